@@ -1,0 +1,41 @@
+/**
+ * - `unreachable`: no answer, after retries.
+ * - `unauthenticated`: 401 after fresh credentials, or none could be had.
+ * - `forbidden`: RBAC denied it; the message names the verb and the resource.
+ * - `denied`: an admission webhook or policy said no.
+ * - `webhook`: an admission or conversion webhook could not be called.
+ * - `missing`: 404 where an answer was needed, such as a list of a kind that is no longer served.
+ * - `conflict`: 409 on an apply.
+ * - `rejected`: any other 4xx.
+ * - `failed`: 5xx or 429 after retries, or an answer that makes no sense.
+ * - `aborted`: the caller's signal fired.
+ */
+export type Failure =
+  | "unreachable"
+  | "unauthenticated"
+  | "forbidden"
+  | "denied"
+  | "webhook"
+  | "missing"
+  | "conflict"
+  | "rejected"
+  | "failed"
+  | "aborted";
+
+/** A request that did not succeed. The message is fit to show: one line, with no credential or Secret value. */
+export class ClusterError extends Error {
+  override readonly name = "ClusterError";
+
+  constructor(
+    readonly failure: Failure,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** Whether the error concerns the whole connection, so that no other request would fare better. */
+export function endsConnection({ failure }: ClusterError): boolean {
+  return failure === "unreachable" || failure === "unauthenticated" || failure === "aborted";
+}

@@ -1,0 +1,92 @@
+import type { Manifest } from "../objects/manifest";
+import type { ApiKind, Gap, LiveObject } from "../objects/object";
+
+export interface Discovery {
+  kinds: readonly ApiKind[];
+  /** Groups that could not be discovered, such as one behind a dead APIService. */
+  gaps: readonly Gap[];
+}
+
+export interface ListOptions {
+  namespace?: string;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Read whole objects, not only metadata. Never honoured for Secrets. */
+  full?: boolean;
+  /** The kind failed before: try once, briefly, so that it does not slow every scan. */
+  impatient?: boolean;
+}
+
+export interface Listing {
+  objects: LiveObject[];
+  resourceVersion: string;
+}
+
+export interface WatchOptions {
+  namespace?: string;
+  resourceVersion: string;
+  signal: AbortSignal;
+  onChange: (object: LiveObject) => void;
+}
+
+/** Live reads. Each either answers completely or throws a ClusterError. */
+export interface Reader {
+  /** The API server's address, without credentials. */
+  readonly server: string;
+  /** The connection's default namespace. */
+  readonly namespace: string;
+  /** The cluster's clock in milliseconds, never ahead of it. */
+  now(): number;
+  discover(): Promise<Discovery>;
+  /** Every page of it. */
+  list(kind: ApiKind, options?: ListOptions): Promise<Listing>;
+  /** Undefined only if the API server itself says that it is not found. */
+  get(kind: ApiKind, at: Address, options?: { full?: boolean }): Promise<LiveObject | undefined>;
+  /** Resolves when the watch ends, for whatever reason; it never throws. */
+  watch(kind: ApiKind, options: WatchOptions): Promise<"ended" | "denied">;
+}
+
+export interface Address {
+  namespace?: string;
+  name: string;
+}
+
+export type DeletePolicy = "Foreground" | "Background" | "Orphan";
+
+export interface DeleteOptions {
+  /** Absent: send none. */
+  policy?: DeletePolicy;
+  /** Add the object's resourceVersion to the UID precondition. */
+  ifUnchanged?: boolean;
+}
+
+/** `gone`: not found. `conflict`: a precondition failed, so read again. */
+export type WriteResult = "accepted" | "gone" | "conflict";
+
+export interface ApplyOptions {
+  fieldManager: string;
+  force: boolean;
+}
+
+/** Every write but `apply` is conditional on the object's UID. */
+export interface Writer {
+  delete(kind: ApiKind, object: LiveObject, options: DeleteOptions): Promise<WriteResult>;
+  /** Patches out that one entry, under a UID and resourceVersion test. */
+  removeFinalizer(kind: ApiKind, object: LiveObject, finalizer: string): Promise<WriteResult>;
+  /** Sets labels and annotations, or removes those that are null, under a UID and resourceVersion test. */
+  relabel(kind: ApiKind, object: LiveObject, change: MetadataChange, fieldManager: string): Promise<WriteResult>;
+  /** Server-side apply, at the manifest's own version. Answers with metadata only. */
+  apply(kind: ApiKind, manifest: Manifest, options: ApplyOptions): Promise<LiveObject>;
+}
+
+export interface MetadataChange {
+  labels?: Record<string, string | null>;
+  annotations?: Record<string, string | null>;
+}
+
+export interface Cluster {
+  reader: Reader;
+  writer: Writer;
+  /** Ends requests in flight and closes the sockets. */
+  close(): void;
+}

@@ -1,0 +1,166 @@
+import type { ObjectRef } from "../objects/object";
+import type { FinalizerRelease } from "./request";
+
+/** One link of a chain: `subject`, then `text`, reads as a sentence. */
+export interface Link {
+  subject: ObjectRef;
+  /** How many more objects of that kind are in the same position. */
+  others: number;
+  text: string;
+}
+
+/** A step that the reader can take. A command is an argument list, which the printer quotes. */
+export interface Advice {
+  text: string;
+  /** Arguments of kubectl. */
+  kubectl?: readonly string[];
+  /** Run the teardown again with this change of policy. */
+  remedy?: Remedy;
+}
+
+export interface Remedy {
+  dependents?: "delete" | "keep";
+  volumes?: "delete" | "keep";
+  keepMarkers?: "ignore";
+  releaseFinalizers?: readonly FinalizerRelease[];
+}
+
+export type CauseCode =
+  // Refusals
+  | "in-use"
+  | "data"
+  | "managed"
+  | "kept"
+  | "out-of-scope"
+  | "came-back"
+  | "other-cluster"
+  | "protected"
+  | "unreadable"
+  // Obstacles
+  | "admission-denied"
+  | "admission-policy"
+  | "webhook-down"
+  | "access-denied"
+  | "request-failed"
+  | "api-service-down"
+  | "driver-missing"
+  | "node-dead"
+  | "pod-stopping"
+  | "claim-pinned"
+  | "detach-error"
+  | "controller-unseen"
+  | "controller-missing"
+  | "controller-scaled-down"
+  | "controller-crashing"
+  | "controller-not-running"
+  | "controller-unauthorized"
+  | "controller-slow"
+  | "namespace-terminating"
+  | "stranded"
+  | "older-than-crd"
+  | "in-progress";
+
+/** The path from something that should go to the root cause of its staying, with like objects folded. */
+export interface Finding {
+  chain: readonly Link[];
+  /** Every object that the chain's last link stands for. */
+  objects: readonly ObjectRef[];
+  code: CauseCode;
+  cause: string;
+  certainty: "evidence" | "guess";
+  /** Further observations, such as the latest Warning Event. */
+  notes: readonly string[];
+  advice: readonly Advice[];
+}
+
+export interface PlannedStep {
+  object: ObjectRef;
+  /** `wait`: it goes by itself. `stay`: nothing may delete it, so that it holds what it needs. */
+  action: "delete" | "wait" | "stay";
+  /** Why it is part of the teardown. */
+  reason: string;
+  /** What goes with it. */
+  cascade: readonly ObjectRef[];
+}
+
+/** Each of `before` is gone before any of `after` is deleted. Both name steps. */
+export interface PlannedEdge {
+  before: readonly ObjectRef[];
+  after: readonly ObjectRef[];
+  evidence: string;
+  certainty: "evidence" | "guess";
+}
+
+export interface Disk {
+  /** The PersistentVolume or VolumeSnapshotContent. */
+  object: ObjectRef;
+  handle?: string;
+  claim?: ObjectRef;
+}
+
+export interface Kept {
+  object: ObjectRef;
+  reason: string;
+  /** One of the target's own objects, which a keep marker spared. */
+  abandoned: boolean;
+}
+
+/** What a teardown would do, from one live scan. */
+export interface PlanSummary {
+  /** Steps in one stage do not depend on each other. */
+  stages: readonly (readonly PlannedStep[])[];
+  edges: readonly PlannedEdge[];
+  /** Disks and snapshots that would be destroyed. */
+  disks: readonly Disk[];
+  kept: readonly Kept[];
+  /** Why it would be refused; none if it would run. */
+  refusals: readonly Finding[];
+  /** The least change of policy that lifts every refusal, if there is one. */
+  remedy?: Remedy;
+  warnings: readonly string[];
+}
+
+/** Like objects that are being waited for. */
+export interface Waiting {
+  example: ObjectRef;
+  count: number;
+  /** Such as `finalizer example.com/cleanup`. */
+  reason: string;
+}
+
+export interface Outcome {
+  /** `blocked`: something that waiting cannot cure, such as a denial or a missing driver. */
+  result: "done" | "refused" | "blocked" | "timeout" | "interrupted";
+  /** What was seen to go, by whoever's hand. */
+  gone: readonly ObjectRef[];
+  /** How many objects this run deleted or released. */
+  written: number;
+  left: readonly ObjectRef[];
+  kept: readonly Kept[];
+  stages: readonly { objects: number; seconds: number }[];
+  seconds: number;
+  findings: readonly Finding[];
+  remedy?: Remedy;
+}
+
+export type TeardownEvent =
+  | { type: "planned"; plan: PlanSummary }
+  | { type: "deleted"; object: ObjectRef; policy?: string }
+  | { type: "gone"; object: ObjectRef }
+  /** Sent after every read, whether or not anything changed. */
+  | { type: "progress"; gone: number; total: number; seconds: number; waiting: readonly Waiting[] }
+  | { type: "info"; text: string }
+  /** Each text is sent once. Finalizer releases and kept objects are warnings. */
+  | { type: "warning"; text: string }
+  | { type: "finished"; outcome: Outcome };
+
+/** The answer to "why is this still here?". */
+export interface Explanation {
+  findings: readonly Finding[];
+  /** Named objects that exist and are not being deleted. */
+  healthy: readonly ObjectRef[];
+  /** Named objects that do not exist. */
+  absent: readonly ObjectRef[];
+  /** What could not be read. */
+  warnings: readonly string[];
+}
