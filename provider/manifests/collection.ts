@@ -1,0 +1,70 @@
+import { InputError } from "../objects/input-error";
+import type { Manifest } from "../objects/manifest";
+import type { Document } from "./documents";
+import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP } from "./limits";
+import { copyPlainData, isMapping, type Locate, type Mapping } from "./plain-data";
+import { Problem, type Problems } from "./problems";
+import { dropServerFields } from "./server-fields";
+import { groupOf, shapeProblems } from "./shape";
+
+type ItemType = { apiVersion?: unknown; kind?: unknown };
+
+/** Turns documents into manifests: it opens lists, checks each object, and refuses duplicates. */
+export class Collection {
+  readonly manifests: Manifest[] = [];
+  private readonly places = new Map<string, string>();
+
+  constructor(
+    private readonly problems: Problems,
+    private readonly defaultNamespace: string | undefined,
+  ) {}
+
+  add({ value, locate }: Document): void {
+    this.problems.collect(() => this.addValue(value, locate, {}, 0));
+  }
+
+  private addValue(value: unknown, locate: Locate, itemType: ItemType, depth: number): void {
+    if (depth > MAX_DEPTH) throw new Problem(locate(value), TOO_DEEP);
+    if (Array.isArray(value)) {
+      for (const item of value) this.addValue(item, locate, itemType, depth + 1);
+    } else if (!isMapping(value)) {
+      this.problems.add(`${locate()}: expected a Kubernetes object, with apiVersion, kind and metadata.`);
+    } else if (!isList(value)) {
+      this.problems.collect(() => this.addObject(value, locate, itemType));
+    } else if (value.items === null || Array.isArray(value.items)) {
+      const kind = String(value.kind).slice(0, -"List".length);
+      this.addValue(value.items ?? [], locate, kind ? { apiVersion: value.apiVersion, kind } : {}, depth + 1);
+    } else {
+      this.problems.add(`${locate(value)}: a list needs an array named items.`);
+    }
+  }
+
+  private addObject(source: Mapping, locate: Locate, itemType: ItemType): void {
+    const object = copyPlainData(source, locate);
+    object.apiVersion ??= itemType.apiVersion;
+    object.kind ??= itemType.kind;
+    const faults = shapeProblems(object, source, locate);
+    for (const fault of faults) this.problems.add(fault);
+    if (faults.length > 0) return;
+
+    const manifest = object as Manifest;
+    dropServerFields(manifest);
+    const { name, namespace = this.defaultNamespace } = manifest.metadata;
+    const identity = [groupOf(manifest.apiVersion), manifest.kind, namespace, name].join("/");
+    const place = locate(source);
+    const earlier = this.places.get(identity);
+    if (earlier) throw new Problem(place, `duplicates the object at ${earlier}: same group, kind, namespace and name.`);
+    if (this.manifests.length === MAX_OBJECTS) {
+      throw new InputError([`${place}: the manifests pass the limit of ${MAX_OBJECTS} objects.`]);
+    }
+    this.places.set(identity, place);
+    this.manifests.push(manifest);
+  }
+}
+
+/** A custom kind may end in "List" too. It has a name, and a group with a dot in it. */
+function isList({ apiVersion, kind, metadata, items }: Mapping): boolean {
+  if (typeof kind !== "string" || !kind.endsWith("List")) return false;
+  const isCustom = typeof apiVersion === "string" && groupOf(apiVersion).includes(".");
+  return !isCustom || (items !== undefined && !(isMapping(metadata) && metadata.name));
+}

@@ -1,0 +1,150 @@
+import { type EventType, loadAll, type State, YAMLException } from "js-yaml";
+import { splitJsonStream } from "./json-stream";
+import { MAX_DEPTH, type SizeBudget, TOO_DEEP } from "./limits";
+import { isMapping, type Locate, type Mapping, setKey } from "./plain-data";
+import { Problem } from "./problems";
+import { floatKey, KUBECTL_SCHEMA, MERGE_TAG } from "./scalars";
+
+export interface Document {
+  value: unknown;
+  locate: Locate;
+}
+
+/** The parser's state when it has just read a node. An alias has no `kind`. */
+type NodeState = Omit<State, "kind" | "result"> & {
+  kind: string | null;
+  result: unknown;
+  tag: string | null;
+  anchor: string | null;
+};
+
+interface Key {
+  name: string;
+  line: number;
+  merges: boolean;
+}
+
+interface OpenNode {
+  line: number;
+  keys: Key[];
+  /** Of its children, with aliases expanded. */
+  bytes: number;
+}
+
+const BYTES_PER_VALUE = 16;
+const COLON_AFTER_KEY = /[ \t]*:\s|(?<=["'])[ \t]*:/y;
+
+/** The documents of a YAML or JSON text, without the empty ones. */
+export function* parseDocuments(text: string, name: string, budget: SizeBudget): Generator<Document> {
+  // Joining files leaves their byte order marks at the starts of lines.
+  for (const piece of splitJsonStream(text.replace(/(?<=^|[\r\n])\uFEFF+/g, ""), name)) {
+    const place = (line: number): string => `${name} line ${piece.firstLine + line}`;
+    const listener = new Listener(place, budget);
+    // `json` lets a repeated key win, as it does in kubectl.
+    const options = { schema: KUBECTL_SCHEMA, json: true, maxDepth: MAX_DEPTH, listener: listener.notice };
+    try {
+      loadAll(piece.text, null, options);
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      // The exception is not kept as a cause: it carries the whole text.
+      throw new Problem(place(error.mark.line), withoutContent(error.reason));
+    }
+    yield* listener.documents;
+  }
+}
+
+/** The parser quotes aliases and tags, and an unquoted password that starts with `*` or `!` is one. */
+function withoutContent(reason: string): string {
+  if (reason.includes("maxDepth")) return TOO_DEEP;
+  if (reason.startsWith("unidentified alias")) return "an alias has no anchor. Quote text that starts with *.";
+  if (/\btag\b/i.test(reason)) return "a tag is unknown or does not fit its value. Quote text that starts with !.";
+  if (reason.startsWith("null byte")) return "holds a zero byte: it is not text, or mixes encodings.";
+  return `is not valid YAML or JSON: ${reason}.`;
+}
+
+/** Follows the parser to note lines, to meter aliases, and to treat keys and merges as kubectl does. */
+class Listener {
+  readonly documents: Document[] = [];
+  private readonly open: OpenNode[] = [];
+  private readonly keysOf = new Map<unknown, Key[]>();
+  private readonly anchoredBytes = new Map<unknown, number>();
+
+  constructor(
+    private readonly place: (line: number) => string,
+    private readonly budget: SizeBudget,
+  ) {}
+
+  readonly notice = (event: EventType, state: State): void => {
+    if (event === "open") this.open.push({ line: state.line, keys: [], bytes: 0 });
+    else this.close(this.open.pop()!, state as NodeState);
+  };
+
+  private close(node: OpenNode, state: NodeState): void {
+    const value = state.result;
+    const bytes = this.measure(node, state);
+    if (node.keys.length > 0 && isMapping(value)) {
+      this.keysOf.set(value, node.keys);
+      if (node.keys.some((key) => key.merges)) this.merge(value, node.keys);
+    }
+    const parent = this.open.at(-1);
+    if (!parent) return this.addDocument(value, node);
+    parent.bytes += bytes;
+    COLON_AFTER_KEY.lastIndex = state.position;
+    if (state.kind === "scalar" && COLON_AFTER_KEY.test(state.input)) parent.keys.push(this.nameKey(state));
+  }
+
+  private measure(node: OpenNode, { result, kind, anchor, line }: NodeState): number {
+    const isAlias = kind === null && result !== null && node.bytes === 0;
+    let bytes = node.bytes + BYTES_PER_VALUE + (typeof result === "string" ? result.length : 0);
+    if (typeof result === "object" && isAlias) {
+      if (!this.anchoredBytes.has(result))
+        throw new Problem(this.place(node.line), "an alias is inside its own anchor.");
+      bytes = this.anchoredBytes.get(result)!;
+    }
+    if (isAlias) this.budget.spend(bytes, this.place(line));
+    else if (anchor !== null) this.anchoredBytes.set(result, bytes);
+    return bytes;
+  }
+
+  private nameKey(state: NodeState): Key {
+    const { result, tag, line } = state;
+    if (result === null) throw new Problem(this.place(line), "a key reads as null. Quote it.");
+    const merges = tag === MERGE_TAG;
+    // A mapping may merge several times, so each merge key gets a name of its own.
+    if (merges) state.result = `\0<<${state.position}`;
+    else if (tag === "tag:yaml.org,2002:float") state.result = floatKey(result as number);
+    return { name: String(state.result), line, merges };
+  }
+
+  /** Unlike the YAML specification, kubectl lets a merge replace the keys that are written above it. */
+  private merge(mapping: Mapping, keys: Key[]): void {
+    const settled = new Set<string>();
+    for (const key of keys.toReversed()) {
+      settled.add(key.name);
+      if (!key.merges) continue;
+      for (const source of [mapping[key.name]].flat()) {
+        if (!isMapping(source)) throw new Problem(this.place(key.line), "<< can merge only mappings.");
+        for (const [name, value] of Object.entries(source)) {
+          if (!settled.has(name)) setKey(mapping, name, value);
+          settled.add(name);
+        }
+      }
+      delete mapping[key.name];
+    }
+  }
+
+  private addDocument(value: unknown, node: OpenNode): void {
+    if (value === null) return;
+    // Two objects with no separator would read as the second alone, and the first would be pruned.
+    const seen = new Set<string>();
+    for (const { name, line } of node.keys) {
+      if (seen.has(name)) throw new Problem(this.place(line), "a top-level key is repeated. Is a --- line missing?");
+      seen.add(name);
+    }
+    const locate: Locate = (mapping, name) => {
+      const keys = this.keysOf.get(mapping);
+      return this.place((keys?.findLast((key) => key.name === name) ?? keys?.[0] ?? node).line);
+    };
+    this.documents.push({ value, locate });
+  }
+}

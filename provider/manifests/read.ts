@@ -1,0 +1,85 @@
+import { InputError } from "../objects/input-error";
+import type { Manifest } from "../objects/manifest";
+import { Collection } from "./collection";
+import { parseDocuments } from "./documents";
+import { decode } from "./encoding";
+import { findFiles, readFile } from "./files";
+import { SizeBudget } from "./limits";
+import { Problems } from "./problems";
+
+export interface ManifestSources {
+  /** YAML or JSON text. */
+  yaml?: string | readonly string[];
+  /** Files, folders and globs. */
+  files?: string | readonly string[];
+  /** Never changed: the result holds copies. */
+  objects?: readonly unknown[];
+  /** Bytes from standard input. */
+  stdin?: Uint8Array;
+  /** For the duplicate check only: namespaces are not filled in. */
+  defaultNamespace?: string;
+  /**
+   * Relative paths start here.
+   * @default process.cwd()
+   */
+  cwd?: string;
+}
+
+/** Reads `yaml`, `files`, `stdin` and `objects`, in that order. Throws an InputError that lists the problems. */
+export function readManifests(sources: ManifestSources): Manifest[] {
+  const problems = new Problems();
+  const budget = new SizeBudget();
+  const collection = new Collection(problems, sources.defaultNamespace);
+
+  const addText = (name: string, load: () => string | Uint8Array): void =>
+    problems.collect(() => {
+      const content = load();
+      budget.spend(Buffer.byteLength(content), name);
+      const text = typeof content === "string" ? content : decode(content, name);
+      for (const document of parseDocuments(text, name, budget)) collection.add(document);
+    });
+
+  for (const [name, text] of namedStrings("yaml", sources.yaml, problems)) addText(name, () => text);
+  for (const file of findFiles(namedStrings("files", sources.files, problems), sources.cwd ?? ".", problems)) {
+    addText(file.name, () => readFile(file, budget.remainingBytes));
+  }
+  const { stdin, objects } = sources;
+  if (stdin) addText("standard input", () => stdin);
+  if (Array.isArray(objects)) {
+    for (const [index, value] of (objects as unknown[]).entries()) {
+      const place = `objects[${index}]`;
+      collection.add({
+        value,
+        locate: (_, key) => (key === undefined ? place : `${place}, key ${JSON.stringify(key)}`),
+      });
+    }
+  } else if (objects != null) {
+    problems.add("objects: must be an array.");
+  }
+
+  problems.throwIfAny();
+  if (collection.manifests.length === 0) refuseUnlessMeantEmpty(sources);
+  return collection.manifests;
+}
+
+/** An empty result prunes everything, so a generator that printed nothing must not pass for one. */
+function refuseUnlessMeantEmpty({ yaml, files, stdin, objects }: ManifestSources): void {
+  const given = Object.entries({ yaml, files, "standard input": stdin }).filter(([, source]) => source != null);
+  if (given.length === 0 && objects) return;
+  const fault =
+    given.length > 0
+      ? `No Kubernetes object was found in ${given.map(([name]) => name).join(" or ")}.`
+      : "None of yaml, files and objects was given.";
+  throw new InputError([stdin ? fault : `${fault} A set that is meant to be empty takes only \`objects: []\`.`]);
+}
+
+function namedStrings(property: string, input: unknown, problems: Problems): [name: string, text: string][] {
+  if (input == null) return [];
+  const entries: [string, unknown][] = Array.isArray(input)
+    ? Array.from(input, (value, index) => [`${property}[${index}]`, value])
+    : [[property, input]];
+  return entries.filter((entry): entry is [string, string] => {
+    if (typeof entry[1] !== "string") problems.add(`${entry[0]}: must be a string.`);
+    return typeof entry[1] === "string";
+  });
+}
