@@ -1,0 +1,51 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Advice, Remedy } from "../teardown/events";
+import { plain } from "./plain-text";
+import { shellCommand } from "./shell";
+import { groupBy, indented } from "./words";
+
+/** How advice becomes commands for this reader. */
+export interface Commands {
+  /** The command that runs the teardown again, with that change of policy. Undefined: do not offer it. */
+  rerun: (remedy?: Remedy) => string | undefined;
+  /** What makes kubectl talk to the same cluster. */
+  kubectlFlags?: readonly string[];
+}
+
+/** Advice with its command spelled out. */
+export interface NextStep {
+  text: string;
+  command?: string;
+}
+
+/**
+ * The steps that can be offered. `whole` lifts every refusal at once: advice that is a part of it comes last and shares
+ * its command, since a command for one part alone would only be refused again.
+ */
+export function nextSteps(advice: readonly Advice[], commands: Commands, whole?: Remedy): NextStep[] {
+  const wholeCommand = whole && commands.rerun(whole);
+  const shared = wholeCommand ? advice.filter(({ remedy }) => remedy && isPartOf(remedy, whole)) : [];
+  const steps = advice.filter((each) => !shared.includes(each)).flatMap((each) => stepOf(each, commands));
+  if (!wholeCommand) return steps;
+  const text = [...new Set(shared.map((each) => each.text))].join(" ") || "To go ahead all the same:";
+  return [...steps, { text, command: wholeCommand }];
+}
+
+/** Each text once, with its commands under it. */
+export function stepLines(steps: readonly NextStep[]): string[] {
+  return groupBy(steps, ({ text }) => text).flatMap((like) => [
+    plain(like[0].text),
+    ...indented([...new Set(like.flatMap(({ command }) => command ?? []))]),
+  ]);
+}
+
+function stepOf({ text, kubectl, remedy }: Advice, { rerun, kubectlFlags = [] }: Commands): NextStep[] {
+  if (kubectl) return [{ text, command: shellCommand(["kubectl", ...kubectlFlags, ...kubectl]) }];
+  if (!remedy) return [{ text }];
+  const command = rerun(remedy);
+  return command === undefined ? [] : [{ text, command }];
+}
+
+function isPartOf(part: Remedy, whole: Remedy): boolean {
+  return (Object.keys(part) as (keyof Remedy)[]).every((key) => isDeepStrictEqual(part[key], whole[key]));
+}

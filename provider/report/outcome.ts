@@ -1,0 +1,69 @@
+import { nameOf } from "../objects/object";
+import type { Kept, Outcome } from "../teardown/events";
+import { nextSteps, stepLines, type Commands } from "./advice";
+import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
+import { plain } from "./plain-text";
+import { capped, counted, elapsed, groupBy, indented, paragraphs } from "./words";
+
+export interface FailureOptions extends Commands {
+  /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
+  title: string;
+  /** Advice to put first. It is printed as it is, so that it may hold lines and commands. */
+  lead?: string;
+}
+
+const MAX_KEPT = 20;
+
+/** The chain, the cause, what is safe, and the next command. */
+export function renderFailure(outcome: Outcome, options: FailureOptions): string {
+  const shown = outcome.findings.slice(0, MAX_FINDINGS);
+  const advice = shown.flatMap((finding) => finding.advice);
+  const steps = nextSteps(advice, options, outcome.remedy);
+  const resume = outcome.result === "refused" ? undefined : options.rerun();
+  if (resume) steps.push({ text: "To resume:", command: resume });
+  return paragraphs([
+    [headline(outcome, plain(options.title))],
+    ...shown.map(findingLines),
+    omittedLines(outcome.findings),
+    [damage(outcome), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
+  ]);
+}
+
+/** What went, how long each stage took, and what was kept. */
+export function renderSuccess({ gone, kept, stages, seconds }: Outcome): string {
+  const kinds = groupBy(gone, ({ kind }) => kind)
+    .sort((a, b) => b.length - a.length)
+    .map((like) => (like.length === 1 ? nameOf(like[0]) : `${like[0].kind}: ${like.length}`));
+  const times = stages.map(
+    (stage, index) => `Stage ${index + 1}: ${counted(stage.objects, "object")} in ${elapsed(stage.seconds)}`,
+  );
+  const summary = `Done in ${elapsed(seconds)}: ${counted(gone.length, "object")} gone.`;
+  return paragraphs([
+    gone.length === 0 ? ["Done: there was nothing to delete."] : [summary, ...indented(kinds.map(plain))],
+    gone.length === 0 ? [] : times,
+    keptLines("Kept:", kept),
+  ]);
+}
+
+export function keptLines(heading: string, kept: readonly Kept[]): string[] {
+  const lines = kept.map(({ object, reason }) => plain(`${nameOf(object)}: ${reason}`));
+  return lines.length === 0 ? [] : [heading, ...indented(capped(lines, MAX_KEPT))];
+}
+
+function headline({ result, seconds }: Outcome, title: string): string {
+  switch (result) {
+    case "refused":
+      return `Refused to tear down ${title}.`;
+    case "timeout":
+      return `Timed out after ${elapsed(seconds)} tearing down ${title}.`;
+    case "interrupted":
+      return `Interrupted after ${elapsed(seconds)} while tearing down ${title}.`;
+    default:
+      return `Cannot finish tearing down ${title}.`;
+  }
+}
+
+function damage({ written, gone, left }: Outcome): string {
+  if (written === 0) return "Nothing was deleted.";
+  return `Deletion has begun: ${counted(gone.length, "object")} gone, ${left.length} left.`;
+}

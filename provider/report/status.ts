@@ -1,0 +1,18 @@
+import type { TeardownEvent, Waiting } from "../teardown/events";
+import { plain } from "./plain-text";
+import { elapsed, withOthers } from "./words";
+
+export type Progress = Extract<TeardownEvent, { type: "progress" }>;
+
+/** `3/7 gone, 42s: waiting for Widget shop/a (and 2 more): finalizer example.com/cleanup` */
+export function statusLine({ gone, total, seconds, waiting }: Progress): string {
+  const counts = `${gone}/${total} gone, ${elapsed(Math.floor(seconds))}`;
+  const [first, ...rest] = waiting;
+  if (!first) return counts;
+  const others = rest.reduce((sum, { count }) => sum + count, 0);
+  return `${counts}: waiting for ${waitingText(first)}${others > 0 ? `; and for ${others} more` : ""}`;
+}
+
+export function waitingText({ example, count, reason }: Waiting): string {
+  return plain(`${withOthers(example, count - 1)}: ${reason}`);
+}

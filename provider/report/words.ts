@@ -1,0 +1,49 @@
+import { nameOf, type ObjectRef } from "../objects/object";
+
+/** `1 object`, `2 objects`. */
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** `Pod shop/db-0 (and 2 more)`. */
+export function withOthers(subject: ObjectRef, others: number): string {
+  return others > 0 ? `${nameOf(subject)} (and ${others} more)` : nameOf(subject);
+}
+
+/** `0.4s`, `42s`, `3m5s`, `2h10m`. */
+export function elapsed(seconds: number): string {
+  const whole = Math.round(seconds);
+  if (whole < 10) return `${Number(seconds.toFixed(1))}s`;
+  if (whole < 60) return `${whole}s`;
+  const [count, large, small] = whole < 3600 ? [whole, "m", "s"] : [Math.floor(whole / 60), "h", "m"];
+  return `${Math.floor(count / 60)}${large}${count % 60 === 0 ? "" : `${count % 60}${small}`}`;
+}
+
+/** Groups in the order of their first members. */
+export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+/** The first lines, and a count of the rest. */
+export function capped(lines: readonly string[], limit: number): string[] {
+  return lines.length <= limit + 1 ? [...lines] : [...lines.slice(0, limit), `... and ${lines.length - limit} more`];
+}
+
+export function indented(lines: readonly string[]): string[] {
+  return lines.map((line) => `  ${line}`);
+}
+
+/** Joins the blocks that have lines, with a blank line between them. */
+export function paragraphs(blocks: readonly (readonly string[])[]): string {
+  return blocks
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}
