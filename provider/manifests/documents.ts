@@ -36,8 +36,9 @@ const COLON_AFTER_KEY = /[ \t]*:\s|(?<=["'])[ \t]*:/y;
 
 /** The documents of a YAML or JSON text, without the empty ones. */
 export function* parseDocuments(text: string, name: string, budget: SizeBudget): Generator<Document> {
-  // Joining files leaves their byte order marks at the starts of lines.
-  for (const piece of splitJsonStream(text.replace(/(?<=^|[\r\n])\uFEFF+/g, ""), name)) {
+  // Joining files leaves their byte order marks at the starts of lines, and kubectl needs no space in `---# comment`.
+  const cleaned = text.replace(/^\uFEFF+/gm, "").replace(/^---#/gm, "--- #");
+  for (const piece of splitJsonStream(cleaned, name)) {
     const place = (line: number): string => `${name} line ${piece.firstLine + line}`;
     const listener = new Listener(place, budget);
     // `json` lets a repeated key win, as it does in kubectl.
@@ -47,7 +48,10 @@ export function* parseDocuments(text: string, name: string, budget: SizeBudget):
     } catch (error) {
       if (!(error instanceof YAMLException)) throw error;
       // The exception is not kept as a cause: it carries the whole text.
-      throw new Problem(place(error.mark.line), withoutContent(error.reason));
+      throw new Problem(
+        place(error.mark.line),
+        withoutContent(error.reason) + pastingHint(piece.text, error.mark.line),
+      );
     }
     yield* listener.documents;
   }
@@ -60,6 +64,15 @@ function withoutContent(reason: string): string {
   if (/\btag\b/i.test(reason)) return "a tag is unknown or does not fit its value. Quote text that starts with !.";
   if (reason.startsWith("null byte")) return "holds a zero byte: it is not text, or mixes encodings.";
   return `is not valid YAML or JSON: ${reason}.`;
+}
+
+/** Faults that come from copying a web page, and that the parser's own words do not explain. */
+function pastingHint(text: string, line: number): string {
+  // The parser may notice one line late.
+  const nearby = text.split(/\r\n?|\n/, line + 1).slice(-2);
+  if (nearby.some((row) => row.startsWith("```"))) return " Remove the Markdown fence (```).";
+  if (nearby.some((row) => row.includes("\u00A0"))) return " Replace the no-break space (U+00A0) with a plain one.";
+  return "";
 }
 
 /** Follows the parser to note lines, to meter aliases, and to treat keys and merges as kubectl does. */
@@ -90,7 +103,7 @@ class Listener {
     if (!parent) return this.addDocument(value, node);
     parent.bytes += bytes;
     COLON_AFTER_KEY.lastIndex = state.position;
-    if (state.kind === "scalar" && COLON_AFTER_KEY.test(state.input)) parent.keys.push(this.nameKey(state));
+    if (state.kind !== null && COLON_AFTER_KEY.test(state.input)) parent.keys.push(this.nameKey(state));
   }
 
   private measure(node: OpenNode, { result, kind, anchor, line }: NodeState): number {
@@ -108,7 +121,8 @@ class Listener {
 
   private nameKey(state: NodeState): Key {
     const { result, tag, line } = state;
-    if (result === null) throw new Problem(this.place(line), "a key reads as null. Quote it.");
+    if (typeof result === "object")
+      throw new Problem(this.place(line), "a key reads as null or a collection. Quote it.");
     const merges = tag === MERGE_TAG;
     // A mapping may merge several times, so each merge key gets a name of its own.
     if (merges) state.result = `\0<<${state.position}`;

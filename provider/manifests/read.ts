@@ -70,7 +70,7 @@ function refuseUnlessMeantEmpty({ yaml, files, stdin, objects }: ManifestSources
     given.length > 0
       ? `No Kubernetes object was found in ${given.map(([name]) => name).join(" or ")}.`
       : "None of yaml, files and objects was given.";
-  throw new InputError([stdin ? fault : `${fault} A set that is meant to be empty takes only \`objects: []\`.`]);
+  throw new InputError([stdin ? fault : `${fault} A ManagedSet that is meant to be empty takes only \`objects: []\`.`]);
 }
 
 function namedStrings(property: string, input: unknown, problems: Problems): [name: string, text: string][] {

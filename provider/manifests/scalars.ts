@@ -23,7 +23,7 @@ function readInteger(text: string): number | bigint | undefined {
 
 function readFloat(text: string): number | undefined {
   if (!/^[-+.\d]/.test(text)) return undefined;
-  if (NOT_FINITE.test(text)) return NaN;
+  if (NOT_FINITE.test(text)) return Number(text.replace(/\.inf/i, "Infinity"));
   // After a leading dot, Go allows an underscore only between digits.
   const plain = text.replace(text.startsWith(".") ? /(?<=\d)_(?=\d)/g : /_/g, "");
   return FLOAT.test(plain) && Number.isFinite(Number(plain)) ? Number(plain) : undefined;
@@ -58,6 +58,8 @@ export const KUBECTL_SCHEMA: Schema = FAILSAFE_SCHEMA.extend({
 
 /** kubectl prints a float that is used as a key with 32-bit precision, in Go's shortest form. */
 export function floatKey(value: number): string {
+  if (!Number.isFinite(Math.fround(value))) return Number.isNaN(value) ? ".nan" : value > 0 ? ".inf" : "-.inf";
+  if (Object.is(value, -0)) return "-0";
   let digits = 1;
   while (digits < 9 && Math.fround(Number(value.toPrecision(digits))) !== Math.fround(value)) digits++;
   const shortest = Number(value.toPrecision(digits));

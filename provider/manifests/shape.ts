@@ -3,7 +3,8 @@ import { isMapping, type Locate, type Mapping } from "./plain-data";
 /** These fields become parts of a URL, so none may step out of its place there. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;
 const KIND = /^[a-z][a-z\d-]*$/i;
-const NAME = /^(?!\.\.?$)[^/%\p{Cc}\p{Cs}]+$/u;
+const NAME = /^(?!\.\.?$|\s)[^/%\p{Cc}\p{Cs}]+(?<!\s)$/u;
+const NAME_RULE = 'cannot be "." or "..", start or end with a space, or contain "/", "%" or a control character';
 const NAMESPACE = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 
 export function groupOf(apiVersion: string): string {
@@ -22,13 +23,13 @@ export function shapeProblems(object: Mapping, source: Mapping, locate: Locate):
   };
 
   check("apiVersion", object.apiVersion, API_VERSION, "must look like v1 or apps/v1");
-  check("kind", object.kind, KIND, "must be one word, like ConfigMap");
+  check("kind", object.kind, KIND, "must be ASCII letters, digits and dashes only, like ConfigMap");
   const metadata = isMapping(object.metadata) ? object.metadata : {};
   if (isBlank(metadata.name) && metadata.generateName) {
     const place = locate(source.metadata, "generateName");
     problems.push(`${place}: an object with only a generateName cannot be found again. Give it a metadata.name.`);
   } else {
-    check("metadata.name", metadata.name, NAME, 'cannot be "." or "..", or contain "/", "%" or a control character');
+    check("metadata.name", metadata.name, NAME, NAME_RULE);
   }
   if (!isBlank(metadata.namespace)) {
     check("metadata.namespace", metadata.namespace, NAMESPACE, "must be up to 63 lowercase letters, digits and dashes");
