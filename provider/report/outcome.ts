@@ -57,7 +57,7 @@ function headline({ result, seconds }: Outcome, title: string): string {
     case "timeout":
       return `Timed out after ${elapsed(seconds)} tearing down ${title}.`;
     case "interrupted":
-      return `Interrupted after ${elapsed(seconds)} while tearing down ${title}.`;
+      return `Stopped tearing down ${title}.`;
     default:
       return `Cannot finish tearing down ${title}.`;
   }

@@ -1,14 +1,14 @@
-import parse from "parse-duration";
 import { protectedFinalizerProblem } from "./policy-checks";
 import type { FinalizerRelease } from "./request";
 
 export const DEFAULT_RELEASE_SECONDS = 60;
+const UNIT_SECONDS = { h: 3600, m: 60, s: 1 };
 
 /** Seconds, from kubectl's spelling: `90s`, `10m`, `1h30m`. Only 0 may go without a unit. */
 export function parseDuration(text: string): number | undefined {
-  // The library alone would read "5 minuets" or "-3m" as something.
-  if (!/^(0|(\d{1,9}(\.\d{1,9})?(ms|s|m|h))+)$/.test(text)) return undefined;
-  return (parse(text) ?? 0) / 1000;
+  if (!/^(0|(\d{1,6}(\.\d{1,3})?[hms])+)$/.test(text)) return undefined;
+  const parts = Array.from(text.matchAll(/([\d.]+)([hms])/g));
+  return parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_SECONDS[unit as "h" | "m" | "s"], 0);
 }
 
 /** Reads `NAME` or `NAME=30s`. A string is the problem with it. */

@@ -1,0 +1,73 @@
+import { Command, CommanderError, Option } from "commander";
+import { createRequire } from "node:module";
+import { InputError } from "../objects/input-error";
+import { helpFooter, SUMMARIES } from "./help";
+import type { Flags, Invocation, Verb } from "./invocation";
+import { duration, globalOptions, policyOptions, targetOptions } from "./options";
+import { selectionOf } from "./selection";
+
+/** Undefined once help or the version has been printed. Bad usage is an InputError. */
+export function parseArguments(argv: readonly string[], program: readonly string[]): Invocation | undefined {
+  let invocation: Invocation | undefined;
+  const root = defineProgram(program.join(" "), (verb, words, flags) => {
+    invocation = checked({ program, verb, flags, selection: selectionOf(verb, words, flags) });
+  });
+  try {
+    root.parse(argv.flatMap(splitShortFlag), { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return undefined;
+    const problem = error.code === "commander.help" ? "Name a command: why, plan or delete." : error.message;
+    throw new InputError([problem.replace(/^error: /, "")], { cause: error });
+  }
+  return invocation;
+}
+
+/** Whether to report an error as JSON, which must be known even when the arguments do not parse. */
+export function wantsJson(argv: readonly string[]): boolean {
+  return /(^|\0)(-o[\0=]?|--output[\0=])json(\0|$)/.test(argv.join("\0"));
+}
+
+function defineProgram(name: string, onCommand: (verb: Verb, words: string[], flags: Flags) => void): Command {
+  const { version } = createRequire(__filename)("pulumi-kubernetes-teardown/package.json") as { version: string };
+  const root = new Command(name)
+    .description(
+      "Find out why a Kubernetes deletion is stuck, or delete in an order that lets every controller clean up.",
+    )
+    .version(version, "--version", "print the version")
+    .exitOverride()
+    .configureOutput({ outputError: () => undefined })
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText("after", helpFooter(name));
+  for (const option of globalOptions()) root.addOption(option);
+
+  const olderThan = new Option("--older-than <duration>", "with no target, the least age to report (default: 1m)");
+  const ownOptions: Record<Verb, Option[]> = {
+    why: [olderThan.argParser(duration)],
+    plan: policyOptions(),
+    delete: [...policyOptions(), new Option("-y, --yes", "do not ask; needed without a terminal")],
+  };
+  for (const verb of Object.keys(ownOptions) as Verb[]) {
+    const command = root
+      .command(`${verb} [target...]`)
+      .description(SUMMARIES[verb])
+      .addHelpText("after", helpFooter(name, verb))
+      .action((words: string[]) => onCommand(verb, words, command.optsWithGlobals<Flags>()));
+    for (const option of [...targetOptions(), ...ownOptions[verb]]) command.addOption(option);
+  }
+  return root;
+}
+
+/** kubectl also reads `-n=shop`. */
+function splitShortFlag(word: string): string[] {
+  return /^-[nlfo]=/.test(word) ? [word.slice(0, 2), word.slice(3)] : [word];
+}
+
+function checked(invocation: Invocation): Invocation {
+  const { verb, flags, selection } = invocation;
+  if (flags.output === "mermaid" && verb !== "plan") throw new InputError(["-o mermaid is for plan only."]);
+  if (flags.olderThan !== undefined && selection.type !== "none") {
+    throw new InputError(["--older-than is for why with no target. A target is explained at any age."]);
+  }
+  return invocation;
+}

@@ -1,0 +1,110 @@
+import { refKey } from "../objects/object";
+import { outcomeFields, planFields, renderJson } from "../report/json";
+import { renderFailure, renderSuccess } from "../report/outcome";
+import { plain } from "../report/plain-text";
+import { renderPlan } from "../report/plan";
+import { counted } from "../report/words";
+import type { Cluster } from "../teardown/connection";
+import type { Outcome, PlanSummary, TeardownEvent } from "../teardown/events";
+import { planTeardown } from "../teardown/preview";
+import { tearDown } from "../teardown/tear-down";
+import { EXIT, failureCode, type ExitCode } from "./exit-codes";
+import type { Job } from "./job";
+import { lookupWarnings } from "./plan";
+import { openDisplay, type Display } from "./progress";
+import { commandsFor } from "./rerun";
+import { confirm, print, tell, warningLine } from "./terminal";
+
+export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
+  const run = new DeleteRun(job, cluster, signal);
+  try {
+    return run.report(await run.start());
+  } finally {
+    run.display.close();
+  }
+}
+
+class DeleteRun {
+  readonly display: Display = openDisplay();
+  private readonly warnings = new Set<string>();
+  private readonly outgrown = new AbortController();
+  /** The plan that the user has been shown. */
+  private plan?: PlanSummary;
+
+  constructor(
+    private readonly job: Job,
+    private readonly cluster: Cluster,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async start(): Promise<Outcome> {
+    const { job, cluster } = this;
+    for (const warning of lookupWarnings(job)) this.warn(warning);
+    if (!job.invocation.flags.yes) {
+      const plan = await planTeardown(cluster.reader, job);
+      this.show(plan);
+      if (plan.refusals.length > 0) return untouched("refused", plan);
+      if (plan.stages.length === 0) return untouched("done", plan);
+      const loss = plan.disks.length > 0 ? `, destroying the data of ${counted(plan.disks.length, "volume")}` : "";
+      const question = plain(`Delete this from ${cluster.reader.server}${loss}?`);
+      if (!(await confirm(question, this.signal))) return untouched("interrupted", plan);
+    }
+    try {
+      const signal = AbortSignal.any([this.signal, this.outgrown.signal]);
+      return await tearDown(cluster, job, { signal, onEvent: (event) => this.onEvent(event) });
+    } catch (error) {
+      if (this.plan)
+        this.display.say(`The teardown is not finished. To resume:\n  ${commandsFor(job.invocation).rerun()}`);
+      throw error;
+    }
+  }
+
+  report(outcome: Outcome): ExitCode {
+    this.display.close();
+    const { invocation, title } = this.job;
+    const commands = commandsFor(invocation);
+    if (invocation.flags.output === "json") {
+      const plan = this.plan && planFields(this.plan, commands);
+      print(renderJson("Outcome", { ...outcomeFields(outcome, commands), plan, warnings: [...this.warnings] }));
+    } else {
+      print(outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title, ...commands }));
+    }
+    if (outcome.result === "done") return EXIT.done;
+    return outcome.result === "interrupted" ? EXIT.unfinished : failureCode(outcome.findings);
+  }
+
+  private onEvent(event: TeardownEvent): void {
+    if (event.type === "progress") this.display.update(event);
+    else if (event.type === "warning") this.warn(event.text);
+    else if (event.type === "info") this.display.say(plain(event.text));
+    else if (event.type === "planned" && this.plan) this.stopIfOutgrown(this.plan, event.plan);
+    else if (event.type === "planned") this.show(event.plan);
+  }
+
+  /** A question can stay open for hours, and the answer covers only the data that it showed. */
+  private stopIfOutgrown(agreed: PlanSummary, current: PlanSummary): void {
+    const shown = new Set(agreed.disks.map(({ object }) => refKey(object)));
+    if (current.disks.every(({ object }) => shown.has(refKey(object)))) return;
+    this.warn(
+      "The cluster has changed: the plan now destroys data that was not shown. Run it again to see the new plan.",
+    );
+    this.outgrown.abort();
+  }
+
+  private show(plan: PlanSummary): void {
+    this.plan = plan;
+    if (plan.stages.length > 0) tell(`${renderPlan(plan, this.job.title)}\n`);
+    for (const warning of plan.warnings) this.warn(warning);
+  }
+
+  private warn(text: string): void {
+    if (!this.warnings.has(text)) this.display.say(warningLine(text));
+    this.warnings.add(text);
+  }
+}
+
+/** The outcome of a run that ended at its plan. */
+function untouched(result: Outcome["result"], { stages, kept, refusals, remedy }: PlanSummary): Outcome {
+  const left = stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
+  return { result, gone: [], written: 0, left, kept, stages: [], seconds: 0, findings: refusals, remedy };
+}

@@ -1,0 +1,45 @@
+import { InputError } from "../objects/input-error";
+import { renderJson } from "../report/json";
+import { plain } from "../report/plain-text";
+import type { ClusterError } from "../teardown/connection";
+import { EXIT, type ExitCode } from "./exit-codes";
+import { print, tell } from "./terminal";
+
+const EXIT_CODES = {
+  usage: EXIT.usage,
+  unreachable: EXIT.noAccess,
+  "access-denied": EXIT.noAccess,
+  interrupted: EXIT.unfinished,
+  internal: EXIT.unfinished,
+} as const;
+
+/** Prints what ended a run before it had a result. */
+export function reportError(error: unknown, asJson: boolean): ExitCode {
+  const { code, problems } = classify(error);
+  if (asJson) print(renderJson("Error", { code, problems }));
+  else tell(problems.map((problem) => `error: ${plain(problem)}`).join("\n"));
+  // A fault of ours: whoever reports it needs the stack.
+  if (code === "internal" && error instanceof Error) tell((error.stack ?? "").split("\n").map(plain).join("\n"));
+  return EXIT_CODES[code];
+}
+
+function classify(error: unknown): { code: keyof typeof EXIT_CODES; problems: readonly string[] } {
+  if (error instanceof InputError) return { code: "usage", problems: error.problems };
+  if (!(error instanceof Error)) return { code: "internal", problems: [String(error)] };
+  // By name, since importing these classes would load the cluster client for a mere usage error.
+  if (error.name === "WrongClusterError") return { code: "unreachable", problems: error.message.split("\n") };
+  if (error.name === "AbortError") return { code: "interrupted", problems: ["Interrupted."] };
+  if (error.name !== "ClusterError") return { code: "internal", problems: [error.message] };
+  const problems = [error.message];
+  switch ((error as ClusterError).failure) {
+    case "aborted":
+      return { code: "interrupted", problems: ["Interrupted."] };
+    case "unauthenticated":
+    case "forbidden":
+      return { code: "access-denied", problems };
+    case "rejected":
+      return { code: "usage", problems };
+    default:
+      return { code: "unreachable", problems };
+  }
+}

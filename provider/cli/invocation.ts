@@ -1,0 +1,42 @@
+import type { Query } from "../teardown/lookup";
+import type { Consent, FinalizerRelease, Policy } from "../teardown/request";
+
+/** The flags as given. Those with a default are absent unless the user set them. */
+export interface Flags {
+  namespace?: string;
+  allNamespaces?: boolean;
+  kubeconfig?: string;
+  context?: string;
+  output?: "text" | "json" | "mermaid";
+  all?: boolean;
+  selector?: string;
+  filename?: string[];
+  csiDriver?: string;
+  dependents?: Consent;
+  volumes?: Consent;
+  keepMarkers?: Policy["keepMarkers"];
+  propagation?: Policy["propagation"];
+  /** In seconds. */
+  timeout?: number;
+  releaseFinalizer?: readonly FinalizerRelease[];
+  /** In seconds. */
+  olderThan?: number;
+  yes?: boolean;
+}
+
+export type Verb = "why" | "plan" | "delete";
+
+export type Selection =
+  | Exclude<Query, { type: "declared" }>
+  | { type: "files"; paths: readonly string[] }
+  | { type: "driver"; name: string }
+  | { type: "none" };
+
+/** A command line that has passed every check that needs no cluster. */
+export interface Invocation {
+  /** The words that start the program. */
+  program: readonly string[];
+  verb: Verb;
+  selection: Selection;
+  flags: Flags;
+}

@@ -1,0 +1,71 @@
+import { buffer } from "node:stream/consumers";
+import { addAbortSignal } from "node:stream";
+import type { Manifest } from "../objects/manifest";
+import { nameOf, type ObjectRef } from "../objects/object";
+import { counted } from "../report/words";
+import type { Reader } from "../teardown/connection";
+import { lookUp, type Lookup } from "../teardown/lookup";
+import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../teardown/request";
+import type { Invocation } from "./invocation";
+
+/** An invocation, with its target looked up in the cluster. */
+export interface Job extends TeardownRequest {
+  invocation: Invocation;
+  /** How messages name the target. */
+  title: string;
+  /** Named objects that do not exist. */
+  absent: readonly ObjectRef[];
+  warnings: readonly string[];
+}
+
+export async function prepareJob(invocation: Invocation, reader: Reader, signal: AbortSignal): Promise<Job> {
+  const lookup = await find(invocation, reader, signal);
+  return { ...lookup, invocation, title: titleOf(lookup), policy: policyOf(invocation, lookup.target) };
+}
+
+async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
+  switch (selection.type) {
+    case "none":
+      return { target: {}, absent: [], warnings: [] };
+    case "driver":
+      return { target: { duties: { drivers: [selection.name] } }, absent: [], warnings: [] };
+    case "files": {
+      const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
+      return lookUp(reader, { type: "declared", manifests }, flags.namespace);
+    }
+    default:
+      return lookUp(reader, selection, flags.namespace);
+  }
+}
+
+async function readFiles(paths: readonly string[], defaultNamespace: string, signal: AbortSignal): Promise<Manifest[]> {
+  const { readManifests } = await import("../manifests/read.js");
+  const files = paths.filter((path) => path !== "-");
+  const stdin = paths.includes("-") ? await buffer(addAbortSignal(signal, process.stdin)) : undefined;
+  return readManifests({ files: files.length > 0 ? files : undefined, stdin, defaultNamespace });
+}
+
+function policyOf({ flags }: Invocation, { duties, objects = [] }: Target): Policy {
+  const isCrd = ({ group, kind }: ObjectRef): boolean =>
+    group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
+  // These two reach into every namespace, so that -n can only mean a bound.
+  const isBounded = duties !== undefined || objects.some(isCrd);
+  return {
+    ...DEFAULT_POLICY,
+    dependents: flags.dependents ?? DEFAULT_POLICY.dependents,
+    volumes: flags.volumes ?? DEFAULT_POLICY.volumes,
+    evenManaged: { dependents: flags.dependents === "delete", volumes: flags.volumes === "delete" },
+    namespaces: isBounded && flags.namespace !== undefined ? [flags.namespace] : undefined,
+    keepMarkers: flags.keepMarkers ?? DEFAULT_POLICY.keepMarkers,
+    releaseFinalizers: flags.releaseFinalizer ?? DEFAULT_POLICY.releaseFinalizers,
+    propagation: flags.propagation ?? DEFAULT_POLICY.propagation,
+    timeoutSeconds: flags.timeout ?? DEFAULT_POLICY.timeoutSeconds,
+  };
+}
+
+function titleOf({ target: { duties, objects = [] }, absent }: Lookup): string {
+  if (duties?.drivers) return `the users of CSI driver ${duties.drivers.join()}`;
+  const [first, ...rest] = [...objects, ...absent];
+  if (!first) return "an empty selection";
+  return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;
+}

@@ -1,0 +1,81 @@
+import { statusLine, waitingText, type Progress } from "../report/status";
+import { capped, elapsed } from "../report/words";
+import { paint, tell } from "./terminal";
+
+const BAR_WIDTH = 24;
+const MAX_WAITING = 4;
+const FRAME_MS = 100;
+const LINE_MS = 500;
+
+/** Shows a teardown's progress on standard error. */
+export interface Display {
+  update(progress: Progress): void;
+  /** A line that stays. */
+  say(text: string): void;
+  close(): void;
+}
+
+export function openDisplay(): Display {
+  return process.stderr.isTTY && process.env.TERM !== "dumb" ? liveDisplay() : lineDisplay();
+}
+
+/** For a pipe or a log: a line when something other than the time has changed, and at most two a second. */
+function lineDisplay(): Display {
+  let latest: Progress | undefined;
+  let shown = "";
+  const timer = setInterval(() => {
+    if (!latest) return;
+    const state = statusLine({ ...latest, seconds: 0 });
+    if (state !== shown) tell(statusLine(latest));
+    shown = state;
+  }, LINE_MS);
+  return { update: (progress) => (latest = progress), say: tell, close: () => clearInterval(timer) };
+}
+
+function liveDisplay(): Display {
+  let latest: { progress: Progress; at: number } | undefined;
+  let shown: string[] = [];
+  const draw = (lines: string[]): void => {
+    if (lines.join() === shown.join()) return;
+    const erase = shown.length === 0 ? "" : `\r\x1b[${shown.length}A\x1b[J`;
+    // With wrapping off, wide characters cannot add a row that the next erase would miss.
+    process.stderr.write(`${erase}\x1b[?7l${lines.map((line) => `${line}\n`).join("")}\x1b[?7h`);
+    shown = lines;
+  };
+  const timer = setInterval(() => {
+    if (!latest) return;
+    const seconds = latest.progress.seconds + (performance.now() - latest.at) / 1000;
+    draw(frame({ ...latest.progress, seconds }, process.stderr.columns || 80));
+  }, FRAME_MS);
+  return {
+    update: (progress) => (latest = { progress, at: performance.now() }),
+    say(text) {
+      draw([]);
+      tell(text);
+    },
+    close() {
+      clearInterval(timer);
+      draw([]);
+    },
+  };
+}
+
+function frame({ gone, total, seconds, waiting }: Progress, columns: number): string[] {
+  const filled = Math.floor(BAR_WIDTH * Math.min(1, gone / Math.max(1, total)));
+  const bar = paint("green", "█".repeat(filled)) + "░".repeat(BAR_WIDTH - filled);
+  const rows = capped(waiting.map(waitingText), MAX_WAITING).flatMap((text) => rowsOf(text, columns));
+  return [
+    `${bar} ${gone}/${total} gone, ${elapsed(Math.floor(seconds))}${rows.length > 0 ? ", waiting for:" : ""}`,
+    ...rows,
+  ];
+}
+
+/** The reason comes last and matters most, so a long line gets a second row before it is cut. */
+function rowsOf(text: string, columns: number): string[] {
+  const width = Math.max(20, columns - 5);
+  if (text.length <= width) return [`  ${text}`];
+  const space = text.lastIndexOf(" ", width);
+  const cut = space > 0 ? space : width;
+  const rest = text.slice(cut).trimStart();
+  return [`  ${text.slice(0, cut)}`, `    ${rest.length > width ? `${rest.slice(0, width - 1)}…` : rest}`];
+}

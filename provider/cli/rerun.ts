@@ -1,0 +1,72 @@
+import { kindKey, type ObjectRef } from "../objects/object";
+import type { Commands } from "../report/advice";
+import { shellCommand } from "../report/shell";
+import type { Remedy } from "../teardown/events";
+import { formatRelease } from "../teardown/policy-text";
+import type { Flags, Invocation, Selection } from "./invocation";
+
+/** Commands that repeat the user's own target, cluster and flags. */
+export function commandsFor(invocation: Invocation): Commands {
+  return {
+    rerun: (remedy) => deleteCommand(invocation, remedy),
+    kubectlFlags: connectionWords(invocation.flags),
+  };
+}
+
+/** Commands that delete just these objects, which share a namespace, whatever the user's target was. */
+export function commandsForObjects(invocation: Invocation, refs: readonly ObjectRef[]): Commands {
+  const objects = refs.map((ref) => ({ kind: kindKey(ref).toLowerCase(), name: ref.name }));
+  const { kubeconfig, context } = invocation.flags;
+  const flags = { kubeconfig, context, namespace: refs[0]?.namespace };
+  return commandsFor({ ...invocation, selection: { type: "named", objects }, flags });
+}
+
+function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: Remedy = {}): string {
+  const releases = [...(flags.releaseFinalizer ?? []), ...(remedy.releaseFinalizers ?? [])];
+  return shellCommand([
+    ...program,
+    "delete",
+    ...targetWords(selection),
+    ...flag("-n", flags.namespace),
+    ...(flags.allNamespaces ? ["-A"] : []),
+    ...connectionWords(flags),
+    ...flag("--dependents", remedy.dependents ?? flags.dependents),
+    ...flag("--volumes", remedy.volumes ?? flags.volumes),
+    ...flag("--keep-markers", remedy.keepMarkers ?? flags.keepMarkers),
+    ...flag("--propagation", flags.propagation),
+    ...flag("--timeout", flags.timeout === undefined ? undefined : `${flags.timeout}s`),
+    ...[...new Map(releases.map((release) => [release.name, release])).values()].flatMap((release) =>
+      flag("--release-finalizer", formatRelease(release)),
+    ),
+    ...flag("-o", verb === "delete" ? flags.output : undefined),
+    ...(flags.yes ? ["--yes"] : []),
+  ]);
+}
+
+function targetWords(selection: Selection): string[] {
+  switch (selection.type) {
+    case "named": {
+      const [first, ...rest] = selection.objects;
+      const isOneKind =
+        rest.length > 0 && selection.objects.every(({ kind, name }) => kind === first?.kind && !name.startsWith("-"));
+      if (first && isOneKind) return [first.kind, ...selection.objects.map(({ name }) => name)];
+      return selection.objects.map(({ kind, name }) => `${kind}/${name}`);
+    }
+    case "listed":
+      return [selection.kinds.join(), ...(selection.labelSelector ? ["-l", selection.labelSelector] : ["--all"])];
+    case "files":
+      return selection.paths.flatMap((path) => ["-f", path]);
+    case "driver":
+      return ["--csi-driver", selection.name];
+    case "none":
+      return [];
+  }
+}
+
+function connectionWords({ kubeconfig, context }: Flags): string[] {
+  return [...flag("--kubeconfig", kubeconfig), ...flag("--context", context)];
+}
+
+function flag(name: string, value: string | undefined): string[] {
+  return value === undefined ? [] : [name, value];
+}

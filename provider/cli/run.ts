@@ -1,0 +1,44 @@
+import { InputError } from "../objects/input-error";
+import { openCluster } from "../teardown/connection";
+import { EXIT, type ExitCode } from "./exit-codes";
+import type { Invocation } from "./invocation";
+import { prepareJob } from "./job";
+import { canAsk } from "./terminal";
+
+/** Someone is watching a read-only command, and would rather hear at once that the cluster does not answer. */
+const READ_PATIENCE_SECONDS = 5;
+
+export async function run(invocation: Invocation): Promise<ExitCode> {
+  const { verb, flags } = invocation;
+  if (verb === "delete" && !flags.yes && (!canAsk() || flags.filename?.includes("-"))) {
+    throw new InputError(["There is no terminal to ask on. Check the target with plan, then add --yes."]);
+  }
+  const signal = onInterrupt();
+  const patienceSeconds = verb === "delete" ? undefined : READ_PATIENCE_SECONDS;
+  const cluster = await openCluster(
+    { kubeconfig: flags.kubeconfig, context: flags.context },
+    { signal, patienceSeconds },
+  );
+  try {
+    const job = await prepareJob(invocation, cluster.reader, signal);
+    switch (verb) {
+      case "why":
+        return await (await import("./why.js")).runWhy(job, cluster.reader);
+      case "plan":
+        return await (await import("./plan.js")).runPlan(job, cluster.reader);
+      case "delete":
+        return await (await import("./delete.js")).runDelete(job, cluster, signal);
+    }
+  } finally {
+    cluster.close();
+  }
+}
+
+/** The first Ctrl-C stops the work and lets it report. The second ends the process. */
+function onInterrupt(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) {
+    process.on(name, () => (controller.signal.aborted ? process.exit(EXIT.unfinished) : controller.abort()));
+  }
+  return controller.signal;
+}

@@ -1,0 +1,47 @@
+import { InputError } from "../objects/input-error";
+import type { Flags, Selection, Verb } from "./invocation";
+
+/** Reads TARGET. Whatever could be taken in two ways is refused, since one of them may delete more. */
+export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
+  const { all, selector, filename, csiDriver, allNamespaces } = flags;
+  if ([words[0], filename, csiDriver].filter((form) => form !== undefined).length > 1) {
+    refuse("Give one target: objects, -f or --csi-driver.");
+  }
+  const isListing = all === true || selector !== undefined;
+  if (words.length > 0) return objectsOf(verb, words, flags, isListing);
+  if (isListing) refuse(`${all ? "--all" : "-l"} needs a kind before it, as in: pvc ${all ? "--all" : "-l app=db"}`);
+  if (filename && allNamespaces) refuse("-A does not go with -f: each object is in its own namespace.");
+  if (filename) return { type: "files", paths: filename };
+  if (csiDriver !== undefined) return { type: "driver", name: csiDriver };
+  if (verb !== "why") refuse(`${verb} needs a target: KIND/NAME, KIND --all, KIND -l SELECTOR, -f or --csi-driver.`);
+  return { type: "none" };
+}
+
+function objectsOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): Selection {
+  const [first = "", ...names] = words;
+  const kinds = first.split(",");
+  let objects = kinds.flatMap((kind) => names.map((name) => ({ kind, name })));
+  if (words.some((word) => word.includes("/"))) objects = words.map(slashed);
+  else if (kinds.includes("")) refuse(`"${first}" is not a kind, or a list of kinds such as deploy,svc.`);
+
+  if (objects.length === 0) {
+    if (!isListing && verb !== "why") refuse(`Say which: ${first} NAME, ${first} -l SELECTOR or ${first} --all.`);
+    return { type: "listed", kinds, labelSelector: flags.selector, allNamespaces: flags.allNamespaces === true };
+  }
+  if (isListing) refuse("Names do not go with --all or -l.");
+  if (flags.allNamespaces) refuse("A name is looked up in one namespace: use -n, not -A.");
+  for (const { name } of objects) if (/^\.{0,2}$|%/.test(name)) refuse(`"${name}" is not an object's name.`);
+  return { type: "named", objects };
+}
+
+function slashed(word: string): { kind: string; name: string } {
+  const [kind, name, ...rest] = word.split("/");
+  if (name === undefined)
+    refuse(`Write each object as KIND/NAME, or KIND NAME... with no slash and -n for the namespace.`);
+  if (!kind || !name || rest.length > 0) refuse(`"${word}" is not KIND/NAME. A namespace goes in -n.`);
+  return { kind, name };
+}
+
+function refuse(problem: string): never {
+  throw new InputError([problem]);
+}

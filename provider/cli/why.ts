@@ -1,0 +1,49 @@
+import { nextSteps, type NextStep } from "../report/advice";
+import { renderExplanation } from "../report/explanation";
+import { explanationFields, renderJson } from "../report/json";
+import { elapsed, groupBy } from "../report/words";
+import type { Reader } from "../teardown/connection";
+import type { Finding } from "../teardown/events";
+import { explain } from "../teardown/why";
+import { EXIT, failureCode, type ExitCode } from "./exit-codes";
+import type { Invocation } from "./invocation";
+import type { Job } from "./job";
+import { commandsForObjects } from "./rerun";
+import { print, tell, warningLine } from "./terminal";
+
+const DEFAULT_AGE_SECONDS = 60;
+
+export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
+  const { invocation, target } = job;
+  const { namespace, output, olderThan = DEFAULT_AGE_SECONDS } = invocation.flags;
+  const explanation = await explain(reader, {
+    // A namespace that is gone can still have left objects behind.
+    objects: target.objects && [...target.objects, ...job.absent],
+    driver: target.duties?.drivers?.[0],
+    namespace,
+    olderThanSeconds: olderThan,
+  });
+  const warnings = [...job.warnings, ...explanation.warnings];
+  const stepsOf = (finding: Finding): NextStep[] => stepsFor(finding, invocation);
+  if (output === "json") {
+    print(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));
+  } else {
+    for (const warning of warnings) tell(warningLine(warning));
+    const where = namespace === undefined ? "" : ` in namespace ${namespace}`;
+    const verdict =
+      invocation.selection.type === "none"
+        ? `Nothing${where} has been terminating for over ${elapsed(olderThan)}`
+        : "Nothing is stuck";
+    const caveat = explanation.warnings.length > 0 ? ", as far as could be read" : "";
+    print(renderExplanation(explanation, stepsOf, `${verdict}${caveat}.`));
+  }
+  return explanation.findings.length === 0 ? EXIT.done : failureCode(explanation.findings);
+}
+
+/** A printed `delete` names only the stuck objects: the target of a `why` may hold healthy ones too. */
+function stepsFor({ advice, objects }: Finding, invocation: Invocation): NextStep[] {
+  const byNamespace = groupBy(objects, ({ namespace }) => namespace ?? "");
+  return advice.flatMap((each) =>
+    (each.remedy ? byNamespace : [objects]).flatMap((refs) => nextSteps([each], commandsForObjects(invocation, refs))),
+  );
+}

@@ -1,0 +1,91 @@
+// The documented `-o json` format. Every field is mapped by name, so that the engine's types can change beneath it.
+import { toRef, type ObjectRef } from "../objects/object";
+import type { Explanation, Finding, Kept, Outcome, PlanSummary } from "../teardown/events";
+import { nextSteps, type Commands, type NextStep } from "./advice";
+
+const FORMAT_VERSION = 1;
+
+type StepsOf = (finding: Finding) => NextStep[];
+
+/** One document. What a terminal would act on is written as `\uXXXX`, which a parser reads back unchanged. */
+export function renderJson(kind: "Explanation" | "Plan" | "Outcome" | "Error", fields: object): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify({ version: FORMAT_VERSION, kind, ...fields }, undefined, 2).replace(
+    /[\x7f-\x9f\u2028\u2029\p{Cf}]/gu,
+    (character) => character.split("").map(escape).join(""),
+  );
+}
+
+export function explanationFields({ findings, healthy, absent }: Explanation, stepsOf: StepsOf): object {
+  return {
+    findings: findings.map((finding) => findingFields(finding, stepsOf(finding))),
+    notDeleting: refs(healthy),
+    absent: refs(absent),
+  };
+}
+
+export function planFields(plan: PlanSummary, commands: Commands): object {
+  return {
+    stages: plan.stages.map((stage) => ({
+      steps: stage.map(({ object, action, reason, cascade }) => ({
+        object: toRef(object),
+        action,
+        reason,
+        cascade: refs(cascade),
+      })),
+    })),
+    edges: plan.edges.map(({ before, after, evidence, certainty }) => ({
+      before: refs(before),
+      after: refs(after),
+      evidence,
+      certainty,
+    })),
+    disks: plan.disks.map(({ object, handle, claim }) => ({
+      object: toRef(object),
+      handle,
+      claim: claim && toRef(claim),
+    })),
+    kept: plan.kept.map(keptFields),
+    refusals: plan.refusals.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
+    nextCommand: plan.remedy && commands.rerun(plan.remedy),
+  };
+}
+
+export function outcomeFields(outcome: Outcome, commands: Commands): object {
+  const canResume = outcome.result !== "done" && outcome.result !== "refused";
+  return {
+    result: outcome.result,
+    seconds: rounded(outcome.seconds),
+    changed: outcome.written > 0,
+    gone: refs(outcome.gone),
+    left: refs(outcome.left),
+    kept: outcome.kept.map(keptFields),
+    stages: outcome.stages.map(({ objects, seconds }) => ({ objects, seconds: rounded(seconds) })),
+    findings: outcome.findings.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
+    nextCommand: outcome.remedy || canResume ? commands.rerun(outcome.remedy) : undefined,
+  };
+}
+
+function findingFields(finding: Finding, steps: readonly NextStep[]): object {
+  return {
+    code: finding.code,
+    cause: finding.cause,
+    certainty: finding.certainty,
+    chain: finding.chain.map(({ subject, others, text }) => ({ object: toRef(subject), others, text })),
+    objects: refs(finding.objects),
+    notes: finding.notes,
+    advice: steps.map(({ text, command }) => ({ text, command })),
+  };
+}
+
+function keptFields({ object, reason }: Kept): object {
+  return { object: toRef(object), reason };
+}
+
+function refs(objects: readonly ObjectRef[]): ObjectRef[] {
+  return objects.map(toRef);
+}
+
+function rounded(seconds: number): number {
+  return Number(seconds.toFixed(3));
+}

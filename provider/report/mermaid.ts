@@ -1,0 +1,72 @@
+import { kindKey, refKey, type ObjectRef } from "../objects/object";
+import type { PlannedEdge, PlanSummary } from "../teardown/events";
+import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
+import { plain } from "./plain-text";
+import { capped, groupBy, indented } from "./words";
+import { diskLine } from "./plan";
+
+const MAX_FOLDS = 5;
+const MAX_LISTED = 5;
+
+const STYLES = [
+  "classDef delete fill:#e3edfb,stroke:#3b6fb6,color:#111",
+  "classDef wait fill:#f4f4f4,stroke:#888,stroke-dasharray:4,color:#111",
+  "classDef stay fill:#fff1cc,stroke:#b88a00,color:#111",
+  "classDef alert fill:#fde4e1,stroke:#c0392b,color:#111",
+  "classDef reason fill:#fff,stroke:#bbb,color:#111",
+];
+
+/** The plan as a flowchart. An arrow leads from what goes first to what must outlive it. */
+export function renderMermaid(plan: PlanSummary): string {
+  const nodeOf = new Map<string, string>();
+  const stages = plan.stages.flatMap((stage, index) => {
+    const nodes = foldStage(stage, MAX_FOLDS).map((fold, position) => {
+      const id = `s${index + 1}n${position + 1}`;
+      for (const { object } of fold) nodeOf.set(refKey(object), id);
+      return `${id}[${foldLabel(fold)}]:::${fold[0].action}`;
+    });
+    return [`subgraph stage${index + 1}["Stage ${index + 1}"]`, ...indented(nodes), "end"];
+  });
+  const body = stages.length === 0 ? ['empty["Nothing to delete"]'] : stages;
+  const lines = [...body, ...arrows(plan.edges, nodeOf), ...alerts(plan), ...STYLES];
+  return ["flowchart TB", ...indented(lines)].join("\n");
+}
+
+/** Mermaid reads quotes, HTML, Markdown and some keywords inside a label, so all but plain words become entities. */
+export function mermaidText(text: string): string {
+  const special = /^[^a-z]|[^a-z\d ,./()-]|(?<=direction) |(?<=www)\./giu;
+  return plain(text).replace(special, (character) => `#${character.codePointAt(0)};`);
+}
+
+function label(lines: readonly string[]): string {
+  return `"${lines.map(mermaidText).join("<br/>")}"`;
+}
+
+function foldLabel(fold: Fold): string {
+  const [{ action, object }] = fold;
+  return label([`${action} ${kindKey(object)}`, foldNames(fold, 1), ...cascadeText(fold)]);
+}
+
+function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, string>): string[] {
+  const nodes = (refs: readonly ObjectRef[]): string[] =>
+    [...new Set(refs.flatMap((ref) => nodeOf.get(refKey(ref)) ?? []))].sort();
+  const drawn = edges
+    .map((edge) => ({ ...edge, from: nodes(edge.before), to: nodes(edge.after) }))
+    .filter(({ from, to }) => from.length > 0 && to.length > 0);
+  return groupBy(drawn, ({ from, to }) => `${from.join()}/${to.join()}`).map(
+    ([{ from, to, evidence, certainty }, ...like], index) => {
+      const text = label(like.length > 0 ? [evidence, `and ${like.length} more like it`] : [evidence]);
+      const [line, arrow] = certainty === "guess" ? ["-.-", "-.->"] : ["---", "-->"];
+      if (from.length === 1 && to.length === 1) return `${from.join()} ${arrow}|${text}| ${to.join()}`;
+      // One junction carries the reason, instead of an arrow for every pair.
+      return `${from.join(" & ")} ${line} e${index + 1}(${text}):::reason ${arrow} ${to.join(" & ")}`;
+    },
+  );
+}
+
+function alerts({ disks, refusals }: PlanSummary): string[] {
+  const box = (id: string, heading: string, lines: readonly string[]): string[] =>
+    lines.length === 0 ? [] : [`${id}[${label([heading, ...capped(lines, MAX_LISTED)])}]:::alert`];
+  const causes = refusals.map(({ cause }) => cause);
+  return [...box("disks", "Would be destroyed", disks.map(diskLine)), ...box("refusals", "Would be refused", causes)];
+}

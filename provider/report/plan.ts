@@ -1,0 +1,71 @@
+import { kindKey, nameOf, type ObjectRef } from "../objects/object";
+import type { Disk, PlannedEdge, PlannedStep, PlanSummary } from "../teardown/events";
+import { nextSteps, stepLines, type Commands } from "./advice";
+import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
+import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
+import { keptLines } from "./outcome";
+import { plain } from "./plain-text";
+import { capped, counted, groupBy, indented, paragraphs, withOthers } from "./words";
+
+const MAX_FOLDS = 12;
+const MAX_NAMES = 3;
+const MAX_EDGES = 25;
+
+/** The stages, the reason for each edge, and what would be lost or kept. */
+export function renderPlan({ stages, edges, disks, kept }: PlanSummary, title: string): string {
+  const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
+  const size =
+    objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
+  return paragraphs([
+    [plain(`Plan for ${title}: ${size}.`)],
+    ...stages.map(stageLines),
+    edges.length === 0 ? [] : ["Why this order:", ...indented(edgeLines(edges))],
+    // Never capped: each line is data that would be lost.
+    disks.length === 0 ? [] : ["Disks and snapshots that would be destroyed:", ...indented(disks.map(diskLine))],
+    keptLines("Would be kept:", kept),
+  ]);
+}
+
+/** Why the plan would be refused, and the way forward. */
+export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Commands): string {
+  const shown = refusals.slice(0, MAX_FINDINGS);
+  const advice = shown.flatMap((finding) => finding.advice);
+  return paragraphs([
+    ["This plan would be refused:"],
+    ...shown.map(findingLines),
+    omittedLines(refusals),
+    ["Nothing was deleted.", ...stepLines(nextSteps(advice, commands, remedy))],
+  ]);
+}
+
+export function diskLine({ object, handle, claim }: Disk): string {
+  return plain(`${nameOf(object)}${handle ? ` (${handle})` : ""}${claim ? `, of ${nameOf(claim)}` : ""}`);
+}
+
+function stageLines(stage: readonly PlannedStep[], index: number): string[] {
+  return [`Stage ${index + 1}`, ...indented(foldStage(stage, MAX_FOLDS).flatMap(foldLines).map(plain))];
+}
+
+function foldLines(fold: Fold): string[] {
+  const [{ action, object, reason }] = fold;
+  const why = fold.every((step) => step.reason === reason) ? reason : `the first: ${reason}`;
+  return [
+    `${action.padEnd(8)}${kindKey(object)} ${foldNames(fold, MAX_NAMES)}`,
+    `${" ".repeat(10)}${[why, ...cascadeText(fold)].join("; ")}`,
+  ];
+}
+
+function edgeLines(edges: readonly PlannedEdge[]): string[] {
+  const kinds = (refs: readonly ObjectRef[]): string => [...new Set(refs.map(kindKey))].sort().join();
+  const groups = groupBy(edges, (edge) => `${kinds(edge.before)}/${kinds(edge.after)}/${edge.certainty}`);
+  const entries = groups.map(([{ before, after, evidence, certainty }, ...like]) => {
+    const reason = `${evidence}${certainty === "guess" ? " (a guess)" : ""}`;
+    const more = like.length > 0 ? `; and ${like.length} more like it` : "";
+    return `${plain(`${sideOf(before)} before ${sideOf(after)}`)}\n    ${plain(reason + more)}`;
+  });
+  return capped(entries, MAX_EDGES);
+}
+
+function sideOf([first, ...rest]: readonly ObjectRef[]): string {
+  return first ? withOthers(first, rest.length) : "nothing";
+}

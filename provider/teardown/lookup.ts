@@ -1,0 +1,114 @@
+import type { Discovery, Reader } from "../cluster/cluster";
+import { ClusterError } from "../cluster/cluster-error";
+import { InputError } from "../objects/input-error";
+import type { Manifest } from "../objects/manifest";
+import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
+import type { ApiKind, LiveObject, ObjectRef } from "../objects/object";
+import { claimTemplatesOf } from "../relations/claim-templates";
+import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
+import type { Target, TargetRef } from "./request";
+
+/** Objects as a command line names them. Kinds are spelled as for kubectl. */
+export type Query =
+  | { type: "named"; objects: readonly { kind: string; name: string }[] }
+  | { type: "listed"; kinds: readonly string[]; labelSelector?: string; allNamespaces: boolean }
+  | { type: "declared"; manifests: readonly Manifest[] };
+
+export interface Lookup {
+  target: Target;
+  /** Named objects that do not exist. */
+  absent: readonly ObjectRef[];
+  warnings: readonly string[];
+}
+
+/** Turns a query into a target. `namespace` is one that the user named; without it, the connection's applies. */
+export async function lookUp(reader: Reader, query: Query, namespace?: string): Promise<Lookup> {
+  const discovery = await reader.discover();
+  if (query.type === "declared") return declared(discovery, query.manifests, reader.namespace, namespace);
+
+  const spellings = query.type === "named" ? query.objects.map(({ kind }) => kind) : query.kinds;
+  const { kinds, warnings } = resolveKinds(discovery, spellings);
+  const home = (kind: ApiKind): string | undefined => (kind.namespaced ? (namespace ?? reader.namespace) : undefined);
+  const absent: ObjectRef[] = [];
+  const reads = [...kinds].map(async ([spelling, kind]): Promise<LiveObject[]> => {
+    if (query.type === "listed") {
+      const scope = query.allNamespaces ? undefined : home(kind);
+      const { objects } = await reader.list(kind, { namespace: scope, labelSelector: query.labelSelector });
+      if (objects.length === 0)
+        warnings.push(`No ${resourceName(kind)} match${scope ? ` in namespace ${scope}` : ""}.`);
+      return objects;
+    }
+    const named = query.objects.filter((object) => object.kind === spelling);
+    const refs = named.map(({ name }) => toRef({ ...kind, namespace: home(kind), name }));
+    const objects = await Promise.all(refs.map((ref) => reader.get(kind, ref)));
+    absent.push(...refs.filter((_, index) => !objects[index]));
+    return objects.filter((object) => object !== undefined);
+  });
+  const objects = (await Promise.all(reads)).flat().map((object) => ({ ...toRef(object), uid: object.uid }));
+  return { target: { objects: distinct(objects), drainNamespaces: true }, absent: distinct(absent), warnings };
+}
+
+function resolveKinds(
+  discovery: Discovery,
+  spellings: readonly string[],
+): { kinds: Map<string, ApiKind>; warnings: string[] } {
+  const kinds = new Map<string, ApiKind>();
+  const warnings: string[] = [];
+  const problems: string[] = [];
+  for (const spelling of new Set(spellings)) {
+    const gap = discovery.gaps.find(({ group }) => groupsNamed(spelling).includes(group));
+    const [kind, ...others] = kindsNamed(discovery.kinds, spelling);
+    if (gap && kind?.group !== gap.group) throw new ClusterError("failed", `Cannot look up ${spelling}: ${gap.reason}`);
+    if (!kind) {
+      problems.push(unknownKind(discovery, spelling));
+      continue;
+    }
+    kinds.set(spelling, kind);
+    // The metrics API repeats "pods" and "nodes", but nothing there can be deleted.
+    const rivals = others.filter(({ verbs }) => verbs.includes("delete")).map(resourceName);
+    if (rivals.length > 0)
+      warnings.push(`"${spelling}" is taken as ${resourceName(kind)}, not ${rivals.join(" or ")}.`);
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  return { kinds, warnings };
+}
+
+function unknownKind({ kinds, gaps }: Discovery, spelling: string): string {
+  const problem = `The cluster serves no kind named "${spelling}".`;
+  if (spelling.toLowerCase() === "all") return `${problem} Name the kinds, as in deploy,svc, or the namespace.`;
+  const similar = similarKinds(kinds, spelling);
+  if (similar.length > 0) return `${problem} Did you mean ${similar.join(" or ")}?`;
+  if (gaps.length === 0) return problem;
+  return `${problem} It may be in a group that cannot be read: ${gaps.map(({ group }) => group).join(", ")}.`;
+}
+
+function declared(discovery: Discovery, manifests: readonly Manifest[], fallback: string, named?: string): Lookup {
+  const served = new Map(discovery.kinds.map((kind) => [kindKey(kind), kind]));
+  const objects: TargetRef[] = [];
+  const placed: Manifest[] = [];
+  const warnings = new Set<string>();
+  const problems: string[] = [];
+  for (const manifest of manifests) {
+    const groupKind = { group: groupOf(manifest.apiVersion), kind: manifest.kind };
+    const kind = served.get(kindKey(groupKind));
+    if (!kind && !discovery.gaps.some(({ group }) => group === groupKind.group)) {
+      warnings.add(`The cluster does not serve ${kindKey(groupKind)}, so its objects count as gone.`);
+      continue;
+    }
+    const namespace = kind?.namespaced === false ? undefined : manifest.metadata.namespace || (named ?? fallback);
+    const ref = toRef({ ...groupKind, namespace, name: manifest.metadata.name });
+    if (named !== undefined && namespace !== undefined && namespace !== named) {
+      problems.push(`${nameOf(ref)} is not in namespace ${named}. Leave out -n to use each object's own namespace.`);
+    }
+    objects.push(ref);
+    placed.push({ ...manifest, metadata: { ...manifest.metadata, namespace } });
+  }
+  if (problems.length > 0) throw new InputError(problems);
+  const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
+  const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates };
+  return { target, absent: [], warnings: [...warnings] };
+}
+
+function distinct<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {
+  return [...new Map(refs.map((ref) => [refKey(ref), ref])).values()];
+}
