@@ -27,5 +27,7 @@ export const NO_DUTIES: Duties = {
 };
 
 export function matchesPattern(patterns: readonly string[], value: string): boolean {
-  return patterns.some((pattern) => (pattern.endsWith("*") ? value.startsWith(pattern.slice(0, -1)) : value === pattern));
+  return patterns.some((pattern) =>
+    pattern.endsWith("*") ? value.startsWith(pattern.slice(0, -1)) : value === pattern,
+  );
 }

@@ -2,6 +2,8 @@ import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../relations/claim-templates";
 import type { Duties } from "../relations/duties";
 
+export { claimTemplatesOf, type ClaimTemplate } from "../relations/claim-templates";
+
 export type Consent = "wait" | "keep" | "delete";
 
 export interface FinalizerRelease {

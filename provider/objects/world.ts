@@ -1,0 +1,109 @@
+import { append, cached, groupBy } from "./collections";
+import { kindKey, refKey, type ApiKind, type Gap, type GroupKind, type LiveObject, type ObjectRef } from "./object";
+
+/** One reading of a cluster, indexed. It never changes, so that what is derived from it can be kept. */
+export class World {
+  private readonly uids = new Map<string, LiveObject>();
+  private readonly names = new Map<string, LiveObject>();
+  private readonly byKind: Map<string, LiveObject[]>;
+  private readonly byNamespace: Map<string, LiveObject[]>;
+  private readonly byOwner = new Map<string, LiveObject[]>();
+  private readonly served: Map<string, ApiKind>;
+
+  constructor(
+    readonly objects: readonly LiveObject[],
+    readonly kinds: readonly ApiKind[],
+    readonly gaps: readonly Gap[] = [],
+    /** Names that were read one by one, where their kind could not be listed. */
+    private readonly fetched: ReadonlySet<string> = new Set(),
+  ) {
+    for (const object of objects) {
+      this.uids.set(object.uid, object);
+      this.names.set(refKey(object), object);
+      for (const owner of object.owners) append(this.byOwner, owner.uid, object);
+    }
+    this.byKind = groupBy(objects, kindKey);
+    this.byNamespace = groupBy(objects, (object) => object.namespace);
+    this.served = new Map(kinds.map((kind) => [kindKey(kind), kind]));
+  }
+
+  all(...keys: readonly string[]): LiveObject[] {
+    return keys.flatMap((key) => this.byKind.get(key) ?? []);
+  }
+
+  byUid(uid: string): LiveObject | undefined {
+    return this.uids.get(uid);
+  }
+
+  find(key: string, name: string | undefined, namespace?: string): LiveObject | undefined {
+    return name === undefined ? undefined : this.names.get(`${key}/${namespace ?? ""}/${name}`);
+  }
+
+  at(ref: ObjectRef): LiveObject | undefined {
+    return this.names.get(refKey(this.scoped(ref)));
+  }
+
+  /** The reference without a namespace, if its kind has none. */
+  scoped<Ref extends ObjectRef>(ref: Ref): Ref {
+    return ref.namespace !== undefined && this.kindOf(ref)?.namespaced === false
+      ? { ...ref, namespace: undefined }
+      : ref;
+  }
+
+  inNamespace(namespace: string): readonly LiveObject[] {
+    return this.byNamespace.get(namespace) ?? [];
+  }
+
+  /** Whatever names this UID as an owner, whether or not the owner still exists. */
+  ownedBy(uid: string): readonly LiveObject[] {
+    return this.byOwner.get(uid) ?? [];
+  }
+
+  kindOf(kind: GroupKind): ApiKind | undefined {
+    return this.served.get(kindKey(kind));
+  }
+
+  /** What keeps that kind from being known, in one namespace or in all. */
+  gapFor({ group, kind }: GroupKind, namespace?: string): Gap | undefined {
+    return this.gaps.find(
+      (gap) =>
+        gap.group === group &&
+        (gap.kind === undefined ? this.kindOf({ group, kind }) === undefined : gap.kind === kind) &&
+        (namespace === undefined || !gap.listedIn.includes(namespace)),
+    );
+  }
+
+  /** What keeps us from knowing whether that name exists. */
+  gapAt(ref: ObjectRef): Gap | undefined {
+    if (this.gaps.length === 0) return undefined;
+    const scoped = this.scoped(ref);
+    return this.fetched.has(refKey(scoped)) ? undefined : this.gapFor(scoped, scoped.namespace);
+  }
+
+  /** The gaps behind which a namespace, or the whole cluster, may hold objects. */
+  gapsIn(namespace?: string): Gap[] {
+    return this.gaps.filter(({ group, kind, listedIn }) => {
+      // The metrics APIs store nothing.
+      if (/(^|\.)metrics\.k8s\.io$/.test(group)) return false;
+      if (namespace === undefined || kind === undefined) return true;
+      return this.kindOf({ group, kind })?.namespaced !== false && !listedIn.includes(namespace);
+    });
+  }
+}
+
+/** Computes an index once for each world. */
+export function perWorld<Value>(compute: (world: World) => Value): (world: World) => Value {
+  const values = new WeakMap<World, Value>();
+  return (world) => {
+    if (!values.has(world)) values.set(world, compute(world));
+    return values.get(world) as Value;
+  };
+}
+
+/** Computes a fact about an object once for each world. */
+export function perObject<Value>(
+  compute: (world: World, object: LiveObject) => Value,
+): (world: World, object: LiveObject) => Value {
+  const caches = perWorld(() => new Map<LiveObject, Value>());
+  return (world, object) => cached(caches(world), object, () => compute(world, object));
+}

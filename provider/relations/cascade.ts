@@ -1,0 +1,35 @@
+import { distinct } from "../objects/collections";
+import type { LiveObject } from "../objects/object";
+import { isTerminating } from "../objects/object";
+import { perObject, type World } from "../objects/world";
+import { claimsDestroyedWith } from "./claim-templates";
+import { containersOf } from "./containment";
+import { ORPHAN } from "./finalizers";
+import { trackingOf } from "./gitops";
+import { keepMarkerOf } from "./keep-markers";
+import { isOwnerGone, sparesChildren } from "./owners";
+
+/** What a controller deletes with the object, although no owner reference says so. */
+export function takenByController(world: World, parent: LiveObject): LiveObject[] {
+  if (sparesChildren(parent)) return [];
+  const tracking = trackingOf(parent);
+  if (tracking === undefined) return claimsDestroyedWith(world, parent);
+  if (!tracking.cascades || tracking.remote !== undefined) return [];
+  const tracked = distinct(tracking.objects.map((ref) => world.at(ref)));
+  return tracked.filter((object) => !keepMarkerOf(object)?.startsWith(tracking.ownMarker));
+}
+
+/** Whether it will go with no help from us: it, its namespace or its CRD is terminating, or all of its owners are going. */
+export const isOnItsWayOut: (world: World, object: LiveObject) => boolean = perObject((world, object) =>
+  isGoing(world, object, new Set()),
+);
+
+function isGoing(world: World, object: LiveObject, path: ReadonlySet<LiveObject>): boolean {
+  if (isTerminating(object) || containersOf(world, object).some(isTerminating)) return true;
+  if (object.owners.length === 0 || path.has(object)) return false;
+  return object.owners.every((ref) => {
+    const owner = world.byUid(ref.uid);
+    if (owner === undefined) return isOwnerGone(world, object, ref);
+    return !owner.finalizers.includes(ORPHAN) && isGoing(world, owner, new Set([...path, object]));
+  });
+}

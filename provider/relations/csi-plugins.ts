@@ -1,0 +1,155 @@
+import { bodyOf, type Container } from "../objects/bodies";
+import { append, distinct } from "../objects/collections";
+import { KIND } from "../objects/kinds";
+import { nameOf, type LiveObject } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
+import { DRIVER_USER_KINDS, driversOf, driversOnNode, knownDrivers } from "./drivers";
+import { Strength, type Relation, type Scope } from "./relation";
+import { lastNodeOf, supportOf } from "./support";
+import {
+  containersIn,
+  nodeOf,
+  podsOf,
+  podSpecOf,
+  repositoryOf,
+  runningPodsOf,
+  settingsOf,
+  topWorkloads,
+  WORKLOAD_KINDS,
+} from "./workloads";
+
+/** A workload that is part of some CSI driver. */
+export interface Plugin {
+  workload: LiveObject;
+  role: "node" | "controller";
+  /** Absent if nothing says which. */
+  driver?: string;
+  evidence: string;
+}
+
+type Identity = Pick<Plugin, "driver" | "evidence">;
+
+const CONTROLLER_SIDECAR = /(csi|external)-(provisioner|attacher|snapshotter|resizer)/;
+const ANY_SIDECAR = /provisioner|attacher|snapshotter|resizer|registrar|liveness|health-monitor|rbac-proxy/;
+const PLUGIN_FOLDER = /[/\\](?:csi-)?plugins[/\\]([^/\\]+)/;
+
+const describes = (pattern: RegExp, container: Container): boolean =>
+  pattern.test(container.name ?? "") || pattern.test(repositoryOf(container).split("/").pop() ?? "");
+const hostPathsOf = (workload: LiveObject): string[] =>
+  (podSpecOf(workload).volumes ?? []).flatMap(({ hostPath }) => hostPath?.path ?? []);
+const wordsIn = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
+const only = <Item>(items: readonly Item[]): Item | undefined => (items.length === 1 ? items[0] : undefined);
+
+/** The folders under kubelet's plugin directory in which the workload puts a socket. */
+function pluginFolders(workload: LiveObject): string[] {
+  const paths = hostPathsOf(workload);
+  if (!paths.some((path) => /kubelet|plugins_registry/.test(path))) return [];
+  const folders = distinct([...paths, ...settingsOf(workload)].map((path) => PLUGIN_FOLDER.exec(path)?.[1]));
+  return folders.filter((folder) => folder !== "kubernetes.io");
+}
+
+function namedDriver(world: World, workload: LiveObject): Identity | undefined {
+  const values = new Set(settingsOf(workload).map((setting) => setting.slice(setting.lastIndexOf("=") + 1)));
+  const driver = only(knownDrivers(world).filter((name) => values.has(name)));
+  return driver === undefined ? undefined : { driver, evidence: "its arguments name the driver" };
+}
+
+function identifyNodePlugin(world: World, workload: LiveObject, folders: string[]): Identity {
+  const known = knownDrivers(world);
+  const exact = folders.find((folder) => known.includes(folder));
+  if (exact !== undefined) return { driver: exact, evidence: "it holds the driver's kubelet plugin path" };
+  const named = namedDriver(world, workload);
+  if (named !== undefined) return named;
+  const evidence = `it holds the kubelet plugin path ${folders.join(", ")}`;
+  // A dotted folder is a driver's whole name; a short one only hints at it.
+  const dotted = folders.find((folder) => folder.includes("."));
+  const words = folders.flatMap(wordsIn);
+  const alike = known.filter((name) => words.length > 0 && words.every((word) => wordsIn(name).includes(word)));
+  return { driver: dotted ?? only(alike), evidence };
+}
+
+function identifyControllerPlugin(world: World, workload: LiveObject, nodePlugins: Plugin[]): Identity {
+  const named = namedDriver(world, workload);
+  if (named !== undefined) return named;
+  const pods = podsOf(world, workload);
+  const leases = world.all(KIND.lease).filter((lease) => {
+    const holder = bodyOf(lease, KIND.lease).spec?.holderIdentity?.split("_")[0];
+    return lease.namespace === workload.namespace && pods.some(({ name }) => name === holder);
+  });
+  const leased = only(
+    knownDrivers(world).filter((name) => leases.some((lease) => lease.name.endsWith(name.replaceAll(".", "-")))),
+  );
+  if (leased !== undefined) return { driver: leased, evidence: "it holds the driver's leader Lease" };
+  const imagesOf = (one: LiveObject): string[] =>
+    containersIn(one).flatMap((container) => (describes(ANY_SIDECAR, container) ? [] : repositoryOf(container)));
+  const siblings = nodePlugins.filter((plugin) =>
+    imagesOf(plugin.workload).some((one) => imagesOf(workload).includes(one)),
+  );
+  const near = siblings.filter((plugin) => plugin.workload.namespace === workload.namespace);
+  const driver = only(distinct((near.length > 0 ? near : siblings).map((plugin) => plugin.driver)));
+  return { driver, evidence: `it runs CSI sidecars${driver === undefined ? "" : " beside the node plugin's image"}` };
+}
+
+export const csiPlugins: (world: World) => readonly Plugin[] = perWorld((world) => {
+  const nodePlugins: Plugin[] = [];
+  const controllers: LiveObject[] = [];
+  for (const workload of topWorkloads(world)) {
+    const folders = pluginFolders(workload);
+    const registers = hostPathsOf(workload).some((path) => path.includes("plugins_registry"));
+    const hasSidecars = containersIn(workload).some((container) => describes(CONTROLLER_SIDECAR, container));
+    if (folders.length > 0 && (registers || !hasSidecars)) {
+      nodePlugins.push({ workload, role: "node", ...identifyNodePlugin(world, workload, folders) });
+    }
+    if (hasSidecars) controllers.push(workload);
+  }
+  return [
+    ...nodePlugins,
+    ...controllers.map((workload): Plugin => {
+      const folder = pluginFolders(workload).find((name) => knownDrivers(world).includes(name));
+      const identity = folder ? { driver: folder, evidence: "it runs CSI sidecars on the driver's socket" } : undefined;
+      return { workload, role: "controller", ...(identity ?? identifyControllerPlugin(world, workload, nodePlugins)) };
+    }),
+  ];
+});
+
+/** The driver's plugins, and those that could be any driver's. */
+export function possiblePlugins(world: World, driver: string): Plugin[] {
+  return csiPlugins(world).filter((plugin) => plugin.driver === driver || plugin.driver === undefined);
+}
+
+/** Whether nothing on that node can unmount the driver's volumes. A killed driver stays listed in the CSINode. */
+export function isDriverMissing(world: World, driver: string, node: string): boolean {
+  if (world.gapFor({ group: "", kind: "Pod" }) !== undefined || driver.includes("/")) return false;
+  const listed = driversOnNode(world, node).includes(driver);
+  return !possiblePlugins(world, driver).some(
+    (plugin) =>
+      plugin.role === "node" &&
+      (plugin.driver === driver || listed) &&
+      runningPodsOf(world, plugin.workload).some((pod) => nodeOf(pod) === node),
+  );
+}
+
+export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relation> {
+  const usersByDriver = new Map<string, LiveObject[]>();
+  for (const user of scope.of(...distinct([...DRIVER_USER_KINDS, ...WORKLOAD_KINDS]))) {
+    for (const driver of driversOf(world, user)) append(usersByDriver, driver, user);
+  }
+  for (const [driver, users] of usersByDriver) {
+    const evidence = `it uses CSI driver ${driver}`;
+    yield { users, needed: [world.find(KIND.csiDriver, driver)], evidence, strength: Strength.service };
+    for (const plugin of possiblePlugins(world, driver)) {
+      const { workload, role } = plugin;
+      const sure = plugin.driver !== undefined;
+      yield {
+        users,
+        needed: [
+          workload,
+          ...supportOf(world, workload),
+          role === "node" ? undefined : lastNodeOf(world, scope, workload),
+        ],
+        evidence: `${evidence}, and ${nameOf(workload)} ${sure ? "is" : "may be"} its ${role} plugin: ${plugin.evidence}`,
+        strength: sure ? Strength.service : Strength.guess,
+      };
+    }
+  }
+}

@@ -1,0 +1,76 @@
+import { bodyOf, isKind } from "../objects/bodies";
+import { KIND, parseKindKey } from "../objects/kinds";
+import type { LiveObject, ObjectRef } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
+import type { Classes } from "./duties";
+import { Strength, type Relation, type Scope } from "./relation";
+
+export const LOAD_BALANCER_KINDS = {
+  loadBalancer: KIND.service,
+  ingress: KIND.ingress,
+  gateway: KIND.gateway,
+} as const;
+
+export function isLoadBalancer(object: LiveObject): boolean {
+  return isKind(object, KIND.ingress, KIND.gateway) || bodyOf(object, KIND.service).spec?.type === "LoadBalancer";
+}
+
+const defaultIngressClass = perWorld((world) => {
+  const defaults = world
+    .all(KIND.ingressClass)
+    .filter(({ annotations }) => annotations["ingressclass.kubernetes.io/is-default-class"] === "true");
+  return defaults.length === 1 ? defaults[0]?.name : undefined;
+});
+
+export function classOf(world: World, object: LiveObject): string | undefined {
+  if (isKind(object, KIND.ingress)) {
+    const named =
+      object.annotations["kubernetes.io/ingress.class"] ?? bodyOf(object, KIND.ingress).spec?.ingressClassName;
+    return named ?? defaultIngressClass(world);
+  }
+  return bodyOf(object, KIND.gateway).spec?.gatewayClassName ?? bodyOf(object, KIND.service).spec?.loadBalancerClass;
+}
+
+/** The kinds that these classes select from, each with its class names. */
+export function classesByKind(classes: Classes | "all"): [kindKey: string, names: readonly string[] | "all"][] {
+  return (["loadBalancer", "ingress", "gateway"] as const).flatMap((type): ReturnType<typeof classesByKind> => {
+    const names = classes === "all" ? classes : classes[type];
+    return names.length === 0 ? [] : [[LOAD_BALANCER_KINDS[type], names]];
+  });
+}
+
+export function loadBalancersOf(world: World, classes: Classes | "all"): LiveObject[] {
+  return classesByKind(classes).flatMap(([key, names]) =>
+    world
+      .all(key)
+      .filter((one) => isLoadBalancer(one) && (names === "all" || names.includes(classOf(world, one) ?? ""))),
+  );
+}
+
+const STACK_LABEL = /^(ingress|service|gateway)\.[^/]+\/stack-name$/;
+const STACK_KINDS: Readonly<Record<string, string>> = { ...LOAD_BALANCER_KINDS, service: KIND.service };
+
+/** The Gateway, Ingress or Service for which a controller generated the object, where only a label says so. */
+export function generatedFor(object: LiveObject): ObjectRef | undefined {
+  const { labels, namespace } = object;
+  const gateway = labels["gateway.networking.k8s.io/gateway-name"];
+  if (gateway !== undefined && isKind(object, KIND.service)) {
+    return { ...parseKindKey(KIND.gateway), namespace, name: gateway };
+  }
+  for (const [key, name] of Object.entries(labels)) {
+    const kind = STACK_KINDS[STACK_LABEL.exec(key)?.[1] ?? ""];
+    if (kind !== undefined) return { ...parseKindKey(kind), namespace: labels[`${key}space`] ?? namespace, name };
+  }
+  return undefined;
+}
+
+/** While the parent lives, its controller would only generate the object again. */
+export function* parentsBeforeGenerated(world: World, scope: Scope): Iterable<Relation> {
+  if (scope.of(...Object.values(LOAD_BALANCER_KINDS)).length === 0) return;
+  for (const object of scope.objects) {
+    const ref = generatedFor(object);
+    const parent = ref && world.at(ref);
+    if (parent === undefined) continue;
+    yield { users: [parent], needed: [object], evidence: "a label names its parent", strength: Strength.support };
+  }
+}

@@ -1,0 +1,53 @@
+import { distinct, reach } from "../objects/collections";
+import type { LiveObject, OwnerRef } from "../objects/object";
+import type { World } from "../objects/world";
+import { ORPHAN } from "./finalizers";
+
+const PROPAGATION_ANNOTATION = "pulumi.com/deletionPropagationPolicy";
+
+/** The propagation that the object asks for, in lower case. */
+export function askedPropagation(object: LiveObject): string | undefined {
+  return object.annotations[PROPAGATION_ANNOTATION]?.trim().toLowerCase();
+}
+
+/** Whether its children are meant to survive it. */
+export function sparesChildren(object: LiveObject): boolean {
+  return object.finalizers.includes(ORPHAN) || askedPropagation(object) === "orphan";
+}
+
+export function livingOwners(world: World, object: LiveObject): LiveObject[] {
+  return distinct(object.owners.map((owner) => world.byUid(owner.uid)));
+}
+
+/** Whether live reads show that this owner no longer exists. */
+export function isOwnerGone(world: World, child: LiveObject, owner: OwnerRef): boolean {
+  if (world.byUid(owner.uid) !== undefined) return false;
+  return world.gapAt({ ...owner, namespace: child.namespace }) === undefined;
+}
+
+/** The one owner that would put the object back: its controller, or its only owner. */
+export function leadingOwner({ owners }: LiveObject): OwnerRef | undefined {
+  return owners.find((owner) => owner.controller) ?? (owners.length === 1 ? owners[0] : undefined);
+}
+
+/** The object, then each leading owner above it, up to the last that `mayClimbTo` accepts. */
+export function ownerChain(
+  world: World,
+  object: LiveObject,
+  mayClimbTo: (owner: LiveObject) => boolean = () => true,
+): LiveObject[] {
+  return [
+    ...reach([object], (child) => {
+      const owner = world.byUid(leadingOwner(child)?.uid ?? "");
+      return owner !== undefined && mayClimbTo(owner) ? [owner] : [];
+    }),
+  ];
+}
+
+export function withDescendants(world: World, objects: Iterable<LiveObject>): Set<LiveObject> {
+  return reach(objects, (object) => world.ownedBy(object.uid));
+}
+
+export function withAncestors(world: World, objects: Iterable<LiveObject>): Set<LiveObject> {
+  return reach(objects, (object) => livingOwners(world, object));
+}

@@ -1,0 +1,86 @@
+import { bodyOf, type Rule } from "../objects/bodies";
+import { append, distinct } from "../objects/collections";
+import { KIND } from "../objects/kinds";
+import type { ApiKind, LiveObject } from "../objects/object";
+import { matchesSelector } from "../objects/selector";
+import { perObject, perWorld, type World } from "../objects/world";
+import { accountOf } from "./workloads";
+
+export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];
+
+/** One binding of a workload's account. It holds in the binding's namespace, or everywhere. */
+export interface Grant {
+  binding: LiveObject;
+  role: LiveObject | undefined;
+  rules: readonly Rule[];
+}
+
+/** How plainly a rule lets its holder change objects of a kind, from least to most. */
+export const Right = { none: 0, wildcard: 1, named: 2, subresource: 3 } as const;
+
+export function grantOf(world: World, binding: LiveObject): Grant {
+  const { roleRef } = bodyOf(binding, KIND.roleBinding, KIND.clusterRoleBinding);
+  const role =
+    roleRef?.kind === "Role"
+      ? world.find(KIND.role, roleRef.name, binding.namespace)
+      : world.find(KIND.clusterRole, roleRef?.name);
+  return { binding, role, rules: bodyOf(role, KIND.role, KIND.clusterRole).rules ?? [] };
+}
+
+/** The binding's subjects, spelled as user and group names. */
+export function subjectsOf(binding: LiveObject): string[] {
+  return (bodyOf(binding, KIND.roleBinding, KIND.clusterRoleBinding).subjects ?? []).map(
+    ({ kind, namespace = binding.namespace ?? "", name = "" }) =>
+      kind === "ServiceAccount" ? `system:serviceaccount:${namespace}:${name}` : name,
+  );
+}
+
+const grantsBySubject = perWorld((world) => {
+  const grants = new Map<string, Grant[]>();
+  for (const binding of world.all(KIND.roleBinding, KIND.clusterRoleBinding)) {
+    const grant = grantOf(world, binding);
+    for (const subject of subjectsOf(binding)) append(grants, subject, grant);
+  }
+  return grants;
+});
+
+export const grantsOf: (world: World, workload: LiveObject) => readonly Grant[] = perObject((world, workload) => {
+  const namespace = workload.namespace ?? "";
+  const subjects = [`system:serviceaccount:${namespace}:${accountOf(workload)}`, `system:serviceaccounts:${namespace}`];
+  return distinct(subjects.flatMap((subject) => grantsBySubject(world).get(subject) ?? []));
+});
+
+/** The ClusterRoles whose rules are gathered into this one. */
+export function aggregatedInto(world: World, role: LiveObject | undefined): LiveObject[] {
+  const selectors = bodyOf(role, KIND.clusterRole).aggregationRule?.clusterRoleSelectors;
+  if (selectors === undefined) return [];
+  return world.all(KIND.clusterRole).filter(({ labels }) => selectors.some((one) => matchesSelector(one, labels)));
+}
+
+/** Rules for single named objects serve no kind: they are an operand's, for its own parent. */
+export function writingRules({ rules }: Grant): Rule[] {
+  return rules.filter(
+    ({ verbs = [], resourceNames = [] }) =>
+      resourceNames.length === 0 && verbs.some((verb) => verb === "update" || verb === "patch" || verb === "*"),
+  );
+}
+
+export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
+  let best: number = Right.none;
+  for (const { apiGroups = [], resources = [] } of writingRules(grant)) {
+    const namesGroup = apiGroups.includes(group);
+    if (!namesGroup && !apiGroups.includes("*")) continue;
+    const namesSubresource = resources.includes(`${plural}/finalizers`) || resources.includes(`${plural}/status`);
+    const named = namesSubresource ? Right.subresource : resources.includes(plural) ? Right.named : Right.none;
+    const any = named > Right.none || resources.includes("*") ? Right.wildcard : Right.none;
+    best = Math.max(best, any, namesGroup ? named : Right.none);
+  }
+  return best;
+}
+
+/** The workload's right on that kind, in one namespace or at cluster scope. */
+export function rightOf(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): number {
+  return grantsOf(world, workload)
+    .filter(({ binding }) => binding.namespace === undefined || binding.namespace === namespace)
+    .reduce<number>((best, grant) => Math.max(best, rightIn(grant, kind)), Right.none);
+}

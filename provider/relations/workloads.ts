@@ -1,0 +1,95 @@
+import { bodyOf, isKind, type Container, type PodSpec, type PodTemplate, type WorkloadBody } from "../objects/bodies";
+import { KIND } from "../objects/kinds";
+import { isTerminating, type LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
+import { livingOwners, withDescendants } from "./owners";
+
+const POD_MAKERS = [
+  KIND.deployment,
+  KIND.statefulSet,
+  KIND.daemonSet,
+  KIND.replicaSet,
+  KIND.replicationController,
+  KIND.job,
+  KIND.cronJob,
+] as const;
+
+export const WORKLOAD_KINDS: readonly string[] = [...POD_MAKERS, KIND.pod];
+
+export function workloadBody(object: LiveObject): WorkloadBody {
+  return bodyOf(object, ...POD_MAKERS);
+}
+
+export function podTemplateOf(workload: LiveObject): PodTemplate {
+  if (isKind(workload, KIND.pod)) return { metadata: workload, spec: bodyOf(workload, KIND.pod).spec };
+  const { spec } = workloadBody(workload);
+  return spec?.template ?? spec?.jobTemplate?.spec?.template ?? {};
+}
+
+export function podSpecOf(workload: LiveObject): PodSpec {
+  return podTemplateOf(workload).spec ?? {};
+}
+
+export function containersIn(workload: LiveObject): Container[] {
+  const { containers = [], initContainers = [] } = podSpecOf(workload);
+  return [...containers, ...initContainers];
+}
+
+/** Every command word, argument and literal variable of its containers. */
+export function settingsOf(workload: LiveObject): string[] {
+  return containersIn(workload).flatMap(({ command = [], args = [], env = [] }) => [
+    ...command,
+    ...args,
+    ...env.flatMap(({ value }) => value ?? []),
+  ]);
+}
+
+/** `registry/team/app:1.2` without its tag or digest. */
+export function repositoryOf({ image = "" }: Container): string {
+  return image.replace(/@.*/, "").replace(/:[^/]*$/, "");
+}
+
+export function accountOf(workload: LiveObject): string {
+  return podSpecOf(workload).serviceAccountName || "default";
+}
+
+/** Workloads that no other workload owns, bare pods included. Each may be a controller. */
+export const topWorkloads: (world: World) => readonly LiveObject[] = perWorld((world) =>
+  world
+    .all(...WORKLOAD_KINDS)
+    .filter((workload) => !livingOwners(world, workload).some((owner) => isKind(owner, ...WORKLOAD_KINDS))),
+);
+
+export const podsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject((world, workload) =>
+  [...withDescendants(world, [workload])].filter((object) => isKind(object, KIND.pod)),
+);
+
+export function runningPodsOf(world: World, workload: LiveObject): LiveObject[] {
+  return podsOf(world, workload).filter(isRunning);
+}
+
+export function isRunning(pod: LiveObject): boolean {
+  return bodyOf(pod, KIND.pod).status?.phase === "Running" && !isTerminating(pod) && crashOf(pod) === undefined;
+}
+
+export function isFinished(pod: LiveObject): boolean {
+  const phase = bodyOf(pod, KIND.pod).status?.phase;
+  return phase === "Succeeded" || phase === "Failed";
+}
+
+/** Why a container of the pod cannot start, such as CrashLoopBackOff. */
+export function crashOf(pod: LiveObject): string | undefined {
+  return bodyOf(pod, KIND.pod)
+    .status?.containerStatuses?.map(({ state }) => state?.waiting?.reason)
+    .find((reason) => reason !== undefined && /BackOff|Err/.test(reason));
+}
+
+export function nodeOf(pod: LiveObject): string | undefined {
+  return bodyOf(pod, KIND.pod).spec?.nodeName;
+}
+
+/** Whether its controller has yet to act on it, and so may go on making children for a while after it is gone. */
+export function isUnsettled(object: LiveObject): boolean {
+  if (!isKind(object, ...POD_MAKERS)) return false;
+  return (workloadBody(object).status?.observedGeneration ?? 0) < (object.generation ?? 1);
+}
