@@ -1,0 +1,158 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { until } from "./until";
+
+export const checkout = path.resolve(__dirname, "../..");
+export const cacheDir = path.join(
+  process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"),
+  "pulumi-kubernetes-teardown",
+);
+
+const KUBERNETES_VERSIONS = ["1.29.4", "1.34.3"];
+const PULUMI_VERSIONS = ["3.125.0", "3.277.0"];
+const PROVIDER_VERSION = "4.24.1";
+const PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4";
+const PROVIDER_COMMIT = "v4.0.0-20260115033456-f47bc2d6f199";
+const SERVERS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+
+/** The folders that hold the control plane, kubectl and helm, to go first on PATH. None if PATH has them already. */
+export async function kubernetesPath(): Promise<string[]> {
+  const forced = process.env.RIG_KUBERNETES;
+  const version = fullVersion("RIG_KUBERNETES", forced || "1.34", KUBERNETES_VERSIONS);
+  const name = `kubernetes-${version}`;
+  if (!forced && !cached(name, "kube-apiserver") && SERVERS.every(onPath)) return [];
+  const packages = [`kubernetes-server=${version}`, `kubernetes-client=${version}`, "etcd", "kubernetes-helm"];
+  return [path.dirname(await install(name, "kube-apiserver", (prefix) => conda(prefix, packages)))];
+}
+
+/** The Pulumi CLI's path. */
+export async function pulumiCli(preferred = "3.277"): Promise<string> {
+  const forced = process.env.RIG_PULUMI;
+  const version = fullVersion("RIG_PULUMI", forced || preferred, PULUMI_VERSIONS);
+  const name = `pulumi-${version}`;
+  const own = !forced && !cached(name, "pulumi") && onPath("pulumi");
+  if (own) return fs.realpathSync(own);
+  return install(name, "pulumi", async (prefix) => {
+    if (version === "3.125.0") return conda(prefix, [`pulumi-core=${version}`]);
+    const main = "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi";
+    const stamp = `-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=v${version}`;
+    await goBuild(prefix, "pulumi", { get: ["-tool", `${main}@v${version}`], main, ldflags: stamp });
+  });
+}
+
+/** The path of Pulumi's Kubernetes provider. */
+export async function kubernetesProvider(): Promise<string> {
+  const program = "pulumi-resource-kubernetes";
+  const name = `pulumi-kubernetes-${PROVIDER_VERSION}`;
+  const found = cached(name, program) ?? onPath(program);
+  if (found) return found;
+  return install(name, program, async (prefix) => {
+    // Only an official install has a language host, and it can download the provider.
+    if (onPath("pulumi") && onPath("pulumi-language-nodejs")) {
+      await step("pulumi", ["plugin", "install", "resource", "kubernetes", PROVIDER_VERSION], { PULUMI_HOME: prefix });
+      return fs.renameSync(path.join(prefix, `plugins/resource-kubernetes-v${PROVIDER_VERSION}`), `${prefix}/bin`);
+    }
+    // The provider's own main package needs generated files that its module lacks.
+    const source = `package main
+import "${PROVIDER_MODULE}/pkg/provider"
+func main() { provider.Serve("kubernetes", "${PROVIDER_VERSION}", []byte("{}"), []byte("{}")) }
+`;
+    await goBuild(prefix, program, { get: [`${PROVIDER_MODULE}@${PROVIDER_COMMIT}`], main: ".", source });
+  });
+}
+
+function fullVersion(variable: string, wanted: string, known: string[]): string {
+  const version = known.find((candidate) => `${candidate}.`.startsWith(`${wanted}.`) && wanted.includes("."));
+  if (!version) throw new Error(`${variable} is "${wanted}", but must be one of ${known.join(", ")}.`);
+  return version;
+}
+
+function cached(name: string, program: string): string | undefined {
+  return [path.join(cacheDir, name, "bin", program)].find(fs.existsSync);
+}
+
+function onPath(program: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(Boolean);
+  return folders.map((folder) => path.resolve(folder, program)).find(fs.existsSync);
+}
+
+/** Builds beside the final folder and renames it, so that nobody ever sees half an install. */
+async function install(name: string, program: string, build: (prefix: string) => Promise<void>): Promise<string> {
+  const target = path.join(cacheDir, name);
+  const lock = `${target}.lock`;
+  if (!cached(name, program)) {
+    fs.mkdirSync(cacheDir, { recursive: true });
+    if (!tryLock(lock)) {
+      console.error(`Waiting for another process to install ${name} (${lock})`);
+      await until(() => tryLock(lock), { timeoutMs: 3_600_000, what: lock });
+    }
+    const staging = `${target}.partial`;
+    const started = Date.now();
+    const minutes = () => Math.round((Date.now() - started) / 60_000);
+    const progress = setInterval(() => console.error(`  still installing ${name} after ${minutes()} min`), 60_000);
+    try {
+      if (!cached(name, program)) {
+        console.error(`Installing ${name} into ${cacheDir} (first run only)`);
+        fs.rmSync(staging, { recursive: true, force: true });
+        await build(staging);
+        fs.rmSync(target, { recursive: true, force: true });
+        fs.renameSync(staging, target);
+      }
+    } finally {
+      clearInterval(progress);
+      fs.rmSync(lock, { force: true });
+    }
+  }
+  return path.join(target, "bin", program);
+}
+
+function tryLock(lock: string): boolean {
+  try {
+    fs.writeFileSync(lock, String(process.pid), { flag: "wx" });
+    return true;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+  try {
+    process.kill(Number(fs.readFileSync(lock, "utf8")) || process.pid, 0);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ESRCH") return false;
+    fs.rmSync(lock, { force: true }); // its holder was killed
+    return tryLock(lock);
+  }
+  return false;
+}
+
+function conda(prefix: string, packages: string[]): Promise<void> {
+  if (!onPath("micromamba")) {
+    throw new Error(`Install micromamba, or put the programs of these packages on PATH: ${packages.join(" ")}`);
+  }
+  return step("micromamba", ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", ...packages]);
+}
+
+async function goBuild(
+  prefix: string,
+  program: string,
+  { get, main, ldflags = "", source }: { get: string[]; main: string; ldflags?: string; source?: string },
+): Promise<void> {
+  if (!onPath("go")) throw new Error(`Install Go or the official Pulumi CLI: the tests need ${program}.`);
+  console.error(`  building ${program} from source, which takes 5 to 10 minutes on two cores`);
+  const module = path.join(prefix, "module");
+  fs.mkdirSync(module, { recursive: true });
+  if (source) fs.writeFileSync(path.join(module, "main.go"), source);
+  const go = (...args: string[]) => step("go", ["-C", module, ...args], { CGO_ENABLED: "0" });
+  await go("mod", "init", "scratch");
+  await go("get", ...get);
+  await go("build", "-mod=mod", "-ldflags", `-s -w ${ldflags}`, "-o", path.join(prefix, "bin", program), main);
+}
+
+async function step(program: string, args: string[], env: NodeJS.ProcessEnv = {}): Promise<void> {
+  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  let output = "";
+  for (const stream of [child.stdout, child.stderr]) stream.on("data", (chunk) => (output += chunk));
+  const [code] = await once(child, "close");
+  if (code !== 0) throw new Error(`${program} ${args.join(" ")} failed:\n${output.slice(-4000)}`);
+}
