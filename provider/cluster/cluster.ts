@@ -33,6 +33,8 @@ export interface WatchOptions {
 export interface Reader {
   /** The API server's address, without credentials. */
   readonly server: string;
+  /** SHA-256 fingerprints of the certificate authorities that the kubeconfig trusts for it; none if it names none. */
+  readonly authorities: readonly string[];
   /** The connection's default namespace. */
   readonly namespace: string;
   /** The cluster's clock in milliseconds, never ahead of it. */

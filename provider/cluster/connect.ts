@@ -1,0 +1,27 @@
+import { createHash } from "node:crypto";
+import type { Cluster } from "./cluster";
+import { clientCertificate } from "./credentials";
+import { type Ambient, type ConnectionSpec, loadConnection } from "./kubeconfig";
+import { LiveReader } from "./reader";
+import { Transport, type TransportOptions } from "./transport";
+import { LiveWriter } from "./writer";
+
+/** Sends nothing yet. A kubeconfig that cannot be used is an InputError. */
+export function connect(spec: ConnectionSpec, options: TransportOptions, ambient?: Ambient): Cluster {
+  const connection = loadConnection(spec, ambient);
+  // Read now, so that a missing file is bad input and not a failed request.
+  clientCertificate(connection.account);
+  // Someone may switch the current context while we wait.
+  const pinned = { ...spec, context: connection.context };
+  const transport = new Transport(connection, () => loadConnection(pinned, ambient), options);
+  return {
+    reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
+    writer: new LiveWriter(transport.send, connection.namespace),
+    close: () => transport.close(),
+  };
+}
+
+function fingerprints(bundle: Buffer | undefined): string[] {
+  const certificates = bundle?.toString().matchAll(/-----BEGIN CERTIFICATE-----([^-]+)/g) ?? [];
+  return [...certificates].map(([, base64 = ""]) => createHash("sha256").update(base64, "base64").digest("hex"));
+}

@@ -1,0 +1,67 @@
+import { judgeError, statusText } from "./answers";
+import { backOff } from "./backoff";
+import { ClusterError } from "./cluster-error";
+import type { Reply } from "./wire";
+
+/** A server that answers but never says that it is ready is used all the same after this long. */
+const STARTUP_MS = 15_000;
+
+/**
+ * Tells a server that is down from one request that fails, and holds requests back during an outage. A restarted
+ * server listens before it is ready, and meanwhile denies what RBAC allows and leaves kinds out of discovery.
+ */
+export class Health {
+  private checking?: Promise<boolean>;
+  private unreadySince?: number;
+
+  constructor(
+    private readonly server: string,
+    private readonly askReadiness: () => Promise<Reply>,
+    private readonly patienceMs: number,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** The check in progress, if any. */
+  get pending(): Promise<unknown> | undefined {
+    return this.checking;
+  }
+
+  /** Resolves once the server is up, to whether it had to wait. Patience runs from `since`, on `performance.now()`. */
+  whenUp(since: number): Promise<boolean> {
+    return (this.checking ??= this.poll(since).finally(() => (this.checking = undefined)));
+  }
+
+  private async poll(since: number): Promise<boolean> {
+    for (let attempt = 1; ; attempt++) {
+      const state = await this.probe();
+      if (state === "up") return attempt > 1;
+      if (performance.now() - since >= this.patienceMs) {
+        if (state === "starting") return false;
+        const seconds = Math.round((performance.now() - since) / 1000);
+        throw new ClusterError("unreachable", `cannot reach ${this.server}: ${state.down} (tried for ${seconds}s)`);
+      }
+      await backOff(attempt, this.signal);
+    }
+  }
+
+  private async probe(): Promise<"up" | "starting" | { down: string }> {
+    let down: string;
+    try {
+      const { status } = await this.askReadiness();
+      if (status === 200) this.unreadySince = undefined;
+      if (status === 500 || status === 403) {
+        this.unreadySince ??= performance.now();
+        return performance.now() - this.unreadySince < STARTUP_MS ? "starting" : "up";
+      }
+      if (status < 500) return "up";
+      down = `it answers ${statusText(status)}`;
+    } catch (error) {
+      if (error instanceof ClusterError || this.signal.aborted) throw error;
+      const setback = judgeError(error);
+      if (!setback.retry) throw new ClusterError(setback.failure, `cannot reach ${this.server}: ${setback.reason}`);
+      down = setback.reason;
+    }
+    this.unreadySince = undefined;
+    return { down };
+  }
+}

@@ -1,0 +1,146 @@
+import { type ApiKind, kindKey, type LiveObject } from "../objects/object";
+import type { Address, Discovery, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
+import { ClusterError } from "./cluster-error";
+import { Discoverer } from "./discovery";
+import { isObject, toLiveObject } from "./intake";
+import { acceptFor, actionOf, pathOf } from "./paths";
+import type { Call, Transport } from "./transport";
+import { isRecord, parseJson } from "./unknown-values";
+
+interface Page extends Listing {
+  next?: string;
+}
+
+const PAGE_SIZE = 500;
+/** One CRD can carry a megabyte of schema. */
+const CRD_PAGE_SIZE = 100;
+const MOST_RESTARTS = 3;
+const WATCH_SECONDS = 120;
+
+export class LiveReader implements Reader {
+  readonly server: string;
+  private readonly discoverer: Discoverer;
+
+  constructor(
+    private readonly transport: Transport,
+    readonly namespace: string,
+    readonly authorities: readonly string[],
+  ) {
+    this.server = transport.server;
+    this.discoverer = new Discoverer(transport);
+  }
+
+  now(): number {
+    return this.transport.now();
+  }
+
+  discover(): Promise<Discovery> {
+    return this.discoverer.discover();
+  }
+
+  async list(kind: ApiKind, options: ListOptions = {}): Promise<Listing> {
+    for (let restarts = 0; restarts <= MOST_RESTARTS; restarts++) {
+      const listing = await this.readPages(kind, options);
+      if (listing) return listing;
+    }
+    throw new ClusterError(
+      "failed",
+      `cannot ${actionOf("list", kind, options)}: the list keeps expiring between pages`,
+    );
+  }
+
+  async get(kind: ApiKind, at: Address, { full }: { full?: boolean } = {}): Promise<LiveObject | undefined> {
+    try {
+      const address = { name: at.name, namespace: at.namespace ?? this.namespace };
+      return (await this.transport.send(getCall(kind, address, full))) ?? undefined;
+    } catch (error) {
+      // The path is not served. That proves nothing about the object unless its kind is gone at every version.
+      if (error instanceof ClusterError && error.failure === "missing" && (await this.isRetired(kind)))
+        return undefined;
+      throw error;
+    }
+  }
+
+  async watch(kind: ApiKind, options: WatchOptions): Promise<"ended" | "denied"> {
+    const { namespace, resourceVersion, signal, onChange } = options;
+    const broken = new AbortController();
+    let partial = "";
+    const onText = (text: string): void => {
+      const lines = (partial + text).split("\n");
+      partial = lines.pop() ?? "";
+      for (const event of lines.filter(Boolean).map(parseJson)) {
+        // An ERROR event, such as 410 Gone, holds a Status and no object.
+        if (!isRecord(event) || !isObject(event.object)) return broken.abort();
+        if (!signal.aborted) onChange(toLiveObject(kind, event.object));
+      }
+    };
+    try {
+      const path = pathOf(kind, { namespace }, { watch: "true", resourceVersion, timeoutSeconds: `${WATCH_SECONDS}` });
+      const { status } = await this.transport.stream(
+        { method: "GET", path, headers: { Accept: acceptFor(kind, "object") } },
+        { onText, signal: AbortSignal.any([signal, broken.signal]), silenceMs: (WATCH_SECONDS + 5) * 1000 },
+      );
+      return status === 403 || status === 405 ? "denied" : "ended";
+    } catch {
+      // A watch only wakes the next read, and that read reports whatever is wrong.
+      return "ended";
+    }
+  }
+
+  /** Undefined if the continue token expired on the way. */
+  private async readPages(kind: ApiKind, options: ListOptions): Promise<Listing | undefined> {
+    const objects: LiveObject[] = [];
+    let token: string | undefined;
+    for (;;) {
+      const page = await this.transport.send(pageCall(kind, options, token));
+      if (page === "expired") return undefined;
+      for (const object of page.objects) objects.push(object);
+      if (!page.next) return { objects, resourceVersion: page.resourceVersion };
+      token = page.next;
+    }
+  }
+
+  private async isRetired(kind: ApiKind): Promise<boolean> {
+    const { kinds, gaps } = await this.discover();
+    return !kinds.some((served) => kindKey(served) === kindKey(kind)) && !gaps.some((gap) => gap.group === kind.group);
+  }
+}
+
+/** Its result is null if the API server says that this very object is not found. */
+export function getCall(kind: ApiKind, at: Address, full?: boolean): Call<LiveObject | null> {
+  return {
+    method: "GET",
+    path: pathOf(kind, at),
+    headers: { Accept: acceptFor(kind, "object", full) },
+    action: actionOf("get", kind, at),
+    read: (body) => (isObject(body) && body.metadata.name === at.name ? toLiveObject(kind, body, full) : undefined),
+    expect: ({ status, subject }) => (status === 404 && subject === at.name ? null : undefined),
+  };
+}
+
+function pageCall(kind: ApiKind, options: ListOptions, token: string | undefined): Call<Page | "expired"> {
+  const { namespace, labelSelector, fieldSelector, full, impatient } = options;
+  const limit = `${full && kind.kind === "CustomResourceDefinition" ? CRD_PAGE_SIZE : PAGE_SIZE}`;
+  return {
+    method: "GET",
+    path: pathOf(kind, { namespace }, { limit, labelSelector, fieldSelector, continue: token }),
+    headers: { Accept: acceptFor(kind, "list", full) },
+    action: actionOf("list", kind, { namespace }),
+    impatient: impatient && token === undefined,
+    read: (body) => {
+      const page = toPage(kind, body, full);
+      // Something that drops the query would send the first page for ever.
+      return token !== undefined && page?.next === token ? undefined : page;
+    },
+    expect: ({ status }) => (status === 410 && token !== undefined ? "expired" : undefined),
+  };
+}
+
+function toPage(kind: ApiKind, body: unknown, full: boolean | undefined): Page | undefined {
+  if (!isRecord(body) || typeof body.kind !== "string" || !isRecord(body.metadata)) return undefined;
+  // An empty metadata-only list has null for its items.
+  const items = body.items === null ? [] : body.items;
+  if (!Array.isArray(items) || !items.every(isObject)) return undefined;
+  const { resourceVersion = "", continue: next } = body.metadata as { resourceVersion?: string; continue?: string };
+  return { objects: items.map((item) => toLiveObject(kind, item, full)), resourceVersion, next };
+}

@@ -1,0 +1,198 @@
+import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
+import { judgeError, judgeReply, type Setback } from "./answers";
+import { backOff } from "./backoff";
+import { ClusterError, endsConnection } from "./cluster-error";
+import { type Credential, Credentials } from "./credentials";
+import { Health } from "./health";
+import type { Connection } from "./kubeconfig";
+import { parseJson } from "./unknown-values";
+import { type ExchangeOptions, type Message, type Reply, Wire } from "./wire";
+
+export interface TransportOptions {
+  signal?: AbortSignal;
+  /** Asked before each attempt at a write. False fails it as `aborted`. */
+  mayWrite?: () => boolean;
+  /** How long to wait for a server that does not answer. @default 45 */
+  patienceSeconds?: number;
+}
+
+export interface Call<T> extends Message {
+  /** Completes "cannot …" with the verb and the resource. */
+  action: string;
+  isSensitive?: boolean;
+  impatient?: boolean;
+  /** Turns a success into the result. Undefined means that the answer makes no sense, and it is asked for again. */
+  read: (body: unknown, reply: Reply) => T | undefined;
+  /** Turns a refusal that the caller expects into a result. */
+  expect?: (setback: Setback) => T | undefined;
+  /** Asked before repeating a write that may have happened. A result ends the call. */
+  recheck?: (send: Send) => Promise<T | undefined>;
+}
+
+export type Send = <T>(call: Call<T>) => Promise<T>;
+
+const CONCURRENCY = 32;
+const MOST_UNAUTHORIZED = 3;
+const MOST_STRIKES = 6;
+/** A request that keeps failing while the server is up gets this long, and at least two attempts. */
+const BRIEF_MS = 4000;
+const QUICK_ANSWER_MS = 5000;
+/** Just over an admission webhook's default timeout. Three times this is just over its longest. */
+const FIRST_ANSWER_MS = 12_000;
+
+/** Sends requests, a bounded number at a time, until each has an answer or a reason to give up. */
+export class Transport {
+  readonly server: string;
+  private readonly closing = new AbortController();
+  private readonly signal = this.closing.signal;
+  private readonly limit = pLimit(CONCURRENCY);
+  private readonly patienceMs: number;
+  private readonly firstAnswerMs: number;
+  private readonly wire: Wire;
+  private readonly credentials: Credentials;
+  private readonly health: Health;
+  private lastBreakdown?: ClusterError;
+  private clockOffset?: number;
+
+  constructor(
+    connection: Connection,
+    reload: () => Connection,
+    private readonly options: TransportOptions,
+  ) {
+    const { signal } = this;
+    setMaxListeners(0, signal);
+    this.server = connection.endpoint.server;
+    this.patienceMs = (options.patienceSeconds ?? 45) * 1000;
+    this.firstAnswerMs = Math.min(FIRST_ANSWER_MS, Math.max(this.patienceMs, QUICK_ANSWER_MS));
+    this.wire = new Wire(connection.endpoint, signal);
+    const timeoutMs = Math.max(this.patienceMs, QUICK_ANSWER_MS);
+    this.credentials = new Credentials(connection, reload, { signal, timeoutMs });
+    const readiness: Message = { method: "GET", path: "/readyz", headers: {} };
+    const askReadiness = (): Promise<Reply> => this.once(readiness, { signal, silenceMs: QUICK_ANSWER_MS });
+    this.health = new Health(this.server, askReadiness, this.patienceMs, signal);
+    if (options.signal?.aborted) this.close();
+    options.signal?.addEventListener("abort", () => this.close(), { signal });
+  }
+
+  readonly send: Send = (call) => {
+    const known = this.lastBreakdown;
+    return this.limit(async () => {
+      // What queued behind a request that found the connection broken does not sit out the same wait again.
+      if (this.lastBreakdown && this.lastBreakdown !== known) throw this.lastBreakdown;
+      return this.guard(() => this.persist(call));
+    });
+  };
+
+  /** One attempt, outside the limit on concurrency. */
+  async stream(message: Message, options: ExchangeOptions): Promise<Reply> {
+    await this.health.pending;
+    return this.once(message, { ...options, signal: AbortSignal.any([this.signal, options.signal]) });
+  }
+
+  whenReady(): Promise<unknown> {
+    return this.guard(() => this.health.whenUp(performance.now()));
+  }
+
+  now(): number {
+    return this.clockOffset === undefined ? Date.now() : Math.floor(performance.now() + this.clockOffset);
+  }
+
+  close(): void {
+    this.closing.abort();
+  }
+
+  private async guard<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      if (this.signal.aborted) throw new ClusterError("aborted", "the request was interrupted");
+      if (error instanceof ClusterError && endsConnection(error) && error.failure !== "aborted")
+        this.lastBreakdown = error;
+      throw error;
+    }
+  }
+
+  private async once(message: Message, options: ExchangeOptions): Promise<Reply> {
+    return this.wire.exchange(message, await this.credentials.current(), options);
+  }
+
+  private async persist<T>(call: Call<T>): Promise<T> {
+    const begunAt = performance.now();
+    let strikes = 0;
+    let strikingSince = begunAt;
+    let unauthorized = 0;
+    let silenceMs = call.impatient ? QUICK_ANSWER_MS : this.firstAnswerMs;
+    for (let attempt = 1; ; attempt++) {
+      await this.health.pending;
+      this.signal.throwIfAborted();
+      const credential = await this.credentials.current();
+      const sentAt = performance.now();
+      const outcome = await this.attempt(call, credential, silenceMs);
+      if ("result" in outcome) return outcome.result;
+      if (performance.now() - sentAt >= silenceMs * 0.99) silenceMs = this.firstAnswerMs * 3;
+
+      if (outcome.failure === "unauthenticated" && ++unauthorized < MOST_UNAUTHORIZED) {
+        await backOff(unauthorized ** 2, this.signal);
+        this.credentials.discard(credential);
+        continue;
+      }
+      if (!outcome.retry) throw this.errorFor(call, outcome);
+      const since = Math.max(sentAt, performance.now() - this.firstAnswerMs);
+      const wasDown = outcome.retry === "outage" && (await this.health.whenUp(since));
+      const now = performance.now();
+      strikes = wasDown ? 0 : strikes + 1;
+      if (strikes === 1) strikingSince = now;
+      const isSpent =
+        outcome.retry === "patiently"
+          ? now - strikingSince >= this.patienceMs
+          : strikes >= MOST_STRIKES || (strikes > 1 && now - strikingSince >= BRIEF_MS);
+      if ((call.impatient ? !wasDown : isSpent) || now - begunAt > 3 * Math.max(this.patienceMs, FIRST_ANSWER_MS)) {
+        throw this.errorFor(call, outcome);
+      }
+      await backOff(wasDown ? 1 : attempt, this.signal, outcome.retryAfterMs);
+      const settled = await call.recheck?.((inner) => this.persist(inner));
+      if (settled !== undefined) return settled;
+    }
+  }
+
+  private async attempt<T>(call: Call<T>, credential: Credential, silenceMs: number): Promise<{ result: T } | Setback> {
+    const isWrite = call.method !== "GET";
+    if (isWrite && this.options.mayWrite?.() === false) {
+      throw new ClusterError("aborted", `did not ${call.action}: writing has been stopped`);
+    }
+    let reply: Reply;
+    try {
+      reply = await this.wire.exchange(call, credential, { signal: this.signal, silenceMs });
+    } catch (error) {
+      if (error instanceof ClusterError || this.signal.aborted) throw error;
+      return judgeError(error);
+    }
+    if (reply.status < 300 || reply.status === 304) {
+      const result = call.read(parseJson(reply.text), reply);
+      if (result === undefined) {
+        return { failure: "failed", reason: "the answer is cut short, or is not the API server's", retry: "outage" };
+      }
+      this.setClock(reply);
+      return { result };
+    }
+    const setback = judgeReply(reply, { isWrite, isSensitive: call.isSensitive === true, secret: credential.secret });
+    const result = call.expect?.(setback);
+    return result === undefined ? setback : { result };
+  }
+
+  /** A Date header is rounded down and arrives late, so each is a lower bound, and the highest is the best. */
+  private setClock({ headers }: Reply): void {
+    const offset = Date.parse(headers.date ?? "") - performance.now();
+    if (offset > (this.clockOffset ?? -Infinity)) this.clockOffset = offset;
+  }
+
+  private errorFor({ action }: Call<unknown>, { failure, reason }: Setback): ClusterError {
+    if (failure === "unreachable") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
+    if (failure !== "unauthenticated") return new ClusterError(failure, `cannot ${action}: ${reason}`);
+    return new ClusterError(
+      failure,
+      `${this.server} does not accept the credentials, which may have expired: ${reason}`,
+    );
+  }
+}
