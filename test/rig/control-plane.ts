@@ -3,7 +3,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import https from "node:https";
 import net from "node:net";
-import { stringify } from "yaml";
+import { dump } from "js-yaml";
 import { Api, ref } from "./api";
 import { Authority, type KeyPair } from "./certificates";
 import type { Command, Sandbox } from "./sandbox";
@@ -99,7 +99,7 @@ export class ControlPlane {
     const user = certificate
       ? { "client-certificate-data": base64(certificate.cert), "client-key-data": base64(certificate.key) }
       : { token };
-    const kubeconfig = stringify({
+    const kubeconfig = dump({
       apiVersion: "v1",
       kind: "Config",
       "current-context": "rig",

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { parse, stringify } from "yaml";
+import { dump, load } from "js-yaml";
 import type { Json } from "./api";
 import { launchers, type Command, type Env, type Result, type Sandbox } from "./sandbox";
 import { checkout, kubernetesProvider, pulumiCli } from "./tools";
@@ -47,7 +47,7 @@ export class Project {
     installPlugins(home, provider);
 
     // What `pulumi stack init` would write, without the second or so that it costs.
-    const { name } = parse(fs.readFileSync(path.join(this.dir, "Pulumi.yaml"), "utf8"));
+    const { name } = load(fs.readFileSync(path.join(this.dir, "Pulumi.yaml"), "utf8")) as Json;
     this.checkpoint = path.join(backend, `.pulumi/stacks/${name}/${STACK}.json`);
     writeFile(path.join(backend, ".pulumi/meta.yaml"), "version: 1\n");
     writeFile(this.checkpoint, JSON.stringify({ version: 3, checkpoint: { stack: `organization/${name}/${STACK}` } }));
@@ -119,7 +119,7 @@ export class Project {
       fs.cpSync(folder, this.dir, { recursive: true, filter: (source) => path.basename(source) !== "node_modules" });
     } else {
       this.write({
-        "Pulumi.yaml": stringify({ name, runtime: { name: "nodejs", options: { typescript } } }),
+        "Pulumi.yaml": dump({ name, runtime: { name: "nodejs", options: { typescript } } }),
         "package.json": JSON.stringify({ name, private: true }),
       });
     }
@@ -129,7 +129,7 @@ export class Project {
     }
     if (program !== undefined) this.setProgram(program);
     if (data !== undefined) this.write({ "data.json": JSON.stringify(data) });
-    if (config) this.write({ [`Pulumi.${STACK}.yaml`]: stringify({ config }) });
+    if (config) this.write({ [`Pulumi.${STACK}.yaml`]: dump({ config }) });
     this.write(files);
   }
 }

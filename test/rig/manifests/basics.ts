@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { dump } from "js-yaml";
 import type { Json, KubeObject } from "../api";
 
 export interface Metadata {
@@ -86,13 +86,13 @@ export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: KubeObjec
 }
 
 export function toYaml(objects: KubeObject[]): string {
-  return objects.map((object) => stringify(object, { version: "1.1", aliasDuplicateObjects: false })).join("---\n");
+  return objects.map((object) => dump(object, { noRefs: true })).join("---\n");
 }
 
 /** The files of a chart that installs these objects. */
 export function helmChart(folder: string, objects: KubeObject[]): Record<string, string> {
   return {
-    [`${folder}/Chart.yaml`]: stringify({ apiVersion: "v2", name: folder.split("/").at(-1), version: "1.0.0" }),
+    [`${folder}/Chart.yaml`]: dump({ apiVersion: "v2", name: folder.split("/").at(-1), version: "1.0.0" }),
     [`${folder}/templates/objects.yaml`]: toYaml(objects),
   };
 }
