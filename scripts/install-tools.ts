@@ -1,0 +1,15 @@
+// Installs the programs that the given test files need, so that no test waits on a build.
+import { kubernetesPath, kubernetesProvider, pulumiCli } from "../test/rig/tools";
+
+async function installFor(files: string[]): Promise<void> {
+  if (files.some((file) => !file.includes("test/unit/"))) await kubernetesPath();
+  if (files.some((file) => file.includes("test/pulumi/"))) {
+    await pulumiCli();
+    await kubernetesProvider();
+  }
+}
+
+installFor(process.argv.slice(2)).catch((error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});
