@@ -1,0 +1,96 @@
+import * as pulumi from "@pulumi/pulumi";
+import { STATE_FORMAT, STUB } from "../provider/resources/stub";
+import type { TeardownArgs } from "./args";
+import { connectionOf, type ResolvedConnection } from "./connection";
+
+/** @internal */
+export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
+
+/** @internal */
+export interface ComponentSetup {
+  /** Resources that the component depends on besides its `dependsOn`, and whose cluster it shares. */
+  related?: unknown;
+  /** Whether the connection's default namespace matters to it. */
+  usesNamespace?: boolean;
+}
+
+/** @internal */
+export interface ResourceSetup {
+  /** Found in the program, and reported along with those that the provider finds. */
+  problems?: pulumi.Input<string>[];
+  /** Further top-level inputs; one that is `undefined` declares an output. */
+  properties?: pulumi.Inputs;
+  options?: pulumi.CustomResourceOptions;
+}
+
+class StubResource extends pulumi.CustomResource {}
+
+/** What the package's components have in common. */
+export abstract class TeardownComponent extends pulumi.ComponentResource {
+  /** @internal */
+  private readonly setup: {
+    name: string;
+    opts: pulumi.ComponentResourceOptions;
+    connection: Promise<ResolvedConnection>;
+  };
+
+  /** @internal */
+  protected constructor(
+    type: string,
+    name: string,
+    args: TeardownArgs | undefined,
+    opts: pulumi.ComponentResourceOptions = {},
+    { related, usesNamespace = false }: ComponentSetup = {},
+  ) {
+    // Arguments given to a component are stored in the clear, so only its resource gets them.
+    super(`kubernetes-teardown:index:${type}`, name, {}, opts);
+    const connection = connectionOf(this, { args: args ?? {}, related: [related, opts.dependsOn], usesNamespace });
+    this.setup = { name, opts, connection };
+  }
+
+  /**
+   * Declares a resource whose calls reach the lifecycle that `provider/index.ts` lists under `type`.
+   * @internal
+   */
+  protected declareResource(type: string, args: object | undefined, setup: ResourceSetup = {}): pulumi.CustomResource {
+    const { name, opts, connection } = this.setup;
+    const token = RESOURCE_TYPE_PREFIX + type;
+    const given = Object.entries(args ?? {}).filter(([key, value]) => value !== null && !CONNECTION_ARGS.includes(key));
+    const inputs = {
+      __provider: STUB,
+      format: STATE_FORMAT,
+      type,
+      name,
+      logUrn: pulumi.createUrn(name, token, this),
+      args: Object.fromEntries(given),
+      connection: connection.then(({ settings: { kubeconfig, ...rest } }) => ({
+        ...rest,
+        kubeconfig: kubeconfig === undefined ? undefined : pulumi.secret(kubeconfig),
+      })),
+      deleteTimeout: opts.customTimeouts?.delete,
+      problems: connection.then(({ problems }) =>
+        pulumi.unsecret(pulumi.output([problems, ...(setup.problems ?? [])]).apply((all) => all.flat())),
+      ),
+      ...setup.properties,
+    };
+    // A component's options do not reach its children by themselves.
+    const passedOn: pulumi.CustomResourceOptions = {
+      parent: this,
+      dependsOn: opts.dependsOn,
+      retainOnDelete: opts.retainOnDelete,
+      deletedWith: opts.deletedWith,
+      ignoreChanges: opts.ignoreChanges?.map(
+        (path) => `${CONNECTION_ARGS.includes(path) ? "connection" : "args"}.${path}`,
+      ),
+    };
+    const providers = { dependsOn: connection.then(({ providers }) => providers) };
+    return new StubResource(
+      token,
+      name,
+      inputs,
+      pulumi.mergeOptions(pulumi.mergeOptions(passedOn, providers), setup.options),
+    );
+  }
+}
+
+const CONNECTION_ARGS = ["kubeconfig", "context", "deleteUnreachable"];

@@ -1,0 +1,106 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { TeardownArgs } from "./args";
+import { childrenOf, isKubernetesResource, isOutput, lineageOf, outputOf, peek, typeOf } from "./internals";
+import {
+  asText,
+  kubernetesProviderOf,
+  providerSource,
+  stackSource,
+  type Settings,
+  type Source,
+} from "./provider-settings";
+
+export interface ResolvedConnection extends Source {
+  problems: pulumi.Input<string[]>;
+}
+
+export interface ConnectionRequest {
+  args: Pick<TeardownArgs, "kubeconfig" | "context" | "deleteUnreachable">;
+  /** Resources, in any nesting of lists, promises and outputs, whose cluster the component shares. */
+  related: unknown;
+  /** Whether the connection's default namespace matters to the component. */
+  usesNamespace: boolean;
+}
+
+const resolved = new WeakMap<pulumi.Resource, Promise<Source>>();
+
+/** Finds a component's cluster: from its arguments, its provider, what it depends on, or the stack's configuration. */
+export function connectionOf(component: pulumi.Resource, request: ConnectionRequest): Promise<ResolvedConnection> {
+  const connection = resolve(component, request);
+  resolved.set(component, connection);
+  return connection;
+}
+
+async function resolve(component: pulumi.Resource, request: ConnectionRequest): Promise<ResolvedConnection> {
+  const { kubeconfig, context, deleteUnreachable } = request.args;
+  if (kubeconfig !== undefined) {
+    // Nothing is inherited: another kubeconfig's context would mean nothing in this one.
+    const text = outputOf(kubeconfig).apply((value) => asText(value ?? ""));
+    const settings = { kubeconfig: text, context, deleteUnreachable };
+    return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
+  }
+  const provider = kubernetesProviderOf(component);
+  const sources = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
+  const { label, settings } = sources[0] ?? stackSource();
+  const unreadable = sources.flatMap(({ problem }) => problem ?? []);
+  return {
+    label,
+    settings: {
+      ...settings,
+      ...(context === undefined ? {} : { context, cluster: undefined }),
+      deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable,
+    },
+    providers: sources.flatMap(({ providers }) => providers),
+    problems: unreadable.length > 0 ? unreadable : disagreement(sources, request.usesNamespace),
+  };
+}
+
+/** `indirect`: the value came out of an output. */
+async function sourcesIn(value: unknown, self: pulumi.Resource, indirect: boolean): Promise<Source[]> {
+  const within = async (values: unknown[], nested: boolean): Promise<Source[]> =>
+    (await Promise.all(values.map((each) => sourcesIn(each, self, nested)))).flat();
+
+  if (Array.isArray(value)) return within(value, indirect);
+  if (value instanceof Promise) return sourcesIn(await value, self, indirect);
+  if (isOutput(value)) {
+    // What `chart.resources` holds has lost its provider, but the chart that it came from has not.
+    const origins = [...(await peek(value).allResources())].filter(isKubernetesResource);
+    const sources = await within([await peek(value).promise(), ...origins], true);
+    return sources.length > 0 || (await peek(value).isKnown) ? sources : [unknownSource(value)];
+  }
+  if (!pulumi.Resource.isInstance(value) || lineageOf(self).includes(value)) return [];
+  const ours = resolved.get(value);
+  if (ours) return [await ours];
+  if (typeOf(value) === "pulumi:providers:kubernetes") return [await providerSource(value)];
+  if (!isKubernetesResource(value)) {
+    return pulumi.ComponentResource.isInstance(value) ? within(childrenOf(value), indirect) : [];
+  }
+  const provider = kubernetesProviderOf(value);
+  if (provider) return [await providerSource(provider)];
+  return indirect ? [] : [stackSource()];
+}
+
+/** A preview cannot see what this output will hold, nor therefore which cluster that is in. */
+function unknownSource(output: pulumi.OutputInstance<unknown>): Source {
+  return { label: "an unknown resource", settings: { kubeconfig: output.apply(asText) }, providers: [] };
+}
+
+function disagreement(sources: readonly Source[], usesNamespace: boolean): pulumi.Input<string[]> {
+  if (sources.length < 2) return [];
+  // An explicit provider copies KUBECONFIG, which the default one reads for itself.
+  const essence = ({ kubeconfig = process.env.KUBECONFIG, context, cluster, namespace }: Settings): unknown[] => [
+    kubeconfig,
+    context,
+    cluster,
+    usesNamespace ? namespace : undefined,
+  ];
+  const problems = pulumi.output(sources.map(({ settings }) => essence(settings))).apply((all) => {
+    const other = sources[all.findIndex((each) => asText(each) !== asText(all[0]))];
+    if (!other) return [];
+    return [
+      `What this component depends on is connected in different ways (${sources[0]?.label} and ${other.label}). ` +
+        "Choose one with the provider option or the kubeconfig argument",
+    ];
+  });
+  return pulumi.unsecret(problems);
+}

@@ -1,0 +1,14 @@
+import { controllerGuard } from "./resources/controller-guard";
+import { DynamicProvider } from "./resources/dynamic-provider";
+import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./resources/guard-kinds";
+
+/**
+ * What the stub in a stack's state calls; it is not for programs. Stacks written by every earlier release load it by
+ * this name, and name their resources by these types.
+ */
+export const provider: object = new DynamicProvider({
+  ControllerGuard: controllerGuard,
+  CsiDriverGuard: csiDriverGuard,
+  LoadBalancerGuard: loadBalancerGuard,
+  OperatorGuard: operatorGuard,
+});

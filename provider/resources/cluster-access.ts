@@ -1,0 +1,92 @@
+import { InputError } from "../objects/input-error";
+import type { Cluster } from "../teardown/connection";
+import type { Step } from "./lifecycle";
+import { PREFIX } from "./overrides";
+import { pulumiCli } from "./pulumi-cli";
+import { commandWith, skipCommand } from "./rerun";
+import type { Connection, State } from "./state";
+
+type Recorded = Pick<State, "connection" | "identity">;
+
+/** Connects to whichever cluster the connection leads to, for a resource that has not recorded one yet. */
+export async function withNewCluster<T>(
+  connection: Connection,
+  work: (cluster: Cluster, identity: State["identity"]) => Promise<T>,
+): Promise<T> {
+  const { identify } = await import("../teardown/identity.js");
+  const cluster = await open(connection);
+  try {
+    return await work(cluster, await identify(cluster.reader));
+  } finally {
+    cluster.close();
+  }
+}
+
+/** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
+export async function withCluster<T>(state: Recorded, step: Step, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+  const { assertSameCluster } = await import("../teardown/identity.js");
+  const cluster = await reopen(state.connection, step.overrides.kubeconfig);
+  try {
+    await assertSameCluster(cluster.reader, state.identity);
+    return await work(cluster);
+  } finally {
+    cluster.close();
+  }
+}
+
+/** `withCluster` for a delete: it honours `deleteUnreachable`, and a failure to connect says how to go on. */
+export async function withClusterToDelete(
+  state: Recorded,
+  step: Step,
+  work: (cluster: Cluster) => Promise<void>,
+): Promise<void> {
+  const { ClusterError } = await import("../teardown/connection.js");
+  let reached = false;
+  try {
+    await withCluster(state, step, (cluster) => {
+      reached = true;
+      return work(cluster);
+    });
+  } catch (error) {
+    const failure = error instanceof ClusterError ? error.failure : undefined;
+    const forget = state.connection.deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
+    // A cluster that answered a moment ago has not been deleted.
+    if (failure === "unreachable" && !reached && forget) {
+      return step.log.warn("The cluster is unreachable. Forgotten with nothing verified, as deleteUnreachable asks.");
+    }
+    if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
+      throw error;
+    throw new Error(`${error.message}\n\n${connectionAdvice(step, failure)}`, { cause: error });
+  }
+}
+
+function connectionAdvice(step: Step, failure: string | undefined): string {
+  const replace = `  ${commandWith(step, { KUBECONFIG: "PATH" })}`;
+  if (failure === "unauthenticated" || failure === "forbidden") {
+    return `If the stored credentials no longer work, give the PATH of a kubeconfig that does:\n${replace}`;
+  }
+  const lines = [
+    "Nothing was deleted. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
+    replace,
+    `If it no longer exists, forget this component${failure === "unreachable" ? " (deleteUnreachable does the same)" : ""}:`,
+    `  ${skipCommand(step)}`,
+  ];
+  return lines.join("\n");
+}
+
+async function reopen(connection: Connection, kubeconfig: string | undefined): Promise<Cluster> {
+  if (kubeconfig === undefined) return open(connection);
+  try {
+    // A fresh kubeconfig may name its context otherwise. The identity check makes its current one safe to try.
+    return await open({ ...connection, kubeconfig }).catch(() => open({ kubeconfig, namespace: connection.namespace }));
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError([`${PREFIX}KUBECONFIG: ${error.message}`], { cause: error });
+  }
+}
+
+async function open({ kubeconfig, context, cluster, namespace }: Connection): Promise<Cluster> {
+  const { openCluster } = await import("../teardown/connection.js");
+  const { alive, signal } = pulumiCli();
+  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite: alive });
+}

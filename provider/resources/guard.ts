@@ -1,0 +1,60 @@
+import { isDeepStrictEqual } from "node:util";
+import type { z } from "zod";
+import type { Cluster } from "../teardown/connection";
+import type { Target } from "../teardown/request";
+import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
+import type { CommonArgs } from "./common-args";
+import type { Lifecycle, Step } from "./lifecycle";
+import { connectionChanged, type Inputs, type State } from "./state";
+import { runTeardown } from "./teardown-run";
+
+/** All that tells one guard from another. */
+export interface GuardKind<Args> {
+  args: z.ZodType<Args>;
+  check?: (inputs: Inputs) => string[];
+  /** With its lists sorted, so that equal targets compare equal. */
+  target: (args: Args) => Target;
+  title: (args: Args) => string;
+}
+
+/** A guard writes nothing until its delete, which returns once nothing needs the controller. */
+export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): Lifecycle<Args> {
+  const create = (inputs: Inputs<Args>, step: Step): Promise<State<Args>> =>
+    withNewCluster(inputs.connection, async (cluster, identity) => {
+      await describe(cluster, kind.target(inputs.args), step);
+      return { ...inputs, identity };
+    });
+
+  return {
+    args: kind.args,
+    check: kind.check,
+    create,
+
+    async update(olds, news, step) {
+      if (connectionChanged(olds.connection, news.connection)) return create(news, step);
+      await withCluster(olds, step, (cluster) => describe(cluster, kind.target(news.args), step));
+      return { ...news, identity: olds.identity };
+    },
+
+    async delete(state, step, successors) {
+      const target = kind.target(state.args);
+      if (successors.some(({ args }) => isDeepStrictEqual(kind.target(args), target))) return;
+      const drainInstall = target.install !== undefined && step.wholeDestroy;
+      await withClusterToDelete(state, step, async (cluster) => {
+        await runTeardown(cluster, step, { state, target: { ...target, drainInstall }, title: kind.title(state.args) });
+      });
+    },
+  };
+}
+
+/** Says what the guard will answer for, so that a typo does not pass for a clean drain. */
+async function describe({ reader }: Cluster, target: Target, { log }: Step): Promise<void> {
+  try {
+    const { inspectTarget } = await import("../teardown/preview.js");
+    const { info, warnings } = await inspectTarget(reader, target);
+    for (const text of info) log.info(text);
+    for (const text of warnings) log.warn(text);
+  } catch (error) {
+    log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
+  }
+}

@@ -1,0 +1,35 @@
+import type { z } from "zod";
+import type { EngineLog } from "./engine-log";
+import type { Operation } from "./operation";
+import type { Overrides } from "./overrides";
+import type { Inputs, State } from "./state";
+
+/** The circumstances of one call from Pulumi. */
+export interface Step {
+  /** The component's name. */
+  name: string;
+  log: EngineLog;
+  operation: Operation;
+  overrides: Overrides;
+  /** Only then may policies drain, force or release anything. */
+  wholeDestroy: boolean;
+}
+
+/**
+ * What one type of resource does. The provider has already checked the state's format, validated `args` (except that
+ * `check` and `diff` may see unknown or invalid ones) and honoured `K8S_TEARDOWN_SKIP`. Whatever is thrown is shown as
+ * one message.
+ */
+export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<Args> = State<Args>> {
+  args: z.ZodType<Args>;
+  /** Problems that the schema cannot express. */
+  check?(inputs: Inputs): string[] | Promise<string[]>;
+  /** By default, any change of the inputs is an update. */
+  diff?(olds: Stored, news: Inputs, step: Step): Promise<{ changes: boolean; replaces?: string[] }>;
+  create(inputs: Inputs<Args>, step: Step, id: string): Promise<Stored>;
+  update(olds: Stored, news: Inputs<Args>, step: Step, id: string): Promise<Stored>;
+  /** If it throws, the state stays as it is, with a warning. */
+  read?(state: Stored, step: Step): Promise<Stored>;
+  /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
+  delete(state: Stored, step: Step, successors: readonly Stored[]): Promise<void>;
+}

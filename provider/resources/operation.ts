@@ -1,0 +1,61 @@
+import { parseCommand, type Flag } from "./pulumi-flags";
+
+/** The arguments of the Pulumi CLI. */
+export interface CommandLine {
+  args: readonly string[];
+  /** The system gave one string, which was split at its spaces. */
+  joined: boolean;
+}
+
+/** What the user asked of Pulumi. No call tells a provider, so it is read from the CLI's arguments. */
+export interface Operation {
+  kind: "destroy" | "up" | "unknown";
+  /** It is known to reach every resource, so that no successor goes unseen and no user is meant to stay. */
+  whole: boolean;
+  /** The command again, with only the flags that choose what it acts on and whether it asks. */
+  replay?: readonly string[];
+}
+
+const UNKNOWN: Operation = { kind: "unknown", whole: false };
+const DESTROY = ["destroy", "down", "dn"];
+const UP = ["up", "update"];
+const NARROWING = ["target", "target-replace", "exclude", "exclude-protected"];
+const REPLAYED = [
+  ...NARROWING,
+  ...["cwd", "stack", "config-file", "yes", "skip-preview", "non-interactive", "run-program", "continue-on-error"],
+  ...["target-dependents", "exclude-dependents", "policy-pack", "policy-pack-config"],
+];
+
+export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEnv): Operation {
+  if (!line) return UNKNOWN;
+  const { subcommand = "", flags, complete } = parseCommand(line.args, line.joined);
+  const inForce = (name: string): boolean =>
+    flags.some((flag) => flag.name === name && isOn(flag.value ?? "true")) ||
+    isOn(env[`PULUMI_OPTION_${name.toUpperCase().replaceAll("-", "_")}`]);
+  const narrowed = NARROWING.some(inForce);
+
+  if (UP.includes(subcommand)) {
+    const skipsFailures = inForce("continue-on-error") || isOn(env.PULUMI_CONTINUE_ON_ERROR);
+    const whole = complete && !narrowed && !skipsFailures;
+    return { kind: "up", whole, replay: complete ? replay("up", flags) : undefined };
+  }
+  // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
+  const doubtful =
+    line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
+  if (!DESTROY.includes(subcommand) || !complete || doubtful) return UNKNOWN;
+  return { kind: "destroy", whole: !narrowed, replay: replay("destroy", flags) };
+}
+
+function isOn(value: string | undefined): boolean {
+  return value !== undefined && !/^(false|0)$/i.test(value);
+}
+
+function replay(subcommand: string, flags: readonly Flag[]): string[] {
+  const kept = flags.filter(({ name }) => REPLAYED.includes(name));
+  const spelled = kept.map(({ name, value }) => {
+    // The replacement has been made by the time that a delete fails.
+    const flag = name === "target-replace" ? "--target" : `--${name}`;
+    return value === undefined ? flag : `${flag}=${value}`;
+  });
+  return ["pulumi", subcommand, ...spelled];
+}

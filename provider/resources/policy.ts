@@ -1,0 +1,40 @@
+import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../teardown/policy-text";
+import { DEFAULT_POLICY, type Consent, type Policy } from "../teardown/request";
+import type { CommonArgs } from "./common-args";
+import type { Overrides } from "./overrides";
+import type { Inputs } from "./state";
+
+/** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
+export function policyOf(
+  { args, deleteTimeout }: Pick<Inputs<CommonArgs>, "args" | "deleteTimeout">,
+  overrides: Overrides,
+  wholeDestroy: boolean,
+): Policy {
+  const consent = (key: "dependents" | "volumes"): Consent => {
+    const asked = overrides[key] ?? args[key] ?? DEFAULT_POLICY[key];
+    return asked === "delete" && !wholeDestroy ? "wait" : asked;
+  };
+  const releases = overrides.releaseFinalizers ?? args.releaseFinalizers ?? [];
+  return {
+    dependents: consent("dependents"),
+    volumes: consent("volumes"),
+    evenManaged: {
+      dependents: wholeDestroy && overrides.dependents === "delete",
+      volumes: wholeDestroy && overrides.volumes === "delete",
+    },
+    namespaces: args.namespaces,
+    labelSelector: args.labelSelector,
+    outOfScope: args.outOfScope ?? DEFAULT_POLICY.outOfScope,
+    keepMarkers: wholeDestroy ? (overrides.keepMarkers ?? args.keepMarkers ?? DEFAULT_POLICY.keepMarkers) : "respect",
+    releaseFinalizers: wholeDestroy
+      ? releases.map(({ name, afterSeconds = DEFAULT_RELEASE_SECONDS }) => ({ name, afterSeconds }))
+      : [],
+    propagation: args.propagation ?? DEFAULT_POLICY.propagation,
+    timeoutSeconds:
+      overrides.timeoutSeconds ??
+      args.timeoutSeconds ??
+      (deleteTimeout === undefined ? undefined : parseDuration(deleteTimeout)) ??
+      DEFAULT_POLICY.timeoutSeconds,
+    settleSeconds: args.settleSeconds,
+  };
+}

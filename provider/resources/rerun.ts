@@ -1,0 +1,59 @@
+import { shellCommand } from "../report/shell";
+import type { Remedy } from "../teardown/events";
+import { formatRelease } from "../teardown/policy-text";
+import type { FinalizerRelease } from "../teardown/request";
+import type { Step } from "./lifecycle";
+import { PREFIX, type Variables } from "./overrides";
+
+type Circumstances = Omit<Step, "log">;
+
+/** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
+export function rerunCommand(
+  step: Circumstances,
+  remedy: Remedy = {},
+  releasing: readonly FinalizerRelease[] = [],
+): string | undefined {
+  const added = remedy.releaseFinalizers ?? [];
+  const forces = [remedy.dependents, remedy.volumes].includes("delete") || remedy.keepMarkers || added.length > 0;
+  if (forces && !step.wholeDestroy) return undefined;
+  // The variable replaces the program's list, so it must repeat what is being released already.
+  const releases = [...releasing.filter(({ name }) => !added.some((release) => release.name === name)), ...added];
+  return commandWith(step, {
+    DEPENDENTS: remedy.dependents,
+    VOLUMES: remedy.volumes,
+    KEEP_MARKERS: remedy.keepMarkers,
+    RELEASE_FINALIZERS: added.length > 0 ? releases.map(formatRelease).join(",") : undefined,
+  });
+}
+
+/** The user's command again, forgetting this component without touching the cluster. */
+export function skipCommand(step: Circumstances): string {
+  const { SKIP } = step.overrides.variables;
+  return commandWith(step, { SKIP: SKIP === undefined ? step.name : `${SKIP},${step.name}` });
+}
+
+/** The user's command again, with these variables on top of those in force. */
+export function commandWith(step: Circumstances, changes: Variables): string {
+  const { SKIP, DESTROY, ...policies } = { ...carried(step), ...defined(changes) };
+  delete policies.ONLY;
+  const ONLY = Object.keys(policies).length > 0 ? step.name : undefined;
+  const variables = Object.entries(defined({ ONLY, ...policies, SKIP, DESTROY }));
+  const env = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
+  const { replay } = step.operation;
+  return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
+}
+
+/** Outside a whole destroy, the overrides that had no effect are not repeated. */
+function carried({ overrides: { variables }, wholeDestroy }: Circumstances): Variables {
+  if (wholeDestroy) return defined(variables);
+  const { DEPENDENTS, VOLUMES, TIMEOUT, KUBECONFIG, SKIP, DESTROY } = variables;
+  return defined({
+    DEPENDENTS: DEPENDENTS === "delete" ? undefined : DEPENDENTS,
+    VOLUMES: VOLUMES === "delete" ? undefined : VOLUMES,
+    ...{ TIMEOUT, KUBECONFIG, SKIP, DESTROY },
+  });
+}
+
+function defined(variables: Variables): Variables {
+  return Object.fromEntries(Object.entries(variables).filter(([, value]) => value !== undefined));
+}

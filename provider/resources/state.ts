@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { InputError } from "../objects/input-error";
+import type { ClusterIdentity } from "../teardown/identity";
+import { STATE_FORMAT } from "./stub";
+
+/** Where the cluster is. Without a kubeconfig it is the ambient one, which is never stored. */
+export interface Connection {
+  kubeconfig?: string;
+  context?: string;
+  cluster?: string;
+  namespace?: string;
+  deleteUnreachable?: boolean;
+}
+
+/** What a component hands to its resource. In a preview, any part of `args` or `connection` may be unknown. */
+export interface Inputs<Args = Record<string, unknown>> {
+  format: number;
+  /** Selects the lifecycle, such as `CsiDriverGuard`. */
+  type: string;
+  /** The component's name, by which overrides address it. */
+  name: string;
+  /** The resource's own URN, which the host does not pass on. Pulumi reserves the key `urn`. */
+  logUrn: string;
+  /** Pulumi keeps an output secret only if it sits at the same path as a secret input, so state repeats these as is. */
+  args: Args;
+  connection: Connection;
+  /** A copy of `customTimeouts.delete`, which Pulumi neither enforces nor passes on. */
+  deleteTimeout?: string;
+}
+
+/** A resource's outputs: all that its delete gets to see. */
+export interface State<Args = Record<string, unknown>> extends Inputs<Args> {
+  identity: ClusterIdentity;
+}
+
+const envelope = z.looseObject({
+  format: z.literal(STATE_FORMAT),
+  type: z.string(),
+  name: z.string(),
+  logUrn: z.string(),
+  args: z.looseObject({}),
+  connection: z.looseObject({}),
+  identity: z.unknown().refine((identity) => identity !== undefined && identity !== null),
+});
+
+export function readState(stored: Record<string, unknown>): State {
+  if (typeof stored.format === "number" && stored.format > STATE_FORMAT) {
+    throw new InputError([
+      `This resource's state has format ${stored.format}, written by a newer pulumi-kubernetes-teardown; the ` +
+        `installed one reads format ${STATE_FORMAT}. Nothing was changed. Upgrade the package and run the command again.`,
+    ]);
+  }
+  const { error } = envelope.safeParse(stored);
+  if (error) {
+    const fields = error.issues.map(({ path }) => path.join(".")).join(", ");
+    throw new InputError([`This resource's state is damaged (${fields}). Nothing was changed.`]);
+  }
+  return stored as unknown as State;
+}
+
+/** Whether any input differs from its copy in the state. An unknown one does. */
+export function inputsChanged(olds: object, news: object): boolean {
+  const stored: Record<string, unknown> = { ...olds };
+  const given: Record<string, unknown> = { deleteTimeout: undefined, ...news };
+  return Object.entries(given).some(([key, value]) => !isDeepStrictEqual(stored[key], value));
+}
+
+/** Whether the two may lead to different clusters. */
+export function connectionChanged(olds: Connection, news: Connection): boolean {
+  return olds.kubeconfig !== news.kubeconfig || olds.context !== news.context || olds.cluster !== news.cluster;
+}

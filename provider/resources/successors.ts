@@ -1,0 +1,45 @@
+import type { Operation } from "./operation";
+import type { State } from "./state";
+
+/**
+ * The resources that this operation has left in place. One provider process serves a whole operation, and meets a
+ * renamed or replaced component's successor before it is asked to delete the old one.
+ */
+export class Successors {
+  private readonly checked = new Set<string>();
+  private readonly inPlace = new Map<string, State>();
+
+  noteChecked(urn: string): void {
+    this.checked.add(urn);
+  }
+
+  /** A refresh diffs all that is in state, even what is about to go. Only what the program declares is checked. */
+  noteUnchanged(id: string, state: State): void {
+    if (this.checked.has(state.logUrn)) this.inPlace.set(id, state);
+  }
+
+  noteWritten(id: string, state: State): void {
+    this.inPlace.set(id, state);
+  }
+
+  noteDeleting(id: string): void {
+    this.inPlace.delete(id);
+  }
+
+  /** The others of the same type in the same cluster. Nothing stays after a destroy. */
+  of(id: string, state: State, operation: Operation): State[] {
+    if (operation.kind === "destroy") return [];
+    return [...this.inPlace]
+      .filter(([otherId]) => otherId !== id)
+      .map(([, other]) => other)
+      .filter((other) => other.type === state.type && inSameCluster(other, state));
+  }
+}
+
+/** By what the two recorded. A shared UID settles it; address and authority count only for want of any. */
+function inSameCluster({ identity: a }: State, { identity: b }: State): boolean {
+  if (a.landmarks.length > 0 && b.landmarks.length > 0) {
+    return a.landmarks.some(({ uid }) => b.landmarks.some((landmark) => landmark.uid === uid));
+  }
+  return a.server === b.server && a.authorities.some((authority) => b.authorities.includes(authority));
+}

@@ -1,0 +1,81 @@
+import { renderFailure } from "../report/outcome";
+import { statusLine } from "../report/status";
+import type { Cluster } from "../teardown/connection";
+import type { Outcome, TeardownEvent } from "../teardown/events";
+import type { Target } from "../teardown/request";
+import type { CommonArgs } from "./common-args";
+import type { Step } from "./lifecycle";
+import { PREFIX } from "./overrides";
+import { policyOf } from "./policy";
+import { pulumiCli } from "./pulumi-cli";
+import { rerunCommand, skipCommand } from "./rerun";
+import type { State } from "./state";
+
+export interface TeardownRun {
+  state: State<CommonArgs>;
+  target: Target;
+  /** Such as "CSI driver ebs.csi.aws.com". */
+  title: string;
+  /** Part of an update, so that forgetting the component is no way out. */
+  prune?: boolean;
+  onEvent?: (event: TeardownEvent) => void;
+}
+
+/** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
+export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun): Promise<Outcome> {
+  const { tearDown } = await import("../teardown/tear-down.js");
+  const { assertSameCluster } = await import("../teardown/identity.js");
+  const { state, target, title } = run;
+  const policy = policyOf(state, step.overrides, step.wholeDestroy);
+  const outcome = await tearDown(
+    cluster,
+    { target, policy },
+    {
+      signal: pulumiCli().signal,
+      checkCluster: () => assertSameCluster(cluster.reader, state.identity),
+      onEvent: (event) => {
+        if (event.type === "progress") step.log.status(statusLine(event));
+        if (event.type === "info") step.log.info(event.text);
+        if (event.type === "warning") step.log.warn(event.text);
+        run.onEvent?.(event);
+      },
+    },
+  );
+  if (outcome.result === "done") return outcome;
+  throw new Error(
+    renderFailure(outcome, {
+      title,
+      rerun: (remedy) => rerunCommand(step, remedy, policy.releaseFinalizers),
+      lead: step.wholeDestroy ? managedAdvice(outcome, step) : run.prune ? undefined : skipAdvice(step),
+      kubectlFlags: kubectlFlags(state, step),
+    }),
+  );
+}
+
+/** What a refusal outside a whole destroy leads with. */
+export function skipAdvice(step: Step): string {
+  const { kind } = step.operation;
+  const why = {
+    up: "This is an update, which never drains a cluster.",
+    destroy: "This is a partial destroy, which never drains a cluster.",
+    unknown: "Pulumi's command line could not be read as a whole destroy, so nothing is drained.",
+  }[kind];
+  const lines = [`${why} To forget ${step.name} and leave the cluster as it is:`, `  ${skipCommand(step)}`];
+  if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
+  return lines.join("\n");
+}
+
+function managedAdvice({ findings }: Outcome, { name }: Step): string | undefined {
+  if (!findings.some(({ code }) => code === "managed")) return undefined;
+  return [
+    "What a stack manages is not deleted by the program's policies. There are two usual causes:",
+    `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
+    "  Pulumi then deletes it first, from the next `pulumi up` on.",
+    "- It belongs to another stack. Destroy that one first.",
+  ].join("\n");
+}
+
+function kubectlFlags({ connection }: State<CommonArgs>, { overrides }: Step): string[] {
+  if (overrides.kubeconfig !== undefined) return ["--kubeconfig", overrides.kubeconfig];
+  return connection.context === undefined ? [] : ["--context", connection.context];
+}
