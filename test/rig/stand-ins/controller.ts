@@ -79,9 +79,10 @@ export abstract class Controller {
   /** Called while it is not running. */
   protected lostMemory?(): void;
 
+  /** The newest, since a second install takes over the first one's cluster-wide binding. */
   protected pod(): KubeObject | undefined {
     const pods = this.world.mirror.list("v1", "Pod");
-    return pods.find((pod) => belongsTo(pod, this.workload) && isServing(this.world, pod));
+    return pods.findLast((pod) => belongsTo(pod, this.workload) && isServing(this.world, pod));
   }
 
   protected client(): Api | undefined {
