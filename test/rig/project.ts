@@ -124,7 +124,7 @@ export class Project {
       });
     }
     if (typescript && !folder) {
-      const compilerOptions = { target: "es2022", module: "commonjs", esModuleInterop: true };
+      const compilerOptions = { target: "es2022", module: "commonjs", moduleResolution: "node", esModuleInterop: true };
       this.write({ "tsconfig.json": JSON.stringify({ compilerOptions }) });
     }
     if (program !== undefined) this.setProgram(program);
