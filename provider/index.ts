@@ -1,6 +1,9 @@
 import { controllerGuard } from "./resources/controller-guard";
 import { DynamicProvider } from "./resources/dynamic-provider";
 import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./resources/guard-kinds";
+import { managedSet } from "./resources/managed-set";
+import { namespace } from "./resources/namespace";
+import { setObjects } from "./resources/set-objects";
 
 /**
  * What the stub in a stack's state calls; it is not for programs. Stacks written by every earlier release load it by
@@ -10,5 +13,8 @@ export const provider: object = new DynamicProvider({
   ControllerGuard: controllerGuard,
   CsiDriverGuard: csiDriverGuard,
   LoadBalancerGuard: loadBalancerGuard,
+  ManagedSet: managedSet,
+  ManagedSetObjects: setObjects,
+  Namespace: namespace,
   OperatorGuard: operatorGuard,
 });

@@ -21,7 +21,7 @@ export class DynamicProvider {
 
   constructor(private readonly lifecycles: Readonly<Record<string, unknown>>) {}
 
-  async check(_olds: unknown, { problems: found, ...news }: Properties): Promise<object> {
+  async check(olds: Properties, { problems: found, ...news }: Properties): Promise<object> {
     const inputs = news as unknown as Inputs;
     const lifecycle = this.lifecycleOf(inputs);
     const problems = [
@@ -29,7 +29,7 @@ export class DynamicProvider {
       ...problemsOf(lifecycle.args, inputs.args),
       ...problemsOf(connectionArgs, inputs.connection),
       ...problemsOf(resourceOptions, { "customTimeouts.delete": inputs.deleteTimeout }),
-      ...((await lifecycle.check?.(inputs)) ?? []),
+      ...((await lifecycle.check?.(inputs, olds)) ?? []),
       ...overrideProblems(process.env),
     ];
     this.successors.noteChecked(inputs.logUrn);
@@ -83,7 +83,11 @@ export class DynamicProvider {
     }
     const state = cleanly(() => readState(stored));
     return this.during(state, (lifecycle, step) =>
-      lifecycle.delete(validated(lifecycle, state), step, this.successors.of(id, state, step.operation)),
+      lifecycle.delete(
+        validated(lifecycle, state),
+        step,
+        step.inPlaceBeside(state).filter(({ type }) => type === state.type),
+      ),
     );
   }
 
@@ -99,7 +103,8 @@ export class DynamicProvider {
       const { operation } = pulumiCli();
       const overrides = overridesFor(inputs.name, process.env);
       const wholeDestroy = overrides.destroy || (operation.kind === "destroy" && operation.whole);
-      return await work(lifecycle, { name: inputs.name, log, operation, overrides, wholeDestroy });
+      const inPlaceBeside: Step["inPlaceBeside"] = (state) => this.successors.beside(state, operation);
+      return await work(lifecycle, { name: inputs.name, log, operation, overrides, wholeDestroy, inPlaceBeside });
     } catch (error) {
       throw cleanError(error);
     } finally {

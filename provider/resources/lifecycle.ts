@@ -13,6 +13,8 @@ export interface Step {
   overrides: Overrides;
   /** Only then may policies drain, force or release anything. */
   wholeDestroy: boolean;
+  /** The resources of any type, in that one's cluster, that the operation has left in place so far. */
+  inPlaceBeside: (state: State) => State[];
 }
 
 /**
@@ -22,8 +24,8 @@ export interface Step {
  */
 export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<Args> = State<Args>> {
   args: z.ZodType<Args>;
-  /** Problems that the schema cannot express. */
-  check?(inputs: Inputs): string[] | Promise<string[]>;
+  /** Problems that the schema cannot express. `olds` are the earlier inputs, and empty before a create. */
+  check?(inputs: Inputs, olds: Record<string, unknown>): string[] | Promise<string[]>;
   /** By default, any change of the inputs is an update. */
   diff?(olds: Stored, news: Inputs, step: Step): Promise<{ changes: boolean; replaces?: string[] }>;
   create(inputs: Inputs<Args>, step: Step, id: string): Promise<Stored>;

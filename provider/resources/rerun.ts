@@ -5,7 +5,7 @@ import type { FinalizerRelease } from "../teardown/request";
 import type { Step } from "./lifecycle";
 import { PREFIX, type Variables } from "./overrides";
 
-type Circumstances = Omit<Step, "log">;
+type Circumstances = Omit<Step, "log" | "inPlaceBeside">;
 
 /** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
 export function rerunCommand(

@@ -26,13 +26,10 @@ export class Successors {
     this.inPlace.delete(id);
   }
 
-  /** The others of the same type in the same cluster. Nothing stays after a destroy. */
-  of(id: string, state: State, operation: Operation): State[] {
+  /** Those in the same cluster. Nothing stays after a destroy. */
+  beside(state: State, operation: Operation): State[] {
     if (operation.kind === "destroy") return [];
-    return [...this.inPlace]
-      .filter(([otherId]) => otherId !== id)
-      .map(([, other]) => other)
-      .filter((other) => other.type === state.type && inSameCluster(other, state));
+    return [...this.inPlace.values()].filter((other) => inSameCluster(other, state));
   }
 }
 

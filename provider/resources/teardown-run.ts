@@ -16,8 +16,8 @@ export interface TeardownRun {
   target: Target;
   /** Such as "CSI driver ebs.csi.aws.com". */
   title: string;
-  /** Part of an update, so that forgetting the component is no way out. */
-  prune?: boolean;
+  /** What a refusal outside a whole destroy leads with, if not the usual. */
+  skipAdvice?: string;
   onEvent?: (event: TeardownEvent) => void;
 }
 
@@ -46,7 +46,7 @@ export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun
     renderFailure(outcome, {
       title,
       rerun: (remedy) => rerunCommand(step, remedy, policy.releaseFinalizers),
-      lead: step.wholeDestroy ? managedAdvice(outcome, step) : run.prune ? undefined : skipAdvice(step),
+      lead: step.wholeDestroy ? managedAdvice(outcome, step) : (run.skipAdvice ?? skipAdvice(step)),
       kubectlFlags: kubectlFlags(state, step),
     }),
   );

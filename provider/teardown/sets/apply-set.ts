@@ -11,7 +11,7 @@ import { inParallel, isFailure, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
 import { Parent, RECONCILED, reconciling, stalled } from "./parent";
 import { namespaceRef } from "./refs";
-import { oneAtATime, removeObjects, type Removal, type RemovalOptions } from "./removal";
+import { oneAtATime, removeObjects, type RemovalOptions } from "./removal";
 import { Rollout } from "./rollout";
 import type { Session } from "./session";
 import { ownerOf, type SetRecord } from "./set-record";
@@ -22,8 +22,7 @@ export interface ApplyRequest {
   adopt: boolean;
   skipAwait: boolean;
   timeoutSeconds: number;
-  /** Asked only if there is something to prune. */
-  pruning: () => RemovalOptions;
+  pruning: RemovalOptions;
 }
 
 export interface AppliedObject {
@@ -34,14 +33,10 @@ export interface AppliedObject {
 }
 
 /** Writes the inventory, applies the manifests, waits for them to be ready, and prunes what they no longer hold. */
-export async function applySet(
-  session: Session,
-  record: SetRecord,
-  request: ApplyRequest,
-): Promise<{ resources: AppliedObject[]; prune: Removal }> {
+export async function applySet(session: Session, record: SetRecord, request: ApplyRequest): Promise<AppliedObject[]> {
   const { cluster } = session;
   const { members, kinds } = await resolveMembers(cluster.reader, request.manifests, request.defaultNamespace);
-  const steps = orderMembers(members, (text) => session.onEvent({ type: "warning", text }));
+  const steps = orderMembers(members, (text) => session.log.warn(text));
   if (steps.some(({ key }) => key === refKey(namespaceRef(record.inventoryNamespace)))) {
     throw new InputError([
       `inventoryNamespace: "${record.inventoryNamespace}" is one of this set's own namespaces. The inventory must outlive them: choose another.`,
@@ -82,7 +77,7 @@ export async function applySet(
     checkOwners,
     onWait: async ({ applied, name, message, others }) => {
       const text = `${name}: ${message}${others > 0 ? ` (and ${others} more)` : ""}`;
-      session.onStatus(`Waiting for ${text}`);
+      session.log.status(`Waiting for ${text}`);
       // The set's own webhook may refuse ConfigMaps until it has started. The UIDs are saved again at the end.
       await saveUids().catch((error: unknown) => isFailure(error, "webhook") || Promise.reject(error as Error));
       await parent.report((progress = reconciling(applied ? "Deployment" : "Initialization", text)));
@@ -99,21 +94,19 @@ export async function applySet(
   const applied = [...rollout.applied.values()];
   for (const object of applied) delete inventory.leaving[refKey(object)];
   await saveUids();
-  const prune = await pruneSet(session, { record, parent, kinds, inventory }, request.pruning);
-  if (prune.result === "done") {
-    await parent.deleteFormer();
-    await parent.report(RECONCILED);
-  }
-  return { resources: steps.map((step) => describe(step, rollout.applied.get(step.key)!)), prune };
+  await pruneSet(session, { record, parent, kinds, inventory }, request.pruning);
+  await parent.deleteFormer();
+  await parent.report(RECONCILED);
+  return steps.map((step) => describe(step, rollout.applied.get(step.key)!));
 }
 
 async function pruneSet(
   session: Session,
   { record, parent, kinds, inventory }: { record: SetRecord; parent: Parent; kinds: KindTable; inventory: Inventory },
-  pruning: () => RemovalOptions,
-): Promise<Removal> {
+  options: RemovalOptions,
+): Promise<void> {
   const { objects, leaving: entries } = inventory;
-  if (Object.keys(entries).length === 0) return { result: "done" };
+  if (Object.keys(entries).length === 0) return;
   const claimsWhere = (pruned: boolean): Inventory["claims"] =>
     Object.fromEntries(Object.entries(inventory.claims).filter(([key]) => key in entries === pruned));
   const claims = claimsWhere(true);
@@ -121,9 +114,8 @@ async function pruneSet(
     parent.save({ objects, leaving, claims: { ...claimsWhere(false), ...claims } });
   return oneAtATime(async () => {
     const departure = { record, parent, kinds, entries, claims, beforeDeleting: () => save(entries) };
-    const removal = await removeObjects(session, departure, pruning());
-    if (removal.result === "done") await save({});
-    return removal;
+    await removeObjects(session, departure, options);
+    await save({});
   });
 }
 

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../../cluster/cluster";
 import { InputError } from "../../objects/input-error";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
-import { tearDown } from "../tear-down";
 import { findHeirs } from "./heirs";
 import { coreKind, KindTable } from "./kind-table";
 import {
@@ -15,8 +14,8 @@ import {
   type Owner,
 } from "./owner";
 import { namespaceRef } from "./refs";
-import { oneAtATime, type Removal, type RemovalOptions } from "./removal";
-import { ApplyError, type Session } from "./session";
+import { oneAtATime, type RemovalOptions } from "./removal";
+import { ApplyError, SuccessorUnseenError, type Session } from "./session";
 
 const NAMESPACE = coreKind("Namespace", false);
 const POLL_MS = 500;
@@ -34,7 +33,11 @@ export function readNamespace(reader: Reader, name: string): Promise<LiveObject 
 }
 
 /** Creates or updates the namespace, marked as the owner's. One that is terminating is waited out first. */
-export async function applyNamespace(session: Session, owner: Owner, request: NamespaceRequest): Promise<LiveObject> {
+export async function applyNamespace(
+  session: Omit<Session, "tearDown">,
+  owner: Owner,
+  request: NamespaceRequest,
+): Promise<LiveObject> {
   const { metadata, adopt, timeoutSeconds, uid } = request;
   const { cluster } = session;
   const deadline = Date.now() + timeoutSeconds * 1000;
@@ -45,7 +48,7 @@ export async function applyNamespace(session: Session, owner: Owner, request: Na
         `${nameOf(live)} is terminating, and cannot be created until it is gone. See why: npx k8s-teardown why ns/${live.name}`,
       );
     }
-    session.onStatus(`Waiting for the earlier ${nameOf(live)} to finish terminating`);
+    session.log.status(`Waiting for the earlier ${nameOf(live)} to finish terminating`);
     await sleep(POLL_MS);
     live = await readNamespace(cluster.reader, metadata.name);
   }
@@ -63,44 +66,31 @@ export function deleteNamespace(
   session: Session,
   owner: Owner,
   { name, uid }: { name: string; uid: string },
-  { policy, action, peers }: RemovalOptions,
-): Promise<Removal> {
-  const { cluster } = session;
+  { action, peers }: RemovalOptions,
+): Promise<void> {
+  const { cluster, log } = session;
   const { id, fieldManager } = owner;
   const ref = namespaceRef(name);
-  const leave = (type: "info" | "warning", why: string): Removal => {
-    session.onEvent({ type, text: `${nameOf(ref)} stays: it ${why}.` });
-    return { result: "done" };
-  };
-  const work = async (): Promise<Removal> => {
+  const leave = (level: "info" | "warn", why: string): void => log[level](`${nameOf(ref)} stays: it ${why}.`);
+  const work = async (): Promise<void> => {
     const live = await readNamespace(cluster.reader, name);
-    if (live && live.uid !== uid) return leave("warning", "was replaced since it was created");
-    if (live && live.labels[NAMESPACE_ID] !== id) {
-      return leave(
-        peers ? "info" : "warning",
-        hasOwnerLabel(live) ? describeOwner(live) : `has lost its ${NAMESPACE_ID} label`,
-      );
-    }
-    if (live && !isTerminating(live)) {
+    if (!live) return;
+    if (live.uid !== uid) return leave("warn", "was replaced since it was created");
+    if (!hasOwnerLabel(live)) return leave("warn", `has lost its ${NAMESPACE_ID} label`);
+    if (live.labels[NAMESPACE_ID] !== id) return leave(peers ? "info" : "warn", describeOwner(live));
+    if (!isTerminating(live)) {
       const kinds = new KindTable({ kinds: [NAMESPACE], gaps: [] });
-      const heirs =
-        peers &&
-        (await findHeirs(cluster.reader, kinds, { fieldManager, ids: [id], peers: await peers(), namespaces: [] }));
-      const heir = heirs?.get(refKey(ref));
+      const search = peers && { fieldManager, ids: [id], peers: peers(), namespaces: [] };
+      const heir = search && (await findHeirs(cluster.reader, kinds, search)).get(refKey(ref));
       if (heir || action === "orphan") {
         await transfer(cluster, NAMESPACE, live, { to: heir, fieldManager });
         return leave("info", heir ? `now belongs to ${heir.title}` : "is orphaned");
       }
-      if (action === "refuse") return { result: "successor-unseen", objects: [ref] };
+      if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
     }
-    if (!live || action !== "delete") return { result: "done" };
-    const target = {
-      objects: [{ ...ref, uid }],
-      labelled: { key: NAMESPACE_ID, values: [id] },
-      drainNamespaces: !peers,
-    };
-    const outcome = await tearDown(cluster, { target, policy }, session);
-    return outcome.result === "done" ? { result: "done" } : { result: "unfinished", outcome };
+    if (action !== "delete") return;
+    const labelled = { key: NAMESPACE_ID, values: [id] };
+    await session.tearDown({ objects: [{ ...ref, uid }], labelled, drainNamespaces: !peers });
   };
   return peers ? oneAtATime(work) : work();
 }

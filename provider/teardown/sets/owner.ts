@@ -46,7 +46,7 @@ export function belongsToStack(object: LiveObject, stack: string): boolean {
 }
 
 /** Ends the sentence "The object ...". */
-export function describeOwner(object: LiveObject): string {
+export function describeOwner(object: LiveObject, ifNone?: string): string {
   const { annotations, labels, owners, managers } = object;
   const named = hasOwnerLabel(object) ? ownerNamedIn(object) : undefined;
   const release = annotations["meta.helm.sh/release-name"];
@@ -54,7 +54,7 @@ export function describeOwner(object: LiveObject): string {
   if (labels[PART_OF]) return `belongs to ApplySet ${labels[PART_OF]}`;
   if (release) return `belongs to Helm release ${release}`;
   if (owners[0]) return `belongs to ${owners[0].kind} ${owners[0].name}`;
-  return managers.length > 0 ? `exists already, written by ${managers.join(", ")}` : "exists already";
+  return ifNone ?? (managers.length > 0 ? `exists already, written by ${managers.join(", ")}` : "exists already");
 }
 
 function markOf(owner: Owner | undefined): MetadataChange {

@@ -7,7 +7,7 @@ import { inParallel, isFailure, readObjects } from "./live-objects";
 import { applyAsOwner, type Owner } from "./owner";
 import { hasReadiness, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";
-import { abridge, ApplyError, type Session } from "./session";
+import { ApplyError, listing, type Session } from "./session";
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
@@ -66,8 +66,8 @@ export class Rollout {
         continue;
       }
       if (Date.now() >= deadline) {
-        const lines = abridge(waits.map(({ name, message }) => `${name}: ${message}`));
-        throw new ApplyError([`Not ready after ${timeoutSeconds}s:`, ...lines].join("\n  "));
+        const lines = waits.map(({ name, message }) => `${name}: ${message}`);
+        throw new ApplyError(listing(`Not ready after ${timeoutSeconds}s:`, lines));
       }
       await onWait({ ...first, others: waits.length - 1 });
       await sleep(pause);
@@ -185,7 +185,6 @@ export class Rollout {
   }
 
   private throwFailures(): void {
-    if (this.failures.length > 0)
-      throw new ApplyError(["The apply failed:", ...abridge(this.failures.sort())].join("\n  "));
+    if (this.failures.length > 0) throw new ApplyError(listing("The apply failed:", this.failures.sort()));
   }
 }

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from "node:crypto";
 import { PART_OF, type Owner } from "./owner";
 
-/** What Pulumi's state says about a set. It is enough to delete the set if its ConfigMap is lost. */
+/** What Pulumi's state says about a set. With the declared objects' keys, it is enough to delete the set if its ConfigMap is lost. */
 export interface SetRecord {
   name: string;
   stack: string;
@@ -11,8 +11,6 @@ export interface SetRecord {
   inventoryNamespace: string;
   /** Where the parent was before. Objects may still carry the id that it had there. */
   formerNamespaces: readonly string[];
-  /** The keys of the declared objects. */
-  declared: readonly string[];
   /** The keys of objects that earlier manifests declared, and that may not have been pruned. */
   dropped: readonly string[];
 }

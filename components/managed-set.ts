@@ -1,0 +1,101 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { PackedManifests } from "../provider/resources/set-manifests";
+import { TeardownComponent } from "./component";
+import { outputOf, owningInputs, type OwningArgs } from "./owning";
+
+/** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */
+export interface ManagedSetArgs extends OwningArgs {
+  /**
+   * YAML or JSON text, with any number of documents.
+   * @default none
+   */
+  yaml?: pulumi.Input<string | pulumi.Input<string>[]>;
+  /**
+   * Files, folders and globs, relative to the program. One that matches nothing is an error.
+   * @default none
+   */
+  files?: pulumi.Input<string | pulumi.Input<string>[]>;
+  /**
+   * Kubernetes objects, which may hold outputs. `[]` alone makes an empty set.
+   * @default none
+   */
+  objects?: pulumi.Input<pulumi.Input<object>[]>;
+  /**
+   * The namespace of objects that name none. The set does not create it unless it declares it.
+   * @default the connection's namespace
+   */
+  namespace?: pulumi.Input<string>;
+  /**
+   * Where the inventory's ConfigMap is kept. It must exist, and cannot be one of the set's own namespaces.
+   * @default the connection's namespace
+   */
+  inventoryNamespace?: pulumi.Input<string>;
+  /**
+   * Do not wait for workloads to be ready. Definitions are still waited for, and so is every delete.
+   * @default false
+   */
+  skipAwait?: pulumi.Input<boolean>;
+}
+
+/** One object of a `ManagedSet`. */
+export interface ManagedObject {
+  /** As its manifest gives it: `apps/v1`. */
+  apiVersion: string;
+  /** Such as `Deployment`. */
+  kind: string;
+  /** Absent for a cluster-scoped object. */
+  namespace?: string;
+  /** Its `metadata.name`. */
+  name: string;
+}
+
+/**
+ * Applies a group of manifests, keeps their inventory and prunes what leaves it. Its delete works out the order from
+ * the live cluster, and returns once the objects and all that they owned are gone.
+ */
+export class ManagedSet extends TeardownComponent {
+  /** The set's objects, once they are applied. */
+  readonly resources: pulumi.Output<ManagedObject[]>;
+
+  /**
+   * @param name - The component's name, by which overrides address it.
+   * @param args - The manifests, and what a destroy may do.
+   * @param opts - `customTimeouts.create` and `.update` limit the wait for readiness, which is 10 minutes by default.
+   */
+  constructor(name: string, args: ManagedSetArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("ManagedSet", name, args, opts, { usesNamespace: true });
+    const { yaml, files, objects, ...settings } = args ?? {};
+    const sources: object = { yaml, files, objects, defaultNamespace: settings.namespace };
+    const packed = pulumi.output(sources).apply(pack);
+    const common = owningInputs(opts);
+
+    const record = this.declareResource("ManagedSet", settings, {
+      problems: [packed.apply(({ problems }) => problems)],
+      properties: {
+        ...common,
+        // A digest would confirm a guess at a secret.
+        digest: pulumi.secret(packed.apply(({ digest }) => digest)),
+        keys: pulumi.unsecret(packed.apply(({ keys }) => keys)),
+        set: undefined,
+        identity: undefined,
+      },
+    });
+    const applied = this.declareResource("ManagedSetObjects", settings, {
+      properties: {
+        ...common,
+        set: outputOf(record, "set"),
+        identity: outputOf(record, "identity"),
+        manifests: packed.apply(({ text, holdsSecret }) => (holdsSecret ? pulumi.secret(text) : pulumi.output(text))),
+        resources: undefined,
+      },
+    });
+    this.resources = outputOf(applied, "resources");
+    this.registerOutputs();
+  }
+}
+
+/** The reader is loaded only by programs that have a set. It checks the sources' types itself. */
+async function pack(sources: object): Promise<PackedManifests> {
+  const { packManifests } = await import("../provider/resources/set-manifests.js");
+  return packManifests(sources);
+}

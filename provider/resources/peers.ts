@@ -1,0 +1,25 @@
+import { refKey } from "../objects/object";
+import type { Heir } from "../teardown/sets/heirs";
+import { namespaceRef } from "../teardown/sets/refs";
+import { ownerOf } from "../teardown/sets/set-record";
+import type { Step } from "./lifecycle";
+import type { SetState } from "./managed-set";
+import type { NamespaceState } from "./namespace";
+import type { State } from "./state";
+
+/** The sets and namespaces in that resource's cluster that the operation has left in place so far. */
+export function peersOf(state: State, step: Step): Heir[] {
+  return step.inPlaceBeside(state).flatMap((other) => heirOf(other) ?? []);
+}
+
+function heirOf(state: State): Heir | undefined {
+  if (state.type === "ManagedSet") {
+    const { set, declared } = state as SetState;
+    return { owner: ownerOf(set), declared, inventoryNamespace: set.inventoryNamespace };
+  }
+  if (state.type === "Namespace") {
+    const { owner, args } = state as NamespaceState;
+    return { owner, declared: [refKey(namespaceRef(args.metadata.name))] };
+  }
+  return undefined;
+}

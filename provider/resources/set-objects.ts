@@ -1,0 +1,110 @@
+import { refKey } from "../objects/object";
+import type { AppliedObject } from "../teardown/sets/apply-set";
+import { describeChanges } from "../teardown/sets/changes";
+import { declaredRef } from "../teardown/sets/refs";
+import type { RemovalOptions } from "../teardown/sets/removal";
+import { listing } from "../teardown/sets/session";
+import { withCluster } from "./cluster-access";
+import { EngineLog } from "./engine-log";
+import type { Lifecycle, Step } from "./lifecycle";
+import { setArgs, type SetArgs, type SetPlan } from "./managed-set";
+import { applyTimeoutSeconds, sessionOf, type OwningInputs } from "./owning";
+import { peersOf } from "./peers";
+import { policyOf } from "./policy";
+import { skipCommand } from "./rerun";
+import { inputsChanged, type Inputs, type State } from "./state";
+import { hasUnknown } from "./validation";
+
+interface Planned extends State<SetArgs>, OwningInputs {
+  set: SetPlan;
+}
+
+interface ObjectsInputs extends Planned {
+  /** Left out of the outputs, which would double the state's size. The set's revision stands for it. */
+  manifests: string;
+}
+
+interface ObjectsState extends Planned {
+  resources: AppliedObject[];
+  /** What the last refresh found missing. */
+  drift: string[];
+}
+
+/** Applies and prunes a set's objects. Deleting them is the record's job. */
+export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
+  args: setArgs,
+
+  async check(inputs, olds) {
+    const { manifests } = inputs as ObjectsInputs;
+    const before = typeof olds.manifests === "string" ? olds.manifests : "{}";
+    if (hasUnknown([manifests, before]) || manifests === before) return [];
+    const { unpackManifests } = await import("./set-manifests.js");
+    const log = new EngineLog(inputs.logUrn);
+    log.info(describeChanges(unpackManifests(before), unpackManifests(manifests)));
+    await log.flush();
+    return [];
+  },
+
+  diff(olds, news, { log }) {
+    if (olds.drift.length > 0) log.info(listing("To be restored:", olds.drift));
+    return Promise.resolve({
+      changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, manifests: undefined }),
+    });
+  },
+
+  create: (inputs, step) => apply(inputs, step, "create"),
+
+  async update(olds, given, step) {
+    const news = given as ObjectsInputs;
+    const isCurrent =
+      olds.drift.length === 0 && olds.set.parent === news.set.parent && olds.set.revision === news.set.revision;
+    return isCurrent ? stateOf(news, olds.resources) : apply(news, step, "update");
+  },
+
+  async read(state, step) {
+    const { findDrift } = await import("../teardown/sets/index.js");
+    const keys = state.resources.map(({ apiVersion, kind, ...metadata }) =>
+      refKey(declaredRef({ apiVersion, kind, metadata })),
+    );
+    const drift = await withCluster(state, step, ({ reader }) => findDrift(reader, state.set, keys));
+    if (drift.length > 0) step.log.warn(listing("Missing or replaced; the next `pulumi up` restores:", drift));
+    return { ...state, drift };
+  },
+
+  delete: () => Promise.resolve(),
+};
+
+async function apply(given: Inputs<SetArgs>, step: Step, call: "create" | "update"): Promise<ObjectsState> {
+  const inputs = given as ObjectsInputs;
+  const { set, args, name } = inputs;
+  const { applySet } = await import("../teardown/sets/index.js");
+  const { unpackManifests } = await import("./set-manifests.js");
+  const skipAdvice = `This is an update, which never drains a cluster. To drop them from the set and leave them as they are:\n  ${skipCommand(step)}`;
+  const resources = await withCluster(inputs, step, (cluster) => {
+    const pruning: RemovalOptions = {
+      action: step.overrides.skip ? "orphan" : (args.deletionPolicy ?? "delete"),
+      keepMarkers: policyOf(inputs, step.overrides, step.wholeDestroy).keepMarkers,
+      peers: () => peersOf(inputs, step),
+    };
+    const session = sessionOf(cluster, step, {
+      state: inputs,
+      title: `the objects that left ManagedSet ${name}`,
+      skipAdvice,
+    });
+    return applySet(session, set, {
+      manifests: unpackManifests(inputs.manifests),
+      defaultNamespace: set.defaultNamespace,
+      adopt: args.adopt ?? false,
+      skipAwait: args.skipAwait ?? false,
+      timeoutSeconds: applyTimeoutSeconds(inputs, call, step),
+      pruning,
+    });
+  });
+  return stateOf(inputs, resources);
+}
+
+function stateOf(inputs: ObjectsInputs, resources: AppliedObject[]): ObjectsState {
+  const state: ObjectsState & Partial<ObjectsInputs> = { ...inputs, resources, drift: [] };
+  delete state.manifests;
+  return state;
+}
