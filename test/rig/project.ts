@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { dump, load } from "js-yaml";
@@ -51,12 +52,13 @@ export class Project {
     this.checkpoint = path.join(backend, `.pulumi/stacks/${name}/${STACK}.json`);
     writeFile(path.join(backend, ".pulumi/meta.yaml"), "version: 1\n");
     writeFile(this.checkpoint, JSON.stringify({ version: 3, checkpoint: { stack: `organization/${name}/${STACK}` } }));
+    const workspace = createHash("sha1").update(path.join(this.dir, "Pulumi.yaml")).digest("hex");
+    writeFile(path.join(home, `workspaces/${name}-${workspace}-workspace.json`), JSON.stringify({ stack: STACK }));
 
     this.env = sandbox.env({
       PATH: path.dirname(cli) + path.delimiter + sandbox.env().PATH,
       PULUMI_BACKEND_URL: `file://${backend}`,
       PULUMI_HOME: home,
-      PULUMI_STACK: STACK,
       PULUMI_CONFIG_PASSPHRASE: "rig",
       PULUMI_SKIP_UPDATE_CHECK: "true",
       PULUMI_SKIP_CONFIRMATIONS: "true",
