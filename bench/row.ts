@@ -1,0 +1,12 @@
+import type { Bench, Measurement } from "./bench";
+
+export type Target = { what: string; value: number; relation: "<=" | "<" | ">="; limit: number; met: boolean };
+export type RowResult = { measurements: Measurement[]; targets: Target[] };
+export type Row = (bench: Bench) => Promise<RowResult>;
+
+/** None if the value was not measured. */
+export function target(what: string, value: number | undefined, relation: Target["relation"], limit: number): Target[] {
+  if (value === undefined) return [];
+  const met = { "<=": value <= limit, "<": value < limit, ">=": value >= limit }[relation];
+  return [{ what, value, relation, limit, met }];
+}

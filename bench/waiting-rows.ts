@@ -1,0 +1,120 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { openCluster } from "../provider/teardown/connection";
+import { DEFAULT_POLICY } from "../provider/teardown/request";
+import { tearDown } from "../provider/teardown/tear-down";
+import { configMap, crd, ref, toYaml, until, type KubeObject } from "../test/rig";
+import { teardownCommand, type Bench } from "./bench";
+import { inParallel } from "./raw-client";
+import { destroyCommand } from "./removal-rows";
+import { target, type Row } from "./row";
+import { freshNamespace } from "./workload";
+
+const range = (count: number) => [...Array(count).keys()];
+
+async function heldConfigMaps(bench: Bench, count: number): Promise<KubeObject[]> {
+  const namespace = await freshNamespace(bench);
+  const objects = range(count).map((n) =>
+    configMap({ name: `held-${n}`, namespace, finalizers: ["example.com/hold"] }),
+  );
+  await inParallel(objects, (object) => bench.rig.api.create(object));
+  return objects;
+}
+
+const release = ({ rig }: Bench, object: KubeObject) => rig.api.patch(object, { metadata: { finalizers: [] } });
+const isTerminating = async ({ rig }: Bench, object: KubeObject) =>
+  (await rig.api.get(object)).metadata.deletionTimestamp;
+
+export const guardRow: Row = async (bench) => {
+  const destroy = (name: string, guard: string) =>
+    bench.median(async () => {
+      const metadata = JSON.stringify({ namespace: await freshNamespace(bench) });
+      const program = `const k8s = require("@pulumi/kubernetes");
+        const controller = new k8s.core.v1.ConfigMap("controller", { metadata: ${metadata} });
+        ${guard}`;
+      const project = await bench.rig.project({ program });
+      await project.up();
+      return bench.measureProcess({ name, ours: guard !== "" }, destroyCommand(project));
+    });
+  const bare = await destroy("pulumi destroy: no guard", "");
+  const guarded = await destroy(
+    "pulumi destroy: an idle guard",
+    `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
+    new CsiDriverGuard("idle", { driver: "idle.example.com" }, { dependsOn: [controller] });`,
+  );
+  return { measurements: [bare, guarded], targets: target("seconds added", guarded.seconds - bare.seconds, "<=", 1) };
+};
+
+export const wakeRow: Row = async (bench) => {
+  const cluster = await openCluster({ kubeconfig: bench.user.kubeconfig });
+  const remove = async ({ kind, metadata: { name, namespace } }: KubeObject) => {
+    const request = { target: { objects: [{ group: "", kind, name, namespace }] }, policy: DEFAULT_POLICY };
+    assert.equal((await tearDown(cluster, request)).result, "done");
+  };
+  try {
+    const wake = await bench.median(async () => {
+      const [held] = await heldConfigMaps(bench, 1);
+      const removal = remove(held);
+      await until(() => isTerminating(bench, held));
+      await sleep(5000); // long enough for any quick polling to have backed off
+      return bench.measure({ name: "From the last blocker to our return", ours: true }, () =>
+        Promise.all([release(bench, held), removal]),
+      );
+    });
+    const absent = configMap({ name: "absent", namespace: await freshNamespace(bench) });
+    const scan = await bench.median(() => bench.measure({ name: "One scan" }, () => remove(absent)));
+    return {
+      measurements: [wake, scan],
+      targets: target("ms beyond the scan", (wake.seconds - scan.seconds) * 1000, "<=", 250),
+    };
+  } finally {
+    cluster.close();
+  }
+};
+
+export const idleRow: Row = async (bench) => {
+  const held = await heldConfigMaps(bench, 1000);
+  const removal = bench.run(teardownCommand("delete", "-f", bench.write("held.yaml", toYaml(held)), "--yes"));
+  const observe = async () => {
+    for (const object of held) await until(() => isTerminating(bench, object));
+    await sleep(10_000);
+    const idle = await bench.median(
+      () => bench.measure({ name: "Waiting on 1,000 objects", ours: true }, () => sleep(60_000)),
+      1,
+    );
+    await inParallel(held, (object) => release(bench, object));
+    return idle;
+  };
+  const [idle] = await Promise.all([observe(), removal]);
+  return { measurements: [idle], targets: target("requests a second", idle.requests / idle.seconds, "<=", 2) };
+};
+
+/** It leaves the cluster crowded, so it runs last. */
+export const crowdRow: Row = async (bench) => {
+  const { api } = bench.rig;
+  const namespace = await freshNamespace(bench);
+  const kindOf = (n: number) => ({ group: `group${n % 30}.example.com`, kind: `Thing${n % 300}` });
+  const instance = (n: number) => ref(`${kindOf(n).group}/v1`, kindOf(n).kind, `thing-${n}`, namespace);
+  for (const n of range(300)) await api.create(crd(kindOf(n)));
+  await inParallel(range(6000), (n) => api.create(instance(n)));
+  await inParallel(range(14_000), (n) =>
+    api.create(configMap({ name: `other-${n}`, namespace, data: { key: "value" } })),
+  );
+  const [held] = await heldConfigMaps(bench, 1);
+  await api.delete(held);
+
+  const listEverything = async () => assert.ok((await bench.raw.listEverything()).length > 20_000);
+  await listEverything(); // the first read of each kind sets up its storage
+  const listing = await bench.median(() => bench.measure({ name: "One metadata listing" }, listEverything));
+  const command = {
+    ...teardownCommand("why", `configmap/${held.metadata.name}`, "-n", held.metadata.namespace),
+    exitCode: 1,
+  };
+  assert.match((await bench.run(command)).stdout, /example\.com\/hold/);
+  const why = await bench.median(() => bench.measureProcess({ name: "k8s-teardown why", ours: true }, command));
+  const targets = [
+    ...target("time over one listing", why.seconds / listing.seconds, "<=", 3),
+    ...target("peak MB", why.peakMegabytes, "<=", 300),
+  ];
+  return { measurements: [why, listing], targets };
+};

@@ -1,0 +1,87 @@
+import assert from "node:assert/strict";
+import { configMap, deployment, namespace, service, serviceAccount, until, type KubeObject } from "../test/rig";
+import type { Bench } from "./bench";
+import { inParallel } from "./raw-client";
+
+const OBJECTS_PER_APP = 20;
+const OWNERS = ["/apis/apps/v1/deployments", "/api/v1/services"];
+const PLAIN = ["/api/v1/serviceaccounts", "/api/v1/configmaps"];
+const CHILDREN = ["/apis/apps/v1/replicasets", "/apis/discovery.k8s.io/v1/endpointslices"];
+const GENERATED = [...CHILDREN, "/api/v1/endpoints"];
+const PATIENCE = { timeoutMs: 600_000 };
+
+let namespaces = 0;
+
+export async function freshNamespace({ rig }: Bench): Promise<string> {
+  const name = `bench-${++namespaces}`;
+  await rig.api.apply(namespace(name), configMap({ name: "bystander", namespace: name }));
+  return name;
+}
+
+/** Apps of one Deployment with no replicas, a Service, an account and 17 ConfigMaps, in a namespace of their own. */
+export class Workload {
+  readonly objects: KubeObject[];
+
+  static async of(bench: Bench, size: number): Promise<Workload> {
+    return new Workload(bench, await freshNamespace(bench), size / OBJECTS_PER_APP);
+  }
+
+  private constructor(
+    private readonly bench: Bench,
+    readonly namespace: string,
+    private readonly apps: number,
+  ) {
+    this.objects = Array.from({ length: apps }, (_, app) => {
+      const name = `app-${app}`;
+      const settings = Array.from({ length: OBJECTS_PER_APP - 3 }, (_, n) => `${name}-${n}`);
+      return [
+        deployment({ name, namespace, replicas: 0 }),
+        service({ name, namespace, spec: { selector: { app: name }, ports: [{ port: 80 }] } }),
+        serviceAccount({ name, namespace }),
+        ...settings.map((name) => configMap({ name, namespace, data: { key: "value" } })),
+      ];
+    }).flat();
+  }
+
+  async create(): Promise<void> {
+    await inParallel(this.objects, (object) => this.bench.rig.api.create(object));
+  }
+
+  /** Until the controllers have made each app's ReplicaSet and endpoints, and have nothing more to write. */
+  async settled(): Promise<void> {
+    await until(async () => (await this.live(GENERATED)).length === this.apps * GENERATED.length, PATIENCE);
+    const isObserved = ({ status }: KubeObject) => status?.observedGeneration && status.conditions?.length === 2;
+    const deployments = () => this.bench.rig.api.list("apps/v1", "Deployment", { namespace: this.namespace });
+    await until(async () => (await deployments()).every(isObserved), PATIENCE);
+  }
+
+  /** A time counts only if the work was done. Afterwards, the next contender finds the controllers idle. */
+  async verifyRemoved(withChildren: boolean): Promise<void> {
+    assert.deepEqual(await this.live([...OWNERS, ...PLAIN, ...(withChildren ? CHILDREN : [])]), []);
+    assert.ok(await this.bench.rig.api.exists(configMap({ name: "bystander", namespace: this.namespace })));
+    await until(async () => (await this.live(GENERATED)).length === 0, PATIENCE);
+  }
+
+  /** The least work with the full guarantee: hold the owners, delete their children, let them go, and look again. */
+  async removeByRawRequests(): Promise<void> {
+    const remove = (objects, policy: string) =>
+      inParallel(objects, ({ path, uid }) => this.bench.raw.delete(path, uid, policy));
+    const [owners, plain] = await Promise.all([this.live(OWNERS), this.live(PLAIN)]);
+    await remove(owners, "Foreground");
+    await remove([...plain, ...(await this.live(CHILDREN))], "Background");
+    await until(async () => (await this.live(CHILDREN)).length === 0, PATIENCE);
+    await remove(owners, "Background");
+    await until(async () => (await this.live([...OWNERS, ...PLAIN, ...CHILDREN])).length === 0, PATIENCE);
+  }
+
+  private async live(collections: string[]): Promise<{ path: string; uid: string }[]> {
+    const lists = await inParallel(collections, async (collection) => {
+      const path = collection.replace(/\w+$/, `namespaces/${this.namespace}/$&`);
+      const items = await this.bench.raw.listMetadata(path);
+      return items
+        .filter(({ name }) => name.startsWith("app-"))
+        .map(({ name, uid }) => ({ path: `${path}/${name}`, uid }));
+    });
+    return lists.flat();
+  }
+}
