@@ -17,7 +17,7 @@ export interface ComponentSetup {
 /** @internal */
 export interface ResourceSetup {
   /** Found in the program, and reported along with those that the provider finds. */
-  problems?: pulumi.Input<string>[];
+  problems?: pulumi.Input<string | string[]>[];
   /** Further top-level inputs; one that is `undefined` declares an output. */
   properties?: pulumi.Inputs;
   options?: pulumi.CustomResourceOptions;

@@ -114,7 +114,7 @@ test("outside a whole destroy, no printed command deletes or forces", () => {
 test("a successor is another resource, in the same cluster, that the program still declares", () => {
   const state = (logUrn, uid = "a") => ({ type: "CsiDriverGuard", logUrn, identity: { landmarks: [{ uid }] } });
   const successors = new Successors();
-  const found = (line = "up") => successors.of("old", state("old"), operation(line)).map(({ logUrn }) => logUrn);
+  const found = (line = "up") => successors.beside(state("old"), operation(line)).map(({ logUrn }) => logUrn);
 
   successors.noteWritten("old", state("old"));
   successors.noteWritten("elsewhere", state("elsewhere", "b"));

@@ -1,9 +1,9 @@
 import pLimit from "p-limit";
-import type { Manifest } from "../../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
+import { liveClaimTemplates } from "../../relations/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import type { Outcome } from "../events";
-import { claimTemplatesOf, type Policy } from "../request";
+import type { Policy } from "../request";
 import { findHeirs, type Heir } from "./heirs";
 import { addClaims, type Entries, type Inventory } from "./inventory";
 import type { KindTable } from "./kind-table";
@@ -110,7 +110,7 @@ class Removal {
     ];
     for (const [key, object] of await readObjects(this.session.cluster.reader, kinds, refs, { full: true })) {
       if (!this.isOwn(object) || (keepMarkers === "respect" && keepMarkerOf(object))) delete claims[key];
-      else addClaims(claims, key, claimTemplatesOf(asManifest(object)));
+      else addClaims(claims, key, liveClaimTemplates(object));
     }
   }
 
@@ -160,8 +160,4 @@ function blockerOf({ result, findings, left }: Outcome): Condition {
     result.replace(/^./, (first) => first.toUpperCase()),
     abridge(lines.length > 0 ? lines : left.map(nameOf)).join("; "),
   );
-}
-
-function asManifest({ name, namespace, labels, body }: LiveObject): Manifest {
-  return { ...body, apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name, namespace, labels } };
 }
