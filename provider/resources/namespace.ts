@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SYSTEM_NAMESPACES } from "../objects/kinds";
 import { isTerminating } from "../objects/object";
 import type { Cluster } from "../teardown/connection";
 import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../teardown/sets/owner";
@@ -15,8 +16,6 @@ import {
 } from "./owning";
 import { inputsChanged, type Inputs, type State } from "./state";
 import { hasUnknown } from "./validation";
-
-const SYSTEM_NAMESPACES = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 const texts = z.record(z.string(), z.string()).optional();
 const namespaceArgs = owningArgs.extend({

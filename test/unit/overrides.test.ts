@@ -117,6 +117,7 @@ test("a successor is another resource, in the same cluster, that the program sti
   const found = (line = "up") => successors.beside(state("old"), operation(line)).map(({ logUrn }) => logUrn);
 
   successors.noteWritten("old", state("old"));
+  successors.noteDeleting("old");
   successors.noteWritten("elsewhere", state("elsewhere", "b"));
   successors.noteUnchanged("refreshed", state("refreshed"));
   assert.deepEqual(found(), []);

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Reader } from "../../cluster/cluster";
+import { groupBy } from "../../objects/collections";
 import { InputError } from "../../objects/input-error";
 import type { Manifest } from "../../objects/manifest";
 import { isTerminating, kindKey, refKey, type LiveObject } from "../../objects/object";
@@ -127,11 +128,11 @@ async function readBeforehand(
 ): Promise<{ existing: Map<string, LiveObject>; unchecked: Set<string> }> {
   const existing = new Map<string, LiveObject>();
   const readable = new Set<string>();
-  await inParallel(new Set(members.map(({ ref }) => kindKey(ref))), async (kind) => {
-    const refs = members.map(({ ref }) => ref).filter((ref) => kindKey(ref) === kind && kinds.served(ref));
+  const served = members.map(({ ref }) => ref).filter((ref) => kinds.served(ref));
+  await inParallel(groupBy(served, kindKey), async ([kind, refs]) => {
     try {
       for (const [key, object] of await readObjects(reader, kinds, refs)) existing.set(key, object);
-      if (refs.length > 0) readable.add(kind);
+      readable.add(kind);
     } catch (error) {
       // This very apply may be what repairs the kind's conversion webhook.
       if (!isFailure(error, "webhook", "failed")) throw error;

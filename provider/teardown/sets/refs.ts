@@ -1,5 +1,6 @@
+import { KIND, parseKindKey } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { groupOf, nameOf, type GroupKind, type ObjectRef } from "../../objects/object";
+import { groupOf, kindKey, nameOf, type GroupKind, type ObjectRef } from "../../objects/object";
 
 /** Only the cluster knows whether a kind has a namespace, so this assumes that it does. */
 export function declaredRef({ apiVersion, kind, metadata }: Manifest, defaultNamespace?: string): ObjectRef {
@@ -9,8 +10,7 @@ export function declaredRef({ apiVersion, kind, metadata }: Manifest, defaultNam
 /** The inverse of `refKey`. */
 export function parseRefKey(key: string): ObjectRef {
   const [kindPart = "", namespace, ...name] = key.split("/");
-  const [kind = "", ...group] = kindPart.split(".");
-  const ref = { group: group.join("."), kind, name: name.join("/") };
+  const ref = { ...parseKindKey(kindPart), name: name.join("/") };
   return namespace ? { ...ref, namespace } : ref;
 }
 
@@ -18,12 +18,8 @@ export function nameOfKey(key: string): string {
   return nameOf(parseRefKey(key));
 }
 
-export function isNamespace({ group, kind }: GroupKind): boolean {
-  return group === "" && kind === "Namespace";
-}
-
-export function isDefinition({ group, kind }: GroupKind): boolean {
-  return group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
+export function isDefinition(kind: GroupKind): boolean {
+  return kindKey(kind) === KIND.crd;
 }
 
 export function namespaceRef(name: string): ObjectRef {

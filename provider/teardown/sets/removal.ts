@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import { liveClaimTemplates } from "../../relations/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
@@ -10,7 +11,7 @@ import type { KindTable } from "./kind-table";
 import { inParallel, readObjects } from "./live-objects";
 import { describeOwner, PART_OF, transfer, type Owner } from "./owner";
 import { ignoreClusterError, reconciling, stalled, type Condition, type Parent } from "./parent";
-import { isDefinition, isNamespace, parseRefKey } from "./refs";
+import { isDefinition, parseRefKey } from "./refs";
 import { abridge, listing, SuccessorUnseenError, type Session } from "./session";
 import { idsOf, type SetRecord } from "./set-record";
 
@@ -105,7 +106,7 @@ class Removal {
   private async settleClaims(keepMarkers: Policy["keepMarkers"]): Promise<void> {
     const { kinds, claims } = this.departure;
     const refs = [
-      ...this.refs.filter((ref) => kindKey(ref) === "StatefulSet.apps"),
+      ...this.refs.filter((ref) => kindKey(ref) === KIND.statefulSet),
       ...Object.keys(claims).map(parseRefKey),
     ];
     for (const [key, object] of await readObjects(this.session.cluster.reader, kinds, refs, { full: true })) {
@@ -129,7 +130,7 @@ class Removal {
   /** Should this be cut short, a rerun must not find a namespace or definition of its own around a stranger's object. */
   private async abandon(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
     const own = await this.readOwn(refs);
-    const isContainer = (object: LiveObject): boolean => isNamespace(object) || isDefinition(object);
+    const isContainer = (object: LiveObject): boolean => kindKey(object) === KIND.namespace || isDefinition(object);
     await this.giveAway(own.filter(isContainer));
     await this.giveAway(own.filter((object) => !isContainer(object)));
     return own;
