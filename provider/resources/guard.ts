@@ -5,6 +5,7 @@ import type { Target } from "../teardown/request";
 import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
 import type { Lifecycle, Step } from "./lifecycle";
+import { skipCommand } from "./rerun";
 import { connectionChanged, type Inputs, type State } from "./state";
 import { runTeardown } from "./teardown-run";
 
@@ -32,7 +33,11 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 
     async update(olds, news, step) {
       if (connectionChanged(olds.connection, news.connection)) return create(news, step);
-      await withCluster(olds, step, (cluster) => describe(cluster, kind.target(news.args), step));
+      await withCluster(olds, step, (cluster) => describe(cluster, kind.target(news.args), step)).catch(
+        (error: Error) => {
+          throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, step) : error;
+        },
+      );
       return { ...news, identity: olds.identity };
     },
 
@@ -57,4 +62,13 @@ async function describe({ reader }: Cluster, target: Target, { log }: Step): Pro
   } catch (error) {
     log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
   }
+}
+
+/** An unchanged connection that leads elsewhere is more often a mistake than a rebuilt cluster, so the user decides. */
+function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, step: Step): Error {
+  const replay = [...(step.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
+  const command = skipCommand({ ...step, operation: { ...step.operation, replay } });
+  return new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {
+    cause: error,
+  });
 }

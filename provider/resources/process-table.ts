@@ -8,7 +8,7 @@ export interface ProcessEntry extends CommandLine {
   program: string;
 }
 
-/** Undefined if the process has ended, is a zombie, or cannot be seen. */
+/** Undefined if the process has ended or cannot be seen. */
 export function readProcess(pid: number): ProcessEntry | undefined {
   try {
     if (process.platform === "linux") return fromProc(pid);
@@ -29,6 +29,15 @@ export function isRunning(pid: number): boolean {
   }
 }
 
+/** Asks `ps`, which is too slow to do before every write. */
+export function isZombie(pid: number): boolean {
+  try {
+    return run("ps", ["-o", "stat=", "-p", String(pid)]).startsWith("Z");
+  } catch {
+    return false;
+  }
+}
+
 function statusOf(pid: number): { state: string; parent: number } {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
   const [state = "", parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
@@ -44,11 +53,10 @@ function run(program: string, args: string[]): string {
   return execFileSync(program, args, { encoding: "utf8", timeout: 20_000, stdio: "pipe", windowsHide: true }).trim();
 }
 
-/** Exported for its test, which cannot reach it otherwise on Linux. */
-export function fromPs(pid: number): ProcessEntry | undefined {
+/** For systems without `/proc`. */
+export function fromPs(pid: number): ProcessEntry {
   const ps = (columns: string[]): string => run("ps", ["-ww", ...columns.flatMap((c) => ["-o", c]), "-p", String(pid)]);
-  const [, parent, state = "Z", line = ""] = /^(\d+)\s+(\S+)\s+(.*)$/s.exec(ps(["ppid=", "stat=", "args="])) ?? [];
-  if (state.startsWith("Z")) return undefined;
+  const [, parent, line = ""] = /^(\d+)\s+(.*)$/s.exec(ps(["ppid=", "args="])) ?? [];
   // macOS gives the program's whole path here, which may hold spaces.
   const path = ps(["comm="]);
   const program = line.startsWith(`${path} `) ? path : (line.split(" ")[0] ?? "");

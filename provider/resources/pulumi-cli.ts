@@ -1,6 +1,6 @@
 import { win32 } from "node:path";
 import { operationOf, type Operation } from "./operation";
-import { isRunning, readProcess, type ProcessEntry } from "./process-table";
+import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-table";
 
 /** The Pulumi CLI that started this provider. */
 export interface PulumiCli {
@@ -42,10 +42,8 @@ function watch(cli: ProcessEntry | undefined): PulumiCli {
     if (!gone.signal.aborted && !pids.every(isRunning)) gone.abort();
     return !gone.signal.aborted;
   };
-  // Elsewhere a zombie answers signals, but its children have been given to another parent.
-  const launcher = process.ppid;
-  const orphaned = (): boolean =>
-    process.platform === "darwin" && cli?.pid !== launcher && readProcess(launcher)?.parent === 1;
-  setInterval(() => alive() && (process.ppid !== launcher || orphaned()) && gone.abort(), POLL_MS).unref();
+  setInterval(() => {
+    if (alive() && process.platform === "darwin" && pids.some(isZombie)) gone.abort();
+  }, POLL_MS).unref();
   return { operation: operationOf(cli, process.env), alive, signal: gone.signal };
 }

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { test } from "node:test";
 import fc from "fast-check";
 import { operationOf } from "../../provider/resources/operation";
-import { fromPs, isRunning, readProcess, splitWindowsLine } from "../../provider/resources/process-table";
+import { fromPs, isRunning, isZombie, readProcess, splitWindowsLine } from "../../provider/resources/process-table";
 import { findCli } from "../../provider/resources/pulumi-cli";
 
 const exact = (args, env = {}) => operationOf({ args, joined: false }, env);
@@ -125,10 +125,10 @@ test("a process is read with its parent, and a zombie is gone", { skip: process.
   const entry = { pid, parent: parent.pid, program: "sleep", args: ["60"] };
   assert.deepEqual(readProcess(pid), { ...entry, joined: false });
   assert.deepEqual(fromPs(pid), { ...entry, joined: true });
-  assert.equal(isRunning(pid), true);
+  assert.deepEqual([isRunning(pid), isZombie(pid)], [true, false]);
 
   process.kill(pid, "SIGKILL");
-  while (fromPs(pid)) await new Promise(setImmediate);
+  while (!isZombie(pid)) await new Promise(setImmediate);
   assert.doesNotThrow(() => process.kill(pid, 0));
   assert.equal(isRunning(pid), false);
 });
