@@ -19,9 +19,18 @@ export interface OwningArgs extends TeardownArgs {
 /** @internal */
 export function owningInputs({ customTimeouts }: pulumi.ComponentResourceOptions = {}): pulumi.Inputs {
   return {
-    stack: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack()].join("/"),
+    stack: [organization(), pulumi.getProject(), pulumi.getStack()].join("/"),
     applyTimeouts: { create: customTimeouts?.create, update: customTimeouts?.update },
   };
+}
+
+/** The mocks of a program's own unit tests seldom name one. */
+function organization(): string {
+  try {
+    return pulumi.getOrganization();
+  } catch {
+    return "organization";
+  }
 }
 
 /**

@@ -37,7 +37,7 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
     .version(version, "--version", "print the version")
     .exitOverride()
     .configureOutput({ outputError: () => undefined })
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({ showGlobalOptions: true, minWidthToWrap: 30 })
     .addHelpText("after", helpFooter(name));
   for (const option of globalOptions()) root.addOption(option);
 

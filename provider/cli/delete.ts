@@ -4,8 +4,9 @@ import { renderFailure, renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
-import type { Cluster } from "../teardown/connection";
+import type { Cluster, Reader } from "../teardown/connection";
 import type { Outcome, PlanSummary, TeardownEvent } from "../teardown/events";
+import { assertSameCluster, identify } from "../teardown/identity";
 import { planTeardown } from "../teardown/preview";
 import { tearDown } from "../teardown/tear-down";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
@@ -39,6 +40,7 @@ class DeleteRun {
 
   async start(): Promise<Outcome> {
     const { job, cluster } = this;
+    const checkCluster = pinCluster(cluster.reader);
     for (const warning of lookupWarnings(job)) this.warn(warning);
     if (!job.invocation.flags.yes) {
       const plan = await planTeardown(cluster.reader, job);
@@ -51,7 +53,7 @@ class DeleteRun {
     }
     try {
       const signal = AbortSignal.any([this.signal, this.outgrown.signal]);
-      return await tearDown(cluster, job, { signal, onEvent: (event) => this.onEvent(event) });
+      return await tearDown(cluster, job, { signal, checkCluster, onEvent: (event) => this.onEvent(event) });
     } catch (error) {
       if (this.plan)
         this.display.say(`The teardown is not finished. To resume:\n  ${commandsFor(job.invocation).rerun()}`);
@@ -101,6 +103,16 @@ class DeleteRun {
     if (!this.warnings.has(text)) this.display.say(warningLine(text));
     this.warnings.add(text);
   }
+}
+
+/** A check that the address, which may be a tunnel's, still leads to the cluster that it leads to now. */
+function pinCluster(reader: Reader): () => Promise<void> {
+  // A role that cannot tell clusters apart may still delete, and any other failure is met again by the scan.
+  const identity = identify(reader).catch(() => undefined);
+  return async () => {
+    const recorded = await identity;
+    if (recorded) await assertSameCluster(reader, recorded);
+  };
 }
 
 /** The outcome of a run that ended at its plan. */

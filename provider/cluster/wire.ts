@@ -90,6 +90,7 @@ export class Wire {
     const { url, endpoint } = this;
     return (url.protocol === "https:" ? https : http).request({
       agent,
+      protocol: url.protocol,
       host: hostOf(url),
       port: url.port,
       method: message.method,

@@ -14,7 +14,7 @@ export function parseDuration(text: string): number | undefined {
 /** Reads `NAME` or `NAME=30s`. A string is the problem with it. */
 export function parseRelease(text: string): FinalizerRelease | string {
   const [name = "", ...rest] = text.trim().split("=");
-  if (!/^[\w./-]+$/.test(name)) {
+  if (!/^[\w./*-]+$/.test(name)) {
     return `${JSON.stringify(name)} is not one finalizer's exact name, such as example.com/cleanup.`;
   }
   const delay = rest.join("=");

@@ -1,0 +1,300 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
+import { parse } from "yaml";
+import { claim, configMap, crd, deployment, namespace, ref, rule, statefulSet, toYaml, until, useRig } from "../rig";
+import { commandLine, printedCommand } from "./command-line";
+
+const rig = useRig();
+const { shell, cli, json, terminal, follow } = commandLine(rig);
+
+const names = (refs) => refs.map(({ name }) => name).sort();
+const planned = (plan) => plan.stages.flatMap(({ steps }) => steps.map(({ object }) => object));
+const exist = (...objects) => Promise.all(objects.map((object) => rig.api.exists(object)));
+
+function write(name, content) {
+  fs.writeFileSync(path.join(rig.dir, name), content);
+  return name;
+}
+
+/** A namespace with a ConfigMap that a finalizer holds until `release`, and a bystander. */
+async function held(home) {
+  const object = configMap({ name: "held", namespace: home, finalizers: ["test.example.com/hold"] });
+  const bystander = configMap({ name: "bystander", namespace: home });
+  await rig.api.apply(namespace(home), object, bystander);
+  return { object, bystander, release: () => rig.api.patch(object, { metadata: { finalizers: null } }) };
+}
+
+/** A driver, and a StatefulSet with two mounted disks. */
+async function storage(name, home = name) {
+  const driver = await rig.install(rig.csiDriver({ name: `${name}.example.com`, namespace: name }));
+  const app = statefulSet({ name: "db", namespace: home, storageClass: driver.storageClass, replicas: 2 });
+  await rig.api.apply(namespace(home), app);
+  await until(() => driver.entries("mount").length === 2);
+  return { driver, app };
+}
+
+describe("the command", { concurrency: 4 }, () => {
+  test("plans and deletes a namespace that holds a driver and its app, and asks for consent to lose data", async () => {
+    const { driver } = await storage("shop");
+    const refused = await cli("plan ns/shop");
+    assert.equal(refused.code, 1, refused.output);
+    assert.match(refused.stdout, /would be refused[^]*data-db-0/);
+
+    const plan = await json("plan ns/shop --volumes delete");
+    assert.equal(plan.exitCode, 0);
+    assert.deepEqual(plan.disks.map(({ handle }) => handle).sort(), driver.entries("disk").map(({ id }) => id).sort());
+    const stageOf = (kind) => plan.stages.findIndex(({ steps }) => steps.some(({ object }) => object.kind === kind));
+    assert.ok(stageOf("StatefulSet") >= 0 && stageOf("StatefulSet") < stageOf("DaemonSet"));
+    assert.ok(plan.edges.some(({ evidence }) => evidence.includes("shop.example.com")));
+
+    const unasked = await terminal("k8s-teardown delete ns/shop");
+    assert.equal(unasked.code, 1, unasked.output);
+    assert.doesNotMatch(unasked.output, /y\/N/);
+    assert.equal(driver.entries("mount").length, 2);
+
+    const output = await follow(printedCommand(refused.stdout, /--volumes delete/));
+    assert.match(output, /destroying the data of 2 volumes\? \[y\/N\][^]*Done in [^]*Stage 1: \d+ objects? in /);
+    assert.deepEqual(driver.entries(), []);
+    assert.deepEqual(await exist(namespace("shop")), [false]);
+  });
+
+  test("--csi-driver drains a driver's users and spares the driver, and -n bounds it", async () => {
+    const { driver, app } = await storage("rehearsed", "tenant");
+    const flags = "--csi-driver rehearsed.example.com --dependents delete --volumes delete --yes";
+    const bounded = await json(`delete ${flags} -n default`);
+    assert.deepEqual([bounded.exitCode, bounded.result, bounded.changed], [1, "refused", false]);
+    assert.ok(bounded.findings.some(({ code }) => code === "out-of-scope"));
+    assert.deepEqual(await exist(app), [true]);
+
+    const outcome = await json(`delete ${flags} -n tenant`);
+    assert.deepEqual([outcome.version, outcome.kind, outcome.result, outcome.exitCode], [1, "Outcome", "done", 0]);
+    assert.deepEqual(driver.entries(), []);
+    assert.ok(driver.running());
+  });
+
+  test("a misspelled driver does not pass for a clean drain in silence", async () => {
+    await rig.install(rig.csiDriver({ name: "spelled.example.com", namespace: "spelled" }));
+    for (const verb of ["why", "plan", "delete --yes"]) {
+      assert.match((await cli(`${verb} --csi-driver speled.example.com`)).stderr, /spelled\.example\.com/, verb);
+    }
+  });
+
+  test("a CRD's instances are refused by default, and finalized before it with the printed command", async () => {
+    const operator = await rig.install(rig.operator({ name: "gears", namespace: "gears", kinds: [{ kind: "Gear" }] }));
+    await rig.api.apply(operator.resource({ name: "a", namespace: "gears" }));
+    await until(() => operator.entries().length === 1);
+    const refused = await cli("delete crd/gears.gears.example.com --yes");
+    assert.equal(refused.code, 1, refused.output);
+    assert.match(refused.stdout, /Gear gears\/a[^]*Nothing was deleted/);
+
+    const done = await shell(printedCommand(refused.stdout, /--dependents delete/));
+    assert.equal(done.code, 0, done.output);
+    assert.deepEqual(operator.entries(), []);
+    assert.deepEqual(await exist(operator.crds[0]), [false]);
+    assert.ok(operator.running());
+  });
+
+  test("an answer does not cover disks that appeared while the question was open", async () => {
+    const driver = await rig.install(rig.csiDriver({ name: "late.example.com", namespace: "late-driver" }));
+    await rig.api.apply(namespace("late"));
+    const run = terminal("k8s-teardown delete ns/late --volumes delete");
+    await run.waitFor(/y\/N/);
+    const late = claim({ name: "data", namespace: "late", storageClass: driver.storageClass });
+    await rig.api.apply(late, deployment({ name: "user", namespace: "late", volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] }));
+    await until(() => driver.entries("mount").length === 1);
+    run.type("y\n");
+    const { code, output } = await run;
+    assert.equal(code, 1, output);
+    assert.match(output, /data that was not shown[^]*Nothing was deleted/);
+    assert.equal((await rig.api.get(late)).metadata.deletionTimestamp, undefined);
+  });
+
+  test("names objects as kubectl does", async () => {
+    const web = (home, name, labels?) => deployment({ name, namespace: home, replicas: 0, labels });
+    const labels = { feel: "yes" };
+    await rig.api.apply(namespace("feel"), namespace("feel-2"), web("feel", "web", labels), web("feel", "api"));
+    await rig.api.apply(web("feel-2", "other", labels), configMap({ name: "web", namespace: "feel" }));
+    for (const [target, expected] of [
+      ["DEPLOY web api -n feel", ["api", "web"]],
+      ["Deployment.v1.apps/web cm/web -nfeel", ["web", "web"]],
+      ["deployments --all -n feel", ["api", "web"]],
+      ["deploy,cm -l 'feel in (yes)' -A", ["other", "web"]],
+    ]) {
+      assert.deepEqual(names(planned(await json(`plan ${target}`))), expected, String(target));
+    }
+    const typo = await cli("plan deplyoment/web");
+    assert.equal(typo.code, 2);
+    assert.match(typo.stderr, /Did you mean deployments\.apps\?/);
+  });
+
+  test("takes an ambiguous kind as kubectl does, and shows the group", async () => {
+    const groups = ["b.twin.example.com", "a.twin.example.com"];
+    const twins = groups.map((group) => ({ apiVersion: `${group}/v1`, kind: "Twin", metadata: { name: "t", namespace: "default" } }));
+    await rig.api.apply(groups.map((group) => crd({ group, kind: "Twin" })), twins);
+    const chosen = JSON.parse((await shell("kubectl get twin t -o json")).stdout).apiVersion.split("/")[0];
+    const { stdout, stderr } = await cli("plan twin t");
+    assert.ok(stdout.includes(`Twin.${chosen} default/t`), stdout);
+    assert.match(stderr, /"twin" is taken as twins\..*, not twins\./);
+  });
+
+  test("merges KUBECONFIG, uses the context's namespace, and runs as a kubectl plugin", async () => {
+    const { object, bystander } = await held("merged");
+    const { cluster, user } = parse(rig.kubeconfig).contexts[0].context;
+    const contexts = [{ name: "my shop", context: { cluster, user, namespace: "merged" } }];
+    const extra = write("extra-config", JSON.stringify({ apiVersion: "v1", kind: "Config", contexts }));
+    const env = { KUBECONFIG: [rig.kubeconfigPath, extra].join(path.delimiter) };
+    const { code, stdout, output } = await shell("kubectl teardown delete cm held --context 'my shop' --timeout 2s -y", { env });
+    assert.equal(code, 1, output);
+    assert.match(stdout, /^Timed out [^]*test\.example\.com\/hold/);
+
+    const release = printedCommand(stdout, /^kubectl teardown delete .*--context 'my shop'.*--release-finalizer/);
+    const done = await shell(release, { env });
+    assert.equal(done.code, 0, done.output);
+    assert.deepEqual(await exist(object, bystander), [false, true]);
+  });
+
+  test("deletes what manifests declare, from a file or standard input, and a rerun succeeds", async () => {
+    const { bystander } = await held("files");
+    const objects = [configMap({ name: "a" }), claim({ name: "b", storageClass: "none" })];
+    await rig.api.apply(objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: "files" } })));
+    const unserved = { apiVersion: "gone.example.com/v1", kind: "Relic", metadata: { name: "c" } };
+    const text = toYaml([...objects, unserved]);
+    const first = await json(`delete -f ${write("saved.yaml", `\uFEFF${text.replaceAll("\n", "\r\n")}`)} -n files -y`);
+    assert.deepEqual([first.exitCode, names(first.gone)], [0, ["a", "b"]]);
+    assert.match(first.warnings.join(), /does not serve Relic/);
+
+    const again = await cli("delete -f - -n files -y", { input: text });
+    assert.deepEqual([again.code, again.stdout], [0, "Done: there was nothing to delete.\n"]);
+    const named = await cli("delete cm a -n files -y");
+    assert.equal(named.code, 0);
+    assert.match(named.stderr, /ConfigMap files\/a does not exist/);
+    assert.deepEqual(await exist(bystander), [true]);
+  });
+
+  test("bad usage and bad input exit 2 and write nothing", async () => {
+    const { bystander } = await held("usage");
+    const proxy = await rig.proxy();
+    const options = { env: { KUBECONFIG: proxy.kubeconfigPath } };
+    const good = toYaml([bystander]);
+    for (const [args, message] of [
+      ["delete cm bystander -n usage", /add --yes/],
+      ["delete cm -l '' -n usage -y", /empty selector/],
+      ["delete cm/bystander nokind/x -n usage -y", /no kind named "nokind"/],
+      [`delete -f ${write("broken.yaml", `${good}---\nkind: [\n`)} -y`, /broken\.yaml:\d+/],
+      [`delete -f ${write("elsewhere.yaml", good)} -n other -y`, /usage\/bystander is not in namespace other/],
+      ["delete cm bystander -n usage --context nowhere -y", /nowhere/],
+    ] as const) {
+      const { code, stdout, stderr } = await cli(args, options);
+      assert.deepEqual([code, stdout], [2, ""], args);
+      assert.match(stderr, message);
+    }
+    const error = await json("delete --volume x", options);
+    assert.deepEqual([error.exitCode, error.version, error.kind, error.code], [2, 1, "Error", "usage"]);
+    assert.deepEqual(proxy.writes(), []);
+  });
+
+  test("an unreachable cluster exits 3", async () => {
+    const proxy = await rig.proxy({ hook: () => "reset" });
+    const error = await json(`why --kubeconfig ${proxy.kubeconfigPath}`);
+    assert.deepEqual([error.exitCode, error.kind, error.code], [3, "Error", "unreachable"]);
+  });
+
+  test("a role that may read nothing exits 3, and is not told that nothing is stuck", async () => {
+    const { kubeconfigPath } = await rig.user({ name: "nobody", rules: [] });
+    for (const args of ["why", "why ns/default", "why --csi-driver a.example.com", "plan --csi-driver a.example.com"]) {
+      const { code, output } = await cli(`${args} --kubeconfig ${kubeconfigPath}`);
+      assert.equal(code, 3, `${args}\n${output}`);
+      assert.doesNotMatch(output, /Nothing (is stuck|has been)/);
+    }
+  });
+
+  test("why and plan work under a read-only role and send no write; delete exits 3", async () => {
+    const { object, bystander } = await held("read-only");
+    await rig.api.delete(object);
+    const reader = await rig.user({ name: "reader", rules: [rule("*", ["*"], ["get", "list"])] });
+    const proxy = await rig.proxy({ as: reader });
+    const flags = `-n read-only --kubeconfig ${proxy.kubeconfigPath}`;
+    const why = await json(`why --older-than 0 ${flags}`);
+    assert.deepEqual([why.exitCode, names(why.findings.flatMap(({ objects }) => objects))], [1, ["held"]]);
+    assert.equal((await cli(`why cm/bystander ${flags}`)).code, 0);
+    const plan = await cli(`plan ns/read-only -o mermaid ${flags}`);
+    assert.equal(plan.code, 0, plan.output);
+    assert.match(plan.stdout, /^flowchart TB\n[^]*read-only\/bystander/);
+    assert.deepEqual(proxy.writes(), []);
+
+    const denied = await cli(`delete cm/bystander -y ${flags}`);
+    assert.equal(denied.code, 3, denied.output);
+    assert.match(denied.stdout, /delete.*configmaps/);
+    assert.deepEqual(await exist(bystander), [true]);
+  });
+
+  test("in a pipe, progress is plain lines on change, and Ctrl-C prints a command that resumes", async () => {
+    const { object, bystander, release } = await held("piped");
+    const run = cli("delete cm held -n piped --yes");
+    await run.waitFor(/waiting for ConfigMap piped\/held/);
+    // An unchanged state prints nothing, however much happens around it.
+    await cli("delete cm held -n piped --yes --timeout 3s");
+    run.kill("SIGINT");
+    const { code, stdout, stderr } = await run;
+    assert.equal(code, 1);
+    const states = stderr.match(/waiting for .*/g);
+    assert.deepEqual(states, [...new Set(states)]);
+    assert.doesNotMatch(stdout + stderr, /(?!\n)\p{Cc}/u);
+    assert.match(stdout, /^Stopped tearing down ConfigMap piped\/held/);
+
+    const resumed = shell(printedCommand(stdout, /--yes$/).replace(/ --release-finalizer \S+/, ""));
+    await resumed.waitFor(/waiting for/);
+    await release();
+    assert.equal((await resumed).code, 0);
+    assert.deepEqual(await exist(object, bystander), [false, true]);
+  });
+
+  test("on a terminal, only yes deletes, and a live bar shows what it waits for", async () => {
+    const { object, release } = await held("asked");
+    const line = "k8s-teardown delete cm held -n asked";
+    for (const keys of ["\n", "yes please\n", "\x04", "\x03"]) {
+      const declined = terminal(line);
+      await declined.waitFor(/Plan for ConfigMap asked\/held[^]*y\/N/);
+      declined.type(keys);
+      const { code, output } = await declined;
+      assert.equal(code, 1, output);
+      assert.match(output, /Nothing was deleted/);
+    }
+    assert.equal((await rig.api.get(object)).metadata.deletionTimestamp, undefined);
+
+    const [coloured, colourless] = [terminal(line), terminal(line, { NO_COLOR: "1" })];
+    for (const run of [coloured, colourless]) {
+      run.type("y\n");
+      await run.waitFor(/░ 0\/1 gone, 1s, waiting for:\s+ConfigMap asked\/held/);
+    }
+    await release();
+    assert.deepEqual([(await coloured).code, (await colourless).code], [0, 0]);
+    assert.ok(coloured.output().includes("\x1b[32m") && !colourless.output().includes("\x1b[32m"));
+  });
+
+  test("a reader that leaves early does not end the teardown", async () => {
+    const { bystander: target } = await held("headless");
+    const { stderr } = await shell('exec 3>&2; (k8s-teardown delete cm bystander -n headless -y 2>&1; echo "exit $?" >&3) | true');
+    assert.equal(stderr, "exit 0\n");
+    assert.deepEqual(await exist(target), [false]);
+  });
+
+  test("loads nothing of Pulumi, and for help nothing of the cluster client", async () => {
+    const spy = path.join(rig.dir, write("spy.js", 'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")))'));
+    const options = { env: { NODE_OPTIONS: `--require ${spy}` } };
+    const target = ref("v1", "ConfigMap", "bystander", "light");
+    await held("light");
+    const run = await cli("delete -f - -y", { ...options, input: toYaml([target]) });
+    assert.equal(run.code, 0, run.output);
+    assert.match(run.stderr, /provider\/cluster\//);
+    assert.doesNotMatch(run.stderr, /@pulumi/);
+
+    const help = await cli("delete --help", options);
+    assert.equal(help.code, 0);
+    assert.match(help.stdout, /--kubeconfig[^]*Examples:[^]*Exit codes:/);
+    assert.doesNotMatch(help.stderr, /provider\/cluster\//);
+    assert.match((await cli("--version")).stdout, /^\d+\.\d+\.\d+\n$/);
+  });
+});

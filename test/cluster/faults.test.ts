@@ -1,0 +1,212 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { checkout, configMap, toYaml, until, useRig, type Fault, type FaultProxy, type Hook } from "../rig";
+import { assertDone, causesOf, installPlatform, runTeardown, SECRET_VALUE, targetOf } from "./fault-scenario";
+
+const rig = useRig();
+const SEED = Number(process.env.FAULT_SEED ?? 1);
+
+const keyOf = ({ method, path, body }) => `${method} ${path} ${body?.propagationPolicy}`;
+
+/** Hits the first attempt at every write, and the first read of each kind that decides the order. */
+function firstAttempts(fault: Fault): Hook {
+  const seen = new Set<string>();
+  return (request) => {
+    const matters =
+      request.method !== "GET" || /\/(apis|pods|persistentvolumes|volumeattachments|widgets)$/.test(request.path);
+    if (!matters || request.watch || seen.has(keyOf(request))) return undefined;
+    seen.add(keyOf(request));
+    return fault;
+  };
+}
+
+/** What holds for every teardown, whatever went wrong on the way. */
+function assertWellBehaved({ requests }: FaultProxy) {
+  const accepted = requests.filter(({ status, body }) => status < 300 && body?.propagationPolicy === "Foreground");
+  assert.equal(
+    new Set(accepted.map(({ body }) => body.preconditions.uid)).size,
+    accepted.length,
+    "a repeated Foreground DELETE",
+  );
+  for (const { method, path, query, body, accept } of requests) {
+    if (method === "DELETE") assert.ok(body.preconditions.uid, path);
+    if (/\/secrets(\/|$)/.test(path)) assert.match(accept, /^application\/json;as=PartialObjectMetadata[^,]*$/);
+    assert.notEqual(query.resourceVersion, "0", path);
+  }
+}
+
+async function survives(name: string, hook: Hook, options = {}) {
+  const platform = await installPlatform(rig, name);
+  let injected = 0;
+  const proxy = await rig.proxy({
+    async hook(request) {
+      const fault = await hook(request);
+      if (fault) injected++;
+      return fault;
+    },
+  });
+  const outcome = await platform.tearDown(proxy.kubeconfig, options);
+  assertDone(outcome);
+  await platform.assertGone();
+  assert.ok(injected > 0, "no fault was injected");
+  assertWellBehaved(proxy);
+  assert.ok(!outcome.told.includes(SECRET_VALUE) && !outcome.told.includes(rig.token));
+  return proxy;
+}
+
+describe("a teardown under faults", { concurrency: 6 }, () => {
+  test("fails within a minute, and says why, when the server cuts, ignores or turns away every request", async () => {
+    const cases: [Fault, RegExp][] = [
+      ["reset", /connection was cut/],
+      ["hang", /no answer came in time/],
+      [{ status: 503, body: "<html>No healthy upstream</html>" }, /503 Service Unavailable/],
+    ];
+    const target = targetOf([configMap({ name: "any", namespace: "default" })]);
+    const started = Date.now();
+    const attempts = cases.map(async ([fault, message]) => {
+      const proxy = await rig.proxy({ hook: () => fault });
+      await assert.rejects(runTeardown(proxy.kubeconfig, target), { failure: "unreachable", message });
+      assert.ok(proxy.requests.length < 60, "it did not back off");
+    });
+    await Promise.all(attempts);
+    assert.ok(Date.now() - started < 60_000);
+  });
+
+  test("ends with an empty ledger after kill -9 at seeded points and a rerun", async () => {
+    const platform = await installPlatform(rig, "killed");
+    const file = path.join(rig.dir, "killed.yaml");
+    fs.writeFileSync(file, toYaml(platform.objects));
+    const proxy = await rig.proxy();
+    const args = [path.join(checkout, "dist/provider/cli/main.js"), "delete", "-f", file, "--volumes=delete", "--yes"];
+    const start = () => rig.run(process.execPath, args, { env: { KUBECONFIG: proxy.kubeconfigPath } });
+    let kills = 0;
+    for (const point of fc.sample(fc.noBias(fc.integer({ min: 1, max: 5 })), { seed: SEED, numRuns: 5 })) {
+      const command = start();
+      let writes = 0;
+      // That write still reaches the cluster, and those behind it do not.
+      proxy.hook = ({ method }) => {
+        if (method !== "GET" && ++writes === point) command.kill("SIGKILL");
+        return writes > point ? "reset" : undefined;
+      };
+      if ((await command).signal !== "SIGKILL") break;
+      kills++;
+    }
+    assert.ok(kills >= 2, `only ${kills} runs were killed`);
+    proxy.hook = undefined;
+    const { code, output } = await start();
+    assert.equal(code, 0, `seed ${SEED}: ${output}`);
+    await platform.assertGone();
+  });
+
+  test("waits as long as a 429's Retry-After says", async () => {
+    const { requests } = await survives("throttled", firstAttempts({ status: 429, headers: { "retry-after": "1" } }));
+    for (const throttled of requests.filter(({ status, method }) => status === 429 && method === "DELETE")) {
+      const next = requests.slice(requests.indexOf(throttled) + 1).find((later) => keyOf(later) === keyOf(throttled));
+      assert.ok(!next || next.time - throttled.time >= 1000);
+    }
+  });
+
+  test("is not fooled by a proxy's error pages, resets, or answers that are cut short", async () => {
+    const faults: Fault[] = [
+      { status: 502, body: "<html>Bad Gateway</html>" },
+      { status: 404, body: "<html>Not Found</html>" },
+      { status: 200, body: '{"kind":"List","metadata":{},"items":[' },
+      "reset",
+    ];
+    const hooks = faults.map(firstAttempts);
+    await survives("mangled", (request) =>
+      hooks.reduce<Fault>((fault, hook) => fault ?? (hook(request) as Fault), undefined),
+    );
+  });
+
+  test("does not repeat a write whose answer was lost", async () => {
+    await survives("lost", firstAttempts("lose-answer"));
+  });
+
+  test("retries a read or a write that never answers", async () => {
+    const waiting = new Map<string, Fault>([
+      ["GET persistentvolumes", "silent"],
+      ["DELETE db", "hang"],
+    ]);
+    const hook: Hook = ({ method, path, watch }) => {
+      const key = `${method} ${watch ? "" : path.split("/").at(-1)}`;
+      const fault = waiting.get(key);
+      waiting.delete(key);
+      return fault;
+    };
+    await survives("hung", hook, { patienceSeconds: 8 });
+    assert.equal(waiting.size, 0);
+  });
+
+  test("finishes although every watch is silent", async () => {
+    await survives("silent", ({ watch }) => (watch ? "silent" : undefined));
+  });
+
+  test("finishes, without spinning, although every watch is dropped or expired", async () => {
+    const expired = '{"type":"ERROR","object":{"kind":"Status","metadata":{},"code":410,"reason":"Expired"}}\n';
+    const faults: Fault[] = ["reset", { status: 410 }, { status: 200, body: expired }];
+    let count = 0;
+    const { requests } = await survives("dropped", ({ watch }) =>
+      watch ? faults[count++ % faults.length] : undefined,
+    );
+    const seconds = (requests.at(-1).time - requests[0].time) / 1000;
+    assert.ok(requests.filter(({ watch, path }) => watch && path.endsWith("/pods")).length < 10 + 10 * seconds);
+  });
+
+  test("reads a list again when its continue token expires", async () => {
+    const firstPage = firstAttempts({ status: 200, body: { kind: "List", metadata: { continue: "old" }, items: [] } });
+    await survives("expired", (request) => {
+      if (request.query.continue === "old") return { status: 410 };
+      return request.query.limit ? firstPage(request) : undefined;
+    });
+  });
+
+  test("spares the driver and names the cause while a read or a write keeps failing, then resumes", async () => {
+    const platform = await installPlatform(rig, "failing");
+    const proxy = await rig.proxy();
+    const cases: [string, RegExp, RegExp][] = [
+      ["GET", /\/persistentvolumes$/, /list persistentvolumes.*500/],
+      ["DELETE", /\/persistentvolumeclaims\//, /delete persistentvolumeclaims.*500/],
+    ];
+    for (const [method, path, cause] of cases) {
+      proxy.hook = (request) =>
+        request.method === method && path.test(request.path) ? { status: 500, body: "<html>Oops</html>" } : undefined;
+      const outcome = await platform.tearDown(proxy.kubeconfig, { timeoutSeconds: 25 });
+      assert.notEqual(outcome.result, "done");
+      assert.match(causesOf(outcome), cause);
+      assert.ok(platform.driver.running());
+      assert.equal(platform.driver.entries("disk").length, 1);
+    }
+    assertDone(await platform.tearDown(rig.kubeconfig));
+    await platform.assertGone();
+  });
+
+  test("ends correctly twice when two run at once", async () => {
+    const platform = await installPlatform(rig, "twice");
+    const run = async () => {
+      assertDone(await platform.tearDown(rig.kubeconfig));
+      await platform.assertGone();
+    };
+    await Promise.all([run(), run()]);
+  });
+});
+
+test("a teardown outlasts an API server that is down for 20 seconds", async () => {
+  const platform = await installPlatform(rig, "restarted");
+  const restart = async () => {
+    await until(() => platform.operator.entries().length === 0);
+    await rig.stopApiServer();
+    assert.equal(platform.driver.entries("disk").length, 1, "it was over before the restart");
+    await sleep(20_000);
+    await rig.startApiServer();
+    platform.driver.options.deleteMs = 0;
+  };
+  platform.driver.options.deleteMs = 5000;
+  const [outcome] = await Promise.all([platform.tearDown(rig.kubeconfig), restart()]);
+  assertDone(outcome);
+  await platform.assertGone();
+});
