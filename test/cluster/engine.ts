@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { groupOf, nameOf } from "../../provider/objects/object";
+import { renderFailure, renderSuccess } from "../../provider/report/outcome";
+import { openCluster } from "../../provider/teardown/connection";
+import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/teardown/events";
+import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/teardown/request";
+import { tearDown } from "../../provider/teardown/tear-down";
+import type { FaultProxy, KubeObject } from "../rig";
+
+type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
+
+export type RunOptions = Partial<Policy> & { onEvent?: (event: TeardownEvent) => void; signal?: AbortSignal };
+
+export interface Run extends Outcome {
+  events: TeardownEvent[];
+  plan?: PlanSummary;
+  /** One text a line. */
+  warnings: string;
+  infos: string;
+  /** The final message, as a user would read it. */
+  message: string;
+}
+
+export function refsOf(...objects: (KubeObject | KubeObject[])[]): TargetRef[] {
+  return objects.flat().map(({ apiVersion, kind, metadata: { name, namespace } }) => {
+    return { group: groupOf(apiVersion), kind, name, namespace };
+  });
+}
+
+/** These objects, as the command names them. */
+export function named(...objects: (KubeObject | KubeObject[])[]): Target {
+  return { objects: refsOf(...objects) };
+}
+
+/** One teardown on a connection of its own, to the rig, one of its users or a proxy. */
+export async function runEngine(
+  access: { kubeconfig: string },
+  target: Target,
+  options: RunOptions = {},
+): Promise<Run> {
+  const { onEvent, signal, ...policy } = options;
+  const cluster = await openCluster({ kubeconfig: access.kubeconfig });
+  const events: TeardownEvent[] = [];
+  const texts = (type: string) => events.flatMap((event) => (event.type === type && "text" in event ? event.text : []));
+  try {
+    const outcome = await tearDown(
+      cluster,
+      { target, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } },
+      {
+        signal,
+        onEvent(event) {
+          events.push(event);
+          onEvent?.(event);
+        },
+      },
+    );
+    const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
+    return {
+      ...outcome,
+      events,
+      plan: events.find((event) => event.type === "planned")?.plan,
+      warnings: texts("warning").join("\n"),
+      infos: texts("info").join("\n"),
+      message: outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title: "it", rerun }),
+    };
+  } finally {
+    cluster.close();
+  }
+}
+
+export function assertResult(run: Run, result: Outcome["result"], code?: Outcome["findings"][number]["code"]): void {
+  const told = `${run.result} ${run.findings.map(({ code }) => code).join()}\n${run.message}\n${run.warnings}`;
+  assert.equal(run.result, result, told);
+  if (code) assert.ok(run.findings.map(({ code }) => code).includes(code), `no finding is ${code}: ${told}`);
+}
+
+/** Each of these live objects is still there, under its UID, and is not terminating. */
+export async function assertAlive({ api }: { api: Api }, ...objects: (KubeObject | KubeObject[])[]): Promise<void> {
+  for (const object of objects.flat()) {
+    const { uid, deletionTimestamp } = (await api.get(object))?.metadata ?? {};
+    const name = nameOf(refsOf(object)[0]);
+    assert.ok(uid, `${name} is gone`);
+    assert.equal(uid, object.metadata.uid ?? uid, `${name} was replaced`);
+    assert.equal(deletionTimestamp, undefined, `${name} is terminating`);
+  }
+}
+
+/** Gone now, with no waiting. */
+export async function assertGone({ api }: { api: Api }, ...objects: (KubeObject | KubeObject[])[]): Promise<void> {
+  const found = await Promise.all(objects.flat().map((object) => api.get(object)));
+  const left = found.flatMap((object) => (object ? refsOf(object).map(nameOf) : []));
+  assert.deepEqual(left, []);
+}
+
+/** The writes that a proxy saw, in order, such as `DELETE deployments/web Foreground`. */
+export function writesOf(proxy: FaultProxy): string[] {
+  return proxy.writes().map(({ method, path, body }) => {
+    return [method, path.split("/").slice(-2).join("/"), body?.propagationPolicy].filter(Boolean).join(" ");
+  });
+}
