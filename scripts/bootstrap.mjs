@@ -22,5 +22,6 @@ function dependenciesAreCurrent() {
   );
 }
 
-if (!dependenciesAreCurrent()) run("npm", "ci", "--no-audit", "--no-fund");
+// No dependency needs its install script, and this package's own would build twice.
+if (!dependenciesAreCurrent()) run("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund");
 run("npm", "run", "--silent", "build");
