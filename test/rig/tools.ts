@@ -64,6 +64,12 @@ func main() { provider.Serve("kubernetes", "${PROVIDER_VERSION}", []byte("{}"), 
   });
 }
 
+/** The path of Node.js in this major version. Its folder has npm too. */
+export async function nodeJs(major: number): Promise<string> {
+  if (parseInt(process.versions.node) === major) return process.execPath;
+  return install(`node-${major}`, "node", (prefix) => conda(prefix, [`nodejs=${major}`]));
+}
+
 function fullVersion(variable: string, wanted: string, known: string[]): string {
   const version = known.find((candidate) => `${candidate}.`.startsWith(`${wanted}.`) && wanted.includes("."));
   if (!version) throw new Error(`${variable} is "${wanted}", but must be one of ${known.join(", ")}.`);
