@@ -1,18 +1,19 @@
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
+import { groupOf } from "../objects/object";
 import type { Document } from "./documents";
 import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP } from "./limits";
 import { copyPlainData, isMapping, type Locate, type Mapping } from "./plain-data";
 import { Problem, type Problems } from "./problems";
+import { clusterScopedKinds, kindKeyOf } from "./scope";
 import { dropServerFields } from "./server-fields";
-import { groupOf, shapeProblems } from "./shape";
+import { shapeProblems } from "./shape";
 
 type ItemType = { apiVersion?: unknown; kind?: unknown };
 
 /** Turns documents into manifests: it opens lists, checks each object, and refuses duplicates. */
 export class Collection {
-  readonly manifests: Manifest[] = [];
-  private readonly places = new Map<string, string>();
+  private readonly places = new Map<Manifest, string>();
 
   constructor(
     private readonly problems: Problems,
@@ -21,6 +22,24 @@ export class Collection {
 
   add({ value, locate }: Document): void {
     this.problems.collect(() => this.addValue(value, locate, {}, 0));
+  }
+
+  /** Only now is it known in which kinds a namespace makes no difference, since a definition may come last. */
+  finish(): Manifest[] {
+    const manifests = [...this.places.keys()];
+    const clusterScoped = clusterScopedKinds(manifests);
+    const seen = new Map<string, string>();
+    for (const [manifest, place] of this.places) {
+      const kind = kindKeyOf(manifest);
+      if (clusterScoped.has(kind)) delete manifest.metadata.namespace;
+      const { name, namespace = this.defaultNamespace } = manifest.metadata;
+      const identity = [kind, namespace, name].join("/");
+      const earlier = seen.get(identity);
+      const same = clusterScoped.has(kind) ? "cluster-scoped kind and name" : "group, kind, namespace and name";
+      if (earlier) this.problems.add(`${place}: duplicates the object at ${earlier}: same ${same}.`);
+      else seen.set(identity, place);
+    }
+    return manifests;
   }
 
   private addValue(value: unknown, locate: Locate, itemType: ItemType, depth: number): void {
@@ -49,16 +68,11 @@ export class Collection {
 
     const manifest = object as Manifest;
     dropServerFields(manifest);
-    const { name, namespace = this.defaultNamespace } = manifest.metadata;
-    const identity = [groupOf(manifest.apiVersion), manifest.kind, namespace, name].join("/");
     const place = locate(source);
-    const earlier = this.places.get(identity);
-    if (earlier) throw new Problem(place, `duplicates the object at ${earlier}: same group, kind, namespace and name.`);
-    if (this.manifests.length === MAX_OBJECTS) {
+    if (this.places.size === MAX_OBJECTS) {
       throw new InputError([`${place}: the manifests pass the limit of ${MAX_OBJECTS} objects.`]);
     }
-    this.places.set(identity, place);
-    this.manifests.push(manifest);
+    this.places.set(manifest, place);
   }
 }
 

@@ -57,9 +57,10 @@ export function readManifests(sources: ManifestSources): Manifest[] {
     problems.add("objects: must be an array.");
   }
 
+  const manifests = collection.finish();
   problems.throwIfAny();
-  if (collection.manifests.length === 0) refuseUnlessMeantEmpty(sources);
-  return collection.manifests;
+  if (manifests.length === 0) refuseUnlessMeantEmpty(sources);
+  return manifests;
 }
 
 /** An empty result prunes everything, so a generator that printed nothing must not pass for one. */

@@ -1,6 +1,6 @@
 import type { Manifest } from "../objects/manifest";
+import { groupOf } from "../objects/object";
 import { isMapping, type Mapping } from "./plain-data";
-import { groupOf } from "./shape";
 
 const SERVER_METADATA = [
   "uid",

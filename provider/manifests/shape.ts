@@ -7,10 +7,6 @@ const NAME = /^(?!\.\.?$|\s)[^/%\p{Cc}\p{Cs}]+(?<!\s)$/u;
 const NAME_RULE = 'cannot be "." or "..", start or end with a space, or contain "/", "%" or a control character';
 const NAMESPACE = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 
-export function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
-}
-
 /** Why `object` is no Manifest. It is a copy of `source`, whose lines `locate` knows. */
 export function shapeProblems(object: Mapping, source: Mapping, locate: Locate): string[] {
   const problems: string[] = [];

@@ -1,6 +1,6 @@
-import { refKey } from "../objects/object";
+import { refKey, type ObjectRef } from "../objects/object";
 import type { AppliedObject } from "../teardown/sets/apply-set";
-import { describeChanges } from "../teardown/sets/changes";
+import { describeChanges, describeMove } from "../teardown/sets/changes";
 import { declaredRef } from "../teardown/sets/refs";
 import type { RemovalOptions } from "../teardown/sets/removal";
 import { listing } from "../teardown/sets/session";
@@ -35,21 +35,22 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
   args: setArgs,
 
   async check(inputs, olds) {
-    const { manifests } = inputs as ObjectsInputs;
+    const { manifests, args } = inputs as ObjectsInputs;
     const before = typeof olds.manifests === "string" ? olds.manifests : "{}";
     if (hasUnknown([manifests, before]) || manifests === before) return [];
     const { unpackManifests } = await import("./set-manifests.js");
+    const changes = describeChanges(unpackManifests(before), unpackManifests(manifests), args.namespace);
     const log = new EngineLog(inputs.logUrn);
-    log.info(describeChanges(unpackManifests(before), unpackManifests(manifests)));
+    if (changes) log.info(changes);
     await log.flush();
     return [];
   },
 
-  diff(olds, news, { log }) {
+  async diff(olds, news, { log }) {
+    const move = await describeNewNamespace(olds, news as ObjectsInputs);
+    if (move) log.info(move);
     if (olds.drift.length > 0) log.info(listing("To be restored:", olds.drift));
-    return Promise.resolve({
-      changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, manifests: undefined }),
-    });
+    return { changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, manifests: undefined }) };
   },
 
   create: (inputs, step) => apply(inputs, step, "create"),
@@ -63,9 +64,7 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
 
   async read(state, step) {
     const { findDrift } = await import("../teardown/sets/index.js");
-    const keys = state.resources.map(({ apiVersion, kind, ...metadata }) =>
-      refKey(declaredRef({ apiVersion, kind, metadata })),
-    );
+    const keys = refsOf(state).map(refKey);
     const drift = await withCluster(state, step, ({ reader }) => findDrift(reader, state.set, keys));
     if (drift.length > 0) step.log.warn(listing("Missing or replaced; the next `pulumi up` restores:", drift));
     return { ...state, drift };
@@ -73,6 +72,19 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
 
   delete: () => Promise.resolve(),
 };
+
+function refsOf({ resources }: ObjectsState): ObjectRef[] {
+  return resources.map(({ apiVersion, kind, ...metadata }) => declaredRef({ apiVersion, kind, metadata }));
+}
+
+/** In a preview the record's plan is unknown, so this goes by the arguments. */
+async function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): Promise<string> {
+  const [before, to] = [olds, news].map(({ args, connection }) => args.namespace ?? connection.namespace);
+  const from = olds.set.defaultNamespace;
+  if (to === before || to === from || hasUnknown([to, news.manifests])) return "";
+  const { unpackManifests } = await import("./set-manifests.js");
+  return describeMove(refsOf(olds), unpackManifests(news.manifests), { from, to });
+}
 
 async function apply(given: Inputs<SetArgs>, step: Step, call: "create" | "update"): Promise<ObjectsState> {
   const inputs = given as ObjectsInputs;

@@ -65,7 +65,10 @@ export async function standing(rig: Rig, objects: KubeObject[]): Promise<() => P
 
 export async function assertGone(rig: Rig, objects: KubeObject[]): Promise<void> {
   const left = await Promise.all(objects.map((object) => rig.api.get(object)));
-  assert.deepEqual(left.flatMap((object) => (object ? [`${object.kind} ${object.metadata.name}`] : [])), []);
+  assert.deepEqual(
+    left.flatMap((object) => (object ? [`${object.kind} ${object.metadata.name}`] : [])),
+    [],
+  );
 }
 
 /** The inventories of the sets with these names. */

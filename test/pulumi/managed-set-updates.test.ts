@@ -2,7 +2,17 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { describe, it } from "node:test";
 import { configMap, namespace, ref, secret, startRig, toYaml, useRig } from "../rig";
-import { assertGone, fails, inventories, namespaceComponent, projectOf, redeclare, standing, succeeds, UP } from "./declared";
+import {
+  assertGone,
+  fails,
+  inventories,
+  namespaceComponent,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
+} from "./declared";
 
 const rig = useRig();
 
@@ -12,7 +22,10 @@ describe("updating sets", { concurrency: 2 }, () => {
     const live = (name) => ref("v1", "ConfigMap", name, "life");
     const passwords = ["first-hunter2", "second-hunter2"];
     const files = (password, ...objects) => ({
-      "k8s/app.yaml": `\ufeff${toYaml([secret({ name: "login", data: { password } }), ...objects])}`.replaceAll("\n", "\r\n"),
+      "k8s/app.yaml": `\ufeff${toYaml([secret({ name: "login", data: { password } }), ...objects])}`.replaceAll(
+        "\n",
+        "\r\n",
+      ),
     });
     await rig.api.apply(namespace("life"), configMap({ name: "bystander", namespace: "life" }));
     const untouched = await standing(rig, [live("bystander")]);
@@ -39,7 +52,8 @@ describe("updating sets", { concurrency: 2 }, () => {
     const second = files(passwords[1], map("edited", { key: "new" }), map("added"));
     project.write(second);
     proxy.requests.length = 0;
-    const summary = /1 added: ConfigMap added\s+2 changed: ConfigMap edited, Secret login\s+1 removed: ConfigMap dropped/;
+    const summary =
+      /1 added: ConfigMap added\s+2 changed: ConfigMap edited, Secret login\s+1 removed: ConfigMap dropped/;
     assert.match(await run("preview", "--diff"), summary);
     assert.deepEqual(proxy.writes(), []);
     assert.match(await run(...UP), summary);
@@ -60,7 +74,9 @@ describe("updating sets", { concurrency: 2 }, () => {
     await spared();
 
     // The revert matches the last successful apply, and must undo the failed one all the same.
-    project.write(files(passwords[1], map("edited", { key: "half" }), map("extra"), map("invalid", { "not a key": "" })));
+    project.write(
+      files(passwords[1], map("edited", { key: "half" }), map("extra"), map("invalid", { "not a key": "" })),
+    );
     assert.match(await fails(project.pulumi(UP)), /ConfigMap life\/invalid/);
     await standing(rig, [live("extra")]);
     project.write(second);
@@ -133,7 +149,10 @@ describe("updating sets", { concurrency: 2 }, () => {
     const spared = await standing(rig, [moved]);
 
     // `from` applies last, so that the object ends up with its label again.
-    redeclare(project, { to: { objects: [moved] }, from: { objects: [moved, { ...own, data: { a: "b" } }], after: ["to"] } });
+    redeclare(project, {
+      to: { objects: [moved] },
+      from: { objects: [moved, { ...own, data: { a: "b" } }], after: ["to"] },
+    });
     await project.up();
     redeclare(project, { from: { objects: [own] }, to: { objects: [moved], after: ["from"] } });
     assert.match((await project.up()).output, /Handed over:\s+ConfigMap default\/moved, to ManagedSet to/);
@@ -143,7 +162,10 @@ describe("updating sets", { concurrency: 2 }, () => {
     await project.up();
     await assertGone(rig, [own]);
     await spared();
-    assert.deepEqual((await inventories(rig, "from", "to")).map(({ metadata }) => metadata.namespace), ["kube-public"]);
+    assert.deepEqual(
+      (await inventories(rig, "from", "to")).map(({ metadata }) => metadata.namespace),
+      ["kube-public"],
+    );
     await succeeds(project.destroy());
     await assertGone(rig, [moved]);
   });

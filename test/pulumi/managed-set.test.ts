@@ -1,8 +1,31 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import fc from "fast-check";
-import { claim, configMap, crd, deployment, ingress, loadBalancerService, manifest, namespace, statefulSet, toYaml, until, useRig } from "../rig";
-import { assertGone, fails, inventories, printedCommand, projectOf, redeclare, standing, succeeds, UP } from "./declared";
+import {
+  claim,
+  configMap,
+  crd,
+  deployment,
+  ingress,
+  loadBalancerService,
+  manifest,
+  namespace,
+  statefulSet,
+  toYaml,
+  until,
+  useRig,
+} from "../rig";
+import {
+  assertGone,
+  fails,
+  inventories,
+  printedCommand,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
+} from "./declared";
 
 const rig = useRig();
 
@@ -22,7 +45,9 @@ describe("destroying sets", { concurrency: 3 }, () => {
       needsSecret: true,
       finalizeMs: 300,
       childOwner: "non-blocking",
-      children: ({ metadata }) => [loadBalancerService({ name: metadata.name, className: balancers.loadBalancerClass })],
+      children: ({ metadata }) => [
+        loadBalancerService({ name: metadata.name, className: balancers.loadBalancerClass }),
+      ],
     });
     const standIns = [driver, balancers, operator];
     const objects = [
@@ -35,14 +60,21 @@ describe("destroying sets", { concurrency: 3 }, () => {
     ];
     const [shuffled] = fc.sample(fc.shuffledSubarray(objects, { minLength: objects.length }), { seed: 11, numRuns: 1 });
     const untouched = await bystander("platform-neighbour");
-    const project = await projectOf(rig, { platform: { yaml: toYaml(shuffled), volumes: "delete" } }, { name: "platform" });
+    const project = await projectOf(
+      rig,
+      { platform: { yaml: toYaml(shuffled), volumes: "delete" } },
+      { name: "platform" },
+    );
 
     await project.up();
     assert.equal(driver.entries("mount").length, 2);
     await until(() => balancers.entries("load-balancer").length === 2 && operator.entries().length === 1);
 
     await succeeds(project.destroy());
-    assert.deepEqual(standIns.flatMap((standIn) => standIn.entries()), []);
+    assert.deepEqual(
+      standIns.flatMap((standIn) => standIn.entries()),
+      [],
+    );
     await assertGone(rig, objects);
     assert.deepEqual(await inventories(rig, "platform"), []);
     await untouched();
@@ -68,7 +100,8 @@ describe("destroying sets", { concurrency: 3 }, () => {
 
     let heldWhenOperatorWent;
     proxy.hook = ({ method, path }) => {
-      if (method === "DELETE" && /deployments|customresourcedefinitions|rbac/.test(path)) heldWhenOperatorWent ??= operator.entries();
+      if (method === "DELETE" && /deployments|customresourcedefinitions|rbac/.test(path))
+        heldWhenOperatorWent ??= operator.entries();
     };
     await succeeds(project.destroy());
     assert.deepEqual(heldWhenOperatorWent, []);
@@ -90,7 +123,10 @@ describe("destroying sets", { concurrency: 3 }, () => {
     await until(() => stuck.entries().length === 1 && healthy.entries().length === 1);
     const spared = await standing(rig, needed);
 
-    assert.match(await fails(project.destroy([], { K8S_TEARDOWN_TIMEOUT: "20s" })), /Widget stuck\/held[^]*stuck\.example\.com\/cleanup/);
+    assert.match(
+      await fails(project.destroy([], { K8S_TEARDOWN_TIMEOUT: "20s" })),
+      /Widget stuck\/held[^]*stuck\.example\.com\/cleanup/,
+    );
     await spared();
     await assertGone(rig, other);
     const [{ data }] = await inventories(rig, "stuck");
@@ -133,11 +169,16 @@ describe("destroying sets", { concurrency: 3 }, () => {
 
   it("a create that was killed, and then one that failed, can still be destroyed", async () => {
     const untouched = await bystander("killed");
-    const objects = [configMap({ name: "made", namespace: "killed" }), deployment({ name: "web", namespace: "killed" })];
+    const objects = [
+      configMap({ name: "made", namespace: "killed" }),
+      deployment({ name: "web", namespace: "killed" }),
+    ];
     rig.crashLoop({ name: "web", namespace: "killed" });
     const project = await projectOf(rig, { killed: { objects } }, { name: "killed" });
     const up = project.pulumi(UP);
-    await until(async () => (await inventories(rig, "killed"))[0]?.data.conditions?.includes("Replicas: 0/1"), { timeoutMs: 90_000 });
+    await until(async () => (await inventories(rig, "killed"))[0]?.data.conditions?.includes("Replicas: 0/1"), {
+      timeoutMs: 90_000,
+    });
     up.kill();
     await up;
     await succeeds(project.pulumi(["cancel", "--yes"]));
@@ -155,7 +196,11 @@ describe("destroying sets", { concurrency: 3 }, () => {
     const definition = crd({ group: "dropping.example.com", kind: "Gadget" });
     const instance = manifest("dropping.example.com/v1", "Gadget", { name: "live", namespace: "dropping" });
     const config = configMap({ name: "stays", namespace: "dropping" });
-    const project = await projectOf(rig, { kinds2: { objects: [definition, config], dependents: "delete" } }, { name: "dropping" });
+    const project = await projectOf(
+      rig,
+      { kinds2: { objects: [definition, config], dependents: "delete" } },
+      { name: "dropping" },
+    );
     await project.up();
     await rig.api.apply(instance);
     const spared = await standing(rig, [definition, instance]);

@@ -1,7 +1,31 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { claim, configMap, deployment, namespace, ref, rule, statefulSet, until, useRig } from "../rig";
-import { assertGone, fails, namespaceComponent, printedCommand, projectOf, redeclare, standing, succeeds, UP } from "./declared";
+import {
+  claim,
+  configMap,
+  crd,
+  deployment,
+  manifest,
+  namespace,
+  ref,
+  rule,
+  statefulSet,
+  toYaml,
+  until,
+  useRig,
+} from "../rig";
+import {
+  assertGone,
+  fails,
+  inventories,
+  namespaceComponent,
+  printedCommand,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
+} from "./declared";
 
 const rig = useRig();
 
@@ -42,13 +66,18 @@ describe("Namespace", { concurrency: 3 }, () => {
     };
     await succeeds(project.destroy());
     assert.deepEqual(heldAtItsDelete, []);
-    assert.deepEqual(proxy.requests.filter(({ path }) => path.endsWith("/finalize")), []);
+    assert.deepEqual(
+      proxy.requests.filter(({ path }) => path.endsWith("/finalize")),
+      [],
+    );
     await assertGone(rig, [namespace("shop")]);
     await untouched();
   });
 
   it("the control: Pulumi's own Namespace hangs on the same contents", async () => {
-    const program = withBoth(`new k8s.core.v1.Namespace("control", { metadata: { name: "control" } }, { customTimeouts: { delete: "20s" } });`);
+    const program = withBoth(
+      `new k8s.core.v1.Namespace("control", { metadata: { name: "control" } }, { customTimeouts: { delete: "20s" } });`,
+    );
     const project = await rig.project({ program });
     await project.up();
     const { driver, operator } = await fill("control");
@@ -61,7 +90,11 @@ describe("Namespace", { concurrency: 3 }, () => {
   it("refuses over a claim, a kept object, a user elsewhere, or contents under `up`, and stays Active", async () => {
     const names = ["claimed", "keeping", "serving"];
     const declared = Object.fromEntries(names.map((name) => [name, namespaceComponent(name)]));
-    const project = await projectOf(rig, { ...declared, removed: namespaceComponent("removed", { dependents: "delete" }) }, { name: "refusals" });
+    const project = await projectOf(
+      rig,
+      { ...declared, removed: namespaceComponent("removed", { dependents: "delete" }) },
+      { name: "refusals" },
+    );
     await project.up();
     const operator = await rig.install(rig.operator({ name: "serving", namespace: "serving" }));
     const contents = [
@@ -72,31 +105,65 @@ describe("Namespace", { concurrency: 3 }, () => {
     ];
     await rig.api.apply(contents);
     await until(() => operator.entries().length === 1);
-    const spared = await standing(rig, [...[...names, "removed"].map((name) => namespace(name)), ...contents, ...operator.manifests]);
+    const spared = await standing(rig, [
+      ...[...names, "removed"].map((name) => namespace(name)),
+      ...contents,
+      ...operator.manifests,
+    ]);
 
     redeclare(project, declared);
     const removal = await fails(project.pulumi(UP));
     assert.match(removal, /ConfigMap removed\/left/);
     await succeeds(project.shell(printedCommand(removal, "SKIP")));
     const output = await fails(project.destroy());
-    for (const blocker of [/claimed\/precious/, /keeping\/kept/, /Widget default\/elsewhere/]) assert.match(output, blocker);
+    for (const blocker of [/claimed\/precious/, /keeping\/kept/, /Widget default\/elsewhere/])
+      assert.match(output, blocker);
     await spared();
   });
 
-  it("takes the place of Pulumi's own Namespace and gives it back, and a label edit replaces nothing", async () => {
-    const step = (declaration) => withBoth(`
-      const metadata = { name: "swapped" };
-      const ns = ${declaration};
-      new k8s.core.v1.ConfigMap("lifted", { metadata: { name: "lifted", namespace: ns.metadata.name } });
-      new k8s.core.v1.ConfigMap("applied", { metadata: { name: "applied", namespace: ns.metadata.apply((m) => m.name) } });`);
-    const project = await rig.project({ program: step(`new k8s.core.v1.Namespace("ns", { metadata }, { retainOnDelete: true })`) });
+  it("follows docs/adopting.md there and back with nothing deleted, and a label edit replaces nothing", async () => {
+    const platform = [
+      crd({ group: "swap.example.com", kind: "Gadget" }),
+      configMap({ name: "own", namespace: "swapped" }),
+    ];
+    const gadget = manifest("swap.example.com/v1", "Gadget", { name: "user", namespace: "swapped" });
+    const files = `files: ["platform.yaml"]`;
+    const program = (ns, group, guard = "") =>
+      withBoth(`
+        const metadata = { name: "swapped" };
+        const ns = ${ns};
+        const dependsOn = [ns];
+        const platform = ${group};
+        ${guard && `new teardown.OperatorGuard("guard", { groups: ["swap.example.com"], ${guard} }, { dependsOn: [platform] }).coverStack();`}
+        new k8s.core.v1.ConfigMap("lifted", { metadata: { name: "lifted", namespace: ns.metadata.name } });
+        new k8s.core.v1.ConfigMap("applied", { metadata: { name: "applied", namespace: ns.metadata.apply((m) => m.name) } });`);
+    const theirs = (nsOptions, groupOptions) =>
+      program(
+        `new k8s.core.v1.Namespace("ns", { metadata }, { ${nsOptions} })`,
+        `new k8s.yaml.v2.ConfigGroup("platform", { ${files} }, { dependsOn, ${groupOptions} })`,
+      );
+    const ours = (nsArgs, setArgs) =>
+      program(
+        `new teardown.Namespace("ns", { ${nsArgs} })`,
+        `new teardown.ManagedSet("platform", { ${files}, ${setArgs} }, { dependsOn })`,
+        `dependents: "delete"`,
+      );
+    const project = await rig.project({ program: theirs("", ""), files: { "platform.yaml": toYaml(platform) } });
+    const step = (source, args = UP, env = {}) => {
+      project.setProgram(source);
+      return succeeds(project.pulumi(args, env));
+    };
     await project.up();
-    const spared = await standing(rig, [namespace("swapped"), ...["lifted", "applied"].map((name) => ref("v1", "ConfigMap", name, "swapped"))]);
+    await rig.api.apply(gadget);
+    const users = ["lifted", "applied"].map((name) => ref("v1", "ConfigMap", name, "swapped"));
+    const swapped = [namespace("swapped"), ...platform];
+    const spared = await standing(rig, [...swapped, ...users, gadget]);
 
-    project.setProgram(step(`new teardown.Namespace("ns", { metadata })`));
-    assert.match(await fails(project.pulumi(UP)), /Namespace swapped exists already, written by pulumi-kubernetes[^]*adopt: true/);
-    project.setProgram(step(`new teardown.Namespace("ns", { metadata, adopt: true })`));
-    assert.doesNotMatch(await succeeds(project.pulumi(["up", "--yes"])), /replace/);
+    const retain = "transforms: [({ props, opts }) => ({ props, opts: { ...opts, retainOnDelete: true } })]";
+    await step(theirs("retainOnDelete: true", retain));
+    const swap = await step(ours("metadata, adopt: true", "adopt: true"), ["up", "--yes"]);
+    assert.match(swap, /Namespace ns delete\[retain\]/);
+    assert.doesNotMatch(swap, /replace/);
     await spared();
     for (const { dependencies } of project.resources().filter(({ type }) => type.endsWith(":ConfigMap"))) {
       assert.match(dependencies.join(), /kubernetes-teardown:Namespace::ns/);
@@ -104,25 +171,33 @@ describe("Namespace", { concurrency: 3 }, () => {
 
     // The preview cannot know this label.
     const labels = `{ made: new k8s.core.v1.ConfigMap("other", {}).metadata.uid }`;
-    project.setProgram(step(`new teardown.Namespace("ns", { metadata: { ...metadata, labels: ${labels} }, deletionPolicy: "orphan" })`));
-    assert.doesNotMatch(await succeeds(project.pulumi(["up", "--yes"])), /replace|ConfigMap (lifted|applied) +updat/);
-    assert.match((await rig.api.get(namespace("swapped"))).metadata.labels.made, /^[-0-9a-f]{36}$/);
+    const orphan = `deletionPolicy: "orphan"`;
+    const edit = await step(ours(`metadata: { ...metadata, labels: ${labels} }, ${orphan}`, orphan), ["up", "--yes"]);
+    assert.doesNotMatch(edit, /replace|ConfigMap (lifted|applied) +updat/);
+    assert.match((await rig.api.get(swapped[0])).metadata.labels.made, /^[-0-9a-f]{36}$/);
 
-    project.setProgram(step(`new k8s.core.v1.Namespace("ns", { metadata })`));
-    await project.up();
+    await step(theirs("", ""), UP, { PULUMI_K8S_UPSERT_EXISTING_OBJECTS: "true", K8S_TEARDOWN_SKIP: "guard" });
     await spared();
-    assert.doesNotMatch(JSON.stringify((await rig.api.get(namespace("swapped"))).metadata.labels), /teardown/);
+    for (const object of swapped) {
+      const { labels, annotations } = (await rig.api.get(object)).metadata;
+      assert.doesNotMatch(JSON.stringify([labels, annotations]), /teardown|applyset/);
+    }
+    assert.deepEqual(await inventories(rig, "platform"), []);
+    assert.doesNotMatch(JSON.stringify(project.resources()), /kubernetes-teardown/);
   });
 
   it("refuses bad inputs all at once, is restored after a refresh, and is replaced by a new name", async () => {
     const bad = { system: { type: "Namespace", metadata: { name: "kube-system", label: {} }, deletionPolicy: "keep" } };
     const project = await projectOf(rig, bad, { name: "inputs" });
     const output = await fails(project.pulumi(["preview"]));
-    for (const problem of [/name must not be one of Kubernetes' own/, /unknown key "label"/, /"delete" or "orphan"/]) assert.match(output, problem);
+    for (const problem of [/name must not be one of Kubernetes' own/, /unknown key "label"/, /"delete" or "orphan"/])
+      assert.match(output, problem);
 
     redeclare(project, { ns: namespaceComponent("first-name") });
     await project.up();
-    await rig.api.patch(namespace("first-name"), { metadata: { labels: { "pulumi-kubernetes-teardown/namespace-id": null } } });
+    await rig.api.patch(namespace("first-name"), {
+      metadata: { labels: { "pulumi-kubernetes-teardown/namespace-id": null } },
+    });
     await project.up(["--refresh"]);
     redeclare(project, { ns: namespaceComponent("second-name") });
     await project.up();
@@ -131,11 +206,17 @@ describe("Namespace", { concurrency: 3 }, () => {
   });
 
   it("is destroyed through the Automation API by a role that is bound to that namespace alone", async () => {
-    const contents = [deployment({ name: "web", namespace: "pr-17" }), configMap({ name: "settings", namespace: "pr-17" })];
+    const contents = [
+      deployment({ name: "web", namespace: "pr-17" }),
+      configMap({ name: "settings", namespace: "pr-17" }),
+    ];
     await rig.api.apply(namespace("pr-17"), contents, namespace("pr-18"));
     const untouched = await standing(rig, [namespace("pr-18")]);
     const verbs = ["get", "list", "watch", "patch", "delete"];
-    const rules = [rule("", ["namespaces", "pods", "configmaps", "persistentvolumeclaims"], verbs), rule("apps", "*", verbs)];
+    const rules = [
+      rule("", ["namespaces", "pods", "configmaps", "persistentvolumeclaims"], verbs),
+      rule("apps", "*", verbs),
+    ];
     const user = await rig.user({ name: "preview-environment", namespaceRules: { "pr-17": rules } });
     const declared = { preview: namespaceComponent("pr-17", { adopt: true }) };
     const project = await projectOf(rig, declared, { name: "preview", env: { KUBECONFIG: user.kubeconfigPath } });

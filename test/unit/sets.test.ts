@@ -4,7 +4,7 @@ import { describe, it } from "node:test";
 import fc from "fast-check";
 import { refKey } from "../../provider/objects/object";
 import { orderMembers } from "../../provider/teardown/sets/apply-order";
-import { describeChanges } from "../../provider/teardown/sets/changes";
+import { describeChanges, describeMove } from "../../provider/teardown/sets/changes";
 import { decodeInventory, encodeInventory } from "../../provider/teardown/sets/inventory";
 import { readinessOf } from "../../provider/teardown/sets/readiness";
 import { declaredRef, parseRefKey } from "../../provider/teardown/sets/refs";
@@ -143,4 +143,17 @@ it("a summary of changes names objects and no values", () => {
     "1 added: Secret fresh\n1 changed: Secret edited\n1 removed: Secret dropped",
   );
   assert.equal(describeChanges(before, before.toReversed()), "");
+});
+
+it("a summary of changes sees a new default namespace, and not one that is only spelled out", () => {
+  const map = (name, namespace?) => member("v1", "ConfigMap", name, { namespace });
+  assert.equal(describeChanges([map("a").manifest], [map("a", "shop").manifest], "shop"), "1 changed: ConfigMap a");
+
+  const role = member("rbac.authorization.k8s.io/v1", "ClusterRole", "wide");
+  const applied = [map("follows", "old"), map("pinned", "old"), role].map(({ ref }) => ref);
+  const manifests = [map("follows"), map("pinned", "old"), role].map(({ manifest }) => manifest);
+  assert.equal(
+    describeMove(applied, manifests, { from: "old", to: "new" }),
+    "1 removed, and added again in namespace new: ConfigMap old/follows",
+  );
 });

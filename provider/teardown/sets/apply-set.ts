@@ -91,9 +91,11 @@ export async function applySet(session: Session, record: SetRecord, request: App
     throw error;
   }
 
-  // An object that was just applied is never pruned, even if it once had another key.
-  const applied = [...rollout.applied.values()];
-  for (const object of applied) delete inventory.leaving[refKey(object)];
+  // An object that was just applied is never pruned, even if it once had another key, as when two groups serve one kind.
+  const applied = new Set([...rollout.applied.values()].flatMap((object) => [refKey(object), object.uid]));
+  for (const [key, uid] of Object.entries(inventory.leaving)) {
+    if (applied.has(key) || applied.has(uid)) delete inventory.leaving[key];
+  }
   await saveUids();
   await pruneSet(session, { record, parent, kinds, inventory }, request.pruning);
   await parent.deleteFormer();

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../../cluster/cluster";
+import { groupBy } from "../../objects/collections";
 import { DEPENDS_ON } from "../../objects/depends-on";
 import { InputError } from "../../objects/input-error";
 import type { Manifest } from "../../objects/manifest";
-import { isTerminating, kindKey, nameOf, refKey, type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { Member } from "./apply-order";
 import type { Entries } from "./inventory";
 import { definedKind, KindTable } from "./kind-table";
@@ -50,15 +51,27 @@ export async function resolveMembers(
     const gap = kinds.gap(ref);
     problems.add(gap ? `Cannot apply ${kindKey(ref)} objects: ${gap.reason}` : unknown);
   }
-  const members = new Map<string, Member>();
-  for (const { manifest, ref: assumed } of declared) {
+  const refs = declared.map(({ ref }) => ref);
+  const found = [...problems, ...duplicatesAmong(refs, kinds)];
+  if (found.length > 0) throw new InputError(abridge(found));
+  const members = declared.map(({ manifest, ref: assumed }) => {
     const ref = kinds.scoped(assumed);
-    const key = refKey(ref);
-    if (members.has(key)) problems.add(`${nameOf(ref)} is declared twice.`);
-    members.set(key, { key, ref, manifest });
-  }
-  if (problems.size > 0) throw new InputError(abridge([...problems]));
-  return { members: [...members.values()], kinds };
+    return { key: refKey(ref), ref, manifest };
+  });
+  return { members, kinds };
+}
+
+/** The duplicates that the manifests alone do not show: it takes the cluster's scopes, or the connection's namespace. */
+export function duplicatesAmong(refs: readonly ObjectRef[], kinds: KindTable): string[] {
+  const twins = [...groupBy(refs, (ref) => refKey(kinds.scoped(ref))).values()].filter(({ length }) => length > 1);
+  return twins.map(([first]) => {
+    const ref = kinds.scoped(first!);
+    const why =
+      ref.namespace === undefined
+        ? "its kind is cluster-scoped, so metadata.namespace makes no difference"
+        : "once with that namespace, and once with none";
+    return `${nameOf(ref)} is declared twice: ${why}.`;
+  });
 }
 
 /** Returns a check that throws an InputError naming the owners of the objects that the set may not take. */

@@ -88,7 +88,7 @@ export function deleteNamespace(
       }
       if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
     }
-    if (action !== "delete") return;
+    if (action === "orphan") return;
     const labelled = { key: NAMESPACE_ID, values: [id] };
     await session.tearDown({ objects: [{ ...ref, uid }], labelled, drainNamespaces: !peers });
   };

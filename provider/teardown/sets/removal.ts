@@ -1,5 +1,5 @@
 import pLimit from "p-limit";
-import { KIND } from "../../objects/kinds";
+import { KIND, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import { liveClaimTemplates } from "../../relations/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
@@ -16,7 +16,7 @@ import { abridge, listing, SuccessorUnseenError, type Session } from "./session"
 import { idsOf, type SetRecord } from "./set-record";
 
 export interface RemovalOptions {
-  /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so delete nothing. */
+  /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so start no deletion. */
   action: "delete" | "orphan" | "refuse";
   keepMarkers: Policy["keepMarkers"];
   /** Absent in a whole destroy, where nothing is handed over. */
@@ -42,7 +42,7 @@ export const oneAtATime: <T>(work: () => Promise<T>) => Promise<T> = pLimit(1);
 export async function removeObjects(session: Session, departure: Departure, options: RemovalOptions): Promise<void> {
   const removal = new Removal(session, departure);
   if (options.peers) await removal.handOver(options.peers());
-  if (options.action === "refuse") return removal.refuse();
+  if (options.action === "refuse") await removal.refuse();
   return options.action === "orphan" ? removal.orphan() : removal.delete(options.keepMarkers);
 }
 
@@ -70,6 +70,7 @@ class Removal {
     for (const key of heirs.keys()) delete claims[key];
   }
 
+  /** What is terminating already is past saving, and is waited for. */
   async refuse(): Promise<void> {
     const standing = (await this.readOwn(this.refs)).filter((object) => !isTerminating(object));
     if (standing.length > 0) throw new SuccessorUnseenError(standing.map(nameOf).sort());
@@ -84,6 +85,7 @@ class Removal {
 
   async delete(keepMarkers: Policy["keepMarkers"]): Promise<void> {
     const { parent, entries, claims, beforeDeleting } = this.departure;
+    await this.leaveSystemNamespaces();
     await this.settleClaims(keepMarkers);
     const claimTemplates = Object.values(claims).flat();
     if (this.refs.length === 0 && claimTemplates.length === 0) return;
@@ -100,6 +102,15 @@ class Removal {
       .finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(outcome).catch(ignoreClusterError);
+  }
+
+  /** A set declares one of these only to label it. */
+  private async leaveSystemNamespaces(): Promise<void> {
+    const isSystem = (ref: ObjectRef): boolean =>
+      kindKey(ref) === KIND.namespace && SYSTEM_NAMESPACES.includes(ref.name);
+    const own = await this.abandon(this.refs.filter(isSystem));
+    for (const object of own) this.session.log.info(`${nameOf(object)} stays: it is one of Kubernetes' own.`);
+    this.refs = this.refs.filter((ref) => !isSystem(ref));
   }
 
   /** A StatefulSet that stays, or that is now someone else's, keeps its claims. */

@@ -4,9 +4,11 @@ import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "..
 import { EXTENSION_STAGE, type Step } from "./apply-order";
 import { KindTable } from "./kind-table";
 import { inParallel, isFailure, readObjects } from "./live-objects";
+import { duplicatesAmong } from "./members";
 import { applyAsOwner, type Owner } from "./owner";
 import { hasReadiness, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";
+import { withEncodedData } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
 
 const FIRST_PAUSE_MS = 50;
@@ -98,7 +100,7 @@ export class Rollout {
   /** Those of the steps whose kind is served and whose name is free or ours. */
   private async admit(steps: readonly Step[]): Promise<[Step, ApiKind][]> {
     const { reader } = this.session.cluster;
-    if (steps.some(({ ref }) => !this.kinds.served(ref))) this.kinds = new KindTable(await reader.discover());
+    if (steps.some(({ ref }) => !this.kinds.served(ref))) await this.rediscover();
     const unchecked = steps.filter(({ key, ref }) => this.unchecked.has(key) && this.kinds.served(ref));
     let existing: Map<string, LiveObject>;
     try {
@@ -123,9 +125,16 @@ export class Rollout {
     });
   }
 
+  private async rediscover(): Promise<void> {
+    this.kinds = new KindTable(await this.session.cluster.reader.discover());
+    const refs = this.steps.map(({ ref }) => ref);
+    this.failures.push(...duplicatesAmong(refs, this.kinds));
+    this.throwFailures();
+  }
+
   private async apply(step: Step, kind: ApiKind): Promise<void> {
     const { namespace } = this.kinds.scoped(step.ref);
-    const manifest = { ...step.manifest, metadata: { ...step.manifest.metadata, namespace } };
+    const manifest = { ...withEncodedData(step.manifest), metadata: { ...step.manifest.metadata, namespace } };
     try {
       const live = await applyAsOwner(this.session.cluster, kind, manifest, this.options);
       if (isTerminating(live)) return this.awaitDeparture(step, live);
