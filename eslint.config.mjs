@@ -26,9 +26,14 @@ function importRule(layer, allowed) {
   if (layer !== "cluster") {
     patterns.push({ regex: "^(@kubernetes/|node:(https?|net|tls)$)", message: "Only cluster/ calls Kubernetes." });
   }
+  // no-restricted-imports does not see `await import()`.
+  const lazy = patterns.map(({ regex, message }) => ({
+    selector: `ImportExpression[source.value=/${regex.replaceAll("/", "\\x2F")}/]`,
+    message,
+  }));
   return {
     files: [layer === "components" ? "components/**/*.ts" : `provider/${layer}/**/*.ts`],
-    rules: { "no-restricted-imports": ["error", { patterns }] },
+    rules: { "no-restricted-imports": ["error", { patterns }], "no-restricted-syntax": ["error", ...lazy] },
   };
 }
 

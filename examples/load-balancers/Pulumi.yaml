@@ -1,0 +1,3 @@
+name: load-balancers
+description: A controller that outlives its load balancers
+runtime: nodejs

@@ -1,0 +1,3 @@
+name: namespace
+description: A namespace that is drained before it is deleted
+runtime: nodejs

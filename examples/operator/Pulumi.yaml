@@ -1,0 +1,3 @@
+name: operator
+description: An operator that outlives its custom resources
+runtime: nodejs

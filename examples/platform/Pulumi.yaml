@@ -1,0 +1,3 @@
+name: platform
+description: An operator and its users as one set, in an inferred order
+runtime: nodejs
