@@ -32,17 +32,19 @@ export function connectionOf(component: pulumi.Resource, request: ConnectionRequ
 }
 
 async function resolve(component: pulumi.Resource, request: ConnectionRequest): Promise<ResolvedConnection> {
-  const { kubeconfig, context, deleteUnreachable } = request.args;
+  const { deleteUnreachable } = request.args;
+  const [kubeconfig, context] = [request.args.kubeconfig, request.args.context].map(insistedOn);
   if (kubeconfig !== undefined) {
     // Nothing is inherited: another kubeconfig's context would mean nothing in this one.
-    const text = outputOf(kubeconfig).apply((value) => asText(value ?? ""));
-    const settings = { kubeconfig: text, context, deleteUnreachable };
+    const settings = { kubeconfig, context, deleteUnreachable };
     return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
   }
   const provider = kubernetesProviderOf(component);
-  const sources = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
-  const { label, settings } = sources[0] ?? stackSource();
-  const unreadable = sources.flatMap(({ problem }) => problem ?? []);
+  const found = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
+  const [first = stackSource(), ...others] = found;
+  const { label, settings } = first;
+  const sources = [first, ...others];
+  const unusable = [...new Set(sources.flatMap(({ problem }) => problem ?? []))];
   return {
     label,
     settings: {
@@ -51,8 +53,13 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
       deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable,
     },
     providers: sources.flatMap(({ providers }) => providers),
-    problems: unreadable.length > 0 ? unreadable : disagreement(sources, request.usesNamespace),
+    problems: unusable.length > 0 ? unusable : disagreement(sources, request.usesNamespace),
   };
+}
+
+/** An output that holds nothing becomes empty text, which is refused, instead of meaning the ambient cluster. */
+function insistedOn(argument: unknown): pulumi.Input<string> | undefined {
+  return argument === undefined ? undefined : outputOf(argument).apply((value) => asText(value ?? ""));
 }
 
 /** `indirect`: the value came out of an output. */

@@ -48,5 +48,6 @@ export class ControllerGuard extends Guard {
       { ...args, controller: pulumi.unsecret(controller) },
       { options: { dependsOn } },
     );
+    this.registerOutputs();
   }
 }

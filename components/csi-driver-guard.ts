@@ -24,5 +24,6 @@ export class CsiDriverGuard extends Guard {
   constructor(name: string, args: CsiDriverGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("CsiDriverGuard", name, args, opts);
     this.resource = this.declareResource("CsiDriverGuard", args);
+    this.registerOutputs();
   }
 }

@@ -37,5 +37,6 @@ export class LoadBalancerGuard extends Guard {
   constructor(name: string, args?: LoadBalancerGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("LoadBalancerGuard", name, args, opts);
     this.resource = this.declareResource("LoadBalancerGuard", args);
+    this.registerOutputs();
   }
 }

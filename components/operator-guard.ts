@@ -37,5 +37,6 @@ export class OperatorGuard extends Guard {
   constructor(name: string, args: OperatorGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("OperatorGuard", name, args, opts);
     this.resource = this.declareResource("OperatorGuard", args);
+    this.registerOutputs();
   }
 }

@@ -10,6 +10,8 @@ export interface Settings {
   deleteUnreachable?: pulumi.Input<boolean>;
 }
 
+type Key = keyof Settings | "renderYamlToDirectory";
+
 /** Where settings come from. */
 export interface Source {
   /** For messages. */
@@ -36,7 +38,7 @@ export async function providerSource(provider: pulumi.Resource): Promise<Source>
       problem: `kubeconfig cannot be read from the ${label}; pass it`,
     };
   }
-  const read = async (key: keyof Settings): Promise<pulumi.Output<string> | undefined> => {
+  const read = async (key: Key): Promise<pulumi.Output<string> | undefined> => {
     const output = outputs[key];
     // A preview calls every unset output unknown. Only the raw value tells those from the truly unknown.
     const raw = isOutput(output) ? await peek(output).promise(true) : undefined;
@@ -49,12 +51,13 @@ export async function providerSource(provider: pulumi.Resource): Promise<Source>
     namespace: await read("namespace"),
     deleteUnreachable: (await read("deleteUnreachable"))?.apply((text) => text === "true"),
   };
-  return { label, settings, providers: [provider] };
+  const problem = (await read("renderYamlToDirectory")) && hasNoCluster(label);
+  return { label, settings, providers: [provider], problem };
 }
 
 /** The default provider's settings. */
 export function stackSource(): Source {
-  const read = (key: keyof Settings): string | undefined => pulumi.runtime.getConfig(`kubernetes:${key}`) || undefined;
+  const read = (key: Key): string | undefined => pulumi.runtime.getConfig(`kubernetes:${key}`) || undefined;
   const deleteUnreachable = read("deleteUnreachable");
   const settings: Settings = {
     kubeconfig: read("kubeconfig"),
@@ -63,7 +66,13 @@ export function stackSource(): Source {
     namespace: read("namespace"),
     deleteUnreachable: deleteUnreachable === undefined ? undefined : deleteUnreachable === "true",
   };
-  return { label: "the default provider", settings, providers: [] };
+  const label = "the default provider";
+  return { label, settings, providers: [], problem: read("renderYamlToDirectory") && hasNoCluster(label) };
+}
+
+/** Such a provider never touches the cluster that its settings lead to, so neither may we. */
+function hasNoCluster(label: string): string {
+  return `renderYamlToDirectory is set on ${label}, which therefore has no cluster. Leave this component out, or pass kubeconfig`;
 }
 
 /** Cluster components often hand their kubeconfig over as an object. */

@@ -4,6 +4,7 @@ import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { plain } from "../report/plain-text";
 
 const FLUSH_MS = 2000;
+const REPEAT_MS = 10_000;
 
 let client: EngineClient | undefined;
 
@@ -27,14 +28,19 @@ export function displayable(text: string): string {
 /** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
 export class EngineLog {
   private sent: Promise<void> = Promise.resolve();
-  private lastStatus = "";
+  private lastStatus = { gist: "", at: 0 };
 
   constructor(private readonly urn: string) {}
 
-  /** Replaces the row's status line, and stays out of the final diagnostics. */
-  status(text: string): void {
-    if (text !== this.lastStatus) this.send(LogSeverity.INFO, text, true);
-    this.lastStatus = text;
+  /**
+   * Replaces the row's status line, and stays out of the final diagnostics. Without a terminal Pulumi prints every one,
+   * so a line with the same `gist` as the last is shown only now and then.
+   */
+  status(text: string, gist = text): void {
+    const at = performance.now();
+    if (gist === this.lastStatus.gist && at - this.lastStatus.at < REPEAT_MS) return;
+    this.lastStatus = { gist, at };
+    this.send(LogSeverity.INFO, text, true);
   }
 
   info(text: string): void {

@@ -7,6 +7,7 @@ import type { CommonArgs } from "./common-args";
 import type { Lifecycle, Step } from "./lifecycle";
 import { skipCommand } from "./rerun";
 import { connectionChanged, type Inputs, type State } from "./state";
+import { inSameCluster } from "./successors";
 import { runTeardown } from "./teardown-run";
 
 /** All that tells one guard from another. */
@@ -32,7 +33,15 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
     create,
 
     async update(olds, news, step) {
-      if (connectionChanged(olds.connection, news.connection)) return create(news, step);
+      if (connectionChanged(olds.connection, news.connection)) {
+        const moved = await create(news, step);
+        if (!inSameCluster(olds, moved)) {
+          step.log.warn(
+            `The connection now leads to another cluster, ${moved.identity.server}. A destroy will act there.`,
+          );
+        }
+        return moved;
+      }
       await withCluster(olds, step, (cluster) => describe(cluster, kind.target(news.args), step)).catch(
         (error: Error) => {
           throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, step) : error;

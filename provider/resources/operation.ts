@@ -30,8 +30,7 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
   if (!line) return UNKNOWN;
   const { subcommand = "", flags, complete } = parseCommand(line.args, line.joined);
   const inForce = (name: string): boolean =>
-    flags.some((flag) => flag.name === name && isOn(flag.value ?? "true")) ||
-    isOn(env[`PULUMI_OPTION_${name.toUpperCase().replaceAll("-", "_")}`]);
+    flags.some((flag) => flag.name === name && isOn(flag.value ?? "true")) || isOn(env[variableFor(name)]);
   const narrowed = NARROWING.some(inForce);
 
   if (UP.includes(subcommand)) {
@@ -44,6 +43,16 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
   if (!DESTROY.includes(subcommand) || !complete || doubtful) return UNKNOWN;
   return { kind: "destroy", whole: !narrowed, replay: replay("destroy", flags) };
+}
+
+/** The variables that do the work of replayed flags. They may have been set for that one command only. */
+export function replayedVariables(env: NodeJS.ProcessEnv): Record<string, string> {
+  const names = ["PULUMI_STACK", ...REPLAYED.map(variableFor)];
+  return Object.fromEntries(names.flatMap((name) => (env[name] ? [[name, env[name]]] : [])));
+}
+
+function variableFor(flag: string): string {
+  return `PULUMI_OPTION_${flag.toUpperCase().replaceAll("-", "_")}`;
 }
 
 function isOn(value: string | undefined): boolean {

@@ -1,9 +1,13 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { shellCommand } from "../report/shell";
 import type { Remedy } from "../teardown/events";
 import { formatRelease } from "../teardown/policy-text";
 import type { FinalizerRelease } from "../teardown/request";
 import type { Step } from "./lifecycle";
-import { PREFIX, type Variables } from "./overrides";
+import { replayedVariables } from "./operation";
+import { PREFIX, type Overrides, type Variables } from "./overrides";
+import type { Connection } from "./state";
 
 type Circumstances = Omit<Step, "log" | "inPlaceBeside">;
 
@@ -38,9 +42,21 @@ export function commandWith(step: Circumstances, changes: Variables): string {
   delete policies.ONLY;
   const ONLY = Object.keys(policies).length > 0 ? step.name : undefined;
   const variables = Object.entries(defined({ ONLY, ...policies, SKIP, DESTROY }));
-  const env = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
+  const ours = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
+  const env = { ...ours, ...replayedVariables(process.env) };
   const { replay } = step.operation;
   return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
+}
+
+/** What makes a printed kubectl command reach the component's cluster, or else fail: never another cluster. */
+export function kubectlFlags(connection: Connection, overrides: Pick<Overrides, "kubeconfig">): string[] {
+  const { context, cluster } = connection;
+  const given = overrides.kubeconfig ?? connection.kubeconfig;
+  const isAmbient = given === undefined || given === process.env.KUBECONFIG;
+  const kubeconfig = isAmbient ? undefined : existsSync(given) ? resolve(given) : "KUBECONFIG_OF_THIS_CLUSTER";
+  return Object.entries({ kubeconfig, context, cluster }).flatMap(([flag, value]) =>
+    value === undefined ? [] : [`--${flag}`, value],
+  );
 }
 
 /** Outside a whole destroy, the overrides that had no effect are not repeated. */

@@ -34,7 +34,10 @@ export class Successors {
 }
 
 /** By what the two recorded. A shared UID settles it; address and authority count only for want of any. */
-function inSameCluster({ identity: a }: State, { identity: b }: State): boolean {
+export function inSameCluster(
+  { identity: a }: Pick<State, "identity">,
+  { identity: b }: Pick<State, "identity">,
+): boolean {
   if (a.landmarks.length > 0 && b.landmarks.length > 0) {
     return a.landmarks.some(({ uid }) => b.landmarks.some((landmark) => landmark.uid === uid));
   }

@@ -8,7 +8,7 @@ import type { Step } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { policyOf } from "./policy";
 import { pulumiCli } from "./pulumi-cli";
-import { rerunCommand, skipCommand } from "./rerun";
+import { kubectlFlags, rerunCommand, skipCommand } from "./rerun";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -34,7 +34,7 @@ export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun
       signal: pulumiCli().signal,
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
       onEvent: (event) => {
-        if (event.type === "progress") step.log.status(statusLine(event));
+        if (event.type === "progress") step.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
         if (event.type === "info") step.log.info(event.text);
         if (event.type === "warning") step.log.warn(event.text);
         run.onEvent?.(event);
@@ -47,7 +47,7 @@ export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun
       title,
       rerun: (remedy) => rerunCommand(step, remedy, policy.releaseFinalizers),
       lead: step.wholeDestroy ? managedAdvice(outcome, step) : (run.skipAdvice ?? skipAdvice(step)),
-      kubectlFlags: kubectlFlags(state, step),
+      kubectlFlags: kubectlFlags(state.connection, step.overrides),
     }),
   );
 }
@@ -73,9 +73,4 @@ function managedAdvice({ findings }: Outcome, { name }: Step): string | undefine
     "  Pulumi then deletes it first, from the next `pulumi up` on.",
     "- It belongs to another stack. Destroy that one first.",
   ].join("\n");
-}
-
-function kubectlFlags({ connection }: State<CommonArgs>, { overrides }: Step): string[] {
-  if (overrides.kubeconfig !== undefined) return ["--kubeconfig", overrides.kubeconfig];
-  return connection.context === undefined ? [] : ["--context", connection.context];
 }

@@ -94,7 +94,7 @@ test("a program loads nothing of the provider but its stub, and the provider no 
     const files = execFileSync(process.execPath, ["--import", "tsx", "-e", script], { encoding: "utf8" });
     return files.replaceAll(process.cwd(), "").split("\n");
   };
-  const heavy = /^\/provider\/(cluster\/|teardown\/tear-down)|@kubernetes\/client-node/;
+  const heavy = /^\/provider\/(cluster\/(?!cluster-error)|teardown\/tear-down)|@kubernetes\/client-node/;
   const program = loadedBy("./index.ts");
   assert.ok(program.includes("/provider/resources/stub.ts"));
   assert.deepEqual(

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { operationOf } from "../../provider/resources/operation";
 import { overrideProblems, overridesFor } from "../../provider/resources/overrides";
 import { policyOf } from "../../provider/resources/policy";
-import { rerunCommand, skipCommand } from "../../provider/resources/rerun";
+import { kubectlFlags, rerunCommand, skipCommand } from "../../provider/resources/rerun";
 import { Successors } from "../../provider/resources/successors";
 
 const env = (variables) => Object.fromEntries(Object.entries(variables).map(([k, v]) => [`K8S_TEARDOWN_${k}`, v]));
@@ -95,6 +95,24 @@ test("a printed command is for this component alone, and carries the overrides i
     "K8S_TEARDOWN_ONLY=ebs K8S_TEARDOWN_VOLUMES=keep pulumi destroy",
   );
   assert.equal(rerunCommand(step("destroy")), "pulumi destroy");
+});
+
+test("a printed command keeps the variables that chose the stack and the targets", (t) => {
+  t.after(() => ["PULUMI_STACK", "PULUMI_OPTION_TARGET"].forEach((name) => delete process.env[name]));
+  Object.assign(process.env, { PULUMI_STACK: "dev", PULUMI_OPTION_TARGET: "urn:a" });
+  assert.equal(
+    skipCommand(step("destroy")),
+    "K8S_TEARDOWN_SKIP=ebs PULUMI_STACK=dev PULUMI_OPTION_TARGET=urn:a pulumi destroy",
+  );
+});
+
+test("a printed kubectl command cannot reach another cluster than the component's", () => {
+  const flags = (connection, override?) => kubectlFlags(connection, { kubeconfig: override }).join(" ");
+  assert.equal(flags({}), "");
+  assert.equal(flags({ context: "a", cluster: "b" }), "--context a --cluster b");
+  assert.equal(flags({ kubeconfig: __filename }), `--kubeconfig ${__filename}`);
+  assert.equal(flags({ kubeconfig: "users:\n- token: hunter2" }), "--kubeconfig KUBECONFIG_OF_THIS_CLUSTER");
+  assert.equal(flags({ kubeconfig: "users: []", context: "a" }, __filename), `--kubeconfig ${__filename} --context a`);
 });
 
 test("a printed release repeats those that the program asks for", () => {
