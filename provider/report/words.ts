@@ -1,5 +1,7 @@
 import { nameOf, type ObjectRef } from "../objects/object";
 
+export { elapsed } from "../teardown/policy-text";
+
 /** `1 object`, `2 objects`. */
 export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -8,15 +10,6 @@ export function counted(count: number, noun: string): string {
 /** `Pod shop/db-0 (and 2 more)`. */
 export function withOthers(subject: ObjectRef, others: number): string {
   return others > 0 ? `${nameOf(subject)} (and ${others} more)` : nameOf(subject);
-}
-
-/** `0.4s`, `42s`, `3m5s`, `2h10m`. */
-export function elapsed(seconds: number): string {
-  const whole = Math.round(seconds);
-  if (whole < 10) return `${Number(seconds.toFixed(1))}s`;
-  if (whole < 60) return `${whole}s`;
-  const [count, large, small] = whole < 3600 ? [whole, "m", "s"] : [Math.floor(whole / 60), "h", "m"];
-  return `${Math.floor(count / 60)}${large}${count % 60 === 0 ? "" : `${count % 60}${small}`}`;
 }
 
 /** Groups in the order of their first members. */

@@ -11,6 +11,15 @@ export function parseDuration(text: string): number | undefined {
   return parts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_SECONDS[unit as "h" | "m" | "s"], 0);
 }
 
+/** `0.4s`, `42s`, `3m5s`, `2h10m`. */
+export function elapsed(seconds: number): string {
+  const whole = Math.round(seconds);
+  if (whole < 10) return `${Number(seconds.toFixed(1))}s`;
+  if (whole < 60) return `${whole}s`;
+  const [count, large, small] = whole < 3600 ? [whole, "m", "s"] : [Math.floor(whole / 60), "h", "m"];
+  return `${Math.floor(count / 60)}${large}${count % 60 === 0 ? "" : `${count % 60}${small}`}`;
+}
+
 /** Reads `NAME` or `NAME=30s`. A string is the problem with it. */
 export function parseRelease(text: string): FinalizerRelease | string {
   const [name = "", ...rest] = text.trim().split("=");

@@ -1,0 +1,124 @@
+import type { Reader } from "../cluster/cluster";
+import { isKind } from "../objects/bodies";
+import { distinct } from "../objects/collections";
+import { KIND, parseKindKey } from "../objects/kinds";
+import { isTerminating, toRef, type Gap, type LiveObject, type ObjectRef } from "../objects/object";
+import type { World } from "../objects/world";
+import { isOnItsWayOut } from "../relations/cascade";
+import { contentsOf } from "../relations/containment";
+import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
+import { dataOf, dataRefOf, isBacking, isReclaimed, podsHolding, volumeOf } from "../relations/volumes";
+import type { Explanation } from "./events";
+import { isOlderThanCrd, isStranded } from "./explain/containers";
+import { diagnose } from "./explain/diagnose";
+import { unreadableFinding } from "./explain/unreadable";
+import { capitalized, listed } from "./explain/wording";
+import { Survey } from "./survey";
+
+/** With neither `objects` nor `driver`, it asks about all that has been terminating for `olderThanSeconds`. */
+export interface Question {
+  objects?: readonly ObjectRef[];
+  /** The users of this CSI driver. */
+  driver?: string;
+  /** Bounds a question that names no objects. */
+  namespace?: string;
+  olderThanSeconds?: number;
+}
+
+const MAX_GAPS_LISTED = 3;
+
+/** Answers "why is this still here?" from one scan. It only reads. */
+export async function explain(reader: Reader, question: Question): Promise<Explanation> {
+  const { objects: named = [], driver, namespace } = question;
+  const homes = named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace));
+  const startedAt = reader.now();
+  const world = await new Survey(reader).scan({
+    namespaces: distinct([...homes, namespace, reader.namespace]),
+    named: [...named],
+  });
+  // Kinds are not read at one instant, so what is new may be in a namespace that the scan has missed.
+  const isLeftBehind = (object: LiveObject): boolean =>
+    isStranded(world, object) && object.createdAt < startedAt - 1000;
+  const isStuck = (object: LiveObject): boolean => isLeftBehind(object) || shouldBeGone(world, object);
+
+  const stuck = question.objects
+    ? named.flatMap((ref) => concerning(world, ref)).filter((one) => isStuck(one) || isOlderThanCrd(world, one))
+    : candidates(world, question, startedAt, isLeftBehind).filter(isStuck);
+  const missing = named.filter((ref) => world.at(ref) === undefined);
+  const unknown = missing.flatMap((ref) => {
+    const gap = world.gapAt(ref);
+    return gap ? [unreadableFinding(world, gap, ref)] : [];
+  });
+  const explained = new Set(stuck);
+  return {
+    findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...blindness(world, question)],
+    healthy: distinct(named.map((ref) => world.at(ref)))
+      .filter((object) => !explained.has(object))
+      .map(toRef),
+    absent: missing.filter((ref) => world.gapAt(ref) === undefined).map(toRef),
+    warnings: [...gapWarnings(world.gaps), ...(driver === undefined ? [] : driverWarnings(world, driver))],
+  };
+}
+
+/** The object, and for a Namespace or CRD its contents: a drain empties those before it deletes them. */
+function concerning(world: World, ref: ObjectRef): readonly LiveObject[] {
+  const object = world.at(ref);
+  if (object === undefined) return isKind(ref, KIND.namespace) ? world.inNamespace(ref.name) : [];
+  return isTerminating(object) ? [object] : [object, ...contentsOf(world, object)];
+}
+
+function candidates(
+  world: World,
+  { driver, namespace, olderThanSeconds = 0 }: Question,
+  now: number,
+  isLeftBehind: (object: LiveObject) => boolean,
+): LiveObject[] {
+  const isOld = (object: LiveObject): boolean =>
+    isTerminating(object) && (olderThanSeconds === 0 || now - (object.deletedAt ?? now) >= olderThanSeconds * 1000);
+  const all =
+    driver === undefined
+      ? world.objects.filter((object) => isOld(object) || isLeftBehind(object))
+      : world.all(...DRIVER_USER_KINDS).filter((object) => driversOf(world, object).includes(driver));
+  return all.filter((object) => namespace === undefined || homeOf(world, object) === namespace);
+}
+
+/** A volume or an attachment counts as being in its claim's namespace. */
+function homeOf(world: World, object: LiveObject): string | undefined {
+  if (isKind(object, KIND.namespace)) return object.name;
+  return object.namespace ?? dataRefOf(volumeOf(world, object) ?? object)?.namespace;
+}
+
+function shouldBeGone(world: World, object: LiveObject): boolean {
+  if (isOnItsWayOut(world, object)) return true;
+  const isReleased = (backing: LiveObject | undefined): boolean => {
+    const ref = backing && dataRefOf(backing);
+    return backing !== undefined && ref?.uid !== undefined && !dataOf(world, backing) && !world.gapAt(ref);
+  };
+  if (isBacking(object)) return isReclaimed(object) && isReleased(object);
+  return (
+    isKind(object, KIND.attachment) && podsHolding(world, object).length === 0 && isReleased(volumeOf(world, object))
+  );
+}
+
+/** "Nothing is stuck" would mean nothing from someone who may not even see the pods. */
+function blindness(world: World, { objects, namespace }: Question): Explanation["findings"] {
+  const gap = world.gapFor(parseKindKey(KIND.pod), namespace);
+  return objects === undefined && gap?.denied && world.objects.length === 0 ? [unreadableFinding(world, gap)] : [];
+}
+
+function gapWarnings(gaps: readonly Gap[]): string[] {
+  const denied = gaps.filter((gap) => gap.denied);
+  const folded = denied.length > MAX_GAPS_LISTED ? denied : [];
+  const lines = gaps.filter((gap) => !folded.includes(gap)).map(({ reason }) => capitalized(reason));
+  if (folded.length === 0) return lines;
+  const kinds = listed(folded.map(({ kind, group }) => kind ?? group));
+  return [...lines, `Your role may not list ${folded.length} kinds across the cluster: ${kinds}.`];
+}
+
+function driverWarnings(world: World, driver: string): string[] {
+  const known = knownDrivers(world);
+  if (known.includes(driver)) return [];
+  return [
+    `Nothing in the cluster names CSI driver ${driver}.${known.length > 0 ? ` It has: ${known.join(", ")}.` : ""}`,
+  ];
+}
