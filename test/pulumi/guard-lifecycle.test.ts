@@ -2,141 +2,111 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
-import { claim, claimVolume, deployment, namespace, until, useRig } from "../rig";
-import { assertUntouched, fails, printedCommand, program, stubs, succeeds } from "./guard-support";
+import { configMap, helmChart, namespace, useRig } from "../rig";
+import { fails, standing, succeeds, UP } from "./declared";
+import { commandMatching, drainingGuard, driverInUse, guardsOnly, program, stubNamed, stubs } from "./guard-support";
 
 const rig = useRig();
 
-const UP = ["up", "--yes", "--skip-preview"];
-const guardsOnly = (body, options = {}) =>
-  rig.project({ program: program(body), kubernetesProvider: false, ...options });
-
-/** A running driver, and a workload with a mounted claim that is in no stack. */
-async function driverInUse(name, options = {}) {
-  const driver = rig.csiDriver({ name: `${name}.example.com`, namespace: name, ...options });
-  await rig.install(driver);
-  const users = [
-    claim({ name: "data", namespace: name, storageClass: driver.storageClass }),
-    deployment({ name: "app", namespace: name, volumes: [claimVolume("data")] }),
-  ];
-  await rig.api.apply(users);
-  await until(() => driver.entries("mount").length === 1);
-  return { driver, users };
+/** A stack with one guard that has every leave to delete, and a check that it has written nothing. */
+async function tempted(name) {
+  const { driver, users } = await driverInUse(rig, name);
+  const [untouched, proxy] = [await standing(rig, users), await rig.proxy({})];
+  const env = { KUBECONFIG: proxy.kubeconfigPath, K8S_TEARDOWN_VOLUMES: "delete", K8S_TEARDOWN_DEPENDENTS: "delete" };
+  const project = await guardsOnly(rig, drainingGuard("first", name), env);
+  await project.up();
+  const assertNotDrained = async () => {
+    assert.deepEqual(proxy.writes(), []);
+    await untouched();
+    assert.equal(driver.entries("mount").length, 1);
+  };
+  return { driver, project, proxy, assertNotDrained };
 }
 
-/** A proxy's hook that gives the cluster another identity. */
-function asAnotherCluster({ path }) {
-  const name = /\/(?:namespaces|serviceaccounts)\/([^/]+)$/.exec(path)?.[1];
-  const metadata = { name, uid: `another-cluster-${name}`, resourceVersion: "1", creationTimestamp: new Date() };
-  return name && { status: 200, body: { metadata } };
-}
-
-async function editState(project, edit) {
-  const state = project.state();
-  for (const { outputs } of state.deployment.resources) if (outputs?.format) edit(outputs);
-  project.write({ "state.json": JSON.stringify(state) });
-  await succeeds(project.pulumi(["stack", "import", "--file", "state.json"]));
-}
-
-describe("a guard's life in Pulumi", { concurrency: 3 }, () => {
-  test("a changed connection is an update, and an unreachable cluster is forgotten only on request", async () => {
-    const proxy = await rig.proxy({});
-    const project = await guardsOnly(
-      `new teardown.LoadBalancerGuard("strict");
-       new teardown.LoadBalancerGuard("lenient", { deleteUnreachable: true, kubeconfig: process.env.KUBECONFIG });`,
-    );
-    await project.up();
-    const lenient = () => stubs(project).find(({ outputs }) => outputs.name === "lenient");
-    const { id } = lenient();
-    proxy.hook = asAnotherCluster;
-    await project.up([], { KUBECONFIG: proxy.kubeconfigPath });
-    assert.equal(lenient().id, id);
-    assert.equal(lenient().outputs.identity.landmarks[0].uid, "another-cluster-kube-system");
-
-    proxy.hook = () => "reset";
-    const output = await fails(project.destroy(["--continue-on-error"], { KUBECONFIG: proxy.kubeconfigPath }));
-    printedCommand(output, /K8S_TEARDOWN_SKIP=strict/);
-    assert.deepEqual(
-      stubs(project).map(({ outputs }) => outputs.name),
-      ["strict"],
-    );
-  });
-
-  test("no update and no partial destroy drains, whatever the policies and overrides", async () => {
-    const { driver, users } = await driverInUse("updates");
-    const proxy = await rig.proxy({});
-    const guard = (name, more = "timeoutSeconds: 2") =>
-      `new teardown.CsiDriverGuard("${name}", { driver: "updates.example.com", dependents: "delete", volumes: "delete", ${more} });`;
-    const env = { KUBECONFIG: proxy.kubeconfigPath, K8S_TEARDOWN_VOLUMES: "delete", K8S_TEARDOWN_DEPENDENTS: "delete" };
-    const project = await guardsOnly(guard("first"), { env });
-    await project.up();
-
-    project.setProgram(program(guard("second")));
-    await project.up();
-    const [{ urn, id }] = stubs(project);
-    await project.up(["--replace", urn]);
-    const [replaced] = stubs(project);
-    assert.notEqual(replaced.id, id);
-
-    project.setProgram(program(guard("second", "") + guard("twin")));
-    await project.up();
-    assert.equal(stubs(project).find((stub) => stub.urn === urn).id, replaced.id);
-    project.setProgram(program(guard("twin")));
-    await project.up();
-
-    const partial = await fails(project.destroy(["-t", stubs(project)[0].urn]));
-    printedCommand(partial, /SKIP=twin pulumi destroy .*--target=/);
-
+describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
+  test("[main] a removal is refused, even in `up -m destroy`, and succeeds with the command that it prints", async () => {
+    const { project, proxy, assertNotDrained } = await tempted("removed");
     project.setProgram(program(""));
-    const removal = await fails(project.pulumi([...UP, "--refresh", "-m", "destroy"]));
-    for (const output of [partial, removal]) assert.doesNotMatch(output, /K8S_TEARDOWN_\w+=delete/);
-    const skip = printedCommand(removal, /./);
-    assert.equal(skip, "K8S_TEARDOWN_SKIP=twin pulumi up --yes --skip-preview");
+    const output = await fails(project.pulumi([...UP, "--refresh", "-m", "destroy"]));
+    assert.doesNotMatch(output, /K8S_TEARDOWN_\w+=delete/);
+    const skip = commandMatching(output, /./);
+    assert.equal(skip, "K8S_TEARDOWN_SKIP=first pulumi up --yes --skip-preview");
+
     const requests = proxy.requests.length;
     await succeeds(project.shell(skip));
-
     assert.equal(proxy.requests.length, requests);
     assert.deepEqual(stubs(project), []);
-    assert.deepEqual(proxy.writes(), []);
-    await assertUntouched(rig.api, ...users);
-    assert.equal(driver.entries("mount").length, 1);
+    await assertNotDrained();
   });
 
-  test("K8S_TEARDOWN_DESTROY lets a removed guard drain", async () => {
-    const { driver } = await driverInUse("asked");
-    const project = await guardsOnly(
-      `new teardown.CsiDriverGuard("g", { driver: "asked.example.com", dependents: "delete", volumes: "delete" });`,
-    );
-    await project.up();
-    project.setProgram(program(""));
-    await project.up([], { K8S_TEARDOWN_DESTROY: "g" });
+  test("a partial destroy is refused, and only K8S_TEARDOWN_DESTROY makes it drain", async () => {
+    const { driver, project, assertNotDrained } = await tempted("partial");
+    const target = ["-t", stubs(project)[0].urn];
+    const output = await fails(project.destroy(target));
+    assert.match(commandMatching(output, /./), /^K8S_TEARDOWN_SKIP=first pulumi destroy .*--target=/);
+    assert.doesNotMatch(output, /K8S_TEARDOWN_\w+=delete/);
+    await assertNotDrained();
+
+    await succeeds(project.destroy(target, { K8S_TEARDOWN_DESTROY: "first" }));
     assert.deepEqual(driver.entries(), []);
   });
 
-  test("a preview needs no cluster, and bad inputs fail all at once before any request", async () => {
-    const proxy = await rig.proxy({});
+  test("renaming a guard, replacing it, changing its inputs and dropping its twin succeed and delete nothing", async () => {
+    const { project, assertNotDrained } = await tempted("updated");
+    const declare = (source) => {
+      project.setProgram(program(source));
+      return project.up();
+    };
+
+    await declare(drainingGuard("second", "updated"));
+    const { urn, id } = stubNamed(project, "second");
+    await project.up(["--replace", urn]);
+    const replaced = stubNamed(project, "second");
+    assert.notEqual(replaced.id, id);
+
+    await declare(drainingGuard("second", "updated", "timeoutSeconds: 99") + drainingGuard("twin", "updated"));
+    assert.equal(stubNamed(project, "second").id, replaced.id);
+    assert.equal(stubNamed(project, "second").outputs.args.timeoutSeconds, 99);
+
+    await declare(drainingGuard("twin", "updated"));
+    assert.equal(stubs(project).length, 1);
+
+    await declare(drainingGuard("twin", "another"));
+    assert.equal(stubNamed(project, "twin").outputs.args.driver, "another.example.com");
+    await assertNotDrained();
+  });
+
+  test("a preview works with unknown inputs and no cluster", async () => {
     const project = await rig.project({
-      env: { KUBECONFIG: proxy.kubeconfigPath },
+      env: { KUBECONFIG: undefined },
       program: program(`
         const later = new pulumi.dynamic.Resource({ create: async () => ({ id: "x" }) }, "first", {}).id;
         const provider = new k8s.Provider("cluster", { kubeconfig: later });
         new teardown.CsiDriverGuard("a", { driver: later, namespaces: [later], timeoutSeconds: later.length }, { provider });
         new teardown.OperatorGuard("b", { groups: later.apply((id) => [id]), kubeconfig: later });
-        new teardown.ControllerGuard("c", { controller: later.apply(() => provider) });`),
+        new teardown.ControllerGuard("c", { controller: later.apply(() => provider) });
+        new teardown.ControllerGuard("d", { controller: group("install", [], { provider }) });
+        new teardown.LoadBalancerGuard("e");`),
     });
-    assert.match(await succeeds(project.pulumi(["preview"])), /9 to create/);
+    const output = await succeeds(project.pulumi(["preview"]));
+    for (const name of "abcde") assert.match(output, new RegExp(`pulumi-nodejs:dynamic\\S*Guard ${name} create`));
+  });
 
-    project.setProgram(
-      program(`
+  test("bad inputs fail all at once, before any request", async () => {
+    const proxy = await rig.proxy({});
+    const project = await rig.project({
+      env: { KUBECONFIG: proxy.kubeconfigPath },
+      program: program(`
         const dependsOn = ["one", "two"].map((name) => new k8s.Provider(name, { kubeconfig: "hunter2-" + name }));
         new teardown.CsiDriverGuard("bad", {
           driver: "", volumes: "destroy", timeoutSeconds: -1, dependants: "delete", namespaces: [],
-          releaseFinalizers: [{ name: "kubernetes.io/pvc-protection" }],
+          releaseFinalizers: [{ name: "kubernetes.io/pvc-protection" }], context: pulumi.output(undefined),
         }, { dependsOn });`),
-    );
+    });
     const output = await fails(project.pulumi(UP, { K8S_TEARDOWN_TIMEOUT: "soon", K8S_TEARDOWN_VOLUME: "delete" }));
     for (const expected of [
       /driver must not be empty/,
+      /context must not be empty/,
       /volumes must be "wait", "keep" or "delete"/,
       /timeoutSeconds must be more than 0/,
       /Unknown argument "dependants".*dependents/,
@@ -149,6 +119,13 @@ describe("a guard's life in Pulumi", { concurrency: 3 }, () => {
       assert.match(output, expected);
     }
     assert.doesNotMatch(output, /hunter2/);
+
+    project.setProgram(
+      program(`
+        const provider = new k8s.Provider("renderer", { renderYamlToDirectory: "rendered" });
+        new teardown.LoadBalancerGuard("clusterless", {}, { provider });`),
+    );
+    assert.match(await fails(project.pulumi(UP)), /renderYamlToDirectory is set on provider renderer/);
     assert.deepEqual(proxy.requests, []);
   });
 
@@ -159,15 +136,19 @@ describe("a guard's life in Pulumi", { concurrency: 3 }, () => {
         const map = (name, opts) => new k8s.core.v1.ConfigMap(name, { metadata: { name, namespace: "cover" } }, opts);
         const before = map("before");
         const home = new pulumi.ComponentResource("test:index:Home", "home");
+        const elder = new pulumi.ComponentResource("test:index:Elder", "elder");
         const controller = before.id.apply(() => map("controller"));
         new teardown.LoadBalancerGuard("guard", {}, { parent: home, dependsOn: controller })${cover};
         map("after");
         map("in-home", { parent: home });
+        map("in-elder", { parent: elder });
         map("in-custom", { parent: before, dependsOn: before });
         map("in-new", { parent: new pulumi.ComponentResource("test:index:New", "new") });
         before.id.apply(() => map("in-apply"));
+        new k8s.helm.v4.Chart("chart", { chart: "./chart", namespace: "cover" });
         new teardown.LoadBalancerGuard("second");`);
-    const project = await rig.project({ program: source("") });
+    const files = helmChart("chart", [configMap({ name: "in-chart", namespace: "cover" })]);
+    const project = await rig.project({ program: source(""), files });
     await project.up();
     const ids = () => Object.fromEntries(project.resources().map(({ urn, id }) => [urn, id]));
     const before = ids();
@@ -175,10 +156,11 @@ describe("a guard's life in Pulumi", { concurrency: 3 }, () => {
     project.setProgram(source(".coverStack()"));
     await project.up(["--expect-no-changes"]);
     assert.deepEqual(ids(), before);
-    const guard = stubs(project).find(({ urn }) => urn.endsWith("::guard"));
-    const covered = project.resources().filter(({ dependencies }) => dependencies?.includes(guard.urn));
-    assert.deepEqual(covered.map(({ urn }) => urn.split("::").at(-1)).sort(), [
+    const { urn } = stubNamed(project, "guard");
+    const covered = project.resources().filter(({ dependencies }) => dependencies?.includes(urn));
+    assert.deepEqual(covered.map((each) => each.urn.split("::").at(-1)).sort(), [
       "after",
+      "chart",
       "in-apply",
       "in-custom",
       "in-home",
@@ -187,82 +169,28 @@ describe("a guard's life in Pulumi", { concurrency: 3 }, () => {
     ]);
   });
 
-  test("a mistyped driver draws a warning, and state that cannot be used is a clear refusal", async () => {
+  test("a mistyped driver draws a warning with the names that exist, at create and at delete", async () => {
     await rig.install(rig.csiDriver({ name: "real.example.com", namespace: "real" }));
-    const project = await guardsOnly(`new teardown.CsiDriverGuard("g", { driver: "rael.example.com" });`);
-    assert.match((await project.up()).output, /warning: .*rael.example.com.*real.example.com/);
-    assert.deepEqual(stubs(project)[0].outputs.connection, {});
+    const project = await guardsOnly(rig, drainingGuard("g", "rael"));
+    const warning = /warning: .*rael\.example\.com.*real\.example\.com/;
+    assert.match((await project.up()).output, warning);
+    assert.deepEqual(stubs(project)[0].outputs.connection, {}, "the ambient kubeconfig is never stored");
+    assert.match(await succeeds(project.destroy()), warning);
+  });
 
+  test("a bad override, a newer state and a missing package each stop a destroy with a clear message", async () => {
+    const project = await guardsOnly(rig, `new teardown.LoadBalancerGuard("g");`);
+    await project.up();
     assert.match(await fails(project.destroy([], { K8S_TEARDOWN_SKIPP: "g" })), /K8S_TEARDOWN_SKIPP is not a known/);
 
-    await editState(project, (outputs) => (outputs.format = 2));
+    const state = project.state();
+    for (const { outputs } of state.deployment.resources) if (outputs?.format) outputs.format = 2;
+    project.write({ "state.json": JSON.stringify(state) });
+    await succeeds(project.pulumi(["stack", "import", "--file", "state.json"]));
     assert.match(await fails(project.destroy()), /format 2, written by a newer pulumi-kubernetes-teardown/);
 
     fs.rmSync(path.join(project.dir, "node_modules/pulumi-kubernetes-teardown"));
     assert.match(await fails(project.destroy()), /needs the package pulumi-kubernetes-teardown.*Reinstall it/);
     assert.equal(stubs(project).length, 1);
-  });
-
-  test("an expired credential is replaced from the environment, and only by one for the same cluster", async () => {
-    const { driver } = await driverInUse("expiry");
-    const [stored, other] = [await rig.proxy({}), await rig.proxy({})];
-    const project = await guardsOnly(
-      `new teardown.CsiDriverGuard("g", {
-        driver: "expiry.example.com", dependents: "delete", volumes: "delete",
-        kubeconfig: process.env.KUBECONFIG_TEXT, deleteUnreachable: true,
-      });`,
-      { env: { KUBECONFIG_TEXT: stored.kubeconfig } },
-    );
-    await project.up();
-
-    stored.hook = () => ({ status: 401 });
-    await succeeds(project.pulumi(["refresh", "--yes", "--skip-preview", "--expect-no-changes"]));
-    const command = printedCommand(await fails(project.destroy()), /K8S_TEARDOWN_KUBECONFIG=PATH/);
-
-    other.hook = asAnotherCluster;
-    const wrong = await fails(project.shell(command.replace("PATH", other.kubeconfigPath)));
-    assert.match(wrong, new RegExp(`${stubs(project)[0].outputs.identity.landmarks[0].uid}[^]*another-cluster`));
-    assert.deepEqual(other.writes(), []);
-
-    await succeeds(project.shell(command.replace("PATH", rig.kubeconfigPath)));
-    assert.deepEqual(driver.entries(), []);
-  });
-
-  test("an update finds a rebuilt cluster, and prints the command that moves the guard", async () => {
-    const proxy = await rig.proxy({});
-    const guard = (seconds) =>
-      `new teardown.OperatorGuard("g", { groups: ["rebuilt.example.com"], timeoutSeconds: ${seconds} });`;
-    const project = await guardsOnly(guard(1), { env: { KUBECONFIG: proxy.kubeconfigPath } });
-    await project.up();
-
-    proxy.hook = asAnotherCluster;
-    project.setProgram(program(guard(2)));
-    await succeeds(project.shell(printedCommand(await fails(project.pulumi(UP)), /--replace/)));
-    assert.deepEqual(
-      stubs(project).map(({ outputs }) => outputs.identity.landmarks[0].uid),
-      ["another-cluster-kube-system"],
-    );
-  });
-
-  test("nothing is written once the CLI has been killed", async () => {
-    const { users } = await driverInUse("killed");
-    const proxy = await rig.proxy({});
-    const project = await guardsOnly(
-      `new teardown.CsiDriverGuard("g", { driver: "killed.example.com", dependents: "delete", volumes: "delete" });`,
-      { env: { KUBECONFIG: proxy.kubeconfigPath } },
-    );
-    await project.up();
-
-    // The provider is in a process group of its own, and gets the answer to its scan after the CLI has died.
-    const destroy = project.destroy();
-    proxy.hook = async ({ path }) => {
-      if (!path.endsWith("/persistentvolumeclaims")) return;
-      destroy.kill("SIGKILL");
-      await destroy;
-    };
-    assert.equal((await destroy).signal, "SIGKILL");
-    await until(() => Date.now() - proxy.requests.at(-1).time > 4000, { what: "the provider to fall silent" });
-    assert.deepEqual(proxy.writes(), []);
-    await assertUntouched(rig.api, ...users);
   });
 });

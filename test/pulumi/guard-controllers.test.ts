@@ -1,0 +1,198 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import {
+  gateway,
+  gatewayCrds,
+  helmChart,
+  ingress,
+  loadBalancerService,
+  namespace,
+  pod,
+  secret,
+  toYaml,
+  until,
+  useRig,
+} from "../rig";
+import { assertGone, fails, standing, succeeds } from "./declared";
+import { program, stubNamed } from "./guard-support";
+
+const rig = useRig();
+
+async function operatorIn(name, options = {}) {
+  await rig.api.apply(namespace(name));
+  return rig.operator({ name, namespace: name, ...options });
+}
+
+const isCrd = ({ kind }) => kind === "CustomResourceDefinition";
+
+/** An operator and a load balancer controller with every dependsOn that a user could write, and what runs on them. */
+async function platform(name, guards) {
+  const [a, b, labels] = [`${name}-a`, `${name}-b`, { "finalized-by": name }];
+  await rig.api.apply(gatewayCrds(), namespace(a), namespace(b));
+  const balancer = rig.loadBalancerController({
+    name: `${name}-lb`,
+    namespace: name,
+    gateways: true,
+    gatewayOwner: "none",
+    deleteMs: 500,
+  });
+  const { ingressClass, gatewayClass, loadBalancerClass: className } = balancer;
+  const operator = await operatorIn(name, {
+    kinds: [{ kind: "Widget" }, { kind: "Site", scope: "Cluster" }],
+    alsoFinalizes: ["Pod", "Secret", "Namespace"].map((kind) => ({ apiVersion: "v1", kind, labels })),
+    children: ({ metadata }) => (metadata.name === "exposed" ? [loadBalancerService({ name: "made", className })] : []),
+    childOwner: "non-blocking",
+    finalizeMs: 500,
+  });
+  const objects = [...operator.manifests, ...balancer.manifests];
+  const annotations = { "pulumi.com/timeoutSeconds": "5" };
+  const project = await rig.project({
+    data: {
+      crds: objects.filter(isCrd).map((crd) => ({ ...crd, metadata: { ...crd.metadata, annotations } })),
+      rest: objects.filter((object) => !isCrd(object)),
+      classes: { ingressClasses: [ingressClass], gatewayClasses: [gatewayClass], loadBalancerClasses: [className] },
+    },
+    program: program(`
+      const opts = { dependsOn: [group("controllers", data.rest, { dependsOn: [group("crds", data.crds)] })] };
+      ${guards}`),
+  });
+  await project.up();
+
+  const users = [
+    operator.resource({ name: "exposed", namespace: a }),
+    operator.resource({ name: "plain", namespace: b }),
+    operator.resource({ name, kind: "Site" }),
+    pod({ name, namespace: a, labels }),
+    secret({ name, namespace: a, labels }),
+    namespace(`${name}-tenant`, { labels }),
+    gateway({ name, namespace: a, className: gatewayClass }),
+    ingress({ name, namespace: b, className: ingressClass }),
+  ];
+  await rig.api.apply(users);
+  await until(() => operator.entries().length === 6 && balancer.entries().length === 4);
+  return { operator, balancer, project, objects, users };
+}
+
+describe("pulumi destroy of operators and load balancer controllers", { concurrency: 3 }, () => {
+  test("ControllerGuard finds what each kind of input serves, and warns if that is nothing", async () => {
+    const names = ["chart", "release", "group", "file", "set", "workload", "addon", "listed", "bystander"];
+    const operators = Object.fromEntries(
+      await Promise.all(names.map(async (name) => [name, await operatorIn(name, { finalizeMs: 300 })])),
+    );
+    const { chart, release, group, file, set, workload, addon, listed, bystander } = operators;
+    await Promise.all([addon, listed, bystander].map((operator) => rig.install(operator)));
+    await rig.api.apply(workload.manifests.slice(0, -1));
+    const bare = release.manifests.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: undefined } }));
+    const project = await rig.project({
+      data: {
+        group: [...group.manifests, group.resource({ name: "own", namespace: "group" })],
+        set: set.manifests,
+        workload: workload.manifests.at(-1),
+        idle: [secret({ name: "idle", namespace: "default" })],
+      },
+      files: {
+        ...helmChart("chart", chart.manifests),
+        ...helmChart("release", bare),
+        "file.yaml": toYaml(file.manifests),
+      },
+      program: program(`
+        const guard = (name, controller) => new teardown.ControllerGuard(name, { controller, dependents: "delete" });
+        guard("chart", new k8s.helm.v4.Chart("chart", { chart: "./chart", namespace: "chart" }));
+        guard("release", new k8s.helm.v3.Release("release", { chart: "./release", namespace: "release" }));
+        guard("group", group("group", data.group));
+        guard("file", new k8s.yaml.v2.ConfigFile("file", { file: "file.yaml" }));
+        guard("set", new teardown.ManagedSet("set", { objects: data.set }));
+        guard("workload", new k8s.apps.v1.Deployment("workload", data.workload));
+        guard("addons", [
+          { namespace: "addon", kind: "deployments", name: pulumi.output("addon") },
+          Promise.resolve({ namespace: "listed", kind: "Deployment", name: "listed" }),
+        ]);
+        guard("idle", group("idle", data.idle));`),
+    });
+    const output = await succeeds(project.pulumi(["up", "--yes"]));
+    const widgets = names.map((name) => operators[name].resource({ name: "w", namespace: "default" }));
+    await rig.api.apply(widgets);
+    for (const name of names) {
+      assert.equal(output.includes(`widgets.${name}.example.com`), name !== "bystander", `${name} in:\n${output}`);
+      await until(() => operators[name].entries().length === (name === "group" ? 2 : 1));
+    }
+    const warned = new Set(Array.from(output.matchAll(/ControllerGuard (\w+) creating.*warning/g), ([, name]) => name));
+    assert.deepEqual([...warned], ["idle"], output);
+    assert.deepEqual(
+      stubNamed(project, "group").outputs.args.controller.filter(({ kind }) => kind === "Widget"),
+      [{ apiVersion: "group.example.com/v1", kind: "Widget", namespace: "group", name: "own" }],
+    );
+    const untouched = await standing(rig, [...addon.manifests, ...listed.manifests, widgets.at(-1)]);
+
+    await succeeds(project.destroy());
+    assert.deepEqual(
+      names.filter((name) => operators[name].entries().length > 0),
+      ["bystander"],
+    );
+    await untouched();
+  });
+
+  test("[main] with guards, all that was made at run time is finalized before the controllers go", async () => {
+    const { operator, balancer, project, objects, users } = await platform(
+      "served",
+      `const guard = (type, name, args) => new teardown[type](name, { ...args, dependents: "delete" }, opts);
+       guard("OperatorGuard", "groups", { groups: ["served.example.com"] });
+       guard("OperatorGuard", "finalizers", { finalizers: ["served.example.com/*"] });
+       guard("LoadBalancerGuard", "balancers", data.classes);`,
+    );
+    balancer.options.adoptMs = 600_000;
+    const late = loadBalancerService({ name: "late", namespace: "served-b", className: balancer.loadBalancerClass });
+    const bystanders = [
+      secret({ name: "other", namespace: "served-a", finalizers: ["other.example.com/cleanup"] }),
+      loadBalancerService({ name: "other", namespace: "served-a", className: "other.example.com/nlb" }),
+      ingress({ name: "other", namespace: "served-a", className: "other" }),
+    ];
+    await rig.api.apply(late, bystanders);
+    const untouched = await standing(rig, bystanders);
+
+    await succeeds(project.destroy());
+    assert.deepEqual([...operator.entries(), ...balancer.entries()], []);
+    await assertGone(rig, [...objects, ...users, late]);
+    await untouched();
+  });
+
+  test("the control: without guards, the same program hangs on its CRDs and leaks its load balancers", async () => {
+    const { operator, balancer, project } = await platform("orphaned", "");
+    await fails(project.destroy());
+    assert.ok((await rig.api.get(operator.crds[0])).metadata.deletionTimestamp);
+    assert.equal(operator.entries().length, 6);
+    assert.equal(balancer.entries("load-balancer").length, 3);
+  });
+
+  test("a finalizer that nobody serves is named at once, and times out before the CRD is deleted", async () => {
+    const operator = await operatorIn("deadlock", { kinds: [{ kind: "Widget" }, { kind: "Gadget" }] });
+    const gadget = operator.resource({ name: "unnamed", namespace: "deadlock", kind: "Gadget" });
+    const project = await rig.project({
+      data: { operator: operator.manifests.filter((object) => object.spec?.names?.kind !== "Gadget") },
+      program: program(`
+        new teardown.OperatorGuard(
+          "operator",
+          { crds: ["widgets.deadlock.example.com"], dependents: "delete" },
+          { dependsOn: [group("operator", data.operator)], customTimeouts: { delete: "10s" } });`),
+    });
+    await Promise.all([project.up(), rig.api.apply(operator.crds[1])]);
+    const stuck = operator.resource({ name: "stuck", namespace: "deadlock", finalizers: ["nobody.example.org/hold"] });
+    await rig.api.apply(stuck, gadget, operator.resource({ name: "fine", namespace: "deadlock" }));
+    await until(() => operator.entries().length === 3);
+    const [installed, spared] = [await standing(rig, operator.manifests), await standing(rig, [gadget])];
+
+    const output = await fails(project.destroy());
+    assert.match(
+      output,
+      /OperatorGuard operator deleting.* gone, \ds: waiting.*deadlock\/stuck.*nobody.example.org\/hold/,
+    );
+    assert.match(output, /Timed out after[^]*Widget deadlock\/stuck[^]*nobody.example.org\/hold/);
+    await installed();
+
+    const release = { K8S_TEARDOWN_RELEASE_FINALIZERS: "nobody.example.org/hold=1s" };
+    assert.match(await succeeds(project.destroy([], release)), /warning: .*nobody.example.org\/hold/);
+    assert.equal(operator.entries().length, 1);
+    await assertGone(rig, [operator.crds[0]]);
+    await spared();
+  });
+});
