@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
+import { peek } from "./internals";
 
 /** @internal */
 export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
@@ -61,7 +62,8 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       format: STATE_FORMAT,
       type,
       name,
-      logUrn: pulumi.createUrn(name, token, this),
+      // An output of the component would make each of its resources depend on the others.
+      logUrn: pulumi.createUrn(name, token, peek(this.urn).promise() as Promise<string>),
       args: Object.fromEntries(given),
       connection: connection.then(({ settings: { kubeconfig, ...rest } }) => ({
         ...rest,
