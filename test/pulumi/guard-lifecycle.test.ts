@@ -77,6 +77,8 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
   });
 
   test("a preview works with unknown inputs and no cluster", async () => {
+    // That CLI cannot preview a Chart whose provider is unknown.
+    const helm = process.env.RIG_PULUMI === "3.125" ? "v3.Release" : "v4.Chart";
     const project = await rig.project({
       env: { KUBECONFIG: undefined },
       program: program(`
@@ -85,7 +87,7 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
         new teardown.CsiDriverGuard("a", { driver: later, namespaces: [later], timeoutSeconds: later.length }, { provider });
         new teardown.OperatorGuard("b", { groups: later.apply((id) => [id]), kubeconfig: later });
         new teardown.ControllerGuard("c", { controller: later.apply(() => provider) });
-        new teardown.ControllerGuard("d", { controller: group("install", [], { provider }) });
+        new teardown.ControllerGuard("d", { controller: new k8s.helm.${helm}("d", { chart: "./d" }, { provider }) });
         new teardown.LoadBalancerGuard("e");`),
     });
     const output = await succeeds(project.pulumi(["preview"]));
@@ -125,7 +127,8 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
         const provider = new k8s.Provider("renderer", { renderYamlToDirectory: "rendered" });
         new teardown.LoadBalancerGuard("clusterless", {}, { provider });`),
     );
-    assert.match(await fails(project.pulumi(UP)), /renderYamlToDirectory is set on provider renderer/);
+    const rendering = await fails(project.pulumi(UP, { KUBECONFIG: undefined }));
+    assert.match(rendering, /renderYamlToDirectory is set on provider renderer/);
     assert.deepEqual(proxy.requests, []);
   });
 
@@ -150,7 +153,9 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
     const files = helmChart("chart", [configMap({ name: "in-chart", namespace: "cover" })]);
     const project = await rig.project({ program: source(""), files });
     await project.up();
-    const ids = () => Object.fromEntries(project.resources().map(({ urn, id }) => [urn, id]));
+    // Which default providers Pulumi makes depends on whether a Chart is the first to ask for one.
+    const declared = () => project.resources().filter(({ type }) => !type.startsWith("pulumi:providers:"));
+    const ids = () => Object.fromEntries(declared().map(({ urn, id }) => [urn, id]));
     const before = ids();
 
     project.setProgram(source(".coverStack()"));
