@@ -23,6 +23,8 @@ export function commandsForObjects(invocation: Invocation, refs: readonly Object
 
 function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: Remedy = {}): string {
   const releases = [...(flags.releaseFinalizer ?? []), ...(remedy.releaseFinalizers ?? [])];
+  // A timeout that ends before the release is due would make the advice useless.
+  const isTooShort = remedy.releaseFinalizers?.some(({ afterSeconds }) => afterSeconds >= (flags.timeout ?? Infinity));
   return shellCommand([
     ...program,
     "delete",
@@ -34,7 +36,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...flag("--volumes", remedy.volumes ?? flags.volumes),
     ...flag("--keep-markers", remedy.keepMarkers ?? flags.keepMarkers),
     ...flag("--propagation", flags.propagation),
-    ...flag("--timeout", flags.timeout === undefined ? undefined : `${flags.timeout}s`),
+    ...flag("--timeout", flags.timeout === undefined || isTooShort ? undefined : `${flags.timeout}s`),
     ...[...new Map(releases.map((release) => [release.name, release])).values()].flatMap((release) =>
       flag("--release-finalizer", formatRelease(release)),
     ),

@@ -1,7 +1,7 @@
 import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
-import { elapsed, groupBy } from "../report/words";
+import { elapsed, groupsOf } from "../report/words";
 import type { Reader } from "../teardown/connection";
 import type { Finding } from "../teardown/events";
 import { explain } from "../teardown/why";
@@ -12,6 +12,7 @@ import { commandsForObjects } from "./rerun";
 import { print, tell, warningLine } from "./terminal";
 
 const DEFAULT_AGE_SECONDS = 60;
+const MAX_NAMED = 5;
 
 export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { invocation, target } = job;
@@ -41,8 +42,11 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
 }
 
 /** A printed `delete` names only the stuck objects: the target of a `why` may hold healthy ones too. */
-function stepsFor({ advice, objects }: Finding, invocation: Invocation): NextStep[] {
-  const byNamespace = groupBy(objects, ({ namespace }) => namespace ?? "");
+function stepsFor({ advice, chain, objects }: Finding, invocation: Invocation): NextStep[] {
+  const [top] = chain;
+  // Whatever is under a chain's top is on its way out too, so one name can stand for hundreds.
+  const targets = objects.length > MAX_NAMED && top?.others === 0 ? [top.subject] : objects;
+  const byNamespace = groupsOf(targets, ({ namespace }) => namespace ?? "");
   return advice.flatMap((each) =>
     (each.remedy ? byNamespace : [objects]).flatMap((refs) => nextSteps([each], commandsForObjects(invocation, refs))),
   );

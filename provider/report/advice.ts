@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import type { Advice, Remedy } from "../teardown/events";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
-import { groupBy, indented } from "./words";
+import { capped, groupsOf, indented } from "./words";
+
+const MAX_COMMANDS = 10;
 
 /** How advice becomes commands for this reader. */
 export interface Commands {
@@ -33,9 +35,9 @@ export function nextSteps(advice: readonly Advice[], commands: Commands, whole?:
 
 /** Each text once, with its commands under it. */
 export function stepLines(steps: readonly NextStep[]): string[] {
-  return groupBy(steps, ({ text }) => text).flatMap((like) => [
+  return groupsOf(steps, ({ text }) => text).flatMap((like) => [
     plain(like[0].text),
-    ...indented([...new Set(like.flatMap(({ command }) => command ?? []))]),
+    ...indented(capped([...new Set(like.flatMap(({ command }) => command ?? []))], MAX_COMMANDS)),
   ]);
 }
 

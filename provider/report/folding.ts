@@ -1,6 +1,6 @@
 import { kindKey, qualifiedName } from "../objects/object";
 import type { PlannedStep } from "../teardown/events";
-import { groupBy } from "./words";
+import { groupsOf } from "./words";
 
 /** Steps of one stage, kind and action, shown as one. */
 export type Fold = [PlannedStep, ...PlannedStep[]];
@@ -16,7 +16,7 @@ const LIKENESSES: readonly ((step: PlannedStep) => string)[] = [
 export function foldStage(stage: readonly PlannedStep[], limit: number): Fold[] {
   let folds: Fold[] = [];
   for (const likeness of LIKENESSES) {
-    folds = groupBy(stage, (step) => `${step.action}/${kindKey(step.object)}/${likeness(step)}`);
+    folds = groupsOf(stage, (step) => `${step.action}/${kindKey(step.object)}/${likeness(step)}`);
     if (folds.length <= limit) break;
   }
   return folds;
@@ -30,7 +30,7 @@ export function foldNames(fold: Fold, limit: number): string {
 
 /** `with 3 Pod, 1 ReplicaSet`, if anything goes with them. */
 export function cascadeText(fold: Fold): string[] {
-  const kinds = groupBy(
+  const kinds = groupsOf(
     fold.flatMap(({ cascade }) => cascade),
     ({ kind }) => kind,
   );

@@ -2,7 +2,7 @@ import { kindKey, refKey, type ObjectRef } from "../objects/object";
 import type { PlannedEdge, PlanSummary } from "../teardown/events";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { plain } from "./plain-text";
-import { capped, groupBy, indented } from "./words";
+import { capped, groupsOf, indented } from "./words";
 import { diskLine } from "./plan";
 
 const MAX_FOLDS = 5;
@@ -53,7 +53,7 @@ function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, strin
   const drawn = edges
     .map((edge) => ({ ...edge, from: nodes(edge.before), to: nodes(edge.after) }))
     .filter(({ from, to }) => from.length > 0 && to.length > 0);
-  return groupBy(drawn, ({ from, to }) => `${from.join()}/${to.join()}`).map(
+  return groupsOf(drawn, ({ from, to }) => `${from.join()}/${to.join()}`).map(
     ([{ from, to, evidence, certainty }, ...like], index) => {
       const text = label(like.length > 0 ? [evidence, `and ${like.length} more like it`] : [evidence]);
       const [line, arrow] = certainty === "guess" ? ["-.-", "-.->"] : ["---", "-->"];

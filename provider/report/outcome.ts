@@ -3,7 +3,7 @@ import type { Kept, Outcome } from "../teardown/events";
 import { nextSteps, stepLines, type Commands } from "./advice";
 import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
 import { plain } from "./plain-text";
-import { capped, counted, elapsed, groupBy, indented, paragraphs } from "./words";
+import { capped, counted, elapsed, groupsOf, indented, paragraphs } from "./words";
 
 export interface FailureOptions extends Commands {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
@@ -31,7 +31,7 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
 
 /** What went, how long each stage took, and what was kept. */
 export function renderSuccess({ gone, kept, stages, seconds }: Outcome): string {
-  const kinds = groupBy(gone, ({ kind }) => kind)
+  const kinds = groupsOf(gone, ({ kind }) => kind)
     .sort((a, b) => b.length - a.length)
     .map((like) => (like.length === 1 ? nameOf(like[0]) : `${like[0].kind}: ${like.length}`));
   const times = stages.map(

@@ -5,7 +5,7 @@ import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines } from "./outcome";
 import { plain } from "./plain-text";
-import { capped, counted, groupBy, indented, paragraphs, withOthers } from "./words";
+import { capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
@@ -57,7 +57,7 @@ function foldLines(fold: Fold): string[] {
 
 function edgeLines(edges: readonly PlannedEdge[]): string[] {
   const kinds = (refs: readonly ObjectRef[]): string => [...new Set(refs.map(kindKey))].sort().join();
-  const groups = groupBy(edges, (edge) => `${kinds(edge.before)}/${kinds(edge.after)}/${edge.certainty}`);
+  const groups = groupsOf(edges, (edge) => `${kinds(edge.before)}/${kinds(edge.after)}/${edge.certainty}`);
   const entries = groups.map(([{ before, after, evidence, certainty }, ...like]) => {
     const reason = `${evidence}${certainty === "guess" ? " (a guess)" : ""}`;
     const more = like.length > 0 ? `; and ${like.length} more like it` : "";

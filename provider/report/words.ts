@@ -1,3 +1,4 @@
+import { groupBy } from "../objects/collections";
 import { nameOf, type ObjectRef } from "../objects/object";
 
 export { elapsed } from "../teardown/policy-text";
@@ -13,15 +14,8 @@ export function withOthers(subject: ObjectRef, others: number): string {
 }
 
 /** Groups in the order of their first members. */
-export function groupBy<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
-  const groups = new Map<string, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
-  return [...groups.values()];
+export function groupsOf<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
+  return [...groupBy(items, keyOf).values()] as [T, ...T[]][];
 }
 
 /** The first lines, and a count of the rest. */

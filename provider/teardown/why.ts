@@ -2,12 +2,12 @@ import type { Reader } from "../cluster/cluster";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
-import { isTerminating, toRef, type Gap, type LiveObject, type ObjectRef } from "../objects/object";
+import { isTerminating, refKey, toRef, type Gap, type LiveObject, type ObjectRef } from "../objects/object";
 import type { World } from "../objects/world";
 import { isOnItsWayOut } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
 import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
-import { dataOf, dataRefOf, isBacking, isReclaimed, podsHolding, volumeOf } from "../relations/volumes";
+import { dataOf, dataRefOf, isBacking, isData, isReclaimed, podsHolding, volumeOf } from "../relations/volumes";
 import type { Explanation } from "./events";
 import { isOlderThanCrd, isStranded } from "./explain/containers";
 import { diagnose } from "./explain/diagnose";
@@ -63,8 +63,15 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
 /** The object, and for a Namespace or CRD its contents: a drain empties those before it deletes them. */
 function concerning(world: World, ref: ObjectRef): readonly LiveObject[] {
   const object = world.at(ref);
-  if (object === undefined) return isKind(ref, KIND.namespace) ? world.inNamespace(ref.name) : [];
+  if (object === undefined) return remainsOf(world, ref);
   return isTerminating(object) ? [object] : [object, ...contentsOf(world, object)];
+}
+
+/** What an object that is gone may have left stuck: a Namespace's contents, or a claim's volume. */
+function remainsOf(world: World, ref: ObjectRef): readonly LiveObject[] {
+  if (isKind(ref, KIND.namespace)) return world.inNamespace(ref.name);
+  const backings = isData(ref) ? world.all(KIND.volume, KIND.snapshotContent) : [];
+  return backings.filter((backing) => refKey(dataRefOf(backing) ?? backing) === refKey(ref));
 }
 
 function candidates(

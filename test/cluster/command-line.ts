@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { checkout, type Rig } from "../rig";
+import { checkout, configMap, namespace, type Rig } from "../rig";
 
 /** Runs the built command as a user does: by name, from a shell. */
 export function commandLine(rig: Rig) {
@@ -40,9 +40,13 @@ export function commandLine(rig: Rig) {
     const keyboard = path.join(rig.dir, `keyboard-${++terminals}`);
     execFileSync("mkfifo", [keyboard]);
     const keys = fs.openSync(keyboard, "r+");
-    const script = process.platform === "darwin" ? 'script -q /dev/null sh -c "$LINE"' : 'script -qec "$LINE" /dev/null';
+    const script =
+      process.platform === "darwin" ? 'script -q /dev/null sh -c "$LINE"' : 'script -qec "$LINE" /dev/null';
     const LINE = `stty cols 80 rows 24; exec ${line}`;
-    const command = shell(`exec ${script} < "$KEYS"`, { env: { LINE, KEYS: keyboard, TERM: "xterm-256color", ...env } });
+    // Not by `exec`: script would inherit the rig's tether as a child, and wait for it.
+    const command = shell(`${script} < "$KEYS"; exit $?`, {
+      env: { LINE, KEYS: keyboard, TERM: "xterm-256color", ...env },
+    });
     void command.finally(() => fs.closeSync(keys));
     return Object.assign(command, { type: (text) => fs.writeSync(keys, text) });
   }
@@ -56,7 +60,15 @@ export function commandLine(rig: Rig) {
     return output;
   }
 
-  return { shell, cli, json, terminal, follow };
+  /** A namespace with a ConfigMap that a finalizer holds until `release`, and a bystander. */
+  async function held(home) {
+    const object = configMap({ name: "held", namespace: home, finalizers: ["test.example.com/hold"] });
+    const bystander = configMap({ name: "bystander", namespace: home });
+    await rig.api.apply(namespace(home), object, bystander);
+    return { object, bystander, release: () => rig.api.patch(object, { metadata: { finalizers: null } }) };
+  }
+
+  return { shell, cli, json, terminal, follow, held };
 }
 
 /** The first printed command that matches. */

@@ -97,6 +97,12 @@ describe("printed commands", () => {
     );
   });
 
+  test("a release drops a timeout that would end before it is due", () => {
+    const remedy = { releaseFinalizers: [{ name: "a.io/x", afterSeconds: 60 }] };
+    assert.doesNotMatch(commandsFor(parse("delete ns/a --timeout 30s")).rerun(remedy), /--timeout/);
+    assert.match(commandsFor(parse("delete ns/a --timeout 5m")).rerun(remedy), /--timeout 300s/);
+  });
+
   test("why's command names the stuck objects, not all that the user asked about", () => {
     const stuck = [{ group: "a.io", kind: "Widget", namespace: "shop", name: "w" }];
     const remedy = { releaseFinalizers: [{ name: "a.io/x", afterSeconds: 60 }] };

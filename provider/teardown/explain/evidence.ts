@@ -1,6 +1,6 @@
 import type { Reader } from "../../cluster/cluster";
 import { bodyOf, isKind, type Condition } from "../../objects/bodies";
-import { cached, sortedBy } from "../../objects/collections";
+import { cached } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
@@ -56,15 +56,29 @@ export class EvidenceReader {
     });
   }
 
-  private async latestWarning({ uid, namespace = "default" }: LiveObject): Promise<string[]> {
+  private async latestWarning(object: LiveObject): Promise<string[]> {
     const kind = this.world.kindOf(parseKindKey(KIND.event));
     if (kind === undefined) return [];
+    const { uid, namespace = "default" } = object;
     const fieldSelector = `involvedObject.uid=${uid},type=Warning`;
     const { objects } = await this.reader.list(kind, { namespace, fieldSelector, full: true, impatient: true });
-    const events = objects.map((event) => bodyOf(event, KIND.event));
-    const latest = sortedBy(events, ({ lastTimestamp, eventTime }) => lastTimestamp ?? eventTime ?? "").at(-1);
-    return latest?.message ? [`Its latest Warning Event is ${latest.reason ?? ""}: ${shortened(latest.message)}`] : [];
+    // Trouble that it had while it lived says nothing about its deletion.
+    const recent = objects.filter((event) => lastSeen(event) >= deletionStart(object));
+    const { reason, message } = bodyOf(recent.sort((a, b) => lastSeen(a) - lastSeen(b)).at(-1), KIND.event);
+    return message ? [`Its latest Warning Event is ${reason ? `${reason}: ` : ""}${shortened(message)}`] : [];
   }
+}
+
+function lastSeen(event: LiveObject): number {
+  const { lastTimestamp, series } = event.body as { lastTimestamp?: string; series?: { lastObservedTime?: string } };
+  return Math.max(event.createdAt, Date.parse(series?.lastObservedTime ?? lastTimestamp ?? "") || 0);
+}
+
+function deletionStart(object: LiveObject): number {
+  const spec: object = bodyOf(object, KIND.pod).spec ?? {};
+  const { terminationGracePeriodSeconds = 0 } = spec as { terminationGracePeriodSeconds?: number };
+  // A pod's deletionTimestamp is the end of its grace period.
+  return (object.deletedAt ?? 0) - terminationGracePeriodSeconds * 1000;
 }
 
 /** A custom resource's status can have any shape. */
@@ -72,10 +86,10 @@ function failuresIn(body: Whole): string[] {
   const conditions = body.status?.conditions;
   return (Array.isArray(conditions) ? (conditions as (Condition | null)[]) : [])
     .flatMap((condition) => {
-      const { type = "", status, message } = condition ?? {};
-      const isBad =
-        status === "True" ? BAD_WHEN_TRUE.test(type) : BAD_WHEN_FALSE.test(type) && !BAD_WHEN_TRUE.test(type);
-      return isBad && typeof message === "string" && message ? [`${type}=${status}: ${shortened(message)}`] : [];
+      const { type, status, message } = condition ?? {};
+      if (typeof type !== "string" || typeof status !== "string" || typeof message !== "string" || !message) return [];
+      const isBad = BAD_WHEN_TRUE.test(type) ? status === "True" : BAD_WHEN_FALSE.test(type) && status !== "True";
+      return isBad ? [`${type}=${status}: ${shortened(message)}`] : [];
     })
     .slice(0, MAX_CONDITIONS);
 }

@@ -1,7 +1,7 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
-import type { World } from "../../objects/world";
+import { perObject, type World } from "../../objects/world";
 import { isOnItsWayOut, takenByController } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { driversOf } from "../../relations/drivers";
@@ -98,16 +98,24 @@ function webhookHolds(world: World, object: LiveObject, operation: Operation): H
 /** Nothing in the scan holds the object. What the control plane reports may still name a cause. */
 export function inProgress(world: World, object: LiveObject): Hold {
   const isDeleted = isTerminating(object);
-  const [bound] = policiesOver(world, object, isDeleted ? "UPDATE" : "DELETE");
+  const [bound] = isDeleted || isBehindPods(world, object) ? [] : policiesOver(world, object, "DELETE");
   const finalizers =
     isDeleted && object.finalizers.length > 0 ? `is held by finalizer ${listed(object.finalizers)}` : "";
   const key = `progress ${isDeleted} ${bound?.policy.name} ${finalizers}`;
   return rooted(isDeleted ? finalizers : "has not been deleted yet", key, (_, evidence): Verdict => {
     const quoted = quotedRefusal(world, [...evidence.own, ...evidence.around]);
     if (quoted !== undefined) return { ...quoted, notes: [...evidence.around, ...(quoted.notes ?? [])] };
-    if (bound && !isDeleted) return { ...judgePolicy(bound.policy.name, bound.binding.name), certainty: "guess" };
+    if (bound) return { ...judgePolicy(bound.policy.name, bound.binding.name), certainty: "guess" };
     return judgeControlPlane(evidence);
   });
+}
+
+const hasPods = perObject((world, namespace) => world.inNamespace(namespace.name).some((one) => isKind(one, KIND.pod)));
+
+/** From Kubernetes 1.33, a namespace's other contents are not even tried until its pods are gone. */
+function isBehindPods(world: World, object: LiveObject): boolean {
+  const namespace = world.find(KIND.namespace, object.namespace);
+  return namespace !== undefined && isTerminating(namespace) && !isKind(object, KIND.pod) && hasPods(world, namespace);
 }
 
 function judgeControlPlane({ around, specFinalizers }: Evidence): Verdict {

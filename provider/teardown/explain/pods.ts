@@ -95,7 +95,7 @@ function judgeMissingDriver(world: World, driver: string, objects: Group): Verdi
     cause: `CSI driver ${driver} has no running pod on ${named("node", nodes)}`,
     // Some clouds run the node plugin outside any pod.
     certainty: plugin === undefined && isListed ? "guess" : "evidence",
-    notes: plugin && trouble ? [`${nameOf(plugin)} ${trouble.state}.`] : [],
+    notes: plugin && trouble && !isLost ? [`${nameOf(plugin)} ${trouble.state}.`] : [],
     advice: [repair, { text: force }],
   };
 }

@@ -71,8 +71,11 @@ export function backingHolds(world: World, backing: LiveObject): Hold[] {
   if (data !== undefined && isVolume) return heldBy("waits for its claim to go", [data]);
   const attachments = attachmentsOf(world, backing);
   if (attachments.length > 0) return heldBy("is still attached", attachments);
-  if (!isReclaimed(backing) && !backing.finalizers.some(isCsiFinalizer)) return [];
-  return pluginHolds(world, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
+  if (isReclaimed(backing)) {
+    return pluginHolds(world, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
+  }
+  const finalizers = isTerminating(backing) ? backing.finalizers.filter(isCsiFinalizer) : [];
+  return finalizers.length === 0 ? [] : pluginHolds(world, `is held by finalizer ${listed(finalizers)}`, backing);
 }
 
 function stillBound(world: World): Hold {
@@ -126,7 +129,9 @@ function pluginHolds(world: World, text: string, object: LiveObject): Hold[] {
 
 function judgeControllerPlugin(world: World, driver: string, objects: Group): Verdict {
   const [first] = objects;
-  const candidates = possiblePlugins(world, driver).filter(({ role }) => role === "controller");
+  // A name with a slash is a provisioner's that does not use CSI.
+  const isCsi = !driver.includes("/");
+  const candidates = isCsi ? possiblePlugins(world, driver).filter(({ role }) => role === "controller") : [];
   const sure = candidates.filter((plugin) => plugin.driver === driver);
   const plugins = sure.length > 0 ? sure : candidates;
   const plugin = plugins.find(({ workload }) => troubleOf(world, workload) === undefined) ?? plugins[0];
@@ -140,7 +145,9 @@ function judgeControllerPlugin(world: World, driver: string, objects: Group): Ve
   if (plugin === undefined) {
     const text =
       "If the driver was uninstalled, install it again and let it finish. If the cloud runs it, give it time.";
-    const cause = `No controller of CSI driver ${driver} is visible in the cluster`;
+    const cause = isCsi
+      ? `No controller of CSI driver ${driver} is visible in the cluster`
+      : `Provisioner ${driver} has not deleted it`;
     return { code: "controller-unseen", cause, notes, advice: [{ text }, ...release] };
   }
   const { workload } = plugin;

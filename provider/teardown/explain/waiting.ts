@@ -3,7 +3,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, refKey, toRef, type LiveObject } from "../../objects/object";
 import { perObject, type World } from "../../objects/world";
 import { CLAIM_PROTECTION, controllerFinalizers, FOREGROUND, isCsiFinalizer } from "../../relations/finalizers";
-import { attachmentsOf, dataOf, isBacking } from "../../relations/volumes";
+import { attachmentsOf, dataOf, isBacking, isReclaimed } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Waiting } from "../events";
 import { missingDriversOf } from "./pods";
@@ -72,5 +72,6 @@ function podReason(world: World, pod: LiveObject): Reason {
 function backingReason(world: World, backing: LiveObject): Reason {
   if (dataOf(world, backing) !== undefined) return [Rank.queued, "its claim goes first"];
   if (attachmentsOf(world, backing).length > 0) return [Rank.queued, "it is still attached"];
+  if (!isReclaimed(backing)) return [Rank.work, "its driver has yet to let go of it"];
   return [Rank.work, `its driver has yet to delete the ${isKind(backing, KIND.volume) ? "disk" : "snapshot"}`];
 }
