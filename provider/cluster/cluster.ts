@@ -26,7 +26,7 @@ export interface WatchOptions {
   namespace?: string;
   resourceVersion: string;
   signal: AbortSignal;
-  onChange: (object: LiveObject) => void;
+  onChange: (object: LiveObject, isGone: boolean) => void;
 }
 
 /** Live reads. Each either answers completely or throws a ClusterError. */

@@ -71,7 +71,7 @@ export class LiveReader implements Reader {
       for (const event of lines.filter(Boolean).map(parseJson)) {
         // An ERROR event, such as 410 Gone, holds a Status and no object.
         if (!isRecord(event) || !isObject(event.object)) return broken.abort();
-        if (!signal.aborted) onChange(toLiveObject(kind, event.object));
+        if (!signal.aborted) onChange(toLiveObject(kind, event.object), event.type === "DELETED");
       }
     };
     try {

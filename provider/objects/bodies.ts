@@ -196,7 +196,11 @@ export interface Bodies {
 /** These are read whole one at a time, where needed: a CRD is large, and Events are many. */
 export interface LazyBodies {
   "CustomResourceDefinition.apiextensions.k8s.io": {
-    spec?: { conversion?: { webhook?: { clientConfig?: { service?: ServiceRef } } } };
+    spec?: {
+      names?: { kind?: string };
+      versions?: { served?: boolean }[];
+      conversion?: { webhook?: { clientConfig?: { service?: ServiceRef } } };
+    };
     status?: { conditions?: Condition[] };
   };
   Event: { type?: string; reason?: string; message?: string; lastTimestamp?: string; eventTime?: string };

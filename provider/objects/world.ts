@@ -1,4 +1,5 @@
-import { append, cached, groupBy } from "./collections";
+import { append, cached, groupBy, sortedBy } from "./collections";
+import { isCustom } from "./kinds";
 import { kindKey, refKey, type ApiKind, type Gap, type GroupKind, type LiveObject, type ObjectRef } from "./object";
 
 /** One reading of a cluster, indexed. It never changes, so that what is derived from it can be kept. */
@@ -9,21 +10,28 @@ export class World {
   private readonly byNamespace: Map<string, LiveObject[]>;
   private readonly byOwner = new Map<string, LiveObject[]>();
   private readonly served: Map<string, ApiKind>;
+  /** Both are sorted, so that nothing derived from them depends on the order of reading. */
+  readonly objects: readonly LiveObject[];
+  readonly kinds: readonly ApiKind[];
 
   constructor(
-    readonly objects: readonly LiveObject[],
-    readonly kinds: readonly ApiKind[],
+    objects: readonly LiveObject[],
+    kinds: readonly ApiKind[],
     readonly gaps: readonly Gap[] = [],
     /** Names that were read one by one, where their kind could not be listed. */
     private readonly fetched: ReadonlySet<string> = new Set(),
   ) {
-    for (const object of objects) {
-      this.uids.set(object.uid, object);
-      this.names.set(refKey(object), object);
-      for (const owner of object.owners) append(this.byOwner, owner.uid, object);
+    for (const object of objects) this.names.set(refKey(object), object);
+    for (const key of [...this.names.keys()].sort()) {
+      const object = this.names.get(key) as LiveObject;
+      // An aggregated API may show a built-in object a second time, under its own group.
+      if (!this.uids.has(object.uid) || !isCustom(object)) this.uids.set(object.uid, object);
     }
-    this.byKind = groupBy(objects, kindKey);
-    this.byNamespace = groupBy(objects, (object) => object.namespace);
+    this.objects = [...this.uids.values()];
+    this.kinds = sortedBy(kinds, kindKey);
+    for (const object of this.objects) for (const owner of object.owners) append(this.byOwner, owner.uid, object);
+    this.byKind = groupBy(this.objects, kindKey);
+    this.byNamespace = groupBy(this.objects, (object) => object.namespace);
     this.served = new Map(kinds.map((kind) => [kindKey(kind), kind]));
   }
 

@@ -1,19 +1,18 @@
 import { distinct } from "../objects/collections";
-import type { LiveObject } from "../objects/object";
-import { isTerminating } from "../objects/object";
+import { isTerminating, type LiveObject, type OwnerRef } from "../objects/object";
 import { perObject, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
 import { trackingOf } from "./gitops";
 import { keepMarkerOf } from "./keep-markers";
-import { isOwnerGone, sparesChildren } from "./owners";
+import { generatedFor } from "./load-balancers";
+import { isOwnerGone } from "./owners";
 
 /** What a controller deletes with the object, although no owner reference says so. */
 export function takenByController(world: World, parent: LiveObject): LiveObject[] {
-  if (sparesChildren(parent)) return [];
   const tracking = trackingOf(parent);
-  if (tracking === undefined) return claimsDestroyedWith(world, parent);
+  if (tracking === undefined) return parent.finalizers.includes(ORPHAN) ? [] : claimsDestroyedWith(world, parent);
   if (!tracking.cascades || tracking.remote !== undefined) return [];
   const tracked = distinct(tracking.objects.map((ref) => world.at(ref)));
   return tracked.filter((object) => !keepMarkerOf(object)?.startsWith(tracking.ownMarker));
@@ -26,10 +25,18 @@ export const isOnItsWayOut: (world: World, object: LiveObject) => boolean = perO
 
 function isGoing(world: World, object: LiveObject, path: ReadonlySet<LiveObject>): boolean {
   if (isTerminating(object) || containersOf(world, object).some(isTerminating)) return true;
+  const parent = generatedFor(object);
+  if (parent !== undefined && world.at(parent)?.deletedAt !== undefined) return true;
   if (object.owners.length === 0 || path.has(object)) return false;
   return object.owners.every((ref) => {
     const owner = world.byUid(ref.uid);
-    if (owner === undefined) return isOwnerGone(world, object, ref);
+    if (owner === undefined) return isOwnerGone(world, object, ref) && isResolvable(world, object, ref);
     return !owner.finalizers.includes(ORPHAN) && isGoing(world, owner, new Set([...path, object]));
   });
+}
+
+/** The collector never acts on an owner that it cannot look up. */
+function isResolvable(world: World, child: LiveObject, owner: OwnerRef): boolean {
+  const kind = world.kindOf(owner);
+  return kind !== undefined && (child.namespace !== undefined || !kind.namespaced);
 }

@@ -4,6 +4,7 @@ import { KIND } from "../objects/kinds";
 import { kindKey, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { controllerFinalizers } from "./finalizers";
+import { keepMarkerOf } from "./keep-markers";
 import { Strength, type Relation, type Scope } from "./relation";
 
 const kindsByResource = perWorld((world) => new Map(world.kinds.map((kind) => [resourceName(kind), kind])));
@@ -25,14 +26,17 @@ export function instancesOf(world: World, crdName: string): LiveObject[] {
 
 /** Whether the CRD may have stored instances although discovery shows no kind for it. */
 export function hidesInstances(world: World, crd: LiveObject): boolean {
-  if (definedKind(world, crd.name) !== undefined) return false;
+  return definedKind(world, crd.name) === undefined && isEstablished(crd);
+}
+
+export function isEstablished(crd: LiveObject): boolean {
   const conditions = bodyOf(crd, KIND.crd).status?.conditions;
   return conditions?.some(({ type, status }) => type === "Established" && status === "True") ?? false;
 }
 
 /** What Kubernetes and leader election keep putting back. It goes with its namespace. */
 export function isHousekeeping(object: LiveObject): boolean {
-  if (controllerFinalizers(object).length > 0) return false;
+  if (controllerFinalizers(object).length > 0 || keepMarkerOf(object) !== undefined) return false;
   if (isKind(object, KIND.account)) return object.name === "default";
   if (isKind(object, KIND.configMap)) return object.name === "kube-root-ca.crt";
   return isKind(object, KIND.endpoints, KIND.endpointSlice, KIND.lease);

@@ -6,7 +6,9 @@ export function stateHolderOf({ labels, annotations, managers }: LiveObject): st
   const byPulumi =
     labels["app.kubernetes.io/managed-by"] === "pulumi" ||
     "pulumi.com/autonamed" in annotations ||
-    managers.some((manager) => manager.startsWith("pulumi"));
+    "pulumi-kubernetes-teardown/namespace-id" in labels ||
+    // What a set has let go of keeps that set's field manager.
+    managers.some((manager) => manager.startsWith("pulumi") && !manager.startsWith("pulumi-teardown-"));
   return byPulumi ? "a Pulumi stack" : undefined;
 }
 

@@ -1,0 +1,79 @@
+import type { Reader } from "../../cluster/cluster";
+import { ClusterError } from "../../cluster/cluster-error";
+
+/** How long past the timeout the last scan, and then the reads that explain, may each take. */
+const OVERTIME_MS = 5000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1 - OVERTIME_MS;
+
+/** A teardown's deadline, which holds whatever the cluster does. */
+export class Clock {
+  /** Fires when no further write may start. */
+  readonly stop: AbortSignal;
+  private readonly over: AbortSignal;
+  private readonly timers: NodeJS.Timeout[] = [];
+
+  constructor(
+    timeoutSeconds: number,
+    private readonly signal: AbortSignal = new AbortController().signal,
+  ) {
+    const ms = Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS);
+    this.stop = AbortSignal.any([signal, this.after(ms)]);
+    this.over = AbortSignal.any([signal, this.after(ms + OVERTIME_MS)]);
+  }
+
+  get interrupted(): boolean {
+    return this.signal.aborted;
+  }
+
+  /** The work's result, or undefined once overtime is spent or the caller has interrupted. */
+  within<Result>(work: Promise<Result>): Promise<Result | undefined> {
+    return until(this.over, work);
+  }
+
+  /** Ends work that `within` has given up on. */
+  throwIfOver(): void {
+    this.over.throwIfAborted();
+  }
+
+  /** A reader whose `get` and `list` fail once a short time has passed. */
+  hurried(reader: Reader): Reader {
+    const late = this.after(OVERTIME_MS);
+    const inTime = async <Answer>(request: Promise<Answer>): Promise<Answer> => {
+      const settled = await until(
+        late,
+        request.then((answer) => ({ answer })),
+      );
+      if (settled === undefined) throw new ClusterError("failed", "no answer came in time");
+      return settled.answer;
+    };
+    return {
+      server: reader.server,
+      authorities: reader.authorities,
+      namespace: reader.namespace,
+      now: () => reader.now(),
+      watch: (...args) => reader.watch(...args),
+      discover: () => inTime(reader.discover()),
+      get: (...args) => inTime(reader.get(...args)),
+      list: (...args) => inTime(reader.list(...args)),
+    };
+  }
+
+  close(): void {
+    for (const timer of this.timers) clearTimeout(timer);
+  }
+
+  private after(ms: number): AbortSignal {
+    const controller = new AbortController();
+    this.timers.push(setTimeout(() => controller.abort(), ms));
+    return controller.signal;
+  }
+}
+
+function until<Result>(signal: AbortSignal, work: Promise<Result>): Promise<Result | undefined> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (): void => resolve(undefined);
+    if (signal.aborted) giveUp();
+    signal.addEventListener("abort", giveUp, { once: true });
+    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", giveUp));
+  });
+}

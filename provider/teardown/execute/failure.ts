@@ -1,0 +1,42 @@
+import type { Reader } from "../../cluster/cluster";
+import type { ClusterError } from "../../cluster/cluster-error";
+import { distinct } from "../../objects/collections";
+import { toRef } from "../../objects/object";
+import type { Finding } from "../events";
+import { diagnose } from "../explain/diagnose";
+import type { Plan } from "../plan";
+import { refusalsOf } from "../refusals";
+import { liveMembers } from "../selection/member";
+import { awaitedObjects, readyUnits } from "./front";
+import type { Sender } from "./sender";
+
+/** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
+export async function findingsOf(reader: Reader, plan: Plan | undefined, sender: Sender): Promise<Finding[]> {
+  if (plan === undefined) return [outOfTime(undefined, "The cluster could not be read in time")];
+  const failures = new Map<string, ClusterError>();
+  const failed = plan.units.flatMap(liveMembers).flatMap(({ object }) => {
+    const error = sender.failureOf(object);
+    if (error !== undefined) failures.set(object.uid, error);
+    return error === undefined ? [] : [object];
+  });
+  const stuck = distinct([...failed, ...awaitedObjects(plan)]);
+  const findings = [
+    ...refusalsOf(plan),
+    ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures) : []),
+  ];
+  return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];
+}
+
+function outOfTime(plan: Plan | undefined, cause: string): Finding {
+  const next = (plan ? readyUnits(plan) : []).flatMap(({ root }) => (root.ghost ? [] : toRef(root.object)));
+  const [subject] = next;
+  return {
+    chain: subject ? [{ subject, others: next.length - 1, text: "is next to go" }] : [],
+    objects: next,
+    code: "in-progress",
+    cause,
+    certainty: "evidence",
+    notes: plan && !subject ? ["The objects are gone, but the wait for their clean-up to settle was not over."] : [],
+    advice: [{ text: "Run it again, with a longer timeout." }],
+  };
+}

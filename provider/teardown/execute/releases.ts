@@ -1,0 +1,45 @@
+import { isTerminating, nameOf } from "../../objects/object";
+import { leakOf } from "../explain/well-known";
+import type { Plan } from "../plan";
+import { protectedFinalizerProblem } from "../policy-checks";
+import type { FinalizerRelease } from "../request";
+import { liveMembers, type Unit } from "../selection/member";
+import type { Move } from "./move";
+
+/** The API cuts a deletionTimestamp down to whole seconds. */
+const ROUNDING_MS = 1000;
+
+/** The finalizers of a unit that are due for release, by the cluster's clock, and why some never will be. */
+export function releasesOf(
+  { bound }: Plan,
+  unit: Unit,
+  releases: readonly FinalizerRelease[],
+  clusterNow: number,
+): { moves: Move[]; withheld: string[] } {
+  const moves: Move[] = [];
+  const withheld: string[] = [];
+  for (const member of releases.length === 0 ? [] : liveMembers(unit)) {
+    const { object } = member;
+    const due = releases.find(
+      ({ name, afterSeconds }) =>
+        isTerminating(object) &&
+        object.finalizers.includes(name) &&
+        protectedFinalizerProblem(name) === undefined &&
+        clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + ROUNDING_MS,
+    );
+    if (due === undefined) continue;
+    // Its going would set off the deletion of all that it owns.
+    const hazard = unit.hazards.find(({ code }) => code !== "managed");
+    const why = !bound.contains(object)
+      ? `It is outside the bound of ${bound.describe()}`
+      : hazard && `${nameOf(hazard.object)} would go. ${hazard.cause}`;
+    if (why === undefined) moves.push({ step: "release", member, finalizer: due.name });
+    else withheld.push(`Finalizer ${due.name} is not released from ${nameOf(object)}. ${why}.`);
+  }
+  return { moves, withheld };
+}
+
+export function releaseWarning({ member, finalizer }: Extract<Move, { step: "release" }>): string {
+  const leak = leakOf(finalizer);
+  return `Released finalizer ${finalizer} from ${nameOf(member.object)}.${leak ? ` This may have leaked: ${leak}.` : ""}`;
+}

@@ -1,0 +1,17 @@
+import { isKind } from "../objects/bodies";
+import { distinct } from "../objects/collections";
+import { KIND } from "../objects/kinds";
+import type { ObjectRef } from "../objects/object";
+import type { TeardownRequest } from "./request";
+import type { Focus } from "./survey";
+
+/** The names and namespaces that a teardown cares about, for a role that may not list everything. */
+export function focusOf({ target, policy }: TeardownRequest, members: readonly ObjectRef[] = []): Focus {
+  const named = [...(target.objects ?? []), ...(target.install ?? []), ...members];
+  const namespaces = distinct([
+    ...(policy.namespaces ?? []),
+    ...(target.claimTemplates ?? []).map(({ namespace }) => namespace),
+    ...named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace)),
+  ]);
+  return { named, namespaces };
+}

@@ -1,0 +1,81 @@
+import { isKind } from "../objects/bodies";
+import { distinct, groupBy, sortedBy, sortedByName } from "../objects/collections";
+import { KIND } from "../objects/kinds";
+import { nameOf, refKey, toRef, type ObjectRef } from "../objects/object";
+import { handleOf } from "../relations/drivers";
+import { Strength } from "../relations/relation";
+import { dataRefOf, isBacking, isDynamic } from "../relations/volumes";
+import type { Disk, Kept, PlannedStep, PlanSummary } from "./events";
+import type { Plan } from "./plan";
+import { refusalsOf, remedyFor } from "./refusals";
+import type { TeardownRequest } from "./request";
+import { liveMembers, type Left, type Memory, type Unit } from "./selection/member";
+import { notVerified } from "./selection/unknowns";
+import { describeTarget } from "./target-notes";
+
+const refsOf = (units: readonly Unit[]): ObjectRef[] => sortedByName(units.map(({ root }) => toRef(root.object)));
+
+/** The plan as users see it. */
+export function summarize(plan: Plan, request: TeardownRequest, memory: Memory): PlanSummary {
+  const { world, units, depths, edges, left } = plan;
+  const stages = groupBy(
+    sortedBy(units, ({ root }) => refKey(root.object)),
+    (unit) => depths.get(unit),
+  );
+  return {
+    stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
+    edges: edges.map(({ before, after, evidence, strength }) => ({
+      before: refsOf(before),
+      after: refsOf(after),
+      evidence,
+      certainty: strength === Strength.guess ? "guess" : "evidence",
+    })),
+    disks: units.flatMap(disksOf),
+    kept: left.map(toKept),
+    refusals: refusalsOf(plan),
+    remedy: remedyFor(plan, request, memory),
+    warnings: distinct([
+      ...describeTarget(world, request.target).warnings,
+      ...strandedWarnings(plan, request),
+      ...cycleWarnings(plan),
+      notVerified(world),
+    ]),
+  };
+}
+
+export function toKept({ object, reason, abandoned }: Left): Kept {
+  return { object: toRef(object), reason, abandoned };
+}
+
+function toStep({ root, members, action }: Unit): PlannedStep {
+  const cascade = members.slice(1).map(({ object }) => toRef(object));
+  return { object: toRef(root.object), action, reason: root.reason, cascade };
+}
+
+function disksOf(unit: Unit): Disk[] {
+  return liveMembers(unit).flatMap(({ object }) => {
+    if (!isBacking(object) || !isDynamic(object)) return [];
+    const claim = dataRefOf(object);
+    return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
+  });
+}
+
+export function cycleWarnings({ broken }: Plan): string[] {
+  return broken
+    .filter(({ edge }) => edge.strength !== Strength.guess)
+    .map(({ edge, cycle }) => {
+      const names = refsOf(cycle).map(nameOf).join(", ");
+      return `These need each other in a cycle: ${names}. The weakest relation gives way: ${edge.evidence}.`;
+    });
+}
+
+function strandedWarnings({ world }: Plan, { target }: TeardownRequest): string[] {
+  return (target.objects ?? [])
+    .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.gapAt(ref))
+    .flatMap(({ name }) => {
+      const [first, ...rest] = world.inNamespace(name);
+      if (first === undefined) return [];
+      const others = rest.length > 0 ? ` and ${rest.length} more` : "";
+      return [`Namespace ${name} is gone, but left ${nameOf(first)}${others} stranded. See k8s-teardown why.`];
+    });
+}

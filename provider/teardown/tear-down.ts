@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Cluster } from "../cluster/cluster";
+import { isTerminating } from "../objects/object";
+import type { Outcome, TeardownEvent } from "./events";
+import { Clock } from "./execute/clock";
+import { findingsOf } from "./execute/failure";
+import { placesOf } from "./execute/front";
+import { Journal } from "./execute/journal";
+import type { Move } from "./execute/move";
+import { movesOf } from "./execute/moves";
+import { Patience } from "./execute/patience";
+import { Sender } from "./execute/sender";
+import { Settling } from "./execute/settling";
+import { Waker } from "./execute/waker";
+import { focusOf } from "./focus";
+import { History, type Reading } from "./history";
+import { plan, type Plan } from "./plan";
+import { remedyFor } from "./refusals";
+import type { TeardownRequest } from "./request";
+import { liveMembers } from "./selection/member";
+import { notVerified } from "./selection/unknowns";
+import { summarize } from "./summary";
+import { Survey } from "./survey";
+import { describeTarget } from "./target-notes";
+
+export interface TeardownOptions {
+  onEvent?: (event: TeardownEvent) => void;
+  signal?: AbortSignal;
+  /** Throws if the connection no longer leads to the cluster that is meant. Called after every scan. */
+  checkCluster?: () => Promise<void>;
+}
+
+const FIRST_PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 2000;
+/** A long wait costs under two requests a second, however many it takes to read what is waited for. */
+const PAUSE_FOR_A_REQUEST_MS = 700;
+
+/** Reads, plans and deletes until nothing is left. Only an error of the whole connection is thrown. */
+export async function tearDown(
+  cluster: Cluster,
+  request: TeardownRequest,
+  options: TeardownOptions = {},
+): Promise<Outcome> {
+  const teardown = new Teardown(cluster, request, options);
+  try {
+    return await teardown.run();
+  } finally {
+    teardown.close();
+  }
+}
+
+class Teardown {
+  private readonly clock: Clock;
+  private readonly survey: Survey;
+  private readonly history: History;
+  private readonly journal: Journal;
+  private readonly sender: Sender;
+  private readonly patience: Patience;
+  private readonly settling: Settling;
+  private readonly waker: Waker;
+  private readonly ticker: NodeJS.Timeout;
+  private plan?: Plan;
+  private sentAt = 0;
+  private pauseMs = FIRST_PAUSE_MS;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly request: TeardownRequest,
+    private readonly options: TeardownOptions,
+  ) {
+    this.clock = new Clock(request.policy.timeoutSeconds, options.signal);
+    this.survey = new Survey(cluster.reader);
+    this.history = new History(request);
+    this.journal = new Journal(options.onEvent ?? (() => undefined));
+    this.sender = new Sender(cluster.writer, (move) => this.onAccepted(move));
+    this.patience = new Patience(this.sender);
+    this.settling = new Settling(request.policy.settleSeconds, performance.now());
+    this.waker = new Waker(cluster.reader, (uid) => this.history.recall(uid));
+    this.ticker = setInterval(() => this.plan && this.journal.progress(), 1000);
+  }
+
+  async run(): Promise<Outcome> {
+    const { clock, journal } = this;
+    try {
+      const result = await clock.within(this.loop());
+      if (clock.interrupted) return journal.finish("interrupted");
+      if (result === "done") return journal.finish(result);
+      const findings = await findingsOf(clock.hurried(this.cluster.reader), this.plan, this.sender);
+      return journal.finish(
+        result ?? "timeout",
+        findings,
+        this.plan && remedyFor(this.plan, this.request, this.history),
+      );
+    } catch (error) {
+      if (clock.interrupted) return journal.finish("interrupted");
+      throw error;
+    }
+  }
+
+  close(): void {
+    clearInterval(this.ticker);
+    this.clock.close();
+    this.waker.close();
+  }
+
+  /** Between scans only the front is read. That may finish what is under way, but never starts or ends anything. */
+  private async loop(): Promise<Outcome["result"]> {
+    const { clock, history, settling, sender, journal } = this;
+    for (let isScan = true; ;) {
+      const isLast = clock.stop.aborted;
+      const { reading, current } = await this.read(isScan || isLast);
+      const { world, startedAt } = reading;
+      const now = performance.now();
+      const isEmpty = current.units.length === 0 && current.unknowns.length === 0;
+      const end = isEmpty && startedAt >= settling.until ? "done" : this.patience.verdict(current, now);
+      if (reading.isScan && (end !== undefined || isLast)) return this.conclude(current, end ?? "timeout");
+
+      const clusterNow = this.cluster.reader.now();
+      const called = movesOf(current, { policy: this.request.policy, history, settling, reading, clusterNow });
+      const moves = called.moves.filter((move) => sender.isDue(world, move, now));
+      const needsScan = ({ step }: Move): boolean => step === "delete" || step === "release";
+      const allowed = reading.isScan ? moves : moves.filter((move) => !needsScan(move));
+      if (reading.isScan) for (const text of called.withheld) journal.warn(text);
+      this.sentAt = now;
+      await sender.send(world, allowed, clock.stop);
+      isScan = end !== undefined || allowed.length < moves.length;
+      if (moves.length > 0) this.pauseMs = FIRST_PAUSE_MS;
+      // A scan that saw the last object go proves nothing yet, and a read of the front says when the next one can.
+      else if (!isScan && !(reading.isScan && history.ghosts.length > 0 && current.unknowns.length === 0))
+        await this.pause(current, startedAt);
+      isScan ||= current.unknowns.length > 0;
+    }
+  }
+
+  private async read(isScan: boolean): Promise<{ reading: Reading; current: Plan }> {
+    const { survey, history, journal, request } = this;
+    const before = this.plan;
+    const focus = focusOf(
+      request,
+      before?.units.flatMap(liveMembers).map(({ object }) => object),
+    );
+    const startedAt = performance.now();
+    this.waker.reset();
+    const world = await (isScan || !before ? survey.scan(focus) : survey.refresh(placesOf(before), focus));
+    if (isScan) await this.options.checkCluster?.();
+    this.clock.throwIfOver();
+
+    const now = performance.now();
+    const reading = { world, isScan, startedAt };
+    const gone = history.observe(reading, now);
+    const current = (this.plan = plan(world, request, history));
+    history.record(current.units, now);
+    this.settling.observe(current, gone, now);
+    for (const { object } of history.former) if (isTerminating(object)) this.sender.forgetDeleteOf(object);
+    if (gone.length > 0) this.pauseMs = FIRST_PAUSE_MS;
+    if (before === undefined) this.announce(current);
+    journal.read(current, gone, isScan);
+    return { reading, current };
+  }
+
+  private announce(first: Plan): void {
+    const { journal, request } = this;
+    const summary = summarize(first, request, this.history);
+    journal.emit({ type: "planned", plan: summary });
+    for (const text of describeTarget(first.world, request.target).info) journal.emit({ type: "info", text });
+    // What could not be read is said at the end, when it is known to have lasted.
+    const unverified = notVerified(first.world);
+    for (const text of summary.warnings) if (text !== unverified) journal.warn(text);
+    if (first.ignored > 0)
+      journal.emit({ type: "info", text: `Objects outside the bound are ignored: ${first.ignored}.` });
+  }
+
+  private conclude(last: Plan, result: Outcome["result"]): Outcome["result"] {
+    this.journal.replaced(this.history.pins.replaced);
+    if (result === "done") this.journal.warn(notVerified(last.world));
+    return result;
+  }
+
+  private async pause(current: Plan, readAt: number): Promise<void> {
+    const { survey, clock } = this;
+    const places = placesOf(current);
+    const now = performance.now();
+    const alarms = [this.history.lingerUntil ?? 0, this.settling.until].filter((time) => time > readAt);
+    const ms = Math.min(this.pauseMs, ...alarms.map((time) => time - now));
+    const longest = Math.max(LONGEST_PAUSE_MS, survey.costOf(places) * PAUSE_FOR_A_REQUEST_MS);
+    this.pauseMs = Math.min(this.pauseMs * 1.5, longest);
+    await this.waker.pause(survey.watchPoints(places), ms, clock.stop);
+    // Events that come in a burst are read together.
+    await sleep(Math.max(0, readAt + FIRST_PAUSE_MS / 2 - performance.now()));
+  }
+
+  private onAccepted(move: Move): void {
+    if (move.step === "delete" || move.step === "collect") this.history.recordDelete(move.member, this.sentAt);
+    this.journal.accepted(move);
+  }
+}
