@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster } from "../cluster/cluster";
+import { ClusterError } from "../cluster/cluster-error";
 import { isTerminating } from "../objects/object";
 import type { Outcome, TeardownEvent } from "./events";
 import { Clock } from "./execute/clock";
 import { findingsOf } from "./execute/failure";
 import { placesOf } from "./execute/front";
 import { Journal } from "./execute/journal";
+import { lostAccessWarning } from "./execute/lost-access";
 import type { Move } from "./execute/move";
 import { movesOf } from "./execute/moves";
 import { Patience } from "./execute/patience";
@@ -60,6 +62,8 @@ class Teardown {
   private readonly waker: Waker;
   private readonly ticker: NodeJS.Timeout;
   private plan?: Plan;
+  /** What the last usable scan could not see. */
+  private unverified?: string;
   private sentAt = 0;
   private pauseMs = FIRST_PAUSE_MS;
 
@@ -93,6 +97,8 @@ class Teardown {
       );
     } catch (error) {
       if (clock.interrupted) return journal.finish("interrupted");
+      const isLockedOut = error instanceof ClusterError && error.failure === "unauthenticated";
+      if (isLockedOut && this.plan && this.endsWithAccess(this.plan)) return journal.finish("done");
       throw error;
     }
   }
@@ -113,7 +119,9 @@ class Teardown {
       const now = performance.now();
       const isEmpty = current.units.length === 0 && current.unknowns.length === 0;
       const end = isEmpty && startedAt >= settling.until ? "done" : this.patience.verdict(current, now);
-      if (reading.isScan && (end !== undefined || isLast)) return this.conclude(current, end ?? "timeout");
+      const isLockedOut = current.unknowns.some(({ gap, subject }) => gap.denied && subject?.kind === "Namespace");
+      if (isLockedOut && this.endsWithAccess(current)) return "done";
+      if (reading.isScan && (end !== undefined || isLast)) return this.conclude(end ?? "timeout");
 
       const clusterNow = this.cluster.reader.now();
       const called = movesOf(current, { policy: this.request.policy, history, settling, reading, clusterNow });
@@ -153,6 +161,7 @@ class Teardown {
     this.settling.observe(current, gone, now);
     for (const { object } of history.former) if (isTerminating(object)) this.sender.forgetDeleteOf(object);
     if (gone.length > 0) this.pauseMs = FIRST_PAUSE_MS;
+    if (isScan && current.unknowns.length === 0) this.unverified = notVerified(world);
     if (before === undefined) this.announce(current);
     journal.read(current, gone, isScan);
     return { reading, current };
@@ -164,16 +173,23 @@ class Teardown {
     journal.emit({ type: "planned", plan: summary });
     for (const text of describeTarget(first.world, request.target).info) journal.emit({ type: "info", text });
     // What could not be read is said at the end, when it is known to have lasted.
-    const unverified = notVerified(first.world);
-    for (const text of summary.warnings) if (text !== unverified) journal.warn(text);
+    for (const text of summary.warnings) if (text !== notVerified(first.world)) journal.warn(text);
     if (first.ignored > 0)
       journal.emit({ type: "info", text: `Objects outside the bound are ignored: ${first.ignored}.` });
   }
 
-  private conclude(last: Plan, result: Outcome["result"]): Outcome["result"] {
+  private conclude(result: Outcome["result"]): Outcome["result"] {
     this.journal.replaced(this.history.pins.replaced);
-    if (result === "done") this.journal.warn(notVerified(last.world));
+    if (result === "done") this.journal.warn(this.unverified);
     return result;
+  }
+
+  private endsWithAccess(last: Plan): boolean {
+    const warning = lostAccessWarning(last, this.history);
+    if (warning === undefined) return false;
+    this.journal.warn(this.unverified);
+    this.journal.warn(warning);
+    return true;
   }
 
   private async pause(current: Plan, readAt: number): Promise<void> {

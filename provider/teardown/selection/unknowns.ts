@@ -109,5 +109,5 @@ export function notVerified(world: World): string | undefined {
     blind.length > 0 && listed(blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a))),
     partial.length > 0 && `outside ${namespaces}, ${listed(partial)}`,
   ];
-  return `Not verified, as they could not be listed: ${parts.filter(Boolean).join("; and, ")} (${(blind[0] ?? first).reason}). Children of those kinds are left to Kubernetes.`;
+  return `These were not verified, as they could not be listed: ${parts.filter(Boolean).join("; and, ")} (${(blind[0] ?? first).reason}). Children of those kinds are left to Kubernetes.`;
 }

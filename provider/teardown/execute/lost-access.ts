@@ -1,0 +1,17 @@
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import type { History } from "../history";
+import type { Plan } from "../plan";
+import { liveMembers } from "../selection/member";
+
+/**
+ * A role that is bound inside a namespace goes with it, and then cannot see it go. If all that the plan has left is
+ * namespaces that we have drained and deleted, this is the warning with which to end.
+ */
+export function lostAccessWarning({ units }: Plan, history: History): string | undefined {
+  const left = units.flatMap(liveMembers).map(({ object }) => object);
+  if (left.length === 0 || !left.every((one) => isKind(one, KIND.namespace) && history.wasDeleted(one)))
+    return undefined;
+  const names = left.map(({ name }) => name).join(", ");
+  return `Namespace ${names} was drained and deleted, and took this role's access with it. Its final removal was not verified.`;
+}
