@@ -1,11 +1,9 @@
 import { bodyOf, type Container } from "../objects/bodies";
-import { append, distinct } from "../objects/collections";
+import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { nameOf, type LiveObject } from "../objects/object";
+import type { LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
-import { DRIVER_USER_KINDS, driversOf, driversOnNode, knownDrivers } from "./drivers";
-import { Strength, type Relation, type Scope } from "./relation";
-import { lastNodeOf, supportOf } from "./support";
+import { driversOnNode, knownDrivers } from "./drivers";
 import {
   containersIn,
   nodeOf,
@@ -15,7 +13,6 @@ import {
   runningPodsOf,
   settingsOf,
   topWorkloads,
-  WORKLOAD_KINDS,
 } from "./workloads";
 
 /** A workload that is part of some CSI driver. */
@@ -40,11 +37,16 @@ const hostPathsOf = (workload: LiveObject): string[] =>
 const wordsIn = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
 const only = <Item>(items: readonly Item[]): Item | undefined => (items.length === 1 ? items[0] : undefined);
 
+const registers = (workload: LiveObject): boolean =>
+  hostPathsOf(workload).some((path) => path.includes("plugins_registry"));
+
 /** The folders under kubelet's plugin directory in which the workload puts a socket. */
 function pluginFolders(workload: LiveObject): string[] {
-  const paths = hostPathsOf(workload);
-  if (!paths.some((path) => /kubelet|plugins_registry/.test(path))) return [];
-  const folders = distinct([...paths, ...settingsOf(workload)].map((path) => PLUGIN_FOLDER.exec(path)?.[1]));
+  // Monitoring agents mount kubelet's folders too, and have plugins of their own.
+  const paths = registers(workload)
+    ? [...hostPathsOf(workload), ...settingsOf(workload)]
+    : hostPathsOf(workload).filter((path) => path.includes("kubelet"));
+  const folders = distinct(paths.map((path) => PLUGIN_FOLDER.exec(path)?.[1]));
   return folders.filter((folder) => folder !== "kubernetes.io");
 }
 
@@ -65,7 +67,7 @@ function identifyNodePlugin(world: World, workload: LiveObject, folders: string[
   const dotted = folders.find((folder) => folder.includes("."));
   const words = folders.flatMap(wordsIn);
   const alike = known.filter((name) => words.length > 0 && words.every((word) => wordsIn(name).includes(word)));
-  return { driver: dotted ?? only(alike), evidence };
+  return { driver: dotted ?? (registers(workload) ? only(alike) : undefined), evidence };
 }
 
 function identifyControllerPlugin(world: World, workload: LiveObject, nodePlugins: Plugin[]): Identity {
@@ -95,9 +97,8 @@ export const csiPlugins: (world: World) => readonly Plugin[] = perWorld((world) 
   const controllers: LiveObject[] = [];
   for (const workload of topWorkloads(world)) {
     const folders = pluginFolders(workload);
-    const registers = hostPathsOf(workload).some((path) => path.includes("plugins_registry"));
     const hasSidecars = containersIn(workload).some((container) => describes(CONTROLLER_SIDECAR, container));
-    if (folders.length > 0 && (registers || !hasSidecars)) {
+    if (folders.length > 0 && (registers(workload) || !hasSidecars)) {
       nodePlugins.push({ workload, role: "node", ...identifyNodePlugin(world, workload, folders) });
     }
     if (hasSidecars) controllers.push(workload);
@@ -127,29 +128,4 @@ export function isDriverMissing(world: World, driver: string, node: string): boo
       (plugin.driver === driver || listed) &&
       runningPodsOf(world, plugin.workload).some((pod) => nodeOf(pod) === node),
   );
-}
-
-export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relation> {
-  const usersByDriver = new Map<string, LiveObject[]>();
-  for (const user of scope.of(...distinct([...DRIVER_USER_KINDS, ...WORKLOAD_KINDS]))) {
-    for (const driver of driversOf(world, user)) append(usersByDriver, driver, user);
-  }
-  for (const [driver, users] of usersByDriver) {
-    const evidence = `it uses CSI driver ${driver}`;
-    yield { users, needed: [world.find(KIND.csiDriver, driver)], evidence, strength: Strength.service };
-    for (const plugin of possiblePlugins(world, driver)) {
-      const { workload, role } = plugin;
-      const sure = plugin.driver !== undefined;
-      yield {
-        users,
-        needed: [
-          workload,
-          ...supportOf(world, workload),
-          role === "node" ? undefined : lastNodeOf(world, scope, workload),
-        ],
-        evidence: `${evidence}, and ${nameOf(workload)} ${sure ? "is" : "may be"} its ${role} plugin: ${plugin.evidence}`,
-        strength: sure ? Strength.service : Strength.guess,
-      };
-    }
-  }
 }

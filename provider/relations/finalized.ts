@@ -3,10 +3,11 @@ import { groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
-import { definedKind } from "./containment";
+import { companionsOf } from "./companions";
+import { crdOf } from "./containment";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
 import { isLoadBalancer } from "./load-balancers";
-import { grantsOf, RBAC_KINDS, Right, rightIn } from "./rbac";
+import { kindsWrittenBy, RBAC_KINDS, Right } from "./rbac";
 import { Strength, type Relation, type Scope } from "./relation";
 import { serverKey, serversOf, writersOf, type Server } from "./servers";
 import { lastNodeOf, supportOf } from "./support";
@@ -26,8 +27,11 @@ export function* finalizedBeforeServer(world: World, scope: Scope): Iterable<Rel
     const users = group.map(({ object }) => object);
     const [{ object, finalizer }] = group as [(typeof group)[number]];
     const servers = serversOf(world, object, finalizer);
-    for (const server of servers) yield* beforeServer(world, scope, users, server, `finalizer ${finalizer}`);
-    if (servers.every(({ right, linked }) => right === Right.wildcard && !linked)) {
+    for (const server of [...servers, ...runnersUp(world, object, servers)]) {
+      yield* beforeServer(world, scope, users, server, `finalizer ${finalizer}`, servers.includes(server));
+    }
+    // So many workloads may update Kubernetes' own kinds that such a right alone finds no server.
+    if (!servers.some(({ right, linked }) => linked || (isCustom(object) && right > Right.wildcard))) {
       yield {
         users,
         needed: scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS),
@@ -39,6 +43,15 @@ export function* finalizedBeforeServer(world: World, scope: Scope): Iterable<Rel
   yield* servedBeforeServer(world, scope);
 }
 
+/**
+ * Other writers that must not go yet. A link can mislead: whoever applies a manifest is recorded as the author of its
+ * finalizers, and all the controllers of one project share a domain.
+ */
+function runnersUp(world: World, object: LiveObject, servers: readonly Server[]): Server[] {
+  if (!isCustom(object) && servers.some(({ linked, right }) => linked && right > Right.wildcard)) return [];
+  return writersOf(world, object).filter(({ workload }) => !servers.some((server) => server.workload === workload));
+}
+
 /** An object with no finalizer may get one at any moment, or have got one since it was read. */
 function* servedBeforeServer(world: World, scope: Scope): Iterable<Relation> {
   const served = scope.objects.filter(
@@ -46,7 +59,8 @@ function* servedBeforeServer(world: World, scope: Scope): Iterable<Relation> {
   );
   for (const users of groupBy(served, (object) => `${kindKey(object)}/${object.namespace ?? ""}`).values()) {
     for (const server of writersOf(world, users[0] as LiveObject)) {
-      if (server.right === Right.subresource) yield* beforeServer(world, scope, users, server, "not finalized yet");
+      if (server.right !== Right.subresource) continue;
+      yield* beforeServer(world, scope, users, server, "it may get a finalizer", true);
     }
   }
 }
@@ -57,27 +71,33 @@ function* beforeServer(
   users: LiveObject[],
   { workload, right, linked, evidence }: Server,
   need: string,
+  likely: boolean,
 ): Iterable<Relation> {
-  const strength = right > Right.wildcard || linked ? Strength.service : Strength.guess;
+  const sure = likely && (right > Right.wildcard || linked);
   const name = nameOf(workload);
-  yield { users, needed: [workload], evidence: `${need}: ${name} serves it, as ${evidence}`, strength };
   yield {
     users,
-    needed: [...supportOf(world, workload), lastNodeOf(world, scope, workload)],
-    evidence: `${need}: ${name} cannot run without it`,
-    strength: strength === Strength.guess ? strength : Strength.support,
+    needed: [workload],
+    evidence: `${need}: ${name} ${sure ? "serves" : "may serve"} it, as ${evidence}`,
+    strength: sure ? Strength.service : Strength.guess,
   };
+  const strength = sure ? Strength.support : Strength.guess;
+  const node = lastNodeOf(world, scope, workload);
+  yield {
+    users,
+    needed: [...supportOf(world, workload), node],
+    evidence: `${need}: ${name} cannot run without it`,
+    strength,
+  };
+  yield { users: [workload], needed: [node], evidence: "it is still needed, and runs nowhere else", strength };
   const namespaces = [workload.namespace, users[0]?.namespace];
-  const watched = scope.of(KIND.crd).filter((crd) => {
-    const kind = definedKind(world, crd.name);
-    return kind !== undefined && grantsOf(world, workload).some((grant) => rightIn(grant, kind) > Right.wildcard);
-  });
+  const watched = kindsWrittenBy(world, workload).map((kind) => crdOf(world, kind));
   const readable = users.some((user) => isKind(user, ...CREDENTIAL_KINDS))
     ? []
     : scope.of(KIND.secret, KIND.configMap).filter(({ namespace }) => namespaces.includes(namespace));
   yield {
     users,
-    needed: [...watched, ...readable, ...workingConfigurationsOf(world, workload)],
+    needed: [...watched, ...readable, ...companionsOf(world, workload), ...workingConfigurationsOf(world, workload)],
     evidence: `${need}: ${name} may use it while it cleans up`,
     strength: Strength.guess,
   };

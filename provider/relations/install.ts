@@ -3,10 +3,11 @@ import { distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
+import { classesNamedBy } from "./classes";
 import { csiPlugins, type Plugin } from "./csi-plugins";
-import { NO_DUTIES, type Duties } from "./duties";
+import { NO_DUTIES, type Classes, type Duties } from "./duties";
 import { grantsOf, Right, rightIn } from "./rbac";
-import { runningPodsOf, settingsOf, topWorkloads } from "./workloads";
+import { accountOf, runningPodsOf, topWorkloads } from "./workloads";
 
 /** Several controllers share these kinds, so only a class or a driver says whose an object is. */
 export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {
@@ -19,11 +20,18 @@ export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {
  */
 export function dutiesOf(world: World, install: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Duties {
   const inside = topWorkloads(world).filter((workload) => install.has(workload));
-  const outside = topWorkloads(world).filter((workload) => !install.has(workload));
+  // What runs under one of the install's accounts, such as an agent that it made, is no rival.
+  const outside = topWorkloads(world).filter((workload) => {
+    const account = world.find(KIND.account, accountOf(workload), workload.namespace);
+    return !install.has(workload) && !(account !== undefined && install.has(account));
+  });
   const namesOf = (key: string): string[] => [...install].filter((one) => isKind(one, key)).map(({ name }) => name);
-  const classesOf = (flag: RegExp, key?: string): string[] => {
-    const others = leaving ? flagValues(outside, flag) : [];
-    return distinct([...(key ? namesOf(key) : []), ...flagValues(inside, flag).filter((one) => !others.includes(one))]);
+  // A second install often keeps the default flag beside a class of its own, so a flag is the last resort.
+  const classesOf = (type: keyof Classes, declared: string[] = []): string[] => {
+    if (declared.length > 0) return declared;
+    const namedBy = (workloads: LiveObject[]): string[] => workloads.flatMap((one) => classesNamedBy(world, one, type));
+    const contested = namedBy(outside);
+    return distinct(namedBy(inside)).filter((name) => !contested.includes(name));
   };
   const own = namesOf(KIND.crd).filter((name) => !isSharedKind({ group: name.slice(name.indexOf(".") + 1) }));
   const apart = servedApart(world, inside, outside).filter(({ crd }) => !own.includes(crd));
@@ -33,20 +41,11 @@ export function dutiesOf(world: World, install: ReadonlySet<LiveObject>, { leavi
     crds: [...own, ...apart.map(({ crd }) => crd)],
     servedOnlyIn: Object.fromEntries(apart.flatMap(({ crd, namespaces }) => (namespaces ? [[crd, namespaces]] : []))),
     classes: {
-      ingress: classesOf(/^--?ingress-class(-name)?$/, KIND.ingressClass),
-      loadBalancer: classesOf(/^--?(load-?balancer|lb)-class$/),
-      gateway: classesOf(/^--?gateway-?class(-name)?$/, KIND.gatewayClass),
+      ingress: classesOf("ingress", namesOf(KIND.ingressClass)),
+      loadBalancer: classesOf("loadBalancer"),
+      gateway: classesOf("gateway", namesOf(KIND.gatewayClass)),
     },
   };
-}
-
-function flagValues(workloads: readonly LiveObject[], flag: RegExp): string[] {
-  return workloads.flatMap((workload) =>
-    settingsOf(workload).flatMap((setting, index, settings) => {
-      const [name = "", value = settings[index + 1]] = setting.split("=");
-      return flag.test(name) && value && !value.startsWith("-") ? [value] : [];
-    }),
-  );
 }
 
 function driversRunBy(world: World, install: ReadonlySet<LiveObject>, leaving: boolean): (string | undefined)[] {

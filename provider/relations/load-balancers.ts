@@ -1,5 +1,5 @@
 import { bodyOf, isKind } from "../objects/bodies";
-import { KIND, parseKindKey } from "../objects/kinds";
+import { isCustom, KIND, parseKindKey } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import type { Classes } from "./duties";
@@ -47,18 +47,23 @@ export function loadBalancersOf(world: World, classes: Classes | "all"): LiveObj
   );
 }
 
+const GATEWAY_LABEL = /^gateway\.[^/]+\/(owning-)?gateway-name$/;
 const STACK_LABEL = /^(ingress|service|gateway)\.[^/]+\/stack-name$/;
 const STACK_KINDS: Readonly<Record<string, string>> = { ...LOAD_BALANCER_KINDS, service: KIND.service };
+
+/** Labels get copied about, so they count only on a balancer, or on a controller's own record of one. */
+function parentKindIn(object: LiveObject, label: string): string | undefined {
+  if (GATEWAY_LABEL.test(label))
+    return isKind(object, KIND.service) && isLoadBalancer(object) ? KIND.gateway : undefined;
+  const kind = STACK_KINDS[STACK_LABEL.exec(label)?.[1] ?? ""];
+  return kind !== undefined && isCustom(object) ? kind : undefined;
+}
 
 /** The Gateway, Ingress or Service for which a controller generated the object, where only a label says so. */
 export function generatedFor(object: LiveObject): ObjectRef | undefined {
   const { labels, namespace } = object;
-  const gateway = labels["gateway.networking.k8s.io/gateway-name"];
-  if (gateway !== undefined && isKind(object, KIND.service)) {
-    return { ...parseKindKey(KIND.gateway), namespace, name: gateway };
-  }
   for (const [key, name] of Object.entries(labels)) {
-    const kind = STACK_KINDS[STACK_LABEL.exec(key)?.[1] ?? ""];
+    const kind = parentKindIn(object, key);
     if (kind !== undefined) return { ...parseKindKey(kind), namespace: labels[`${key}space`] ?? namespace, name };
   }
   return undefined;

@@ -1,6 +1,6 @@
 import { bodyOf, type Rule } from "../objects/bodies";
 import { append, distinct } from "../objects/collections";
-import { KIND } from "../objects/kinds";
+import { isCustom, KIND } from "../objects/kinds";
 import type { ApiKind, LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
 import { perObject, perWorld, type World } from "../objects/world";
@@ -58,11 +58,26 @@ export function aggregatedInto(world: World, role: LiveObject | undefined): Live
 }
 
 /** Rules for single named objects serve no kind: they are an operand's, for its own parent. */
-export function writingRules({ rules }: Grant): Rule[] {
+function rulesFor({ rules }: Grant, wanted: readonly string[]): Rule[] {
   return rules.filter(
     ({ verbs = [], resourceNames = [] }) =>
-      resourceNames.length === 0 && verbs.some((verb) => verb === "update" || verb === "patch" || verb === "*"),
+      resourceNames.length === 0 && verbs.some((verb) => verb === "*" || wanted.includes(verb)),
   );
+}
+
+export function writingRules(grant: Grant): Rule[] {
+  return rulesFor(grant, ["update", "patch"]);
+}
+
+/** Whether a rule for the workload spells out that group and resource, with one of these verbs. */
+export function hasNamedRight(
+  world: World,
+  workload: LiveObject,
+  { group, resource, verbs }: { group: string; resource: string; verbs: readonly string[] },
+): boolean {
+  return grantsOf(world, workload)
+    .flatMap((grant) => rulesFor(grant, verbs))
+    .some(({ apiGroups = [], resources = [] }) => apiGroups.includes(group) && resources.includes(resource));
 }
 
 export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
@@ -77,6 +92,13 @@ export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
   }
   return best;
 }
+
+/** The extensions' kinds that the workload may change, somewhere, by more than a wildcard. */
+export const kindsWrittenBy: (world: World, workload: LiveObject) => readonly ApiKind[] = perObject((world, workload) =>
+  world.kinds.filter(
+    (kind) => isCustom(kind) && grantsOf(world, workload).some((grant) => rightIn(grant, kind) > Right.wildcard),
+  ),
+);
 
 /** The workload's right on that kind, in one namespace or at cluster scope. */
 export function rightOf(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): number {

@@ -43,7 +43,7 @@ const domainsOf = perObject((world, workload) => {
   );
   const domains = distinct([...groups, ...controllers]).map(domainOf);
   // Many controllers write the status of Kubernetes' own kinds.
-  return new Set(domains.filter((domain) => domain.includes(".") && !/\.(k8s|kubernetes)\.io$/.test(domain)));
+  return new Set(domains.filter((domain) => domain.includes(".") && !/(^|\.)(k8s|kubernetes)\.io$/.test(domain)));
 });
 
 /** What ties the workload to the finalizer, apart from its right to remove it. */

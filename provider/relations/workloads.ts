@@ -1,8 +1,9 @@
 import { bodyOf, isKind, type Container, type PodSpec, type PodTemplate, type WorkloadBody } from "../objects/bodies";
+import { reach } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { isTerminating, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
-import { livingOwners, withDescendants } from "./owners";
+import { livingOwners } from "./owners";
 
 const POD_MAKERS = [
   KIND.deployment,
@@ -53,15 +54,23 @@ export function accountOf(workload: LiveObject): string {
   return podSpecOf(workload).serviceAccountName || "default";
 }
 
-/** Workloads that no other workload owns, bare pods included. Each may be a controller. */
+/** Only these are made from their owner's template. An operator's Deployment may own a DaemonSet that it installed. */
+const isStamped = (object: LiveObject): boolean => isKind(object, KIND.pod, KIND.replicaSet, KIND.job);
+
+/** Workloads that no other workload has made, bare pods included. Each may be a controller. */
 export const topWorkloads: (world: World) => readonly LiveObject[] = perWorld((world) =>
   world
     .all(...WORKLOAD_KINDS)
-    .filter((workload) => !livingOwners(world, workload).some((owner) => isKind(owner, ...WORKLOAD_KINDS))),
+    .filter(
+      (workload) =>
+        !isStamped(workload) || !livingOwners(world, workload).some((owner) => isKind(owner, ...WORKLOAD_KINDS)),
+    ),
 );
 
 export const podsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject((world, workload) =>
-  [...withDescendants(world, [workload])].filter((object) => isKind(object, KIND.pod)),
+  [...reach([workload], ({ uid }) => world.ownedBy(uid).filter(isStamped))].filter((object) =>
+    isKind(object, KIND.pod),
+  ),
 );
 
 export function runningPodsOf(world: World, workload: LiveObject): LiveObject[] {
