@@ -25,12 +25,18 @@ export class LiveWriter implements Writer {
 
   async delete(kind: ApiKind, object: LiveObject, { policy, ifUnchanged }: DeleteOptions): Promise<WriteResult> {
     const preconditions = { uid: object.uid, resourceVersion: ifUnchanged ? object.resourceVersion : undefined };
-    return this.change(kind, object, {
+    const result = await this.change(kind, object, {
       method: "DELETE",
       body: { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: policy, preconditions },
       // Repeating either would put back a finalizer that the garbage collector has already removed.
       isDone: policy === "Foreground" || policy === "Orphan" ? isTerminating : undefined,
     });
+    const dropsLastFinalizer = policy === "Background" && object.finalizers.join() === "foregroundDeletion";
+    if (result !== "conflict" || !ifUnchanged || !dropsLastFinalizer) return result;
+    // The API server answers 409 to such a DELETE even if the resourceVersion matches, so a fresh read stands in for it.
+    const live = await this.send(getCall(kind, object));
+    if (live === null) return "gone";
+    return live.resourceVersion === object.resourceVersion ? this.delete(kind, object, { policy }) : "conflict";
   }
 
   async removeFinalizer(kind: ApiKind, object: LiveObject, finalizer: string): Promise<WriteResult> {

@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import type { ClaimTemplate } from "../relations/claim-templates";
-import { livingOwners, sparesChildren } from "../relations/owners";
+import { askedPropagation, livingOwners, sparesChildren } from "../relations/owners";
 import { isProvisioning } from "../relations/volumes";
 import { isUnsettled } from "../relations/workloads";
 import { Pins } from "./pins";
@@ -101,7 +101,9 @@ export class History implements Memory {
   record(units: readonly Unit[], now: number): void {
     const { world, isScan } = this.reading as Reading;
     if (isScan) this.living.clear();
-    for (const { members, ours } of units) {
+    for (const { root, members, ...unit } of units) {
+      // A root that asks for a propagation leaves all of its descendants to the collector.
+      const ours = unit.ours && askedPropagation(root.object) === undefined;
       for (const member of members) {
         if (member.ghost) continue;
         const { object, role, reason } = member;
