@@ -109,8 +109,10 @@ export class History implements Memory {
         const { object, role, reason } = member;
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
         this.living.add(Object.assign(trace, { object, role, reason, ours }));
-        if (isTerminating(object) || trace.lastLateAt !== undefined) continue;
-        trace.lingerMs = isProvisioning(world, object) ? LATE_VOLUME_MS : isUnsettled(object) ? LATE_CHILDREN_MS : 0;
+        if (isProvisioning(world, object)) trace.lingerMs = LATE_VOLUME_MS;
+        // Deleting an object raises its generation, so that only a sight before that says whether it had settled.
+        else if (!isTerminating(object) && !trace.lastLateAt)
+          trace.lingerMs = isUnsettled(object) ? LATE_CHILDREN_MS : 0;
       }
     }
   }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Cluster } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import { isTerminating } from "../objects/object";
@@ -10,6 +9,7 @@ import { Journal } from "./execute/journal";
 import { lostAccessWarning } from "./execute/lost-access";
 import type { Move } from "./execute/move";
 import { movesOf } from "./execute/moves";
+import { Pace } from "./execute/pace";
 import { Patience } from "./execute/patience";
 import { Sender } from "./execute/sender";
 import { Settling } from "./execute/settling";
@@ -31,11 +31,6 @@ export interface TeardownOptions {
   /** Throws if the connection no longer leads to the cluster that is meant. Called after every scan. */
   checkCluster?: () => Promise<void>;
 }
-
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 2000;
-/** A long wait costs under two requests a second, however many it takes to read what is waited for. */
-const PAUSE_FOR_A_REQUEST_MS = 700;
 
 /** Reads, plans and deletes until nothing is left. Only an error of the whole connection is thrown. */
 export async function tearDown(
@@ -60,12 +55,12 @@ class Teardown {
   private readonly patience: Patience;
   private readonly settling: Settling;
   private readonly waker: Waker;
+  private readonly pace: Pace;
   private readonly ticker: NodeJS.Timeout;
   private plan?: Plan;
   /** What the last usable scan could not see. */
   private unverified?: string;
   private sentAt = 0;
-  private pauseMs = FIRST_PAUSE_MS;
 
   constructor(
     private readonly cluster: Cluster,
@@ -80,6 +75,7 @@ class Teardown {
     this.patience = new Patience(this.sender);
     this.settling = new Settling(request.policy.settleSeconds, performance.now());
     this.waker = new Waker(cluster.reader, (uid) => this.history.recall(uid));
+    this.pace = new Pace(this.survey, this.waker, this.clock.stop);
     this.ticker = setInterval(() => this.plan && this.journal.progress(), 1000);
   }
 
@@ -111,33 +107,37 @@ class Teardown {
 
   /** Between scans only the front is read. That may finish what is under way, but never starts or ends anything. */
   private async loop(): Promise<Outcome["result"]> {
-    const { clock, history, settling, sender, journal } = this;
     for (let isScan = true; ;) {
-      const isLast = clock.stop.aborted;
+      const isLast = this.clock.stop.aborted;
       const { reading, current } = await this.read(isScan || isLast);
-      const { world, startedAt } = reading;
-      const now = performance.now();
-      const isEmpty = current.units.length === 0 && current.unknowns.length === 0;
-      const end = isEmpty && startedAt >= settling.until ? "done" : this.patience.verdict(current, now);
       const isLockedOut = current.unknowns.some(({ gap, subject }) => gap.denied && subject?.kind === "Namespace");
       if (isLockedOut && this.endsWithAccess(current)) return "done";
+      const isEmpty = current.units.length === 0 && current.unknowns.length === 0;
+      const isDone = isEmpty && reading.startedAt >= this.settling.until;
+      const end = isDone ? "done" : this.patience.verdict(current, performance.now());
       if (reading.isScan && (end !== undefined || isLast)) return this.conclude(end ?? "timeout");
-
-      const clusterNow = this.cluster.reader.now();
-      const called = movesOf(current, { policy: this.request.policy, history, settling, reading, clusterNow });
-      const moves = called.moves.filter((move) => sender.isDue(world, move, now));
-      const needsScan = ({ step }: Move): boolean => step === "delete" || step === "release";
-      const allowed = reading.isScan ? moves : moves.filter((move) => !needsScan(move));
-      if (reading.isScan) for (const text of called.withheld) journal.warn(text);
-      this.sentAt = now;
-      await sender.send(world, allowed, clock.stop);
-      isScan = end !== undefined || allowed.length < moves.length;
-      if (moves.length > 0) this.pauseMs = FIRST_PAUSE_MS;
-      // A scan that saw the last object go proves nothing yet, and a read of the front says when the next one can.
-      else if (!isScan && !(reading.isScan && history.ghosts.length > 0 && current.unknowns.length === 0))
-        await this.pause(current, startedAt);
-      isScan ||= current.unknowns.length > 0;
+      isScan = end !== undefined || (await this.advance(reading, current));
     }
+  }
+
+  /** Sends what the plan calls for, or else waits. Returns whether the next read must be a scan. */
+  private async advance(reading: Reading, current: Plan): Promise<boolean> {
+    const { history, settling, sender, pace } = this;
+    const { world, isScan } = reading;
+    const clusterNow = this.cluster.reader.now();
+    const called = movesOf(current, { policy: this.request.policy, history, settling, reading, clusterNow });
+    for (const text of called.withheld) this.journal.warn(text);
+    this.sentAt = performance.now();
+    const moves = called.moves.filter((move) => sender.isDue(world, move, this.sentAt));
+    if (moves.length > 0) {
+      const allowed = isScan ? moves : moves.filter(({ step }) => step === "collect" || step === "let-go");
+      await sender.send(world, allowed, this.clock.stop);
+      pace.quicken();
+      return allowed.length < moves.length;
+    }
+    // A scan that saw an object go proves nothing about it yet. A read of the front says if the next one would.
+    if (isScan && history.ghosts.length > 0 && current.unknowns.length === 0) return false;
+    return pace.pause(current, [history.lingerUntil ?? 0, settling.until]);
   }
 
   private async read(isScan: boolean): Promise<{ reading: Reading; current: Plan }> {
@@ -147,8 +147,7 @@ class Teardown {
       request,
       before?.units.flatMap(liveMembers).map(({ object }) => object),
     );
-    const startedAt = performance.now();
-    this.waker.reset();
+    const startedAt = this.pace.beforeRead(isScan);
     const world = await (isScan || !before ? survey.scan(focus) : survey.refresh(placesOf(before), focus));
     if (isScan) await this.options.checkCluster?.();
     this.clock.throwIfOver();
@@ -160,7 +159,7 @@ class Teardown {
     history.record(current.units, now);
     this.settling.observe(current, gone, now);
     for (const { object } of history.former) if (isTerminating(object)) this.sender.forgetDeleteOf(object);
-    if (gone.length > 0) this.pauseMs = FIRST_PAUSE_MS;
+    if (gone.length > 0) this.pace.quicken();
     if (isScan && current.unknowns.length === 0) this.unverified = notVerified(world);
     if (before === undefined) this.announce(current);
     journal.read(current, gone, isScan);
@@ -190,19 +189,6 @@ class Teardown {
     this.journal.warn(this.unverified);
     this.journal.warn(warning);
     return true;
-  }
-
-  private async pause(current: Plan, readAt: number): Promise<void> {
-    const { survey, clock } = this;
-    const places = placesOf(current);
-    const now = performance.now();
-    const alarms = [this.history.lingerUntil ?? 0, this.settling.until].filter((time) => time > readAt);
-    const ms = Math.min(this.pauseMs, ...alarms.map((time) => time - now));
-    const longest = Math.max(LONGEST_PAUSE_MS, survey.costOf(places) * PAUSE_FOR_A_REQUEST_MS);
-    this.pauseMs = Math.min(this.pauseMs * 1.5, longest);
-    await this.waker.pause(survey.watchPoints(places), ms, clock.stop);
-    // Events that come in a burst are read together.
-    await sleep(Math.max(0, readAt + FIRST_PAUSE_MS / 2 - performance.now()));
   }
 
   private onAccepted(move: Move): void {
