@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
-import { openCluster } from "../../provider/teardown/connection";
+import { openCluster, type Reader } from "../../provider/teardown/connection";
 import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/teardown/events";
 import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/teardown/request";
 import { tearDown } from "../../provider/teardown/tear-down";
@@ -9,7 +9,12 @@ import type { FaultProxy, KubeObject } from "../rig";
 
 type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
 
-export type RunOptions = Partial<Policy> & { onEvent?: (event: TeardownEvent) => void; signal?: AbortSignal };
+export interface RunOptions extends Partial<Policy> {
+  onEvent?: (event: TeardownEvent) => void;
+  signal?: AbortSignal;
+  patienceSeconds?: number;
+  checkCluster?: (reader: Reader) => Promise<void>;
+}
 
 export interface Run extends Outcome {
   events: TeardownEvent[];
@@ -38,8 +43,8 @@ export async function runEngine(
   target: Target,
   options: RunOptions = {},
 ): Promise<Run> {
-  const { onEvent, signal, ...policy } = options;
-  const cluster = await openCluster({ kubeconfig: access.kubeconfig });
+  const { onEvent, signal, patienceSeconds, checkCluster, ...policy } = options;
+  const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds });
   const events: TeardownEvent[] = [];
   const texts = (type: string) => events.flatMap((event) => (event.type === type && "text" in event ? event.text : []));
   try {
@@ -48,6 +53,7 @@ export async function runEngine(
       { target, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } },
       {
         signal,
+        checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
         onEvent(event) {
           events.push(event);
           onEvent?.(event);
