@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { distinct } from "../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../objects/kinds";
 import { resourceName } from "../objects/object";
@@ -39,8 +40,11 @@ function unmatched(
   find: () => readonly (string | undefined)[],
 ): string[] {
   const names = patterns.length === 0 ? [] : distinct(find()).sort();
-  const shown = names.slice(0, MOST_NAMES).join(", ") + (names.length > MOST_NAMES ? ", ..." : "");
   return patterns
     .filter((pattern) => !names.some((name) => matchesPattern([pattern], name)))
-    .map((pattern) => `No ${what} in the cluster matches ${pattern}. ${shown ? `It has: ${shown}` : "It has none"}.`);
+    .map((pattern) => {
+      const nearest = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern)).slice(0, MOST_NAMES);
+      const shown = nearest.join(", ") + (names.length > MOST_NAMES ? ", ..." : "");
+      return `No ${what} in the cluster matches ${pattern}. ${shown ? `It has: ${shown}` : "It has none"}.`;
+    });
 }
