@@ -103,7 +103,9 @@ describe("an owned namespace", { concurrency: true }, () => {
     const own = await boundTo("pr-1", [rule("*", "*", "*")]);
     await rig.api.apply(deployment({ name: "web", namespace: "pr-1" }));
     await own.remove();
-    await assertGone([namespace("pr-1")]);
+    // Its last moments are out of the role's sight.
+    assert.deepEqual(await existing([namespace("pr-1")]), []);
+    await rig.api.gone(namespace("pr-1"));
   });
 
   it("refuses a role that cannot read its claims, unless volumes may go", async () => {
@@ -117,8 +119,9 @@ describe("an owned namespace", { concurrency: true }, () => {
     await assert.rejects(own.remove(), /refused.*persistentvolumeclaims/);
     assert.deepEqual(await existing(objects), ["pr-2", "settings", "unseen"]);
     await own.remove({ volumes: "delete" });
-    await assertGone(objects);
     assert.match(own.said(), /not verified/i);
+    await assertGone([objects[1]]);
+    await rig.api.gone(...objects);
   });
 });
 

@@ -30,14 +30,15 @@ describe("updating sets", { concurrency: 2 }, () => {
     await rig.api.apply(namespace("life"), configMap({ name: "bystander", namespace: "life" }));
     const untouched = await standing(rig, [live("bystander")]);
     const proxy = await rig.proxy();
+    const program = (namespace) => `
+      const teardown = require("pulumi-kubernetes-teardown");
+      exports.resources = new teardown.ManagedSet("life", { files: "k8s", namespace: "${namespace}" }).resources;`;
     const project = await rig.project({
       name: "life",
       kubernetesProvider: false,
       env: { KUBECONFIG: proxy.kubeconfigPath },
       files: files(passwords[0], map("edited"), map("dropped")),
-      program: `
-        const teardown = require("pulumi-kubernetes-teardown");
-        exports.resources = new teardown.ManagedSet("life", { files: "k8s", namespace: "life" }).resources;`,
+      program: program("life"),
     });
     const seen = [];
     const run = async (...args) => {
@@ -70,7 +71,7 @@ describe("updating sets", { concurrency: 2 }, () => {
     const spared = await standing(rig, [live("added"), live("edited")]);
 
     project.write({ "k8s/app.yaml": `${toYaml([map("edited")])}---\nkind: [\n` });
-    assert.match(await fails(project.pulumi(UP)), /k8s\/app\.yaml:\d+/);
+    assert.match(await fails(project.pulumi(UP)), /k8s\/app\.yaml line 7/);
     await spared();
 
     // The revert matches the last successful apply, and must undo the failed one all the same.
@@ -84,6 +85,9 @@ describe("updating sets", { concurrency: 2 }, () => {
     await assertGone(rig, [live("extra")]);
     assert.deepEqual((await rig.api.get(live("edited"))).data, { key: "new" });
     await spared();
+
+    project.setProgram(program("elsewhere"));
+    assert.match(await run("preview"), /3 removed, and added again in namespace elsewhere: ConfigMap life\/added/);
 
     const everything = seen.join("\n");
     for (const password of passwords) {
@@ -178,9 +182,19 @@ describe("updating sets", { concurrency: 2 }, () => {
       home: namespaceComponent("travelling", { kubeconfig }),
       luggage: { objects: [objects[1]], after: ["home"] },
     });
-    const project = await projectOf(rig, on(rig), { name: "travelling" });
-    await project.up();
+    const project = await projectOf(rig, on({ kubeconfig: undefined }), { name: "travelling" });
+    await project.up([], { KUBECONFIG: other.kubeconfigPath });
+    const leftBehind = await standing(other, objects);
+
+    // Pulumi cannot see that the ambient kubeconfig has changed, and has to be told.
+    const records = project.resources().filter(({ type }) => /teardown:(ManagedSet|Namespace)$/.test(type));
+    await project.up(
+      records.flatMap(({ urn }) => ["--replace", urn]),
+      { K8S_TEARDOWN_SKIP: "home,luggage" },
+    );
     const spared = await standing(rig, objects);
+    await leftBehind();
+    await other.api.delete(objects[0]);
 
     redeclare(project, on(proxy));
     assert.doesNotMatch((await project.up()).output, /replac/);

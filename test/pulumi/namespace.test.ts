@@ -225,7 +225,9 @@ describe("Namespace", { concurrency: 3 }, () => {
 
     const { stdout } = await stack.destroy();
     assert.match(stdout, /warning:.*not verified/i);
-    await assertGone(rig, [namespace("pr-17"), ...contents]);
+    await assertGone(rig, contents);
+    // The role goes with the namespace, and cannot watch its last moments.
+    await rig.api.gone(namespace("pr-17"));
     await untouched();
   });
 });
