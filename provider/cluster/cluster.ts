@@ -89,6 +89,8 @@ export interface MetadataChange {
 export interface Cluster {
   reader: Reader;
   writer: Writer;
+  /** Why a request that is still being tried has not succeeded yet, if one is failing or slow. */
+  trouble(): string | undefined;
   /** Ends requests in flight and closes the sockets. */
   close(): void;
 }

@@ -17,6 +17,7 @@ export function connect(spec: ConnectionSpec, options: TransportOptions, ambient
   return {
     reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
     writer: new LiveWriter(transport.send, connection.namespace),
+    trouble: () => transport.openCalls.trouble(),
     close: () => transport.close(),
   };
 }

@@ -6,6 +6,7 @@ import { ClusterError, endsConnection } from "./cluster-error";
 import { type Credential, Credentials } from "./credentials";
 import { Health } from "./health";
 import type { Connection } from "./kubeconfig";
+import { type OpenCall, OpenCalls } from "./open-calls";
 import { parseJson } from "./unknown-values";
 import { type ExchangeOptions, type Message, type Reply, Wire } from "./wire";
 
@@ -44,6 +45,7 @@ const FIRST_ANSWER_MS = 12_000;
 /** Sends requests, a bounded number at a time, until each has an answer or a reason to give up. */
 export class Transport {
   readonly server: string;
+  readonly openCalls = new OpenCalls();
   private readonly closing = new AbortController();
   private readonly signal = this.closing.signal;
   private readonly limit = pLimit(CONCURRENCY);
@@ -80,7 +82,7 @@ export class Transport {
     return this.limit(async () => {
       // What queued behind a request that found the connection broken does not sit out the same wait again.
       if (this.lastBreakdown && this.lastBreakdown !== known) throw this.lastBreakdown;
-      return this.guard(() => this.persist(call));
+      return this.guard(() => this.openCalls.during(call.action, (open) => this.persist(call, open)));
     });
   };
 
@@ -117,7 +119,7 @@ export class Transport {
     return this.wire.exchange(message, await this.credentials.current(), options);
   }
 
-  private async persist<T>(call: Call<T>): Promise<T> {
+  private async persist<T>(call: Call<T>, open: OpenCall): Promise<T> {
     const begunAt = performance.now();
     let strikes = 0;
     let strikingSince = begunAt;
@@ -130,6 +132,7 @@ export class Transport {
       const sentAt = performance.now();
       const outcome = await this.attempt(call, credential, silenceMs);
       if ("result" in outcome) return outcome.result;
+      open.reason = outcome.reason;
       if (performance.now() - sentAt >= silenceMs * 0.99) silenceMs = this.firstAnswerMs * 3;
 
       if (outcome.failure === "unauthenticated" && ++unauthorized < MOST_UNAUTHORIZED) {
@@ -151,7 +154,7 @@ export class Transport {
         throw this.errorFor(call, outcome);
       }
       await backOff(wasDown ? 1 : attempt, this.signal, outcome.retryAfterMs);
-      const settled = await call.recheck?.((inner) => this.persist(inner));
+      const settled = await call.recheck?.((inner) => this.persist(inner, { ...open }));
       if (settled !== undefined) return settled;
     }
   }
