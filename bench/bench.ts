@@ -17,54 +17,70 @@ export interface Measurement {
 export type Run = { program: string; args: string[]; cwd?: string; env?: Record<string, string>; exitCode?: number };
 type Label = Pick<Measurement, "name" | "ours" | "waitsForChildren">;
 
-const USER = "bench";
+export type Settings = { runs: number; slowPeers: boolean };
+
 const GNU_TIME = process.platform === "linux" && fs.existsSync("/usr/bin/time") ? "/usr/bin/time" : undefined;
 
-/** Every contender acts as one user, whose requests the API server counts itself, so that no proxy slows them. */
+/** Runs contenders as one user, whose requests the API server counts itself, so that no proxy slows them. */
 export class Bench {
-  private files = 0;
+  readonly raw: RawClient;
+  /** For checks, which must not count as a contender's requests. */
+  readonly uncounted: RawClient;
+  private readonly disturbances: Promise<unknown>[] = [];
 
   private constructor(
     readonly rig: Rig,
+    readonly settings: Settings,
     readonly user: Access,
-    readonly raw: RawClient,
-    readonly runs: number,
-    readonly withSlowPeers: boolean,
-  ) {}
+    private readonly name: string,
+  ) {
+    this.raw = new RawClient(user, rig.ca);
+    this.uncounted = new RawClient(rig, rig.ca);
+  }
 
-  static async on(rig: Rig, runs: number, withSlowPeers: boolean): Promise<Bench> {
-    const user = await rig.user({ name: USER, rules: [rule("*", "*", "*")] });
+  static async on(rig: Rig, settings: Settings, name = "bench"): Promise<Bench> {
+    const user = await rig.user({ name, rules: [rule("*", "*", "*")] });
     const everything = { verbs: ["*"], apiGroups: ["*"], resources: ["*"], namespaces: ["*"], clusterScope: true };
     await rig.api.apply({
-      ...ref("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", USER),
+      ...ref("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", name),
       spec: {
         matchingPrecedence: 2,
         priorityLevelConfiguration: { name: "exempt" }, // as for an administrator
         rules: [
           {
-            subjects: [{ kind: "ServiceAccount", serviceAccount: { name: USER, namespace: "rig-users" } }],
+            subjects: [{ kind: "ServiceAccount", serviceAccount: { name, namespace: "rig-users" } }],
             resourceRules: [everything],
             nonResourceRules: [{ verbs: ["*"], nonResourceURLs: ["*"] }],
           },
         ],
       },
     });
-    const bench = new Bench(rig, user, new RawClient(user, rig.ca), runs, withSlowPeers);
+    const bench = new Bench(rig, settings, user, name);
     await until(async () => (await user.api.request("GET", "/version")) && bench.requests());
     return bench;
   }
 
+  /** Nothing is timed until this has ended. Whoever started it reports its failure. */
+  holdTimingFor(work: Promise<unknown>): void {
+    this.disturbances.push(work.catch(() => {}));
+  }
+
   async requests(): Promise<number> {
     const metrics: string = await this.rig.api.request("GET", "/metrics");
-    const counter = new RegExp(`^apiserver_flowcontrol_dispatched_requests_total{flow_schema="${USER}".*} (.+)$`, "m");
+    const counter = new RegExp(
+      `^apiserver_flowcontrol_dispatched_requests_total{flow_schema="${this.name}".*} (.+)$`,
+      "m",
+    );
     return Number(counter.exec(metrics)?.[1] ?? 0);
   }
 
   async measure(label: Label, work: () => Promise<unknown>): Promise<Measurement> {
+    await Promise.all(this.disturbances);
     const before = await this.requests();
     const started = performance.now();
     await work();
     const seconds = (performance.now() - started) / 1000;
+    console.error(`  ${label.name}: ${seconds.toFixed(2)} s`);
     return { ...label, seconds, requests: (await this.requests()) - before };
   }
 
@@ -77,24 +93,25 @@ export class Bench {
   }
 
   async run({ program, args, cwd, env, exitCode = 0 }: Run): Promise<Result> {
-    const result = await this.rig.run(program, args, { cwd, env: { ...env, KUBECONFIG: this.user.kubeconfigPath } });
+    // The rig's compile cache would make our start-up faster than a user's.
+    const own = { KUBECONFIG: this.user.kubeconfigPath, NODE_COMPILE_CACHE: undefined };
+    const result = await this.rig.run(program, args, { cwd, env: { ...env, ...own } });
     if (result.code !== exitCode) throw new Error(`${[program, ...args].join(" ")} failed:\n${result.output}`);
     return result;
   }
 
-  /** The run that took the median time. */
-  async median(once: () => Promise<Measurement>, runs = this.runs): Promise<Measurement> {
-    const all: Measurement[] = [];
-    while (all.length < runs) {
-      all.push(await once());
-      console.error(`  ${all.at(-1).name}: ${all.at(-1).seconds.toFixed(2)} s`);
+  /** For each, the run that took the median time. They take turns, so that a slow spell hits all alike. */
+  async medians(...contenders: (() => Promise<Measurement>)[]): Promise<Measurement[]> {
+    const { runs } = this.settings;
+    const all = contenders.map((): Measurement[] => []);
+    for (let run = 0; run < runs; run++) {
+      for (const [index, once] of contenders.entries()) all[index].push(await once());
     }
-    return all.sort((a, b) => a.seconds - b.seconds)[Math.floor(runs / 2)];
+    return all.map((each) => each.sort((a, b) => a.seconds - b.seconds)[Math.floor(runs / 2)]);
   }
 
   write(name: string, content: string): string {
-    const file = path.join(this.rig.dir, `bench-${++this.files}`, name);
-    fs.mkdirSync(path.dirname(file), { recursive: true });
+    const file = path.join(fs.mkdtempSync(path.join(this.rig.dir, "bench-")), name);
     fs.writeFileSync(file, content);
     return file;
   }

@@ -2,11 +2,10 @@ import type { Measurement } from "./bench";
 
 const [WIDTH, LABELS, BARS, TOP, STEP] = [800, 310, 400, 52, 28];
 
-/** One bar for each way of removing the standard workload. */
+/** One bar for each way of removing the standard workload, which come sorted by time. */
 export function chart(removals: Measurement[]): string {
-  const sorted = removals.toSorted((a, b) => a.seconds - b.seconds);
-  const longest = sorted.at(-1).seconds;
-  const bars = sorted.map(({ name, seconds, ours, waitsForChildren }, index) => {
+  const longest = removals.at(-1).seconds;
+  const bars = removals.map(({ name, seconds, ours, waitsForChildren }, index) => {
     const y = TOP + index * STEP;
     const length = Math.max(2, Math.round((seconds / longest) * BARS));
     const weight = ours ? ' font-weight="bold"' : "";
@@ -16,7 +15,7 @@ export function chart(removals: Measurement[]): string {
       `<text x="${LABELS + length + 8}" y="${y + 14}"${weight}>${seconds.toFixed(seconds < 10 ? 1 : 0)} s${waitsForChildren ? "" : " *"}</text>`,
     ].join("\n  ");
   });
-  const height = TOP + sorted.length * STEP + 36;
+  const height = TOP + removals.length * STEP + 36;
   return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${height}" width="${WIDTH}" role="img" font-family="sans-serif" font-size="13" fill="#1f2328">
   <title>Seconds to remove 1,000 objects</title>
   <rect width="100%" height="100%" fill="#fff"/>

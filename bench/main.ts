@@ -1,23 +1,10 @@
-import fs from "node:fs";
 import os from "node:os";
-import path from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { startRig } from "../test/rig";
 import { Bench } from "./bench";
-import { chart } from "./chart";
-import { commandRow, scaleRow, setRow } from "./removal-rows";
-import type { Row, RowResult } from "./row";
-import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
-
-const ROWS: Record<string, Row> = {
-  guard: guardRow,
-  wake: wakeRow,
-  command: commandRow,
-  set: setRow,
-  idle: idleRow,
-  scale: scaleRow,
-  crowd: crowdRow,
-};
+import { DEFAULT_FOLDER, figures, readResults, writeResults, type Results } from "./results";
+import type { Rows } from "./row";
+import { ROWS } from "./rows";
 
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a whole number, from 1.");
@@ -26,59 +13,55 @@ function count(text: string): number {
 
 const options = new Command("npm run bench --")
   .description("Times this package, its peers and the floor on one fresh control plane. Exits 1 if a target is missed.")
-  .addOption(new Option("--rows <names...>", "run only these").choices(Object.keys(ROWS)))
+  .addOption(new Option("--rows <names...>", "run only these, and keep the others' results").choices(Object.keys(ROWS)))
   .option("--runs <count>", "report the median of this many; slow work runs once", count, 3)
-  .option(
-    "--no-slow-peers",
-    "leave out kubectl, the ConfigGroup and Helm's foreground uninstall, which take minutes each",
-  )
-  .option("--out <folder>", "where results.json and chart.svg go", "temp/bench")
+  .option("--no-slow-peers", "leave out kubectl, the ConfigGroup and Helm's foreground uninstall")
+  .option("--out <folder>", "where results.json, figures.md and chart.svg go", DEFAULT_FOLDER)
   .parse()
   .opts();
 
-function print({ measurements, targets }: RowResult): void {
-  for (const { name, seconds, requests, peakMegabytes } of measurements) {
-    const memory = peakMegabytes ? `${peakMegabytes} MB` : "";
-    console.log(
-      `  ${name.padEnd(46)}${seconds.toFixed(2).padStart(8)} s${`${requests}`.padStart(8)} requests${memory.padStart(9)}`,
-    );
-  }
-  for (const { what, value, relation, limit, met } of targets) {
-    console.log(`  ${met ? "met   " : "MISSED"} ${what}: ${value.toFixed(2)} (target ${relation} ${limit})`);
-  }
+async function environmentOf(bench: Bench): Promise<Results["environment"]> {
+  const project = await bench.rig.project({ program: "" });
+  const printed = {
+    "Node.js": process.version,
+    Kubernetes: (await bench.rig.api.request("GET", "/version")).gitVersion,
+    Pulumi: (await project.pulumi(["version"])).stdout,
+    Helm: (await bench.run({ program: "helm", args: ["version", "--short"] })).stdout,
+  };
+  const versions = Object.fromEntries(Object.entries(printed).map(([name, text]) => [name, /\d[\d.]+/.exec(text)[0]]));
+  return { cpu: os.cpus()[0]?.model, cores: os.availableParallelism(), runs: options.runs, versions };
 }
 
-/** After each row, so that a later failure loses nothing. */
-function save(environment: object, rows: Record<string, RowResult>): void {
-  fs.mkdirSync(options.out, { recursive: true });
-  fs.writeFileSync(path.join(options.out, "results.json"), `${JSON.stringify({ environment, rows }, null, 2)}\n`);
-  // The scale row repeats the command row's measurement, which the chart takes from beside its peers.
-  const removals = [rows.command, rows.set].flatMap((row) => row?.measurements ?? []);
-  if (removals.length > 0) fs.writeFileSync(path.join(options.out, "chart.svg"), chart(removals));
+async function runRows(bench: Bench): Promise<void> {
+  const environment = await environmentOf(bench);
+  const kept = (options.rows && readResults(options.out)?.rows) || {};
+  const rows: Rows = {};
+  const running: Promise<void>[] = [];
+  for (const [name, { run, aside }] of Object.entries(ROWS)) {
+    if ((options.rows && !options.rows.includes(name)) || (aside && !options.slowPeers)) continue;
+    console.error(`${name}, from ${Math.round(process.uptime())} s`);
+    delete kept[name];
+    const row = async () => {
+      try {
+        rows[name] = await run(bench, rows);
+      } catch (error) {
+        console.error(`The row ${name} failed:`, error);
+      }
+      if (!rows[name]?.targets.every(({ met }) => met)) process.exitCode = 1;
+      writeResults(options.out, { environment, rows: { ...kept, ...rows } });
+    };
+    running.push(row());
+    if (!aside) await running.at(-1);
+  }
+  await Promise.all(running);
+  console.log(`\n${figures({ environment, rows })}`);
+  console.error(`It took ${Math.round(process.uptime())} s. The results are in ${options.out}`);
 }
 
 async function main(): Promise<void> {
   const rig = await startRig({ node: false });
   try {
-    const bench = await Bench.on(rig, options.runs, options.slowPeers);
-    const environment = {
-      cpu: os.cpus()[0]?.model,
-      cores: os.availableParallelism(),
-      node: process.version,
-      kubernetes: (await rig.api.request("GET", "/version")).gitVersion,
-      helm: (await bench.run({ program: "helm", args: ["version", "--short"] })).stdout.trim(),
-      runs: options.runs,
-    };
-    const results: Record<string, RowResult> = {};
-    for (const [name, row] of Object.entries(ROWS)) {
-      if (options.rows && !options.rows.includes(name)) continue;
-      console.log(name);
-      results[name] = await row(bench);
-      print(results[name]);
-      save(environment, results);
-      if (results[name].targets.some(({ met }) => !met)) process.exitCode = 1;
-    }
-    console.log(`Results are in ${options.out}`);
+    await runRows(await Bench.on(rig, { runs: options.runs, slowPeers: options.slowPeers }));
   } finally {
     await rig.stop();
   }

@@ -6,9 +6,11 @@ import { tearDown } from "../provider/teardown/tear-down";
 import { configMap, crd, ref, toYaml, until, type KubeObject } from "../test/rig";
 import { teardownCommand, type Bench } from "./bench";
 import { inParallel } from "./raw-client";
-import { destroyCommand } from "./removal-rows";
+import { destroyCommand } from "./contenders";
 import { target, type Row } from "./row";
 import { freshNamespace } from "./workload";
+
+const IDLE_SECONDS = 40;
 
 const range = (count: number) => [...Array(count).keys()];
 
@@ -26,23 +28,23 @@ const isTerminating = async ({ rig }: Bench, object: KubeObject) =>
   (await rig.api.get(object)).metadata.deletionTimestamp;
 
 export const guardRow: Row = async (bench) => {
-  const destroy = (name: string, guard: string) =>
-    bench.median(async () => {
-      const metadata = JSON.stringify({ namespace: await freshNamespace(bench) });
-      const program = `const k8s = require("@pulumi/kubernetes");
-        const controller = new k8s.core.v1.ConfigMap("controller", { metadata: ${metadata} });
-        ${guard}`;
-      const project = await bench.rig.project({ program });
-      await project.up();
-      return bench.measureProcess({ name, ours: guard !== "" }, destroyCommand(project));
-    });
-  const bare = await destroy("pulumi destroy: no guard", "");
-  const guarded = await destroy(
-    "pulumi destroy: an idle guard",
-    `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
-    new CsiDriverGuard("idle", { driver: "idle.example.com" }, { dependsOn: [controller] });`,
+  const destroy = (name: string, guard: string) => async () => {
+    const metadata = JSON.stringify({ namespace: await freshNamespace(bench) });
+    const program = `const k8s = require("@pulumi/kubernetes");
+      const controller = new k8s.core.v1.ConfigMap("controller", { metadata: ${metadata} });
+      ${guard}`;
+    const project = await bench.rig.project({ program });
+    await project.up();
+    return bench.measureProcess({ name, ours: guard !== "" }, destroyCommand(project));
+  };
+  const guard = `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
+    new CsiDriverGuard("idle", { driver: "idle.example.com" }, { dependsOn: [controller] });`;
+  const [bare, guarded] = await bench.medians(
+    destroy("pulumi destroy: one ConfigMap", ""),
+    destroy("pulumi destroy: the same, and an idle guard", guard),
   );
-  return { measurements: [bare, guarded], targets: target("seconds added", guarded.seconds - bare.seconds, "<=", 1) };
+  const targets = target("An idle guard: seconds added to a destroy", guarded.seconds - bare.seconds, "<=", 1);
+  return { measurements: [bare, guarded], targets };
 };
 
 export const wakeRow: Row = async (bench) => {
@@ -52,7 +54,7 @@ export const wakeRow: Row = async (bench) => {
     assert.equal((await tearDown(cluster, request)).result, "done");
   };
   try {
-    const wake = await bench.median(async () => {
+    const [wake] = await bench.medians(async () => {
       const [held] = await heldConfigMaps(bench, 1);
       const removal = remove(held);
       await until(() => isTerminating(bench, held));
@@ -62,10 +64,15 @@ export const wakeRow: Row = async (bench) => {
       );
     });
     const absent = configMap({ name: "absent", namespace: await freshNamespace(bench) });
-    const scan = await bench.median(() => bench.measure({ name: "One scan" }, () => remove(absent)));
+    const [scan] = await bench.medians(() => bench.measure({ name: "One scan" }, () => remove(absent)));
     return {
       measurements: [wake, scan],
-      targets: target("ms beyond the scan", (wake.seconds - scan.seconds) * 1000, "<=", 250),
+      targets: target(
+        "From the last blocker to our return: ms beyond one scan",
+        (wake.seconds - scan.seconds) * 1000,
+        "<=",
+        250,
+      ),
     };
   } finally {
     cluster.close();
@@ -78,15 +85,19 @@ export const idleRow: Row = async (bench) => {
   const observe = async () => {
     for (const object of held) await until(() => isTerminating(bench, object));
     await sleep(10_000);
-    const idle = await bench.median(
-      () => bench.measure({ name: "Waiting on 1,000 objects", ours: true }, () => sleep(60_000)),
-      1,
-    );
+    // Only a count, which other work does not disturb.
+    const before = await bench.requests();
+    await sleep(IDLE_SECONDS * 1000);
+    const requests = (await bench.requests()) - before;
+    const idle = { name: "Waiting on 1,000 stuck objects", ours: true, seconds: IDLE_SECONDS, requests };
     await inParallel(held, (object) => release(bench, object));
     return idle;
   };
   const [idle] = await Promise.all([observe(), removal]);
-  return { measurements: [idle], targets: target("requests a second", idle.requests / idle.seconds, "<=", 2) };
+  return {
+    measurements: [idle],
+    targets: target("1,000 stuck objects: requests a second", idle.requests / idle.seconds, "<=", 2),
+  };
 };
 
 /** It leaves the cluster crowded, so it runs last. */
@@ -105,16 +116,18 @@ export const crowdRow: Row = async (bench) => {
 
   const listEverything = async () => assert.ok((await bench.raw.listEverything()).length > 20_000);
   await listEverything(); // the first read of each kind sets up its storage
-  const listing = await bench.median(() => bench.measure({ name: "One metadata listing" }, listEverything));
   const command = {
     ...teardownCommand("why", `configmap/${held.metadata.name}`, "-n", held.metadata.namespace),
     exitCode: 1,
   };
   assert.match((await bench.run(command)).stdout, /example\.com\/hold/);
-  const why = await bench.median(() => bench.measureProcess({ name: "k8s-teardown why", ours: true }, command));
+  const [why, listing] = await bench.medians(
+    () => bench.measureProcess({ name: "k8s-teardown why, crowded cluster", ours: true }, command),
+    () => bench.measure({ name: "One metadata listing, crowded cluster" }, listEverything),
+  );
   const targets = [
-    ...target("time over one listing", why.seconds / listing.seconds, "<=", 3),
-    ...target("peak MB", why.peakMegabytes, "<=", 300),
+    ...target("`why`, crowded cluster: time over one listing", why.seconds / listing.seconds, "<=", 3),
+    ...target("`why`, crowded cluster: peak MB", why.peakMegabytes, "<=", 300),
   ];
   return { measurements: [why, listing], targets };
 };

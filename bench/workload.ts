@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { configMap, deployment, namespace, service, serviceAccount, until, type KubeObject } from "../test/rig";
 import type { Bench } from "./bench";
-import { inParallel } from "./raw-client";
+import { inParallel, type RawClient } from "./raw-client";
 
 const OBJECTS_PER_APP = 20;
 const OWNERS = ["/apis/apps/v1/deployments", "/api/v1/services"];
@@ -62,22 +63,31 @@ export class Workload {
     await until(async () => (await this.live(GENERATED)).length === 0, PATIENCE);
   }
 
-  /** The least work with the full guarantee: hold the owners, delete their children, let them go, and look again. */
-  async removeByRawRequests(): Promise<void> {
-    const remove = (objects, policy: string) =>
-      inParallel(objects, ({ path, uid }) => this.bench.raw.delete(path, uid, policy));
-    const [owners, plain] = await Promise.all([this.live(OWNERS), this.live(PLAIN)]);
-    await remove(owners, "Foreground");
-    await remove([...plain, ...(await this.live(CHILDREN))], "Background");
-    await until(async () => (await this.live(CHILDREN)).length === 0, PATIENCE);
-    await remove(owners, "Background");
-    await until(async () => (await this.live([...OWNERS, ...PLAIN, ...CHILDREN])).length === 0, PATIENCE);
+  /** Until nothing of it is left. It looks seldom, so as not to slow whoever is removing it. */
+  async emptied(signal: AbortSignal): Promise<void> {
+    while ((await this.live([...OWNERS, ...PLAIN, ...GENERATED])).length > 0) await sleep(3000, undefined, { signal });
   }
 
-  private async live(collections: string[]): Promise<{ path: string; uid: string }[]> {
+  /** The least work with the full guarantee: hold the owners, delete their children, let them go, and look again. */
+  async removeByRawRequests(): Promise<void> {
+    const live = (collections: string[]) => this.live(collections, this.bench.raw);
+    const remove = (objects, policy: string) =>
+      inParallel(objects, ({ path, uid }) => this.bench.raw.delete(path, uid, policy));
+    const [owners, plain] = await Promise.all([live(OWNERS), live(PLAIN)]);
+    await remove(owners, "Foreground");
+    await remove([...plain, ...(await live(CHILDREN))], "Background");
+    await until(async () => (await live(CHILDREN)).length === 0, PATIENCE);
+    await remove(owners, "Background");
+    await until(async () => (await live([...OWNERS, ...PLAIN, ...CHILDREN])).length === 0, PATIENCE);
+  }
+
+  private async live(
+    collections: string[],
+    client: RawClient = this.bench.uncounted,
+  ): Promise<{ path: string; uid: string }[]> {
     const lists = await inParallel(collections, async (collection) => {
       const path = collection.replace(/\w+$/, `namespaces/${this.namespace}/$&`);
-      const items = await this.bench.raw.listMetadata(path);
+      const items = await client.listMetadata(path);
       return items
         .filter(({ name }) => name.startsWith("app-"))
         .map(({ name, uid }) => ({ path: `${path}/${name}`, uid }));

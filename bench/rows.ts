@@ -1,0 +1,16 @@
+import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
+import type { Row } from "./row";
+import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
+
+/** In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. */
+export const ROWS: Record<string, { run: Row; aside?: boolean }> = {
+  guard: { run: guardRow },
+  wake: { run: wakeRow },
+  command: { run: commandRow },
+  kubectl: { run: kubectlRow, aside: true },
+  idle: { run: idleRow },
+  set: { run: setRow },
+  helm: { run: helmRow, aside: true },
+  scale: { run: scaleRow },
+  crowd: { run: crowdRow },
+};
