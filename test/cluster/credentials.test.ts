@@ -10,7 +10,7 @@ import { assertSameCluster, identify, sameCluster } from "../../provider/teardow
 import { DEFAULT_POLICY } from "../../provider/teardown/request";
 import { tearDown } from "../../provider/teardown/tear-down";
 import { configMap, namespace, rule, startRig, until, useRig, type Access, type Json, type Operator } from "../rig";
-import { assertDone, assertUntouched, runTeardown, targetOf } from "./fault-scenario";
+import { assertAlive, named, runEngine, type RunOptions } from "./engine";
 import { httpConnect, socks5, startRelay } from "./tunnels";
 
 const rig = useRig();
@@ -28,19 +28,21 @@ async function setUp(name: string) {
   const folder = fs.mkdtempSync(path.join(rig.dir, name));
   return {
     widget,
-    target: targetOf([widget]),
+    target: named(widget),
     save(file: string, content: string) {
       fs.writeFileSync(path.join(folder, file), content, { mode: 0o700 });
       return path.join(folder, file);
     },
     read: (file: string) => fs.readFileSync(path.join(folder, file), "utf8"),
     async assertGone(outcome) {
-      assertDone(outcome);
+      assert.equal(outcome.result, "done", JSON.stringify(outcome.findings));
       assert.equal(isInLedger(), false);
-      await assertUntouched(rig, [bystander]);
+      await assertAlive(rig, bystander);
     },
   };
 }
+
+const runWith = (kubeconfig: string, target, options?: RunOptions) => runEngine({ kubeconfig }, target, options);
 
 function kubeconfigOf({ kubeconfig }: Access, { user = undefined, cluster = {}, context = {} }) {
   const config: Json = load(kubeconfig);
@@ -67,7 +69,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       env: [{ name: "GREETING", value: "hi" }],
       provideClusterInfo: true,
     });
-    await assertGone(await runTeardown(save("config", kubeconfigOf(rig, { user })), target));
+    await assertGone(await runWith(save("config", kubeconfigOf(rig, { user })), target));
     const [, info] = /^a \$b hi (.*)\n$/.exec(read("runs"));
     assert.deepEqual([JSON.parse(info).spec.interactive, JSON.parse(info).spec.cluster.server], [false, rig.server]);
   });
@@ -84,7 +86,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
         files: { "client-certificate": "cert", "client-key": "key" },
         plugin: exec(save("plugin", PLUGIN)),
       }[source];
-      await assertGone(await runTeardown(save("config", kubeconfigOf(access, { user })), target));
+      await assertGone(await runWith(save("config", kubeconfigOf(access, { user })), target));
     });
   }
 
@@ -105,7 +107,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
         return save("config", kubeconfigOf(proxy, { user }));
       };
       const plugin = save("plugin", PLUGIN);
-      const running = runTeardown(issue("first"), target);
+      const running = runWith(issue("first"), target);
       await until(async () => (await rig.api.get(widget)).metadata.finalizers.join() === HELD);
       issue("second");
       await rig.api.patch(widget, { metadata: { finalizers: [] } });
@@ -118,7 +120,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
     const { target, assertGone } = await setUp("oidc");
     const access = await rig.user({ name: "oidc", rules: EVERYTHING });
     const user = { "auth-provider": { name: "oidc", config: { "id-token": access.token } } };
-    await assertGone(await runTeardown(kubeconfigOf(access, { user }), target));
+    await assertGone(await runWith(kubeconfigOf(access, { user }), target));
   });
 
   test("from inside a pod, with its account and namespace", async (t) => {
@@ -136,8 +138,8 @@ describe("a teardown connects", { concurrency: 4 }, () => {
   test("as the user and groups that the kubeconfig impersonates", async () => {
     const { target, assertGone } = await setUp("impersonated");
     const as = (groups) => kubeconfigOf(rig, { user: { token: rig.token, as: "zoë", "as-groups": groups } });
-    assert.match((await runTeardown(as(["nobody"]), target)).told, /User \\"zoë\\" cannot/);
-    await assertGone(await runTeardown(as(["nobody", "system:masters"]), target));
+    assert.match((await runWith(as(["nobody"]), target)).message, /User "zoë" cannot/);
+    await assertGone(await runWith(as(["nobody", "system:masters"]), target));
   });
 
   for (const [scheme, handshake] of [
@@ -148,13 +150,13 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       const { target, assertGone } = await setUp(`tunnel-${scheme}`);
       const gateway = await rig.proxy({ prefix: "/k8s/clusters/c-1" });
       const tunnel = await startRelay(t, gateway.server, handshake);
-      const named = (name) =>
+      const serverNamed = (name) =>
         kubeconfigOf(gateway, { cluster: { "proxy-url": `${scheme}://${tunnel.address}`, "tls-server-name": name } });
-      await assert.rejects(runTeardown(named("other.test"), target), {
+      await assert.rejects(runWith(serverNamed("other.test"), target), {
         failure: "unreachable",
         message: /for another name/,
       });
-      await assertGone(await runTeardown(named("kubernetes.test"), target));
+      await assertGone(await runWith(serverNamed("kubernetes.test"), target));
       assert.ok(tunnel.connections > 0 && tunnel.connections < gateway.requests.length, "connections are kept alive");
     });
   }
@@ -178,7 +180,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       [script("hangs", "echo s3cr3t; exec sleep 600"), /gave no answer within 5s/],
     ];
     const refusals = cases.map(([user, message]) =>
-      assert.rejects(runTeardown(kubeconfigOf(rig, { user }), target, { patienceSeconds: 5 }), (error: Error) => {
+      assert.rejects(runWith(kubeconfigOf(rig, { user }), target, { patienceSeconds: 5 }), (error: Error) => {
         assert.equal(error["failure"], "unauthenticated", error.message);
         assert.match(error.message, message);
         assert.doesNotMatch(inspect(error), /s3cr3t/);
@@ -186,7 +188,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       }),
     );
     await Promise.all(refusals);
-    await assertUntouched(rig, [live]);
+    await assertAlive(rig, live);
   });
 });
 
@@ -224,7 +226,7 @@ test("another cluster, even at the old address, gets no write, and both identiti
 
   address.server = other.server;
   const remove = (kubeconfig: string, creator: string) =>
-    runTeardown(kubeconfig, targetOf([namesake]), {
+    runWith(kubeconfig, named(namesake), {
       checkCluster: (reader) => assertSameCluster(reader, recorded[creator]),
     });
   const systemUid = async ({ api }) => (await api.get(namespace("kube-system"))).metadata.uid;
@@ -238,5 +240,5 @@ test("another cluster, even at the old address, gets no write, and both identiti
     failure: "unreachable",
     message: /does not trust its certificate/,
   });
-  await assertUntouched(other, [second.object]);
+  await assertAlive(other, second.object);
 });

@@ -4,8 +4,19 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import { checkout, configMap, toYaml, until, useRig, type Fault, type FaultProxy, type Hook } from "../rig";
-import { assertDone, causesOf, installPlatform, runTeardown, SECRET_VALUE, targetOf } from "./fault-scenario";
+import {
+  checkout,
+  configMap,
+  startRig,
+  toYaml,
+  until,
+  useRig,
+  type Fault,
+  type Hook,
+  type ProxiedRequest,
+} from "../rig";
+import { assertAlive, assertResult, named, runEngine } from "./engine";
+import { installPlatform, SECRET_VALUE } from "./fault-scenario";
 
 const rig = useRig();
 const SEED = Number(process.env.FAULT_SEED ?? 1);
@@ -25,7 +36,7 @@ function firstAttempts(fault: Fault): Hook {
 }
 
 /** What holds for every teardown, whatever went wrong on the way. */
-function assertWellBehaved({ requests }: FaultProxy) {
+function assertWellBehaved(requests: ProxiedRequest[]) {
   const accepted = requests.filter(({ status, body }) => status < 300 && body?.propagationPolicy === "Foreground");
   assert.equal(
     new Set(accepted.map(({ body }) => body.preconditions.uid)).size,
@@ -41,42 +52,100 @@ function assertWellBehaved({ requests }: FaultProxy) {
 
 async function survives(name: string, hook: Hook, options = {}) {
   const platform = await installPlatform(rig, name);
-  let injected = 0;
+  const injected = new Map<ProxiedRequest, Fault>();
   const proxy = await rig.proxy({
     async hook(request) {
       const fault = await hook(request);
-      if (fault) injected++;
+      if (fault) injected.set(request, fault);
       return fault;
     },
   });
-  const outcome = await platform.tearDown(proxy.kubeconfig, options);
-  assertDone(outcome);
+  const outcome = await platform.tearDown(proxy, options);
+  assertResult(outcome, "done");
   await platform.assertGone();
-  assert.ok(injected > 0, "no fault was injected");
-  assertWellBehaved(proxy);
-  assert.ok(!outcome.told.includes(SECRET_VALUE) && !outcome.told.includes(rig.token));
+  assert.ok(injected.size > 0, "no fault was injected");
+  // What the proxy answered by itself never reached the cluster.
+  assertWellBehaved(proxy.requests.filter((request) => typeof injected.get(request) !== "object"));
+  for (const value of [SECRET_VALUE, btoa(SECRET_VALUE), rig.token])
+    assert.ok(!JSON.stringify(outcome).includes(value));
   return proxy;
 }
 
-describe("a teardown under faults", { concurrency: 6 }, () => {
+describe("a teardown under faults", { concurrency: 8 }, () => {
+  test("outlasts an API server that is down for 20 seconds", async (t) => {
+    const own = await startRig();
+    t.after(() => own.stop());
+    const platform = await installPlatform(own, "restarted");
+    const restart = async () => {
+      await until(() => platform.operator.entries().length === 0);
+      await own.stopApiServer();
+      assert.equal(platform.driver.entries("disk").length, 1, "it was over before the restart");
+      await sleep(20_000);
+      await own.startApiServer();
+      platform.driver.options.deleteMs = 0;
+    };
+    platform.driver.options.deleteMs = 5000;
+    const [outcome] = await Promise.all([platform.tearDown(own), restart()]);
+    assertResult(outcome, "done");
+    await platform.assertGone();
+  });
+
   test("fails within a minute, and says why, when the server cuts, ignores or turns away every request", async () => {
     const cases: [Fault, RegExp][] = [
       ["reset", /connection was cut/],
       ["hang", /no answer came in time/],
       [{ status: 503, body: "<html>No healthy upstream</html>" }, /503 Service Unavailable/],
     ];
-    const target = targetOf([configMap({ name: "any", namespace: "default" })]);
+    const [object] = await rig.api.apply(configMap({ name: "any", namespace: "default" }));
     const started = Date.now();
     const attempts = cases.map(async ([fault, message]) => {
       const proxy = await rig.proxy({ hook: () => fault });
-      await assert.rejects(runTeardown(proxy.kubeconfig, target), { failure: "unreachable", message });
+      await assert.rejects(runEngine(proxy, named(object)), { failure: "unreachable", message });
       assert.ok(proxy.requests.length < 60, "it did not back off");
     });
     await Promise.all(attempts);
     assert.ok(Date.now() - started < 60_000);
+    await assertAlive(rig, object);
   });
 
-  test("ends with an empty ledger after kill -9 at seeded points and a rerun", async () => {
+  test("spares the driver and names the cause while a read or a write keeps failing, then resumes", async () => {
+    const platform = await installPlatform(rig, "failing");
+    const proxy = await rig.proxy();
+    const cases: [string, RegExp, RegExp][] = [
+      ["GET", /\/persistentvolumes$/, /list persistentvolumes.*500/],
+      ["DELETE", /\/persistentvolumeclaims\//, /delete persistentvolumeclaims.*500/],
+    ];
+    for (const [method, path, cause] of cases) {
+      proxy.hook = (request) =>
+        request.method === method && path.test(request.path) ? { status: 500, body: "<html>Oops</html>" } : undefined;
+      const outcome = await platform.tearDown(proxy, { timeoutSeconds: 25 });
+      assert.notEqual(outcome.result, "done");
+      assert.match(outcome.message, cause);
+      assert.ok(platform.driver.running());
+      assert.equal(platform.driver.entries("disk").length, 1);
+    }
+    assertResult(await platform.tearDown(rig), "done");
+    await platform.assertGone();
+  });
+
+  test("keeps to its timeout when the server stops answering, or only throttles, half way", async () => {
+    const cases: [Fault, RegExp][] = [
+      ["hang", /list configmaps in namespace default: no answer came in time/],
+      [{ status: 429, headers: { "retry-after": "3600" } }, /list configmaps in namespace default: Too Many Requests/],
+    ];
+    const attempts = cases.map(async ([fault, cause], n) => {
+      const held = configMap({ name: `held-${n}`, namespace: "default", finalizers: ["example.com/held"] });
+      await rig.api.apply(held);
+      const proxy = await rig.proxy({ hook: () => (proxy.writes()[0]?.status ? fault : undefined) });
+      const outcome = await runEngine(proxy, named(held), { timeoutSeconds: 15 });
+      assertResult(outcome, "timeout", "request-failed");
+      assert.match(outcome.message, cause);
+      assert.ok(outcome.seconds < 30, `it took ${outcome.seconds} s`);
+    });
+    await Promise.all(attempts);
+  });
+
+  test("ends with an empty ledger after kill -9 and a rerun, with the controllers among its targets", async () => {
     const platform = await installPlatform(rig, "killed");
     const file = path.join(rig.dir, "killed.yaml");
     fs.writeFileSync(file, toYaml(platform.objects));
@@ -104,10 +173,12 @@ describe("a teardown under faults", { concurrency: 6 }, () => {
 
   test("waits as long as a 429's Retry-After says", async () => {
     const { requests } = await survives("throttled", firstAttempts({ status: 429, headers: { "retry-after": "1" } }));
-    for (const throttled of requests.filter(({ status, method }) => status === 429 && method === "DELETE")) {
+    const deletes = requests.filter(({ status, method }) => status === 429 && method === "DELETE");
+    const pauses = deletes.flatMap((throttled) => {
       const next = requests.slice(requests.indexOf(throttled) + 1).find((later) => keyOf(later) === keyOf(throttled));
-      assert.ok(!next || next.time - throttled.time >= 1000);
-    }
+      return next ? next.time - throttled.time : [];
+    });
+    assert.ok(pauses.length > 5 && Math.min(...pauses) >= 1000, pauses.join());
   });
 
   test("is not fooled by a proxy's error pages, resets, or answers that are cut short", async () => {
@@ -123,7 +194,7 @@ describe("a teardown under faults", { concurrency: 6 }, () => {
     );
   });
 
-  test("does not repeat a write whose answer was lost", async () => {
+  test("[main] does not repeat a write whose answer was lost", async () => {
     await survives("lost", firstAttempts("lose-answer"));
   });
 
@@ -157,6 +228,17 @@ describe("a teardown under faults", { concurrency: 6 }, () => {
     assert.ok(requests.filter(({ watch, path }) => watch && path.endsWith("/pods")).length < 10 + 10 * seconds);
   });
 
+  test("notices the end although its open watch was cut", async () => {
+    const held = configMap({ name: "cut", namespace: "default", finalizers: ["example.com/held"] });
+    await rig.api.apply(held);
+    const proxy = await rig.proxy();
+    const running = runEngine(proxy, named(held));
+    await until(() => proxy.requests.some(({ watch, status }) => watch && status === 200));
+    proxy.dropWatches();
+    await rig.api.patch(held, { metadata: { finalizers: [] } });
+    assertResult(await running, "done");
+  });
+
   test("reads a list again when its continue token expires", async () => {
     const firstPage = firstAttempts({ status: 200, body: { kind: "List", metadata: { continue: "old" }, items: [] } });
     await survives("expired", (request) => {
@@ -165,48 +247,12 @@ describe("a teardown under faults", { concurrency: 6 }, () => {
     });
   });
 
-  test("spares the driver and names the cause while a read or a write keeps failing, then resumes", async () => {
-    const platform = await installPlatform(rig, "failing");
-    const proxy = await rig.proxy();
-    const cases: [string, RegExp, RegExp][] = [
-      ["GET", /\/persistentvolumes$/, /list persistentvolumes.*500/],
-      ["DELETE", /\/persistentvolumeclaims\//, /delete persistentvolumeclaims.*500/],
-    ];
-    for (const [method, path, cause] of cases) {
-      proxy.hook = (request) =>
-        request.method === method && path.test(request.path) ? { status: 500, body: "<html>Oops</html>" } : undefined;
-      const outcome = await platform.tearDown(proxy.kubeconfig, { timeoutSeconds: 25 });
-      assert.notEqual(outcome.result, "done");
-      assert.match(causesOf(outcome), cause);
-      assert.ok(platform.driver.running());
-      assert.equal(platform.driver.entries("disk").length, 1);
-    }
-    assertDone(await platform.tearDown(rig.kubeconfig));
-    await platform.assertGone();
-  });
-
   test("ends correctly twice when two run at once", async () => {
     const platform = await installPlatform(rig, "twice");
     const run = async () => {
-      assertDone(await platform.tearDown(rig.kubeconfig));
+      assertResult(await platform.tearDown(rig), "done");
       await platform.assertGone();
     };
     await Promise.all([run(), run()]);
   });
-});
-
-test("a teardown outlasts an API server that is down for 20 seconds", async () => {
-  const platform = await installPlatform(rig, "restarted");
-  const restart = async () => {
-    await until(() => platform.operator.entries().length === 0);
-    await rig.stopApiServer();
-    assert.equal(platform.driver.entries("disk").length, 1, "it was over before the restart");
-    await sleep(20_000);
-    await rig.startApiServer();
-    platform.driver.options.deleteMs = 0;
-  };
-  platform.driver.options.deleteMs = 5000;
-  const [outcome] = await Promise.all([platform.tearDown(rig.kubeconfig), restart()]);
-  assertDone(outcome);
-  await platform.assertGone();
 });

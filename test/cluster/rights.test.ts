@@ -3,7 +3,8 @@ import { describe, test } from "node:test";
 import { assertSameCluster, identify } from "../../provider/teardown/identity";
 import { openCluster } from "../../provider/teardown/connection";
 import { claim, configMap, deployment, namespace, rule, secret, until, useRig } from "../rig";
-import { assertDone, assertUntouched, causesOf, installPlatform, runTeardown, targetOf } from "./fault-scenario";
+import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
+import { installPlatform } from "./fault-scenario";
 
 const rig = useRig();
 const ALL = ["get", "list", "watch", "delete", "patch"];
@@ -18,31 +19,38 @@ async function widgetsIn(name: string, ...namespaces: string[]) {
 }
 
 describe("a teardown with a limited role", { concurrency: 4 }, () => {
-  test("polls when it may not watch, and does not keep asking", async () => {
+  test("[main] polls when it may not watch, and does not keep asking", async () => {
     const platform = await installPlatform(rig, "unwatched");
     const proxy = await rig.proxy({
       as: await rig.user({ name: "unwatched", rules: [rule("*", "*", ["get", "list", "delete"])] }),
     });
-    assertDone(await platform.tearDown(proxy.kubeconfig));
+    assertResult(await platform.tearDown(proxy), "done");
     await platform.assertGone();
     const watches = proxy.requests.filter(({ watch }) => watch).map(({ path }) => path);
     assert.ok(watches.length > 0 && watches.length <= 2 * new Set(watches).size);
   });
 
-  test("reads within `namespaces` when it may not list across the cluster", async () => {
-    const { operator, widgets, guarded } = await widgetsIn("bounded", "mine", "theirs");
-    const { kubeconfig } = await rig.user({ name: "bounded", namespaceRules: { mine: [rule("*", "*", ALL)] } });
-    const policy = { dependents: "delete", namespaces: ["mine"] } as const;
+  for (const outOfScope of ["refuse", "ignore"] as const) {
+    test(`reads within \`namespaces\`, and warns of the rest, under outOfScope ${outOfScope}`, async () => {
+      const [mine, theirs] = [`${outOfScope}-mine`, `${outOfScope}-theirs`];
+      const { operator, widgets, guarded } = await widgetsIn(outOfScope, mine, theirs);
+      const user = await rig.user({ name: outOfScope, namespaceRules: { [mine]: [rule("*", "*", ALL)] } });
 
-    const unsure = await runTeardown(kubeconfig, guarded, policy);
-    assert.notEqual(unsure.result, "done", "the operator may have users that this role cannot see");
-    assert.match(causesOf(unsure), /list widgets\.bounded\.example\.com/);
+      for (const namespaces of [undefined, [mine, theirs]]) {
+        const unsure = await runEngine(user, guarded, { dependents: "delete", outOfScope, namespaces });
+        assertResult(unsure, "blocked", "access-denied");
+        assert.ok(unsure.message.includes(`list widgets.${operator.group}`), unsure.message);
+        await assertAlive(rig, widgets);
+      }
 
-    assertDone(await runTeardown(kubeconfig, guarded, { ...policy, outOfScope: "ignore" }));
-    assert.equal(await rig.api.exists(widgets[0]), false);
-    assert.equal(operator.entries().length, 1);
-    await assertUntouched(rig, [widgets[1]]);
-  });
+      const outcome = await runEngine(user, guarded, { dependents: "delete", outOfScope, namespaces: [mine] });
+      assertResult(outcome, "done");
+      assert.match(outcome.warnings, new RegExp(`not verified.*outside ${mine}`));
+      await assertGone(rig, widgets[0]);
+      assert.equal(operator.entries().length, 1);
+      await assertAlive(rig, widgets[1]);
+    });
+  }
 
   test("drains named objects with only get and delete, and leaves their children to the collector", async () => {
     const { operator, widgets } = await widgetsIn("named", "named");
@@ -52,12 +60,12 @@ describe("a teardown with a limited role", { concurrency: 4 }, () => {
     );
     const pods = () => rig.api.list("v1", "Pod", { namespace: "named" });
     await until(async () => (await pods())[0]?.status.phase === "Running");
-    const { kubeconfig } = await rig.user({ name: "named", rules: [rule("*", "*", ["get", "delete"])] });
-    const outcome = await runTeardown(kubeconfig, targetOf([app, ...widgets]));
-    assertDone(outcome);
+    const user = await rig.user({ name: "named", rules: [rule("*", "*", ["get", "delete"])] });
+    const outcome = await runEngine(user, named(app, widgets));
+    assertResult(outcome, "done");
     assert.deepEqual([await pods(), operator.entries()], [[], []]);
     assert.match(outcome.warnings, /list/);
-    await assertUntouched(rig, [bystander]);
+    await assertAlive(rig, bystander);
   });
 
   test("names a missing right by verb and resource, and leaves the controllers running", async () => {
@@ -74,17 +82,17 @@ describe("a teardown with a limited role", { concurrency: 4 }, () => {
     ];
     const groups = ["apps", "batch", "storage.k8s.io", "rbac.authorization.k8s.io", "apiextensions.k8s.io"];
     const cases: [object[], RegExp][] = [
-      [[rule("", core, ALL), rule([...groups, platform.operator.group], "*", ALL)], /cannot list persistentvolumes/],
+      [[rule("", core, ALL), rule([...groups, platform.operator.group], "*", ALL)], /Cannot list persistentvolumes/],
       [
         [rule("*", "*", ["get", "list", "watch"]), rule(["", ...groups], "*", "delete")],
-        /cannot delete widgets\.lacking\.example\.com/,
+        /cannot delete widgets\.lacking\.example\.com/i,
       ],
     ];
     const lacking = async (index: number) => {
       const [rules, right] = cases[index];
-      const outcome = await platform.tearDown((await rig.user({ name: `lacking-${index}`, rules })).kubeconfig);
-      assert.match(causesOf(outcome), right);
-      assert.ok(outcome.findings.some(({ code }) => code === "access-denied"));
+      const outcome = await platform.tearDown(await rig.user({ name: `lacking-${index}`, rules }));
+      assert.match(outcome.message, right);
+      assert.deepEqual([...new Set(outcome.findings.map(({ code }) => code))], ["access-denied"], outcome.message);
       assert.ok(outcome.result === "blocked" || outcome.result === "refused", outcome.result);
     };
     await lacking(0);
@@ -100,26 +108,26 @@ describe("a teardown with a limited role", { concurrency: 4 }, () => {
     await rig.api.apply(namespace("preview"), deployment(here), secret({ ...here, data: { key: "value" } }));
     const data = await rig.api.apply(claim({ ...here, storageClass: "none" }));
     const bystanders = await rig.api.apply(namespace("neighbour"), configMap({ ...here, namespace: "neighbour" }));
-    const { kubeconfig } = await rig.user({
+    const user = await rig.user({
       name: "preview",
       rules: [{ ...rule("", "namespaces", ["get", "delete"]), resourceNames: ["preview"] }],
       namespaceRules: { preview: [rule("", ["pods", "configmaps", "services"], ALL), rule("apps", "*", ALL)] },
     });
-    const { reader, close } = await openCluster({ kubeconfig, namespace: "preview" });
+    const { reader, close } = await openCluster({ kubeconfig: user.kubeconfig, namespace: "preview" });
     t.after(close);
     const identity = await identify(reader);
     const checkCluster = (reader) => assertSameCluster(reader, identity);
     const target = { objects: [{ group: "", kind: "Namespace", name: "preview" }], drainNamespaces: true };
 
-    const refused = await runTeardown(kubeconfig, target, { checkCluster });
+    const refused = await runEngine(user, target, { checkCluster });
     assert.deepEqual([refused.result === "done", refused.written], [false, 0]);
-    assert.match(causesOf(refused), /list persistentvolumeclaims/);
-    await assertUntouched(rig, data);
+    assert.match(refused.message, /list persistentvolumeclaims/);
+    await assertAlive(rig, data);
 
-    const outcome = await runTeardown(kubeconfig, target, { checkCluster, volumes: "delete" });
-    assertDone(outcome);
+    const outcome = await runEngine(user, target, { checkCluster, volumes: "delete" });
+    assertResult(outcome, "done");
     assert.equal(await rig.api.exists(namespace("preview")), false);
-    assert.match(outcome.warnings, /secrets|Secret|kinds/);
-    await assertUntouched(rig, bystanders);
+    assert.match(outcome.warnings, /not verified/);
+    await assertAlive(rig, bystanders);
   });
 });
