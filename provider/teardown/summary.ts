@@ -1,23 +1,20 @@
-import { isKind } from "../objects/bodies";
-import { distinct, groupBy, sortedBy, sortedByName } from "../objects/collections";
-import { KIND } from "../objects/kinds";
-import { nameOf, refKey, toRef, type ObjectRef } from "../objects/object";
+import { groupBy, sortedBy, sortedByName } from "../objects/collections";
+import { refKey, toRef, type ObjectRef } from "../objects/object";
 import { handleOf } from "../relations/drivers";
 import { Strength } from "../relations/relation";
 import { dataRefOf, isBacking, isDynamic } from "../relations/volumes";
 import type { Disk, Kept, PlannedStep, PlanSummary } from "./events";
 import type { Plan } from "./plan";
+import { warningsOf } from "./plan-warnings";
 import { refusalsOf, remedyFor } from "./refusals";
 import type { TeardownRequest } from "./request";
 import { liveMembers, type Left, type Memory, type Unit } from "./selection/member";
-import { notVerified } from "./selection/unknowns";
-import { describeTarget } from "./target-notes";
 
 const refsOf = (units: readonly Unit[]): ObjectRef[] => sortedByName(units.map(({ root }) => toRef(root.object)));
 
 /** The plan as users see it. */
 export function summarize(plan: Plan, request: TeardownRequest, memory: Memory): PlanSummary {
-  const { world, units, depths, edges, left } = plan;
+  const { units, depths, edges, left } = plan;
   const stages = groupBy(
     sortedBy(units, ({ root }) => refKey(root.object)),
     (unit) => depths.get(unit),
@@ -34,12 +31,7 @@ export function summarize(plan: Plan, request: TeardownRequest, memory: Memory):
     kept: left.map(toKept),
     refusals: refusalsOf(plan),
     remedy: remedyFor(plan, request, memory),
-    warnings: distinct([
-      ...describeTarget(world, request.target).warnings,
-      ...strandedWarnings(plan, request),
-      ...cycleWarnings(plan),
-      notVerified(world),
-    ]),
+    warnings: warningsOf(plan, request),
   };
 }
 
@@ -58,24 +50,4 @@ function disksOf(unit: Unit): Disk[] {
     const claim = dataRefOf(object);
     return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
   });
-}
-
-export function cycleWarnings({ broken }: Plan): string[] {
-  return broken
-    .filter(({ edge }) => edge.strength !== Strength.guess)
-    .map(({ edge, cycle }) => {
-      const names = refsOf(cycle).map(nameOf).join(", ");
-      return `These need each other in a cycle: ${names}. The weakest relation gives way: ${edge.evidence}.`;
-    });
-}
-
-function strandedWarnings({ world }: Plan, { target }: TeardownRequest): string[] {
-  return (target.objects ?? [])
-    .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.gapAt(ref))
-    .flatMap(({ name }) => {
-      const [first, ...rest] = world.inNamespace(name);
-      if (first === undefined) return [];
-      const others = rest.length > 0 ? ` and ${rest.length} more` : "";
-      return [`Namespace ${name} is gone, but left ${nameOf(first)}${others} stranded. See k8s-teardown why.`];
-    });
 }

@@ -11,6 +11,7 @@ import type { Move } from "./execute/move";
 import { movesOf } from "./execute/moves";
 import { Pace } from "./execute/pace";
 import { Patience } from "./execute/patience";
+import { Provisioning } from "./execute/provisioning";
 import { Sender } from "./execute/sender";
 import { Settling } from "./execute/settling";
 import { Waker } from "./execute/waker";
@@ -19,7 +20,7 @@ import { History, type Reading } from "./history";
 import { plan, type Plan } from "./plan";
 import { remedyFor } from "./refusals";
 import type { TeardownRequest } from "./request";
-import { liveMembers } from "./selection/member";
+import { liveMembers, type Unit } from "./selection/member";
 import { notVerified } from "./selection/unknowns";
 import { summarize } from "./summary";
 import { Survey } from "./survey";
@@ -54,6 +55,7 @@ class Teardown {
   private readonly sender: Sender;
   private readonly patience: Patience;
   private readonly settling: Settling;
+  private readonly provisioning: Provisioning;
   private readonly waker: Waker;
   private readonly pace: Pace;
   private readonly ticker: NodeJS.Timeout;
@@ -74,6 +76,7 @@ class Teardown {
     this.sender = new Sender(cluster.writer, (move) => this.onAccepted(move));
     this.patience = new Patience(this.sender);
     this.settling = new Settling(request.policy.settleSeconds, performance.now());
+    this.provisioning = new Provisioning(cluster.reader, (request.policy.timeoutSeconds * 1000) / 2);
     this.waker = new Waker(cluster.reader, (uid) => this.history.recall(uid));
     this.pace = new Pace(this.survey, this.waker, this.clock.stop);
     this.ticker = setInterval(() => this.plan && this.journal.progress(), 1000);
@@ -116,16 +119,22 @@ class Teardown {
       const isDone = isEmpty && reading.startedAt >= this.settling.until;
       const end = isDone ? "done" : this.patience.verdict(current, performance.now());
       if (reading.isScan && (end !== undefined || isLast)) return this.conclude(end ?? "timeout");
-      isScan = end !== undefined || (await this.advance(reading, current));
+      // What is new in a read of the front was judged against kinds that are out of date.
+      const isNew = ({ root }: Unit): boolean => this.history.firstSeenAt(root.object) >= reading.startedAt;
+      isScan =
+        end !== undefined || (!reading.isScan && current.units.some(isNew)) || (await this.advance(reading, current));
     }
   }
 
   /** Sends what the plan calls for, or else waits. Returns whether the next read must be a scan. */
   private async advance(reading: Reading, current: Plan): Promise<boolean> {
     const { history, settling, sender, pace } = this;
-    const { world, isScan } = reading;
+    const { world, isScan, startedAt } = reading;
+    const unbound = await this.provisioning.held(current, startedAt);
+    const isHeldBack = (unit: Unit): boolean =>
+      unbound.has(unit.root.object) || settling.holdsBack(world, unit, startedAt);
     const clusterNow = this.cluster.reader.now();
-    const called = movesOf(current, { policy: this.request.policy, history, settling, reading, clusterNow });
+    const called = movesOf(current, { policy: this.request.policy, history, isHeldBack, clusterNow });
     for (const text of called.withheld) this.journal.warn(text);
     this.sentAt = performance.now();
     const moves = called.moves.filter((move) => sender.isDue(world, move, this.sentAt));
@@ -193,6 +202,6 @@ class Teardown {
 
   private onAccepted(move: Move): void {
     if (move.step === "delete" || move.step === "collect") this.history.recordDelete(move.member, this.sentAt);
-    this.journal.accepted(move);
+    this.journal.accepted(move, this.plan as Plan);
   }
 }

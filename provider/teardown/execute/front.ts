@@ -3,6 +3,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
+import { isProvisioning } from "../../relations/volumes";
 import type { Plan } from "../plan";
 import { liveMembers, type Member, type Unit } from "../selection/member";
 import type { Places } from "../survey";
@@ -11,6 +12,13 @@ import type { Places } from "../survey";
 
 export function readyUnits({ units, depths }: Plan): Unit[] {
   return units.filter((unit) => depths.get(unit) === 0);
+}
+
+/** The claims that are next to go, and whose volumes may be in the making. */
+export function unboundClaims(plan: Plan): LiveObject[] {
+  return readyUnits(plan)
+    .filter(({ action, root }) => action === "delete" && isProvisioning(plan.world, root.object))
+    .map(({ root }) => root.object);
 }
 
 /** The kinds that must be read to see the front move. */

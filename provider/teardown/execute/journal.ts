@@ -1,12 +1,14 @@
 import { groupBy } from "../../objects/collections";
 import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { recreatorOf } from "../../relations/managers";
+import { isProvisioning } from "../../relations/volumes";
 import type { Finding, Outcome, Remedy, TeardownEvent, Waiting } from "../events";
 import { waitingFor } from "../explain/waiting";
 import type { Plan } from "../plan";
 import { liveMembers, type Left, type Objection } from "../selection/member";
-import { cycleWarnings, toKept } from "../summary";
-import { awaitedObjects } from "./front";
+import { cycleWarnings } from "../plan-warnings";
+import { toKept } from "../summary";
+import { awaitedObjects, unboundClaims } from "./front";
 import type { Move } from "./move";
 import { releaseWarning } from "./releases";
 
@@ -49,15 +51,18 @@ export class Journal {
       }
     }
     if (isScan) this.scanned(plan);
-    this.waiting = [...staying(plan.objections), ...waitingFor(plan.world, awaitedObjects(plan))];
+    this.waiting = [...staying(plan.objections), ...unbound(plan), ...waitingFor(plan.world, awaitedObjects(plan))];
     this.progress();
   }
 
-  accepted(move: Move): void {
+  accepted(move: Move, { world }: Plan): void {
     const { object } = move.member;
     this.written.add(object.uid);
     if (move.step === "release") return this.warn(releaseWarning(move));
     this.emit({ type: "deleted", object: toRef(object), policy: move.policy });
+    if (isProvisioning(world, object)) {
+      this.warn(`${nameOf(object)} was deleted before it had a volume. A disk that was being made for it may be left.`);
+    }
     if (move.step !== "let-go" || !move.livelock) return;
     this.warn(
       `The children of ${nameOf(object)} kept being recreated, so it was deleted in the background before them.`,
@@ -119,4 +124,10 @@ function staying(objections: readonly Objection[]): Waiting[] {
     const count = new Set(group.map((one) => one.object)).size;
     return { example: toRef(object), count, reason: `${text}, and is not being deleted` };
   });
+}
+
+function unbound(plan: Plan): Waiting[] {
+  const claims = unboundClaims(plan);
+  const [example] = claims;
+  return example ? [{ example: toRef(example), count: claims.length, reason: "its volume is being provisioned" }] : [];
 }

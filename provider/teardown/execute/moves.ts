@@ -1,36 +1,32 @@
 import { isCustom } from "../../objects/kinds";
 import { kindKey } from "../../objects/object";
 import { isLoadBalancer } from "../../relations/load-balancers";
-import { isProvisioning } from "../../relations/volumes";
-import type { History, Reading } from "../history";
+import type { History } from "../history";
 import type { Plan } from "../plan";
 import type { Policy } from "../request";
 import { isOwn, type Unit } from "../selection/member";
+import { readyUnits } from "./front";
 import type { Move } from "./move";
 import { collectorMoves, rootPolicy } from "./propagation";
 import { releasesOf } from "./releases";
-import type { Settling } from "./settling";
-
-/** A claim deleted before its volume exists can leak the disk. One that never binds must still go. */
-const PROVISIONING_MS = 15_000;
 
 export interface Circumstances {
   policy: Policy;
   history: History;
-  settling: Settling;
-  reading: Reading;
+  /** Whether a unit that is ready must wait a little longer. */
+  isHeldBack: (unit: Unit) => boolean;
   clusterNow: number;
 }
 
 /** The writes that the plan calls for now, and why some releases are not among them. */
 export function movesOf(plan: Plan, circumstances: Circumstances): { moves: Move[]; withheld: string[] } {
-  const { policy, history, clusterNow } = circumstances;
-  const { world, units, depths, objections, unknowns } = plan;
+  const { policy, history, isHeldBack, clusterNow } = circumstances;
+  const { world, units, objections, unknowns } = plan;
   if (unknowns.length > 0) return { moves: [], withheld: [] };
-  const ready = units.filter((unit) => depths.get(unit) === 0);
+  const ready = readyUnits(plan);
   const mayStart = startFilter(plan);
   const deletes = ready
-    .filter((unit) => unit.action === "delete" && mayStart(unit) && !isHeldBack(unit, circumstances))
+    .filter((unit) => unit.action === "delete" && mayStart(unit) && !isHeldBack(unit))
     .map(({ root }): Move => ({ step: "delete", member: root, policy: rootPolicy(world, root, policy) }));
   const releasable = objections.length === 0 && policy.releaseFinalizers.length > 0 ? ready : [];
   const releases = releasable.map((unit) => releasesOf(plan, unit, policy.releaseFinalizers, clusterNow));
@@ -51,10 +47,4 @@ function startFilter({ objections }: Plan): (unit: Unit) => boolean {
   const staying = new Set(objections.map(({ root }) => kindKey(root)));
   return ({ root }) =>
     isOwn(root) && (isCustom(root.object) || isLoadBalancer(root.object)) && !staying.has(kindKey(root.object));
-}
-
-function isHeldBack(unit: Unit, { history, settling, reading: { world, startedAt } }: Circumstances): boolean {
-  const { object } = unit.root;
-  if (isProvisioning(world, object) && startedAt < history.firstSeenAt(object) + PROVISIONING_MS) return true;
-  return settling.holdsBack(world, unit, startedAt);
 }

@@ -32,6 +32,8 @@ function policyFor(world: World, member: Member, mode: Policy["propagation"]): D
   const tree = member.children.length === 0 ? [member] : [...reach([member], ({ children }) => children)];
   // The collector hands Foreground down, and so would strip a descendant's too.
   if (mode === "background" || tree.some(({ object }) => object.finalizers.includes(ORPHAN))) return "Background";
+  // The collector would wait for it as its own child.
+  if (member.object.owners.some(({ uid }) => uid === member.object.uid)) return "Background";
   if (mode === "foreground") return "Foreground";
   if (tree.some((one) => isFinalizedCustom(one.object) && (one === member || one.children.length > 0)))
     return "Background";

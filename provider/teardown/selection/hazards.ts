@@ -6,7 +6,15 @@ import { trackingOf } from "../../relations/gitops";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { stateHolderOf } from "../../relations/managers";
 import { ownerChain } from "../../relations/owners";
-import { isBacking, isData, isEphemeralClaim, podsUsing, workloadsUsing } from "../../relations/volumes";
+import {
+  backingOf,
+  isBacking,
+  isData,
+  isDynamic,
+  isEphemeralClaim,
+  podsUsing,
+  workloadsUsing,
+} from "../../relations/volumes";
 import type { Context } from "./context";
 import { isOwn, rootOf, type Member } from "./member";
 import * as say from "./wording";
@@ -14,10 +22,13 @@ import type { Complaint } from "./wording";
 
 /** What must not be lost with this member, whoever selected it. */
 export function* hazardsOf(context: Context, member: Member): Iterable<Complaint> {
-  const { policy, guarded } = context;
+  const { world, policy, guarded } = context;
   const { object, reason } = member;
   const marker = policy.keepMarkers === "respect" ? keepMarkerOf(object) : undefined;
   if (marker !== undefined) yield say.marked(object, reason, marker);
+  const backing = policy.keepMarkers === "respect" && isData(object) ? backingOf(world, object) : undefined;
+  const backingMarker = backing && isDynamic(backing) && keepMarkerOf(backing);
+  if (backingMarker) yield say.marked(backing, `goes with ${nameOf(object)}`, backingMarker);
   if (isKind(object, KIND.namespace) && SYSTEM_NAMESPACES.includes(object.name)) yield say.systemNamespace(object);
   if (guarded.workloads.has(object)) yield say.isController(object);
   yield* dataHazards(context, member);
