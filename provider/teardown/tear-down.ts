@@ -3,7 +3,7 @@ import { ClusterError } from "../cluster/cluster-error";
 import { isTerminating } from "../objects/object";
 import type { Outcome, TeardownEvent } from "./events";
 import { Clock } from "./execute/clock";
-import { findingsOf } from "./execute/failure";
+import { findingsOf, troubleFinding } from "./execute/failure";
 import { placesOf } from "./execute/front";
 import { Journal } from "./execute/journal";
 import { lostAccessWarning } from "./execute/lost-access";
@@ -88,7 +88,10 @@ class Teardown {
       const result = await clock.within(this.loop());
       if (clock.interrupted) return journal.finish("interrupted");
       if (result === "done") return journal.finish(result);
-      const findings = await findingsOf(clock.hurried(this.cluster.reader), this.plan, this.sender);
+      const trouble = result === undefined ? this.cluster.trouble() : undefined;
+      const seen = await findingsOf(clock.hurried(this.cluster.reader), this.plan, this.sender);
+      const findings =
+        trouble === undefined ? seen : [troubleFinding(trouble), ...seen.filter(({ code }) => code !== "in-progress")];
       return journal.finish(
         result ?? "timeout",
         findings,

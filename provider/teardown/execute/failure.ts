@@ -1,9 +1,10 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/cluster-error";
 import { distinct } from "../../objects/collections";
-import { toRef } from "../../objects/object";
+import { isTerminating, toRef } from "../../objects/object";
 import type { Finding } from "../events";
 import { diagnose } from "../explain/diagnose";
+import { capitalized } from "../explain/wording";
 import type { Plan } from "../plan";
 import { refusalsOf } from "../refusals";
 import { liveMembers } from "../selection/member";
@@ -19,12 +20,21 @@ export async function findingsOf(reader: Reader, plan: Plan | undefined, sender:
     if (error !== undefined) failures.set(object.uid, error);
     return error === undefined ? [] : [object];
   });
-  const stuck = distinct([...failed, ...awaitedObjects(plan)]);
+  // Behind a gap, what merely seems to be going may not be.
+  const awaited = awaitedObjects(plan).filter((one) => plan.unknowns.length === 0 || isTerminating(one));
+  const stuck = distinct([...failed, ...awaited]);
   const findings = [
     ...refusalsOf(plan),
     ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];
+}
+
+/** For a teardown whose time ran out in the middle of a request, so that its last plan may be out of date. */
+export function troubleFinding(trouble: string): Finding {
+  const advice = [{ text: "Check the API server's health and the way to it, then try again." }];
+  const cause = capitalized(trouble);
+  return { chain: [], objects: [], code: "request-failed", cause, certainty: "evidence", notes: [], advice };
 }
 
 function outOfTime(plan: Plan | undefined, cause: string): Finding {
