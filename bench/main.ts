@@ -37,8 +37,8 @@ async function runRows(bench: Bench): Promise<void> {
   const kept = (options.rows && readResults(options.out)?.rows) || {};
   const rows: Rows = {};
   const running: Promise<void>[] = [];
-  for (const [name, { run, aside }] of Object.entries(ROWS)) {
-    if ((options.rows && !options.rows.includes(name)) || (aside && !options.slowPeers)) continue;
+  for (const [name, { run, aside, slowPeer }] of Object.entries(ROWS)) {
+    if ((options.rows && !options.rows.includes(name)) || (slowPeer && !options.slowPeers)) continue;
     console.error(`${name}, from ${Math.round(process.uptime())} s`);
     delete kept[name];
     const row = async () => {

@@ -3,14 +3,14 @@ import type { Row } from "./row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 
 /** In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. */
-export const ROWS: Record<string, { run: Row; aside?: boolean }> = {
+export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean }> = {
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },
-  kubectl: { run: kubectlRow, aside: true },
-  idle: { run: idleRow },
+  kubectl: { run: kubectlRow, aside: true, slowPeer: true },
   set: { run: setRow },
-  helm: { run: helmRow, aside: true },
+  helm: { run: helmRow, aside: true, slowPeer: true },
+  idle: { run: idleRow, aside: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
 };

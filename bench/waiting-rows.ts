@@ -4,13 +4,14 @@ import { openCluster } from "../provider/teardown/connection";
 import { DEFAULT_POLICY } from "../provider/teardown/request";
 import { tearDown } from "../provider/teardown/tear-down";
 import { configMap, crd, ref, toYaml, until, type KubeObject } from "../test/rig";
-import { teardownCommand, type Bench } from "./bench";
+import { Bench, teardownCommand } from "./bench";
 import { inParallel } from "./raw-client";
 import { destroyCommand } from "./contenders";
-import { target, type Row } from "./row";
+import { target, type Row, type RowResult } from "./row";
 import { freshNamespace } from "./workload";
 
-const IDLE_SECONDS = 40;
+/** Long enough to take in one of the full scans that a wait makes now and then. */
+const IDLE_SECONDS = 135;
 
 const range = (count: number) => [...Array(count).keys()];
 
@@ -79,7 +80,13 @@ export const wakeRow: Row = async (bench) => {
   }
 };
 
-export const idleRow: Row = async (bench) => {
+export const idleRow: Row = (bench) => {
+  const row = Bench.on(bench.rig, bench.settings, "idle").then(countIdleRequests);
+  bench.holdTimingFor(row);
+  return row;
+};
+
+async function countIdleRequests(bench: Bench): Promise<RowResult> {
   const held = await heldConfigMaps(bench, 1000);
   const removal = bench.run(teardownCommand("delete", "-f", bench.write("held.yaml", toYaml(held)), "--yes"));
   const observe = async () => {
@@ -98,7 +105,7 @@ export const idleRow: Row = async (bench) => {
     measurements: [idle],
     targets: target("1,000 stuck objects: requests a second", idle.requests / idle.seconds, "<=", 2),
   };
-};
+}
 
 /** It leaves the cluster crowded, so it runs last. */
 export const crowdRow: Row = async (bench) => {
