@@ -17,6 +17,7 @@ export interface RunOptions extends Partial<Policy> {
 }
 
 export interface Run extends Outcome {
+  timeoutSeconds: number;
   events: TeardownEvent[];
   plan?: PlanSummary;
   /** One text a line. */
@@ -43,14 +44,14 @@ export async function runEngine(
   target: Target,
   options: RunOptions = {},
 ): Promise<Run> {
-  const { onEvent, signal, patienceSeconds, checkCluster, ...policy } = options;
+  const { onEvent, signal, patienceSeconds, checkCluster, timeoutSeconds = 90, ...policy } = options;
   const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds });
   const events: TeardownEvent[] = [];
   const texts = (type: string) => events.flatMap((event) => (event.type === type && "text" in event ? event.text : []));
   try {
     const outcome = await tearDown(
       cluster,
-      { target, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } },
+      { target, policy: { ...DEFAULT_POLICY, timeoutSeconds, ...policy } },
       {
         signal,
         checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
@@ -63,6 +64,7 @@ export async function runEngine(
     const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
     return {
       ...outcome,
+      timeoutSeconds,
       events,
       plan: events.find((event) => event.type === "planned")?.plan,
       warnings: texts("warning").join("\n"),
@@ -77,6 +79,7 @@ export async function runEngine(
 export function assertResult(run: Run, result: Outcome["result"], code?: Outcome["findings"][number]["code"]): void {
   const told = `${run.result} ${run.findings.map(({ code }) => code).join()}\n${run.message}\n${run.warnings}`;
   assert.equal(run.result, result, told);
+  if (result === "done") assert.ok(run.seconds < run.timeoutSeconds, "It was done only at the timeout");
   if (code) assert.ok(run.findings.map(({ code }) => code).includes(code), `no finding is ${code}: ${told}`);
 }
 
