@@ -91,6 +91,8 @@ export interface Cluster {
   writer: Writer;
   /** Why a request that is still being tried has not succeeded yet, if one is failing or slow. */
   trouble(): string | undefined;
+  /** The namespace of the ServiceAccount that the connection signs in as, if it does. */
+  accountNamespace(): string | undefined;
   /** Ends requests in flight and closes the sockets. */
   close(): void;
 }

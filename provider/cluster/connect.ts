@@ -18,6 +18,7 @@ export function connect(spec: ConnectionSpec, options: TransportOptions, ambient
     reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
     writer: new LiveWriter(transport.send, connection.namespace),
     trouble: () => transport.openCalls.trouble(),
+    accountNamespace: () => transport.credentials.accountNamespace,
     close: () => transport.close(),
   };
 }

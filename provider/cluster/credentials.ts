@@ -3,7 +3,7 @@ import type { RequestOptions } from "node:https";
 import { ClusterError } from "./cluster-error";
 import { type PluginLimits, runPlugin } from "./exec-plugin";
 import { type Account, type Connection, readPem } from "./kubeconfig";
-import { codeOf } from "./unknown-values";
+import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 export interface Credential {
   headers: Record<string, string | string[]>;
@@ -20,6 +20,8 @@ const RENEW_EARLY_MS = 10_000;
 
 /** The connection's credential. However many requests ask at once, it is fetched once. */
 export class Credentials {
+  /** The namespace of the ServiceAccount whose token was last fetched, if it was one. */
+  accountNamespace?: string;
   private held?: Credential;
   private fetching?: Promise<Credential>;
 
@@ -32,7 +34,10 @@ export class Credentials {
   async current(): Promise<Credential> {
     if (this.held && Date.now() < this.held.renewAt) return this.held;
     this.fetching ??= fetchCredential(this.connection, this.limits)
-      .then((credential) => (this.held = credential))
+      .then((credential) => {
+        this.accountNamespace = accountNamespaceOf(credential);
+        return (this.held = credential);
+      })
       .finally(() => (this.fetching = undefined));
     return this.fetching;
   }
@@ -48,6 +53,11 @@ export class Credentials {
       // A login may be rewriting the file at this moment. The account that was read earlier still stands.
     }
   }
+}
+
+function accountNamespaceOf({ secret = "" }: Credential): string | undefined {
+  const claims = parseJson(Buffer.from(secret.split(".")[1] ?? "", "base64url").toString());
+  return isRecord(claims) ? /^system:serviceaccount:([^:]+):/.exec(String(claims.sub))?.[1] : undefined;
 }
 
 async function fetchCredential({ account, endpoint }: Connection, limits: PluginLimits): Promise<Credential> {

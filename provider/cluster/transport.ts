@@ -52,7 +52,7 @@ export class Transport {
   private readonly patienceMs: number;
   private readonly firstAnswerMs: number;
   private readonly wire: Wire;
-  private readonly credentials: Credentials;
+  readonly credentials: Credentials;
   private readonly health: Health;
   private lastBreakdown?: ClusterError;
   private clockOffset?: number;

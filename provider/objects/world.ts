@@ -29,10 +29,16 @@ export class World {
     }
     this.objects = [...this.uids.values()];
     this.kinds = sortedBy(kinds, kindKey);
-    for (const object of this.objects) for (const owner of object.owners) append(this.byOwner, owner.uid, object);
     this.byKind = groupBy(this.objects, kindKey);
     this.byNamespace = groupBy(this.objects, (object) => object.namespace);
     this.served = new Map(kinds.map((kind) => [kindKey(kind), kind]));
+    for (const object of this.objects) {
+      for (const owner of object.owners) {
+        // The collector never follows a reference from a cluster-scoped object to a namespaced owner.
+        const isValid = object.namespace !== undefined || this.kindOf(owner)?.namespaced !== true;
+        if (isValid) append(this.byOwner, owner.uid, object);
+      }
+    }
   }
 
   all(...keys: readonly string[]): LiveObject[] {

@@ -30,7 +30,8 @@ function isGoing(world: World, object: LiveObject, path: ReadonlySet<LiveObject>
   if (object.owners.length === 0 || path.has(object)) return false;
   return object.owners.every((ref) => {
     const owner = world.byUid(ref.uid);
-    if (owner === undefined) return isOwnerGone(world, object, ref) && isResolvable(world, object, ref);
+    if (!isResolvable(world, object, ref)) return false;
+    if (owner === undefined) return isOwnerGone(world, object, ref);
     return !owner.finalizers.includes(ORPHAN) && isGoing(world, owner, new Set([...path, object]));
   });
 }

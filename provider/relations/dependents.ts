@@ -22,6 +22,8 @@ export interface Dependent {
   object: LiveObject;
   /** Reads after the object's name. */
   reason: string;
+  /** It is only in the way of its namespace, which is no reason to delete an owner outside that. */
+  contained?: boolean;
   /** The evidence is too weak to delete on. `hold`: it must go all the same. `await`: only if it is going. */
   weak?: "hold" | "await";
 }

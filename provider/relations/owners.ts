@@ -16,7 +16,9 @@ export function sparesChildren(object: LiveObject): boolean {
 }
 
 export function livingOwners(world: World, object: LiveObject): LiveObject[] {
-  return distinct(object.owners.map((owner) => world.byUid(owner.uid)));
+  const owners = distinct(object.owners.map((owner) => world.byUid(owner.uid)));
+  // A reference into another namespace is void, and must not lead a deletion there.
+  return owners.filter(({ namespace }) => namespace === undefined || namespace === object.namespace);
 }
 
 /** Whether live reads show that this owner no longer exists. */

@@ -34,7 +34,7 @@ interface Trace extends Ghost, Pick<Member, "reason"> {
 const LATE_CHILDREN_MS = 1000;
 /** The volume of a claim that is being provisioned can appear after the claim is gone. */
 const LATE_VOLUME_MS = 10_000;
-const MOST_REFILLS = 3;
+const MOST_REFILLS = 2;
 
 /** What one teardown remembers between reads. Gone means gone with all that it owned, so members outlast their objects. */
 export class History implements Memory {
@@ -118,12 +118,12 @@ export class History implements Memory {
   }
 
   /** Deletes that follow from one read share their time. */
-  recordDelete({ object, role, parent }: Member, now: number): void {
+  recordDelete({ object, parent }: Member, now: number): void {
     const key = refKey(object);
     this.deletedUids.set(key, (this.deletedUids.get(key) ?? new Set<string>()).add(object.uid));
     this.firstDeleteAt = Math.min(this.firstDeleteAt, now);
-    if (role !== "content" || parent !== undefined || !this.isNewcomer(object)) return;
     const { namespace } = object;
+    if (parent !== undefined || !this.isNewcomer(object)) return;
     this.refills.set(namespace, distinct([...(this.refills.get(namespace) ?? []), now]));
   }
 

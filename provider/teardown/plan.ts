@@ -29,7 +29,12 @@ export function plan(world: World, request: TeardownRequest, memory: Memory = Hi
     ...selection.earlyGoers.map(beforeOwner),
     ...finalizersBeforeNewcomers(members, memory),
   ];
-  return { ...selection, ...order(selection.units, relations), world, unknowns: unknownsOf(world, request, selection) };
+  return {
+    ...selection,
+    ...order(selection.units, relations),
+    world,
+    unknowns: unknownsOf(world, request, selection, memory),
+  };
 }
 
 function beforeOwner([child, owner]: [Member, Member]): Relation {

@@ -1,6 +1,6 @@
 import type { Reader } from "../cluster/cluster";
 import { ClusterError, endsConnection } from "../cluster/cluster-error";
-import { WHOLE } from "../objects/kinds";
+import { isCustom, WHOLE } from "../objects/kinds";
 import { kindKey, refKey, type ApiKind, type Gap, type LiveObject, type ObjectRef } from "../objects/object";
 
 /** Where to look when a role may not list the whole cluster. */
@@ -51,23 +51,25 @@ export class Shelf {
   async read(focus: Focus): Promise<void> {
     if (!this.kind.verbs.includes("list")) return this.fetch(focus.named);
     this.error = await this.list(undefined);
-    await this.readAroundDenial(focus);
+    await this.readAroundError(focus);
   }
 
   /** Reads it again in the way that worked before; in one namespace, if that is given. */
   async reread(focus: Focus, namespace: string | undefined): Promise<void> {
-    if (this.error?.failure === "forbidden") return this.readAroundDenial(focus);
+    if (this.error?.failure === "forbidden") return this.readAroundError(focus);
     if (this.error !== undefined || namespace === undefined || (await this.list(namespace))) return this.read(focus);
   }
 
-  private async readAroundDenial({ namespaces, named }: Focus): Promise<void> {
+  private async readAroundError({ namespaces, named }: Focus): Promise<void> {
     this.listedIn = [];
     this.fetched = [];
-    if (this.error?.failure !== "forbidden") return;
+    const isDenied = this.error?.failure === "forbidden";
+    // One object that cannot be converted fails a list of the whole cluster, but not that of another namespace.
+    if (!isDenied && (this.error === undefined || this.error.failure === "missing" || !isCustom(this.kind))) return;
     const tried = this.kind.namespaced ? namespaces : [];
     const errors = await Promise.all(tried.map((namespace) => this.list(namespace)));
     this.listedIn = tried.filter((_, index) => errors[index] === undefined);
-    await this.fetch(named.filter(({ namespace = "" }) => !this.listedIn.includes(namespace)));
+    if (isDenied) await this.fetch(named.filter(({ namespace = "" }) => !this.listedIn.includes(namespace)));
   }
 
   private async list(namespace: string | undefined): Promise<ClusterError | undefined> {

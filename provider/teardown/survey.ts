@@ -51,7 +51,8 @@ export class Survey {
       );
     await Promise.all(shelves.map((shelf) => shelf.read({ ...focus, named: named.get(kindKey(shelf.kind)) ?? [] })));
     await this.forgetRetired();
-    const inFocus = ({ kind, objects }: Shelf): boolean => named.has(kindKey(kind)) || objects.some(({ namespace = "" }) => focus.namespaces.includes(namespace));
+    const inFocus = ({ kind, objects }: Shelf): boolean =>
+      named.has(kindKey(kind)) || objects.some(({ namespace = "" }) => focus.namespaces.includes(namespace));
     const crds = (named.get(KIND.crd) ?? []).map(({ name }) => name);
     await this.readDefinitions(new Set([...crds, ...shelves.filter(inFocus).map(({ kind }) => resourceName(kind))]));
     return this.world();

@@ -1,5 +1,6 @@
 import type { Cluster } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
+import { KIND } from "../objects/kinds";
 import { isTerminating } from "../objects/object";
 import type { Outcome, TeardownEvent } from "./events";
 import { Clock } from "./execute/clock";
@@ -99,7 +100,10 @@ class Teardown {
       );
     } catch (error) {
       if (clock.interrupted) return journal.finish("interrupted");
-      const isLockedOut = error instanceof ClusterError && error.failure === "unauthenticated";
+      // A 401 is no sign of success, unless the account itself was in the namespace.
+      const home = this.plan?.world.find(KIND.namespace, this.cluster.accountNamespace());
+      const isRefused = error instanceof ClusterError && error.failure === "unauthenticated";
+      const isLockedOut = isRefused && home !== undefined && this.history.wasDeleted(home);
       if (isLockedOut && this.plan && this.endsWithAccess(this.plan)) return journal.finish("done");
       throw error;
     }

@@ -3,7 +3,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
-import { isProvisioning } from "../../relations/volumes";
+import { dataRefOf, isProvisioning, volumeOf } from "../../relations/volumes";
 import type { Plan } from "../plan";
 import { liveMembers, type Member, type Unit } from "../selection/member";
 import type { Places } from "../survey";
@@ -32,6 +32,10 @@ export function placesOf({ world, units, depths }: Plan): Places {
       // Whether a pod can unmount depends on the driver's pods, wherever those are.
       const isMounting = isKind(object, KIND.pod) && driversOf(world, object).length > 0;
       add(kindKey(object), isMounting ? undefined : object.namespace);
+      // A new pod can take up a volume while it is waited for.
+      const volume = volumeOf(world, object);
+      const claim = isKind(object, KIND.claim) ? object : volume && dataRefOf(volume);
+      if (claim !== undefined) add(KIND.pod, claim.namespace);
     }
   }
   return places;

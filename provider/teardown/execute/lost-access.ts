@@ -1,5 +1,7 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
+import type { LiveObject } from "../../objects/object";
+import { controllerFinalizers } from "../../relations/finalizers";
 import type { History } from "../history";
 import type { Plan } from "../plan";
 import { liveMembers } from "../selection/member";
@@ -10,8 +12,9 @@ import { liveMembers } from "../selection/member";
  */
 export function lostAccessWarning({ units }: Plan, history: History): string | undefined {
   const left = units.flatMap(liveMembers).map(({ object }) => object);
-  if (left.length === 0 || !left.every((one) => isKind(one, KIND.namespace) && history.wasDeleted(one)))
-    return undefined;
+  const isAsGoodAsGone = (one: LiveObject): boolean =>
+    isKind(one, KIND.namespace) && history.wasDeleted(one) && controllerFinalizers(one).length === 0;
+  if (left.length === 0 || !left.every(isAsGoodAsGone)) return undefined;
   const names = left.map(({ name }) => name).join(", ");
   return `Namespace ${names} was drained and deleted, and took this role's access with it. Its final removal was not verified.`;
 }

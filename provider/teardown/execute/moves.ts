@@ -1,6 +1,7 @@
+import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { kindKey } from "../../objects/object";
-import { isLoadBalancer } from "../../relations/load-balancers";
+import { refKey, type LiveObject } from "../../objects/object";
+import { generatedFor, isLoadBalancer } from "../../relations/load-balancers";
 import type { History } from "../history";
 import type { Plan } from "../plan";
 import type { Policy } from "../request";
@@ -38,13 +39,28 @@ export function movesOf(plan: Plan, circumstances: Circumstances): { moves: Move
 }
 
 /**
- * An objection holds every deletion, with one exception. What merely stays may have been generated, with no owner
- * reference, for one of the target's own custom resources or load balancers, and go when that does.
+ * An objection holds every deletion, with one exception. If all that stays was generated, with no owner reference, for
+ * the target's own objects, those go first: their controller then removes the rest.
  */
-function startFilter({ objections }: Plan): (unit: Unit) => boolean {
+function startFilter({ objections, units }: Plan): (unit: Unit) => boolean {
   if (objections.length === 0) return () => true;
   if (objections.some(({ code, patient }) => code !== "in-use" || !patient)) return () => false;
-  const staying = new Set(objections.map(({ root }) => kindKey(root)));
-  return ({ root }) =>
-    isOwn(root) && (isCustom(root.object) || isLoadBalancer(root.object)) && !staying.has(kindKey(root.object));
+  const own = units
+    .map(({ root }) => root)
+    .filter((root) => isOwn(root) && (isCustom(root.object) || isLoadBalancer(root.object)));
+  const parents = distinct(objections.map(({ root }) => root)).map((staying) =>
+    own.filter(({ object }) => mayHaveGenerated(object, staying)),
+  );
+  const mayStart = new Set(parents.every((some) => some.length > 0) ? parents.flat() : []);
+  return ({ root }) => mayStart.has(root);
+}
+
+/** A label names the parent, or only the controller that finalizes the parent has ever written the object. */
+function mayHaveGenerated(parent: LiveObject, object: LiveObject): boolean {
+  const named = generatedFor(object);
+  if (named !== undefined) return refKey(named) === refKey(parent);
+  const controllers = Object.values(parent.finalizerManagers);
+  // A manager that wrote the whole parent is its user's tool.
+  const isControllers = (manager: string): boolean => controllers.includes(manager) && parent.managers.length > 1;
+  return object.managers.length > 0 && object.managers.every(isControllers);
 }

@@ -29,7 +29,7 @@ export function releasesOf(
     );
     if (due === undefined) continue;
     // Its going would set off the deletion of all that it owns.
-    const hazard = unit.hazards.find(({ code }) => code !== "managed");
+    const [hazard] = unit.hazards;
     const why = !bound.contains(object)
       ? `It is outside the bound of ${bound.describe()}`
       : hazard && `${nameOf(hazard.object)} would go. ${hazard.cause}`;

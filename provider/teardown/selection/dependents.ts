@@ -19,7 +19,7 @@ export function consentFor({ world, policy }: Context, object: LiveObject): Cons
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
-export function addDependent(context: Context, { object, reason, weak }: Dependent): void {
+export function addDependent(context: Context, { object, reason, weak, contained }: Dependent): void {
   const { world, roster, bound, guarded } = context;
   const entry = { role: "dependent", reason } as const;
   if (roster.has(object)) return void (weak || roster.add(object, entry));
@@ -30,7 +30,11 @@ export function addDependent(context: Context, { object, reason, weak }: Depende
 
   const { top, doubt } = weak
     ? { top: object, doubt: "weak-evidence" as const }
-    : topOf(world, object, guarded.ceiling);
+    : topOf(
+        world,
+        object,
+        (owner) => guarded.ceiling.has(owner) || (contained === true && owner.namespace === undefined),
+      );
   if (bound.ignores(object) && bound.ignores(top)) return void roster.ignored.add(object.uid);
   const why = whyLeft(context, object, top);
   if (why !== undefined) return roster.leave(object, `it ${reason}, but ${why}`);
@@ -43,7 +47,7 @@ function addDeparting({ world, roster, bound, guarded }: Context, object: LiveOb
   const chain = ownerChain(world, object, (owner) => isOnItsWayOut(world, owner) && !guarded.ceiling.has(owner));
   const end = chain.findIndex((one, index) => index > 0 && !wouldRecreate(one, chain[index - 1] as LiveObject));
   const top = chain.at(end < 0 ? -1 : end - 1) as LiveObject;
-  if (bound.ignores(object) && bound.ignores(topOf(world, object, guarded.ceiling).top)) {
+  if (bound.ignores(object) && bound.ignores(topOf(world, object, (owner) => guarded.ceiling.has(owner)).top)) {
     return void roster.ignored.add(object.uid);
   }
   if (top !== object) roster.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
@@ -66,7 +70,7 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   if (consentFor(context, top) === "keep") return 'dependents is "keep"';
   const holder = podsUsing(world, object).find((pod) => {
     if (roster.has(pod) || isOnItsWayOut(world, pod)) return false;
-    const podTop = topOf(world, pod, guarded.ceiling).top;
+    const podTop = topOf(world, pod, (owner) => guarded.ceiling.has(owner)).top;
     if (podTop === top) return false;
     return (
       guarded.workloads.has(pod) || (bound.ignores(pod) && bound.ignores(podTop)) || !!whyLeft(context, pod, podTop)
@@ -84,8 +88,9 @@ export function* dependentsOfMember(context: Context, member: Member): Iterable<
   const root = rootOf(member);
   const willGo = isOwn(root) || isOnItsWayOut(world, object) || consentFor(context, root.object) === "delete";
   if (!willGo) return;
-  const within = isKind(object, KIND.crd) ? `is an instance of ${object.name}` : `is in namespace ${object.name}`;
-  for (const content of contentsToDrain(context, object)) yield { object: content, reason: within };
+  const contained = isKind(object, KIND.namespace);
+  const within = contained ? `is in namespace ${object.name}` : `is an instance of ${object.name}`;
+  for (const content of contentsToDrain(context, object)) yield { object: content, reason: within, contained };
   for (const pod of podsUsing(world, object)) yield { object: pod, reason: `mounts claim ${object.name}` };
   for (const pod of podsHolding(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
   const data = isBacking(object) ? dataOf(world, object) : undefined;

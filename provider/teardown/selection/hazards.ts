@@ -71,13 +71,14 @@ function* hiddenHazards({ world, policy }: Context, object: LiveObject): Iterabl
 }
 
 /** Objects that stay, which this one would take along or could not go without. */
-function* stayersHeldBy({ world, roster, bound }: Context, object: LiveObject): Iterable<Complaint> {
+function* stayersHeldBy({ world, roster, bound, guarded }: Context, object: LiveObject): Iterable<Complaint> {
   if (!isKind(object, KIND.namespace, KIND.crd, KIND.claim)) return;
   const text = isData(object) ? `mounts claim ${object.name}` : "would be deleted with it";
   for (const held of [...contentsOf(world, object), ...podsUsing(world, object)]) {
     if (roster.has(held)) continue;
     const left = roster.left.get(held.uid);
-    if (left !== undefined) yield say.kept(held, text, left.reason);
+    if (guarded.install.has(held) || guarded.workloads.has(held)) yield say.isController(held);
+    else if (left !== undefined) yield say.kept(held, text, left.reason);
     else if (roster.ignored.has(held.uid)) yield say.outOfScope(held, text, bound.describe());
   }
 }

@@ -29,8 +29,8 @@ export interface Top {
   doubt?: Doubt;
 }
 
-/** The object whose deletion removes this one for good. The climb stops below `controller` and the object's servers. */
-export function topOf(world: World, object: LiveObject, controller: ReadonlySet<LiveObject>): Top {
+/** The object whose deletion removes this one for good. The climb stops below what is off limits, and the object's servers. */
+export function topOf(world: World, object: LiveObject, isOffLimits: (owner: LiveObject) => boolean): Top {
   const servers = controllerFinalizers(object)
     .flatMap((finalizer) => serversOf(world, object, finalizer))
     .filter(({ linked, right }) => linked || right === Right.subresource);
@@ -46,7 +46,7 @@ export function topOf(world: World, object: LiveObject, controller: ReadonlySet<
     }
     const owners = livingOwners(world, child);
     const owner = owners.find(
-      (one) => wouldRecreate(one, child) && !controller.has(one) && !aboveServers.has(one) && !path.has(one),
+      (one) => wouldRecreate(one, child) && !isOffLimits(one) && !aboveServers.has(one) && !path.has(one),
     );
     if (owner === undefined) return { top };
     if (owners.length > 1) return { top, doubt: "several-owners" };

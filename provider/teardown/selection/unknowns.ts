@@ -10,7 +10,7 @@ import { classesByKind } from "../../relations/load-balancers";
 import { RBAC_KINDS } from "../../relations/rbac";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { TeardownRequest } from "../request";
-import { liveMembers } from "./member";
+import { liveMembers, type Memory } from "./member";
 import type { Selection } from "./select";
 
 /** Something that the teardown answers for and cannot read. */
@@ -23,7 +23,12 @@ export interface Unknown {
 const EVIDENCE_KINDS = [...WORKLOAD_KINDS, ...RBAC_KINDS, KIND.crd];
 
 /** While there is one of these, nothing is deleted and nothing counts as done. */
-export function unknownsOf(world: World, { target, policy }: TeardownRequest, selection: Selection): Unknown[] {
+export function unknownsOf(
+  world: World,
+  { target, policy }: TeardownRequest,
+  selection: Selection,
+  memory: Memory,
+): Unknown[] {
   const unknowns = new Map<Gap, Unknown>();
   const require = (gap: Gap | undefined, subject?: ObjectRef): void => {
     if (gap !== undefined && !unknowns.has(gap)) unknowns.set(gap, { gap, subject });
@@ -43,7 +48,19 @@ export function unknownsOf(world: World, { target, policy }: TeardownRequest, se
   for (const key of target.install ? EVIDENCE_KINDS : []) require(world.gapFor(parseKindKey(key)));
   for (const gap of [...gapsOfDuties(world, guarded), ...gapsOfDuties(world, own)]) {
     // Inside a bound, namespaced reads do. The warning about what was not verified covers the rest.
-    if (!policy.namespaces?.every((namespace) => gap.listedIn.includes(namespace))) require(gap);
+    const isBounded = policy.namespaces?.every((namespace) => gap.listedIn.includes(namespace));
+    if (!isBounded || (!gap.denied && policy.outOfScope === "refuse")) require(gap);
+  }
+  for (const { namespace } of policy.volumes === "delete" ? memory.claimTemplates : []) {
+    require(world.gapFor(parseKindKey(KIND.claim), namespace));
+  }
+  // A cascade is not vetted while the kinds that hold data, or use it, fail.
+  const places = distinct(
+    selection.units.map(({ action, root }) => (action === "delete" ? (root.object.namespace ?? "") : undefined)),
+  );
+  for (const kind of [KIND.claim, KIND.snapshot, ...WORKLOAD_KINDS].map(parseKindKey)) {
+    for (const gap of places.map((namespace) => world.gapFor(kind, namespace || undefined)))
+      if (!gap?.denied) require(gap);
   }
   for (const member of members) for (const gap of gapsInside(world, member, members)) require(gap, member);
   return [...unknowns.values()];
