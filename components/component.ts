@@ -3,6 +3,7 @@ import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
 import { peek } from "./internals";
+import { membersWithin } from "./members";
 
 /** @internal */
 export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
@@ -86,12 +87,14 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       ),
     };
     const providers = { dependsOn: connection.then(({ providers }) => providers) };
-    return new StubResource(
-      token,
-      name,
-      inputs,
-      pulumi.mergeOptions(pulumi.mergeOptions(passedOn, providers), setup.options),
+    const members = [opts.dependsOn, setup.options?.dependsOn].map((each) => ({
+      dependsOn: membersWithin(each, this),
+    }));
+    const options = [providers, ...members, setup.options].reduce<pulumi.CustomResourceOptions>(
+      (merged, more) => pulumi.mergeOptions(merged, more),
+      passedOn,
     );
+    return new StubResource(token, name, inputs, options);
   }
 }
 

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import * as pulumi from "@pulumi/pulumi";
 import { RESOURCE_TYPE_PREFIX, TeardownComponent } from "./component";
-import { childrenOf, internalsOf, lineageOf } from "./internals";
+import { descendantsOf, internalsOf, lineageOf } from "./internals";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
 export abstract class Guard extends TeardownComponent {
@@ -37,8 +37,4 @@ export abstract class Guard extends TeardownComponent {
     }
     return this;
   }
-}
-
-function descendantsOf(resource: pulumi.Resource): pulumi.Resource[] {
-  return childrenOf(resource).flatMap((child) => [child, ...descendantsOf(child)]);
 }

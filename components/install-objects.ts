@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isKubernetesResource, isOutput, peek, typeOf } from "./internals";
+import { isKubernetesResource, isOutput, typeOf } from "./internals";
+import { membersOf, type Member } from "./members";
 
 /** All that is stored of an object of a controller's install. */
 export interface InstallObject {
@@ -18,11 +19,15 @@ interface KubernetesOutputs {
   metadata?: pulumi.Output<{ name: string; namespace?: string }>;
 }
 
+const LOST_KINDS =
+  "ControllerGuard cannot tell the kinds of these objects, and will not count them as the controller's own. " +
+  "Import pulumi-kubernetes-teardown first, and install a single copy of @pulumi/pulumi";
+
 /** The objects behind one `controller` input. What is not understood is passed on, for the provider to refuse. */
 export function installObjects(controller: unknown): pulumi.Output<unknown[]> {
   if (!pulumi.Resource.isInstance(controller)) return pulumi.output([controller]);
   const { resources, resourceNames, namespace, apiVersion, kind, metadata } = controller as KubernetesOutputs;
-  if (isOutput(resources)) return membersOf(resources);
+  if (isOutput(resources)) return contentsOf(controller, resources);
   if (isOutput(resourceNames)) {
     return pulumi.all([resourceNames, namespace]).apply(([names, home]) => releaseObjects(names ?? {}, home));
   }
@@ -34,31 +39,30 @@ export function installObjects(controller: unknown): pulumi.Output<unknown[]> {
     ]);
 }
 
-/** A member whose type the SDK has no class for arrives as its bare id. Its URN is among the list's dependencies. */
-function membersOf(resources: pulumi.Output<object | undefined>): pulumi.Output<unknown[]> {
-  const urns = peek(resources)
-    .allResources()
-    .then((all) => pulumi.all([...all].map(({ urn }) => urn)));
-  return pulumi
-    .all([resources, pulumi.output(urns)])
-    .apply(([members, urns]) =>
-      pulumi.all(
-        Object.values(members ?? {}).map((member: unknown) =>
-          typeof member === "string" ? pulumi.output<unknown[]>(objectsWithId(member, urns)) : installObjects(member),
-        ),
-      ),
-    )
-    .apply((lists) => lists.flat());
+/** A member whose type the SDK has no class for arrives as its bare id. */
+function contentsOf(
+  component: pulumi.Resource,
+  resources: pulumi.Output<object | undefined>,
+): pulumi.Output<unknown[]> {
+  const lists = pulumi.all([resources, membersOf(component)]).apply(([listed, members]) => {
+    const entries: unknown[] = Object.values(listed ?? {});
+    const ids = entries.filter((entry) => typeof entry === "string");
+    const whole = entries.filter((entry) => typeof entry !== "string");
+    const lost = ids.filter((id) => !members.some((member) => member.id === id));
+    if (lost.length > 0) void pulumi.log.warn(`${LOST_KINDS}: ${lost.join(", ")}`, component);
+    const urns = whole.filter((entry) => pulumi.Resource.isInstance(entry)).map(({ urn }) => urn);
+    const custom = pulumi
+      .all(urns)
+      .apply((known): unknown[] => members.filter(({ urn }) => !known.includes(urn)).flatMap(objectOf));
+    return pulumi.all([...whole.map(installObjects), custom]);
+  });
+  return lists.apply((all) => all.flat());
 }
 
-/** The id is `namespace/name` or `name`, and ends the URN. */
-export function objectsWithId(id: string, urns: readonly string[]): InstallObject[] {
-  return urns.flatMap((urn) => {
-    const [, apiVersion, kind, name = ""] = /[$:]kubernetes:([^:$]+):([^:$]+)::(.*)$/.exec(urn) ?? [];
-    // Pulumi names a member before its namespace is defaulted.
-    const named = [id, address(id).name].some((ending) => `:${name}`.endsWith(`:${ending}`));
-    return apiVersion && kind && named ? [{ apiVersion: apiVersion.replace(/^core\//, ""), kind, ...address(id) }] : [];
-  });
+/** The URN's last type is `kubernetes:APIVERSION:KIND`. */
+export function objectOf({ urn, id }: Member): InstallObject[] {
+  const [, apiVersion, kind] = /(?:^|\$)kubernetes:([^:$]+):([^:$]+)$/.exec(urn.split("::")[2] ?? "") ?? [];
+  return apiVersion && kind && id ? [{ apiVersion: apiVersion.replace(/^core\//, ""), kind, ...address(id) }] : [];
 }
 
 /**

@@ -31,6 +31,10 @@ export function childrenOf(resource: pulumi.Resource): pulumi.Resource[] {
   return [...(internalsOf(resource).__childResources ?? [])];
 }
 
+export function descendantsOf(resource: pulumi.Resource): pulumi.Resource[] {
+  return childrenOf(resource).flatMap((child) => [child, ...descendantsOf(child)]);
+}
+
 /** The resource, its parent, and so on up to the stack. */
 export function lineageOf(resource: pulumi.Resource): pulumi.Resource[] {
   const parent = internalsOf(resource).__parentResource;

@@ -62,7 +62,7 @@ async function platform(name, guards) {
     operator.resource({ name: "exposed", namespace: a }),
     operator.resource({ name: "plain", namespace: b }),
     operator.resource({ name, kind: "Site" }),
-    pod({ name, namespace: a, labels }),
+    pod({ name: "worker", namespace: a, labels }),
     secret({ name, namespace: a, labels }),
     namespace(`${name}-tenant`, { labels }),
     gateway({ name, namespace: a, className: gatewayClass }),
@@ -91,7 +91,7 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
         idle: [secret({ name: "idle", namespace: "default" })],
       },
       files: {
-        ...helmChart("chart", chart.manifests),
+        ...helmChart("chart", [...chart.manifests, chart.resource({ name: "chart", namespace: "chart" })]),
         ...helmChart("release", bare),
         "file.yaml": toYaml(file.manifests),
       },
@@ -110,11 +110,12 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
         guard("idle", group("idle", data.idle));`),
     });
     const output = await succeeds(project.pulumi(["up", "--yes"]));
+    await succeeds(project.pulumi(["preview", "--expect-no-changes"]));
     const widgets = names.map((name) => operators[name].resource({ name: "w", namespace: "default" }));
     await rig.api.apply(widgets);
     for (const name of names) {
       assert.equal(output.includes(`widgets.${name}.example.com`), name !== "bystander", `${name} in:\n${output}`);
-      await until(() => operators[name].entries().length === (name === "group" ? 2 : 1));
+      await until(() => operators[name].entries().length === (["chart", "group"].includes(name) ? 2 : 1));
     }
     const warned = new Set(Array.from(output.matchAll(/ControllerGuard (\w+) creating.*warning/g), ([, name]) => name));
     assert.deepEqual([...warned], ["idle"], output);
@@ -122,6 +123,16 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
       stubNamed(project, "group").outputs.args.controller.filter(({ kind }) => kind === "Widget"),
       [{ apiVersion: "group.example.com/v1", kind: "Widget", namespace: "group", name: "own" }],
     );
+    for (const name of ["chart", "group", "file"]) {
+      const members = project
+        .resources()
+        .filter(({ parent }) => parent?.endsWith(`::${name}`) && parent.includes("::kubernetes:"));
+      const { dependencies } = stubNamed(project, name);
+      assert.ok(
+        members.length > 0 && members.every(({ urn }) => dependencies.includes(urn)),
+        `a refusal must spare all of ${name}`,
+      );
+    }
     const untouched = await standing(rig, [...addon.manifests, ...listed.manifests, widgets.at(-1)]);
 
     await succeeds(project.destroy());
@@ -170,10 +181,12 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
     const project = await rig.project({
       data: { operator: operator.manifests.filter((object) => object.spec?.names?.kind !== "Gadget") },
       program: program(`
+        const parent = new pulumi.ComponentResource("test:index:Platform", "platform");
+        group("operator", data.operator, { parent });
         new teardown.OperatorGuard(
           "operator",
           { crds: ["widgets.deadlock.example.com"], dependents: "delete" },
-          { dependsOn: [group("operator", data.operator)], customTimeouts: { delete: "10s" } });`),
+          { dependsOn: [parent], customTimeouts: { delete: "10s" } });`),
     });
     await Promise.all([project.up(), rig.api.apply(operator.crds[1])]);
     const stuck = operator.resource({ name: "stuck", namespace: "deadlock", finalizers: ["nobody.example.org/hold"] });
@@ -181,7 +194,7 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
     await until(() => operator.entries().length === 3);
     const [installed, spared] = [await standing(rig, operator.manifests), await standing(rig, [gadget])];
 
-    const output = await fails(project.destroy());
+    const output = await fails(project.destroy(["--continue-on-error"]));
     assert.match(
       output,
       /OperatorGuard operator deleting.* gone, \ds: waiting.*deadlock\/stuck.*nobody.example.org\/hold/,

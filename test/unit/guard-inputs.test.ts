@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { objectsWithId, releaseObjects } from "../../components/install-objects";
+import { objectOf, releaseObjects } from "../../components/install-objects";
 import { provider } from "../../provider";
 import { displayable } from "../../provider/resources/engine-log";
 
@@ -77,11 +77,11 @@ test("a Release's objects get its namespace unless they name one", () => {
   ]);
 });
 
-test("a chart's custom resource is found by its id", () => {
-  const urn = (name) => `urn:pulumi:dev::p::kubernetes:helm.sh/v4:Chart$kubernetes:a.io/v1:Widget::chart:${name}`;
-  assert.deepEqual(objectsWithId("shop/w", [urn("shop/w"), urn("shop/ww"), urn("workshop/w")]), [
-    { apiVersion: "a.io/v1", kind: "Widget", namespace: "shop", name: "w" },
-  ]);
+test("a chart's custom resource is read from its URN and id", () => {
+  const urn = "urn:pulumi:dev::p::kubernetes:helm.sh/v4:Chart$kubernetes:a.io/v1:Widget::chart:w";
+  const widget = { apiVersion: "a.io/v1", kind: "Widget", name: "w" };
+  assert.deepEqual(objectOf({ urn, id: "shop/w" }), [{ ...widget, namespace: "shop" }]);
+  assert.deepEqual(objectOf({ urn, id: "w" }), [widget]);
 });
 
 test("text from the cluster cannot colour Pulumi's display", () => {
