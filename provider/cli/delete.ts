@@ -14,7 +14,7 @@ import type { Job } from "./job";
 import { lookupWarnings } from "./plan";
 import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
-import { confirm, print, tell, warningLine } from "./terminal";
+import { confirm, print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
   const run = new DeleteRun(job, cluster, signal);
@@ -67,7 +67,7 @@ class DeleteRun {
     const commands = commandsFor(invocation);
     if (invocation.flags.output === "json") {
       const plan = this.plan && planFields(this.plan, commands);
-      print(renderJson("Outcome", { ...outcomeFields(outcome, commands), plan, warnings: [...this.warnings] }));
+      printExactly(renderJson("Outcome", { ...outcomeFields(outcome, commands), plan, warnings: [...this.warnings] }));
     } else {
       print(outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title, ...commands }));
     }

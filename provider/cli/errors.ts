@@ -3,7 +3,7 @@ import { renderJson } from "../report/json";
 import { plain } from "../report/plain-text";
 import type { ClusterError } from "../teardown/connection";
 import { EXIT, type ExitCode } from "./exit-codes";
-import { print, tell } from "./terminal";
+import { printExactly, tell } from "./terminal";
 
 const EXIT_CODES = {
   usage: EXIT.usage,
@@ -16,7 +16,7 @@ const EXIT_CODES = {
 /** Prints what ended a run before it had a result. */
 export function reportError(error: unknown, asJson: boolean): ExitCode {
   const { code, problems } = classify(error);
-  if (asJson) print(renderJson("Error", { code, problems }));
+  if (asJson) printExactly(renderJson("Error", { code, problems }));
   else tell(problems.map((problem) => `error: ${plain(problem)}`).join("\n"));
   // A fault of ours: whoever reports it needs the stack.
   if (code === "internal" && error instanceof Error) tell((error.stack ?? "").split("\n").map(plain).join("\n"));

@@ -7,7 +7,7 @@ import { planTeardown } from "../teardown/preview";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
 import { commandsFor } from "./rerun";
-import { print, tell, warningLine } from "./terminal";
+import { print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const plan = await planTeardown(reader, job);
@@ -16,10 +16,11 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const { output } = job.invocation.flags;
   const isRefused = plan.refusals.length > 0;
   if (output === "json") {
-    print(renderJson("Plan", { ...planFields(plan, commands), warnings }));
+    printExactly(renderJson("Plan", { ...planFields(plan, commands), warnings }));
   } else {
     for (const warning of warnings) tell(warningLine(warning));
-    print(output === "mermaid" ? renderMermaid(plan) : renderPlan(plan, job.title));
+    if (output === "mermaid") printExactly(renderMermaid(plan));
+    else print(renderPlan(plan, job.title));
     if (isRefused) (output === "mermaid" ? tell : print)(`\n${renderRefusals(plan, commands)}`);
   }
   return isRefused ? failureCode(plan.refusals) : EXIT.done;

@@ -1,9 +1,10 @@
 import { statusLine, waitingText, type Progress } from "../report/status";
-import { capped, elapsed } from "../report/words";
+import { capped, elapsed, wrapped } from "../report/words";
 import { paint, tell } from "./terminal";
 
 const BAR_WIDTH = 24;
 const MAX_WAITING = 4;
+const MAX_ROWS = 3;
 const FRAME_MS = 100;
 const LINE_MS = 500;
 
@@ -70,12 +71,8 @@ function frame({ gone, total, seconds, waiting }: Progress, columns: number): st
   ];
 }
 
-/** The reason comes last and matters most, so a long line gets a second row before it is cut. */
+/** The reason comes last and matters most, so a long line gets more rows before it is cut. */
 function rowsOf(text: string, columns: number): string[] {
-  const width = Math.max(20, columns - 5);
-  if (text.length <= width) return [`  ${text}`];
-  const space = text.lastIndexOf(" ", width);
-  const cut = space > 0 ? space : width;
-  const rest = text.slice(cut).trimStart();
-  return [`  ${text.slice(0, cut)}`, `    ${rest.length > width ? `${rest.slice(0, width - 1)}…` : rest}`];
+  const rows = wrapped(`  ${text}`, columns - 1);
+  return rows.length > MAX_ROWS ? [...rows.slice(0, MAX_ROWS - 1), `${rows[MAX_ROWS - 1]}…`] : rows;
 }

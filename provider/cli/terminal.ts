@@ -2,15 +2,33 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { styleText } from "node:util";
 import { plain } from "../report/plain-text";
+import { wrapped } from "../report/words";
+
+/** A command must stay one line, to be copied. */
+const COMMAND = /^ {2}(kubectl|k8s-teardown) /;
 
 /** A result, on standard output. */
 export function print(text: string): void {
+  printExactly(fitted(text, process.stdout));
+}
+
+/** A result for a program to read. */
+export function printExactly(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
 /** Anything else, on standard error. */
 export function tell(text: string): void {
-  process.stderr.write(`${text}\n`);
+  process.stderr.write(`${fitted(text, process.stderr)}\n`);
+}
+
+/** A terminal would break long lines in the middle of a word, and lose their indentation. */
+function fitted(text: string, { isTTY, columns }: NodeJS.WriteStream): string {
+  if (!isTTY || !columns) return text;
+  return text
+    .split("\n")
+    .flatMap((line) => (COMMAND.test(line) ? line : wrapped(line, columns)))
+    .join("\n");
 }
 
 /** Colours text for standard error, unless that is no terminal or NO_COLOR is set. */
@@ -30,7 +48,7 @@ export function canAsk(): boolean {
 export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
   // The terminal itself edits the line, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
-  process.stderr.write(`${question} [y/N] `);
+  process.stderr.write(`${fitted(`${question} [y/N]`, process.stderr)} `);
   const [answer] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as [string?];
   lines.close();
   if (answer === undefined) tell("");

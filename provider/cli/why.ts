@@ -9,7 +9,7 @@ import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
 import { commandsForObjects } from "./rerun";
-import { print, tell, warningLine } from "./terminal";
+import { print, printExactly, tell, warningLine } from "./terminal";
 
 const DEFAULT_AGE_SECONDS = 60;
 const MAX_NAMED = 5;
@@ -27,7 +27,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const warnings = [...job.warnings, ...explanation.warnings];
   const stepsOf = (finding: Finding): NextStep[] => stepsFor(finding, invocation);
   if (output === "json") {
-    print(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));
+    printExactly(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));
   } else {
     for (const warning of warnings) tell(warningLine(warning));
     const where = namespace === undefined ? "" : ` in namespace ${namespace}`;

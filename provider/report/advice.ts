@@ -29,7 +29,7 @@ export function nextSteps(advice: readonly Advice[], commands: Commands, whole?:
   const shared = wholeCommand ? advice.filter(({ remedy }) => remedy && isPartOf(remedy, whole)) : [];
   const steps = advice.filter((each) => !shared.includes(each)).flatMap((each) => stepOf(each, commands));
   if (!wholeCommand) return steps;
-  const text = [...new Set(shared.map((each) => each.text))].join(" ") || "To go ahead all the same:";
+  const text = joined([...new Set(shared.map((each) => each.text))]) || "To go ahead all the same:";
   return [...steps, { text, command: wholeCommand }];
 }
 
@@ -46,6 +46,14 @@ function stepOf({ text, kubectl, remedy }: Advice, { rerun, kubectlFlags = [] }:
   if (!remedy) return [{ text }];
   const command = rerun(remedy);
   return command === undefined ? [] : [{ text, command }];
+}
+
+/** "To do this:" and "To do that:" introduce one command together. */
+function joined(texts: readonly string[]): string {
+  return texts.reduce((all, text) => {
+    if (all.endsWith(":") && text.startsWith("To ")) return `${all.slice(0, -1)}; and to ${text.slice(3)}`;
+    return all === "" ? text : `${all} ${text}`;
+  }, "");
 }
 
 function isPartOf(part: Remedy, whole: Remedy): boolean {

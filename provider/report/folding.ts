@@ -1,6 +1,6 @@
 import { kindKey, qualifiedName } from "../objects/object";
 import type { PlannedStep } from "../teardown/events";
-import { groupsOf } from "./words";
+import { abridged, groupsOf } from "./words";
 
 /** Steps of one stage, kind and action, shown as one. */
 export type Fold = [PlannedStep, ...PlannedStep[]];
@@ -13,9 +13,9 @@ const LIKENESSES: readonly ((step: PlannedStep) => string)[] = [
 ];
 
 /** Folds a stage no further than it takes to get down to `limit` entries. Kinds and actions are never mixed. */
-export function foldStage(stage: readonly PlannedStep[], limit: number): Fold[] {
+export function foldStage(stage: readonly PlannedStep[], limit: number, { byReason = true } = {}): Fold[] {
   let folds: Fold[] = [];
-  for (const likeness of LIKENESSES) {
+  for (const likeness of LIKENESSES.slice(byReason ? 0 : 1)) {
     folds = groupsOf(stage, (step) => `${step.action}/${kindKey(step.object)}/${likeness(step)}`);
     if (folds.length <= limit) break;
   }
@@ -24,7 +24,7 @@ export function foldStage(stage: readonly PlannedStep[], limit: number): Fold[] 
 
 /** `shop/a, shop/b and 7 more`. */
 export function foldNames(fold: Fold, limit: number): string {
-  const names = fold.slice(0, limit).map(({ object }) => qualifiedName(object));
+  const names = fold.slice(0, limit).map(({ object }) => qualifiedName(abridged(object)));
   return names.join(", ") + (fold.length > limit ? ` and ${fold.length - limit} more` : "");
 }
 

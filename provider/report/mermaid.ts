@@ -20,7 +20,7 @@ const STYLES = [
 export function renderMermaid(plan: PlanSummary): string {
   const nodeOf = new Map<string, string>();
   const stages = plan.stages.flatMap((stage, index) => {
-    const nodes = foldStage(stage, MAX_FOLDS).map((fold, position) => {
+    const nodes = foldStage(stage, MAX_FOLDS, { byReason: false }).map((fold, position) => {
       const id = `s${index + 1}n${position + 1}`;
       for (const { object } of fold) nodeOf.set(refKey(object), id);
       return `${id}[${foldLabel(fold)}]:::${fold[0].action}`;

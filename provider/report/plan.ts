@@ -5,7 +5,7 @@ import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines } from "./outcome";
 import { plain } from "./plain-text";
-import { capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
+import { abridged, capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
@@ -67,5 +67,5 @@ function edgeLines(edges: readonly PlannedEdge[]): string[] {
 }
 
 function sideOf([first, ...rest]: readonly ObjectRef[]): string {
-  return first ? withOthers(first, rest.length) : "nothing";
+  return first ? withOthers(abridged(first), rest.length) : "nothing";
 }

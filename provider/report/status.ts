@@ -1,6 +1,6 @@
 import type { TeardownEvent, Waiting } from "../teardown/events";
 import { plain } from "./plain-text";
-import { elapsed, withOthers } from "./words";
+import { abridged, elapsed, withOthers } from "./words";
 
 export type Progress = Extract<TeardownEvent, { type: "progress" }>;
 
@@ -14,5 +14,5 @@ export function statusLine({ gone, total, seconds, waiting }: Progress): string 
 }
 
 export function waitingText({ example, count, reason }: Waiting): string {
-  return plain(`${withOthers(example, count - 1)}: ${reason}`);
+  return plain(`${withOthers(abridged(example), count - 1)}: ${reason}`);
 }

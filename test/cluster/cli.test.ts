@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
-import { parse } from "yaml";
+import { load } from "js-yaml";
 import { claim, configMap, crd, deployment, namespace, ref, statefulSet, toYaml, until, useRig } from "../rig";
 import { commandLine, printedCommand } from "./command-line";
 
@@ -53,7 +53,7 @@ describe("the command", { concurrency: 4 }, () => {
     assert.equal(driver.entries("mount").length, 2);
 
     const output = await follow(printedCommand(refused.stdout, /--volumes delete/));
-    assert.match(output, /destroying the data of 2 volumes\? \[y\/N\][^]*Done in [^]*Stage 1: \d+ objects? in /);
+    assert.match(output, /destroying the data of 2\s+volumes\?\s+\[y\/N\][^]*Done in [^]*Stage 1: \d+ objects? in /);
     assert.deepEqual(driver.entries(), []);
     assert.deepEqual(await exist(namespace("shop")), [false]);
   });
@@ -112,7 +112,7 @@ describe("the command", { concurrency: 4 }, () => {
     run.type("y\n");
     const { code, output } = await run;
     assert.equal(code, 1, output);
-    assert.match(output, /data that was not shown[^]*Nothing was deleted/);
+    assert.match(output, /data\s+that\s+was\s+not\s+shown[^]*Nothing was deleted/);
     assert.equal((await rig.api.get(late)).metadata.deletionTimestamp, undefined);
   });
 
@@ -153,7 +153,7 @@ describe("the command", { concurrency: 4 }, () => {
 
   test("merges KUBECONFIG, uses the context's namespace, and runs as a kubectl plugin", async () => {
     const { object, bystander } = await held("merged");
-    const { cluster, user } = parse(rig.kubeconfig).contexts[0].context;
+    const { cluster, user } = load(rig.kubeconfig).contexts[0].context;
     const contexts = [{ name: "my shop", context: { cluster, user, namespace: "merged" } }];
     const extra = write("extra-config", JSON.stringify({ apiVersion: "v1", kind: "Config", contexts }));
     const env = { KUBECONFIG: [rig.kubeconfigPath, extra].join(path.delimiter) };
@@ -197,7 +197,7 @@ describe("the command", { concurrency: 4 }, () => {
       ["delete cm bystander -n usage", /add --yes/],
       ["delete cm -l '' -n usage -y", /empty selector/],
       ["delete cm/bystander nokind/x -n usage -y", /no kind named "nokind"/],
-      [`delete -f ${write("broken.yaml", `${good}---\nkind: [\n`)} -y`, /broken\.yaml:\d+/],
+      [`delete -f ${write("broken.yaml", `${good}---\nkind: [\n`)} -y`, /broken\.yaml line \d+/],
       [`delete -f ${write("elsewhere.yaml", good)} -n other -y`, /usage\/bystander is not in namespace other/],
       ["delete cm bystander -n usage --context nowhere -y", /nowhere/],
     ] as const) {

@@ -56,6 +56,7 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     for (const { id } of driver.entries("disk")) assert.ok(found.words.includes(id), found.words);
     assert.match(found.words, /Reinstall the driver in another namespace/);
     assert.doesNotMatch(found.words, /FailedScheduling/);
+    await why("pvc data-db-0 -n shop", "driver-missing");
     await why("--csi-driver disk.example.com", "driver-missing");
 
     await rig.api.apply(namespace("rescue"), csiDriverInstall({ name: driver.name, namespace: "rescue" }));
@@ -129,6 +130,21 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     assert.deepEqual(found.path, [`PersistentVolume ${volume}`]);
     await take(found, /^kubectl scale/);
     await drained(driver);
+  });
+
+  test("a volume whose driver was uninstalled is released only as a last resort, which leaks its disk", async () => {
+    const { driver, data, user, part, volume } = await mounted("leaky", { attachRequired: false });
+    await rig.api.delete(part("Deployment"));
+    await podsGone("leaky-system", `app=${driver.workload.name}`);
+    const persistent = manifest("v1", "PersistentVolume", { name: volume });
+    for (const object of [user, data, persistent]) await rig.api.delete(object);
+
+    const found = await why(`pv ${volume}`, "controller-unseen");
+    assert.ok(found.words.includes(driver.entries("disk")[0].id), found.words);
+    assert.match(found.advice.at(-1).text, /last resort.*leaves behind the disk/);
+    await take(found, /--release-finalizer external-provisioner/);
+    await rig.api.gone(persistent);
+    assert.equal(driver.entries("disk").length, 1);
   });
 
   test("an admission webhook with no backend, which keeps a running controller from finalizing", async () => {

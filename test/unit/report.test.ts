@@ -10,7 +10,7 @@ import { plain } from "../../provider/report/plain-text";
 import { renderPlan, renderRefusals } from "../../provider/report/plan";
 import { shellCommand } from "../../provider/report/shell";
 import { statusLine } from "../../provider/report/status";
-import { elapsed } from "../../provider/report/words";
+import { elapsed, wrapped } from "../../provider/report/words";
 import type { Finding, Outcome, PlannedStep, PlanSummary } from "../../provider/teardown/events";
 
 const seed = 20_26;
@@ -214,6 +214,15 @@ To resume:
     ]);
   });
 
+  test("two introductions of one command become one sentence", () => {
+    const findings = [
+      finding({ advice: [{ text: "To delete the data:", remedy: { volumes: "delete" } }] }),
+      finding({ advice: [{ text: "To delete the users:", remedy: { dependents: "delete" } }] }),
+    ];
+    const report = renderFailure({ ...refused, findings }, { title: "x", rerun });
+    assert.match(report, /^To delete the data; and to delete the users:$/m);
+  });
+
   test("does not mention a remedy that the caller will not offer", () => {
     assert.match(renderFailure(refused, { title: "x", rerun: () => undefined }), /\nNothing was deleted\.$/);
   });
@@ -271,4 +280,9 @@ test("JSON holds the documented fields, whatever else the engine's objects carry
 
 test("times are rounded without a 60 in them", () => {
   assert.deepEqual([0, 0.44, 42, 59.7, 185, 3599.9, 7800].map(elapsed), "0s 0.4s 42s 1m 3m5s 1h 2h10m".split(" "));
+});
+
+test("a wrapped line hangs under its text, and no word is cut", () => {
+  assert.deepEqual(wrapped("   └─ one two three", 13), ["   └─ one two", "      three"]);
+  assert.deepEqual(wrapped("  a-very-long-name b", 8), ["  a-very-long-name", "    b"]);
 });

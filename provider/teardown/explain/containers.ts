@@ -1,11 +1,17 @@
 import { isKind } from "../../objects/bodies";
+import { sortedByName } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { kindKey, type Gap, type LiveObject } from "../../objects/object";
-import type { World } from "../../objects/world";
+import { isTerminating, kindKey, type Gap, type LiveObject } from "../../objects/object";
+import { perObject, type World } from "../../objects/world";
 import { contentsOf, crdOf, definedKind } from "../../relations/containment";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { podsUsing } from "../../relations/volumes";
 import { heldBy, rooted, type Hold, type Verdict } from "./hold";
 import { deadApiServices, judgeApiService, judgeGap, unreadableText } from "./unreadable";
 import { kubectlOn, listed } from "./wording";
+
+/** Every other object of a namespace leads to these pods, so their number multiplies the cost. */
+const MAX_PODS_FOLLOWED = 20;
 
 /** What keeps a terminating Namespace or CRD, from a list of its contents: its conditions can be wrong. */
 export function containerHolds(world: World, container: LiveObject): Hold[] {
@@ -23,17 +29,24 @@ export function containerHolds(world: World, container: LiveObject): Hold[] {
   const holds = [...contents, ...apiHolds, ...broken.map((gap) => gapHold(world, gap))];
   // What we may not read holds nothing up by itself, but it is all that is left to suspect.
   const denied = gaps.filter((gap) => gap.denied);
-  if (
-    holds.length > 0 ||
-    denied[0] === undefined ||
-    container.finalizers.length > (isKind(container, KIND.crd) ? 1 : 0)
-  )
-    return holds;
+  if (holds.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return holds;
   const verdict = {
     ...judgeGap(world, denied[0]),
     notes: [`Not read: ${listed(denied.map(({ kind, group }) => kind ?? group))}`],
   };
   return [rooted("may hold objects that could not be read", "denied", () => verdict)];
+}
+
+const podsLeftIn = perObject((world, namespace) =>
+  sortedByName(contentsOf(world, namespace).filter((one) => isKind(one, KIND.pod))).slice(0, MAX_PODS_FOLLOWED),
+);
+
+/** From Kubernetes 1.33, a terminating namespace's other contents are not even tried until its pods are gone. */
+export function behindPods(world: World, object: LiveObject): Hold[] {
+  const namespace = world.find(KIND.namespace, object.namespace);
+  if (namespace === undefined || !isTerminating(namespace) || isKind(object, KIND.pod)) return [];
+  const users = podsUsing(world, object);
+  return heldBy("goes after the namespace's pods", users.length > 0 ? users : podsLeftIn(world, namespace));
 }
 
 function gapsOver(world: World, container: LiveObject): Gap[] {

@@ -1,16 +1,16 @@
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, qualifiedName, resourceName, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { RBAC_KINDS, Right } from "../../relations/rbac";
+import { Right } from "../../relations/rbac";
 import type { Server } from "../../relations/servers";
-import { accountOf, WORKLOAD_KINDS } from "../../relations/workloads";
+import { accountOf } from "../../relations/workloads";
 import type { Advice } from "../events";
 import { protectedFinalizerProblem } from "../policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../policy-text";
 import { policiesOver } from "./admission";
 import type { Evidence, Verdict } from "./hold";
 import { quotedRefusal } from "./refused-writes";
-import { abandonedAccount, hasLostRights, suspectsOf } from "./suspects";
+import { abandonedAccount, hasLostRights, seesControllers, suspectsOf } from "./suspects";
 import { knownFinalizer, leakOf } from "./well-known";
 import { kubectlOn, listed } from "./wording";
 import { canSee, troubleOf, type Trouble } from "./workload-trouble";
@@ -100,11 +100,11 @@ function blame(world: World, object: LiveObject, suspect: Server, trouble: Troub
 function judgeUnseen(world: World, object: LiveObject, finalizer: string): Verdict {
   const known = knownFinalizer(finalizer);
   const manager = object.finalizerManagers[finalizer];
-  const isComplete = canSee(world, [...WORKLOAD_KINDS, ...RBAC_KINDS]);
+  const isComplete = seesControllers(world);
   const notes = [
     ...(known ? [`This finalizer belongs to ${known.controller}.`] : []),
     ...(manager ? [`It was set by field manager ${manager}.`] : []),
-    ...(isComplete ? [] : ["Some workloads or roles could not be read, and the controller may be among them."]),
+    ...(isComplete ? [] : ["The controller could not be identified, as some workloads or roles could not be read."]),
   ];
   const account = isComplete ? abandonedAccount(world, object) : undefined;
   if (account !== undefined) {
@@ -121,7 +121,7 @@ function judgeUnseen(world: World, object: LiveObject, finalizer: string): Verdi
     : "If it runs outside the cluster, give it time. If it was uninstalled, install it again and let it finish.";
   return {
     code: "controller-unseen",
-    cause: "No controller for it is visible in the cluster",
+    cause: isComplete ? "No controller for it is visible in the cluster" : "Its controller has not removed it",
     notes,
     advice: [{ text }],
   };

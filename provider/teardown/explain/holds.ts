@@ -1,14 +1,14 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
-import { perObject, type World } from "../../objects/world";
+import type { World } from "../../objects/world";
 import { isOnItsWayOut, takenByController } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { driversOf } from "../../relations/drivers";
 import { CLAIM_PROTECTION, controllerFinalizers, FOREGROUND, isCsiFinalizer } from "../../relations/finalizers";
 import { backingOf, isBacking, isReclaimed } from "../../relations/volumes";
 import { deadWebhooksOver, judgeDeadWebhook, policiesOver, type Operation } from "./admission";
-import { containerHolds, isOlderThanCrd, isStranded, judgeOlderThanCrd, strandedHold } from "./containers";
+import { behindPods, containerHolds, isOlderThanCrd, isStranded, judgeOlderThanCrd, strandedHold } from "./containers";
 import { judgeFinalizer, workingSuspect } from "./controllers";
 import { heldBy, rooted, type Evidence, type Hold, type Scene, type Verdict } from "./hold";
 import { kubeletHolds } from "./pods";
@@ -81,7 +81,8 @@ function undeletedHolds(world: World, object: LiveObject): Hold[] {
     return [rooted("has come back", `older ${kindKey(object)}`, ([first]) => judgeOlderThanCrd(world, first))];
   }
   const webhooks = webhookHolds(world, object, "DELETE");
-  if (webhooks.length > 0) return webhooks;
+  const queue = webhooks.length > 0 ? webhooks : behindPods(world, object);
+  if (queue.length > 0) return queue;
   const owners = object.owners.flatMap(({ uid }) => world.byUid(uid) ?? []);
   // The collector turns to a child only once its owner is gone, or is being deleted in the foreground.
   const first = owners.filter((owner) => isOnItsWayOut(world, owner) && !owner.finalizers.includes(FOREGROUND));
@@ -98,7 +99,7 @@ function webhookHolds(world: World, object: LiveObject, operation: Operation): H
 /** Nothing in the scan holds the object. What the control plane reports may still name a cause. */
 export function inProgress(world: World, object: LiveObject): Hold {
   const isDeleted = isTerminating(object);
-  const [bound] = isDeleted || isBehindPods(world, object) ? [] : policiesOver(world, object, "DELETE");
+  const [bound] = isDeleted ? [] : policiesOver(world, object, "DELETE");
   const finalizers =
     isDeleted && object.finalizers.length > 0 ? `is held by finalizer ${listed(object.finalizers)}` : "";
   const key = `progress ${isDeleted} ${bound?.policy.name} ${finalizers}`;
@@ -108,14 +109,6 @@ export function inProgress(world: World, object: LiveObject): Hold {
     if (bound) return { ...judgePolicy(bound.policy.name, bound.binding.name), certainty: "guess" };
     return judgeControlPlane(evidence);
   });
-}
-
-const hasPods = perObject((world, namespace) => world.inNamespace(namespace.name).some((one) => isKind(one, KIND.pod)));
-
-/** From Kubernetes 1.33, a namespace's other contents are not even tried until its pods are gone. */
-function isBehindPods(world: World, object: LiveObject): boolean {
-  const namespace = world.find(KIND.namespace, object.namespace);
-  return namespace !== undefined && isTerminating(namespace) && !isKind(object, KIND.pod) && hasPods(world, namespace);
 }
 
 function judgeControlPlane({ around, specFinalizers }: Evidence): Verdict {

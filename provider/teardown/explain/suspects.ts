@@ -4,7 +4,7 @@ import type { LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { grantOf, RBAC_KINDS, Right, rightIn, subjectsOf } from "../../relations/rbac";
 import { linkTo, serverKey, serversOf, type Server } from "../../relations/servers";
-import { topWorkloads } from "../../relations/workloads";
+import { topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
 import { canSee } from "./workload-trouble";
 
 const known = perWorld(() => new Map<string, readonly Server[]>());
@@ -29,6 +29,11 @@ export function suspectsOf(world: World, object: LiveObject, finalizer: string):
     return powerless.length > 0 ? powerless : entitled;
   });
 }
+
+/** Whether all was read that could show a controller, so that finding none means something. */
+export const seesControllers: (world: World) => boolean = perWorld((world) =>
+  canSee(world, [...WORKLOAD_KINDS, ...RBAC_KINDS]),
+);
 
 export function hasLostRights(world: World, { right }: Server): boolean {
   return right === Right.none && canSee(world, RBAC_KINDS);

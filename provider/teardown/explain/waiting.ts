@@ -8,7 +8,7 @@ import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Waiting } from "../events";
 import { missingDriversOf } from "./pods";
 import { podsPinning } from "./storage";
-import { suspectsOf } from "./suspects";
+import { seesControllers, suspectsOf } from "./suspects";
 import { nodeOutage, troubleOf } from "./workload-trouble";
 
 /** From what needs a person, through what someone is working on, to what only waits for other objects. */
@@ -55,7 +55,9 @@ function reasonOf(world: World, object: LiveObject): Reason {
 
 function finalizerReason(world: World, object: LiveObject, finalizer: string): Reason {
   const states = suspectsOf(world, object, finalizer).map(({ workload }) => stateOf(world, workload));
-  if (states.length === 0) return [Rank.unseen, `finalizer ${finalizer}, with no controller visible`];
+  if (states.length === 0) {
+    return [Rank.unseen, `finalizer ${finalizer}${seesControllers(world) ? ", with no controller visible" : ""}`];
+  }
   if (states.includes(undefined)) return [Rank.finalizer, `finalizer ${finalizer}`];
   return [Rank.trouble, `finalizer ${finalizer}, whose controller ${states[0]}`];
 }
