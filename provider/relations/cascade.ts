@@ -1,5 +1,5 @@
 import { distinct } from "../objects/collections";
-import { isTerminating, type LiveObject, type OwnerRef } from "../objects/object";
+import { isTerminating, type LiveObject } from "../objects/object";
 import { perObject, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
@@ -7,7 +7,7 @@ import { ORPHAN } from "./finalizers";
 import { trackingOf } from "./gitops";
 import { keepMarkerOf } from "./keep-markers";
 import { generatedFor } from "./load-balancers";
-import { isOwnerGone } from "./owners";
+import { isOwnerGone, isResolvable } from "./owners";
 
 /** What a controller deletes with the object, although no owner reference says so. */
 export function takenByController(world: World, parent: LiveObject): LiveObject[] {
@@ -34,10 +34,4 @@ function isGoing(world: World, object: LiveObject, path: ReadonlySet<LiveObject>
     if (owner === undefined) return isOwnerGone(world, object, ref);
     return !owner.finalizers.includes(ORPHAN) && isGoing(world, owner, new Set([...path, object]));
   });
-}
-
-/** The collector never acts on an owner that it cannot look up. */
-function isResolvable(world: World, child: LiveObject, owner: OwnerRef): boolean {
-  const kind = world.kindOf(owner);
-  return kind !== undefined && (child.namespace !== undefined || !kind.namespaced);
 }

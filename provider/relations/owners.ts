@@ -27,6 +27,18 @@ export function isOwnerGone(world: World, child: LiveObject, owner: OwnerRef): b
   return world.gapAt({ ...owner, namespace: child.namespace }) === undefined;
 }
 
+/** The collector never acts on an owner that it cannot look up. */
+export function isResolvable(world: World, child: LiveObject, owner: OwnerRef): boolean {
+  const kind = world.kindOf(owner);
+  return kind !== undefined && (child.namespace !== undefined || !kind.namespaced);
+}
+
+/** Whether this owner no longer keeps the child from the collector. */
+export function hasLetGo(world: World, child: LiveObject, owner: OwnerRef): boolean {
+  const isGoing = world.byUid(owner.uid)?.deletedAt !== undefined || isOwnerGone(world, child, owner);
+  return isGoing && isResolvable(world, child, owner);
+}
+
 /** The one owner that would put the object back: its controller, or its only owner. */
 export function leadingOwner({ owners }: LiveObject): OwnerRef | undefined {
   return owners.find((owner) => owner.controller) ?? (owners.length === 1 ? owners[0] : undefined);

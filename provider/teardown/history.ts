@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import type { ClaimTemplate } from "../relations/claim-templates";
-import { askedPropagation, livingOwners, sparesChildren } from "../relations/owners";
+import { askedPropagation, hasLetGo, sparesChildren } from "../relations/owners";
 import { isProvisioning } from "../relations/volumes";
 import { isUnsettled } from "../relations/workloads";
 import { Pins } from "./pins";
@@ -175,7 +175,9 @@ export class History implements Memory {
     const dueAt = ({ goneAt = 0, lingerMs }: Trace): number => goneAt + lingerMs;
     const hasOrphans = ({ object }: Trace): boolean =>
       !sparesChildren(object) &&
-      world.ownedBy(object.uid).some((child) => livingOwners(world, child).every(isTerminating));
+      world
+        .ownedBy(object.uid)
+        .some((child) => child.owners.every((owner) => owner.uid === object.uid || hasLetGo(world, child, owner)));
     const pending = [...this.unverified].filter(
       (trace) => (isScan ? dueAt(trace) > startedAt : dueAt(trace) > now) || hasOrphans(trace),
     );

@@ -4,7 +4,7 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { takenByController } from "../../relations/cascade";
 import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
-import { isOwnerGone, sparesChildren } from "../../relations/owners";
+import { hasLetGo, sparesChildren } from "../../relations/owners";
 import { rootOf, type Left, type Member, type Role } from "./member";
 import { wouldRecreate } from "./tops";
 
@@ -87,12 +87,7 @@ export class Roster {
   }
 
   private hasOnlyDoomedOwners(child: LiveObject): boolean {
-    return child.owners.every(
-      (owner) =>
-        this.cascading.has(owner.uid) ||
-        isOwnerGone(this.world, child, owner) ||
-        this.world.byUid(owner.uid)?.deletedAt !== undefined,
-    );
+    return child.owners.every((owner) => this.cascading.has(owner.uid) || hasLetGo(this.world, child, owner));
   }
 
   private take(parent: Member, object: LiveObject): Member {
