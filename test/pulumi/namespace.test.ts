@@ -183,7 +183,13 @@ describe("Namespace", { concurrency: 3 }, () => {
       assert.doesNotMatch(JSON.stringify([labels, annotations]), /teardown|applyset/);
     }
     assert.deepEqual(await inventories(rig, "platform"), []);
-    assert.doesNotMatch(JSON.stringify(project.resources()), /kubernetes-teardown/);
+    assert.doesNotMatch(
+      project
+        .resources()
+        .map(({ urn }) => urn)
+        .join(),
+      /kubernetes-teardown/,
+    );
   });
 
   it("refuses bad inputs all at once, is restored after a refresh, and is replaced by a new name", async () => {

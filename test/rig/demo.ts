@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { checkout, startRig, until, type Project, type Rig } from ".";
 
 const PROGRAM = "examples/demo";
+const TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
 
 const heading = (text: string) => console.log(`\n=== ${text}\n`);
 const read = (file: string) => fs.readFileSync(path.join(checkout, file), "utf8");
@@ -22,13 +23,20 @@ function project(rig: Rig, program: string, needsProvider: boolean): Promise<Pro
   });
 }
 
+/** Without a terminal, Pulumi prints a line for every change of status. Only the guard's waiting is part of the story. */
+function isWorthShowing(line: string): boolean {
+  const isProgress = /^@ | (creating|deleting) \(|^ {4}pulumi-nodejs:/.test(line);
+  return !isProgress || /Guard .*waiting for/.test(line);
+}
+
 async function pulumi(project: Project, verb: string): Promise<void> {
-  heading(`pulumi ${verb}`);
+  heading(`pulumi ${verb} (abridged)`);
   const command = project.pulumi([verb, "--yes", "--skip-preview"]);
   let shown = 0;
   const show = () => {
-    process.stdout.write(command.output().slice(shown));
-    shown = command.output().length;
+    const lines = command.output().split("\n").slice(0, -1);
+    for (const line of lines.slice(shown).filter(isWorthShowing)) console.log(line.replace(TYPE_PREFIX, ""));
+    shown = lines.length;
   };
   const timer = setInterval(show, 100);
   const { code } = await command.finally(() => clearInterval(timer));

@@ -100,6 +100,8 @@ export async function applySet(session: Session, record: SetRecord, request: App
   await pruneSet(session, { record, parent, kinds, inventory }, request.pruning);
   await parent.deleteFormer();
   await parent.report(RECONCILED);
+  // Otherwise the finished row would still say what it last waited for.
+  session.log.status(`${steps.length} applied`);
   return steps.map((step) => describe(step, rollout.applied.get(step.key)!));
 }
 
