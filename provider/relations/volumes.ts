@@ -52,6 +52,12 @@ export function podsUsing(world: World, claim: LiveObject): LiveObject[] {
   return workloadsUsing(world, claim).filter((user) => isKind(user, KIND.pod));
 }
 
+/** Its pods, and the workloads that would mount it again although they have no pod now. */
+export function lastingUsersOf(world: World, claim: LiveObject): LiveObject[] {
+  // An old ReplicaSet or a Job says nothing about the pods to come.
+  return workloadsUsing(world, claim).filter((user) => !isKind(user, KIND.job, KIND.replicaSet));
+}
+
 /** The claim or snapshot that a backing object is, or was, bound to. */
 export function dataRefOf(backing: LiveObject): (ObjectRef & { uid?: string }) | undefined {
   const ref =

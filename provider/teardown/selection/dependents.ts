@@ -4,7 +4,15 @@ import { nameOf, type LiveObject } from "../../objects/object";
 import { isOnItsWayOut } from "../../relations/cascade";
 import type { Dependent } from "../../relations/dependents";
 import { ownerChain } from "../../relations/owners";
-import { dataOf, isBacking, isData, isEphemeralClaim, podsHolding, podsUsing } from "../../relations/volumes";
+import {
+  dataOf,
+  isBacking,
+  isData,
+  isEphemeralClaim,
+  lastingUsersOf,
+  podsHolding,
+  podsUsing,
+} from "../../relations/volumes";
 import type { Consent } from "../request";
 import type { Context } from "./context";
 import { isFollowerKind } from "./followers";
@@ -35,7 +43,12 @@ export function addDependent(context: Context, { object, reason, weak, contained
         object,
         (owner) => guarded.ceiling.has(owner) || (contained === true && owner.namespace === undefined),
       );
-  if (bound.ignores(object) && bound.ignores(top)) return void roster.ignored.add(object.uid);
+  if (bound.ignores(object) && bound.ignores(top)) {
+    const user = lastingUsersOf(world, object).find((one) => !bound.ignores(one));
+    // A StatefulSet's claims carry only the labels of its selector.
+    if (user !== undefined) roster.leave(object, `${nameOf(user)} uses it, but it is outside ${bound.describe()}`);
+    return void roster.ignored.add(object.uid);
+  }
   const why = whyLeft(context, object, top);
   if (why !== undefined) return roster.leave(object, `it ${reason}, but ${why}`);
   if (top !== object) roster.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, doubt });
@@ -68,12 +81,14 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   if (abandoned !== undefined) return `${nameOf(abandoned)} is kept`;
   if (consentFor(context, object) === "keep") return `${isData(object) ? "volumes" : "dependents"} is "keep"`;
   if (consentFor(context, top) === "keep") return 'dependents is "keep"';
-  const holder = podsUsing(world, object).find((pod) => {
-    if (roster.has(pod) || isOnItsWayOut(world, pod)) return false;
-    const podTop = topOf(world, pod, (owner) => guarded.ceiling.has(owner)).top;
-    if (podTop === top) return false;
+  const holder = lastingUsersOf(world, object).find((user) => {
+    if (roster.has(user) || isOnItsWayOut(world, user)) return false;
+    const userTop = topOf(world, user, (owner) => guarded.ceiling.has(owner)).top;
+    if (userTop === top) return false;
     return (
-      guarded.workloads.has(pod) || (bound.ignores(pod) && bound.ignores(podTop)) || !!whyLeft(context, pod, podTop)
+      guarded.workloads.has(user) ||
+      (bound.ignores(user) && bound.ignores(userTop)) ||
+      !!whyLeft(context, user, userTop)
     );
   });
   return holder && `${nameOf(holder)} stays and mounts it`;

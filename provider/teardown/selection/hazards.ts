@@ -1,6 +1,6 @@
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
-import { nameOf, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { contentsOf } from "../../relations/containment";
 import { trackingOf } from "../../relations/gitops";
 import { keepMarkerOf } from "../../relations/keep-markers";
@@ -12,6 +12,7 @@ import {
   isData,
   isDynamic,
   isEphemeralClaim,
+  lastingUsersOf,
   podsUsing,
   workloadsUsing,
 } from "../../relations/volumes";
@@ -22,18 +23,27 @@ import type { Complaint } from "./wording";
 
 /** What must not be lost with this member, whoever selected it. */
 export function* hazardsOf(context: Context, member: Member): Iterable<Complaint> {
-  const { world, policy, guarded } = context;
-  const { object, reason } = member;
-  const marker = policy.keepMarkers === "respect" ? keepMarkerOf(object) : undefined;
-  if (marker !== undefined) yield say.marked(object, reason, marker);
-  const backing = policy.keepMarkers === "respect" && isData(object) ? backingOf(world, object) : undefined;
-  const backingMarker = backing && isDynamic(backing) && keepMarkerOf(backing);
-  if (backingMarker) yield say.marked(backing, `goes with ${nameOf(object)}`, backingMarker);
+  const { policy, guarded } = context;
+  const { object } = member;
+  if (policy.keepMarkers === "respect") yield* markersOver(context, member);
   if (isKind(object, KIND.namespace) && SYSTEM_NAMESPACES.includes(object.name)) yield say.systemNamespace(object);
   if (guarded.workloads.has(object)) yield say.isController(object);
   yield* dataHazards(context, member);
   yield* hiddenHazards(context, object);
   yield* stayersHeldBy(context, object);
+}
+
+/** A marker on a claim's volume, or on a workload that uses it, is meant for the data too. */
+function* markersOver({ world }: Context, { object, role, reason }: Member): Iterable<Complaint> {
+  const backing = isData(object) ? backingOf(world, object) : undefined;
+  const users = role === "target" ? [] : lastingUsersOf(world, object).filter((user) => !isTerminating(user));
+  const bearers: [LiveObject, string][] = [[object, reason]];
+  if (backing !== undefined && isDynamic(backing)) bearers.push([backing, `goes with ${nameOf(object)}`]);
+  for (const user of users) bearers.push([user, `uses claim ${object.name}`]);
+  for (const [bearer, text] of bearers) {
+    const marker = keepMarkerOf(bearer);
+    if (marker !== undefined) yield say.marked(bearer, text, marker);
+  }
 }
 
 function* dataHazards(context: Context, member: Member): Iterable<Complaint> {
