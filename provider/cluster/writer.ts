@@ -15,7 +15,14 @@ interface Change {
   fieldManager?: string;
   /** Tells from a fresh read that the write has happened, when its answer was lost. */
   isDone?: (live: LiveObject) => boolean;
+  onConflict?: (reason: string) => void;
 }
+
+/**
+ * When a DELETE drops an object's last finalizer, the API server checks our resourceVersion, blanks it, and answers 409
+ * on checking it again. So this message says that the object was unchanged, and that only a DELETE by UID can succeed.
+ */
+const LOST_PRECONDITION = /ResourceVersion in precondition: , /;
 
 export class LiveWriter implements Writer {
   constructor(
@@ -25,18 +32,15 @@ export class LiveWriter implements Writer {
 
   async delete(kind: ApiKind, object: LiveObject, { policy, ifUnchanged }: DeleteOptions): Promise<WriteResult> {
     const preconditions = { uid: object.uid, resourceVersion: ifUnchanged ? object.resourceVersion : undefined };
+    let hasPassed = false;
     const result = await this.change(kind, object, {
       method: "DELETE",
       body: { apiVersion: "v1", kind: "DeleteOptions", propagationPolicy: policy, preconditions },
       // Repeating either would put back a finalizer that the garbage collector has already removed.
       isDone: policy === "Foreground" || policy === "Orphan" ? isTerminating : undefined,
+      onConflict: (reason) => (hasPassed = LOST_PRECONDITION.test(reason)),
     });
-    const dropsLastFinalizer = policy === "Background" && object.finalizers.join() === "foregroundDeletion";
-    if (result !== "conflict" || !ifUnchanged || !dropsLastFinalizer) return result;
-    // The API server answers 409 to such a DELETE even if the resourceVersion matches, so a fresh read stands in for it.
-    const live = await this.send(getCall(kind, object));
-    if (live === null) return "gone";
-    return live.resourceVersion === object.resourceVersion ? this.delete(kind, object, { policy }) : "conflict";
+    return ifUnchanged && hasPassed ? this.delete(kind, object, { policy }) : result;
   }
 
   async removeFinalizer(kind: ApiKind, object: LiveObject, finalizer: string): Promise<WriteResult> {
@@ -64,7 +68,7 @@ export class LiveWriter implements Writer {
   }
 
   private change(kind: ApiKind, object: LiveObject, change: Change): Promise<WriteResult> {
-    const { method, body, fieldManager, isDone } = change;
+    const { method, body, fieldManager, isDone, onConflict } = change;
     const call: Call<WriteResult> = {
       method,
       path: pathOf(kind, object, { fieldManager }),
@@ -76,7 +80,10 @@ export class LiveWriter implements Writer {
       action: actionOf(method.toLowerCase(), kind, object),
       isSensitive: isSecret(kind),
       read: (answer) => (isObject(answer) || (isRecord(answer) && answer.kind === "Status") ? "accepted" : undefined),
-      expect: (setback) => expectedResult(setback, object),
+      expect: (setback) => {
+        if (setback.status === 409) onConflict?.(setback.reason);
+        return expectedResult(setback, object);
+      },
       recheck: isDone && ((send) => recheck(send, kind, object, isDone)),
     };
     return this.send(call);

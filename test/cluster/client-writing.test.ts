@@ -35,6 +35,20 @@ describe("writing", { concurrency: true }, () => {
     assert.equal(await writer.removeFinalizer(maps, live, HOLD), "conflict");
   });
 
+  test("[main] a DELETE that drops the last finalizer goes through only if the object is unchanged", async (t) => {
+    const { reader, writer, kind, at } = await setUp(rig, t, "let-go");
+    for (const [key, build] of Object.entries({ ConfigMap: configMap, Secret: secret })) {
+      const [served, name] = [await kind(key), key.toLowerCase()];
+      const [owner] = await rig.api.apply(build({ ...at(name), finalizers: ["foregroundDeletion"] }));
+      const stale = await reader.get(served, at(name));
+      await rig.api.patch(owner, { metadata: { labels: { changed: "yes" } } });
+      const letGo = { policy: "Background", ifUnchanged: true } as const;
+      assert.equal(await writer.delete(served, stale, letGo), "conflict");
+      assert.equal(await writer.delete(served, await reader.get(served, at(name)), letGo), "accepted");
+      assert.equal(await rig.api.exists(owner), false);
+    }
+  });
+
   test("a Foreground DELETE whose answer was lost is not repeated, and one that never arrived is", async (t) => {
     const { reader, writer, proxy, maps, at } = await setUp(rig, t, "lost");
     for (const [fault, deletes] of [
