@@ -67,7 +67,12 @@ func main() { provider.Serve("kubernetes", "${PROVIDER_VERSION}", []byte("{}"), 
 /** The path of Node.js in this major version. Its folder has npm too. */
 export async function nodeJs(major: number): Promise<string> {
   if (parseInt(process.versions.node) === major) return process.execPath;
-  return install(`node-${major}`, "node", (prefix) => conda(prefix, [`nodejs=${major}`]));
+  return install(`node-${major}`, "node", async (prefix) => {
+    // The environment has an openssl too, which stops working once it is moved and so must stay off PATH.
+    await conda(path.join(prefix, "env"), [`nodejs=${major}`]);
+    fs.mkdirSync(path.join(prefix, "bin"));
+    for (const name of ["node", "npm", "npx"]) fs.symlinkSync(`../env/bin/${name}`, path.join(prefix, "bin", name));
+  });
 }
 
 function fullVersion(variable: string, wanted: string, known: string[]): string {
