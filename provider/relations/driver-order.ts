@@ -7,7 +7,7 @@ import { crdOf } from "./containment";
 import { csiPlugins, possiblePlugins, type Plugin } from "./csi-plugins";
 import { DRIVER_USER_KINDS, driversOf } from "./drivers";
 import { isSharedKind } from "./install";
-import { hasNamedRight, kindsWrittenBy } from "./rbac";
+import { hasNamedRight, kindsReadBy, kindsWrittenBy } from "./rbac";
 import { Strength, type Relation, type Scope } from "./relation";
 import { lastNodeOf, supportOf } from "./support";
 import { topWorkloads, WORKLOAD_KINDS } from "./workloads";
@@ -58,8 +58,10 @@ function* beforePlugin(
     evidence: "it is still needed, and runs nowhere else",
     strength: sure ? Strength.support : Strength.guess,
   };
-  // Storage that lives in the cluster keeps its volumes' records in custom resources, behind a manager's Service.
-  const kinds = kindsWrittenBy(world, workload).filter((kind) => !isSharedKind(kind));
+  // A plugin may keep its settings and its volumes' records in custom resources, or behind a manager's Service.
+  const kinds = [...kindsReadBy(world, workload), ...kindsWrittenBy(world, workload)].filter(
+    (kind) => !isSharedKind(kind),
+  );
   yield {
     users,
     needed: [

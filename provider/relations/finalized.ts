@@ -7,7 +7,7 @@ import { companionsOf } from "./companions";
 import { crdOf } from "./containment";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
 import { isLoadBalancer } from "./load-balancers";
-import { kindsWrittenBy, RBAC_KINDS, Right } from "./rbac";
+import { kindsReadBy, kindsWrittenBy, RBAC_KINDS, Right } from "./rbac";
 import { Strength, type Relation, type Scope } from "./relation";
 import { serverKey, serversOf, writersOf, type Server } from "./servers";
 import { lastNodeOf, supportOf } from "./support";
@@ -91,7 +91,11 @@ function* beforeServer(
   };
   yield { users: [workload], needed: [node], evidence: "it is still needed, and runs nowhere else", strength };
   const namespaces = [workload.namespace, users[0]?.namespace];
-  const watched = kindsWrittenBy(world, workload).map((kind) => crdOf(world, kind));
+  const read = kindsReadBy(world, workload);
+  const watched = [
+    ...[...read, ...kindsWrittenBy(world, workload)].map((kind) => crdOf(world, kind)),
+    ...scope.of(...read.map(kindKey)).filter((one) => controllerFinalizers(one).length === 0),
+  ];
   const readable = users.some((user) => isKind(user, ...CREDENTIAL_KINDS))
     ? []
     : scope.of(KIND.secret, KIND.configMap).filter(({ namespace }) => namespaces.includes(namespace));

@@ -100,6 +100,16 @@ export const kindsWrittenBy: (world: World, workload: LiveObject) => readonly Ap
   ),
 );
 
+/** The extensions' kinds that the workload watches by name and may not change. Their objects are its settings. */
+export const kindsReadBy: (world: World, workload: LiveObject) => readonly ApiKind[] = perObject((world, workload) =>
+  world.kinds.filter(
+    (kind) =>
+      isCustom(kind) &&
+      !kindsWrittenBy(world, workload).includes(kind) &&
+      hasNamedRight(world, workload, { group: kind.group, resource: kind.plural, verbs: ["watch"] }),
+  ),
+);
+
 /** The workload's right on that kind, in one namespace or at cluster scope. */
 export function rightOf(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): number {
   return grantsOf(world, workload)

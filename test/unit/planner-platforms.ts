@@ -35,7 +35,7 @@ const blueprint = fc.record({
   ),
   widgets: few(fc.record({ ...user, makesApp: rarely }), 5),
   apps: few(fc.record({ ...user, declares: fc.boolean() }), 3),
-  notes: few(fc.record({ ...user, owners: few(fc.nat(), 2) }), 6),
+  notes: few(fc.record({ ...user, owners: few(fc.nat(), 3) }), 10),
 });
 
 type Blueprint = typeof blueprint extends fc.Arbitrary<infer Value> ? Value : never;
@@ -142,7 +142,7 @@ class Builder implements Platform {
     for (const one of [data, volume]) this.need(one, driver);
   }
 
-  /** ConfigMaps with up to two owners. They may own each other, in cycles too. */
+  /** ConfigMaps with up to three owners. They may own each other, in cycles too. */
   private addNotes(blueprints: Blueprint["notes"]): void {
     const notes = blueprints.map(({ namespace, kept }, index) =>
       configMap({ name: `note${index}`, namespace, annotations: kept ? KEEP : {} }),

@@ -167,3 +167,16 @@ test("no kept object is lost, no data without consent, and no volume directly", 
     return lost.length > 10;
   });
 });
+
+test("a cascade holds only what the garbage collector would take", () => {
+  check((one) => {
+    const planned = planOf(one);
+    if (planned.objections.length > 0) return false;
+    const members = planned.units.flatMap((unit) => unit.members);
+    const cascade = members.flatMap(({ role, object }) => (role === "cascade" ? object.uid : []));
+    const selected = members.flatMap(({ role, object }) => (role === "cascade" ? [] : object.uid));
+    const collected = closure(one.objects, selected, isCollected);
+    for (const id of cascade) assert.ok(collected.has(id), `${id} has an owner that stays`);
+    return cascade.length > 0;
+  });
+});

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { Strength } from "../../provider/relations/relation";
 import { relate } from "../../provider/relations/rules";
 import type { Json, KubeObject } from "../rig/api";
-import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../rig/manifests/basics";
+import { configMap, crd, manifest, namespace, READ, rule, secret, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
 import { loadBalancerInstall } from "../rig/manifests/load-balancer-install";
 import { ingress, loadBalancerService, service } from "../rig/manifests/networking";
@@ -117,6 +117,16 @@ describe("a finalized object", () => {
     const { needs, ignores } = relationsOf(definition, instance, server, parts, unrelated);
     needs(instance, parts);
     ignores(instance, unrelated);
+  });
+
+  test("needs the settings that its server only watches", () => {
+    const settings = [
+      crd({ group: "acme.io", kind: "Profile" }),
+      manifest("acme.io/v1", "Profile", { ...at, name: "p" }),
+    ];
+    const server = controller("acme", [...serving, rule("acme.io", "profiles", READ)]);
+    relationsOf(definition, instance, server, settings).needs(instance, settings);
+    relationsOf(definition, instance, controller("acme", serving), settings).ignores(instance, settings);
   });
 
   test("and its server need the Node on which alone that server runs", () => {
