@@ -1,9 +1,8 @@
-import { kindKey, refKey, type ObjectRef } from "../objects/object";
+import { kindKey, qualifiedName, refKey, type ObjectRef } from "../objects/object";
 import type { PlannedEdge, PlanSummary } from "../teardown/events";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { plain } from "./plain-text";
 import { capped, groupsOf, indented } from "./words";
-import { diskLine } from "./plan";
 
 const MAX_FOLDS = 5;
 const MAX_LISTED = 5;
@@ -67,6 +66,7 @@ function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, strin
 function alerts({ disks, refusals }: PlanSummary): string[] {
   const box = (id: string, heading: string, lines: readonly string[]): string[] =>
     lines.length === 0 ? [] : [`${id}[${label([heading, ...capped(lines, MAX_LISTED)])}]:::alert`];
+  const losses = disks.map(({ object, handle, claim }) => `${qualifiedName(claim ?? object)} (${handle ?? "no ID"})`);
   const causes = refusals.map(({ cause }) => cause);
-  return [...box("disks", "Would be destroyed", disks.map(diskLine)), ...box("refusals", "Would be refused", causes)];
+  return [...box("disks", "Would be destroyed", losses), ...box("refusals", "Would be refused", causes)];
 }

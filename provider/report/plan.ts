@@ -38,7 +38,7 @@ export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Comm
   ]);
 }
 
-export function diskLine({ object, handle, claim }: Disk): string {
+function diskLine({ object, handle, claim }: Disk): string {
   return plain(`${nameOf(object)}${handle ? ` (${handle})` : ""}${claim ? `, of ${nameOf(claim)}` : ""}`);
 }
 

@@ -161,7 +161,9 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     await drained(operator);
   });
 
-  test("an admission policy that keeps a namespace from being emptied", async () => {
+  test("an admission policy that keeps a namespace from being emptied", async (t) => {
+    const { resources } = await rig.api.request("GET", `/apis/${ADMISSION}`);
+    if (!resources.some(({ kind }) => kind === "ValidatingAdmissionPolicy")) return t.skip("needs Kubernetes 1.30");
     const precious = configMap({ name: "precious", namespace: "guarded" });
     const matchConstraints = { resourceRules: [onEvery("", "configmaps", "DELETE")], ...inNamespace("guarded") };
     const validations = [{ expression: "oldObject.metadata.name != 'precious'", message: "it is precious" }];
