@@ -216,8 +216,7 @@ describe("a guard's dependents", { concurrency: 6 }, () => {
       deployment({ name: "web", ...here, volumes: [claimVolume("data")] }),
     );
     await assertRefuses({ volumes: "delete" }, "in-use", /in-use\/web/);
-    const run = await drain({ dependents: "keep", volumes: "delete", timeoutSeconds: 30 });
-    assert.notEqual(run.result, "timeout", run.message);
+    assertResult(await drain({ dependents: "keep", volumes: "delete" }), "done");
     await assertAlive(rig, users);
   });
 

@@ -214,7 +214,7 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     };
     const recreating = controller();
     await until(() => rig.api.exists(configMap({ name: "c0", ...here })));
-    const run = await runEngine(proxy, named(owner), { timeoutSeconds: 45 }).finally(() => (stopped = true));
+    const run = await runEngine(proxy, named(owner)).finally(() => (stopped = true));
     await recreating;
     assertResult(run, "done");
     assert.deepEqual([...new Set(policiesSent(proxy, "owner"))], ["Foreground", "Background"]);

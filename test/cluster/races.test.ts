@@ -155,7 +155,7 @@ describe("a cluster that changes during a teardown", { concurrency: 6 }, () => {
     const owner = await (await maker("invalid"))("owner");
     const metadata = { name: "invalid", ownerReferences: [ownedBy(owner, false)] };
     const role = await rig.api.apply(manifest("rbac.authorization.k8s.io/v1", "ClusterRole", metadata));
-    assertResult(await runEngine(rig, named(owner), { timeoutSeconds: 30 }), "done");
+    assertResult(await runEngine(rig, named(owner)), "done");
     await assertAlive(rig, role);
   });
 
@@ -164,7 +164,7 @@ describe("a cluster that changes during a teardown", { concurrency: 6 }, () => {
     const [first, second] = [await make("first"), await make("second", [], { finalizers: ["example.com/slow"] })];
     const child = await make("child", [first, second]);
     await rig.api.delete(second);
-    assertResult(await runEngine(rig, named(first), { timeoutSeconds: 30 }), "done");
+    assertResult(await runEngine(rig, named(first)), "done");
     await assertAlive(rig, child);
   });
 
@@ -173,7 +173,7 @@ describe("a cluster that changes during a teardown", { concurrency: 6 }, () => {
     const owner = await make("owner");
     const stranger = { apiVersion: "example.com/v1", kind: "Absent", metadata: { name: "a", uid: "0a1b2c" } };
     const child = await make("child", [owner, stranger]);
-    assertResult(await runEngine(rig, named(owner), { timeoutSeconds: 30 }), "done");
+    assertResult(await runEngine(rig, named(owner)), "done");
     await assertAlive(rig, child);
   });
 
@@ -185,7 +185,7 @@ describe("a cluster that changes during a teardown", { concurrency: 6 }, () => {
       const c = await make("c", [b]);
       await make("a", [c]);
       await make("selfish", [selfish]);
-      assertResult(await runEngine(rig, named(a, selfish), { propagation, timeoutSeconds: 40 }), "done");
+      assertResult(await runEngine(rig, named(a, selfish), { propagation }), "done");
       await assertGone(rig, a, b, c, selfish);
       await assertAlive(rig, bystander);
     });

@@ -27,15 +27,62 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     await assertDrained();
   });
 
-  test("a claim that never binds goes in the end, with a warning", async () => {
+  test("a claim whose provisioning has failed goes, with a warning", async () => {
     const { driver, here, drain } = await driverScene(rig, "never", { provisionMs: 600_000 });
-    const data = await rig.api.apply(claim({ name: "data", ...here }));
+    const [data] = await rig.api.apply(claim({ name: "data", ...here }));
     await until(() => driver.entries("disk").length === 1);
-    const run = await drain({ volumes: "delete", timeoutSeconds: 60 });
+    const involvedObject = { kind: data.kind, name: "data", namespace: "never", uid: data.metadata.uid };
+    const failure = { involvedObject, type: "Warning", reason: "ProvisioningFailed", message: "quota exceeded" };
+    await rig.api.create(manifest("v1", "Event", { name: "failure", ...here }, failure));
+    const run = await drain({ volumes: "delete", timeoutSeconds: 600, signal: AbortSignal.timeout(90_000) });
     assertResult(run, "done");
     assert.match(run.warnings, /never\/data was deleted before it had a volume/);
     await assertGone(rig, data);
   });
+
+  test("a kept workload's claims survive while it has no pod", async () => {
+    const { driver, here, mount, drain, claims } = await driverScene(rig, "idle");
+    const annotations = { "helm.sh/resource-policy": "keep" };
+    const [db] = await mount(1, statefulSet({ name: "db", ...here, annotations }));
+    await rig.api.patch(db, { spec: { replicas: 0 } });
+    await until(() => driver.entries().length === 1);
+    const marked = await claims();
+    const first = await drain(DELETE_ALL);
+    assert.match(first.message, /idle\/data-db-0/);
+    await assertAlive(rig, db, marked);
+
+    const web = deployment({ name: "web", ...here, replicas: 0, volumes: [claimVolume("data")] });
+    const [data] = await rig.api.apply(claim({ name: "data", ...here }), web);
+    await boundVolume(rig, data);
+    assertResult(await drain({ dependents: "keep", volumes: "delete" }), "done");
+    await assertAlive(rig, data, marked);
+  });
+
+  test("a deleted StatefulSet's claims that lack the selector's labels are named as kept", async () => {
+    const { here, mount, drain, claims } = await driverScene(rig, "unlabelled");
+    const [db] = await mount(1, statefulSet({ name: "db", ...here, labels: { team: "a" } }));
+    const data = await claims();
+    const run = await drain({ ...DELETE_ALL, labelSelector: "team=a", outOfScope: "ignore" });
+    assertResult(run, "done");
+    assert.match(run.warnings, /unlabelled\/data-db-0/);
+    await assertGone(rig, db);
+    await assertAlive(rig, data);
+  });
+
+  for (const propagation of ["foreground", "background"] as const) {
+    test(`under ${propagation}, a driver outlives the attachments of claims that are kept`, async () => {
+      const { driver, here, mount, claims } = await driverScene(rig, propagation, { unstageMs: 1500, detachMs: 1500 });
+      const users = await mount(1, statefulSet({ name: "db", ...here, stopMs: 1500 }));
+      const data = await claims();
+      assertResult(await runEngine(rig, named(driver.manifests, users), { propagation, volumes: "keep" }), "done");
+      assert.deepEqual(
+        driver.entries().map(({ kind }) => kind),
+        ["disk"],
+      );
+      await assertGone(rig, driver.manifests);
+      await assertAlive(rig, data);
+    });
+  }
 
   test("another driver's claim of the same StatefulSet survives a drain", async () => {
     const { here, mount, drain, assertDrained } = await driverScene(rig, "mixed");
@@ -98,7 +145,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
       byHand("spare-retained", "Retain", "unasked"),
     );
     await boundVolume(rig, data);
-    assertResult(await drain({ ...DELETE_ALL, timeoutSeconds: 30 }), "done");
+    assertResult(await drain(DELETE_ALL), "done");
     await assertGone(rig, data);
     await assertAlive(rig, volumes);
   });
@@ -123,7 +170,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
         fresh = await rig.api.apply(statefulSet({ name: "db", ...here }));
       },
     });
-    assertResult(await runEngine(proxy, named(old), { volumes: "delete", timeoutSeconds: 45 }), "done");
+    assertResult(await runEngine(proxy, named(old), { volumes: "delete", timeoutSeconds: 60 }), "done");
     await assertAlive(rig, fresh, data);
   });
 

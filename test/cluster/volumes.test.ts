@@ -132,7 +132,7 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
     const { driver, here, drain, assertDrained } = await driverScene(rig, "unbound");
     const lazy = { name: "unbound", provisioner: driver.options.name, volumeBindingMode: "WaitForFirstConsumer" };
     const [, unbound] = await rig.api.apply(storageClass(lazy), claim({ ...here, name: "a", storageClass: "unbound" }));
-    assertResult(await drain({ volumes: "delete", timeoutSeconds: 30 }), "done");
+    assertResult(await drain({ volumes: "delete" }), "done");
     await assertDrained();
     await assertGone(rig, unbound);
   });
