@@ -17,6 +17,12 @@ export interface ListOptions {
   impatient?: boolean;
 }
 
+export interface GetOptions {
+  full?: boolean;
+  /** Its failure would end the whole run, so try for longer. */
+  vital?: boolean;
+}
+
 export interface Listing {
   objects: LiveObject[];
   resourceVersion: string;
@@ -43,7 +49,7 @@ export interface Reader {
   /** Every page of it. */
   list(kind: ApiKind, options?: ListOptions): Promise<Listing>;
   /** Undefined only if the API server itself says that it is not found. */
-  get(kind: ApiKind, at: Address, options?: { full?: boolean }): Promise<LiveObject | undefined>;
+  get(kind: ApiKind, at: Address, options?: GetOptions): Promise<LiveObject | undefined>;
   /** Resolves when the watch ends, for whatever reason; it never throws. */
   watch(kind: ApiKind, options: WatchOptions): Promise<"ended" | "denied">;
 }

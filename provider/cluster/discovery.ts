@@ -73,6 +73,7 @@ export class Discoverer {
       path,
       headers: { Accept: ACCEPT, ...(etag && { "If-None-Match": etag }) },
       action: `discover the cluster's kinds (get ${path})`,
+      vital: true,
       read: (body, { status, headers }) => (status === 304 ? known : toRoot(body, headers.etag)),
     });
     this.roots.set(path, root);

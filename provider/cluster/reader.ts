@@ -1,5 +1,5 @@
 import { type ApiKind, kindKey, type LiveObject } from "../objects/object";
-import type { Address, Discovery, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
+import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
 import { ClusterError } from "./cluster-error";
 import { Discoverer } from "./discovery";
 import { isObject, toLiveObject } from "./intake";
@@ -49,10 +49,10 @@ export class LiveReader implements Reader {
     );
   }
 
-  async get(kind: ApiKind, at: Address, { full }: { full?: boolean } = {}): Promise<LiveObject | undefined> {
+  async get(kind: ApiKind, at: Address, { full, vital }: GetOptions = {}): Promise<LiveObject | undefined> {
     try {
       const address = { name: at.name, namespace: at.namespace ?? this.namespace };
-      return (await this.transport.send(getCall(kind, address, full))) ?? undefined;
+      return (await this.transport.send({ ...getCall(kind, address, full), vital })) ?? undefined;
     } catch (error) {
       // The path is not served. That proves nothing about the object unless its kind is gone at every version.
       if (error instanceof ClusterError && error.failure === "missing" && (await this.isRetired(kind)))

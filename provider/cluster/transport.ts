@@ -23,6 +23,7 @@ export interface Call<T> extends Message {
   action: string;
   isSensitive?: boolean;
   impatient?: boolean;
+  vital?: boolean;
   /** Turns a success into the result. Undefined means that the answer makes no sense, and it is asked for again. */
   read: (body: unknown, reply: Reply) => T | undefined;
   /** Turns a refusal that the caller expects into a result. */
@@ -38,6 +39,8 @@ const MOST_UNAUTHORIZED = 3;
 const MOST_STRIKES = 6;
 /** A request that keeps failing while the server is up gets this long, and at least two attempts. */
 const BRIEF_MS = 4000;
+/** The same, for a request whose failure would end the whole run. */
+const VITAL_MS = 20_000;
 const QUICK_ANSWER_MS = 5000;
 /** Just over an admission webhook's default timeout. Three times this is just over its longest. */
 const FIRST_ANSWER_MS = 12_000;
@@ -146,10 +149,7 @@ export class Transport {
       const now = performance.now();
       strikes = wasDown ? 0 : strikes + 1;
       if (strikes === 1) strikingSince = now;
-      const isSpent =
-        outcome.retry === "patiently"
-          ? now - strikingSince >= this.patienceMs
-          : strikes >= MOST_STRIKES || (strikes > 1 && now - strikingSince >= BRIEF_MS);
+      const isSpent = this.isSpent(call, outcome, strikes, now - strikingSince);
       if ((call.impatient ? !wasDown : isSpent) || now - begunAt > 3 * Math.max(this.patienceMs, FIRST_ANSWER_MS)) {
         throw this.errorFor(call, outcome);
       }
@@ -157,6 +157,12 @@ export class Transport {
       const settled = await call.recheck?.((inner) => this.persist(inner, { ...open }));
       if (settled !== undefined) return settled;
     }
+  }
+
+  private isSpent({ vital }: Call<unknown>, { retry }: Setback, strikes: number, failingMs: number): boolean {
+    if (retry === "patiently") return failingMs >= this.patienceMs;
+    if (vital) return strikes > 1 && failingMs >= Math.min(VITAL_MS, this.patienceMs);
+    return strikes >= MOST_STRIKES || (strikes > 1 && failingMs >= BRIEF_MS);
   }
 
   private async attempt<T>(call: Call<T>, credential: Credential, silenceMs: number): Promise<{ result: T } | Setback> {

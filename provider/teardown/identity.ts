@@ -114,7 +114,7 @@ async function look(reader: Reader, { kind, namespace, name }: Place): Promise<L
   const names = { group: "", version: "v1", kind, singular, plural: `${singular}s`, shortNames: [] };
   const served: ApiKind = { ...names, namespaced: kind !== "Namespace", verbs: ["get"] };
   try {
-    return await reader.get(served, { namespace, name });
+    return await reader.get(served, { namespace, name }, { vital: true });
   } catch (error) {
     if (error instanceof ClusterError && error.failure === "forbidden") return undefined;
     throw error;

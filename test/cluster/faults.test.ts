@@ -4,6 +4,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
+import { assertSameCluster, identify } from "../../provider/teardown/identity";
 import {
   checkout,
   configMap,
@@ -15,7 +16,7 @@ import {
   type Hook,
   type ProxiedRequest,
 } from "../rig";
-import { assertAlive, assertResult, named, runEngine } from "./engine";
+import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
 import { installPlatform, SECRET_VALUE } from "./fault-scenario";
 
 const rig = useRig();
@@ -75,19 +76,26 @@ describe("a teardown under faults", { concurrency: 8 }, () => {
   test("outlasts an API server that is down for 20 seconds", async (t) => {
     const own = await startRig();
     t.after(() => own.stop());
-    const platform = await installPlatform(own, "restarted");
+    // No volumes: after an outage, the controller manager takes a minute to look at them again.
+    const operator = await own.install(own.operator({ name: "widgets", namespace: "widgets", finalizeMs: 600_000 }));
+    const [widget, bystander] = await own.api.apply(
+      operator.resource({ name: "one", namespace: "default" }),
+      configMap({ name: "one", namespace: "default" }),
+    );
+    await until(() => operator.entries().length === 1);
     const restart = async () => {
-      await until(() => platform.operator.entries().length === 0);
+      await until(async () => (await own.api.get(widget)).metadata.deletionTimestamp);
       await own.stopApiServer();
-      assert.equal(platform.driver.entries("disk").length, 1, "it was over before the restart");
       await sleep(20_000);
       await own.startApiServer();
-      platform.driver.options.deleteMs = 0;
+      operator.options.finalizeMs = 0;
     };
-    platform.driver.options.deleteMs = 5000;
-    const [outcome] = await Promise.all([platform.tearDown(own), restart()]);
+    const target = named(operator.manifests, widget);
+    const [outcome] = await Promise.all([runEngine(own, target, { timeoutSeconds: 150 }), restart()]);
     assertResult(outcome, "done");
-    await platform.assertGone();
+    assert.deepEqual(operator.entries(), []);
+    await assertGone(own, operator.manifests);
+    await assertAlive(own, bystander);
   });
 
   test("fails within a minute, and says why, when the server cuts, ignores or turns away every request", async () => {
@@ -211,6 +219,22 @@ describe("a teardown under faults", { concurrency: 8 }, () => {
     };
     await survives("hung", hook, { patienceSeconds: 8 });
     assert.equal(waiting.size, 0);
+  });
+
+  test("outlasts a spell in which it can neither discover kinds nor tell which cluster this is", async () => {
+    const spells = ["/apis", "/api/v1/namespaces/kube-system"].map(async (failing, n) => {
+      const objects = await rig.api.apply(configMap({ name: `spell-${n}`, namespace: "default" }));
+      let failures = 0;
+      const proxy = await rig.proxy({
+        hook: ({ path }) => (path === failing && proxy.writes()[0] && ++failures <= 6 ? { status: 502 } : undefined),
+      });
+      let identity;
+      const checkCluster = async (reader) => assertSameCluster(reader, (identity ??= await identify(reader)));
+      assertResult(await runEngine(proxy, named(objects), { checkCluster }), "done");
+      assert.ok(failures > 6);
+      await assertGone(rig, objects);
+    });
+    await Promise.all(spells);
   });
 
   test("finishes although every watch is silent", async () => {
