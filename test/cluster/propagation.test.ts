@@ -19,6 +19,7 @@ import { driverScene } from "./volumes-scene";
 
 const rig = useRig();
 const ANNOTATION = "pulumi.com/deletionPropagationPolicy";
+const SLOW = "example.com/slow";
 
 /** An owner, its child, a grandchild that does not block, and a bystander. */
 async function family(name: string, metadata = {}) {
@@ -38,6 +39,7 @@ function policiesSent(proxy: FaultProxy, name: string) {
   return deletes.map(({ body }) => body.propagationPolicy);
 }
 
+const release = (object) => rig.api.patch(object, { metadata: { finalizers: null } });
 const podsIn = (namespace: string) => rig.api.list("v1", "Pod", { namespace });
 const running = (namespace: string, count: number) =>
   until(async () => (await podsIn(namespace)).filter(({ status }) => status.phase === "Running").length === count);
@@ -162,7 +164,7 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
   for (const first of ["Foreground", "Background"]) {
     test(`takes up the wait for an owner that someone has deleted in the ${first.toLowerCase()}`, async () => {
       const { owner, child, proxy } = await family(`after-${first.toLowerCase()}`);
-      await rig.api.patch(child, { metadata: { finalizers: ["example.com/slow"] } });
+      await rig.api.patch(child, { metadata: { finalizers: [SLOW] } });
       await rig.api.delete(owner, { propagationPolicy: first });
       const run = await runEngine(proxy, named(owner), { timeoutSeconds: 20 });
       assertResult(run, "timeout");
@@ -182,18 +184,52 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     for (let look = 0; look < 10; look++, await sleep(300)) assert.equal((await podsIn("scaling")).length, 0);
   });
 
-  test("deletes a StatefulSet's revisions after it, and does not take them for a livelock", async () => {
+  test("looks again a second after such an owner has gone", async () => {
+    const here = { namespace: "unsettled" };
+    const { spec } = deployment({ name: "web", ...here, replicas: 0 });
+    const web = manifest("apps/v1", "ReplicaSet", { name: "web", ...here }, { spec });
+    const [, owner] = await rig.api.apply(namespace("unsettled"), web);
+    const late = configMap({ name: "late", ...here, ownerReferences: [ownedBy(owner)], finalizers: [SLOW] });
+    let made: Promise<unknown>;
+    let timer: Promise<unknown>;
+    let released: Promise<unknown>;
+    const proxy = await rig.proxy({
+      // The owner's controller seems never to have seen it, and no read overtakes the late child.
+      async hook({ path, watch }) {
+        await made;
+        if (watch || !path.endsWith("/replicasets")) return undefined;
+        const body = await rig.api.request("GET", path);
+        for (const item of body.items) if (item.metadata.uid === owner.metadata.uid) item.status = {};
+        return { status: 200, body };
+      },
+    });
+    const onEvent = (event) => {
+      if (event.type === "gone") timer ??= sleep(900).then(() => (made = rig.api.create(late)));
+      if (event.waiting?.some(({ example }) => example.name === "late")) released ??= release(late);
+    };
+    assertResult(await runEngine(proxy, named(owner), { onEvent }), "done");
+    await Promise.all([timer, released]);
+    await assertGone(rig, late);
+  });
+
+  test("lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {
     const here = { namespace: "revisions" };
-    await rig.api.apply(namespace("revisions"));
-    const owners = await rig.api.apply([1, 2, 3, 4].map((n) => statefulSet({ name: `db${n}`, ...here, stopMs: 2000 })));
-    await running("revisions", 4);
-    const proxy = await rig.proxy();
-    const run = await runEngine(proxy, named(owners));
+    const [, db] = await rig.api.apply(namespace("revisions"), statefulSet({ name: "db", ...here, stopMs: 8000 }));
+    await running("revisions", 1);
+    const revisions = [];
+    const controller = async () => {
+      for (; (await podsIn("revisions")).length > 0; await sleep(500)) {
+        const metadata = { name: `r${revisions.length}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
+        const revision = manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} });
+        revisions.push(await rig.api.create(revision));
+      }
+      await rig.api.gone(db);
+      await Promise.all(revisions.map(release));
+    };
+    const [run] = await Promise.all([runEngine(rig, named(db)), controller()]);
     assertResult(run, "done");
     assert.deepEqual(await rig.api.list("apps/v1", "ControllerRevision", here), []);
-    assert.deepEqual(await podsIn("revisions"), []);
-    assert.equal(run.warnings + run.infos, "");
-    assert.ok(writesOf(proxy).filter((write) => write.includes("controllerrevisions")).length <= 2 * owners.length);
+    assert.equal(run.warnings, "");
   });
 
   test("ends a livelock with a Background DELETE, and says so", async () => {
@@ -202,13 +238,12 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     // Each child is replaced before it is let go, so that the owner is never without one.
     const controller = async () => {
       const ownerReferences = [ownedBy(owner)];
-      const spawn = (n) =>
-        rig.api.create(configMap({ name: `c${n}`, ...here, ownerReferences, finalizers: ["a.io/b"] }));
+      const spawn = (n) => rig.api.create(configMap({ name: `c${n}`, ...here, ownerReferences, finalizers: [SLOW] }));
       let current = await spawn(0);
       for (let n = 1; current; n++) {
         await until(async () => stopped || (await rig.api.get(current)).metadata.deletionTimestamp);
         const next = !stopped && (await rig.api.exists(owner)) && (await spawn(n));
-        await rig.api.patch(current, { metadata: { finalizers: null } });
+        await release(current);
         current = next;
       }
     };
