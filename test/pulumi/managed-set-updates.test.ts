@@ -102,6 +102,28 @@ describe("updating sets", { concurrency: 2 }, () => {
     await untouched();
   });
 
+  it("previews unknown inputs with no cluster, keeps a secret output secret, and follows coverStack()", async () => {
+    const program = `
+      const pulumi = require("@pulumi/pulumi");
+      const teardown = require("pulumi-kubernetes-teardown");
+      new teardown.OperatorGuard("first", { groups: ["none.example.com"] }).coverStack();
+      const ns = new teardown.Namespace("ns", { metadata: { name: "outputs" } });
+      const data = { uid: ns.uid, token: pulumi.secret("hunter2") };
+      new teardown.ManagedSet("outputs", {
+        objects: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "made" }, data }],
+        namespace: ns.metadata.name,
+        kubeconfig: ns.uid.apply(() => process.env.KUBECONFIG),
+      });`;
+    const project = await rig.project({ name: "outputs", program, kubernetesProvider: false });
+    const preview = await succeeds(project.pulumi(["preview", "--diff"], { KUBECONFIG: `${rig.dir}/absent` }));
+    const { output } = await project.up(["--diff"]);
+    assert.doesNotMatch([preview, output, JSON.stringify(project.state())].join(), /hunter2/);
+    const [made, home] = [ref("v1", "ConfigMap", "made", "outputs"), await rig.api.get(namespace("outputs"))];
+    assert.deepEqual((await rig.api.get(made)).data, { uid: home.metadata.uid, token: "hunter2" });
+    const record = project.resources().find(({ type }) => type.endsWith("/kubernetes-teardown:ManagedSet"));
+    for (const earlier of [/OperatorGuard::first/, /Namespace::ns/]) assert.match(record.dependencies.join(), earlier);
+  });
+
   it("renaming a set or a Namespace deletes nothing, with --target or --continue-on-error either", async () => {
     const inner = configMap({ name: "data", namespace: "renamed" });
     const named = (suffix) => ({

@@ -3,6 +3,7 @@ import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
 import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { KindTable } from "./kind-table";
+import { isDefinition } from "./refs";
 
 const CONCURRENCY = 32;
 /** Up to this many objects of one kind and namespace are read one by one; more are listed. */
@@ -46,7 +47,9 @@ export async function readObjects(
   const found = new Map<string, LiveObject>();
   const singles: [ApiKind, { namespace?: string; name: string }][] = [];
   await inParallel(batches.values(), async ({ kind, namespace, names }) => {
-    const listed = names.size > FEW ? await listIfAllowed(reader, kind, { namespace, ...options }) : undefined;
+    // A cluster's definitions, read whole, can run to a hundred megabytes.
+    const isWorthListing = names.size > FEW && !(options.full && isDefinition(kind));
+    const listed = isWorthListing ? await listIfAllowed(reader, kind, { namespace, ...options }) : undefined;
     if (!listed) for (const name of names) singles.push([kind, { namespace, name }]);
     for (const object of listed ?? []) if (names.has(object.name)) found.set(refKey(object), object);
   });
