@@ -132,7 +132,7 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
     assert.deepEqual(proxy.requests, []);
   });
 
-  test("coverStack reaches what follows it, replaces nothing, and does not hold up the controller", async () => {
+  test("[main] coverStack reaches what follows it, replaces nothing, and does not hold up the controller", async () => {
     await rig.api.apply(namespace("cover"));
     const source = (cover) =>
       program(`

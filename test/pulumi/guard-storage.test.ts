@@ -41,7 +41,7 @@ async function deploy({ data, mounted }, source) {
 }
 
 describe("pulumi destroy of a CSI driver and its app", { concurrency: 3 }, () => {
-  test("by default no claim is deleted, and the command that the refusal prints finishes the job", async () => {
+  test("[main] by default no claim is deleted, and the command that the refusal prints finishes the job", async () => {
     const [shop, spared] = [await storage("shop"), await bystanders("shop")];
     const project = await deploy(shop, stack({ driver: "shop.example.com" }));
     const untouched = await standing(rig, [...(await shop.claims()), ...shop.driver.manifests]);
