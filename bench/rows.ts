@@ -7,10 +7,10 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },
+  idle: { run: idleRow, aside: true },
   kubectl: { run: kubectlRow, aside: true, slowPeer: true },
   set: { run: setRow },
   helm: { run: helmRow, aside: true, slowPeer: true },
-  idle: { run: idleRow, aside: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
 };
