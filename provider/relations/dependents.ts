@@ -24,8 +24,8 @@ export interface Dependent {
   reason: string;
   /** It is only in the way of its namespace, which is no reason to delete an owner outside that. */
   contained?: boolean;
-  /** The evidence is too weak to delete on. `hold`: it must go all the same. `await`: only if it is going. */
-  weak?: "hold" | "await";
+  /** The evidence is too weak to delete on. It is waited for if it is going. Otherwise `hold` refuses, `warn` reports it. */
+  weak?: "hold" | "warn" | "await";
 }
 
 export function servedKinds(world: World, { groups, crds }: Duties): ApiKind[] {
@@ -126,6 +126,6 @@ export function* suspectsOf(
     const held = object.finalizers.length === 0 ? undefined : heldBy(world, object, install, options);
     if (held === undefined) continue;
     const reason = `holds finalizer ${held.finalizer}, which ${nameOf(held.server)} seems to serve`;
-    yield { object, reason, weak: held.alone ? "hold" : "await" };
+    yield { object, reason, weak: !held.alone ? "await" : options.leaving ? "hold" : "warn" };
   }
 }

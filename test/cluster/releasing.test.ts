@@ -1,7 +1,18 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { protectedFinalizerProblem } from "../../provider/teardown/policy-checks";
-import { configMap, crd, manifest, namespace, rule, until, useRig, type KubeObject, type Metadata } from "../rig";
+import {
+  configMap,
+  ownedBy,
+  crd,
+  manifest,
+  namespace,
+  rule,
+  until,
+  useRig,
+  type KubeObject,
+  type Metadata,
+} from "../rig";
 import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
 
 const rig = useRig();
@@ -67,8 +78,24 @@ describe("a release", { concurrency: 5 }, () => {
     assertResult(await running, "done");
   });
 
-  // The API server refuses new finalizers on a terminating object, so the list changes the other way here.
-  test("keeps a change to the finalizers made between our read and our patch", async () => {
+  // The API server lets only a DELETE add a finalizer to a terminating object.
+  test("keeps a finalizer that is added between our read and our patch", async () => {
+    const object = await stuck("grown", ["e.example.com/released"]);
+    const ownerReferences = [ownedBy(await rig.api.get(object))];
+    await rig.api.apply(
+      configMap({ name: "grown-child", namespace: "default", ownerReferences, finalizers: ["e.example.com/slow"] }),
+    );
+    const proxy = await racing(() => rig.api.delete(object, { propagationPolicy: "Foreground" }));
+    const policy = { ...releasing("e.example.com/released"), propagation: "foreground", timeoutSeconds: 12 } as const;
+    assertResult(await runEngine(proxy, named(object), policy), "timeout");
+    assert.deepEqual(await finalizersOf(object), ["foregroundDeletion"]);
+    assert.deepEqual(
+      proxy.writes().map(({ status }) => status),
+      [409, 200],
+    );
+  });
+
+  test("keeps a removal from the finalizers made between our read and our patch", async () => {
     const object = await stuck("shifted", ["b.example.com/first", "b.example.com/released", "b.example.com/last"]);
     const proxy = await racing(() => rig.api.patch(object, [{ op: "remove", path: "/metadata/finalizers/0" }]));
     const run = await runEngine(proxy, named(object), { ...releasing("b.example.com/released"), timeoutSeconds: 12 });

@@ -43,6 +43,7 @@ export function decisions(target: Target, options: Partial<Policy>, ...worlds: W
       objections: current.objections.map(({ code, object }) => `${code}: ${nameOf(object)}`),
       remedy: remedyFor(current, request, history),
       isDone: current.units.length === 0 && current.unknowns.length === 0,
+      left: current.left.map(({ object }) => nameOf(object)),
       withheld,
     };
   });

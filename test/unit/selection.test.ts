@@ -125,3 +125,19 @@ describe("a dependent that stays", () => {
     assert.deepEqual(writesWith("acme-operator", "kubectl"), []);
   });
 });
+
+describe("an object that only its finalizer ties to a controller", () => {
+  const install = controller("balancer", [rule("", "services", "update")]);
+  const service = finalized(loadBalancerService({ name: "edge", ...here }), "acme.io/balancer", "balancer");
+  const world = worldOf(install, service);
+
+  test("is reported by that controller's guard, and never selected", () => {
+    const [{ writes, isDone, left }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
+    assert.deepEqual([writes, isDone, left], [[], true, ["Service shop/edge"]]);
+  });
+
+  test("keeps a set from deleting that controller, and is not deleted either", () => {
+    const [{ writes, objections }] = decisions(declared(...install), { dependents: "delete" }, world);
+    assert.deepEqual([writes, objections], [[], ["in-use: Service shop/edge"]]);
+  });
+});

@@ -35,6 +35,11 @@ export function addDependent(context: Context, { object, reason, weak, contained
   if (isOnItsWayOut(world, object)) return addDeparting(context, object, reason);
   if (weak === "await") return;
   if (guarded.install.has(object) || guarded.workloads.has(object)) return addInstalled(context, object, reason);
+  if (weak === "warn") {
+    if (!bound.ignores(object))
+      roster.leave(object, `it ${reason}. That is too little to select it: name it in another guard`);
+    return;
+  }
 
   const { top, doubt } = weak
     ? { top: object, doubt: "weak-evidence" as const }

@@ -38,17 +38,17 @@ export function inUse(world: World, object: LiveObject, text: string): Complaint
   const missing = node && driversOf(world, object).find((driver) => isDriverMissing(world, driver, node));
   const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
   const absent = missing ? `. CSI driver ${missing} has no running pod on node ${node} to unmount it` : "";
-  const cause = `It is still in use, and dependents is "wait"${absent}`;
+  const cause = `It is still in use, and the dependents policy is "wait"${absent}`;
   return { code: "in-use", object, text: text + finished, cause, advice: [DELETE_DEPENDENTS] };
 }
 
 export function data(object: LiveObject, text: string, volumes: Consent): Complaint {
-  const cause = `Data goes only by volumes: "delete", and volumes is "${volumes}"`;
+  const cause = `Data is deleted only on request, and the volumes policy is "${volumes}"`;
   return { code: "data", object, text, cause, advice: [DELETE_DATA] };
 }
 
 export function unreadableClaims(object: LiveObject, reason: string): Complaint {
-  const cause = `Its claims cannot be read, and data goes only by volumes: "delete": ${reason}`;
+  const cause = `Its claims cannot be read, and data is deleted only on request: ${reason}`;
   const advice = [{ ...DELETE_DATA, text: "Grant that right. Or, to destroy whatever data there is:" }];
   return { code: "unreadable", object, text: "may take claims with it", cause, advice };
 }
