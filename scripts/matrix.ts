@@ -31,7 +31,7 @@ async function runLeg(leg: Leg, pattern: string, files: string[]): Promise<{ pas
   const read = (file: string) => fs.readFileSync(path.join(cwd, file), "utf8");
   try {
     copyCheckout(cwd);
-    const install = leg.sdk ? ["install", "--save-dev", `@pulumi/pulumi@${leg.sdk}`] : ["ci"];
+    const install = leg.sdk ? ["install", "--save-dev", `@pulumi/pulumi@${leg.sdk}`] : ["ci", "--prefer-offline"];
     if (run("npm", ...install, "--ignore-scripts").status !== 0) return { passed: false, text: "npm failed" };
 
     const reporters = Object.entries({ spec: "stdout", tap: "results.tap" }).flatMap(([name, destination]) => [

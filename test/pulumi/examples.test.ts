@@ -13,6 +13,7 @@ import {
   until,
   useRig,
 } from "../rig";
+import { blocks } from "../unit/markdown";
 import { standing, succeeds } from "./declared";
 
 const rig = useRig();
@@ -64,6 +65,19 @@ describe("the examples go up and down", { concurrency: 3 }, () => {
       const bystander = configMap({ name: "by-hand", namespace: "default" });
       await assertCleanDestroy(project, [operator], { held: { external: 2 }, bystander });
     });
+  });
+
+  test("the README's program", async () => {
+    const driver = rig.csiDriver({ name: "readme.example.com", namespace: "kube-system", detachMs: 500 });
+    const db = statefulSet({ name: "readme", storageClass: driver.storageClass, replicas: 1 });
+    const project = await rig.project({
+      typescript: true,
+      program: blocks.find(({ page, language }) => page === "README.md" && language === "ts").code,
+      files: { ...helmChart("charts/aws-ebs-csi-driver", driver.manifests), ...helmChart("charts/db", [db]) },
+    });
+    await project.up();
+    const bystander = claim({ name: "data-readme-backup", namespace: "default", storageClass: "other" });
+    await assertCleanDestroy(project, [driver], { held: { disk: 1, mount: 1 }, bystander });
   });
 
   test("csi-driver", async () => {
