@@ -15,13 +15,14 @@ export function typoWarnings(world: World, { drivers, groups, crds, classes }: P
   // A group that cannot be discovered exists all the same.
   const unknownGroups = world.gaps.flatMap(({ group, kind }) => (kind === undefined ? [group] : []));
   const classKinds = { [KIND.ingress]: KIND.ingressClass, [KIND.gateway]: KIND.gatewayClass } as Record<string, string>;
+  const canList = (key = ""): boolean => world.gapFor(parseKindKey(key)) === undefined;
   return [
-    ...unmatched("CSI driver", drivers, () => knownDrivers(world)),
+    ...unmatched("CSI driver", canList(KIND.csiDriver) ? drivers : [], () => knownDrivers(world)),
     ...unmatched("API group", groups, () => [...custom.map(({ group }) => group), ...unknownGroups]),
     ...unmatched("CRD", crds, () => [...custom.map(resourceName), ...world.all(KIND.crd).map(({ name }) => name)]),
     ...(classes === undefined ? [] : classesByKind(classes)).flatMap(([key, names]) =>
       // A load balancer class has no object of its own, so that it shows only while it is used.
-      names === "all" || classKinds[key] === undefined
+      names === "all" || classKinds[key] === undefined || !canList(classKinds[key])
         ? []
         : unmatched(`${parseKindKey(key).kind} class`, names, () => [
             ...world.all(classKinds[key] ?? "").map(({ name }) => name),
