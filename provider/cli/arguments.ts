@@ -18,7 +18,7 @@ export function parseArguments(argv: readonly string[], program: readonly string
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return undefined;
     const problem = error.code === "commander.help" ? "Name a command: why, plan or delete." : error.message;
-    throw new InputError([problem.replace(/^error: /, "")], { cause: error });
+    throw new InputError([problem.replace(/^error: /, "") + hintFor(problem)], { cause: error });
   }
   return invocation;
 }
@@ -56,6 +56,13 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
     for (const option of [...targetOptions(), ...ownOptions[verb]]) command.addOption(option);
   }
   return root;
+}
+
+/** For flags that kubectl has and we lack. */
+function hintFor(problem: string): string {
+  if (problem.includes("unknown option '--dry-run")) return ". The plan command shows what delete would do.";
+  if (/unknown option '--(force|grace-period)/.test(problem)) return ". Nothing is forced: why shows what holds it.";
+  return "";
 }
 
 /** kubectl also reads `-n=shop`. */

@@ -1,4 +1,4 @@
-import { refKey } from "../objects/object";
+import { nameOf, refKey } from "../objects/object";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { renderFailure, renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
@@ -6,12 +6,13 @@ import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
 import type { Cluster, Reader } from "../teardown/connection";
 import type { Outcome, PlanSummary, TeardownEvent } from "../teardown/events";
+import { listed } from "../teardown/explain/wording";
 import { assertSameCluster, identify } from "../teardown/identity";
 import { planTeardown } from "../teardown/preview";
 import { tearDown } from "../teardown/tear-down";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
-import { lookupWarnings } from "./plan";
+import { lookupWarnings, objectsIn, planWarnings } from "./plan";
 import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
 import { confirm, print, printExactly, tell, warningLine } from "./terminal";
@@ -83,20 +84,24 @@ class DeleteRun {
     else if (event.type === "planned") this.show(event.plan);
   }
 
-  /** A question can stay open for hours, and the answer covers only the data that it showed. */
+  /** A question can stay open for hours, and the answer covers only what it showed. */
   private stopIfOutgrown(agreed: PlanSummary, current: PlanSummary): void {
-    const shown = new Set(agreed.disks.map(({ object }) => refKey(object)));
-    if (current.disks.every(({ object }) => shown.has(refKey(object)))) return;
-    this.warn(
-      "The cluster has changed: the plan now destroys data that was not shown. Run it again to see the new plan.",
-    );
+    const shown = new Set(objectsIn(agreed).map(refKey));
+    const shownDisks = new Set(agreed.disks.map(({ object }) => refKey(object)));
+    const deletions = current.stages.flat().filter(({ action }) => action === "delete");
+    const unshown = [
+      ...deletions.filter(({ object }) => !shown.has(refKey(object))),
+      ...current.disks.filter(({ object }) => !shownDisks.has(refKey(object))),
+    ].map(({ object }) => nameOf(object));
+    if (unshown.length === 0) return;
+    this.warn(`The cluster has changed, and the plan now deletes what was not shown: ${listed(unshown)}.`);
     this.outgrown.abort();
   }
 
   private show(plan: PlanSummary): void {
     this.plan = plan;
     if (plan.stages.length > 0) tell(`${renderPlan(plan, this.job.title)}\n`);
-    for (const warning of plan.warnings) this.warn(warning);
+    for (const warning of planWarnings(this.job, plan)) this.warn(warning);
   }
 
   private warn(text: string): void {
@@ -116,7 +121,8 @@ function pinCluster(reader: Reader): () => Promise<void> {
 }
 
 /** The outcome of a run that ended at its plan. */
-function untouched(result: Outcome["result"], { stages, kept, refusals, remedy }: PlanSummary): Outcome {
-  const left = stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
+function untouched(result: Outcome["result"], plan: PlanSummary): Outcome {
+  const { kept, refusals, remedy } = plan;
+  const left = objectsIn(plan);
   return { result, gone: [], written: 0, left, kept, stages: [], seconds: 0, findings: refusals, remedy };
 }

@@ -20,7 +20,7 @@ export interface Job extends TeardownRequest {
 
 export async function prepareJob(invocation: Invocation, reader: Reader, signal: AbortSignal): Promise<Job> {
   const lookup = await find(invocation, reader, signal);
-  return { ...lookup, invocation, title: titleOf(lookup), policy: policyOf(invocation, lookup.target) };
+  return { ...lookup, invocation, title: titleOf(lookup.target), policy: policyOf(invocation, lookup.target) };
 }
 
 async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
@@ -31,7 +31,9 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
       return { target: { duties: { drivers: [selection.name] } }, absent: [], warnings: [] };
     case "files": {
       const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
-      return lookUp(reader, { type: "declared", manifests }, flags.namespace);
+      const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
+      // Declaring a claim stands for consent to lose its data, but not against the user's own word.
+      return flags.volumes === "keep" ? { ...lookup, target: { ...lookup.target, declared: false } } : lookup;
     }
     default:
       return lookUp(reader, selection, flags.namespace);
@@ -63,9 +65,9 @@ function policyOf({ flags }: Invocation, { duties, objects = [] }: Target): Poli
   };
 }
 
-function titleOf({ target: { duties, objects = [] }, absent }: Lookup): string {
+function titleOf({ duties, objects = [] }: Target): string {
   if (duties?.drivers) return `the users of CSI driver ${duties.drivers.join()}`;
-  const [first, ...rest] = [...objects, ...absent];
+  const [first, ...rest] = objects;
   if (!first) return "an empty selection";
   return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;
 }

@@ -1,8 +1,10 @@
-import { nameOf } from "../objects/object";
+import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
 import { renderPlan, renderRefusals } from "../report/plan";
 import type { Reader } from "../teardown/connection";
+import type { PlanSummary } from "../teardown/events";
+import { listed } from "../teardown/explain/wording";
 import { planTeardown } from "../teardown/preview";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
@@ -12,7 +14,7 @@ import { print, printExactly, tell, warningLine } from "./terminal";
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const plan = await planTeardown(reader, job);
   const commands = commandsFor(job.invocation);
-  const warnings = [...lookupWarnings(job), ...plan.warnings];
+  const warnings = [...lookupWarnings(job), ...planWarnings(job, plan)];
   const { output } = job.invocation.flags;
   const isRefused = plan.refusals.length > 0;
   if (output === "json") {
@@ -24,6 +26,21 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
     if (isRefused) (output === "mermaid" ? tell : print)(`\n${renderRefusals(plan, commands)}`);
   }
   return isRefused ? failureCode(plan.refusals) : EXIT.done;
+}
+
+/** Manifests that name no namespace are easily looked for in the wrong one, so what they miss is said too. */
+export function planWarnings({ invocation, target }: Job, plan: PlanSummary): readonly string[] {
+  // In a refused plan, a missing object may be one that could not be read.
+  if (invocation.selection.type !== "files" || plan.refusals.length > 0) return plan.warnings;
+  const found = new Set([...objectsIn(plan), ...plan.kept.map(({ object }) => object)].map(refKey));
+  const missing = (target.objects ?? []).filter((ref) => !found.has(refKey(ref))).map(nameOf);
+  return missing.length === 0
+    ? plan.warnings
+    : [`Not found, so counted as gone: ${listed(missing)}.`, ...plan.warnings];
+}
+
+export function objectsIn({ stages }: PlanSummary): ObjectRef[] {
+  return stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
 }
 
 export function lookupWarnings({ warnings, absent }: Job): string[] {

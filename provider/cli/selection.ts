@@ -5,7 +5,9 @@ import type { Flags, Selection, Verb } from "./invocation";
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
   const { all, selector, filename, csiDriver, allNamespaces } = flags;
   if ([words[0], filename, csiDriver].filter((form) => form !== undefined).length > 1) {
-    refuse("Give one target: objects, -f or --csi-driver.");
+    refuse(
+      `Give one target: objects, -f or --csi-driver.${filename && words[0] ? " Each file needs its own -f." : ""}`,
+    );
   }
   const isListing = all === true || selector !== undefined;
   if (words.length > 0) return objectsOf(verb, words, flags, isListing);

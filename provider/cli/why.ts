@@ -18,8 +18,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { invocation, target } = job;
   const { namespace, output, olderThan = DEFAULT_AGE_SECONDS } = invocation.flags;
   const explanation = await explain(reader, {
-    // A namespace that is gone can still have left objects behind.
-    objects: target.objects && [...target.objects, ...job.absent],
+    objects: target.objects,
     driver: target.duties?.drivers?.[0],
     namespace,
     olderThanSeconds: olderThan,

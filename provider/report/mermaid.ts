@@ -68,5 +68,6 @@ function alerts({ disks, refusals }: PlanSummary): string[] {
     lines.length === 0 ? [] : [`${id}[${label([heading, ...capped(lines, MAX_LISTED)])}]:::alert`];
   const losses = disks.map(({ object, handle, claim }) => `${qualifiedName(claim ?? object)} (${handle ?? "no ID"})`);
   const causes = refusals.map(({ cause }) => cause);
-  return [...box("disks", "Would be destroyed", losses), ...box("refusals", "Would be refused", causes)];
+  const heading = `Would be destroyed${refusals.length > 0 ? " if not refused" : ""}`;
+  return [...box("disks", heading, losses), ...box("refusals", "Would be refused", causes)];
 }

@@ -12,16 +12,17 @@ const MAX_NAMES = 3;
 const MAX_EDGES = 25;
 
 /** The stages, the reason for each edge, and what would be lost or kept. */
-export function renderPlan({ stages, edges, disks, kept }: PlanSummary, title: string): string {
+export function renderPlan({ stages, edges, disks, kept, refusals }: PlanSummary, title: string): string {
   const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
   const size =
     objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
+  const losses = `Disks and snapshots that would be destroyed${refusals.length > 0 ? " if it were not refused" : ""}:`;
   return paragraphs([
     [plain(`Plan for ${title}: ${size}.`)],
     ...stages.map(stageLines),
     edges.length === 0 ? [] : ["Why this order:", ...indented(edgeLines(edges))],
     // Never capped: each line is data that would be lost.
-    disks.length === 0 ? [] : ["Disks and snapshots that would be destroyed:", ...indented(disks.map(diskLine))],
+    disks.length === 0 ? [] : [losses, ...indented(disks.map(diskLine))],
     keptLines("Would be kept:", kept),
   ]);
 }

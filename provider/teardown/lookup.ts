@@ -1,9 +1,10 @@
 import type { Discovery, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import { InputError } from "../objects/input-error";
+import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
-import type { ApiKind, LiveObject, ObjectRef } from "../objects/object";
+import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
 import { claimTemplatesOf } from "../relations/claim-templates";
 import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
 import type { Target, TargetRef } from "./request";
@@ -16,7 +17,7 @@ export type Query =
 
 export interface Lookup {
   target: Target;
-  /** Named objects that do not exist. */
+  /** Named objects that do not exist. They are in the target too, since they may have left children behind. */
   absent: readonly ObjectRef[];
   warnings: readonly string[];
 }
@@ -28,6 +29,7 @@ export async function lookUp(reader: Reader, query: Query, namespace?: string): 
 
   const spellings = query.type === "named" ? query.objects.map(({ kind }) => kind) : query.kinds;
   const { kinds, warnings } = resolveKinds(discovery, spellings);
+  if (query.type === "listed" && namespace !== undefined) refuseClusterWide([...kinds.values()], namespace);
   const home = (kind: ApiKind): string | undefined => (kind.namespaced ? (namespace ?? reader.namespace) : undefined);
   const absent: ObjectRef[] = [];
   const reads = [...kinds].map(async ([spelling, kind]): Promise<LiveObject[]> => {
@@ -45,7 +47,25 @@ export async function lookUp(reader: Reader, query: Query, namespace?: string): 
     return objects.filter((object) => object !== undefined);
   });
   const objects = (await Promise.all(reads)).flat().map((object) => ({ ...toRef(object), uid: object.uid }));
-  return { target: { objects: distinct(objects), drainNamespaces: true }, absent: distinct(absent), warnings };
+  refuseImpossibleNames(absent);
+  const target = { objects: distinct<TargetRef>([...objects, ...absent]), drainNamespaces: true };
+  return { target, absent: distinct(absent), warnings };
+}
+
+/** kubectl ignores -n here, so that `pv --all -n shop` reaches every namespace's volumes. */
+function refuseClusterWide(kinds: readonly ApiKind[], namespace: string): void {
+  const names = kinds.filter(({ namespaced }) => !namespaced).map(resourceName);
+  if (names.length === 0) return;
+  throw new InputError([
+    `-n ${namespace} cannot narrow ${names.join(" or ")}, which are in no namespace. ` +
+      "Name them, or leave out -n to select across the cluster.",
+  ]);
+}
+
+/** A list or a pattern that was taken for one name must not count as gone. Only RBAC allows such names. */
+function refuseImpossibleNames(absent: readonly ObjectRef[]): void {
+  const odd = absent.find(({ group, name }) => group !== "rbac.authorization.k8s.io" && /[,*?\s]/.test(name));
+  if (odd) throw new InputError([`"${odd.name}" is not one name. Give each name as a word of its own, or use -l.`]);
 }
 
 function resolveKinds(
@@ -63,6 +83,7 @@ function resolveKinds(
       problems.push(unknownKind(discovery, spelling));
       continue;
     }
+    if (!kind.verbs.includes("delete")) problems.push(`The cluster does not delete ${resourceName(kind)}.`);
     kinds.set(spelling, kind);
     // The metrics API repeats "pods" and "nodes", but nothing there can be deleted.
     const rivals = others.filter(({ verbs }) => verbs.includes("delete")).map(resourceName);
@@ -92,7 +113,11 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
     const groupKind = { group: groupOf(manifest.apiVersion), kind: manifest.kind };
     const kind = served.get(kindKey(groupKind));
     if (!kind && !discovery.gaps.some(({ group }) => group === groupKind.group)) {
-      warnings.add(`The cluster does not serve ${kindKey(groupKind)}, so its objects count as gone.`);
+      const meant = kindMeantBy(discovery.kinds, groupKind);
+      const unserved = `The cluster does not serve ${kindKey(groupKind)}`;
+      if (meant)
+        problems.push(`${unserved}. If ${kindKey(meant)} is meant, correct the manifest of ${manifest.metadata.name}.`);
+      else warnings.add(`${unserved}, so its objects count as gone.`);
       continue;
     }
     const namespace = kind?.namespaced === false ? undefined : manifest.metadata.namespace || (named ?? fallback);
@@ -107,6 +132,19 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
   const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
   const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates };
   return { target, absent: [], warnings: [...warnings] };
+}
+
+/** The served kind behind a slip or an old `apiVersion`, such as `Configmap` or an Ingress in `extensions`. */
+function kindMeantBy(kinds: readonly ApiKind[], written: GroupKind): ApiKind | undefined {
+  const [near] = isCustom(written)
+    ? []
+    : similarKinds(
+        kinds.filter((kind) => !isCustom(kind)),
+        written.kind,
+      );
+  const isRespelled = ({ group, kind }: ApiKind): boolean =>
+    group === written.group && kind.toLowerCase() === written.kind.toLowerCase();
+  return kinds.find((kind) => isRespelled(kind) || resourceName(kind) === near);
 }
 
 function distinct<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {

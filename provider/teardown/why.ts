@@ -50,12 +50,16 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
     return gap ? [unreadableFinding(world, gap, ref)] : [];
   });
   const explained = new Set(stuck);
+  // A misspelled -n must not pass for a namespace with nothing stuck.
+  const bound =
+    question.objects || namespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: namespace }];
+  const absent = [...missing, ...bound].filter((ref) => !world.at(ref) && world.gapAt(ref) === undefined);
   return {
     findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...blindness(world, question)],
     healthy: distinct(named.map((ref) => world.at(ref)))
       .filter((object) => !explained.has(object))
       .map(toRef),
-    absent: missing.filter((ref) => world.gapAt(ref) === undefined).map(toRef),
+    absent: absent.map(toRef),
     warnings: [...gapWarnings(world.gaps), ...(driver === undefined ? [] : driverWarnings(world, driver))],
   };
 }
@@ -67,11 +71,16 @@ function concerning(world: World, ref: ObjectRef): readonly LiveObject[] {
   return isTerminating(object) ? [object] : [object, ...contentsOf(world, object)];
 }
 
-/** What an object that is gone may have left stuck: a Namespace's contents, or a claim's volume. */
+/** What an object that is gone may have left stuck: a Namespace's contents, its children, or a claim's volume. */
 function remainsOf(world: World, ref: ObjectRef): readonly LiveObject[] {
   if (isKind(ref, KIND.namespace)) return world.inNamespace(ref.name);
   const backings = isData(ref) ? world.all(KIND.volume, KIND.snapshotContent) : [];
-  return backings.filter((backing) => refKey(dataRefOf(backing) ?? backing) === refKey(ref));
+  const isChild = ({ owners, namespace }: LiveObject): boolean =>
+    owners.some((owner) => owner.name === ref.name && refKey(world.scoped({ ...owner, namespace })) === refKey(ref));
+  return [
+    ...backings.filter((backing) => refKey(dataRefOf(backing) ?? backing) === refKey(ref)),
+    ...world.objects.filter(isChild),
+  ];
 }
 
 function candidates(

@@ -94,11 +94,16 @@ describe("the command", { concurrency: 4 }, () => {
     assert.ok(operator.running());
   });
 
-  test("an answer does not cover disks that appeared while the question was open", async () => {
+  test("an answer does not cover objects and disks that appeared while the question was open", async () => {
     const driver = await rig.install(rig.csiDriver({ name: "late.example.com", namespace: "late-driver" }));
     await rig.api.apply(namespace("late"));
-    const run = terminal("k8s-teardown delete ns/late --volumes delete");
-    await run.waitFor(/y\/N/);
+    const line = "k8s-teardown delete ns/late --volumes delete";
+    const [early, run] = [terminal(line), terminal(line)];
+    await Promise.all([early.waitFor(/y\/N/), run.waitFor(/y\/N/)]);
+    await rig.api.apply(configMap({ name: "new", namespace: "late" }));
+    early.type("y\n");
+    assert.match((await early).output, /not\s+shown:\s+ConfigMap\s+late\/new[^]*Nothing was deleted/);
+
     const late = claim({ name: "data", namespace: "late", storageClass: driver.storageClass });
     await rig.api.apply(
       late,
@@ -112,7 +117,7 @@ describe("the command", { concurrency: 4 }, () => {
     run.type("y\n");
     const { code, output } = await run;
     assert.equal(code, 1, output);
-    assert.match(output, /data\s+that\s+was\s+not\s+shown[^]*Nothing was deleted/);
+    assert.match(output, /not\s+shown:[^]*PersistentVolumeClaim\s+late\/data[^]*Nothing was deleted/);
     assert.equal((await rig.api.get(late)).metadata.deletionTimestamp, undefined);
   });
 
@@ -176,12 +181,15 @@ describe("the command", { concurrency: 4 }, () => {
     await rig.api.apply(objects.map((each) => ({ ...each, metadata: { ...each.metadata, namespace: "files" } })));
     const unserved = { apiVersion: "gone.example.com/v1", kind: "Relic", metadata: { name: "c" } };
     const text = toYaml([...objects, unserved]);
+    const kept = await json("plan -f - -n files --volumes keep", { input: text });
+    assert.deepEqual([kept.exitCode, kept.refusals[0].code], [1, "data"]);
     const first = await json(`delete -f ${write("saved.yaml", `\uFEFF${text.replaceAll("\n", "\r\n")}`)} -n files -y`);
     assert.deepEqual([first.exitCode, names(first.gone)], [0, ["a", "b"]]);
-    assert.match(first.warnings.join(), /does not serve Relic/);
+    assert.match(first.warnings.join(), /^The cluster does not serve Relic[^,]*, so its objects count as gone\.$/);
 
     const again = await cli("delete -f - -n files -y", { input: text });
     assert.deepEqual([again.code, again.stdout], [0, "Done: there was nothing to delete.\n"]);
+    assert.match(again.stderr, /Not found, so counted as gone: ConfigMap files\/a, /);
     const named = await cli("delete cm a -n files -y");
     assert.equal(named.code, 0);
     assert.match(named.stderr, /ConfigMap files\/a does not exist/);
@@ -193,12 +201,17 @@ describe("the command", { concurrency: 4 }, () => {
     const proxy = await rig.proxy();
     const options = { env: { KUBECONFIG: proxy.kubeconfigPath } };
     const good = toYaml([bystander]);
+    const old = toYaml([{ ...bystander, kind: "Configmap" }, ref("extensions/v1beta1", "Ingress", "web", "usage")]);
     for (const [args, message] of [
       ["delete cm bystander -n usage", /add --yes/],
       ["delete cm -l '' -n usage -y", /empty selector/],
       ["delete cm/bystander nokind/x -n usage -y", /no kind named "nokind"/],
       [`delete -f ${write("broken.yaml", `${good}---\nkind: [\n`)} -y`, /broken\.yaml line \d+/],
       [`delete -f ${write("elsewhere.yaml", good)} -n other -y`, /usage\/bystander is not in namespace other/],
+      [`delete -f ${write("old.yaml", old)} -y`, /If ConfigMap is meant[^]*If Ingress\.networking/],
+      ["delete cm,runtimeclass --all -n usage -y", /-n usage cannot narrow runtimeclasses/],
+      ["delete cm held,bystander -n usage -y", /not one name/],
+      ["delete tokenreview x -y", /does not delete tokenreviews/],
       ["delete cm bystander -n usage --context nowhere -y", /nowhere/],
     ] as const) {
       const { code, stdout, stderr } = await cli(args, options);

@@ -24,6 +24,19 @@ async function finalized(operator, ...objects) {
 }
 
 describe("why names the cause, and its advice clears it", { concurrency: 5 }, () => {
+  test("a child that outlives the named owner, which a rerun of delete waits for too", async () => {
+    const { object, bystander: owner, release } = await held("outlived");
+    const { uid, name } = (await rig.api.get(owner)).metadata;
+    await rig.api.patch(object, {
+      metadata: { ownerReferences: [{ apiVersion: "v1", kind: "ConfigMap", name, uid }] },
+    });
+    await rig.api.delete(owner);
+    assert.deepEqual((await why("cm/bystander -n outlived", "controller-unseen")).path, ["ConfigMap held"]);
+    assert.equal((await json("delete cm/bystander -n outlived --timeout 2s -y")).result, "timeout");
+    await release();
+    assert.match((await cli("why -n outlivd")).stdout, /^Namespace outlivd does not exist/);
+  });
+
   test("a controller that was uninstalled, under a terminating namespace and CRD [main]", async () => {
     const { operator, widget, part } = await served("missing");
     await rig.api.delete(part("Deployment"));

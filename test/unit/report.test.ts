@@ -260,6 +260,10 @@ describe("a large plan", () => {
   test("lists every disk that would be destroyed", () => {
     const disks = maps.map((object, i) => ({ object, handle: `vol-${i}` }));
     assert.equal(renderPlan({ ...large, disks }, "x").match(/vol-\d+/g).length, 1000);
+    for (const render of [renderPlan, renderMermaid]) {
+      assert.match(render({ ...large, disks, refusals: [finding()] }, "x"), /destroyed if (it were )?not refused/);
+      assert.doesNotMatch(render({ ...large, disks }, "x"), /refused/);
+    }
   });
 });
 
