@@ -16,6 +16,8 @@ export interface ManifestSources {
   objects?: readonly unknown[];
   /** Bytes from standard input. */
   stdin?: Uint8Array;
+  /** Ends the error for sources that hold no object. */
+  emptyHint?: string;
   /** For the duplicate check only: namespaces are not filled in. */
   defaultNamespace?: string;
   /**
@@ -64,14 +66,14 @@ export function readManifests(sources: ManifestSources): Manifest[] {
 }
 
 /** An empty result prunes everything, so a generator that printed nothing must not pass for one. */
-function refuseUnlessMeantEmpty({ yaml, files, stdin, objects }: ManifestSources): void {
+function refuseUnlessMeantEmpty({ yaml, files, stdin, objects, emptyHint }: ManifestSources): void {
   const given = Object.entries({ yaml, files, "standard input": stdin }).filter(([, source]) => source != null);
   if (given.length === 0 && objects) return;
   const fault =
     given.length > 0
       ? `No Kubernetes object was found in ${given.map(([name]) => name).join(" or ")}.`
       : "None of yaml, files and objects was given.";
-  throw new InputError([stdin ? fault : `${fault} A ManagedSet that is meant to be empty takes only \`objects: []\`.`]);
+  throw new InputError([emptyHint === undefined ? fault : `${fault} ${emptyHint}`]);
 }
 
 function namedStrings(property: string, input: unknown, problems: Problems): [name: string, text: string][] {

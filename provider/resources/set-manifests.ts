@@ -20,7 +20,10 @@ export interface PackedManifests {
 export function packManifests(sources: ManifestSources): PackedManifests {
   let manifests: Manifest[];
   try {
-    manifests = readManifests(sources);
+    manifests = readManifests({
+      ...sources,
+      emptyHint: "A ManagedSet that is meant to be empty takes only `objects: []`.",
+    });
   } catch (error) {
     if (error instanceof InputError) return { problems: [...error.problems] };
     throw error;
