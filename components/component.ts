@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
-import { peek } from "./internals";
+import { isOutput, outputOf, peek } from "./internals";
 import { membersWithin } from "./members";
 
 /** @internal */
@@ -65,7 +65,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       name,
       // An output of the component would make each of its resources depend on the others.
       logUrn: pulumi.createUrn(name, token, peek(this.urn).promise() as Promise<string>),
-      args: Object.fromEntries(given),
+      args: Object.fromEntries(given.map(([key, value]) => [key, keptNarrow(key, value)])),
       connection: connection.then(({ settings: { kubeconfig, ...rest } }) => ({
         ...rest,
         kubeconfig: kubeconfig === undefined ? undefined : pulumi.secret(kubeconfig),
@@ -99,3 +99,18 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
 }
 
 const CONNECTION_ARGS = ["kubeconfig", "context", "deleteUnreachable"];
+
+/** The arguments whose absence means "all", each with the empty value that is refused. */
+const BOUNDS = new Map<string, unknown>([
+  ["namespaces", []],
+  ["labelSelector", ""],
+  ["ingressClasses", []],
+  ["loadBalancerClasses", []],
+  ["gatewayClasses", []],
+]);
+
+/** An output that holds nothing, such as one that another stack does not export, must not lift a bound. */
+function keptNarrow(key: string, value: unknown): unknown {
+  if (!BOUNDS.has(key) || !(isOutput(value) || value instanceof Promise)) return value;
+  return outputOf(value).apply((bound) => bound ?? BOUNDS.get(key));
+}

@@ -3,6 +3,7 @@ import type { TeardownArgs } from "./args";
 import { childrenOf, isKubernetesResource, isOutput, lineageOf, outputOf, peek, typeOf } from "./internals";
 import {
   asText,
+  isDefaultProviderDisabled,
   kubernetesProviderOf,
   providerSource,
   stackSource,
@@ -21,6 +22,10 @@ export interface ConnectionRequest {
   /** Whether the connection's default namespace matters to the component. */
   usesNamespace: boolean;
 }
+
+const NO_DEFAULT =
+  "pulumi:disable-default-providers forbids the default Kubernetes cluster, and nothing names another. " +
+  "Give this component the provider option or the kubeconfig argument";
 
 const resolved = new WeakMap<pulumi.Resource, Promise<Source>>();
 
@@ -45,6 +50,7 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
   const { label, settings } = first;
   const sources = [first, ...others];
   const unusable = [...new Set(sources.flatMap(({ problem }) => problem ?? []))];
+  if (found.length === 0 && context === undefined && isDefaultProviderDisabled()) unusable.push(NO_DEFAULT);
   return {
     label,
     settings: {
@@ -80,7 +86,11 @@ async function sourcesIn(value: unknown, self: pulumi.Resource, indirect: boolea
   if (ours) return [await ours];
   if (typeOf(value) === "pulumi:providers:kubernetes") return [await providerSource(value)];
   if (!isKubernetesResource(value)) {
-    return pulumi.ComponentResource.isInstance(value) ? within(childrenOf(value), indirect) : [];
+    if (!pulumi.ComponentResource.isInstance(value)) return [];
+    const inside = await within(childrenOf(value), indirect);
+    // Children that are made later, or in another language, cannot be seen. They get the component's provider.
+    const handedDown = inside.length === 0 && kubernetesProviderOf(value);
+    return handedDown ? [await providerSource(handedDown)] : inside;
   }
   const provider = kubernetesProviderOf(value);
   if (provider) return [await providerSource(provider)];

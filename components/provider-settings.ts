@@ -70,6 +70,11 @@ export function stackSource(): Source {
   return { label, settings, providers: [], problem: read("renderYamlToDirectory") && hasNoCluster(label) };
 }
 
+/** A stack that says so must not fall back on whichever cluster is the current one. */
+export function isDefaultProviderDisabled(): boolean {
+  return /"(kubernetes|\*)"/.test(pulumi.runtime.getConfig("pulumi:disable-default-providers") ?? "");
+}
+
 /** Such a provider never touches the cluster that its settings lead to, so neither may we. */
 function hasNoCluster(label: string): string {
   return `renderYamlToDirectory is set on ${label}, which therefore has no cluster. Leave this component out, or pass kubeconfig`;

@@ -153,6 +153,8 @@ describe("a guard's connection", { concurrency: 3 }, () => {
         guard("providers", { providers: { kubernetes: provider } });
         guard("parent", { parent });
         guard("depends-on", { dependsOn: [map] });
+        const opaque = new pulumi.ComponentResource("test:index:Opaque", "opaque", {}, { providers: [provider] });
+        guard("depends-on-component", { dependsOn: [opaque] });
         guard("depends-on-guard", { dependsOn: [first] });
         guard("argument", { provider }, { kubeconfig });
         guard("config");
@@ -167,7 +169,14 @@ describe("a guard's connection", { concurrency: 3 }, () => {
       const identity = await identityOf(cluster);
       return stubNames(project).filter((name) => recordedBy(stubNamed(project, name)) === identity);
     };
-    assert.deepEqual(await guardsIn(rig), ["depends-on", "depends-on-guard", "parent", "provider", "providers"]);
+    assert.deepEqual(await guardsIn(rig), [
+      "depends-on",
+      "depends-on-component",
+      "depends-on-guard",
+      "parent",
+      "provider",
+      "providers",
+    ]);
     assert.deepEqual(await guardsIn(other), ["argument", "config", "context"]);
     assert.ok(!JSON.stringify(stubs(project)).includes(rig.token));
 

@@ -98,17 +98,20 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
     const proxy = await rig.proxy({});
     const project = await rig.project({
       env: { KUBECONFIG: proxy.kubeconfigPath },
+      config: { "pulumi:disable-default-providers": ["kubernetes"] },
       program: program(`
         const dependsOn = ["one", "two"].map((name) => new k8s.Provider(name, { kubeconfig: "hunter2-" + name }));
         new teardown.CsiDriverGuard("bad", {
           driver: "", volumes: "destroy", timeoutSeconds: -1, dependants: "delete", namespaces: [],
           releaseFinalizers: [{ name: "kubernetes.io/pvc-protection" }], context: pulumi.output(undefined),
+          labelSelector: pulumi.output(undefined),
         }, { dependsOn });`),
     });
     const output = await fails(project.pulumi(UP, { K8S_TEARDOWN_TIMEOUT: "soon", K8S_TEARDOWN_VOLUME: "delete" }));
     for (const expected of [
       /driver must not be empty/,
       /context must not be empty/,
+      /labelSelector must not be empty/,
       /volumes must be "wait", "keep" or "delete"/,
       /timeoutSeconds must be more than 0/,
       /Unknown argument "dependants".*dependents/,
@@ -129,6 +132,11 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
     );
     const rendering = await fails(project.pulumi(UP, { KUBECONFIG: undefined }));
     assert.match(rendering, /renderYamlToDirectory is set on provider renderer/);
+
+    project.setProgram(program(`new teardown.LoadBalancerGuard("all", { ingressClasses: pulumi.output(undefined) });`));
+    const unbounded = await fails(project.pulumi(UP));
+    assert.match(unbounded, /disable-default-providers forbids the default Kubernetes cluster/);
+    assert.match(unbounded, /Name a class in ingressClasses/);
     assert.deepEqual(proxy.requests, []);
   });
 
