@@ -3,7 +3,7 @@ import type { Cluster } from "../teardown/connection";
 import type { Step } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { pulumiCli } from "./pulumi-cli";
-import { commandWith, skipCommand } from "./rerun";
+import { commandWith, restraintWarning, skipCommand } from "./rerun";
 import type { Connection, State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
@@ -56,7 +56,8 @@ export async function withClusterToDelete(
     }
     if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
       throw error;
-    throw new Error(`${error.message}\n\n${connectionAdvice(step, failure)}`, { cause: error });
+    const lines = [error.message, "", ...restraintWarning(step), connectionAdvice(step, failure)];
+    throw new Error(lines.join("\n"), { cause: error });
   }
 }
 

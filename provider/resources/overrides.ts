@@ -36,6 +36,8 @@ export interface Overrides {
   destroy: boolean;
   /** As given, for printed commands; less those that `ONLY` withholds from this component. */
   variables: Variables;
+  /** As given, for the whole stack. */
+  all: Variables;
 }
 
 export function overrideProblems(env: NodeJS.ProcessEnv): string[] {
@@ -65,6 +67,7 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
     skip: names(own.SKIP, name),
     destroy: names(own.DESTROY, name),
     variables: own,
+    all,
   };
 }
 

@@ -38,14 +38,38 @@ export function skipCommand(step: Circumstances): string {
 
 /** The user's command again, with these variables on top of those in force. */
 export function commandWith(step: Circumstances, changes: Variables): string {
-  const { SKIP, DESTROY, ...policies } = { ...carried(step), ...defined(changes) };
-  delete policies.ONLY;
-  const ONLY = Object.keys(policies).length > 0 ? step.name : undefined;
-  const variables = Object.entries(defined({ ONLY, ...policies, SKIP, DESTROY }));
+  const variables = Object.entries(variablesWith(step, defined(changes)));
   const ours = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
   const env = { ...ours, ...replayedVariables(process.env) };
   const { replay } = step.operation;
   return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
+}
+
+/** There is one `ONLY` for all overrides, so a command that changes this component's takes away the others'. */
+export function restraintWarning(step: Circumstances): string[] {
+  const restraints = restraintsOnOthers(step);
+  if (restraints.length === 0) return [];
+  return [
+    `Careful: a command below that limits the overrides to ${step.name} lifts ${restraints.join(" and ")} from the ` +
+      "other components. They then delete whatever the program lets them.",
+  ];
+}
+
+/** The overrides in force that may be all that stops another component from deleting. */
+function restraintsOnOthers({ name, overrides: { all }, wholeDestroy }: Circumstances): string[] {
+  if (!wholeDestroy || all.ONLY === name) return [];
+  return (["DEPENDENTS", "VOLUMES", "KEEP_MARKERS"] as const)
+    .filter((key) => ["wait", "keep", "respect"].includes(all[key] ?? ""))
+    .map((key) => `${PREFIX}${key}=${all[key]}`);
+}
+
+function variablesWith(step: Circumstances, changes: Variables): Variables {
+  const changesNoPolicy = Object.keys(changes).every((key) => key === "SKIP");
+  if (changesNoPolicy && restraintsOnOthers(step).length > 0) return { ...step.overrides.all, ...changes };
+  const { SKIP, DESTROY, ...policies } = { ...carried(step), ...changes };
+  delete policies.ONLY;
+  const ONLY = Object.keys(policies).length > 0 ? step.name : undefined;
+  return defined({ ONLY, ...policies, SKIP, DESTROY });
 }
 
 /** What makes a printed kubectl command reach the component's cluster, or else fail: never another cluster. */

@@ -8,7 +8,7 @@ import type { Step } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { policyOf } from "./policy";
 import { pulumiCli } from "./pulumi-cli";
-import { kubectlFlags, rerunCommand, skipCommand } from "./rerun";
+import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "./rerun";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -46,7 +46,9 @@ export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun
     renderFailure(outcome, {
       title,
       rerun: (remedy) => rerunCommand(step, remedy, policy.releaseFinalizers),
-      lead: step.wholeDestroy ? managedAdvice(outcome, step) : (run.skipAdvice ?? skipAdvice(step)),
+      lead: step.wholeDestroy
+        ? [...managedAdvice(outcome, step), ...restraintWarning(step)].join("\n")
+        : (run.skipAdvice ?? skipAdvice(step)),
       kubectlFlags: kubectlFlags(state.connection, step.overrides),
     }),
   );
@@ -65,12 +67,12 @@ export function skipAdvice(step: Step): string {
   return lines.join("\n");
 }
 
-function managedAdvice({ findings }: Outcome, { name }: Step): string | undefined {
-  if (!findings.some(({ code }) => code === "managed")) return undefined;
+function managedAdvice({ findings }: Outcome, { name }: Step): string[] {
+  if (!findings.some(({ code }) => code === "managed")) return [];
   return [
     "What a stack manages is not deleted by the program's policies. There are two usual causes:",
     `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
     "  Pulumi then deletes it first, from the next `pulumi up` on.",
     "- It belongs to another stack. Destroy that one first.",
-  ].join("\n");
+  ];
 }

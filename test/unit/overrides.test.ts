@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { operationOf } from "../../provider/resources/operation";
 import { overrideProblems, overridesFor } from "../../provider/resources/overrides";
 import { policyOf } from "../../provider/resources/policy";
-import { kubectlFlags, rerunCommand, skipCommand } from "../../provider/resources/rerun";
+import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "../../provider/resources/rerun";
 import { Successors } from "../../provider/resources/successors";
 
 const env = (variables) => Object.fromEntries(Object.entries(variables).map(([k, v]) => [`K8S_TEARDOWN_${k}`, v]));
@@ -95,6 +95,21 @@ test("a printed command is for this component alone, and carries the overrides i
     "K8S_TEARDOWN_ONLY=ebs K8S_TEARDOWN_VOLUMES=keep pulumi destroy",
   );
   assert.equal(rerunCommand(step("destroy")), "pulumi destroy");
+});
+
+test("a printed command never silently lifts an override that holds other components back", () => {
+  const all = step("destroy", { VOLUMES: "keep" });
+  assert.equal(rerunCommand(all), "K8S_TEARDOWN_VOLUMES=keep pulumi destroy");
+  assert.equal(skipCommand(all), "K8S_TEARDOWN_VOLUMES=keep K8S_TEARDOWN_SKIP=ebs pulumi destroy");
+  const another = step("destroy", { DEPENDENTS: "wait", ONLY: "lb" });
+  assert.equal(rerunCommand(another), "K8S_TEARDOWN_DEPENDENTS=wait K8S_TEARDOWN_ONLY=lb pulumi destroy");
+
+  assert.match(rerunCommand(all, { dependents: "delete" }), /^K8S_TEARDOWN_ONLY=ebs /);
+  assert.match(restraintWarning(all).join(), /lifts K8S_TEARDOWN_VOLUMES=keep from the other components/);
+  assert.match(restraintWarning(another).join(), /lifts K8S_TEARDOWN_DEPENDENTS=wait/);
+  for (const variables of [{ VOLUMES: "keep", ONLY: "ebs" }, { VOLUMES: "delete" }]) {
+    assert.deepEqual(restraintWarning(step("destroy", variables)), []);
+  }
 });
 
 test("a printed command keeps the variables that chose the stack and the targets", (t) => {
