@@ -19,7 +19,5 @@ export function cleanError(error: unknown): Error {
     muted = true;
   }
   const message = displayable(error instanceof Error ? error.message : String(error));
-  // A failed create or update passes what it made on to Pulumi in these.
-  const { id, properties, reasons } = Object(error) as Record<string, unknown>;
-  return Object.assign(new Error(message, { cause: error }), { stack: NO_STACK, id, properties, reasons });
+  return Object.assign(new Error(message, { cause: error }), { stack: NO_STACK });
 }

@@ -57,7 +57,7 @@ export class DynamicProvider {
 
   update(id: string, stored: Properties, news: Inputs): Promise<object> {
     return this.during(news, async (lifecycle, step) => {
-      const outs = await lifecycle.update(readState(stored), validated(lifecycle, news), step, id);
+      const outs = await lifecycle.update(readState(stored), validated(lifecycle, news), step);
       this.successors.noteWritten(id, outs);
       return { outs: asJson(outs) };
     });

@@ -29,7 +29,7 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   /** By default, any change of the inputs is an update. */
   diff?(olds: Stored, news: Inputs, step: Step): Promise<{ changes: boolean; replaces?: string[] }>;
   create(inputs: Inputs<Args>, step: Step, id: string): Promise<Stored>;
-  update(olds: Stored, news: Inputs<Args>, step: Step, id: string): Promise<Stored>;
+  update(olds: Stored, news: Inputs<Args>, step: Step): Promise<Stored>;
   /** If it throws, the state stays as it is, with a warning. */
   read?(state: Stored, step: Step): Promise<Stored>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
