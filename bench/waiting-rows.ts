@@ -36,16 +36,21 @@ export const guardRow: Row = async (bench) => {
       ${guard}`;
     const project = await bench.rig.project({ program });
     await project.up();
-    return bench.measureProcess({ name, ours: guard !== "" }, destroyCommand(project));
+    return bench.measureProcess({ name, ours: guard.includes("Guard") }, destroyCommand(project));
   };
   const guard = `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
     new CsiDriverGuard("idle", { driver: "idle.example.com" }, { dependsOn: [controller] });`;
-  const [bare, guarded] = await bench.medians(
+  // What Pulumi takes to start the process in which any dynamic provider runs.
+  const noOp = `const { dynamic } = require("@pulumi/pulumi");
+    const provider = { create: async () => ({ id: "none" }), delete: async () => {} };
+    new (class extends dynamic.Resource {})(provider, "none", {}, { dependsOn: [controller] });`;
+  const [bare, hosted, guarded] = await bench.medians(
     destroy("pulumi destroy: one ConfigMap", ""),
-    destroy("pulumi destroy: the same, and an idle guard", guard),
+    destroy("pulumi destroy: one ConfigMap and a dynamic resource that does nothing", noOp),
+    destroy("pulumi destroy: one ConfigMap and an idle guard", guard),
   );
   const targets = target("An idle guard: seconds added to a destroy", guarded.seconds - bare.seconds, "<=", 1);
-  return { measurements: [bare, guarded], targets };
+  return { measurements: [bare, hosted, guarded], targets };
 };
 
 export const wakeRow: Row = async (bench) => {

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
-import { isOutput, outputOf, peek } from "./internals";
+import { isDeferred, outputOf, peek } from "./internals";
 import { membersWithin } from "./members";
 
 /** @internal */
@@ -100,8 +100,9 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
 
 const CONNECTION_ARGS = ["kubeconfig", "context", "deleteUnreachable"];
 
-/** The arguments whose absence means "all", each with the empty value that is refused. */
+/** The arguments whose absence would widen or move what is deleted, each with the empty value that is refused. */
 const BOUNDS = new Map<string, unknown>([
+  ["namespace", ""],
   ["namespaces", []],
   ["labelSelector", ""],
   ["ingressClasses", []],
@@ -111,6 +112,6 @@ const BOUNDS = new Map<string, unknown>([
 
 /** An output that holds nothing, such as one that another stack does not export, must not lift a bound. */
 function keptNarrow(key: string, value: unknown): unknown {
-  if (!BOUNDS.has(key) || !(isOutput(value) || value instanceof Promise)) return value;
+  if (!BOUNDS.has(key) || !isDeferred(value)) return value;
   return outputOf(value).apply((bound) => bound ?? BOUNDS.get(key));
 }

@@ -53,3 +53,8 @@ export function isOutput(value: unknown): value is pulumi.OutputInstance<unknown
 export function outputOf(value: unknown): pulumi.OutputInstance<unknown> {
   return pulumi.output(value as object);
 }
+
+/** Whether the value comes later. One that then holds nothing is more often a mistake than a wish for the default. */
+export function isDeferred(value: unknown): boolean {
+  return isOutput(value) || value instanceof Promise;
+}

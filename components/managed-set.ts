@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PackedManifests } from "../provider/resources/set-manifests";
 import { TeardownComponent } from "./component";
+import { isDeferred } from "./internals";
 import { outputOf, owningInputs, type OwningArgs } from "./owning";
 
 /** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */
@@ -66,7 +67,8 @@ export class ManagedSet extends TeardownComponent {
     super("ManagedSet", name, args, opts, { usesNamespace: true });
     const { yaml, files, objects, ...settings } = args ?? {};
     const sources: object = { yaml, files, objects, defaultNamespace: settings.namespace };
-    const packed = pulumi.output(sources).apply(pack);
+    const deferred = Object.entries({ yaml, files, objects }).flatMap(([key, value]) => (isDeferred(value) ? key : []));
+    const packed = pulumi.output(sources).apply((known) => pack(known, deferred));
     const common = owningInputs(opts);
 
     const record = this.declareResource("ManagedSet", settings, {
@@ -95,7 +97,11 @@ export class ManagedSet extends TeardownComponent {
 }
 
 /** The reader is loaded only by programs that have a set. It checks the sources' types itself. */
-async function pack(sources: object): Promise<PackedManifests> {
+async function pack(sources: object, deferred: readonly string[]): Promise<PackedManifests> {
+  // Taken for unset, such a source would prune all that it used to hold.
+  const hollow = deferred.filter((key) => Reflect.get(sources, key) == null);
+  if (hollow.length > 0)
+    return { problems: hollow.map((key) => `${key} is an output that holds nothing. For none, give []`) };
   const { packManifests } = await import("../provider/resources/set-manifests.js");
   return packManifests(sources);
 }

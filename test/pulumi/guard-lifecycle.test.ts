@@ -133,6 +133,14 @@ describe("a guard in pulumi up and preview", { concurrency: 3 }, () => {
     const rendering = await fails(project.pulumi(UP, { KUBECONFIG: undefined }));
     assert.match(rendering, /renderYamlToDirectory is set on provider renderer/);
 
+    project.setProgram(
+      program(`const nothing = pulumi.output(undefined);
+        new teardown.ManagedSet("hollow", { yaml: nothing, objects: [], namespace: nothing });`),
+    );
+    const hollow = await fails(project.pulumi(UP));
+    assert.match(hollow, /yaml is an output that holds nothing/);
+    assert.match(hollow, /namespace must/);
+
     project.setProgram(program(`new teardown.LoadBalancerGuard("all", { ingressClasses: pulumi.output(undefined) });`));
     const unbounded = await fails(project.pulumi(UP));
     assert.match(unbounded, /disable-default-providers forbids the default Kubernetes cluster/);
