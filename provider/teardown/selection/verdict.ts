@@ -42,7 +42,7 @@ export function judge(context: Context, root: Member, members: Member[]): { unit
 }
 
 function* lackingConsent(context: Context, root: Member, members: readonly Member[]): Iterable<Complaint> {
-  const { policy, bound, memory } = context;
+  const { memory } = context;
   const { object, reason, doubt } = root;
   if (root.role === "target") return;
   const chased = memory.timesChased(object);
@@ -50,10 +50,14 @@ function* lackingConsent(context: Context, root: Member, members: readonly Membe
     if (memory.isRefill(object)) yield say.cameBack(object, reason, recreatorOf(object));
     return;
   }
-  if (chased === 0 || (chased ?? 0) >= MOST_CHASES) return yield say.cameBack(object, reason, recreatorOf(object));
-  if (doubt !== undefined) return yield say.doubted(object, reason, doubt);
-  if (isData(object)) return;
+  if (chased === 0 || (chased ?? 0) >= MOST_CHASES) yield say.cameBack(object, reason, recreatorOf(object));
+  else if (doubt !== undefined) yield say.doubted(object, reason, doubt);
+  else if (!isData(object)) yield* againstPolicy(context, root, members);
+}
 
+function* againstPolicy(context: Context, root: Member, members: readonly Member[]): Iterable<Complaint> {
+  const { policy, bound } = context;
+  const { object } = root;
   const selected = members.filter(({ role }) => role === "dependent");
   const shown = selected.length === 0 || root.role === "dependent" ? [root] : selected;
   const outside = bound.contains(object) ? members.filter((one) => !bound.containsNamespaceOf(one.object)) : [root];
