@@ -19,7 +19,7 @@ export function crdOf(world: World, kind: GroupKind): LiveObject | undefined {
   return served && world.find(KIND.crd, resourceName(served));
 }
 
-export function instancesOf(world: World, crdName: string): LiveObject[] {
+function instancesOf(world: World, crdName: string): LiveObject[] {
   const kind = definedKind(world, crdName);
   return kind === undefined ? [] : world.all(kindKey(kind));
 }
@@ -35,7 +35,7 @@ export function isEstablished(crd: LiveObject): boolean {
 }
 
 /** What Kubernetes and leader election keep putting back. It goes with its namespace. */
-export function isHousekeeping(object: LiveObject): boolean {
+function isHousekeeping(object: LiveObject): boolean {
   if (controllerFinalizers(object).length > 0 || keepMarkerOf(object) !== undefined) return false;
   if (isKind(object, KIND.account)) return object.name === "default";
   if (isKind(object, KIND.configMap)) return object.name === "kube-root-ca.crt";

@@ -5,7 +5,7 @@ import { perWorld, type World } from "../objects/world";
 import type { Classes } from "./duties";
 import { Strength, type Relation, type Scope } from "./relation";
 
-export const LOAD_BALANCER_KINDS = {
+const LOAD_BALANCER_KINDS = {
   loadBalancer: KIND.service,
   ingress: KIND.ingress,
   gateway: KIND.gateway,

@@ -40,7 +40,7 @@ export function hasLetGo(world: World, child: LiveObject, owner: OwnerRef): bool
 }
 
 /** The one owner that would put the object back: its controller, or its only owner. */
-export function leadingOwner({ owners }: LiveObject): OwnerRef | undefined {
+function leadingOwner({ owners }: LiveObject): OwnerRef | undefined {
   return owners.find((owner) => owner.controller) ?? (owners.length === 1 ? owners[0] : undefined);
 }
 

@@ -27,7 +27,7 @@ const managerNamesOf = perObject((_world, workload) => {
 });
 
 /** `service.k8s.aws/resources` gives `k8s.aws`. Under a domain that many share, one more label is kept. */
-export function domainOf(name: string): string {
+function domainOf(name: string): string {
   const labels = (name.split("/")[0] ?? "").split(".");
   return labels.slice(COMMON_DOMAINS.test(labels.slice(-2).join(".")) ? -3 : -2).join(".");
 }

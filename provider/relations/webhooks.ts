@@ -20,7 +20,7 @@ export function findService(world: World, ref: ServiceRef | null | undefined): L
 }
 
 /** The Services that the API server calls for a webhook configuration, an APIService or a CRD's conversion. */
-export function servicesCalledFor(world: World, object: LiveObject): LiveObject[] {
+function servicesCalledFor(world: World, object: LiveObject): LiveObject[] {
   const refs = [
     ...webhooksOf(object).map(({ clientConfig }) => clientConfig?.service),
     bodyOf(object, KIND.apiService).spec?.service,

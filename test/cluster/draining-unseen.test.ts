@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
+import { openCluster } from "../../provider/teardown/connection";
+import { planTeardown } from "../../provider/teardown/preview";
+import { DEFAULT_POLICY } from "../../provider/teardown/request";
 import { claim, configMap, crd, ingress, manifest, namespace, READ, rule, service, until, useRig } from "../rig";
 import type { Json, KubeObject } from "../rig";
 import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
@@ -127,7 +130,7 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
     await assertUnreadable(user, "forbidden.example.com", /list[^]*widgets/);
   });
 
-  test("behind a dead conversion webhook", async () => {
+  test("behind a dead conversion webhook, which holds no other namespace", async (t) => {
     const group = "converted.example.com";
     const definition = crd({ group, kind: "Widget" });
     await rig.api.apply(definition, manifest(`${group}/v1`, "Widget", { name: "w", namespace: "default" }));
@@ -140,6 +143,17 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
     await rig.api.apply(definition);
     await until(() => rig.api.list(`${group}/v2`, "Widget").then(() => false, Boolean));
     await assertUnreadable(rig, group, /conversion webhook/);
+
+    // A namespace that holds none of that kind has nothing to convert.
+    await rig.api.apply(namespace("unconverted"));
+    const cluster = await openCluster({ kubeconfig: rig.kubeconfig });
+    t.after(cluster.close);
+    const isBlocked = async (name: string) => {
+      const target = { ...named(namespace(name)), drainNamespaces: true };
+      const { refusals } = await planTeardown(cluster.reader, { target, policy: DEFAULT_POLICY });
+      return refusals.some(({ code }) => code === "webhook-down");
+    };
+    assert.deepEqual(await Promise.all(["unconverted", "default"].map(isBlocked)), [false, true]);
   });
 
   test("behind a dead APIService, which fails no guard of other kinds", async () => {

@@ -130,4 +130,21 @@ describe("a teardown with a limited role", { concurrency: 4 }, () => {
     assert.match(outcome.warnings, /not verified/);
     await assertAlive(rig, bystanders);
   });
+
+  test("takes a 401 for the end of a namespace only if its own account lived there", async () => {
+    const lockedOutOf = async (name: string, home?: string) => {
+      await rig.api.apply(namespace(name), configMap({ name: "settings", namespace: name }));
+      const user = await rig.user({ name, home, rules: [rule("*", "*", ALL)] });
+      const proxy = await rig.proxy({ as: user });
+      const isDeleted = () => proxy.writes().some(({ path, status }) => path.endsWith(`/${name}`) && status === 200);
+      proxy.hook = () => (isDeleted() ? { status: 401 } : undefined);
+      return runEngine(proxy, { ...named(namespace(name)), drainNamespaces: true });
+    };
+    const [resident] = await Promise.all([
+      lockedOutOf("resident", "resident"),
+      assert.rejects(lockedOutOf("expired"), /does not accept the credentials/),
+    ]);
+    assertResult(resident, "done");
+    assert.match(resident.warnings, /Namespace resident .* was not verified/);
+  });
 });

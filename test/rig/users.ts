@@ -11,23 +11,23 @@ export interface UserOptions {
   namespaceRules?: Record<string, Json[]>;
   /** Authenticates with a client certificate instead of an account's token. */
   certificate?: boolean;
+  /** The namespace of its account. */
+  home?: string;
 }
 
-const ACCOUNTS = "rig-users";
-
 export async function createUser(plane: ControlPlane, options: UserOptions): Promise<Access> {
-  const { name, rules = [], namespaceRules = {} } = options;
+  const { name, rules = [], namespaceRules = {}, home = "rig-users" } = options;
   const { api, server } = plane.admin;
   let access: Access;
   if (options.certificate) {
     access = plane.access(server, { certificate: plane.authority.issue(name) });
   } else {
-    await api.apply(namespace(ACCOUNTS), serviceAccount({ name, namespace: ACCOUNTS }));
-    const path = `/api/v1/namespaces/${ACCOUNTS}/serviceaccounts/${name}/token`;
+    await api.apply(namespace(home), serviceAccount({ name, namespace: home }));
+    const path = `/api/v1/namespaces/${home}/serviceaccounts/${name}/token`;
     const { status } = await api.request("POST", path, { spec: { expirationSeconds: 86_400 } });
     access = plane.access(server, { token: status.token });
   }
-  const subject = options.certificate ? { kind: "User", name } : { kind: "ServiceAccount", name, namespace: ACCOUNTS };
+  const subject = options.certificate ? { kind: "User", name } : { kind: "ServiceAccount", name, namespace: home };
   const scopes: [string | undefined, Json[]][] = [[undefined, rules], ...Object.entries(namespaceRules)];
   for (const [namespace, rules] of scopes) {
     if (rules.length === 0) continue;
