@@ -55,12 +55,16 @@ function startFilter({ objections, units }: Plan): (unit: Unit) => boolean {
   return ({ root }) => mayStart.has(root);
 }
 
-/** A label names the parent, or only the controller that finalizes the parent has ever written the object. */
+/** A label names the parent, or the parent's controller wrote the object, and others only added finalizers. */
 function mayHaveGenerated(parent: LiveObject, object: LiveObject): boolean {
   const named = generatedFor(object);
   if (named !== undefined) return refKey(named) === refKey(parent);
   const controllers = Object.values(parent.finalizerManagers);
   // A manager that wrote the whole parent is its user's tool.
   const isControllers = (manager: string): boolean => controllers.includes(manager) && parent.managers.length > 1;
-  return object.managers.length > 0 && object.managers.every(isControllers);
+  const finalizing = Object.values(object.finalizerManagers);
+  return (
+    object.managers.some(isControllers) &&
+    object.managers.every((one) => isControllers(one) || finalizing.includes(one))
+  );
 }
