@@ -11,7 +11,7 @@ interface Page extends Listing {
   next?: string;
 }
 
-const PAGE_SIZE = 500;
+export const PAGE_SIZE = 500;
 /** One CRD can carry a megabyte of schema. */
 const CRD_PAGE_SIZE = 100;
 const MOST_RESTARTS = 3;

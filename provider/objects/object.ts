@@ -90,6 +90,11 @@ export function resourceName({ group, plural }: Pick<ApiKind, "group" | "plural"
   return group === "" ? plural : `${plural}.${group}`;
 }
 
+/** The group in a CRD's name, `PLURAL.GROUP`. */
+export function groupOfCrd(name: string): string {
+  return name.slice(name.indexOf(".") + 1);
+}
+
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf("/")));
 }

@@ -3,7 +3,7 @@ import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
-import { driversOnNode, knownDrivers } from "./drivers";
+import { driversOf, driversOnNode, knownDrivers } from "./drivers";
 import {
   containersIn,
   nodeOf,
@@ -128,4 +128,9 @@ export function isDriverMissing(world: World, driver: string, node: string): boo
       (plugin.driver === driver || listed) &&
       runningPodsOf(world, plugin.workload).some((pod) => nodeOf(pod) === node),
   );
+}
+
+export function missingDriversOf(world: World, pod: LiveObject): string[] {
+  const node = nodeOf(pod);
+  return driversOf(world, pod).filter((driver) => node !== undefined && isDriverMissing(world, driver, node));
 }

@@ -1,7 +1,7 @@
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
-import { resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
+import { groupOfCrd, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import { classesNamedBy } from "./classes";
 import { csiPlugins, type Plugin } from "./csi-plugins";
@@ -33,7 +33,7 @@ export function dutiesOf(world: World, install: ReadonlySet<LiveObject>, { leavi
     const contested = namedBy(outside);
     return distinct(namedBy(inside)).filter((name) => !contested.includes(name));
   };
-  const own = namesOf(KIND.crd).filter((name) => !isSharedKind({ group: name.slice(name.indexOf(".") + 1) }));
+  const own = namesOf(KIND.crd).filter((name) => !isSharedKind({ group: groupOfCrd(name) }));
   const apart = servedApart(world, inside, outside).filter(({ crd }) => !own.includes(crd));
   return {
     ...NO_DUTIES,

@@ -1,9 +1,10 @@
 import type { Discovery, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
+import { PAGE_SIZE } from "../cluster/reader";
 import { bodyOf, isKind } from "../objects/bodies";
 import { cached, groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { kindKey, resourceName, type ApiKind, type Gap, type LiveObject } from "../objects/object";
+import { groupOfCrd, kindKey, resourceName, type ApiKind, type Gap, type LiveObject } from "../objects/object";
 import { World } from "../objects/world";
 import { isEstablished } from "../relations/containment";
 import { attempt, Shelf, type Focus } from "./shelf";
@@ -18,8 +19,6 @@ export interface WatchPoint {
   namespace?: string;
   resourceVersion: string;
 }
-
-const PAGE_SIZE = 500;
 
 /** Events are many and hold nothing up. What cannot be deleted is not stored, such as metrics. */
 function isScanned(kind: ApiKind): boolean {
@@ -147,7 +146,7 @@ export class Survey {
 function undiscovered(crd: LiveObject): Gap[] {
   const { spec } = bodyOf(crd, KIND.crd);
   if (!isEstablished(crd) || !spec?.versions?.some(({ served }) => served)) return [];
-  const group = crd.name.slice(crd.name.indexOf(".") + 1);
+  const group = groupOfCrd(crd.name);
   const reason = `cannot list ${crd.name}: discovery does not show it yet`;
   return [{ group, kind: spec.names?.kind, listedIn: [], denied: false, reason }];
 }

@@ -2,8 +2,8 @@ import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { isDriverMissing } from "../../relations/csi-plugins";
-import { driversOf, driversOnNode } from "../../relations/drivers";
+import { missingDriversOf } from "../../relations/csi-plugins";
+import { driversOnNode } from "../../relations/drivers";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Plan } from "../plan";
 import { liveMembers } from "../selection/member";
@@ -55,7 +55,7 @@ export class Patience {
 function unmountGraceMs(world: World, pod: LiveObject): number | undefined {
   const node = nodeOf(pod);
   if (node === undefined || !isKind(pod, KIND.pod) || !isTerminating(pod) || !isFinished(pod)) return undefined;
-  const driver = driversOf(world, pod).find((name) => isDriverMissing(world, name, node));
+  const [driver] = missingDriversOf(world, pod);
   if (driver === undefined) return undefined;
   return driversOnNode(world, node).includes(driver) ? REGISTERED_DRIVER_MISSING_MS : DRIVER_MISSING_MS;
 }

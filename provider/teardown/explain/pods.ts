@@ -3,7 +3,7 @@ import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { csiPlugins, isDriverMissing } from "../../relations/csi-plugins";
+import { csiPlugins, missingDriversOf } from "../../relations/csi-plugins";
 import { driversOf, driversOnNode, handleOf } from "../../relations/drivers";
 import { backingOf, claimsOf, volumeOf } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
@@ -44,11 +44,6 @@ export function kubeletHolds({ world, now }: Scene, pod: LiveObject): Hold[] {
       ],
     })),
   ];
-}
-
-export function missingDriversOf(world: World, pod: LiveObject): string[] {
-  const node = nodeOf(pod);
-  return driversOf(world, pod).filter((driver) => node !== undefined && isDriverMissing(world, driver, node));
 }
 
 /** The node of a pod or an attachment. */

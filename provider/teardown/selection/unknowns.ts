@@ -1,7 +1,7 @@
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { resourceName, type Gap, type LiveObject, type ObjectRef } from "../../objects/object";
+import { groupOfCrd, resourceName, type Gap, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
 import { DRIVER_USER_KINDS } from "../../relations/drivers";
@@ -67,11 +67,11 @@ export function unknownsOf(
 }
 
 function selectsCrd({ groups, crds }: Duties, name: string): boolean {
-  return matchesPattern(crds, name) || matchesPattern(groups, name.slice(name.indexOf(".") + 1));
+  return matchesPattern(crds, name) || matchesPattern(groups, groupOfCrd(name));
 }
 
 function unserved(world: World, crd: LiveObject): Gap {
-  const group = crd.name.slice(crd.name.indexOf(".") + 1);
+  const group = groupOfCrd(crd.name);
   const reason = `cannot list ${crd.name}: no version of it is served`;
   return world.gaps.find((gap) => gap.group === group && !gap.denied) ?? { group, listedIn: [], denied: false, reason };
 }
@@ -87,7 +87,7 @@ function gapsOfDuties(world: World, duties: Duties): Gap[] {
     if (served !== undefined) return selectsCrd(duties, resourceName(served));
     // Its plurals are unknown, so any pattern that could lie in the group counts.
     const mayMatch = (pattern: string): boolean =>
-      matchesPattern([pattern.slice(pattern.indexOf(".") + 1)], group) || /^[^.]*\*$/.test(pattern);
+      matchesPattern([groupOfCrd(pattern)], group) || /^[^.]*\*$/.test(pattern);
     return matchesPattern(duties.groups, group) || duties.crds.some(mayMatch);
   });
   return distinct([...keys.map((key) => world.gapFor(parseKindKey(key))), ...custom]);

@@ -2,8 +2,8 @@ import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { isDriverMissing } from "../../relations/csi-plugins";
-import { driversOf, handleOf } from "../../relations/drivers";
+import { missingDriversOf } from "../../relations/csi-plugins";
+import { handleOf } from "../../relations/drivers";
 import { isData } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Advice } from "../events";
@@ -35,7 +35,7 @@ function deleteByHand(text: string, object: LiveObject): Advice {
 
 export function inUse(world: World, object: LiveObject, text: string): Complaint {
   const node = nodeOf(object);
-  const missing = node && driversOf(world, object).find((driver) => isDriverMissing(world, driver, node));
+  const [missing] = missingDriversOf(world, object);
   const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
   const absent = missing ? `. CSI driver ${missing} has no running pod on node ${node} to unmount it` : "";
   const cause = `It is still in use, and the dependents policy is "wait"${absent}`;
