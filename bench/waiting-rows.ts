@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { openCluster } from "../provider/teardown/connection";
-import { DEFAULT_POLICY } from "../provider/teardown/request";
-import { tearDown } from "../provider/teardown/tear-down";
+import { openCluster } from "../provider/cluster/index";
+import { DEFAULT_POLICY } from "../provider/contract/request";
+import { tearDown } from "../provider/teardown/index";
 import { configMap, crd, ref, toYaml, until, type KubeObject } from "../test/rig";
 import { Bench, teardownCommand } from "./bench";
 import { inParallel } from "./raw-client";

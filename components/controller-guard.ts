@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { TeardownArgs } from "./args";
 import { Guard } from "./guard";
 import { installObjects } from "./install-objects";
-import { outputOf } from "./internals";
+import { outputOf } from "./sdk/internals";
 
 /** A controller that the program does not declare, such as a cloud's add-on. */
 export interface WorkloadArgs {

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isKubernetesResource, isOutput, typeOf } from "./internals";
-import { membersOf, type Member } from "./members";
+import { membersOf,type Member } from "./sdk/chart-members";
+import { isKubernetesResource,isOutput,typeOf } from "./sdk/internals";
 
 /** All that is stored of an object of a controller's install. */
 export interface InstallObject {

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PackedManifests } from "../provider/resources/set-manifests";
 import { TeardownComponent } from "./component";
-import { isDeferred } from "./internals";
-import { outputOf, owningInputs, type OwningArgs } from "./owning";
+import { outputOf,owningInputs,type OwningArgs } from "./owning";
+import { isDeferred } from "./sdk/internals";
 
 /** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */
 export interface ManagedSetArgs extends OwningArgs {

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { TeardownComponent } from "./component";
-import { peek } from "./internals";
-import { outputOf, owningInputs, type OwningArgs } from "./owning";
+import { outputOf,owningInputs,type OwningArgs } from "./owning";
+import { peek } from "./sdk/internals";
 
 type Texts = Record<string, string>;
 

@@ -1,21 +1,20 @@
-import { nameOf, refKey } from "../objects/object";
-import { outcomeFields, planFields, renderJson } from "../report/json";
-import { renderFailure, renderSuccess } from "../report/outcome";
+import { assertSameCluster,identify } from "../cluster/identity";
+import type { Cluster,Reader } from "../cluster/index";
+import type { Outcome,PlanSummary,TeardownEvent } from "../contract/events";
+import { nameOf,refKey } from "../objects/object";
+import { listed } from "../objects/text";
+import { outcomeFields,planFields,renderJson } from "../report/json";
+import { renderFailure,renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
-import type { Cluster, Reader } from "../teardown/connection";
-import type { Outcome, PlanSummary, TeardownEvent } from "../teardown/events";
-import { listed } from "../teardown/explain/wording";
-import { assertSameCluster, identify } from "../teardown/identity";
-import { planTeardown } from "../teardown/preview";
-import { tearDown } from "../teardown/tear-down";
-import { EXIT, failureCode, type ExitCode } from "./exit-codes";
+import { planTeardown,tearDown } from "../teardown/index";
+import { EXIT,failureCode,type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
-import { lookupWarnings, objectsIn, planWarnings } from "./plan";
-import { openDisplay, type Display } from "./progress";
+import { lookupWarnings,objectsIn,planWarnings } from "./plan";
+import { openDisplay,type Display } from "./progress";
 import { commandsFor } from "./rerun";
-import { confirm, print, printExactly, tell, warningLine } from "./terminal";
+import { confirm,print,printExactly,tell,warningLine } from "./terminal";
 
 export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
   const run = new DeleteRun(job, cluster, signal);

@@ -1,4 +1,4 @@
-import type { Finding } from "../teardown/events";
+import type { Finding } from "../contract/events";
 
 export const EXIT = { done: 0, unfinished: 1, usage: 2, noAccess: 3 } as const;
 

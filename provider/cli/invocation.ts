@@ -1,5 +1,5 @@
-import type { Query } from "../teardown/lookup";
-import type { Consent, FinalizerRelease, Policy } from "../teardown/request";
+import type { Consent,FinalizerRelease,Policy } from "../contract/request";
+import type { Query } from "./lookup";
 
 /** The flags as given. Those with a default are absent unless the user set them. */
 export interface Flags {

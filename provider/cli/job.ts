@@ -1,12 +1,12 @@
-import { buffer } from "node:stream/consumers";
 import { addAbortSignal } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import type { Reader } from "../cluster/index";
+import { DEFAULT_POLICY,type Policy,type Target,type TeardownRequest } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
-import { nameOf, type ObjectRef } from "../objects/object";
+import { nameOf,type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
-import type { Reader } from "../teardown/connection";
-import { lookUp, type Lookup } from "../teardown/lookup";
-import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../teardown/request";
 import type { Invocation } from "./invocation";
+import { lookUp,type Lookup } from "./lookup";
 
 /** An invocation, with its target looked up in the cluster. */
 export interface Job extends TeardownRequest {

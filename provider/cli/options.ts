@@ -1,7 +1,7 @@
-import { InvalidArgumentError, Option } from "commander";
-import { labelSelectorProblem } from "../teardown/policy-checks";
-import { parseDuration, parseRelease } from "../teardown/policy-text";
-import type { FinalizerRelease } from "../teardown/request";
+import { InvalidArgumentError,Option } from "commander";
+import { labelSelectorProblem } from "../contract/policy-checks";
+import { parseDuration,parseRelease } from "../contract/policy-text";
+import type { FinalizerRelease } from "../contract/request";
 
 const CONSENTS = ["wait", "keep", "delete"];
 

@@ -1,15 +1,15 @@
-import { nextSteps, type NextStep } from "../report/advice";
+import type { Reader } from "../cluster/index";
+import type { Finding } from "../contract/events";
+import { nextSteps,type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
-import { explanationFields, renderJson } from "../report/json";
-import { elapsed, groupsOf } from "../report/words";
-import type { Reader } from "../teardown/connection";
-import type { Finding } from "../teardown/events";
-import { explain } from "../teardown/why";
-import { EXIT, failureCode, type ExitCode } from "./exit-codes";
+import { explanationFields,renderJson } from "../report/json";
+import { elapsed,groupsOf } from "../report/words";
+import { explain } from "../teardown/index";
+import { EXIT,failureCode,type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
 import { commandsForObjects } from "./rerun";
-import { print, printExactly, tell, warningLine } from "./terminal";
+import { print,printExactly,tell,warningLine } from "./terminal";
 
 const DEFAULT_AGE_SECONDS = 60;
 const MAX_NAMED = 5;

@@ -1,5 +1,5 @@
 import type { Manifest } from "../objects/manifest";
-import type { ApiKind, Gap, LiveObject } from "../objects/object";
+import type { ApiKind,Gap,LiveObject } from "../objects/object";
 
 export interface Discovery {
   kinds: readonly ApiKind[];

@@ -1,6 +1,6 @@
-import { type ApiKind, type Gap, kindKey } from "../objects/object";
+import { type ApiKind,type Gap,kindKey } from "../objects/object";
 import type { Discovery } from "./cluster";
-import { ClusterError, endsConnection } from "./cluster-error";
+import { ClusterError,endsConnection } from "./cluster-error";
 import { versionPath } from "./paths";
 import type { Transport } from "./transport";
 import { isRecord } from "./unknown-values";

@@ -1,7 +1,7 @@
-import { judgeError, statusText } from "./answers";
 import { backOff } from "./backoff";
 import { ClusterError } from "./cluster-error";
-import type { Reply } from "./wire";
+import type { Reply } from "./http-client";
+import { judgeError,statusText } from "./status-errors";
 
 /** A server that answers but never says that it is ready is used all the same after this long. */
 const STARTUP_MS = 15_000;

@@ -1,11 +1,11 @@
-import { type ApiKind, kindKey, type LiveObject } from "../objects/object";
-import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
+import { type ApiKind,kindKey,type LiveObject } from "../objects/object";
+import type { Address,Discovery,GetOptions,Listing,ListOptions,Reader,WatchOptions } from "./cluster";
 import { ClusterError } from "./cluster-error";
+import { isObject,toLiveObject } from "./decode";
 import { Discoverer } from "./discovery";
-import { isObject, toLiveObject } from "./intake";
-import { acceptFor, actionOf, pathOf } from "./paths";
-import type { Call, Transport } from "./transport";
-import { isRecord, parseJson } from "./unknown-values";
+import { acceptFor,actionOf,pathOf } from "./paths";
+import type { Call,Transport } from "./transport";
+import { isRecord,parseJson } from "./unknown-values";
 
 interface Page extends Listing {
   next?: string;

@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
-import { judgeError, judgeReply, type Setback } from "./answers";
 import { backOff } from "./backoff";
-import { ClusterError, endsConnection } from "./cluster-error";
-import { type Credential, Credentials } from "./credentials";
+import { ClusterError,endsConnection } from "./cluster-error";
+import { type Credential,Credentials } from "./credentials";
 import { Health } from "./health";
+import { type ExchangeOptions,type Message,type Reply,Wire } from "./http-client";
 import type { Connection } from "./kubeconfig";
-import { type OpenCall, OpenCalls } from "./open-calls";
+import { type OpenCall,OpenCalls } from "./open-calls";
+import { judgeError,judgeReply,type Setback } from "./status-errors";
 import { parseJson } from "./unknown-values";
-import { type ExchangeOptions, type Message, type Reply, Wire } from "./wire";
 
 export interface TransportOptions {
   signal?: AbortSignal;

@@ -1,12 +1,12 @@
 import type { Manifest } from "../objects/manifest";
-import { type ApiKind, isTerminating, type LiveObject } from "../objects/object";
-import type { Setback } from "./answers";
-import type { ApplyOptions, DeleteOptions, MetadataChange, Writer, WriteResult } from "./cluster";
-import { ClusterError, endsConnection } from "./cluster-error";
-import { isObject, toLiveObject } from "./intake";
-import { acceptFor, actionOf, isSecret, pathOf } from "./paths";
+import { type ApiKind,isTerminating,type LiveObject } from "../objects/object";
+import type { ApplyOptions,DeleteOptions,MetadataChange,Writer,WriteResult } from "./cluster";
+import { ClusterError,endsConnection } from "./cluster-error";
+import { isObject,toLiveObject } from "./decode";
+import { acceptFor,actionOf,isSecret,pathOf } from "./paths";
 import { getCall } from "./reader";
-import type { Call, Send } from "./transport";
+import type { Setback } from "./status-errors";
+import type { Call,Send } from "./transport";
 import { isRecord } from "./unknown-values";
 
 interface Change {

@@ -1,6 +1,6 @@
-import { append, cached, groupBy, sortedBy } from "./collections";
+import { append,cached,groupBy,sortedBy } from "./collections";
 import { isCustom } from "./kinds";
-import { kindKey, refKey, type ApiKind, type Gap, type GroupKind, type LiveObject, type ObjectRef } from "./object";
+import { kindKey,refKey,type ApiKind,type Gap,type GroupKind,type LiveObject,type ObjectRef } from "./object";
 
 /** One reading of a cluster, indexed. It never changes, so that what is derived from it can be kept. */
 export class World {

@@ -1,11 +1,9 @@
-import { bodyOf, isKind } from "../objects/bodies";
-import { groupBy } from "../objects/collections";
+import { bodyOf,isKind } from "../objects/bodies";
 import { KIND } from "../objects/kinds";
-import { kindKey, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
+import { kindKey,resourceName,type ApiKind,type GroupKind,type LiveObject } from "../objects/object";
+import { perWorld,type World } from "../objects/world";
 import { controllerFinalizers } from "./finalizers";
 import { keepMarkerOf } from "./keep-markers";
-import { Strength, type Relation, type Scope } from "./relation";
 
 const kindsByResource = perWorld((world) => new Map(world.kinds.map((kind) => [resourceName(kind), kind])));
 
@@ -52,22 +50,4 @@ export function contentsOf(world: World, container: LiveObject): LiveObject[] {
 /** The Namespace and the CRD that would take this object with them. */
 export function containersOf(world: World, object: LiveObject): LiveObject[] {
   return [world.find(KIND.namespace, object.namespace), crdOf(world, object)].filter((found) => found !== undefined);
-}
-
-export function* contentsBeforeNamespace(_world: World, scope: Scope): Iterable<Relation> {
-  const namespaces = scope.of(KIND.namespace);
-  if (namespaces.length === 0) return;
-  const contents = groupBy(scope.objects, (object) => object.namespace);
-  for (const namespace of namespaces) {
-    const users = contents.get(namespace.name) ?? [];
-    yield { users, needed: [namespace], evidence: "contents go before their namespace", strength: Strength.structure };
-  }
-}
-
-export function* instancesBeforeCrd(world: World, scope: Scope): Iterable<Relation> {
-  for (const crd of scope.of(KIND.crd)) {
-    const kind = definedKind(world, crd.name);
-    const users = kind === undefined ? [] : scope.of(kindKey(kind));
-    yield { users, needed: [crd], evidence: "instances go before their CRD", strength: Strength.structure };
-  }
 }

@@ -1,18 +1,18 @@
-import { bodyOf, type Container } from "../objects/bodies";
+import { bodyOf,type Container } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
-import { driversOf, driversOnNode, knownDrivers } from "./drivers";
+import { perWorld,type World } from "../objects/world";
+import { driversOf,driversOnNode,knownDrivers } from "./drivers";
 import {
-  containersIn,
-  nodeOf,
-  podsOf,
-  podSpecOf,
-  repositoryOf,
-  runningPodsOf,
-  settingsOf,
-  topWorkloads,
+containersIn,
+nodeOf,
+podsOf,
+podSpecOf,
+repositoryOf,
+runningPodsOf,
+settingsOf,
+topWorkloads,
 } from "./workloads";
 
 /** A workload that is part of some CSI driver. */

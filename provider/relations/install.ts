@@ -1,13 +1,13 @@
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
-import { isCustom, KIND } from "../objects/kinds";
-import { groupOfCrd, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
+import { isCustom,KIND } from "../objects/kinds";
+import { groupOfCrd,resourceName,type ApiKind,type GroupKind,type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import { classesNamedBy } from "./classes";
-import { csiPlugins, type Plugin } from "./csi-plugins";
-import { NO_DUTIES, type Classes, type Duties } from "./duties";
-import { grantsOf, Right, rightIn } from "./rbac";
-import { accountOf, runningPodsOf, topWorkloads } from "./workloads";
+import { csiPlugins,type Plugin } from "./csi-plugins";
+import { grantsOf,Right,rightIn } from "./rbac";
+import { NO_DUTIES,type Classes,type Duties } from "./served";
+import { accountOf,runningPodsOf,topWorkloads } from "./workloads";
 
 /** Several controllers share these kinds, so only a class or a driver says whose an object is. */
 export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {

@@ -1,11 +1,10 @@
-import { bodyOf, isKind } from "../objects/bodies";
-import { isCustom, KIND, parseKindKey } from "../objects/kinds";
-import type { LiveObject, ObjectRef } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
-import type { Classes } from "./duties";
-import { Strength, type Relation, type Scope } from "./relation";
+import { bodyOf,isKind } from "../objects/bodies";
+import { isCustom,KIND,parseKindKey } from "../objects/kinds";
+import type { LiveObject,ObjectRef } from "../objects/object";
+import { perWorld,type World } from "../objects/world";
+import type { Classes } from "./served";
 
-const LOAD_BALANCER_KINDS = {
+export const LOAD_BALANCER_KINDS = {
   loadBalancer: KIND.service,
   ingress: KIND.ingress,
   gateway: KIND.gateway,
@@ -67,15 +66,4 @@ export function generatedFor(object: LiveObject): ObjectRef | undefined {
     if (kind !== undefined) return { ...parseKindKey(kind), namespace: labels[`${key}space`] ?? namespace, name };
   }
   return undefined;
-}
-
-/** While the parent lives, its controller would only generate the object again. */
-export function* parentsBeforeGenerated(world: World, scope: Scope): Iterable<Relation> {
-  if (scope.of(...Object.values(LOAD_BALANCER_KINDS)).length === 0) return;
-  for (const object of scope.objects) {
-    const ref = generatedFor(object);
-    const parent = ref && world.at(ref);
-    if (parent === undefined) continue;
-    yield { users: [parent], needed: [object], evidence: "a label names its parent", strength: Strength.support };
-  }
 }

@@ -1,5 +1,5 @@
-import { distinct, reach } from "../objects/collections";
-import type { LiveObject, OwnerRef } from "../objects/object";
+import { distinct,reach } from "../objects/collections";
+import type { LiveObject,OwnerRef } from "../objects/object";
 import type { World } from "../objects/world";
 import { ORPHAN } from "./finalizers";
 

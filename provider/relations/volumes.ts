@@ -1,10 +1,10 @@
-import { bodyOf, isKind } from "../objects/bodies";
-import { append, distinct, groupBy } from "../objects/collections";
-import { KIND, parseKindKey } from "../objects/kinds";
-import { refKey, type LiveObject, type ObjectRef } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
+import { bodyOf,isKind } from "../objects/bodies";
+import { append,distinct,groupBy } from "../objects/collections";
+import { KIND,parseKindKey } from "../objects/kinds";
+import { refKey,type LiveObject,type ObjectRef } from "../objects/object";
+import { perWorld,type World } from "../objects/world";
 import { claimsOfStatefulSet } from "./claim-templates";
-import { nodeOf, podSpecOf, WORKLOAD_KINDS } from "./workloads";
+import { nodeOf,podSpecOf,WORKLOAD_KINDS } from "./workloads";
 
 // A VolumeSnapshot is to its content what a claim is to its PersistentVolume, so "data" and "backing" cover both.
 

@@ -1,7 +1,7 @@
 import { groupBy } from "../objects/collections";
-import { nameOf, type ObjectRef } from "../objects/object";
+import { nameOf,type ObjectRef } from "../objects/object";
 
-export { elapsed } from "../teardown/policy-text";
+export { elapsed } from "../contract/policy-text";
 
 /** `1 object`, `2 objects`. */
 export function counted(count: number, noun: string): string {

@@ -1,10 +1,10 @@
+import type { Cluster } from "../cluster/index";
+import { pulumiCli } from "../host/pulumi-cli";
 import { InputError } from "../objects/input-error";
-import type { Cluster } from "../teardown/connection";
 import type { Step } from "./lifecycle";
 import { PREFIX } from "./overrides";
-import { pulumiCli } from "./pulumi-cli";
-import { commandWith, restraintWarning, skipCommand } from "./rerun";
-import type { Connection, State } from "./state";
+import { commandWith,restraintWarning,skipCommand } from "./rerun";
+import type { Connection,State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
 
@@ -13,7 +13,7 @@ export async function withNewCluster<T>(
   connection: Connection,
   work: (cluster: Cluster, identity: State["identity"]) => Promise<T>,
 ): Promise<T> {
-  const { identify } = await import("../teardown/identity.js");
+  const { identify } = await import("../cluster/identity.js");
   const cluster = await open(connection);
   try {
     return await work(cluster, await identify(cluster.reader));
@@ -24,7 +24,7 @@ export async function withNewCluster<T>(
 
 /** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
 export async function withCluster<T>(state: Recorded, step: Step, work: (cluster: Cluster) => Promise<T>): Promise<T> {
-  const { assertSameCluster } = await import("../teardown/identity.js");
+  const { assertSameCluster } = await import("../cluster/identity.js");
   const cluster = await reopen(state.connection, step.overrides.kubeconfig);
   try {
     await assertSameCluster(cluster.reader, state.identity);
@@ -40,7 +40,7 @@ export async function withClusterToDelete(
   step: Step,
   work: (cluster: Cluster) => Promise<void>,
 ): Promise<void> {
-  const { ClusterError } = await import("../teardown/connection.js");
+  const { ClusterError } = await import("../cluster/index.js");
   let reached = false;
   try {
     await withCluster(state, step, (cluster) => {
@@ -87,7 +87,7 @@ async function reopen(connection: Connection, kubeconfig: string | undefined): P
 }
 
 async function open({ kubeconfig, context, cluster, namespace }: Connection): Promise<Cluster> {
-  const { openCluster } = await import("../teardown/connection.js");
+  const { openCluster } = await import("../cluster/index.js");
   const { alive, signal } = pulumiCli();
   return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite: alive });
 }

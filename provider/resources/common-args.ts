@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { labelSelectorProblem, protectedFinalizerProblem } from "../teardown/policy-checks";
-import { parseDuration } from "../teardown/policy-text";
+import { labelSelectorProblem,protectedFinalizerProblem } from "../contract/policy-checks";
+import { parseDuration } from "../contract/policy-text";
 
 export const CONSENTS = ["wait", "keep", "delete"] as const;
 export const KEEP_MARKERS = ["respect", "ignore"] as const;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { checkedText, commonArgs, textLike } from "./common-args";
+import { checkedText,commonArgs,textLike } from "./common-args";
 import { guardLifecycle } from "./guard";
 
 const sorted = (names: readonly string[] = []): string[] => [...new Set(names)].sort();

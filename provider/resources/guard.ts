@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
-import type { Cluster } from "../teardown/connection";
-import type { Target } from "../teardown/request";
-import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
+import type { Cluster } from "../cluster/index";
+import type { Target } from "../contract/request";
+import { withCluster,withClusterToDelete,withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
-import type { Lifecycle, Step } from "./lifecycle";
+import type { Lifecycle,Step } from "./lifecycle";
 import { skipCommand } from "./rerun";
-import { connectionChanged, type Inputs, type State } from "./state";
+import { connectionChanged,type Inputs,type State } from "./state";
 import { inSameCluster } from "./successors";
 import { runTeardown } from "./teardown-run";
 
@@ -64,7 +64,7 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 /** Says what the guard will answer for, so that a typo does not pass for a clean drain. */
 async function describe({ reader }: Cluster, target: Target, { log }: Step): Promise<void> {
   try {
-    const { inspectTarget } = await import("../teardown/preview.js");
+    const { inspectTarget } = await import("../teardown/index.js");
     const { info, warnings } = await inspectTarget(reader, target);
     for (const text of info) log.info(text);
     for (const text of warnings) log.warn(text);

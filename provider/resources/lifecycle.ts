@@ -1,8 +1,8 @@
 import type { z } from "zod";
-import type { EngineLog } from "./engine-log";
+import type { EngineLog } from "../host/engine-log";
 import type { Operation } from "./operation";
 import type { Overrides } from "./overrides";
-import type { Inputs, State } from "./state";
+import type { Inputs,State } from "./state";
 
 /** The circumstances of one call from Pulumi. */
 export interface Step {

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import { fieldManagerOf } from "../applyset/owner";
+import { parseRefKey } from "../applyset/refs";
+import { newParentName,type SetRecord } from "../applyset/set-record";
 import { refKey } from "../objects/object";
-import { fieldManagerOf } from "../teardown/sets/owner";
-import { parseRefKey } from "../teardown/sets/refs";
-import { newParentName, type SetRecord } from "../teardown/sets/set-record";
-import { withCluster, withNewCluster } from "./cluster-access";
+import { withCluster,withNewCluster } from "./cluster-access";
 import { namespaceName } from "./common-args";
 import type { Lifecycle } from "./lifecycle";
-import { applyTimeoutProblems, deleteOwned, leadsElsewhere, owningArgs, type OwningInputs } from "./owning";
-import { inputsChanged, type Inputs, type State } from "./state";
+import { applyTimeoutProblems,deleteOwned,leadsElsewhere,owningArgs,type OwningInputs } from "./owning";
+import { inputsChanged,type Inputs,type State } from "./state";
 
 export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),
@@ -76,7 +76,7 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
       const set = { ...olds.set, ...placed };
       if (news.digest === olds.digest && isDeepStrictEqual(set, olds.set)) return { ...state, identity, set };
 
-      const { stillListed } = await import("../teardown/sets/index.js");
+      const { stillListed } = await import("../applyset/index.js");
       const listed = (await stillListed(reader, olds.set).catch(() => undefined)) ?? olds.set.dropped;
       const declared = new Set(state.declared);
       // The inventory gives a cluster-scoped object no namespace.
@@ -90,7 +90,7 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
   },
 
   async delete(state, step) {
-    const { deleteSet } = await import("../teardown/sets/index.js");
+    const { deleteSet } = await import("../applyset/index.js");
     await deleteOwned(state, step, `ManagedSet ${state.name}`, (session, options) =>
       deleteSet(session, state.set, state.declared, options),
     );

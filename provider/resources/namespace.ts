@@ -1,20 +1,20 @@
 import { z } from "zod";
+import { fieldManagerOf,hasOwnerLabel,NAMESPACE_ID,type Owner } from "../applyset/owner";
+import type { Cluster } from "../cluster/index";
 import { SYSTEM_NAMESPACES } from "../objects/kinds";
 import { isTerminating } from "../objects/object";
-import type { Cluster } from "../teardown/connection";
-import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../teardown/sets/owner";
-import { withCluster, withNewCluster } from "./cluster-access";
+import { withCluster,withNewCluster } from "./cluster-access";
 import { namespaceName } from "./common-args";
-import type { Lifecycle, Step } from "./lifecycle";
+import type { Lifecycle,Step } from "./lifecycle";
 import {
-  applyTimeoutProblems,
-  applyTimeoutSeconds,
-  deleteOwned,
-  leadsElsewhere,
-  owningArgs,
-  type OwningInputs,
+applyTimeoutProblems,
+applyTimeoutSeconds,
+deleteOwned,
+leadsElsewhere,
+owningArgs,
+type OwningInputs,
 } from "./owning";
-import { inputsChanged, type Inputs, type State } from "./state";
+import { inputsChanged,type Inputs,type State } from "./state";
 import { hasUnknown } from "./validation";
 
 const texts = z.record(z.string(), z.string()).optional();
@@ -73,7 +73,7 @@ export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
   },
 
   async read(state, step) {
-    const { readNamespace } = await import("../teardown/sets/index.js");
+    const { readNamespace } = await import("../applyset/index.js");
     const { name } = state.args.metadata;
     const live = await withCluster(state, step, ({ reader }) => readNamespace(reader, name));
     const drifted = live?.uid !== state.uid || isTerminating(live) || !hasOwnerLabel(live);
@@ -82,7 +82,7 @@ export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
   },
 
   async delete(state, step) {
-    const { deleteNamespace } = await import("../teardown/sets/index.js");
+    const { deleteNamespace } = await import("../applyset/index.js");
     const { owner, uid } = state;
     const { name } = state.args.metadata;
     await deleteOwned(state, step, `Namespace ${name}`, (session, options) =>
@@ -101,7 +101,7 @@ async function apply(
   state: Omit<NamespaceState, "uid" | "drifted"> & { uid?: string },
   call: "create" | "update",
 ): Promise<NamespaceState> {
-  const { applyNamespace } = await import("../teardown/sets/index.js");
+  const { applyNamespace } = await import("../applyset/index.js");
   const { metadata, adopt = false } = state.args;
   const request = { metadata, adopt, uid: state.uid, timeoutSeconds: applyTimeoutSeconds(state, call, step) };
   const { uid } = await applyNamespace({ cluster, log: step.log }, state.owner, request);

@@ -1,18 +1,18 @@
 import { z } from "zod";
-import type { Cluster } from "../teardown/connection";
-import { parseDuration } from "../teardown/policy-text";
-import { DEFAULT_POLICY } from "../teardown/request";
-import type { Heir } from "../teardown/sets/heirs";
-import type { RemovalOptions } from "../teardown/sets/removal";
-import { SuccessorUnseenError, type Session } from "../teardown/sets/session";
-import { withClusterToDelete, withNewCluster } from "./cluster-access";
-import { commonArgs, duration } from "./common-args";
+import type { Heir } from "../applyset/next-owners";
+import type { RemovalOptions } from "../applyset/pruner";
+import { SuccessorUnseenError,type Session } from "../applyset/session";
+import type { Cluster } from "../cluster/index";
+import { parseDuration } from "../contract/policy-text";
+import { DEFAULT_POLICY } from "../contract/request";
+import { withClusterToDelete,withNewCluster } from "./cluster-access";
+import { commonArgs,duration } from "./common-args";
 import type { Step } from "./lifecycle";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
-import { connectionChanged, type Inputs, type State } from "./state";
-import { runTeardown, skipAdvice, type TeardownRun } from "./teardown-run";
-import { hasUnknown, problemsOf } from "./validation";
+import { connectionChanged,type Inputs,type State } from "./state";
+import { runTeardown,skipAdvice,type TeardownRun } from "./teardown-run";
+import { hasUnknown,problemsOf } from "./validation";
 
 /** The arguments of the components that create objects, and so own them. */
 export const owningArgs = commonArgs.extend({
@@ -42,7 +42,7 @@ export function applyTimeoutSeconds({ applyTimeouts }: OwningInputs, call: "crea
 /** Only a cluster that is known to be another one replaces. In doubt it is an update, which checks again. */
 export async function leadsElsewhere(olds: State, { connection }: Inputs): Promise<boolean> {
   if (hasUnknown(connection) || !connectionChanged(olds.connection, connection)) return false;
-  const { sameCluster } = await import("../teardown/identity.js");
+  const { sameCluster } = await import("../cluster/identity.js");
   return withNewCluster(connection, async ({ reader }) => !(await sameCluster(reader, olds.identity))).catch(
     () => false,
   );

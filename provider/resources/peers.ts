@@ -1,7 +1,7 @@
+import type { Heir } from "../applyset/next-owners";
+import { namespaceRef } from "../applyset/refs";
+import { ownerOf } from "../applyset/set-record";
 import { refKey } from "../objects/object";
-import type { Heir } from "../teardown/sets/heirs";
-import { namespaceRef } from "../teardown/sets/refs";
-import { ownerOf } from "../teardown/sets/set-record";
 import type { Step } from "./lifecycle";
 import type { SetState } from "./managed-set";
 import type { NamespaceState } from "./namespace";

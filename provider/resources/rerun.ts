@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import type { Remedy } from "../contract/events";
+import { formatRelease } from "../contract/policy-text";
+import type { FinalizerRelease } from "../contract/request";
 import { shellCommand } from "../report/shell";
-import type { Remedy } from "../teardown/events";
-import { formatRelease } from "../teardown/policy-text";
-import type { FinalizerRelease } from "../teardown/request";
 import type { Step } from "./lifecycle";
 import { replayedVariables } from "./operation";
-import { PREFIX, type Overrides, type Variables } from "./overrides";
+import { PREFIX,type Overrides,type Variables } from "./overrides";
 import type { Connection } from "./state";
 
 type Circumstances = Omit<Step, "log" | "inPlaceBeside">;

@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { readManifests, type ManifestSources } from "../manifests/read";
+import { declaredRef } from "../applyset/refs";
+import { readManifests,type ManifestSources } from "../manifests/read";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { refKey } from "../objects/object";
-import { declaredRef } from "../teardown/sets/refs";
 
 /** A set's manifests as its resources take them. With problems, nothing else is set, so that it cannot pass for empty. */
 export interface PackedManifests {

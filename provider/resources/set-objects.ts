@@ -1,18 +1,18 @@
-import { refKey, type ObjectRef } from "../objects/object";
-import type { AppliedObject } from "../teardown/sets/apply-set";
-import { describeChanges, describeMove } from "../teardown/sets/changes";
-import { declaredRef } from "../teardown/sets/refs";
-import type { RemovalOptions } from "../teardown/sets/removal";
-import { listing } from "../teardown/sets/session";
+import type { AppliedObject } from "../applyset/apply-set";
+import { describeChanges,describeMove } from "../applyset/changes";
+import type { RemovalOptions } from "../applyset/pruner";
+import { declaredRef } from "../applyset/refs";
+import { listing } from "../applyset/session";
+import { EngineLog } from "../host/engine-log";
+import { refKey,type ObjectRef } from "../objects/object";
 import { withCluster } from "./cluster-access";
-import { EngineLog } from "./engine-log";
-import type { Lifecycle, Step } from "./lifecycle";
-import { setArgs, type SetArgs, type SetPlan } from "./managed-set";
-import { applyTimeoutSeconds, sessionOf, type OwningInputs } from "./owning";
+import type { Lifecycle,Step } from "./lifecycle";
+import { setArgs,type SetArgs,type SetPlan } from "./managed-set";
+import { applyTimeoutSeconds,sessionOf,type OwningInputs } from "./owning";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
-import { inputsChanged, type Inputs, type State } from "./state";
+import { inputsChanged,type Inputs,type State } from "./state";
 import { hasUnknown } from "./validation";
 
 interface Planned extends State<SetArgs>, OwningInputs {
@@ -63,7 +63,7 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
   },
 
   async read(state, step) {
-    const { findDrift } = await import("../teardown/sets/index.js");
+    const { findDrift } = await import("../applyset/index.js");
     const keys = refsOf(state).map(refKey);
     const drift = await withCluster(state, step, ({ reader }) => findDrift(reader, state.set, keys));
     if (drift.length > 0) step.log.warn(listing("Missing or replaced; the next `pulumi up` restores:", drift));
@@ -89,7 +89,7 @@ async function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): Pr
 async function apply(given: Inputs<SetArgs>, step: Step, call: "create" | "update"): Promise<ObjectsState> {
   const inputs = given as ObjectsInputs;
   const { set, args, name } = inputs;
-  const { applySet } = await import("../teardown/sets/index.js");
+  const { applySet } = await import("../applyset/index.js");
   const { unpackManifests } = await import("./set-manifests.js");
   const skipAdvice = `This is an update, which never drains a cluster. To drop them from the set and leave them as they are:\n  ${skipCommand(step)}`;
   const resources = await withCluster(inputs, step, (cluster) => {

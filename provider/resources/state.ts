@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import type { ClusterIdentity } from "../cluster/identity";
 import { InputError } from "../objects/input-error";
-import type { ClusterIdentity } from "../teardown/identity";
 import { STATE_FORMAT } from "./stub";
 
 /** Where the cluster is. Without a kubeconfig it is the ambient one, which is never stored. */

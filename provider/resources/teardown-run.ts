@@ -1,14 +1,14 @@
+import type { Cluster } from "../cluster/index";
+import type { Outcome,TeardownEvent } from "../contract/events";
+import type { Target } from "../contract/request";
+import { pulumiCli } from "../host/pulumi-cli";
 import { renderFailure } from "../report/outcome";
 import { statusLine } from "../report/status";
-import type { Cluster } from "../teardown/connection";
-import type { Outcome, TeardownEvent } from "../teardown/events";
-import type { Target } from "../teardown/request";
 import type { CommonArgs } from "./common-args";
 import type { Step } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { policyOf } from "./policy";
-import { pulumiCli } from "./pulumi-cli";
-import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "./rerun";
+import { kubectlFlags,rerunCommand,restraintWarning,skipCommand } from "./rerun";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -23,8 +23,8 @@ export interface TeardownRun {
 
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
 export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun): Promise<Outcome> {
-  const { tearDown } = await import("../teardown/tear-down.js");
-  const { assertSameCluster } = await import("../teardown/identity.js");
+  const { tearDown } = await import("../teardown/index.js");
+  const { assertSameCluster } = await import("../cluster/identity.js");
   const { state, target, title } = run;
   const policy = policyOf(state, step.overrides, step.wholeDestroy);
   const outcome = await tearDown(

@@ -1,12 +1,12 @@
 import type { Reader } from "../cluster/cluster";
-import type { PlanSummary } from "./events";
-import { focusOf } from "./focus";
-import { History } from "./history";
-import { plan } from "./plan";
-import { DEFAULT_POLICY, type Target, type TeardownRequest } from "./request";
-import { summarize } from "./summary";
-import { Survey } from "./survey";
-import { describeTarget, type TargetNotes } from "./target-notes";
+import type { PlanSummary } from "../contract/events";
+import { DEFAULT_POLICY,type Target,type TeardownRequest } from "../contract/request";
+import { plan } from "./plan/plan";
+import { summarize } from "./plan/summary";
+import { describeTarget,type TargetNotes } from "./plan/target-notes";
+import { History } from "./plan/tracker";
+import { Survey } from "./scan/scanner";
+import { focusOf } from "./scan/scope";
 
 /** What a teardown would do now. It shares the teardown's own first step. */
 export async function planTeardown(reader: Reader, request: TeardownRequest): Promise<PlanSummary> {

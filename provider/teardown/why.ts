@@ -1,19 +1,19 @@
 import type { Reader } from "../cluster/cluster";
+import type { Explanation } from "../contract/events";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
-import { KIND, parseKindKey } from "../objects/kinds";
-import { isTerminating, refKey, toRef, type Gap, type LiveObject, type ObjectRef } from "../objects/object";
+import { KIND,parseKindKey } from "../objects/kinds";
+import { isTerminating,refKey,toRef,type Gap,type LiveObject,type ObjectRef } from "../objects/object";
+import { capitalized,listed } from "../objects/text";
 import type { World } from "../objects/world";
 import { isOnItsWayOut } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
-import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
-import { dataOf, dataRefOf, isBacking, isData, isReclaimed, podsHolding, volumeOf } from "../relations/volumes";
-import type { Explanation } from "./events";
-import { isOlderThanCrd, isStranded } from "./explain/containers";
-import { diagnose } from "./explain/diagnose";
-import { unreadableFinding } from "./explain/unreadable";
-import { capitalized, listed } from "./explain/wording";
-import { Survey } from "./survey";
+import { DRIVER_USER_KINDS,driversOf,knownDrivers } from "../relations/drivers";
+import { dataOf,dataRefOf,isBacking,isData,isReclaimed,podsHolding,volumeOf } from "../relations/volumes";
+import { isOlderThanCrd,isStranded } from "./diagnose/containers";
+import { diagnose } from "./diagnose/diagnose";
+import { unreadableFinding } from "./diagnose/unreadable";
+import { Survey } from "./scan/scanner";
 
 /** With neither `objects` nor `driver`, it asks about all that has been terminating for `olderThanSeconds`. */
 export interface Question {

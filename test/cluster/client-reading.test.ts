@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { describe,test } from "node:test";
 import { kindKey } from "../../provider/objects/object";
-import { configMap, crd, deployment, ownedBy, ref, until, useRig } from "../rig";
-import { HOLD, once, setUp } from "./client-scene";
+import { configMap,crd,deployment,ownedBy,ref,until,useRig } from "../rig";
+import { HOLD,once,setUp } from "./client-scene";
 
 const rig = useRig({ node: false });
 

@@ -1,17 +1,17 @@
+import { load } from "js-yaml";
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe, test } from "node:test";
+import { describe,test } from "node:test";
 import { inspect } from "node:util";
-import { load } from "js-yaml";
 import { connect } from "../../provider/cluster/connect";
-import { openCluster } from "../../provider/teardown/connection";
-import { assertSameCluster, identify, sameCluster } from "../../provider/teardown/identity";
-import { DEFAULT_POLICY } from "../../provider/teardown/request";
-import { tearDown } from "../../provider/teardown/tear-down";
-import { configMap, namespace, rule, startRig, until, useRig, type Access, type Json, type Operator } from "../rig";
-import { assertAlive, named, runEngine, type RunOptions } from "./engine";
-import { httpConnect, socks5, startRelay } from "./tunnels";
+import { assertSameCluster,identify,sameCluster } from "../../provider/cluster/identity";
+import { openCluster } from "../../provider/cluster/index";
+import { DEFAULT_POLICY } from "../../provider/contract/request";
+import { tearDown } from "../../provider/teardown/execute/loop";
+import { configMap,namespace,rule,startRig,until,useRig,type Access,type Json,type Operator } from "../rig";
+import { assertAlive,named,runEngine,type RunOptions } from "./engine";
+import { httpConnect,socks5,startRelay } from "./tunnels";
 
 const rig = useRig();
 const EVERYTHING = [rule("*", "*", "*")];

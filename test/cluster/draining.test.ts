@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
-import type { TeardownEvent } from "../../provider/teardown/events";
-import { configMap, crd, namespace, pod, ref, secret, until, useRig } from "../rig";
-import type { KubeObject, Operator, OperatorOptions } from "../rig";
-import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
+import { describe,test } from "node:test";
+import type { TeardownEvent } from "../../provider/contract/events";
+import type { KubeObject,Operator,OperatorOptions } from "../rig";
+import { configMap,crd,namespace,pod,ref,secret,until,useRig } from "../rig";
+import { assertAlive,assertGone,assertResult,named,refsOf,runEngine,writesOf } from "./engine";
 
 const rig = useRig();
 const DELETE = { dependents: "delete" } as const;

@@ -1,11 +1,11 @@
+import { loadAll } from "js-yaml";
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { loadAll } from "js-yaml";
 import { succeeds } from "../pulumi/declared";
-import { COMPONENTS, sixComponents } from "../pulumi/six-components";
-import { checkout, deployment, manifest, namespace, until, useRig, type KubeObject } from "../rig";
+import { COMPONENTS,sixComponents } from "../pulumi/six-components";
+import { checkout,deployment,manifest,namespace,until,useRig,type KubeObject } from "../rig";
 import { commandLine } from "./command-line";
 
 const rig = useRig();

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { before, describe, test } from "node:test";
-import { gateway, gatewayCrds, ingress, loadBalancerService, namespace, service, until, useRig } from "../rig";
-import type { LoadBalancerController, LoadBalancerOptions } from "../rig";
-import { assertAlive, assertGone, assertResult, named, refsOf, runEngine } from "./engine";
+import { before,describe,test } from "node:test";
+import type { LoadBalancerController,LoadBalancerOptions } from "../rig";
+import { gateway,gatewayCrds,ingress,loadBalancerService,namespace,service,until,useRig } from "../rig";
+import { assertAlive,assertGone,assertResult,named,refsOf,runEngine } from "./engine";
 
 const rig = useRig();
 const DELETE = { dependents: "delete" } as const;

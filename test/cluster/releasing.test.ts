@@ -1,19 +1,19 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
-import { protectedFinalizerProblem } from "../../provider/teardown/policy-checks";
+import { describe,test } from "node:test";
+import { protectedFinalizerProblem } from "../../provider/contract/policy-checks";
 import {
-  configMap,
-  ownedBy,
-  crd,
-  manifest,
-  namespace,
-  rule,
-  until,
-  useRig,
-  type KubeObject,
-  type Metadata,
+configMap,
+crd,
+manifest,
+namespace,
+ownedBy,
+rule,
+until,
+useRig,
+type KubeObject,
+type Metadata,
 } from "../rig";
-import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
 
 const rig = useRig();
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
-import { assertSameCluster, identify } from "../../provider/teardown/identity";
-import { openCluster } from "../../provider/teardown/connection";
-import { claim, configMap, deployment, namespace, rule, secret, until, useRig } from "../rig";
-import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
+import { describe,test } from "node:test";
+import { assertSameCluster,identify } from "../../provider/cluster/identity";
+import { openCluster } from "../../provider/cluster/index";
+import { claim,configMap,deployment,namespace,rule,secret,until,useRig } from "../rig";
+import { assertAlive,assertGone,assertResult,named,runEngine } from "./engine";
 import { installPlatform } from "./fault-scenario";
 
 const rig = useRig();

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { after } from "node:test";
+import { fieldManagerOf } from "../../provider/applyset/owner";
+import { declaredRef } from "../../provider/applyset/refs";
+import { applySetId } from "../../provider/applyset/set-record";
+import { openCluster } from "../../provider/cluster/index";
+import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
-import { openCluster } from "../../provider/teardown/connection";
-import { DEFAULT_POLICY } from "../../provider/teardown/request";
-import { applySet, deleteSet, findDrift } from "../../provider/teardown/sets";
-import { fieldManagerOf } from "../../provider/teardown/sets/owner";
-import { declaredRef } from "../../provider/teardown/sets/refs";
-import { applySetId } from "../../provider/teardown/sets/set-record";
-import { tearDown } from "../../provider/teardown/tear-down";
-import { configMap, namespace, ref, type Access, type Rig } from "../rig";
+import { tearDown } from "../../provider/teardown/execute/loop";
+import { applySet,deleteSet,findDrift } from "../../provider/teardown/sets";
+import { configMap,namespace,ref,type Access,type Rig } from "../rig";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
 export const KEEP = { "helm.sh/resource-policy": "keep" };

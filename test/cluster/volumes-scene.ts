@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { configMap, namespace, until, type CsiDriverOptions, type KubeObject, type Rig } from "../rig";
-import { assertAlive, runEngine, type RunOptions } from "./engine";
+import { configMap,namespace,until,type CsiDriverOptions,type KubeObject,type Rig } from "../rig";
+import { assertAlive,runEngine,type RunOptions } from "./engine";
 
 export const DELETE_ALL = { dependents: "delete", volumes: "delete" } as const;
 

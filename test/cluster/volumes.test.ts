@@ -1,21 +1,21 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { describe,test } from "node:test";
 import {
-  claim,
-  claimVolume,
-  deployment,
-  ephemeralVolume,
-  inlineVolume,
-  pod,
-  snapshot,
-  snapshotCrds,
-  statefulSet,
-  storageClass,
-  until,
-  useRig,
+claim,
+claimVolume,
+deployment,
+ephemeralVolume,
+inlineVolume,
+pod,
+snapshot,
+snapshotCrds,
+statefulSet,
+storageClass,
+until,
+useRig,
 } from "../rig";
-import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
-import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
+import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
+import { boundVolume,DELETE_ALL,driverScene } from "./volumes-scene";
 
 const rig = useRig();
 

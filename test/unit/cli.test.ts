@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
-import { parseArguments, wantsJson } from "../../provider/cli/arguments";
-import { commandsFor, commandsForObjects } from "../../provider/cli/rerun";
+import { describe,test } from "node:test";
+import { parseArguments,wantsJson } from "../../provider/cli/arguments";
+import { kindsNamed,similarKinds } from "../../provider/cli/kind-names";
+import { commandsFor,commandsForObjects } from "../../provider/cli/rerun";
+import { formatRelease,parseDuration,parseRelease } from "../../provider/contract/policy-text";
 import { kindKey } from "../../provider/objects/object";
-import { kindsNamed, similarKinds } from "../../provider/teardown/kind-names";
-import { formatRelease, parseDuration, parseRelease } from "../../provider/teardown/policy-text";
 
 /** `''` stands for an empty argument. */
 const words = (line) => line.split(" ").map((word) => (word === "''" ? "" : word));

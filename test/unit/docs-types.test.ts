@@ -3,7 +3,7 @@ import path from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 import { checkout } from "../rig/tools";
-import { blocks, examples, read } from "./markdown";
+import { blocks,examples,read } from "./markdown";
 
 const inCheckout = (file) => path.join(checkout, file);
 

@@ -1,15 +1,15 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
 import { ClusterError } from "../../provider/cluster/cluster-error";
-import { KIND, parseKindKey } from "../../provider/objects/kinds";
+import { protectedFinalizerProblem } from "../../provider/contract/policy-checks";
+import { KIND,parseKindKey } from "../../provider/objects/kinds";
 import type { LiveObject } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import { diagnose } from "../../provider/teardown/explain/diagnose";
-import { unreadableFinding } from "../../provider/teardown/explain/unreadable";
-import { waitingFor } from "../../provider/teardown/explain/waiting";
-import { leakOf } from "../../provider/teardown/explain/well-known";
-import { protectedFinalizerProblem } from "../../provider/teardown/policy-checks";
+import { leakOf } from "../../provider/relations/known-finalizers";
+import { diagnose } from "../../provider/teardown/diagnose/diagnose";
+import { unreadableFinding } from "../../provider/teardown/diagnose/unreadable";
+import { waitingFor } from "../../provider/teardown/diagnose/waiting";
 
 const NOW = 1_000_000;
 /** These worlds serve no kind, so nothing is read. */

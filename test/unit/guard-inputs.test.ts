@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { objectOf, releaseObjects } from "../../components/install-objects";
+import { objectOf,releaseObjects } from "../../components/install-objects";
 import { provider } from "../../provider";
-import { displayable } from "../../provider/resources/engine-log";
+import { displayable } from "../../provider/host/engine-log";
 
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 

@@ -1,11 +1,11 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import fc from "fast-check";
+import { fromPs,isRunning,isZombie,readProcess,splitWindowsLine } from "../../provider/host/process-table";
+import { findCli } from "../../provider/host/pulumi-cli";
 import { operationOf } from "../../provider/resources/operation";
-import { fromPs, isRunning, isZombie, readProcess, splitWindowsLine } from "../../provider/resources/process-table";
-import { findCli } from "../../provider/resources/pulumi-cli";
 
 const exact = (args, env = {}) => operationOf({ args, joined: false }, env);
 const joined = (args) => operationOf({ args: args.join(" ").split(/\s+/).filter(Boolean), joined: true }, {});

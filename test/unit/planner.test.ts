@@ -1,12 +1,12 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
+import { DEFAULT_POLICY,type Policy } from "../../provider/contract/request";
 import { toRef } from "../../provider/objects/object";
-import { plan, type Plan } from "../../provider/teardown/plan";
-import { DEFAULT_POLICY, type Policy } from "../../provider/teardown/request";
-import type { Json, KubeObject } from "../rig/api";
-import { KEEP, NAMESPACES, platforms, type Platform } from "./planner-platforms";
-import { idOf, worldOf } from "./worlds";
+import { plan,type Plan } from "../../provider/teardown/plan/plan";
+import type { Json,KubeObject } from "../rig/api";
+import { KEEP,NAMESPACES,platforms,type Platform } from "./planner-platforms";
+import { idOf,worldOf } from "./worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 

@@ -1,10 +1,10 @@
-import { groupOf, nameOf } from "../../provider/objects/object";
+import { DEFAULT_POLICY,type Policy,type Target } from "../../provider/contract/request";
+import { groupOf,nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import { movesOf } from "../../provider/teardown/execute/moves";
-import { History } from "../../provider/teardown/history";
-import { plan } from "../../provider/teardown/plan";
-import { remedyFor } from "../../provider/teardown/refusals";
-import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/teardown/request";
+import { movesOf } from "../../provider/teardown/execute/writes";
+import { plan } from "../../provider/teardown/plan/plan";
+import { remedyFor } from "../../provider/teardown/plan/refusals";
+import { History } from "../../provider/teardown/plan/tracker";
 import type { KubeObject } from "../rig/api";
 
 export function refOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject) {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
+import { describe,test } from "node:test";
 import { World } from "../../provider/objects/world";
-import { claim, configMap, crd, loadBalancerService, manifest, namespace, rule, statefulSet } from "../rig";
-import { blindTo, decisions, refOf, terminating } from "./rounds";
-import { controller, finalized, ownedBy, widget, worldOf } from "./worlds";
+import { claim,configMap,crd,loadBalancerService,manifest,namespace,rule,statefulSet } from "../rig";
+import { blindTo,decisions,refOf,terminating } from "./rounds";
+import { controller,finalized,ownedBy,widget,worldOf } from "./worlds";
 
 const here = { namespace: "shop" };
 const named = (...objects) => ({ objects: objects.map(refOf) });

@@ -1,14 +1,14 @@
+import fc from "fast-check";
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { describe, it } from "node:test";
-import fc from "fast-check";
+import { describe,it } from "node:test";
+import { orderMembers } from "../../provider/applyset/apply-order";
+import { describeChanges,describeMove } from "../../provider/applyset/changes";
+import { decodeInventory,encodeInventory } from "../../provider/applyset/inventory";
+import { readinessOf } from "../../provider/applyset/readiness";
+import { declaredRef,parseRefKey } from "../../provider/applyset/refs";
+import { applySetId,newParentName } from "../../provider/applyset/set-record";
 import { refKey } from "../../provider/objects/object";
-import { orderMembers } from "../../provider/teardown/sets/apply-order";
-import { describeChanges, describeMove } from "../../provider/teardown/sets/changes";
-import { decodeInventory, encodeInventory } from "../../provider/teardown/sets/inventory";
-import { readinessOf } from "../../provider/teardown/sets/readiness";
-import { declaredRef, parseRefKey } from "../../provider/teardown/sets/refs";
-import { applySetId, newParentName } from "../../provider/teardown/sets/set-record";
 
 function member(apiVersion, kind, name, { namespace = undefined, dependsOn = "", ...rest } = {}) {
   const annotations = dependsOn ? { "config.kubernetes.io/depends-on": dependsOn } : undefined;

@@ -1,15 +1,15 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/cluster-error";
+import type { Finding } from "../../contract/events";
 import { distinct } from "../../objects/collections";
-import { isTerminating, toRef } from "../../objects/object";
-import type { Finding } from "../events";
-import { diagnose } from "../explain/diagnose";
-import { capitalized } from "../explain/wording";
-import type { Plan } from "../plan";
-import { refusalsOf } from "../refusals";
-import { liveMembers } from "../selection/member";
-import { awaitedObjects, readyUnits } from "./front";
-import type { Sender } from "./sender";
+import { isTerminating,toRef } from "../../objects/object";
+import { capitalized } from "../../objects/text";
+import { diagnose } from "../diagnose/diagnose";
+import type { Plan } from "../plan/plan";
+import { refusalsOf } from "../plan/refusals";
+import { liveMembers } from "../select/selected-object";
+import { awaitedObjects,readyUnits } from "./awaited";
+import type { Sender } from "./deleter";
 
 /** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
 export async function findingsOf(reader: Reader, plan: Plan | undefined, sender: Sender): Promise<Finding[]> {

@@ -2,9 +2,9 @@ import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { controllerFinalizers } from "../../relations/finalizers";
-import type { History } from "../history";
-import type { Plan } from "../plan";
-import { liveMembers } from "../selection/member";
+import type { Plan } from "../plan/plan";
+import type { History } from "../plan/tracker";
+import { liveMembers } from "../select/selected-object";
 
 /**
  * A role that is bound inside a namespace goes with it, and then cannot see it go. If all that the plan has left is

@@ -1,5 +1,5 @@
 import type { DeletePolicy } from "../../cluster/cluster";
-import type { Member } from "../selection/member";
+import type { Member } from "../select/selected-object";
 
 /** One write that a plan calls for. */
 export type Move =

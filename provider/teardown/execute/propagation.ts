@@ -1,15 +1,15 @@
 import type { DeletePolicy } from "../../cluster/cluster";
+import type { Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
-import { isCustom, KIND } from "../../objects/kinds";
-import { isTerminating, type LiveObject } from "../../objects/object";
+import { isCustom,KIND } from "../../objects/kinds";
+import { isTerminating,type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllerFinalizers, FOREGROUND, ORPHAN } from "../../relations/finalizers";
+import { controllerFinalizers,FOREGROUND,ORPHAN } from "../../relations/finalizers";
 import { askedPropagation } from "../../relations/owners";
 import { isBacking } from "../../relations/volumes";
-import type { History } from "../history";
-import type { Policy } from "../request";
-import type { Member, Unit } from "../selection/member";
+import type { History } from "../plan/tracker";
+import type { Member,Unit } from "../select/selected-object";
 import type { Move } from "./move";
 
 const LIVELOCK_READS = 3;

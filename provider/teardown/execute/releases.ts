@@ -1,9 +1,9 @@
-import { isTerminating, nameOf } from "../../objects/object";
-import { leakOf } from "../explain/well-known";
-import type { Plan } from "../plan";
-import { protectedFinalizerProblem } from "../policy-checks";
-import type { FinalizerRelease } from "../request";
-import { liveMembers, type Unit } from "../selection/member";
+import { protectedFinalizerProblem } from "../../contract/policy-checks";
+import type { FinalizerRelease } from "../../contract/request";
+import { isTerminating,nameOf } from "../../objects/object";
+import { leakOf } from "../../relations/known-finalizers";
+import type { Plan } from "../plan/plan";
+import { liveMembers,type Unit } from "../select/selected-object";
 import type { Move } from "./move";
 
 /** The API cuts a deletionTimestamp down to whole seconds. */

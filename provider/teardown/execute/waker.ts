@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../cluster/cluster";
-import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
-import type { WatchPoint } from "../survey";
+import { isTerminating,kindKey,type LiveObject } from "../../objects/object";
+import type { WatchPoint } from "../scan/scanner";
 
 /** A watch that ends at once, or is refused, is not opened again any sooner. */
 const REOPEN_MS = 10_000;

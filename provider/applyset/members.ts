@@ -1,0 +1,104 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reader } from "../cluster/cluster";
+import { groupBy } from "../objects/collections";
+import { DEPENDS_ON } from "../objects/depends-on";
+import { InputError } from "../objects/input-error";
+import type { Manifest } from "../objects/manifest";
+import { isTerminating,kindKey,nameOf,refKey,type LiveObject,type ObjectRef } from "../objects/object";
+import type { Member } from "./apply-order";
+import type { Entries } from "./inventory";
+import { definedKind,KindTable } from "./kind-table";
+import { belongsToStack,describeOwner,hasOwnerLabel,PART_OF } from "./owner";
+import { declaredRef,isDefinition,namespaceRef } from "./refs";
+import { abridge } from "./session";
+import { idsOf,type SetRecord } from "./set-record";
+
+/** Discovery trails a definition that another resource has only just created. */
+const DISCOVERY_PAUSES_MS = [250, 750, 2000];
+
+/** Gives each manifest its place in this cluster. Throws an InputError for unknown kinds and duplicates. */
+export async function resolveMembers(
+  reader: Reader,
+  manifests: readonly Manifest[],
+  defaultNamespace: string,
+): Promise<{ members: Member[]; kinds: KindTable }> {
+  const declared = manifests.map((manifest) => ({ manifest, ref: declaredRef(manifest, defaultNamespace) }));
+  const promised = declared.filter(({ ref }) => isDefinition(ref)).map(({ manifest }) => definedKind(manifest));
+  const promisedKinds = new Set(promised.map(kindKey));
+  const aggregatedGroups = new Set(
+    manifests
+      .filter(({ kind }) => kind === "APIService")
+      .map(({ spec }) => (spec as { group?: string } | undefined)?.group),
+  );
+  // With depends-on, the author says that something in the set installs the kind.
+  const mustExist = declared.filter(
+    ({ ref, manifest }) =>
+      !promisedKinds.has(kindKey(ref)) &&
+      !aggregatedGroups.has(ref.group) &&
+      !manifest.metadata.annotations?.[DEPENDS_ON],
+  );
+
+  let kinds = new KindTable(await reader.discover(), promised);
+  for (const pause of DISCOVERY_PAUSES_MS) {
+    if (mustExist.every(({ ref }) => kinds.served(ref))) break;
+    await sleep(pause);
+    kinds = new KindTable(await reader.discover(), promised);
+  }
+
+  const problems = new Set<string>();
+  for (const { ref } of mustExist.filter(({ ref }) => !kinds.served(ref))) {
+    const unknown = `The cluster serves no kind ${kindKey(ref)}, and this set does not define it. Check its spelling, or add a dependsOn on what installs it.`;
+    const gap = kinds.gap(ref);
+    problems.add(gap ? `Cannot apply ${kindKey(ref)} objects: ${gap.reason}` : unknown);
+  }
+  const refs = declared.map(({ ref }) => ref);
+  const found = [...problems, ...duplicatesAmong(refs, kinds)];
+  if (found.length > 0) throw new InputError(abridge(found));
+  const members = declared.map(({ manifest, ref: assumed }) => {
+    const ref = kinds.scoped(assumed);
+    return { key: refKey(ref), ref, manifest };
+  });
+  return { members, kinds };
+}
+
+/** The duplicates that the manifests alone do not show: it takes the cluster's scopes, or the connection's namespace. */
+export function duplicatesAmong(refs: readonly ObjectRef[], kinds: KindTable): string[] {
+  const twins = [...groupBy(refs, (ref) => refKey(kinds.scoped(ref))).values()].filter(({ length }) => length > 1);
+  return twins.map(([first]) => {
+    const ref = kinds.scoped(first!);
+    const why =
+      ref.namespace === undefined
+        ? "its kind is cluster-scoped, so metadata.namespace makes no difference"
+        : "once with that namespace, and once with none";
+    return `${nameOf(ref)} is declared twice: ${why}.`;
+  });
+}
+
+/** Returns a check that throws an InputError naming the owners of the objects that the set may not take. */
+export function ownershipCheck(
+  record: SetRecord,
+  members: readonly Member[],
+  known: Entries,
+): (objects: Iterable<LiveObject>) => void {
+  const ids = idsOf(record);
+  const keys = new Set(members.map(({ key }) => key));
+  const mayTake = (object: LiveObject): boolean => {
+    if (isTerminating(object)) return true;
+    if (hasOwnerLabel(object))
+      return ids.includes(object.labels[PART_OF] ?? "") || belongsToStack(object, record.stack);
+    // Kubernetes makes this account in every namespace, the set's own included.
+    const isDefaultAccount = kindKey(object) === "ServiceAccount" && object.name === "default";
+    return (
+      (isDefaultAccount && keys.has(refKey(namespaceRef(object.namespace ?? "")))) ||
+      known[refKey(object)] === object.uid
+    );
+  };
+  return (objects) => {
+    const taken = [...objects].filter((object) => !mayTake(object));
+    if (taken.length === 0) return;
+    throw new InputError([
+      ...abridge(taken.map((object) => `${nameOf(object)} ${describeOwner(object)}.`).sort()),
+      "Set adopt: true to take over what exists, which this set will then delete with the rest.",
+    ]);
+  };
+}

@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reader } from "../cluster/cluster";
+import { InputError } from "../objects/input-error";
+import { isTerminating,nameOf,refKey,type LiveObject } from "../objects/object";
+import { coreKind,KindTable } from "./kind-table";
+import { findHeirs } from "./next-owners";
+import {
+applyAsOwner,
+belongsToStack,
+describeOwner,
+hasOwnerLabel,
+NAMESPACE_ID,
+transfer,
+type Owner,
+} from "./owner";
+import { oneAtATime,type RemovalOptions } from "./pruner";
+import { namespaceRef } from "./refs";
+import { ApplyError,SuccessorUnseenError,type Session } from "./session";
+
+const NAMESPACE = coreKind("Namespace", false);
+const POLL_MS = 500;
+
+export interface NamespaceRequest {
+  metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
+  adopt: boolean;
+  timeoutSeconds: number;
+  /** The namespace that an earlier apply made. */
+  uid?: string;
+}
+
+export function readNamespace(reader: Reader, name: string): Promise<LiveObject | undefined> {
+  return reader.get(NAMESPACE, { name });
+}
+
+/** Creates or updates the namespace, marked as the owner's. One that is terminating is waited out first. */
+export async function applyNamespace(
+  session: Omit<Session, "tearDown">,
+  owner: Owner,
+  request: NamespaceRequest,
+): Promise<LiveObject> {
+  const { metadata, adopt, timeoutSeconds, uid } = request;
+  const { cluster } = session;
+  const deadline = Date.now() + timeoutSeconds * 1000;
+  let live = await readNamespace(cluster.reader, metadata.name);
+  while (live && isTerminating(live)) {
+    if (Date.now() >= deadline) {
+      throw new ApplyError(
+        `${nameOf(live)} is terminating, and cannot be created until it is gone. See why: npx k8s-teardown why ns/${live.name}`,
+      );
+    }
+    session.log.status(`Waiting for the earlier ${nameOf(live)} to finish terminating`);
+    await sleep(POLL_MS);
+    live = await readNamespace(cluster.reader, metadata.name);
+  }
+  if (live && !adopt && !(hasOwnerLabel(live) ? belongsToStack(live, owner.stack) : live.uid === uid)) {
+    throw new InputError([
+      `${nameOf(live)} ${describeOwner(live)}.`,
+      "Set adopt: true to take it over. A destroy will then delete it, with all that it holds.",
+    ]);
+  }
+  return applyAsOwner(cluster, NAMESPACE, { apiVersion: "v1", kind: "Namespace", metadata }, { owner, force: true });
+}
+
+/** Drains and deletes the namespace if it is still the owner's, and no other component declares it. */
+export function deleteNamespace(
+  session: Session,
+  owner: Owner,
+  { name, uid }: { name: string; uid: string },
+  { action, peers }: RemovalOptions,
+): Promise<void> {
+  const { cluster, log } = session;
+  const { id, fieldManager } = owner;
+  const ref = namespaceRef(name);
+  const leave = (level: "info" | "warn", why: string): void => log[level](`${nameOf(ref)} stays: it ${why}.`);
+  const work = async (): Promise<void> => {
+    const live = await readNamespace(cluster.reader, name);
+    if (!live) return;
+    if (live.uid !== uid) return leave("warn", "was replaced since it was created");
+    if (!hasOwnerLabel(live)) return leave("warn", `has lost its ${NAMESPACE_ID} label`);
+    if (live.labels[NAMESPACE_ID] !== id) return leave(peers ? "info" : "warn", describeOwner(live));
+    if (!isTerminating(live)) {
+      const kinds = new KindTable({ kinds: [NAMESPACE], gaps: [] });
+      const search = peers && { fieldManager, ids: [id], peers: peers(), namespaces: [] };
+      const heir = search && (await findHeirs(cluster.reader, kinds, search)).get(refKey(ref));
+      if (heir || action === "orphan") {
+        await transfer(cluster, NAMESPACE, live, { to: heir, fieldManager });
+        return leave("info", heir ? `now belongs to ${heir.title}` : "is orphaned");
+      }
+      if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
+    }
+    if (action === "orphan") return;
+    const labelled = { key: NAMESPACE_ID, values: [id] };
+    await session.tearDown({ objects: [{ ...ref, uid }], labelled, drainNamespaces: !peers });
+  };
+  return peers ? oneAtATime(work) : work();
+}

@@ -1,0 +1,110 @@
+import { createHash } from "node:crypto";
+import type { Cluster,MetadataChange } from "../cluster/cluster";
+import type { Manifest } from "../objects/manifest";
+import { nameOf,type ApiKind,type LiveObject } from "../objects/object";
+import { isFailure } from "./live-objects";
+import { ApplyError } from "./session";
+
+export const DOMAIN = "pulumi-kubernetes-teardown";
+export const PART_OF = "applyset.kubernetes.io/part-of";
+export const NAMESPACE_ID = `${DOMAIN}/namespace-id`;
+const OWNER = `${DOMAIN}/owner`;
+const STACK = `${DOMAIN}/stack`;
+const MAX_ATTEMPTS = 8;
+
+/** The component that answers for an object. Its label decides; the annotations are for people. */
+export interface Owner {
+  label: typeof PART_OF | typeof NAMESPACE_ID;
+  id: string;
+  /** Such as `ManagedSet platform`. */
+  title: string;
+  /** `organization/project/stack`, as it was named at create. */
+  stack: string;
+  fieldManager: string;
+}
+
+/** One for each stack, so that its components take objects from each other without a conflict. */
+export function fieldManagerOf(stack: string): string {
+  return `pulumi-teardown-${createHash("sha256").update(stack).digest("hex").slice(0, 12)}`;
+}
+
+export function ownerAnnotations({ title, stack }: Pick<Owner, "title" | "stack">): Record<string, string> {
+  return { [OWNER]: title, [STACK]: stack };
+}
+
+export function ownerNamedIn({ annotations }: LiveObject): Pick<Owner, "title" | "stack"> | undefined {
+  const [title, stack] = [annotations[OWNER], annotations[STACK]];
+  return title && stack ? { title, stack } : undefined;
+}
+
+export function hasOwnerLabel({ labels }: LiveObject): boolean {
+  return PART_OF in labels || NAMESPACE_ID in labels;
+}
+
+export function belongsToStack(object: LiveObject, stack: string): boolean {
+  return hasOwnerLabel(object) && ownerNamedIn(object)?.stack === stack;
+}
+
+/** Ends the sentence "The object ...". */
+export function describeOwner(object: LiveObject, ifNone?: string): string {
+  const { annotations, labels, owners, managers } = object;
+  const named = hasOwnerLabel(object) ? ownerNamedIn(object) : undefined;
+  const release = annotations["meta.helm.sh/release-name"];
+  if (named) return `belongs to ${named.title} of stack ${named.stack}`;
+  if (labels[PART_OF]) return `belongs to ApplySet ${labels[PART_OF]}`;
+  if (release) return `belongs to Helm release ${release}`;
+  if (owners[0]) return `belongs to ${owners[0].kind} ${owners[0].name}`;
+  return ifNone ?? (managers.length > 0 ? `exists already, written by ${managers.join(", ")}` : "exists already");
+}
+
+function markOf(owner: Owner | undefined): MetadataChange {
+  return {
+    labels: { [PART_OF]: null, [NAMESPACE_ID]: null, ...(owner && { [owner.label]: owner.id }) },
+    annotations: owner ? ownerAnnotations(owner) : { [OWNER]: null, [STACK]: null },
+  };
+}
+
+/** Gives an object to `to`, or to nobody, unless it has meanwhile been replaced or taken by someone else. */
+export async function transfer(
+  { reader, writer }: Cluster,
+  kind: ApiKind,
+  object: LiveObject,
+  { to, fieldManager }: { to: Owner | undefined; fieldManager: string },
+): Promise<void> {
+  const unmoved = ({ uid, labels }: LiveObject): boolean =>
+    uid === object.uid && [PART_OF, NAMESPACE_ID].every((key) => labels[key] === object.labels[key]);
+  let live: LiveObject | undefined = object;
+  for (let attempt = 0; live && unmoved(live); attempt++) {
+    if (attempt === MAX_ATTEMPTS)
+      throw new ApplyError(`${nameOf(object)} changes too often to be relabelled. Try again.`);
+    if ((await writer.relabel(kind, live, markOf(to), fieldManager)) !== "conflict") return;
+    live = await reader.get(kind, object);
+  }
+}
+
+/** Server-side apply with the owner's mark, in place of any other. The caller has checked that it may take the object. */
+export async function applyAsOwner(
+  cluster: Cluster,
+  kind: ApiKind,
+  manifest: Manifest,
+  { owner, force }: { owner: Owner; force: boolean },
+): Promise<LiveObject> {
+  const { fieldManager } = owner;
+  const { metadata } = manifest;
+  const labels = { ...metadata.labels, [owner.label]: owner.id };
+  const rival = owner.label === PART_OF ? NAMESPACE_ID : PART_OF;
+  delete labels[rival];
+  const annotations = { ...metadata.annotations, ...ownerAnnotations(owner) };
+  const marked = { ...manifest, metadata: { ...metadata, labels, annotations } };
+  const apply = (): Promise<LiveObject> => cluster.writer.apply(kind, marked, { fieldManager, force });
+
+  const applied = await apply().catch(async (error: unknown) => {
+    // A mark set by a patch conflicts with an apply, even under the same manager's name.
+    const live = isFailure(error, "conflict") ? await cluster.reader.get(kind, metadata) : undefined;
+    if (!live || !(belongsToStack(live, owner.stack) || live.labels[owner.label] === owner.id)) throw error;
+    await transfer(cluster, kind, live, { to: owner, fieldManager });
+    return apply();
+  });
+  if (rival in applied.labels) await transfer(cluster, kind, applied, { to: owner, fieldManager });
+  return applied;
+}

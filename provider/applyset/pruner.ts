@@ -1,0 +1,175 @@
+import pLimit from "p-limit";
+import type { Outcome } from "../contract/events";
+import type { Policy } from "../contract/request";
+import { KIND,SYSTEM_NAMESPACES } from "../objects/kinds";
+import { isTerminating,kindKey,nameOf,refKey,type LiveObject,type ObjectRef } from "../objects/object";
+import { liveClaimTemplates } from "../relations/claim-templates";
+import { keepMarkerOf } from "../relations/keep-markers";
+import { addClaims,type Entries,type Inventory } from "./inventory";
+import type { KindTable } from "./kind-table";
+import { inParallel,readObjects } from "./live-objects";
+import { findHeirs,type Heir } from "./next-owners";
+import { describeOwner,PART_OF,transfer,type Owner } from "./owner";
+import { ignoreClusterError,reconciling,stalled,type Condition,type Parent } from "./parent";
+import { isDefinition,parseRefKey } from "./refs";
+import { abridge,listing,SuccessorUnseenError,type Session } from "./session";
+import { idsOf,type SetRecord } from "./set-record";
+
+export interface RemovalOptions {
+  /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so start no deletion. */
+  action: "delete" | "orphan" | "refuse";
+  keepMarkers: Policy["keepMarkers"];
+  /** Absent in a whole destroy, where nothing is handed over. */
+  peers?: () => readonly Heir[];
+}
+
+/** Objects that a set lets go of, in a prune or a delete. */
+export interface Departure {
+  record: SetRecord;
+  parent: Parent;
+  kinds: KindTable;
+  entries: Entries;
+  /** Those of StatefulSets that stay, or that pass to someone else, are removed from it. */
+  claims: Inventory["claims"];
+  /** Called once `claims` is settled, before anything is deleted. */
+  beforeDeleting: () => Promise<void>;
+}
+
+/** Two components that both let go of an object must not each leave it to the other. */
+export const oneAtATime: <T>(work: () => Promise<T>) => Promise<T> = pLimit(1);
+
+/** Hands over, abandons or deletes those of the entries that are still the set's own. */
+export async function removeObjects(session: Session, departure: Departure, options: RemovalOptions): Promise<void> {
+  const removal = new Removal(session, departure);
+  if (options.peers) await removal.handOver(options.peers());
+  if (options.action === "refuse") await removal.refuse();
+  return options.action === "orphan" ? removal.orphan() : removal.delete(options.keepMarkers);
+}
+
+class Removal {
+  private readonly ids: string[];
+  private refs: ObjectRef[];
+
+  constructor(
+    private readonly session: Session,
+    private readonly departure: Departure,
+  ) {
+    this.ids = idsOf(departure.record);
+    this.refs = Object.keys(departure.entries).map(parseRefKey);
+  }
+
+  async handOver(peers: readonly Heir[]): Promise<void> {
+    const { record, kinds, claims } = this.departure;
+    const search = { fieldManager: record.fieldManager, ids: this.ids, peers, namespaces: [record.inventoryNamespace] };
+    const heirs = await findHeirs(this.session.cluster.reader, kinds, search);
+    const handed = await this.readOwn(this.refs.filter((ref) => heirs.has(refKey(ref))));
+    await this.giveAway(handed, heirs);
+    const lines = handed.map((object) => `${nameOf(object)}, to ${heirs.get(refKey(object))?.title}`);
+    if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
+    this.refs = this.refs.filter((ref) => !heirs.has(refKey(ref)));
+    for (const key of heirs.keys()) delete claims[key];
+  }
+
+  /** What is terminating already is past saving, and is waited for. */
+  async refuse(): Promise<void> {
+    const standing = (await this.readOwn(this.refs)).filter((object) => !isTerminating(object));
+    if (standing.length > 0) throw new SuccessorUnseenError(standing.map(nameOf).sort());
+  }
+
+  async orphan(): Promise<void> {
+    const { claims } = this.departure;
+    const own = await this.abandon(this.refs);
+    for (const key of Object.keys(claims)) delete claims[key];
+    if (own.length > 0) this.session.log.info(listing("Left in the cluster:", own.map(nameOf).sort()));
+  }
+
+  async delete(keepMarkers: Policy["keepMarkers"]): Promise<void> {
+    const { parent, entries, claims, beforeDeleting } = this.departure;
+    await this.leaveSystemNamespaces();
+    await this.settleClaims(keepMarkers);
+    const claimTemplates = Object.values(claims).flat();
+    if (this.refs.length === 0 && claimTemplates.length === 0) return;
+    await beforeDeleting();
+
+    const objects = this.refs.map((ref) => ({ ...ref, uid: entries[refKey(ref)] || undefined }));
+    const labelled = { key: PART_OF, values: this.ids };
+    const termination = reconciling("Termination", `Deleting ${objects.length} objects`);
+    let reported = parent.report(termination);
+    const outcome = await this.session
+      .tearDown({ objects, labelled, declared: true, abandonKept: true, claimTemplates }, (finished) => {
+        if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
+      })
+      .finally(() => reported);
+    await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
+    await this.warnOfSurvivors(outcome).catch(ignoreClusterError);
+  }
+
+  /** A set declares one of these only to label it. */
+  private async leaveSystemNamespaces(): Promise<void> {
+    const isSystem = (ref: ObjectRef): boolean =>
+      kindKey(ref) === KIND.namespace && SYSTEM_NAMESPACES.includes(ref.name);
+    const own = await this.abandon(this.refs.filter(isSystem));
+    for (const object of own) this.session.log.info(`${nameOf(object)} stays: it is one of Kubernetes' own.`);
+    this.refs = this.refs.filter((ref) => !isSystem(ref));
+  }
+
+  /** A StatefulSet that stays, or that is now someone else's, keeps its claims. */
+  private async settleClaims(keepMarkers: Policy["keepMarkers"]): Promise<void> {
+    const { kinds, claims } = this.departure;
+    const refs = [
+      ...this.refs.filter((ref) => kindKey(ref) === KIND.statefulSet),
+      ...Object.keys(claims).map(parseRefKey),
+    ];
+    for (const [key, object] of await readObjects(this.session.cluster.reader, kinds, refs, { full: true })) {
+      if (!this.isOwn(object) || (keepMarkers === "respect" && keepMarkerOf(object))) delete claims[key];
+      else addClaims(claims, key, liveClaimTemplates(object));
+    }
+  }
+
+  private async warnOfSurvivors({ gone, kept }: Outcome): Promise<void> {
+    const { kinds, entries } = this.departure;
+    const accountedFor = new Set([...gone, ...kept.map(({ object }) => object)].map(refKey));
+    const unseen = this.refs.filter((ref) => entries[refKey(ref)] && !accountedFor.has(refKey(ref)));
+    const survivors = [...(await readObjects(this.session.cluster.reader, kinds, unseen)).values()];
+    const lines = survivors.map((object) => {
+      const replaced = object.uid !== entries[refKey(object)];
+      return `${nameOf(object)} ${replaced ? "was replaced since it was applied" : describeOwner(object, "has lost the set's label")}`;
+    });
+    if (lines.length > 0) this.session.log.warn(listing("Not deleted, as no longer this set's own:", lines.sort()));
+  }
+
+  /** Should this be cut short, a rerun must not find a namespace or definition of its own around a stranger's object. */
+  private async abandon(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
+    const own = await this.readOwn(refs);
+    const isContainer = (object: LiveObject): boolean => kindKey(object) === KIND.namespace || isDefinition(object);
+    await this.giveAway(own.filter(isContainer));
+    await this.giveAway(own.filter((object) => !isContainer(object)));
+    return own;
+  }
+
+  private giveAway(objects: readonly LiveObject[], heirs?: ReadonlyMap<string, Owner>): Promise<void> {
+    const { kinds, record } = this.departure;
+    return inParallel(objects, (object) => {
+      const change = { to: heirs?.get(refKey(object)), fieldManager: record.fieldManager };
+      return transfer(this.session.cluster, kinds.served(object)!, object, change);
+    });
+  }
+
+  private async readOwn(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
+    const objects = await readObjects(this.session.cluster.reader, this.departure.kinds, refs);
+    return [...objects.values()].filter((object) => this.isOwn(object));
+  }
+
+  private isOwn(object: LiveObject): boolean {
+    const uid = this.departure.entries[refKey(object)];
+    return this.ids.includes(object.labels[PART_OF] ?? "") && (uid === "" || uid === object.uid);
+  }
+}
+
+function blockerOf({ result, findings, left }: Outcome): Condition {
+  const lines = findings.map(({ objects: [first], cause }) => (first ? `${nameOf(first)}: ${cause}` : cause));
+  return stalled(
+    result.replace(/^./, (first) => first.toUpperCase()),
+    abridge(lines.length > 0 ? lines : left.map(nameOf)).join("; "),
+  );
+}

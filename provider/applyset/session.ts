@@ -1,0 +1,38 @@
+import type { Cluster } from "../cluster/cluster";
+import type { Outcome } from "../contract/events";
+import type { Target } from "../contract/request";
+
+/** An open connection to the right cluster, and who listens to what is done there. */
+export interface Session {
+  cluster: Cluster;
+  /** `status` says what an apply is waiting for. */
+  log: Record<"status" | "info" | "warn", (text: string) => void>;
+  /** Runs the engine under the component's policy. Anything short of done is thrown, after `onFinished` has seen it. */
+  tearDown: (target: Target, onFinished?: (outcome: Outcome) => void) => Promise<Outcome>;
+}
+
+/** An apply or a change of ownership that did not succeed. The message is fit to show. */
+export class ApplyError extends Error {
+  override readonly name = "ApplyError";
+}
+
+/** Objects were left alone, because a component that declares them may have gone unseen. */
+export class SuccessorUnseenError extends Error {
+  override readonly name = "SuccessorUnseenError";
+
+  constructor(objects: readonly string[]) {
+    super(listing("Refused to delete:", objects));
+  }
+}
+
+const MAX_LISTED = 10;
+
+/** The first few lines, and how many more there are. */
+export function abridge(lines: readonly string[]): string[] {
+  const more = lines.length - MAX_LISTED;
+  return more > 0 ? [...lines.slice(0, MAX_LISTED), `and ${more} more`] : [...lines];
+}
+
+export function listing(heading: string, lines: readonly string[]): string {
+  return [heading, ...abridge(lines)].join("\n  ");
+}

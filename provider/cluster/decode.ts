@@ -1,0 +1,102 @@
+import { type GroupKind,groupOf,type LiveObject,type OwnerRef } from "../objects/object";
+import { isSecret } from "./paths";
+import { leanBody } from "./trim-fields";
+import { isRecord } from "./unknown-values";
+
+interface ManagedFields {
+  manager?: string;
+  subresource?: string;
+  fieldsV1?: { "f:metadata"?: { "f:finalizers"?: object } };
+}
+
+interface Metadata {
+  name: string;
+  namespace?: string;
+  uid?: string;
+  resourceVersion?: string;
+  generation?: number;
+  creationTimestamp?: string | null;
+  deletionTimestamp?: string | null;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: { apiVersion: string; kind: string; name: string; uid: string; controller?: boolean }[];
+  managedFields?: ManagedFields[];
+}
+
+export type RawObject = Record<string, unknown> & { metadata: Metadata };
+
+/** Annotations in which tools keep a copy of the whole object, a Secret's data included. */
+const COPIES = [
+  "kubectl.kubernetes.io/last-applied-configuration",
+  "kapp.k14s.io/original",
+  "objectset.rio.cattle.io/applied",
+  "banzaicloud.com/last-applied",
+  "openshift.io/token-secret.value",
+];
+
+// Most objects lack most of these, and a cluster can hold a great many objects.
+const NO_ENTRIES = Object.freeze({});
+const NO_ITEMS = Object.freeze([]);
+
+export function isObject(value: unknown): value is RawObject {
+  return isRecord(value) && isRecord(value.metadata) && typeof value.metadata.name === "string";
+}
+
+export function toLiveObject(kind: GroupKind, raw: RawObject, full = false): LiveObject {
+  const { metadata } = raw;
+  const object: LiveObject = {
+    group: kind.group,
+    kind: kind.kind,
+    name: metadata.name,
+    uid: metadata.uid ?? "",
+    resourceVersion: metadata.resourceVersion ?? "",
+    createdAt: Date.parse(metadata.creationTimestamp ?? "") || 0,
+    labels: metadata.labels ?? NO_ENTRIES,
+    annotations: withoutCopies(metadata.annotations ?? NO_ENTRIES),
+    finalizers: metadata.finalizers ?? NO_ITEMS,
+    owners: ownersOf(metadata),
+    managers: managersOf(metadata),
+    finalizerManagers: finalizerManagersOf(metadata),
+  };
+  if (metadata.namespace) object.namespace = metadata.namespace;
+  if (metadata.generation !== undefined) object.generation = metadata.generation;
+  if (metadata.deletionTimestamp) object.deletedAt = Date.parse(metadata.deletionTimestamp);
+  if (full && !isSecret(kind)) object.body = leanBody(kind, raw);
+  return object;
+}
+
+function withoutCopies(annotations: Record<string, string>): Record<string, string> {
+  if (!COPIES.some((key) => key in annotations)) return annotations;
+  return Object.fromEntries(Object.entries(annotations).filter(([key]) => !COPIES.includes(key)));
+}
+
+function ownersOf({ ownerReferences }: Metadata): readonly OwnerRef[] {
+  if (!ownerReferences) return NO_ITEMS;
+  return ownerReferences.map(({ apiVersion, kind, name, uid, controller }) => {
+    return { group: groupOf(apiVersion), kind, name, uid, controller: controller === true };
+  });
+}
+
+function managersOf({ managedFields }: Metadata): readonly string[] {
+  if (!managedFields) return NO_ITEMS;
+  const managers = new Set<string>();
+  for (const { manager, subresource, fieldsV1 } of managedFields) {
+    // A custom resource need not have a status subresource.
+    const isStatusOnly = subresource === "status" || Object.keys(fieldsV1 ?? NO_ENTRIES).join() === "f:status";
+    if (manager && !isStatusOnly) managers.add(manager);
+  }
+  return [...managers];
+}
+
+function finalizerManagersOf({ finalizers, managedFields }: Metadata): Record<string, string> {
+  if (!finalizers || !managedFields) return NO_ENTRIES;
+  const authors = finalizers.flatMap((finalizer): [string, string][] => {
+    const key = `v:${JSON.stringify(finalizer)}`;
+    const entry = managedFields.find(
+      ({ fieldsV1 }) => key in (fieldsV1?.["f:metadata"]?.["f:finalizers"] ?? NO_ENTRIES),
+    );
+    return entry?.manager ? [[finalizer, entry.manager]] : [];
+  });
+  return Object.fromEntries(authors);
+}

@@ -1,0 +1,129 @@
+import { STATUS_CODES } from "node:http";
+import type { Failure } from "./cluster-error";
+import type { Reply } from "./http-client";
+import { codeOf,isRecord,parseJson } from "./unknown-values";
+
+/** Why one attempt did not succeed. */
+export interface Setback {
+  failure: Failure;
+  reason: string;
+  /**
+   * - `outage`: the whole server may be down, so ask it before counting this against the request.
+   * - `briefly`: the server is up, and this kind or this write is in trouble.
+   * - `patiently`: the server asks us to slow down.
+   */
+  retry?: "outage" | "briefly" | "patiently";
+  retryAfterMs?: number;
+  /** Set only if the API server itself sent it. */
+  status?: number;
+  /** The name of the object that the API server says this is about. */
+  subject?: string;
+}
+
+export interface Exposure {
+  isWrite: boolean;
+  /** The request is about Secrets, whose values the server's messages can repeat. */
+  isSensitive: boolean;
+  secret?: string;
+}
+
+interface Status {
+  message?: string;
+  reason?: string;
+  details?: { name?: string; causes?: { field?: string; reason?: string }[] };
+}
+
+const DENIAL = /admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '[^']*'.*? denied request/;
+const WEBHOOK = /failed calling webhook|conversion webhook for/;
+const RBAC = /cannot \w+ (resource|path)|attempting to grant RBAC permissions/;
+const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|INVALID_(CA|PURPOSE)/;
+const LONGEST_RETRY_AFTER_MS = 10_000;
+const LONGEST_MESSAGE = 1000;
+
+const NETWORK_ERRORS: Record<string, string> = {
+  ECONNREFUSED: "the connection was refused",
+  ECONNRESET: "the connection was cut",
+  EPIPE: "the connection was cut",
+  ENOTFOUND: "its name does not resolve",
+  EAI_AGAIN: "its name does not resolve",
+  ETIMEDOUT: "no answer came in time",
+};
+
+export function judgeError(error: unknown): Setback {
+  const code = codeOf(error);
+  if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
+    return { failure: "unauthenticated", reason: `the client certificate was refused (${code})` };
+  }
+  if (code === "ERR_TLS_CERT_ALTNAME_INVALID") {
+    return { failure: "unreachable", reason: "its certificate is for another name; check server and tls-server-name" };
+  }
+  if (UNTRUSTED.test(code)) {
+    const reason = `the kubeconfig does not trust its certificate (${code}); another cluster may have taken the address`;
+    return { failure: "unreachable", reason };
+  }
+  if (code === "EPROTO") return { failure: "failed", reason: "the TLS handshake failed", retry: "outage" };
+  const tunnel = error instanceof Error ? /^Bad response: (\d+)$/.exec(error.message)?.[1] : undefined;
+  if (tunnel === "403" || tunnel === "407") {
+    return { failure: "unauthenticated", reason: `the proxy refused the tunnel with ${tunnel}` };
+  }
+  const reason = tunnel ? `the proxy answered ${tunnel}` : (NETWORK_ERRORS[code] ?? `the connection failed (${code})`);
+  return { failure: "failed", reason, retry: "outage" };
+}
+
+/** Reads an answer other than a success. A body that is not a Status is never quoted. */
+export function judgeReply(reply: Reply, exposure: Exposure): Setback {
+  const body = parseJson(reply.text);
+  const status = isRecord(body) && body.kind === "Status" ? (body as Status) : undefined;
+  const message = typeof status?.message === "string" ? status.message : "";
+  // The API server answers a path that it does not serve in plain text, but marks all its answers with this header.
+  const isOwn = status !== undefined || reply.headers["audit-id"] !== undefined;
+  const verdict = classify(reply.status, message, isOwn, exposure.isWrite);
+  const answered = `${isOwn ? "the server" : "the server, or a proxy before it,"} answered ${statusText(reply.status)}`;
+  const isShowable = !exposure.isSensitive || !exposure.isWrite || quotesNoValue(verdict.failure);
+  const reason = isShowable ? message || answered : withoutValues(status, message, answered);
+  const seconds = Number(reply.headers["retry-after"]);
+  return {
+    ...verdict,
+    reason: oneLine(exposure.secret ? reason.replaceAll(exposure.secret, "[credential]") : reason),
+    retryAfterMs:
+      seconds > 0 ? Math.min(seconds * 1000, verdict.retry === "briefly" ? 1000 : LONGEST_RETRY_AFTER_MS) : undefined,
+    status: isOwn && verdict.failure !== "denied" ? reply.status : undefined,
+    subject: status?.details?.name,
+  };
+}
+
+function classify(code: number, message: string, isOwn: boolean, isWrite: boolean): Pick<Setback, "failure" | "retry"> {
+  if (DENIAL.test(message)) return { failure: "denied" };
+  if (WEBHOOK.test(message)) return { failure: "webhook", retry: "briefly" };
+  if (code === 401) return { failure: "unauthenticated" };
+  // Built-in admission, such as a quota or a terminating namespace, also answers 403.
+  if (code === 403) return { failure: isWrite && message && !RBAC.test(message) ? "denied" : "forbidden" };
+  if (code === 404) return isOwn ? { failure: "missing" } : { failure: "failed", retry: "outage" };
+  if (code === 409) return { failure: "conflict" };
+  // A kind whose conversion webhook is dead stays "initializing" for ever.
+  if (code === 429) return { failure: "failed", retry: message.includes("initializing") ? "briefly" : "patiently" };
+  // A manifest that does not fit its schema gets a 500.
+  if (message.startsWith("failed to create typed patch object")) return { failure: "rejected" };
+  if (code >= 500 || code === 408) return { failure: "failed", retry: "outage" };
+  return { failure: code >= 400 ? "rejected" : "failed" };
+}
+
+function quotesNoValue(failure: Failure): boolean {
+  return failure === "forbidden" || failure === "missing" || failure === "conflict" || failure === "webhook";
+}
+
+function withoutValues(status: Status | undefined, message: string, answered: string): string {
+  const causes = Array.isArray(status?.details?.causes) ? status.details.causes : [];
+  const fields = causes.filter(({ field }) => field).map(({ field, reason }) => `${field} (${reason})`);
+  const summary = DENIAL.exec(message)?.[0] ?? (fields.length > 0 ? `${answered} for ${fields.join(", ")}` : answered);
+  return message ? `${summary}; the rest of its message is withheld, as it may quote the Secret` : summary;
+}
+
+export function statusText(code: number): string {
+  return `${code} ${STATUS_CODES[code] ?? ""}`.trim();
+}
+
+function oneLine(text: string): string {
+  const line = text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+  return line.length > LONGEST_MESSAGE ? `${line.slice(0, LONGEST_MESSAGE)}…` : line;
+}

@@ -1,0 +1,71 @@
+import type { ObjectRef } from "../objects/object";
+import type { ClaimTemplate } from "../relations/claim-templates";
+import type { Duties } from "../relations/served";
+
+export { claimTemplatesOf,type ClaimTemplate } from "../relations/claim-templates";
+
+export type Consent = "wait" | "keep" | "delete";
+
+export interface FinalizerRelease {
+  name: string;
+  afterSeconds: number;
+}
+
+/** What a teardown may do, with defaults and overrides applied. */
+export interface Policy {
+  dependents: Consent;
+  volumes: Consent;
+  /** Whether that `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
+  evenManaged: { dependents: boolean; volumes: boolean };
+  namespaces?: readonly string[];
+  labelSelector?: string;
+  outOfScope: "refuse" | "ignore";
+  keepMarkers: "respect" | "ignore";
+  releaseFinalizers: readonly FinalizerRelease[];
+  propagation: "auto" | "foreground" | "background";
+  timeoutSeconds: number;
+  settleSeconds?: number;
+}
+
+export const DEFAULT_POLICY: Policy = {
+  dependents: "wait",
+  volumes: "wait",
+  evenManaged: { dependents: false, volumes: false },
+  outOfScope: "refuse",
+  keepMarkers: "respect",
+  releaseFinalizers: [],
+  propagation: "auto",
+  timeoutSeconds: 600,
+};
+
+/** Without a UID, it means whichever object has that name at the first read. */
+export interface TargetRef extends ObjectRef {
+  uid?: string;
+}
+
+/** What a teardown answers for. Components and the command differ only in this. */
+export interface Target {
+  /** Objects to delete. A namespace on a cluster-scoped kind is ignored. */
+  objects?: readonly TargetRef[];
+  /** Only those of `objects` that carry this label with one of these values count, as of the first read. */
+  labelled?: { key: string; values: readonly string[] };
+  /** The objects come from manifests, so that claims among them need no further consent. */
+  declared?: boolean;
+  /** One of `objects` with a keep marker is left behind instead of refused. */
+  abandonKept?: boolean;
+  /** The contents of a Namespace among `objects` go with it. Otherwise they are dependents. */
+  drainNamespaces?: boolean;
+  /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
+  claimTemplates?: readonly ClaimTemplate[];
+  /** A guard's controller, by what it serves. */
+  duties?: Partial<Duties>;
+  /** A guard's controller, by the objects of its install; what it serves is inferred. */
+  install?: readonly ObjectRef[];
+  /** Objects of `install` that hold the controller's own finalizer are deleted. */
+  drainInstall?: boolean;
+}
+
+export interface TeardownRequest {
+  target: Target;
+  policy: Policy;
+}

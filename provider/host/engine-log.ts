@@ -1,0 +1,70 @@
+import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
+import { LogRequest,LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import { createRequire } from "node:module";
+import { plain } from "../report/plain-text";
+
+const FLUSH_MS = 2000;
+const REPEAT_MS = 10_000;
+
+let client: EngineClient | undefined;
+
+/** The host offers no way to log, but it is given the engine's address as its last argument. */
+function engine(): EngineClient | undefined {
+  const address = process.argv.at(-1) ?? "";
+  if (!client && /^\S+:\d+$/.test(address)) {
+    const grpc = createRequire(require.resolve("@pulumi/pulumi"))("@grpc/grpc-js") as {
+      credentials: { createInsecure(): ConstructorParameters<typeof EngineClient>[1] };
+    };
+    client = new EngineClient(address, grpc.credentials.createInsecure());
+  }
+  return client;
+}
+
+/** Text that Pulumi shows as it is: `<{%` would open one of its colour directives. */
+export function displayable(text: string): string {
+  return text.split("\n").map(plain).join("\n").replaceAll("<{%", "<{ %");
+}
+
+/** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
+export class EngineLog {
+  private sent: Promise<void> = Promise.resolve();
+  private lastStatus = { gist: "", at: 0 };
+
+  constructor(private readonly urn: string) {}
+
+  /**
+   * Replaces the row's status line, and stays out of the final diagnostics. Without a terminal Pulumi prints every one,
+   * so a line with the same `gist` as the last is shown only now and then.
+   */
+  status(text: string, gist = text): void {
+    const at = performance.now();
+    if (gist === this.lastStatus.gist && at - this.lastStatus.at < REPEAT_MS) return;
+    this.lastStatus = { gist, at };
+    this.send(LogSeverity.INFO, text, true);
+  }
+
+  info(text: string): void {
+    this.send(LogSeverity.INFO, text, false);
+  }
+
+  warn(text: string): void {
+    this.send(LogSeverity.WARNING, text, false);
+  }
+
+  /** Pulumi may stop the provider as soon as a call returns. */
+  async flush(): Promise<void> {
+    await Promise.race([this.sent, new Promise((resolve) => setTimeout(resolve, FLUSH_MS).unref())]);
+  }
+
+  private send(severity: LogSeverity, text: string, ephemeral: boolean): void {
+    const message = displayable(text);
+    const request = new LogRequest().setSeverity(severity).setMessage(message).setUrn(this.urn).setEphemeral(ephemeral);
+    const deliver = (done: () => void): void => {
+      const connected = engine();
+      if (connected) return void connected.log(request, done);
+      if (!ephemeral) console.log(message);
+      done();
+    };
+    this.sent = this.sent.then(() => new Promise<void>((resolve) => deliver(() => resolve()))).catch(() => undefined);
+  }
+}

@@ -1,0 +1,49 @@
+import { win32 } from "node:path";
+import { operationOf,type Operation } from "../resources/operation";
+import { isRunning,isZombie,readProcess,type ProcessEntry } from "./process-table";
+
+/** The Pulumi CLI that started this provider. */
+export interface PulumiCli {
+  operation: Operation;
+  /** A provider outlives a killed CLI, and must then write nothing more. */
+  alive: () => boolean;
+  /** Fires once the CLI is gone. */
+  signal: AbortSignal;
+}
+
+/** The CLI, a launcher script, and perhaps a version manager's shim for Node. */
+const MAX_ANCESTORS = 4;
+const POLL_MS = 1000;
+
+let found: PulumiCli | undefined;
+
+export function pulumiCli(): PulumiCli {
+  return (found ??= watch(findCli(process.ppid, readProcess)));
+}
+
+/** The nearest `pulumi` ancestor. One beyond another Pulumi program belongs to some other operation. */
+export function findCli(start: number, read: (pid: number) => ProcessEntry | undefined): ProcessEntry | undefined {
+  for (let depth = 0, pid = start; depth < MAX_ANCESTORS; depth++) {
+    const entry = read(pid);
+    if (!entry) return undefined;
+    const program = win32.basename(entry.program).toLowerCase();
+    if (program === "pulumi" || program === "pulumi.exe") return entry;
+    if (program.startsWith("pulumi") && !program.startsWith("pulumi-resource-pulumi-nodejs")) return undefined;
+    pid = entry.parent;
+  }
+  return undefined;
+}
+
+function watch(cli: ProcessEntry | undefined): PulumiCli {
+  // If the CLI goes by another name, it is one of the two nearest ancestors, and both last as long as we are needed.
+  const pids = cli ? [cli.pid] : [process.ppid, readProcess(process.ppid)?.parent ?? 0].filter((pid) => pid > 0);
+  const gone = new AbortController();
+  const alive = (): boolean => {
+    if (!gone.signal.aborted && !pids.every(isRunning)) gone.abort();
+    return !gone.signal.aborted;
+  };
+  setInterval(() => {
+    if (alive() && process.platform === "darwin" && pids.some(isZombie)) gone.abort();
+  }, POLL_MS).unref();
+  return { operation: operationOf(cli, process.env), alive, signal: gone.signal };
+}

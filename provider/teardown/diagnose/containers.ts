@@ -1,0 +1,99 @@
+import { isKind } from "../../objects/bodies";
+import { sortedByName } from "../../objects/collections";
+import { KIND,parseKindKey } from "../../objects/kinds";
+import { isTerminating,kindKey,type Gap,type LiveObject } from "../../objects/object";
+import { listed } from "../../objects/text";
+import { perObject,type World } from "../../objects/world";
+import { contentsOf,crdOf,definedKind } from "../../relations/containment";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { podsUsing } from "../../relations/volumes";
+import { heldBy,rooted,type Hold,type Verdict } from "./blocker";
+import { deadApiServices,judgeApiService,judgeGap,unreadableText } from "./unreadable";
+import { kubectlOn } from "./wording";
+
+/** Every other object of a namespace leads to these pods, so their number multiplies the cost. */
+const MAX_PODS_FOLLOWED = 20;
+
+/** What keeps a terminating Namespace or CRD, from a list of its contents: its conditions can be wrong. */
+export function containerHolds(world: World, container: LiveObject): Hold[] {
+  const contents = heldBy("", contentsOf(world, container));
+  const outages = isKind(container, KIND.namespace) ? deadApiServices(world) : [];
+  const apiHolds = outages.map((apiService) =>
+    rooted("cannot be emptied until every API answers", `api ${apiService.name}`, () =>
+      judgeApiService(world, apiService),
+    ),
+  );
+  const gaps = gapsOver(world, container);
+  const broken = gaps.filter(
+    (gap) => !gap.denied && (outages.length === 0 || judgeGap(world, gap).code !== "api-service-down"),
+  );
+  const holds = [...contents, ...apiHolds, ...broken.map((gap) => gapHold(world, gap))];
+  // What we may not read holds nothing up by itself, but it is all that is left to suspect.
+  const denied = gaps.filter((gap) => gap.denied);
+  if (holds.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return holds;
+  const verdict = {
+    ...judgeGap(world, denied[0]),
+    notes: [`Not read: ${listed(denied.map(({ kind, group }) => kind ?? group))}`],
+  };
+  return [rooted("may hold objects that could not be read", "denied", () => verdict)];
+}
+
+const podsLeftIn = perObject((world, namespace) =>
+  sortedByName(contentsOf(world, namespace).filter((one) => isKind(one, KIND.pod))).slice(0, MAX_PODS_FOLLOWED),
+);
+
+/** From Kubernetes 1.33, a terminating namespace's other contents are not even tried until its pods are gone. */
+export function behindPods(world: World, object: LiveObject): Hold[] {
+  const namespace = world.find(KIND.namespace, object.namespace);
+  if (namespace === undefined || !isTerminating(namespace) || isKind(object, KIND.pod)) return [];
+  const users = podsUsing(world, object);
+  return heldBy("goes after the namespace's pods", users.length > 0 ? users : podsLeftIn(world, namespace));
+}
+
+function gapsOver(world: World, container: LiveObject): Gap[] {
+  if (isKind(container, KIND.namespace)) return world.gapsIn(container.name);
+  const kind = definedKind(world, container.name);
+  const gap = kind && world.gapFor(kind);
+  return gap ? [gap] : [];
+}
+
+function gapHold(world: World, gap: Gap): Hold {
+  const text = `cannot go while ${unreadableText(gap)} cannot be read`;
+  return rooted(text, `gap ${gap.group} ${gap.kind}`, () => judgeGap(world, gap));
+}
+
+/** Whether its namespace was finalized by force, which leaves the contents in etcd. */
+export function isStranded(world: World, { namespace }: LiveObject): boolean {
+  if (namespace === undefined) return false;
+  const ref = { ...parseKindKey(KIND.namespace), name: namespace };
+  return world.at(ref) === undefined && world.gapAt(ref) === undefined;
+}
+
+export function strandedHold({ namespace = "" }: LiveObject): Hold {
+  return rooted("is stranded", `stranded ${namespace}`, () => ({
+    code: "stranded",
+    cause: `Namespace ${namespace} no longer exists: it was finalized by force before it was empty`,
+    advice: [
+      {
+        text: "Nothing in it can be changed until it exists. Create it again, and then delete it in order:",
+        kubectl: ["create", "namespace", namespace],
+      },
+    ],
+  }));
+}
+
+/** Whether it came back from etcd with a recreated CRD, whose predecessor lost its finalizer by force. */
+export function isOlderThanCrd(world: World, object: LiveObject): boolean {
+  return object.createdAt > 0 && object.createdAt < (crdOf(world, object)?.createdAt ?? 0);
+}
+
+/** `inner` says why its finalizer stays, if it is terminating. */
+export function judgeOlderThanCrd(world: World, object: LiveObject, inner?: Verdict): Verdict {
+  const crd = crdOf(world, object)?.name ?? kindKey(object);
+  return {
+    code: "older-than-crd",
+    cause: `It is older than CRD ${crd}: an earlier CRD was removed by force and left it in etcd`,
+    notes: inner ? [`${inner.cause}${inner.certainty === "guess" ? " (a guess)" : ""}.`, ...(inner.notes ?? [])] : [],
+    advice: inner?.advice ?? [kubectlOn("If it is a leftover, delete it:", "delete", object, "--wait=false")],
+  };
+}

@@ -1,0 +1,97 @@
+import { elapsed } from "../../contract/policy-text";
+import { bodyOf } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
+import { KIND } from "../../objects/kinds";
+import { nameOf,type LiveObject } from "../../objects/object";
+import { listed,named } from "../../objects/text";
+import type { World } from "../../objects/world";
+import { csiPlugins,missingDriversOf } from "../../relations/csi-plugins";
+import { driversOf,driversOnNode,handleOf } from "../../relations/drivers";
+import { backingOf,claimsOf,volumeOf } from "../../relations/volumes";
+import { isFinished,nodeOf } from "../../relations/workloads";
+import { rooted,type Group,type Hold,type Scene,type Verdict } from "./blocker";
+import { kubectlOn } from "./wording";
+import { nodeOutage,troubleOf } from "./workload-trouble";
+
+/** Kubelet takes a moment after the grace period to kill the containers and to unmount. */
+const OVERDUE_MS = 30_000;
+
+/** What keeps kubelet from letting a terminating pod go. */
+export function kubeletHolds({ world, now }: Scene, pod: LiveObject): Hold[] {
+  const node = nodeOf(pod);
+  if (node === undefined) return [];
+  // A finished pod with a finalizer may be one that kubelet has let go of already.
+  const mayBeDone = isFinished(pod) && pod.finalizers.length > 0;
+  if (nodeOutage(world, node) && !mayBeDone)
+    return [deadNode(world, "waits for its node to confirm that it stopped", node)];
+  const missing = missingDriversOf(world, pod).map((driver) => {
+    const claim = claimsOf(world, pod).find((one) => driversOf(world, one).includes(driver));
+    return missingDriver(world, `cannot unmount ${claim ? `claim ${claim.name}` : "its inline volume"}`, driver);
+  });
+  if (missing.length > 0 || mayBeDone) return missing;
+  const overdue = now - (pod.deletedAt ?? now);
+  const text = isFinished(pod) ? "has stopped, and waits to be cleaned up" : "is still stopping";
+  if (overdue < OVERDUE_MS) {
+    const rest = overdue <= -1000 ? `, and its grace period ends in ${elapsed(Math.round(-overdue / 1000))}` : "";
+    const cause = `The kubelet is at work${rest}`;
+    return [rooted(text, "stopping", () => ({ code: "pod-stopping", cause, advice: [{ text: "Give it time." }] }))];
+  }
+  return [
+    rooted(text, "overdue", (pods) => ({
+      code: "pod-stopping",
+      cause: `The kubelet on ${named("node", pods.map(nodeOf))} has not finished, although the grace period is over`,
+      advice: [
+        { text: "Read that kubelet's log: a container that cannot be killed or a hung unmount is the usual cause." },
+      ],
+    })),
+  ];
+}
+
+/** The node of a pod or an attachment. */
+export function placeOf(object: LiveObject): string | undefined {
+  return nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName;
+}
+
+export function deadNode(world: World, text: string, name: string): Hold {
+  const outage = nodeOutage(world, name);
+  return rooted(text, `node ${name}`, (): Verdict => {
+    const node = world.find(KIND.node, name);
+    const cause = `Node ${name} ${outage}`;
+    if (!node) return { code: "node-dead", cause, advice: [{ text: "Kubernetes cleans up after it within minutes." }] };
+    const taint = ["taint", "node", name, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"];
+    const force =
+      "Only if the machine is powered off, mark it out of service. One that still runs could corrupt its disks:";
+    return { code: "node-dead", cause, advice: [{ text: "Bring the node back." }, { text: force, kubectl: taint }] };
+  });
+}
+
+export function missingDriver(world: World, text: string, driver: string): Hold {
+  return rooted(text, `driver ${driver}`, (objects) => judgeMissingDriver(world, driver, objects));
+}
+
+function judgeMissingDriver(world: World, driver: string, objects: Group): Verdict {
+  const nodes = distinct(objects.map(placeOf));
+  const plugin = csiPlugins(world).find((one) => one.role === "node" && one.driver === driver)?.workload;
+  const trouble = plugin && troubleOf(world, plugin);
+  const isListed = nodes.every((node) => driversOnNode(world, node).includes(driver));
+  const volumes = objects.flatMap((one) => [
+    volumeOf(world, one),
+    ...claimsOf(world, one).map((claim) => backingOf(world, claim)),
+  ]);
+  const handles = volumes.filter((volume) => volume && driversOf(world, volume).includes(driver)).map(handleOf);
+  const isClosed = (name: string | undefined): boolean => world.find(KIND.namespace, name)?.deletedAt !== undefined;
+  const isLost = plugin === undefined || plugin.deletedAt !== undefined || isClosed(plugin.namespace);
+  const where = [plugin, ...objects].some((one) => isClosed(one?.namespace)) ? " in another namespace" : "";
+  const repair = isLost
+    ? { text: `Reinstall the driver${where}; the unmount then follows within about 2 minutes.` }
+    : (trouble?.advice ?? kubectlOn("See why the driver has no pod there, and repair it:", "describe", plugin));
+  const force = `Do not force the deletion: that would leave ${listed(handles) || "the volume"} mounted.`;
+  return {
+    code: "driver-missing",
+    cause: `CSI driver ${driver} has no running pod on ${named("node", nodes)}`,
+    // Some clouds run the node plugin outside any pod.
+    certainty: plugin === undefined && isListed ? "guess" : "evidence",
+    notes: plugin && trouble && !isLost ? [`${nameOf(plugin)} ${trouble.state}.`] : [],
+    advice: [repair, { text: force }],
+  };
+}

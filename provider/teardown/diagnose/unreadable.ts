@@ -1,0 +1,80 @@
+import type { Finding } from "../../contract/events";
+import { bodyOf } from "../../objects/bodies";
+import { KIND,parseKindKey } from "../../objects/kinds";
+import { toRef,type Gap,type LiveObject,type ObjectRef } from "../../objects/object";
+import { capitalized } from "../../objects/text";
+import type { World } from "../../objects/world";
+import { crdOf } from "../../relations/containment";
+import { outageOf } from "../../relations/webhooks";
+import { backendAdvice,backendOutage } from "./admission";
+import type { Verdict } from "./blocker";
+import { kubectlOn } from "./wording";
+
+export function deadApiServices(world: World): LiveObject[] {
+  return world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined);
+}
+
+export function judgeApiService(world: World, apiService: LiveObject | ObjectRef): Verdict {
+  const live = world.at(apiService);
+  const service = bodyOf(live, KIND.apiService).spec?.service;
+  const outage = backendOutage(world, service) ?? (live && outageOf(live));
+  return {
+    code: "api-service-down",
+    cause: `APIService ${apiService.name} is not available${outage ? `: ${outage}` : ""}`,
+    advice: [
+      backendAdvice(world, service),
+      kubectlOn("If it was uninstalled, delete the APIService:", "delete", apiService),
+    ],
+  };
+}
+
+/** Why a kind cannot be listed. */
+export function judgeGap(world: World, gap: Gap): Verdict {
+  const cause = capitalized(gap.reason);
+  if (gap.denied) {
+    return { code: "access-denied", cause, advice: [{ text: "Get that right, or use credentials that have it." }] };
+  }
+  const stale = /its APIService (\S+) is not available/.exec(gap.reason)?.[1];
+  const apiService =
+    deadApiServices(world).find((one) => bodyOf(one, KIND.apiService).spec?.group === gap.group) ??
+    (stale === undefined ? undefined : { ...parseKindKey(KIND.apiService), name: stale });
+  if (apiService !== undefined) return judgeApiService(world, apiService);
+
+  const crd = gap.kind === undefined ? undefined : crdOf(world, { group: gap.group, kind: gap.kind });
+  const service = bodyOf(crd, KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
+  const outage = backendOutage(world, service);
+  const isNamed = gap.reason.includes("conversion webhook");
+  // The API server's cache of a kind that it cannot convert never gets past initializing.
+  if (!isNamed && outage === undefined && !(crd && gap.reason.includes("initializing"))) {
+    return { code: "unreadable", cause, advice: [{ text: "Check the API server's health, then try again." }] };
+  }
+  const state = outage ? `has no backend: ${outage}` : "does not answer";
+  return {
+    code: "webhook-down",
+    cause: `The conversion webhook of ${crd?.name ?? gap.kind} ${state}`,
+    certainty: isNamed || outage ? "evidence" : "guess",
+    notes: [cause],
+    advice: [
+      backendAdvice(world, service),
+      ...(crd
+        ? [kubectlOn("If it is gone for good, set spec.conversion to strategy None, with no webhook:", "edit", crd)]
+        : []),
+    ],
+  };
+}
+
+export function unreadableText({ group, kind }: Gap): string {
+  return kind === undefined ? `objects of API group ${group}` : `${kind} objects`;
+}
+
+/** For a kind that a teardown answers for but cannot list. `subject` is what cannot go until that kind is known. */
+export function unreadableFinding(world: World, gap: Gap, subject?: ObjectRef): Finding {
+  const { certainty = "evidence", notes = [], ...verdict } = judgeGap(world, gap);
+  const unknown = `${unreadableText(gap)} cannot be read`;
+  if (subject === undefined) {
+    const note = `${capitalized(unknown)}, so nothing shows that they are gone.`;
+    return { ...verdict, certainty, notes: [...notes, note], chain: [], objects: [] };
+  }
+  const chain = [{ subject: toRef(subject), others: 0, text: `cannot go while ${unknown}` }];
+  return { ...verdict, certainty, notes, chain, objects: [toRef(subject)] };
+}

@@ -1,0 +1,71 @@
+import type { Advice,CauseCode } from "../../contract/events";
+import { bodyOf,isKind } from "../../objects/bodies";
+import { KIND,parseKindKey } from "../../objects/kinds";
+import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { accountOf,crashOf,nodeOf,podsOf,runningPodsOf,workloadBody } from "../../relations/workloads";
+import { kubectlOn } from "./wording";
+
+/** Why a workload does no work. `state` follows its name. */
+export interface Trouble {
+  code: CauseCode;
+  state: string;
+  advice: Advice;
+}
+
+/** Whether every object of these kinds was read, in one namespace or in all. */
+export function canSee(world: World, keys: readonly string[], namespace?: string): boolean {
+  return keys.every((key) => world.gapFor(parseKindKey(key), namespace) === undefined);
+}
+
+/** Why nothing can be expected of the node's kubelet, if that is so. */
+export function nodeOutage(world: World, name: string | undefined): "is not ready" | "no longer exists" | undefined {
+  if (name === undefined) return undefined;
+  const node = world.find(KIND.node, name);
+  if (node === undefined) return canSee(world, [KIND.node]) ? "no longer exists" : undefined;
+  const ready = bodyOf(node, KIND.node).status?.conditions?.find(({ type }) => type === "Ready");
+  return ready === undefined || ready.status === "True" ? undefined : "is not ready";
+}
+
+/** Undefined if it runs, or if we may not see whether it does. */
+export function troubleOf(world: World, workload: LiveObject): Trouble | undefined {
+  const { namespace } = workload;
+  const account = { ...parseKindKey(KIND.account), namespace, name: accountOf(workload) };
+  if (workloadBody(workload).spec?.replicas === 0) {
+    const advice = kubectlOn("Scale it up again:", "scale", workload, "--replicas=1");
+    return { code: "controller-scaled-down", state: "is scaled to zero", advice };
+  }
+  if (world.at(account) === undefined && world.gapAt(account) === undefined && !isLeaving(world, workload)) {
+    const kubectl = ["create", "serviceaccount", account.name, "-n", namespace ?? "default"];
+    const text = "Restore the account, with any annotations that it had, then restart the controller's pods:";
+    return { code: "controller-unauthorized", state: `has lost its ${nameOf(account)}`, advice: { text, kubectl } };
+  }
+  if (!canSee(world, [KIND.pod, KIND.replicaSet], namespace)) return undefined;
+  if (runningPodsOf(world, workload).some((pod) => nodeOutage(world, nodeOf(pod)) === undefined)) return undefined;
+  return absenceOf(world, workload);
+}
+
+function isLeaving(world: World, workload: LiveObject): boolean {
+  const namespace = world.find(KIND.namespace, workload.namespace);
+  return isTerminating(workload) || (namespace !== undefined && isTerminating(namespace));
+}
+
+function absenceOf(world: World, workload: LiveObject): Trouble {
+  const code = "controller-not-running";
+  if (isLeaving(world, workload)) {
+    const where = isTerminating(workload) ? "" : " in another namespace";
+    return { code, state: "is being deleted itself", advice: { text: `Install the controller again${where}.` } };
+  }
+  const pods = podsOf(world, workload).filter((pod) => !isTerminating(pod));
+  const crashing = pods.find((pod) => crashOf(pod) !== undefined);
+  if (crashing !== undefined) {
+    const reason = crashOf(crashing);
+    const advice =
+      reason === "CrashLoopBackOff"
+        ? kubectlOn("See why it crashes, and repair it:", "logs", crashing, "--all-containers", "--previous")
+        : kubectlOn("See why it cannot start, and repair it:", "describe", crashing);
+    return { code: "controller-crashing", state: `keeps failing to start (${reason})`, advice };
+  }
+  const advice = kubectlOn("See why it does not run, and repair it:", "describe", pods[0] ?? workload);
+  return { code, state: isKind(workload, KIND.pod) ? "is not running" : "has no running pod", advice };
+}

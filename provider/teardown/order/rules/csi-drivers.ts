@@ -1,0 +1,76 @@
+import { append,distinct } from "../../../objects/collections";
+import { KIND } from "../../../objects/kinds";
+import { kindKey,nameOf,type LiveObject } from "../../../objects/object";
+import { perWorld,type World } from "../../../objects/world";
+import { crdOf } from "../../../relations/containment";
+import { csiPlugins,possiblePlugins,type Plugin } from "../../../relations/csi-plugins";
+import { DRIVER_USER_KINDS,driversOf } from "../../../relations/drivers";
+import { isSharedKind } from "../../../relations/install";
+import { supportOf } from "../../../relations/pod-dependencies";
+import { hasNamedRight,kindsReadBy,kindsWrittenBy } from "../../../relations/rbac";
+import { companionsOf } from "../../../relations/related-workloads";
+import { topWorkloads,WORKLOAD_KINDS } from "../../../relations/workloads";
+import { Strength,type Relation,type Scope } from "../relation";
+import { lastNodeOf } from "./workloads";
+
+/** A provisioner that predates CSI, or has no sidecars, shows only by its rights. */
+const plainProvisioners = perWorld((world) =>
+  topWorkloads(world)
+    .filter((one) => hasNamedRight(world, one, { group: "", resource: "persistentvolumes", verbs: ["delete"] }))
+    .filter((one) => !csiPlugins(world).some(({ workload }) => workload === one))
+    .map((workload): Plugin => ({ workload, role: "controller", evidence: "its account may delete volumes" })),
+);
+
+export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relation> {
+  const usersByDriver = new Map<string, LiveObject[]>();
+  for (const user of scope.of(...distinct([...DRIVER_USER_KINDS, ...WORKLOAD_KINDS]))) {
+    for (const driver of driversOf(world, user)) append(usersByDriver, driver, user);
+  }
+  for (const [driver, users] of usersByDriver) {
+    const evidence = `it uses CSI driver ${driver}`;
+    yield { users, needed: [world.find(KIND.csiDriver, driver)], evidence, strength: Strength.service };
+    const plugins = possiblePlugins(world, driver);
+    const hasController = plugins.some((plugin) => plugin.role === "controller" && plugin.driver === driver);
+    for (const plugin of [...plugins, ...(hasController ? [] : plainProvisioners(world))]) {
+      yield* beforePlugin(world, scope, users, plugin, evidence);
+    }
+  }
+}
+
+function* beforePlugin(
+  world: World,
+  scope: Scope,
+  users: LiveObject[],
+  { workload, role, driver, evidence }: Plugin,
+  need: string,
+): Iterable<Relation> {
+  const sure = driver !== undefined;
+  const name = nameOf(workload);
+  const node = role === "node" ? undefined : lastNodeOf(world, scope, workload);
+  yield {
+    users,
+    needed: [workload, ...supportOf(world, workload), node],
+    evidence: `${need}, and ${name} ${sure ? "is" : "may be"} its ${role} plugin: ${evidence}`,
+    strength: sure ? Strength.service : Strength.guess,
+  };
+  yield {
+    users: [workload],
+    needed: [node],
+    evidence: "it is still needed, and runs nowhere else",
+    strength: sure ? Strength.support : Strength.guess,
+  };
+  // A plugin may keep its settings and its volumes' records in custom resources, or behind a manager's Service.
+  const kinds = [...kindsReadBy(world, workload), ...kindsWrittenBy(world, workload)].filter(
+    (kind) => !isSharedKind(kind),
+  );
+  yield {
+    users,
+    needed: [
+      ...companionsOf(world, workload),
+      ...kinds.map((kind) => crdOf(world, kind)),
+      ...scope.of(...kinds.map(kindKey)),
+    ],
+    evidence: `${need}: ${name} may use it while it cleans up`,
+    strength: Strength.guess,
+  };
+}

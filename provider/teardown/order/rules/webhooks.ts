@@ -1,0 +1,76 @@
+import { bodyOf,isKind } from "../../../objects/bodies";
+import { groupBy } from "../../../objects/collections";
+import { KIND } from "../../../objects/kinds";
+import { kindKey,type LiveObject } from "../../../objects/object";
+import { type World } from "../../../objects/world";
+import { crdOf } from "../../../relations/containment";
+import { supportOf } from "../../../relations/pod-dependencies";
+import { backendsOf,findService,servicesCalledFor,WEBHOOK_KINDS,webhooksOf } from "../../../relations/webhooks";
+import { runningPodsOf } from "../../../relations/workloads";
+import { Strength,type Relation,type Scope } from "../relation";
+
+
+
+
+/** What a fail-closed webhook with no running backend keeps from being deleted or finalized. */
+function obstructedBy(world: World, scope: Scope, configuration: LiveObject): LiveObject[] {
+  const rules = webhooksOf(configuration).flatMap(({ failurePolicy, clientConfig, rules = [] }) => {
+    if (failurePolicy === "Ignore" || clientConfig?.service === undefined) return [];
+    const service = findService(world, clientConfig.service);
+    const backends = service === undefined ? [] : backendsOf(world, service);
+    return backends.some((backend) => runningPodsOf(world, backend).length > 0) ? [] : rules;
+  });
+  const covers = (names: string[] = [], name: string): boolean =>
+    names.some((one) => one === name || one === "*" || one === "*/*");
+  const kinds = world.kinds.filter(({ group, plural }) =>
+    rules.some(
+      ({ operations, apiGroups, resources }) =>
+        (covers(operations, "DELETE") || covers(operations, "UPDATE")) &&
+        covers(apiGroups, group) &&
+        covers(resources, plural),
+    ),
+  );
+  // The API server calls no webhook for webhook configurations.
+  return scope.of(...kinds.map(kindKey)).filter((object) => !isKind(object, ...WEBHOOK_KINDS));
+}
+
+
+/** The Services that the API server calls for the object, their backends, and what those run with. */
+function answeringFor(world: World, object: LiveObject): LiveObject[] {
+  const services = servicesCalledFor(world, object);
+  const backends = services.flatMap((service) => backendsOf(world, service));
+  return [...services, ...backends, ...backends.flatMap((backend) => supportOf(world, backend))];
+}
+
+
+export function* configurationsBeforeBackends(world: World, scope: Scope): Iterable<Relation> {
+  for (const object of scope.of(...WEBHOOK_KINDS, KIND.apiService)) {
+    const needed = answeringFor(world, object);
+    yield { users: [object], needed, evidence: "the API server calls this backend", strength: Strength.service };
+  }
+  for (const configuration of scope.of(...WEBHOOK_KINDS)) {
+    yield {
+      users: [configuration],
+      needed: obstructedBy(world, scope, configuration),
+      evidence: "its webhook has no backend, and refuses changes to it",
+      strength: Strength.support,
+    };
+  }
+  // Instances need the conversion webhook even where their CRD stays.
+  for (const [crd, users] of groupBy(scope.objects, (one) => (isKind(one, KIND.crd) ? one : crdOf(world, one)))) {
+    const needed = answeringFor(world, crd);
+    yield { users, needed, evidence: `it is the conversion webhook of ${crd.name}`, strength: Strength.service };
+  }
+  for (const apiService of scope.of(KIND.apiService)) {
+    const { group, service } = bodyOf(apiService, KIND.apiService).spec ?? {};
+    if (!service) continue;
+    const users = scope.objects.filter((object) => object.group === group);
+    yield { users, needed: [apiService], evidence: "the APIService serves its kind", strength: Strength.structure };
+    yield {
+      users: [apiService],
+      needed: scope.of(KIND.namespace),
+      evidence: "an APIService that does not answer holds every namespace",
+      strength: Strength.support,
+    };
+  }
+}

@@ -1,0 +1,53 @@
+import type { Disk,Kept,PlannedStep,PlanSummary } from "../../contract/events";
+import type { TeardownRequest } from "../../contract/request";
+import { groupBy,sortedBy,sortedByName } from "../../objects/collections";
+import { refKey,toRef,type ObjectRef } from "../../objects/object";
+import { handleOf } from "../../relations/drivers";
+import { dataRefOf,isBacking,isDynamic } from "../../relations/volumes";
+import { Strength } from "../order/relation";
+import { liveMembers,type Left,type Memory,type Unit } from "../select/selected-object";
+import type { Plan } from "./plan";
+import { refusalsOf,remedyFor } from "./refusals";
+import { warningsOf } from "./warnings";
+
+const refsOf = (units: readonly Unit[]): ObjectRef[] => sortedByName(units.map(({ root }) => toRef(root.object)));
+
+/** The plan as users see it. */
+export function summarize(plan: Plan, request: TeardownRequest, memory: Memory): PlanSummary {
+  const { units, depths, edges, left } = plan;
+  const stages = groupBy(
+    sortedBy(units, ({ root }) => refKey(root.object)),
+    (unit) => depths.get(unit),
+  );
+  return {
+    stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
+    edges: edges.map(({ before, after, evidence, strength }) => ({
+      before: refsOf(before),
+      after: refsOf(after),
+      evidence,
+      certainty: strength === Strength.guess ? "guess" : "evidence",
+    })),
+    disks: units.flatMap(disksOf),
+    kept: left.map(toKept),
+    refusals: refusalsOf(plan),
+    remedy: remedyFor(plan, request, memory),
+    warnings: warningsOf(plan, request),
+  };
+}
+
+export function toKept({ object, reason, abandoned }: Left): Kept {
+  return { object: toRef(object), reason, abandoned };
+}
+
+function toStep({ root, members, action }: Unit): PlannedStep {
+  const cascade = members.slice(1).map(({ object }) => toRef(object));
+  return { object: toRef(root.object), action, reason: root.reason, cascade };
+}
+
+function disksOf(unit: Unit): Disk[] {
+  return liveMembers(unit).flatMap(({ object }) => {
+    if (!isBacking(object) || !isDynamic(object)) return [];
+    const claim = dataRefOf(object);
+    return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
+  });
+}

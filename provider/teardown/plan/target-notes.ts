@@ -1,0 +1,42 @@
+import type { Target } from "../../contract/request";
+import { parseKindKey } from "../../objects/kinds";
+import { resourceName } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { csiPlugins } from "../../relations/csi-plugins";
+import { classesByKind } from "../../relations/load-balancers";
+import type { Duties } from "../../relations/served";
+import { guardedBy } from "../select/guarded";
+import { servedKinds } from "../select/served";
+import { typoWarnings } from "./typos";
+
+export interface TargetNotes {
+  info: string[];
+  warnings: string[];
+}
+
+/** What a guard answers for in this World, or that it matches nothing. */
+export function describeTarget(world: World, target: Target): TargetNotes {
+  if (target.install === undefined) return { info: [], warnings: typoWarnings(world, target.duties) };
+  const { duties, install } = guardedBy(world, target);
+  const found = describeDuties(world, duties);
+  const warnings = csiPlugins(world)
+    .filter(({ workload, driver = "" }) => install.has(workload) && !duties.drivers.includes(driver))
+    .map(({ workload, driver }) => {
+      const which = driver === undefined ? "some CSI driver" : `CSI driver ${driver}`;
+      return `${workload.kind} ${workload.name} seems to be part of ${which}, which is not guarded. Add a CsiDriverGuard.`;
+    });
+  if (found.length > 0) return { info: [`The controller serves ${found.join("; ")}.`], warnings };
+  const why = install.size === 0 ? "none of its objects is in the cluster" : "no CRD, CSI driver or class is its own";
+  return { info: [], warnings: [`Found nothing that the controller serves: ${why}.`, ...warnings] };
+}
+
+function describeDuties(world: World, duties: Duties): string[] {
+  const crds = servedKinds(world, duties).map(resourceName);
+  return [
+    ...duties.drivers.map((driver) => `CSI driver ${driver}`),
+    ...(crds.length > 0 ? [crds.join(", ")] : []),
+    ...classesByKind(duties.classes).map(
+      ([key, names]) => `${parseKindKey(key).kind} class ${[names].flat().join(", ")}`,
+    ),
+  ];
+}

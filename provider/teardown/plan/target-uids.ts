@@ -1,0 +1,51 @@
+import type { Target,TargetRef } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import { isTerminating,refKey,type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { liveClaimTemplates,templateStem,type ClaimTemplate } from "../../relations/claim-templates";
+import { keepMarkerOf } from "../../relations/keep-markers";
+
+/** Holds each of the target's names to the object that had it at the first read, so that a replacement survives. */
+export class Pins {
+  /** Those that still exist, in the World's order. */
+  live: LiveObject[] = [];
+  /** Names that have passed to another object. */
+  replaced: LiveObject[] = [];
+  private readonly uids = new Map<TargetRef, string | undefined>();
+  private readonly templates = new Map<string, ClaimTemplate>();
+
+  constructor(private readonly target: Target) {
+    for (const template of target.claimTemplates ?? []) this.templates.set(templateStem(template), template);
+  }
+
+  get claimTemplates(): ClaimTemplate[] {
+    return [...this.templates.values()];
+  }
+
+  observe(world: World): void {
+    const live = new Set<string>();
+    const replaced = new Map<string, LiveObject>();
+    for (const ref of this.target.objects ?? []) {
+      const object = world.at(ref);
+      if (!this.uids.has(ref) && world.gapAt(ref) === undefined) {
+        const isMeant = object !== undefined && (ref.uid ?? object.uid) === object.uid && this.isLabelled(object);
+        this.uids.set(ref, isMeant ? object.uid : undefined);
+      }
+      const uid = this.uids.get(ref);
+      if (object === undefined || uid === undefined) continue;
+      if (object.uid !== uid) replaced.set(refKey(object), object);
+      else if (this.isLabelled(object) || isTerminating(object)) live.add(uid);
+    }
+    this.live = live.size === 0 ? [] : world.objects.filter(({ uid }) => live.has(uid));
+    this.replaced = [...replaced.values()];
+    for (const object of this.live.filter((one) => isKind(one, KIND.statefulSet) && !keepMarkerOf(one))) {
+      for (const template of liveClaimTemplates(object)) this.templates.set(templateStem(template), template);
+    }
+  }
+
+  private isLabelled({ labels }: LiveObject): boolean {
+    const { labelled } = this.target;
+    return labelled === undefined || labelled.values.includes(labels[labelled.key] ?? "");
+  }
+}

@@ -1,0 +1,192 @@
+import type { TeardownRequest } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
+import { distinct,reach } from "../../objects/collections";
+import { KIND } from "../../objects/kinds";
+import { isTerminating,refKey,type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import type { ClaimTemplate } from "../../relations/claim-templates";
+import { askedPropagation,hasLetGo,sparesChildren } from "../../relations/owners";
+import { isProvisioning } from "../../relations/volumes";
+import { isUnsettled } from "../../relations/workloads";
+import type { Ghost,Member,Memory,Unit } from "../select/selected-object";
+import { Pins } from "./target-uids";
+
+/** One read. Times are by our own clock. */
+export interface Reading {
+  world: World;
+  /** Whether every kind was read. */
+  isScan: boolean;
+  startedAt: number;
+}
+
+/** A member, as it was last seen. */
+interface Trace extends Ghost, Pick<Member, "reason"> {
+  firstSeenAt: number;
+  /** For how long after it has gone something may still appear for it. */
+  lingerMs: number;
+  /** In how many reads it had a new child although it was going. */
+  lateReads: number;
+  lastLateAt?: number;
+  goneAt?: number;
+}
+
+/** An owner that is still scaling up makes children for a while after it is gone. */
+const LATE_CHILDREN_MS = 1000;
+/** The volume of a claim that is being provisioned can appear after the claim is gone. */
+const LATE_VOLUME_MS = 10_000;
+const MOST_REFILLS = 2;
+
+/** What one teardown remembers between reads. Gone means gone with all that it owned, so members outlast their objects. */
+export class History implements Memory {
+  ghosts: Ghost[] = [];
+  readonly departed = new Set<string>();
+  readonly pins: Pins;
+  /** When the next ghost has lingered for long enough. */
+  lingerUntil?: number;
+  private readonly traces = new Map<string, Trace>();
+  private readonly living = new Set<Trace>();
+  /** Gone, with no clean scan since. */
+  private readonly unverified = new Set<Trace>();
+  private readonly firstUids = new Map<string, string>();
+  private readonly deletedUids = new Map<string, Set<string>>();
+  /** For each namespace, when we deleted contents that had appeared anew. */
+  private readonly refills = new Map<string | undefined, number[]>();
+  private reading?: Reading;
+  private firstDeleteAt = Infinity;
+
+  constructor({ target }: TeardownRequest) {
+    this.pins = new Pins(target);
+  }
+
+  static first(world: World, request: TeardownRequest): History {
+    const history = new History(request);
+    history.observe({ world, isScan: true, startedAt: 0 }, 0);
+    return history;
+  }
+
+  get targets(): LiveObject[] {
+    return this.pins.live;
+  }
+
+  get claimTemplates(): ClaimTemplate[] {
+    return this.pins.claimTemplates;
+  }
+
+  get former(): Trace[] {
+    return [...this.living];
+  }
+
+  /** Takes in a read before it is planned from. Returns the members that it shows to have gone. */
+  observe(reading: Reading, now: number): LiveObject[] {
+    const { world } = (this.reading = reading);
+    this.pins.observe(world);
+    const gone: LiveObject[] = [];
+    for (const trace of this.living) {
+      const object = world.byUid(trace.object.uid);
+      if (object !== undefined) {
+        trace.object = object;
+        continue;
+      }
+      trace.goneAt = now;
+      this.living.delete(trace);
+      this.unverified.add(trace);
+      this.departed.add(refKey(trace.object));
+      gone.push(trace.object);
+    }
+    this.findGhosts(reading, now);
+    return gone;
+  }
+
+  /** Takes in the members that the last read led to. */
+  record(units: readonly Unit[], now: number): void {
+    const { world, isScan } = this.reading as Reading;
+    if (isScan) this.living.clear();
+    for (const { root, members, ...unit } of units) {
+      // A root that asks for a propagation leaves all of its descendants to the collector.
+      const ours = unit.ours && askedPropagation(root.object) === undefined;
+      for (const member of members) {
+        if (member.ghost) continue;
+        const { object, role, reason } = member;
+        const trace = this.traces.get(object.uid) ?? this.meet(member, now);
+        this.living.add(Object.assign(trace, { object, role, reason, ours }));
+        if (isProvisioning(world, object)) trace.lingerMs = LATE_VOLUME_MS;
+        // Deleting an object raises its generation, so that only a sight before that says whether it had settled.
+        else if (!isTerminating(object) && !trace.lastLateAt)
+          trace.lingerMs = isUnsettled(object) ? LATE_CHILDREN_MS : 0;
+      }
+    }
+  }
+
+  /** Deletes that follow from one read share their time. */
+  recordDelete({ object, parent }: Member, now: number): void {
+    const key = refKey(object);
+    this.deletedUids.set(key, (this.deletedUids.get(key) ?? new Set<string>()).add(object.uid));
+    this.firstDeleteAt = Math.min(this.firstDeleteAt, now);
+    const { namespace } = object;
+    if (parent !== undefined || !this.isNewcomer(object)) return;
+    this.refills.set(namespace, distinct([...(this.refills.get(namespace) ?? []), now]));
+  }
+
+  wasDeleted(object: LiveObject): boolean {
+    return this.deletedUids.get(refKey(object))?.has(object.uid) ?? false;
+  }
+
+  recall(uid: string): LiveObject | undefined {
+    return this.traces.get(uid)?.object;
+  }
+
+  firstSeenAt({ uid }: LiveObject): number {
+    return this.traces.get(uid)?.firstSeenAt ?? Infinity;
+  }
+
+  lateReads({ uid }: LiveObject): number {
+    return this.traces.get(uid)?.lateReads ?? 0;
+  }
+
+  timesChased(object: LiveObject): number | undefined {
+    const key = refKey(object);
+    if ((this.firstUids.get(key) ?? object.uid) === object.uid) return undefined;
+    return [...(this.deletedUids.get(key) ?? [])].filter((uid) => uid !== object.uid).length;
+  }
+
+  isNewcomer(object: LiveObject): boolean {
+    return this.firstSeenAt(object) > this.firstDeleteAt;
+  }
+
+  isRefill(object: LiveObject): boolean {
+    return this.firstSeenAt(object) > (this.refills.get(object.namespace)?.[MOST_REFILLS - 1] ?? Infinity);
+  }
+
+  private meet({ object, role, reason, parent }: Member, now: number): Trace {
+    const trace: Trace = { object, role, reason, ours: false, firstSeenAt: now, lingerMs: 0, lateReads: 0 };
+    this.traces.set(object.uid, trace);
+    if (!this.firstUids.has(refKey(object))) this.firstUids.set(refKey(object), object.uid);
+    const owner = this.traces.get(parent?.object.uid ?? "");
+    if (owner === undefined || owner.firstSeenAt === now) return trace;
+    if (owner.goneAt === undefined && !isTerminating(owner.object)) return trace;
+    // A StatefulSet often writes one more revision as it goes. That is no livelock.
+    if (owner.lastLateAt !== now && !isKind(object, KIND.revision)) owner.lateReads++;
+    for (const late of [owner, trace]) Object.assign(late, { lastLateAt: now, lingerMs: LATE_CHILDREN_MS });
+    return trace;
+  }
+
+  /** A member that is gone stays in the plan, with its owners, until a scan that began later finds nothing of it. */
+  private findGhosts({ world, isScan, startedAt }: Reading, now: number): void {
+    const dueAt = ({ goneAt = 0, lingerMs }: Trace): number => goneAt + lingerMs;
+    const hasOrphans = ({ object }: Trace): boolean =>
+      !sparesChildren(object) &&
+      world
+        .ownedBy(object.uid)
+        .some((child) => child.owners.every((owner) => owner.uid === object.uid || hasLetGo(world, child, owner)));
+    const pending = [...this.unverified].filter(
+      (trace) => (isScan ? dueAt(trace) > startedAt : dueAt(trace) > now) || hasOrphans(trace),
+    );
+    const ghosts = reach(pending, ({ object }) =>
+      distinct(object.owners.map(({ uid }) => this.traces.get(uid))).filter((owner) => this.unverified.has(owner)),
+    );
+    if (isScan) for (const trace of this.unverified) if (!ghosts.has(trace)) this.unverified.delete(trace);
+    this.ghosts = [...ghosts];
+    const next = pending.map(dueAt).reduce((first, due) => (due >= now ? Math.min(first, due) : first), Infinity);
+    this.lingerUntil = next === Infinity ? undefined : next;
+  }
+}

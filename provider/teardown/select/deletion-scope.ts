@@ -1,0 +1,62 @@
+import type { Policy } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import type { LiveObject } from "../../objects/object";
+import { matchesSelector,parseSelector } from "../../objects/selector";
+import type { World } from "../../objects/world";
+import { dataOf,dataRefOf,isBacking,volumeOf } from "../../relations/volumes";
+import type { Memory } from "./selected-object";
+
+/** What `namespaces` and `labelSelector` let a `delete` policy and a release touch. */
+export class Bound {
+  private readonly matches: (labels: LiveObject["labels"] | undefined) => boolean;
+
+  constructor(
+    private readonly world: World,
+    private readonly policy: Policy,
+    private readonly memory: Pick<Memory, "recall">,
+  ) {
+    const { labelSelector } = policy;
+    const selector = labelSelector === undefined ? undefined : parseSelector(labelSelector);
+    this.matches = (labels) =>
+      labelSelector === undefined || (!!selector && !!labels && matchesSelector(selector, labels));
+  }
+
+  contains(object: LiveObject): boolean {
+    const { namespace, labels } = this.placeOf(object);
+    return this.hasNamespace(namespace) && this.matches(labels);
+  }
+
+  containsNamespaceOf(object: LiveObject): boolean {
+    return this.hasNamespace(this.placeOf(object).namespace);
+  }
+
+  /** Whether it is known to be another tenant's, and the policy says to pass those by. */
+  ignores(object: LiveObject): boolean {
+    if (this.policy.outOfScope !== "ignore") return false;
+    const { namespace, labels } = this.placeOf(object);
+    return !this.hasNamespace(namespace) || (labels !== undefined && !this.matches(labels));
+  }
+
+  /** Such as `namespaces shop, web and labelSelector team=a`. */
+  describe(): string {
+    const { namespaces, labelSelector } = this.policy;
+    return [namespaces && `namespaces ${namespaces.join(", ")}`, labelSelector && `labelSelector ${labelSelector}`]
+      .filter(Boolean)
+      .join(" and ");
+  }
+
+  private hasNamespace(namespace: string | undefined): boolean {
+    const { namespaces } = this.policy;
+    return namespaces === undefined || (namespace !== undefined && namespaces.includes(namespace));
+  }
+
+  /** A volume or attachment is where its claim is. The labels of a claim that we never saw are unknown. */
+  private placeOf(object: LiveObject): { namespace?: string; labels?: LiveObject["labels"] } {
+    if (isKind(object, KIND.namespace)) return { namespace: object.name, labels: object.labels };
+    const backing = isBacking(object) ? object : volumeOf(this.world, object);
+    const ref = backing && dataRefOf(backing);
+    if (backing === undefined || ref === undefined) return object;
+    return dataOf(this.world, backing) ?? this.memory.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
+  }
+}

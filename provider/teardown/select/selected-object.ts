@@ -1,0 +1,97 @@
+import type { Advice,CauseCode,Kept } from "../../contract/events";
+import type { LiveObject } from "../../objects/object";
+import type { ClaimTemplate } from "../../relations/claim-templates";
+
+/**
+ * - `target`, `content`: the teardown's own. They go.
+ * - `dependent`: needs the target. `owner`: is above a dependent. These two go only by policy.
+ * - `cascade`: goes with its parent.
+ * - `follower`: a volume or attachment, which goes by itself after its claim or pod.
+ */
+export type Role = "target" | "content" | "dependent" | "owner" | "cascade" | "follower";
+
+/** An object that the teardown answers for. */
+export interface Member {
+  object: LiveObject;
+  role: Role;
+  /** Reads after the object's name. */
+  reason: string;
+  /** Why no policy may delete it, although it must go. */
+  doubt?: Doubt;
+  /** Set if it is gone, and what it leaves behind is not known to be. */
+  ghost?: Ghost;
+  /** The member whose deletion takes it along. */
+  parent?: Member;
+  children: Member[];
+}
+
+export type Doubt = "weak-evidence" | "several-owners" | "unreadable-owner" | "orphaning-owner";
+
+export interface Ghost {
+  object: LiveObject;
+  role: Role;
+  /** Whether we may delete what it leaves behind. */
+  ours: boolean;
+}
+
+/** A member that gets its own DELETE, with all that this takes along. */
+export interface Unit {
+  root: Member;
+  /** The root first, and parents before their children. */
+  members: Member[];
+  action: "delete" | "wait" | "stay";
+  /** Whether the policy covers all of it, so that we may do the collector's work on it. */
+  ours: boolean;
+  /** What would be lost against the policy if it went. */
+  hazards: Objection[];
+}
+
+/** One reason not to delete a unit. */
+export interface Objection {
+  code: CauseCode;
+  root: LiveObject;
+  /** The root, or the member that the objection is about. */
+  object: LiveObject;
+  /** Reads after that object's name. */
+  text: string;
+  cause: string;
+  advice: readonly Advice[];
+  /** Someone else may be about to delete it, so that it is refused only once it has stayed a while. */
+  patient: boolean;
+}
+
+/** What earlier reads of the same teardown have shown. */
+export interface Memory {
+  /** The target's objects that still exist, by the UIDs that they had at the first read. */
+  readonly targets: readonly LiveObject[];
+  readonly ghosts: readonly Ghost[];
+  /** Earlier members that still exist. */
+  readonly former: readonly Pick<Member, "object" | "role" | "reason">[];
+  readonly claimTemplates: readonly ClaimTemplate[];
+  /** The names of members that have gone. */
+  readonly departed: ReadonlySet<string>;
+  /** The last sight of the member with that UID. */
+  recall(uid: string): LiveObject | undefined;
+  /** How often we have deleted an object of that name, if it has had another UID. */
+  timesChased(object: LiveObject): number | undefined;
+  /** Whether it appeared after the first deletion. */
+  isNewcomer(object: LiveObject): boolean;
+  /** Whether it appeared after its namespace had been emptied too often. */
+  isRefill(object: LiveObject): boolean;
+}
+
+export type Left = Omit<Kept, "object"> & { object: LiveObject };
+
+export function isOwn({ role }: Pick<Member, "role">): boolean {
+  return role === "target" || role === "content";
+}
+
+export function rootOf(member: Member): Member {
+  let root = member;
+  while (root.parent !== undefined) root = root.parent;
+  return root;
+}
+
+export function liveMembers(unit: Unit): Member[] {
+  return unit.members.filter(({ ghost }) => ghost === undefined);
+}

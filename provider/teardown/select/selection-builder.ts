@@ -1,0 +1,102 @@
+import { isKind } from "../../objects/bodies";
+import { isCustom,KIND } from "../../objects/kinds";
+import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { takenByController } from "../../relations/cascade";
+import { controllerFinalizers,ORPHAN } from "../../relations/finalizers";
+import { hasLetGo,sparesChildren } from "../../relations/owners";
+import { rootOf,type Left,type Member,type Role } from "./selected-object";
+import { wouldRecreate } from "./top-owner";
+
+type Entry = Pick<Member, "role" | "reason" | "doubt" | "ghost">;
+
+/** A later role says more about a member than an earlier one. */
+const ROLES: readonly Role[] = ["cascade", "follower", "owner", "dependent", "content", "target"];
+
+/** The members of one teardown as they are found, each with all that Kubernetes would delete with it. */
+export class Roster {
+  /** By UID. A loop over it also meets the members that are added on the way. */
+  readonly members = new Map<string, Member>();
+  /** What stays, and is reported. */
+  readonly left = new Map<string, Left>();
+  /** The UIDs of other tenants' objects. */
+  readonly ignored = new Set<string>();
+  /** Members that take their children along. */
+  private readonly cascading = new Set<string>();
+
+  constructor(private readonly world: World) {}
+
+  has(object: LiveObject): boolean {
+    return this.members.has(object.uid);
+  }
+
+  add(object: LiveObject, entry: Entry): Member {
+    const member = this.enter(object, entry);
+    if (!sparesChildren(object)) this.spread(member);
+    else if (!entry.ghost)
+      for (const taken of takenByController(this.world, object)) this.spread(this.take(member, taken));
+    return member;
+  }
+
+  leave(object: LiveObject, reason: string, abandoned = false): void {
+    if (!this.left.has(object.uid)) this.left.set(object.uid, { object, reason, abandoned });
+  }
+
+  /** Cuts loose the members that must be deleted before their owner, and not with it. Returns them with that owner. */
+  detachEarlyGoers(): [child: Member, owner: Member][] {
+    const pairs: [Member, Member][] = [];
+    for (const child of this.members.values()) {
+      const { parent, object, role } = child;
+      if (parent === undefined || role === "cascade" || role === "follower" || isTerminating(object)) continue;
+      if (parent.ghost || isTerminating(parent.object) || wouldRecreate(parent.object, object)) continue;
+      if (!object.owners.some(({ uid }) => uid === parent.object.uid)) continue;
+      const isServed = isCustom(object) || controllerFinalizers(object).length > 0;
+      if (isServed || isKind(parent.object, KIND.namespace, KIND.crd)) pairs.push([child, parent]);
+    }
+    for (const [child] of pairs) child.parent = undefined;
+    for (const parent of new Set(pairs.map(([, owner]) => owner))) {
+      parent.children = parent.children.filter((child) => child.parent === parent);
+    }
+    return pairs;
+  }
+
+  private enter(object: LiveObject, entry: Entry): Member {
+    const known = this.members.get(object.uid);
+    if (known === undefined) {
+      const member = { ...entry, object, children: [] };
+      this.members.set(object.uid, member);
+      return member;
+    }
+    const isStronger = ROLES.indexOf(entry.role) > ROLES.indexOf(known.role);
+    const endsDoubt = known.doubt === "weak-evidence" && entry.role !== "cascade";
+    return isStronger || endsDoubt ? Object.assign(known, { doubt: undefined }, entry) : known;
+  }
+
+  /** Follows the collector, which knows the `orphan` finalizer but no annotation. */
+  private spread(start: Member): void {
+    const queue = [start];
+    for (const member of queue) {
+      const { object, ghost } = member;
+      if (this.cascading.has(object.uid) || object.finalizers.includes(ORPHAN)) continue;
+      this.cascading.add(object.uid);
+      const owned = this.world.ownedBy(object.uid).filter((child) => this.hasOnlyDoomedOwners(child));
+      for (const child of ghost ? owned : [...owned, ...takenByController(this.world, object)]) {
+        queue.push(this.take(member, child));
+      }
+    }
+  }
+
+  private hasOnlyDoomedOwners(child: LiveObject): boolean {
+    return child.owners.every((owner) => this.cascading.has(owner.uid) || hasLetGo(this.world, child, owner));
+  }
+
+  private take(parent: Member, object: LiveObject): Member {
+    const child = this.enter(object, { role: "cascade", reason: `goes with ${nameOf(parent.object)}` });
+    // In a cycle of owners, the first one found stays the root.
+    if (child.parent === undefined && rootOf(parent) !== child) {
+      child.parent = parent;
+      parent.children.push(child);
+    }
+    return child;
+  }
+}
