@@ -1,41 +1,73 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import path from "node:path";
 import ts from "typescript-eslint";
 
 const source = ["index.ts", "components/**/*.ts", "provider/**/*.ts"];
 
-/** Each layer, and the layers that it may import. */
-const layers = {
-  components: ["resources"],
-  resources: ["teardown", "manifests", "report", "objects"],
-  cli: ["teardown", "manifests", "report", "objects"],
-  report: ["teardown", "objects"],
-  teardown: ["relations", "cluster", "objects"],
-  relations: ["objects"],
+const base = ["objects", "relations", "contract"];
+const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((stage) => `teardown/${stage}`);
+
+/** Each folder, and what it may import. Names are under `provider/`, apart from `components`. */
+const imports = {
+  components: ["components/sdk", "resources"],
+  "components/sdk": [],
+  host: ["resources", "report", "objects"],
+  resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects", "host"],
+  cli: ["teardown/index", "cluster", "manifests", "report", ...base],
+  applyset: ["cluster", ...base],
+  report: ["contract", "objects"],
+  teardown: [...stages, "cluster", ...base],
+  "teardown/scan": ["cluster", ...base],
+  "teardown/select": base,
+  "teardown/order": ["teardown/select", ...base],
+  "teardown/plan": ["teardown/select", "teardown/order", "teardown/diagnose", ...base],
+  "teardown/diagnose": ["cluster", ...base],
+  "teardown/execute": ["teardown/scan", "teardown/select", "teardown/plan", "teardown/diagnose", "cluster", ...base],
+  contract: ["relations", "objects"],
+  relations: ["profiles", "objects"],
+  profiles: ["objects"],
   cluster: ["objects"],
   manifests: ["objects"],
   objects: [],
 };
 
-function importRule(layer, allowed) {
-  const forbidden = Object.keys(layers).filter((other) => other !== layer && !allowed.includes(other));
-  const patterns = [{ regex: `^\\.\\./(.*/)?(${forbidden.join("|")})/`, message: "Imports run one way." }];
-  if (layer !== "components" && layer !== "resources") {
-    patterns.push({ regex: "^@pulumi/", message: "Only components and resources know Pulumi." });
-  }
-  if (layer !== "cluster") {
-    patterns.push({ regex: "^(@kubernetes/|node:(https?|net|tls)$)", message: "Only cluster/ calls Kubernetes." });
-  }
-  // no-restricted-imports does not see `await import()`.
-  const lazy = patterns.map(({ regex, message }) => ({
-    selector: `ImportExpression[source.value=/${regex.replaceAll("/", "\\x2F")}/]`,
-    message,
-  }));
-  return {
-    files: [layer === "components" ? "components/**/*.ts" : `provider/${layer}/**/*.ts`],
-    rules: { "no-restricted-imports": ["error", { patterns }], "no-restricted-syntax": ["error", ...lazy] },
-  };
+/** Modules from outside the project that only some folders may import. */
+const outsiders = [
+  { pattern: /^@pulumi\//, folders: ["components", "components/sdk", "host"] },
+  { pattern: /^(@kubernetes\/|node:(https?|net|tls)$)/, folders: ["cluster"] },
+];
+
+/** A file's path as the table spells it, without its extension. */
+function tableName(file) {
+  const relative = path.relative(import.meta.dirname, file).replaceAll(path.sep, "/");
+  return relative.replace(/^provider\//, "").replace(/\.[jt]s$/, "");
 }
+
+/** The deepest folder of the table that holds the file. */
+function folderOf(file) {
+  const holders = Object.keys(imports).filter((folder) => tableName(file).startsWith(`${folder}/`));
+  return holders.sort((a, b) => b.length - a.length)[0];
+}
+
+function isAllowed(file, specifier) {
+  const from = folderOf(file);
+  if (from === undefined) return true;
+  if (!specifier.startsWith("."))
+    return outsiders.every(({ pattern, folders }) => !pattern.test(specifier) || folders.includes(from));
+  const target = path.resolve(path.dirname(file), specifier);
+  return [from, ...imports[from]].some((allowed) => allowed === folderOf(target) || allowed === tableName(target));
+}
+
+/** ESLint's own no-restricted-imports neither resolves a relative path nor sees `await import()`. */
+const importTable = {
+  create: (context) => ({
+    "ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration"({ source: node }) {
+      if (typeof node?.value !== "string" || isAllowed(context.filename, node.value)) return;
+      context.report({ node, message: `${folderOf(context.filename)} may not import ${node.value}.` });
+    },
+  }),
+};
 
 export default defineConfig(
   { ignores: ["dist", "temp", "**/node_modules"] },
@@ -50,5 +82,9 @@ export default defineConfig(
       "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
     },
   },
-  Object.entries(layers).map(([layer, allowed]) => importRule(layer, allowed)),
+  {
+    files: source,
+    plugins: { project: { rules: { "import-table": importTable } } },
+    rules: { "project/import-table": "error" },
+  },
 );

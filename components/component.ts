@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { STATE_FORMAT,STUB } from "../provider/resources/stub";
+import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
-import { connectionOf,type ResolvedConnection } from "./connection";
+import { connectionOf, type ResolvedConnection } from "./connection";
 import { membersWithin } from "./sdk/chart-members";
-import { isDeferred,outputOf,peek } from "./sdk/internals";
+import { isDeferred, outputOf, peek } from "./sdk/internals";
 
 /** @internal */
 export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";

@@ -1,15 +1,15 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { TeardownArgs } from "./args";
 import {
-asText,
-isDefaultProviderDisabled,
-kubernetesProviderOf,
-providerSource,
-stackSource,
-type Settings,
-type Source,
+  asText,
+  isDefaultProviderDisabled,
+  kubernetesProviderOf,
+  providerSource,
+  stackSource,
+  type Settings,
+  type Source,
 } from "./provider-settings";
-import { childrenOf,isKubernetesResource,isOutput,lineageOf,outputOf,peek,typeOf } from "./sdk/internals";
+import { childrenOf, isKubernetesResource, isOutput, lineageOf, outputOf, peek, typeOf } from "./sdk/internals";
 
 export interface ResolvedConnection extends Source {
   problems: pulumi.Input<string[]>;

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { AsyncLocalStorage } from "node:async_hooks";
-import { RESOURCE_TYPE_PREFIX,TeardownComponent } from "./component";
-import { descendantsOf,internalsOf,lineageOf } from "./sdk/internals";
+import { RESOURCE_TYPE_PREFIX, TeardownComponent } from "./component";
+import { descendantsOf, internalsOf, lineageOf } from "./sdk/internals";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
 export abstract class Guard extends TeardownComponent {

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { membersOf,type Member } from "./sdk/chart-members";
-import { isKubernetesResource,isOutput,typeOf } from "./sdk/internals";
+import { membersOf, type ChartMember } from "./sdk/chart-members";
+import { isKubernetesResource, isOutput, typeOf } from "./sdk/internals";
 
 /** All that is stored of an object of a controller's install. */
 export interface InstallObject {
@@ -60,7 +60,7 @@ function contentsOf(
 }
 
 /** The URN's last type is `kubernetes:APIVERSION:KIND`. */
-export function objectOf({ urn, id }: Member): InstallObject[] {
+export function objectOf({ urn, id }: ChartMember): InstallObject[] {
   const [, apiVersion, kind] = /(?:^|\$)kubernetes:([^:$]+):([^:$]+)$/.exec(urn.split("::")[2] ?? "") ?? [];
   return apiVersion && kind && id ? [{ apiVersion: apiVersion.replace(/^core\//, ""), kind, ...address(id) }] : [];
 }

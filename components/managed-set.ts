@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PackedManifests } from "../provider/resources/set-manifests";
 import { TeardownComponent } from "./component";
-import { outputOf,owningInputs,type OwningArgs } from "./owning";
+import { outputOf, owningInputs, type OwningArgs } from "./owning";
 import { isDeferred } from "./sdk/internals";
 
 /** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */

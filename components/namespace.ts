@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { TeardownComponent } from "./component";
-import { outputOf,owningInputs,type OwningArgs } from "./owning";
+import { outputOf, owningInputs, type OwningArgs } from "./owning";
 import { peek } from "./sdk/internals";
 
 type Texts = Record<string, string>;

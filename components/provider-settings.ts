@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { internalsOf,isOutput,peek } from "./sdk/internals";
+import { internalsOf, isOutput, peek } from "./sdk/internals";
 
 /** A connection, as a Kubernetes provider is configured with it. */
 export interface Settings {

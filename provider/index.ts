@@ -1,6 +1,6 @@
 import { DynamicProvider } from "./host/dynamic-provider";
 import { controllerGuard } from "./resources/controller-guard";
-import { csiDriverGuard,loadBalancerGuard,operatorGuard } from "./resources/guard-kinds";
+import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./resources/guard-kinds";
 import { managedSet } from "./resources/managed-set";
 import { namespace } from "./resources/namespace";
 import { setObjects } from "./resources/set-objects";

@@ -1,13 +1,18 @@
-// Usage: npm test -- [--flag=value of node --test]... [FILE]...
+// Usage: npm test -- [--flag=value of node --test]... [FILE or FOLDER]...
 import fs from "node:fs";
+import path from "node:path";
 import process from "node:process";
 import { run } from "./bootstrap.mjs";
 
 const args = process.argv.slice(2);
 const flags = args.filter((arg) => arg.startsWith("-"));
 const named = args.filter((arg) => !arg.startsWith("-"));
-const all = fs.readdirSync("test", { recursive: true }).filter((file) => /^\w+\/[^/]+\.test\.ts$/.test(file));
-const files = named.length > 0 ? named : all.map((file) => `test/${file}`);
+const testsIn = (folder) =>
+  fs
+    .readdirSync(folder, { recursive: true })
+    .filter((file) => file.endsWith(".test.ts"))
+    .map((file) => path.join(folder, file));
+const files = (named.length > 0 ? named : ["test"]).flatMap((one) => (fs.statSync(one).isFile() ? one : testsIn(one)));
 
 run(process.execPath, "--import", "tsx", "scripts/install-tools.ts", ...files);
 const reporter = flags.some((flag) => flag.startsWith("--test-reporter=")) ? [] : ["--test-reporter=spec"];

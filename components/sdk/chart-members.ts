@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ResourceMonitorClient } from "@pulumi/pulumi/proto/resource_grpc_pb";
-import type { RegisterResourceRequest,RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
-import { descendantsOf,isKubernetesResource,lineageOf,outputOf } from "./internals";
+import type { RegisterResourceRequest, RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
+import { descendantsOf, isKubernetesResource, lineageOf, outputOf } from "./internals";
 
 /** An object that a Chart, ConfigGroup or ConfigFile declares inside the Kubernetes provider. */
-export interface Member {
+export interface ChartMember {
   urn: string;
   /** `namespace/name` or `name`. A preview may not know it. */
   id?: string;
@@ -13,7 +13,7 @@ export interface Member {
 type Answered = (error: unknown, response?: RegisterResourceResponse) => void;
 type Register = (request: RegisterResourceRequest, ...rest: unknown[]) => unknown;
 
-const membersByUrn = new Map<string, Member[]>();
+const membersByUrn = new Map<string, ChartMember[]>();
 
 // Pulumi's answer to such a component names each member by its URN, but the SDK keeps only the id of one that it has no
 // class for: the kind of every custom resource is lost, and no call gives it back. So read the answers as they pass.
@@ -32,14 +32,14 @@ client.registerResource = function (request, ...rest) {
   return register.call(this, request, ...rest.slice(0, -1), noting);
 };
 
-function referencesIn(value: unknown): Member[] {
+function referencesIn(value: unknown): ChartMember[] {
   if (typeof value !== "object" || value === null) return [];
   const isReference = Reflect.get(value, pulumi.runtime.specialSigKey) === pulumi.runtime.specialResourceSig;
-  return isReference ? [value as Member] : Object.values(value).flatMap(referencesIn);
+  return isReference ? [value as ChartMember] : Object.values(value).flatMap(referencesIn);
 }
 
 /** None for any other kind of resource. */
-export function membersOf(component: pulumi.Resource): pulumi.Output<Member[]> {
+export function membersOf(component: pulumi.Resource): pulumi.Output<ChartMember[]> {
   return component.urn.apply((urn) => membersByUrn.get(urn) ?? []);
 }
 

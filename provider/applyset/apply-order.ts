@@ -1,18 +1,18 @@
-import { DEPENDS_ON,parseDependsOn } from "../objects/depends-on";
+import { DEPENDS_ON, parseDependsOn } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
-import { kindKey,nameOf,refKey,type GroupKind,type ObjectRef } from "../objects/object";
+import { kindKey, nameOf, refKey, type GroupKind, type ObjectRef } from "../objects/object";
 import { definedKind } from "./kind-table";
-import { isDefinition,namespaceRef } from "./refs";
+import { isDefinition, namespaceRef } from "./refs";
 
 /** One declared object. */
-export interface Member {
+export interface DeclaredObject {
   key: string;
   ref: ObjectRef;
   manifest: Manifest;
 }
 
-export interface Step extends Member {
+export interface ApplyStep extends DeclaredObject {
   stage: number;
   /** Keys of the members that must be applied and ready first. */
   after: readonly string[];
@@ -42,13 +42,13 @@ function stageOf(kind: GroupKind): number {
 }
 
 /** The members in the order of their apply, which never depends on the order of their listing. */
-export function orderMembers(members: readonly Member[], warn: (text: string) => void): Step[] {
+export function orderMembers(members: readonly DeclaredObject[], warn: (text: string) => void): ApplyStep[] {
   const keys = new Set(members.map(({ key }) => key));
   const definitions = new Map(
     members.filter(({ ref }) => isDefinition(ref)).map(({ key, manifest }) => [kindKey(definedKind(manifest)), key]),
   );
   const problems: string[] = [];
-  const steps = members.map((member): Step => {
+  const steps = members.map((member): ApplyStep => {
     const { ref, manifest } = member;
     const { refs, malformed } = parseDependsOn(manifest.metadata.annotations);
     for (const entry of malformed) {
@@ -72,7 +72,7 @@ export function orderMembers(members: readonly Member[], warn: (text: string) =>
   return steps;
 }
 
-function findCycle(steps: readonly Step[]): Step[] | undefined {
+function findCycle(steps: readonly ApplyStep[]): ApplyStep[] | undefined {
   const byKey = new Map(steps.map((step) => [step.key, step]));
   const cleared = new Set<string>();
   for (const start of steps) {

@@ -4,18 +4,18 @@ import { claimTemplatesOf } from "../contract/request";
 import { groupBy } from "../objects/collections";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
-import { isTerminating,kindKey,refKey,type LiveObject } from "../objects/object";
-import { orderMembers,type Member } from "./apply-order";
-import { addClaims,encodeInventory,recall,recallClaims,type Entries,type Inventory } from "./inventory";
+import { isTerminating, kindKey, refKey, type LiveObject } from "../objects/object";
+import { orderMembers, type DeclaredObject } from "./apply-order";
+import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
 import type { KindTable } from "./kind-table";
-import { inParallel,isFailure,readObjects } from "./live-objects";
-import { ownershipCheck,resolveMembers } from "./members";
-import { Parent,RECONCILED,reconciling,stalled } from "./parent";
-import { oneAtATime,removeObjects,type RemovalOptions } from "./pruner";
+import { inParallel, isFailure, readObjects } from "./live-objects";
+import { ownershipCheck, resolveMembers } from "./members";
+import { ApplySetParent, RECONCILED, reconciling, stalled } from "./parent";
+import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
 import { Rollout } from "./rollout";
 import type { Session } from "./session";
-import { ownerOf,type SetRecord } from "./set-record";
+import { ownerOf, type SetRecord } from "./set-record";
 
 export interface ApplyRequest {
   manifests: readonly Manifest[];
@@ -23,7 +23,7 @@ export interface ApplyRequest {
   adopt: boolean;
   skipAwait: boolean;
   timeoutSeconds: number;
-  pruning: RemovalOptions;
+  pruning: PruneOptions;
 }
 
 export interface AppliedObject {
@@ -44,7 +44,7 @@ export async function applySet(session: Session, record: SetRecord, request: App
     ]);
   }
 
-  const parent = await Parent.open(cluster, record);
+  const parent = await ApplySetParent.open(cluster, record);
   const known = recall(kinds, parent.inventories, record.dropped);
   const { existing, unchecked } = await readBeforehand(cluster.reader, kinds, steps);
   const checkOwners = request.adopt ? (): void => {} : ownershipCheck(record, steps, known);
@@ -107,8 +107,13 @@ export async function applySet(session: Session, record: SetRecord, request: App
 
 async function pruneSet(
   session: Session,
-  { record, parent, kinds, inventory }: { record: SetRecord; parent: Parent; kinds: KindTable; inventory: Inventory },
-  options: RemovalOptions,
+  {
+    record,
+    parent,
+    kinds,
+    inventory,
+  }: { record: SetRecord; parent: ApplySetParent; kinds: KindTable; inventory: Inventory },
+  options: PruneOptions,
 ): Promise<void> {
   const { objects, leaving: entries } = inventory;
   if (Object.keys(entries).length === 0) return;
@@ -118,8 +123,8 @@ async function pruneSet(
   const save = (leaving: Entries): Promise<void> =>
     parent.save({ objects, leaving, claims: { ...claimsWhere(false), ...claims } });
   return oneAtATime(async () => {
-    const departure = { record, parent, kinds, entries, claims, beforeDeleting: () => save(entries) };
-    await removeObjects(session, departure, options);
+    const pruneRequest = { record, parent, kinds, entries, claims, beforeDeleting: () => save(entries) };
+    await removeObjects(session, pruneRequest, options);
     await save({});
   });
 }
@@ -128,7 +133,7 @@ async function pruneSet(
 async function readBeforehand(
   reader: Reader,
   kinds: KindTable,
-  members: readonly Member[],
+  members: readonly DeclaredObject[],
 ): Promise<{ existing: Map<string, LiveObject>; unchecked: Set<string> }> {
   const existing = new Map<string, LiveObject>();
   const readable = new Set<string>();
@@ -154,6 +159,6 @@ function assertRoomForUids(inventory: Inventory): void {
   encodeInventory({ ...inventory, objects });
 }
 
-function describe({ manifest: { apiVersion, kind } }: Member, { namespace, name }: LiveObject): AppliedObject {
+function describe({ manifest: { apiVersion, kind } }: DeclaredObject, { namespace, name }: LiveObject): AppliedObject {
   return namespace === undefined ? { apiVersion, kind, name } : { apiVersion, kind, namespace, name };
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Manifest } from "../objects/manifest";
-import { refKey,type ObjectRef } from "../objects/object";
-import { declaredRef,nameOfKey } from "./refs";
+import { refKey, type ObjectRef } from "../objects/object";
+import { declaredRef, nameOfKey } from "./refs";
 
 const MAX_NAMED = 50;
 

@@ -1,7 +1,7 @@
-import { recall,recallClaims } from "./inventory";
+import { recall, recallClaims } from "./inventory";
 import { KindTable } from "./kind-table";
-import { Parent } from "./parent";
-import { oneAtATime,removeObjects,type RemovalOptions } from "./pruner";
+import { ApplySetParent } from "./parent";
+import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import type { Session } from "./session";
 import type { SetRecord } from "./set-record";
 
@@ -10,11 +10,11 @@ export function deleteSet(
   session: Session,
   record: SetRecord,
   declared: readonly string[],
-  options: RemovalOptions,
+  options: PruneOptions,
 ): Promise<void> {
   const work = async (): Promise<void> => {
     const { cluster, log } = session;
-    const [parent, discovery] = await Promise.all([Parent.open(cluster, record), cluster.reader.discover()]);
+    const [parent, discovery] = await Promise.all([ApplySetParent.open(cluster, record), cluster.reader.discover()]);
     const kinds = new KindTable(discovery);
     const entries = recall(kinds, parent.inventories, [...declared, ...record.dropped]);
     const claims = recallClaims(parent.inventories);

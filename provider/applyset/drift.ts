@@ -1,11 +1,11 @@
 import type { Reader } from "../cluster/cluster";
-import { isTerminating,nameOf } from "../objects/object";
+import { isTerminating, nameOf } from "../objects/object";
 import { recall } from "./inventory";
 import { KindTable } from "./kind-table";
 import { readObjects } from "./live-objects";
 import { hasOwnerLabel } from "./owner";
-import { inventoryIn,readParents } from "./parent";
-import { nameOfKey,parseRefKey } from "./refs";
+import { inventoryIn, readParents } from "./parent";
+import { nameOfKey, parseRefKey } from "./refs";
 import type { SetRecord } from "./set-record";
 
 /** Names what an apply would restore: objects that are missing, going, replaced or unlabelled, and a lost parent. */

@@ -1,4 +1,4 @@
-import { gunzipSync,gzipSync } from "node:zlib";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
 import type { ClaimTemplate } from "../contract/request";
 import { InputError } from "../objects/input-error";

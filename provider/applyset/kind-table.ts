@@ -1,6 +1,14 @@
 import type { Discovery } from "../cluster/cluster";
 import type { Manifest } from "../objects/manifest";
-import { kindKey,refKey,toRef,type ApiKind,type Gap,type GroupKind,type ObjectRef } from "../objects/object";
+import {
+  kindKey,
+  refKey,
+  toRef,
+  type ApiKind,
+  type GroupKind,
+  type ListFailure,
+  type ObjectRef,
+} from "../objects/object";
 import { parseRefKey } from "./refs";
 
 export function coreKind(kind: string, namespaced: boolean): ApiKind {
@@ -41,8 +49,8 @@ export class KindTable {
   }
 
   /** Why it is unknown whether the kind is served. */
-  gap(kind: GroupKind): Gap | undefined {
-    return this.served(kind) ? undefined : this.discovery.gaps.find(({ group }) => group === kind.group);
+  listFailure(kind: GroupKind): ListFailure | undefined {
+    return this.served(kind) ? undefined : this.discovery.listFailures.find(({ group }) => group === kind.group);
   }
 
   /** Drops the namespace of a cluster-scoped kind, so that one object has one key. */

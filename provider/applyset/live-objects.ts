@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
-import { kindKey,refKey,type ApiKind,type LiveObject,type ObjectRef } from "../objects/object";
+import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
 import type { KindTable } from "./kind-table";
 import { isDefinition } from "./refs";
 
@@ -33,8 +33,9 @@ export async function readObjects(
 ): Promise<Map<string, LiveObject>> {
   const batches = new Map<string, { kind: ApiKind; namespace?: string; names: Set<string> }>();
   for (const ref of refs) {
-    const gap = kinds.gap(ref);
-    if (gap) throw new ClusterError("failed", `Cannot tell which ${kindKey(ref)} objects exist: ${gap.reason}`);
+    const listFailure = kinds.listFailure(ref);
+    if (listFailure)
+      throw new ClusterError("failed", `Cannot tell which ${kindKey(ref)} objects exist: ${listFailure.reason}`);
     const kind = kinds.served(ref);
     if (!kind) continue;
     const { namespace } = kinds.scoped(ref);

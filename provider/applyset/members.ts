@@ -4,14 +4,14 @@ import { groupBy } from "../objects/collections";
 import { DEPENDS_ON } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
-import { isTerminating,kindKey,nameOf,refKey,type LiveObject,type ObjectRef } from "../objects/object";
-import type { Member } from "./apply-order";
+import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import type { DeclaredObject } from "./apply-order";
 import type { Entries } from "./inventory";
-import { definedKind,KindTable } from "./kind-table";
-import { belongsToStack,describeOwner,hasOwnerLabel,PART_OF } from "./owner";
-import { declaredRef,isDefinition,namespaceRef } from "./refs";
+import { definedKind, KindTable } from "./kind-table";
+import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
+import { declaredRef, isDefinition, namespaceRef } from "./refs";
 import { abridge } from "./session";
-import { idsOf,type SetRecord } from "./set-record";
+import { idsOf, type SetRecord } from "./set-record";
 
 /** Discovery trails a definition that another resource has only just created. */
 const DISCOVERY_PAUSES_MS = [250, 750, 2000];
@@ -21,7 +21,7 @@ export async function resolveMembers(
   reader: Reader,
   manifests: readonly Manifest[],
   defaultNamespace: string,
-): Promise<{ members: Member[]; kinds: KindTable }> {
+): Promise<{ members: DeclaredObject[]; kinds: KindTable }> {
   const declared = manifests.map((manifest) => ({ manifest, ref: declaredRef(manifest, defaultNamespace) }));
   const promised = declared.filter(({ ref }) => isDefinition(ref)).map(({ manifest }) => definedKind(manifest));
   const promisedKinds = new Set(promised.map(kindKey));
@@ -48,8 +48,8 @@ export async function resolveMembers(
   const problems = new Set<string>();
   for (const { ref } of mustExist.filter(({ ref }) => !kinds.served(ref))) {
     const unknown = `The cluster serves no kind ${kindKey(ref)}, and this set does not define it. Check its spelling, or add a dependsOn on what installs it.`;
-    const gap = kinds.gap(ref);
-    problems.add(gap ? `Cannot apply ${kindKey(ref)} objects: ${gap.reason}` : unknown);
+    const listFailure = kinds.listFailure(ref);
+    problems.add(listFailure ? `Cannot apply ${kindKey(ref)} objects: ${listFailure.reason}` : unknown);
   }
   const refs = declared.map(({ ref }) => ref);
   const found = [...problems, ...duplicatesAmong(refs, kinds)];
@@ -77,7 +77,7 @@ export function duplicatesAmong(refs: readonly ObjectRef[], kinds: KindTable): s
 /** Returns a check that throws an InputError naming the owners of the objects that the set may not take. */
 export function ownershipCheck(
   record: SetRecord,
-  members: readonly Member[],
+  members: readonly DeclaredObject[],
   known: Entries,
 ): (objects: Iterable<LiveObject>) => void {
   const ids = idsOf(record);

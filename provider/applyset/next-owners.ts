@@ -2,21 +2,21 @@ import type { Reader } from "../cluster/cluster";
 import type { LiveObject } from "../objects/object";
 import type { KindTable } from "./kind-table";
 import { listIfAllowed } from "./live-objects";
-import { ownerNamedIn,PART_OF,type Owner } from "./owner";
-import { APPLY_SET_ID,CONFIG_MAP,FIELD_MANAGER,inventoryIn } from "./parent";
+import { ownerNamedIn, PART_OF, type Owner } from "./owner";
+import { APPLY_SET_ID, CONFIG_MAP, FIELD_MANAGER, inventoryIn } from "./parent";
 
 /** A component that declares objects, and so keeps them alive when another lets go. */
-export interface Heir {
+export interface NextOwner {
   owner: Owner;
   /** Object keys. */
   declared: readonly string[];
   inventoryNamespace?: string;
 }
 
-export interface HeirSearch {
+export interface NextOwnerSearch {
   fieldManager: string;
   /** The components that this operation has seen in the program, on the same cluster. */
-  peers: readonly Heir[];
+  peers: readonly NextOwner[];
   /** The seeker's own ids. */
   ids: readonly string[];
   /** Where to look for inventories, with those of the peers, if the whole cluster cannot be listed. */
@@ -24,10 +24,14 @@ export interface HeirSearch {
 }
 
 /** For each object that another component of the stack declares, that component. */
-export async function findHeirs(reader: Reader, kinds: KindTable, search: HeirSearch): Promise<Map<string, Owner>> {
+export async function findNextOwners(
+  reader: Reader,
+  kinds: KindTable,
+  search: NextOwnerSearch,
+): Promise<Map<string, Owner>> {
   const { fieldManager, peers, ids } = search;
   const seen = new Set([...ids, ...peers.map(({ owner }) => owner.id)]);
-  const stored = (await listParents(reader, search)).flatMap((parent): Heir[] => {
+  const stored = (await listParents(reader, search)).flatMap((parent): NextOwner[] => {
     const [named, id] = [ownerNamedIn(parent), parent.labels[APPLY_SET_ID]];
     // What a peer declares now is newer than its inventory.
     if (!named || !id || seen.has(id)) return [];
@@ -36,11 +40,16 @@ export async function findHeirs(reader: Reader, kinds: KindTable, search: HeirSe
     ];
   });
   // The later entry wins: a peer is known to be staying.
-  const heirs = [...stored, ...peers].filter(({ owner }) => !ids.includes(owner.id));
-  return new Map(heirs.flatMap(({ owner, declared }) => declared.map((key) => [kinds.scopedKey(key), owner] as const)));
+  const nextOwners = [...stored, ...peers].filter(({ owner }) => !ids.includes(owner.id));
+  return new Map(
+    nextOwners.flatMap(({ owner, declared }) => declared.map((key) => [kinds.scopedKey(key), owner] as const)),
+  );
 }
 
-async function listParents(reader: Reader, { fieldManager, peers, namespaces }: HeirSearch): Promise<LiveObject[]> {
+async function listParents(
+  reader: Reader,
+  { fieldManager, peers, namespaces }: NextOwnerSearch,
+): Promise<LiveObject[]> {
   const options = { labelSelector: `${FIELD_MANAGER}=${fieldManager}`, full: true };
   const everywhere = await listIfAllowed(reader, CONFIG_MAP, options);
   if (everywhere) return everywhere;

@@ -1,21 +1,21 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
 import { InputError } from "../objects/input-error";
-import { isTerminating,nameOf,refKey,type LiveObject } from "../objects/object";
-import { coreKind,KindTable } from "./kind-table";
-import { findHeirs } from "./next-owners";
+import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/object";
+import { coreKind, KindTable } from "./kind-table";
+import { findNextOwners } from "./next-owners";
 import {
-applyAsOwner,
-belongsToStack,
-describeOwner,
-hasOwnerLabel,
-NAMESPACE_ID,
-transfer,
-type Owner,
+  applyAsOwner,
+  belongsToStack,
+  describeOwner,
+  hasOwnerLabel,
+  NAMESPACE_ID,
+  transfer,
+  type Owner,
 } from "./owner";
-import { oneAtATime,type RemovalOptions } from "./pruner";
+import { oneAtATime, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
-import { ApplyError,SuccessorUnseenError,type Session } from "./session";
+import { ApplyError, SuccessorUnseenError, type Session } from "./session";
 
 const NAMESPACE = coreKind("Namespace", false);
 const POLL_MS = 500;
@@ -66,7 +66,7 @@ export function deleteNamespace(
   session: Session,
   owner: Owner,
   { name, uid }: { name: string; uid: string },
-  { action, peers }: RemovalOptions,
+  { action, peers }: PruneOptions,
 ): Promise<void> {
   const { cluster, log } = session;
   const { id, fieldManager } = owner;
@@ -79,12 +79,12 @@ export function deleteNamespace(
     if (!hasOwnerLabel(live)) return leave("warn", `has lost its ${NAMESPACE_ID} label`);
     if (live.labels[NAMESPACE_ID] !== id) return leave(peers ? "info" : "warn", describeOwner(live));
     if (!isTerminating(live)) {
-      const kinds = new KindTable({ kinds: [NAMESPACE], gaps: [] });
+      const kinds = new KindTable({ kinds: [NAMESPACE], listFailures: [] });
       const search = peers && { fieldManager, ids: [id], peers: peers(), namespaces: [] };
-      const heir = search && (await findHeirs(cluster.reader, kinds, search)).get(refKey(ref));
-      if (heir || action === "orphan") {
-        await transfer(cluster, NAMESPACE, live, { to: heir, fieldManager });
-        return leave("info", heir ? `now belongs to ${heir.title}` : "is orphaned");
+      const nextOwner = search && (await findNextOwners(cluster.reader, kinds, search)).get(refKey(ref));
+      if (nextOwner || action === "orphan") {
+        await transfer(cluster, NAMESPACE, live, { to: nextOwner, fieldManager });
+        return leave("info", nextOwner ? `now belongs to ${nextOwner.title}` : "is orphaned");
       }
       if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
     }

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import type { Cluster,MetadataChange } from "../cluster/cluster";
+import type { Cluster, MetadataChange } from "../cluster/cluster";
 import type { Manifest } from "../objects/manifest";
-import { nameOf,type ApiKind,type LiveObject } from "../objects/object";
+import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
 import { isFailure } from "./live-objects";
 import { ApplyError } from "./session";
 

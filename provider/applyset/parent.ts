@@ -1,14 +1,14 @@
-import type { Cluster,Reader } from "../cluster/cluster";
+import type { Cluster, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import type { Manifest } from "../objects/manifest";
-import { kindKey,nameOf,type LiveObject } from "../objects/object";
-import { decodeInventory,encodeInventory,inventoryText,type ConfigMapContent,type Inventory } from "./inventory";
+import { kindKey, nameOf, type LiveObject } from "../objects/object";
+import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent, type Inventory } from "./inventory";
 import { coreKind } from "./kind-table";
 import { isFailure } from "./live-objects";
-import { DOMAIN,ownerAnnotations } from "./owner";
+import { DOMAIN, ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";
 import { ApplyError } from "./session";
-import { ownerOf,type SetRecord } from "./set-record";
+import { ownerOf, type SetRecord } from "./set-record";
 
 export const CONFIG_MAP = coreKind("ConfigMap", true);
 export const APPLY_SET_ID = "applyset.kubernetes.io/id";
@@ -28,7 +28,7 @@ export function inventoryIn(parent: LiveObject): Inventory {
 }
 
 /** A set's ApplySet parent: the ConfigMap that holds its inventory and conditions. */
-export class Parent {
+export class ApplySetParent {
   /** As first read: the current one, then those of former namespaces. */
   readonly inventories: readonly Inventory[];
   private savedInventory?: string;
@@ -46,9 +46,9 @@ export class Parent {
     this.savedConditions = (current?.body as ConfigMapContent | undefined)?.data?.conditions;
   }
 
-  static async open(cluster: Cluster, record: SetRecord): Promise<Parent> {
+  static async open(cluster: Cluster, record: SetRecord): Promise<ApplySetParent> {
     const { current, former } = await readParents(cluster.reader, record);
-    return new Parent(cluster, record, current, former);
+    return new ApplySetParent(cluster, record, current, former);
   }
 
   async save(inventory: Inventory): Promise<void> {

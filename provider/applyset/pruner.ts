@@ -1,32 +1,32 @@
 import pLimit from "p-limit";
 import type { Outcome } from "../contract/events";
 import type { Policy } from "../contract/request";
-import { KIND,SYSTEM_NAMESPACES } from "../objects/kinds";
-import { isTerminating,kindKey,nameOf,refKey,type LiveObject,type ObjectRef } from "../objects/object";
+import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
+import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import { liveClaimTemplates } from "../relations/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
-import { addClaims,type Entries,type Inventory } from "./inventory";
+import { addClaims, type Entries, type Inventory } from "./inventory";
 import type { KindTable } from "./kind-table";
-import { inParallel,readObjects } from "./live-objects";
-import { findHeirs,type Heir } from "./next-owners";
-import { describeOwner,PART_OF,transfer,type Owner } from "./owner";
-import { ignoreClusterError,reconciling,stalled,type Condition,type Parent } from "./parent";
-import { isDefinition,parseRefKey } from "./refs";
-import { abridge,listing,SuccessorUnseenError,type Session } from "./session";
-import { idsOf,type SetRecord } from "./set-record";
+import { inParallel, readObjects } from "./live-objects";
+import { findNextOwners, type NextOwner } from "./next-owners";
+import { describeOwner, PART_OF, transfer, type Owner } from "./owner";
+import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type Condition } from "./parent";
+import { isDefinition, parseRefKey } from "./refs";
+import { abridge, listing, SuccessorUnseenError, type Session } from "./session";
+import { idsOf, type SetRecord } from "./set-record";
 
-export interface RemovalOptions {
+export interface PruneOptions {
   /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so start no deletion. */
   action: "delete" | "orphan" | "refuse";
   keepMarkers: Policy["keepMarkers"];
   /** Absent in a whole destroy, where nothing is handed over. */
-  peers?: () => readonly Heir[];
+  peers?: () => readonly NextOwner[];
 }
 
 /** Objects that a set lets go of, in a prune or a delete. */
-export interface Departure {
+export interface PruneRequest {
   record: SetRecord;
-  parent: Parent;
+  parent: ApplySetParent;
   kinds: KindTable;
   entries: Entries;
   /** Those of StatefulSets that stay, or that pass to someone else, are removed from it. */
@@ -39,35 +39,39 @@ export interface Departure {
 export const oneAtATime: <T>(work: () => Promise<T>) => Promise<T> = pLimit(1);
 
 /** Hands over, abandons or deletes those of the entries that are still the set's own. */
-export async function removeObjects(session: Session, departure: Departure, options: RemovalOptions): Promise<void> {
-  const removal = new Removal(session, departure);
+export async function removeObjects(
+  session: Session,
+  pruneRequest: PruneRequest,
+  options: PruneOptions,
+): Promise<void> {
+  const removal = new Pruner(session, pruneRequest);
   if (options.peers) await removal.handOver(options.peers());
   if (options.action === "refuse") await removal.refuse();
   return options.action === "orphan" ? removal.orphan() : removal.delete(options.keepMarkers);
 }
 
-class Removal {
+class Pruner {
   private readonly ids: string[];
   private refs: ObjectRef[];
 
   constructor(
     private readonly session: Session,
-    private readonly departure: Departure,
+    private readonly pruneRequest: PruneRequest,
   ) {
-    this.ids = idsOf(departure.record);
-    this.refs = Object.keys(departure.entries).map(parseRefKey);
+    this.ids = idsOf(pruneRequest.record);
+    this.refs = Object.keys(pruneRequest.entries).map(parseRefKey);
   }
 
-  async handOver(peers: readonly Heir[]): Promise<void> {
-    const { record, kinds, claims } = this.departure;
+  async handOver(peers: readonly NextOwner[]): Promise<void> {
+    const { record, kinds, claims } = this.pruneRequest;
     const search = { fieldManager: record.fieldManager, ids: this.ids, peers, namespaces: [record.inventoryNamespace] };
-    const heirs = await findHeirs(this.session.cluster.reader, kinds, search);
-    const handed = await this.readOwn(this.refs.filter((ref) => heirs.has(refKey(ref))));
-    await this.giveAway(handed, heirs);
-    const lines = handed.map((object) => `${nameOf(object)}, to ${heirs.get(refKey(object))?.title}`);
+    const nextOwners = await findNextOwners(this.session.cluster.reader, kinds, search);
+    const handed = await this.readOwn(this.refs.filter((ref) => nextOwners.has(refKey(ref))));
+    await this.giveAway(handed, nextOwners);
+    const lines = handed.map((object) => `${nameOf(object)}, to ${nextOwners.get(refKey(object))?.title}`);
     if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
-    this.refs = this.refs.filter((ref) => !heirs.has(refKey(ref)));
-    for (const key of heirs.keys()) delete claims[key];
+    this.refs = this.refs.filter((ref) => !nextOwners.has(refKey(ref)));
+    for (const key of nextOwners.keys()) delete claims[key];
   }
 
   /** What is terminating already is past saving, and is waited for. */
@@ -77,14 +81,14 @@ class Removal {
   }
 
   async orphan(): Promise<void> {
-    const { claims } = this.departure;
+    const { claims } = this.pruneRequest;
     const own = await this.abandon(this.refs);
     for (const key of Object.keys(claims)) delete claims[key];
     if (own.length > 0) this.session.log.info(listing("Left in the cluster:", own.map(nameOf).sort()));
   }
 
   async delete(keepMarkers: Policy["keepMarkers"]): Promise<void> {
-    const { parent, entries, claims, beforeDeleting } = this.departure;
+    const { parent, entries, claims, beforeDeleting } = this.pruneRequest;
     await this.leaveSystemNamespaces();
     await this.settleClaims(keepMarkers);
     const claimTemplates = Object.values(claims).flat();
@@ -115,7 +119,7 @@ class Removal {
 
   /** A StatefulSet that stays, or that is now someone else's, keeps its claims. */
   private async settleClaims(keepMarkers: Policy["keepMarkers"]): Promise<void> {
-    const { kinds, claims } = this.departure;
+    const { kinds, claims } = this.pruneRequest;
     const refs = [
       ...this.refs.filter((ref) => kindKey(ref) === KIND.statefulSet),
       ...Object.keys(claims).map(parseRefKey),
@@ -127,7 +131,7 @@ class Removal {
   }
 
   private async warnOfSurvivors({ gone, kept }: Outcome): Promise<void> {
-    const { kinds, entries } = this.departure;
+    const { kinds, entries } = this.pruneRequest;
     const accountedFor = new Set([...gone, ...kept.map(({ object }) => object)].map(refKey));
     const unseen = this.refs.filter((ref) => entries[refKey(ref)] && !accountedFor.has(refKey(ref)));
     const survivors = [...(await readObjects(this.session.cluster.reader, kinds, unseen)).values()];
@@ -147,21 +151,21 @@ class Removal {
     return own;
   }
 
-  private giveAway(objects: readonly LiveObject[], heirs?: ReadonlyMap<string, Owner>): Promise<void> {
-    const { kinds, record } = this.departure;
+  private giveAway(objects: readonly LiveObject[], nextOwners?: ReadonlyMap<string, Owner>): Promise<void> {
+    const { kinds, record } = this.pruneRequest;
     return inParallel(objects, (object) => {
-      const change = { to: heirs?.get(refKey(object)), fieldManager: record.fieldManager };
+      const change = { to: nextOwners?.get(refKey(object)), fieldManager: record.fieldManager };
       return transfer(this.session.cluster, kinds.served(object)!, object, change);
     });
   }
 
   private async readOwn(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
-    const objects = await readObjects(this.session.cluster.reader, this.departure.kinds, refs);
+    const objects = await readObjects(this.session.cluster.reader, this.pruneRequest.kinds, refs);
     return [...objects.values()].filter((object) => this.isOwn(object));
   }
 
   private isOwn(object: LiveObject): boolean {
-    const uid = this.departure.entries[refKey(object)];
+    const uid = this.pruneRequest.entries[refKey(object)];
     return this.ids.includes(object.labels[PART_OF] ?? "") && (uid === "" || uid === object.uid);
   }
 }

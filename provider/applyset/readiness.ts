@@ -1,4 +1,4 @@
-import { kindKey,type GroupKind,type LiveObject } from "../objects/object";
+import { kindKey, type GroupKind, type LiveObject } from "../objects/object";
 
 /** `starting`: its controller has not made its pods yet. `failed`: waiting will not help. */
 export type Readiness = { state: "ready" } | { state: "starting" | "waiting" | "failed"; message: string };

@@ -1,6 +1,6 @@
-import { KIND,parseKindKey } from "../objects/kinds";
+import { KIND, parseKindKey } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import { groupOf,kindKey,nameOf,type GroupKind,type ObjectRef } from "../objects/object";
+import { groupOf, kindKey, nameOf, type GroupKind, type ObjectRef } from "../objects/object";
 
 /** Only the cluster knows whether a kind has a namespace, so this assumes that it does. */
 export function declaredRef({ apiVersion, kind, metadata }: Manifest, defaultNamespace?: string): ObjectRef {

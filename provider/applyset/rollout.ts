@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ClusterError,endsConnection } from "../cluster/cluster-error";
-import { isTerminating,nameOf,refKey,type ApiKind,type LiveObject } from "../objects/object";
-import { EXTENSION_STAGE,type Step } from "./apply-order";
+import { ClusterError, endsConnection } from "../cluster/cluster-error";
+import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
+import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
 import { KindTable } from "./kind-table";
-import { inParallel,isFailure,readObjects } from "./live-objects";
+import { inParallel, isFailure, readObjects } from "./live-objects";
 import { duplicatesAmong } from "./members";
-import { applyAsOwner,type Owner } from "./owner";
-import { hasReadiness,readinessOf,type Readiness } from "./readiness";
+import { applyAsOwner, type Owner } from "./owner";
+import { hasReadiness, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";
 import { withEncodedData } from "./secrets";
-import { ApplyError,listing,type Session } from "./session";
+import { ApplyError, listing, type Session } from "./session";
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
@@ -36,16 +36,16 @@ export interface RolloutOptions {
 export class Rollout {
   /** By the step's key. */
   readonly applied = new Map<string, LiveObject>();
-  private readonly unready = new Map<Step, Exclude<Readiness, { state: "ready" }>>();
+  private readonly unready = new Map<ApplyStep, Exclude<Readiness, { state: "ready" }>>();
   private readonly ready = new Set<string>();
-  private readonly postponed = new Map<Step, string>();
+  private readonly postponed = new Map<ApplyStep, string>();
   private readonly failures: string[] = [];
   private readonly unchecked: Set<string>;
   private kinds: KindTable;
 
   constructor(
     private readonly session: Session,
-    private readonly steps: readonly Step[],
+    private readonly steps: readonly ApplyStep[],
     private readonly options: RolloutOptions,
   ) {
     this.kinds = options.kinds;
@@ -98,7 +98,7 @@ export class Rollout {
   }
 
   /** Those of the steps whose kind is served and whose name is free or ours. */
-  private async admit(steps: readonly Step[]): Promise<[Step, ApiKind][]> {
+  private async admit(steps: readonly ApplyStep[]): Promise<[ApplyStep, ApiKind][]> {
     const { reader } = this.session.cluster;
     if (steps.some(({ ref }) => !this.kinds.served(ref))) await this.rediscover();
     const unchecked = steps.filter(({ key, ref }) => this.unchecked.has(key) && this.kinds.served(ref));
@@ -115,10 +115,10 @@ export class Rollout {
       return this.admit(steps.filter((step) => !unchecked.includes(step)));
     }
     this.options.checkOwners(existing.values());
-    return steps.flatMap((step): [Step, ApiKind][] => {
+    return steps.flatMap((step): [ApplyStep, ApiKind][] => {
       const kind = this.kinds.served(step.ref);
       const live = existing.get(refKey(this.kinds.scoped(step.ref)));
-      if (!kind) this.postponed.set(step, this.kinds.gap(step.ref)?.reason ?? "Its kind is not served yet");
+      if (!kind) this.postponed.set(step, this.kinds.listFailure(step.ref)?.reason ?? "Its kind is not served yet");
       else if (live && isTerminating(live)) this.awaitDeparture(step, live);
       else return [[step, kind]];
       return [];
@@ -132,7 +132,7 @@ export class Rollout {
     this.throwFailures();
   }
 
-  private async apply(step: Step, kind: ApiKind): Promise<void> {
+  private async apply(step: ApplyStep, kind: ApiKind): Promise<void> {
     const { namespace } = this.kinds.scoped(step.ref);
     const manifest = { ...withEncodedData(step.manifest), metadata: { ...step.manifest.metadata, namespace } };
     try {
@@ -150,19 +150,19 @@ export class Rollout {
     }
   }
 
-  private mayPass(step: Step, { failure, message }: ClusterError): boolean {
+  private mayPass(step: ApplyStep, { failure, message }: ClusterError): boolean {
     // A definition's new version is served a moment after it is stored.
     if (failure === "missing") return step.after.some((key) => isDefinition(this.applied.get(key) ?? step.ref));
     return failure === "webhook" || /serviceaccount "default" not found/.test(message);
   }
 
-  private awaitDeparture(step: Step, { finalizers }: LiveObject): void {
+  private awaitDeparture(step: ApplyStep, { finalizers }: LiveObject): void {
     const held = finalizers.length > 0 ? `, held by ${finalizers.join(", ")}` : "";
     this.unchecked.add(step.key);
     this.postponed.set(step, `It is terminating${held}, and cannot be applied until it is gone`);
   }
 
-  private isAwaited({ ref, manifest }: Step): boolean {
+  private isAwaited({ ref, manifest }: ApplyStep): boolean {
     const skipped = this.options.skipAwait || manifest.metadata.annotations?.["pulumi.com/skipAwait"] === "true";
     return isDefinition(ref) || (hasReadiness(ref) && !skipped);
   }

@@ -1,5 +1,5 @@
-import { createHash,randomBytes } from "node:crypto";
-import { PART_OF,type Owner } from "./owner";
+import { createHash, randomBytes } from "node:crypto";
+import { PART_OF, type Owner } from "./owner";
 
 /** What Pulumi's state says about a set. With the declared objects' keys, it is enough to delete the set if its ConfigMap is lost. */
 export interface SetRecord {

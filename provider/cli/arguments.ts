@@ -1,9 +1,9 @@
-import { Command,CommanderError,Option } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { createRequire } from "node:module";
 import { InputError } from "../objects/input-error";
-import { helpFooter,SUMMARIES } from "./help";
-import type { Flags,Invocation,Verb } from "./invocation";
-import { duration,globalOptions,policyOptions,targetOptions } from "./options";
+import { helpFooter, SUMMARIES } from "./help";
+import type { Flags, Invocation, Verb } from "./invocation";
+import { duration, globalOptions, policyOptions, targetOptions } from "./options";
 import { selectionOf } from "./selection";
 
 /** Undefined once help or the version has been printed. Bad usage is an InputError. */

@@ -1,20 +1,20 @@
-import { assertSameCluster,identify } from "../cluster/identity";
-import type { Cluster,Reader } from "../cluster/index";
-import type { Outcome,PlanSummary,TeardownEvent } from "../contract/events";
-import { nameOf,refKey } from "../objects/object";
+import { assertSameCluster, identify } from "../cluster/identity";
+import type { Cluster, Reader } from "../cluster/index";
+import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
+import { nameOf, refKey } from "../objects/object";
 import { listed } from "../objects/text";
-import { outcomeFields,planFields,renderJson } from "../report/json";
-import { renderFailure,renderSuccess } from "../report/outcome";
+import { outcomeFields, planFields, renderJson } from "../report/json";
+import { renderFailure, renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
-import { planTeardown,tearDown } from "../teardown/index";
-import { EXIT,failureCode,type ExitCode } from "./exit-codes";
+import { planTeardown, tearDown } from "../teardown/index";
+import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
-import { lookupWarnings,objectsIn,planWarnings } from "./plan";
-import { openDisplay,type Display } from "./progress";
+import { lookupWarnings, objectsIn, planWarnings } from "./plan";
+import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
-import { confirm,print,printExactly,tell,warningLine } from "./terminal";
+import { confirm, print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
   const run = new DeleteRun(job, cluster, signal);

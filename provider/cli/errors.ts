@@ -2,8 +2,8 @@ import type { ClusterError } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import { renderJson } from "../report/json";
 import { plain } from "../report/plain-text";
-import { EXIT,type ExitCode } from "./exit-codes";
-import { printExactly,tell } from "./terminal";
+import { EXIT, type ExitCode } from "./exit-codes";
+import { printExactly, tell } from "./terminal";
 
 const EXIT_CODES = {
   usage: EXIT.usage,

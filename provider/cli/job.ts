@@ -1,12 +1,12 @@
 import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { Reader } from "../cluster/index";
-import { DEFAULT_POLICY,type Policy,type Target,type TeardownRequest } from "../contract/request";
+import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
-import { nameOf,type ObjectRef } from "../objects/object";
+import { nameOf, type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
 import type { Invocation } from "./invocation";
-import { lookUp,type Lookup } from "./lookup";
+import { lookUp, type Lookup } from "./lookup";
 
 /** An invocation, with its target looked up in the cluster. */
 export interface Job extends TeardownRequest {
@@ -28,7 +28,7 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
     case "none":
       return { target: {}, absent: [], warnings: [] };
     case "driver":
-      return { target: { duties: { drivers: [selection.name] } }, absent: [], warnings: [] };
+      return { target: { served: { drivers: [selection.name] } }, absent: [], warnings: [] };
     case "files": {
       const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
       const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
@@ -47,11 +47,11 @@ async function readFiles(paths: readonly string[], defaultNamespace: string, sig
   return readManifests({ files: files.length > 0 ? files : undefined, stdin, defaultNamespace });
 }
 
-function policyOf({ flags }: Invocation, { duties, objects = [] }: Target): Policy {
+function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Policy {
   const isCrd = ({ group, kind }: ObjectRef): boolean =>
     group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
   // These two reach into every namespace, so that -n can only mean a bound.
-  const isBounded = duties !== undefined || objects.some(isCrd);
+  const isBounded = served !== undefined || objects.some(isCrd);
   return {
     ...DEFAULT_POLICY,
     dependents: flags.dependents ?? DEFAULT_POLICY.dependents,
@@ -65,8 +65,8 @@ function policyOf({ flags }: Invocation, { duties, objects = [] }: Target): Poli
   };
 }
 
-function titleOf({ duties, objects = [] }: Target): string {
-  if (duties?.drivers) return `the users of CSI driver ${duties.drivers.join()}`;
+function titleOf({ served, objects = [] }: Target): string {
+  if (served?.drivers) return `the users of CSI driver ${served.drivers.join()}`;
   const [first, ...rest] = objects;
   if (!first) return "an empty selection";
   return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;

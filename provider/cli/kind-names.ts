@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { resourceName,type ApiKind } from "../objects/object";
+import { resourceName, type ApiKind } from "../objects/object";
 
 /**
  * The kinds that a name on a command line can mean, with kubectl's choice first: full names before short ones, then the

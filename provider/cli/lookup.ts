@@ -1,13 +1,13 @@
-import type { Discovery,Reader } from "../cluster/cluster";
+import type { Discovery, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
-import type { Target,TargetRef } from "../contract/request";
+import type { Target, TargetRef } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import type { ApiKind,GroupKind,LiveObject,ObjectRef } from "../objects/object";
-import { groupOf,kindKey,nameOf,refKey,resourceName,toRef } from "../objects/object";
+import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
+import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
 import { claimTemplatesOf } from "../relations/claim-templates";
-import { groupsNamed,kindsNamed,similarKinds } from "./kind-names";
+import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
 
 /** Objects as a command line names them. Kinds are spelled as for kubectl. */
 export type Query =
@@ -76,9 +76,10 @@ function resolveKinds(
   const warnings: string[] = [];
   const problems: string[] = [];
   for (const spelling of new Set(spellings)) {
-    const gap = discovery.gaps.find(({ group }) => groupsNamed(spelling).includes(group));
+    const listFailure = discovery.listFailures.find(({ group }) => groupsNamed(spelling).includes(group));
     const [kind, ...others] = kindsNamed(discovery.kinds, spelling);
-    if (gap && kind?.group !== gap.group) throw new ClusterError("failed", `Cannot look up ${spelling}: ${gap.reason}`);
+    if (listFailure && kind?.group !== listFailure.group)
+      throw new ClusterError("failed", `Cannot look up ${spelling}: ${listFailure.reason}`);
     if (!kind) {
       problems.push(unknownKind(discovery, spelling));
       continue;
@@ -94,13 +95,13 @@ function resolveKinds(
   return { kinds, warnings };
 }
 
-function unknownKind({ kinds, gaps }: Discovery, spelling: string): string {
+function unknownKind({ kinds, listFailures }: Discovery, spelling: string): string {
   const problem = `The cluster serves no kind named "${spelling}".`;
   if (spelling.toLowerCase() === "all") return `${problem} Name the kinds, as in deploy,svc, or the namespace.`;
   const similar = similarKinds(kinds, spelling);
   if (similar.length > 0) return `${problem} Did you mean ${similar.join(" or ")}?`;
-  if (gaps.length === 0) return problem;
-  return `${problem} It may be in a group that cannot be read: ${gaps.map(({ group }) => group).join(", ")}.`;
+  if (listFailures.length === 0) return problem;
+  return `${problem} It may be in a group that cannot be read: ${listFailures.map(({ group }) => group).join(", ")}.`;
 }
 
 function declared(discovery: Discovery, manifests: readonly Manifest[], fallback: string, named?: string): Lookup {
@@ -112,7 +113,7 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
   for (const manifest of manifests) {
     const groupKind = { group: groupOf(manifest.apiVersion), kind: manifest.kind };
     const kind = served.get(kindKey(groupKind));
-    if (!kind && !discovery.gaps.some(({ group }) => group === groupKind.group)) {
+    if (!kind && !discovery.listFailures.some(({ group }) => group === groupKind.group)) {
       const meant = kindMeantBy(discovery.kinds, groupKind);
       const unserved = `The cluster does not serve ${kindKey(groupKind)}`;
       if (meant)

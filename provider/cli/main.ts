@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { basename } from "node:path";
-import { parseArguments,wantsJson } from "./arguments";
+import { parseArguments, wantsJson } from "./arguments";
 import { reportError } from "./errors";
-import { EXIT,type ExitCode } from "./exit-codes";
+import { EXIT, type ExitCode } from "./exit-codes";
 
 async function main(argv: readonly string[]): Promise<ExitCode> {
   const isPlugin = basename(process.argv[1] ?? "").startsWith("kubectl-");

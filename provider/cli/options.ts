@@ -1,6 +1,6 @@
-import { InvalidArgumentError,Option } from "commander";
+import { InvalidArgumentError, Option } from "commander";
 import { labelSelectorProblem } from "../contract/policy-checks";
-import { parseDuration,parseRelease } from "../contract/policy-text";
+import { parseDuration, parseRelease } from "../contract/policy-text";
 import type { FinalizerRelease } from "../contract/request";
 
 const CONSENTS = ["wait", "keep", "delete"];

@@ -1,15 +1,15 @@
 import type { Reader } from "../cluster/index";
 import type { PlanSummary } from "../contract/events";
-import { nameOf,refKey,type ObjectRef } from "../objects/object";
+import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
-import { planFields,renderJson } from "../report/json";
+import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
-import { renderPlan,renderRefusals } from "../report/plan";
+import { renderPlan, renderRefusals } from "../report/plan";
 import { planTeardown } from "../teardown/index";
-import { EXIT,failureCode,type ExitCode } from "./exit-codes";
+import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
 import { commandsFor } from "./rerun";
-import { print,printExactly,tell,warningLine } from "./terminal";
+import { print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const plan = await planTeardown(reader, job);

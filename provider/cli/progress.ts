@@ -1,6 +1,6 @@
-import { statusLine,waitingText,type Progress } from "../report/status";
-import { capped,elapsed,wrapped } from "../report/words";
-import { paint,tell } from "./terminal";
+import { statusLine, waitingText, type Progress } from "../report/status";
+import { capped, elapsed, wrapped } from "../report/words";
+import { paint, tell } from "./terminal";
 
 const BAR_WIDTH = 24;
 const MAX_WAITING = 4;

@@ -1,9 +1,9 @@
 import type { Remedy } from "../contract/events";
 import { formatRelease } from "../contract/policy-text";
-import { kindKey,type ObjectRef } from "../objects/object";
+import { kindKey, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
-import type { Flags,Invocation,Selection } from "./invocation";
+import type { Flags, Invocation, Selection } from "./invocation";
 
 /** Commands that repeat the user's own target, cluster and flags. */
 export function commandsFor(invocation: Invocation): Commands {

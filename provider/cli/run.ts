@@ -1,6 +1,6 @@
 import { openCluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
-import { EXIT,type ExitCode } from "./exit-codes";
+import { EXIT, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import { prepareJob } from "./job";
 import { canAsk } from "./terminal";

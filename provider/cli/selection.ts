@@ -1,5 +1,5 @@
 import { InputError } from "../objects/input-error";
-import type { Flags,Selection,Verb } from "./invocation";
+import type { Flags, Selection, Verb } from "./invocation";
 
 /** Reads TARGET. Whatever could be taken in two ways is refused, since one of them may delete more. */
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {

@@ -1,15 +1,15 @@
 import type { Reader } from "../cluster/index";
 import type { Finding } from "../contract/events";
-import { nextSteps,type NextStep } from "../report/advice";
+import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
-import { explanationFields,renderJson } from "../report/json";
-import { elapsed,groupsOf } from "../report/words";
+import { explanationFields, renderJson } from "../report/json";
+import { elapsed, groupsOf } from "../report/words";
 import { explain } from "../teardown/index";
-import { EXIT,failureCode,type ExitCode } from "./exit-codes";
+import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
 import { commandsForObjects } from "./rerun";
-import { print,printExactly,tell,warningLine } from "./terminal";
+import { print, printExactly, tell, warningLine } from "./terminal";
 
 const DEFAULT_AGE_SECONDS = 60;
 const MAX_NAMED = 5;
@@ -19,7 +19,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { namespace, output, olderThan = DEFAULT_AGE_SECONDS } = invocation.flags;
   const explanation = await explain(reader, {
     objects: target.objects,
-    driver: target.duties?.drivers?.[0],
+    driver: target.served?.drivers?.[0],
     namespace,
     olderThanSeconds: olderThan,
   });

@@ -1,7 +1,4 @@
-import { ClusterError,endsConnection } from "./cluster-error";
-
-
-
+import { ClusterError, endsConnection } from "./cluster-error";
 
 /** The answer, or the error of this one request. An error of the whole connection is thrown. */
 export async function attempt<Answer>(request: Promise<Answer>): Promise<Answer | ClusterError> {

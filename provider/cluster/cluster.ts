@@ -1,10 +1,10 @@
 import type { Manifest } from "../objects/manifest";
-import type { ApiKind,Gap,LiveObject } from "../objects/object";
+import type { ApiKind, ListFailure, LiveObject } from "../objects/object";
 
 export interface Discovery {
   kinds: readonly ApiKind[];
   /** Groups that could not be discovered, such as one behind a dead APIService. */
-  gaps: readonly Gap[];
+  listFailures: readonly ListFailure[];
 }
 
 export interface ListOptions {

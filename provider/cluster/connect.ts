@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Cluster } from "./cluster";
 import { clientCertificate } from "./credentials";
-import { type Ambient,type ConnectionSpec,loadConnection } from "./kubeconfig";
+import { type Ambient, type ConnectionSpec, loadConnection } from "./kubeconfig";
 import { LiveReader } from "./reader";
-import { Transport,type TransportOptions } from "./transport";
+import { Transport, type TransportOptions } from "./transport";
 import { LiveWriter } from "./writer";
 
 /** Sends nothing yet. A kubeconfig that cannot be used is an InputError. */

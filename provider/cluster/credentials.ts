@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { ClusterError } from "./cluster-error";
-import { type PluginLimits,runPlugin } from "./exec-plugin";
-import { type Account,type Connection,readPem } from "./kubeconfig";
-import { codeOf,isRecord,parseJson } from "./unknown-values";
+import { type PluginLimits, runPlugin } from "./exec-plugin";
+import { type Account, type Connection, readPem } from "./kubeconfig";
+import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 export interface Credential {
   headers: Record<string, string | string[]>;

@@ -1,4 +1,4 @@
-import { type GroupKind,groupOf,type LiveObject,type OwnerRef } from "../objects/object";
+import { type GroupKind, groupOf, type LiveObject, type OwnerRef } from "../objects/object";
 import { isSecret } from "./paths";
 import { leanBody } from "./trim-fields";
 import { isRecord } from "./unknown-values";

@@ -1,6 +1,6 @@
-import { type ApiKind,type Gap,kindKey } from "../objects/object";
+import { type ApiKind, type ListFailure, kindKey } from "../objects/object";
 import type { Discovery } from "./cluster";
-import { ClusterError,endsConnection } from "./cluster-error";
+import { ClusterError, endsConnection } from "./cluster-error";
 import { versionPath } from "./paths";
 import type { Transport } from "./transport";
 import { isRecord } from "./unknown-values";
@@ -92,16 +92,16 @@ export class Discoverer {
         path: versionPath(group, version),
         headers: { Accept: "application/json" },
         action: `discover ${group || "core"}/${version}`,
-        impatient: this.last?.gaps.some((gap) => gap.group === group),
+        impatient: this.last?.listFailures.some((listFailure) => listFailure.group === group),
         read: (body) =>
           isRecord(body) && body.kind === "APIResourceList" ? ((body.resources ?? []) as LegacyResource[]) : undefined,
       });
-      return { kinds: resources.flatMap((resource) => toKinds(group, version, resource)), gaps: [] };
+      return { kinds: resources.flatMap((resource) => toKinds(group, version, resource)), listFailures: [] };
     } catch (error) {
       if (!(error instanceof ClusterError) || endsConnection(error) || group === "") throw error;
       return {
         kinds: [],
-        gaps: [{ group, listedIn: [], denied: error.failure === "forbidden", reason: error.message }],
+        listFailures: [{ group, listedIn: [], denied: error.failure === "forbidden", reason: error.message }],
       };
     }
   }
@@ -122,7 +122,7 @@ function fromAggregated({ metadata, versions }: AggregatedGroup): Discovery[] {
   return (versions ?? []).map(({ version, freshness, resources }) => {
     if (freshness === "Stale") {
       const reason = `cannot discover ${group}/${version}: its APIService ${version}.${group} is not available`;
-      return { kinds: [], gaps: [{ group, listedIn: [], denied: false, reason }] };
+      return { kinds: [], listFailures: [{ group, listedIn: [], denied: false, reason }] };
     }
     const kinds = (resources ?? []).flatMap(
       ({ resource, responseKind, scope, singularResource, shortNames, verbs }) => {
@@ -130,7 +130,7 @@ function fromAggregated({ metadata, versions }: AggregatedGroup): Discovery[] {
         return toKinds(group, version, { ...names, namespaced: scope === "Namespaced", verbs });
       },
     );
-    return { kinds, gaps: [] };
+    return { kinds, listFailures: [] };
   });
 }
 
@@ -149,6 +149,8 @@ function combine(parts: readonly Discovery[]): Discovery {
     const earlier = kinds.get(kindKey(kind));
     if (!earlier || (!earlier.verbs.includes("list") && kind.verbs.includes("list"))) kinds.set(kindKey(kind), kind);
   }
-  const gaps = new Map<string, Gap>(parts.flatMap((part) => part.gaps).map((gap) => [gap.group, gap]));
-  return { kinds: [...kinds.values()], gaps: [...gaps.values()] };
+  const listFailures = new Map<string, ListFailure>(
+    parts.flatMap((part) => part.listFailures).map((listFailure) => [listFailure.group, listFailure]),
+  );
+  return { kinds: [...kinds.values()], listFailures: [...listFailures.values()] };
 }

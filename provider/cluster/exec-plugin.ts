@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { resolve } from "node:path";
 import { ClusterError } from "./cluster-error";
-import type { Account,Endpoint } from "./kubeconfig";
-import { codeOf,isRecord,parseJson } from "./unknown-values";
+import type { Account, Endpoint } from "./kubeconfig";
+import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 interface Plugin {
   apiVersion?: string;

@@ -1,7 +1,7 @@
 import { backOff } from "./backoff";
 import { ClusterError } from "./cluster-error";
 import type { Reply } from "./http-client";
-import { judgeError,statusText } from "./status-errors";
+import { judgeError, statusText } from "./status-errors";
 
 /** A server that answers but never says that it is ready is used all the same after this long. */
 const STARTUP_MS = 15_000;
@@ -57,9 +57,10 @@ export class Health {
       down = `it answers ${statusText(status)}`;
     } catch (error) {
       if (error instanceof ClusterError || this.signal.aborted) throw error;
-      const setback = judgeError(error);
-      if (!setback.retry) throw new ClusterError(setback.failure, `cannot reach ${this.server}: ${setback.reason}`);
-      down = setback.reason;
+      const attemptFailure = judgeError(error);
+      if (!attemptFailure.retry)
+        throw new ClusterError(attemptFailure.failure, `cannot reach ${this.server}: ${attemptFailure.reason}`);
+      down = attemptFailure.reason;
     }
     this.unreadySince = undefined;
     return { down };

@@ -35,7 +35,7 @@ export interface ExchangeOptions {
 const LONGEST_ANSWER_MS = 120_000;
 
 /** Single HTTP exchanges over kept-alive connections. It rejects with the socket's error, and never retries. */
-export class Wire {
+export class HttpClient {
   private readonly url: URL;
   /** One for each client certificate, since a connection keeps the one that it was opened with. */
   private readonly agents = new Map<string | undefined, Promise<http.Agent>>();

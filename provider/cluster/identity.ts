@@ -1,4 +1,4 @@
-import { type ApiKind,type LiveObject,nameOf } from "../objects/object";
+import { type ApiKind, type LiveObject, nameOf } from "../objects/object";
 import type { Reader } from "./cluster";
 import { ClusterError } from "./cluster-error";
 

@@ -3,7 +3,7 @@ import { connect } from "./connect";
 import type { ConnectionSpec } from "./kubeconfig";
 import type { TransportOptions } from "./transport";
 
-export type { Cluster,Reader } from "./cluster";
+export type { Cluster, Reader } from "./cluster";
 export { ClusterError } from "./cluster-error";
 export type { ConnectionSpec };
 

@@ -1,8 +1,8 @@
-import { load,YAMLException } from "js-yaml";
-import { existsSync,readFileSync } from "node:fs";
-import { delimiter,dirname,join,resolve } from "node:path";
+import { load, YAMLException } from "js-yaml";
+import { existsSync, readFileSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { InputError } from "../objects/input-error";
-import { codeOf,isRecord } from "./unknown-values";
+import { codeOf, isRecord } from "./unknown-values";
 
 /** A named cluster, user or context, with the folder that its relative paths start from. */
 export interface Entry {

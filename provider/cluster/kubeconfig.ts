@@ -1,13 +1,13 @@
-import { existsSync,readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { isIPv6 } from "node:net";
 import { homedir } from "node:os";
-import { join,resolve } from "node:path";
+import { join, resolve } from "node:path";
 // The package's own entry point also loads its generated API, which takes about a second and 60 MB.
-import { newClusters,newUsers,type User } from "@kubernetes/client-node/dist/config_types.js";
+import { newClusters, newUsers, type User } from "@kubernetes/client-node/dist/config_types.js";
 import { InputError } from "../objects/input-error";
-import { type Entry,type Kubeconfig,nameFrom,readKubeconfig } from "./kubeconfig-files";
+import { type Entry, type Kubeconfig, nameFrom, readKubeconfig } from "./kubeconfig-files";
 import { proxyFor } from "./proxy";
-import { codeOf,isRecord } from "./unknown-values";
+import { codeOf, isRecord } from "./unknown-values";
 
 export interface ConnectionSpec {
   /** Its text, a path, or a list of paths as in KUBECONFIG. Absent: the ambient one. */

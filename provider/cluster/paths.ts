@@ -1,4 +1,4 @@
-import { type ApiKind,type GroupKind,resourceName } from "../objects/object";
+import { type ApiKind, type GroupKind, resourceName } from "../objects/object";
 import { ClusterError } from "./cluster-error";
 
 export interface Place {

@@ -1,4 +1,4 @@
-import { BlockList,isIP } from "node:net";
+import { BlockList, isIP } from "node:net";
 import { InputError } from "../objects/input-error";
 
 /** The cluster's `proxy-url`, or else the proxy that kubectl would take from the environment. */

@@ -1,11 +1,11 @@
-import { type ApiKind,kindKey,type LiveObject } from "../objects/object";
-import type { Address,Discovery,GetOptions,Listing,ListOptions,Reader,WatchOptions } from "./cluster";
+import { type ApiKind, kindKey, type LiveObject } from "../objects/object";
+import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
 import { ClusterError } from "./cluster-error";
-import { isObject,toLiveObject } from "./decode";
+import { isObject, toLiveObject } from "./decode";
 import { Discoverer } from "./discovery";
-import { acceptFor,actionOf,pathOf } from "./paths";
-import type { Call,Transport } from "./transport";
-import { isRecord,parseJson } from "./unknown-values";
+import { acceptFor, actionOf, pathOf } from "./paths";
+import type { Call, Transport } from "./transport";
+import { isRecord, parseJson } from "./unknown-values";
 
 interface Page extends Listing {
   next?: string;
@@ -101,8 +101,11 @@ export class LiveReader implements Reader {
   }
 
   private async isRetired(kind: ApiKind): Promise<boolean> {
-    const { kinds, gaps } = await this.discover();
-    return !kinds.some((served) => kindKey(served) === kindKey(kind)) && !gaps.some((gap) => gap.group === kind.group);
+    const { kinds, listFailures } = await this.discover();
+    return (
+      !kinds.some((served) => kindKey(served) === kindKey(kind)) &&
+      !listFailures.some((listFailure) => listFailure.group === kind.group)
+    );
   }
 }
 

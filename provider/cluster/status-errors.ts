@@ -1,10 +1,10 @@
 import { STATUS_CODES } from "node:http";
 import type { Failure } from "./cluster-error";
 import type { Reply } from "./http-client";
-import { codeOf,isRecord,parseJson } from "./unknown-values";
+import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 /** Why one attempt did not succeed. */
-export interface Setback {
+export interface AttemptFailure {
   failure: Failure;
   reason: string;
   /**
@@ -49,7 +49,7 @@ const NETWORK_ERRORS: Record<string, string> = {
   ETIMEDOUT: "no answer came in time",
 };
 
-export function judgeError(error: unknown): Setback {
+export function judgeError(error: unknown): AttemptFailure {
   const code = codeOf(error);
   if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
     return { failure: "unauthenticated", reason: `the client certificate was refused (${code})` };
@@ -71,7 +71,7 @@ export function judgeError(error: unknown): Setback {
 }
 
 /** Reads an answer other than a success. A body that is not a Status is never quoted. */
-export function judgeReply(reply: Reply, exposure: Exposure): Setback {
+export function judgeReply(reply: Reply, exposure: Exposure): AttemptFailure {
   const body = parseJson(reply.text);
   const status = isRecord(body) && body.kind === "Status" ? (body as Status) : undefined;
   const message = typeof status?.message === "string" ? status.message : "";
@@ -92,7 +92,12 @@ export function judgeReply(reply: Reply, exposure: Exposure): Setback {
   };
 }
 
-function classify(code: number, message: string, isOwn: boolean, isWrite: boolean): Pick<Setback, "failure" | "retry"> {
+function classify(
+  code: number,
+  message: string,
+  isOwn: boolean,
+  isWrite: boolean,
+): Pick<AttemptFailure, "failure" | "retry"> {
   if (DENIAL.test(message)) return { failure: "denied" };
   if (WEBHOOK.test(message)) return { failure: "webhook", retry: "briefly" };
   if (code === 401) return { failure: "unauthenticated" };

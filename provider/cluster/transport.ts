@@ -1,13 +1,13 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import { backOff } from "./backoff";
-import { ClusterError,endsConnection } from "./cluster-error";
-import { type Credential,Credentials } from "./credentials";
+import { ClusterError, endsConnection } from "./cluster-error";
+import { type Credential, Credentials } from "./credentials";
 import { Health } from "./health";
-import { type ExchangeOptions,type Message,type Reply,Wire } from "./http-client";
+import { type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
 import type { Connection } from "./kubeconfig";
-import { type OpenCall,OpenCalls } from "./open-calls";
-import { judgeError,judgeReply,type Setback } from "./status-errors";
+import { type OpenCall, OpenCalls } from "./open-calls";
+import { type AttemptFailure, judgeError, judgeReply } from "./status-errors";
 import { parseJson } from "./unknown-values";
 
 export interface TransportOptions {
@@ -27,7 +27,7 @@ export interface Call<T> extends Message {
   /** Turns a success into the result. Undefined means that the answer makes no sense, and it is asked for again. */
   read: (body: unknown, reply: Reply) => T | undefined;
   /** Turns a refusal that the caller expects into a result. */
-  expect?: (setback: Setback) => T | undefined;
+  expect?: (attemptFailure: AttemptFailure) => T | undefined;
   /** Asked before repeating a write that may have happened. A result ends the call. */
   recheck?: (send: Send) => Promise<T | undefined>;
 }
@@ -54,7 +54,7 @@ export class Transport {
   private readonly limit = pLimit(CONCURRENCY);
   private readonly patienceMs: number;
   private readonly firstAnswerMs: number;
-  private readonly wire: Wire;
+  private readonly httpClient: HttpClient;
   readonly credentials: Credentials;
   private readonly health: Health;
   private lastBreakdown?: ClusterError;
@@ -70,7 +70,7 @@ export class Transport {
     this.server = connection.endpoint.server;
     this.patienceMs = (options.patienceSeconds ?? 45) * 1000;
     this.firstAnswerMs = Math.min(FIRST_ANSWER_MS, Math.max(this.patienceMs, QUICK_ANSWER_MS));
-    this.wire = new Wire(connection.endpoint, signal);
+    this.httpClient = new HttpClient(connection.endpoint, signal);
     const timeoutMs = Math.max(this.patienceMs, QUICK_ANSWER_MS);
     this.credentials = new Credentials(connection, reload, { signal, timeoutMs });
     const readiness: Message = { method: "GET", path: "/readyz", headers: {} };
@@ -119,7 +119,7 @@ export class Transport {
   }
 
   private async once(message: Message, options: ExchangeOptions): Promise<Reply> {
-    return this.wire.exchange(message, await this.credentials.current(), options);
+    return this.httpClient.exchange(message, await this.credentials.current(), options);
   }
 
   private async persist<T>(call: Call<T>, open: OpenCall): Promise<T> {
@@ -159,20 +159,24 @@ export class Transport {
     }
   }
 
-  private isSpent({ vital }: Call<unknown>, { retry }: Setback, strikes: number, failingMs: number): boolean {
+  private isSpent({ vital }: Call<unknown>, { retry }: AttemptFailure, strikes: number, failingMs: number): boolean {
     if (retry === "patiently") return failingMs >= this.patienceMs;
     if (vital) return strikes > 1 && failingMs >= Math.min(VITAL_MS, this.patienceMs);
     return strikes >= MOST_STRIKES || (strikes > 1 && failingMs >= BRIEF_MS);
   }
 
-  private async attempt<T>(call: Call<T>, credential: Credential, silenceMs: number): Promise<{ result: T } | Setback> {
+  private async attempt<T>(
+    call: Call<T>,
+    credential: Credential,
+    silenceMs: number,
+  ): Promise<{ result: T } | AttemptFailure> {
     const isWrite = call.method !== "GET";
     if (isWrite && this.options.mayWrite?.() === false) {
       throw new ClusterError("aborted", `did not ${call.action}: writing has been stopped`);
     }
     let reply: Reply;
     try {
-      reply = await this.wire.exchange(call, credential, { signal: this.signal, silenceMs });
+      reply = await this.httpClient.exchange(call, credential, { signal: this.signal, silenceMs });
     } catch (error) {
       if (error instanceof ClusterError || this.signal.aborted) throw error;
       return judgeError(error);
@@ -185,9 +189,13 @@ export class Transport {
       this.setClock(reply);
       return { result };
     }
-    const setback = judgeReply(reply, { isWrite, isSensitive: call.isSensitive === true, secret: credential.secret });
-    const result = call.expect?.(setback);
-    return result === undefined ? setback : { result };
+    const attemptFailure = judgeReply(reply, {
+      isWrite,
+      isSensitive: call.isSensitive === true,
+      secret: credential.secret,
+    });
+    const result = call.expect?.(attemptFailure);
+    return result === undefined ? attemptFailure : { result };
   }
 
   /** A Date header is rounded down and arrives late, so each is a lower bound, and the highest is the best. */
@@ -196,7 +204,7 @@ export class Transport {
     if (offset > (this.clockOffset ?? -Infinity)) this.clockOffset = offset;
   }
 
-  private errorFor({ action }: Call<unknown>, { failure, reason }: Setback): ClusterError {
+  private errorFor({ action }: Call<unknown>, { failure, reason }: AttemptFailure): ClusterError {
     if (failure === "unreachable") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
     if (failure !== "unauthenticated") return new ClusterError(failure, `cannot ${action}: ${reason}`);
     return new ClusterError(

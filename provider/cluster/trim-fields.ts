@@ -1,4 +1,4 @@
-import { type GroupKind,kindKey } from "../objects/object";
+import { type GroupKind, kindKey } from "../objects/object";
 import { isRecord } from "./unknown-values";
 
 /** `true` drops a field; a nested table applies to its value, or to each item of a list. */

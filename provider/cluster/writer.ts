@@ -1,12 +1,12 @@
 import type { Manifest } from "../objects/manifest";
-import { type ApiKind,isTerminating,type LiveObject } from "../objects/object";
-import type { ApplyOptions,DeleteOptions,MetadataChange,Writer,WriteResult } from "./cluster";
-import { ClusterError,endsConnection } from "./cluster-error";
-import { isObject,toLiveObject } from "./decode";
-import { acceptFor,actionOf,isSecret,pathOf } from "./paths";
+import { type ApiKind, isTerminating, type LiveObject } from "../objects/object";
+import type { ApplyOptions, DeleteOptions, MetadataChange, Writer, WriteResult } from "./cluster";
+import { ClusterError, endsConnection } from "./cluster-error";
+import { isObject, toLiveObject } from "./decode";
+import { acceptFor, actionOf, isSecret, pathOf } from "./paths";
 import { getCall } from "./reader";
-import type { Setback } from "./status-errors";
-import type { Call,Send } from "./transport";
+import type { AttemptFailure } from "./status-errors";
+import type { Call, Send } from "./transport";
 import { isRecord } from "./unknown-values";
 
 interface Change {
@@ -80,9 +80,9 @@ export class LiveWriter implements Writer {
       action: actionOf(method.toLowerCase(), kind, object),
       isSensitive: isSecret(kind),
       read: (answer) => (isObject(answer) || (isRecord(answer) && answer.kind === "Status") ? "accepted" : undefined),
-      expect: (setback) => {
-        if (setback.status === 409) onConflict?.(setback.reason);
-        return expectedResult(setback, object);
+      expect: (attemptFailure) => {
+        if (attemptFailure.status === 409) onConflict?.(attemptFailure.reason);
+        return expectedResult(attemptFailure, object);
       },
       recheck: isDone && ((send) => recheck(send, kind, object, isDone)),
     };
@@ -95,7 +95,7 @@ function metadataPatch({ uid, resourceVersion }: LiveObject, fields: object): Ch
   return { method: "PATCH", body: { metadata: { ...fields, uid, resourceVersion } } };
 }
 
-function expectedResult({ status, subject }: Setback, { name }: LiveObject): WriteResult | undefined {
+function expectedResult({ status, subject }: AttemptFailure, { name }: LiveObject): WriteResult | undefined {
   if (status === 409) return "conflict";
   // A 404 that names no object says only that the path is not served, and the next read finds out why.
   if (status === 404) return subject === name ? "gone" : "conflict";

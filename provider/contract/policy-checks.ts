@@ -1,5 +1,5 @@
 import { parseSelector } from "../objects/selector";
-import { CLAIM_PROTECTION,CRD_CLEANUP,FOREGROUND,ORPHAN,VOLUME_PROTECTION } from "../relations/finalizers";
+import { CLAIM_PROTECTION, CRD_CLEANUP, FOREGROUND, ORPHAN, VOLUME_PROTECTION } from "../relations/finalizers";
 
 const PROTECTED = new Map([
   [CRD_CLEANUP, "it would strand the CRD's instances in etcd. Release the finalizer that holds the instances instead"],

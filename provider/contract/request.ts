@@ -1,8 +1,8 @@
 import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../relations/claim-templates";
-import type { Duties } from "../relations/served";
+import type { Served } from "../relations/served";
 
-export { claimTemplatesOf,type ClaimTemplate } from "../relations/claim-templates";
+export { claimTemplatesOf, type ClaimTemplate } from "../relations/claim-templates";
 
 export type Consent = "wait" | "keep" | "delete";
 
@@ -58,7 +58,7 @@ export interface Target {
   /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
   claimTemplates?: readonly ClaimTemplate[];
   /** A guard's controller, by what it serves. */
-  duties?: Partial<Duties>;
+  served?: Partial<Served>;
   /** A guard's controller, by the objects of its install; what it serves is inferred. */
   install?: readonly ObjectRef[];
   /** Objects of `install` that hold the controller's own finalizer are deleted. */

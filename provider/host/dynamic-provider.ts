@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { InputError } from "../objects/input-error";
-import { connectionArgs,duration } from "../resources/common-args";
-import type { Lifecycle,Step } from "../resources/lifecycle";
-import { overrideProblems,overridesFor,PREFIX } from "../resources/overrides";
-import { inputsChanged,readState,type Inputs } from "../resources/state";
+import { connectionArgs, duration } from "../resources/common-args";
+import type { CallContext, Lifecycle } from "../resources/lifecycle";
+import { overrideProblems, overridesFor, PREFIX } from "../resources/overrides";
+import { inputsChanged, readState, type Inputs } from "../resources/state";
 import { Successors } from "../resources/successors";
-import { hasUnknown,parseWith,problemsOf } from "../resources/validation";
+import { hasUnknown, parseWith, problemsOf } from "../resources/validation";
 import { cleanError } from "./clean-error";
 import { EngineLog } from "./engine-log";
 import { pulumiCli } from "./pulumi-cli";
@@ -96,14 +96,14 @@ export class DynamicProvider {
     throw cleanError(new InputError([`The installed pulumi-kubernetes-teardown has no ${type}. Upgrade the package.`]));
   }
 
-  private async during<T>(inputs: Inputs, work: (lifecycle: Lifecycle, step: Step) => Promise<T>): Promise<T> {
+  private async during<T>(inputs: Inputs, work: (lifecycle: Lifecycle, step: CallContext) => Promise<T>): Promise<T> {
     const lifecycle = this.lifecycleOf(inputs);
     const log = new EngineLog(inputs.logUrn);
     try {
       const { operation } = pulumiCli();
       const overrides = overridesFor(inputs.name, process.env);
       const wholeDestroy = overrides.destroy || (operation.kind === "destroy" && operation.whole);
-      const inPlaceBeside: Step["inPlaceBeside"] = (state) => this.successors.beside(state, operation);
+      const inPlaceBeside: CallContext["inPlaceBeside"] = (state) => this.successors.beside(state, operation);
       return await work(lifecycle, { name: inputs.name, log, operation, overrides, wholeDestroy, inPlaceBeside });
     } catch (error) {
       throw cleanError(error);

@@ -1,5 +1,5 @@
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
-import { LogRequest,LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { createRequire } from "node:module";
 import { plain } from "../report/plain-text";
 

@@ -1,6 +1,6 @@
 import { win32 } from "node:path";
-import { operationOf,type Operation } from "../resources/operation";
-import { isRunning,isZombie,readProcess,type ProcessEntry } from "./process-table";
+import { operationOf, type Operation } from "../resources/operation";
+import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-table";
 
 /** The Pulumi CLI that started this provider. */
 export interface PulumiCli {

@@ -2,10 +2,10 @@ import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
 import type { Document } from "./documents";
-import { MAX_DEPTH,MAX_OBJECTS,TOO_DEEP } from "./limits";
-import { copyPlainData,isMapping,type Locate,type Mapping } from "./plain-data";
-import { Problem,type Problems } from "./problems";
-import { clusterScopedKinds,kindKeyOf } from "./scope";
+import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP } from "./limits";
+import { copyPlainData, isMapping, type Locate, type Mapping } from "./plain-data";
+import { Problem, type Problems } from "./problems";
+import { clusterScopedKinds, kindKeyOf } from "./scope";
 import { dropServerFields } from "./server-fields";
 import { shapeProblems } from "./shape";
 

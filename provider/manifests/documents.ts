@@ -1,9 +1,9 @@
-import { type EventType,loadAll,type State,YAMLException } from "js-yaml";
+import { type EventType, loadAll, type State, YAMLException } from "js-yaml";
 import { splitJsonStream } from "./json-stream";
-import { MAX_DEPTH,type SizeBudget,TOO_DEEP } from "./limits";
-import { isMapping,type Locate,type Mapping,setKey } from "./plain-data";
+import { MAX_DEPTH, type SizeBudget, TOO_DEEP } from "./limits";
+import { isMapping, type Locate, type Mapping, setKey } from "./plain-data";
 import { Problem } from "./problems";
-import { floatKey,KUBECTL_SCHEMA,MERGE_TAG } from "./scalars";
+import { floatKey, KUBECTL_SCHEMA, MERGE_TAG } from "./scalars";
 
 export interface Document {
   value: unknown;

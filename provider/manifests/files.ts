@@ -1,8 +1,8 @@
-import { closeSync,existsSync,openSync,readdirSync,readSync,statSync } from "node:fs";
-import { join,resolve,sep } from "node:path";
+import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { join, resolve, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
-import { globSync,isDynamicPattern } from "tinyglobby";
-import { Problem,type Problems } from "./problems";
+import { globSync, isDynamicPattern } from "tinyglobby";
+import { Problem, type Problems } from "./problems";
 
 export interface ManifestFile {
   /** As the user would write it, and safe to print. */

@@ -1,4 +1,4 @@
-import { MAX_DEPTH,TOO_DEEP } from "./limits";
+import { MAX_DEPTH, TOO_DEEP } from "./limits";
 import { Problem } from "./problems";
 
 export type Mapping = Record<string, unknown>;

@@ -3,7 +3,7 @@ import type { Manifest } from "../objects/manifest";
 import { Collection } from "./collection";
 import { parseDocuments } from "./documents";
 import { decode } from "./encoding";
-import { findFiles,readFile } from "./files";
+import { findFiles, readFile } from "./files";
 import { SizeBudget } from "./limits";
 import { Problems } from "./problems";
 

@@ -1,4 +1,4 @@
-import { FAILSAFE_SCHEMA,type Schema,Type } from "js-yaml";
+import { FAILSAFE_SCHEMA, type Schema, Type } from "js-yaml";
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
 const FALSE = /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;

@@ -1,5 +1,5 @@
 import type { Manifest } from "../objects/manifest";
-import { groupOf,kindKey } from "../objects/object";
+import { groupOf, kindKey } from "../objects/object";
 import { isMapping } from "./plain-data";
 
 const BUILT_IN: Record<string, string> = {

@@ -1,6 +1,6 @@
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
-import { isMapping,type Mapping } from "./plain-data";
+import { isMapping, type Mapping } from "./plain-data";
 
 const SERVER_METADATA = [
   "uid",

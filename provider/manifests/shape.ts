@@ -1,4 +1,4 @@
-import { isMapping,type Locate,type Mapping } from "./plain-data";
+import { isMapping, type Locate, type Mapping } from "./plain-data";
 
 /** These fields become parts of a URL, so none may step out of its place there. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;

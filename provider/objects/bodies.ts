@@ -1,4 +1,4 @@
-import { kindKey,type GroupKind,type LiveObject } from "./object";
+import { kindKey, type GroupKind, type LiveObject } from "./object";
 
 type Strings = Readonly<Record<string, string>>;
 interface Named {

@@ -1,4 +1,4 @@
-import { refKey,type ObjectRef } from "./object";
+import { refKey, type ObjectRef } from "./object";
 
 export function append<Key, Value>(groups: Map<Key, Value[]>, key: Key, value: Value): void {
   const group = groups.get(key);

@@ -49,7 +49,7 @@ export interface ApiKind extends GroupKind {
 }
 
 /** Something that could not be read. Whatever is behind it is unknown, never empty. */
-export interface Gap {
+export interface ListFailure {
   group: string;
   /** Absent when the whole group could not be discovered. */
   kind?: string;

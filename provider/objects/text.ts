@@ -1,10 +1,6 @@
 import { distinct } from "./collections";
 
-
-
-
 const MAX_LISTED = 3;
-
 
 /** `a, b, c and 4 more`, each name once. */
 export function listed(names: Iterable<string | undefined>): string {
@@ -13,13 +9,11 @@ export function listed(names: Iterable<string | undefined>): string {
   return all.slice(0, MAX_LISTED).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
-
 /** `node a`, or `nodes a, b`. */
 export function named(noun: string, names: Iterable<string | undefined>): string {
   const all = distinct(names);
   return `${noun}${all.length > 1 ? "s" : ""} ${listed(all)}`;
 }
-
 
 export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,6 +1,14 @@
-import { append,cached,groupBy,sortedBy } from "./collections";
+import { append, cached, groupBy, sortedBy } from "./collections";
 import { isCustom } from "./kinds";
-import { kindKey,refKey,type ApiKind,type Gap,type GroupKind,type LiveObject,type ObjectRef } from "./object";
+import {
+  kindKey,
+  refKey,
+  type ApiKind,
+  type GroupKind,
+  type ListFailure,
+  type LiveObject,
+  type ObjectRef,
+} from "./object";
 
 /** One reading of a cluster, indexed. It never changes, so that what is derived from it can be kept. */
 export class World {
@@ -17,7 +25,7 @@ export class World {
   constructor(
     objects: readonly LiveObject[],
     kinds: readonly ApiKind[],
-    readonly gaps: readonly Gap[] = [],
+    readonly listFailures: readonly ListFailure[] = [],
     /** Names that were read one by one, where their kind could not be listed. */
     private readonly fetched: ReadonlySet<string> = new Set(),
   ) {
@@ -78,25 +86,25 @@ export class World {
   }
 
   /** What keeps that kind from being known, in one namespace or in all. */
-  gapFor({ group, kind }: GroupKind, namespace?: string): Gap | undefined {
-    return this.gaps.find(
-      (gap) =>
-        gap.group === group &&
-        (gap.kind === undefined ? this.kindOf({ group, kind }) === undefined : gap.kind === kind) &&
-        (namespace === undefined || !gap.listedIn.includes(namespace)),
+  listFailureFor({ group, kind }: GroupKind, namespace?: string): ListFailure | undefined {
+    return this.listFailures.find(
+      (listFailure) =>
+        listFailure.group === group &&
+        (listFailure.kind === undefined ? this.kindOf({ group, kind }) === undefined : listFailure.kind === kind) &&
+        (namespace === undefined || !listFailure.listedIn.includes(namespace)),
     );
   }
 
   /** What keeps us from knowing whether that name exists. */
-  gapAt(ref: ObjectRef): Gap | undefined {
-    if (this.gaps.length === 0) return undefined;
+  listFailureAt(ref: ObjectRef): ListFailure | undefined {
+    if (this.listFailures.length === 0) return undefined;
     const scoped = this.scoped(ref);
-    return this.fetched.has(refKey(scoped)) ? undefined : this.gapFor(scoped, scoped.namespace);
+    return this.fetched.has(refKey(scoped)) ? undefined : this.listFailureFor(scoped, scoped.namespace);
   }
 
   /** The gaps behind which a namespace, or the whole cluster, may hold objects. */
-  gapsIn(namespace?: string): Gap[] {
-    return this.gaps.filter(({ group, kind, listedIn }) => {
+  listFailuresIn(namespace?: string): ListFailure[] {
+    return this.listFailures.filter(({ group, kind, listedIn }) => {
       // The metrics APIs store nothing.
       if (/(^|\.)metrics\.k8s\.io$/.test(group)) return false;
       if (namespace === undefined || kind === undefined) return true;

@@ -1,13 +1,13 @@
 import { distinct } from "../objects/collections";
-import { isTerminating,type LiveObject } from "../objects/object";
-import { perObject,type World } from "../objects/world";
+import { isTerminating, type LiveObject } from "../objects/object";
+import { perObject, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
 import { trackingOf } from "./gitops";
 import { keepMarkerOf } from "./keep-markers";
 import { generatedFor } from "./load-balancers";
-import { isOwnerGone,isResolvable } from "./owners";
+import { isOwnerGone, isResolvable } from "./owners";
 
 /** What a controller deletes with the object, although no owner reference says so. */
 export function takenByController(world: World, parent: LiveObject): LiveObject[] {
@@ -19,7 +19,7 @@ export function takenByController(world: World, parent: LiveObject): LiveObject[
 }
 
 /** Whether it will go with no help from us: it, its namespace or its CRD is terminating, or all of its owners are going. */
-export const isOnItsWayOut: (world: World, object: LiveObject) => boolean = perObject((world, object) =>
+export const isDeletionPending: (world: World, object: LiveObject) => boolean = perObject((world, object) =>
   isGoing(world, object, new Set()),
 );
 

@@ -1,10 +1,10 @@
-import { bodyOf,isKind,type WorkloadBody } from "../objects/bodies";
+import { bodyOf, isKind, type WorkloadBody } from "../objects/bodies";
 import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import { groupOf,type LiveObject } from "../objects/object";
+import { groupOf, type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
-import { perWorld,type World } from "../objects/world";
+import { perWorld, type World } from "../objects/world";
 
 /** Enough of a StatefulSet to find its claims, which name no owner. Inventories store it. */
 export interface ClaimTemplate {

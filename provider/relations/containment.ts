@@ -1,7 +1,7 @@
-import { bodyOf,isKind } from "../objects/bodies";
+import { bodyOf, isKind } from "../objects/bodies";
 import { KIND } from "../objects/kinds";
-import { kindKey,resourceName,type ApiKind,type GroupKind,type LiveObject } from "../objects/object";
-import { perWorld,type World } from "../objects/world";
+import { kindKey, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
 import { controllerFinalizers } from "./finalizers";
 import { keepMarkerOf } from "./keep-markers";
 

@@ -1,18 +1,18 @@
-import { bodyOf,type Container } from "../objects/bodies";
+import { bodyOf, type Container } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
-import { perWorld,type World } from "../objects/world";
-import { driversOf,driversOnNode,knownDrivers } from "./drivers";
+import { perWorld, type World } from "../objects/world";
+import { driversOf, driversOnNode, knownDrivers } from "./drivers";
 import {
-containersIn,
-nodeOf,
-podsOf,
-podSpecOf,
-repositoryOf,
-runningPodsOf,
-settingsOf,
-topWorkloads,
+  containersIn,
+  nodeOf,
+  podsOf,
+  podSpecOf,
+  repositoryOf,
+  runningPodsOf,
+  settingsOf,
+  topWorkloads,
 } from "./workloads";
 
 /** A workload that is part of some CSI driver. */
@@ -120,7 +120,7 @@ export function possiblePlugins(world: World, driver: string): Plugin[] {
 
 /** Whether nothing on that node can unmount the driver's volumes. A killed driver stays listed in the CSINode. */
 export function isDriverMissing(world: World, driver: string, node: string): boolean {
-  if (world.gapFor({ group: "", kind: "Pod" }) !== undefined || driver.includes("/")) return false;
+  if (world.listFailureFor({ group: "", kind: "Pod" }) !== undefined || driver.includes("/")) return false;
   const listed = driversOnNode(world, node).includes(driver);
   return !possiblePlugins(world, driver).some(
     (plugin) =>

@@ -1,9 +1,9 @@
-import { bodyOf,isKind } from "../objects/bodies";
+import { bodyOf, isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
-import { perObject,perWorld,type World } from "../objects/world";
-import { backingOf,claimsOf } from "./volumes";
+import { perObject, perWorld, type World } from "../objects/world";
+import { backingOf, claimsOf } from "./volumes";
 import { podSpecOf } from "./workloads";
 
 /** The kinds that a CSI driver serves, users first. */

@@ -1,13 +1,13 @@
 import { bodyOf } from "../objects/bodies";
-import { cached,distinct } from "../objects/collections";
+import { cached, distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { kindKey,resourceName,type LiveObject } from "../objects/object";
-import { perObject,perWorld,type World } from "../objects/world";
-import { grantsOf,Right,rightOf,writingRules } from "./rbac";
-import { containersIn,repositoryOf,settingsOf,topWorkloads } from "./workloads";
+import { kindKey, resourceName, type LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
+import { grantsOf, Right, rightOf, writingRules } from "./rbac";
+import { containersIn, repositoryOf, settingsOf, topWorkloads } from "./workloads";
 
 /** A workload that may act on an object. */
-export interface Server {
+export interface FinalizerController {
   workload: LiveObject;
   right: number;
   /** Whether something besides RBAC ties it to this very finalizer. */
@@ -54,11 +54,11 @@ export function linkTo(world: World, workload: LiveObject, object: LiveObject, f
   return domainsOf(world, workload).has(domain) ? `it serves APIs under ${domain}` : undefined;
 }
 
-const writerCache = perWorld(() => new Map<string, Server[]>());
+const writerCache = perWorld(() => new Map<string, FinalizerController[]>());
 const privilegedWorkloads = perWorld((world) => topWorkloads(world).filter((one) => grantsOf(world, one).length > 0));
 
 /** Every workload whose account may change the object. */
-export function writersOf(world: World, object: LiveObject): readonly Server[] {
+export function writersOf(world: World, object: LiveObject): readonly FinalizerController[] {
   const kind = world.kindOf(object);
   if (kind === undefined) return [];
   return cached(writerCache(world), `${kindKey(kind)}/${object.namespace ?? ""}`, () =>
@@ -73,16 +73,22 @@ export function writersOf(world: World, object: LiveObject): readonly Server[] {
 }
 
 /** Objects with the same key have the same servers. */
-export function serverKey(object: LiveObject, finalizer: string): string {
+export function controllerKey(object: LiveObject, finalizer: string): string {
   return [kindKey(object), object.namespace, finalizer, object.finalizerManagers[finalizer]].join(" ");
 }
 
 /** The workloads that may be the one to remove the finalizer, likeliest first. */
-export function serversOf(world: World, object: LiveObject, finalizer: string): readonly Server[] {
-  return cached(writerCache(world), serverKey(object, finalizer), () => {
-    const candidates = writersOf(world, object).map((server) => {
-      const link = linkTo(world, server.workload, object, finalizer);
-      return link === undefined ? server : { ...server, linked: true, evidence: `${server.evidence}, and ${link}` };
+export function controllersOfFinalizer(
+  world: World,
+  object: LiveObject,
+  finalizer: string,
+): readonly FinalizerController[] {
+  return cached(writerCache(world), controllerKey(object, finalizer), () => {
+    const candidates = writersOf(world, object).map((controller) => {
+      const link = linkTo(world, controller.workload, object, finalizer);
+      return link === undefined
+        ? controller
+        : { ...controller, linked: true, evidence: `${controller.evidence}, and ${link}` };
     });
     const anyLinked = candidates.some(({ linked }) => linked);
     return candidates

@@ -1,6 +1,6 @@
 import { bodyOf } from "../objects/bodies";
 import { KIND } from "../objects/kinds";
-import type { LiveObject,ObjectRef } from "../objects/object";
+import type { LiveObject, ObjectRef } from "../objects/object";
 import { controllerFinalizers } from "./finalizers";
 
 /** What a GitOps parent tracks. No owner reference shows it. */

@@ -1,13 +1,13 @@
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
-import { isCustom,KIND } from "../objects/kinds";
-import { groupOfCrd,resourceName,type ApiKind,type GroupKind,type LiveObject } from "../objects/object";
+import { isCustom, KIND } from "../objects/kinds";
+import { groupOfCrd, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import { classesNamedBy } from "./classes";
-import { csiPlugins,type Plugin } from "./csi-plugins";
-import { grantsOf,Right,rightIn } from "./rbac";
-import { NO_DUTIES,type Classes,type Duties } from "./served";
-import { accountOf,runningPodsOf,topWorkloads } from "./workloads";
+import { csiPlugins, type Plugin } from "./csi-plugins";
+import { grantsOf, Right, rightIn } from "./rbac";
+import { NOTHING_SERVED, type Classes, type Served } from "./served";
+import { accountOf, runningPodsOf, topWorkloads } from "./workloads";
 
 /** Several controllers share these kinds, so only a class or a driver says whose an object is. */
 export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {
@@ -18,7 +18,7 @@ export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {
  * What these objects serve together. It decides what may be deleted, so it takes only evidence that is about this
  * install and no other. With `leaving`, they are about to go: what another workload goes on serving does not count.
  */
-export function dutiesOf(world: World, install: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Duties {
+export function servedBy(world: World, install: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Served {
   const inside = topWorkloads(world).filter((workload) => install.has(workload));
   // What runs under one of the install's accounts, such as an agent that it made, is no rival.
   const outside = topWorkloads(world).filter((workload) => {
@@ -36,7 +36,7 @@ export function dutiesOf(world: World, install: ReadonlySet<LiveObject>, { leavi
   const own = namesOf(KIND.crd).filter((name) => !isSharedKind({ group: groupOfCrd(name) }));
   const apart = servedApart(world, inside, outside).filter(({ crd }) => !own.includes(crd));
   return {
-    ...NO_DUTIES,
+    ...NOTHING_SERVED,
     drivers: distinct([...namesOf(KIND.csiDriver), ...driversRunBy(world, install, leaving)]),
     crds: [...own, ...apart.map(({ crd }) => crd)],
     servedOnlyIn: Object.fromEntries(apart.flatMap(({ crd, namespaces }) => (namespaces ? [[crd, namespaces]] : []))),
@@ -80,12 +80,13 @@ function servedApart(
       grants.filter((one) => rightIn(one, kind) === Right.subresource).map(({ binding }) => binding.namespace ?? ""),
     );
   return world.kinds.flatMap((kind) => {
-    const places = isCustom(kind) && !isSharedKind(kind) ? placesOf(ours, kind) : [];
-    if (places.length === 0) return [];
+    const kindsToPoll = isCustom(kind) && !isSharedKind(kind) ? placesOf(ours, kind) : [];
+    if (kindsToPoll.length === 0) return [];
     const taken = placesOf(theirs, kind);
     const crd = resourceName(kind);
-    if (places.includes("")) return taken.length === 0 ? [{ crd }] : [];
-    const namespaces = taken.includes("") || !kind.namespaced ? [] : places.filter((place) => !taken.includes(place));
+    if (kindsToPoll.includes("")) return taken.length === 0 ? [{ crd }] : [];
+    const namespaces =
+      taken.includes("") || !kind.namespaced ? [] : kindsToPoll.filter((place) => !taken.includes(place));
     return namespaces.length === 0 ? [] : [{ crd, namespaces }];
   });
 }

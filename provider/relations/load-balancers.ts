@@ -1,7 +1,7 @@
-import { bodyOf,isKind } from "../objects/bodies";
-import { isCustom,KIND,parseKindKey } from "../objects/kinds";
-import type { LiveObject,ObjectRef } from "../objects/object";
-import { perWorld,type World } from "../objects/world";
+import { bodyOf, isKind } from "../objects/bodies";
+import { isCustom, KIND, parseKindKey } from "../objects/kinds";
+import type { LiveObject, ObjectRef } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
 import type { Classes } from "./served";
 
 export const LOAD_BALANCER_KINDS = {

@@ -1,5 +1,5 @@
-import { distinct,reach } from "../objects/collections";
-import type { LiveObject,OwnerRef } from "../objects/object";
+import { distinct, reach } from "../objects/collections";
+import type { LiveObject, OwnerRef } from "../objects/object";
 import type { World } from "../objects/world";
 import { ORPHAN } from "./finalizers";
 
@@ -24,7 +24,7 @@ export function livingOwners(world: World, object: LiveObject): LiveObject[] {
 /** Whether live reads show that this owner no longer exists. */
 export function isOwnerGone(world: World, child: LiveObject, owner: OwnerRef): boolean {
   if (world.byUid(owner.uid) !== undefined) return false;
-  return world.gapAt({ ...owner, namespace: child.namespace }) === undefined;
+  return world.listFailureAt({ ...owner, namespace: child.namespace }) === undefined;
 }
 
 /** The collector never acts on an owner that it cannot look up. */

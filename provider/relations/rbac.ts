@@ -1,9 +1,9 @@
-import { bodyOf,type Rule } from "../objects/bodies";
-import { append,distinct } from "../objects/collections";
-import { isCustom,KIND } from "../objects/kinds";
-import type { ApiKind,LiveObject } from "../objects/object";
+import { bodyOf, type Rule } from "../objects/bodies";
+import { append, distinct } from "../objects/collections";
+import { isCustom, KIND } from "../objects/kinds";
+import type { ApiKind, LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
-import { perObject,perWorld,type World } from "../objects/world";
+import { perObject, perWorld, type World } from "../objects/world";
 import { accountOf } from "./workloads";
 
 export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];

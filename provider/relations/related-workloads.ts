@@ -1,11 +1,11 @@
 import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
-import { perObject,type World } from "../objects/world";
-import { supportOf } from "./pod-dependencies";
+import { perObject, type World } from "../objects/world";
+import { podDependenciesOf } from "./pod-dependencies";
 import { claimsOf } from "./volumes";
 import { backendsOf } from "./webhooks";
-import { settingsOf,topWorkloads } from "./workloads";
+import { settingsOf, topWorkloads } from "./workloads";
 
 /** `http://NAME`, or `NAME:PORT`, where the name may go on with a namespace and `.svc`. */
 const ADDRESS = /(?:\/\/|(?<![\w.-])(?=[\w.-]+:\d))([a-z][-a-z0-9]*)(?:\.([-a-z0-9]+))?/g;
@@ -29,7 +29,7 @@ function isSibling(world: World, workload: LiveObject, other: LiveObject): boole
 }
 
 /** What a controller may call on: Services that its settings name, the other parts of its install, and their needs. */
-export const companionsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject(
+export const relatedWorkloadsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject(
   (world, workload) => {
     const siblings = topWorkloads(world).filter((other) => isSibling(world, workload, other));
     const named = servicesNamedBy(world, workload);
@@ -37,6 +37,6 @@ export const companionsOf: (world: World, workload: LiveObject) => readonly Live
       .all(KIND.service)
       .filter((service) => siblings.length > 0 && backendsOf(world, service).some((one) => siblings.includes(one)));
     const workloads = [...siblings, ...named.flatMap((service) => backendsOf(world, service))];
-    return distinct([...named, ...inFront, ...workloads, ...workloads.flatMap((one) => supportOf(world, one))]);
+    return distinct([...named, ...inFront, ...workloads, ...workloads.flatMap((one) => podDependenciesOf(world, one))]);
   },
 );

@@ -6,7 +6,7 @@ export interface Classes {
 }
 
 /** What a controller serves. Its dependents are whatever these select. */
-export interface Duties {
+export interface Served {
   drivers: readonly string[];
   /** In these three, a trailing `*` matches a prefix. */
   groups: readonly string[];
@@ -17,7 +17,7 @@ export interface Duties {
   servedOnlyIn: Readonly<Record<string, readonly string[]>>;
 }
 
-export const NO_DUTIES: Duties = {
+export const NOTHING_SERVED: Served = {
   drivers: [],
   groups: [],
   crds: [],

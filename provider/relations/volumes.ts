@@ -1,18 +1,18 @@
-import { bodyOf,isKind } from "../objects/bodies";
-import { append,distinct,groupBy } from "../objects/collections";
-import { KIND,parseKindKey } from "../objects/kinds";
-import { refKey,type LiveObject,type ObjectRef } from "../objects/object";
-import { perWorld,type World } from "../objects/world";
+import { bodyOf, isKind } from "../objects/bodies";
+import { append, distinct, groupBy } from "../objects/collections";
+import { KIND, parseKindKey } from "../objects/kinds";
+import { refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
 import { claimsOfStatefulSet } from "./claim-templates";
-import { nodeOf,podSpecOf,WORKLOAD_KINDS } from "./workloads";
+import { nodeOf, podSpecOf, WORKLOAD_KINDS } from "./workloads";
 
 // A VolumeSnapshot is to its content what a claim is to its PersistentVolume, so "data" and "backing" cover both.
 
-export function isData(ref: ObjectRef): boolean {
+export function isClaimOrSnapshot(ref: ObjectRef): boolean {
   return isKind(ref, KIND.claim, KIND.snapshot);
 }
 
-export function isBacking(ref: ObjectRef): boolean {
+export function isVolumeOrContent(ref: ObjectRef): boolean {
   return isKind(ref, KIND.volume, KIND.snapshotContent);
 }
 

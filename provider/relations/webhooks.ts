@@ -1,10 +1,10 @@
-import { bodyOf,type ServiceRef,type Webhook } from "../objects/bodies";
+import { bodyOf, type ServiceRef, type Webhook } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
-import { perObject,type World } from "../objects/world";
-import { podTemplateOf,runningPodsOf,topWorkloads } from "./workloads";
+import { perObject, type World } from "../objects/world";
+import { podTemplateOf, runningPodsOf, topWorkloads } from "./workloads";
 
 export const WEBHOOK_KINDS = [KIND.validatingWebhooks, KIND.mutatingWebhooks] as const;
 

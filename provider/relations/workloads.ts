@@ -1,8 +1,8 @@
-import { bodyOf,isKind,type Container,type PodSpec,type PodTemplate,type WorkloadBody } from "../objects/bodies";
+import { bodyOf, isKind, type Container, type PodSpec, type PodTemplate, type WorkloadBody } from "../objects/bodies";
 import { reach } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { isTerminating,type LiveObject } from "../objects/object";
-import { perObject,perWorld,type World } from "../objects/world";
+import { isTerminating, type LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
 import { livingOwners } from "./owners";
 
 const POD_MAKERS = [

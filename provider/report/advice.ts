@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Advice,Remedy } from "../contract/events";
+import type { Advice, Remedy } from "../contract/events";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
-import { capped,groupsOf,indented } from "./words";
+import { capped, groupsOf, indented } from "./words";
 
 const MAX_COMMANDS = 10;
 

@@ -1,9 +1,9 @@
-import type { Explanation,Finding } from "../contract/events";
+import type { Explanation, Finding } from "../contract/events";
 import { nameOf } from "../objects/object";
-import { stepLines,type NextStep } from "./advice";
-import { findingLines,MAX_FINDINGS,omittedLines } from "./finding";
+import { stepLines, type NextStep } from "./advice";
+import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
 import { plain } from "./plain-text";
-import { capped,paragraphs } from "./words";
+import { capped, paragraphs } from "./words";
 
 const MAX_BYSTANDERS = 5;
 

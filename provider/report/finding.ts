@@ -1,7 +1,7 @@
 import type { Finding } from "../contract/events";
 import { qualifiedName } from "../objects/object";
 import { plain } from "./plain-text";
-import { counted,withOthers } from "./words";
+import { counted, withOthers } from "./words";
 
 /** Text shows this many findings. JSON has them all. */
 export const MAX_FINDINGS = 8;

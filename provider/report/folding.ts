@@ -1,6 +1,6 @@
 import type { PlannedStep } from "../contract/events";
-import { kindKey,qualifiedName } from "../objects/object";
-import { abridged,groupsOf } from "./words";
+import { kindKey, qualifiedName } from "../objects/object";
+import { abridged, groupsOf } from "./words";
 
 /** Steps of one stage, kind and action, shown as one. */
 export type Fold = [PlannedStep, ...PlannedStep[]];

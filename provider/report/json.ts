@@ -1,7 +1,7 @@
 // The documented `-o json` format. Every field is mapped by name, so that the engine's types can change beneath it.
-import type { Explanation,Finding,Kept,Outcome,PlanSummary } from "../contract/events";
-import { toRef,type ObjectRef } from "../objects/object";
-import { nextSteps,type Commands,type NextStep } from "./advice";
+import type { Explanation, Finding, Kept, Outcome, PlanSummary } from "../contract/events";
+import { toRef, type ObjectRef } from "../objects/object";
+import { nextSteps, type Commands, type NextStep } from "./advice";
 
 const FORMAT_VERSION = 1;
 

@@ -1,9 +1,9 @@
-import type { Kept,Outcome } from "../contract/events";
+import type { Kept, Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
-import { nextSteps,stepLines,type Commands } from "./advice";
-import { findingLines,MAX_FINDINGS,omittedLines } from "./finding";
+import { nextSteps, stepLines, type Commands } from "./advice";
+import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
 import { plain } from "./plain-text";
-import { capped,counted,elapsed,groupsOf,indented,paragraphs } from "./words";
+import { capped, counted, elapsed, groupsOf, indented, paragraphs } from "./words";
 
 export interface FailureOptions extends Commands {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */

@@ -1,11 +1,11 @@
-import type { Disk,PlannedEdge,PlannedStep,PlanSummary } from "../contract/events";
-import { kindKey,nameOf,type ObjectRef } from "../objects/object";
-import { nextSteps,stepLines,type Commands } from "./advice";
-import { findingLines,MAX_FINDINGS,omittedLines } from "./finding";
-import { cascadeText,foldNames,foldStage,type Fold } from "./folding";
+import type { Disk, PlannedEdge, PlannedStep, PlanSummary } from "../contract/events";
+import { kindKey, nameOf, type ObjectRef } from "../objects/object";
+import { nextSteps, stepLines, type Commands } from "./advice";
+import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
+import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines } from "./outcome";
 import { plain } from "./plain-text";
-import { abridged,capped,counted,groupsOf,indented,paragraphs,withOthers } from "./words";
+import { abridged, capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;

@@ -1,6 +1,6 @@
-import type { TeardownEvent,Waiting } from "../contract/events";
+import type { TeardownEvent, Waiting } from "../contract/events";
 import { plain } from "./plain-text";
-import { abridged,elapsed,withOthers } from "./words";
+import { abridged, elapsed, withOthers } from "./words";
 
 export type Progress = Extract<TeardownEvent, { type: "progress" }>;
 

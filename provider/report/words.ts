@@ -1,5 +1,5 @@
 import { groupBy } from "../objects/collections";
-import { nameOf,type ObjectRef } from "../objects/object";
+import { nameOf, type ObjectRef } from "../objects/object";
 
 export { elapsed } from "../contract/policy-text";
 

@@ -1,10 +1,10 @@
 import type { Cluster } from "../cluster/index";
 import { pulumiCli } from "../host/pulumi-cli";
 import { InputError } from "../objects/input-error";
-import type { Step } from "./lifecycle";
+import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
-import { commandWith,restraintWarning,skipCommand } from "./rerun";
-import type { Connection,State } from "./state";
+import { commandWith, restraintWarning, skipCommand } from "./rerun";
+import type { Connection, State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
 
@@ -23,7 +23,11 @@ export async function withNewCluster<T>(
 }
 
 /** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
-export async function withCluster<T>(state: Recorded, step: Step, work: (cluster: Cluster) => Promise<T>): Promise<T> {
+export async function withCluster<T>(
+  state: Recorded,
+  step: CallContext,
+  work: (cluster: Cluster) => Promise<T>,
+): Promise<T> {
   const { assertSameCluster } = await import("../cluster/identity.js");
   const cluster = await reopen(state.connection, step.overrides.kubeconfig);
   try {
@@ -37,7 +41,7 @@ export async function withCluster<T>(state: Recorded, step: Step, work: (cluster
 /** `withCluster` for a delete: it honours `deleteUnreachable`, and a failure to connect says how to go on. */
 export async function withClusterToDelete(
   state: Recorded,
-  step: Step,
+  step: CallContext,
   work: (cluster: Cluster) => Promise<void>,
 ): Promise<void> {
   const { ClusterError } = await import("../cluster/index.js");
@@ -61,7 +65,7 @@ export async function withClusterToDelete(
   }
 }
 
-function connectionAdvice(step: Step, failure: string | undefined): string {
+function connectionAdvice(step: CallContext, failure: string | undefined): string {
   const replace = `  ${commandWith(step, { KUBECONFIG: "PATH" })}`;
   if (failure === "unauthenticated" || failure === "forbidden") {
     return `If the stored credentials no longer work, give the PATH of a kubeconfig that does:\n${replace}`;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { labelSelectorProblem,protectedFinalizerProblem } from "../contract/policy-checks";
+import { labelSelectorProblem, protectedFinalizerProblem } from "../contract/policy-checks";
 import { parseDuration } from "../contract/policy-text";
 
 export const CONSENTS = ["wait", "keep", "delete"] as const;

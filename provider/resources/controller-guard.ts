@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { groupOf,nameOf,refKey,toRef,type ObjectRef } from "../objects/object";
-import { checkedText,commonArgs,namespaceName } from "./common-args";
+import { groupOf, nameOf, refKey, toRef, type ObjectRef } from "../objects/object";
+import { checkedText, commonArgs, namespaceName } from "./common-args";
 import { guardLifecycle } from "./guard";
 import { choices } from "./validation";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { checkedText,commonArgs,textLike } from "./common-args";
+import { checkedText, commonArgs, textLike } from "./common-args";
 import { guardLifecycle } from "./guard";
 
 const sorted = (names: readonly string[] = []): string[] => [...new Set(names)].sort();
@@ -10,7 +10,7 @@ export const csiDriverGuard = guardLifecycle({
   args: commonArgs.extend({
     driver: textLike(/^[a-z0-9]([-\w.]*[a-z0-9])?$/i, "a CSI driver's name, such as ebs.csi.aws.com"),
   }),
-  target: ({ driver }) => ({ duties: { drivers: [driver] } }),
+  target: ({ driver }) => ({ served: { drivers: [driver] } }),
   title: ({ driver }) => `CSI driver ${driver}`,
 });
 
@@ -33,7 +33,7 @@ export const operatorGuard = guardLifecycle({
       ? ["Name what the operator serves, in at least one of groups, crds and finalizers"]
       : [],
   target: ({ groups, crds, finalizers }) => ({
-    duties: { groups: sorted(groups), crds: sorted(crds), finalizers: sorted(finalizers) },
+    served: { groups: sorted(groups), crds: sorted(crds), finalizers: sorted(finalizers) },
   }),
   title: ({ groups = [], crds = [], finalizers = [] }) =>
     `the operator of ${[...groups, ...crds, ...finalizers].join(", ")}`,
@@ -50,7 +50,7 @@ export const loadBalancerGuard = guardLifecycle({
       : [];
   },
   target: ({ ingressClasses: ingress, loadBalancerClasses: loadBalancer, gatewayClasses: gateway }) => ({
-    duties: {
+    served: {
       classes:
         (ingress ?? loadBalancer ?? gateway)
           ? { ingress: sorted(ingress), loadBalancer: sorted(loadBalancer), gateway: sorted(gateway) }

@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Cluster } from "../cluster/index";
 import type { Target } from "../contract/request";
-import { withCluster,withClusterToDelete,withNewCluster } from "./cluster-access";
+import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
-import type { Lifecycle,Step } from "./lifecycle";
+import type { CallContext, Lifecycle } from "./lifecycle";
 import { skipCommand } from "./rerun";
-import { connectionChanged,type Inputs,type State } from "./state";
+import { connectionChanged, type Inputs, type State } from "./state";
 import { inSameCluster } from "./successors";
 import { runTeardown } from "./teardown-run";
 
@@ -21,7 +21,7 @@ export interface GuardKind<Args> {
 
 /** A guard writes nothing until its delete, which returns once nothing needs the controller. */
 export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): Lifecycle<Args> {
-  const create = (inputs: Inputs<Args>, step: Step): Promise<State<Args>> =>
+  const create = (inputs: Inputs<Args>, step: CallContext): Promise<State<Args>> =>
     withNewCluster(inputs.connection, async (cluster, identity) => {
       await describe(cluster, kind.target(inputs.args), step);
       return { ...inputs, identity };
@@ -62,7 +62,7 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 }
 
 /** Says what the guard will answer for, so that a typo does not pass for a clean drain. */
-async function describe({ reader }: Cluster, target: Target, { log }: Step): Promise<void> {
+async function describe({ reader }: Cluster, target: Target, { log }: CallContext): Promise<void> {
   try {
     const { inspectTarget } = await import("../teardown/index.js");
     const { info, warnings } = await inspectTarget(reader, target);
@@ -74,7 +74,7 @@ async function describe({ reader }: Cluster, target: Target, { log }: Step): Pro
 }
 
 /** An unchanged connection that leads elsewhere is more often a mistake than a rebuilt cluster, so the user decides. */
-function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, step: Step): Error {
+function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, step: CallContext): Error {
   const replay = [...(step.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
   const command = skipCommand({ ...step, operation: { ...step.operation, replay } });
   return new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {

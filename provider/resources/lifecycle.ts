@@ -2,10 +2,10 @@ import type { z } from "zod";
 import type { EngineLog } from "../host/engine-log";
 import type { Operation } from "./operation";
 import type { Overrides } from "./overrides";
-import type { Inputs,State } from "./state";
+import type { Inputs, State } from "./state";
 
 /** The circumstances of one call from Pulumi. */
-export interface Step {
+export interface CallContext {
   /** The component's name. */
   name: string;
   log: EngineLog;
@@ -27,11 +27,11 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   /** Problems that the schema cannot express. `olds` are the earlier inputs, and empty before a create. */
   check?(inputs: Inputs, olds: Record<string, unknown>): string[] | Promise<string[]>;
   /** By default, any change of the inputs is an update. */
-  diff?(olds: Stored, news: Inputs, step: Step): Promise<{ changes: boolean; replaces?: string[] }>;
-  create(inputs: Inputs<Args>, step: Step, id: string): Promise<Stored>;
-  update(olds: Stored, news: Inputs<Args>, step: Step): Promise<Stored>;
+  diff?(olds: Stored, news: Inputs, step: CallContext): Promise<{ changes: boolean; replaces?: string[] }>;
+  create(inputs: Inputs<Args>, step: CallContext, id: string): Promise<Stored>;
+  update(olds: Stored, news: Inputs<Args>, step: CallContext): Promise<Stored>;
   /** If it throws, the state stays as it is, with a warning. */
-  read?(state: Stored, step: Step): Promise<Stored>;
+  read?(state: Stored, step: CallContext): Promise<Stored>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
-  delete(state: Stored, step: Step, successors: readonly Stored[]): Promise<void>;
+  delete(state: Stored, step: CallContext, successors: readonly Stored[]): Promise<void>;
 }

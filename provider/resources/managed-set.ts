@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { fieldManagerOf } from "../applyset/owner";
 import { parseRefKey } from "../applyset/refs";
-import { newParentName,type SetRecord } from "../applyset/set-record";
+import { newParentName, type SetRecord } from "../applyset/set-record";
 import { refKey } from "../objects/object";
-import { withCluster,withNewCluster } from "./cluster-access";
+import { withCluster, withNewCluster } from "./cluster-access";
 import { namespaceName } from "./common-args";
 import type { Lifecycle } from "./lifecycle";
-import { applyTimeoutProblems,deleteOwned,leadsElsewhere,owningArgs,type OwningInputs } from "./owning";
-import { inputsChanged,type Inputs,type State } from "./state";
+import { applyTimeoutProblems, deleteOwned, leadsElsewhere, owningArgs, type OwningInputs } from "./owning";
+import { inputsChanged, type Inputs, type State } from "./state";
 
 export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),

@@ -1,20 +1,20 @@
 import { z } from "zod";
-import { fieldManagerOf,hasOwnerLabel,NAMESPACE_ID,type Owner } from "../applyset/owner";
+import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../applyset/owner";
 import type { Cluster } from "../cluster/index";
 import { SYSTEM_NAMESPACES } from "../objects/kinds";
 import { isTerminating } from "../objects/object";
-import { withCluster,withNewCluster } from "./cluster-access";
+import { withCluster, withNewCluster } from "./cluster-access";
 import { namespaceName } from "./common-args";
-import type { Lifecycle,Step } from "./lifecycle";
+import type { CallContext, Lifecycle } from "./lifecycle";
 import {
-applyTimeoutProblems,
-applyTimeoutSeconds,
-deleteOwned,
-leadsElsewhere,
-owningArgs,
-type OwningInputs,
+  applyTimeoutProblems,
+  applyTimeoutSeconds,
+  deleteOwned,
+  leadsElsewhere,
+  owningArgs,
+  type OwningInputs,
 } from "./owning";
-import { inputsChanged,type Inputs,type State } from "./state";
+import { inputsChanged, type Inputs, type State } from "./state";
 import { hasUnknown } from "./validation";
 
 const texts = z.record(z.string(), z.string()).optional();
@@ -97,7 +97,7 @@ function titleOf({ name }: Inputs<NamespaceArgs>): string {
 
 async function apply(
   cluster: Cluster,
-  step: Step,
+  step: CallContext,
   state: Omit<NamespaceState, "uid" | "drifted"> & { uid?: string },
   call: "create" | "update",
 ): Promise<NamespaceState> {

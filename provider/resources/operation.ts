@@ -1,4 +1,4 @@
-import { parseCommand,type Flag } from "./pulumi-flags";
+import { parseCommand, type Flag } from "./pulumi-flags";
 
 /** The arguments of the Pulumi CLI. */
 export interface CommandLine {

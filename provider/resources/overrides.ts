@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { parseDuration,parseRelease } from "../contract/policy-text";
-import type { Consent,FinalizerRelease } from "../contract/request";
+import { parseDuration, parseRelease } from "../contract/policy-text";
+import type { Consent, FinalizerRelease } from "../contract/request";
 import { InputError } from "../objects/input-error";
-import { checkedText,CONSENTS,duration,KEEP_MARKERS } from "./common-args";
+import { checkedText, CONSENTS, duration, KEEP_MARKERS } from "./common-args";
 import { problemsOf } from "./validation";
 
 export const PREFIX = "K8S_TEARDOWN_";

@@ -1,18 +1,18 @@
 import { z } from "zod";
-import type { Heir } from "../applyset/next-owners";
-import type { RemovalOptions } from "../applyset/pruner";
-import { SuccessorUnseenError,type Session } from "../applyset/session";
+import type { NextOwner } from "../applyset/next-owners";
+import type { PruneOptions } from "../applyset/pruner";
+import { SuccessorUnseenError, type Session } from "../applyset/session";
 import type { Cluster } from "../cluster/index";
 import { parseDuration } from "../contract/policy-text";
 import { DEFAULT_POLICY } from "../contract/request";
-import { withClusterToDelete,withNewCluster } from "./cluster-access";
-import { commonArgs,duration } from "./common-args";
-import type { Step } from "./lifecycle";
+import { withClusterToDelete, withNewCluster } from "./cluster-access";
+import { commonArgs, duration } from "./common-args";
+import type { CallContext } from "./lifecycle";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
-import { connectionChanged,type Inputs,type State } from "./state";
-import { runTeardown,skipAdvice,type TeardownRun } from "./teardown-run";
-import { hasUnknown,problemsOf } from "./validation";
+import { connectionChanged, type Inputs, type State } from "./state";
+import { runTeardown, skipAdvice, type TeardownRun } from "./teardown-run";
+import { hasUnknown, problemsOf } from "./validation";
 
 /** The arguments of the components that create objects, and so own them. */
 export const owningArgs = commonArgs.extend({
@@ -35,7 +35,11 @@ export function applyTimeoutProblems(inputs: Inputs): string[] {
   return problemsOf(schema, { customTimeouts: (inputs as Inputs & OwningInputs).applyTimeouts });
 }
 
-export function applyTimeoutSeconds({ applyTimeouts }: OwningInputs, call: "create" | "update", step: Step): number {
+export function applyTimeoutSeconds(
+  { applyTimeouts }: OwningInputs,
+  call: "create" | "update",
+  step: CallContext,
+): number {
   return step.overrides.timeoutSeconds ?? parseDuration(applyTimeouts[call] ?? "") ?? DEFAULT_POLICY.timeoutSeconds;
 }
 
@@ -48,7 +52,7 @@ export async function leadsElsewhere(olds: State, { connection }: Inputs): Promi
   );
 }
 
-export function sessionOf(cluster: Cluster, step: Step, run: Omit<TeardownRun, "target" | "onEvent">): Session {
+export function sessionOf(cluster: Cluster, step: CallContext, run: Omit<TeardownRun, "target" | "onEvent">): Session {
   return {
     cluster,
     log: step.log,
@@ -64,9 +68,9 @@ export function sessionOf(cluster: Cluster, step: Step, run: Omit<TeardownRun, "
 /** Runs a delete with what the operation allows: hand-over outside a whole destroy, and a refusal if it is half blind. */
 export function deleteOwned(
   state: State<OwningArgs>,
-  step: Step,
+  step: CallContext,
   title: string,
-  work: (session: Session, options: RemovalOptions) => Promise<void>,
+  work: (session: Session, options: PruneOptions) => Promise<void>,
 ): Promise<void> {
   const { operation, wholeDestroy } = step;
   const seesSuccessors = wholeDestroy || operation.kind === "destroy" || operation.whole;
@@ -74,7 +78,7 @@ export function deleteOwned(
   return withClusterToDelete(state, step, async (cluster) => {
     const { keepMarkers } = policyOf(state, step.overrides, wholeDestroy);
     try {
-      const peers = wholeDestroy ? undefined : (): Heir[] => peersOf(state, step);
+      const peers = wholeDestroy ? undefined : (): NextOwner[] => peersOf(state, step);
       await work(sessionOf(cluster, step, { state, title }), { action, keepMarkers, peers });
     } catch (cause) {
       if (!(cause instanceof SuccessorUnseenError)) throw cause;

@@ -1,18 +1,18 @@
-import type { Heir } from "../applyset/next-owners";
+import type { NextOwner } from "../applyset/next-owners";
 import { namespaceRef } from "../applyset/refs";
 import { ownerOf } from "../applyset/set-record";
 import { refKey } from "../objects/object";
-import type { Step } from "./lifecycle";
+import type { CallContext } from "./lifecycle";
 import type { SetState } from "./managed-set";
 import type { NamespaceState } from "./namespace";
 import type { State } from "./state";
 
 /** The sets and namespaces in that resource's cluster that the operation has left in place so far. */
-export function peersOf(state: State, step: Step): Heir[] {
-  return step.inPlaceBeside(state).flatMap((other) => heirOf(other) ?? []);
+export function peersOf(state: State, step: CallContext): NextOwner[] {
+  return step.inPlaceBeside(state).flatMap((other) => nextOwnerOf(other) ?? []);
 }
 
-function heirOf(state: State): Heir | undefined {
+function nextOwnerOf(state: State): NextOwner | undefined {
   if (state.type === "ManagedSet") {
     const { set, declared } = state as SetState;
     return { owner: ownerOf(set), declared, inventoryNamespace: set.inventoryNamespace };

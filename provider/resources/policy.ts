@@ -1,5 +1,5 @@
-import { DEFAULT_RELEASE_SECONDS,parseDuration } from "../contract/policy-text";
-import { DEFAULT_POLICY,type Consent,type Policy } from "../contract/request";
+import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../contract/policy-text";
+import { DEFAULT_POLICY, type Consent, type Policy } from "../contract/request";
 import type { CommonArgs } from "./common-args";
 import type { Overrides } from "./overrides";
 import type { Inputs } from "./state";

@@ -4,12 +4,12 @@ import type { Remedy } from "../contract/events";
 import { formatRelease } from "../contract/policy-text";
 import type { FinalizerRelease } from "../contract/request";
 import { shellCommand } from "../report/shell";
-import type { Step } from "./lifecycle";
+import type { CallContext } from "./lifecycle";
 import { replayedVariables } from "./operation";
-import { PREFIX,type Overrides,type Variables } from "./overrides";
+import { PREFIX, type Overrides, type Variables } from "./overrides";
 import type { Connection } from "./state";
 
-type Circumstances = Omit<Step, "log" | "inPlaceBeside">;
+type Circumstances = Omit<CallContext, "log" | "inPlaceBeside">;
 
 /** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
 export function rerunCommand(

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { declaredRef } from "../applyset/refs";
-import { readManifests,type ManifestSources } from "../manifests/read";
+import { readManifests, type ManifestSources } from "../manifests/read";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { refKey } from "../objects/object";

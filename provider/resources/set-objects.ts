@@ -1,18 +1,18 @@
 import type { AppliedObject } from "../applyset/apply-set";
-import { describeChanges,describeMove } from "../applyset/changes";
-import type { RemovalOptions } from "../applyset/pruner";
+import { describeChanges, describeMove } from "../applyset/changes";
+import type { PruneOptions } from "../applyset/pruner";
 import { declaredRef } from "../applyset/refs";
 import { listing } from "../applyset/session";
 import { EngineLog } from "../host/engine-log";
-import { refKey,type ObjectRef } from "../objects/object";
+import { refKey, type ObjectRef } from "../objects/object";
 import { withCluster } from "./cluster-access";
-import type { Lifecycle,Step } from "./lifecycle";
-import { setArgs,type SetArgs,type SetPlan } from "./managed-set";
-import { applyTimeoutSeconds,sessionOf,type OwningInputs } from "./owning";
+import type { CallContext, Lifecycle } from "./lifecycle";
+import { setArgs, type SetArgs, type SetPlan } from "./managed-set";
+import { applyTimeoutSeconds, sessionOf, type OwningInputs } from "./owning";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
-import { inputsChanged,type Inputs,type State } from "./state";
+import { inputsChanged, type Inputs, type State } from "./state";
 import { hasUnknown } from "./validation";
 
 interface Planned extends State<SetArgs>, OwningInputs {
@@ -86,14 +86,14 @@ async function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): Pr
   return describeMove(refsOf(olds), unpackManifests(news.manifests), { from, to });
 }
 
-async function apply(given: Inputs<SetArgs>, step: Step, call: "create" | "update"): Promise<ObjectsState> {
+async function apply(given: Inputs<SetArgs>, step: CallContext, call: "create" | "update"): Promise<ObjectsState> {
   const inputs = given as ObjectsInputs;
   const { set, args, name } = inputs;
   const { applySet } = await import("../applyset/index.js");
   const { unpackManifests } = await import("./set-manifests.js");
   const skipAdvice = `This is an update, which never drains a cluster. To drop them from the set and leave them as they are:\n  ${skipCommand(step)}`;
   const resources = await withCluster(inputs, step, (cluster) => {
-    const pruning: RemovalOptions = {
+    const pruning: PruneOptions = {
       action: step.overrides.skip ? "orphan" : (args.deletionPolicy ?? "delete"),
       keepMarkers: policyOf(inputs, step.overrides, step.wholeDestroy).keepMarkers,
       peers: () => peersOf(inputs, step),

@@ -1,14 +1,14 @@
 import type { Cluster } from "../cluster/index";
-import type { Outcome,TeardownEvent } from "../contract/events";
+import type { Outcome, TeardownEvent } from "../contract/events";
 import type { Target } from "../contract/request";
 import { pulumiCli } from "../host/pulumi-cli";
 import { renderFailure } from "../report/outcome";
 import { statusLine } from "../report/status";
 import type { CommonArgs } from "./common-args";
-import type { Step } from "./lifecycle";
+import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { policyOf } from "./policy";
-import { kubectlFlags,rerunCommand,restraintWarning,skipCommand } from "./rerun";
+import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "./rerun";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -22,7 +22,7 @@ export interface TeardownRun {
 }
 
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
-export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun): Promise<Outcome> {
+export async function runTeardown(cluster: Cluster, step: CallContext, run: TeardownRun): Promise<Outcome> {
   const { tearDown } = await import("../teardown/index.js");
   const { assertSameCluster } = await import("../cluster/identity.js");
   const { state, target, title } = run;
@@ -55,7 +55,7 @@ export async function runTeardown(cluster: Cluster, step: Step, run: TeardownRun
 }
 
 /** What a refusal outside a whole destroy leads with. */
-export function skipAdvice(step: Step): string {
+export function skipAdvice(step: CallContext): string {
   const { kind } = step.operation;
   const why = {
     up: "This is an update, which never drains a cluster.",
@@ -67,7 +67,7 @@ export function skipAdvice(step: Step): string {
   return lines.join("\n");
 }
 
-function managedAdvice({ findings }: Outcome, { name }: Step): string[] {
+function managedAdvice({ findings }: Outcome, { name }: CallContext): string[] {
   if (!findings.some(({ code }) => code === "managed")) return [];
   return [
     "What a stack manages is not deleted by the program's policies. There are two usual causes:",

@@ -1,4 +1,4 @@
 // The engine's one entry. Other folders import nothing else from it.
-export { tearDown,type TeardownOptions } from "./execute/loop";
-export { inspectTarget,planTeardown } from "./preview";
-export { explain,type Question } from "./why";
+export { tearDown, type TeardownOptions } from "./execute/loop";
+export { inspectTarget, planTeardown } from "./preview";
+export { explain, type Question } from "./why";

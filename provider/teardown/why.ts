@@ -2,18 +2,26 @@ import type { Reader } from "../cluster/cluster";
 import type { Explanation } from "../contract/events";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
-import { KIND,parseKindKey } from "../objects/kinds";
-import { isTerminating,refKey,toRef,type Gap,type LiveObject,type ObjectRef } from "../objects/object";
-import { capitalized,listed } from "../objects/text";
+import { KIND, parseKindKey } from "../objects/kinds";
+import { isTerminating, refKey, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../objects/object";
+import { capitalized, listed } from "../objects/text";
 import type { World } from "../objects/world";
-import { isOnItsWayOut } from "../relations/cascade";
+import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
-import { DRIVER_USER_KINDS,driversOf,knownDrivers } from "../relations/drivers";
-import { dataOf,dataRefOf,isBacking,isData,isReclaimed,podsHolding,volumeOf } from "../relations/volumes";
-import { isOlderThanCrd,isStranded } from "./diagnose/containers";
+import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
+import {
+  dataOf,
+  dataRefOf,
+  isClaimOrSnapshot,
+  isReclaimed,
+  isVolumeOrContent,
+  podsHolding,
+  volumeOf,
+} from "../relations/volumes";
+import { isOlderThanCrd, isStranded } from "./diagnose/containers";
 import { diagnose } from "./diagnose/diagnose";
 import { unreadableFinding } from "./diagnose/unreadable";
-import { Survey } from "./scan/scanner";
+import { Scanner } from "./scan/scanner";
 
 /** With neither `objects` nor `driver`, it asks about all that has been terminating for `olderThanSeconds`. */
 export interface Question {
@@ -25,14 +33,14 @@ export interface Question {
   olderThanSeconds?: number;
 }
 
-const MAX_GAPS_LISTED = 3;
+const MAX_FAILURES_LISTED = 3;
 
 /** Answers "why is this still here?" from one scan. It only reads. */
 export async function explain(reader: Reader, question: Question): Promise<Explanation> {
   const { objects: named = [], driver, namespace } = question;
   const homes = named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace));
   const startedAt = reader.now();
-  const world = await new Survey(reader).scan({
+  const world = await new Scanner(reader).scan({
     namespaces: distinct([...homes, namespace, reader.namespace]),
     named: [...named],
   });
@@ -46,21 +54,24 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
     : candidates(world, question, startedAt, isLeftBehind).filter(isStuck);
   const missing = named.filter((ref) => world.at(ref) === undefined);
   const unknown = missing.flatMap((ref) => {
-    const gap = world.gapAt(ref);
-    return gap ? [unreadableFinding(world, gap, ref)] : [];
+    const listFailure = world.listFailureAt(ref);
+    return listFailure ? [unreadableFinding(world, listFailure, ref)] : [];
   });
   const explained = new Set(stuck);
   // A misspelled -n must not pass for a namespace with nothing stuck.
   const bound =
     question.objects || namespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: namespace }];
-  const absent = [...missing, ...bound].filter((ref) => !world.at(ref) && world.gapAt(ref) === undefined);
+  const absent = [...missing, ...bound].filter((ref) => !world.at(ref) && world.listFailureAt(ref) === undefined);
   return {
     findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...blindness(world, question)],
     healthy: distinct(named.map((ref) => world.at(ref)))
       .filter((object) => !explained.has(object))
       .map(toRef),
     absent: absent.map(toRef),
-    warnings: [...gapWarnings(world.gaps), ...(driver === undefined ? [] : driverWarnings(world, driver))],
+    warnings: [
+      ...listFailureWarnings(world.listFailures),
+      ...(driver === undefined ? [] : driverWarnings(world, driver)),
+    ],
   };
 }
 
@@ -74,7 +85,7 @@ function concerning(world: World, ref: ObjectRef): readonly LiveObject[] {
 /** What an object that is gone may have left stuck: a Namespace's contents, its children, or a claim's volume. */
 function remainsOf(world: World, ref: ObjectRef): readonly LiveObject[] {
   if (isKind(ref, KIND.namespace)) return world.inNamespace(ref.name);
-  const backings = isData(ref) ? world.all(KIND.volume, KIND.snapshotContent) : [];
+  const backings = isClaimOrSnapshot(ref) ? world.all(KIND.volume, KIND.snapshotContent) : [];
   const isChild = ({ owners, namespace }: LiveObject): boolean =>
     owners.some((owner) => owner.name === ref.name && refKey(world.scoped({ ...owner, namespace })) === refKey(ref));
   return [
@@ -105,12 +116,12 @@ function homeOf(world: World, object: LiveObject): string | undefined {
 }
 
 function shouldBeGone(world: World, object: LiveObject): boolean {
-  if (isOnItsWayOut(world, object)) return true;
+  if (isDeletionPending(world, object)) return true;
   const isReleased = (backing: LiveObject | undefined): boolean => {
     const ref = backing && dataRefOf(backing);
-    return backing !== undefined && ref?.uid !== undefined && !dataOf(world, backing) && !world.gapAt(ref);
+    return backing !== undefined && ref?.uid !== undefined && !dataOf(world, backing) && !world.listFailureAt(ref);
   };
-  if (isBacking(object)) return isReclaimed(object) && isReleased(object);
+  if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(object);
   return (
     isKind(object, KIND.attachment) && podsHolding(world, object).length === 0 && isReleased(volumeOf(world, object))
   );
@@ -118,14 +129,18 @@ function shouldBeGone(world: World, object: LiveObject): boolean {
 
 /** "Nothing is stuck" would mean nothing from someone who may not even see the pods. */
 function blindness(world: World, { objects, namespace }: Question): Explanation["findings"] {
-  const gap = world.gapFor(parseKindKey(KIND.pod), namespace);
-  return objects === undefined && gap?.denied && world.objects.length === 0 ? [unreadableFinding(world, gap)] : [];
+  const listFailure = world.listFailureFor(parseKindKey(KIND.pod), namespace);
+  return objects === undefined && listFailure?.denied && world.objects.length === 0
+    ? [unreadableFinding(world, listFailure)]
+    : [];
 }
 
-function gapWarnings(gaps: readonly Gap[]): string[] {
-  const denied = gaps.filter((gap) => gap.denied);
-  const folded = denied.length > MAX_GAPS_LISTED ? denied : [];
-  const lines = gaps.filter((gap) => !folded.includes(gap)).map(({ reason }) => capitalized(reason));
+function listFailureWarnings(listFailures: readonly ListFailure[]): string[] {
+  const denied = listFailures.filter((listFailure) => listFailure.denied);
+  const folded = denied.length > MAX_FAILURES_LISTED ? denied : [];
+  const lines = listFailures
+    .filter((listFailure) => !folded.includes(listFailure))
+    .map(({ reason }) => capitalized(reason));
   if (folded.length === 0) return lines;
   const kinds = listed(folded.map(({ kind, group }) => kind ?? group));
   return [...lines, `Your role may not list ${folded.length} kinds across the cluster: ${kinds}.`];

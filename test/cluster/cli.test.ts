@@ -2,9 +2,9 @@ import { load } from "js-yaml";
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe,test } from "node:test";
-import { claim,configMap,crd,deployment,namespace,ref,statefulSet,toYaml,until,useRig } from "../rig";
-import { commandLine,printedCommand } from "./command-line";
+import { describe, test } from "node:test";
+import { claim, configMap, crd, deployment, namespace, ref, statefulSet, toYaml, until, useRig } from "../rig";
+import { commandLine, printedCommand } from "./command-line";
 
 const rig = useRig();
 const { shell, cli, json, terminal, follow, held } = commandLine(rig);

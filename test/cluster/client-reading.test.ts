@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { kindKey } from "../../provider/objects/object";
-import { configMap,crd,deployment,ownedBy,ref,until,useRig } from "../rig";
-import { HOLD,once,setUp } from "./client-scene";
+import { configMap, crd, deployment, ownedBy, ref, until, useRig } from "../rig";
+import { HOLD, once, setUp } from "./client-scene";
 
 const rig = useRig({ node: false });
 
@@ -25,9 +25,9 @@ describe("reading", { concurrency: true }, () => {
     assert.equal((await kind(`Old.${group}`)).version, "v1alpha1");
     const aggregated = await until(async () => {
       const found = await reader.discover();
-      return found.gaps.length > 0 && found;
+      return found.listFailures.length > 0 && found;
     });
-    assert.match(aggregated.gaps[0].reason, /APIService v1\.dead\.example\.com/);
+    assert.match(aggregated.listFailures[0].reason, /APIService v1\.dead\.example\.com/);
     assert.ok(proxy.requests.some(({ path, status }) => path === "/api" && status === 304));
 
     proxy.hook = ({ headers }) => {
@@ -40,7 +40,7 @@ describe("reading", { concurrency: true }, () => {
         .filter((k) => k.group === group || !k.group.endsWith("example.com"))
         .sort((a, b) => kindKey(a).localeCompare(kindKey(b)));
     assert.deepEqual(lasting(legacy), lasting(aggregated));
-    assert.ok(legacy.gaps.some((gap) => gap.group === "dead.example.com"));
+    assert.ok(legacy.listFailures.some((listFailure) => listFailure.group === "dead.example.com"));
   });
 
   test("a long list is paged, and starts again when its continue token expires", async (t) => {

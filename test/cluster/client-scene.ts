@@ -1,6 +1,6 @@
 import { openCluster } from "../../provider/cluster/index";
 import { kindKey } from "../../provider/objects/object";
-import { namespace,until,type Hook,type Rig } from "../rig";
+import { namespace, until, type Hook, type Rig } from "../rig";
 
 export const HOLD = "example.com/hold";
 

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { inspect } from "node:util";
-import { configMap,ref,secret,until,useRig } from "../rig";
-import { HOLD,once,setUp } from "./client-scene";
+import { configMap, ref, secret, until, useRig } from "../rig";
+import { HOLD, once, setUp } from "./client-scene";
 
 const rig = useRig({ node: false });
 const APPLY = { fieldManager: "test", force: false };

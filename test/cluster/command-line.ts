@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
-import { checkout,configMap,namespace,type Rig } from "../rig";
+import { checkout, configMap, namespace, type Rig } from "../rig";
 
 /** Runs the built command as a user does: by name, from a shell. */
 export function commandLine(rig: Rig) {

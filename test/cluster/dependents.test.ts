@@ -1,25 +1,25 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-claim,
-claimVolume,
-configMap,
-crd,
-daemonSet,
-deployment,
-inlineVolume,
-job,
-manifest,
-namespace,
-ownedBy,
-pod,
-ref,
-statefulSet,
-until,
-useRig,
+  claim,
+  claimVolume,
+  configMap,
+  crd,
+  daemonSet,
+  deployment,
+  inlineVolume,
+  job,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  ref,
+  statefulSet,
+  until,
+  useRig,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine,writesOf,type RunOptions } from "./engine";
-import { boundVolume,DELETE_ALL,driverScene } from "./volumes-scene";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf, type RunOptions } from "./engine";
+import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
 

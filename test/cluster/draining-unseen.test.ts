@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { before,describe,test } from "node:test";
+import { before, describe, test } from "node:test";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { planTeardown } from "../../provider/teardown/preview";
-import type { Json,KubeObject } from "../rig";
-import { claim,configMap,crd,ingress,manifest,namespace,READ,rule,service,until,useRig } from "../rig";
-import { assertAlive,assertGone,assertResult,named,refsOf,runEngine,writesOf } from "./engine";
+import type { Json, KubeObject } from "../rig";
+import { claim, configMap, crd, ingress, manifest, namespace, READ, rule, service, until, useRig } from "../rig";
+import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
 
 const rig = useRig({ node: false });
 const ARGO = "argoproj.io";
@@ -54,7 +54,7 @@ describe("GitOps", { concurrency: true }, () => {
         if (method === "GET" && path.includes("/widgets")) await rig.api.apply(widget);
       },
     });
-    const run = await runEngine(proxy, { duties: { groups: ["heals.example.com"] } }, { dependents: "delete" });
+    const run = await runEngine(proxy, { served: { groups: ["heals.example.com"] } }, { dependents: "delete" });
     assert.match(run.result, /refused|blocked/, run.message);
     assert.equal(run.findings[0].code, "came-back");
     assert.match(run.message, /Argo CD Application storefront/);
@@ -117,7 +117,7 @@ describe("GitOps", { concurrency: true }, () => {
 
 describe("a kind that cannot be listed is unknown, never empty", { concurrency: true }, () => {
   async function assertUnreadable(access: { kubeconfig: string }, group: string, cause: RegExp) {
-    const run = await runEngine(access, { duties: { groups: [group] } }, { dependents: "delete", timeoutSeconds: 25 });
+    const run = await runEngine(access, { served: { groups: [group] } }, { dependents: "delete", timeoutSeconds: 25 });
     assert.notEqual(run.result, "done");
     assert.match(run.message, cause);
     assert.equal(run.written, 0);
@@ -166,7 +166,7 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
     await assertUnreadable(rig, group, /aggregated\.example\.com[^]*(APIService|unavailable|503)|APIService/i);
 
     const web = await rig.api.apply(ingress({ name: "web", namespace: "default", className: "healthy" }));
-    const run = await runEngine(rig, { duties: { classes: "all" } }, { dependents: "delete" });
+    const run = await runEngine(rig, { served: { classes: "all" } }, { dependents: "delete" });
     assertResult(run, "done");
     assert.match(run.warnings, /aggregated\.example\.com/);
     await assertGone(rig, web);

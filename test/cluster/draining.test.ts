@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import type { TeardownEvent } from "../../provider/contract/events";
-import type { KubeObject,Operator,OperatorOptions } from "../rig";
-import { configMap,crd,namespace,pod,ref,secret,until,useRig } from "../rig";
-import { assertAlive,assertGone,assertResult,named,refsOf,runEngine,writesOf } from "./engine";
+import type { KubeObject, Operator, OperatorOptions } from "../rig";
+import { configMap, crd, namespace, pod, ref, secret, until, useRig } from "../rig";
+import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
 
 const rig = useRig();
 const DELETE = { dependents: "delete" } as const;
@@ -21,7 +21,7 @@ async function served(operator: Operator, ...objects: KubeObject[]) {
   return live;
 }
 
-const usersOf = ({ group }: Operator) => ({ duties: { groups: [group] } });
+const usersOf = ({ group }: Operator) => ({ served: { groups: [group] } });
 const waits = (events: TeardownEvent[]) => events.filter((event) => event.type === "progress");
 
 describe("draining", { concurrency: 6 }, () => {
@@ -59,7 +59,7 @@ describe("draining", { concurrency: 6 }, () => {
       operator.resource({ name: "w", namespace: "select" }),
       operator.resource({ name: "g", namespace: "select", kind: "Gadget" }),
     );
-    assertResult(await runEngine(rig, { duties: { crds: [`widgets.${operator.group}`] } }, DELETE), "done");
+    assertResult(await runEngine(rig, { served: { crds: [`widgets.${operator.group}`] } }, DELETE), "done");
     await assertGone(rig, widget);
     await assertAlive(rig, gadget);
     assertResult(await runEngine(rig, usersOf(operator), DELETE), "done");
@@ -76,7 +76,7 @@ describe("draining", { concurrency: 6 }, () => {
     const bystanders = await rig.api.apply(
       secret({ name: "similar", namespace: "any-kind", finalizers: [`x.${operator.finalizer}`] }),
     );
-    assertResult(await runEngine(rig, { duties: { finalizers: [`${operator.group}/*`] } }, DELETE), "done");
+    assertResult(await runEngine(rig, { served: { finalizers: [`${operator.group}/*`] } }, DELETE), "done");
     assert.deepEqual(operator.entries(), []);
     await assertGone(rig, objects);
     await assertAlive(rig, bystanders);
@@ -119,7 +119,7 @@ describe("draining", { concurrency: 6 }, () => {
     await served(operator, operator.resource({ name: "p", namespace: "top" }));
     await until(() => operator.entries().length === 2);
     const proxy = await rig.proxy();
-    assertResult(await runEngine(proxy, { duties: { crds: [`members.${operator.group}`] } }, DELETE), "done");
+    assertResult(await runEngine(proxy, { served: { crds: [`members.${operator.group}`] } }, DELETE), "done");
     assert.match(writesOf(proxy)[0], /^DELETE pools\/p/);
     assert.deepEqual(operator.entries(), []);
     assert.equal(operator.history().filter(({ action }) => action === "add").length, 2);
@@ -159,7 +159,7 @@ describe("draining", { concurrency: 6 }, () => {
   test("a CRD or a kind that is already gone is success", async () => {
     const group = "never.example.com";
     const absent = named(crd({ group, kind: "Widget" }), ref(`${group}/v1`, "Widget", "w", "default"));
-    for (const target of [absent, { duties: { groups: [group], crds: [`widgets.${group}`] } }]) {
+    for (const target of [absent, { served: { groups: [group], crds: [`widgets.${group}`] } }]) {
       const run = await runEngine(rig, target, DELETE);
       assertResult(run, "done");
       assert.equal(run.written, 0);

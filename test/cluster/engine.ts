@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { openCluster,type Reader } from "../../provider/cluster/index";
-import type { Outcome,PlanSummary,TeardownEvent } from "../../provider/contract/events";
-import { DEFAULT_POLICY,type Policy,type Target,type TargetRef } from "../../provider/contract/request";
-import { groupOf,nameOf } from "../../provider/objects/object";
-import { renderFailure,renderSuccess } from "../../provider/report/outcome";
+import { openCluster, type Reader } from "../../provider/cluster/index";
+import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/contract/events";
+import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/contract/request";
+import { groupOf, nameOf } from "../../provider/objects/object";
+import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
-import type { FaultProxy,KubeObject } from "../rig";
+import type { FaultProxy, KubeObject } from "../rig";
 
 type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { configMap,namespace,secret,statefulSet,until,type Access,type Rig } from "../rig";
-import { assertAlive,assertGone,named,runEngine,type RunOptions } from "./engine";
+import { configMap, namespace, secret, statefulSet, until, type Access, type Rig } from "../rig";
+import { assertAlive, assertGone, named, runEngine, type RunOptions } from "./engine";
 
 export const SECRET_VALUE = "hunter2-of-the-database";
 

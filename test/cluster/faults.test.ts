@@ -2,22 +2,22 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { assertSameCluster,identify } from "../../provider/cluster/identity";
+import { assertSameCluster, identify } from "../../provider/cluster/identity";
 import {
-checkout,
-configMap,
-startRig,
-toYaml,
-until,
-useRig,
-type Fault,
-type Hook,
-type ProxiedRequest,
+  checkout,
+  configMap,
+  startRig,
+  toYaml,
+  until,
+  useRig,
+  type Fault,
+  type Hook,
+  type ProxiedRequest,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine } from "./engine";
-import { installPlatform,SECRET_VALUE } from "./fault-scenario";
+import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
+import { installPlatform, SECRET_VALUE } from "./fault-scenario";
 
 const rig = useRig();
 const SEED = Number(process.env.FAULT_SEED ?? 1);

@@ -4,8 +4,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { succeeds } from "../pulumi/declared";
-import { COMPONENTS,sixComponents } from "../pulumi/six-components";
-import { checkout,deployment,manifest,namespace,until,useRig,type KubeObject } from "../rig";
+import { COMPONENTS, sixComponents } from "../pulumi/six-components";
+import { checkout, deployment, manifest, namespace, until, useRig, type KubeObject } from "../rig";
 import { commandLine } from "./command-line";
 
 const rig = useRig();

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { before,describe,test } from "node:test";
-import type { LoadBalancerController,LoadBalancerOptions } from "../rig";
-import { gateway,gatewayCrds,ingress,loadBalancerService,namespace,service,until,useRig } from "../rig";
-import { assertAlive,assertGone,assertResult,named,refsOf,runEngine } from "./engine";
+import { before, describe, test } from "node:test";
+import type { LoadBalancerController, LoadBalancerOptions } from "../rig";
+import { gateway, gatewayCrds, ingress, loadBalancerService, namespace, service, until, useRig } from "../rig";
+import { assertAlive, assertGone, assertResult, named, refsOf, runEngine } from "./engine";
 
 const rig = useRig();
 const DELETE = { dependents: "delete" } as const;
@@ -28,7 +28,7 @@ describe("load balancers", { concurrency: 5 }, () => {
       await holding(controller, 1);
       const bystanders = await rig.api.apply(gateway({ name: "other", namespace: name, className: "other" }));
       const classes = { ...NO_CLASSES, gateway: [controller.gatewayClass] };
-      assertResult(await runEngine(rig, { duties: { classes } }, DELETE), "done");
+      assertResult(await runEngine(rig, { served: { classes } }, DELETE), "done");
       assert.deepEqual(controller.entries(), []);
       await assertAlive(rig, bystanders, controller.manifests);
     });
@@ -46,9 +46,9 @@ describe("load balancers", { concurrency: 5 }, () => {
         // Nothing leads from the Service to its parent, so the parent's deletion is what Pulumi did just before.
         await rig.api.delete(widget);
         const classes = { ...NO_CLASSES, loadBalancer: [controller.loadBalancerClass] };
-        assertResult(await runEngine(rig, { duties: { classes } }), "done");
+        assertResult(await runEngine(rig, { served: { classes } }), "done");
       } else {
-        assertResult(await runEngine(rig, { duties: { groups: [operator.group] } }, DELETE), "done");
+        assertResult(await runEngine(rig, { served: { groups: [operator.group] } }, DELETE), "done");
       }
       assert.deepEqual([...controller.entries(), ...operator.entries()], []);
     });
@@ -75,7 +75,7 @@ describe("load balancers", { concurrency: 5 }, () => {
     );
     await holding(controller, 2);
     const classes = { ...NO_CLASSES, ingress: [controller.ingressClass] };
-    assertResult(await runEngine(rig, { duties: { classes } }, DELETE), "done");
+    assertResult(await runEngine(rig, { served: { classes } }, DELETE), "done");
     assert.deepEqual(controller.entries(), []);
     await assertGone(rig, web);
     await assertAlive(rig, bystanders);
@@ -99,7 +99,7 @@ describe("load balancers", { concurrency: 5 }, () => {
     const controller = await controllerFor("unadopted", { adoptMs: 600_000 });
     const className = controller.loadBalancerClass;
     const fresh = await rig.api.apply(loadBalancerService({ name: "fresh", namespace: "unadopted", className }));
-    const target = { duties: { classes: { ...NO_CLASSES, loadBalancer: [className] } } };
+    const target = { served: { classes: { ...NO_CLASSES, loadBalancer: [className] } } };
     const refused = await runEngine(rig, target);
     assertResult(refused, "refused", "in-use");
     assert.deepEqual(refused.findings[0].objects, refsOf(fresh));
@@ -116,7 +116,7 @@ describe("load balancers", { concurrency: 5 }, () => {
     );
     await holding(controller, 1);
     const bound = { namespaces: ["classless"], outOfScope: "ignore" } as const;
-    assertResult(await runEngine(rig, { duties: { classes: "all" } }, { ...DELETE, ...bound }), "done");
+    assertResult(await runEngine(rig, { served: { classes: "all" } }, { ...DELETE, ...bound }), "done");
     assert.deepEqual(controller.entries(), []);
     await assertAlive(rig, plain, outside);
   });

@@ -1,20 +1,20 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
-configMap,
-crd,
-deployment,
-manifest,
-namespace,
-ownedBy,
-pod,
-statefulSet,
-until,
-useRig,
-type FaultProxy,
+  configMap,
+  crd,
+  deployment,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  statefulSet,
+  until,
+  useRig,
+  type FaultProxy,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
 import { driverScene } from "./volumes-scene";
 
 const rig = useRig();

@@ -1,24 +1,24 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import path from "node:path";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-checkout,
-claim,
-configMap,
-deployment,
-ephemeralVolume,
-inlineVolume,
-manifest,
-namespace,
-ownedBy,
-pod,
-statefulSet,
-until,
-useRig,
+  checkout,
+  claim,
+  configMap,
+  deployment,
+  ephemeralVolume,
+  inlineVolume,
+  manifest,
+  namespace,
+  ownedBy,
+  pod,
+  statefulSet,
+  until,
+  useRig,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine } from "./engine";
-import { boundVolume,DELETE_ALL,driverScene } from "./volumes-scene";
+import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
+import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
 const SEED = Number(process.env.FAULT_SEED ?? 1);

@@ -1,19 +1,19 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { protectedFinalizerProblem } from "../../provider/contract/policy-checks";
 import {
-configMap,
-crd,
-manifest,
-namespace,
-ownedBy,
-rule,
-until,
-useRig,
-type KubeObject,
-type Metadata,
+  configMap,
+  crd,
+  manifest,
+  namespace,
+  ownedBy,
+  rule,
+  until,
+  useRig,
+  type KubeObject,
+  type Metadata,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
 
 const rig = useRig();
 
@@ -46,7 +46,7 @@ test("[main] 258 forgotten objects of 263 are one line, and go on release, witho
   const names = new Set(forgotten.map(({ metadata }) => metadata.name));
   operator.options.forgets = ({ metadata }) => names.has(metadata.name);
   const user = await rig.user({ name: "no-watch", rules: [rule("*", "*", ["get", "list", "delete", "patch"])] });
-  const target = { duties: { groups: [operator.group] } };
+  const target = { served: { groups: [operator.group] } };
 
   const reported = await runEngine(user, target, { dependents: "keep", timeoutSeconds: 5 });
   assertResult(reported, "timeout");
@@ -129,7 +129,7 @@ describe("a release", { concurrency: 5 }, () => {
       hook: (request) =>
         isCached(request) && request.path.includes("configmaps") ? { status: 200, body: stale } : undefined,
     });
-    const target = { duties: { finalizers: ["d.example.com/released"] } };
+    const target = { served: { finalizers: ["d.example.com/released"] } };
     assertResult(await runEngine(proxy, target, releasing("d.example.com/released")), "done");
     await assertGone(rig, object);
     assert.deepEqual(proxy.requests.filter(isCached), []);
@@ -152,7 +152,7 @@ describe("a release", { concurrency: 5 }, () => {
     const finalizers = ["e.example.com/released"];
     const living = await rig.api.apply(configMap({ name: "living", namespace: "default", finalizers }));
     const proxy = await rig.proxy();
-    await runEngine(proxy, { duties: { finalizers } }, { ...releasing(finalizers[0]), dependents: "keep" });
+    await runEngine(proxy, { served: { finalizers } }, { ...releasing(finalizers[0]), dependents: "keep" });
     assert.deepEqual(writesOf(proxy), []);
     await assertAlive(rig, living);
   });
@@ -168,7 +168,7 @@ describe("a release", { concurrency: 5 }, () => {
     ];
     const proxy = await rig.proxy();
     const bound = { namespaces: ["bounded"], labelSelector: "team=ours", timeoutSeconds: 10 };
-    const run = await runEngine(proxy, { duties: { finalizers } }, { ...releasing(finalizers[0]), ...bound });
+    const run = await runEngine(proxy, { served: { finalizers } }, { ...releasing(finalizers[0]), ...bound });
     assert.notEqual(run.result, "done");
     assert.deepEqual(writesOf(proxy), ["PATCH configmaps/inside"]);
 

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import * as kit from "../rig";
-import { ref,until,useRig,type CsiDriver,type CsiDriverOptions,type KubeObject } from "../rig";
+import { ref, until, useRig, type CsiDriver, type CsiDriverOptions, type KubeObject } from "../rig";
 
 const rig = useRig();
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { assertSameCluster,identify } from "../../provider/cluster/identity";
+import { describe, test } from "node:test";
+import { assertSameCluster, identify } from "../../provider/cluster/identity";
 import { openCluster } from "../../provider/cluster/index";
-import { claim,configMap,deployment,namespace,rule,secret,until,useRig } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine } from "./engine";
+import { claim, configMap, deployment, namespace, rule, secret, until, useRig } from "../rig";
+import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
 import { installPlatform } from "./fault-scenario";
 
 const rig = useRig();
@@ -15,7 +15,7 @@ async function widgetsIn(name: string, ...namespaces: string[]) {
   await rig.api.apply(namespaces.map((name) => namespace(name)));
   const widgets = await rig.api.apply(namespaces.map((namespace) => operator.resource({ name: "widget", namespace })));
   await until(() => operator.entries().length === widgets.length);
-  return { operator, widgets, guarded: { duties: { groups: [operator.group] } } };
+  return { operator, widgets, guarded: { served: { groups: [operator.group] } } };
 }
 
 describe("a teardown with a limited role", { concurrency: 4 }, () => {

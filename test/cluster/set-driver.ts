@@ -7,8 +7,8 @@ import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
 import { tearDown } from "../../provider/teardown/execute/loop";
-import { applySet,deleteSet,findDrift } from "../../provider/teardown/sets";
-import { configMap,namespace,ref,type Access,type Rig } from "../rig";
+import { applySet, deleteSet, findDrift } from "../../provider/applyset/index";
+import { configMap, namespace, ref, type Access, type Rig } from "../rig";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
 export const KEEP = { "helm.sh/resource-policy": "keep" };

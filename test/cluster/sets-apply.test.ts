@@ -1,20 +1,20 @@
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import { applySetId } from "../../provider/applyset/set-record";
 import {
-configMap,
-crd,
-deployment,
-job,
-manifest,
-namespace,
-secret,
-serviceAccount,
-toYaml,
-until,
-useRig,
+  configMap,
+  crd,
+  deployment,
+  job,
+  manifest,
+  namespace,
+  secret,
+  serviceAccount,
+  toYaml,
+  until,
+  useRig,
 } from "../rig";
-import { maps,useSets } from "./set-driver";
+import { maps, useSets } from "./set-driver";
 
 const rig = useRig();
 const { newSet, existing, assertGone, ownerId } = useSets(rig);

@@ -1,27 +1,27 @@
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
-import { fieldManagerOf,NAMESPACE_ID } from "../../provider/applyset/owner";
+import { describe, it } from "node:test";
+import { fieldManagerOf, NAMESPACE_ID } from "../../provider/applyset/owner";
 import { readManifests } from "../../provider/manifests/read";
-import { applyNamespace,deleteNamespace } from "../../provider/teardown/sets";
+import { applyNamespace, deleteNamespace } from "../../provider/applyset/index";
 import {
-claim,
-configMap,
-crd,
-daemonSet,
-deployment,
-job,
-manifest,
-namespace,
-pod,
-rule,
-secret,
-service,
-serviceAccount,
-statefulSet,
-until,
-useRig,
+  claim,
+  configMap,
+  crd,
+  daemonSet,
+  deployment,
+  job,
+  manifest,
+  namespace,
+  pod,
+  rule,
+  secret,
+  service,
+  serviceAccount,
+  statefulSet,
+  until,
+  useRig,
 } from "../rig";
-import { maps,useSets } from "./set-driver";
+import { maps, useSets } from "./set-driver";
 
 const rig = useRig();
 const { connect, newSet, existing, assertGone } = useSets(rig);

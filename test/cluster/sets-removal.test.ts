@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
-import { claim,configMap,crd,manifest,namespace,ref,statefulSet,until,useRig } from "../rig";
-import { KEEP,maps,PART_OF,useSets } from "./set-driver";
+import { describe, it } from "node:test";
+import { claim, configMap, crd, manifest, namespace, ref, statefulSet, until, useRig } from "../rig";
+import { KEEP, maps, PART_OF, useSets } from "./set-driver";
 
 const rig = useRig();
 const { newSet, existing, assertGone, ownerId } = useSets(rig);

@@ -1,20 +1,20 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-claim,
-claimSpec,
-claimVolume,
-configMap,
-deployment,
-inlineVolume,
-manifest,
-ownedBy,
-statefulSet,
-until,
-useRig,
+  claim,
+  claimSpec,
+  claimVolume,
+  configMap,
+  deployment,
+  inlineVolume,
+  manifest,
+  ownedBy,
+  statefulSet,
+  until,
+  useRig,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
-import { boundVolume,DELETE_ALL,driverScene } from "./volumes-scene";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { configMap,namespace,until,type CsiDriverOptions,type KubeObject,type Rig } from "../rig";
-import { assertAlive,runEngine,type RunOptions } from "./engine";
+import { configMap, namespace, until, type CsiDriverOptions, type KubeObject, type Rig } from "../rig";
+import { assertAlive, runEngine, type RunOptions } from "./engine";
 
 export const DELETE_ALL = { dependents: "delete", volumes: "delete" } as const;
 
@@ -15,7 +15,7 @@ export async function driverScene(rig: Rig, name: string, options: Partial<CsiDr
     here: { namespace: name, storageClass: driver.storageClass },
     /** What a CsiDriverGuard does. */
     drain: (policy?: RunOptions, access: { kubeconfig: string } = rig) =>
-      runEngine(access, { duties: { drivers: [driver.options.name] } }, policy),
+      runEngine(access, { served: { drivers: [driver.options.name] } }, policy),
     /** Applies these, and waits until the driver has that many mounts. */
     async mount(count: number, ...objects: KubeObject[]) {
       const live = await rig.api.apply(objects);

@@ -1,21 +1,21 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-claim,
-claimVolume,
-deployment,
-ephemeralVolume,
-inlineVolume,
-pod,
-snapshot,
-snapshotCrds,
-statefulSet,
-storageClass,
-until,
-useRig,
+  claim,
+  claimVolume,
+  deployment,
+  ephemeralVolume,
+  inlineVolume,
+  pod,
+  snapshot,
+  snapshotCrds,
+  statefulSet,
+  storageClass,
+  until,
+  useRig,
 } from "../rig";
-import { assertAlive,assertGone,assertResult,named,runEngine,writesOf } from "./engine";
-import { boundVolume,DELETE_ALL,driverScene } from "./volumes-scene";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
 
@@ -239,7 +239,7 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
 
   test("warns of a misspelled driver with the names that exist, and not of an idle one", async () => {
     const { drain } = await driverScene(rig, "spelled");
-    const run = await runEngine(rig, { duties: { drivers: ["speled.csi.example.com"] } }, DELETE_ALL);
+    const run = await runEngine(rig, { served: { drivers: ["speled.csi.example.com"] } }, DELETE_ALL);
     assertResult(run, "done");
     assert.match(run.warnings, /speled\.csi\.example\.com.*spelled\.csi\.example\.com/);
     assert.equal(run.written, 0);

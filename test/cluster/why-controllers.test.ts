@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-accountWithRights,
-configMap,
-crd,
-deployment,
-manifest,
-namespace,
-ownedBy,
-rule,
-until,
-useRig,
+  accountWithRights,
+  configMap,
+  crd,
+  deployment,
+  manifest,
+  namespace,
+  ownedBy,
+  rule,
+  until,
+  useRig,
 } from "../rig";
 import { whyScenario } from "./why-scenario";
 

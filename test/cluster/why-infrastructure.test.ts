@@ -1,6 +1,20 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { claim,claimVolume,configMap,crd,csiDriverInstall,manifest,namespace,pod,rule,statefulSet,until,useRig,type CsiDriverOptions } from "../rig";
+import { describe, test } from "node:test";
+import {
+  claim,
+  claimVolume,
+  configMap,
+  crd,
+  csiDriverInstall,
+  manifest,
+  namespace,
+  pod,
+  rule,
+  statefulSet,
+  until,
+  useRig,
+  type CsiDriverOptions,
+} from "../rig";
 import { whyScenario } from "./why-scenario";
 
 const rig = useRig();

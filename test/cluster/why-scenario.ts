@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { until,type KubeObject,type OperatorOptions,type Rig } from "../rig";
+import { until, type KubeObject, type OperatorOptions, type Rig } from "../rig";
 import { commandLine } from "./command-line";
 
 /** What the tests of `why` share: building a stuck state, asking, and following the advice. */

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Json,KubeObject,Project,ProjectOptions,Rig } from "../rig";
+import type { Json, KubeObject, Project, ProjectOptions, Rig } from "../rig";
 
 /** A component's arguments, with the names of earlier components that it depends on and its other options. */
 type Declaration = { type?: "ManagedSet" | "Namespace"; after?: string[]; options?: Json } & Json;

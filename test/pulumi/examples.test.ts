@@ -1,20 +1,20 @@
 import assert from "node:assert/strict";
 import path from "node:path";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-checkout,
-claim,
-configMap,
-helmChart,
-loadBalancerService,
-namespace,
-statefulSet,
-toYaml,
-until,
-useRig,
+  checkout,
+  claim,
+  configMap,
+  helmChart,
+  loadBalancerService,
+  namespace,
+  statefulSet,
+  toYaml,
+  until,
+  useRig,
 } from "../rig";
 import { blocks } from "../unit/markdown";
-import { standing,succeeds } from "./declared";
+import { standing, succeeds } from "./declared";
 
 const rig = useRig();
 

@@ -1,17 +1,17 @@
-import { dump,load } from "js-yaml";
+import { dump, load } from "js-yaml";
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { claim,namespace,ref,until,useRig,type Json } from "../rig";
-import { fails,standing,succeeds,UP } from "./declared";
+import { describe, test } from "node:test";
+import { claim, namespace, ref, until, useRig, type Json } from "../rig";
+import { fails, standing, succeeds, UP } from "./declared";
 import {
-commandMatching,
-drainingGuard,
-driverInUse,
-guardsOnly,
-program,
-stubNamed,
-stubNames,
-stubs,
+  commandMatching,
+  drainingGuard,
+  driverInUse,
+  guardsOnly,
+  program,
+  stubNamed,
+  stubNames,
+  stubs,
 } from "./guard-support";
 
 const rig = useRig();

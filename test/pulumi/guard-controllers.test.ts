@@ -1,20 +1,20 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import {
-gateway,
-gatewayCrds,
-helmChart,
-ingress,
-loadBalancerService,
-namespace,
-pod,
-secret,
-toYaml,
-until,
-useRig,
+  gateway,
+  gatewayCrds,
+  helmChart,
+  ingress,
+  loadBalancerService,
+  namespace,
+  pod,
+  secret,
+  toYaml,
+  until,
+  useRig,
 } from "../rig";
-import { assertGone,fails,standing,succeeds } from "./declared";
-import { program,stubNamed } from "./guard-support";
+import { assertGone, fails, standing, succeeds } from "./declared";
+import { program, stubNamed } from "./guard-support";
 
 const rig = useRig();
 

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe,test } from "node:test";
-import { configMap,helmChart,namespace,useRig } from "../rig";
-import { fails,standing,succeeds,UP } from "./declared";
-import { commandMatching,drainingGuard,driverInUse,guardsOnly,program,stubNamed,stubs } from "./guard-support";
+import { describe, test } from "node:test";
+import { configMap, helmChart, namespace, useRig } from "../rig";
+import { fails, standing, succeeds, UP } from "./declared";
+import { commandMatching, drainingGuard, driverInUse, guardsOnly, program, stubNamed, stubs } from "./guard-support";
 
 const rig = useRig();
 

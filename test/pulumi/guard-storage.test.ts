@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { checkout,helmChart,namespace,statefulSet,until,useRig } from "../rig";
-import { assertGone,fails,standing,succeeds } from "./declared";
-import { commandMatching,driverInUse,program,stubs } from "./guard-support";
+import { describe, test } from "node:test";
+import { checkout, helmChart, namespace, statefulSet, until, useRig } from "../rig";
+import { assertGone, fails, standing, succeeds } from "./declared";
+import { commandMatching, driverInUse, program, stubs } from "./guard-support";
 
 const rig = useRig();
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { claim,claimVolume,deployment,until,type Project,type Rig } from "../rig";
+import { claim, claimVolume, deployment, until, type Project, type Rig } from "../rig";
 
 /** A JavaScript program with the usual names in scope. */
 export const program = (body) => `

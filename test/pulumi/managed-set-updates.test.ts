@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { describe,it } from "node:test";
-import { configMap,namespace,ref,secret,startRig,toYaml,useRig } from "../rig";
+import { describe, it } from "node:test";
+import { configMap, namespace, ref, secret, startRig, toYaml, useRig } from "../rig";
 import {
-assertGone,
-fails,
-inventories,
-namespaceComponent,
-projectOf,
-redeclare,
-standing,
-succeeds,
-UP,
+  assertGone,
+  fails,
+  inventories,
+  namespaceComponent,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
 } from "./declared";
 
 const rig = useRig();

@@ -1,30 +1,30 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import {
-claim,
-configMap,
-crd,
-deployment,
-ingress,
-loadBalancerService,
-manifest,
-namespace,
-statefulSet,
-toYaml,
-until,
-useRig,
+  claim,
+  configMap,
+  crd,
+  deployment,
+  ingress,
+  loadBalancerService,
+  manifest,
+  namespace,
+  statefulSet,
+  toYaml,
+  until,
+  useRig,
 } from "../rig";
 import {
-assertGone,
-fails,
-inventories,
-printedCommand,
-projectOf,
-redeclare,
-standing,
-succeeds,
-UP,
+  assertGone,
+  fails,
+  inventories,
+  printedCommand,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
 } from "./declared";
 
 const rig = useRig();

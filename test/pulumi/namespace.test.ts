@@ -1,30 +1,30 @@
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import {
-claim,
-configMap,
-crd,
-deployment,
-manifest,
-namespace,
-ref,
-rule,
-statefulSet,
-toYaml,
-until,
-useRig,
+  claim,
+  configMap,
+  crd,
+  deployment,
+  manifest,
+  namespace,
+  ref,
+  rule,
+  statefulSet,
+  toYaml,
+  until,
+  useRig,
 } from "../rig";
 import {
-assertGone,
-fails,
-inventories,
-namespaceComponent,
-printedCommand,
-projectOf,
-redeclare,
-standing,
-succeeds,
-UP,
+  assertGone,
+  fails,
+  inventories,
+  namespaceComponent,
+  printedCommand,
+  projectOf,
+  redeclare,
+  standing,
+  succeeds,
+  UP,
 } from "./declared";
 
 const rig = useRig();

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { checkout,type Rig } from "../rig";
+import { checkout, type Rig } from "../rig";
 import { copyCheckout } from "../rig/working-copy";
 import { succeeds } from "./declared";
 

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { describe,test } from "node:test";
-import { checkout,configMap,statefulSet,toYaml,until,useRig } from "../rig";
-import { fails,standing,succeeds } from "./declared";
-import { installs,LATER_BUILD_MARK,NAME,readJson } from "./package-installs";
+import { describe, test } from "node:test";
+import { checkout, configMap, statefulSet, toYaml, until, useRig } from "../rig";
+import { fails, standing, succeeds } from "./declared";
+import { installs, LATER_BUILD_MARK, NAME, readJson } from "./package-installs";
 
 const rig = useRig();
 const { folder, npm, pnpm, tarball, laterTarball, gitUrl } = installs(rig);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { namespace,statefulSet,until,useRig } from "../rig";
+import { describe, test } from "node:test";
+import { namespace, statefulSet, until, useRig } from "../rig";
 
 const rig = useRig();
 

@@ -1,17 +1,17 @@
 import assert from "node:assert/strict";
 import {
-configMap,
-deployment,
-ingress,
-loadBalancerService,
-namespace,
-secret,
-service,
-statefulSet,
-until,
-type Rig,
+  configMap,
+  deployment,
+  ingress,
+  loadBalancerService,
+  namespace,
+  secret,
+  service,
+  statefulSet,
+  until,
+  type Rig,
 } from "../rig";
-import { assertGone,inventories,standing } from "./declared";
+import { assertGone, inventories, standing } from "./declared";
 
 export const COMPONENTS = [
   "ControllerGuard",

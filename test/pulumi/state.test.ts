@@ -4,8 +4,8 @@ import path from "node:path";
 import { test } from "node:test";
 import * as teardown from "../../index";
 import { STATE_FORMAT } from "../../provider/resources/stub";
-import { checkout,useRig } from "../rig";
-import { fails,standing,succeeds } from "./declared";
+import { checkout, useRig } from "../rig";
+import { fails, standing, succeeds } from "./declared";
 import { sixComponents } from "./six-components";
 
 const rig = useRig();

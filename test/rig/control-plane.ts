@@ -1,12 +1,12 @@
 import { dump } from "js-yaml";
-import { randomInt,randomUUID } from "node:crypto";
+import { randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import https from "node:https";
 import net from "node:net";
-import { Api,ref } from "./api";
-import { Authority,type KeyPair } from "./certificates";
-import type { Command,Sandbox } from "./sandbox";
+import { Api, ref } from "./api";
+import { Authority, type KeyPair } from "./certificates";
+import type { Command, Sandbox } from "./sandbox";
 import { until } from "./until";
 
 export type Credentials = { token?: string; certificate?: KeyPair };

@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { parseArgs } from "node:util";
-import { checkout,startRig,until,type Project,type Rig } from ".";
+import { checkout, startRig, until, type Project, type Rig } from ".";
 
 const PROGRAM = "examples/demo";
 const TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";

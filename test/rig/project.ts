@@ -1,10 +1,10 @@
-import { dump,load } from "js-yaml";
+import { dump, load } from "js-yaml";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import type { Json } from "./api";
-import { launchers,type Command,type Env,type Result,type Sandbox } from "./sandbox";
-import { checkout,kubernetesProvider,pulumiCli } from "./tools";
+import { launchers, type Command, type Env, type Result, type Sandbox } from "./sandbox";
+import { checkout, kubernetesProvider, pulumiCli } from "./tools";
 
 export interface ProjectOptions {
   name?: string;

@@ -1,10 +1,10 @@
-import { STATUS_CODES,type IncomingHttpHeaders,type ServerResponse } from "node:http";
+import { STATUS_CODES, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import https from "node:https";
 import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
 import type { Json } from "./api";
-import type { Access,ControlPlane,Credentials } from "./control-plane";
+import type { Access, ControlPlane, Credentials } from "./control-plane";
 import { serveTls } from "./tls-server";
 
 export interface ProxiedRequest {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { IncomingMessage,ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
 import type { Authority } from "./certificates";

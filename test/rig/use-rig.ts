@@ -1,5 +1,5 @@
-import { after,before } from "node:test";
-import { Rig,type RigOptions } from "./rig";
+import { after, before } from "node:test";
+import { Rig, type RigOptions } from "./rig";
 
 /** A rig that starts before the tests of this file, and stops after them. */
 export function useRig(options?: RigOptions): Rig {

@@ -1,6 +1,6 @@
 import type { Json } from "./api";
-import type { Access,ControlPlane } from "./control-plane";
-import { grant,namespace,serviceAccount } from "./manifests/basics";
+import type { Access, ControlPlane } from "./control-plane";
+import { grant, namespace, serviceAccount } from "./manifests/basics";
 import { until } from "./until";
 
 export interface UserOptions {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { parseArguments,wantsJson } from "../../provider/cli/arguments";
-import { kindsNamed,similarKinds } from "../../provider/cli/kind-names";
-import { commandsFor,commandsForObjects } from "../../provider/cli/rerun";
-import { formatRelease,parseDuration,parseRelease } from "../../provider/contract/policy-text";
+import { describe, test } from "node:test";
+import { parseArguments, wantsJson } from "../../provider/cli/arguments";
+import { kindsNamed, similarKinds } from "../../provider/cli/kind-names";
+import { commandsFor, commandsForObjects } from "../../provider/cli/rerun";
+import { formatRelease, parseDuration, parseRelease } from "../../provider/contract/policy-text";
 import { kindKey } from "../../provider/objects/object";
 
 /** `''` stands for an empty argument. */

@@ -3,7 +3,7 @@ import path from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 import { checkout } from "../rig/tools";
-import { blocks,examples,read } from "./markdown";
+import { blocks, examples, read } from "./markdown";
 
 const inCheckout = (file) => path.join(checkout, file);
 
@@ -60,19 +60,19 @@ test("every exported name and member has a doc comment, and every option states 
   const hasTag = (symbol: ts.Symbol, tag) => symbol.getJsDocTags().some(({ name }) => name === tag);
   const isOurs = ({ valueDeclaration }: ts.Symbol) => !valueDeclaration?.getSourceFile().isDeclarationFile;
 
-  const gaps = [];
+  const listFailures = [];
   let options = 0;
   for (const exported of checker.getExportsOfModule(entry).map((alias) => checker.getAliasedSymbol(alias))) {
-    if (!isDocumented(exported)) gaps.push(`${exported.name} has no comment`);
+    if (!isDocumented(exported)) listFailures.push(`${exported.name} has no comment`);
     for (const member of checker.getDeclaredTypeOfSymbol(exported).getProperties().filter(isOurs)) {
       if (hasTag(member, "internal")) continue;
       const name = `${exported.name}.${member.name}`;
-      if (!isDocumented(member)) gaps.push(`${name} has no comment`);
+      if (!isDocumented(member)) listFailures.push(`${name} has no comment`);
       if (!exported.name.endsWith("Args") || !(member.flags & ts.SymbolFlags.Optional)) continue;
       options++;
-      if (!hasTag(member, "default")) gaps.push(`${name} has no @default`);
+      if (!hasTag(member, "default")) listFailures.push(`${name} has no @default`);
     }
   }
   assert.ok(options > 0);
-  assert.deepEqual(gaps, []);
+  assert.deepEqual(listFailures, []);
 });

@@ -5,9 +5,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { parseArguments } from "../../provider/cli/arguments";
-import { overrideProblems,PREFIX } from "../../provider/resources/overrides";
+import { overrideProblems, PREFIX } from "../../provider/resources/overrides";
 import { checkout } from "../rig/tools";
-import { blocks,pages,proseOf,read } from "./markdown";
+import { blocks, pages, proseOf, read } from "./markdown";
 
 const blocksIn = (wanted) => blocks.filter(({ language }) => language === wanted);
 const shellLines = blocksIn("sh").flatMap(({ code }) => code.replaceAll("\\\n", "").split("\n"));

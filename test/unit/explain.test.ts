@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ClusterError } from "../../provider/cluster/cluster-error";
 import { protectedFinalizerProblem } from "../../provider/contract/policy-checks";
-import { KIND,parseKindKey } from "../../provider/objects/kinds";
+import { KIND, parseKindKey } from "../../provider/objects/kinds";
 import type { LiveObject } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
 import { leakOf } from "../../provider/relations/known-finalizers";
@@ -90,8 +90,14 @@ test("10,000 like objects are one finding and one status entry", async () => {
 
 test("a role that may not read workloads is not told that no controller is visible", async () => {
   const widget = stuck("Widget.a.io", "w", ["a.io/x"]);
-  const gap = { group: "apps", kind: "Deployment", listedIn: [], denied: true, reason: "cannot list deployments" };
-  const world = new World([shop(), widget], [], [gap]);
+  const listFailure = {
+    group: "apps",
+    kind: "Deployment",
+    listedIn: [],
+    denied: true,
+    reason: "cannot list deployments",
+  };
+  const world = new World([shop(), widget], [], [listFailure]);
   assert.equal(waitingFor(world, [widget])[0].reason, "finalizer a.io/x");
   assert.equal((await diagnose(reader, world, [widget]))[0].cause, "Its controller has not removed it");
 });
@@ -119,8 +125,8 @@ test("an unreadable kind is named by why it cannot be read", () => {
     [false, "conversion webhook for a.io/v1, Kind=Widget failed", "webhook-down"],
     [false, "the server answered 500", "unreadable"],
   ] as const) {
-    const gap = { group: "a.io", kind: "Widget", listedIn: [], denied, reason };
-    assert.equal(unreadableFinding(new World([], [], [gap]), gap).code, code);
+    const listFailure = { group: "a.io", kind: "Widget", listedIn: [], denied, reason };
+    assert.equal(unreadableFinding(new World([], [], [listFailure]), listFailure).code, code);
   }
 });
 

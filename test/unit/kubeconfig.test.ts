@@ -1,9 +1,9 @@
 import { dump } from "js-yaml";
 import assert from "node:assert/strict";
-import { mkdirSync,mkdtempSync,rmSync,writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter,dirname,join } from "node:path";
-import { after,test } from "node:test";
+import { delimiter, dirname, join } from "node:path";
+import { after, test } from "node:test";
 import { inspect } from "node:util";
 import { loadConnection } from "../../provider/cluster/kubeconfig";
 import { proxyFor } from "../../provider/cluster/proxy";

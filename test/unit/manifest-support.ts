@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { type ManifestSources,readManifests } from "../../provider/manifests/read";
+import { type ManifestSources, readManifests } from "../../provider/manifests/read";
 import { InputError } from "../../provider/objects/input-error";
 
 export const object = (name: string, metadata = {}) => ({

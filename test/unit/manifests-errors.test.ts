@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import { inspect } from "node:util";
 import { readManifests } from "../../provider/manifests/read";
 import { InputError } from "../../provider/objects/input-error";
-import { names,object,refusal,refuses,text } from "./manifest-support";
+import { names, object, refusal, refuses, text } from "./manifest-support";
 
 describe("errors", () => {
   for (const [fault, yaml, message] of [

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { mkdirSync,mkdtempSync,rmSync,symlinkSync,truncateSync,writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname,join } from "node:path";
-import { after,describe,it } from "node:test";
-import { names,object,refuses,spec,text } from "./manifest-support";
+import { dirname, join } from "node:path";
+import { after, describe, it } from "node:test";
+import { names, object, refuses, spec, text } from "./manifest-support";
 
 const root = mkdtempSync(join(tmpdir(), "manifests [1] "));
 after(() => rmSync(root, { recursive: true }));

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { dump } from "js-yaml";
 import assert from "node:assert/strict";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import { readManifests } from "../../provider/manifests/read";
-import { object,refuses,spec,text } from "./manifest-support";
+import { object, refuses, spec, text } from "./manifest-support";
 
 describe("saved text", () => {
   const clean = `${text("a")}data:\n  script: |\n    é\n    😀\n---\n${text("b")}`;

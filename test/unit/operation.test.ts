@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { fromPs,isRunning,isZombie,readProcess,splitWindowsLine } from "../../provider/host/process-table";
+import { fromPs, isRunning, isZombie, readProcess, splitWindowsLine } from "../../provider/host/process-table";
 import { findCli } from "../../provider/host/pulumi-cli";
 import { operationOf } from "../../provider/resources/operation";
 

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { operationOf } from "../../provider/resources/operation";
-import { overrideProblems,overridesFor } from "../../provider/resources/overrides";
+import { overrideProblems, overridesFor } from "../../provider/resources/overrides";
 import { policyOf } from "../../provider/resources/policy";
-import { kubectlFlags,rerunCommand,restraintWarning,skipCommand } from "../../provider/resources/rerun";
+import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "../../provider/resources/rerun";
 import { Successors } from "../../provider/resources/successors";
 
 const env = (variables) => Object.fromEntries(Object.entries(variables).map(([k, v]) => [`K8S_TEARDOWN_${k}`, v]));

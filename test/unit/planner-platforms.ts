@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import type { KubeObject } from "../rig/api";
-import { configMap,crd,manifest,namespace,rule,secret,WRITE } from "../rig/manifests/basics";
+import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
 import { service } from "../rig/manifests/networking";
-import { claim,claimVolume } from "../rig/manifests/storage";
+import { claim, claimVolume } from "../rig/manifests/storage";
 import { deployment } from "../rig/manifests/workloads";
-import { controller,finalized,idOf,ownedBy,runningPodOf,widget } from "./worlds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget } from "./worlds";
 
 /** A random cluster, with what truly needs what. The builder knows that, and asks no rule of the product. */
 export interface Platform {

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DEFAULT_POLICY,type Policy } from "../../provider/contract/request";
+import { DEFAULT_POLICY, type Policy } from "../../provider/contract/request";
 import { toRef } from "../../provider/objects/object";
-import { plan,type Plan } from "../../provider/teardown/plan/plan";
-import type { Json,KubeObject } from "../rig/api";
-import { KEEP,NAMESPACES,platforms,type Platform } from "./planner-platforms";
-import { idOf,worldOf } from "./worlds";
+import { plan, type Plan } from "../../provider/teardown/plan/plan";
+import type { Json, KubeObject } from "../rig/api";
+import { KEEP, NAMESPACES, platforms, type Platform } from "./planner-platforms";
+import { idOf, worldOf } from "./worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 
@@ -49,10 +49,14 @@ function planOf({ objects, targets, drainNamespaces, policy }: Case): Plan {
 }
 
 /** For each member, the object whose DELETE takes it, when that is sent, and whether it is. */
-function stepsOf({ units, depths }: Plan) {
-  const entries = units.flatMap((unit) => {
-    const step = { root: unit.root.object.uid, depth: depths.get(unit)!, action: unit.action };
-    return unit.members.map(({ object }) => [object.uid, step] as const);
+function stepsOf({ groups, depths }: Plan) {
+  const entries = groups.flatMap((deletionGroup) => {
+    const step = {
+      root: deletionGroup.root.object.uid,
+      depth: depths.get(deletionGroup)!,
+      action: deletionGroup.action,
+    };
+    return deletionGroup.members.map(({ object }) => [object.uid, step] as const);
   });
   return new Map(entries);
 }
@@ -74,7 +78,7 @@ const isCollected = (object: KubeObject, gone: Set<string>) =>
 
 /** What Kubernetes would remove if every DELETE of the plan were sent. */
 function lostBy(one: Case): KubeObject[] {
-  const roots = planOf(one).units.flatMap(({ action, root }) => (action === "delete" ? root.object.uid : []));
+  const roots = planOf(one).groups.flatMap(({ action, root }) => (action === "delete" ? root.object.uid : []));
   const lost = closure(one.objects, roots, isCollected);
   return one.objects.filter((object) => lost.has(idOf(object)));
 }
@@ -171,8 +175,8 @@ test("no kept object is lost, no data without consent, and no volume directly", 
 test("a cascade holds only what the garbage collector would take", () => {
   check((one) => {
     const planned = planOf(one);
-    if (planned.objections.length > 0) return false;
-    const members = planned.units.flatMap((unit) => unit.members);
+    if (planned.refusals.length > 0) return false;
+    const members = planned.groups.flatMap((deletionGroup) => deletionGroup.members);
     const cascade = members.flatMap(({ role, object }) => (role === "cascade" ? object.uid : []));
     const selected = members.flatMap(({ role, object }) => (role === "cascade" ? [] : object.uid));
     const collected = closure(one.objects, selected, isCollected);

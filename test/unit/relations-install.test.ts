@@ -1,21 +1,21 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
-import { dutiesOf } from "../../provider/relations/install";
+import { describe, test } from "node:test";
+import { servedBy } from "../../provider/relations/install";
 import { dependentsOf } from "../../provider/teardown/select/served";
 import type { KubeObject } from "../rig/api";
-import { crd,grant,manifest,READ,rule,serviceAccount,WRITE } from "../rig/manifests/basics";
+import { crd, grant, manifest, READ, rule, serviceAccount, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
 import { loadBalancerInstall } from "../rig/manifests/load-balancer-install";
-import { gateway,gatewayCrds,ingress,loadBalancerService } from "../rig/manifests/networking";
-import { claim,inlineVolume,storageClass } from "../rig/manifests/storage";
-import { daemonSet,deployment,pod } from "../rig/manifests/workloads";
-import { controller,finalized,idOf,widget,worldOf,type Objects } from "./worlds";
+import { gateway, gatewayCrds, ingress, loadBalancerService } from "../rig/manifests/networking";
+import { claim, inlineVolume, storageClass } from "../rig/manifests/storage";
+import { daemonSet, deployment, pod } from "../rig/manifests/workloads";
+import { controller, finalized, idOf, widget, worldOf, type Objects } from "./worlds";
 
 /** What a guard on that install may delete. */
 function selectedBy(install: KubeObject[], ...others: Objects): string[] {
   const world = worldOf(install, ...others);
-  const duties = dutiesOf(world, new Set(install.map((one) => world.byUid(idOf(one))!)), { leaving: false });
-  const dependents = [...dependentsOf(world, duties, new Set())];
+  const served = servedBy(world, new Set(install.map((one) => world.byUid(idOf(one))!)), { leaving: false });
+  const dependents = [...dependentsOf(world, served, new Set())];
   return dependents.flatMap(({ object, weak }) => (weak ? [] : object.uid)).sort();
 }
 

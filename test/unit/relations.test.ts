@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { Strength } from "../../provider/teardown/order/relation";
 import { relate } from "../../provider/teardown/order/rules/index";
-import type { Json,KubeObject } from "../rig/api";
-import { configMap,crd,manifest,namespace,READ,rule,secret,WRITE } from "../rig/manifests/basics";
+import type { Json, KubeObject } from "../rig/api";
+import { configMap, crd, manifest, namespace, READ, rule, secret, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
 import { loadBalancerInstall } from "../rig/manifests/load-balancer-install";
-import { ingress,loadBalancerService,service } from "../rig/manifests/networking";
+import { ingress, loadBalancerService, service } from "../rig/manifests/networking";
 import { operatorInstall } from "../rig/manifests/operator-install";
-import { claim,storageClass } from "../rig/manifests/storage";
+import { claim, storageClass } from "../rig/manifests/storage";
 import { deployment } from "../rig/manifests/workloads";
-import { controller,finalized,idOf,ownedBy,runningPodOf,widget,worldOf,type Objects } from "./worlds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "./worlds";
 
 /** The relations among these objects, all of them in scope. */
 function relationsOf(...objects: Objects) {

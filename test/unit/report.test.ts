@@ -1,17 +1,17 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { describe,test } from "node:test";
-import type { Finding,Outcome,PlannedStep,PlanSummary } from "../../provider/contract/events";
+import { describe, test } from "node:test";
+import type { Finding, Outcome, PlannedStep, PlanSummary } from "../../provider/contract/events";
 import { renderExplanation } from "../../provider/report/explanation";
-import { outcomeFields,planFields,renderJson } from "../../provider/report/json";
-import { mermaidText,renderMermaid } from "../../provider/report/mermaid";
-import { renderFailure,renderSuccess } from "../../provider/report/outcome";
+import { outcomeFields, planFields, renderJson } from "../../provider/report/json";
+import { mermaidText, renderMermaid } from "../../provider/report/mermaid";
+import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { plain } from "../../provider/report/plain-text";
-import { renderPlan,renderRefusals } from "../../provider/report/plan";
+import { renderPlan, renderRefusals } from "../../provider/report/plan";
 import { shellCommand } from "../../provider/report/shell";
 import { statusLine } from "../../provider/report/status";
-import { elapsed,wrapped } from "../../provider/report/words";
+import { elapsed, wrapped } from "../../provider/report/words";
 
 const seed = 20_26;
 const awkward = fc.constantFrom(

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { describe,test } from "node:test";
+import { describe, test } from "node:test";
 import { World } from "../../provider/objects/world";
-import { claim,configMap,crd,loadBalancerService,manifest,namespace,rule,statefulSet } from "../rig";
-import { blindTo,decisions,refOf,terminating } from "./rounds";
-import { controller,finalized,ownedBy,widget,worldOf } from "./worlds";
+import { claim, configMap, crd, loadBalancerService, manifest, namespace, rule, statefulSet } from "../rig";
+import { blindTo, decisions, refOf, terminating } from "./rounds";
+import { controller, finalized, ownedBy, widget, worldOf } from "./worlds";
 
 const here = { namespace: "shop" };
 const named = (...objects) => ({ objects: objects.map(refOf) });
@@ -25,10 +25,7 @@ describe("data", () => {
       world,
       blindTo(world, "PersistentVolumeClaim", { denied: false }),
     );
-    assert.deepEqual(
-      [seen.objections, seen.remedy],
-      [["data: PersistentVolumeClaim shop/data"], { volumes: "delete" }],
-    );
+    assert.deepEqual([seen.refusals, seen.remedy], [["data: PersistentVolumeClaim shop/data"], { volumes: "delete" }]);
     const [first] = decisions(named(database), {}, blindTo(world, "PersistentVolumeClaim", { denied: false }));
     assert.deepEqual([seen.writes, blind.writes, first.writes], [[], [], []]);
   });
@@ -36,7 +33,7 @@ describe("data", () => {
   test("that a StatefulSet's teardown must delete is not taken for gone when it cannot be listed", () => {
     const db = statefulSet({ name: "db", ...here, storageClass: "disk" });
     const world = blindTo(worldOf(db, data({ name: "data-db-0" })), "PersistentVolumeClaim", { denied: true });
-    const empty = new World([], world.kinds, world.gaps);
+    const empty = new World([], world.kinds, world.listFailures);
     assert.equal(decisions(declared(db), { volumes: "delete" }, world, empty, empty).at(-1).isDone, false);
     assert.equal(decisions(declared(db), {}, world, empty, empty).at(-1).isDone, true);
   });
@@ -45,7 +42,7 @@ describe("data", () => {
     test(`with labels ${JSON.stringify(labels)} keeps its owner's finalizer from being released`, () => {
       const stuck = terminating(finalized(database, "acme.io/cleanup"));
       const policy = { releaseFinalizers: [{ name: "acme.io/cleanup", afterSeconds: 1 }] };
-      const target = { duties: { groups: ["acme.io"] } };
+      const target = { served: { groups: ["acme.io"] } };
       const [held] = decisions(target, policy, worldOf(stuck, data({ ...ownedBy(database), labels })));
       assert.deepEqual(held.writes, []);
       assert.match(held.withheld.join(), /PersistentVolumeClaim shop\/data would go/);
@@ -71,7 +68,7 @@ describe("a namespace that a set declares", () => {
     };
     const rounds = decisions(declared(shop), { dependents: "delete" }, ...["a", "b", "c", "d", "d"].map(refilled));
     assert.deepEqual(
-      rounds.flatMap(({ objections }) => objections),
+      rounds.flatMap(({ refusals }) => refusals),
       [],
     );
     assert.deepEqual(rounds.at(-1).writes, ["delete Namespace shop"]);
@@ -87,7 +84,7 @@ describe("a cascade", () => {
     const rounds = decisions(named(database), {}, before, going, after, after);
     assert.deepEqual(
       rounds.flatMap(({ writes }) => writes),
-      ["delete Widget shop/database", "let-go Widget shop/database"],
+      ["delete Widget shop/database", "finish-foreground Widget shop/database"],
     );
     assert.ok(rounds.at(-1).isDone);
   });
@@ -99,9 +96,9 @@ describe("a cascade", () => {
       ...controller("operator", [rule("acme.io", "tenants", "update")]),
     ];
     const world = worldOf(tenant, namespace("system", ownedBy(tenant)), install);
-    const [{ writes, objections }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
+    const [{ writes, refusals }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
     assert.deepEqual(writes, []);
-    assert.ok(objections.includes("protected: Deployment system/operator"), objections.join());
+    assert.ok(refusals.includes("protected: Deployment system/operator"), refusals.join());
   });
 });
 
@@ -112,8 +109,8 @@ describe("a dependent that stays", () => {
       loadBalancerService({ name: "edge", ...here }),
       manifest("db.example.com/v1", "Instance", { name: "db" }),
     ];
-    const [{ writes, objections }] = decisions(declared(...own), {}, worldOf(own, widget("theirs", "other")));
-    assert.deepEqual([writes, objections], [[], ["in-use: Widget other/theirs"]]);
+    const [{ writes, refusals }] = decisions(declared(...own), {}, worldOf(own, widget("theirs", "other")));
+    assert.deepEqual([writes, refusals], [[], ["in-use: Widget other/theirs"]]);
   });
 
   test("lets the parent go that its controller generated it for, and nothing else", () => {
@@ -137,7 +134,7 @@ describe("an object that only its finalizer ties to a controller", () => {
   });
 
   test("keeps a set from deleting that controller, and is not deleted either", () => {
-    const [{ writes, objections }] = decisions(declared(...install), { dependents: "delete" }, world);
-    assert.deepEqual([writes, objections], [[], ["in-use: Service shop/edge"]]);
+    const [{ writes, refusals }] = decisions(declared(...install), { dependents: "delete" }, world);
+    assert.deepEqual([writes, refusals], [[], ["in-use: Service shop/edge"]]);
   });
 });

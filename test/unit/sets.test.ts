@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { describe,it } from "node:test";
+import { describe, it } from "node:test";
 import { orderMembers } from "../../provider/applyset/apply-order";
-import { describeChanges,describeMove } from "../../provider/applyset/changes";
-import { decodeInventory,encodeInventory } from "../../provider/applyset/inventory";
+import { describeChanges, describeMove } from "../../provider/applyset/changes";
+import { decodeInventory, encodeInventory } from "../../provider/applyset/inventory";
 import { readinessOf } from "../../provider/applyset/readiness";
-import { declaredRef,parseRefKey } from "../../provider/applyset/refs";
-import { applySetId,newParentName } from "../../provider/applyset/set-record";
+import { declaredRef, parseRefKey } from "../../provider/applyset/refs";
+import { applySetId, newParentName } from "../../provider/applyset/set-record";
 import { refKey } from "../../provider/objects/object";
 
 function member(apiVersion, kind, name, { namespace = undefined, dependsOn = "", ...rest } = {}) {

@@ -1,9 +1,9 @@
 import { toLiveObject } from "../../provider/cluster/decode";
-import { groupOf,kindKey,type ApiKind } from "../../provider/objects/object";
+import { groupOf, kindKey, type ApiKind } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import type { Json,KubeObject } from "../rig/api";
-import { accountWithRights,manifest,pluralOf } from "../rig/manifests/basics";
-import { deployment,pod,type PodOptions } from "../rig/manifests/workloads";
+import type { Json, KubeObject } from "../rig/api";
+import { accountWithRights, manifest, pluralOf } from "../rig/manifests/basics";
+import { deployment, pod, type PodOptions } from "../rig/manifests/workloads";
 
 export type Objects = (KubeObject | KubeObject[])[];
 

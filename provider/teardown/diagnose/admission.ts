@@ -1,14 +1,14 @@
 import type { Advice } from "../../contract/events";
-import { bodyOf,isKind,type AdmissionRule,type ServiceRef,type Webhook } from "../../objects/bodies";
+import { bodyOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { nameOf,type LiveObject } from "../../objects/object";
+import { nameOf, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
-import { perWorld,type World } from "../../objects/world";
-import { backendsOf,findService,WEBHOOK_KINDS,webhooksOf } from "../../relations/webhooks";
+import { perWorld, type World } from "../../objects/world";
+import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "../../relations/webhooks";
 import { isRunning } from "../../relations/workloads";
 import type { Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
-import { canSee,troubleOf } from "./workload-trouble";
+import { canSee, troubleOf } from "./workload-trouble";
 
 export type Operation = "DELETE" | "UPDATE";
 type Selectors = Pick<Webhook, "namespaceSelector" | "objectSelector">;

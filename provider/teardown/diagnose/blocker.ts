@@ -1,10 +1,10 @@
 import type { ClusterError } from "../../cluster/cluster-error";
-import type { Advice,CauseCode,Finding } from "../../contract/events";
+import type { Advice, CauseCode, Finding } from "../../contract/events";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 
 /** All that the pure part of an explanation may look at. */
-export interface Scene {
+export interface DiagnosisInput {
   world: World;
   /** The cluster's clock, in milliseconds. */
   now: number;
@@ -33,19 +33,19 @@ export interface Verdict {
 }
 
 /** A cause with nothing behind it. Objects whose roots have the same key share one verdict. */
-export interface Root {
+export interface RootCause {
   key: string;
   judge: (objects: Group, evidence: Evidence) => Verdict;
 }
 
 /** One thing that keeps an object: other objects, or a root cause. `text` follows the object's name. */
-export type Hold = { text: string; next: readonly LiveObject[] } | { text: string; root: Root };
+export type Blocker = { text: string; next: readonly LiveObject[] } | { text: string; root: RootCause };
 
 /** No hold at all if there is nothing to wait for. */
-export function heldBy(text: string, next: readonly LiveObject[]): Hold[] {
+export function heldBy(text: string, next: readonly LiveObject[]): Blocker[] {
   return next.length === 0 ? [] : [{ text, next }];
 }
 
-export function rooted(text: string, key: string, judge: Root["judge"]): Hold {
+export function rooted(text: string, key: string, judge: RootCause["judge"]): Blocker {
   return { text, root: { key, judge } };
 }

@@ -1,42 +1,42 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,kindKey,type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { isOnItsWayOut,takenByController } from "../../relations/cascade";
+import { isDeletionPending, takenByController } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { driversOf } from "../../relations/drivers";
-import { CLAIM_PROTECTION,controllerFinalizers,FOREGROUND,isCsiFinalizer } from "../../relations/finalizers";
-import { backingOf,isBacking,isReclaimed } from "../../relations/volumes";
-import { deadWebhooksOver,judgeDeadWebhook,policiesOver,type Operation } from "./admission";
-import { heldBy,rooted,type Evidence,type Hold,type Scene,type Verdict } from "./blocker";
-import { behindPods,containerHolds,isOlderThanCrd,isStranded,judgeOlderThanCrd,strandedHold } from "./containers";
-import { judgeFinalizer,workingSuspect } from "./controllers";
+import { CLAIM_PROTECTION, controllerFinalizers, FOREGROUND, isCsiFinalizer } from "../../relations/finalizers";
+import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/volumes";
+import { deadWebhooksOver, judgeDeadWebhook, policiesOver, type Operation } from "./admission";
+import { heldBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type Verdict } from "./blocker";
+import { behindPods, containerHolds, isOlderThanCrd, isStranded, judgeOlderThanCrd, strandedHold } from "./containers";
+import { judgeFinalizer, workingSuspect } from "./controllers";
 import { kubeletHolds } from "./pods";
-import { failedWrite,judgePolicy,quotedRefusal } from "./refused-writes";
-import { attachmentHolds,backingHolds,claimHolds } from "./storage";
+import { failedWrite, judgePolicy, quotedRefusal } from "./refused-writes";
+import { attachmentHolds, backingBlockers, claimHolds } from "./storage";
 import { suspectsOf } from "./suspects";
 
 /** Everything that keeps the object from going. Never empty. */
-export function holdsOn(scene: Scene, object: LiveObject): Hold[] {
-  const { world, failures } = scene;
+export function blockersOf(input: DiagnosisInput, object: LiveObject): Blocker[] {
+  const { world, failures } = input;
   if (isStranded(world, object)) return [strandedHold(object)];
   const failure = failures.get(object.uid);
   if (failure !== undefined) return [failedWrite(world, object, failure)];
-  const holds = isTerminating(object) ? terminatingHolds(scene, object) : undeletedHolds(world, object);
+  const holds = isTerminating(object) ? terminatingHolds(input, object) : undeletedHolds(world, object);
   return holds.length > 0 ? holds : [inProgress(world, object)];
 }
 
-function terminatingHolds(scene: Scene, object: LiveObject): Hold[] {
-  const { world } = scene;
+function terminatingHolds(input: DiagnosisInput, object: LiveObject): Blocker[] {
+  const { world } = input;
   const has = (finalizer: string): boolean => object.finalizers.includes(finalizer);
-  const children = has(FOREGROUND) ? world.ownedBy(object.uid).filter((child) => isOnItsWayOut(world, child)) : [];
+  const children = has(FOREGROUND) ? world.ownedBy(object.uid).filter((child) => isDeletionPending(world, child)) : [];
   const storage = storageHolds(world, object);
   const finalizers = controllerFinalizers(object).filter((one) => storage.length === 0 || !isStorageFinalizer(one));
   return [
     ...(object.finalizers.length > 0 ? webhookHolds(world, object, "UPDATE") : []),
     ...(isKind(object, KIND.namespace, KIND.crd) ? containerHolds(world, object) : []),
-    ...(isKind(object, KIND.pod) ? [...webhookHolds(world, object, "DELETE"), ...kubeletHolds(scene, object)] : []),
+    ...(isKind(object, KIND.pod) ? [...webhookHolds(world, object, "DELETE"), ...kubeletHolds(input, object)] : []),
     ...(has(CLAIM_PROTECTION) ? claimHolds(world, object) : []),
     ...storage,
     ...heldBy("waits for what it owns", children),
@@ -48,15 +48,15 @@ function isStorageFinalizer(finalizer: string): boolean {
   return isCsiFinalizer(finalizer) || finalizer.startsWith("snapshot.storage.kubernetes.io/");
 }
 
-function storageHolds(world: World, object: LiveObject): Hold[] {
+function storageHolds(world: World, object: LiveObject): Blocker[] {
   if (isKind(object, KIND.attachment)) return attachmentHolds(world, object);
-  if (isBacking(object)) return backingHolds(world, object);
+  if (isVolumeOrContent(object)) return backingBlockers(world, object);
   const content = isKind(object, KIND.snapshot) ? backingOf(world, object) : undefined;
   const isGoing = content !== undefined && isTerminating(content) && isReclaimed(content);
   return isGoing && driversOf(world, content).length > 0 ? heldBy("waits for its content to go", [content]) : [];
 }
 
-function finalizerHolds(world: World, object: LiveObject, finalizer: string): Hold[] {
+function finalizerHolds(world: World, object: LiveObject, finalizer: string): Blocker[] {
   const text = `is held by finalizer ${finalizer}`;
   const awaited = [...takenByController(world, object), ...world.ownedBy(object.uid)].filter(isTerminating);
   if (workingSuspect(world, object, finalizer) !== undefined) {
@@ -74,10 +74,10 @@ function finalizerHolds(world: World, object: LiveObject, finalizer: string): Ho
 }
 
 /** For an object that Kubernetes or a driver should delete, and has not. */
-function undeletedHolds(world: World, object: LiveObject): Hold[] {
+function undeletedHolds(world: World, object: LiveObject): Blocker[] {
   const storage = storageHolds(world, object);
   if (storage.length > 0) return storage;
-  if (isOlderThanCrd(world, object) && !isOnItsWayOut(world, object)) {
+  if (isOlderThanCrd(world, object) && !isDeletionPending(world, object)) {
     return [rooted("has come back", `older ${kindKey(object)}`, ([first]) => judgeOlderThanCrd(world, first))];
   }
   const webhooks = webhookHolds(world, object, "DELETE");
@@ -85,11 +85,11 @@ function undeletedHolds(world: World, object: LiveObject): Hold[] {
   if (queue.length > 0) return queue;
   const owners = object.owners.flatMap(({ uid }) => world.byUid(uid) ?? []);
   // The collector turns to a child only once its owner is gone, or is being deleted in the foreground.
-  const first = owners.filter((owner) => isOnItsWayOut(world, owner) && !owner.finalizers.includes(FOREGROUND));
+  const first = owners.filter((owner) => isDeletionPending(world, owner) && !owner.finalizers.includes(FOREGROUND));
   return containersOf(world, object).some(isTerminating) ? [] : heldBy("goes after its owner", first);
 }
 
-function webhookHolds(world: World, object: LiveObject, operation: Operation): Hold[] {
+function webhookHolds(world: World, object: LiveObject, operation: Operation): Blocker[] {
   const text = operation === "DELETE" ? "cannot be deleted" : "cannot have its finalizers removed";
   return deadWebhooksOver(world, object, operation).map((registration) =>
     rooted(text, `webhook ${registration.configuration.uid}`, () => judgeDeadWebhook(world, registration)),
@@ -97,7 +97,7 @@ function webhookHolds(world: World, object: LiveObject, operation: Operation): H
 }
 
 /** Nothing in the scan holds the object. What the control plane reports may still name a cause. */
-export function inProgress(world: World, object: LiveObject): Hold {
+export function inProgress(world: World, object: LiveObject): Blocker {
   const isDeleted = isTerminating(object);
   const [bound] = isDeleted ? [] : policiesOver(world, object, "DELETE");
   const finalizers =

@@ -1,21 +1,21 @@
 import { isKind } from "../../objects/bodies";
 import { sortedByName } from "../../objects/collections";
-import { KIND,parseKindKey } from "../../objects/kinds";
-import { isTerminating,kindKey,type Gap,type LiveObject } from "../../objects/object";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { isTerminating, kindKey, type ListFailure, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
-import { perObject,type World } from "../../objects/world";
-import { contentsOf,crdOf,definedKind } from "../../relations/containment";
+import { perObject, type World } from "../../objects/world";
+import { contentsOf, crdOf, definedKind } from "../../relations/containment";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { podsUsing } from "../../relations/volumes";
-import { heldBy,rooted,type Hold,type Verdict } from "./blocker";
-import { deadApiServices,judgeApiService,judgeGap,unreadableText } from "./unreadable";
+import { heldBy, rooted, type Blocker, type Verdict } from "./blocker";
+import { deadApiServices, judgeApiService, judgeListFailure, unreadableText } from "./unreadable";
 import { kubectlOn } from "./wording";
 
 /** Every other object of a namespace leads to these pods, so their number multiplies the cost. */
 const MAX_PODS_FOLLOWED = 20;
 
 /** What keeps a terminating Namespace or CRD, from a list of its contents: its conditions can be wrong. */
-export function containerHolds(world: World, container: LiveObject): Hold[] {
+export function containerHolds(world: World, container: LiveObject): Blocker[] {
   const contents = heldBy("", contentsOf(world, container));
   const outages = isKind(container, KIND.namespace) ? deadApiServices(world) : [];
   const apiHolds = outages.map((apiService) =>
@@ -23,16 +23,17 @@ export function containerHolds(world: World, container: LiveObject): Hold[] {
       judgeApiService(world, apiService),
     ),
   );
-  const gaps = gapsOver(world, container);
-  const broken = gaps.filter(
-    (gap) => !gap.denied && (outages.length === 0 || judgeGap(world, gap).code !== "api-service-down"),
+  const listFailures = listFailuresOver(world, container);
+  const broken = listFailures.filter(
+    (listFailure) =>
+      !listFailure.denied && (outages.length === 0 || judgeListFailure(world, listFailure).code !== "api-service-down"),
   );
-  const holds = [...contents, ...apiHolds, ...broken.map((gap) => gapHold(world, gap))];
+  const holds = [...contents, ...apiHolds, ...broken.map((listFailure) => listFailureBlocker(world, listFailure))];
   // What we may not read holds nothing up by itself, but it is all that is left to suspect.
-  const denied = gaps.filter((gap) => gap.denied);
+  const denied = listFailures.filter((listFailure) => listFailure.denied);
   if (holds.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return holds;
   const verdict = {
-    ...judgeGap(world, denied[0]),
+    ...judgeListFailure(world, denied[0]),
     notes: [`Not read: ${listed(denied.map(({ kind, group }) => kind ?? group))}`],
   };
   return [rooted("may hold objects that could not be read", "denied", () => verdict)];
@@ -43,33 +44,33 @@ const podsLeftIn = perObject((world, namespace) =>
 );
 
 /** From Kubernetes 1.33, a terminating namespace's other contents are not even tried until its pods are gone. */
-export function behindPods(world: World, object: LiveObject): Hold[] {
+export function behindPods(world: World, object: LiveObject): Blocker[] {
   const namespace = world.find(KIND.namespace, object.namespace);
   if (namespace === undefined || !isTerminating(namespace) || isKind(object, KIND.pod)) return [];
   const users = podsUsing(world, object);
   return heldBy("goes after the namespace's pods", users.length > 0 ? users : podsLeftIn(world, namespace));
 }
 
-function gapsOver(world: World, container: LiveObject): Gap[] {
-  if (isKind(container, KIND.namespace)) return world.gapsIn(container.name);
+function listFailuresOver(world: World, container: LiveObject): ListFailure[] {
+  if (isKind(container, KIND.namespace)) return world.listFailuresIn(container.name);
   const kind = definedKind(world, container.name);
-  const gap = kind && world.gapFor(kind);
-  return gap ? [gap] : [];
+  const listFailure = kind && world.listFailureFor(kind);
+  return listFailure ? [listFailure] : [];
 }
 
-function gapHold(world: World, gap: Gap): Hold {
-  const text = `cannot go while ${unreadableText(gap)} cannot be read`;
-  return rooted(text, `gap ${gap.group} ${gap.kind}`, () => judgeGap(world, gap));
+function listFailureBlocker(world: World, listFailure: ListFailure): Blocker {
+  const text = `cannot go while ${unreadableText(listFailure)} cannot be read`;
+  return rooted(text, `gap ${listFailure.group} ${listFailure.kind}`, () => judgeListFailure(world, listFailure));
 }
 
 /** Whether its namespace was finalized by force, which leaves the contents in etcd. */
 export function isStranded(world: World, { namespace }: LiveObject): boolean {
   if (namespace === undefined) return false;
   const ref = { ...parseKindKey(KIND.namespace), name: namespace };
-  return world.at(ref) === undefined && world.gapAt(ref) === undefined;
+  return world.at(ref) === undefined && world.listFailureAt(ref) === undefined;
 }
 
-export function strandedHold({ namespace = "" }: LiveObject): Hold {
+export function strandedHold({ namespace = "" }: LiveObject): Blocker {
   return rooted("is stranded", `stranded ${namespace}`, () => ({
     code: "stranded",
     cause: `Namespace ${namespace} no longer exists: it was finalized by force before it was empty`,

@@ -2,19 +2,19 @@ import type { Advice } from "../../contract/events";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,nameOf,qualifiedName,resourceName,type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, qualifiedName, resourceName, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import type { Server } from "../../relations/finalizer-controllers";
-import { knownFinalizer,leakOf } from "../../relations/known-finalizers";
+import type { FinalizerController } from "../../relations/finalizer-controllers";
+import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
 import { Right } from "../../relations/rbac";
 import { accountOf } from "../../relations/workloads";
 import { policiesOver } from "./admission";
-import type { Evidence,Verdict } from "./blocker";
+import type { Evidence, Verdict } from "./blocker";
 import { quotedRefusal } from "./refused-writes";
-import { abandonedAccount,hasLostRights,seesControllers,suspectsOf } from "./suspects";
+import { abandonedAccount, hasLostRights, seesControllers, suspectsOf } from "./suspects";
 import { kubectlOn } from "./wording";
-import { canSee,troubleOf,type Trouble } from "./workload-trouble";
+import { canSee, troubleOf, type Trouble } from "./workload-trouble";
 
 const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
 
@@ -27,7 +27,7 @@ export function releaseAdvice(finalizer: string): Advice[] {
 }
 
 /** A suspect that is able to work, if there is one. */
-export function workingSuspect(world: World, object: LiveObject, finalizer: string): Server | undefined {
+export function workingSuspect(world: World, object: LiveObject, finalizer: string): FinalizerController | undefined {
   return suspectsOf(world, object, finalizer).find((suspect) => obstacleOf(world, object, suspect) === undefined);
 }
 
@@ -47,7 +47,7 @@ export function judgeFinalizer(world: World, object: LiveObject, finalizer: stri
   };
 }
 
-function obstacleOf(world: World, object: LiveObject, suspect: Server): Trouble | undefined {
+function obstacleOf(world: World, object: LiveObject, suspect: FinalizerController): Trouble | undefined {
   const trouble = troubleOf(world, suspect.workload);
   const kind = world.kindOf(object);
   if (trouble !== undefined || kind === undefined || !hasLostRights(world, suspect)) return trouble;
@@ -76,7 +76,7 @@ function isInClosedNamespace(world: World, object: LiveObject): boolean {
   return namespace !== undefined && isTerminating(namespace);
 }
 
-function blame(world: World, object: LiveObject, suspect: Server, trouble: Trouble | undefined): Verdict {
+function blame(world: World, object: LiveObject, suspect: FinalizerController, trouble: Trouble | undefined): Verdict {
   const { workload, linked, right, evidence } = suspect;
   const subject = `Its controller, ${nameOf(workload)},`;
   const certainty = linked || right === Right.subresource ? "evidence" : "guess";

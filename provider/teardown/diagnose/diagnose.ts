@@ -1,14 +1,14 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/cluster-error";
-import type { CauseCode,Finding,Link } from "../../contract/events";
+import type { CauseCode, Finding, Link } from "../../contract/events";
 import { elapsed } from "../../contract/policy-text";
 import { distinct } from "../../objects/collections";
-import { nameOf,toRef,type LiveObject } from "../../objects/object";
+import { nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import type { Evidence,Group } from "./blocker";
-import { EvidenceReader,NO_EVIDENCE } from "./evidence";
-import { walk,type Stop,type Trail } from "./walk";
+import type { Evidence, Group } from "./blocker";
+import { EvidenceReader, NO_EVIDENCE } from "./evidence";
+import { walk, type BlockerPath, type PathStep } from "./walk";
 
 /** Causes beyond this many are judged from the scan alone. */
 const MAX_ENRICHED = 20;
@@ -29,20 +29,24 @@ export async function diagnose(
 ): Promise<Finding[]> {
   const now = reader.now();
   const current = distinct(objects.map((object) => world.byUid(object.uid) ?? object));
-  const trails = walk({ world, now, failures }, current)
-    .map((trail) => ({ trail, finding: findingOf(trail, NO_EVIDENCE, now) }))
+  const blockerPaths = walk({ world, now, failures }, current)
+    .map((blockerPath) => ({ blockerPath, finding: findingOf(blockerPath, NO_EVIDENCE, now) }))
     .sort(byUrgency);
   const evidence = new EvidenceReader(reader, world);
   const judged = await Promise.all(
-    trails.map(async ({ trail, finding }, index) => {
-      if (index >= MAX_ENRICHED) return { trail, finding };
-      return { trail, finding: findingOf(trail, await evidence.about(endsOf(trail)[0]), now) };
+    blockerPaths.map(async ({ blockerPath, finding }, index) => {
+      if (index >= MAX_ENRICHED) return { blockerPath, finding };
+      return { blockerPath, finding: findingOf(blockerPath, await evidence.about(endsOf(blockerPath)[0]), now) };
     }),
   );
   // Beside a real obstacle, what is merely queued behind it is noise.
-  const blocked = new Set(judged.flatMap(({ trail, finding }) => (finding.code === "in-progress" ? [] : trail.tops)));
+  const blocked = new Set(
+    judged.flatMap(({ blockerPath, finding }) => (finding.code === "in-progress" ? [] : blockerPath.tops)),
+  );
   return judged
-    .filter(({ trail, finding }) => finding.code !== "in-progress" || trail.tops.some((top) => !blocked.has(top)))
+    .filter(
+      ({ blockerPath, finding }) => finding.code !== "in-progress" || blockerPath.tops.some((top) => !blocked.has(top)),
+    )
     .sort(byUrgency)
     .map(({ finding }) => finding);
 }
@@ -53,17 +57,17 @@ function byUrgency({ finding: a }: { finding: Finding }, { finding: b }: { findi
   return rank(a) - rank(b) || b.objects.length - a.objects.length;
 }
 
-function endsOf({ levels }: Trail): Group {
+function endsOf({ levels }: BlockerPath): Group {
   return levels.at(-1)?.map(({ object }) => object) as unknown as Group;
 }
 
-function findingOf(trail: Trail, evidence: Evidence, now: number): Finding {
-  const objects = endsOf(trail);
-  const { code, cause, certainty = "evidence", notes = [], advice } = trail.root.judge(objects, evidence);
-  const shown = new Set(trail.levels[0]?.map(({ object }) => object));
-  const unshown = trail.tops.filter((top) => !shown.has(top)).map(nameOf);
+function findingOf(blockerPath: BlockerPath, evidence: Evidence, now: number): Finding {
+  const objects = endsOf(blockerPath);
+  const { code, cause, certainty = "evidence", notes = [], advice } = blockerPath.root.judge(objects, evidence);
+  const shown = new Set(blockerPath.levels[0]?.map(({ object }) => object));
+  const unshown = blockerPath.tops.filter((top) => !shown.has(top)).map(nameOf);
   return {
-    chain: trail.levels.map(([lead, ...others]): Link => {
+    chain: blockerPath.levels.map(([lead, ...others]): Link => {
       return { subject: toRef(lead.object), others: others.length, text: textOf(lead, now) };
     }),
     objects: objects.map(toRef),
@@ -76,7 +80,7 @@ function findingOf(trail: Trail, evidence: Evidence, now: number): Finding {
 }
 
 /** Only the top of a chain gives its age. */
-function textOf({ object: { deletedAt }, text, above }: Stop, now: number): string {
+function textOf({ object: { deletedAt }, text, above }: PathStep, now: number): string {
   const seconds = Math.floor((now - (deletedAt ?? now)) / 1000);
   if (above !== undefined || seconds < 1) return text || "is terminating";
   const age = `has been terminating for ${elapsed(seconds < 600 ? seconds : seconds - (seconds % 60))}`;

@@ -1,8 +1,8 @@
 import type { Reader } from "../../cluster/cluster";
-import { bodyOf,isKind,type Condition } from "../../objects/bodies";
+import { bodyOf, isKind, type Condition } from "../../objects/bodies";
 import { cached } from "../../objects/collections";
-import { isCustom,KIND,parseKindKey } from "../../objects/kinds";
-import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { containersOf } from "../../relations/containment";
 import type { Evidence } from "./blocker";

@@ -2,22 +2,22 @@ import { elapsed } from "../../contract/policy-text";
 import { bodyOf } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { nameOf,type LiveObject } from "../../objects/object";
-import { listed,named } from "../../objects/text";
+import { nameOf, type LiveObject } from "../../objects/object";
+import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { csiPlugins,missingDriversOf } from "../../relations/csi-plugins";
-import { driversOf,driversOnNode,handleOf } from "../../relations/drivers";
-import { backingOf,claimsOf,volumeOf } from "../../relations/volumes";
-import { isFinished,nodeOf } from "../../relations/workloads";
-import { rooted,type Group,type Hold,type Scene,type Verdict } from "./blocker";
+import { csiPlugins, missingDriversOf } from "../../relations/csi-plugins";
+import { driversOf, driversOnNode, handleOf } from "../../relations/drivers";
+import { backingOf, claimsOf, volumeOf } from "../../relations/volumes";
+import { isFinished, nodeOf } from "../../relations/workloads";
+import { rooted, type Blocker, type DiagnosisInput, type Group, type Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
-import { nodeOutage,troubleOf } from "./workload-trouble";
+import { nodeOutage, troubleOf } from "./workload-trouble";
 
 /** Kubelet takes a moment after the grace period to kill the containers and to unmount. */
 const OVERDUE_MS = 30_000;
 
 /** What keeps kubelet from letting a terminating pod go. */
-export function kubeletHolds({ world, now }: Scene, pod: LiveObject): Hold[] {
+export function kubeletHolds({ world, now }: DiagnosisInput, pod: LiveObject): Blocker[] {
   const node = nodeOf(pod);
   if (node === undefined) return [];
   // A finished pod with a finalizer may be one that kubelet has let go of already.
@@ -52,7 +52,7 @@ export function placeOf(object: LiveObject): string | undefined {
   return nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName;
 }
 
-export function deadNode(world: World, text: string, name: string): Hold {
+export function deadNode(world: World, text: string, name: string): Blocker {
   const outage = nodeOutage(world, name);
   return rooted(text, `node ${name}`, (): Verdict => {
     const node = world.find(KIND.node, name);
@@ -65,7 +65,7 @@ export function deadNode(world: World, text: string, name: string): Hold {
   });
 }
 
-export function missingDriver(world: World, text: string, driver: string): Hold {
+export function missingDriver(world: World, text: string, driver: string): Blocker {
   return rooted(text, `driver ${driver}`, (objects) => judgeMissingDriver(world, driver, objects));
 }
 

@@ -1,10 +1,10 @@
 import type { ClusterError } from "../../cluster/cluster-error";
-import { KIND,parseKindKey } from "../../objects/kinds";
-import { nameOf,type LiveObject } from "../../objects/object";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { nameOf, type LiveObject } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { judgeDeadWebhook,registrations } from "./admission";
-import { rooted,type Hold,type Verdict } from "./blocker";
+import { judgeDeadWebhook, registrations } from "./admission";
+import { rooted, type Blocker, type Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
 
 const WEBHOOK_DOWN = /failed calling webhook "([^"]+)"/;
@@ -45,7 +45,7 @@ export function quotedRefusal(world: World, messages: readonly string[]): Verdic
 }
 
 /** A DELETE or patch of ours that failed. */
-export function failedWrite(world: World, object: LiveObject, error: ClusterError): Hold {
+export function failedWrite(world: World, object: LiveObject, error: ClusterError): Blocker {
   const { failure, message } = error;
   const culprit = [POLICY_DENIAL, WEBHOOK_DOWN, WEBHOOK_DENIAL].map((pattern) => pattern.exec(message)?.[1]).join();
   const text = object.deletedAt === undefined ? "cannot be deleted" : "cannot be changed";

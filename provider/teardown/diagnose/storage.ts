@@ -1,21 +1,21 @@
-import { bodyOf,isKind } from "../../objects/bodies";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
-import { listed,named } from "../../objects/text";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { isOnItsWayOut } from "../../relations/cascade";
-import { isDriverMissing,possiblePlugins } from "../../relations/csi-plugins";
-import { driversOf,handleOf } from "../../relations/drivers";
+import { isDeletionPending } from "../../relations/cascade";
+import { isDriverMissing, possiblePlugins } from "../../relations/csi-plugins";
+import { driversOf, handleOf } from "../../relations/drivers";
 import { isCsiFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
-import { attachmentsOf,dataOf,isReclaimed,podsHolding,podsUsing,volumeOf } from "../../relations/volumes";
-import { isFinished,nodeOf,WORKLOAD_KINDS } from "../../relations/workloads";
-import { heldBy,rooted,type Group,type Hold,type Verdict } from "./blocker";
+import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } from "../../relations/volumes";
+import { isFinished, nodeOf, WORKLOAD_KINDS } from "../../relations/workloads";
+import { heldBy, rooted, type Blocker, type Group, type Verdict } from "./blocker";
 import { releaseAdvice } from "./controllers";
-import { deadNode,missingDriver,placeOf } from "./pods";
+import { deadNode, missingDriver, placeOf } from "./pods";
 import { kubectlOn } from "./wording";
-import { nodeOutage,troubleOf } from "./workload-trouble";
+import { nodeOutage, troubleOf } from "./workload-trouble";
 
 const MAX_COMMANDS = 5;
 
@@ -24,13 +24,13 @@ export function podsPinning(world: World, claim: LiveObject): LiveObject[] {
   return podsUsing(world, claim).filter((pod) => nodeOf(pod) !== undefined);
 }
 
-export function claimHolds(world: World, claim: LiveObject): Hold[] {
+export function claimHolds(world: World, claim: LiveObject): Blocker[] {
   return podHolds(world, "is still in use", claim, podsPinning);
 }
 
-function podHolds(world: World, text: string, object: LiveObject, podsOf: typeof podsPinning): Hold[] {
-  const staying = (one: LiveObject): LiveObject[] => podsOf(world, one).filter((pod) => !isOnItsWayOut(world, pod));
-  const going = podsOf(world, object).filter((pod) => isOnItsWayOut(world, pod));
+function podHolds(world: World, text: string, object: LiveObject, podsOf: typeof podsPinning): Blocker[] {
+  const staying = (one: LiveObject): LiveObject[] => podsOf(world, one).filter((pod) => !isDeletionPending(world, pod));
+  const going = podsOf(world, object).filter((pod) => isDeletionPending(world, pod));
   const pins = distinct(staying(object).map(isFinished)).map((finished) =>
     rooted(text, `pinned ${finished}`, (objects) =>
       judgePins(
@@ -64,11 +64,11 @@ function judgePins(world: World, pods: readonly LiveObject[], finished: boolean)
 }
 
 /** For a PersistentVolume or VolumeSnapshotContent: its claim, then its attachments, then its driver. */
-export function backingHolds(world: World, backing: LiveObject): Hold[] {
+export function backingBlockers(world: World, backing: LiveObject): Blocker[] {
   const data = dataOf(world, backing);
   const isVolume = isKind(backing, KIND.volume);
   // A snapshot waits for its content, whereas a volume waits for its claim.
-  if (data !== undefined && !isOnItsWayOut(world, data)) return [stillBound(world)];
+  if (data !== undefined && !isDeletionPending(world, data)) return [stillBound(world)];
   if (data !== undefined && isVolume) return heldBy("waits for its claim to go", [data]);
   const attachments = attachmentsOf(world, backing);
   if (attachments.length > 0) return heldBy("is still attached", attachments);
@@ -79,7 +79,7 @@ export function backingHolds(world: World, backing: LiveObject): Hold[] {
   return finalizers.length === 0 ? [] : pluginHolds(world, `is held by finalizer ${listed(finalizers)}`, backing);
 }
 
-function stillBound(world: World): Hold {
+function stillBound(world: World): Blocker {
   return rooted("is still bound", "bound", (backings) => {
     const claims = distinct(backings.map((backing) => dataOf(world, backing)));
     const text = "It keeps working until its claim is deleted. If you want the data gone, delete the claim:";
@@ -91,7 +91,7 @@ function stillBound(world: World): Hold {
   });
 }
 
-export function attachmentHolds(world: World, attachment: LiveObject): Hold[] {
+export function attachmentHolds(world: World, attachment: LiveObject): Blocker[] {
   const { spec, status } = bodyOf(attachment, KIND.attachment);
   const { attacher = "", nodeName = "" } = spec ?? {};
   const text = `is not detached from node ${nodeName}`;
@@ -122,7 +122,7 @@ function mayHaveMounts(pod: LiveObject): boolean {
   return isTerminating(pod) || !isFinished(pod);
 }
 
-function pluginHolds(world: World, text: string, object: LiveObject): Hold[] {
+function pluginHolds(world: World, text: string, object: LiveObject): Blocker[] {
   return driversOf(world, object).map((driver) =>
     rooted(text, `plugin ${driver}`, (objects) => judgeControllerPlugin(world, driver, objects)),
   );

@@ -1,28 +1,33 @@
 import { cached } from "../../objects/collections";
-import { isCustom,KIND } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
-import { perWorld,type World } from "../../objects/world";
-import { linkTo,serverKey,serversOf,type Server } from "../../relations/finalizer-controllers";
-import { grantOf,RBAC_KINDS,Right,rightIn,subjectsOf } from "../../relations/rbac";
-import { topWorkloads,WORKLOAD_KINDS } from "../../relations/workloads";
+import { perWorld, type World } from "../../objects/world";
+import {
+  controllerKey,
+  controllersOfFinalizer,
+  linkTo,
+  type FinalizerController,
+} from "../../relations/finalizer-controllers";
+import { grantOf, RBAC_KINDS, Right, rightIn, subjectsOf } from "../../relations/rbac";
+import { topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
 import { canSee } from "./workload-trouble";
 
-const known = perWorld(() => new Map<string, readonly Server[]>());
+const known = perWorld(() => new Map<string, readonly FinalizerController[]>());
 
 /**
  * The workloads that a message may name as the finalizer's controller, all of them equally likely. Ordering can afford
  * to include any workload that might be; blame cannot. One with `Right.none` has lost its rights.
  */
-export function suspectsOf(world: World, object: LiveObject, finalizer: string): readonly Server[] {
-  return cached(known(world), serverKey(object, finalizer), () => {
-    const servers = serversOf(world, object, finalizer);
-    const linked = servers.filter((server) => server.linked);
+export function suspectsOf(world: World, object: LiveObject, finalizer: string): readonly FinalizerController[] {
+  return cached(known(world), controllerKey(object, finalizer), () => {
+    const controllers = controllersOfFinalizer(world, object, finalizer);
+    const linked = controllers.filter((controller) => controller.linked);
     if (linked.length > 0) return linked;
     // Many workloads may update a built-in kind, and on a custom one a finalizer may be another controller's.
-    const best = Math.max(Right.named, ...servers.map(({ right }) => right));
-    const entitled = isCustom(object) ? servers.filter(({ right }) => right === best) : [];
+    const best = Math.max(Right.named, ...controllers.map(({ right }) => right));
+    const entitled = isCustom(object) ? controllers.filter(({ right }) => right === best) : [];
     if (best === Right.subresource && entitled.length > 0) return entitled;
-    const powerless = topWorkloads(world).flatMap((workload): Server[] => {
+    const powerless = topWorkloads(world).flatMap((workload): FinalizerController[] => {
       const evidence = linkTo(world, workload, object, finalizer);
       return evidence === undefined ? [] : [{ workload, right: Right.none, linked: true, evidence }];
     });
@@ -35,7 +40,7 @@ export const seesControllers: (world: World) => boolean = perWorld((world) =>
   canSee(world, [...WORKLOAD_KINDS, ...RBAC_KINDS]),
 );
 
-export function hasLostRights(world: World, { right }: Server): boolean {
+export function hasLostRights(world: World, { right }: FinalizerController): boolean {
   return right === Right.none && canSee(world, RBAC_KINDS);
 }
 

@@ -1,12 +1,12 @@
 import type { Finding } from "../../contract/events";
 import { bodyOf } from "../../objects/bodies";
-import { KIND,parseKindKey } from "../../objects/kinds";
-import { toRef,type Gap,type LiveObject,type ObjectRef } from "../../objects/object";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/webhooks";
-import { backendAdvice,backendOutage } from "./admission";
+import { backendAdvice, backendOutage } from "./admission";
 import type { Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
 
@@ -29,29 +29,30 @@ export function judgeApiService(world: World, apiService: LiveObject | ObjectRef
 }
 
 /** Why a kind cannot be listed. */
-export function judgeGap(world: World, gap: Gap): Verdict {
-  const cause = capitalized(gap.reason);
-  if (gap.denied) {
+export function judgeListFailure(world: World, listFailure: ListFailure): Verdict {
+  const cause = capitalized(listFailure.reason);
+  if (listFailure.denied) {
     return { code: "access-denied", cause, advice: [{ text: "Get that right, or use credentials that have it." }] };
   }
-  const stale = /its APIService (\S+) is not available/.exec(gap.reason)?.[1];
+  const stale = /its APIService (\S+) is not available/.exec(listFailure.reason)?.[1];
   const apiService =
-    deadApiServices(world).find((one) => bodyOf(one, KIND.apiService).spec?.group === gap.group) ??
+    deadApiServices(world).find((one) => bodyOf(one, KIND.apiService).spec?.group === listFailure.group) ??
     (stale === undefined ? undefined : { ...parseKindKey(KIND.apiService), name: stale });
   if (apiService !== undefined) return judgeApiService(world, apiService);
 
-  const crd = gap.kind === undefined ? undefined : crdOf(world, { group: gap.group, kind: gap.kind });
+  const crd =
+    listFailure.kind === undefined ? undefined : crdOf(world, { group: listFailure.group, kind: listFailure.kind });
   const service = bodyOf(crd, KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
   const outage = backendOutage(world, service);
-  const isNamed = gap.reason.includes("conversion webhook");
+  const isNamed = listFailure.reason.includes("conversion webhook");
   // The API server's cache of a kind that it cannot convert never gets past initializing.
-  if (!isNamed && outage === undefined && !(crd && gap.reason.includes("initializing"))) {
+  if (!isNamed && outage === undefined && !(crd && listFailure.reason.includes("initializing"))) {
     return { code: "unreadable", cause, advice: [{ text: "Check the API server's health, then try again." }] };
   }
   const state = outage ? `has no backend: ${outage}` : "does not answer";
   return {
     code: "webhook-down",
-    cause: `The conversion webhook of ${crd?.name ?? gap.kind} ${state}`,
+    cause: `The conversion webhook of ${crd?.name ?? listFailure.kind} ${state}`,
     certainty: isNamed || outage ? "evidence" : "guess",
     notes: [cause],
     advice: [
@@ -63,14 +64,14 @@ export function judgeGap(world: World, gap: Gap): Verdict {
   };
 }
 
-export function unreadableText({ group, kind }: Gap): string {
+export function unreadableText({ group, kind }: ListFailure): string {
   return kind === undefined ? `objects of API group ${group}` : `${kind} objects`;
 }
 
 /** For a kind that a teardown answers for but cannot list. `subject` is what cannot go until that kind is known. */
-export function unreadableFinding(world: World, gap: Gap, subject?: ObjectRef): Finding {
-  const { certainty = "evidence", notes = [], ...verdict } = judgeGap(world, gap);
-  const unknown = `${unreadableText(gap)} cannot be read`;
+export function unreadableFinding(world: World, listFailure: ListFailure, subject?: ObjectRef): Finding {
+  const { certainty = "evidence", notes = [], ...verdict } = judgeListFailure(world, listFailure);
+  const unknown = `${unreadableText(listFailure)} cannot be read`;
   if (subject === undefined) {
     const note = `${capitalized(unknown)}, so nothing shows that they are gone.`;
     return { ...verdict, certainty, notes: [...notes, note], chain: [], objects: [] };

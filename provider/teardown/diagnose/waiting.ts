@@ -1,15 +1,15 @@
 import type { Waiting } from "../../contract/events";
-import { bodyOf,isKind } from "../../objects/bodies";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,kindKey,refKey,toRef,type LiveObject } from "../../objects/object";
-import { perObject,type World } from "../../objects/world";
+import { isTerminating, kindKey, refKey, toRef, type LiveObject } from "../../objects/object";
+import { perObject, type World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/csi-plugins";
-import { CLAIM_PROTECTION,controllerFinalizers,FOREGROUND,isCsiFinalizer } from "../../relations/finalizers";
-import { attachmentsOf,dataOf,isBacking,isReclaimed } from "../../relations/volumes";
-import { isFinished,nodeOf } from "../../relations/workloads";
+import { CLAIM_PROTECTION, controllerFinalizers, FOREGROUND, isCsiFinalizer } from "../../relations/finalizers";
+import { attachmentsOf, dataOf, isReclaimed, isVolumeOrContent } from "../../relations/volumes";
+import { isFinished, nodeOf } from "../../relations/workloads";
 import { podsPinning } from "./storage";
-import { seesControllers,suspectsOf } from "./suspects";
-import { nodeOutage,troubleOf } from "./workload-trouble";
+import { seesControllers, suspectsOf } from "./suspects";
+import { nodeOutage, troubleOf } from "./workload-trouble";
 
 /** From what needs a person, through what someone is working on, to what only waits for other objects. */
 const Rank = { trouble: 0, unseen: 1, finalizer: 2, work: 3, queued: 4 } as const;
@@ -42,7 +42,7 @@ function reasonOf(world: World, object: LiveObject): Reason {
   }
   const finalizers = isTerminating(object) ? controllerFinalizers(object).filter((one) => !isCsiFinalizer(one)) : [];
   const [own] = finalizers.map((finalizer) => finalizerReason(world, object, finalizer)).sort(([a], [b]) => a - b);
-  if (isKind(object, KIND.volume) || (isBacking(object) && !own)) return own ?? backingReason(world, object);
+  if (isKind(object, KIND.volume) || (isVolumeOrContent(object) && !own)) return own ?? backingReason(world, object);
   if (!isTerminating(object)) return [Rank.queued, "Kubernetes has yet to delete it"];
   if (isKind(object, KIND.pod) && !(own && isFinished(object))) return podReason(world, object);
   if (own) return own;

@@ -1,40 +1,40 @@
-import { append,distinct,groupBy,reach,sortedByName } from "../../objects/collections";
-import { kindKey,type LiveObject } from "../../objects/object";
-import type { Root,Scene } from "./blocker";
-import { holdsOn,inProgress } from "./blockers";
+import { append, distinct, groupBy, reach, sortedByName } from "../../objects/collections";
+import { kindKey, type LiveObject } from "../../objects/object";
+import type { DiagnosisInput, RootCause } from "./blocker";
+import { blockersOf, inProgress } from "./blockers";
 
 /** An object on the way from a top object to a cause, and what is said of it there. */
-export interface Stop {
+export interface PathStep {
   object: LiveObject;
   text: string;
-  above?: Stop;
+  above?: PathStep;
 }
 
 /** Like paths to one root cause. */
-export interface Trail {
-  root: Root;
+export interface BlockerPath {
+  root: RootCause;
   /** From the top down. Each level has one stop for each object. */
-  levels: (readonly [Stop, ...Stop[]])[];
+  levels: (readonly [PathStep, ...PathStep[]])[];
   /** Every top object that this cause holds, by whichever path. */
   tops: readonly LiveObject[];
 }
 
 /** Follows what holds each object down to the root causes, by the shortest path from an object that holds no other. */
-export function walk(scene: Scene, objects: readonly LiveObject[]): Trail[] {
-  const holds = new Map<LiveObject, ReturnType<typeof holdsOn>>();
+export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): BlockerPath[] {
+  const holds = new Map<LiveObject, ReturnType<typeof blockersOf>>();
   const waiters = new Map<LiveObject, LiveObject[]>();
   const below = (object: LiveObject): LiveObject[] =>
-    (holds.get(object) ?? []).flatMap((hold) => ("next" in hold ? hold.next : []));
+    (holds.get(object) ?? []).flatMap((blocker) => ("next" in blocker ? blocker.next : []));
   const starts = sortedByName(objects);
   reach(starts, (object) => {
-    holds.set(object, holdsOn(scene, object));
+    holds.set(object, blockersOf(input, object));
     for (const next of below(object)) append(waiters, next, object);
     return below(object);
   });
 
   const tops = new Set<LiveObject>();
-  const arrivals = new Map<LiveObject, Stop | undefined>();
-  const ends: { root: Root; stop: Stop }[] = [];
+  const arrivals = new Map<LiveObject, PathStep | undefined>();
+  const ends: { root: RootCause; stop: PathStep }[] = [];
   const descend = (from: readonly LiveObject[]): void => {
     for (const top of from) {
       tops.add(top);
@@ -42,10 +42,10 @@ export function walk(scene: Scene, objects: readonly LiveObject[]): Trail[] {
     }
     const queue = [...from];
     for (const object of queue) {
-      for (const hold of holds.get(object) ?? []) {
-        const stop = { object, text: hold.text, above: arrivals.get(object) };
-        if ("root" in hold) ends.push({ root: hold.root, stop });
-        for (const next of "next" in hold ? sortedByName(hold.next.filter((one) => !arrivals.has(one))) : []) {
+      for (const blocker of holds.get(object) ?? []) {
+        const stop = { object, text: blocker.text, above: arrivals.get(object) };
+        if ("root" in blocker) ends.push({ root: blocker.root, stop });
+        for (const next of "next" in blocker ? sortedByName(blocker.next.filter((one) => !arrivals.has(one))) : []) {
           arrivals.set(next, stop);
           queue.push(next);
         }
@@ -59,8 +59,8 @@ export function walk(scene: Scene, objects: readonly LiveObject[]): Trail[] {
   const above = (from: readonly LiveObject[]): Set<LiveObject> => reach(from, (object) => waiters.get(object) ?? []);
   const explained = above(ends.map(({ stop }) => stop.object));
   for (const object of [...tops].filter((top) => !explained.has(top))) {
-    const hold = inProgress(scene.world, object);
-    if ("root" in hold) ends.push({ root: hold.root, stop: { object, text: hold.text } });
+    const blocker = inProgress(input.world, object);
+    if ("root" in blocker) ends.push({ root: blocker.root, stop: { object, text: blocker.text } });
   }
 
   const shapeOf = ({ root, stop }: (typeof ends)[number]): string =>
@@ -68,7 +68,7 @@ export function walk(scene: Scene, objects: readonly LiveObject[]): Trail[] {
   return [...groupBy(ends, shapeOf).values()].flatMap(([first, ...rest]) => {
     if (first === undefined) return [];
     const paths = rest.map(({ stop }) => pathTo(stop));
-    const levels = pathTo(first.stop).map((lead, depth): Trail["levels"][number] => {
+    const levels = pathTo(first.stop).map((lead, depth): BlockerPath["levels"][number] => {
       const others = new Map(distinct(paths.map((path) => path[depth])).map((stop) => [stop.object, stop]));
       others.delete(lead.object);
       return [lead, ...others.values()];
@@ -78,8 +78,8 @@ export function walk(scene: Scene, objects: readonly LiveObject[]): Trail[] {
   });
 }
 
-function pathTo(stop: Stop): Stop[] {
-  const path: Stop[] = [];
-  for (let at: Stop | undefined = stop; at !== undefined; at = at.above) path.push(at);
+function pathTo(stop: PathStep): PathStep[] {
+  const path: PathStep[] = [];
+  for (let at: PathStep | undefined = stop; at !== undefined; at = at.above) path.push(at);
   return path.reverse();
 }

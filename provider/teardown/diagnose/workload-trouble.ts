@@ -1,9 +1,9 @@
-import type { Advice,CauseCode } from "../../contract/events";
-import { bodyOf,isKind } from "../../objects/bodies";
-import { KIND,parseKindKey } from "../../objects/kinds";
-import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
+import type { Advice, CauseCode } from "../../contract/events";
+import { bodyOf, isKind } from "../../objects/bodies";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { accountOf,crashOf,nodeOf,podsOf,runningPodsOf,workloadBody } from "../../relations/workloads";
+import { accountOf, crashOf, nodeOf, podsOf, runningPodsOf, workloadBody } from "../../relations/workloads";
 import { kubectlOn } from "./wording";
 
 /** Why a workload does no work. `state` follows its name. */
@@ -15,7 +15,7 @@ export interface Trouble {
 
 /** Whether every object of these kinds was read, in one namespace or in all. */
 export function canSee(world: World, keys: readonly string[], namespace?: string): boolean {
-  return keys.every((key) => world.gapFor(parseKindKey(key), namespace) === undefined);
+  return keys.every((key) => world.listFailureFor(parseKindKey(key), namespace) === undefined);
 }
 
 /** Why nothing can be expected of the node's kubelet, if that is so. */
@@ -35,7 +35,7 @@ export function troubleOf(world: World, workload: LiveObject): Trouble | undefin
     const advice = kubectlOn("Scale it up again:", "scale", workload, "--replicas=1");
     return { code: "controller-scaled-down", state: "is scaled to zero", advice };
   }
-  if (world.at(account) === undefined && world.gapAt(account) === undefined && !isLeaving(world, workload)) {
+  if (world.at(account) === undefined && world.listFailureAt(account) === undefined && !isLeaving(world, workload)) {
     const kubectl = ["create", "serviceaccount", account.name, "-n", namespace ?? "default"];
     const text = "Restore the account, with any annotations that it had, then restart the controller's pods:";
     return { code: "controller-unauthorized", state: `has lost its ${nameOf(account)}`, advice: { text, kubectl } };

@@ -1,34 +1,34 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,kindKey,type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
-import { dataRefOf,isProvisioning,volumeOf } from "../../relations/volumes";
+import { dataRefOf, isProvisioning, volumeOf } from "../../relations/volumes";
 import type { Plan } from "../plan/plan";
-import type { Places } from "../scan/scanner";
-import { liveMembers,type Member,type Unit } from "../select/selected-object";
+import type { KindsToPoll } from "../scan/scanner";
+import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 
 // The front is the part of a plan that can change without a further write of ours.
 
-export function readyUnits({ units, depths }: Plan): Unit[] {
-  return units.filter((unit) => depths.get(unit) === 0);
+export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
+  return groups.filter((deletionGroup) => depths.get(deletionGroup) === 0);
 }
 
 /** The claims that are next to go, and whose volumes may be in the making. */
 export function unboundClaims(plan: Plan): LiveObject[] {
-  return readyUnits(plan)
+  return readyGroups(plan)
     .filter(({ action, root }) => action === "delete" && isProvisioning(plan.world, root.object))
     .map(({ root }) => root.object);
 }
 
 /** The kinds that must be read to see the front move. */
-export function placesOf({ world, units, depths }: Plan): Places {
-  const places = new Map<string, string | undefined>();
+export function kindsToPollOf({ world, groups, depths }: Plan): KindsToPoll {
+  const kindsToPoll = new Map<string, string | undefined>();
   const add = (key: string, namespace: string | undefined): void => {
-    places.set(key, places.has(key) && places.get(key) !== namespace ? undefined : namespace);
+    kindsToPoll.set(key, kindsToPoll.has(key) && kindsToPoll.get(key) !== namespace ? undefined : namespace);
   };
-  for (const unit of units.filter((one) => depths.get(one) === 0 || one.action !== "delete")) {
-    for (const { object } of liveMembers(unit)) {
+  for (const deletionGroup of groups.filter((one) => depths.get(one) === 0 || one.action !== "delete")) {
+    for (const { object } of liveMembers(deletionGroup)) {
       // Whether a pod can unmount depends on the driver's pods, wherever those are.
       const isMounting = isKind(object, KIND.pod) && driversOf(world, object).length > 0;
       add(kindKey(object), isMounting ? undefined : object.namespace);
@@ -38,16 +38,16 @@ export function placesOf({ world, units, depths }: Plan): Places {
       if (claim !== undefined) add(KIND.pod, claim.namespace);
     }
   }
-  return places;
+  return kindsToPoll;
 }
 
 /** The objects that should be going now. */
-export function awaitedObjects({ units, depths }: Plan): LiveObject[] {
-  const isDue = ({ parent }: Member): boolean =>
-    parent === undefined || parent.ghost !== undefined || parent.object.finalizers.includes(FOREGROUND);
-  return units.flatMap((unit) => {
-    const isUnderWay = unit.action === "wait" && depths.get(unit) === 0;
-    return liveMembers(unit)
+export function awaitedObjects({ groups, depths }: Plan): LiveObject[] {
+  const isDue = ({ parent }: SelectedObject): boolean =>
+    parent === undefined || parent.tombstone !== undefined || parent.object.finalizers.includes(FOREGROUND);
+  return groups.flatMap((deletionGroup) => {
+    const isUnderWay = deletionGroup.action === "wait" && depths.get(deletionGroup) === 0;
+    return liveMembers(deletionGroup)
       .filter((member) => isTerminating(member.object) || (isUnderWay && isDue(member)))
       .map(({ object }) => object);
   });

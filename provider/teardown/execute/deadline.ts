@@ -6,7 +6,7 @@ const OVERTIME_MS = 5000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1 - OVERTIME_MS;
 
 /** A teardown's deadline, which holds whatever the cluster does. */
-export class Clock {
+export class Deadline {
   /** Fires when no further write may start. */
   readonly stop: AbortSignal;
   private readonly over: AbortSignal;

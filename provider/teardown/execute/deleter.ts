@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
 import { attempt } from "../../cluster/attempt";
-import type { Writer,WriteResult } from "../../cluster/cluster";
+import type { Writer, WriteResult } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
 import { cached } from "../../objects/collections";
-import type { ApiKind,LiveObject } from "../../objects/object";
+import type { ApiKind, LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import type { Move } from "./move";
+import type { Write } from "./move";
 
 interface Tries {
   count: number;
@@ -22,27 +22,27 @@ const RETRY_MS = 2000;
 const MOST_CONFLICTS = 2;
 
 /** For how long a failing write is tried again before its branch fails. */
-function graceMs({ step }: Move, { failure }: ClusterError): number {
+function graceMs({ step }: Write, { failure }: ClusterError): number {
   // The collector has its own rights, and finishes what we may not.
-  if (step === "let-go" || (step === "collect" && failure === "forbidden")) return Infinity;
-  if (failure === "denied" || failure === "forbidden") return step === "collect" ? 5000 : 0;
+  if (step === "finish-foreground" || (step === "delete-child" && failure === "forbidden")) return Infinity;
+  if (failure === "denied" || failure === "forbidden") return step === "delete-child" ? 5000 : 0;
   return failure === "failed" ? 60_000 : 15_000;
 }
 
 /** Sends moves, and keeps count of those that do not succeed. */
-export class Sender {
-  private readonly tries = new Map<string, Map<Move["step"], Tries>>();
+export class Deleter {
+  private readonly tries = new Map<string, Map<Write["step"], Tries>>();
   private readonly limit = pLimit(CONCURRENCY);
 
   constructor(
     private readonly writer: Writer,
-    private readonly onAccepted: (move: Move) => void,
+    private readonly onAccepted: (write: Write) => void,
   ) {}
 
-  isDue(world: World, move: Move, now: number): boolean {
-    const { object } = move.member;
-    if (world.gapAt(object) !== undefined) return false;
-    const tries = this.tries.get(object.uid)?.get(move.step);
+  isDue(world: World, write: Write, now: number): boolean {
+    const { object } = write.member;
+    if (world.listFailureAt(object) !== undefined) return false;
+    const tries = this.tries.get(object.uid)?.get(write.step);
     if (tries === undefined) return true;
     const { count, lastAt, failure } = tries;
     if (failure === undefined) return count < QUICK_TRIES || now - lastAt >= RETRY_MS;
@@ -51,13 +51,13 @@ export class Sender {
   }
 
   /** Starts no further write once `stop` has fired. */
-  async send(world: World, moves: readonly Move[], stop: AbortSignal): Promise<void> {
+  async send(world: World, writes: readonly Write[], stop: AbortSignal): Promise<void> {
     const failed = new AbortController();
-    const sendOne = async (move: Move): Promise<void> => {
+    const sendOne = async (write: Write): Promise<void> => {
       if (stop.aborted || failed.signal.aborted) return;
-      await this.sendOne(world.kindOf(move.member.object) as ApiKind, move).catch((error) => failed.abort(error));
+      await this.sendOne(world.kindOf(write.member.object) as ApiKind, write).catch((error) => failed.abort(error));
     };
-    await Promise.all(moves.map((move) => this.limit(sendOne, move)));
+    await Promise.all(writes.map((write) => this.limit(sendOne, write)));
     failed.signal.throwIfAborted();
   }
 
@@ -78,30 +78,30 @@ export class Sender {
   /** A delete that failed matters no more once someone else has done it. */
   forgetDeleteOf({ uid }: LiveObject): void {
     for (const [step, tries] of this.tries.get(uid) ?? []) {
-      if (step === "delete" || step === "collect") tries.failure = undefined;
+      if (step === "delete" || step === "delete-child") tries.failure = undefined;
     }
   }
 
-  private async sendOne(kind: ApiKind, move: Move): Promise<void> {
-    const steps = cached(this.tries, move.member.object.uid, () => new Map<Move["step"], Tries>());
-    const tries = cached(steps, move.step, (): Tries => ({ count: 0, conflicts: 0, lastAt: 0 }));
-    const result = await attempt(this.write(kind, move, tries));
+  private async sendOne(kind: ApiKind, write: Write): Promise<void> {
+    const steps = cached(this.tries, write.member.object.uid, () => new Map<Write["step"], Tries>());
+    const tries = cached(steps, write.step, (): Tries => ({ count: 0, conflicts: 0, lastAt: 0 }));
+    const result = await attempt(this.write(kind, write, tries));
     tries.count++;
     tries.lastAt = performance.now();
     if (result instanceof ClusterError) {
-      tries.failure = { error: result, since: tries.failure?.since ?? tries.lastAt, graceMs: graceMs(move, result) };
+      tries.failure = { error: result, since: tries.failure?.since ?? tries.lastAt, graceMs: graceMs(write, result) };
       return;
     }
     tries.failure = undefined;
     if (result === "conflict") tries.conflicts++;
-    if (result === "accepted") this.onAccepted(move);
+    if (result === "accepted") this.onAccepted(write);
   }
 
-  private write(kind: ApiKind, move: Move, { conflicts }: Tries): Promise<WriteResult> {
-    const { object } = move.member;
-    if (move.step === "release") return this.writer.removeFinalizer(kind, object, move.finalizer);
+  private write(kind: ApiKind, write: Write, { conflicts }: Tries): Promise<WriteResult> {
+    const { object } = write.member;
+    if (write.step === "release") return this.writer.removeFinalizer(kind, object, write.finalizer);
     // The verdict rests on the object as it was read: its owners, markers and finalizers.
-    const ifUnchanged = move.step !== "delete" || conflicts < MOST_CONFLICTS;
-    return this.writer.delete(kind, object, { policy: move.policy, ifUnchanged });
+    const ifUnchanged = write.step !== "delete" || conflicts < MOST_CONFLICTS;
+    return this.writer.delete(kind, object, { policy: write.policy, ifUnchanged });
   }
 }

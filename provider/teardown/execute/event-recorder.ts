@@ -1,21 +1,21 @@
-import type { Finding,Outcome,Remedy,TeardownEvent,Waiting } from "../../contract/events";
+import type { Finding, Outcome, Remedy, TeardownEvent, Waiting } from "../../contract/events";
 import { groupBy } from "../../objects/collections";
-import { kindKey,nameOf,toRef,type LiveObject,type ObjectRef } from "../../objects/object";
+import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { recreatorOf } from "../../relations/managers";
 import { isProvisioning } from "../../relations/volumes";
 import { waitingFor } from "../diagnose/waiting";
 import type { Plan } from "../plan/plan";
 import { toKept } from "../plan/summary";
 import { cycleWarnings } from "../plan/warnings";
-import { liveMembers,type Left,type Objection } from "../select/selected-object";
-import { awaitedObjects,unboundClaims } from "./awaited";
-import type { Move } from "./move";
+import { liveMembers, type Left, type Refusal } from "../select/selected-object";
+import { awaitedObjects, unboundClaims } from "./awaited";
+import type { Write } from "./move";
 import { releaseWarning } from "./releases";
 
 const MOST_KEPT_WARNINGS = 20;
 
 /** Turns what a teardown sees and does into events, and at last into its outcome. */
-export class Journal {
+export class EventRecorder {
   private readonly startedAt = performance.now();
   private readonly gone: ObjectRef[] = [];
   private readonly written = new Set<string>();
@@ -43,27 +43,27 @@ export class Journal {
       this.emit({ type: "gone", object: toRef(object) });
     }
     this.left = [];
-    for (const unit of plan.units) {
-      for (const { object } of liveMembers(unit)) {
+    for (const deletionGroup of plan.groups) {
+      for (const { object } of liveMembers(deletionGroup)) {
         this.left.push(object);
         this.kept.delete(object.uid);
-        if (!this.stageOf.has(object.uid)) this.stageOf.set(object.uid, plan.depths.get(unit) ?? 0);
+        if (!this.stageOf.has(object.uid)) this.stageOf.set(object.uid, plan.depths.get(deletionGroup) ?? 0);
       }
     }
     if (isScan) this.scanned(plan);
-    this.waiting = [...staying(plan.objections), ...unbound(plan), ...waitingFor(plan.world, awaitedObjects(plan))];
+    this.waiting = [...staying(plan.refusals), ...unbound(plan), ...waitingFor(plan.world, awaitedObjects(plan))];
     this.progress();
   }
 
-  accepted(move: Move, { world }: Plan): void {
-    const { object } = move.member;
+  accepted(write: Write, { world }: Plan): void {
+    const { object } = write.member;
     this.written.add(object.uid);
-    if (move.step === "release") return this.warn(releaseWarning(move));
-    this.emit({ type: "deleted", object: toRef(object), policy: move.policy });
+    if (write.step === "release") return this.warn(releaseWarning(write));
+    this.emit({ type: "deleted", object: toRef(object), policy: write.policy });
     if (isProvisioning(world, object)) {
       this.warn(`${nameOf(object)} was deleted before it had a volume. A disk that was being made for it may be left.`);
     }
-    if (move.step !== "let-go" || !move.livelock) return;
+    if (write.step !== "finish-foreground" || !write.livelock) return;
     this.warn(
       `The children of ${nameOf(object)} kept being recreated, so it was deleted in the background before them.`,
     );
@@ -118,9 +118,9 @@ export class Journal {
   }
 }
 
-function staying(objections: readonly Objection[]): Waiting[] {
-  return [...groupBy(objections, ({ object }) => kindKey(object)).values()].map((group) => {
-    const { object, text } = group[0] as Objection;
+function staying(refusals: readonly Refusal[]): Waiting[] {
+  return [...groupBy(refusals, ({ object }) => kindKey(object)).values()].map((group) => {
+    const { object, text } = group[0] as Refusal;
     const count = new Set(group.map((one) => one.object)).size;
     return { example: toRef(object), count, reason: `${text}, and is not being deleted` };
   });

@@ -2,26 +2,26 @@ import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/cluster-error";
 import type { Finding } from "../../contract/events";
 import { distinct } from "../../objects/collections";
-import { isTerminating,toRef } from "../../objects/object";
+import { isTerminating, toRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import { diagnose } from "../diagnose/diagnose";
 import type { Plan } from "../plan/plan";
 import { refusalsOf } from "../plan/refusals";
 import { liveMembers } from "../select/selected-object";
-import { awaitedObjects,readyUnits } from "./awaited";
-import type { Sender } from "./deleter";
+import { awaitedObjects, readyGroups } from "./awaited";
+import type { Deleter } from "./deleter";
 
 /** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
-export async function findingsOf(reader: Reader, plan: Plan | undefined, sender: Sender): Promise<Finding[]> {
+export async function findingsOf(reader: Reader, plan: Plan | undefined, deleter: Deleter): Promise<Finding[]> {
   if (plan === undefined) return [outOfTime(undefined, "The cluster could not be read in time")];
   const failures = new Map<string, ClusterError>();
-  const failed = plan.units.flatMap(liveMembers).flatMap(({ object }) => {
-    const error = sender.failureOf(object);
+  const failed = plan.groups.flatMap(liveMembers).flatMap(({ object }) => {
+    const error = deleter.failureOf(object);
     if (error !== undefined) failures.set(object.uid, error);
     return error === undefined ? [] : [object];
   });
   // Behind a gap, what merely seems to be going may not be.
-  const awaited = awaitedObjects(plan).filter((one) => plan.unknowns.length === 0 || isTerminating(one));
+  const awaited = awaitedObjects(plan).filter((one) => plan.blockingListFailures.length === 0 || isTerminating(one));
   const stuck = distinct([...failed, ...awaited]);
   const findings = [
     ...refusalsOf(plan),
@@ -38,7 +38,7 @@ export function troubleFinding(trouble: string): Finding {
 }
 
 function outOfTime(plan: Plan | undefined, cause: string): Finding {
-  const next = (plan ? readyUnits(plan) : []).flatMap(({ root }) => (root.ghost ? [] : toRef(root.object)));
+  const next = (plan ? readyGroups(plan) : []).flatMap(({ root }) => (root.tombstone ? [] : toRef(root.object)));
   const [subject] = next;
   return {
     chain: subject ? [{ subject, others: next.length - 1, text: "is next to go" }] : [],

@@ -3,17 +3,17 @@ import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { controllerFinalizers } from "../../relations/finalizers";
 import type { Plan } from "../plan/plan";
-import type { History } from "../plan/tracker";
+import type { Tracker } from "../plan/tracker";
 import { liveMembers } from "../select/selected-object";
 
 /**
  * A role that is bound inside a namespace goes with it, and then cannot see it go. If all that the plan has left is
  * namespaces that we have drained and deleted, this is the warning with which to end.
  */
-export function lostAccessWarning({ units }: Plan, history: History): string | undefined {
-  const left = units.flatMap(liveMembers).map(({ object }) => object);
+export function lostAccessWarning({ groups }: Plan, tracker: Tracker): string | undefined {
+  const left = groups.flatMap(liveMembers).map(({ object }) => object);
   const isAsGoodAsGone = (one: LiveObject): boolean =>
-    isKind(one, KIND.namespace) && history.wasDeleted(one) && controllerFinalizers(one).length === 0;
+    isKind(one, KIND.namespace) && tracker.wasDeleted(one) && controllerFinalizers(one).length === 0;
   if (left.length === 0 || !left.every(isAsGoodAsGone)) return undefined;
   const names = left.map(({ name }) => name).join(", ");
   return `Namespace ${names} was drained and deleted, and took this role's access with it. Its final removal was not verified.`;

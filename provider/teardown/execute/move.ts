@@ -1,10 +1,10 @@
 import type { DeletePolicy } from "../../cluster/cluster";
-import type { Member } from "../select/selected-object";
+import type { SelectedObject } from "../select/selected-object";
 
 /** One write that a plan calls for. */
-export type Move =
+export type Write =
   /** `delete` is a root's. `collect` does the collector's work on a child. */
-  | { step: "delete" | "collect"; member: Member; policy: DeletePolicy | undefined }
+  | { step: "delete" | "delete-child"; member: SelectedObject; policy: DeletePolicy | undefined }
   /** The second DELETE, which drops `foregroundDeletion`. */
-  | { step: "let-go"; member: Member; policy: "Background"; livelock: boolean }
-  | { step: "release"; member: Member; finalizer: string };
+  | { step: "finish-foreground"; member: SelectedObject; policy: "Background"; livelock: boolean }
+  | { step: "release"; member: SelectedObject; finalizer: string };

@@ -1,14 +1,14 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,type LiveObject } from "../../objects/object";
+import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/csi-plugins";
 import { driversOnNode } from "../../relations/drivers";
-import { isFinished,nodeOf } from "../../relations/workloads";
+import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Plan } from "../plan/plan";
 import { liveMembers } from "../select/selected-object";
-import { readyUnits } from "./awaited";
-import type { Sender } from "./deleter";
+import { readyGroups } from "./awaited";
+import type { Deleter } from "./deleter";
 
 const STAYING_MS = 15_000;
 /** A new role or CRD takes a moment to show. */
@@ -19,10 +19,10 @@ const DRIVER_MISSING_MS = 10_000;
 const REGISTERED_DRIVER_MISSING_MS = 20_000;
 
 /** Decides when to stop waiting, from how long each obstacle has been seen without a break. */
-export class Patience {
+export class ObstacleTimer {
   private since = new Map<string, number>();
 
-  constructor(private readonly sender: Sender) {}
+  constructor(private readonly deleter: Deleter) {}
 
   verdict(plan: Plan, now: number): "refused" | "blocked" | undefined {
     const seen = new Map<string, number>();
@@ -32,19 +32,21 @@ export class Patience {
       return now - since >= ms;
     };
     // No short cuts: each obstacle's clock must run.
-    const unreadable = plan.unknowns.filter(({ gap }) =>
-      hasLasted(`${gap.group}/${gap.kind}`, gap.denied ? DENIED_MS : UNREADABLE_MS),
+    const unreadable = plan.blockingListFailures.filter(({ listFailure }) =>
+      hasLasted(`${listFailure.group}/${listFailure.kind}`, listFailure.denied ? DENIED_MS : UNREADABLE_MS),
     );
-    const refused = plan.objections.filter(({ root, patient }) => hasLasted(root.uid, patient ? STAYING_MS : 0));
-    const ready = readyUnits(plan);
+    const refused = plan.refusals.filter(({ root, patient }) => hasLasted(root.uid, patient ? STAYING_MS : 0));
+    const ready = readyGroups(plan);
     const isStuck = (object: LiveObject): boolean => {
       const graceMs = unmountGraceMs(plan.world, object);
       return (
         (graceMs !== undefined && hasLasted(`${object.uid} unmount`, graceMs)) ||
-        this.sender.hasFailedForGood(object, now)
+        this.deleter.hasFailedForGood(object, now)
       );
     };
-    const failed = ready.filter((unit) => liveMembers(unit).filter(({ object }) => isStuck(object)).length > 0);
+    const failed = ready.filter(
+      (deletionGroup) => liveMembers(deletionGroup).filter(({ object }) => isStuck(object)).length > 0,
+    );
     this.since = seen;
     if (refused.length > 0) return "refused";
     return unreadable.length > 0 || (ready.length > 0 && failed.length === ready.length) ? "blocked" : undefined;

@@ -2,15 +2,15 @@ import type { DeletePolicy } from "../../cluster/cluster";
 import type { Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
-import { isCustom,KIND } from "../../objects/kinds";
-import { isTerminating,type LiveObject } from "../../objects/object";
+import { isCustom, KIND } from "../../objects/kinds";
+import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllerFinalizers,FOREGROUND,ORPHAN } from "../../relations/finalizers";
+import { controllerFinalizers, FOREGROUND, ORPHAN } from "../../relations/finalizers";
 import { askedPropagation } from "../../relations/owners";
-import { isBacking } from "../../relations/volumes";
-import type { History } from "../plan/tracker";
-import type { Member,Unit } from "../select/selected-object";
-import type { Move } from "./move";
+import { isVolumeOrContent } from "../../relations/volumes";
+import type { Tracker } from "../plan/tracker";
+import type { DeletionGroup, SelectedObject } from "../select/selected-object";
+import type { Write } from "./move";
 
 const LIVELOCK_READS = 3;
 
@@ -20,13 +20,13 @@ function modeOf(root: LiveObject, { propagation }: Policy): Policy["propagation"
 }
 
 /** The policy of a root's first DELETE. */
-export function rootPolicy(world: World, root: Member, policy: Policy): DeletePolicy | undefined {
+export function rootPolicy(world: World, root: SelectedObject, policy: Policy): DeletePolicy | undefined {
   const { object } = root;
   if (askedPropagation(object) === "orphan" && !object.finalizers.includes(ORPHAN)) return "Orphan";
   return policyFor(world, root, modeOf(object, policy));
 }
 
-function policyFor(world: World, member: Member, mode: Policy["propagation"]): DeletePolicy | undefined {
+function policyFor(world: World, member: SelectedObject, mode: Policy["propagation"]): DeletePolicy | undefined {
   // Any explicit policy would strip this finalizer.
   if (member.object.finalizers.includes(ORPHAN)) return undefined;
   const tree = member.children.length === 0 ? [member] : [...reach([member], ({ children }) => children)];
@@ -46,31 +46,38 @@ function isFinalizedCustom(object: LiveObject): boolean {
 }
 
 function seesAllChildren(world: World, { namespace }: LiveObject): boolean {
-  return world.gaps.length === 0 || world.gapsIn(namespace).length === 0;
+  return world.listFailures.length === 0 || world.listFailuresIn(namespace).length === 0;
 }
 
 /** The collector's work on a unit whose deletion has begun, by the collector's own rules. */
-export function* collectorMoves(world: World, unit: Unit, policy: Policy, history: History): Iterable<Move> {
-  if (!unit.ours || unit.action !== "wait" || modeOf(unit.root.object, policy) !== "auto") return;
-  for (const member of unit.members) {
-    const { object, ghost, children } = member;
-    if (ghost || object.finalizers.includes(ORPHAN)) continue;
+export function* collectorWrites(
+  world: World,
+  deletionGroup: DeletionGroup,
+  policy: Policy,
+  tracker: Tracker,
+): Iterable<Write> {
+  if (!deletionGroup.ours || deletionGroup.action !== "wait" || modeOf(deletionGroup.root.object, policy) !== "auto")
+    return;
+  for (const member of deletionGroup.members) {
+    const { object, tombstone, children } = member;
+    if (tombstone || object.finalizers.includes(ORPHAN)) continue;
     if (!isTerminating(object)) {
-      if (isDue(world, member, history)) yield { step: "collect", member, policy: policyFor(world, member, "auto") };
+      if (isDue(world, member, tracker))
+        yield { step: "delete-child", member, policy: policyFor(world, member, "auto") };
     } else if (object.finalizers.includes(FOREGROUND) && !isKind(object, KIND.namespace, KIND.pod, KIND.crd)) {
-      const livelock = history.lateReads(object) >= LIVELOCK_READS;
+      const livelock = tracker.lateReads(object) >= LIVELOCK_READS;
       const isEmpty = children.every((child) => isKind(child.object, KIND.revision)) && seesAllChildren(world, object);
-      if (isEmpty || livelock) yield { step: "let-go", member, policy: "Background", livelock: !isEmpty };
+      if (isEmpty || livelock) yield { step: "finish-foreground", member, policy: "Background", livelock: !isEmpty };
     }
   }
 }
 
 /** Whether every owner is a member that is gone or waits for its children. Other cases are the collector's to judge. */
-function isDue(world: World, { object, parent }: Member, history: History): boolean {
-  if (parent === undefined || object.owners.length === 0 || isBacking(object)) return false;
+function isDue(world: World, { object, parent }: SelectedObject, tracker: Tracker): boolean {
+  if (parent === undefined || object.owners.length === 0 || isVolumeOrContent(object)) return false;
   return object.owners.every(({ uid }) => {
     const owner = world.byUid(uid);
-    if (history.recall(uid) === undefined) return false;
+    if (tracker.recall(uid) === undefined) return false;
     // A StatefulSet writes its revision again for as long as it exists.
     return (
       owner === undefined ||

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../cluster/cluster";
-import { isTerminating,kindKey,type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import type { WatchPoint } from "../scan/scanner";
 
 /** A watch that ends at once, or is refused, is not opened again any sooner. */

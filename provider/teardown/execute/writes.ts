@@ -1,39 +1,43 @@
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { refKey,type LiveObject } from "../../objects/object";
-import { generatedFor,isLoadBalancer } from "../../relations/load-balancers";
+import { refKey, type LiveObject } from "../../objects/object";
+import { generatedFor, isLoadBalancer } from "../../relations/load-balancers";
 import type { Plan } from "../plan/plan";
-import type { History } from "../plan/tracker";
-import { isOwn,type Unit } from "../select/selected-object";
-import { readyUnits } from "./awaited";
-import type { Move } from "./move";
-import { collectorMoves,rootPolicy } from "./propagation";
+import type { Tracker } from "../plan/tracker";
+import { isOwn, type DeletionGroup } from "../select/selected-object";
+import { readyGroups } from "./awaited";
+import type { Write } from "./move";
+import { collectorWrites, rootPolicy } from "./propagation";
 import { releasesOf } from "./releases";
 
 export interface Circumstances {
   policy: Policy;
-  history: History;
+  tracker: Tracker;
   /** Whether a unit that is ready must wait a little longer. */
-  isHeldBack: (unit: Unit) => boolean;
+  isHeldBack: (deletionGroup: DeletionGroup) => boolean;
   clusterNow: number;
 }
 
 /** The writes that the plan calls for now, and why some releases are not among them. */
-export function movesOf(plan: Plan, circumstances: Circumstances): { moves: Move[]; withheld: string[] } {
-  const { policy, history, isHeldBack, clusterNow } = circumstances;
-  const { world, units, objections, unknowns } = plan;
-  if (unknowns.length > 0) return { moves: [], withheld: [] };
-  const ready = readyUnits(plan);
+export function writesOf(plan: Plan, circumstances: Circumstances): { writes: Write[]; withheld: string[] } {
+  const { policy, tracker, isHeldBack, clusterNow } = circumstances;
+  const { world, groups, refusals, blockingListFailures } = plan;
+  if (blockingListFailures.length > 0) return { writes: [], withheld: [] };
+  const ready = readyGroups(plan);
   const mayStart = startFilter(plan);
   const deletes = ready
-    .filter((unit) => unit.action === "delete" && mayStart(unit) && !isHeldBack(unit))
-    .map(({ root }): Move => ({ step: "delete", member: root, policy: rootPolicy(world, root, policy) }));
-  const releasable = objections.length === 0 && policy.releaseFinalizers.length > 0 ? ready : [];
-  const releases = releasable.map((unit) => releasesOf(plan, unit, policy.releaseFinalizers, clusterNow));
-  const collection = units.flatMap((unit) => [...collectorMoves(world, unit, policy, history)]);
+    .filter(
+      (deletionGroup) => deletionGroup.action === "delete" && mayStart(deletionGroup) && !isHeldBack(deletionGroup),
+    )
+    .map(({ root }): Write => ({ step: "delete", member: root, policy: rootPolicy(world, root, policy) }));
+  const releasable = refusals.length === 0 && policy.releaseFinalizers.length > 0 ? ready : [];
+  const releases = releasable.map((deletionGroup) =>
+    releasesOf(plan, deletionGroup, policy.releaseFinalizers, clusterNow),
+  );
+  const collection = groups.flatMap((deletionGroup) => [...collectorWrites(world, deletionGroup, policy, tracker)]);
   return {
-    moves: [...collection, ...deletes, ...releases.flatMap(({ moves }) => moves)],
+    writes: [...collection, ...deletes, ...releases.flatMap(({ writes }) => writes)],
     withheld: releases.flatMap(({ withheld }) => withheld),
   };
 }
@@ -42,13 +46,13 @@ export function movesOf(plan: Plan, circumstances: Circumstances): { moves: Move
  * An objection holds every deletion, with one exception. If all that stays was generated, with no owner reference, for
  * the target's own objects, those go first: their controller then removes the rest.
  */
-function startFilter({ objections, units }: Plan): (unit: Unit) => boolean {
-  if (objections.length === 0) return () => true;
-  if (objections.some(({ code, patient }) => code !== "in-use" || !patient)) return () => false;
-  const own = units
+function startFilter({ refusals, groups }: Plan): (deletionGroup: DeletionGroup) => boolean {
+  if (refusals.length === 0) return () => true;
+  if (refusals.some(({ code, patient }) => code !== "in-use" || !patient)) return () => false;
+  const own = groups
     .map(({ root }) => root)
     .filter((root) => isOwn(root) && (isCustom(root.object) || isLoadBalancer(root.object)));
-  const parents = distinct(objections.map(({ root }) => root)).map((staying) =>
+  const parents = distinct(refusals.map(({ root }) => root)).map((staying) =>
     own.filter(({ object }) => mayHaveGenerated(object, staying)),
   );
   const mayStart = new Set(parents.every((some) => some.length > 0) ? parents.flat() : []);

@@ -31,4 +31,4 @@ export interface Scope {
 }
 
 /** A rule only orders objects that are in scope. It never adds one. */
-export type Rule = (world: World, scope: Scope) => Iterable<Relation>;
+export type OrderRule = (world: World, scope: Scope) => Iterable<Relation>;

@@ -1,27 +1,29 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Finding,Remedy } from "../../contract/events";
-import type { Policy,TeardownRequest } from "../../contract/request";
+import type { Finding, Remedy } from "../../contract/events";
+import type { Policy, TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
-import { kindKey,toRef } from "../../objects/object";
+import { kindKey, toRef } from "../../objects/object";
 import { unreadableFinding } from "../diagnose/unreadable";
 import { select } from "../select/select";
-import type { Memory,Objection } from "../select/selected-object";
+import type { Refusal, TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
 
 /** Why the plan may not run, with like objects folded. What will not pass by itself comes first. */
-export function refusalsOf({ world, objections, unknowns }: Plan): Finding[] {
+export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Finding[] {
   const groups = groupBy(
-    objections.toSorted((a, b) => Number(a.patient) - Number(b.patient)),
+    refusals.toSorted((a, b) => Number(a.patient) - Number(b.patient)),
     ({ code, cause, root, object }) => [code, cause, kindKey(root), kindKey(object), root === object].join(" "),
   );
   return [
-    ...unknowns.map(({ gap, subject }) => unreadableFinding(world, gap, subject && toRef(subject))),
+    ...blockingListFailures.map(({ listFailure, subject }) =>
+      unreadableFinding(world, listFailure, subject && toRef(subject)),
+    ),
     ...[...groups.values()].map(toFinding),
   ];
 }
 
-function toFinding(group: readonly Objection[]): Finding {
-  const { code, root, object, text, cause, advice } = group[0] as Objection;
+function toFinding(group: readonly Refusal[]): Finding {
+  const { code, root, object, text, cause, advice } = group[0] as Refusal;
   const objects = [...new Set(group.map((one) => one.object))].map(toRef);
   const roots = new Set(group.map((one) => one.root));
   const above = root === object ? [] : [{ subject: toRef(root), others: roots.size - 1, text: "would have to go" }];
@@ -33,17 +35,17 @@ function toFinding(group: readonly Objection[]): Finding {
 const MOST_TRIALS = 4;
 
 /** The least change of policy under which nothing objects, found by selecting again with it. */
-export function remedyFor(plan: Plan, { target, policy }: TeardownRequest, memory: Memory): Remedy | undefined {
+export function remedyFor(plan: Plan, { target, policy }: TeardownRequest, earlier: TrackerView): Remedy | undefined {
   let remedy: Remedy = {};
-  let { objections } = plan;
-  for (let trial = 0; trial < MOST_TRIALS && objections.length > 0; trial++) {
+  let { refusals } = plan;
+  for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
     // Only an objection's first advice is ever chosen for the reader.
-    const wider = objections.reduce<Remedy>((all, { advice }) => ({ ...advice[0]?.remedy, ...all }), remedy);
+    const wider = refusals.reduce<Remedy>((all, { advice }) => ({ ...advice[0]?.remedy, ...all }), remedy);
     if (isDeepStrictEqual(wider, remedy)) return undefined;
     remedy = wider;
-    objections = select(plan.world, { target, policy: withRemedy(policy, remedy) }, memory).objections;
+    refusals = select(plan.world, { target, policy: withRemedy(policy, remedy) }, earlier).refusals;
   }
-  return objections.length === 0 && plan.objections.length > 0 ? remedy : undefined;
+  return refusals.length === 0 && plan.refusals.length > 0 ? remedy : undefined;
 }
 
 function withRemedy(policy: Policy, remedy: Remedy): Policy {

@@ -1,23 +1,24 @@
-import type { Disk,Kept,PlannedStep,PlanSummary } from "../../contract/events";
+import type { Disk, Kept, PlannedStep, PlanSummary } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
-import { groupBy,sortedBy,sortedByName } from "../../objects/collections";
-import { refKey,toRef,type ObjectRef } from "../../objects/object";
+import { groupBy, sortedBy, sortedByName } from "../../objects/collections";
+import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { handleOf } from "../../relations/drivers";
-import { dataRefOf,isBacking,isDynamic } from "../../relations/volumes";
+import { dataRefOf, isDynamic, isVolumeOrContent } from "../../relations/volumes";
 import { Strength } from "../order/relation";
-import { liveMembers,type Left,type Memory,type Unit } from "../select/selected-object";
+import { liveMembers, type DeletionGroup, type Left, type TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
-import { refusalsOf,remedyFor } from "./refusals";
+import { refusalsOf, remedyFor } from "./refusals";
 import { warningsOf } from "./warnings";
 
-const refsOf = (units: readonly Unit[]): ObjectRef[] => sortedByName(units.map(({ root }) => toRef(root.object)));
+const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
+  sortedByName(groups.map(({ root }) => toRef(root.object)));
 
 /** The plan as users see it. */
-export function summarize(plan: Plan, request: TeardownRequest, memory: Memory): PlanSummary {
-  const { units, depths, edges, left } = plan;
+export function summarize(plan: Plan, request: TeardownRequest, earlier: TrackerView): PlanSummary {
+  const { groups, depths, edges, left } = plan;
   const stages = groupBy(
-    sortedBy(units, ({ root }) => refKey(root.object)),
-    (unit) => depths.get(unit),
+    sortedBy(groups, ({ root }) => refKey(root.object)),
+    (deletionGroup) => depths.get(deletionGroup),
   );
   return {
     stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
@@ -27,10 +28,10 @@ export function summarize(plan: Plan, request: TeardownRequest, memory: Memory):
       evidence,
       certainty: strength === Strength.guess ? "guess" : "evidence",
     })),
-    disks: units.flatMap(disksOf),
+    disks: groups.flatMap(disksOf),
     kept: left.map(toKept),
     refusals: refusalsOf(plan),
-    remedy: remedyFor(plan, request, memory),
+    remedy: remedyFor(plan, request, earlier),
     warnings: warningsOf(plan, request),
   };
 }
@@ -39,14 +40,14 @@ export function toKept({ object, reason, abandoned }: Left): Kept {
   return { object: toRef(object), reason, abandoned };
 }
 
-function toStep({ root, members, action }: Unit): PlannedStep {
+function toStep({ root, members, action }: DeletionGroup): PlannedStep {
   const cascade = members.slice(1).map(({ object }) => toRef(object));
   return { object: toRef(root.object), action, reason: root.reason, cascade };
 }
 
-function disksOf(unit: Unit): Disk[] {
-  return liveMembers(unit).flatMap(({ object }) => {
-    if (!isBacking(object) || !isDynamic(object)) return [];
+function disksOf(deletionGroup: DeletionGroup): Disk[] {
+  return liveMembers(deletionGroup).flatMap(({ object }) => {
+    if (!isVolumeOrContent(object) || !isDynamic(object)) return [];
     const claim = dataRefOf(object);
     return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
   });

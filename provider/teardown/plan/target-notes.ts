@@ -4,7 +4,7 @@ import { resourceName } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { classesByKind } from "../../relations/load-balancers";
-import type { Duties } from "../../relations/served";
+import type { Served } from "../../relations/served";
 import { guardedBy } from "../select/guarded";
 import { servedKinds } from "../select/served";
 import { typoWarnings } from "./typos";
@@ -16,11 +16,11 @@ export interface TargetNotes {
 
 /** What a guard answers for in this World, or that it matches nothing. */
 export function describeTarget(world: World, target: Target): TargetNotes {
-  if (target.install === undefined) return { info: [], warnings: typoWarnings(world, target.duties) };
-  const { duties, install } = guardedBy(world, target);
-  const found = describeDuties(world, duties);
+  if (target.install === undefined) return { info: [], warnings: typoWarnings(world, target.served) };
+  const { served, install } = guardedBy(world, target);
+  const found = describeServed(world, served);
   const warnings = csiPlugins(world)
-    .filter(({ workload, driver = "" }) => install.has(workload) && !duties.drivers.includes(driver))
+    .filter(({ workload, driver = "" }) => install.has(workload) && !served.drivers.includes(driver))
     .map(({ workload, driver }) => {
       const which = driver === undefined ? "some CSI driver" : `CSI driver ${driver}`;
       return `${workload.kind} ${workload.name} seems to be part of ${which}, which is not guarded. Add a CsiDriverGuard.`;
@@ -30,12 +30,12 @@ export function describeTarget(world: World, target: Target): TargetNotes {
   return { info: [], warnings: [`Found nothing that the controller serves: ${why}.`, ...warnings] };
 }
 
-function describeDuties(world: World, duties: Duties): string[] {
-  const crds = servedKinds(world, duties).map(resourceName);
+function describeServed(world: World, served: Served): string[] {
+  const crds = servedKinds(world, served).map(resourceName);
   return [
-    ...duties.drivers.map((driver) => `CSI driver ${driver}`),
+    ...served.drivers.map((driver) => `CSI driver ${driver}`),
     ...(crds.length > 0 ? [crds.join(", ")] : []),
-    ...classesByKind(duties.classes).map(
+    ...classesByKind(served.classes).map(
       ([key, names]) => `${parseKindKey(key).kind} class ${[names].flat().join(", ")}`,
     ),
   ];

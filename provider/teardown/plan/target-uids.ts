@@ -1,13 +1,13 @@
-import type { Target,TargetRef } from "../../contract/request";
+import type { Target, TargetRef } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,refKey,type LiveObject } from "../../objects/object";
+import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { liveClaimTemplates,templateStem,type ClaimTemplate } from "../../relations/claim-templates";
+import { liveClaimTemplates, templateStem, type ClaimTemplate } from "../../relations/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
 
 /** Holds each of the target's names to the object that had it at the first read, so that a replacement survives. */
-export class Pins {
+export class TargetUids {
   /** Those that still exist, in the World's order. */
   live: LiveObject[] = [];
   /** Names that have passed to another object. */
@@ -28,7 +28,7 @@ export class Pins {
     const replaced = new Map<string, LiveObject>();
     for (const ref of this.target.objects ?? []) {
       const object = world.at(ref);
-      if (!this.uids.has(ref) && world.gapAt(ref) === undefined) {
+      if (!this.uids.has(ref) && world.listFailureAt(ref) === undefined) {
         const isMeant = object !== undefined && (ref.uid ?? object.uid) === object.uid && this.isLabelled(object);
         this.uids.set(ref, isMeant ? object.uid : undefined);
       }

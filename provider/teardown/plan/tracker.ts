@@ -1,15 +1,15 @@
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
-import { distinct,reach } from "../../objects/collections";
+import { distinct, reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { isTerminating,refKey,type LiveObject } from "../../objects/object";
+import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import type { ClaimTemplate } from "../../relations/claim-templates";
-import { askedPropagation,hasLetGo,sparesChildren } from "../../relations/owners";
+import { askedPropagation, hasLetGo, sparesChildren } from "../../relations/owners";
 import { isProvisioning } from "../../relations/volumes";
 import { isUnsettled } from "../../relations/workloads";
-import type { Ghost,Member,Memory,Unit } from "../select/selected-object";
-import { Pins } from "./target-uids";
+import type { DeletionGroup, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
+import { TargetUids } from "./target-uids";
 
 /** One read. Times are by our own clock. */
 export interface Reading {
@@ -20,7 +20,7 @@ export interface Reading {
 }
 
 /** A member, as it was last seen. */
-interface Trace extends Ghost, Pick<Member, "reason"> {
+interface Trace extends Tombstone, Pick<SelectedObject, "reason"> {
   firstSeenAt: number;
   /** For how long after it has gone something may still appear for it. */
   lingerMs: number;
@@ -37,10 +37,10 @@ const LATE_VOLUME_MS = 10_000;
 const MOST_REFILLS = 2;
 
 /** What one teardown remembers between reads. Gone means gone with all that it owned, so members outlast their objects. */
-export class History implements Memory {
-  ghosts: Ghost[] = [];
+export class Tracker implements TrackerView {
+  tombstones: Tombstone[] = [];
   readonly departed = new Set<string>();
-  readonly pins: Pins;
+  readonly targetUids: TargetUids;
   /** When the next ghost has lingered for long enough. */
   lingerUntil?: number;
   private readonly traces = new Map<string, Trace>();
@@ -55,21 +55,21 @@ export class History implements Memory {
   private firstDeleteAt = Infinity;
 
   constructor({ target }: TeardownRequest) {
-    this.pins = new Pins(target);
+    this.targetUids = new TargetUids(target);
   }
 
-  static first(world: World, request: TeardownRequest): History {
-    const history = new History(request);
-    history.observe({ world, isScan: true, startedAt: 0 }, 0);
-    return history;
+  static first(world: World, request: TeardownRequest): Tracker {
+    const tracker = new Tracker(request);
+    tracker.observe({ world, isScan: true, startedAt: 0 }, 0);
+    return tracker;
   }
 
   get targets(): LiveObject[] {
-    return this.pins.live;
+    return this.targetUids.live;
   }
 
   get claimTemplates(): ClaimTemplate[] {
-    return this.pins.claimTemplates;
+    return this.targetUids.claimTemplates;
   }
 
   get former(): Trace[] {
@@ -79,7 +79,7 @@ export class History implements Memory {
   /** Takes in a read before it is planned from. Returns the members that it shows to have gone. */
   observe(reading: Reading, now: number): LiveObject[] {
     const { world } = (this.reading = reading);
-    this.pins.observe(world);
+    this.targetUids.observe(world);
     const gone: LiveObject[] = [];
     for (const trace of this.living) {
       const object = world.byUid(trace.object.uid);
@@ -93,19 +93,19 @@ export class History implements Memory {
       this.departed.add(refKey(trace.object));
       gone.push(trace.object);
     }
-    this.findGhosts(reading, now);
+    this.findTombstones(reading, now);
     return gone;
   }
 
   /** Takes in the members that the last read led to. */
-  record(units: readonly Unit[], now: number): void {
+  record(groups: readonly DeletionGroup[], now: number): void {
     const { world, isScan } = this.reading as Reading;
     if (isScan) this.living.clear();
-    for (const { root, members, ...unit } of units) {
+    for (const { root, members, ...deletionGroup } of groups) {
       // A root that asks for a propagation leaves all of its descendants to the collector.
-      const ours = unit.ours && askedPropagation(root.object) === undefined;
+      const ours = deletionGroup.ours && askedPropagation(root.object) === undefined;
       for (const member of members) {
-        if (member.ghost) continue;
+        if (member.tombstone) continue;
         const { object, role, reason } = member;
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
         this.living.add(Object.assign(trace, { object, role, reason, ours }));
@@ -118,7 +118,7 @@ export class History implements Memory {
   }
 
   /** Deletes that follow from one read share their time. */
-  recordDelete({ object, parent }: Member, now: number): void {
+  recordDelete({ object, parent }: SelectedObject, now: number): void {
     const key = refKey(object);
     this.deletedUids.set(key, (this.deletedUids.get(key) ?? new Set<string>()).add(object.uid));
     this.firstDeleteAt = Math.min(this.firstDeleteAt, now);
@@ -157,7 +157,7 @@ export class History implements Memory {
     return this.firstSeenAt(object) > (this.refills.get(object.namespace)?.[MOST_REFILLS - 1] ?? Infinity);
   }
 
-  private meet({ object, role, reason, parent }: Member, now: number): Trace {
+  private meet({ object, role, reason, parent }: SelectedObject, now: number): Trace {
     const trace: Trace = { object, role, reason, ours: false, firstSeenAt: now, lingerMs: 0, lateReads: 0 };
     this.traces.set(object.uid, trace);
     if (!this.firstUids.has(refKey(object))) this.firstUids.set(refKey(object), object.uid);
@@ -171,7 +171,7 @@ export class History implements Memory {
   }
 
   /** A member that is gone stays in the plan, with its owners, until a scan that began later finds nothing of it. */
-  private findGhosts({ world, isScan, startedAt }: Reading, now: number): void {
+  private findTombstones({ world, isScan, startedAt }: Reading, now: number): void {
     const dueAt = ({ goneAt = 0, lingerMs }: Trace): number => goneAt + lingerMs;
     const hasOrphans = ({ object }: Trace): boolean =>
       !sparesChildren(object) &&
@@ -181,11 +181,11 @@ export class History implements Memory {
     const pending = [...this.unverified].filter(
       (trace) => (isScan ? dueAt(trace) > startedAt : dueAt(trace) > now) || hasOrphans(trace),
     );
-    const ghosts = reach(pending, ({ object }) =>
+    const tombstones = reach(pending, ({ object }) =>
       distinct(object.owners.map(({ uid }) => this.traces.get(uid))).filter((owner) => this.unverified.has(owner)),
     );
-    if (isScan) for (const trace of this.unverified) if (!ghosts.has(trace)) this.unverified.delete(trace);
-    this.ghosts = [...ghosts];
+    if (isScan) for (const trace of this.unverified) if (!tombstones.has(trace)) this.unverified.delete(trace);
+    this.tombstones = [...tombstones];
     const next = pending.map(dueAt).reduce((first, due) => (due >= now ? Math.min(first, due) : first), Infinity);
     this.lingerUntil = next === Infinity ? undefined : next;
   }

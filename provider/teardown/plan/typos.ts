@@ -1,21 +1,21 @@
 import { distance } from "fastest-levenshtein";
 import { distinct } from "../../objects/collections";
-import { isCustom,KIND,parseKindKey } from "../../objects/kinds";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { resourceName } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { knownDrivers } from "../../relations/drivers";
-import { classesByKind,classOf,isLoadBalancer } from "../../relations/load-balancers";
-import { matchesPattern,type Duties } from "../../relations/served";
+import { classesByKind, classOf, isLoadBalancer } from "../../relations/load-balancers";
+import { matchesPattern, type Served } from "../../relations/served";
 
 const MOST_NAMES = 12;
 
 /** Names that match nothing in the cluster, so that a typo does not pass for a clean drain. */
-export function typoWarnings(world: World, { drivers, groups, crds, classes }: Partial<Duties> = {}): string[] {
+export function typoWarnings(world: World, { drivers, groups, crds, classes }: Partial<Served> = {}): string[] {
   const custom = world.kinds.filter(isCustom);
   // A group that cannot be discovered exists all the same.
-  const unknownGroups = world.gaps.flatMap(({ group, kind }) => (kind === undefined ? [group] : []));
+  const unknownGroups = world.listFailures.flatMap(({ group, kind }) => (kind === undefined ? [group] : []));
   const classKinds = { [KIND.ingress]: KIND.ingressClass, [KIND.gateway]: KIND.gatewayClass } as Record<string, string>;
-  const canList = (key = ""): boolean => world.gapFor(parseKindKey(key)) === undefined;
+  const canList = (key = ""): boolean => world.listFailureFor(parseKindKey(key)) === undefined;
   return [
     ...unmatched("CSI driver", canList(KIND.csiDriver) ? drivers : [], () => knownDrivers(world)),
     ...unmatched("API group", groups, () => [...custom.map(({ group }) => group), ...unknownGroups]),

@@ -35,7 +35,7 @@ export function cycleWarnings({ broken }: Plan): string[] {
 
 function strandedWarnings({ world }: Plan, { target }: TeardownRequest): string[] {
   return (target.objects ?? [])
-    .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.gapAt(ref))
+    .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.listFailureAt(ref))
     .flatMap(({ name }) => {
       const [first, ...rest] = world.inNamespace(name);
       if (first === undefined) return [];
@@ -45,7 +45,7 @@ function strandedWarnings({ world }: Plan, { target }: TeardownRequest): string[
 }
 
 /** Once a StatefulSet is gone, only names tie its claims to it, which is too little to delete on. */
-function ownerlessClaimWarnings({ world, units }: Plan, { target, policy }: TeardownRequest): string[] {
+function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: TeardownRequest): string[] {
   if (policy.volumes !== "delete" || target.claimTemplates !== undefined) return [];
   return (target.objects ?? [])
     .filter((ref) => isKind(ref, KIND.statefulSet) && !world.at(ref))
@@ -54,7 +54,7 @@ function ownerlessClaimWarnings({ world, units }: Plan, { target, policy }: Tear
         .all(KIND.claim)
         .filter((claim) => claim.namespace === ref.namespace && claimStem(claim)?.endsWith(`-${ref.name}`))
         .filter(
-          (claim) => workloadsUsing(world, claim).length === 0 && !units.some(({ root }) => root.object === claim),
+          (claim) => workloadsUsing(world, claim).length === 0 && !groups.some(({ root }) => root.object === claim),
         );
       const names = claims.map(({ name }) => name).join(", ");
       return names

@@ -1,14 +1,14 @@
 import { attempt } from "../../cluster/attempt";
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
-import { isCustom,WHOLE } from "../../objects/kinds";
-import { kindKey,refKey,type ApiKind,type Gap,type LiveObject,type ObjectRef } from "../../objects/object";
-import { type Focus } from "./scope";
+import { isCustom, WHOLE } from "../../objects/kinds";
+import { kindKey, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { type ScanScope } from "./scope";
 
 const WHOLE_KINDS = new Set<string>(Object.values(WHOLE));
 
 /** What is known of one kind. A read that fails leaves the objects as they were, behind a gap. */
-export class Shelf {
+export class KindReader {
   objects: readonly LiveObject[] = [];
   /** Why the kind could not be listed across the cluster. */
   error?: ClusterError;
@@ -26,26 +26,26 @@ export class Shelf {
     this.full = WHOLE_KINDS.has(kindKey(kind));
   }
 
-  get gap(): Gap | undefined {
+  get listFailure(): ListFailure | undefined {
     const { error, kind, listedIn } = this;
     const denied = error?.failure === "forbidden";
     return error && { group: kind.group, kind: kind.kind, listedIn, denied, reason: error.message };
   }
 
   /** Reads all of the kind, or as much as the role allows. */
-  async read(focus: Focus): Promise<void> {
-    if (!this.kind.verbs.includes("list")) return this.fetch(focus.named);
+  async read(scope: ScanScope): Promise<void> {
+    if (!this.kind.verbs.includes("list")) return this.fetch(scope.named);
     this.error = await this.list(undefined);
-    await this.readAroundError(focus);
+    await this.readAroundError(scope);
   }
 
   /** Reads it again in the way that worked before; in one namespace, if that is given. */
-  async reread(focus: Focus, namespace: string | undefined): Promise<void> {
-    if (this.error?.failure === "forbidden") return this.readAroundError(focus);
-    if (this.error !== undefined || namespace === undefined || (await this.list(namespace))) return this.read(focus);
+  async reread(scope: ScanScope, namespace: string | undefined): Promise<void> {
+    if (this.error?.failure === "forbidden") return this.readAroundError(scope);
+    if (this.error !== undefined || namespace === undefined || (await this.list(namespace))) return this.read(scope);
   }
 
-  private async readAroundError({ namespaces, named }: Focus): Promise<void> {
+  private async readAroundError({ namespaces, named }: ScanScope): Promise<void> {
     this.listedIn = [];
     this.fetched = [];
     const isDenied = this.error?.failure === "forbidden";

@@ -5,7 +5,7 @@ import { KIND } from "../../objects/kinds";
 import { type ObjectRef } from "../../objects/object";
 
 /** The names and namespaces that a teardown cares about, for a role that may not list everything. */
-export function focusOf({ target, policy }: TeardownRequest, members: readonly ObjectRef[] = []): Focus {
+export function scanScopeOf({ target, policy }: TeardownRequest, members: readonly ObjectRef[] = []): ScanScope {
   const named = [...(target.objects ?? []), ...(target.install ?? []), ...members];
   const namespaces = distinct([
     ...(policy.namespaces ?? []),
@@ -15,11 +15,8 @@ export function focusOf({ target, policy }: TeardownRequest, members: readonly O
   return { named, namespaces };
 }
 
-
-
-
 /** Where to look when a role may not list the whole cluster. */
-export interface Focus {
+export interface ScanScope {
   namespaces: readonly string[];
   /** Fetched one by one if their kind cannot be listed. */
   named: readonly ObjectRef[];

@@ -1,15 +1,15 @@
 import type { TeardownRequest } from "../../contract/request";
 import type { World } from "../../objects/world";
-import type { Bound } from "./deletion-scope";
+import type { DeletionScope } from "./deletion-scope";
 import type { Guarded } from "./guarded";
-import type { Memory } from "./selected-object";
-import type { Roster } from "./selection-builder";
+import type { TrackerView } from "./selected-object";
+import type { SelectionBuilder } from "./selection-builder";
 
 /** What the steps of one selection share. */
 export interface Context extends TeardownRequest {
   world: World;
-  memory: Memory;
-  roster: Roster;
-  bound: Bound;
+  earlier: TrackerView;
+  builder: SelectionBuilder;
+  deletionScope: DeletionScope;
   guarded: Guarded;
 }

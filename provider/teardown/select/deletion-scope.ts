@@ -2,19 +2,19 @@ import type { Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
-import { matchesSelector,parseSelector } from "../../objects/selector";
+import { matchesSelector, parseSelector } from "../../objects/selector";
 import type { World } from "../../objects/world";
-import { dataOf,dataRefOf,isBacking,volumeOf } from "../../relations/volumes";
-import type { Memory } from "./selected-object";
+import { dataOf, dataRefOf, isVolumeOrContent, volumeOf } from "../../relations/volumes";
+import type { TrackerView } from "./selected-object";
 
 /** What `namespaces` and `labelSelector` let a `delete` policy and a release touch. */
-export class Bound {
+export class DeletionScope {
   private readonly matches: (labels: LiveObject["labels"] | undefined) => boolean;
 
   constructor(
     private readonly world: World,
     private readonly policy: Policy,
-    private readonly memory: Pick<Memory, "recall">,
+    private readonly earlier: Pick<TrackerView, "recall">,
   ) {
     const { labelSelector } = policy;
     const selector = labelSelector === undefined ? undefined : parseSelector(labelSelector);
@@ -54,9 +54,9 @@ export class Bound {
   /** A volume or attachment is where its claim is. The labels of a claim that we never saw are unknown. */
   private placeOf(object: LiveObject): { namespace?: string; labels?: LiveObject["labels"] } {
     if (isKind(object, KIND.namespace)) return { namespace: object.name, labels: object.labels };
-    const backing = isBacking(object) ? object : volumeOf(this.world, object);
+    const backing = isVolumeOrContent(object) ? object : volumeOf(this.world, object);
     const ref = backing && dataRefOf(backing);
     if (backing === undefined || ref === undefined) return object;
-    return dataOf(this.world, backing) ?? this.memory.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
+    return dataOf(this.world, backing) ?? this.earlier.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
   }
 }

@@ -1,4 +1,4 @@
-import type { Advice,CauseCode,Kept } from "../../contract/events";
+import type { Advice, CauseCode, Kept } from "../../contract/events";
 import type { LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../relations/claim-templates";
 
@@ -8,10 +8,10 @@ import type { ClaimTemplate } from "../../relations/claim-templates";
  * - `cascade`: goes with its parent.
  * - `follower`: a volume or attachment, which goes by itself after its claim or pod.
  */
-export type Role = "target" | "content" | "dependent" | "owner" | "cascade" | "follower";
+export type Role = "target" | "content" | "dependent" | "owner" | "cascade" | "reclaimed";
 
 /** An object that the teardown answers for. */
-export interface Member {
+export interface SelectedObject {
   object: LiveObject;
   role: Role;
   /** Reads after the object's name. */
@@ -19,15 +19,15 @@ export interface Member {
   /** Why no policy may delete it, although it must go. */
   doubt?: Doubt;
   /** Set if it is gone, and what it leaves behind is not known to be. */
-  ghost?: Ghost;
+  tombstone?: Tombstone;
   /** The member whose deletion takes it along. */
-  parent?: Member;
-  children: Member[];
+  parent?: SelectedObject;
+  children: SelectedObject[];
 }
 
 export type Doubt = "weak-evidence" | "several-owners" | "unreadable-owner" | "orphaning-owner";
 
-export interface Ghost {
+export interface Tombstone {
   object: LiveObject;
   role: Role;
   /** Whether we may delete what it leaves behind. */
@@ -35,19 +35,19 @@ export interface Ghost {
 }
 
 /** A member that gets its own DELETE, with all that this takes along. */
-export interface Unit {
-  root: Member;
+export interface DeletionGroup {
+  root: SelectedObject;
   /** The root first, and parents before their children. */
-  members: Member[];
+  members: SelectedObject[];
   action: "delete" | "wait" | "stay";
   /** Whether the policy covers all of it, so that we may do the collector's work on it. */
   ours: boolean;
   /** What would be lost against the policy if it went. */
-  hazards: Objection[];
+  hazards: Refusal[];
 }
 
 /** One reason not to delete a unit. */
-export interface Objection {
+export interface Refusal {
   code: CauseCode;
   root: LiveObject;
   /** The root, or the member that the objection is about. */
@@ -61,12 +61,12 @@ export interface Objection {
 }
 
 /** What earlier reads of the same teardown have shown. */
-export interface Memory {
+export interface TrackerView {
   /** The target's objects that still exist, by the UIDs that they had at the first read. */
   readonly targets: readonly LiveObject[];
-  readonly ghosts: readonly Ghost[];
+  readonly tombstones: readonly Tombstone[];
   /** Earlier members that still exist. */
-  readonly former: readonly Pick<Member, "object" | "role" | "reason">[];
+  readonly former: readonly Pick<SelectedObject, "object" | "role" | "reason">[];
   readonly claimTemplates: readonly ClaimTemplate[];
   /** The names of members that have gone. */
   readonly departed: ReadonlySet<string>;
@@ -82,16 +82,16 @@ export interface Memory {
 
 export type Left = Omit<Kept, "object"> & { object: LiveObject };
 
-export function isOwn({ role }: Pick<Member, "role">): boolean {
+export function isOwn({ role }: Pick<SelectedObject, "role">): boolean {
   return role === "target" || role === "content";
 }
 
-export function rootOf(member: Member): Member {
+export function rootOf(member: SelectedObject): SelectedObject {
   let root = member;
   while (root.parent !== undefined) root = root.parent;
   return root;
 }
 
-export function liveMembers(unit: Unit): Member[] {
-  return unit.members.filter(({ ghost }) => ghost === undefined);
+export function liveMembers(deletionGroup: DeletionGroup): SelectedObject[] {
+  return deletionGroup.members.filter(({ tombstone }) => tombstone === undefined);
 }

@@ -1,22 +1,22 @@
 import { isKind } from "../../objects/bodies";
-import { isCustom,KIND } from "../../objects/kinds";
-import { isTerminating,nameOf,type LiveObject } from "../../objects/object";
+import { isCustom, KIND } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { takenByController } from "../../relations/cascade";
-import { controllerFinalizers,ORPHAN } from "../../relations/finalizers";
-import { hasLetGo,sparesChildren } from "../../relations/owners";
-import { rootOf,type Left,type Member,type Role } from "./selected-object";
+import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
+import { hasLetGo, sparesChildren } from "../../relations/owners";
+import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
 
-type Entry = Pick<Member, "role" | "reason" | "doubt" | "ghost">;
+type Entry = Pick<SelectedObject, "role" | "reason" | "doubt" | "tombstone">;
 
 /** A later role says more about a member than an earlier one. */
-const ROLES: readonly Role[] = ["cascade", "follower", "owner", "dependent", "content", "target"];
+const ROLES: readonly Role[] = ["cascade", "reclaimed", "owner", "dependent", "content", "target"];
 
 /** The members of one teardown as they are found, each with all that Kubernetes would delete with it. */
-export class Roster {
+export class SelectionBuilder {
   /** By UID. A loop over it also meets the members that are added on the way. */
-  readonly members = new Map<string, Member>();
+  readonly members = new Map<string, SelectedObject>();
   /** What stays, and is reported. */
   readonly left = new Map<string, Left>();
   /** The UIDs of other tenants' objects. */
@@ -30,10 +30,10 @@ export class Roster {
     return this.members.has(object.uid);
   }
 
-  add(object: LiveObject, entry: Entry): Member {
+  add(object: LiveObject, entry: Entry): SelectedObject {
     const member = this.enter(object, entry);
     if (!sparesChildren(object)) this.spread(member);
-    else if (!entry.ghost)
+    else if (!entry.tombstone)
       for (const taken of takenByController(this.world, object)) this.spread(this.take(member, taken));
     return member;
   }
@@ -43,12 +43,12 @@ export class Roster {
   }
 
   /** Cuts loose the members that must be deleted before their owner, and not with it. Returns them with that owner. */
-  detachEarlyGoers(): [child: Member, owner: Member][] {
-    const pairs: [Member, Member][] = [];
+  detachDeletedBeforeOwner(): [child: SelectedObject, owner: SelectedObject][] {
+    const pairs: [SelectedObject, SelectedObject][] = [];
     for (const child of this.members.values()) {
       const { parent, object, role } = child;
-      if (parent === undefined || role === "cascade" || role === "follower" || isTerminating(object)) continue;
-      if (parent.ghost || isTerminating(parent.object) || wouldRecreate(parent.object, object)) continue;
+      if (parent === undefined || role === "cascade" || role === "reclaimed" || isTerminating(object)) continue;
+      if (parent.tombstone || isTerminating(parent.object) || wouldRecreate(parent.object, object)) continue;
       if (!object.owners.some(({ uid }) => uid === parent.object.uid)) continue;
       const isServed = isCustom(object) || controllerFinalizers(object).length > 0;
       if (isServed || isKind(parent.object, KIND.namespace, KIND.crd)) pairs.push([child, parent]);
@@ -60,7 +60,7 @@ export class Roster {
     return pairs;
   }
 
-  private enter(object: LiveObject, entry: Entry): Member {
+  private enter(object: LiveObject, entry: Entry): SelectedObject {
     const known = this.members.get(object.uid);
     if (known === undefined) {
       const member = { ...entry, object, children: [] };
@@ -73,14 +73,14 @@ export class Roster {
   }
 
   /** Follows the collector, which knows the `orphan` finalizer but no annotation. */
-  private spread(start: Member): void {
+  private spread(start: SelectedObject): void {
     const queue = [start];
     for (const member of queue) {
-      const { object, ghost } = member;
+      const { object, tombstone } = member;
       if (this.cascading.has(object.uid) || object.finalizers.includes(ORPHAN)) continue;
       this.cascading.add(object.uid);
       const owned = this.world.ownedBy(object.uid).filter((child) => this.hasOnlyDoomedOwners(child));
-      for (const child of ghost ? owned : [...owned, ...takenByController(this.world, object)]) {
+      for (const child of tombstone ? owned : [...owned, ...takenByController(this.world, object)]) {
         queue.push(this.take(member, child));
       }
     }
@@ -90,7 +90,7 @@ export class Roster {
     return child.owners.every((owner) => this.cascading.has(owner.uid) || hasLetGo(this.world, child, owner));
   }
 
-  private take(parent: Member, object: LiveObject): Member {
+  private take(parent: SelectedObject, object: LiveObject): SelectedObject {
     const child = this.enter(object, { role: "cascade", reason: `goes with ${nameOf(parent.object)}` });
     // In a cycle of owners, the first one found stays the root.
     if (child.parent === undefined && rootOf(parent) !== child) {

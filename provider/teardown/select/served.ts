@@ -1,22 +1,22 @@
 import { isKind } from "../../objects/bodies";
-import { isCustom,parseKindKey } from "../../objects/kinds";
+import { isCustom, parseKindKey } from "../../objects/kinds";
 import {
-kindKey,
-nameOf,
-refKey,
-resourceName,
-type ApiKind,
-type GroupKind,
-type LiveObject,
+  kindKey,
+  nameOf,
+  refKey,
+  resourceName,
+  type ApiKind,
+  type GroupKind,
+  type LiveObject,
 } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { DRIVER_USER_KINDS,driversOf } from "../../relations/drivers";
-import { serversOf } from "../../relations/finalizer-controllers";
-import { controllerFinalizers,isCsiFinalizer } from "../../relations/finalizers";
-import { classesByKind,classOf,generatedFor,loadBalancersOf } from "../../relations/load-balancers";
+import { DRIVER_USER_KINDS, driversOf } from "../../relations/drivers";
+import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
+import { controllerFinalizers, isCsiFinalizer } from "../../relations/finalizers";
+import { classesByKind, classOf, generatedFor, loadBalancersOf } from "../../relations/load-balancers";
 import { isOwnerGone } from "../../relations/owners";
 import { Right } from "../../relations/rbac";
-import { matchesPattern,type Duties } from "../../relations/served";
+import { matchesPattern, type Served } from "../../relations/served";
 
 export interface Dependent {
   object: LiveObject;
@@ -28,42 +28,42 @@ export interface Dependent {
   weak?: "hold" | "warn" | "await";
 }
 
-export function servedKinds(world: World, { groups, crds }: Duties): ApiKind[] {
+export function servedKinds(world: World, { groups, crds }: Served): ApiKind[] {
   return world.kinds.filter(
     (kind) => isCustom(kind) && (matchesPattern(groups, kind.group) || matchesPattern(crds, resourceName(kind))),
   );
 }
 
 /** Everything that the duties select. `departed` names what they selected earlier and is gone. */
-export function* dependentsOf(world: World, duties: Duties, departed: ReadonlySet<string>): Iterable<Dependent> {
-  if (duties.drivers.length > 0) {
+export function* dependentsOf(world: World, served: Served, departed: ReadonlySet<string>): Iterable<Dependent> {
+  if (served.drivers.length > 0) {
     for (const object of world.all(...DRIVER_USER_KINDS)) {
-      const driver = driversOf(world, object).find((name) => duties.drivers.includes(name));
+      const driver = driversOf(world, object).find((name) => served.drivers.includes(name));
       if (driver !== undefined) yield { object, reason: `uses CSI driver ${driver}` };
     }
   }
-  const kinds = servedKinds(world, duties);
+  const kinds = servedKinds(world, served);
   for (const kind of kinds) {
-    const namespaces = duties.servedOnlyIn[resourceName(kind)];
+    const namespaces = served.servedOnlyIn[resourceName(kind)];
     for (const object of world.all(kindKey(kind))) {
       if (namespaces?.includes(object.namespace ?? "") === false) continue;
       yield { object, reason: `is an instance of ${resourceName(kind)}` };
     }
   }
-  if (duties.finalizers.length > 0) {
+  if (served.finalizers.length > 0) {
     for (const object of world.objects) {
-      const finalizer = controllerFinalizers(object).find((name) => matchesPattern(duties.finalizers, name));
+      const finalizer = controllerFinalizers(object).find((name) => matchesPattern(served.finalizers, name));
       if (finalizer !== undefined) yield { object, reason: `holds finalizer ${finalizer}` };
     }
   }
-  const balancerKinds = classesByKind(duties.classes).map(([key]) => key);
-  if (balancerKinds.length > 0) yield* loadBalancerDependents(world, duties, departed);
+  const balancerKinds = classesByKind(served.classes).map(([key]) => key);
+  if (balancerKinds.length > 0) yield* loadBalancerDependents(world, served, departed);
   yield* leftBehindBy(world, [...kinds, ...balancerKinds.map(parseKindKey)]);
 }
 
 function* loadBalancerDependents(
   world: World,
-  { classes }: Duties,
+  { classes }: Served,
   departed: ReadonlySet<string>,
 ): Iterable<Dependent> {
   const balancers = loadBalancersOf(world, classes);
@@ -101,17 +101,17 @@ export function heldBy(
   object: LiveObject,
   install: ReadonlySet<LiveObject>,
   { leaving }: { leaving: boolean },
-): { finalizer: string; server: LiveObject; alone: boolean } | undefined {
+): { finalizer: string; controller: LiveObject; alone: boolean } | undefined {
   for (const finalizer of controllerFinalizers(object)) {
     if (isCsiFinalizer(finalizer)) continue;
-    const servers = serversOf(world, object, finalizer);
-    const linked = servers.filter((server) => server.linked);
-    const likely = linked.length > 0 || !leaving || !isCustom(object) ? linked : servers;
+    const controllers = controllersOfFinalizer(world, object, finalizer);
+    const linked = controllers.filter((controller) => controller.linked);
+    const likely = linked.length > 0 || !leaving || !isCustom(object) ? linked : controllers;
     const ours = likely.find(
       ({ workload, right, linked }) => install.has(workload) && (linked || right > Right.wildcard),
     );
     if (ours === undefined) continue;
-    return { finalizer, server: ours.workload, alone: likely.every(({ workload }) => install.has(workload)) };
+    return { finalizer, controller: ours.workload, alone: likely.every(({ workload }) => install.has(workload)) };
   }
   return undefined;
 }
@@ -125,7 +125,7 @@ export function* suspectsOf(
   for (const object of world.objects) {
     const held = object.finalizers.length === 0 ? undefined : heldBy(world, object, install, options);
     if (held === undefined) continue;
-    const reason = `holds finalizer ${held.finalizer}, which ${nameOf(held.server)} seems to serve`;
+    const reason = `holds finalizer ${held.finalizer}, which ${nameOf(held.controller)} seems to serve`;
     yield { object, reason, weak: !held.alone ? "await" : options.leaving ? "hold" : "warn" };
   }
 }

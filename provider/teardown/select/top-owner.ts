@@ -1,10 +1,10 @@
 import { isKind } from "../../objects/bodies";
-import { isCustom,KIND } from "../../objects/kinds";
-import { kindKey,type LiveObject } from "../../objects/object";
+import { isCustom, KIND } from "../../objects/kinds";
+import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { serversOf } from "../../relations/finalizer-controllers";
+import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { isOwnerGone,livingOwners,sparesChildren,withAncestors } from "../../relations/owners";
+import { isOwnerGone, livingOwners, sparesChildren, withAncestors } from "../../relations/owners";
 import { Right } from "../../relations/rbac";
 import type { Doubt } from "./selected-object";
 
@@ -30,13 +30,13 @@ export interface Top {
 }
 
 /** The object whose deletion removes this one for good. The climb stops below what is off limits, and the object's servers. */
-export function topOf(world: World, object: LiveObject, isOffLimits: (owner: LiveObject) => boolean): Top {
-  const servers = controllerFinalizers(object)
-    .flatMap((finalizer) => serversOf(world, object, finalizer))
+export function topOwnerOf(world: World, object: LiveObject, isOffLimits: (owner: LiveObject) => boolean): Top {
+  const controllers = controllerFinalizers(object)
+    .flatMap((finalizer) => controllersOfFinalizer(world, object, finalizer))
     .filter(({ linked, right }) => linked || right === Right.subresource);
-  const aboveServers = withAncestors(
+  const aboveControllers = withAncestors(
     world,
-    servers.map(({ workload }) => workload),
+    controllers.map(({ workload }) => workload),
   );
   const path = new Set([object]);
   for (let top = object; ;) {
@@ -46,7 +46,7 @@ export function topOf(world: World, object: LiveObject, isOffLimits: (owner: Liv
     }
     const owners = livingOwners(world, child);
     const owner = owners.find(
-      (one) => wouldRecreate(one, child) && !isOffLimits(one) && !aboveServers.has(one) && !path.has(one),
+      (one) => wouldRecreate(one, child) && !isOffLimits(one) && !aboveControllers.has(one) && !path.has(one),
     );
     if (owner === undefined) return { top };
     if (owners.length > 1) return { top, doubt: "several-owners" };

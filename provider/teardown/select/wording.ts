@@ -2,17 +2,17 @@ import type { Advice } from "../../contract/events";
 import type { Consent } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { kindKey,type LiveObject } from "../../objects/object";
+import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/csi-plugins";
 import { handleOf } from "../../relations/drivers";
-import { isData } from "../../relations/volumes";
-import { isFinished,nodeOf } from "../../relations/workloads";
-import type { Doubt,Objection } from "./selected-object";
+import { isClaimOrSnapshot } from "../../relations/volumes";
+import { isFinished, nodeOf } from "../../relations/workloads";
+import type { Doubt, Refusal } from "./selected-object";
 
 // What each objection says, and the step that lifts it.
 
-export type Complaint = Omit<Objection, "root" | "patient">;
+export type RefusalReason = Omit<Refusal, "root" | "patient">;
 
 const DELETE_DEPENDENTS: Advice = {
   text: "To delete these dependents, from their top owners:",
@@ -24,7 +24,7 @@ const DELETE_DATA: Advice = {
 };
 
 function leaveBehind(object: LiveObject): Advice {
-  const remedy = isData(object) ? ({ volumes: "keep" } as const) : ({ dependents: "keep" } as const);
+  const remedy = isClaimOrSnapshot(object) ? ({ volumes: "keep" } as const) : ({ dependents: "keep" } as const);
   return { text: "To leave them behind, with no controller to clean up after them:", remedy };
 }
 
@@ -33,7 +33,7 @@ function deleteByHand(text: string, object: LiveObject): Advice {
   return { text, kubectl: ["delete", `${kindKey(object).toLowerCase()}/${object.name}`, ...where, "--wait=false"] };
 }
 
-export function inUse(world: World, object: LiveObject, text: string): Complaint {
+export function inUse(world: World, object: LiveObject, text: string): RefusalReason {
   const node = nodeOf(object);
   const [missing] = missingDriversOf(world, object);
   const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
@@ -42,61 +42,66 @@ export function inUse(world: World, object: LiveObject, text: string): Complaint
   return { code: "in-use", object, text: text + finished, cause, advice: [DELETE_DEPENDENTS] };
 }
 
-export function data(object: LiveObject, text: string, volumes: Consent): Complaint {
+export function data(object: LiveObject, text: string, volumes: Consent): RefusalReason {
   const cause = `Data is deleted only on request, and the volumes policy is "${volumes}"`;
   return { code: "data", object, text, cause, advice: [DELETE_DATA] };
 }
 
-export function unreadableClaims(object: LiveObject, reason: string): Complaint {
+export function unreadableClaims(object: LiveObject, reason: string): RefusalReason {
   const cause = `Its claims cannot be read, and data is deleted only on request: ${reason}`;
   const advice = [{ ...DELETE_DATA, text: "Grant that right. Or, to destroy whatever data there is:" }];
   return { code: "unreadable", object, text: "may take claims with it", cause, advice };
 }
 
-export function managed(object: LiveObject, text: string, holder: string, policy: "dependents" | "volumes"): Complaint {
+export function managed(
+  object: LiveObject,
+  text: string,
+  holder: string,
+  policy: "dependents" | "volumes",
+): RefusalReason {
   const cause = `It belongs to what ${holder} manages, where it may be protected`;
   return { code: "managed", object, text, cause, advice: [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS] };
 }
 
-export function marked(object: LiveObject, text: string, marker: string): Complaint {
+export function marked(object: LiveObject, text: string, marker: string): RefusalReason {
   const advice: Advice[] = [{ text: "To delete what is marked to be kept:", remedy: { keepMarkers: "ignore" } }];
   return { code: "kept", object, text, cause: `It is marked ${marker}`, advice };
 }
 
-export function kept(object: LiveObject, text: string, reason: string): Complaint {
-  const advice = [isData(object) ? DELETE_DATA : DELETE_DEPENDENTS];
+export function kept(object: LiveObject, text: string, reason: string): RefusalReason {
+  const advice = [isClaimOrSnapshot(object) ? DELETE_DATA : DELETE_DEPENDENTS];
   return { code: "kept", object, text, cause: `It is kept: ${reason}`, advice };
 }
 
-export function outOfScope(object: LiveObject, text: string, bound: string): Complaint {
+export function outOfScope(object: LiveObject, text: string, deletionScope: string): RefusalReason {
   const advice = [{ text: "Remove what is outside the bound yourself, or widen the bound." }, leaveBehind(object)];
-  return { code: "out-of-scope", object, text, cause: `It is outside the bound of ${bound}`, advice };
+  return { code: "out-of-scope", object, text, cause: `It is outside the bound of ${deletionScope}`, advice };
 }
 
-export function cameBack(object: LiveObject, text: string, recreator: string | undefined): Complaint {
+export function cameBack(object: LiveObject, text: string, recreator: string | undefined): RefusalReason {
   const by = recreator ?? "whatever creates it";
   const cause = `It came back under a new UID${recreator === undefined ? "" : `, and ${recreator} manages it`}`;
   return { code: "came-back", object, text, cause, advice: [{ text: `Stop ${by} from putting it back, then retry.` }] };
 }
 
-export function otherCluster(object: LiveObject, remote: string): Complaint {
+export function otherCluster(object: LiveObject, remote: string): RefusalReason {
   const cause = "Deleting it could delete objects in that cluster, which cannot be checked from here";
   const advice = [deleteByHand("If that is what you want, delete it yourself, then retry:", object)];
   return { code: "other-cluster", object, text: `deploys to another cluster, ${remote}`, cause, advice };
 }
 
-export function systemNamespace(object: LiveObject): Complaint {
+export function systemNamespace(object: LiveObject): RefusalReason {
   const cause = "A system namespace is never deleted";
   return { code: "protected", object, text: "is a system namespace", cause, advice: [] };
 }
 
-export function isController(object: LiveObject): Complaint {
+export function isController(object: LiveObject): RefusalReason {
   const cause = "The controller must outlive this teardown";
   const advice = [{ text: "Remove the controller's other users first, then its owner yourself." }];
   return { code: "protected", object, text: "is part of the controller", cause, advice };
 }
 
-export function dynamicVolume(object: LiveObject): Complaint {
+export function dynamicVolume(object: LiveObject): RefusalReason {
   const cause = `Deleting it, and not a claim bound to it, could leak ${handleOf(object) ?? "its storage"}`;
   const advice = [deleteByHand("Remove that storage yourself, then the object:", object)];
   return { code: "protected", object, text: "was provisioned dynamically, and has no claim", cause, advice };
@@ -109,7 +114,7 @@ const DOUBTS: Record<Doubt, string> = {
   "orphaning-owner": "Its owner is set to leave its children behind, and would recreate it",
 };
 
-export function doubted(object: LiveObject, text: string, doubt: Doubt): Complaint {
+export function doubted(object: LiveObject, text: string, doubt: Doubt): RefusalReason {
   const own = doubt === "weak-evidence" ? "If it should go, delete it yourself, then retry:" : undefined;
   const first = own ? deleteByHand(own, object) : { text: "Delete it and its owners yourself, then retry." };
   const code = doubt === "unreadable-owner" ? "unreadable" : "in-use";

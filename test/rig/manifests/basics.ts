@@ -1,5 +1,5 @@
 import { dump } from "js-yaml";
-import type { Json,KubeObject } from "../api";
+import type { Json, KubeObject } from "../api";
 
 export interface Metadata {
   name: string;

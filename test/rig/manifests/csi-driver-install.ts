@@ -1,7 +1,7 @@
-import type { Json,KubeObject } from "../api";
-import { accountWithRights,manifest,READ,rule } from "./basics";
-import { SNAPSHOT_API,SNAPSHOT_GROUP,storageClass } from "./storage";
-import { daemonSet,deployment,toleration } from "./workloads";
+import type { Json, KubeObject } from "../api";
+import { accountWithRights, manifest, READ, rule } from "./basics";
+import { SNAPSHOT_API, SNAPSHOT_GROUP, storageClass } from "./storage";
+import { daemonSet, deployment, toleration } from "./workloads";
 
 export interface CsiDriverInstallOptions {
   name: string;

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../api";
-import { accountWithRights,crd,manifest,READ,rule,WRITE } from "./basics";
-import { GATEWAY_API,GATEWAY_GROUP } from "./networking";
+import { accountWithRights, crd, manifest, READ, rule, WRITE } from "./basics";
+import { GATEWAY_API, GATEWAY_GROUP } from "./networking";
 import { deployment } from "./workloads";
 
 export interface LoadBalancerInstallOptions {

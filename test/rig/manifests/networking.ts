@@ -1,5 +1,5 @@
-import type { Json,KubeObject } from "../api";
-import { crd,manifest,type Metadata } from "./basics";
+import type { Json, KubeObject } from "../api";
+import { crd, manifest, type Metadata } from "./basics";
 
 export const GATEWAY_GROUP = "gateway.networking.k8s.io";
 export const GATEWAY_API = `${GATEWAY_GROUP}/v1`;

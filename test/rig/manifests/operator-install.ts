@@ -1,5 +1,5 @@
-import type { Json,KubeObject } from "../api";
-import { accountWithRights,crd,pluralOf,READ,rule,secret,WRITE,type KindOptions } from "./basics";
+import type { Json, KubeObject } from "../api";
+import { accountWithRights, crd, pluralOf, READ, rule, secret, WRITE, type KindOptions } from "./basics";
 import { deployment } from "./workloads";
 
 export interface OperatorInstallOptions {

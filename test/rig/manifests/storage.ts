@@ -1,5 +1,5 @@
-import type { Json,KubeObject } from "../api";
-import { crd,manifest,type Metadata } from "./basics";
+import type { Json, KubeObject } from "../api";
+import { crd, manifest, type Metadata } from "./basics";
 
 export const SNAPSHOT_GROUP = "snapshot.storage.k8s.io";
 export const SNAPSHOT_API = `${SNAPSHOT_GROUP}/v1`;

@@ -1,5 +1,5 @@
-import type { Json,KubeObject } from "../api";
-import { manifest,type Metadata } from "./basics";
+import type { Json, KubeObject } from "../api";
+import { manifest, type Metadata } from "./basics";
 import { claimSpec } from "./storage";
 
 /** What the stand-in node reads from a pod, and the taint of a node that one test has to itself. */

@@ -1,5 +1,5 @@
-import { tolerate,type Api,type Json,type KubeObject } from "../api";
-import type { Change,Entry,EntryKind } from "./ledger";
+import { tolerate, type Api, type Json, type KubeObject } from "../api";
+import type { Change, Entry, EntryKind } from "./ledger";
 import type { World } from "./world";
 
 /** With no namespace, the workload of that name in any. */

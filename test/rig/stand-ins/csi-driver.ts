@@ -1,18 +1,18 @@
-import { tolerate,type Api,type KubeObject } from "../api";
+import { tolerate, type Api, type KubeObject } from "../api";
 import { manifest } from "../manifests/basics";
-import { csiDriverInstall,csiDriverNames,type CsiDriverInstallOptions } from "../manifests/csi-driver-install";
+import { csiDriverInstall, csiDriverNames, type CsiDriverInstallOptions } from "../manifests/csi-driver-install";
 import { SNAPSHOT_API } from "../manifests/storage";
 import {
-belongsTo,
-Controller,
-describe,
-holds,
-isServing,
-isTerminating,
-setFinalizer,
-type Workload,
+  belongsTo,
+  Controller,
+  describe,
+  holds,
+  isServing,
+  isTerminating,
+  setFinalizer,
+  type Workload,
 } from "./controller";
-import { CONTENT_FINALIZER,reconcileSnapshots } from "./snapshot-controller";
+import { CONTENT_FINALIZER, reconcileSnapshots } from "./snapshot-controller";
 import type { World } from "./world";
 
 export interface CsiDriverOptions extends CsiDriverInstallOptions {

@@ -1,13 +1,13 @@
-import type { Api,KubeObject } from "../api";
+import type { Api, KubeObject } from "../api";
 import { manifest } from "../manifests/basics";
 import {
-loadBalancerInstall,
-loadBalancerNames,
-type LoadBalancerInstallOptions,
+  loadBalancerInstall,
+  loadBalancerNames,
+  type LoadBalancerInstallOptions,
 } from "../manifests/load-balancer-install";
-import { GATEWAY_API,GATEWAY_GROUP,loadBalancerService } from "../manifests/networking";
-import { Controller,holds,isTerminating,setFinalizer,type Duty,type Workload } from "./controller";
-import { ownerReferences,type Ownership } from "./operator";
+import { GATEWAY_API, GATEWAY_GROUP, loadBalancerService } from "../manifests/networking";
+import { Controller, holds, isTerminating, setFinalizer, type Duty, type Workload } from "./controller";
+import { ownerReferences, type Ownership } from "./operator";
 import type { World } from "./world";
 
 export interface LoadBalancerOptions extends LoadBalancerInstallOptions {

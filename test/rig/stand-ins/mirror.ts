@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline";
-import type { Api,KubeObject } from "../api";
+import type { Api, KubeObject } from "../api";
 
 /** Thrown by a read of a kind whose first list has not arrived, since an empty answer would be a lie. */
 export class NotSynced extends Error {}

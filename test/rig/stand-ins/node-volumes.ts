@@ -1,4 +1,4 @@
-import type { Json,KubeObject } from "../api";
+import type { Json, KubeObject } from "../api";
 import { describe } from "./controller";
 import { diskOf } from "./csi-driver";
 import type { Entry } from "./ledger";

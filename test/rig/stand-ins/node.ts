@@ -1,10 +1,10 @@
-import { ref,type Api,type Json,type KubeObject } from "../api";
+import { ref, type Api, type Json, type KubeObject } from "../api";
 import { manifest } from "../manifests/basics";
-import { BEHAVIOUR,DEDICATED,STOP_MS } from "../manifests/workloads";
-import { belongsTo,isTerminating } from "./controller";
+import { BEHAVIOUR, DEDICATED, STOP_MS } from "../manifests/workloads";
+import { belongsTo, isTerminating } from "./controller";
 import { IN_TREE } from "./csi-driver";
 import { NodeVolumes } from "./node-volumes";
-import { podStatus,stateOf,type PodState } from "./pod-status";
+import { podStatus, stateOf, type PodState } from "./pod-status";
 import type { World } from "./world";
 
 /** Long enough that a driver deleted together with its users is gone before their unmount, as on a real node. */

@@ -1,7 +1,7 @@
-import { ref,tolerate,type Api,type Json,type KubeObject } from "../api";
-import { configMap,manifest,ownedBy,type Metadata } from "../manifests/basics";
-import { operatorInstall,operatorNames,type OperatorInstallOptions } from "../manifests/operator-install";
-import { Controller,describe,holds,isTerminating,type Workload } from "./controller";
+import { ref, tolerate, type Api, type Json, type KubeObject } from "../api";
+import { configMap, manifest, ownedBy, type Metadata } from "../manifests/basics";
+import { operatorInstall, operatorNames, type OperatorInstallOptions } from "../manifests/operator-install";
+import { Controller, describe, holds, isTerminating, type Workload } from "./controller";
 import type { World } from "./world";
 
 export type Ownership = "blocking" | "non-blocking" | "none";

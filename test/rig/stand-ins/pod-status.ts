@@ -1,4 +1,4 @@
-import type { Json,KubeObject } from "../api";
+import type { Json, KubeObject } from "../api";
 
 export type PodState = "running" | "crash-loop" | "finished";
 

@@ -1,6 +1,6 @@
 import { manifest } from "../manifests/basics";
 import { SNAPSHOT_API } from "../manifests/storage";
-import { holds,isTerminating,setFinalizer } from "./controller";
+import { holds, isTerminating, setFinalizer } from "./controller";
 import type { World } from "./world";
 
 const SNAPSHOT_FINALIZER = "snapshot.storage.kubernetes.io/volumesnapshot-bound-protection";

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ApiError,type Api } from "../api";
+import { ApiError, type Api } from "../api";
 import type { Workload } from "./controller";
 import type { CsiDriver } from "./csi-driver";
 import type { Ledger } from "./ledger";
-import { Mirror,NotSynced } from "./mirror";
+import { Mirror, NotSynced } from "./mirror";
 
 /**
  * What the stand-ins share. After every change, and a few times a second, each takes a synchronous look at the mirror

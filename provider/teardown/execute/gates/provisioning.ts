@@ -2,7 +2,7 @@ import { attempt } from "../../../cluster/attempt";
 import type { Reader } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/cluster-error";
 import { bodyOf } from "../../../objects/bodies";
-import { KIND,parseKindKey } from "../../../objects/kinds";
+import { KIND, parseKindKey } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { driversOf } from "../../../relations/drivers";
 import type { Plan } from "../../plan/plan";
@@ -40,8 +40,8 @@ export class Provisioning {
     return extend || now < until;
   }
 
-  private async mayStillBind({ world, duties }: Plan, claim: LiveObject): Promise<boolean> {
-    const leaving = [...duties.guarded.drivers, ...duties.own.drivers];
+  private async mayStillBind({ world, served }: Plan, claim: LiveObject): Promise<boolean> {
+    const leaving = [...served.guarded.drivers, ...served.own.drivers];
     // A driver that stays cleans up by itself.
     if (!driversOf(world, claim).some((driver) => leaving.includes(driver))) return false;
     if (this.reader.now() - claim.createdAt > HOPELESS_MS) return false;

@@ -1,14 +1,14 @@
 import { isKind } from "../../../objects/bodies";
-import { isCustom,KIND } from "../../../objects/kinds";
+import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { csiPlugins } from "../../../relations/csi-plugins";
-import { driversOf,needsSettling } from "../../../relations/drivers";
+import { driversOf, needsSettling } from "../../../relations/drivers";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { grantsOf } from "../../../relations/rbac";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Plan } from "../../plan/plan";
-import { liveMembers,type Unit } from "../../select/selected-object";
+import { liveMembers, type DeletionGroup } from "../../select/selected-object";
 
 const UNSTAGING_SECONDS = 10;
 
@@ -30,25 +30,25 @@ export class Settling {
     return this.seconds === 0 ? 0 : this.since + this.seconds * 1000;
   }
 
-  observe({ world, units, duties }: Plan, gone: readonly LiveObject[], now: number): void {
+  observe({ world, groups, served }: Plan, gone: readonly LiveObject[], now: number): void {
     if (gone.some(({ uid }) => this.users.has(uid))) this.since = now;
     if (this.asked !== undefined) {
-      for (const { object, role } of this.asked === 0 ? [] : units.flatMap(liveMembers)) {
+      for (const { object, role } of this.asked === 0 ? [] : groups.flatMap(liveMembers)) {
         if (role === "dependent" || isServed(world, object)) this.users.add(object.uid);
       }
       return;
     }
     const settles = (drivers: readonly string[]): boolean => drivers.some((driver) => needsSettling(world, driver));
-    for (const { object } of units.flatMap(liveMembers)) {
+    for (const { object } of groups.flatMap(liveMembers)) {
       if (isKind(object, KIND.pod) && settles(driversOf(world, object))) this.users.add(object.uid);
     }
-    if (this.users.size > 0 || settles([...duties.guarded.drivers, ...duties.own.drivers])) {
+    if (this.users.size > 0 || settles([...served.guarded.drivers, ...served.own.drivers])) {
       this.seconds = UNSTAGING_SECONDS;
     }
   }
 
-  holdsBack(world: World, unit: Unit, startedAt: number): boolean {
-    return startedAt < this.until && unit.members.some(({ object }) => this.isController(world, object));
+  holdsBack(world: World, deletionGroup: DeletionGroup, startedAt: number): boolean {
+    return startedAt < this.until && deletionGroup.members.some(({ object }) => this.isController(world, object));
   }
 
   private isController(world: World, object: LiveObject): boolean {

@@ -1,16 +1,13 @@
-import { bodyOf,type ServiceRef } from "../../../objects/bodies";
-import { distinct,groupBy } from "../../../objects/collections";
+import { bodyOf, type ServiceRef } from "../../../objects/bodies";
+import { distinct, groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { classesNamedBy,classObjectOf } from "../../../relations/classes";
+import { classesNamedBy, classObjectOf } from "../../../relations/classes";
 import { csiPlugins } from "../../../relations/csi-plugins";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
-import { Strength,type Relation,type Scope } from "../relation";
-
-
-
+import { Strength, type Relation, type Scope } from "../relation";
 
 function classesServedBy(world: World, workload: LiveObject): LiveObject[] {
   const drivers = distinct(
@@ -27,7 +24,6 @@ function classesServedBy(world: World, workload: LiveObject): LiveObject[] {
   ]);
 }
 
-
 /** The credentials that the driver is handed to detach or delete this volume. */
 function secretsOfVolume(world: World, volume: LiveObject): (LiveObject | undefined)[] {
   const refs = Object.entries(bodyOf(volume, KIND.volume).spec?.csi ?? {})
@@ -39,13 +35,11 @@ function secretsOfVolume(world: World, volume: LiveObject): (LiveObject | undefi
   ];
 }
 
-
 function secretsIn(world: World, settings: Readonly<Record<string, string>>): (LiveObject | undefined)[] {
   return Object.entries(settings)
     .filter(([key]) => key.endsWith("-secret-name"))
     .map(([key, name]) => world.find(KIND.secret, name, settings[`${key}space`]));
 }
-
 
 /** The parameters object, or the credentials, that a class names. */
 function settingsOfClass(world: World, classObject: LiveObject): (LiveObject | undefined)[] {
@@ -59,7 +53,6 @@ function settingsOfClass(world: World, classObject: LiveObject): (LiveObject | u
   }
   return secretsIn(world, bodyOf(classObject, KIND.storageClass).parameters ?? {});
 }
-
 
 export function* usersBeforeClasses(world: World, scope: Scope): Iterable<Relation> {
   const users = scope.of(KIND.ingress, KIND.gateway, KIND.claim, KIND.volume, KIND.snapshot, KIND.snapshotContent);

@@ -3,10 +3,7 @@ import { KIND } from "../../../objects/kinds";
 import { kindKey } from "../../../objects/object";
 import { type World } from "../../../objects/world";
 import { definedKind } from "../../../relations/containment";
-import { Strength,type Relation,type Scope } from "../relation";
-
-
-
+import { Strength, type Relation, type Scope } from "../relation";
 
 export function* contentsBeforeNamespace(_world: World, scope: Scope): Iterable<Relation> {
   const namespaces = scope.of(KIND.namespace);
@@ -17,7 +14,6 @@ export function* contentsBeforeNamespace(_world: World, scope: Scope): Iterable<
     yield { users, needed: [namespace], evidence: "contents go before their namespace", strength: Strength.structure };
   }
 }
-
 
 export function* instancesBeforeCrd(world: World, scope: Scope): Iterable<Relation> {
   for (const crd of scope.of(KIND.crd)) {

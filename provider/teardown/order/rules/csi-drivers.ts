@@ -1,16 +1,16 @@
-import { append,distinct } from "../../../objects/collections";
+import { append, distinct } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
-import { kindKey,nameOf,type LiveObject } from "../../../objects/object";
-import { perWorld,type World } from "../../../objects/world";
+import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
+import { perWorld, type World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
-import { csiPlugins,possiblePlugins,type Plugin } from "../../../relations/csi-plugins";
-import { DRIVER_USER_KINDS,driversOf } from "../../../relations/drivers";
+import { csiPlugins, possiblePlugins, type Plugin } from "../../../relations/csi-plugins";
+import { DRIVER_USER_KINDS, driversOf } from "../../../relations/drivers";
 import { isSharedKind } from "../../../relations/install";
-import { supportOf } from "../../../relations/pod-dependencies";
-import { hasNamedRight,kindsReadBy,kindsWrittenBy } from "../../../relations/rbac";
-import { companionsOf } from "../../../relations/related-workloads";
-import { topWorkloads,WORKLOAD_KINDS } from "../../../relations/workloads";
-import { Strength,type Relation,type Scope } from "../relation";
+import { podDependenciesOf } from "../../../relations/pod-dependencies";
+import { hasNamedRight, kindsReadBy, kindsWrittenBy } from "../../../relations/rbac";
+import { relatedWorkloadsOf } from "../../../relations/related-workloads";
+import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
+import { Strength, type Relation, type Scope } from "../relation";
 import { lastNodeOf } from "./workloads";
 
 /** A provisioner that predates CSI, or has no sidecars, shows only by its rights. */
@@ -49,7 +49,7 @@ function* beforePlugin(
   const node = role === "node" ? undefined : lastNodeOf(world, scope, workload);
   yield {
     users,
-    needed: [workload, ...supportOf(world, workload), node],
+    needed: [workload, ...podDependenciesOf(world, workload), node],
     evidence: `${need}, and ${name} ${sure ? "is" : "may be"} its ${role} plugin: ${evidence}`,
     strength: sure ? Strength.service : Strength.guess,
   };
@@ -66,7 +66,7 @@ function* beforePlugin(
   yield {
     users,
     needed: [
-      ...companionsOf(world, workload),
+      ...relatedWorkloadsOf(world, workload),
       ...kinds.map((kind) => crdOf(world, kind)),
       ...scope.of(...kinds.map(kindKey)),
     ],

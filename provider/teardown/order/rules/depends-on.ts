@@ -1,6 +1,6 @@
-import { DEPENDS_ON,parseDependsOn } from "../../../objects/depends-on";
+import { DEPENDS_ON, parseDependsOn } from "../../../objects/depends-on";
 import type { World } from "../../../objects/world";
-import { Strength,type Relation,type Scope } from "../relation";
+import { Strength, type Relation, type Scope } from "../relation";
 
 export function* declaredOrder(world: World, scope: Scope): Iterable<Relation> {
   for (const object of scope.objects) {

@@ -1,9 +1,6 @@
 import { type World } from "../../../objects/world";
-import { generatedFor,LOAD_BALANCER_KINDS } from "../../../relations/load-balancers";
-import { Strength,type Relation,type Scope } from "../relation";
-
-
-
+import { generatedFor, LOAD_BALANCER_KINDS } from "../../../relations/load-balancers";
+import { Strength, type Relation, type Scope } from "../relation";
 
 /** While the parent lives, its controller would only generate the object again. */
 export function* parentsBeforeGenerated(world: World, scope: Scope): Iterable<Relation> {

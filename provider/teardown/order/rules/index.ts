@@ -1,24 +1,24 @@
 import { groupBy } from "../../../objects/collections";
-import { kindKey,type LiveObject } from "../../../objects/object";
+import { kindKey, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import type { Relation,Rule,Scope } from "../relation";
+import type { OrderRule, Relation, Scope } from "../relation";
 import { usersBeforeClasses } from "./classes";
-import { contentsBeforeNamespace,instancesBeforeCrd } from "./containers";
+import { contentsBeforeNamespace, instancesBeforeCrd } from "./containers";
 import { usersBeforeDriver } from "./csi-drivers";
 import { declaredOrder } from "./depends-on";
-import { finalizedBeforeServer } from "./finalizers";
+import { finalizedBeforeController } from "./finalizers";
 import { parentsBeforeGenerated } from "./generated";
 import { volumeOrder } from "./volumes";
 import { configurationsBeforeBackends } from "./webhooks";
-import { workloadsBeforeSupport } from "./workloads";
+import { workloadsBeforePodDependencies } from "./workloads";
 
-const RULES: readonly Rule[] = [
+const RULES: readonly OrderRule[] = [
   contentsBeforeNamespace,
   instancesBeforeCrd,
   volumeOrder,
   usersBeforeDriver,
-  finalizedBeforeServer,
-  workloadsBeforeSupport,
+  finalizedBeforeController,
+  workloadsBeforePodDependencies,
   usersBeforeClasses,
   parentsBeforeGenerated,
   configurationsBeforeBackends,

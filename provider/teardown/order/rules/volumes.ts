@@ -3,9 +3,9 @@ import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { driversOf } from "../../../relations/drivers";
-import { backingOf,claimsOf,podsHolding,volumeOf } from "../../../relations/volumes";
-import { nodeOf,WORKLOAD_KINDS } from "../../../relations/workloads";
-import { Strength,type Relation,type Scope } from "../relation";
+import { backingOf, claimsOf, podsHolding, volumeOf } from "../../../relations/volumes";
+import { nodeOf, WORKLOAD_KINDS } from "../../../relations/workloads";
+import { Strength, type Relation, type Scope } from "../relation";
 
 /** Pods, then their claims and attachments, then the volumes. */
 export function* volumeOrder(world: World, scope: Scope): Iterable<Relation> {

@@ -1,16 +1,13 @@
-import { bodyOf,isKind } from "../../../objects/bodies";
+import { bodyOf, isKind } from "../../../objects/bodies";
 import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
-import { kindKey,type LiveObject } from "../../../objects/object";
+import { kindKey, type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
-import { supportOf } from "../../../relations/pod-dependencies";
-import { backendsOf,findService,servicesCalledFor,WEBHOOK_KINDS,webhooksOf } from "../../../relations/webhooks";
+import { podDependenciesOf } from "../../../relations/pod-dependencies";
+import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS, webhooksOf } from "../../../relations/webhooks";
 import { runningPodsOf } from "../../../relations/workloads";
-import { Strength,type Relation,type Scope } from "../relation";
-
-
-
+import { Strength, type Relation, type Scope } from "../relation";
 
 /** What a fail-closed webhook with no running backend keeps from being deleted or finalized. */
 function obstructedBy(world: World, scope: Scope, configuration: LiveObject): LiveObject[] {
@@ -34,14 +31,12 @@ function obstructedBy(world: World, scope: Scope, configuration: LiveObject): Li
   return scope.of(...kinds.map(kindKey)).filter((object) => !isKind(object, ...WEBHOOK_KINDS));
 }
 
-
 /** The Services that the API server calls for the object, their backends, and what those run with. */
 function answeringFor(world: World, object: LiveObject): LiveObject[] {
   const services = servicesCalledFor(world, object);
   const backends = services.flatMap((service) => backendsOf(world, service));
-  return [...services, ...backends, ...backends.flatMap((backend) => supportOf(world, backend))];
+  return [...services, ...backends, ...backends.flatMap((backend) => podDependenciesOf(world, backend))];
 }
-
 
 export function* configurationsBeforeBackends(world: World, scope: Scope): Iterable<Relation> {
   for (const object of scope.of(...WEBHOOK_KINDS, KIND.apiService)) {

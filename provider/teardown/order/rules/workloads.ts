@@ -2,12 +2,9 @@ import { distinct } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
-import { supportOf } from "../../../relations/pod-dependencies";
-import { nodeOf,runningPodsOf,WORKLOAD_KINDS } from "../../../relations/workloads";
-import { Strength,type Relation,type Scope } from "../relation";
-
-
-
+import { podDependenciesOf } from "../../../relations/pod-dependencies";
+import { nodeOf, runningPodsOf, WORKLOAD_KINDS } from "../../../relations/workloads";
+import { Strength, type Relation, type Scope } from "../relation";
 
 /** One of the controller's nodes, if all of them are in scope: without it the controller would run nowhere. */
 export function lastNodeOf(world: World, scope: Scope, controller: LiveObject): LiveObject | undefined {
@@ -16,12 +13,11 @@ export function lastNodeOf(world: World, scope: Scope, controller: LiveObject): 
   return nodes.every((node) => node !== undefined && scope.has(node)) ? nodes[0] : undefined;
 }
 
-
-export function* workloadsBeforeSupport(world: World, scope: Scope): Iterable<Relation> {
+export function* workloadsBeforePodDependencies(world: World, scope: Scope): Iterable<Relation> {
   for (const workload of scope.of(...WORKLOAD_KINDS)) {
     yield {
       users: [workload],
-      needed: supportOf(world, workload),
+      needed: podDependenciesOf(world, workload),
       evidence: "its pods run with this account, role or configuration",
       strength: Strength.support,
     };
