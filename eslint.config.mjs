@@ -13,7 +13,7 @@ const imports = {
   components: ["components/sdk", "resources"],
   "components/sdk": [],
   host: ["resources", "report", "objects"],
-  resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects", "host"],
+  resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
   cli: ["teardown/index", "cluster", "manifests", "report", ...base],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],

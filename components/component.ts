@@ -51,7 +51,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
   }
 
   /**
-   * Declares a resource whose calls reach the lifecycle that `provider/index.ts` lists under `type`.
+   * Declares a resource whose calls reach the lifecycle that `provider/resources/provider.ts` lists under `type`.
    * @internal
    */
   protected declareResource(type: string, args: object | undefined, setup: ResourceSetup = {}): pulumi.CustomResource {

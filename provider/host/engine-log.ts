@@ -2,6 +2,7 @@ import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { createRequire } from "node:module";
 import { plain } from "../report/plain-text";
+import type { Log } from "../resources/host";
 
 const FLUSH_MS = 2000;
 const REPEAT_MS = 10_000;
@@ -25,8 +26,8 @@ export function displayable(text: string): string {
   return text.split("\n").map(plain).join("\n").replaceAll("<{%", "<{ %");
 }
 
-/** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
-export class EngineLog {
+/** Logs through the gRPC service of the Pulumi engine. */
+export class EngineLog implements Log {
   private sent: Promise<void> = Promise.resolve();
   private lastStatus = { gist: "", at: 0 };
 
@@ -51,7 +52,6 @@ export class EngineLog {
     this.send(LogSeverity.WARNING, text, false);
   }
 
-  /** Pulumi may stop the provider as soon as a call returns. */
   async flush(): Promise<void> {
     await Promise.race([this.sent, new Promise((resolve) => setTimeout(resolve, FLUSH_MS).unref())]);
   }

@@ -1,5 +1,5 @@
-import type { Cluster } from "../cluster/index";
-import { pulumiCli } from "../host/pulumi-cli";
+import { assertSameCluster, identify } from "../cluster/identity";
+import { ClusterError, openCluster, type Cluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
@@ -11,10 +11,10 @@ type Recorded = Pick<State, "connection" | "identity">;
 /** Connects to whichever cluster the connection leads to, for a resource that has not recorded one yet. */
 export async function withNewCluster<T>(
   connection: Connection,
+  call: CallContext,
   work: (cluster: Cluster, identity: State["identity"]) => Promise<T>,
 ): Promise<T> {
-  const { identify } = await import("../cluster/identity.js");
-  const cluster = await open(connection);
+  const cluster = await open(connection, call);
   try {
     return await work(cluster, await identify(cluster.reader));
   } finally {
@@ -25,11 +25,10 @@ export async function withNewCluster<T>(
 /** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
 export async function withCluster<T>(
   state: Recorded,
-  step: CallContext,
+  call: CallContext,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
-  const { assertSameCluster } = await import("../cluster/identity.js");
-  const cluster = await reopen(state.connection, step.overrides.kubeconfig);
+  const cluster = await reopen(state.connection, call);
   try {
     await assertSameCluster(cluster.reader, state.identity);
     return await work(cluster);
@@ -41,32 +40,31 @@ export async function withCluster<T>(
 /** `withCluster` for a delete: it honours `deleteUnreachable`, and a failure to connect says how to go on. */
 export async function withClusterToDelete(
   state: Recorded,
-  step: CallContext,
+  call: CallContext,
   work: (cluster: Cluster) => Promise<void>,
 ): Promise<void> {
-  const { ClusterError } = await import("../cluster/index.js");
   let reached = false;
   try {
-    await withCluster(state, step, (cluster) => {
+    await withCluster(state, call, (cluster) => {
       reached = true;
       return work(cluster);
     });
   } catch (error) {
     const failure = error instanceof ClusterError ? error.failure : undefined;
-    const forget = state.connection.deleteUnreachable ?? process.env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
+    const forget = state.connection.deleteUnreachable ?? call.env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
     // A cluster that answered a moment ago has not been deleted.
     if (failure === "unreachable" && !reached && forget) {
-      return step.log.warn("The cluster is unreachable. Forgotten with nothing verified, as deleteUnreachable asks.");
+      return call.log.warn("The cluster is unreachable. Forgotten with nothing verified, as deleteUnreachable asks.");
     }
     if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
       throw error;
-    const lines = [error.message, "", ...restraintWarning(step), connectionAdvice(step, failure)];
+    const lines = [error.message, "", ...restraintWarning(call), connectionAdvice(call, failure)];
     throw new Error(lines.join("\n"), { cause: error });
   }
 }
 
-function connectionAdvice(step: CallContext, failure: string | undefined): string {
-  const replace = `  ${commandWith(step, { KUBECONFIG: "PATH" })}`;
+function connectionAdvice(call: CallContext, failure: string | undefined): string {
+  const replace = `  ${commandWith(call, { KUBECONFIG: "PATH" })}`;
   if (failure === "unauthenticated" || failure === "forbidden") {
     return `If the stored credentials no longer work, give the PATH of a kubeconfig that does:\n${replace}`;
   }
@@ -74,24 +72,28 @@ function connectionAdvice(step: CallContext, failure: string | undefined): strin
     "Nothing was deleted. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
     replace,
     `If it no longer exists, forget this component${failure === "unreachable" ? " (deleteUnreachable does the same)" : ""}:`,
-    `  ${skipCommand(step)}`,
+    `  ${skipCommand(call)}`,
   ];
   return lines.join("\n");
 }
 
-async function reopen(connection: Connection, kubeconfig: string | undefined): Promise<Cluster> {
-  if (kubeconfig === undefined) return open(connection);
+async function reopen(connection: Connection, call: CallContext): Promise<Cluster> {
+  const { kubeconfig } = call.overrides;
+  if (kubeconfig === undefined) return open(connection, call);
   try {
     // A fresh kubeconfig may name its context otherwise. The identity check makes its current one safe to try.
-    return await open({ ...connection, kubeconfig }).catch(() => open({ kubeconfig, namespace: connection.namespace }));
+    return await open({ ...connection, kubeconfig }, call).catch(() =>
+      open({ kubeconfig, namespace: connection.namespace }, call),
+    );
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     throw new InputError([`${PREFIX}KUBECONFIG: ${error.message}`], { cause: error });
   }
 }
 
-async function open({ kubeconfig, context, cluster, namespace }: Connection): Promise<Cluster> {
-  const { openCluster } = await import("../cluster/index.js");
-  const { alive, signal } = pulumiCli();
-  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite: alive });
+function open(
+  { kubeconfig, context, cluster, namespace }: Connection,
+  { signal, mayWrite }: CallContext,
+): Promise<Cluster> {
+  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite });
 }

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Cluster } from "../cluster/index";
 import type { Target } from "../contract/request";
+import { inspectTarget } from "../teardown/index";
 import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
 import type { CallContext, Lifecycle } from "./lifecycle";
@@ -21,9 +22,9 @@ export interface GuardKind<Args> {
 
 /** A guard writes nothing until its delete, which returns once nothing needs the controller. */
 export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): Lifecycle<Args> {
-  const create = (inputs: Inputs<Args>, step: CallContext): Promise<State<Args>> =>
-    withNewCluster(inputs.connection, async (cluster, identity) => {
-      await describe(cluster, kind.target(inputs.args), step);
+  const create = (inputs: Inputs<Args>, call: CallContext): Promise<State<Args>> =>
+    withNewCluster(inputs.connection, call, async (cluster, identity) => {
+      await describe(cluster, kind.target(inputs.args), call);
       return { ...inputs, identity };
     });
 
@@ -32,30 +33,30 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
     check: kind.check,
     create,
 
-    async update(olds, news, step) {
+    async update(olds, news, call) {
       if (connectionChanged(olds.connection, news.connection)) {
-        const moved = await create(news, step);
+        const moved = await create(news, call);
         if (!inSameCluster(olds, moved)) {
-          step.log.warn(
+          call.log.warn(
             `The connection now leads to another cluster, ${moved.identity.server}. A destroy will act there.`,
           );
         }
         return moved;
       }
-      await withCluster(olds, step, (cluster) => describe(cluster, kind.target(news.args), step)).catch(
+      await withCluster(olds, call, (cluster) => describe(cluster, kind.target(news.args), call)).catch(
         (error: Error) => {
-          throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, step) : error;
+          throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, call) : error;
         },
       );
       return { ...news, identity: olds.identity };
     },
 
-    async delete(state, step, successors) {
+    async delete(state, call, successors) {
       const target = kind.target(state.args);
       if (successors.some(({ args }) => isDeepStrictEqual(kind.target(args), target))) return;
-      const drainInstall = target.install !== undefined && step.wholeDestroy;
-      await withClusterToDelete(state, step, async (cluster) => {
-        await runTeardown(cluster, step, { state, target: { ...target, drainInstall }, title: kind.title(state.args) });
+      const drainInstall = target.install !== undefined && call.wholeDestroy;
+      await withClusterToDelete(state, call, async (cluster) => {
+        await runTeardown(cluster, call, { state, target: { ...target, drainInstall }, title: kind.title(state.args) });
       });
     },
   };
@@ -64,7 +65,6 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 /** Says what the guard will answer for, so that a typo does not pass for a clean drain. */
 async function describe({ reader }: Cluster, target: Target, { log }: CallContext): Promise<void> {
   try {
-    const { inspectTarget } = await import("../teardown/index.js");
     const { info, warnings } = await inspectTarget(reader, target);
     for (const text of info) log.info(text);
     for (const text of warnings) log.warn(text);
@@ -74,9 +74,9 @@ async function describe({ reader }: Cluster, target: Target, { log }: CallContex
 }
 
 /** An unchanged connection that leads elsewhere is more often a mistake than a rebuilt cluster, so the user decides. */
-function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, step: CallContext): Error {
-  const replay = [...(step.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
-  const command = skipCommand({ ...step, operation: { ...step.operation, replay } });
+function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, call: CallContext): Error {
+  const replay = [...(call.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
+  const command = skipCommand({ ...call, operation: { ...call.operation, replay } });
   return new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {
     cause: error,
   });

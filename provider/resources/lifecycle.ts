@@ -1,20 +1,24 @@
 import type { z } from "zod";
-import type { EngineLog } from "../host/engine-log";
-import type { Operation } from "./operation";
+import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
 import type { Inputs, State } from "./state";
 
 /** The circumstances of one call from Pulumi. */
-export interface CallContext {
+export interface CallContext extends Omit<Host, "logFor"> {
   /** The component's name. */
   name: string;
-  log: EngineLog;
-  operation: Operation;
+  log: Log;
   overrides: Overrides;
-  /** Only then may policies drain, force or release anything. */
+  /** Policies may drain, force or release something only when the whole stack is being destroyed. */
   wholeDestroy: boolean;
-  /** The resources of any type, in that one's cluster, that the operation has left in place so far. */
+  /** The resources of any type, in the same cluster as `state`, that the operation has left in place so far. */
   inPlaceBeside: (state: State) => State[];
+}
+
+export interface Diff {
+  changes: boolean;
+  /** The inputs whose change replaces the resource. */
+  replaces?: string[];
 }
 
 /**
@@ -25,13 +29,13 @@ export interface CallContext {
 export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<Args> = State<Args>> {
   args: z.ZodType<Args>;
   /** Problems that the schema cannot express. `olds` are the earlier inputs, and empty before a create. */
-  check?(inputs: Inputs, olds: Record<string, unknown>): string[] | Promise<string[]>;
+  check?(inputs: Inputs, olds: Record<string, unknown>, log: Log): string[] | Promise<string[]>;
   /** By default, any change of the inputs is an update. */
-  diff?(olds: Stored, news: Inputs, step: CallContext): Promise<{ changes: boolean; replaces?: string[] }>;
-  create(inputs: Inputs<Args>, step: CallContext, id: string): Promise<Stored>;
-  update(olds: Stored, news: Inputs<Args>, step: CallContext): Promise<Stored>;
+  diff?(olds: Stored, news: Inputs, call: CallContext): Diff | Promise<Diff>;
+  create(inputs: Inputs<Args>, call: CallContext, id: string): Promise<Stored>;
+  update(olds: Stored, news: Inputs<Args>, call: CallContext): Promise<Stored>;
   /** If it throws, the state stays as it is, with a warning. */
-  read?(state: Stored, step: CallContext): Promise<Stored>;
+  read?(state: Stored, call: CallContext): Promise<Stored>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
-  delete(state: Stored, step: CallContext, successors: readonly Stored[]): Promise<void>;
+  delete(state: Stored, call: CallContext, successors: readonly Stored[]): Promise<void>;
 }

@@ -3,13 +3,11 @@ import { namespaceRef } from "../applyset/refs";
 import { ownerOf } from "../applyset/set-record";
 import { refKey } from "../objects/object";
 import type { CallContext } from "./lifecycle";
-import type { SetState } from "./managed-set";
-import type { NamespaceState } from "./namespace";
-import type { State } from "./state";
+import type { NamespaceState, SetState, State } from "./state";
 
 /** The sets and namespaces in that resource's cluster that the operation has left in place so far. */
-export function peersOf(state: State, step: CallContext): NextOwner[] {
-  return step.inPlaceBeside(state).flatMap((other) => nextOwnerOf(other) ?? []);
+export function peersOf(state: State, call: CallContext): NextOwner[] {
+  return call.inPlaceBeside(state).flatMap((other) => nextOwnerOf(other) ?? []);
 }
 
 function nextOwnerOf(state: State): NextOwner | undefined {

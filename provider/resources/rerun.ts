@@ -6,23 +6,23 @@ import type { FinalizerRelease } from "../contract/request";
 import { shellCommand } from "../report/shell";
 import type { CallContext } from "./lifecycle";
 import { replayedVariables } from "./operation";
-import { PREFIX, type Overrides, type Variables } from "./overrides";
+import { PREFIX, type Variables } from "./overrides";
 import type { Connection } from "./state";
 
-type Circumstances = Omit<CallContext, "log" | "inPlaceBeside">;
+type Circumstances = Pick<CallContext, "name" | "operation" | "overrides" | "wholeDestroy" | "env">;
 
 /** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
 export function rerunCommand(
-  step: Circumstances,
+  call: Circumstances,
   remedy: Remedy = {},
   releasing: readonly FinalizerRelease[] = [],
 ): string | undefined {
   const added = remedy.releaseFinalizers ?? [];
   const forces = [remedy.dependents, remedy.volumes].includes("delete") || remedy.keepMarkers || added.length > 0;
-  if (forces && !step.wholeDestroy) return undefined;
+  if (forces && !call.wholeDestroy) return undefined;
   // The variable replaces the program's list, so it must repeat what is being released already.
   const releases = [...releasing.filter(({ name }) => !added.some((release) => release.name === name)), ...added];
-  return commandWith(step, {
+  return commandWith(call, {
     DEPENDENTS: remedy.dependents,
     VOLUMES: remedy.volumes,
     KEEP_MARKERS: remedy.keepMarkers,
@@ -31,26 +31,26 @@ export function rerunCommand(
 }
 
 /** The user's command again, forgetting this component without touching the cluster. */
-export function skipCommand(step: Circumstances): string {
-  const { SKIP } = step.overrides.variables;
-  return commandWith(step, { SKIP: SKIP === undefined ? step.name : `${SKIP},${step.name}` });
+export function skipCommand(call: Circumstances): string {
+  const { SKIP } = call.overrides.variables;
+  return commandWith(call, { SKIP: SKIP === undefined ? call.name : `${SKIP},${call.name}` });
 }
 
 /** The user's command again, with these variables on top of those in force. */
-export function commandWith(step: Circumstances, changes: Variables): string {
-  const variables = Object.entries(variablesWith(step, defined(changes)));
+export function commandWith(call: Circumstances, changes: Variables): string {
+  const variables = Object.entries(variablesWith(call, defined(changes)));
   const ours = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
-  const env = { ...ours, ...replayedVariables(process.env) };
-  const { replay } = step.operation;
+  const env = { ...ours, ...replayedVariables(call.env) };
+  const { replay } = call.operation;
   return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
 }
 
 /** There is one `ONLY` for all overrides, so a command that changes this component's takes away the others'. */
-export function restraintWarning(step: Circumstances): string[] {
-  const restraints = restraintsOnOthers(step);
+export function restraintWarning(call: Circumstances): string[] {
+  const restraints = restraintsOnOthers(call);
   if (restraints.length === 0) return [];
   return [
-    `Careful: a command below that limits the overrides to ${step.name} lifts ${restraints.join(" and ")} from the ` +
+    `Careful: a command below that limits the overrides to ${call.name} lifts ${restraints.join(" and ")} from the ` +
       "other components. They then delete whatever the program lets them.",
   ];
 }
@@ -63,20 +63,20 @@ function restraintsOnOthers({ name, overrides: { all }, wholeDestroy }: Circumst
     .map((key) => `${PREFIX}${key}=${all[key]}`);
 }
 
-function variablesWith(step: Circumstances, changes: Variables): Variables {
+function variablesWith(call: Circumstances, changes: Variables): Variables {
   const changesNoPolicy = Object.keys(changes).every((key) => key === "SKIP");
-  if (changesNoPolicy && restraintsOnOthers(step).length > 0) return { ...step.overrides.all, ...changes };
-  const { SKIP, DESTROY, ...policies } = { ...carried(step), ...changes };
+  if (changesNoPolicy && restraintsOnOthers(call).length > 0) return { ...call.overrides.all, ...changes };
+  const { SKIP, DESTROY, ...policies } = { ...carried(call), ...changes };
   delete policies.ONLY;
-  const ONLY = Object.keys(policies).length > 0 ? step.name : undefined;
+  const ONLY = Object.keys(policies).length > 0 ? call.name : undefined;
   return defined({ ONLY, ...policies, SKIP, DESTROY });
 }
 
 /** What makes a printed kubectl command reach the component's cluster, or else fail: never another cluster. */
-export function kubectlFlags(connection: Connection, overrides: Pick<Overrides, "kubeconfig">): string[] {
+export function kubectlFlags(connection: Connection, { overrides, env }: Circumstances): string[] {
   const { context, cluster } = connection;
   const given = overrides.kubeconfig ?? connection.kubeconfig;
-  const isAmbient = given === undefined || given === process.env.KUBECONFIG;
+  const isAmbient = given === undefined || given === env.KUBECONFIG;
   const kubeconfig = isAmbient ? undefined : existsSync(given) ? resolve(given) : "KUBECONFIG_OF_THIS_CLUSTER";
   return Object.entries({ kubeconfig, context, cluster }).flatMap(([flag, value]) =>
     value === undefined ? [] : [`--${flag}`, value],

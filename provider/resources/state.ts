@@ -1,7 +1,13 @@
+// What stacks store. These types, and those that they import, are written to the state field by field, so renaming a
+// field breaks existing stacks and still compiles. test/unit/resources/state.test.ts pins every name.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
+import type { AppliedObject } from "../applyset/apply-set";
+import type { Owner } from "../applyset/owner";
+import type { SetRecord } from "../applyset/set-record";
 import type { ClusterIdentity } from "../cluster/identity";
 import { InputError } from "../objects/input-error";
+import type { NamespaceArgs, SetArgs } from "./owning-args";
 import { STATE_FORMAT } from "./stub";
 
 /** Where the cluster is. Without a kubeconfig it is the ambient one, which is never stored. */
@@ -32,6 +38,56 @@ export interface Inputs<Args = Record<string, unknown>> {
 /** A resource's outputs: all that its delete gets to see. */
 export interface State<Args = Record<string, unknown>> extends Inputs<Args> {
   identity: ClusterIdentity;
+}
+
+/** Inputs that the components which create objects add to the common ones. */
+export interface OwningInputs {
+  /** `organization/project/stack`. */
+  stack: string;
+  /** Copies of `customTimeouts.create` and `.update`. */
+  applyTimeouts: { create?: string; update?: string };
+}
+
+export interface NamespaceState extends State<NamespaceArgs>, OwningInputs {
+  owner: Owner;
+  uid: string;
+  /** The last refresh found the namespace missing, terminating, replaced or without its owner's label. */
+  drifted: boolean;
+}
+
+export interface SetInputs extends Inputs<SetArgs>, OwningInputs {
+  digest: string;
+  /** Object keys, with a namespace only where the manifest names one. */
+  keys: string[];
+}
+
+/** What the resource that records a set hands to the resource that applies it. */
+export interface SetPlan extends SetRecord {
+  defaultNamespace: string;
+  /** Rises with every change, so that a revert after a failed or killed update is applied too. */
+  revision: number;
+}
+
+export interface SetState extends State<SetArgs>, OwningInputs {
+  digest: string;
+  set: SetPlan;
+  /** The connection's namespace at create. A later `kubectl config set-context` must not move the set. */
+  home: string;
+  /** Object keys, each with a namespace whether or not its kind has one. */
+  declared: string[];
+}
+
+export interface ObjectsInputs extends State<SetArgs>, OwningInputs {
+  set: SetPlan;
+  /** Left out of the outputs, which would double the state's size. The set's revision changes whenever this does. */
+  manifests: string;
+}
+
+export interface ObjectsState extends State<SetArgs>, OwningInputs {
+  set: SetPlan;
+  resources: AppliedObject[];
+  /** What the last refresh found missing. */
+  drift: string[];
 }
 
 const envelope = z.looseObject({

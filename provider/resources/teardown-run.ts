@@ -1,9 +1,10 @@
+import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import type { Target } from "../contract/request";
-import { pulumiCli } from "../host/pulumi-cli";
 import { renderFailure } from "../report/outcome";
 import { statusLine } from "../report/status";
+import { tearDown } from "../teardown/index";
 import type { CommonArgs } from "./common-args";
 import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
@@ -22,21 +23,19 @@ export interface TeardownRun {
 }
 
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
-export async function runTeardown(cluster: Cluster, step: CallContext, run: TeardownRun): Promise<Outcome> {
-  const { tearDown } = await import("../teardown/index.js");
-  const { assertSameCluster } = await import("../cluster/identity.js");
+export async function runTeardown(cluster: Cluster, call: CallContext, run: TeardownRun): Promise<Outcome> {
   const { state, target, title } = run;
-  const policy = policyOf(state, step.overrides, step.wholeDestroy);
+  const policy = policyOf(state, call.overrides, call.wholeDestroy);
   const outcome = await tearDown(
     cluster,
     { target, policy },
     {
-      signal: pulumiCli().signal,
+      signal: call.signal,
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
       onEvent: (event) => {
-        if (event.type === "progress") step.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
-        if (event.type === "info") step.log.info(event.text);
-        if (event.type === "warning") step.log.warn(event.text);
+        if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
+        if (event.type === "info") call.log.info(event.text);
+        if (event.type === "warning") call.log.warn(event.text);
         run.onEvent?.(event);
       },
     },
@@ -45,24 +44,24 @@ export async function runTeardown(cluster: Cluster, step: CallContext, run: Tear
   throw new Error(
     renderFailure(outcome, {
       title,
-      rerun: (remedy) => rerunCommand(step, remedy, policy.releaseFinalizers),
-      lead: step.wholeDestroy
-        ? [...managedAdvice(outcome, step), ...restraintWarning(step)].join("\n")
-        : (run.skipAdvice ?? skipAdvice(step)),
-      kubectlFlags: kubectlFlags(state.connection, step.overrides),
+      rerun: (remedy) => rerunCommand(call, remedy, policy.releaseFinalizers),
+      lead: call.wholeDestroy
+        ? [...managedAdvice(outcome, call), ...restraintWarning(call)].join("\n")
+        : (run.skipAdvice ?? skipAdvice(call)),
+      kubectlFlags: kubectlFlags(state.connection, call),
     }),
   );
 }
 
 /** What a refusal outside a whole destroy leads with. */
-export function skipAdvice(step: CallContext): string {
-  const { kind } = step.operation;
+export function skipAdvice(call: CallContext): string {
+  const { kind } = call.operation;
   const why = {
     up: "This is an update, which never drains a cluster.",
     destroy: "This is a partial destroy, which never drains a cluster.",
     unknown: "Pulumi's command line could not be read as a whole destroy, so nothing is drained.",
   }[kind];
-  const lines = [`${why} To forget ${step.name} and leave the cluster as it is:`, `  ${skipCommand(step)}`];
+  const lines = [`${why} To forget ${call.name} and leave the cluster as it is:`, `  ${skipCommand(call)}`];
   if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
   return lines.join("\n");
 }

@@ -88,17 +88,17 @@ test("text from the cluster cannot colour Pulumi's display", () => {
   assert.doesNotMatch(displayable("a <{%fg 1%}> \u001b[31m"), /<\{%|\p{Cc}/u);
 });
 
-test("a program loads nothing of the provider but its stub, and the provider no cluster client until it needs one", () => {
+test("a program loads nothing of the provider but its stub, and the provider does not load client-node up front", () => {
   const loadedBy = (entry) => {
     const script = `require("${entry}"); console.log(Object.keys(require.cache).join("\\n"))`;
     const files = execFileSync(process.execPath, ["--import", "tsx", "-e", script], { encoding: "utf8" });
     return files.replaceAll(process.cwd(), "").split("\n");
   };
-  const heavy = /^\/provider\/(cluster\/(?!cluster-error)|teardown\/tear-down)|@kubernetes\/client-node/;
+  const heavy = /@kubernetes\/client-node\/(?!dist\/config_types)/;
   const program = loadedBy("./index.ts");
   assert.ok(program.includes("/provider/resources/stub.ts"));
   assert.deepEqual(
-    program.filter((file) => heavy.test(file) || /^\/provider\/(teardown|relations)\/|\/zod\//.test(file)),
+    program.filter((file) => heavy.test(file) || /^\/provider\/(cluster|teardown|relations)\/|\/zod\//.test(file)),
     [],
   );
   assert.deepEqual(

@@ -13,6 +13,7 @@ const step = (line, variables = {}) => ({
   name: "ebs",
   operation: operation(line),
   overrides: overrides(variables),
+  env: {},
   wholeDestroy: line.startsWith("destroy"),
 });
 
@@ -112,17 +113,16 @@ test("a printed command never silently lifts an override that holds other compon
   }
 });
 
-test("a printed command keeps the variables that chose the stack and the targets", (t) => {
-  t.after(() => ["PULUMI_STACK", "PULUMI_OPTION_TARGET"].forEach((name) => delete process.env[name]));
-  Object.assign(process.env, { PULUMI_STACK: "dev", PULUMI_OPTION_TARGET: "urn:a" });
+test("a printed command keeps the variables that chose the stack and the targets", () => {
   assert.equal(
-    skipCommand(step("destroy")),
+    skipCommand({ ...step("destroy"), env: { PULUMI_STACK: "dev", PULUMI_OPTION_TARGET: "urn:a" } }),
     "K8S_TEARDOWN_SKIP=ebs PULUMI_STACK=dev PULUMI_OPTION_TARGET=urn:a pulumi destroy",
   );
 });
 
 test("a printed kubectl command cannot reach another cluster than the component's", () => {
-  const flags = (connection, override?) => kubectlFlags(connection, { kubeconfig: override }).join(" ");
+  const flags = (connection, override?) =>
+    kubectlFlags(connection, { overrides: { kubeconfig: override }, env: {} }).join(" ");
   assert.equal(flags({}), "");
   assert.equal(flags({ context: "a", cluster: "b" }), "--context a --cluster b");
   assert.equal(flags({ kubeconfig: __filename }), `--kubeconfig ${__filename}`);

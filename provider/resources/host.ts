@@ -1,0 +1,22 @@
+import type { Operation } from "./operation";
+
+/** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
+export interface Log {
+  /** Replaces the row's status line. Lines with the same `gist` say the same thing, and may be shown less often. */
+  status(text: string, gist?: string): void;
+  info(text: string): void;
+  warn(text: string): void;
+  /** Resolves once all that was written has reached Pulumi, which may stop the provider as soon as a call returns. */
+  flush(): Promise<void>;
+}
+
+/** What the resources need from the process that Pulumi runs them in. `provider/host/` is the dynamic provider's. */
+export interface Host {
+  logFor(urn: string): Log;
+  readonly operation: Operation;
+  /** Fires when the operation has been cancelled, or the Pulumi CLI is gone. */
+  readonly signal: AbortSignal;
+  /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */
+  readonly mayWrite: () => boolean;
+  readonly env: NodeJS.ProcessEnv;
+}
