@@ -4,6 +4,7 @@ import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import { nameOf, refKey } from "../objects/object";
 import { listed } from "../objects/text";
 import { outcomeFields, planFields, renderJson } from "../report/json";
+import { noticeText } from "../report/notices";
 import { renderFailure, renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
@@ -77,8 +78,8 @@ class DeleteRun {
 
   private onEvent(event: TeardownEvent): void {
     if (event.type === "progress") this.display.update(event);
-    else if (event.type === "warning") this.warn(event.text);
-    else if (event.type === "info") this.display.say(plain(event.text));
+    else if (event.type === "warning") this.warn(noticeText(event.notice));
+    else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));
     else if (event.type === "planned" && this.plan) this.stopIfOutgrown(this.plan, event.plan);
     else if (event.type === "planned") this.show(event.plan);
   }

@@ -4,6 +4,7 @@ import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
+import { noticeText } from "../report/notices";
 import { renderPlan, renderRefusals } from "../report/plan";
 import { planTeardown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
@@ -30,13 +31,12 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
 
 /** Manifests that name no namespace are easily looked for in the wrong one, so what they miss is said too. */
 export function planWarnings({ invocation, target }: Job, plan: PlanSummary): readonly string[] {
+  const warnings = plan.warnings.map(noticeText);
   // In a refused plan, a missing object may be one that could not be read.
-  if (invocation.selection.type !== "files" || plan.refusals.length > 0) return plan.warnings;
+  if (invocation.selection.type !== "files" || plan.refusals.length > 0) return warnings;
   const found = new Set([...objectsIn(plan), ...plan.kept.map(({ object }) => object)].map(refKey));
   const missing = (target.objects ?? []).filter((ref) => !found.has(refKey(ref))).map(nameOf);
-  return missing.length === 0
-    ? plan.warnings
-    : [`Not found, so counted as gone: ${listed(missing)}.`, ...plan.warnings];
+  return missing.length === 0 ? warnings : [`Not found, so counted as gone: ${listed(missing)}.`, ...warnings];
 }
 
 export function objectsIn({ stages }: PlanSummary): ObjectRef[] {

@@ -3,6 +3,7 @@ import type { Finding } from "../contract/events";
 import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
+import { noticeText } from "../report/notices";
 import { elapsed, groupsOf } from "../report/words";
 import { explain } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
@@ -23,7 +24,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
     namespace,
     olderThanSeconds: olderThan,
   });
-  const warnings = [...job.warnings, ...explanation.warnings];
+  const warnings = [...job.warnings, ...explanation.warnings.map(noticeText)];
   const stepsOf = (finding: Finding): NextStep[] => stepsFor(finding, invocation);
   if (output === "json") {
     printExactly(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));

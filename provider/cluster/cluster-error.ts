@@ -1,3 +1,6 @@
+import type { ListFailure } from "../objects/object";
+import type { Culprit } from "./culprit";
+
 /**
  * - `unreachable`: no answer, after retries.
  * - `unauthenticated`: 401 after fresh credentials, or none could be had.
@@ -25,17 +28,30 @@ export type Failure =
 /** A request that did not succeed. The message is fit to show: one line, with no credential or Secret value. */
 export class ClusterError extends Error {
   override readonly name = "ClusterError";
+  readonly culprit?: Culprit;
 
   constructor(
     readonly failure: Failure,
     message: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & { culprit?: Culprit },
   ) {
     super(message, options);
+    this.culprit = options?.culprit;
   }
 }
 
 /** Whether the error concerns the whole connection, so that no other request would fare better. */
 export function endsConnection({ failure }: ClusterError): boolean {
   return failure === "unreachable" || failure === "unauthenticated" || failure === "aborted";
+}
+
+/** What a failed list or discovery request says about the kinds behind it. */
+export function listFailureOf({
+  failure,
+  culprit,
+  message,
+}: ClusterError): Pick<ListFailure, "denied" | "cause" | "reason"> {
+  const isCacheBroken = culprit?.type === "conversion-webhook" || culprit?.type === "initializing";
+  const type = failure === "forbidden" ? failure : isCacheBroken ? culprit.type : "failed";
+  return { denied: type === "forbidden", cause: { type }, reason: message };
 }

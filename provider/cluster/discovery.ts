@@ -1,6 +1,6 @@
 import { type ApiKind, type ListFailure, kindKey } from "../objects/object";
 import type { Discovery } from "./cluster";
-import { ClusterError, endsConnection } from "./cluster-error";
+import { ClusterError, endsConnection, listFailureOf } from "./cluster-error";
 import { versionPath } from "./paths";
 import type { Transport } from "./transport";
 import { isRecord } from "./unknown-values";
@@ -101,7 +101,7 @@ export class Discoverer {
       if (!(error instanceof ClusterError) || endsConnection(error) || group === "") throw error;
       return {
         kinds: [],
-        listFailures: [{ group, listedIn: [], denied: error.failure === "forbidden", reason: error.message }],
+        listFailures: [{ group, listedIn: [], ...listFailureOf(error) }],
       };
     }
   }
@@ -121,8 +121,9 @@ function fromAggregated({ metadata, versions }: AggregatedGroup): Discovery[] {
   const group = metadata?.name ?? "";
   return (versions ?? []).map(({ version, freshness, resources }) => {
     if (freshness === "Stale") {
-      const reason = `cannot discover ${group}/${version}: its APIService ${version}.${group} is not available`;
-      return { kinds: [], listFailures: [{ group, listedIn: [], denied: false, reason }] };
+      const cause = { type: "api-service", name: `${version}.${group}` } as const;
+      const reason = `cannot discover ${group}/${version}: its APIService ${cause.name} is not available`;
+      return { kinds: [], listFailures: [{ group, listedIn: [], denied: false, cause, reason }] };
     }
     const kinds = (resources ?? []).flatMap(
       ({ resource, responseKind, scope, singularResource, shortNames, verbs }) => {

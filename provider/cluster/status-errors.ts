@@ -1,5 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import type { Failure } from "./cluster-error";
+import { culpritIn, type Culprit } from "./culprit";
 import type { Reply } from "./http-client";
 import { codeOf, isRecord, parseJson } from "./unknown-values";
 
@@ -18,6 +19,7 @@ export interface AttemptFailure {
   status?: number;
   /** The name of the object that the API server says this is about. */
   subject?: string;
+  culprit?: Culprit;
 }
 
 export interface Exposure {
@@ -89,6 +91,7 @@ export function judgeReply(reply: Reply, exposure: Exposure): AttemptFailure {
       seconds > 0 ? Math.min(seconds * 1000, verdict.retry === "briefly" ? 1000 : LONGEST_RETRY_AFTER_MS) : undefined,
     status: isOwn && verdict.failure !== "denied" ? reply.status : undefined,
     subject: status?.details?.name,
+    culprit: culpritIn(message),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { ObjectRef } from "../objects/object";
+import type { Notice } from "./notices";
 import type { FinalizerRelease } from "./request";
 
 /** One link of a chain: `subject`, then `text`, reads as a sentence. */
@@ -117,7 +118,7 @@ export interface PlanSummary {
   refusals: readonly Finding[];
   /** The least change of policy that lifts every refusal, if there is one. */
   remedy?: Remedy;
-  warnings: readonly string[];
+  warnings: readonly Notice[];
 }
 
 /** Like objects that are being waited for. */
@@ -149,9 +150,9 @@ export type TeardownEvent =
   | { type: "gone"; object: ObjectRef }
   /** Sent after every read, whether or not anything changed. */
   | { type: "progress"; gone: number; total: number; seconds: number; waiting: readonly Waiting[] }
-  | { type: "info"; text: string }
-  /** Each text is sent once. Finalizer releases and kept objects are warnings. */
-  | { type: "warning"; text: string }
+  | { type: "info"; notice: Notice }
+  /** Each is sent once. Finalizer releases and kept objects are warnings. */
+  | { type: "warning"; notice: Notice }
   | { type: "finished"; outcome: Outcome };
 
 /** The answer to "why is this still here?". */
@@ -162,5 +163,5 @@ export interface Explanation {
   /** Named objects that do not exist. */
   absent: readonly ObjectRef[];
   /** What could not be read. */
-  warnings: readonly string[];
+  warnings: readonly Notice[];
 }

@@ -57,9 +57,20 @@ export interface ListFailure {
   listedIn: readonly string[];
   /** Whether a missing right is the cause. */
   denied: boolean;
-  /** The cause, as a sentence fragment that names the verb and the resource. */
+  cause: ListFailureCause;
+  /** The cause for people to read, as a sentence fragment that names the verb and the resource. */
   reason: string;
 }
+
+export type ListFailureCause =
+  | { type: "forbidden" }
+  | { type: "api-service"; name: string }
+  | { type: "conversion-webhook" }
+  /** The API server's cache of the kind is not ready. */
+  | { type: "initializing" }
+  /** The kind has a CRD, but the API server does not serve it. */
+  | { type: "not-served" }
+  | { type: "failed" };
 
 /** `Deployment.apps`, or `Pod` in the core group. */
 export function kindKey({ group, kind }: GroupKind): string {

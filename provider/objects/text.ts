@@ -3,10 +3,10 @@ import { distinct } from "./collections";
 const MAX_LISTED = 3;
 
 /** `a, b, c and 4 more`, each name once. */
-export function listed(names: Iterable<string | undefined>): string {
+export function listed(names: Iterable<string | undefined>, limit: number = MAX_LISTED): string {
   const all = distinct(names);
-  const rest = all.length - MAX_LISTED;
-  return all.slice(0, MAX_LISTED).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+  const rest = all.length - limit;
+  return all.slice(0, limit).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
 /** `node a`, or `nodes a, b`. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Cluster } from "../cluster/index";
 import type { Target } from "../contract/request";
+import { noticeText } from "../report/notices";
 import { inspectTarget } from "../teardown/index";
 import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
@@ -66,8 +67,8 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 async function describe({ reader }: Cluster, target: Target, { log }: CallContext): Promise<void> {
   try {
     const { info, warnings } = await inspectTarget(reader, target);
-    for (const text of info) log.info(text);
-    for (const text of warnings) log.warn(text);
+    for (const notice of info) log.info(noticeText(notice));
+    for (const notice of warnings) log.warn(noticeText(notice));
   } catch (error) {
     log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
   }

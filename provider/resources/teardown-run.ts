@@ -2,6 +2,7 @@ import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import type { Target } from "../contract/request";
+import { noticeText } from "../report/notices";
 import { renderFailure } from "../report/outcome";
 import { statusLine } from "../report/status";
 import { tearDown } from "../teardown/index";
@@ -34,8 +35,8 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
       onEvent: (event) => {
         if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
-        if (event.type === "info") call.log.info(event.text);
-        if (event.type === "warning") call.log.warn(event.text);
+        if (event.type === "info") call.log.info(noticeText(event.notice));
+        if (event.type === "warning") call.log.warn(noticeText(event.notice));
         run.onEvent?.(event);
       },
     },

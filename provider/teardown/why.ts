@@ -1,10 +1,10 @@
 import type { Reader } from "../cluster/cluster";
 import type { Explanation } from "../contract/events";
+import type { Notice } from "../contract/notices";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
 import { isTerminating, refKey, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../objects/object";
-import { capitalized, listed } from "../objects/text";
 import type { World } from "../objects/world";
 import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
@@ -135,21 +135,17 @@ function blindness(world: World, { objects, namespace }: Question): Explanation[
     : [];
 }
 
-function listFailureWarnings(listFailures: readonly ListFailure[]): string[] {
+function listFailureWarnings(listFailures: readonly ListFailure[]): Notice[] {
   const denied = listFailures.filter((listFailure) => listFailure.denied);
   const folded = denied.length > MAX_FAILURES_LISTED ? denied : [];
-  const lines = listFailures
+  const notices = listFailures
     .filter((listFailure) => !folded.includes(listFailure))
-    .map(({ reason }) => capitalized(reason));
-  if (folded.length === 0) return lines;
-  const kinds = listed(folded.map(({ kind, group }) => kind ?? group));
-  return [...lines, `Your role may not list ${folded.length} kinds across the cluster: ${kinds}.`];
+    .map((listFailure): Notice => ({ type: "unreadable", listFailure }));
+  if (folded.length === 0) return notices;
+  return [...notices, { type: "forbidden-kinds", kinds: folded.map(({ kind, group }) => kind ?? group) }];
 }
 
-function driverWarnings(world: World, driver: string): string[] {
+function driverWarnings(world: World, driver: string): Notice[] {
   const known = knownDrivers(world);
-  if (known.includes(driver)) return [];
-  return [
-    `Nothing in the cluster names CSI driver ${driver}.${known.length > 0 ? ` It has: ${known.join(", ")}.` : ""}`,
-  ];
+  return known.includes(driver) ? [] : [{ type: "unknown-driver", driver, known }];
 }

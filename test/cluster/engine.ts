@@ -3,6 +3,7 @@ import { openCluster, type Reader } from "../../provider/cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/contract/events";
 import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
+import { noticeText } from "../../provider/report/notices";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
 import type { FaultProxy, KubeObject } from "../rig";
@@ -47,7 +48,8 @@ export async function runEngine(
   const { onEvent, signal, patienceSeconds, checkCluster, timeoutSeconds = 90, ...policy } = options;
   const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds });
   const events: TeardownEvent[] = [];
-  const texts = (type: string) => events.flatMap((event) => (event.type === type && "text" in event ? event.text : []));
+  const texts = (type: string) =>
+    events.flatMap((event) => (event.type === type && "notice" in event ? noticeText(event.notice) : []));
   try {
     const outcome = await tearDown(
       cluster,

@@ -6,6 +6,7 @@ import { applySetId } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
+import { noticeText } from "../../provider/report/notices";
 import { tearDown } from "../../provider/teardown/execute/loop";
 import { applySet, deleteSet, findDrift } from "../../provider/applyset/index";
 import { configMap, namespace, ref, type Access, type Rig } from "../rig";
@@ -30,7 +31,7 @@ export function useSets(rig: Rig) {
       cluster,
       log: { status: say, info: say, warn: say },
       tearDown: async (target, onFinished) => {
-        const onEvent = (event) => event.type === "warning" && say(event.text);
+        const onEvent = (event) => event.type === "warning" && say(noticeText(event.notice));
         const request = { target, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } };
         const outcome = await tearDown(cluster, request, { onEvent });
         onFinished?.(outcome);

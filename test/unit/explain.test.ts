@@ -2,6 +2,7 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ClusterError } from "../../provider/cluster/cluster-error";
+import { culpritIn } from "../../provider/cluster/culprit";
 import { protectedFinalizerProblem } from "../../provider/contract/policy-checks";
 import { KIND, parseKindKey } from "../../provider/objects/kinds";
 import type { LiveObject } from "../../provider/objects/object";
@@ -95,6 +96,7 @@ test("a role that may not read workloads is not told that no controller is visib
     kind: "Deployment",
     listedIn: [],
     denied: true,
+    cause: { type: "forbidden" } as const,
     reason: "cannot list deployments",
   };
   const world = new World([shop(), widget], [], [listFailure]);
@@ -111,7 +113,7 @@ test("a failed write is named by how it failed", async () => {
     ["webhook", 'failed calling webhook "a.io": timeout', "webhook-down"],
     ["failed", "the server answered 500", "request-failed"],
   ] as const) {
-    const failures = new Map([[object.uid, new ClusterError(failure, message)]]);
+    const failures = new Map([[object.uid, new ClusterError(failure, message, { culprit: culpritIn(message) })]]);
     const [finding] = await diagnose(reader, new World([shop(), object], []), [object], failures);
     assert.equal(finding.code, code);
     assert.ok([finding.cause, ...finding.notes].join().includes(message.slice(1)));
@@ -119,13 +121,20 @@ test("a failed write is named by how it failed", async () => {
 });
 
 test("an unreadable kind is named by why it cannot be read", () => {
-  for (const [denied, reason, code] of [
-    [true, "cannot list widgets.a.io", "access-denied"],
-    [false, "cannot discover a.io/v1: its APIService v1.a.io is not available", "api-service-down"],
-    [false, "conversion webhook for a.io/v1, Kind=Widget failed", "webhook-down"],
-    [false, "the server answered 500", "unreadable"],
+  for (const [cause, code] of [
+    [{ type: "forbidden" }, "access-denied"],
+    [{ type: "api-service", name: "v1.a.io" }, "api-service-down"],
+    [{ type: "conversion-webhook" }, "webhook-down"],
+    [{ type: "failed" }, "unreadable"],
   ] as const) {
-    const listFailure = { group: "a.io", kind: "Widget", listedIn: [], denied, reason };
+    const listFailure = {
+      group: "a.io",
+      kind: "Widget",
+      listedIn: [],
+      denied: cause.type === "forbidden",
+      cause,
+      reason: "no",
+    };
     assert.equal(unreadableFinding(new World([], [], [listFailure]), listFailure).code, code);
   }
 });

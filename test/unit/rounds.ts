@@ -1,6 +1,7 @@
 import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
+import { noticeText } from "../../provider/report/notices";
 import { writesOf } from "../../provider/teardown/execute/writes";
 import { plan } from "../../provider/teardown/plan/plan";
 import { remedyFor } from "../../provider/teardown/plan/refusals";
@@ -23,6 +24,7 @@ export function blindTo(world: World, kind: string, { denied }: { denied: boolea
     kind,
     listedIn: [],
     denied,
+    cause: { type: denied ? "forbidden" : "failed" } as const,
     reason: "no",
   };
   return new World(
@@ -50,7 +52,7 @@ export function decisions(target: Target, options: Partial<Policy>, ...worlds: W
       remedy: remedyFor(current, request, tracker),
       isDone: current.groups.length === 0 && current.blockingListFailures.length === 0,
       left: current.left.map(({ object }) => nameOf(object)),
-      withheld,
+      withheld: withheld.map(noticeText),
     };
   });
 }

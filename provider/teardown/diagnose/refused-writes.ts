@@ -1,4 +1,5 @@
 import type { ClusterError } from "../../cluster/cluster-error";
+import { culpritIn, type Culprit } from "../../cluster/culprit";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { capitalized } from "../../objects/text";
@@ -6,10 +7,6 @@ import type { World } from "../../objects/world";
 import { judgeDeadWebhook, registrations } from "./admission";
 import { rooted, type Blocker, type Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
-
-const WEBHOOK_DOWN = /failed calling webhook "([^"]+)"/;
-const WEBHOOK_DENIAL = /admission webhook "([^"]+)" denied the request/;
-const POLICY_DENIAL = /ValidatingAdmissionPolicy '([^']+)'(?: with binding '([^']+)')? denied request/;
 
 export function judgePolicy(policy: string, binding: string | undefined): Verdict {
   const advice = [
@@ -27,14 +24,15 @@ export function judgePolicy(policy: string, binding: string | undefined): Verdic
 
 /** The admission failure that one of these messages of the API server's describes, if any does. */
 export function quotedRefusal(world: World, messages: readonly string[]): Verdict | undefined {
-  const text = messages.join("\n");
-  const [, policy, binding] = POLICY_DENIAL.exec(text) ?? [];
-  if (policy !== undefined) return judgePolicy(policy, binding);
-  const down = WEBHOOK_DOWN.exec(text)?.[1];
-  const name = down ?? WEBHOOK_DENIAL.exec(text)?.[1];
-  if (name === undefined) return undefined;
+  return judgeCulprit(world, culpritIn(messages.join("\n")));
+}
+
+function judgeCulprit(world: World, culprit: Culprit | undefined): Verdict | undefined {
+  if (culprit === undefined || !("name" in culprit)) return undefined;
+  const { name } = culprit;
+  if (culprit.type === "policy-denial") return judgePolicy(name, culprit.binding);
   const registration = registrations(world).find(({ webhook }) => webhook.name === name);
-  if (down === undefined) {
+  if (culprit.type === "webhook-denial") {
     const source = registration ? [`It is registered by ${nameOf(registration.configuration)}.`] : [];
     const advice = [{ text: "Do what the webhook's message asks, or have its owner make an exception." }];
     return { code: "admission-denied", cause: `Admission webhook ${name} denies it`, notes: source, advice };
@@ -46,11 +44,10 @@ export function quotedRefusal(world: World, messages: readonly string[]): Verdic
 
 /** A DELETE or patch of ours that failed. */
 export function failedWrite(world: World, object: LiveObject, error: ClusterError): Blocker {
-  const { failure, message } = error;
-  const culprit = [POLICY_DENIAL, WEBHOOK_DOWN, WEBHOOK_DENIAL].map((pattern) => pattern.exec(message)?.[1]).join();
+  const { failure, message, culprit } = error;
   const text = object.deletedAt === undefined ? "cannot be deleted" : "cannot be changed";
-  return rooted(text, `write ${failure} ${culprit}`, () => {
-    const verdict = quotedRefusal(world, [message]);
+  return rooted(text, `write ${failure} ${JSON.stringify(culprit)}`, () => {
+    const verdict = judgeCulprit(world, culprit);
     if (verdict) return { ...verdict, notes: [capitalized(message), ...(verdict.notes ?? [])] };
     return { ...unquotedFailure(error), cause: capitalized(message) };
   });

@@ -34,7 +34,7 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
   if (listFailure.denied) {
     return { code: "access-denied", cause, advice: [{ text: "Get that right, or use credentials that have it." }] };
   }
-  const stale = /its APIService (\S+) is not available/.exec(listFailure.reason)?.[1];
+  const stale = listFailure.cause.type === "api-service" ? listFailure.cause.name : undefined;
   const apiService =
     deadApiServices(world).find((one) => bodyOf(one, KIND.apiService).spec?.group === listFailure.group) ??
     (stale === undefined ? undefined : { ...parseKindKey(KIND.apiService), name: stale });
@@ -44,9 +44,9 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
     listFailure.kind === undefined ? undefined : crdOf(world, { group: listFailure.group, kind: listFailure.kind });
   const service = bodyOf(crd, KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
   const outage = backendOutage(world, service);
-  const isNamed = listFailure.reason.includes("conversion webhook");
+  const isNamed = listFailure.cause.type === "conversion-webhook";
   // The API server's cache of a kind that it cannot convert never gets past initializing.
-  if (!isNamed && outage === undefined && !(crd && listFailure.reason.includes("initializing"))) {
+  if (!isNamed && outage === undefined && !(crd && listFailure.cause.type === "initializing")) {
     return { code: "unreadable", cause, advice: [{ text: "Check the API server's health, then try again." }] };
   }
   const state = outage ? `has no backend: ${outage}` : "does not answer";

@@ -1,6 +1,7 @@
+import type { Notice } from "../../contract/notices";
 import type { Finding, Outcome, Remedy, TeardownEvent, Waiting } from "../../contract/events";
 import { groupBy } from "../../objects/collections";
-import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { kindKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { recreatorOf } from "../../relations/managers";
 import { isProvisioning } from "../../relations/volumes";
 import { waitingFor } from "../diagnose/waiting";
@@ -28,10 +29,11 @@ export class EventRecorder {
 
   constructor(readonly emit: (event: TeardownEvent) => void) {}
 
-  warn(text: string | undefined): void {
-    if (text === undefined || this.warned.has(text)) return;
-    this.warned.add(text);
-    this.emit({ type: "warning", text });
+  warn(notice: Notice | undefined): void {
+    const key = JSON.stringify(notice);
+    if (notice === undefined || this.warned.has(key)) return;
+    this.warned.add(key);
+    this.emit({ type: "warning", notice });
   }
 
   read(plan: Plan, gone: readonly LiveObject[], isScan: boolean): void {
@@ -61,12 +63,10 @@ export class EventRecorder {
     if (write.step === "release") return this.warn(releaseWarning(write));
     this.emit({ type: "deleted", object: toRef(object), policy: write.policy });
     if (isProvisioning(world, object)) {
-      this.warn(`${nameOf(object)} was deleted before it had a volume. A disk that was being made for it may be left.`);
+      this.warn({ type: "deleted-unbound", claim: toRef(object) });
     }
-    if (write.step !== "finish-foreground" || !write.livelock) return;
-    this.warn(
-      `The children of ${nameOf(object)} kept being recreated, so it was deleted in the background before them.`,
-    );
+    if (write.step === "finish-foreground" && write.livelock)
+      this.warn({ type: "children-recreated", owner: toRef(object) });
   }
 
   progress(): void {
@@ -82,17 +82,15 @@ export class EventRecorder {
 
   replaced(objects: readonly LiveObject[]): void {
     for (const object of objects) {
-      const by = recreatorOf(object);
-      this.warn(`${nameOf(object)} is a new object under a target's name, and stays${by ? `. ${by} manages it` : ""}.`);
+      this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }
   }
 
   finish(result: Outcome["result"], findings: readonly Finding[] = [], remedy?: Remedy): Outcome {
     const kept = [...this.kept.values()].map(toKept);
     if (result === "done") {
-      for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS))
-        this.warn(`Kept ${nameOf(object)}: ${reason}.`);
-      if (kept.length > MOST_KEPT_WARNINGS) this.warn(`Kept ${kept.length - MOST_KEPT_WARNINGS} more objects.`);
+      for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS)) this.warn({ type: "kept", object, reason });
+      if (kept.length > MOST_KEPT_WARNINGS) this.warn({ type: "kept-more", count: kept.length - MOST_KEPT_WARNINGS });
     }
     let { startedAt } = this;
     const stages = this.stages.flat().map(({ objects, endedAt }) => {

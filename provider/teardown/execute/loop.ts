@@ -1,3 +1,4 @@
+import type { Notice } from "../../contract/notices";
 import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
 import type { Outcome, TeardownEvent } from "../../contract/events";
@@ -62,7 +63,7 @@ class Teardown {
   private readonly ticker: NodeJS.Timeout;
   private plan?: Plan;
   /** What the last usable scan could not see. */
-  private unverified?: string;
+  private unverified?: Notice;
   private sentAt = 0;
 
   constructor(
@@ -190,11 +191,10 @@ class Teardown {
     const { recorder, request } = this;
     const summary = summarize(first, request, this.tracker);
     recorder.emit({ type: "planned", plan: summary });
-    for (const text of describeTarget(first.world, request.target).info) recorder.emit({ type: "info", text });
+    for (const notice of describeTarget(first.world, request.target).info) recorder.emit({ type: "info", notice });
     // What could not be read is said at the end, when it is known to have lasted.
-    for (const text of summary.warnings) if (text !== notVerified(first.world)) recorder.warn(text);
-    if (first.ignored > 0)
-      recorder.emit({ type: "info", text: `Objects outside the bound are ignored: ${first.ignored}.` });
+    for (const notice of summary.warnings) if (notice.type !== "not-verified") recorder.warn(notice);
+    if (first.ignored > 0) recorder.emit({ type: "info", notice: { type: "out-of-scope", count: first.ignored } });
   }
 
   private conclude(result: Outcome["result"]): Outcome["result"] {

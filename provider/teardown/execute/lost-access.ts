@@ -1,3 +1,4 @@
+import type { Notice } from "../../contract/notices";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
@@ -10,11 +11,10 @@ import { liveMembers } from "../select/selected-object";
  * A role that is bound inside a namespace goes with it, and then cannot see it go. If all that the plan has left is
  * namespaces that we have drained and deleted, this is the warning with which to end.
  */
-export function lostAccessWarning({ groups }: Plan, tracker: Tracker): string | undefined {
+export function lostAccessWarning({ groups }: Plan, tracker: Tracker): Notice | undefined {
   const left = groups.flatMap(liveMembers).map(({ object }) => object);
   const isAsGoodAsGone = (one: LiveObject): boolean =>
     isKind(one, KIND.namespace) && tracker.wasDeleted(one) && controllerFinalizers(one).length === 0;
   if (left.length === 0 || !left.every(isAsGoodAsGone)) return undefined;
-  const names = left.map(({ name }) => name).join(", ");
-  return `Namespace ${names} was drained and deleted, and took this role's access with it. Its final removal was not verified.`;
+  return { type: "access-lost", namespaces: left.map(({ name }) => name) };
 }

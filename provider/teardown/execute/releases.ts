@@ -1,6 +1,7 @@
+import type { Notice } from "../../contract/notices";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import type { FinalizerRelease } from "../../contract/request";
-import { isTerminating, nameOf } from "../../objects/object";
+import { isTerminating, toRef } from "../../objects/object";
 import { leakOf } from "../../relations/known-finalizers";
 import type { Plan } from "../plan/plan";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
@@ -15,9 +16,9 @@ export function releasesOf(
   deletionGroup: DeletionGroup,
   releases: readonly FinalizerRelease[],
   clusterNow: number,
-): { writes: Write[]; withheld: string[] } {
+): { writes: Write[]; withheld: Notice[] } {
   const writes: Write[] = [];
-  const withheld: string[] = [];
+  const withheld: Notice[] = [];
   for (const member of releases.length === 0 ? [] : liveMembers(deletionGroup)) {
     const { object } = member;
     const due = releases.find(
@@ -30,16 +31,16 @@ export function releasesOf(
     if (due === undefined) continue;
     // Its going would set off the deletion of all that it owns.
     const [hazard] = deletionGroup.hazards;
-    const why = !deletionScope.contains(object)
-      ? `It is outside the bound of ${deletionScope.describe()}`
-      : hazard && `${nameOf(hazard.object)} would go. ${hazard.cause}`;
-    if (why === undefined) writes.push({ step: "release", member, finalizer: due.name });
-    else withheld.push(`Finalizer ${due.name} is not released from ${nameOf(object)}. ${why}.`);
+    const release = { object: toRef(object), finalizer: due.name };
+    if (!deletionScope.contains(object)) {
+      withheld.push({ type: "release-out-of-scope", ...release, scope: deletionScope.describe() });
+    } else if (hazard !== undefined) {
+      withheld.push({ type: "release-unsafe", ...release, casualty: toRef(hazard.object), cause: hazard.cause });
+    } else writes.push({ step: "release", member, finalizer: due.name });
   }
   return { writes, withheld };
 }
 
-export function releaseWarning({ member, finalizer }: Extract<Write, { step: "release" }>): string {
-  const leak = leakOf(finalizer);
-  return `Released finalizer ${finalizer} from ${nameOf(member.object)}.${leak ? ` This may have leaked: ${leak}.` : ""}`;
+export function releaseWarning({ member, finalizer }: Extract<Write, { step: "release" }>): Notice {
+  return { type: "released", object: toRef(member.object), finalizer, leak: leakOf(finalizer) };
 }

@@ -1,3 +1,4 @@
+import type { Notice } from "../../contract/notices";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
@@ -20,7 +21,7 @@ export interface Circumstances {
 }
 
 /** The writes that the plan calls for now, and why some releases are not among them. */
-export function writesOf(plan: Plan, circumstances: Circumstances): { writes: Write[]; withheld: string[] } {
+export function writesOf(plan: Plan, circumstances: Circumstances): { writes: Write[]; withheld: Notice[] } {
   const { policy, tracker, isHeldBack, clusterNow } = circumstances;
   const { world, groups, refusals, blockingListFailures } = plan;
   if (blockingListFailures.length > 0) return { writes: [], withheld: [] };

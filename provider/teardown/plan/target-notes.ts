@@ -1,6 +1,7 @@
+import type { Notice } from "../../contract/notices";
 import type { Target } from "../../contract/request";
 import { parseKindKey } from "../../objects/kinds";
-import { resourceName } from "../../objects/object";
+import { resourceName, toRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { classesByKind } from "../../relations/load-balancers";
@@ -10,8 +11,8 @@ import { servedKinds } from "../select/served";
 import { typoWarnings } from "./typos";
 
 export interface TargetNotes {
-  info: string[];
-  warnings: string[];
+  info: Notice[];
+  warnings: Notice[];
 }
 
 /** What a guard answers for in this World, or that it matches nothing. */
@@ -21,13 +22,9 @@ export function describeTarget(world: World, target: Target): TargetNotes {
   const found = describeServed(world, served);
   const warnings = csiPlugins(world)
     .filter(({ workload, driver = "" }) => install.has(workload) && !served.drivers.includes(driver))
-    .map(({ workload, driver }) => {
-      const which = driver === undefined ? "some CSI driver" : `CSI driver ${driver}`;
-      return `${workload.kind} ${workload.name} seems to be part of ${which}, which is not guarded. Add a CsiDriverGuard.`;
-    });
-  if (found.length > 0) return { info: [`The controller serves ${found.join("; ")}.`], warnings };
-  const why = install.size === 0 ? "none of its objects is in the cluster" : "no CRD, CSI driver or class is its own";
-  return { info: [], warnings: [`Found nothing that the controller serves: ${why}.`, ...warnings] };
+    .map(({ workload, driver }): Notice => ({ type: "unguarded-driver", workload: toRef(workload), driver }));
+  if (found.length > 0) return { info: [{ type: "serves", descriptions: found }], warnings };
+  return { info: [], warnings: [{ type: "serves-nothing", isInstalled: install.size > 0 }, ...warnings] };
 }
 
 function describeServed(world: World, served: Served): string[] {

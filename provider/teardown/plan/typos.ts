@@ -1,4 +1,5 @@
 import { distance } from "fastest-levenshtein";
+import type { Notice } from "../../contract/notices";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { resourceName } from "../../objects/object";
@@ -7,10 +8,8 @@ import { knownDrivers } from "../../relations/drivers";
 import { classesByKind, classOf, isLoadBalancer } from "../../relations/load-balancers";
 import { matchesPattern, type Served } from "../../relations/served";
 
-const MOST_NAMES = 12;
-
 /** Names that match nothing in the cluster, so that a typo does not pass for a clean drain. */
-export function typoWarnings(world: World, { drivers, groups, crds, classes }: Partial<Served> = {}): string[] {
+export function typoWarnings(world: World, { drivers, groups, crds, classes }: Partial<Served> = {}): Notice[] {
   const custom = world.kinds.filter(isCustom);
   // A group that cannot be discovered exists all the same.
   const unknownGroups = world.listFailures.flatMap(({ group, kind }) => (kind === undefined ? [group] : []));
@@ -39,13 +38,12 @@ function unmatched(
   what: string,
   patterns: readonly string[] = [],
   find: () => readonly (string | undefined)[],
-): string[] {
+): Notice[] {
   const names = patterns.length === 0 ? [] : distinct(find()).sort();
   return patterns
     .filter((pattern) => !names.some((name) => matchesPattern([pattern], name)))
     .map((pattern) => {
-      const nearest = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern)).slice(0, MOST_NAMES);
-      const shown = nearest.join(", ") + (names.length > MOST_NAMES ? ", ..." : "");
-      return `No ${what} in the cluster matches ${pattern}. ${shown ? `It has: ${shown}` : "It has none"}.`;
+      const known = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern));
+      return { type: "unmatched", what, pattern, known };
     });
 }

@@ -1,8 +1,9 @@
+import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { nameOf } from "../../objects/object";
+import { toRef } from "../../objects/object";
 import { claimStem } from "../../relations/claim-templates";
 import { workloadsUsing } from "../../relations/volumes";
 import { Strength } from "../order/relation";
@@ -11,7 +12,7 @@ import type { Plan } from "./plan";
 import { describeTarget } from "./target-notes";
 
 /** What the reader of a plan should know, although it stops nothing. */
-export function warningsOf(plan: Plan, request: TeardownRequest): string[] {
+export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
   return distinct([
     ...describeTarget(plan.world, request.target).warnings,
     ...strandedWarnings(plan, request),
@@ -21,31 +22,27 @@ export function warningsOf(plan: Plan, request: TeardownRequest): string[] {
   ]);
 }
 
-export function cycleWarnings({ broken }: Plan): string[] {
+export function cycleWarnings({ broken }: Plan): Notice[] {
   return broken
     .filter(({ edge }) => edge.strength !== Strength.guess)
-    .map(({ edge, cycle }) => {
-      const names = cycle
-        .map(({ root }) => nameOf(root.object))
-        .sort()
-        .join(", ");
-      return `These need each other in a cycle: ${names}. The weakest relation gives way: ${edge.evidence}.`;
-    });
+    .map(({ edge, cycle }) => ({
+      type: "cycle",
+      objects: cycle.map(({ root }) => toRef(root.object)),
+      evidence: edge.evidence,
+    }));
 }
 
-function strandedWarnings({ world }: Plan, { target }: TeardownRequest): string[] {
+function strandedWarnings({ world }: Plan, { target }: TeardownRequest): Notice[] {
   return (target.objects ?? [])
     .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.listFailureAt(ref))
     .flatMap(({ name }) => {
-      const [first, ...rest] = world.inNamespace(name);
-      if (first === undefined) return [];
-      const others = rest.length > 0 ? ` and ${rest.length} more` : "";
-      return [`Namespace ${name} is gone, but left ${nameOf(first)}${others} stranded. See k8s-teardown why.`];
+      const objects = world.inNamespace(name).map(toRef);
+      return objects.length === 0 ? [] : [{ type: "stranded", namespace: name, objects }];
     });
 }
 
 /** Once a StatefulSet is gone, only names tie its claims to it, which is too little to delete on. */
-function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: TeardownRequest): string[] {
+function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: TeardownRequest): Notice[] {
   if (policy.volumes !== "delete" || target.claimTemplates !== undefined) return [];
   return (target.objects ?? [])
     .filter((ref) => isKind(ref, KIND.statefulSet) && !world.at(ref))
@@ -56,9 +53,7 @@ function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: Tea
         .filter(
           (claim) => workloadsUsing(world, claim).length === 0 && !groups.some(({ root }) => root.object === claim),
         );
-      const names = claims.map(({ name }) => name).join(", ");
-      return names
-        ? [`${nameOf(ref)} is gone. Claims that may have been its own stay, unless you name them: ${names}.`]
-        : [];
+      const names = claims.map(({ name }) => name);
+      return names.length === 0 ? [] : [{ type: "ownerless-claims", statefulSet: toRef(ref), claims: names }];
     });
 }

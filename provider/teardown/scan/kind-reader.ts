@@ -1,6 +1,6 @@
 import { attempt } from "../../cluster/attempt";
 import type { Reader } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError, listFailureOf } from "../../cluster/cluster-error";
 import { isCustom, WHOLE } from "../../objects/kinds";
 import { kindKey, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { type ScanScope } from "./scope";
@@ -28,8 +28,7 @@ export class KindReader {
 
   get listFailure(): ListFailure | undefined {
     const { error, kind, listedIn } = this;
-    const denied = error?.failure === "forbidden";
-    return error && { group: kind.group, kind: kind.kind, listedIn, denied, reason: error.message };
+    return error && { group: kind.group, kind: kind.kind, listedIn, ...listFailureOf(error) };
   }
 
   /** Reads all of the kind, or as much as the role allows. */

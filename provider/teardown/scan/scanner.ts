@@ -163,5 +163,5 @@ function undiscovered(crd: LiveObject): ListFailure[] {
   if (!isEstablished(crd) || !spec?.versions?.some(({ served }) => served)) return [];
   const group = groupOfCrd(crd.name);
   const reason = `cannot list ${crd.name}: discovery does not show it yet`;
-  return [{ group, kind: spec.names?.kind, listedIn: [], denied: false, reason }];
+  return [{ group, kind: spec.names?.kind, listedIn: [], denied: false, cause: { type: "not-served" }, reason }];
 }

@@ -1,3 +1,4 @@
+import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
@@ -80,6 +81,7 @@ function unserved(world: World, crd: LiveObject): ListFailure {
       group,
       listedIn: [],
       denied: false,
+      cause: { type: "not-served" },
       reason,
     }
   );
@@ -116,7 +118,7 @@ function listFailuresInside(world: World, container: LiveObject, members: readon
 }
 
 /** Says what the last scan could not see, if anything. */
-export function notVerified(world: World): string | undefined {
+export function notVerified(world: World): Notice | undefined {
   const listFailures = world.listFailuresIn();
   const [first] = listFailures;
   if (first === undefined) return undefined;
@@ -124,17 +126,13 @@ export function notVerified(world: World): string | undefined {
     const served = kind === undefined ? undefined : world.kindOf({ group, kind });
     return served === undefined ? `group ${group}` : resourceName(served);
   };
-  const listed = (some: ListFailure[]): string =>
-    some.slice(0, 8).map(nameOfUnlisted).join(", ") + (some.length > 8 ? ` and ${some.length - 8} more kinds` : "");
   const blind = listFailures.filter(({ listedIn }) => listedIn.length === 0);
   const partial = listFailures.filter(({ listedIn }) => listedIn.length > 0);
-  const namespaces = distinct(partial.flatMap(({ listedIn }) => listedIn)).join(", ");
+  const namespaces = distinct(partial.flatMap(({ listedIn }) => listedIn));
   // Namespaced kinds come first: they are what a namespace's deletion takes unseen.
   const isNamespaced = ({ group, kind = "" }: ListFailure): number =>
     Number(world.kindOf({ group, kind })?.namespaced ?? true);
-  const parts = [
-    blind.length > 0 && listed(blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a))),
-    partial.length > 0 && `outside ${namespaces}, ${listed(partial)}`,
-  ];
-  return `These were not verified, as they could not be listed: ${parts.filter(Boolean).join("; and, ")} (${(blind[0] ?? first).reason}). Children of those kinds are left to Kubernetes.`;
+  const nowhere = blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a)).map(nameOfUnlisted);
+  const { reason } = blind[0] ?? first;
+  return { type: "not-verified", nowhere, partly: partial.map(nameOfUnlisted), namespaces, reason };
 }

@@ -1,0 +1,74 @@
+import type { Notice } from "../contract/notices";
+import { nameOf } from "../objects/object";
+import { capitalized, listed } from "../objects/text";
+
+const MAX_KNOWN_NAMES = 12;
+const MAX_KINDS = 8;
+
+/** The sentence that users read, in text and in JSON alike. */
+export function noticeText(notice: Notice): string {
+  switch (notice.type) {
+    case "serves":
+      return `The controller serves ${notice.descriptions.join("; ")}.`;
+    case "serves-nothing": {
+      const why = notice.isInstalled
+        ? "no CRD, CSI driver or class is its own"
+        : "none of its objects is in the cluster";
+      return `Found nothing that the controller serves: ${why}.`;
+    }
+    case "unguarded-driver": {
+      const { workload, driver } = notice;
+      const which = driver === undefined ? "some CSI driver" : `CSI driver ${driver}`;
+      return `${workload.kind} ${workload.name} seems to be part of ${which}, which is not guarded. Add a CsiDriverGuard.`;
+    }
+    case "unmatched": {
+      const known = notice.known.length > 0 ? `It has: ${listed(notice.known, MAX_KNOWN_NAMES)}` : "It has none";
+      return `No ${notice.what} in the cluster matches ${notice.pattern}. ${known}.`;
+    }
+
+    case "cycle": {
+      const names = notice.objects.map(nameOf).sort().join(", ");
+      return `These need each other in a cycle: ${names}. The weakest relation gives way: ${notice.evidence}.`;
+    }
+    case "stranded":
+      return `Namespace ${notice.namespace} is gone, but left ${listed(notice.objects.map(nameOf), 1)} stranded. See k8s-teardown why.`;
+    case "ownerless-claims":
+      return `${nameOf(notice.statefulSet)} is gone. Claims that may have been its own stay, unless you name them: ${notice.claims.join(", ")}.`;
+    case "out-of-scope":
+      return `Objects outside the given namespaces and labels are ignored: ${notice.count}.`;
+
+    case "not-verified": {
+      const { nowhere, partly, namespaces, reason } = notice;
+      const parts = [
+        ...(nowhere.length > 0 ? [listed(nowhere, MAX_KINDS)] : []),
+        ...(partly.length > 0 ? [`outside ${namespaces.join(", ")}, ${listed(partly, MAX_KINDS)}`] : []),
+      ];
+      return `These were not verified, as they could not be listed: ${parts.join("; and, ")} (${reason}). Children of those kinds are left to Kubernetes.`;
+    }
+    case "unreadable":
+      return capitalized(notice.listFailure.reason);
+    case "forbidden-kinds":
+      return `Your role may not list ${notice.kinds.length} kinds across the cluster: ${listed(notice.kinds)}.`;
+    case "unknown-driver":
+      return `Nothing in the cluster names CSI driver ${notice.driver}.${notice.known.length > 0 ? ` It has: ${notice.known.join(", ")}.` : ""}`;
+
+    case "released":
+      return `Released finalizer ${notice.finalizer} from ${nameOf(notice.object)}.${notice.leak ? ` This may have leaked: ${notice.leak}.` : ""}`;
+    case "release-out-of-scope":
+      return `Finalizer ${notice.finalizer} is not released from ${nameOf(notice.object)}. It is outside ${notice.scope}.`;
+    case "release-unsafe":
+      return `Finalizer ${notice.finalizer} is not released from ${nameOf(notice.object)}. ${nameOf(notice.casualty)} would go. ${notice.cause}.`;
+    case "deleted-unbound":
+      return `${nameOf(notice.claim)} was deleted before it had a volume. A disk that was being made for it may be left.`;
+    case "children-recreated":
+      return `The children of ${nameOf(notice.owner)} kept being recreated, so it was deleted in the background before them.`;
+    case "replaced":
+      return `${nameOf(notice.object)} is a new object under a target's name, and stays${notice.manager ? `. ${notice.manager} manages it` : ""}.`;
+    case "kept":
+      return `Kept ${nameOf(notice.object)}: ${notice.reason}.`;
+    case "kept-more":
+      return `Kept ${notice.count} more objects.`;
+    case "access-lost":
+      return `Namespace ${notice.namespaces.join(", ")} was drained and deleted, and took this role's access with it. Its final removal was not verified.`;
+  }
+}
