@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option } from "commander";
 import { labelSelectorProblem } from "../contract/policy-checks";
 import { parseDuration, parseRelease } from "../contract/policy-text";
 import type { FinalizerRelease } from "../contract/request";
+import { NAMESPACE_NAME } from "../objects/object";
 
 const CONSENTS = ["wait", "keep", "delete"];
 
@@ -68,7 +69,7 @@ function filled(text: string): string {
 }
 
 function namespace(text: string): string {
-  return /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(filled(text)) ? text : invalid("That is not a namespace's name.");
+  return NAMESPACE_NAME.test(filled(text)) ? text : invalid("That is not a namespace's name.");
 }
 
 function selector(text: string): string {

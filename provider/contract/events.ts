@@ -57,6 +57,12 @@ export type CauseCode =
   | "controller-unauthorized"
   | "controller-slow"
   | "namespace-terminating"
+  | "reference-missing"
+  | "cleanup-job"
+  | "eviction-blocked"
+  | "snapshot-pinned"
+  | "snapshot-orphaned"
+  | "uninstall-unfinished"
   | "stranded"
   | "older-than-crd"
   | "in-progress";
@@ -162,6 +168,8 @@ export interface Explanation {
   healthy: readonly ObjectRef[];
   /** Named objects that do not exist. */
   absent: readonly ObjectRef[];
+  /** Objects that exist and have nearly the name of an absent one. */
+  similar?: readonly ObjectRef[];
   /** What could not be read. */
   warnings: readonly Notice[];
 }

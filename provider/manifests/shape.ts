@@ -1,3 +1,4 @@
+import { NAMESPACE_NAME } from "../objects/object";
 import { isMapping, type Locate, type Mapping } from "./plain-data";
 
 /** These fields become parts of a URL, so none may step out of its place there. */
@@ -5,7 +6,6 @@ const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;
 const KIND = /^[a-z][a-z\d-]*$/i;
 const NAME = /^(?!\.\.?$|\s)[^/%\p{Cc}\p{Cs}]+(?<!\s)$/u;
 const NAME_RULE = 'cannot be "." or "..", start or end with a space, or contain "/", "%" or a control character';
-const NAMESPACE = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 
 /** Why `object` is no Manifest. It is a copy of `source`, whose lines `locate` knows. */
 export function shapeProblems(object: Mapping, source: Mapping, locate: Locate): string[] {
@@ -28,7 +28,12 @@ export function shapeProblems(object: Mapping, source: Mapping, locate: Locate):
     check("metadata.name", metadata.name, NAME, NAME_RULE);
   }
   if (!isBlank(metadata.namespace)) {
-    check("metadata.namespace", metadata.namespace, NAMESPACE, "must be up to 63 lowercase letters, digits and dashes");
+    check(
+      "metadata.namespace",
+      metadata.namespace,
+      NAMESPACE_NAME,
+      "must be up to 63 lowercase letters, digits and dashes",
+    );
   }
 
   for (const field of ["labels", "annotations"]) {

@@ -12,6 +12,10 @@ export interface Condition {
   message?: string;
 }
 
+interface ContainerStatus extends Named {
+  state?: { waiting?: { reason?: string; message?: string } };
+}
+
 export interface Container extends Named {
   image?: string;
   command?: string[];
@@ -49,6 +53,7 @@ export interface PodTemplate {
 export interface WorkloadBody {
   spec?: {
     replicas?: number;
+    suspend?: boolean;
     selector?: { matchLabels?: Strings };
     template?: PodTemplate;
     jobTemplate?: { spec?: { template?: PodTemplate } };
@@ -109,10 +114,19 @@ export interface Bodies {
     status?: {
       phase?: string;
       conditions?: Condition[];
-      containerStatuses?: { name?: string; state?: { waiting?: { reason?: string } } }[];
+      containerStatuses?: ContainerStatus[];
+      initContainerStatuses?: ContainerStatus[];
     };
   };
-  PersistentVolumeClaim: { spec?: { volumeName?: string; storageClassName?: string }; status?: { phase?: string } };
+  PersistentVolumeClaim: {
+    spec?: {
+      volumeName?: string;
+      storageClassName?: string;
+      volumeAttributesClassName?: string;
+      dataSource?: ParametersRef;
+    };
+    status?: { phase?: string };
+  };
   PersistentVolume: {
     spec?: {
       csi?: { driver?: string; volumeHandle?: string; [secretRef: string]: unknown };
@@ -120,10 +134,10 @@ export interface Bodies {
       storageClassName?: string;
       persistentVolumeReclaimPolicy?: string;
     };
-    status?: { phase?: string; message?: string };
+    status?: { phase?: string; message?: string; lastPhaseTransitionTime?: string };
   };
   Service: { spec?: { type?: string; loadBalancerClass?: string; selector?: Strings } };
-  Node: { status?: { conditions?: Condition[] } };
+  Node: { spec?: { unschedulable?: boolean }; status?: { conditions?: Condition[] } };
   ReplicationController: WorkloadBody;
   "Deployment.apps": WorkloadBody;
   "StatefulSet.apps": WorkloadBody;
@@ -131,6 +145,10 @@ export interface Bodies {
   "ReplicaSet.apps": WorkloadBody;
   "Job.batch": WorkloadBody;
   "CronJob.batch": WorkloadBody;
+  "PodDisruptionBudget.policy": {
+    spec?: { selector?: SelectorBody; unhealthyPodEvictionPolicy?: string };
+    status?: { disruptionsAllowed?: number; currentHealthy?: number; desiredHealthy?: number };
+  };
   "Lease.coordination.k8s.io": { spec?: { holderIdentity?: string } };
   "StorageClass.storage.k8s.io": { provisioner?: string; parameters?: Strings };
   "CSIDriver.storage.k8s.io": { spec?: { attachRequired?: boolean } };
@@ -144,7 +162,7 @@ export interface Bodies {
       volumeSnapshotClassName?: string;
       source?: { persistentVolumeClaimName?: string; volumeSnapshotContentName?: string };
     };
-    status?: { boundVolumeSnapshotContentName?: string };
+    status?: { boundVolumeSnapshotContentName?: string; readyToUse?: boolean; error?: { message?: string } };
   };
   "VolumeSnapshotContent.snapshot.storage.k8s.io": {
     spec?: {

@@ -15,6 +15,7 @@ export const WHOLE = {
   replicaSet: "ReplicaSet.apps",
   job: "Job.batch",
   cronJob: "CronJob.batch",
+  disruptionBudget: "PodDisruptionBudget.policy",
   lease: "Lease.coordination.k8s.io",
   storageClass: "StorageClass.storage.k8s.io",
   csiDriver: "CSIDriver.storage.k8s.io",

@@ -72,6 +72,9 @@ export type ListFailureCause =
   | { type: "not-served" }
   | { type: "failed" };
 
+/** What Kubernetes accepts as a namespace's name: a DNS label. */
+export const NAMESPACE_NAME = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
+
 /** `Deployment.apps`, or `Pod` in the core group. */
 export function kindKey({ group, kind }: GroupKind): string {
   return group === "" ? kind : `${kind}.${group}`;

@@ -18,6 +18,7 @@ const BUILT_IN = new Set([
   "kubernetes.io/vac-protection",
   "networking.k8s.io/service-cidr-finalizer",
   "resource.kubernetes.io/delete-protection",
+  "scheduling.k8s.io/podgroup-protection",
 ]);
 
 /** The finalizers that some controller outside the control plane must remove. */

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { labelSelectorProblem, protectedFinalizerProblem } from "../contract/policy-checks";
 import { parseDuration } from "../contract/policy-text";
+import { NAMESPACE_NAME } from "../objects/object";
 
 export const CONSENTS = ["wait", "keep", "delete"] as const;
 export const KEEP_MARKERS = ["respect", "ignore"] as const;
@@ -19,7 +20,7 @@ export function textLike(pattern: RegExp, meaning: string): z.ZodString {
 }
 
 export const namespaceName = textLike(
-  /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/,
+  NAMESPACE_NAME,
   "a namespace's name: at most 63 lower-case letters, digits and dashes",
 );
 
