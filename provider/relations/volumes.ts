@@ -73,6 +73,12 @@ export function dataOf(world: World, backing: LiveObject): LiveObject | undefine
   return ref?.uid === undefined || data?.uid === ref.uid ? data : undefined;
 }
 
+/** Whether the claim or snapshot that it was bound to is gone. */
+export function isReleased(world: World, backing: LiveObject): boolean {
+  const ref = dataRefOf(backing);
+  return ref?.uid !== undefined && dataOf(world, backing) === undefined && world.listFailureAt(ref) === undefined;
+}
+
 const backingsByData = perWorld((world) =>
   groupBy(world.all(KIND.volume, KIND.snapshotContent), (backing) => {
     const ref = dataRefOf(backing);

@@ -10,10 +10,10 @@ import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
 import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
 import {
-  dataOf,
   dataRefOf,
   isClaimOrSnapshot,
   isReclaimed,
+  isReleased,
   isVolumeOrContent,
   podsHolding,
   volumeOf,
@@ -117,14 +117,9 @@ function homeOf(world: World, object: LiveObject): string | undefined {
 
 function shouldBeGone(world: World, object: LiveObject): boolean {
   if (isDeletionPending(world, object)) return true;
-  const isReleased = (backing: LiveObject | undefined): boolean => {
-    const ref = backing && dataRefOf(backing);
-    return backing !== undefined && ref?.uid !== undefined && !dataOf(world, backing) && !world.listFailureAt(ref);
-  };
-  if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(object);
-  return (
-    isKind(object, KIND.attachment) && podsHolding(world, object).length === 0 && isReleased(volumeOf(world, object))
-  );
+  if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(world, object);
+  const volume = volumeOf(world, object);
+  return volume !== undefined && podsHolding(world, object).length === 0 && isReleased(world, volume);
 }
 
 /** "Nothing is stuck" would mean nothing from someone who may not even see the pods. */

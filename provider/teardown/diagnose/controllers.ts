@@ -9,7 +9,7 @@ import type { FinalizerController } from "../../relations/finalizer-controllers"
 import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
 import { Right } from "../../relations/rbac";
 import { accountOf } from "../../relations/workloads";
-import { policiesOver } from "./admission";
+import { policiesOver } from "../../relations/admission";
 import type { Evidence, Verdict } from "./blocker";
 import { quotedRefusal } from "./refused-writes";
 import { abandonedAccount, hasLostRights, seesControllers, suspectsOf } from "./suspects";

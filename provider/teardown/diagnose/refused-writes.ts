@@ -4,7 +4,8 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { judgeDeadWebhook, registrations } from "./admission";
+import { registrations } from "../../relations/admission";
+import { judgeDeadWebhook } from "./admission";
 import { rooted, type Blocker, type Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
 

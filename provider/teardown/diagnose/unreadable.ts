@@ -4,9 +4,10 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
+import { backendOutage } from "../../relations/admission";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/webhooks";
-import { backendAdvice, backendOutage } from "./admission";
+import { backendAdvice } from "./admission";
 import type { Verdict } from "./blocker";
 import { kubectlOn } from "./wording";
 

@@ -10,6 +10,7 @@ import {
   dataRefOf,
   isDynamic,
   isReclaimed,
+  isReleased,
   isVolumeOrContent,
   podsHolding,
 } from "../../relations/volumes";
@@ -17,12 +18,6 @@ import type { Context } from "./context";
 
 export function isReclaimedKind(object: LiveObject): boolean {
   return isVolumeOrContent(object) || isKind(object, KIND.attachment);
-}
-
-/** Whether its claim or snapshot existed, and is gone. */
-export function isReleased(world: World, backing: LiveObject): boolean {
-  const ref = dataRefOf(backing);
-  return ref?.uid !== undefined && dataOf(world, backing) === undefined && world.listFailureAt(ref) === undefined;
 }
 
 /** Enters the volumes and attachments that will go by themselves, and reports the disks that will not. */

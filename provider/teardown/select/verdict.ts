@@ -1,10 +1,9 @@
 import { isTerminating } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { recreatorOf, stateHolderOf } from "../../relations/managers";
-import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent } from "../../relations/volumes";
+import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/volumes";
 import type { Context } from "./context";
 import { consentFor } from "./dependents";
-import { isReleased } from "./reclaimed";
 import { safetyChecksOf } from "./safety-checks";
 import { isOwn, type DeletionGroup, type Refusal, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";

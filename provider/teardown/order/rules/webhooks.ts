@@ -1,34 +1,21 @@
 import { bodyOf, isKind } from "../../../objects/bodies";
 import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
-import { kindKey, type LiveObject } from "../../../objects/object";
+import { type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
+import { deadWebhooksOver } from "../../../relations/admission";
 import { crdOf } from "../../../relations/containment";
 import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS, webhooksOf } from "../../../relations/webhooks";
-import { runningPodsOf } from "../../../relations/workloads";
+import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** What a fail-closed webhook with no running backend keeps from being deleted or finalized. */
 function obstructedBy(world: World, scope: Scope, configuration: LiveObject): LiveObject[] {
-  const rules = webhooksOf(configuration).flatMap(({ failurePolicy, clientConfig, rules = [] }) => {
-    if (failurePolicy === "Ignore" || clientConfig?.service === undefined) return [];
-    const service = findService(world, clientConfig.service);
-    const backends = service === undefined ? [] : backendsOf(world, service);
-    return backends.some((backend) => runningPodsOf(world, backend).length > 0) ? [] : rules;
-  });
-  const covers = (names: string[] = [], name: string): boolean =>
-    names.some((one) => one === name || one === "*" || one === "*/*");
-  const kinds = world.kinds.filter(({ group, plural }) =>
-    rules.some(
-      ({ operations, apiGroups, resources }) =>
-        (covers(operations, "DELETE") || covers(operations, "UPDATE")) &&
-        covers(apiGroups, group) &&
-        covers(resources, plural),
+  return scope.objects.filter((object) =>
+    (["DELETE", "UPDATE"] as const).some((operation) =>
+      deadWebhooksOver(world, object, operation).some((dead) => dead.configuration === configuration),
     ),
   );
-  // The API server calls no webhook for webhook configurations.
-  return scope.of(...kinds.map(kindKey)).filter((object) => !isKind(object, ...WEBHOOK_KINDS));
 }
 
 /** The Services that the API server calls for the object, their backends, and what those run with. */
