@@ -1,5 +1,6 @@
 import type { ListFailure } from "../objects/object";
 import type { Culprit } from "./culprit";
+import type { FieldProblem } from "./field-problems";
 
 /**
  * - `unreachable`: no answer, after retries.
@@ -29,14 +30,16 @@ export type Failure =
 export class ClusterError extends Error {
   override readonly name = "ClusterError";
   readonly culprit?: Culprit;
+  readonly fields: readonly FieldProblem[];
 
   constructor(
     readonly failure: Failure,
     message: string,
-    options?: ErrorOptions & { culprit?: Culprit },
+    options?: ErrorOptions & { culprit?: Culprit; fields?: readonly FieldProblem[] },
   ) {
     super(message, options);
     this.culprit = options?.culprit;
+    this.fields = options?.fields ?? [];
   }
 }
 

@@ -13,12 +13,15 @@ export interface ListOptions {
   fieldSelector?: string;
   /** Read whole objects, not only metadata. Never honoured for Secrets. */
   full?: boolean;
+  /** Keep `managedFields`, and trim nothing from a whole object. */
+  verbatim?: boolean;
   /** The kind failed before: try once, briefly, so that it does not slow every scan. */
   impatient?: boolean;
 }
 
 export interface GetOptions {
   full?: boolean;
+  verbatim?: boolean;
   /** Its failure would end the whole run, so try for longer. */
   vital?: boolean;
 }
@@ -74,6 +77,10 @@ export type WriteResult = "accepted" | "gone" | "conflict";
 export interface ApplyOptions {
   fieldManager: string;
   force: boolean;
+  /** Store nothing, and only ask whether the server would accept the manifest: as an apply, or as a new object. */
+  dryRun?: "apply" | "create";
+  /** The manifest holds a secret, so an error must not quote its values. A Secret always counts as such. */
+  sensitive?: boolean;
 }
 
 /** Every write but `apply` is conditional on the object's UID. */
@@ -83,7 +90,7 @@ export interface Writer {
   removeFinalizer(kind: ApiKind, object: LiveObject, finalizer: string): Promise<WriteResult>;
   /** Sets labels and annotations, or removes those that are null, under a UID and resourceVersion test. */
   relabel(kind: ApiKind, object: LiveObject, change: MetadataChange, fieldManager: string): Promise<WriteResult>;
-  /** Server-side apply, at the manifest's own version. Answers with metadata only. */
+  /** Server-side apply, at the manifest's own version. Answers with metadata only, `managedFields` included. */
   apply(kind: ApiKind, manifest: Manifest, options: ApplyOptions): Promise<LiveObject>;
 }
 

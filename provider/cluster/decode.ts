@@ -43,7 +43,7 @@ export function isObject(value: unknown): value is RawObject {
   return isRecord(value) && isRecord(value.metadata) && typeof value.metadata.name === "string";
 }
 
-export function toLiveObject(kind: GroupKind, raw: RawObject, full = false): LiveObject {
+export function toLiveObject(kind: GroupKind, raw: RawObject, full = false, verbatim = false): LiveObject {
   const { metadata } = raw;
   const object: LiveObject = {
     group: kind.group,
@@ -62,7 +62,8 @@ export function toLiveObject(kind: GroupKind, raw: RawObject, full = false): Liv
   if (metadata.namespace) object.namespace = metadata.namespace;
   if (metadata.generation !== undefined) object.generation = metadata.generation;
   if (metadata.deletionTimestamp) object.deletedAt = Date.parse(metadata.deletionTimestamp);
-  if (full && !isSecret(kind)) object.body = leanBody(kind, raw);
+  if (full && !isSecret(kind)) object.body = verbatim ? raw : leanBody(kind, raw);
+  if (verbatim) object.managedFields = metadata.managedFields ?? NO_ITEMS;
   return object;
 }
 

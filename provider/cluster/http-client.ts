@@ -10,7 +10,7 @@ import { hostOf } from "./proxy";
 import { codeOf } from "./unknown-values";
 
 export interface Message {
-  method: "GET" | "DELETE" | "PATCH";
+  method: "GET" | "DELETE" | "PATCH" | "POST";
   /** From the API's root, with the query. */
   path: string;
   headers: Record<string, string>;

@@ -49,10 +49,10 @@ export class LiveReader implements Reader {
     );
   }
 
-  async get(kind: ApiKind, at: Address, { full, vital }: GetOptions = {}): Promise<LiveObject | undefined> {
+  async get(kind: ApiKind, at: Address, { full, verbatim, vital }: GetOptions = {}): Promise<LiveObject | undefined> {
     try {
       const address = { name: at.name, namespace: at.namespace ?? this.namespace };
-      return (await this.transport.send({ ...getCall(kind, address, full), vital })) ?? undefined;
+      return (await this.transport.send({ ...getCall(kind, address, full, verbatim), vital })) ?? undefined;
     } catch (error) {
       // The path is not served. That proves nothing about the object unless its kind is gone at every version.
       if (error instanceof ClusterError && error.failure === "missing" && (await this.isRetired(kind)))
@@ -110,13 +110,14 @@ export class LiveReader implements Reader {
 }
 
 /** Its result is null if the API server says that this very object is not found. */
-export function getCall(kind: ApiKind, at: Address, full?: boolean): Call<LiveObject | null> {
+export function getCall(kind: ApiKind, at: Address, full?: boolean, verbatim?: boolean): Call<LiveObject | null> {
   return {
     method: "GET",
     path: pathOf(kind, at),
     headers: { Accept: acceptFor(kind, "object", full) },
     action: actionOf("get", kind, at),
-    read: (body) => (isObject(body) && body.metadata.name === at.name ? toLiveObject(kind, body, full) : undefined),
+    read: (body) =>
+      isObject(body) && body.metadata.name === at.name ? toLiveObject(kind, body, full, verbatim) : undefined,
     expect: ({ status, subject }) => (status === 404 && subject === at.name ? null : undefined),
   };
 }
@@ -131,7 +132,7 @@ function pageCall(kind: ApiKind, options: ListOptions, token: string | undefined
     action: actionOf("list", kind, { namespace }),
     impatient: impatient && token === undefined,
     read: (body) => {
-      const page = toPage(kind, body, full);
+      const page = toPage(kind, body, options);
       // Something that drops the query would send the first page for ever.
       return token !== undefined && page?.next === token ? undefined : page;
     },
@@ -139,11 +140,11 @@ function pageCall(kind: ApiKind, options: ListOptions, token: string | undefined
   };
 }
 
-function toPage(kind: ApiKind, body: unknown, full: boolean | undefined): Page | undefined {
+function toPage(kind: ApiKind, body: unknown, { full, verbatim }: ListOptions): Page | undefined {
   if (!isRecord(body) || typeof body.kind !== "string" || !isRecord(body.metadata)) return undefined;
   // An empty metadata-only list has null for its items.
   const items = body.items === null ? [] : body.items;
   if (!Array.isArray(items) || !items.every(isObject)) return undefined;
   const { resourceVersion = "", continue: next } = body.metadata as { resourceVersion?: string; continue?: string };
-  return { objects: items.map((item) => toLiveObject(kind, item, full)), resourceVersion, next };
+  return { objects: items.map((item) => toLiveObject(kind, item, full, verbatim)), resourceVersion, next };
 }

@@ -1,6 +1,13 @@
 import { STATUS_CODES } from "node:http";
 import type { Failure } from "./cluster-error";
 import { culpritIn, type Culprit } from "./culprit";
+import {
+  fieldProblemsIn,
+  undeclaredFieldsIn,
+  withoutDumps,
+  type FieldProblem,
+  type StatusCause,
+} from "./field-problems";
 import type { Reply } from "./http-client";
 import { codeOf, isRecord, parseJson } from "./unknown-values";
 
@@ -20,6 +27,7 @@ export interface AttemptFailure {
   /** The name of the object that the API server says this is about. */
   subject?: string;
   culprit?: Culprit;
+  fields?: readonly FieldProblem[];
 }
 
 export interface Exposure {
@@ -32,11 +40,13 @@ export interface Exposure {
 interface Status {
   message?: string;
   reason?: string;
-  details?: { name?: string; causes?: { field?: string; reason?: string }[] };
+  details?: { name?: string; causes?: StatusCause[] };
 }
 
 const DENIAL = /admission webhook "[^"]*" denied the request|ValidatingAdmissionPolicy '[^']*'.*? denied request/;
 const WEBHOOK = /failed calling webhook|conversion webhook for/;
+/** Concurrent writes race to update a ResourceQuota, and a new one admits nothing until it has been counted. */
+const QUOTA_BUSY = /Operation cannot be fulfilled on resourcequotas|status unknown for quota/;
 const RBAC = /cannot \w+ (resource|path)|attempting to grant RBAC permissions/;
 const UNTRUSTED = /CERT|SELF_SIGNED|UNABLE_TO_(GET|VERIFY)|INVALID_(CA|PURPOSE)/;
 const LONGEST_RETRY_AFTER_MS = 10_000;
@@ -82,7 +92,8 @@ export function judgeReply(reply: Reply, exposure: Exposure): AttemptFailure {
   const verdict = classify(reply.status, message, isOwn, exposure.isWrite);
   const answered = `${isOwn ? "the server" : "the server, or a proxy before it,"} answered ${statusText(reply.status)}`;
   const isShowable = !exposure.isSensitive || !exposure.isWrite || quotesNoValue(verdict.failure);
-  const reason = isShowable ? message || answered : withoutValues(status, message, answered);
+  const causes = Array.isArray(status?.details?.causes) ? status.details.causes : [];
+  const reason = isShowable ? withoutDumps(message, causes) || answered : withoutValues(causes, message, answered);
   const seconds = Number(reply.headers["retry-after"]);
   return {
     ...verdict,
@@ -92,6 +103,7 @@ export function judgeReply(reply: Reply, exposure: Exposure): AttemptFailure {
     status: isOwn && verdict.failure !== "denied" ? reply.status : undefined,
     subject: status?.details?.name,
     culprit: culpritIn(message),
+    fields: fieldProblemsIn(causes),
   };
 }
 
@@ -103,6 +115,7 @@ function classify(
 ): Pick<AttemptFailure, "failure" | "retry"> {
   if (DENIAL.test(message)) return { failure: "denied" };
   if (WEBHOOK.test(message)) return { failure: "webhook", retry: "briefly" };
+  if (QUOTA_BUSY.test(message)) return { failure: "failed", retry: "patiently" };
   if (code === 401) return { failure: "unauthenticated" };
   // Built-in admission, such as a quota or a terminating namespace, also answers 403.
   if (code === 403) return { failure: isWrite && message && !RBAC.test(message) ? "denied" : "forbidden" };
@@ -120,11 +133,11 @@ function quotesNoValue(failure: Failure): boolean {
   return failure === "forbidden" || failure === "missing" || failure === "conflict" || failure === "webhook";
 }
 
-function withoutValues(status: Status | undefined, message: string, answered: string): string {
-  const causes = Array.isArray(status?.details?.causes) ? status.details.causes : [];
+function withoutValues(causes: readonly StatusCause[], message: string, answered: string): string {
   const fields = causes.filter(({ field }) => field).map(({ field, reason }) => `${field} (${reason})`);
+  fields.push(...undeclaredFieldsIn(message));
   const summary = DENIAL.exec(message)?.[0] ?? (fields.length > 0 ? `${answered} for ${fields.join(", ")}` : answered);
-  return message ? `${summary}; the rest of its message is withheld, as it may quote the Secret` : summary;
+  return message ? `${summary}; the rest of its message is withheld, as it may quote a secret` : summary;
 }
 
 export function statusText(code: number): string {

@@ -204,9 +204,10 @@ export class Transport {
     if (offset > (this.clockOffset ?? -Infinity)) this.clockOffset = offset;
   }
 
-  private errorFor({ action }: Call<unknown>, { failure, reason, culprit }: AttemptFailure): ClusterError {
+  private errorFor({ action }: Call<unknown>, { failure, reason, culprit, fields }: AttemptFailure): ClusterError {
     if (failure === "unreachable") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
-    if (failure !== "unauthenticated") return new ClusterError(failure, `cannot ${action}: ${reason}`, { culprit });
+    if (failure !== "unauthenticated")
+      return new ClusterError(failure, `cannot ${action}: ${reason}`, { culprit, fields });
     return new ClusterError(
       failure,
       `${this.server} does not accept the credentials, which may have expired: ${reason}`,

@@ -53,17 +53,25 @@ export class LiveWriter implements Writer {
     return this.change(kind, object, { ...metadataPatch(object, change), fieldManager });
   }
 
-  async apply(kind: ApiKind, manifest: Manifest, { fieldManager, force }: ApplyOptions): Promise<LiveObject> {
+  async apply(kind: ApiKind, manifest: Manifest, options: ApplyOptions): Promise<LiveObject> {
+    const { fieldManager, force, dryRun, sensitive } = options;
     const version = manifest.apiVersion.slice(manifest.apiVersion.indexOf("/") + 1);
     const at = { name: manifest.metadata.name, namespace: manifest.metadata.namespace ?? this.namespace };
+    const query = { fieldManager, fieldValidation: "Strict", dryRun: dryRun && "All" };
+    const creates = dryRun === "create";
     return this.send({
-      method: "PATCH",
-      path: pathOf({ ...kind, version }, at, { fieldManager, force: `${force}`, fieldValidation: "Strict" }),
-      headers: { Accept: acceptFor(kind, "object"), "Content-Type": "application/apply-patch+yaml" },
+      method: creates ? "POST" : "PATCH",
+      path: creates
+        ? pathOf({ ...kind, version }, { namespace: at.namespace }, query)
+        : pathOf({ ...kind, version }, at, { ...query, force: `${force}` }),
+      headers: {
+        Accept: acceptFor(kind, "object"),
+        "Content-Type": creates ? "application/json" : "application/apply-patch+yaml",
+      },
       body: toYamlSafeJson(manifest),
       action: actionOf("apply", kind, at),
-      isSensitive: isSecret(kind),
-      read: (body) => (isObject(body) ? toLiveObject(kind, body) : undefined),
+      isSensitive: sensitive || isSecret(kind),
+      read: (body) => (isObject(body) ? toLiveObject(kind, body, false, true) : undefined),
     });
   }
 

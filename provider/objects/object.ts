@@ -36,6 +36,8 @@ export interface LiveObject extends ObjectRef {
   finalizerManagers: Readonly<Record<string, string>>;
   /** Every top-level field but apiVersion, kind and metadata. Absent after a metadata-only read. */
   body?: object;
+  /** Only after a verbatim read, in which `body` has every field of the object. */
+  managedFields?: readonly { manager?: string; operation?: string; subresource?: string; fieldsV1?: object }[];
 }
 
 /** A kind that the cluster serves, at its preferred version. */
