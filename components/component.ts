@@ -22,6 +22,8 @@ export interface ResourceSetup {
   problems?: pulumi.Input<string | string[]>[];
   /** Further top-level inputs; one that is `undefined` declares an output. */
   properties?: pulumi.Inputs;
+  /** Further inputs that diffs do not show. Given these, the package's own common inputs are not shown either. */
+  internal?: pulumi.Inputs;
   options?: pulumi.CustomResourceOptions;
 }
 
@@ -58,19 +60,22 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     const { name, opts, connection } = this.setup;
     const token = RESOURCE_TYPE_PREFIX + type;
     const given = Object.entries(args ?? {}).filter(([key, value]) => value !== null && !CONNECTION_ARGS.includes(key));
-    const inputs = {
-      __provider: STUB,
+    const common = {
       format: STATE_FORMAT,
       type,
       name,
       // An output of the component would make each of its resources depend on the others.
       logUrn: pulumi.createUrn(name, token, peek(this.urn).promise() as Promise<string>),
+      deleteTimeout: opts.customTimeouts?.delete,
+    };
+    const inputs = {
+      __provider: STUB,
+      ...(setup.internal ? { __internal: { ...common, ...setup.internal } } : common),
       args: Object.fromEntries(given.map(([key, value]) => [key, keptNarrow(key, value)])),
       connection: connection.then(({ settings: { kubeconfig, ...rest } }) => ({
         ...rest,
         kubeconfig: kubeconfig === undefined ? undefined : pulumi.secret(kubeconfig),
       })),
-      deleteTimeout: opts.customTimeouts?.delete,
       problems: connection.then(({ problems }) =>
         pulumi.unsecret(pulumi.output([problems, ...(setup.problems ?? [])]).apply((all) => all.flat())),
       ),

@@ -2,8 +2,7 @@ import { DEPENDS_ON, parseDependsOn } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, refKey, type GroupKind, type ObjectRef } from "../objects/object";
-import { definedKind } from "./kind-table";
-import { isDefinition, namespaceRef } from "./refs";
+import { definedKind, isDefinition, namespaceRef } from "./refs";
 
 /** One declared object. */
 export interface DeclaredObject {

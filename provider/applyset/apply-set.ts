@@ -7,7 +7,7 @@ import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, refKey, type LiveObject } from "../objects/object";
 import { orderMembers, type DeclaredObject } from "./apply-order";
 import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
-import type { KindTable } from "./kind-table";
+import type { KindTable } from "../objects/kind-table";
 import { inParallel, isFailure, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
 import { ApplySetParent, RECONCILED, reconciling, stalled } from "./parent";

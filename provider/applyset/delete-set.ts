@@ -1,5 +1,5 @@
 import { recall, recallClaims } from "./inventory";
-import { KindTable } from "./kind-table";
+import { KindTable } from "../objects/kind-table";
 import { ApplySetParent } from "./parent";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import type { Session } from "./session";

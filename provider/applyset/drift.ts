@@ -1,11 +1,11 @@
 import type { Reader } from "../cluster/cluster";
 import { isTerminating, nameOf } from "../objects/object";
 import { recall } from "./inventory";
-import { KindTable } from "./kind-table";
+import { KindTable } from "../objects/kind-table";
 import { readObjects } from "./live-objects";
 import { hasOwnerLabel } from "./owner";
 import { inventoryIn, readParents } from "./parent";
-import { nameOfKey, parseRefKey } from "./refs";
+import { nameOfKey, parseRefKey, scopedKey } from "./refs";
 import type { SetRecord } from "./set-record";
 
 /** Names what an apply would restore: objects that are missing, going, replaced or unlabelled, and a lost parent. */
@@ -13,7 +13,7 @@ export async function findDrift(reader: Reader, record: SetRecord, declared: rea
   const [{ current }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
   const kinds = new KindTable(discovery);
   const uids = recall(kinds, current ? [inventoryIn(current)] : [], []);
-  const keys = declared.map((key) => kinds.scopedKey(key));
+  const keys = declared.map((key) => scopedKey(kinds, key));
   const objects = await readObjects(reader, kinds, keys.map(parseRefKey));
   const drifted = keys.filter((key) => {
     const object = objects.get(key);

@@ -2,7 +2,8 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
 import type { ClaimTemplate } from "../contract/request";
 import { InputError } from "../objects/input-error";
-import type { KindTable } from "./kind-table";
+import type { KindTable } from "../objects/kind-table";
+import { scopedKey } from "./refs";
 
 const FORMAT = "1";
 const PLAIN_BYTES = 64 * 1024;
@@ -72,9 +73,9 @@ export function decodeInventory({ data, binaryData }: ConfigMapContent, where: s
 export function recall(kinds: KindTable, inventories: readonly Inventory[], keysInState: readonly string[]): Entries {
   const known: Entries = {};
   for (const { objects, leaving } of inventories) {
-    for (const [key, uid] of Object.entries({ ...leaving, ...objects })) known[kinds.scopedKey(key)] ??= uid;
+    for (const [key, uid] of Object.entries({ ...leaving, ...objects })) known[scopedKey(kinds, key)] ??= uid;
   }
-  for (const key of keysInState) known[kinds.scopedKey(key)] ??= "";
+  for (const key of keysInState) known[scopedKey(kinds, key)] ??= "";
   return known;
 }
 

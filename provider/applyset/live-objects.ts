@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import type { Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
-import type { KindTable } from "./kind-table";
+import type { KindTable } from "../objects/kind-table";
 import { isDefinition } from "./refs";
 
 const CONCURRENCY = 32;

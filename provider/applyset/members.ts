@@ -7,9 +7,9 @@ import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import type { DeclaredObject } from "./apply-order";
 import type { Entries } from "./inventory";
-import { definedKind, KindTable } from "./kind-table";
+import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
-import { declaredRef, isDefinition, namespaceRef } from "./refs";
+import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
 import { abridge } from "./session";
 import { idsOf, type SetRecord } from "./set-record";
 

@@ -1,9 +1,10 @@
 import type { Reader } from "../cluster/cluster";
 import type { LiveObject } from "../objects/object";
-import type { KindTable } from "./kind-table";
+import type { KindTable } from "../objects/kind-table";
 import { listIfAllowed } from "./live-objects";
 import { ownerNamedIn, PART_OF, type Owner } from "./owner";
 import { APPLY_SET_ID, CONFIG_MAP, FIELD_MANAGER, inventoryIn } from "./parent";
+import { scopedKey } from "./refs";
 
 /** A component that declares objects, and so keeps them alive when another lets go. */
 export interface NextOwner {
@@ -42,7 +43,7 @@ export async function findNextOwners(
   // The later entry wins: a peer is known to be staying.
   const nextOwners = [...stored, ...peers].filter(({ owner }) => !ids.includes(owner.id));
   return new Map(
-    nextOwners.flatMap(({ owner, declared }) => declared.map((key) => [kinds.scopedKey(key), owner] as const)),
+    nextOwners.flatMap(({ owner, declared }) => declared.map((key) => [scopedKey(kinds, key), owner] as const)),
   );
 }
 

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
 import { InputError } from "../objects/input-error";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/object";
-import { coreKind, KindTable } from "./kind-table";
+import { coreKind, KindTable } from "../objects/kind-table";
 import { findNextOwners } from "./next-owners";
 import {
   applyAsOwner,

@@ -3,7 +3,7 @@ import { ClusterError } from "../cluster/cluster-error";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent, type Inventory } from "./inventory";
-import { coreKind } from "./kind-table";
+import { coreKind } from "../objects/kind-table";
 import { isFailure } from "./live-objects";
 import { DOMAIN, ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";

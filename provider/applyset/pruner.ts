@@ -6,7 +6,7 @@ import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef
 import { liveClaimTemplates } from "../relations/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
 import { addClaims, type Entries, type Inventory } from "./inventory";
-import type { KindTable } from "./kind-table";
+import type { KindTable } from "../objects/kind-table";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, PART_OF, transfer, type Owner } from "./owner";

@@ -1,6 +1,7 @@
+import type { KindTable } from "../objects/kind-table";
 import { KIND, parseKindKey } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import { groupOf, kindKey, nameOf, type GroupKind, type ObjectRef } from "../objects/object";
+import { groupOf, kindKey, nameOf, refKey, type ApiKind, type GroupKind, type ObjectRef } from "../objects/object";
 
 /** Only the cluster knows whether a kind has a namespace, so this assumes that it does. */
 export function declaredRef({ apiVersion, kind, metadata }: Manifest, defaultNamespace?: string): ObjectRef {
@@ -14,12 +15,32 @@ export function parseRefKey(key: string): ObjectRef {
   return namespace ? { ...ref, namespace } : ref;
 }
 
+/** The key without its namespace, if its kind is cluster-scoped. */
+export function scopedKey(kinds: KindTable, key: string): string {
+  return refKey(kinds.scoped(parseRefKey(key)));
+}
+
 export function nameOfKey(key: string): string {
   return nameOf(parseRefKey(key));
 }
 
 export function isDefinition(kind: GroupKind): boolean {
   return kindKey(kind) === KIND.crd;
+}
+
+interface DefinitionSpec {
+  group?: string;
+  scope?: string;
+  names?: { kind?: string; plural?: string };
+  versions?: { name?: string; served?: boolean }[];
+}
+
+/** The kind that a CustomResourceDefinition will serve. A malformed one is left for the API server to reject. */
+export function definedKind(definition: Manifest): ApiKind {
+  const { group = "", scope, names, versions } = (definition.spec ?? {}) as DefinitionSpec;
+  const { kind = "", plural = "" } = names ?? {};
+  const version = (Array.isArray(versions) && versions.find(({ served }) => served)?.name) || "";
+  return { group, version, kind, plural, singular: "", shortNames: [], namespaced: scope !== "Cluster", verbs: [] };
 }
 
 export function namespaceRef(name: string): ObjectRef {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ClusterError, endsConnection } from "../cluster/cluster-error";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
 import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
-import { KindTable } from "./kind-table";
+import { KindTable } from "../objects/kind-table";
 import { inParallel, isFailure, readObjects } from "./live-objects";
 import { duplicatesAmong } from "./members";
 import { applyAsOwner, type Owner } from "./owner";

@@ -2,6 +2,7 @@ import type { Discovery, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import type { Target, TargetRef } from "../contract/request";
 import { InputError } from "../objects/input-error";
+import { KindTable } from "../objects/kind-table";
 import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
@@ -105,15 +106,15 @@ function unknownKind({ kinds, listFailures }: Discovery, spelling: string): stri
 }
 
 function declared(discovery: Discovery, manifests: readonly Manifest[], fallback: string, named?: string): Lookup {
-  const served = new Map(discovery.kinds.map((kind) => [kindKey(kind), kind]));
+  const kinds = new KindTable(discovery);
   const objects: TargetRef[] = [];
   const placed: Manifest[] = [];
   const warnings = new Set<string>();
   const problems: string[] = [];
   for (const manifest of manifests) {
     const groupKind = { group: groupOf(manifest.apiVersion), kind: manifest.kind };
-    const kind = served.get(kindKey(groupKind));
-    if (!kind && !discovery.listFailures.some(({ group }) => group === groupKind.group)) {
+    const kind = kinds.served(groupKind);
+    if (!kind && !kinds.listFailure(groupKind)) {
       const meant = kindMeantBy(discovery.kinds, groupKind);
       const unserved = `The cluster does not serve ${kindKey(groupKind)}`;
       if (meant)

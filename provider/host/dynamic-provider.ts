@@ -4,6 +4,7 @@ import type { Inputs } from "../resources/state";
 import { cleanError } from "./clean-error";
 import { EngineLog } from "./engine-log";
 import { pulumiCli } from "./pulumi-cli";
+import { exportStack } from "./stack-export";
 
 // Finding the CLI starts a program on macOS and Windows, so it is put off until a call needs the answer.
 const host: Host = {
@@ -15,6 +16,7 @@ const host: Host = {
     return pulumiCli().signal;
   },
   mayWrite: () => pulumiCli().alive(),
+  exportStack: (stack) => exportStack(pulumiCli().program, stack, pulumiCli().signal),
   env: process.env,
 };
 

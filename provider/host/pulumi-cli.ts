@@ -4,6 +4,7 @@ import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-t
 
 /** The Pulumi CLI that started this provider. */
 export interface PulumiCli {
+  program: string;
   operation: Operation;
   /** A provider outlives a killed CLI, and must then write nothing more. */
   alive: () => boolean;
@@ -45,5 +46,5 @@ function watch(cli: ProcessEntry | undefined): PulumiCli {
   setInterval(() => {
     if (alive() && process.platform === "darwin" && pids.some(isZombie)) gone.abort();
   }, POLL_MS).unref();
-  return { operation: operationOf(cli, process.env), alive, signal: gone.signal };
+  return { program: cli?.program ?? "pulumi", operation: operationOf(cli, process.env), alive, signal: gone.signal };
 }

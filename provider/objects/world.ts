@@ -1,4 +1,5 @@
 import { append, cached, groupBy, sortedBy } from "./collections";
+import { KindTable } from "./kind-table";
 import { isCustom } from "./kinds";
 import {
   kindKey,
@@ -17,7 +18,7 @@ export class World {
   private readonly byKind: Map<string, LiveObject[]>;
   private readonly byNamespace: Map<string, LiveObject[]>;
   private readonly byOwner = new Map<string, LiveObject[]>();
-  private readonly served: Map<string, ApiKind>;
+  private readonly kindTable: KindTable;
   /** Both are sorted, so that nothing derived from them depends on the order of reading. */
   readonly objects: readonly LiveObject[];
   readonly kinds: readonly ApiKind[];
@@ -39,7 +40,7 @@ export class World {
     this.kinds = sortedBy(kinds, kindKey);
     this.byKind = groupBy(this.objects, kindKey);
     this.byNamespace = groupBy(this.objects, (object) => object.namespace);
-    this.served = new Map(kinds.map((kind) => [kindKey(kind), kind]));
+    this.kindTable = new KindTable({ kinds, listFailures });
     for (const object of this.objects) {
       for (const owner of object.owners) {
         // The collector never follows a reference from a cluster-scoped object to a namespaced owner.
@@ -67,9 +68,7 @@ export class World {
 
   /** The reference without a namespace, if its kind has none. */
   scoped<Ref extends ObjectRef>(ref: Ref): Ref {
-    return ref.namespace !== undefined && this.kindOf(ref)?.namespaced === false
-      ? { ...ref, namespace: undefined }
-      : ref;
+    return this.kindTable.scoped(ref);
   }
 
   inNamespace(namespace: string): readonly LiveObject[] {
@@ -82,7 +81,7 @@ export class World {
   }
 
   kindOf(kind: GroupKind): ApiKind | undefined {
-    return this.served.get(kindKey(kind));
+    return this.kindTable.served(kind);
   }
 
   /** What keeps that kind from being known, in one namespace or in all. */

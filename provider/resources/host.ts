@@ -10,6 +10,17 @@ export interface Log {
   flush(): Promise<void>;
 }
 
+/** One resource of a stack's exported state. */
+export interface StackResource {
+  urn: string;
+  type: string;
+  id?: string;
+  /** It was read with `.get()`, so Pulumi never deletes it. */
+  external?: boolean;
+  retainOnDelete?: boolean;
+  outputs?: Record<string, unknown>;
+}
+
 /** What the resources need from the process that Pulumi runs them in. `provider/host/` is the dynamic provider's. */
 export interface Host {
   logFor(urn: string): Log;
@@ -18,5 +29,7 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */
   readonly mayWrite: () => boolean;
+  /** The resources in the state of the stack `organization/project/stack`. It rejects if the state cannot be read. */
+  readonly exportStack: (stack: string) => Promise<StackResource[]>;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -15,6 +15,12 @@ export interface CallContext extends Omit<Host, "logFor"> {
   inPlaceBeside: (state: State) => State[];
 }
 
+/** What the program tells the provider in a preview. It is never stored. */
+export interface PreviewHints {
+  /** The component depends on resources whose changes the provider does not see, such as a chart. */
+  followsOthers: boolean;
+}
+
 export interface Diff {
   changes: boolean;
   /** The inputs whose change replaces the resource. */
@@ -30,6 +36,8 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   args: z.ZodType<Args>;
   /** Problems that the schema cannot express. `olds` are the earlier inputs, and empty before a create. */
   check?(inputs: Inputs, olds: Record<string, unknown>, log: Log): string[] | Promise<string[]>;
+  /** Problems that the cluster finds with valid inputs. It is called only in a preview, and only if the component asks. */
+  preview?(inputs: Inputs, olds: Record<string, unknown>, call: CallContext, hints: PreviewHints): Promise<string[]>;
   /** By default, any change of the inputs is an update. */
   diff?(olds: Stored, news: Inputs, call: CallContext): Diff | Promise<Diff>;
   create(inputs: Inputs<Args>, call: CallContext, id: string): Promise<Stored>;

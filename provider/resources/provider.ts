@@ -5,7 +5,7 @@ import { connectionArgs, duration } from "./common-args";
 import { controllerGuard } from "./controller-guard";
 import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guard-kinds";
 import type { Host, Log } from "./host";
-import type { CallContext, Diff, Lifecycle } from "./lifecycle";
+import type { CallContext, Diff, Lifecycle, PreviewHints } from "./lifecycle";
 import { managedSet } from "./managed-set";
 import { namespace } from "./namespace";
 import { overrideProblems, overridesFor, PREFIX } from "./overrides";
@@ -37,8 +37,11 @@ export class ResourceProvider {
   constructor(private readonly host: Host) {}
 
   /** The program sends the problems that it found itself as an input, which is reported here and never stored. */
-  check(olds: Properties, { problems: found, ...news }: Properties): Promise<{ inputs: Inputs; problems: string[] }> {
-    const inputs = news as unknown as Inputs;
+  check(
+    olds: Properties,
+    { problems: found, preview, ...news }: Properties,
+  ): Promise<{ inputs: Inputs; problems: string[] }> {
+    const inputs = unfolded(news) as unknown as Inputs;
     return this.withLog(inputs.logUrn, async (log) => {
       const lifecycle = lifecycleOf(inputs);
       const problems = [
@@ -46,15 +49,22 @@ export class ResourceProvider {
         ...problemsOf(lifecycle.args, inputs.args),
         ...problemsOf(connectionArgs, inputs.connection),
         ...problemsOf(resourceOptions, { "customTimeouts.delete": inputs.deleteTimeout }),
-        ...((await lifecycle.check?.(inputs, olds, log)) ?? []),
+        ...((await lifecycle.check?.(inputs, unfolded(olds), log)) ?? []),
         ...overrideProblems(this.host.env),
       ];
+      if (preview && lifecycle.preview && problems.length === 0) {
+        const hints = preview as PreviewHints;
+        problems.push(
+          ...(await this.dispatch(inputs, (_, call) => lifecycle.preview!(inputs, unfolded(olds), call, hints))),
+        );
+      }
       this.successors.noteChecked(inputs.logUrn);
-      return { inputs, problems };
+      return { inputs: news as unknown as Inputs, problems };
     });
   }
 
-  diff(id: string, stored: Properties, news: Inputs): Promise<Diff> {
+  diff(id: string, stored: Properties, given: Inputs): Promise<Diff> {
+    const news = unfolded(given);
     return this.dispatch(news, async (lifecycle, call) => {
       const olds = readState(stored);
       const diff = (await lifecycle.diff?.(olds, news, call)) ?? { changes: inputsChanged(olds, news) };
@@ -63,7 +73,8 @@ export class ResourceProvider {
     });
   }
 
-  create(inputs: Inputs): Promise<{ id: string; state: State }> {
+  create(given: Inputs): Promise<{ id: string; state: State }> {
+    const inputs = unfolded(given);
     return this.dispatch(inputs, async (lifecycle, call) => {
       const id = randomUUID();
       const state = await lifecycle.create(validated(lifecycle, inputs), call, id);
@@ -72,7 +83,8 @@ export class ResourceProvider {
     });
   }
 
-  update(id: string, stored: Properties, news: Inputs): Promise<State> {
+  update(id: string, stored: Properties, given: Inputs): Promise<State> {
+    const news = unfolded(given);
     return this.dispatch(news, async (lifecycle, call) => {
       const state = await lifecycle.update(readState(stored), validated(lifecycle, news), call);
       this.successors.noteWritten(id, state);
@@ -108,11 +120,11 @@ export class ResourceProvider {
   private dispatch<T>(inputs: Inputs, work: (lifecycle: Lifecycle, call: CallContext) => Promise<T>): Promise<T> {
     return this.withLog(inputs.logUrn, (log) => {
       const { name } = inputs;
-      const { operation, signal, mayWrite, env } = this.host;
+      const { operation, signal, mayWrite, exportStack, env } = this.host;
       const overrides = overridesFor(name, env);
       const wholeDestroy = overrides.destroy || (operation.kind === "destroy" && operation.whole);
       const inPlaceBeside = (state: State): State[] => this.successors.beside(state, operation);
-      const call = { operation, signal, mayWrite, env, name, log, overrides, wholeDestroy, inPlaceBeside };
+      const call = { operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, inPlaceBeside };
       return work(lifecycleOf(inputs), call);
     });
   }
@@ -125,6 +137,12 @@ export class ResourceProvider {
       await log.flush();
     }
   }
+}
+
+/** A component may put inputs under `__internal`, because Pulumi's diffs leave out keys with that prefix. */
+function unfolded<T extends object>(inputs: T): T {
+  const { __internal, ...shown } = inputs as T & { __internal?: object };
+  return { ...shown, ...__internal } as T;
 }
 
 function lifecycleOf({ type }: Inputs): Lifecycle {
