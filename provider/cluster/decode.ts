@@ -1,3 +1,4 @@
+import { distinct } from "../objects/collections";
 import { type GroupKind, groupOf, type LiveObject, type OwnerRef } from "../objects/object";
 import { isSecret } from "./paths";
 import { leanBody } from "./trim-fields";
@@ -59,6 +60,10 @@ export function toLiveObject(kind: GroupKind, raw: RawObject, full = false, verb
     managers: managersOf(metadata),
     finalizerManagers: finalizerManagersOf(metadata),
   };
+  const statusManagers = managersOfField(metadata, "f:status");
+  if (statusManagers.length > 0) object.statusManagers = statusManagers;
+  const specManagers = managersOfField(metadata, "f:spec");
+  if (specManagers.length === 1) object.specManager = specManagers[0];
   if (metadata.namespace) object.namespace = metadata.namespace;
   if (metadata.generation !== undefined) object.generation = metadata.generation;
   if (metadata.deletionTimestamp) object.deletedAt = Date.parse(metadata.deletionTimestamp);
@@ -88,6 +93,10 @@ function managersOf({ managedFields }: Metadata): readonly string[] {
     if (manager && !isStatusOnly) managers.add(manager);
   }
   return [...managers];
+}
+
+function managersOfField({ managedFields = [] }: Metadata, field: string): string[] {
+  return distinct(managedFields.map(({ manager, fieldsV1 }) => (fieldsV1 && field in fieldsV1 ? manager : undefined)));
 }
 
 function finalizerManagersOf({ finalizers, managedFields }: Metadata): Record<string, string> {

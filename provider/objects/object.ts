@@ -32,6 +32,10 @@ export interface LiveObject extends ObjectRef {
   owners: readonly OwnerRef[];
   /** The field managers that wrote to it, apart from those that wrote only its status. */
   managers: readonly string[];
+  /** The field managers that wrote its status. Absent if there is none. */
+  statusManagers?: readonly string[];
+  /** The field manager that wrote all of its spec, and so has presumably created or applied it. */
+  specManager?: string;
   /** For each finalizer whose author is recorded, that field manager. */
   finalizerManagers: Readonly<Record<string, string>>;
   /** Every top-level field but apiVersion, kind and metadata. Absent after a metadata-only read. */

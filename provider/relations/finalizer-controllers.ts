@@ -1,30 +1,50 @@
+// Kubernetes does not record which controller serves an object or removes a finalizer. This file weighs the evidence.
 import { bodyOf } from "../objects/bodies";
 import { cached, distinct } from "../objects/collections";
-import { KIND } from "../objects/kinds";
-import { kindKey, resourceName, type LiveObject } from "../objects/object";
+import { isCustom, KIND } from "../objects/kinds";
+import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
-import { grantsOf, Right, rightOf, writingRules } from "./rbac";
-import { containersIn, repositoryOf, settingsOf, topWorkloads } from "./workloads";
+import { Fit, fitOf, hasWords, isDistinctive, leasesOf, traceOfDeleted } from "./field-managers";
+import { grantsIn, grantsOf, Right, rightIn, rightOf, writingRules } from "./rbac";
+import { settingsOf, topWorkloads } from "./workloads";
 
 /** A workload that may act on an object. */
 export interface FinalizerController {
   workload: LiveObject;
   right: number;
-  /** Whether something besides RBAC ties it to this very finalizer. */
+  /** Whether something besides RBAC ties it to this very object or finalizer. */
   linked: boolean;
+  /** Reads after "as" or "because". */
   evidence: string;
 }
 
-/** Scaffolds give these names to so many controllers that they identify none. */
-const COMMON_NAMES = /^(manager|controller|controller-manager|operator|main|app|server|node|sh|bash|kubectl.*|helm)$/;
-const COMMON_DOMAINS = /^(k8s\.io|x-k8s\.io|kubernetes\.io|github\.(com|io)|example\.(com|org))$/;
+/** Who serves an object, or one of its finalizers. Whether a workload is running plays no part. */
+export interface Attribution {
+  /** Every workload that may change the object, likeliest first. */
+  candidates: readonly FinalizerController[];
+  /** The one to name. Absent if too little speaks for the first candidate, or if the real controller is `deleted`. */
+  best?: FinalizerController;
+  /** The other candidates for which the evidence is exactly as good. */
+  rivals: readonly FinalizerController[];
+  /** The first candidate, and all that only a weak sign ranks below it. Empty if nothing speaks for any. */
+  contenders: readonly FinalizerController[];
+  /** Whether two independent signs agree that the controller is one of `contenders`. */
+  isCorroborated: boolean;
+  /** `proof`: it is corroborated, and `best` is the only contender. */
+  grade: "proof" | "sign" | "none";
+  /** What shows that the real controller's workload has been deleted, so that the candidates are its neighbours. */
+  deleted?: string;
+}
 
-/** The names under which the workload's writes may be recorded in managedFields. */
-const managerNamesOf = perObject((_world, workload) => {
-  const paths = containersIn(workload).flatMap((one) => [one.name, repositoryOf(one), one.command?.[0]]);
-  const names = distinct([workload.name, ...paths.map((path) => path?.split("/").pop())]);
-  return new Set(names.filter((name) => !COMMON_NAMES.test(name)));
-});
+interface Weighed extends FinalizerController {
+  /** Both are compared from the left. */
+  strongSigns: number[];
+  weakSigns: number[];
+  fit: number;
+  isNamesake: boolean;
+}
+
+const COMMON_DOMAINS = /^(k8s\.io|x-k8s\.io|kubernetes\.io|github\.(com|io)|example\.(com|org))$/;
 
 /** `service.k8s.aws/resources` gives `k8s.aws`. Under a domain that many share, one more label is kept. */
 function domainOf(name: string): string {
@@ -46,11 +66,32 @@ const domainsOf = perObject((world, workload) => {
   return new Set(domains.filter((domain) => domain.includes(".") && !/(^|\.)(k8s|kubernetes)\.io$/.test(domain)));
 });
 
+/** Whether the workload is named after the project of that API group, as `velero` is after `velero.io`. */
+export function isNamedAfter(workload: LiveObject, group: string): boolean {
+  return isCustom({ group }) && hasWords(workload.name, domainOf(group).split(".")[0] ?? "");
+}
+
+/** Whether the finalizer is from another project than the object's kind. */
+function isForeign({ group }: LiveObject, finalizer: string | undefined): finalizer is string {
+  return finalizer !== undefined && domainOf(finalizer).includes(".") && domainOf(finalizer) !== domainOf(group);
+}
+
+/** Whoever writes the status serves the object, but need not serve a finalizer that another project added. */
+function statusManagersFor(object: LiveObject, finalizer: string | undefined): readonly string[] {
+  const { statusManagers = [], finalizerManagers } = object;
+  return isForeign(object, finalizer)
+    ? statusManagers.filter((manager) => manager === finalizerManagers[finalizer])
+    : statusManagers;
+}
+
 /** What ties the workload to the finalizer, apart from its right to remove it. */
-export function linkTo(world: World, workload: LiveObject, object: LiveObject, finalizer: string): string | undefined {
-  const manager = object.finalizerManagers[finalizer];
-  if (manager !== undefined && managerNamesOf(world, workload).has(manager)) return `field manager ${manager} set it`;
-  const domain = domainOf(finalizer);
+export function linkTo(world: World, workload: LiveObject, object: LiveObject, finalizer?: string): string | undefined {
+  const fits = (manager: string | undefined): boolean => fitOf(world, workload, manager) > Fit.generic;
+  const author = object.finalizerManagers[finalizer ?? ""];
+  if (fits(author)) return `field manager ${author} set it`;
+  const statusManager = statusManagersFor(object, finalizer).find(fits);
+  if (statusManager !== undefined) return `field manager ${statusManager} writes its status`;
+  const domain = domainOf(finalizer ?? "");
   return domainsOf(world, workload).has(domain) ? `it serves APIs under ${domain}` : undefined;
 }
 
@@ -72,27 +113,121 @@ export function writersOf(world: World, object: LiveObject): readonly FinalizerC
   );
 }
 
-/** Objects with the same key have the same servers. */
-export function controllerKey(object: LiveObject, finalizer: string): string {
-  return [kindKey(object), object.namespace, finalizer, object.finalizerManagers[finalizer]].join(" ");
+function weigh(world: World, writer: FinalizerController, object: LiveObject, finalizer?: string): Weighed {
+  const { workload, right } = writer;
+  const kind = world.kindOf(object) as ApiKind;
+  const isNamesake = isNamedAfter(workload, kind.group);
+  const author = object.finalizerManagers[finalizer ?? ""];
+  // A GitOps tool or a generator is recorded as the author of the finalizers that it only copied from a template.
+  const isCopied =
+    author === object.specManager && (object.owners.length > 0 || (right === Right.wildcard && !isNamesake));
+  const authorFit = fitOf(world, workload, author);
+  const statusFit = Math.max(0, ...statusManagersFor(object, finalizer).map((one) => fitOf(world, workload, one)));
+  const fit = Math.max(statusFit, isCopied ? Fit.none : authorFit);
+  const telling = (value: number): number => (value > Fit.generic ? value : 0);
+  const hasDomain = domainsOf(world, workload).has(domainOf(finalizer ?? ""));
+  const grants = grantsIn(world, workload, object.namespace).filter((grant) => rightIn(grant, kind) === right);
+  const words = [kind.singular, kind.group.split(".")[0] ?? ""].filter(() => isCustom(kind));
+  const lease = leasesOf(world, workload).find(({ name }) => words.some((word) => hasWords(name, word)));
+  const link = fit > Fit.generic || hasDomain ? linkTo(world, workload, object, finalizer) : undefined;
+  return {
+    ...writer,
+    linked: link !== undefined,
+    evidence: distinct([writer.evidence, link, lease && `it holds ${nameOf(lease)}`]).join(", and "),
+    fit,
+    isNamesake,
+    strongSigns: [
+      author === object.specManager ? 0 : telling(authorFit),
+      telling(statusFit),
+      telling(fit),
+      Number(hasDomain && isForeign(object, finalizer)),
+      // An operator and a dashboard may both hold either of these two rights.
+      right === Right.group ? Right.named : right,
+    ],
+    weakSigns: [
+      Number(grants.some(({ role }) => role?.namespace !== undefined)),
+      Number(lease !== undefined),
+      Number(grants.some(({ role }) => bodyOf(role, KIND.clusterRole).aggregationRule === undefined)),
+      words.filter((word) => hasWords(workload.name, word)).length + Number(isNamesake),
+      Math.max(fit, authorFit),
+      Number(hasDomain),
+      Number(leasesOf(world, workload).length > 0),
+    ],
+  };
 }
 
-/** The workloads that may be the one to remove the finalizer, likeliest first. */
+function compare(a: readonly number[], b: readonly number[]): number {
+  return a.map((value, index) => value - (b[index] ?? 0)).find((difference) => difference !== 0) ?? 0;
+}
+
+function byEvidence(a: Weighed, b: Weighed): number {
+  return compare(b.strongSigns, a.strongSigns) || compare(b.weakSigns, a.weakSigns);
+}
+
+/** RBAC is one sign. The second is a field manager, or a finalizer where only the contenders may write the status. */
+function hasSecondSign(object: LiveObject, finalizer: string | undefined, best: Weighed, others: Weighed[]): boolean {
+  if (best.right === Right.wildcard) return best.fit >= (best.isNamesake ? Fit.project : Fit.program);
+  if (best.fit > Fit.generic) return true;
+  const isExclusive =
+    best.right === Right.subresource &&
+    others.every(({ right, isNamesake }) => right < Right.group && !(right === Right.wildcard && isNamesake));
+  return isCustom(object) && isExclusive && (finalizer !== undefined || best.fit === Fit.generic);
+}
+
+/** Objects with the same key have the same controllers. */
+export function controllerKey(object: LiveObject, finalizer = ""): string {
+  const { namespace, finalizerManagers, statusManagers, specManager, owners } = object;
+  const author = finalizerManagers[finalizer];
+  const copied = [author === specManager, owners.length > 0];
+  return [kindKey(object), namespace, finalizer, author, statusManagers, copied].join(" ");
+}
+
+const attributions = perWorld(() => new Map<string, Attribution>());
+
+/** Who removes that finalizer. Without a finalizer, who reconciles the object. */
+export function attributionOf(world: World, object: LiveObject, finalizer?: string): Attribution {
+  return cached(attributions(world), controllerKey(object, finalizer), () => {
+    const candidates = writersOf(world, object)
+      .map((writer) => weigh(world, writer, object, finalizer))
+      .sort(byEvidence);
+    const nobody = { candidates, rivals: [], contenders: [], isCorroborated: false, grade: "none" } as const;
+    const [best] = candidates;
+    if (best === undefined) return nobody;
+    // So many workloads may update Kubernetes' own kinds, or every kind, that such a right alone says nothing.
+    if (!best.linked && !best.isNamesake && (!isCustom(object) || best.right === Right.wildcard)) return nobody;
+
+    const contenders = candidates.filter(({ strongSigns }) => compare(strongSigns, best.strongSigns) === 0);
+    const managers = distinct([...statusManagersFor(object, finalizer), object.finalizerManagers[finalizer ?? ""]]);
+    // A workload that fits the name fairly well is ruled out only by what is left in its own namespace.
+    const home = best.fit >= Fit.part ? best.workload.namespace : undefined;
+    const deleted = managers
+      .map((manager) => (best.fit === Fit.name ? undefined : traceOfDeleted(world, manager, home)))
+      .find((trace) => trace !== undefined);
+    // Its right is one that any user of the API may hold, and some other program writes the status.
+    const isMereUser =
+      best.fit < (best.right === Right.wildcard ? Fit.part : Fit.project) &&
+      best.right <= Right.named &&
+      statusManagersFor(object, finalizer).some(isDistinctive);
+    if (deleted !== undefined || isMereUser) return { ...nobody, contenders, deleted };
+    const isCorroborated = hasSecondSign(object, finalizer, best, candidates.slice(contenders.length));
+    return {
+      candidates,
+      best,
+      rivals: contenders.filter((other) => other !== best && byEvidence(best, other) === 0),
+      contenders,
+      isCorroborated,
+      grade: isCorroborated && contenders.length === 1 ? "proof" : "sign",
+    };
+  });
+}
+
+/** The workloads that may be the one to remove the finalizer, likeliest first. Ordering can afford to include them all. */
 export function controllersOfFinalizer(
   world: World,
   object: LiveObject,
   finalizer: string,
 ): readonly FinalizerController[] {
-  return cached(writerCache(world), controllerKey(object, finalizer), () => {
-    const candidates = writersOf(world, object).map((controller) => {
-      const link = linkTo(world, controller.workload, object, finalizer);
-      return link === undefined
-        ? controller
-        : { ...controller, linked: true, evidence: `${controller.evidence}, and ${link}` };
-    });
-    const anyLinked = candidates.some(({ linked }) => linked);
-    return candidates
-      .filter(({ linked, right }) => !anyLinked || linked || right === Right.subresource)
-      .sort((a, b) => Number(b.linked) - Number(a.linked) || b.right - a.right);
-  });
+  const { candidates } = attributionOf(world, object, finalizer);
+  const anyLinked = candidates.some(({ linked }) => linked);
+  return candidates.filter(({ linked, right }) => !anyLinked || linked || right === Right.subresource);
 }

@@ -15,8 +15,11 @@ export interface Grant {
   rules: readonly Rule[];
 }
 
-/** How plainly a rule lets its holder change objects of a kind, from least to most. */
-export const Right = { none: 0, wildcard: 1, named: 2, subresource: 3 } as const;
+/**
+ * How plainly a rule lets its holder change objects of a kind, from least to most. `named` spells out the kind, `group`
+ * covers every resource of an extension's group, and `subresource` spells out the kind's `status` or `finalizers`.
+ */
+export const Right = { none: 0, wildcard: 1, named: 2, group: 3, subresource: 4 } as const;
 
 export function grantOf(world: World, binding: LiveObject): Grant {
   const { roleRef } = bodyOf(binding, KIND.roleBinding, KIND.clusterRoleBinding);
@@ -57,7 +60,7 @@ export function aggregatedInto(world: World, role: LiveObject | undefined): Live
   return world.all(KIND.clusterRole).filter(({ labels }) => selectors.some((one) => matchesSelector(one, labels)));
 }
 
-/** Rules for single named objects serve no kind: they are an operand's, for its own parent. */
+/** A rule with `resourceNames` does not count. It usually lets a database's pod update the one object that made it. */
 function rulesFor({ rules }: Grant, wanted: readonly string[]): Rule[] {
   return rules.filter(
     ({ verbs = [], resourceNames = [] }) =>
@@ -88,7 +91,8 @@ export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
     const namesSubresource = resources.includes(`${plural}/finalizers`) || resources.includes(`${plural}/status`);
     const named = namesSubresource ? Right.subresource : resources.includes(plural) ? Right.named : Right.none;
     const any = named > Right.none || resources.includes("*") ? Right.wildcard : Right.none;
-    best = Math.max(best, any, namesGroup ? named : Right.none);
+    const whole = isCustom({ group }) && resources.includes("*") ? Right.group : Right.none;
+    best = Math.max(best, any, namesGroup ? Math.max(named, whole) : Right.none);
   }
   return best;
 }
@@ -110,9 +114,14 @@ export const kindsReadBy: (world: World, workload: LiveObject) => readonly ApiKi
   ),
 );
 
+/** The workload's grants that hold in that namespace, or at cluster scope. */
+export function grantsIn(world: World, workload: LiveObject, namespace: string | undefined): Grant[] {
+  return grantsOf(world, workload).filter(
+    ({ binding }) => binding.namespace === undefined || binding.namespace === namespace,
+  );
+}
+
 /** The workload's right on that kind, in one namespace or at cluster scope. */
 export function rightOf(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): number {
-  return grantsOf(world, workload)
-    .filter(({ binding }) => binding.namespace === undefined || binding.namespace === namespace)
-    .reduce<number>((best, grant) => Math.max(best, rightIn(grant, kind)), Right.none);
+  return Math.max(Right.none, ...grantsIn(world, workload, namespace).map((grant) => rightIn(grant, kind)));
 }
