@@ -201,14 +201,6 @@ export interface Bodies {
     spec?: { group?: string; service?: ServiceRef | null };
     status?: { conditions?: Condition[] };
   };
-  "Application.argoproj.io": {
-    spec?: { destination?: { server?: string; name?: string } };
-    status?: { resources?: { group?: string; kind?: string; namespace?: string; name?: string }[] };
-  };
-  "Kustomization.kustomize.toolkit.fluxcd.io": {
-    spec?: { prune?: boolean; suspend?: boolean; deletionPolicy?: string; kubeConfig?: object };
-    status?: { inventory?: { entries?: { id?: string }[] } };
-  };
 }
 
 /** These are read whole one at a time, where needed: a CRD is large, and Events are many. */

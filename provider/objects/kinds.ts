@@ -37,8 +37,6 @@ export const WHOLE = {
   admissionPolicy: "ValidatingAdmissionPolicy.admissionregistration.k8s.io",
   admissionPolicyBinding: "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io",
   apiService: "APIService.apiregistration.k8s.io",
-  argoApplication: "Application.argoproj.io",
-  fluxKustomization: "Kustomization.kustomize.toolkit.fluxcd.io",
 } as const satisfies Record<string, keyof Bodies>;
 
 /** Kind keys, as `kindKey` spells them. */

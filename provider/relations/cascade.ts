@@ -1,21 +1,16 @@
-import { distinct } from "../objects/collections";
 import { isTerminating, type LiveObject } from "../objects/object";
 import { perObject, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
-import { trackingOf } from "./gitops";
-import { keepMarkerOf } from "./keep-markers";
+import { prunableBy, pruningObstacleOf } from "./gitops";
 import { generatedFor } from "./load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
 
 /** What a controller deletes with the object, although no owner reference says so. */
 export function takenByController(world: World, parent: LiveObject): LiveObject[] {
-  const tracking = trackingOf(parent);
-  if (tracking === undefined) return parent.finalizers.includes(ORPHAN) ? [] : claimsDestroyedWith(world, parent);
-  if (!tracking.cascades || tracking.remote !== undefined) return [];
-  const tracked = distinct(tracking.objects.map((ref) => world.at(ref)));
-  return tracked.filter((object) => !keepMarkerOf(object)?.startsWith(tracking.ownMarker));
+  const pruned = pruningObstacleOf(world, parent) === undefined ? prunableBy(world, parent) : [];
+  return [...pruned, ...(parent.finalizers.includes(ORPHAN) ? [] : claimsDestroyedWith(world, parent))];
 }
 
 /** Whether it will go with no help from us: it, its namespace or its CRD is terminating, or all of its owners are going. */

@@ -1,56 +1,127 @@
-import { bodyOf } from "../objects/bodies";
-import { KIND } from "../objects/kinds";
-import type { LiveObject, ObjectRef } from "../objects/object";
-import { controllerFinalizers } from "./finalizers";
+import { append, distinct } from "../objects/collections";
+import { KIND, parseKindKey } from "../objects/kinds";
+import { isTerminating, kindKey, qualifiedName, type LiveObject, type ObjectRef } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
+import { PROFILES } from "../profiles/index";
+import type { GitOpsTool, Tracking } from "../profiles/profile";
+import { containersIn, repositoryOf, settingsOf, topWorkloads, workloadBody } from "./workloads";
 
-/** What a GitOps parent tracks. No owner reference shows it. */
-export interface Tracking {
-  objects: ObjectRef[];
-  /** Whether its controller will delete them with it. */
-  cascades: boolean;
-  /** The other cluster that it deploys to, if any. */
-  remote?: string;
-  /** The start of the keep marker that this controller honours itself. */
-  ownMarker: string;
+const TOOLS = new Map(PROFILES.flatMap(({ gitOps = [] }) => gitOps).map((tool) => [tool.kind, tool]));
+
+/** The kinds of GitOps parents. */
+export const GITOPS_KINDS: readonly string[] = [...TOOLS.keys()];
+
+/** A GitOps parent, and the live objects that it manages in this cluster. */
+export interface GitOpsParent extends Tracking {
+  tool: GitOpsTool;
+  managed: readonly LiveObject[];
 }
 
-const LOCAL_SERVER = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/;
+export const gitOpsParentOf: (world: World, object: LiveObject) => GitOpsParent | undefined = (world, object) =>
+  TOOLS.has(kindKey(object)) ? readParent(world, object) : undefined;
 
-export function trackingOf(parent: LiveObject): Tracking | undefined {
-  if (parent.kind === "Application" && parent.group === "argoproj.io") return argoTracking(parent);
-  if (parent.kind === "Kustomization" && parent.group === "kustomize.toolkit.fluxcd.io") return fluxTracking(parent);
+const readParent = perObject((world, parent): GitOpsParent => {
+  const tool = TOOLS.get(kindKey(parent)) as GitOpsTool;
+  const tracking = tool.read(parent);
+  if (tracking.remote !== undefined) return { ...tracking, tool, managed: [] };
+  // Two parents list an object that has moved from one to the other. Its labels name the one that has it now.
+  const listed = distinct(tracking.listed.map((ref) => world.at(ref))).filter(
+    (object) => tool.parentNamedBy(object) === undefined || namesParent(tool, object, parent),
+  );
+  const unlisted = labelledFor(world, parent).filter((object) => tool.prunesUnlisted(object));
+  return { ...tracking, tool, managed: distinct([...listed, ...unlisted]).filter((object) => object !== parent) };
+});
+
+function namesParent(tool: GitOpsTool, object: LiveObject, parent: LiveObject): boolean {
+  const named = tool.parentNamedBy(object);
+  return named?.name === parent.name && (named.namespace ?? parent.namespace) === parent.namespace;
+}
+
+const objectsByParentName = perWorld((world) => {
+  const objects = new Map<string, LiveObject[]>();
+  // Controllers copy labels and annotations to the objects that they own.
+  for (const object of world.objects.filter(({ owners }) => owners.length === 0)) {
+    for (const tool of TOOLS.values()) {
+      const named = tool.parentNamedBy(object);
+      if (named !== undefined) append(objects, `${tool.kind}/${named.name}`, object);
+    }
+  }
+  return objects;
+});
+
+/** The objects whose tracking labels or annotations name this parent, whether or not it lists them. */
+export function labelledFor(world: World, parent: LiveObject): LiveObject[] {
+  const tool = TOOLS.get(kindKey(parent));
+  if (tool === undefined) return [];
+  const named = objectsByParentName(world).get(`${tool.kind}/${parent.name}`) ?? [];
+  return named.filter((object) => namesParent(tool, object, parent));
+}
+
+/** Such as `Flux Kustomization flux-system/apps`, from the object's own labels or annotations. */
+export function describeGitOpsParentOf(object: LiveObject): string | undefined {
+  for (const tool of TOOLS.values()) {
+    const named = tool.parentNamedBy(object);
+    const kind = parseKindKey(tool.kind);
+    if (named !== undefined) return `${tool.name} ${kind.kind} ${qualifiedName({ ...kind, ...named })}`;
+  }
   return undefined;
 }
 
-function argoTracking(application: LiveObject): Tracking {
-  const { spec, status } = bodyOf(application, KIND.argoApplication);
-  const { server, name } = spec?.destination ?? {};
-  const local = server ? LOCAL_SERVER.test(server) : !name || name === "in-cluster";
-  return {
-    objects: (status?.resources ?? []).map(({ group = "", kind = "", namespace, name = "" }) => ({
-      group,
-      kind,
-      namespace: namespace || undefined,
-      name,
-    })),
-    cascades: application.finalizers.some((finalizer) => finalizer.startsWith("resources-finalizer.")),
-    remote: local ? undefined : server || name,
-    ownMarker: "argocd.argoproj.io/",
-  };
+const workloadsByTool = perWorld((world) => {
+  const namesOf = (workload: LiveObject): string[] => [workload.name, ...containersIn(workload).map(repositoryOf)];
+  const runs = (tool: GitOpsTool, workload: LiveObject): boolean =>
+    namesOf(workload).some((name) => name.endsWith(tool.controller));
+  return new Map([...TOOLS.values()].map((tool) => [tool.kind, topWorkloads(world).filter((one) => runs(tool, one))]));
+});
+
+/** The workloads that go by the name of this parent's controller. */
+export function gitOpsControllersOf(world: World, parent: LiveObject): readonly LiveObject[] {
+  return TOOLS.has(kindKey(parent)) ? (workloadsByTool(world).get(kindKey(parent)) ?? []) : [];
 }
 
-function fluxTracking(kustomization: LiveObject): Tracking {
-  const { spec, status } = bodyOf(kustomization, KIND.fluxKustomization);
-  const { deletionPolicy = "MirrorPrune", prune, suspend, kubeConfig } = spec ?? {};
-  const prunes = deletionPolicy === "MirrorPrune" ? prune === true : deletionPolicy !== "Orphan";
-  return {
-    objects: (status?.inventory?.entries ?? []).map(({ id = "" }) => {
-      // NAMESPACE_NAME_GROUP_KIND, where a colon in the name is written as two underscores.
-      const [, namespace, name = "", group = "", kind = ""] = /^([^_]*)_(.*)_([^_]*)_([^_]+)$/.exec(id) ?? [];
-      return { group, kind, namespace: namespace || undefined, name: name.replaceAll("__", ":") };
-    }),
-    cascades: prunes && suspend !== true && controllerFinalizers(kustomization).length > 0,
-    remote: kubeConfig ? "the one in its spec.kubeConfig" : undefined,
-    ownMarker: "kustomize.toolkit.fluxcd.io/",
-  };
+/** The ServiceAccount that the controller acts as when it prunes for this parent. */
+export function pruningAccountOf(world: World, parent: LiveObject): ObjectRef | undefined {
+  const gitOps = gitOpsParentOf(world, parent);
+  if (gitOps === undefined) return undefined;
+  const flag = `${gitOps.tool.defaultAccountFlag}=`;
+  const settings = gitOpsControllersOf(world, parent).flatMap(settingsOf);
+  const name = gitOps.account ?? settings.find((setting) => setting.startsWith(flag))?.slice(flag.length);
+  return name ? { ...parseKindKey(KIND.account), namespace: parent.namespace, name } : undefined;
+}
+
+/** What the parent is set to delete when it is deleted. */
+export function prunableBy(world: World, parent: LiveObject): LiveObject[] {
+  const gitOps = gitOpsParentOf(world, parent);
+  return gitOps?.prunes ? gitOps.managed.filter((object) => !gitOps.tool.skips(object, parent)) : [];
+}
+
+/** Why the parent would prune nothing, although it is set to. */
+export function pruningObstacleOf(
+  world: World,
+  parent: LiveObject,
+): { type: "paused" } | { type: "account-gone"; account: ObjectRef } | undefined {
+  if (gitOpsParentOf(world, parent)?.paused) return { type: "paused" };
+  const account = pruningAccountOf(world, parent);
+  const isGone = account !== undefined && world.at(account) === undefined && world.listFailureAt(account) === undefined;
+  return isGone ? { type: "account-gone", account } : undefined;
+}
+
+const healersByUid = perWorld((world) => {
+  const healers = new Map<string, LiveObject[]>();
+  for (const parent of world.all(...GITOPS_KINDS)) {
+    const { heals, managed, tool, createsNamespace, remote } = readParent(world, parent);
+    const controllers = gitOpsControllersOf(world, parent);
+    const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
+    if (!heals || remote !== undefined || isTerminating(parent) || isScaledDown) continue;
+    if (pruningObstacleOf(world, parent) !== undefined) continue;
+    for (const object of distinct([...managed, world.find(KIND.namespace, createsNamespace)])) {
+      if (!tool.ignores(object)) append(healers, object.uid, parent);
+    }
+  }
+  return healers;
+});
+
+/** The GitOps parents that will put the object back if someone else deletes it. */
+export function healersOf(world: World, object: LiveObject): readonly LiveObject[] {
+  return healersByUid(world).get(object.uid) ?? [];
 }

@@ -3,20 +3,24 @@ interface Marked {
   labels?: Readonly<Record<string, string>>;
 }
 
-const MARKERS: Readonly<Record<string, string>> = {
-  "helm.sh/resource-policy": "keep",
-  "kapp.k14s.io/delete-strategy": "orphan",
-  "client.lifecycle.config.k8s.io/deletion": "detach",
-  "cli-utils.sigs.k8s.io/on-remove": "keep",
-  "argocd.argoproj.io/sync-options": "Delete=false",
-  "kustomize.toolkit.fluxcd.io/prune": "disabled",
-};
+export interface KeepMarker {
+  key: string;
+  value: string;
+}
 
-/** The marker by which some tool was told never to delete this object, as `key: value`. */
-export function keepMarkerOf({ annotations, labels }: Marked): string | undefined {
-  for (const [key, wanted] of Object.entries(MARKERS)) {
-    const values = (annotations?.[key] ?? labels?.[key])?.split(",");
-    if (values?.some((value) => value.trim().toLowerCase() === wanted.toLowerCase())) return `${key}: ${wanted}`;
-  }
-  return undefined;
+const MARKERS: readonly KeepMarker[] = [
+  { key: "helm.sh/resource-policy", value: "keep" },
+  { key: "kapp.k14s.io/delete-strategy", value: "orphan" },
+  { key: "client.lifecycle.config.k8s.io/deletion", value: "detach" },
+  { key: "cli-utils.sigs.k8s.io/on-remove", value: "keep" },
+  { key: "argocd.argoproj.io/sync-options", value: "Delete=false" },
+  { key: "argocd.argoproj.io/sync-options", value: "Delete=confirm" },
+  { key: "kustomize.toolkit.fluxcd.io/prune", value: "disabled" },
+];
+
+/** The annotation or label by which some tool was told not to delete this object. */
+export function keepMarkerOf({ annotations, labels }: Marked): KeepMarker | undefined {
+  const holds = (list: string | undefined, value: string): boolean =>
+    list?.split(",").some((item) => item.trim().toLowerCase() === value.toLowerCase()) ?? false;
+  return MARKERS.find(({ key, value }) => holds(annotations?.[key], value) || holds(labels?.[key], value));
 }

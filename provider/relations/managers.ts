@@ -1,4 +1,5 @@
 import type { LiveObject } from "../objects/object";
+import { describeGitOpsParentOf } from "./gitops";
 
 /** The stack or set in whose state the object is, where it may be protected. */
 export function stateHolderOf({ labels, annotations, managers }: LiveObject): string | undefined {
@@ -13,15 +14,10 @@ export function stateHolderOf({ labels, annotations, managers }: LiveObject): st
 }
 
 /** Whatever seems to put the object back after it is deleted. */
-export function recreatorOf({ labels, annotations, managers, owners }: LiveObject): string | undefined {
-  const application =
-    annotations["argocd.argoproj.io/tracking-id"]?.split(":")[0] ?? labels["argocd.argoproj.io/instance"];
-  if (application !== undefined) return `Argo CD Application ${application}`;
-  for (const [tool, kind] of Object.entries({ kustomize: "Kustomization", helm: "HelmRelease" })) {
-    const prefix = `${tool}.toolkit.fluxcd.io`;
-    const name = labels[`${prefix}/name`];
-    if (name !== undefined) return `Flux ${kind} ${labels[`${prefix}/namespace`] ?? "?"}/${name}`;
-  }
+export function recreatorOf(object: LiveObject): string | undefined {
+  const { managers, owners } = object;
+  const parent = describeGitOpsParentOf(object);
+  if (parent !== undefined) return parent;
   const [owner] = owners;
   if (owner !== undefined) return `${owner.kind} ${owner.name}`;
   return managers.length > 0 ? `field manager ${managers.join(", ")}` : undefined;

@@ -3,9 +3,10 @@ import type { Reader } from "../../cluster/cluster";
 import { ClusterError, listFailureOf } from "../../cluster/cluster-error";
 import { isCustom, WHOLE } from "../../objects/kinds";
 import { kindKey, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { GITOPS_KINDS } from "../../relations/gitops";
 import { type ScanScope } from "./scope";
 
-const WHOLE_KINDS = new Set<string>(Object.values(WHOLE));
+const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
 
 /** What is known of one kind. A read that fails leaves the objects as they were, behind a gap. */
 export class KindReader {

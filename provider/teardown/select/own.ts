@@ -53,7 +53,7 @@ function abandonKept({ world, builder, earlier, target, policy }: Context): void
   for (const object of own) {
     const marker = keepMarkerOf(object);
     if (marker === undefined) continue;
-    builder.leave(object, `it is marked ${marker}`, true);
+    builder.leave(object, `it is marked ${marker.key}: ${marker.value}`, true);
     for (const kept of withDescendants(world, [object])) {
       const needed = containersOf(world, kept).filter((container) => own.has(container));
       for (const container of needed) builder.leave(container, `${nameOf(object)} is kept, and needs it`, true);

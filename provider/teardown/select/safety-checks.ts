@@ -2,7 +2,7 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { contentsOf } from "../../relations/containment";
-import { trackingOf } from "../../relations/gitops";
+import { gitOpsParentOf } from "../../relations/gitops";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { stateHolderOf } from "../../relations/managers";
 import { ownerChain } from "../../relations/owners";
@@ -71,10 +71,10 @@ function holderOfData({ world, builder }: Context, data: LiveObject): string | u
 
 /** What would go with the object where no live read can vet it. */
 function* hiddenHazards({ world, policy }: Context, object: LiveObject): Iterable<RefusalReason> {
-  const tracking = trackingOf(object);
+  const tracking = gitOpsParentOf(world, object);
   if (tracking?.remote !== undefined) yield say.otherCluster(object, tracking.remote);
   if (policy.volumes === "delete") return;
-  const tracked = tracking?.objects.find((ref) => isClaimOrSnapshot(ref) || isKind(ref, KIND.namespace));
+  const tracked = tracking?.listed.find((ref) => isClaimOrSnapshot(ref) || isKind(ref, KIND.namespace));
   if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy.volumes);
   const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
   if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;

@@ -20,6 +20,8 @@ export interface SelectedObject {
   doubt?: Doubt;
   /** Set if it is gone, and what it leaves behind is not known to be. */
   tombstone?: Tombstone;
+  /** The GitOps parent that should delete it. If it outlives that parent, the teardown has failed. */
+  prunedBy?: LiveObject;
   /** The member whose deletion takes it along. */
   parent?: SelectedObject;
   children: SelectedObject[];

@@ -6,6 +6,7 @@ import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/csi-plugins";
 import { handleOf } from "../../relations/drivers";
+import type { KeepMarker } from "../../relations/keep-markers";
 import { isClaimOrSnapshot } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Doubt, Refusal } from "./selected-object";
@@ -63,9 +64,9 @@ export function managed(
   return { code: "managed", object, text, cause, advice: [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS] };
 }
 
-export function marked(object: LiveObject, text: string, marker: string): RefusalReason {
+export function marked(object: LiveObject, text: string, { key, value }: KeepMarker): RefusalReason {
   const advice: Advice[] = [{ text: "To delete what is marked to be kept:", remedy: { keepMarkers: "ignore" } }];
-  return { code: "kept", object, text, cause: `It is marked ${marker}`, advice };
+  return { code: "kept", object, text, cause: `It is marked ${key}: ${value}`, advice };
 }
 
 export function kept(object: LiveObject, text: string, reason: string): RefusalReason {

@@ -1,0 +1,20 @@
+import { argoCd } from "./argo-cd";
+import { externalSecrets } from "./external-secrets";
+import { flux } from "./flux";
+import { keda } from "./keda";
+import { longhorn } from "./longhorn";
+import { postgresOperator } from "./postgres-operator";
+import type { Profile } from "./profile";
+import { prometheusOperator } from "./prometheus-operator";
+import { redisOperator } from "./redis-operator";
+
+export const PROFILES: readonly Profile[] = [
+  argoCd,
+  externalSecrets,
+  flux,
+  keda,
+  longhorn,
+  postgresOperator,
+  prometheusOperator,
+  redisOperator,
+];

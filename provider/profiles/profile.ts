@@ -1,0 +1,66 @@
+import type { LiveObject, ObjectRef } from "../objects/object";
+
+/** What no object in the cluster shows about one add-on. */
+export interface Profile {
+  /** Kinds whose objects are data, so that deleting one needs `volumes: "delete"`. */
+  data?: Fact;
+  /** Kinds whose objects the add-on does not let anyone delete. They go with their CRD. */
+  undeletable?: Fact;
+  /** Kinds whose controller deletes the claims of an object's workloads along with the object. */
+  deletesClaims?: Fact;
+  /** Finalizers that a controller puts on someone else's object, and removes when its own object goes. */
+  bystanderFinalizers?: Fact;
+  /** Finalizers that clean up nothing outside the cluster. */
+  inClusterFinalizers?: Fact;
+  gitOps?: readonly GitOpsTool[];
+}
+
+interface Fact {
+  /** Kinds as `Kind.group`, or finalizers. A trailing `*` matches a prefix. */
+  names: readonly string[];
+  /** Links to the upstream source that shows it. */
+  sources: readonly string[];
+}
+
+/** A kind of parent that applies objects and deletes them again, with no owner reference to show it. */
+export interface GitOpsTool {
+  /** Stands before the kind in messages. */
+  name: string;
+  /** As `Kind.group`. A scan reads these objects whole. */
+  kind: string;
+  /** How the name of its controller's workload, or of that workload's image, ends. */
+  controller: string;
+  /** The controller's flag that names the ServiceAccount for parents that name none. */
+  defaultAccountFlag?: string;
+  read(parent: LiveObject): Tracking;
+  /** The parent that the object's own labels or annotations name. */
+  parentNamedBy(object: LiveObject): { namespace?: string; name: string } | undefined;
+  /** Whether it deletes an object that names the parent, although the parent does not list it. */
+  prunesUnlisted(object: LiveObject): boolean;
+  /** Whether it leaves the object alone when the parent is deleted. */
+  skips(object: LiveObject, parent: LiveObject): boolean;
+  /** Whether it has been told not to apply the object again. */
+  ignores(object: LiveObject): boolean;
+  /** It deletes a higher wave, and waits until that is gone, before a lower one. Absent if it never waits. */
+  waveOf?(object: LiveObject): number;
+  /** JSON merge patches for a parent. With `orphan`, its objects outlive it. */
+  patches: { pause: object; resume: object; orphan: object };
+  sources: readonly string[];
+}
+
+/** What one GitOps parent says about the objects that it applied. */
+export interface Tracking {
+  listed: ObjectRef[];
+  /** Whether it is set to delete them when it is deleted. */
+  prunes: boolean;
+  /** Whether it is set to put back one that someone else deletes. */
+  heals: boolean;
+  /** A paused parent puts nothing back, and prunes nothing. */
+  paused: boolean;
+  /** The ServiceAccount in the parent's namespace that the controller acts as. */
+  account?: string;
+  /** A namespace that it creates without listing it. */
+  createsNamespace?: string;
+  /** The other cluster that it deploys to, if any. */
+  remote?: string;
+}

@@ -1,0 +1,47 @@
+// Facts that the cluster does not show. They come from a profile, or from an annotation on a CRD.
+import { KIND } from "../objects/kinds";
+import { kindKey, resourceName, type GroupKind } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
+import { PROFILES } from "../profiles/index";
+import type { Profile } from "../profiles/profile";
+import { matchesPattern } from "./served";
+
+const PREFIX = "pulumi-kubernetes-teardown/";
+
+type FactName = Exclude<keyof Profile, "gitOps">;
+
+function namesInProfiles(fact: FactName): string[] {
+  return PROFILES.flatMap((profile) => profile[fact]?.names ?? []);
+}
+
+/** The CRD's annotation comes first, so that `"false"` takes back what a profile says. */
+function aboutKind(fact: FactName, annotation: string): (world: World, kind: GroupKind) => boolean {
+  const names = namesInProfiles(fact);
+  return (world, kind) => {
+    const served = world.kindOf(kind);
+    const stated = world.find(KIND.crd, served && resourceName(served))?.annotations[PREFIX + annotation];
+    return stated === undefined ? matchesPattern(names, kindKey(kind)) : stated.trim().toLowerCase() !== "false";
+  };
+}
+
+function aboutFinalizer(fact: FactName, annotation: string): (world: World, finalizer: string) => boolean {
+  const namesIn = perWorld((world) => {
+    const stated = world.all(KIND.crd).flatMap(({ annotations }) => annotations[PREFIX + annotation]?.split(",") ?? []);
+    return [...namesInProfiles(fact), ...stated.map((name) => name.trim())];
+  });
+  return (world, finalizer) => matchesPattern(namesIn(world), finalizer);
+}
+
+type KindFact = ReturnType<typeof aboutKind>;
+type FinalizerFact = ReturnType<typeof aboutFinalizer>;
+
+export const isDataKind: KindFact = aboutKind("data", "data");
+export const isUndeletable: KindFact = aboutKind("undeletable", "undeletable");
+export const isKnownToDeleteClaims: KindFact = aboutKind("deletesClaims", "deletes-claims");
+export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystanderFinalizers", "bystander-finalizers");
+const isInClusterFinalizer = aboutFinalizer("inClusterFinalizers", "in-cluster-finalizers");
+
+/** Whether nothing outside the cluster is left behind if the finalizer never runs. */
+export function holdsNothingOutside(world: World, finalizer: string): boolean {
+  return isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer);
+}
