@@ -1,12 +1,14 @@
 // Installs the programs that the given test files need, so that no test waits on a build.
+import { realPrograms } from "../test/rig/real/programs";
 import { kubernetesPath, kubernetesProvider, pulumiCli } from "../test/rig/tools";
 
 async function installFor(files: string[]): Promise<void> {
   if (files.some((file) => !file.includes("test/unit/"))) await kubernetesPath();
-  if (files.some((file) => file.includes("test/pulumi/"))) {
+  if (files.some((file) => /test\/(real\/)?pulumi\//.test(file))) {
     await pulumiCli();
     await kubernetesProvider();
   }
+  if (files.some((file) => file.includes("test/real/"))) await realPrograms();
 }
 
 installFor(process.argv.slice(2)).catch((error) => {

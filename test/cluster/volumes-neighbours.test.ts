@@ -131,14 +131,14 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     await assertDrained();
   });
 
-  test("volumes that were made by hand, bound or spare, neither go nor hold up a drain", async () => {
+  test("of the volumes that were made by hand, a bound one goes, and spare ones neither go nor hold up a drain", async () => {
     const { driver, here, drain } = await driverScene(rig, "by-hand");
     const byHand = (name, persistentVolumeReclaimPolicy, storageClassName) => {
       const csi = { driver: driver.options.name, volumeHandle: name };
       const spec = { csi, accessModes: ["ReadWriteOnce"], capacity: { storage: "1Gi" }, storageClassName };
       return manifest("v1", "PersistentVolume", { name }, { spec: { ...spec, persistentVolumeReclaimPolicy } });
     };
-    const [data, ...volumes] = await rig.api.apply(
+    const [data, bound, ...spares] = await rig.api.apply(
       claim({ name: "data", ...here, storageClass: "by-hand" }),
       byHand("bound", "Delete", "by-hand"),
       byHand("spare", "Delete", "unasked"),
@@ -147,7 +147,8 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     await boundVolume(rig, data);
     assertResult(await drain(DELETE_ALL), "done");
     await assertGone(rig, data);
-    await assertAlive(rig, volumes);
+    await rig.api.gone(bound);
+    await assertAlive(rig, spares);
   });
 
   test("a StatefulSet's claim that another workload mounts is refused before either is touched", async () => {

@@ -9,6 +9,8 @@ export * from "./manifests/storage";
 export * from "./manifests/workloads";
 export type { Project, ProjectOptions } from "./project";
 export type { Fault, FaultProxy, Hook, ProxiedRequest } from "./proxy";
+export type { RealCsiDriver } from "./real/csi-driver";
+export type { Flux } from "./real/flux";
 export { startRig, type Rig } from "./rig";
 export type { Command, Result } from "./sandbox";
 export type { CsiDriver, CsiDriverOptions } from "./stand-ins/csi-driver";

@@ -3,6 +3,7 @@ import { ControlPlane, type Access } from "./control-plane";
 import { namespace } from "./manifests/basics";
 import { Project, type ProjectOptions } from "./project";
 import { startProxy, type FaultProxy, type ProxyOptions } from "./proxy";
+import { RealControllers } from "./real/index";
 import { Sandbox, type Command, type Env, type RunOptions } from "./sandbox";
 import type { Workload } from "./stand-ins/controller";
 import { CsiDriver, type CsiDriverOptions } from "./stand-ins/csi-driver";
@@ -31,6 +32,7 @@ export class Rig implements Access {
   kubeconfigPath!: string;
   ca!: string;
   dir!: string;
+  real!: RealControllers;
   private sandbox!: Sandbox;
   private plane!: ControlPlane;
   private world!: World;
@@ -46,6 +48,7 @@ export class Rig implements Access {
       Object.assign(this, this.plane.admin, { ca: this.plane.authority.root.cert, dir: this.sandbox.dir });
       this.becomeAmbient();
       this.world = this.keep(new World(this.api, this.ledger));
+      this.real = this.keep(new RealControllers(this.world, this.plane, this.sandbox));
       if (node) await new Node(this.world, "node-1").register({ dedicated: false });
       return this;
     } catch (error) {

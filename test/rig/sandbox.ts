@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { cacheDir } from "./tools";
+import { cacheDir } from "./tool-cache";
 import { until } from "./until";
 
 export type Env = Record<string, string | undefined>;

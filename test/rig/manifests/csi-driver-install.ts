@@ -58,7 +58,12 @@ export function csiDriverInstall(options: CsiDriverInstallOptions): KubeObject[]
       rule("storage.k8s.io", "volumeattachments", [...READ, "patch"]),
       rule("storage.k8s.io", "volumeattachments/status", "patch"),
       ...(snapshots
-        ? [rule(SNAPSHOT_GROUP, ["volumesnapshotcontents", "volumesnapshotcontents/status"], [...READ, "patch"])]
+        ? [
+            rule(SNAPSHOT_GROUP, "volumesnapshotclasses", READ),
+            rule(SNAPSHOT_GROUP, "volumesnapshots", [...READ, "update"]),
+            rule(SNAPSHOT_GROUP, "volumesnapshotcontents", [...READ, "update", "patch"]),
+            rule(SNAPSHOT_GROUP, "volumesnapshotcontents/status", ["update", "patch"]),
+          ]
         : []),
     ]),
     ...accountWithRights(node, namespace, [rule("", "nodes", "get")]),

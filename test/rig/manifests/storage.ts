@@ -8,8 +8,10 @@ export function claimSpec(storageClassName: string): Json {
   return { storageClassName, accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
 }
 
-export function claim(options: Metadata & { storageClass: string }): KubeObject {
-  return manifest("v1", "PersistentVolumeClaim", options, { spec: claimSpec(options.storageClass) });
+export function claim(options: Metadata & { storageClass: string; fromSnapshot?: string }): KubeObject {
+  const { storageClass, fromSnapshot: name } = options;
+  const dataSource = name && { apiGroup: SNAPSHOT_GROUP, kind: "VolumeSnapshot", name };
+  return manifest("v1", "PersistentVolumeClaim", options, { spec: { ...claimSpec(storageClass), dataSource } });
 }
 
 export function storageClass(

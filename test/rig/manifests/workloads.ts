@@ -7,11 +7,14 @@ export const BEHAVIOUR = "rig.test/behaviour";
 export const STOP_MS = "rig.test/stop-ms";
 export const DEDICATED = "rig.test/dedicated";
 
+/** What a pod's containers do, if they do not simply run. With `missing-secret` they cannot start. */
+export type Behaviour = "crash-loop" | "complete" | "fail" | "missing-secret";
+
 export interface PodOptions extends Metadata {
   volumes?: Json[];
   node?: string;
   account?: string;
-  behaviour?: "crash-loop" | "complete";
+  behaviour?: Behaviour;
   /** How long its containers take to stop. */
   stopMs?: number;
   podSpec?: Json;
@@ -36,7 +39,7 @@ function template(options: PodOptions, claimTemplates: string[] = []): Json {
       containers: [{ name: "main", image: `registry.example.com/${name}:1.0`, volumeMounts }],
       volumes,
       ...(node && { nodeSelector: { "kubernetes.io/hostname": node }, tolerations: [toleration(node)] }),
-      ...(behaviour === "complete" && { restartPolicy: "Never" }),
+      ...((behaviour === "complete" || behaviour === "fail") && { restartPolicy: "Never" }),
       ...podSpec,
     },
   };

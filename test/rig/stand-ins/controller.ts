@@ -46,15 +46,35 @@ export interface Duty {
   cleanUp?: () => Promise<void>;
 }
 
-/** Works only while a pod of its workload runs, and with the rights of that pod's account. */
-export abstract class Controller {
-  private readonly settled = new Set<string>();
-
+/** A stand-in or a real controller. It is tied to a workload, and owns the ledger entries under its name. */
+export abstract class AddOn {
   constructor(
     protected readonly world: World,
     readonly name: string,
     readonly workload: Workload,
-  ) {
+  ) {}
+
+  entries(kind?: EntryKind): Entry[] {
+    return this.world.ledger.entries(this.name, kind);
+  }
+
+  history(): Change[] {
+    return this.world.ledger.history(this.name);
+  }
+
+  /** The newest, since a second install takes over the first one's cluster-wide binding. */
+  protected pod(): KubeObject | undefined {
+    const pods = this.world.mirror.list("v1", "Pod");
+    return pods.findLast((pod) => belongsTo(pod, this.workload) && isServing(this.world, pod));
+  }
+}
+
+/** Works only while a pod of its workload runs, and with the rights of that pod's account. */
+export abstract class Controller extends AddOn {
+  private readonly settled = new Set<string>();
+
+  constructor(world: World, name: string, workload: Workload) {
+    super(world, name, workload);
     world.add(() => {
       const api = this.client();
       if (api) this.reconcile(api);
@@ -66,24 +86,10 @@ export abstract class Controller {
     return Boolean(this.world.look(() => this.client()));
   }
 
-  entries(kind?: EntryKind): Entry[] {
-    return this.world.ledger.entries(this.name, kind);
-  }
-
-  history(): Change[] {
-    return this.world.ledger.history(this.name);
-  }
-
   protected abstract reconcile(api: Api): void;
 
   /** Called while it is not running. */
   protected lostMemory?(): void;
-
-  /** The newest, since a second install takes over the first one's cluster-wide binding. */
-  protected pod(): KubeObject | undefined {
-    const pods = this.world.mirror.list("v1", "Pod");
-    return pods.findLast((pod) => belongsTo(pod, this.workload) && isServing(this.world, pod));
-  }
 
   protected client(): Api | undefined {
     const pod = this.pod();

@@ -2,30 +2,17 @@ import { tolerate, type Api, type KubeObject } from "../api";
 import { manifest } from "../manifests/basics";
 import { csiDriverInstall, csiDriverNames, type CsiDriverInstallOptions } from "../manifests/csi-driver-install";
 import { SNAPSHOT_API } from "../manifests/storage";
-import {
-  belongsTo,
-  Controller,
-  describe,
-  holds,
-  isServing,
-  isTerminating,
-  setFinalizer,
-  type Workload,
-} from "./controller";
-import { CONTENT_FINALIZER, reconcileSnapshots } from "./snapshot-controller";
+import { Controller, describe, holds, isTerminating, setFinalizer, type Workload } from "./controller";
+import { NodePlugin, type NodePluginOptions } from "./node-plugin";
+import { BEING_DELETED, CONTENT_FINALIZER, reconcileSnapshots } from "./snapshot-controller";
 import type { World } from "./world";
 
-export interface CsiDriverOptions extends CsiDriverInstallOptions {
-  stages?: boolean;
+export interface CsiDriverOptions extends CsiDriverInstallOptions, NodePluginOptions {
   provisionMs?: number;
   deleteMs?: number;
   detachMs?: number;
-  unmountMs?: number;
-  unstageMs?: number;
   detachError?: string;
-  killed?: boolean;
   workload?: Workload;
-  nodeWorkload?: Workload;
 }
 
 export const IN_TREE = { plugin: "kubernetes.io/aws-ebs", driver: "ebs.csi.aws.com" };
@@ -44,36 +31,36 @@ export class CsiDriver extends Controller {
   readonly storageClass = csiDriverNames(this.name).className;
   readonly snapshotClass = this.storageClass;
   readonly nodeWorkload: Workload;
+  private readonly nodePlugin: NodePlugin;
   private readonly attacherFinalizer = `external-attacher/${this.name.replaceAll(".", "-")}`;
   /** PVs to be, by name. Like the real provisioner, it finishes one even if its claim has gone meanwhile. */
   private readonly provisioning = new Map<string, KubeObject>();
   private readonly provisioned = new Set<string>();
+  /** The wait before the next attempt to delete each volume, after one that failed. */
+  private readonly backOffMs = new Map<string, number>();
 
   constructor(
     world: World,
     readonly options: CsiDriverOptions,
   ) {
     super(world, options.name, options.workload ?? { name: csiDriverNames(options.name).controller });
-    this.nodeWorkload = options.nodeWorkload ?? { name: csiDriverNames(options.name).node };
+    this.nodePlugin = new NodePlugin(world, options);
+    this.nodeWorkload = this.nodePlugin.workload;
     this.manifests = csiDriverInstall(options);
-    world.drivers.set(this.name, this);
     world.add(() => reconcileSnapshots(world, this.name));
   }
 
   nodePods(): KubeObject[] {
-    return this.world.mirror.list("v1", "Pod").filter((pod) => belongsTo(pod, this.nodeWorkload));
-  }
-
-  servesNode(node: string): boolean {
-    return this.nodePods().some((pod) => pod.spec.nodeName === node && isServing(this.world, pod));
+    return this.nodePlugin.pods();
   }
 
   override running(): boolean {
-    return super.running() && this.nodePods().some((pod) => isServing(this.world, pod));
+    return super.running() && this.nodePlugin.running();
   }
 
   protected override lostMemory(): void {
     this.provisioning.clear();
+    this.backOffMs.clear();
   }
 
   protected reconcile(api: Api): void {
@@ -81,15 +68,17 @@ export class CsiDriver extends Controller {
     const attachments = mirror
       .list("storage.k8s.io/v1", "VolumeAttachment")
       .filter(({ spec }) => spec.attacher === this.name);
-    const attached = new Set(attachments.map(({ spec }) => spec.source.persistentVolumeName));
+    const attached = new Map(attachments.map(({ spec }) => [spec.source.persistentVolumeName, spec.nodeName]));
     for (const claim of mirror.list("v1", "PersistentVolumeClaim")) this.startProvisioning(api, claim);
     for (const volume of this.provisioning.values()) this.finishProvisioning(api, volume);
     for (const attachment of attachments) this.reconcileAttachment(api, attachment);
     for (const volume of mirror.list("v1", "PersistentVolume")) {
-      if (diskOf(volume)?.driver === this.name && !attached.has(volume.metadata.name)) this.reclaim(api, volume);
+      if (diskOf(volume)?.driver === this.name) this.reclaim(api, volume, attached.get(volume.metadata.name));
     }
     for (const content of mirror.list(SNAPSHOT_API, "VolumeSnapshotContent")) {
       if (content.spec.driver !== this.name) continue;
+      // The real snapshotter leaves a deleted content alone until it has been told that the snapshot is going.
+      if (isTerminating(content) && !content.metadata.annotations?.[BEING_DELETED]) continue;
       const status = { readyToUse: true, snapshotHandle: `snap-${content.metadata.uid.slice(0, 8)}` };
       this.serve(api, content, {
         finalizer: CONTENT_FINALIZER,
@@ -175,27 +164,48 @@ export class CsiDriver extends Controller {
     }
   }
 
-  /** For a PV with no attachment left. */
-  private reclaim(api: Api, volume: KubeObject): void {
-    const { name, annotations } = volume.metadata;
-    const deletable =
-      volume.spec.persistentVolumeReclaimPolicy === "Delete" && annotations?.["pv.kubernetes.io/provisioned-by"];
-    const due =
-      deletable &&
-      volume.status?.phase === "Released" &&
-      (!isTerminating(volume) || holds(volume, PROVISIONER_FINALIZER));
-    if (due && this.world.elapsed(`delete ${name}`, this.options.deleteMs ?? 0)) {
-      this.world.work(name, async () => {
+  /** Like the real provisioner since 3.5, it treats a volume that was made by hand as one of its own. */
+  private reclaim(api: Api, volume: KubeObject, attachedTo: string | undefined): void {
+    const { name } = volume.metadata;
+    const deletable = volume.spec.persistentVolumeReclaimPolicy === "Delete";
+    const finalized = holds(volume, PROVISIONER_FINALIZER);
+    const phase = volume.status?.phase;
+    if (deletable && phase === "Released" && (!isTerminating(volume) || finalized)) {
+      this.deleteVolume(api, volume, attachedTo);
+    } else if (deletable ? !finalized && phase === "Bound" && !isTerminating(volume) : finalized) {
+      this.world.work(name, () => setFinalizer(api, volume, PROVISIONER_FINALIZER, deletable));
+    } else if (isTerminating(volume) && !attachedTo && holds(volume, this.attacherFinalizer)) {
+      this.world.work(name, () => setFinalizer(api, volume, this.attacherFinalizer, false));
+    }
+  }
+
+  /** The real provisioner does not wait for a detach. It fails, and waits twice as long before each new attempt. */
+  private deleteVolume(api: Api, volume: KubeObject, attachedTo: string | undefined): void {
+    const { world } = this;
+    const { apiVersion, kind, metadata } = volume;
+    const { name, uid } = metadata;
+    const backOffMs = this.backOffMs.get(name) ?? 0;
+    if (!world.elapsed(`retry ${name} ${backOffMs}`, backOffMs)) return;
+    if (attachedTo) {
+      this.backOffMs.set(name, backOffMs * 2 || 1000);
+      const message = `persistentvolume ${name} is still attached to node ${attachedTo}`;
+      const involvedObject = { apiVersion, kind, name, uid };
+      const event = {
+        involvedObject,
+        type: "Warning",
+        reason: "VolumeFailedDelete",
+        message,
+        lastTimestamp: new Date(),
+      };
+      world.work(name, () => api.create(manifest("v1", "Event", { name: `${name}.${Date.now()}` }, event)));
+    } else if (world.elapsed(`delete ${name}`, this.options.deleteMs ?? 0)) {
+      world.work(name, async () => {
         const live = await api.get(volume);
         if (!live) return;
-        this.world.ledger.remove({ kind: "disk", owner: this.name, id: diskOf(volume)!.handle });
+        world.ledger.remove({ kind: "disk", owner: this.name, id: diskOf(volume)!.handle });
         if (isTerminating(live)) await setFinalizer(api, live, PROVISIONER_FINALIZER, false);
         else await api.delete(live);
       });
-    } else if (!deletable && holds(volume, PROVISIONER_FINALIZER)) {
-      this.world.work(name, () => setFinalizer(api, volume, PROVISIONER_FINALIZER, false));
-    } else if (isTerminating(volume) && holds(volume, this.attacherFinalizer)) {
-      this.world.work(name, () => setFinalizer(api, volume, this.attacherFinalizer, false));
     }
   }
 }

@@ -99,8 +99,10 @@ export class Node {
   }
 
   private wantedState(pod: KubeObject): PodState {
-    const behaviour = pod.metadata.annotations?.[BEHAVIOUR];
+    const scripted = this.world.containers.map((behaviourOf) => behaviourOf(pod)).find(Boolean);
+    const behaviour = scripted ?? pod.metadata.annotations?.[BEHAVIOUR];
     if (behaviour === "complete") return "finished";
+    if (behaviour === "fail" || behaviour === "missing-secret") return behaviour;
     const crashing = behaviour === "crash-loop" || this.world.crashing.some((workload) => belongsTo(pod, workload));
     return crashing ? "crash-loop" : "running";
   }
@@ -117,7 +119,7 @@ export class Node {
       const stopping = (pod: KubeObject) =>
         pod.spec.nodeName === this.name && pod.metadata.deletionGracePeriodSeconds > 0 && stateOf(pod) === "running";
       if (driver.servesNode(this.name)) this.registeredDrivers.add(driver.name);
-      else if (!driver.options.killed && driver.nodePods().some(stopping)) this.registeredDrivers.delete(driver.name);
+      else if (!driver.options.killed && driver.pods().some(stopping)) this.registeredDrivers.delete(driver.name);
     }
     const csiNode = this.world.mirror.get("storage.k8s.io/v1", "CSINode", this.name);
     const names = [...this.registeredDrivers];

@@ -1,19 +1,23 @@
 import type { Json, KubeObject } from "../api";
 
-export type PodState = "running" | "crash-loop" | "finished";
+/** Once a pod has been reported as `fail`, it reads as `finished`. */
+export type PodState = "running" | "crash-loop" | "missing-secret" | "finished" | "fail";
 
 export function stateOf({ status }: KubeObject): PodState | undefined {
   if (status.phase === "Succeeded" || status.phase === "Failed") return "finished";
-  if (status.phase !== "Running") return undefined;
-  return status.containerStatuses?.[0]?.state.waiting ? "crash-loop" : "running";
+  const waiting = status.containerStatuses?.[0]?.state.waiting;
+  if (status.phase !== "Running")
+    return waiting?.reason === "CreateContainerConfigError" ? "missing-secret" : undefined;
+  return waiting ? "crash-loop" : "running";
 }
 
 /** The status that a kubelet reports for a pod in this state. */
 export function podStatus(pod: KubeObject, state: PodState): Json {
   const now = new Date().toISOString();
   const ready = state === "running";
-  const failed =
-    state === "crash-loop" || (state === "finished" && stateOf(pod) !== "running" && pod.metadata.deletionTimestamp);
+  const ended = state === "finished" || state === "fail";
+  const failed = state !== "finished" || (stateOf(pod) !== "running" && pod.metadata.deletionTimestamp);
+  const secret = pod.spec.containers[0].env?.map(({ valueFrom }: Json) => valueFrom?.secretKeyRef?.name).find(Boolean);
   const terminated = {
     exitCode: failed ? 1 : 0,
     reason: failed ? "Error" : "Completed",
@@ -23,12 +27,14 @@ export function podStatus(pod: KubeObject, state: PodState): Json {
   const containerState = {
     running: { running: { startedAt: now } },
     "crash-loop": { waiting: { reason: "CrashLoopBackOff", message: "back-off 40s restarting failed container" } },
+    "missing-secret": { waiting: { reason: "CreateContainerConfigError", message: `secret "${secret}" not found` } },
     finished: { terminated },
+    fail: { terminated },
   }[state];
-  const reason = { running: undefined, "crash-loop": "ContainersNotReady", finished: "PodCompleted" }[state];
+  const reason = ready ? undefined : ended ? "PodCompleted" : "ContainersNotReady";
   const readiness = { status: ready ? "True" : "False", reason };
   return {
-    phase: state !== "finished" ? "Running" : failed ? "Failed" : "Succeeded",
+    phase: ended ? (failed ? "Failed" : "Succeeded") : state === "missing-secret" ? "Pending" : "Running",
     startTime: pod.status.startTime ?? now,
     conditions: [
       { type: "PodScheduled", status: "True" },

@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ApiError, type Api } from "../api";
+import { ApiError, type Api, type KubeObject } from "../api";
 import type { Workload } from "./controller";
-import type { CsiDriver } from "./csi-driver";
 import type { Ledger } from "./ledger";
 import { Mirror, NotSynced } from "./mirror";
+import type { NodePlugin } from "./node-plugin";
+import type { Behaviour } from "../manifests/workloads";
 
 /**
  * What the stand-ins share. After every change, and a few times a second, each takes a synchronous look at the mirror
@@ -11,7 +12,9 @@ import { Mirror, NotSynced } from "./mirror";
  */
 export class World {
   readonly mirror: Mirror;
-  readonly drivers = new Map<string, CsiDriver>();
+  readonly drivers = new Map<string, NodePlugin>();
+  /** Each says what the containers of the pods that it knows do. */
+  readonly containers: ((pod: KubeObject) => Behaviour | undefined)[] = [];
   readonly deadNodes = new Set<string>();
   crashing: Workload[] = [];
   private readonly reconcilers: (() => void)[] = [];

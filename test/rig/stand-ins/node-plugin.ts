@@ -1,0 +1,40 @@
+import type { KubeObject } from "../api";
+import { csiDriverNames } from "../manifests/csi-driver-install";
+import { belongsTo, isServing, type Workload } from "./controller";
+import type { World } from "./world";
+
+export interface NodePluginOptions {
+  name: string;
+  stages?: boolean;
+  unmountMs?: number;
+  unstageMs?: number;
+  killed?: boolean;
+  nodeWorkload?: Workload;
+}
+
+/** Tells the nodes where a CSI driver runs. `NodeVolumes` does the mounting for it. */
+export class NodePlugin {
+  readonly name: string;
+  readonly workload: Workload;
+
+  constructor(
+    private readonly world: World,
+    readonly options: NodePluginOptions,
+  ) {
+    this.name = options.name;
+    this.workload = options.nodeWorkload ?? { name: csiDriverNames(options.name).node };
+    world.drivers.set(this.name, this);
+  }
+
+  pods(): KubeObject[] {
+    return this.world.mirror.list("v1", "Pod").filter((pod) => belongsTo(pod, this.workload));
+  }
+
+  servesNode(node: string): boolean {
+    return this.pods().some((pod) => pod.spec.nodeName === node && isServing(this.world, pod));
+  }
+
+  running(): boolean {
+    return this.pods().some((pod) => isServing(this.world, pod));
+  }
+}
