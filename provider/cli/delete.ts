@@ -1,8 +1,6 @@
 import { assertSameCluster, identify } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
-import { nameOf, refKey } from "../objects/object";
-import { listed } from "../objects/text";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { noticeText } from "../report/notices";
 import { renderFailure, renderSuccess } from "../report/outcome";
@@ -29,7 +27,6 @@ export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal)
 class DeleteRun {
   readonly display: Display = openDisplay();
   private readonly warnings = new Set<string>();
-  private readonly outgrown = new AbortController();
   /** The plan that the user has been shown. */
   private plan?: PlanSummary;
 
@@ -53,8 +50,8 @@ class DeleteRun {
       if (!(await confirm(question, this.signal))) return untouched("interrupted", plan);
     }
     try {
-      const signal = AbortSignal.any([this.signal, this.outgrown.signal]);
-      return await tearDown(cluster, job, { signal, checkCluster, onEvent: (event) => this.onEvent(event) });
+      const options = { signal: this.signal, checkCluster, shownUids: this.plan?.uids };
+      return await tearDown(cluster, job, { ...options, onEvent: (event) => this.onEvent(event) });
     } catch (error) {
       if (this.plan)
         this.display.say(`The teardown is not finished. To resume:\n  ${commandsFor(job.invocation).rerun()}`);
@@ -80,22 +77,7 @@ class DeleteRun {
     if (event.type === "progress") this.display.update(event);
     else if (event.type === "warning") this.warn(noticeText(event.notice));
     else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));
-    else if (event.type === "planned" && this.plan) this.stopIfOutgrown(this.plan, event.plan);
-    else if (event.type === "planned") this.show(event.plan);
-  }
-
-  /** A question can stay open for hours, and the answer covers only what it showed. */
-  private stopIfOutgrown(agreed: PlanSummary, current: PlanSummary): void {
-    const shown = new Set(objectsIn(agreed).map(refKey));
-    const shownDisks = new Set(agreed.disks.map(({ object }) => refKey(object)));
-    const deletions = current.stages.flat().filter(({ action }) => action === "delete");
-    const unshown = [
-      ...deletions.filter(({ object }) => !shown.has(refKey(object))),
-      ...current.disks.filter(({ object }) => !shownDisks.has(refKey(object))),
-    ].map(({ object }) => nameOf(object));
-    if (unshown.length === 0) return;
-    this.warn(`The cluster has changed, and the plan now deletes what was not shown: ${listed(unshown)}.`);
-    this.outgrown.abort();
+    else if (event.type === "planned" && !this.plan) this.show(event.plan);
   }
 
   private show(plan: PlanSummary): void {

@@ -117,6 +117,8 @@ export interface PlanSummary {
   /** Steps in one stage do not depend on each other. */
   stages: readonly (readonly PlannedStep[])[];
   edges: readonly PlannedEdge[];
+  /** The UID of every object in the stages. */
+  uids: readonly string[];
   /** Disks and snapshots that would be destroyed. */
   disks: readonly Disk[];
   kept: readonly Kept[];
@@ -140,7 +142,7 @@ export interface Outcome {
   result: "done" | "refused" | "blocked" | "timeout" | "interrupted";
   /** What was seen to go, by whoever's hand. */
   gone: readonly ObjectRef[];
-  /** How many objects this run deleted or released. */
+  /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
   left: readonly ObjectRef[];
   kept: readonly Kept[];

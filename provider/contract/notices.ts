@@ -26,6 +26,8 @@ export type Notice =
   | { type: "forbidden-kinds"; kinds: readonly string[] }
   | { type: "unknown-driver"; driver: string; known: readonly string[] }
   // About a run
+  | { type: "not-shown"; objects: readonly ObjectRef[] }
+  | { type: "gave-way"; objects: readonly ObjectRef[] }
   | { type: "released"; object: ObjectRef; finalizer: string; leak?: string }
   | { type: "release-out-of-scope"; object: ObjectRef; finalizer: string; scope: string }
   | { type: "release-unsafe"; object: ObjectRef; finalizer: string; casualty: ObjectRef; cause: string }

@@ -52,6 +52,10 @@ export function noticeText(notice: Notice): string {
     case "unknown-driver":
       return `Nothing in the cluster names CSI driver ${notice.driver}.${notice.known.length > 0 ? ` It has: ${notice.known.join(", ")}.` : ""}`;
 
+    case "not-shown":
+      return `The cluster has changed, and the plan now deletes what was not shown: ${listed(notice.objects.map(nameOf))}.`;
+    case "gave-way":
+      return `Nothing was moving, so what only a guess held back goes now: ${listed(notice.objects.map(nameOf))}.`;
     case "released":
       return `Released finalizer ${notice.finalizer} from ${nameOf(notice.object)}.${notice.leak ? ` This may have leaked: ${notice.leak}.` : ""}`;
     case "release-out-of-scope":

@@ -63,7 +63,10 @@ function headline({ result, seconds }: Outcome, title: string): string {
   }
 }
 
-function damage({ written, gone, left }: Outcome): string {
+function damage({ result, written, gone, left }: Outcome): string {
   if (written === 0) return "Nothing was deleted.";
+  if (result === "interrupted") {
+    return `Deletion has begun, and goes on in the cluster. The last read showed ${counted(gone.length, "object")} gone, ${left.length} left.`;
+  }
   return `Deletion has begun: ${counted(gone.length, "object")} gone, ${left.length} left.`;
 }

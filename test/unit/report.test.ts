@@ -51,7 +51,7 @@ function outcome(more: Partial<Outcome> = {}): Outcome {
 }
 
 function plan(more: Partial<PlanSummary> = {}): PlanSummary {
-  return { stages: [], edges: [], disks: [], kept: [], refusals: [], warnings: [], ...more };
+  return { stages: [], edges: [], uids: [], disks: [], kept: [], refusals: [], warnings: [], ...more };
 }
 
 describe("commands to copy", () => {

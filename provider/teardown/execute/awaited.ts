@@ -3,26 +3,18 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
-import { dataRefOf, isProvisioning, volumeOf } from "../../relations/volumes";
+import { dataRefOf, volumeOf } from "../../relations/volumes";
 import type { Plan } from "../plan/plan";
 import type { KindsToPoll } from "../scan/scanner";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 
-// The front is the part of a plan that can change without a further write of ours.
-
+/** The groups that nothing must go before. */
 export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
   return groups.filter((deletionGroup) => depths.get(deletionGroup) === 0);
 }
 
-/** The claims that are next to go, and whose volumes may be in the making. */
-export function unboundClaims(plan: Plan): LiveObject[] {
-  return readyGroups(plan)
-    .filter(({ action, root }) => action === "delete" && isProvisioning(plan.world, root.object))
-    .map(({ root }) => root.object);
-}
-
-/** The kinds that must be read to see the front move. */
-export function kindsToPollOf({ world, groups, depths }: Plan): KindsToPoll {
+/** The kinds that must be read to see what can change without a further write of ours. */
+export function kindsToPollOf({ world, groups, depths }: Plan, alsoAwaited: readonly LiveObject[]): KindsToPoll {
   const kindsToPoll = new Map<string, string | undefined>();
   const add = (key: string, namespace: string | undefined): void => {
     kindsToPoll.set(key, kindsToPoll.has(key) && kindsToPoll.get(key) !== namespace ? undefined : namespace);
@@ -38,6 +30,7 @@ export function kindsToPollOf({ world, groups, depths }: Plan): KindsToPoll {
       if (claim !== undefined) add(KIND.pod, claim.namespace);
     }
   }
+  for (const object of alsoAwaited) add(kindKey(object), object.namespace);
   return kindsToPoll;
 }
 

@@ -1,24 +1,25 @@
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
+import { PATIENCE, type Clock } from "./timing";
 
-/** How long past the timeout the last scan, and then the reads that explain, may each take. */
-const OVERTIME_MS = 5000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1 - OVERTIME_MS;
+/** Node.js fires a longer timer at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1 - PATIENCE.overtimeMs;
 
 /** A teardown's deadline, which holds whatever the cluster does. */
 export class Deadline {
   /** Fires when no further write may start. */
   readonly stop: AbortSignal;
   private readonly over: AbortSignal;
-  private readonly timers: NodeJS.Timeout[] = [];
+  private readonly closed = new AbortController();
 
   constructor(
     timeoutSeconds: number,
+    private readonly clock: Clock,
     private readonly signal: AbortSignal = new AbortController().signal,
   ) {
     const ms = Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS);
     this.stop = AbortSignal.any([signal, this.after(ms)]);
-    this.over = AbortSignal.any([signal, this.after(ms + OVERTIME_MS)]);
+    this.over = AbortSignal.any([signal, this.after(ms + PATIENCE.overtimeMs)]);
   }
 
   get interrupted(): boolean {
@@ -37,7 +38,7 @@ export class Deadline {
 
   /** A reader whose `get` and `list` fail once a short time has passed. */
   hurried(reader: Reader): Reader {
-    const late = this.after(OVERTIME_MS);
+    const late = this.after(PATIENCE.overtimeMs);
     const inTime = async <Answer>(request: Promise<Answer>): Promise<Answer> => {
       const settled = await until(
         late,
@@ -59,12 +60,12 @@ export class Deadline {
   }
 
   close(): void {
-    for (const timer of this.timers) clearTimeout(timer);
+    this.closed.abort();
   }
 
   private after(ms: number): AbortSignal {
     const controller = new AbortController();
-    this.timers.push(setTimeout(() => controller.abort(), ms));
+    void this.clock.sleep(ms, this.closed.signal).then(() => controller.abort());
     return controller.signal;
   }
 }

@@ -1,33 +1,48 @@
+import type { Outcome, TeardownEvent, Waiting } from "../../contract/events";
 import type { Notice } from "../../contract/notices";
-import type { Finding, Outcome, Remedy, TeardownEvent, Waiting } from "../../contract/events";
+import type { TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { recreatorOf } from "../../relations/managers";
 import { isProvisioning } from "../../relations/volumes";
 import { waitingFor } from "../diagnose/waiting";
 import type { Plan } from "../plan/plan";
-import { toKept } from "../plan/summary";
+import type { Round } from "../plan/planner";
+import { summarize, toKept } from "../plan/summary";
+import { describeTarget } from "../plan/target-notes";
 import { cycleWarnings } from "../plan/warnings";
+import { notVerified } from "../select/list-failures";
 import { liveMembers, type Left, type Refusal } from "../select/selected-object";
-import { awaitedObjects, unboundClaims } from "./awaited";
-import type { Write } from "./move";
+import { awaitedObjects } from "./awaited";
+import type { Hold } from "./gates/gate";
 import { releaseWarning } from "./releases";
+import { POLLING, type Clock } from "./timing";
+import type { Write } from "./write";
 
 const MOST_KEPT_WARNINGS = 20;
 
 /** Turns what a teardown sees and does into events, and at last into its outcome. */
 export class EventRecorder {
-  private readonly startedAt = performance.now();
+  private readonly startedAt: number;
+  private readonly closed = new AbortController();
   private readonly gone: ObjectRef[] = [];
-  private readonly written = new Set<string>();
   private readonly warned = new Set<string>();
   private readonly kept = new Map<string, Left>();
   private readonly stageOf = new Map<string, number>();
   private readonly stages: { objects: number; endedAt: number }[] = [];
+  private last?: Round;
+  /** What the last usable scan could not list. It is said at the end, when it is known to have lasted. */
+  private unverified?: Notice;
   private left: LiveObject[] = [];
   private waiting: Waiting[] = [];
 
-  constructor(readonly emit: (event: TeardownEvent) => void) {}
+  constructor(
+    private readonly request: TeardownRequest,
+    private readonly clock: Clock,
+    private readonly emit: (event: TeardownEvent) => void = () => undefined,
+  ) {
+    this.startedAt = clock.now();
+  }
 
   warn(notice: Notice | undefined): void {
     const key = JSON.stringify(notice);
@@ -36,11 +51,14 @@ export class EventRecorder {
     this.emit({ type: "warning", notice });
   }
 
-  read(plan: Plan, gone: readonly LiveObject[], isScan: boolean): void {
+  record(round: Round, holds: readonly Hold[], notices: readonly Notice[]): void {
+    const { plan, gone, isScan } = round;
+    if (this.last === undefined) this.begin(round);
+    this.last = round;
     for (const object of gone) {
       const stage = (this.stages[this.stageOf.get(object.uid) ?? 0] ??= { objects: 0, endedAt: 0 });
       stage.objects++;
-      stage.endedAt = performance.now();
+      stage.endedAt = this.clock.now();
       this.gone.push(toRef(object));
       this.emit({ type: "gone", object: toRef(object) });
     }
@@ -53,13 +71,17 @@ export class EventRecorder {
       }
     }
     if (isScan) this.scanned(plan);
-    this.waiting = [...staying(plan.refusals), ...unbound(plan), ...waitingFor(plan.world, awaitedObjects(plan))];
+    this.waiting = [
+      ...staying(plan.refusals),
+      ...holds.flatMap(heldFor),
+      ...waitingFor(plan.world, awaitedObjects(plan)),
+    ];
     this.progress();
+    for (const notice of notices) this.warn(notice);
   }
 
   accepted(write: Write, { world }: Plan): void {
     const { object } = write.member;
-    this.written.add(object.uid);
     if (write.step === "release") return this.warn(releaseWarning(write));
     this.emit({ type: "deleted", object: toRef(object), policy: write.policy });
     if (isProvisioning(world, object)) {
@@ -69,7 +91,7 @@ export class EventRecorder {
       this.warn({ type: "children-recreated", owner: toRef(object) });
   }
 
-  progress(): void {
+  private progress(): void {
     const { gone, left, waiting } = this;
     this.emit({
       type: "progress",
@@ -80,15 +102,13 @@ export class EventRecorder {
     });
   }
 
-  replaced(objects: readonly LiveObject[]): void {
-    for (const object of objects) {
+  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written">): Outcome {
+    for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }
-  }
-
-  finish(result: Outcome["result"], findings: readonly Finding[] = [], remedy?: Remedy): Outcome {
     const kept = [...this.kept.values()].map(toKept);
-    if (result === "done") {
+    if (ending.result === "done") {
+      this.warn(this.unverified);
       for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS)) this.warn({ type: "kept", object, reason });
       if (kept.length > MOST_KEPT_WARNINGS) this.warn({ type: "kept-more", count: kept.length - MOST_KEPT_WARNINGS });
     }
@@ -100,19 +120,40 @@ export class EventRecorder {
     });
     const { gone, seconds } = this;
     const left = this.left.map(toRef);
-    const outcome = { result, gone, written: this.written.size, left, kept, stages, seconds, findings, remedy };
+    const outcome = { ...ending, gone, left, kept, stages, seconds };
     this.emit({ type: "finished", outcome });
     return outcome;
   }
 
   private get seconds(): number {
-    return (performance.now() - this.startedAt) / 1000;
+    return (this.clock.now() - this.startedAt) / 1000;
+  }
+
+  close(): void {
+    this.closed.abort();
+  }
+
+  private begin({ plan, tracker }: Round): void {
+    const summary = summarize(plan, this.request, tracker);
+    this.emit({ type: "planned", plan: summary });
+    for (const notice of describeTarget(plan.world, this.request.target).info) this.emit({ type: "info", notice });
+    for (const notice of summary.warnings) if (notice.type !== "not-verified") this.warn(notice);
+    if (plan.ignored > 0) this.emit({ type: "info", notice: { type: "out-of-scope", count: plan.ignored } });
+    void this.tick();
+  }
+
+  private async tick(): Promise<void> {
+    for (const { signal } = this.closed; ; this.progress()) {
+      await this.clock.sleep(POLLING.progressMs, signal);
+      if (signal.aborted) return;
+    }
   }
 
   private scanned(plan: Plan): void {
+    if (plan.blockingListFailures.length === 0) this.unverified = notVerified(plan.world);
     for (const left of plan.left) if (!this.kept.has(left.object.uid)) this.kept.set(left.object.uid, left);
     for (const uid of this.kept.keys()) if (plan.world.byUid(uid) === undefined) this.kept.delete(uid);
-    for (const text of cycleWarnings(plan)) this.warn(text);
+    for (const notice of cycleWarnings(plan)) this.warn(notice);
   }
 }
 
@@ -124,8 +165,7 @@ function staying(refusals: readonly Refusal[]): Waiting[] {
   });
 }
 
-function unbound(plan: Plan): Waiting[] {
-  const claims = unboundClaims(plan);
-  const [example] = claims;
-  return example ? [{ example: toRef(example), count: claims.length, reason: "its volume is being provisioned" }] : [];
+function heldFor({ awaited }: Hold): Waiting[] {
+  const [example] = awaited?.objects ?? [];
+  return awaited && example ? [{ example: toRef(example), count: awaited.objects.length, reason: awaited.reason }] : [];
 }

@@ -9,18 +9,18 @@ import type { Plan } from "../plan/plan";
 import { refusalsOf } from "../plan/refusals";
 import { liveMembers } from "../select/selected-object";
 import { awaitedObjects, readyGroups } from "./awaited";
-import type { Deleter } from "./deleter";
+import { failureOf, type WriteHistory } from "./retries";
 
 /** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
-export async function findingsOf(reader: Reader, plan: Plan | undefined, deleter: Deleter): Promise<Finding[]> {
+export async function findingsOf(reader: Reader, plan: Plan | undefined, history: WriteHistory): Promise<Finding[]> {
   if (plan === undefined) return [outOfTime(undefined, "The cluster could not be read in time")];
   const failures = new Map<string, ClusterError>();
   const failed = plan.groups.flatMap(liveMembers).flatMap(({ object }) => {
-    const error = deleter.failureOf(object);
+    const error = failureOf(history, object);
     if (error !== undefined) failures.set(object.uid, error);
     return error === undefined ? [] : [object];
   });
-  // Behind a gap, what merely seems to be going may not be.
+  // While a list fails, an object that only seems to be going may have an owner that we cannot see.
   const awaited = awaitedObjects(plan).filter((one) => plan.blockingListFailures.length === 0 || isTerminating(one));
   const stuck = distinct([...failed, ...awaited]);
   const findings = [

@@ -1,53 +1,78 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Plan } from "../plan/plan";
-import type { Scanner } from "../scan/scanner";
+import type { Reader } from "../../cluster/cluster";
+import type { TeardownRequest } from "../../contract/request";
+import type { LiveObject } from "../../objects/object";
+import type { Round } from "../plan/planner";
+import type { Reading } from "../plan/tracker";
+import type { KindsToPoll, Scanner } from "../scan/scanner";
+import { scanScopeOf } from "../scan/scope";
+import { liveMembers } from "../select/selected-object";
 import { kindsToPollOf } from "./awaited";
-import type { Waker } from "./waker";
+import { POLLING, type Clock } from "./timing";
+import { Waker } from "./waker";
 
-const FIRST_PAUSE_MS = 100;
-const LONGEST_PAUSE_MS = 2000;
-/** Watch events that come in a burst are read together. */
-const READ_GAP_MS = 50;
-// Together these two keep a long wait under two requests a second, however many a read takes.
-const PAUSE_FOR_A_REQUEST_MS = 700;
-const RESCAN_FOR_A_KIND_MS = 2000;
+/** A scan lists every kind. A poll lists only the kinds that are being waited for. */
+export type ReadType = "scan" | "poll";
 
-/** Spaces the reads of a wait: closely while things move, and ever further apart while they do not. */
+/** Decides when and what to read: often while things move, and ever less often while they do not. */
 export class Poller {
-  private pauseMs = FIRST_PAUSE_MS;
+  private readonly waker: Waker;
+  private last?: { round: Round; kindsToPoll: KindsToPoll };
+  private pauseMs: number = POLLING.firstPauseMs;
   private readAt = 0;
   private scannedAt = 0;
 
   constructor(
     private readonly scanner: Scanner,
-    private readonly waker: Waker,
-    private readonly stop: AbortSignal,
-  ) {}
+    reader: Reader,
+    private readonly request: TeardownRequest,
+    private readonly clock: Clock,
+  ) {
+    this.waker = new Waker(reader, (uid) => this.last?.round.tracker.recall(uid), clock);
+  }
 
-  /** Returns the time at which the read starts. */
-  beforeRead(isScan: boolean): number {
+  async read(type: ReadType): Promise<Reading> {
+    const { scanner, last } = this;
+    const members = last?.round.plan.groups.flatMap(liveMembers).map(({ object }) => object);
+    const scope = scanScopeOf(this.request, members);
+    const isScan = type === "scan" || last === undefined;
     this.waker.reset();
-    this.readAt = performance.now();
-    if (isScan) this.scannedAt = this.readAt;
-    return this.readAt;
+    const startedAt = (this.readAt = this.clock.now());
+    if (isScan) this.scannedAt = startedAt;
+    return {
+      world: await (isScan ? scanner.scan(scope) : scanner.refresh(last.kindsToPoll, scope)),
+      isScan,
+      startedAt,
+    };
+  }
+
+  /** Says what the next poll is for: the plan, and the objects that gates wait for. */
+  follow(round: Round, alsoAwaited: readonly LiveObject[]): void {
+    this.last = { round, kindsToPoll: kindsToPollOf(round.plan, alsoAwaited) };
+    if (round.gone.length > 0) this.quicken();
   }
 
   quicken(): void {
-    this.pauseMs = FIRST_PAUSE_MS;
+    this.pauseMs = POLLING.firstPauseMs;
   }
 
-  /** Waits, but not past any of the alarms. Returns whether the next read should be a scan. */
-  async pause(plan: Plan, alarms: readonly number[]): Promise<boolean> {
-    const { scanner, readAt } = this;
-    const kindsToPoll = kindsToPollOf(plan);
-    const due = alarms.filter((time) => time > readAt).map((time) => time - performance.now());
+  /** Pauses, but not past any of those times. Returns what to read next. */
+  async wait(until: readonly number[], stop: AbortSignal): Promise<ReadType> {
+    const { scanner, clock, readAt, last } = this;
+    if (last === undefined) return "scan";
+    const { kindsToPoll, round } = last;
+    const due = until.filter((time) => time > readAt).map((time) => time - clock.now());
     const ms = Math.min(this.pauseMs, ...due);
-    const longest = Math.max(LONGEST_PAUSE_MS, scanner.costOf(kindsToPoll) * PAUSE_FOR_A_REQUEST_MS);
+    const longest = Math.max(POLLING.longestPauseMs, scanner.costOf(kindsToPoll) * POLLING.pausePerRequestMs);
     this.pauseMs = Math.min(this.pauseMs * 1.5, longest);
-    await this.waker.pause(scanner.watchPoints(kindsToPoll), ms, this.stop);
-    await sleep(Math.max(0, readAt + READ_GAP_MS - performance.now()));
-    // What the front waits for may depend on a kind outside it.
-    const isStale = performance.now() - this.scannedAt > plan.world.kinds.length * RESCAN_FOR_A_KIND_MS;
-    return isStale || plan.blockingListFailures.length > 0 || (kindsToPoll.size === 0 && due.length === 0);
+    await this.waker.pause(scanner.watchPoints(kindsToPoll), ms, stop);
+    await clock.sleep(readAt + POLLING.leastGapMs - clock.now());
+    // What is awaited may depend on a kind that is not polled.
+    const isStale = clock.now() - this.scannedAt > round.plan.world.kinds.length * POLLING.rescanPerKindMs;
+    const hasNothingToPoll = kindsToPoll.size === 0 && due.length === 0;
+    return isStale || hasNothingToPoll || round.plan.blockingListFailures.length > 0 ? "scan" : "poll";
+  }
+
+  close(): void {
+    this.waker.close();
   }
 }

@@ -10,7 +10,7 @@ import { askedPropagation } from "../../relations/owners";
 import { isVolumeOrContent } from "../../relations/volumes";
 import type { Tracker } from "../plan/tracker";
 import type { DeletionGroup, SelectedObject } from "../select/selected-object";
-import type { Write } from "./move";
+import type { Write } from "./write";
 
 const LIVELOCK_READS = 3;
 
@@ -49,7 +49,7 @@ function seesAllChildren(world: World, { namespace }: LiveObject): boolean {
   return world.listFailures.length === 0 || world.listFailuresIn(namespace).length === 0;
 }
 
-/** The collector's work on a unit whose deletion has begun, by the collector's own rules. */
+/** The garbage collector's work on a group whose deletion has begun, by the collector's own rules. */
 export function* collectorWrites(
   world: World,
   deletionGroup: DeletionGroup,

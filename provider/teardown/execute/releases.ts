@@ -5,12 +5,10 @@ import { isTerminating, toRef } from "../../objects/object";
 import { leakOf } from "../../relations/known-finalizers";
 import type { Plan } from "../plan/plan";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
-import type { Write } from "./move";
+import { HOLD } from "./timing";
+import type { Write } from "./write";
 
-/** The API cuts a deletionTimestamp down to whole seconds. */
-const ROUNDING_MS = 1000;
-
-/** The finalizers of a unit that are due for release, by the cluster's clock, and why some never will be. */
+/** The finalizers of a group that are due for release, by the cluster's clock, and why some never will be. */
 export function releasesOf(
   { deletionScope }: Plan,
   deletionGroup: DeletionGroup,
@@ -26,7 +24,7 @@ export function releasesOf(
         isTerminating(object) &&
         object.finalizers.includes(name) &&
         protectedFinalizerProblem(name) === undefined &&
-        clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + ROUNDING_MS,
+        clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + HOLD.timestampRoundingMs,
     );
     if (due === undefined) continue;
     // Its going would set off the deletion of all that it owns.

@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../cluster/cluster";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import type { WatchPoint } from "../scan/scanner";
-
-/** A watch that ends at once, or is refused, is not opened again any sooner. */
-const REOPEN_MS = 10_000;
+import { POLLING, type Clock } from "./timing";
 
 interface Watch {
   closer: AbortController;
@@ -21,6 +18,7 @@ export class Waker {
   constructor(
     private readonly reader: Reader,
     private readonly recall: (uid: string) => LiveObject | undefined,
+    private readonly clock: Clock,
   ) {}
 
   /** Called before a read, which will show all that has happened so far. */
@@ -37,10 +35,10 @@ export class Waker {
     }
     for (const [key, point] of wanted) {
       const watch = this.watches.get(key);
-      if (watch === undefined || (watch.reopenAt ?? Infinity) <= performance.now()) this.open(key, point);
+      if (watch === undefined || (watch.reopenAt ?? Infinity) <= this.clock.now()) this.open(key, point);
     }
     const signal = AbortSignal.any([stop, this.woken.signal]);
-    await sleep(Math.max(0, Math.ceil(ms)), undefined, { signal }).catch(() => undefined);
+    await this.clock.sleep(ms, signal);
   }
 
   close(): void {
@@ -49,13 +47,13 @@ export class Waker {
 
   private open(key: string, { kind, namespace, resourceVersion }: WatchPoint): void {
     const watch: Watch = { closer: new AbortController() };
-    const openedAt = performance.now();
+    const openedAt = this.clock.now();
     const onChange = (object: LiveObject, isGone: boolean): void => {
       if (this.matters(object, isGone)) this.woken.abort();
     };
     this.watches.set(key, watch);
     void this.reader.watch(kind, { namespace, resourceVersion, signal: watch.closer.signal, onChange }).then((end) => {
-      watch.reopenAt = end === "denied" ? Infinity : openedAt + REOPEN_MS;
+      watch.reopenAt = end === "denied" ? Infinity : openedAt + POLLING.reopenWatchMs;
     });
   }
 

@@ -5,38 +5,28 @@ import { isCustom } from "../../objects/kinds";
 import { refKey, type LiveObject } from "../../objects/object";
 import { generatedFor, isLoadBalancer } from "../../relations/load-balancers";
 import type { Plan } from "../plan/plan";
-import type { Tracker } from "../plan/tracker";
+import type { Round } from "../plan/planner";
 import { isOwn, type DeletionGroup } from "../select/selected-object";
-import { readyGroups } from "./awaited";
-import type { Write } from "./move";
+import type { Write } from "./write";
 import { collectorWrites, rootPolicy } from "./propagation";
 import { releasesOf } from "./releases";
 
-export interface Circumstances {
-  policy: Policy;
-  tracker: Tracker;
-  /** Whether a unit that is ready must wait a little longer. */
-  isHeldBack: (deletionGroup: DeletionGroup) => boolean;
-  clusterNow: number;
-}
-
-/** The writes that the plan calls for now, and why some releases are not among them. */
-export function writesOf(plan: Plan, circumstances: Circumstances): { writes: Write[]; withheld: Notice[] } {
-  const { policy, tracker, isHeldBack, clusterNow } = circumstances;
+/** The writes that the plan calls for now, and why some releases are not among them. Only `startable` groups may begin. */
+export function writesOf(
+  { plan, tracker }: Round,
+  startable: readonly DeletionGroup[],
+  policy: Policy,
+  clusterNow: number,
+): { writes: Write[]; withheld: Notice[] } {
   const { world, groups, refusals, blockingListFailures } = plan;
   if (blockingListFailures.length > 0) return { writes: [], withheld: [] };
-  const ready = readyGroups(plan);
   const mayStart = startFilter(plan);
-  const deletes = ready
-    .filter(
-      (deletionGroup) => deletionGroup.action === "delete" && mayStart(deletionGroup) && !isHeldBack(deletionGroup),
-    )
+  const deletes = startable
+    .filter((group) => group.action === "delete" && mayStart(group))
     .map(({ root }): Write => ({ step: "delete", member: root, policy: rootPolicy(world, root, policy) }));
-  const releasable = refusals.length === 0 && policy.releaseFinalizers.length > 0 ? ready : [];
-  const releases = releasable.map((deletionGroup) =>
-    releasesOf(plan, deletionGroup, policy.releaseFinalizers, clusterNow),
-  );
-  const collection = groups.flatMap((deletionGroup) => [...collectorWrites(world, deletionGroup, policy, tracker)]);
+  const releasable = refusals.length === 0 && policy.releaseFinalizers.length > 0 ? startable : [];
+  const releases = releasable.map((group) => releasesOf(plan, group, policy.releaseFinalizers, clusterNow));
+  const collection = groups.flatMap((group) => [...collectorWrites(world, group, policy, tracker)]);
   return {
     writes: [...collection, ...deletes, ...releases.flatMap(({ writes }) => writes)],
     withheld: releases.flatMap(({ withheld }) => withheld),
@@ -44,7 +34,7 @@ export function writesOf(plan: Plan, circumstances: Circumstances): { writes: Wr
 }
 
 /**
- * An objection holds every deletion, with one exception. If all that stays was generated, with no owner reference, for
+ * A refusal holds every deletion, with one exception. If all that stays was generated, with no owner reference, for
  * the target's own objects, those go first: their controller then removes the rest.
  */
 function startFilter({ refusals, groups }: Plan): (deletionGroup: DeletionGroup) => boolean {

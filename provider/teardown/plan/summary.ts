@@ -28,6 +28,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       evidence,
       certainty: strength === Strength.guess ? "guess" : "evidence",
     })),
+    uids: groups.flatMap(liveMembers).map(({ object }) => object.uid),
     disks: groups.flatMap(disksOf),
     kept: left.map(toKept),
     refusals: refusalsOf(plan),

@@ -41,7 +41,9 @@ export class Tracker implements TrackerView {
   tombstones: Tombstone[] = [];
   readonly departed = new Set<string>();
   readonly targetUids: TargetUids;
-  /** When the next ghost has lingered for long enough. */
+  /** When a selected object was last seen to have gone. */
+  lastGoneAt = -Infinity;
+  /** When the next tombstone has lingered for long enough. */
   lingerUntil?: number;
   private readonly traces = new Map<string, Trace>();
   private readonly living = new Set<Trace>();
@@ -72,6 +74,10 @@ export class Tracker implements TrackerView {
     return this.targetUids.claimTemplates;
   }
 
+  get hasDeleted(): boolean {
+    return this.firstDeleteAt !== Infinity;
+  }
+
   get former(): Trace[] {
     return [...this.living];
   }
@@ -87,7 +93,7 @@ export class Tracker implements TrackerView {
         trace.object = object;
         continue;
       }
-      trace.goneAt = now;
+      trace.goneAt = this.lastGoneAt = now;
       this.living.delete(trace);
       this.unverified.add(trace);
       this.departed.add(refKey(trace.object));

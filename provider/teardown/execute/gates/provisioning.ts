@@ -5,12 +5,13 @@ import { bodyOf } from "../../../objects/bodies";
 import { KIND, parseKindKey } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { driversOf } from "../../../relations/drivers";
+import { isProvisioning } from "../../../relations/volumes";
 import type { Plan } from "../../plan/plan";
-import { unboundClaims } from "../awaited";
+import type { Round } from "../../plan/planner";
+import { readyGroups } from "../awaited";
+import { HOLD } from "../timing";
+import type { Gate, Hold } from "./gate";
 
-const SHORT_HOLD_MS = 15_000;
-/** A claim that has been pending for this long will not bind. */
-const HOPELESS_MS = 30 * 60_000;
 /** A provisioner reports its own timeouts as failures, although the disk is still being made. */
 const STILL_WORKING = /DeadlineExceeded|deadline exceeded|in progress|already exists/i;
 
@@ -18,7 +19,7 @@ const STILL_WORKING = /DeadlineExceeded|deadline exceeded|in progress|already ex
  * Holds back the deletion of claims whose disks are being made: once such a claim is gone, nothing in the API shows that
  * the driver has work left. One that never binds must still go.
  */
-export class Provisioning {
+export class Provisioning implements Gate {
   private readonly holds = new Map<string, { since: number; until: number }>();
 
   constructor(
@@ -26,17 +27,20 @@ export class Provisioning {
     private readonly longestMs: number,
   ) {}
 
-  /** The claims that are next to go, and that must wait. */
-  async held(plan: Plan, now: number): Promise<Set<LiveObject>> {
-    const claims = unboundClaims(plan);
-    const verdicts = await Promise.all(claims.map((claim) => this.mustWait(plan, claim, now)));
-    return new Set(claims.filter((_, index) => verdicts[index]));
+  async check({ plan, startedAt }: Round): Promise<Hold> {
+    const unbound = readyGroups(plan).filter(
+      ({ action, root }) => action === "delete" && isProvisioning(plan.world, root.object),
+    );
+    const verdicts = await Promise.all(unbound.map(({ root }) => this.mustWait(plan, root.object, startedAt)));
+    const held = unbound.filter((_, index) => verdicts[index]);
+    const objects = held.map(({ root }) => root.object);
+    return { groups: new Set(held), awaited: { objects, reason: "its volume is being provisioned" } };
   }
 
   private async mustWait(plan: Plan, claim: LiveObject, now: number): Promise<boolean> {
-    const { since, until } = this.holds.get(claim.uid) ?? { since: now, until: now + SHORT_HOLD_MS };
+    const { since, until } = this.holds.get(claim.uid) ?? { since: now, until: now + HOLD.provisioningMs };
     const extend = now >= until && now - since < this.longestMs && (await this.mayStillBind(plan, claim));
-    this.holds.set(claim.uid, { since, until: extend ? now + SHORT_HOLD_MS : until });
+    this.holds.set(claim.uid, { since, until: extend ? now + HOLD.provisioningMs : until });
     return extend || now < until;
   }
 
@@ -44,7 +48,7 @@ export class Provisioning {
     const leaving = [...served.guarded.drivers, ...served.own.drivers];
     // A driver that stays cleans up by itself.
     if (!driversOf(world, claim).some((driver) => leaving.includes(driver))) return false;
-    if (this.reader.now() - claim.createdAt > HOPELESS_MS) return false;
+    if (this.reader.now() - claim.createdAt > HOLD.hopelessClaimMs) return false;
     const kind = world.kindOf(parseKindKey(KIND.event));
     const fieldSelector = `involvedObject.uid=${claim.uid},type=Warning`;
     const events =

@@ -8,29 +8,36 @@ import { controllerFinalizers } from "../../../relations/finalizers";
 import { grantsOf } from "../../../relations/rbac";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Plan } from "../../plan/plan";
-import { liveMembers, type DeletionGroup } from "../../select/selected-object";
-
-const UNSTAGING_SECONDS = 10;
+import type { Round } from "../../plan/planner";
+import { liveMembers } from "../../select/selected-object";
+import { HOLD } from "../timing";
+import type { Gate, Hold } from "./gate";
 
 /** The extra wait for clean-up that the API does not show. It holds controllers back, and the end. */
-export class Settling {
-  private seconds: number;
-  /** The UIDs of members whose going starts the wait again. */
+export class Settling implements Gate {
+  private waitMs: number;
+  /** The UIDs of the objects whose going starts the wait again. */
   private readonly users = new Set<string>();
 
   constructor(
     private readonly asked: number | undefined,
-    /** Users may have gone just before the teardown began. */
+    /** The wait begins with the teardown, since users may have gone just before. */
     private since: number,
   ) {
-    this.seconds = asked ?? 0;
+    this.waitMs = (asked ?? 0) * 1000;
   }
 
-  get until(): number {
-    return this.seconds === 0 ? 0 : this.since + this.seconds * 1000;
+  check({ plan, gone, startedAt }: Round, now: number): Hold {
+    this.observe(plan, gone, now);
+    const until = this.since + this.waitMs;
+    if (this.waitMs === 0 || startedAt >= until) return {};
+    const held = plan.groups.filter(({ members }) =>
+      members.some(({ object }) => this.isController(plan.world, object)),
+    );
+    return { groups: new Set(held), holdsEnd: true, until };
   }
 
-  observe({ world, groups, served }: Plan, gone: readonly LiveObject[], now: number): void {
+  private observe({ world, groups, served }: Plan, gone: readonly LiveObject[], now: number): void {
     if (gone.some(({ uid }) => this.users.has(uid))) this.since = now;
     if (this.asked !== undefined) {
       for (const { object, role } of this.asked === 0 ? [] : groups.flatMap(liveMembers)) {
@@ -43,12 +50,8 @@ export class Settling {
       if (isKind(object, KIND.pod) && settles(driversOf(world, object))) this.users.add(object.uid);
     }
     if (this.users.size > 0 || settles([...served.guarded.drivers, ...served.own.drivers])) {
-      this.seconds = UNSTAGING_SECONDS;
+      this.waitMs = HOLD.unstagingMs;
     }
-  }
-
-  holdsBack(world: World, deletionGroup: DeletionGroup, startedAt: number): boolean {
-    return startedAt < this.until && deletionGroup.members.some(({ object }) => this.isController(world, object));
   }
 
   private isController(world: World, object: LiveObject): boolean {

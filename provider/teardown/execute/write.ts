@@ -3,7 +3,7 @@ import type { SelectedObject } from "../select/selected-object";
 
 /** One write that a plan calls for. */
 export type Write =
-  /** `delete` is a root's. `collect` does the collector's work on a child. */
+  /** `delete` is for a group's root. `delete-child` does the garbage collector's work on a child. */
   | { step: "delete" | "delete-child"; member: SelectedObject; policy: DeletePolicy | undefined }
   /** The second DELETE, which drops `foregroundDeletion`. */
   | { step: "finish-foreground"; member: SelectedObject; policy: "Background"; livelock: boolean }

@@ -1,0 +1,121 @@
+import type { Notice } from "../../contract/notices";
+import type { Policy } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import { toRef, type LiveObject } from "../../objects/object";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { groupsThatGiveWay } from "../plan/giving-way";
+import type { Round } from "../plan/planner";
+import { liveMembers, type DeletionGroup } from "../select/selected-object";
+import { readyGroups } from "./awaited";
+import type { Ending, Hold } from "./gates/gate";
+import { assess, type Obstacles } from "./obstacles";
+import type { ReadType } from "./poller";
+import { failureOf, hasFailedForGood, isDue, type WriteHistory } from "./retries";
+import type { Write } from "./write";
+import { writesOf } from "./writes";
+
+/** All that a decision rests on. */
+export interface Situation {
+  round: Round;
+  policy: Policy;
+  holds: readonly Hold[];
+  history: WriteHistory;
+  /** As the last decision left them. */
+  obstacles: Obstacles;
+  now: number;
+  clusterNow: number;
+  /** Whether the timeout had passed when the read began. */
+  isOutOfTime: boolean;
+}
+
+type Action =
+  | ({ type: "finish" } & Ending)
+  | { type: "write"; writes: readonly Write[]; next: ReadType }
+  /** Pause, but not past any of these times. */
+  | { type: "wait"; until: readonly number[] }
+  | { type: "read"; next: ReadType };
+
+export type Decision = Action & { obstacles: Obstacles; notices: readonly Notice[] };
+
+/**
+ * What to do after a read. Between full scans, only the kinds that we are waiting for are listed again. After such a
+ * poll we may continue a foreground deletion. Only a full scan may start a deletion or end the run.
+ */
+export function decide(situation: Situation): Decision {
+  const { round, policy, holds, history, now, isOutOfTime } = situation;
+  const { plan, tracker, isScan, startedAt } = round;
+  const { obstacles, isRefused, isUnreadable, hasFailed, isAtStandstill } = assess(situation, policy.timeoutSeconds);
+  const notices = isScan ? holds.flatMap((hold) => hold.notices ?? []) : [];
+  const decided = (action: Action): Decision => ({ ...action, obstacles, notices });
+
+  const isLockedOut = plan.blockingListFailures.some(
+    ({ listFailure, subject }) => listFailure.cause.type === "forbidden" && subject?.kind === "Namespace",
+  );
+  const accessLost = isLockedOut ? accessLostNotice(round) : undefined;
+  if (accessLost !== undefined) return { type: "finish", result: "done", obstacles, notices: [accessLost] };
+
+  const isDenied = hasFailed && readyGroups(plan).some((group) => isDeniedAdmission(history, group));
+  const hasFailedToo = ({ root }: DeletionGroup): boolean =>
+    hasFailedForGood(history, root.object, now, tracker.lastGoneAt);
+  const mayGiveWay = (isAtStandstill || isDenied) && plan.refusals.length === 0;
+  const givingWay = mayGiveWay ? groupsThatGiveWay(plan).filter((group) => !hasFailedToo(group)) : [];
+  const isBlocked = isUnreadable || (hasFailed && givingWay.length === 0 && !(isDenied && isRemovingOthers(round)));
+  const ending = endingOf(situation, isRefused, isBlocked);
+  if (isScan && (ending !== undefined || isOutOfTime)) return decided({ type: "finish", result: "timeout", ...ending });
+  // An object that a poll found was judged against kinds that are out of date.
+  const isNew = ({ root }: DeletionGroup): boolean => tracker.firstSeenAt(root.object) >= startedAt;
+  if (ending !== undefined || (!isScan && plan.groups.some(isNew))) return decided({ type: "read", next: "scan" });
+
+  const isFree = (group: DeletionGroup): boolean => !holds.some(({ groups }) => groups?.has(group));
+  const startable = [...readyGroups(plan), ...givingWay].filter(isFree);
+  const called = writesOf(round, startable, policy, situation.clusterNow);
+  notices.push(...called.withheld);
+  const due = called.writes.filter(
+    (write) => !plan.world.listFailureAt(write.member.object) && isDue(history, write, now, tracker.lastGoneAt),
+  );
+  if (due.length > 0) {
+    const writes = isScan ? due : due.filter(({ step }) => step === "delete-child" || step === "finish-foreground");
+    const roots = new Set(givingWay.map(({ root }) => root));
+    const early = writes.flatMap(({ member }) => (roots.has(member) ? toRef(member.object) : []));
+    if (early.length > 0) notices.push({ type: "gave-way", objects: early });
+    return decided({ type: "write", writes, next: writes.length < due.length ? "scan" : "poll" });
+  }
+  // An object disappeared during this scan. Kinds are listed at different moments, so the scan may have missed a new
+  // child of it. Poll now, and if nothing is left, confirm with another full scan.
+  if (isScan && tracker.tombstones.length > 0 && plan.blockingListFailures.length === 0) {
+    return decided({ type: "read", next: "poll" });
+  }
+  return decided({
+    type: "wait",
+    until: [tracker.lingerUntil, ...holds.map(({ until }) => until)].flatMap((at) => at ?? []),
+  });
+}
+
+function endingOf({ round: { plan }, holds }: Situation, isRefused: boolean, isBlocked: boolean): Ending | undefined {
+  const isEmpty = plan.groups.length === 0 && plan.blockingListFailures.length === 0;
+  if (isEmpty && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
+  if (isRefused) return { result: "refused" };
+  return holds.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);
+}
+
+function isDeniedAdmission(history: WriteHistory, group: DeletionGroup): boolean {
+  return liveMembers(group).some(({ object }) => failureOf(history, object)?.failure === "denied");
+}
+
+/** Whether something that we deleted out of order is still going. Its going may lift a denial. */
+function isRemovingOthers({ plan, tracker }: Round): boolean {
+  return plan.groups.some((group) => plan.depths.get(group) !== 0 && tracker.wasDeleted(group.root.object));
+}
+
+/**
+ * A role that is bound inside a namespace is deleted with it, and then cannot see it go. If all that is left is
+ * namespaces that we have drained and deleted, the teardown ends with this warning.
+ */
+export function accessLostNotice({ plan, tracker }: Round): Notice | undefined {
+  const left = plan.groups.flatMap(liveMembers).map(({ object }) => object);
+  const isAsGoodAsGone = (one: LiveObject): boolean =>
+    isKind(one, KIND.namespace) && tracker.wasDeleted(one) && controllerFinalizers(one).length === 0;
+  if (left.length === 0 || !left.every(isAsGoodAsGone)) return undefined;
+  return { type: "access-lost", namespaces: left.map(({ name }) => name) };
+}

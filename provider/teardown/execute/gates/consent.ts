@@ -1,0 +1,52 @@
+import { isKind } from "../../../objects/bodies";
+import { isCustom, KIND } from "../../../objects/kinds";
+import { isTerminating, toRef } from "../../../objects/object";
+import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/volumes";
+import type { Plan } from "../../plan/plan";
+import type { Round } from "../../plan/planner";
+import { liveMembers, type SelectedObject } from "../../select/selected-object";
+import type { Gate, Hold } from "./gate";
+
+/** Kubernetes' own controllers replace these all the time, and they hold nothing of their own. */
+const CHURNING_KINDS = [KIND.pod, KIND.replicaSet, KIND.job, KIND.revision, KIND.endpointSlice];
+
+/** A prompt can stay open for hours. Stops the teardown before it deletes an object that the prompt did not show. */
+export class Consent implements Gate {
+  private readonly shown: ReadonlySet<string>;
+
+  constructor(shownUids: readonly string[]) {
+    this.shown = new Set(shownUids);
+  }
+
+  check({ plan, tracker }: Round): Hold {
+    const unshown = plan.groups
+      .filter(({ action }) => action !== "stay")
+      .flatMap(liveMembers)
+      .filter(({ object }) => !this.shown.has(object.uid) && !isTerminating(object) && !tracker.wasDeleted(object))
+      .filter((member) =>
+        tracker.hasDeleted
+          ? tracker.timesChased(member.object) === undefined
+            ? isNewLoss(plan, member)
+            : isLastingData(plan, member)
+          : !isChurn(plan, member),
+      );
+    if (unshown.length === 0) return {};
+    const objects = unshown.map(({ object }) => toRef(object));
+    return { notices: [{ type: "not-shown", objects }], end: { result: "interrupted", findings: [] } };
+  }
+}
+
+function isChurn({ world }: Plan, { object, parent }: SelectedObject): boolean {
+  if (isKind(object, KIND.attachment) || (isKind(object, KIND.claim) && isEphemeralClaim(world, object))) return true;
+  return isKind(object, ...CHURNING_KINDS) && parent !== undefined && !isCustom(parent.object);
+}
+
+/** Once deletion has begun, late children and a namespace's clean-up jobs must go. A new user of the target need not. */
+function isNewLoss(plan: Plan, member: SelectedObject): boolean {
+  const { role, parent } = member;
+  return isLastingData(plan, member) || (parent === undefined && (role === "dependent" || role === "owner"));
+}
+
+function isLastingData({ world }: Plan, { object }: SelectedObject): boolean {
+  return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object);
+}

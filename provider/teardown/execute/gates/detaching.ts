@@ -1,0 +1,34 @@
+import { isKind } from "../../../objects/bodies";
+import { cached } from "../../../objects/collections";
+import { KIND } from "../../../objects/kinds";
+import type { LiveObject } from "../../../objects/object";
+import { attachmentsOf, backingOf, isDynamic } from "../../../relations/volumes";
+import type { Round } from "../../plan/planner";
+import { liveMembers } from "../../select/selected-object";
+import { readyGroups } from "../awaited";
+import type { Gate, Hold } from "./gate";
+
+/**
+ * Holds a claim back until its volume is detached. A provisioner that finds a released volume still attached fails to
+ * delete the disk, and may not try again for half an hour.
+ */
+export class Detaching implements Gate {
+  private readonly since = new Map<string, number>();
+
+  /** After `longestMs` the claim goes all the same, since some drivers detach only then. */
+  constructor(private readonly longestMs: number) {}
+
+  check({ plan }: Round, now: number): Hold {
+    const { world, groups } = plan;
+    const isDetaching = (attachment: LiveObject): boolean => going.has(attachment);
+    const going = new Set(
+      groups.flatMap(liveMembers).flatMap(({ role, object }) => (role === "reclaimed" ? object : [])),
+    );
+    const held = readyGroups(plan).filter(({ action, root: { object } }) => {
+      const volume = action === "delete" && isKind(object, KIND.claim) ? backingOf(world, object) : undefined;
+      if (volume === undefined || !isDynamic(volume) || !attachmentsOf(world, volume).some(isDetaching)) return false;
+      return now - cached(this.since, object.uid, () => now) < this.longestMs;
+    });
+    return { groups: new Set(held) };
+  }
+}

@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** The loop's only source of time. */
+export interface Clock {
+  /** Milliseconds since an arbitrary start. They never run backwards. */
+  now(): number;
+  /** Resolves after that long, or as soon as the signal fires. */
+  sleep(ms: number, signal?: AbortSignal): Promise<void>;
+}
+
+export const SYSTEM_CLOCK: Clock = {
+  now: () => performance.now(),
+  sleep: (ms, signal) => sleep(Math.max(0, Math.ceil(ms)), undefined, { signal }).catch(() => undefined),
+};
+
+/** How reads are spaced while the teardown waits. */
+export const POLLING = {
+  /** Most deletions finish at once, so the first pause is short. Each later one is half as long again. */
+  firstPauseMs: 100,
+  longestPauseMs: 2000,
+  /** Watch events that come in a burst are read together. */
+  leastGapMs: 50,
+  /** With the next figure, this keeps a long wait under two requests a second, however many a read takes. */
+  pausePerRequestMs: 700,
+  rescanPerKindMs: 2000,
+  /** A watch that ends at once is not opened again any sooner. */
+  reopenWatchMs: 10_000,
+  /** Progress is reported this often, even while a read is slow. */
+  progressMs: 1000,
+} as const;
+
+/** How long an obstacle must last before the teardown gives up. */
+export const PATIENCE = {
+  /** Someone else, such as Pulumi or a controller, may be about to delete an object that we refuse to. */
+  refusalMs: 15_000,
+  /** A new role or CRD takes a moment to show. */
+  forbiddenListMs: 1000,
+  /** This is long enough for an aggregated API or a conversion webhook to restart. */
+  failedListMs: 10_000,
+  /** This is long enough for a CSI node plugin's pod to restart. */
+  missingDriverMs: 10_000,
+  /** A driver that is still registered on its node may only have no pod that we can see. */
+  registeredDriverMs: 20_000,
+  /** After this long with no movement, or a third of the timeout, an order that rests on a guess gives way. */
+  standstillMs: 30_000,
+  /** The last scan after the timeout, and then the reads that explain it, may each take this long. */
+  overtimeMs: 5000,
+} as const;
+
+/** How a write that did not succeed is tried again. */
+export const RETRY = {
+  pauseMs: 2000,
+  /** A server error may be an outage of etcd, which takes longer to pass than other failures. */
+  serverErrorMs: 60_000,
+  otherFailureMs: 15_000,
+  /** The garbage collector has other rights than we do, and may delete a child that we are denied. */
+  deniedChildMs: 5000,
+  /** A webhook that protects an object in use lifts its denial shortly after the user is gone. */
+  denialLiftsMs: 5000,
+  /** While other objects are still going, a denied write is tried this often even if none has gone. */
+  deniedPauseMs: 15_000,
+} as const;
+
+/** How long gates hold a deletion back. */
+export const HOLD = {
+  /** The API does not show when a driver that attaches nothing has unstaged a volume. */
+  unstagingMs: 10_000,
+  /** A claim that is being provisioned is looked at again after this long. */
+  provisioningMs: 15_000,
+  /** A claim that has been pending for this long will not bind. */
+  hopelessClaimMs: 30 * 60_000,
+  /** The API cuts a deletionTimestamp down to whole seconds, so a release waits one more. */
+  timestampRoundingMs: 1000,
+} as const;

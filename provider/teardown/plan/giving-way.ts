@@ -1,0 +1,69 @@
+import { isKind } from "../../objects/bodies";
+import { groupBy } from "../../objects/collections";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { isTerminating, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { controllerKey, controllersOfFinalizer } from "../../relations/finalizer-controllers";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { podDependenciesOf } from "../../relations/pod-dependencies";
+import { grantsOf, RBAC_KINDS } from "../../relations/rbac";
+import { WEBHOOK_KINDS } from "../../relations/webhooks";
+import { nodeOf, runningPodsOf, topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
+import { Strength } from "../order/relation";
+import { liveMembers, type DeletionGroup } from "../select/selected-object";
+import type { Plan } from "./plan";
+
+/** A controller that loses one of these cannot finish its work, and nothing may put it back. */
+const LIFELINE_KINDS = [KIND.account, ...RBAC_KINDS, KIND.crd, KIND.namespace, KIND.apiService, KIND.csiDriver];
+/** A controller may use one of these in a way that the API does not show. */
+const SUSPECT_KINDS = [...WORKLOAD_KINDS, KIND.secret, KIND.service, ...WEBHOOK_KINDS];
+
+/**
+ * The groups that only a guess or a precaution holds back, and that may go when nothing moves: a finalizer may be
+ * waiting for them. A group that holds a possible controller, or something that one needs, is never among them.
+ */
+export function groupsThatGiveWay(plan: Plan): DeletionGroup[] {
+  const { world, groups, edges } = plan;
+  const holds = new Map<DeletionGroup, number>();
+  for (const { after, strength } of edges) {
+    for (const group of after) holds.set(group, Math.max(strength, holds.get(group) ?? -Infinity));
+  }
+  const controllers = controllersAtWork(plan);
+  const needed = neededByControllers(world, controllers);
+  const homes = new Set(controllers.map(({ namespace }) => namespace));
+  const mayBeNeeded = (object: LiveObject): boolean =>
+    isKind(object, ...SUSPECT_KINDS) || (isKind(object, KIND.configMap) && homes.has(object.namespace));
+  return groups.filter((group) => {
+    const strength = holds.get(group);
+    if (group.action !== "delete" || strength === undefined || strength > Strength.guess) return false;
+    return liveMembers(group).every(
+      ({ object }) =>
+        !needed.has(object) &&
+        !isKind(object, ...LIFELINE_KINDS) &&
+        (strength < Strength.guess || !mayBeNeeded(object)),
+    );
+  });
+}
+
+/** The workloads that seem to serve a finalizer in the plan. */
+function controllersAtWork({ world, groups }: Plan): LiveObject[] {
+  const holds = groups
+    .flatMap(liveMembers)
+    .flatMap(({ object }) => controllerFinalizers(object).map((finalizer) => ({ object, finalizer })));
+  return [...groupBy(holds, ({ object, finalizer }) => controllerKey(object, finalizer)).values()]
+    .flatMap((like) => like.slice(0, 1))
+    .flatMap(({ object, finalizer }) => controllersOfFinalizer(world, object, finalizer))
+    .map(({ workload }) => workload);
+}
+
+/** Any workload with rights may be a controller. If rights cannot be read, any workload may. */
+function neededByControllers(world: World, atWork: readonly LiveObject[]): Set<LiveObject | undefined> {
+  const areRightsUnknown = RBAC_KINDS.some((key) => world.listFailureFor(parseKindKey(key)) !== undefined);
+  const possible = topWorkloads(world).filter(
+    (workload) => !isTerminating(workload) && (areRightsUnknown || grantsOf(world, workload).length > 0),
+  );
+  return new Set([
+    ...[...atWork, ...possible].flatMap((workload) => [workload, ...podDependenciesOf(world, workload)]),
+    ...atWork.flatMap((workload) => runningPodsOf(world, workload)).map((pod) => world.find(KIND.node, nodeOf(pod))),
+  ]);
+}
