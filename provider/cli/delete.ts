@@ -13,6 +13,7 @@ import type { Job } from "./job";
 import { lookupWarnings, objectsIn, planWarnings } from "./plan";
 import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
+import { withinTimeout } from "./start-up";
 import { confirm, print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
@@ -41,7 +42,7 @@ class DeleteRun {
     const checkCluster = pinCluster(cluster.reader);
     for (const warning of lookupWarnings(job)) this.warn(warning);
     if (!job.invocation.flags.yes) {
-      const plan = await planTeardown(cluster.reader, job);
+      const plan = await withinTimeout(planTeardown(cluster.reader, job), cluster, job.policy.timeoutSeconds);
       this.show(plan);
       if (plan.refusals.length > 0) return untouched("refused", plan);
       if (plan.stages.length === 0) return untouched("done", plan);

@@ -1,5 +1,4 @@
 import { addAbortSignal } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import type { Reader } from "../cluster/index";
 import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
@@ -41,9 +40,9 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
 }
 
 async function readFiles(paths: readonly string[], defaultNamespace: string, signal: AbortSignal): Promise<Manifest[]> {
-  const { readManifests } = await import("../manifests/read.js");
+  const { readManifests, readUpToLimit } = await import("../manifests/read.js");
   const files = paths.filter((path) => path !== "-");
-  const stdin = paths.includes("-") ? await buffer(addAbortSignal(signal, process.stdin)) : undefined;
+  const stdin = paths.includes("-") ? await readUpToLimit(addAbortSignal(signal, process.stdin)) : undefined;
   return readManifests({ files: files.length > 0 ? files : undefined, stdin, defaultNamespace });
 }
 

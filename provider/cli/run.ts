@@ -3,6 +3,7 @@ import { InputError } from "../objects/input-error";
 import { EXIT, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import { prepareJob } from "./job";
+import { withinTimeout } from "./start-up";
 import { canAsk } from "./terminal";
 
 /** Someone is watching a read-only command, and would rather hear at once that the cluster does not answer. */
@@ -16,18 +17,22 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   const signal = onInterrupt();
   const patienceSeconds = verb === "delete" ? undefined : READ_PATIENCE_SECONDS;
   const cluster = await openCluster(
-    { kubeconfig: flags.kubeconfig, context: flags.context },
+    { kubeconfig: flags.kubeconfig, context: flags.context, podFillsIn: true },
     { signal, patienceSeconds },
   );
   try {
-    const job = await prepareJob(invocation, cluster.reader, signal);
+    const startedAt = performance.now();
+    const job = await withinTimeout(prepareJob(invocation, cluster.reader, signal), cluster, flags.timeout);
     switch (verb) {
       case "why":
         return await (await import("./why.js")).runWhy(job, cluster.reader);
       case "plan":
         return await (await import("./plan.js")).runPlan(job, cluster.reader);
-      case "delete":
-        return await (await import("./delete.js")).runDelete(job, cluster, signal);
+      case "delete": {
+        const spentSeconds = Math.floor((performance.now() - startedAt) / 1000);
+        const policy = { ...job.policy, timeoutSeconds: Math.max(job.policy.timeoutSeconds - spentSeconds, 1) };
+        return await (await import("./delete.js")).runDelete({ ...job, policy }, cluster, signal);
+      }
     }
   } finally {
     cluster.close();

@@ -4,6 +4,7 @@ import type { FieldProblem } from "./field-problems";
 
 /**
  * - `unreachable`: no answer, after retries.
+ * - `untrusted`: something answered, but TLS could not show that it is the cluster.
  * - `unauthenticated`: 401 after fresh credentials, or none could be had.
  * - `forbidden`: RBAC denied it; the message names the verb and the resource.
  * - `denied`: an admission webhook or policy said no.
@@ -16,6 +17,7 @@ import type { FieldProblem } from "./field-problems";
  */
 export type Failure =
   | "unreachable"
+  | "untrusted"
   | "unauthenticated"
   | "forbidden"
   | "denied"
@@ -45,7 +47,7 @@ export class ClusterError extends Error {
 
 /** Whether the error concerns the whole connection, so that no other request would fare better. */
 export function endsConnection({ failure }: ClusterError): boolean {
-  return failure === "unreachable" || failure === "unauthenticated" || failure === "aborted";
+  return ["unreachable", "untrusted", "unauthenticated", "aborted"].includes(failure);
 }
 
 /** What a failed list or discovery request says about the kinds behind it. */

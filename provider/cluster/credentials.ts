@@ -1,27 +1,22 @@
 import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
+import { setTimeout } from "node:timers/promises";
 import { ClusterError } from "./cluster-error";
 import { type PluginLimits, runPlugin } from "./exec-plugin";
+import type { Credential } from "./http-client";
 import { type Account, type Connection, readPem } from "./kubeconfig";
-import { codeOf, isRecord, parseJson } from "./unknown-values";
-
-export interface Credential {
-  headers: Record<string, string | string[]>;
-  /** What follows the scheme in the Authorization header. */
-  secret?: string;
-  cert?: string;
-  key?: string;
-  /** When to fetch it again, in milliseconds since the epoch. */
-  renewAt: number;
-}
+import { claimsOf, oidcToken } from "./oidc";
+import { codeOf, isRecord } from "./unknown-values";
 
 const REREAD_MS = 60_000;
 const RENEW_EARLY_MS = 10_000;
+const FIRST_RETRY_MS = 1000;
 
 /** The connection's credential. However many requests ask at once, it is fetched once. */
 export class Credentials {
   /** The namespace of the ServiceAccount whose token was last fetched, if it was one. */
   accountNamespace?: string;
+  private hasSignedIn = false;
   private held?: Credential;
   private fetching?: Promise<Credential>;
 
@@ -29,13 +24,16 @@ export class Credentials {
     private connection: Connection,
     private readonly reload: () => Connection,
     private readonly limits: PluginLimits,
+    /** How long to keep trying to replace a credential that the server no longer accepts. */
+    private readonly retryMs: number,
   ) {}
 
   async current(): Promise<Credential> {
     if (this.held && Date.now() < this.held.renewAt) return this.held;
-    this.fetching ??= fetchCredential(this.connection, this.limits)
+    this.fetching ??= this.fetch()
       .then((credential) => {
-        this.accountNamespace = accountNamespaceOf(credential);
+        this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(String(claimsOf(credential.secret).sub))?.[1];
+        this.hasSignedIn = true;
         return (this.held = credential);
       })
       .finally(() => (this.fetching = undefined));
@@ -46,6 +44,25 @@ export class Credentials {
   discard(credential: Credential): void {
     if (this.held !== credential) return;
     this.held = undefined;
+    this.reread();
+  }
+
+  /** A first login that fails is reported at once. A failed renewal is tried again, so that it does not end a teardown. */
+  private async fetch(): Promise<Credential> {
+    const giveUpAt = performance.now() + this.retryMs;
+    for (let waitMs = FIRST_RETRY_MS; ; waitMs *= 2) {
+      try {
+        return await fetchCredential(this.connection, this.limits);
+      } catch (error) {
+        if (this.held) return { ...this.held, renewAt: Date.now() + RENEW_EARLY_MS };
+        if (!this.hasSignedIn || performance.now() + waitMs > giveUpAt) throw error;
+      }
+      await setTimeout(waitMs, undefined, { signal: this.limits.signal });
+      this.reread();
+    }
+  }
+
+  private reread(): void {
     try {
       const fresh = this.reload();
       if (fresh.endpoint.server === this.connection.endpoint.server) this.connection = fresh;
@@ -55,14 +72,7 @@ export class Credentials {
   }
 }
 
-function accountNamespaceOf({ secret = "" }: Credential): string | undefined {
-  const claims = parseJson(Buffer.from(secret.split(".")[1] ?? "", "base64url").toString());
-  return isRecord(claims) ? /^system:serviceaccount:([^:]+):/.exec(String(claims.sub))?.[1] : undefined;
-}
-
 async function fetchCredential({ account, endpoint }: Connection, limits: PluginLimits): Promise<Credential> {
-  // Like kubectl, send nothing secret over plain HTTP, which is how `kubectl proxy` listens.
-  if (endpoint.server.startsWith("http:")) return { headers: account.impersonation, renewAt: Infinity };
   const base: Credential = { headers: account.impersonation, ...clientCertificate(account), renewAt: Infinity };
   const soon = Date.now() + REREAD_MS;
   if (account.tokenFile)
@@ -70,6 +80,10 @@ async function fetchCredential({ account, endpoint }: Connection, limits: Plugin
   if (account.token) return authorize(base, "Bearer", account.token);
   if (account.username) {
     return authorize(base, "Basic", Buffer.from(`${account.username}:${account.password ?? ""}`).toString("base64"));
+  }
+  if (isRecord(account.authProvider) && account.authProvider.name === "oidc") {
+    const { token, renewAt } = await oidcToken(account, limits);
+    return authorize({ ...base, renewAt }, "Bearer", token);
   }
   if (account.authProvider)
     return authorize({ ...base, renewAt: soon }, "Bearer", await providerToken(account, limits));
@@ -81,6 +95,8 @@ async function fetchCredential({ account, endpoint }: Connection, limits: Plugin
 }
 
 export function clientCertificate(account: Account): Pick<Credential, "cert" | "key"> {
+  // Like kubectl, ignore a key that has no certificate.
+  if (!account.certData && !account.certFile) return {};
   return {
     cert: readPem(account.certData, account.certFile, account.folder, "client-certificate")?.toString(),
     key: readPem(account.keyData, account.keyFile, account.folder, "client-key")?.toString(),
@@ -97,7 +113,7 @@ function authorize(credential: Credential, scheme: string, value: string): Crede
 
 function tokenFromFile(path: string, { token }: Account): string {
   try {
-    return readFileSync(path, "utf8");
+    return readFileSync(path, "utf8").trim() || (token ?? "");
   } catch (error) {
     if (token) return token;
     const shown = path.length < 250 ? ` ${path}` : "";
@@ -105,7 +121,7 @@ function tokenFromFile(path: string, { token }: Account): string {
   }
 }
 
-/** The `auth-provider` entries that predate exec plugins. Only they pay for loading the whole library. */
+/** The `gcp` and `azure` providers, which predate exec plugins. The library is slow to load, so only they load it. */
 async function providerToken(account: Account, { signal, timeoutMs }: PluginLimits): Promise<string> {
   const { KubeConfig } = await import("@kubernetes/client-node");
   const config = new KubeConfig();

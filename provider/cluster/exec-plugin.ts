@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { resolve } from "node:path";
 import { ClusterError } from "./cluster-error";
 import type { Account, Endpoint } from "./kubeconfig";
+import { isTrue } from "./kubeconfig-files";
 import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 interface Plugin {
@@ -11,7 +12,7 @@ interface Plugin {
   env?: unknown;
   installHint?: string;
   interactiveMode?: string;
-  provideClusterInfo?: boolean;
+  provideClusterInfo?: unknown;
 }
 
 export interface PluginCredential {
@@ -27,12 +28,11 @@ export interface PluginLimits {
   timeoutMs: number;
 }
 
-const LOGIN_AT_A_TERMINAL_MS = 300_000;
 const MAX_OUTPUT_CHARACTERS = 1_000_000;
 
 /**
  * Runs a kubeconfig's `exec` plugin. The library's runner has no deadline, sets no KUBERNETES_EXEC_INFO, and quotes
- * the plugin's output in its errors. Here neither the output nor the arguments are ever shown.
+ * the plugin's output in its errors. Here its standard output and its arguments, which hold secrets, are never shown.
  */
 export async function runPlugin(account: Account, endpoint: Endpoint, limits: PluginLimits): Promise<PluginCredential> {
   const plugin = account.exec as Plugin;
@@ -48,17 +48,16 @@ export async function runPlugin(account: Account, endpoint: Endpoint, limits: Pl
 function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: PluginLimits): Promise<string> {
   const { command } = plugin;
   if (typeof command !== "string" || command === "") throw failure(plugin, "has no command");
-  const interactive =
-    plugin.interactiveMode !== "Never" && process.stderr.isTTY === true && process.stdin.isTTY === true;
+  const interactive = plugin.interactiveMode !== "Never" && process.stdin.isTTY === true;
   if (plugin.interactiveMode === "Always" && !interactive) throw failure(plugin, "needs a terminal, and there is none");
-  const timeoutMs = interactive ? LOGIN_AT_A_TERMINAL_MS : limits.timeoutMs;
-  const terminal = interactive ? "inherit" : "ignore";
+  const { timeoutMs } = limits;
   const args = Array.isArray(plugin.args) ? plugin.args.map(String) : [];
 
   return new Promise((done, fail) => {
     const child = spawn(/[/\\]/.test(command) ? resolve(folder, command) : command, args, {
       env: environment(plugin, endpoint, interactive),
-      stdio: [terminal, "pipe", terminal],
+      // As in kubectl, standard error reaches the user, who may have to read a device code there.
+      stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
       signal: limits.signal,
       killSignal: "SIGKILL",
       windowsHide: true,
@@ -82,10 +81,7 @@ function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: Pl
     child.on("close", (code, signal) => {
       clearTimeout(timer);
       if (code === 0) done(output);
-      else
-        stop(
-          `failed (${signal ?? `exit code ${code}`}); the login may have expired. Any kubectl command shows its message`,
-        );
+      else stop(`failed (${signal ?? `exit code ${code}`}); the login may have expired`);
     });
   });
 }
@@ -93,7 +89,7 @@ function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: Pl
 function environment(plugin: Plugin, endpoint: Endpoint, interactive: boolean): NodeJS.ProcessEnv {
   const env = { ...process.env };
   for (const { name, value } of Array.isArray(plugin.env) ? plugin.env.filter(isRecord) : []) {
-    env[String(name)] = String(value);
+    env[String(name)] = value == null ? "" : String(value as string);
   }
   const cluster = {
     server: endpoint.server,
@@ -101,12 +97,13 @@ function environment(plugin: Plugin, endpoint: Endpoint, interactive: boolean): 
     "insecure-skip-tls-verify": endpoint.insecure,
     "certificate-authority-data": endpoint.ca?.toString("base64"),
     "proxy-url": endpoint.proxy?.href,
+    "disable-compression": !endpoint.compress || undefined,
     config: endpoint.pluginConfig,
   };
   env.KUBERNETES_EXEC_INFO = JSON.stringify({
     kind: "ExecCredential",
     apiVersion: plugin.apiVersion,
-    spec: { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined },
+    spec: { interactive, cluster: isTrue(plugin.provideClusterInfo) ? cluster : undefined },
   });
   return env;
 }

@@ -1,5 +1,5 @@
 import { backOff } from "./backoff";
-import { ClusterError } from "./cluster-error";
+import { ClusterError, type Failure } from "./cluster-error";
 import type { Reply } from "./http-client";
 import { judgeError, statusText } from "./status-errors";
 
@@ -26,7 +26,7 @@ export class Health {
     return this.checking;
   }
 
-  /** Resolves once the server is up, to whether it had to wait. Patience runs from `since`, on `performance.now()`. */
+  /** Waits until the server is up, and tells whether it was down. The time limit counts from `since`, a `performance.now()`. */
   whenUp(since: number): Promise<boolean> {
     return (this.checking ??= this.poll(since).finally(() => (this.checking = undefined)));
   }
@@ -38,14 +38,15 @@ export class Health {
       if (performance.now() - since >= this.patienceMs) {
         if (state === "starting") return false;
         const seconds = Math.round((performance.now() - since) / 1000);
-        throw new ClusterError("unreachable", `cannot reach ${this.server}: ${state.down} (tried for ${seconds}s)`);
+        throw new ClusterError(state.failure, `cannot reach ${this.server}: ${state.down} (tried for ${seconds}s)`);
       }
       await backOff(attempt, this.signal);
     }
   }
 
-  private async probe(): Promise<"up" | "starting" | { down: string }> {
+  private async probe(): Promise<"up" | "starting" | { down: string; failure: Failure }> {
     let down: string;
+    let failure: Failure = "unreachable";
     try {
       const { status } = await this.askReadiness();
       if (status === 200) this.unreadySince = undefined;
@@ -61,8 +62,9 @@ export class Health {
       if (!attemptFailure.retry)
         throw new ClusterError(attemptFailure.failure, `cannot reach ${this.server}: ${attemptFailure.reason}`);
       down = attemptFailure.reason;
+      if (attemptFailure.failure === "untrusted") failure = "untrusted";
     }
     this.unreadySince = undefined;
-    return { down };
+    return { down, failure };
   }
 }

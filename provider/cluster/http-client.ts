@@ -1,13 +1,20 @@
 import http from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
-import { createSecureContext } from "node:tls";
 import { createGunzip } from "node:zlib";
-import { ClusterError } from "./cluster-error";
-import type { Credential } from "./credentials";
 import type { Endpoint } from "./kubeconfig";
 import { hostOf } from "./proxy";
-import { codeOf } from "./unknown-values";
+import { createAgent, forwardingProxy, proxyAuthorization } from "./tunnel";
+
+export interface Credential {
+  headers: Record<string, string | string[]>;
+  /** What follows the scheme in the Authorization header. */
+  secret?: string;
+  cert?: string;
+  key?: string;
+  /** When to fetch it again, in milliseconds since the epoch. */
+  renewAt: number;
+}
 
 export interface Message {
   method: "GET" | "DELETE" | "PATCH" | "POST";
@@ -33,12 +40,13 @@ export interface ExchangeOptions {
 
 /** However steadily an answer trickles in, its deadline is not extended past this. */
 const LONGEST_ANSWER_MS = 120_000;
+const MOST_REDIRECTS = 10;
 
 /** Single HTTP exchanges over kept-alive connections. It rejects with the socket's error, and never retries. */
 export class HttpClient {
   private readonly url: URL;
   /** One for each client certificate, since a connection keeps the one that it was opened with. */
-  private readonly agents = new Map<string | undefined, Promise<http.Agent>>();
+  private readonly agents = new Map<string | undefined, http.Agent>();
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -48,11 +56,21 @@ export class HttpClient {
   }
 
   async exchange(message: Message, credential: Credential, options: ExchangeOptions): Promise<Reply> {
-    const agent = await this.agentFor(credential);
+    let origin = this.url;
+    let path = origin.pathname.replace(/\/$/, "") + message.path;
+    for (let redirects = 0; ; redirects++) {
+      const reply = await this.send(origin, { ...message, path }, credential, options);
+      const next = redirectOf(reply, new URL(origin.origin + path), message.method);
+      if (!next || redirects === MOST_REDIRECTS) return reply;
+      [origin, path] = [next, next.pathname + next.search];
+    }
+  }
+
+  private send(origin: URL, message: Message, credential: Credential, options: ExchangeOptions): Promise<Reply> {
     const { signal, silenceMs, onText } = options;
     signal.throwIfAborted();
     return new Promise((resolve, reject) => {
-      const request = this.open(message, credential, agent, onText === undefined);
+      const request = this.open(origin, message, credential, onText === undefined);
       const startedAt = performance.now();
       const release = (): void => {
         clearTimeout(timer);
@@ -86,61 +104,42 @@ export class HttpClient {
     });
   }
 
-  private open(message: Message, credential: Credential, agent: http.Agent, mayZip: boolean): http.ClientRequest {
-    const { url, endpoint } = this;
+  private open(url: URL, message: Message, credential: Credential, mayZip: boolean): http.ClientRequest {
+    const { endpoint } = this;
+    const forwarder = forwardingProxy(endpoint);
     return (url.protocol === "https:" ? https : http).request({
-      agent,
+      agent: this.agentFor(credential),
       protocol: url.protocol,
       host: hostOf(url),
       port: url.port,
       method: message.method,
-      path: url.pathname.replace(/\/$/, "") + message.path,
+      path: (forwarder ? url.origin : "") + message.path,
       headers: {
         "User-Agent": "k8s-teardown",
         ...(mayZip && endpoint.compress && { "Accept-Encoding": "gzip" }),
         // Node does not frame a DELETE's body by itself, and the preconditions are in it.
         ...(message.body !== undefined && { "Content-Length": Buffer.byteLength(message.body) }),
+        ...(forwarder && proxyAuthorization(forwarder)),
         ...message.headers,
         ...credential.headers,
       },
     });
   }
 
-  private agentFor(credential: Credential): Promise<http.Agent> {
+  private agentFor(credential: Credential): http.Agent {
     const agent = this.agents.get(credential.cert) ?? createAgent(this.endpoint, credential, this.closed);
     this.agents.set(credential.cert, agent);
     return agent;
   }
 }
 
-async function createAgent(endpoint: Endpoint, credential: Credential, closed: AbortSignal): Promise<http.Agent> {
-  const isSecure = endpoint.server.startsWith("https:");
-  const options = { keepAlive: true, ...(isSecure && tlsOptions(endpoint, credential)) };
-  const { proxy } = endpoint;
-  let agent: http.Agent;
-  if (!proxy) {
-    agent = isSecure ? new https.Agent(options) : new http.Agent(options);
-  } else if (proxy.protocol.startsWith("socks")) {
-    const { SocksProxyAgent } = await import("socks-proxy-agent");
-    agent = new SocksProxyAgent(proxy, options);
-  } else {
-    const { HttpProxyAgent, HttpsProxyAgent } = await import("hpagent");
-    // The signal ends a CONNECT that is still waiting, which no request owns yet.
-    const proxyRequestOptions = { headers: {}, signal: closed };
-    agent = new (isSecure ? HttpsProxyAgent : HttpProxyAgent)({ ...options, proxy, proxyRequestOptions });
-  }
-  closed.addEventListener("abort", () => agent.destroy());
-  return agent;
-}
-
-function tlsOptions({ ca, insecure, serverName }: Endpoint, { cert, key }: Credential): https.AgentOptions {
-  try {
-    return {
-      secureContext: createSecureContext({ ca, cert, key }),
-      rejectUnauthorized: !insecure,
-      ...(serverName && { servername: serverName }),
-    };
-  } catch (error) {
-    throw new ClusterError("unauthenticated", `the client certificate and key cannot be used (${codeOf(error)})`);
-  }
+/**
+ * Where a reply redirects to, if it is safe to follow. Go repeats a redirected write as a GET unless the status is
+ * 307 or 308, which would pass for a deletion, and only a login page is likely to be behind a 302 to another host.
+ */
+function redirectOf({ status, headers }: Reply, from: URL, method: string): URL | undefined {
+  const to = headers.location === undefined ? null : URL.parse(headers.location, from.href);
+  if (to?.protocol !== from.protocol) return undefined;
+  if (status === 307 || status === 308) return to;
+  return [301, 302, 303].includes(status) && method === "GET" && to.hostname === from.hostname ? to : undefined;
 }

@@ -8,7 +8,7 @@ export type Landmark = { kind: "Namespace" | "ServiceAccount"; namespace?: strin
 /** What tells one cluster from another. It is kept in state, so its fields never change their meaning. */
 export type ClusterIdentity = {
   server: string;
-  /** Those that could be read, the most lasting first. The role that deletes may see only a later one. */
+  /** The landmarks that could be read, the longest-lived first. The role that deletes may be able to read only some. */
   landmarks: Landmark[];
   /** SHA-256 fingerprints of the authorities that vouched for the server. */
   authorities: string[];
@@ -81,7 +81,7 @@ async function compare(reader: Reader, recorded: ClusterIdentity): Promise<boole
     const live = await look(reader, landmark);
     if (live) return live.uid === landmark.uid;
   }
-  // Some tools give every cluster on a machine the same authority and address, but a new one is still too young.
+  // Some tools give every cluster on a machine the same authority and address, so check that it is old enough too.
   const system = await look(reader, KUBE_SYSTEM);
   if (system && system.createdAt > recorded.recordedAt + CLOCK_SLACK_MS) return false;
   const sharesAuthority = recorded.authorities.some((authority) => reader.authorities.includes(authority));

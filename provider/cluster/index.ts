@@ -1,13 +1,37 @@
+import { createHash } from "node:crypto";
 import type { Cluster } from "./cluster";
-import { connect } from "./connect";
-import type { ConnectionSpec } from "./kubeconfig";
-import type { TransportOptions } from "./transport";
+import { clientCertificate } from "./credentials";
+import { type Ambient, type ConnectionSpec, loadConnection } from "./kubeconfig";
+import { LiveReader } from "./reader";
+import { Transport, type TransportOptions } from "./transport";
+import { LiveWriter } from "./writer";
 
 export type { Cluster, Reader } from "./cluster";
 export { ClusterError } from "./cluster-error";
 export type { ConnectionSpec };
 
 /** Reads the kubeconfig and sends nothing yet. One that cannot be used is an InputError. */
-export function openCluster(spec: ConnectionSpec, options: TransportOptions = {}): Promise<Cluster> {
-  return new Promise((resolve) => resolve(connect(spec, options)));
+export function openCluster(spec: ConnectionSpec, options: TransportOptions = {}, ambient?: Ambient): Promise<Cluster> {
+  return new Promise((resolve) => resolve(connect(spec, options, ambient)));
+}
+
+function connect(spec: ConnectionSpec, options: TransportOptions, ambient?: Ambient): Cluster {
+  const connection = loadConnection(spec, ambient);
+  // Read now, so that a missing file is bad input and not a failed request.
+  clientCertificate(connection.account);
+  // The kubeconfig is read again to renew a credential, and by then someone may have switched its current context.
+  const pinned = { ...spec, context: connection.context };
+  const transport = new Transport(connection, () => loadConnection(pinned, ambient), options);
+  return {
+    reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
+    writer: new LiveWriter(transport.send, connection.namespace),
+    trouble: () => transport.openCalls.trouble(),
+    accountNamespace: () => transport.credentials.accountNamespace,
+    close: () => transport.close(),
+  };
+}
+
+function fingerprints(bundle: Buffer | undefined): string[] {
+  const certificates = bundle?.toString().matchAll(/-----BEGIN CERTIFICATE-----([^-]+)/g) ?? [];
+  return [...certificates].map(([, base64 = ""]) => createHash("sha256").update(base64, "base64").digest("hex"));
 }

@@ -1,4 +1,5 @@
-import { load, YAMLException } from "js-yaml";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import yaml, { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { InputError } from "../objects/input-error";
@@ -9,6 +10,8 @@ export interface Entry {
   name: string;
   fields: Record<string, unknown>;
   folder: string;
+  /** The file that holds it, unless the kubeconfig was given as text. */
+  file?: string;
 }
 
 /** One or more kubeconfigs, merged as kubectl merges them: the first to set a name wins. */
@@ -19,11 +22,30 @@ export interface Kubeconfig {
   context: Map<string, Entry>;
 }
 
-/** Reads kubeconfig text, a path, or a list of paths of which at least one exists. */
-export function readKubeconfig(source: string, home: string): Kubeconfig {
+/** js-yaml exports its built-in types, but its typings leave them out. */
+const { types } = yaml as unknown as { types: Record<BuiltInType, Type> };
+type BuiltInType = "null" | "bool" | "merge" | "int" | "float" | "timestamp" | "binary" | "omap" | "pairs" | "set";
+
+/** Dates stay text, as in kubectl. So does a number such as 007, which would otherwise name another namespace. */
+const SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    types.null,
+    types.bool,
+    types.merge,
+    new Type("!number", {
+      kind: "scalar",
+      resolve: (text: string) => String(Number(text)) === text,
+      construct: Number,
+    }),
+  ],
+  explicit: [types.int, types.float, types.timestamp, types.binary, types.omap, types.pairs, types.set],
+});
+
+/** Reads kubeconfig text, a path, or a list of paths. At least one path must exist, unless `mayBeMissing`. */
+export function readKubeconfig(source: string, home: string, mayBeMissing: boolean): Kubeconfig {
   const merged: Kubeconfig = { cluster: new Map(), user: new Map(), context: new Map() };
-  if (isText(source)) merge(merged, source, "The kubeconfig", process.cwd());
-  else for (const path of filesOf(source, home)) merge(merged, readText(path), `Kubeconfig ${path}`, dirname(path));
+  if (isText(source)) merge(merged, source);
+  else for (const path of filesOf(source, home, mayBeMissing)) merge(merged, readText(path), path);
   return merged;
 }
 
@@ -31,12 +53,12 @@ function isText(source: string): boolean {
   return /^\s*\{|:\s|[\r\n]./.test(source) && !existsSync(source);
 }
 
-function filesOf(source: string, home: string): string[] {
+function filesOf(source: string, home: string, mayBeMissing: boolean): string[] {
   const expand = (path: string): string => resolve(/^~($|[/\\])/.test(path) ? join(home, path.slice(1)) : path);
   if (existsSync(expand(source))) return [expand(source)];
   const paths = source.trim().split(delimiter).filter(Boolean);
   const found = paths.map(expand).filter((path) => existsSync(path));
-  if (found.length > 0) return found;
+  if (found.length > 0 || mayBeMissing) return found;
   // A token or a base64-encoded kubeconfig in the wrong place also arrives here.
   const isShowable = paths.every((path) => path.length < 250 && (path.length < 20 || /[/\\]|\.ya?ml$/.test(path)));
   throw new InputError([
@@ -47,18 +69,16 @@ function filesOf(source: string, home: string): string[] {
 }
 
 function readText(path: string): string {
-  let bytes: Buffer;
   try {
-    bytes = readFileSync(path);
+    return legacyHookDecode(readFileSync(path));
   } catch (error) {
     throw new InputError([`Kubeconfig ${path} cannot be read (${codeOf(error)}).`]);
   }
-  // PowerShell's `>` writes UTF-16.
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
-  return new TextDecoder(encoding).decode(bytes);
 }
 
-function merge(into: Kubeconfig, text: string, title: string, folder: string): void {
+function merge(into: Kubeconfig, text: string, file?: string): void {
+  const title = file === undefined ? "The kubeconfig" : `Kubeconfig ${file}`;
+  const folder = file === undefined ? process.cwd() : dirname(file);
   const document = parse(text, title);
   const current = nameFrom(document["current-context"]);
   if (current) into.currentContext ??= current;
@@ -71,7 +91,7 @@ function merge(into: Kubeconfig, text: string, title: string, folder: string): v
       if (seen.has(name)) throw new InputError([`${title} has two ${section}s named "${name}".`]);
       seen.add(name);
       const fields = isRecord(item[section]) ? item[section] : {};
-      if (!into[section].has(name)) into[section].set(name, { name, fields, folder });
+      if (!into[section].has(name)) into[section].set(name, { name, fields, folder, file });
     }
   }
 }
@@ -79,7 +99,8 @@ function merge(into: Kubeconfig, text: string, title: string, folder: string): v
 function parse(text: string, title: string): Record<string, unknown> {
   let document: unknown;
   try {
-    document = load(text, { json: true }) ?? {};
+    // Like kubectl, read only the first document.
+    document = loadAll(text, null, { schema: SCHEMA, json: true })[0] ?? {};
   } catch (error) {
     // The parser's message quotes the text around the fault, so it is neither shown nor kept as a cause.
     const line = error instanceof YAMLException && error.mark ? ` at line ${error.mark.line + 1}` : "";
@@ -92,4 +113,9 @@ function parse(text: string, title: string): Record<string, unknown> {
 /** YAML reads a name such as 2024 as a number. */
 export function nameFrom(value: unknown): string | undefined {
   return typeof value === "number" || (typeof value === "string" && value !== "") ? String(value) : undefined;
+}
+
+/** kubectl also reads `yes` and `on` as true. The schema leaves them as text, because they can be names. */
+export function isTrue(value: unknown): boolean {
+  return value === true || (typeof value === "string" && /^(y|yes|on)$/i.test(value));
 }

@@ -17,8 +17,6 @@ function parseProxy(text: string, title: string): URL {
   if (!url || !/^(https?|socks5h?):$/.test(url.protocol)) {
     throw new InputError([`${title} must be an http://, https:// or socks5:// URL.`]);
   }
-  // Like kubectl, let the proxy resolve names: a private cluster's may exist only on its side.
-  if (url.protocol === "socks5:") url.protocol = "socks5h:";
   return url;
 }
 

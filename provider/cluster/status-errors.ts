@@ -9,6 +9,7 @@ import {
   type StatusCause,
 } from "./field-problems";
 import type { Reply } from "./http-client";
+import { ProxyError } from "./tunnel";
 import { codeOf, isRecord, parseJson } from "./unknown-values";
 
 /** Why one attempt did not succeed. */
@@ -61,25 +62,38 @@ const NETWORK_ERRORS: Record<string, string> = {
   ETIMEDOUT: "no answer came in time",
 };
 
+const CERTIFICATE_ERRORS: Record<string, string> = {
+  ERR_TLS_CERT_ALTNAME_INVALID: "is for another name; check server and tls-server-name",
+  CERT_HAS_EXPIRED: "has expired, or this machine's clock is wrong",
+  CERT_NOT_YET_VALID: "is not valid yet, or this machine's clock is wrong",
+};
+
+/** Reads the error of an attempt that got no answer. */
 export function judgeError(error: unknown): AttemptFailure {
+  if (error instanceof ProxyError) return judgeProxyError(error);
   const code = codeOf(error);
   if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
     return { failure: "unauthenticated", reason: `the client certificate was refused (${code})` };
   }
-  if (code === "ERR_TLS_CERT_ALTNAME_INVALID") {
-    return { failure: "unreachable", reason: "its certificate is for another name; check server and tls-server-name" };
-  }
+  if (CERTIFICATE_ERRORS[code]) return { failure: "untrusted", reason: `its certificate ${CERTIFICATE_ERRORS[code]}` };
   if (UNTRUSTED.test(code)) {
-    const reason = `the kubeconfig does not trust its certificate (${code}); another cluster may have taken the address`;
-    return { failure: "unreachable", reason };
+    const advice = "check certificate-authority, and that no other cluster has taken the address";
+    return { failure: "untrusted", reason: `the kubeconfig does not trust its certificate (${code}); ${advice}` };
   }
-  if (code === "EPROTO") return { failure: "failed", reason: "the TLS handshake failed", retry: "outage" };
-  const tunnel = error instanceof Error ? /^Bad response: (\d+)$/.exec(error.message)?.[1] : undefined;
-  if (tunnel === "403" || tunnel === "407") {
-    return { failure: "unauthenticated", reason: `the proxy refused the tunnel with ${tunnel}` };
+  // A server that is starting can break off a handshake, so this is tried again.
+  if (/^(EPROTO|ERR_SSL_)/.test(code))
+    return { failure: "untrusted", reason: "the TLS handshake failed", retry: "outage" };
+  return { failure: "failed", reason: NETWORK_ERRORS[code] ?? `the connection failed (${code})`, retry: "outage" };
+}
+
+function judgeProxyError({ status, cause }: ProxyError): AttemptFailure {
+  if (status === 401 || status === 403 || status === 407) {
+    return { failure: "unauthenticated", reason: `the proxy refused the tunnel with ${status}` };
   }
-  const reason = tunnel ? `the proxy answered ${tunnel}` : (NETWORK_ERRORS[code] ?? `the connection failed (${code})`);
-  return { failure: "failed", reason, retry: "outage" };
+  if (status !== undefined) return { failure: "failed", reason: `the proxy answered ${status}`, retry: "outage" };
+  if (codeOf(cause) === "SOCKS_REFUSED") return { failure: "unauthenticated", reason: "the proxy refused the tunnel" };
+  const judged = judgeError(cause);
+  return { ...judged, reason: `at the proxy, ${judged.reason}` };
 }
 
 /** Reads an answer other than a success. A body that is not a Status is never quoted. */

@@ -2,9 +2,9 @@ import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import { backOff } from "./backoff";
 import { ClusterError, endsConnection } from "./cluster-error";
-import { type Credential, Credentials } from "./credentials";
+import { Credentials } from "./credentials";
 import { Health } from "./health";
-import { type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
+import { type Credential, type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
 import type { Connection } from "./kubeconfig";
 import { type OpenCall, OpenCalls } from "./open-calls";
 import { type AttemptFailure, judgeError, judgeReply } from "./status-errors";
@@ -16,6 +16,8 @@ export interface TransportOptions {
   mayWrite?: () => boolean;
   /** How long to wait for a server that does not answer. @default 45 */
   patienceSeconds?: number;
+  /** How long a credential plugin or an identity provider may take. A person may have to sign in. @default 300 */
+  loginSeconds?: number;
 }
 
 export interface Call<T> extends Message {
@@ -36,13 +38,13 @@ export type Send = <T>(call: Call<T>) => Promise<T>;
 
 const CONCURRENCY = 32;
 const MOST_UNAUTHORIZED = 3;
-const MOST_STRIKES = 6;
+const MOST_FAILURES = 6;
 /** A request that keeps failing while the server is up gets this long, and at least two attempts. */
 const BRIEF_MS = 4000;
 /** The same, for a request whose failure would end the whole run. */
 const VITAL_MS = 20_000;
 const QUICK_ANSWER_MS = 5000;
-/** Just over an admission webhook's default timeout. Three times this is just over its longest. */
+/** This is just over an admission webhook's default timeout, and three times it is just over the longest allowed. */
 const FIRST_ANSWER_MS = 12_000;
 
 /** Sends requests, a bounded number at a time, until each has an answer or a reason to give up. */
@@ -71,8 +73,8 @@ export class Transport {
     this.patienceMs = (options.patienceSeconds ?? 45) * 1000;
     this.firstAnswerMs = Math.min(FIRST_ANSWER_MS, Math.max(this.patienceMs, QUICK_ANSWER_MS));
     this.httpClient = new HttpClient(connection.endpoint, signal);
-    const timeoutMs = Math.max(this.patienceMs, QUICK_ANSWER_MS);
-    this.credentials = new Credentials(connection, reload, { signal, timeoutMs });
+    const timeoutMs = (options.loginSeconds ?? 300) * 1000;
+    this.credentials = new Credentials(connection, reload, { signal, timeoutMs }, this.patienceMs);
     const readiness: Message = { method: "GET", path: "/readyz", headers: {} };
     const askReadiness = (): Promise<Reply> => this.once(readiness, { signal, silenceMs: QUICK_ANSWER_MS });
     this.health = new Health(this.server, askReadiness, this.patienceMs, signal);
@@ -83,7 +85,7 @@ export class Transport {
   readonly send: Send = (call) => {
     const known = this.lastBreakdown;
     return this.limit(async () => {
-      // What queued behind a request that found the connection broken does not sit out the same wait again.
+      // If the connection broke while this request was queued, fail at once instead of waiting as long again.
       if (this.lastBreakdown && this.lastBreakdown !== known) throw this.lastBreakdown;
       return this.guard(() => this.openCalls.during(call.action, (open) => this.persist(call, open)));
     });
@@ -124,8 +126,8 @@ export class Transport {
 
   private async persist<T>(call: Call<T>, open: OpenCall): Promise<T> {
     const begunAt = performance.now();
-    let strikes = 0;
-    let strikingSince = begunAt;
+    let failures = 0;
+    let failingSince = begunAt;
     let unauthorized = 0;
     let silenceMs = call.impatient ? QUICK_ANSWER_MS : this.firstAnswerMs;
     for (let attempt = 1; ; attempt++) {
@@ -147,9 +149,9 @@ export class Transport {
       const since = Math.max(sentAt, performance.now() - this.firstAnswerMs);
       const wasDown = outcome.retry === "outage" && (await this.health.whenUp(since));
       const now = performance.now();
-      strikes = wasDown ? 0 : strikes + 1;
-      if (strikes === 1) strikingSince = now;
-      const isSpent = this.isSpent(call, outcome, strikes, now - strikingSince);
+      failures = wasDown ? 0 : failures + 1;
+      if (failures === 1) failingSince = now;
+      const isSpent = this.isSpent(call, outcome, failures, now - failingSince);
       if ((call.impatient ? !wasDown : isSpent) || now - begunAt > 3 * Math.max(this.patienceMs, FIRST_ANSWER_MS)) {
         throw this.errorFor(call, outcome);
       }
@@ -159,10 +161,10 @@ export class Transport {
     }
   }
 
-  private isSpent({ vital }: Call<unknown>, { retry }: AttemptFailure, strikes: number, failingMs: number): boolean {
+  private isSpent({ vital }: Call<unknown>, { retry }: AttemptFailure, failures: number, failingMs: number): boolean {
     if (retry === "patiently") return failingMs >= this.patienceMs;
-    if (vital) return strikes > 1 && failingMs >= Math.min(VITAL_MS, this.patienceMs);
-    return strikes >= MOST_STRIKES || (strikes > 1 && failingMs >= BRIEF_MS);
+    if (vital) return failures > 1 && failingMs >= Math.min(VITAL_MS, this.patienceMs);
+    return failures >= MOST_FAILURES || (failures > 1 && failingMs >= BRIEF_MS);
   }
 
   private async attempt<T>(
@@ -198,14 +200,14 @@ export class Transport {
     return result === undefined ? attemptFailure : { result };
   }
 
-  /** A Date header is rounded down and arrives late, so each is a lower bound, and the highest is the best. */
+  /** A Date header is rounded down and arrives late, so the one that gives the latest time is the most accurate. */
   private setClock({ headers }: Reply): void {
     const offset = Date.parse(headers.date ?? "") - performance.now();
     if (offset > (this.clockOffset ?? -Infinity)) this.clockOffset = offset;
   }
 
   private errorFor({ action }: Call<unknown>, { failure, reason, culprit, fields }: AttemptFailure): ClusterError {
-    if (failure === "unreachable") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
+    if (failure === "unreachable" || failure === "untrusted") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
     if (failure !== "unauthenticated")
       return new ClusterError(failure, `cannot ${action}: ${reason}`, { culprit, fields });
     return new ClusterError(

@@ -1,8 +1,7 @@
-import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
 import type { Document } from "./documents";
-import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP } from "./limits";
+import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP, tooManyObjects } from "./limits";
 import { copyPlainData, isMapping, type Locate, type Mapping } from "./plain-data";
 import { Problem, type Problems } from "./problems";
 import { clusterScopedKinds, kindKeyOf } from "./scope";
@@ -24,7 +23,7 @@ export class Collection {
     this.problems.collect(() => this.addValue(value, locate, {}, 0));
   }
 
-  /** Only now is it known in which kinds a namespace makes no difference, since a definition may come last. */
+  /** Duplicates are found last, because the CRD that makes a kind cluster-scoped may follow its objects. */
   finish(): Manifest[] {
     const manifests = [...this.places.keys()];
     const clusterScoped = clusterScopedKinds(manifests);
@@ -69,14 +68,12 @@ export class Collection {
     const manifest = object as Manifest;
     dropServerFields(manifest);
     const place = locate(source);
-    if (this.places.size === MAX_OBJECTS) {
-      throw new InputError([`${place}: the manifests pass the limit of ${MAX_OBJECTS} objects.`]);
-    }
+    if (this.places.size === MAX_OBJECTS) throw tooManyObjects(place);
     this.places.set(manifest, place);
   }
 }
 
-/** A custom kind may end in "List" too. It has a name, and a group with a dot in it. */
+/** A custom resource's kind may end in "List" too. Unlike a list, it has a name, and its group has a dot. */
 function isList({ apiVersion, kind, metadata, items }: Mapping): boolean {
   if (typeof kind !== "string" || !kind.endsWith("List")) return false;
   const isCustom = typeof apiVersion === "string" && groupOf(apiVersion).includes(".");

@@ -27,7 +27,7 @@ interface Key {
 interface OpenNode {
   line: number;
   keys: Key[];
-  /** Of its children, with aliases expanded. */
+  /** The size of its children, with aliases expanded. */
   bytes: number;
 }
 
@@ -62,7 +62,8 @@ function withoutContent(reason: string): string {
   if (reason.includes("maxDepth")) return TOO_DEEP;
   if (reason.startsWith("unidentified alias")) return "an alias has no anchor. Quote text that starts with *.";
   if (/\btag\b/i.test(reason)) return "a tag is unknown or does not fit its value. Quote text that starts with !.";
-  if (reason.startsWith("null byte")) return "holds a zero byte: it is not text, or mixes encodings.";
+  if (reason.startsWith("null byte"))
+    return "holds a zero byte: it is not text, is UTF-32, or mixes encodings. Save it as UTF-8.";
   return `is not valid YAML or JSON: ${reason}.`;
 }
 
@@ -75,12 +76,16 @@ function pastingHint(text: string, line: number): string {
   return "";
 }
 
-/** Follows the parser to note lines, to meter aliases, and to treat keys and merges as kubectl does. */
+/**
+ * Follows the parser to note lines, to enforce the limits, and to treat keys and merges as kubectl does. It changes
+ * the parser's private state, which is why package.json pins js-yaml's minor version.
+ */
 class Listener {
   readonly documents: Document[] = [];
   private readonly open: OpenNode[] = [];
   private readonly keysOf = new Map<unknown, Key[]>();
   private readonly anchoredBytes = new Map<unknown, number>();
+  private lastObject?: Mapping;
 
   constructor(
     private readonly place: (line: number) => string,
@@ -99,11 +104,21 @@ class Listener {
       this.keysOf.set(value, node.keys);
       if (node.keys.some((key) => key.merges)) this.merge(value, node.keys);
     }
+    if (this.isNewObject(value)) this.budget.countObject(this.place(node.line));
     const parent = this.open.at(-1);
     if (!parent) return this.addDocument(value, node);
     parent.bytes += bytes;
     COLON_AFTER_KEY.lastIndex = state.position;
     if (state.kind !== null && COLON_AFTER_KEY.test(state.input)) parent.keys.push(this.nameKey(state));
+  }
+
+  /** Whether the value is a whole document or a list's item. The parser can report the same node twice in a row. */
+  private isNewObject(value: unknown): boolean {
+    if (!isMapping(value)) return this.open.length === 0 && value !== null && !Array.isArray(value);
+    if (value === this.lastObject || "items" in value) return false;
+    if (!this.open.every(({ keys }) => (keys.at(-1)?.name ?? "items") === "items")) return false;
+    this.lastObject = value;
+    return true;
   }
 
   private measure(node: OpenNode, { result, kind, anchor, line }: NodeState): number {

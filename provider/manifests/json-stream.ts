@@ -1,5 +1,4 @@
-import { countLineBreaks } from "./encoding";
-import { Problem } from "./problems";
+import { countLineBreaks, Problem } from "./problems";
 
 export interface Piece {
   text: string;

@@ -34,3 +34,7 @@ export class Problems {
     if (this.messages.length > 0) throw new InputError(this.messages);
   }
 }
+
+export function countLineBreaks(text: string): number {
+  return text.match(/\r\n?|\n/g)?.length ?? 0;
+}

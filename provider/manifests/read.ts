@@ -1,11 +1,11 @@
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { Collection } from "./collection";
 import { parseDocuments } from "./documents";
-import { decode } from "./encoding";
 import { findFiles, readFile } from "./files";
-import { SizeBudget } from "./limits";
-import { Problems } from "./problems";
+import { MAX_BYTES, SizeBudget } from "./limits";
+import { countLineBreaks, Problem, Problems } from "./problems";
 
 export interface ManifestSources {
   /** YAML or JSON text. */
@@ -63,6 +63,31 @@ export function readManifests(sources: ManifestSources): Manifest[] {
   problems.throwIfAny();
   if (manifests.length === 0) refuseUnlessMeantEmpty(sources);
   return manifests;
+}
+
+/** Reads a stream for `stdin`. It stops just past the size limit, which `readManifests` then reports. */
+export async function readUpToLimit(stream: AsyncIterable<Uint8Array>): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let total = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    total += chunk.length;
+    if (total > MAX_BYTES) break;
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Invalid bytes are refused, because replacing them would silently change a password. */
+function decode(bytes: Uint8Array, name: string): string {
+  // YAML allows UTF-16 without a byte order mark. The first character is then ASCII, so one of its bytes is zero.
+  const encoding = getBOMEncoding(bytes) ?? ["utf-16be", "utf-16le"][bytes.indexOf(0)] ?? "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const [valid = ""] = new TextDecoder(encoding).decode(bytes).split("\uFFFD", 1);
+    const place = `${name} line ${1 + countLineBreaks(valid)}`;
+    throw new Problem(place, `is not valid ${encoding.toUpperCase()}. Save it as UTF-8.`);
+  }
 }
 
 /** An empty result prunes everything, so a generator that printed nothing must not pass for one. */

@@ -1,13 +1,13 @@
 import { NAMESPACE_NAME } from "../objects/object";
 import { isMapping, type Locate, type Mapping } from "./plain-data";
 
-/** These fields become parts of a URL, so none may step out of its place there. */
+/** These fields become parts of a URL, so they may hold nothing that would change its path. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;
 const KIND = /^[a-z][a-z\d-]*$/i;
 const NAME = /^(?!\.\.?$|\s)[^/%\p{Cc}\p{Cs}]+(?<!\s)$/u;
 const NAME_RULE = 'cannot be "." or "..", start or end with a space, or contain "/", "%" or a control character';
 
-/** Why `object` is no Manifest. It is a copy of `source`, whose lines `locate` knows. */
+/** The reasons why `object` is not a valid manifest. It is a copy of `source`, whose lines `locate` knows. */
 export function shapeProblems(object: Mapping, source: Mapping, locate: Locate): string[] {
   const problems: string[] = [];
   const check = (field: string, value: unknown, pattern: RegExp, rule: string): void => {

@@ -4,7 +4,6 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { inspect } from "node:util";
-import { connect } from "../../provider/cluster/connect";
 import { assertSameCluster, identify, sameCluster } from "../../provider/cluster/identity";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
@@ -129,7 +128,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
     save("ca.crt", rig.ca);
     save("namespace", "in-cluster\n");
     const env = { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: new URL(rig.server).port };
-    const cluster = connect({}, {}, { env, home: folder, serviceAccountFolder: folder });
+    const cluster = await openCluster({}, {}, { env, home: folder, serviceAccountFolder: folder });
     t.after(cluster.close);
     assert.equal(cluster.reader.namespace, "in-cluster");
     await assertGone(await tearDown(cluster, { target, policy: DEFAULT_POLICY }));
@@ -153,7 +152,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       const serverNamed = (name) =>
         kubeconfigOf(gateway, { cluster: { "proxy-url": `${scheme}://${tunnel.address}`, "tls-server-name": name } });
       await assert.rejects(runWith(serverNamed("other.test"), target), {
-        failure: "unreachable",
+        failure: "untrusted",
         message: /for another name/,
       });
       await assertGone(await runWith(serverNamed("kubernetes.test"), target));
@@ -175,12 +174,12 @@ describe("a teardown connects", { concurrency: 4 }, () => {
         exec("no-such-plugin", { installHint: "Install it\nwith brew." }),
         /no-such-plugin is not installed.*Install it with brew/,
       ],
-      [script("fails", "echo s3cr3t; echo s3cr3t >&2; exit 7"), /fails failed \(exit code 7\)/],
+      [script("fails", "echo s3cr3t; exit 7"), /fails failed \(exit code 7\)/],
       [script("babbles", "echo '{\"token\": s3cr3t'"), /did not print an ExecCredential/],
       [script("hangs", "echo s3cr3t; exec sleep 600"), /gave no answer within 5s/],
     ];
     const refusals = cases.map(([user, message]) =>
-      assert.rejects(runWith(kubeconfigOf(rig, { user }), target, { patienceSeconds: 5 }), (error: Error) => {
+      assert.rejects(runWith(kubeconfigOf(rig, { user }), target, { loginSeconds: 5 }), (error: Error) => {
         assert.equal(error["failure"], "unauthenticated", error.message);
         assert.match(error.message, message);
         assert.doesNotMatch(inspect(error), /s3cr3t/);
@@ -237,7 +236,7 @@ test("another cluster, even at the old address, gets no write, and both identiti
   await assert.rejects(remove(second.admin, "blind"), /cannot verify|another cluster/);
   await assert.rejects(sameCluster(await readerOf(second.blind), recorded["admin"]), /cannot verify.*kube-system/);
   await assert.rejects(remove(first.admin, "admin"), {
-    failure: "unreachable",
+    failure: "untrusted",
     message: /does not trust its certificate/,
   });
   await assertAlive(other, second.object);

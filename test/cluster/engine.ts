@@ -14,6 +14,7 @@ export interface RunOptions extends Partial<Policy> {
   onEvent?: (event: TeardownEvent) => void;
   signal?: AbortSignal;
   patienceSeconds?: number;
+  loginSeconds?: number;
   checkCluster?: (reader: Reader) => Promise<void>;
 }
 
@@ -45,8 +46,8 @@ export async function runEngine(
   target: Target,
   options: RunOptions = {},
 ): Promise<Run> {
-  const { onEvent, signal, patienceSeconds, checkCluster, timeoutSeconds = 90, ...policy } = options;
-  const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds });
+  const { onEvent, signal, patienceSeconds, loginSeconds, checkCluster, timeoutSeconds = 90, ...policy } = options;
+  const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds, loginSeconds });
   const events: TeardownEvent[] = [];
   const texts = (type: string) =>
     events.flatMap((event) => (event.type === type && "notice" in event ? noticeText(event.notice) : []));

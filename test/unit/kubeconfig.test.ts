@@ -80,18 +80,39 @@ test("a BOM, CRLF, UTF-16 and JSON read like clean YAML, as a file or as text", 
   }
 });
 
+test("an unquoted name stays as it was written, whatever else YAML could read it as", () => {
+  for (const name of ["007", "1e3", "2024", "2024-01-02", "no", "0x10"]) {
+    const kubeconfig = dump(config("NAME", { context: { namespace: "NAME" } })).replaceAll("NAME", name);
+    assert.equal(load({ kubeconfig, context: name }).namespace, name);
+  }
+});
+
 test("the server keeps its path prefix, and loses its credentials and trailing slash", () => {
   const kubeconfig = dump(config("a", { cluster: { server: "https://me:s3cr3t@a.test:8443/k8s/c-1/" } }));
   assert.equal(load({ kubeconfig }).endpoint.server, "https://a.test:8443/k8s/c-1");
 });
 
-test("having no kubeconfig is an error, and a missing one never falls back on the pod's own cluster", () => {
+test("inside a pod, its account stands in for an empty or missing kubeconfig, but never for one that names a cluster", () => {
   assert.match(refusal({}), /^No kubeconfig/);
   save("account/token", TOKEN);
   save("account/ca.crt", PEM);
   const pod = { KUBERNETES_SERVICE_HOST: "::1", KUBERNETES_SERVICE_PORT: "6443" };
   assert.equal(load({}, pod).endpoint.server, "https://[::1]:6443");
-  assert.match(refusal({}, { ...pod, KUBECONFIG: "/no/such/file" }), /no kubeconfig at \/no\/such\/file/);
+  save("account/namespace", "ci\n");
+  const [empty, bare] = [save("none", ""), save("bare/.kube/config", "kind: Config\nclusters: null\n")];
+  const place = (...args: Parameters<typeof load>) => `${load(...args).endpoint.server} ${load(...args).namespace}`;
+  for (const KUBECONFIG of ["/no/such/file", empty, bare]) {
+    assert.equal(place({}, { ...pod, KUBECONFIG }), "https://[::1]:6443 ci");
+    assert.match(refusal({ kubeconfig: KUBECONFIG }, pod), /no kubeconfig at|selects no context/);
+    assert.match(refusal({ context: "prod" }, { ...pod, KUBECONFIG }), /no context named "prod"/);
+  }
+  assert.equal(place({}, pod, "bare"), "https://[::1]:6443 ci");
+  assert.equal(place({ kubeconfig: empty, podFillsIn: true }, pod), "https://[::1]:6443 ci");
+  assert.match(refusal({ kubeconfig: "/no/such/file", podFillsIn: true }, pod), /no kubeconfig at \/no\/such\/file/);
+  const unselected = save("unselected", dump({ ...config("a"), "current-context": "" }));
+  assert.match(refusal({}, { ...pod, KUBECONFIG: unselected }), /selects no context/);
+  assert.equal(place({ kubeconfig: unselected, context: "a", podFillsIn: true }, pod), "https://a.test ci");
+  assert.equal(place({ kubeconfig: unselected, context: "a" }, pod), "https://a.test default");
   assert.match(refusal({ context: "prod" }, pod), /^No kubeconfig/);
 });
 
