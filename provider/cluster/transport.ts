@@ -207,7 +207,8 @@ export class Transport {
   }
 
   private errorFor({ action }: Call<unknown>, { failure, reason, culprit, fields }: AttemptFailure): ClusterError {
-    if (failure === "unreachable" || failure === "untrusted") return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
+    if (failure === "unreachable" || failure === "untrusted")
+      return new ClusterError(failure, `cannot reach ${this.server}: ${reason}`);
     if (failure !== "unauthenticated")
       return new ClusterError(failure, `cannot ${action}: ${reason}`, { culprit, fields });
     return new ClusterError(

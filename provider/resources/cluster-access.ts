@@ -3,7 +3,7 @@ import { ClusterError, openCluster, type Cluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
-import { commandWith, restraintWarning, skipCommand } from "./rerun";
+import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "./rerun";
 import type { Connection, State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
@@ -58,23 +58,44 @@ export async function withClusterToDelete(
     }
     if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
       throw error;
-    const lines = [error.message, "", ...restraintWarning(call), connectionAdvice(call, failure)];
+    const lines = [error.message, "", ...connectionAdvice(state.connection, call, failure)];
     throw new Error(lines.join("\n"), { cause: error });
   }
 }
 
-function connectionAdvice(call: CallContext, failure: string | undefined): string {
+function connectionAdvice(
+  { deleteUnreachable, kubeconfig }: Connection,
+  call: CallContext,
+  failure?: string,
+): string[] {
+  if (failure === "unreachable" && deleteUnreachable !== false) {
+    return [
+      `Nothing was deleted. If the cluster can be reached another way, set ${PREFIX}KUBECONFIG to a kubeconfig's path.`,
+      "If it no longer exists, forget everything that was in it:",
+      `  ${forgetUnreachableCommand(call)}`,
+    ];
+  }
   const replace = `  ${commandWith(call, { KUBECONFIG: "PATH" })}`;
   if (failure === "unauthenticated" || failure === "forbidden") {
-    return `If the stored credentials no longer work, give the PATH of a kubeconfig that does:\n${replace}`;
+    const stored =
+      "A delete uses the kubeconfig that the last `pulumi up` stored, even with --run-program. " +
+      "If the program makes a fresh one, run `pulumi up` first.";
+    return [
+      ...restraintWarning(call),
+      "If the stored credentials no longer work, give the PATH of a kubeconfig that does:",
+      replace,
+      ...(kubeconfig === undefined ? [] : [stored]),
+    ];
   }
-  const lines = [
+  const ignored =
+    failure === "unreachable" ? " (deleteUnreachable is false, which overrules PULUMI_K8S_DELETE_UNREACHABLE)" : "";
+  return [
+    ...restraintWarning(call),
     "Nothing was deleted. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
     replace,
-    `If it no longer exists, forget this component${failure === "unreachable" ? " (deleteUnreachable does the same)" : ""}:`,
+    `If it no longer exists, forget this component${ignored}:`,
     `  ${skipCommand(call)}`,
   ];
-  return lines.join("\n");
 }
 
 async function reopen(connection: Connection, call: CallContext): Promise<Cluster> {

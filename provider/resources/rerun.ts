@@ -36,11 +36,19 @@ export function skipCommand(call: Circumstances): string {
   return commandWith(call, { SKIP: SKIP === undefined ? call.name : `${SKIP},${call.name}` });
 }
 
+/** The user's command again, forgetting whatever has no cluster. Every component prints the same one. */
+export function forgetUnreachableCommand(call: Circumstances): string {
+  return replayWith(call, call.overrides.all, { PULUMI_K8S_DELETE_UNREACHABLE: "true" });
+}
+
 /** The user's command again, with these variables on top of those in force. */
 export function commandWith(call: Circumstances, changes: Variables): string {
-  const variables = Object.entries(variablesWith(call, defined(changes)));
-  const ours = Object.fromEntries(variables.map(([key, value]) => [PREFIX + key, value]));
-  const env = { ...ours, ...replayedVariables(call.env) };
+  return replayWith(call, variablesWith(call, defined(changes)));
+}
+
+function replayWith(call: Circumstances, variables: Variables, others: Record<string, string> = {}): string {
+  const ours = Object.fromEntries(Object.entries(variables).map(([key, value]) => [PREFIX + key, value]));
+  const env = { ...others, ...ours, ...replayedVariables(call.env) };
   const { replay } = call.operation;
   return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
 }

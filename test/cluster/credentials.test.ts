@@ -1,4 +1,3 @@
-import { load } from "js-yaml";
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
@@ -8,7 +7,8 @@ import { assertSameCluster, identify, sameCluster } from "../../provider/cluster
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { tearDown } from "../../provider/teardown/execute/loop";
-import { configMap, namespace, rule, startRig, until, useRig, type Access, type Json, type Operator } from "../rig";
+import { configMap, namespace, rule, startRig, until, useRig, type Operator } from "../rig";
+import { kubeconfigOf } from "../support/connections";
 import { assertAlive, named, runEngine, type RunOptions } from "./engine";
 import { httpConnect, socks5, startRelay } from "./tunnels";
 
@@ -42,14 +42,6 @@ async function setUp(name: string) {
 }
 
 const runWith = (kubeconfig: string, target, options?: RunOptions) => runEngine({ kubeconfig }, target, options);
-
-function kubeconfigOf({ kubeconfig }: Access, { user = undefined, cluster = {}, context = {} }) {
-  const config: Json = load(kubeconfig);
-  config.users[0].user = user ?? config.users[0].user;
-  Object.assign(config.clusters[0].cluster, cluster);
-  Object.assign(config.contexts[0].context, context);
-  return JSON.stringify(config);
-}
 
 const exec = (command: string, more = {}) => ({
   exec: { apiVersion: "client.authentication.k8s.io/v1", command, ...more },

@@ -49,7 +49,7 @@ describe("a guard's connection", { concurrency: 3 }, () => {
     const proxy = await rig.proxy({});
     const project = await guardsOnly(
       rig,
-      `new teardown.LoadBalancerGuard("strict");
+      `new teardown.LoadBalancerGuard("strict", { deleteUnreachable: false });
        new teardown.LoadBalancerGuard("lenient", { deleteUnreachable: true });`,
       { KUBECONFIG: proxy.kubeconfigPath },
     );
