@@ -3,7 +3,11 @@ import { STATE_FORMAT, STUB } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
 import { membersWithin } from "./sdk/chart-members";
-import { isDeferred, outputOf, peek } from "./sdk/internals";
+import { assertInternals, isDeferred, toOutput, urnOf } from "./sdk/internals";
+import { observeAfterProgram, observeStack } from "./sdk/registrations";
+
+// A chart may be registered long before its guard is declared, so the stack is observed from the import on.
+observeStack();
 
 /** @internal */
 export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
@@ -46,8 +50,13 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     opts: pulumi.ComponentResourceOptions = {},
     { related, usesNamespace = false }: ComponentSetup = {},
   ) {
+    observeStack();
+    // This empty dependency holds the registration back until the program's transforms can be observed at work on it.
+    const observed = observeAfterProgram().then(() => []);
+    const dependsOn = [opts.dependsOn ?? [], observed].flat() as pulumi.Input<pulumi.Resource>[];
     // Arguments given to a component are stored in the clear, so only its resource gets them.
-    super(`kubernetes-teardown:index:${type}`, name, {}, opts);
+    super(`kubernetes-teardown:index:${type}`, name, {}, { ...opts, dependsOn });
+    assertInternals(this, opts.parent ?? pulumi.runtime.getStackResource());
     const connection = connectionOf(this, { args: args ?? {}, related: [related, opts.dependsOn], usesNamespace });
     this.setup = { name, opts, connection };
   }
@@ -65,7 +74,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       type,
       name,
       // An output of the component would make each of its resources depend on the others.
-      logUrn: pulumi.createUrn(name, token, peek(this.urn).promise() as Promise<string>),
+      logUrn: pulumi.createUrn(name, token, urnOf(this)),
       deleteTimeout: opts.customTimeouts?.delete,
     };
     const inputs = {
@@ -106,7 +115,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
 const CONNECTION_ARGS = ["kubeconfig", "context", "deleteUnreachable"];
 
 /** The arguments whose absence would widen or move what is deleted, each with the empty value that is refused. */
-const BOUNDS = new Map<string, unknown>([
+const SCOPE_ARGS = new Map<string, unknown>([
   ["namespace", ""],
   ["namespaces", []],
   ["labelSelector", ""],
@@ -115,8 +124,8 @@ const BOUNDS = new Map<string, unknown>([
   ["gatewayClasses", []],
 ]);
 
-/** An output that holds nothing, such as one that another stack does not export, must not lift a bound. */
+/** An output that holds nothing, such as one that another stack does not export, must not widen what is deleted. */
 function keptNarrow(key: string, value: unknown): unknown {
-  if (!BOUNDS.has(key) || !isDeferred(value)) return value;
-  return outputOf(value).apply((bound) => bound ?? BOUNDS.get(key));
+  if (!SCOPE_ARGS.has(key) || !isDeferred(value)) return value;
+  return toOutput(value).apply((given) => given ?? SCOPE_ARGS.get(key));
 }

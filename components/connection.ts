@@ -9,13 +9,14 @@ import {
   type Settings,
   type Source,
 } from "./provider-settings";
-import { childrenOf, isKubernetesResource, isOutput, lineageOf, outputOf, peek, typeOf } from "./sdk/internals";
+import { childrenOf, isKubernetesResource, isOutput, lineageOf, toOutput, peek } from "./sdk/internals";
+import { isKubernetesProvider, providerGivenTo, providerUsedBy, transformsMayChoose } from "./transformed-provider";
 
 export interface ResolvedConnection extends Source {
   problems: pulumi.Input<string[]>;
 }
 
-export interface ConnectionRequest {
+interface ConnectionRequest {
   args: Pick<TeardownArgs, "kubeconfig" | "context" | "deleteUnreachable">;
   /** Resources, in any nesting of lists, promises and outputs, whose cluster the component shares. */
   related: unknown;
@@ -26,6 +27,10 @@ export interface ConnectionRequest {
 const NO_DEFAULT =
   "pulumi:disable-default-providers forbids the default Kubernetes cluster, and nothing names another. " +
   "Give this component the provider option or the kubeconfig argument";
+
+const UNCLEAR_PROVIDER =
+  "This program has a Kubernetes provider and a resource transform or hook, and it cannot be told whether a transform " +
+  "hands that provider out. Name this component's cluster with the provider option, or the kubeconfig or context argument";
 
 const resolved = new WeakMap<pulumi.Resource, Promise<Source>>();
 
@@ -44,13 +49,17 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
     const settings = { kubeconfig, context, deleteUnreachable };
     return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
   }
-  const provider = kubernetesProviderOf(component);
+  const provider = (await providerGivenTo(component)) ?? kubernetesProviderOf(component);
   const found = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
   const [first = stackSource(), ...others] = found;
   const { label, settings } = first;
   const sources = [first, ...others];
   const unusable = [...new Set(sources.flatMap(({ problem }) => problem ?? []))];
   if (found.length === 0 && context === undefined && isDefaultProviderDisabled()) unusable.push(NO_DEFAULT);
+  const isAssumed = found.length === 0 || found.some(({ assumed }) => assumed);
+  if (isAssumed && context === undefined && (await transformsMayChoose(component))) unusable.push(UNCLEAR_PROVIDER);
+  for (const warning of new Set(sources.flatMap(({ warning }) => warning ?? [])))
+    await pulumi.log.warn(warning, component);
   return {
     label,
     settings: {
@@ -65,7 +74,7 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
 
 /** An output that holds nothing becomes empty text, which is refused, instead of meaning the ambient cluster. */
 function insistedOn(argument: unknown): pulumi.Input<string> | undefined {
-  return argument === undefined ? undefined : outputOf(argument).apply((value) => asText(value ?? ""));
+  return argument === undefined ? undefined : toOutput(argument).apply((value) => asText(value ?? ""));
 }
 
 /** `indirect`: the value came out of an output. */
@@ -76,7 +85,7 @@ async function sourcesIn(value: unknown, self: pulumi.Resource, indirect: boolea
   if (Array.isArray(value)) return within(value, indirect);
   if (value instanceof Promise) return sourcesIn(await value, self, indirect);
   if (isOutput(value)) {
-    // What `chart.resources` holds has lost its provider, but the chart that it came from has not.
+    // A resource from `chart.resources` does not know its provider, but the chart that it came from does.
     const origins = [...(await peek(value).allResources())].filter(isKubernetesResource);
     const sources = await within([await peek(value).promise(), ...origins], true);
     return sources.length > 0 || (await peek(value).isKnown) ? sources : [unknownSource(value)];
@@ -84,7 +93,7 @@ async function sourcesIn(value: unknown, self: pulumi.Resource, indirect: boolea
   if (!pulumi.Resource.isInstance(value) || lineageOf(self).includes(value)) return [];
   const ours = resolved.get(value);
   if (ours) return [await ours];
-  if (typeOf(value) === "pulumi:providers:kubernetes") return [await providerSource(value)];
+  if (isKubernetesProvider(value)) return [await providerSource(value)];
   if (!isKubernetesResource(value)) {
     if (!pulumi.ComponentResource.isInstance(value)) return [];
     const inside = await within(childrenOf(value), indirect);
@@ -92,9 +101,10 @@ async function sourcesIn(value: unknown, self: pulumi.Resource, indirect: boolea
     const handedDown = inside.length === 0 && kubernetesProviderOf(value);
     return handedDown ? [await providerSource(handedDown)] : inside;
   }
-  const provider = kubernetesProviderOf(value);
+  const provider = (await providerUsedBy(value, self)) ?? kubernetesProviderOf(value);
+  if (provider === "default") return [stackSource()];
   if (provider) return [await providerSource(provider)];
-  return indirect ? [] : [stackSource()];
+  return indirect ? [] : [{ ...stackSource(), assumed: true }];
 }
 
 /** A preview cannot see what this output will hold, nor therefore which cluster that is in. */

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { TeardownArgs } from "./args";
 import { Guard } from "./guard";
 import { installObjects } from "./install-objects";
-import { outputOf } from "./sdk/internals";
+import { toOutput } from "./sdk/internals";
 
 /** A controller that the program does not declare, such as a cloud's add-on. */
 export interface WorkloadArgs {
@@ -39,10 +39,10 @@ export class ControllerGuard extends Guard {
   constructor(name: string, args: ControllerGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     const given = (args as ControllerGuardArgs | undefined)?.controller;
     super("ControllerGuard", name, args, opts, { related: given });
-    const controllers = outputOf(given ?? []).apply((value): unknown[] => [value].flat());
+    const controllers = toOutput(given ?? []).apply((value): unknown[] => [value].flat());
     const dependsOn = controllers.apply((all) => all.filter((each) => pulumi.Resource.isInstance(each)));
     const controller = controllers.apply((all) => pulumi.all(all.map(installObjects))).apply((lists) => lists.flat());
-    // Names are no secret, but those of a Secret's neighbours come marked as one.
+    // Names are not secret, but Pulumi marks a whole list as secret if one of the objects in it is a Secret.
     this.resource = this.declareResource(
       "ControllerGuard",
       { ...args, controller: pulumi.unsecret(controller) },

@@ -1,12 +1,25 @@
 import * as pulumi from "@pulumi/pulumi";
 import { AsyncLocalStorage } from "node:async_hooks";
-import { RESOURCE_TYPE_PREFIX, TeardownComponent } from "./component";
-import { descendantsOf, internalsOf, lineageOf } from "./sdk/internals";
+import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./component";
+import { declaredBeside, lineageOf, transformLaterChildren } from "./sdk/internals";
+import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
 export abstract class Guard extends TeardownComponent {
   /** @internal */
   protected abstract readonly resource: pulumi.CustomResource;
+
+  /** @internal */
+  protected override declareResource(
+    type: string,
+    args: object | undefined,
+    setup?: ResourceSetup,
+  ): pulumi.CustomResource {
+    const resource = super.declareResource(type, args, setup);
+    // The program runs at every update, unlike the provider, so this warning is repeated until the option is gone.
+    resource.urn.apply(() => warnIfDeleteIsSkipped(resource, this));
+    return resource;
+  }
 
   /**
    * Makes every Kubernetes resource and every component of this package that is declared after this call depend on
@@ -26,15 +39,32 @@ export abstract class Guard extends TeardownComponent {
     };
     // A resource copies its parent's transformations, so those that exist already need this one too. Other components
     // are left out: the guard may depend on one, and so on its later children.
-    const lineage = lineageOf(this);
-    const existing = lineage.slice(-1).flatMap(descendantsOf);
-    for (const parent of [
-      ...lineage,
-      ...existing.filter((each) => pulumi.CustomResource.isInstance(each) && !lineage.includes(each)),
-    ]) {
-      const internals = internalsOf(parent);
-      internals.__transformations = [...(internals.__transformations ?? []), cover];
-    }
+    const customResources = declaredBeside(this).filter((each) => pulumi.CustomResource.isInstance(each));
+    for (const parent of new Set([...lineageOf(this), ...customResources])) transformLaterChildren(parent, cover);
     return this;
+  }
+}
+
+/** With either of these options Pulumi forgets the guard without calling its delete. Both pass down from a parent. */
+async function warnIfDeleteIsSkipped(resource: pulumi.Resource, guard: pulumi.Resource): Promise<void> {
+  const optionsOf = async (each: pulumi.Resource): Promise<pulumi.ResourceOptions[]> => [
+    await registeredOptionsOf(each),
+    declaredOptionsOf(each) ?? {},
+  ];
+  const [own = [], ...inherited] = await Promise.all(lineageOf(resource).map(optionsOf));
+  if ([own, ...inherited].flat().some(({ deletedWith }) => deletedWith)) {
+    await pulumi.log.warn(
+      "This guard or one of its parents has the option deletedWith. When the resource that it names is deleted too, " +
+        "Pulumi skips the guard's delete, and nothing will be drained. Remove the option. A child cannot clear its " +
+        "parent's, so move the guard out of such a parent.",
+      guard,
+    );
+  }
+  if (own.some(({ retainOnDelete }) => retainOnDelete)) {
+    await pulumi.log.warn(
+      "This guard or one of its parents has the option retainOnDelete. Pulumi skips the guard's delete, and nothing " +
+        "will be drained. To drain, give the guard retainOnDelete: false.",
+      guard,
+    );
   }
 }

@@ -1,9 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import { membersOf, type ChartMember } from "./sdk/chart-members";
-import { isKubernetesResource, isOutput, typeOf } from "./sdk/internals";
+import { membersOf } from "./sdk/chart-members";
+import { isKubernetesResource, isOutput, typeOf, urnOf } from "./sdk/internals";
+import { engineRecordOf, type EngineRecord } from "./sdk/registrations";
 
 /** All that is stored of an object of a controller's install. */
-export interface InstallObject {
+interface InstallObject {
   apiVersion: string;
   kind: string;
   namespace?: string;
@@ -21,7 +22,7 @@ interface KubernetesOutputs {
 
 const LOST_KINDS =
   "ControllerGuard cannot tell the kinds of these objects, and will not count them as the controller's own. " +
-  "Import pulumi-kubernetes-teardown first, and install a single copy of @pulumi/pulumi";
+  "Import pulumi-kubernetes-teardown first. In an inline program, declare the guard right after its controller";
 
 /** The objects behind one `controller` input. What is not understood is passed on, for the provider to refuse. */
 export function installObjects(controller: unknown): pulumi.Output<unknown[]> {
@@ -44,23 +45,24 @@ function contentsOf(
   component: pulumi.Resource,
   resources: pulumi.Output<object | undefined>,
 ): pulumi.Output<unknown[]> {
-  const lists = pulumi.all([resources, membersOf(component)]).apply(([listed, members]) => {
+  const lists = resources.apply(async (listed) => {
     const entries: unknown[] = Object.values(listed ?? {});
-    const ids = entries.filter((entry) => typeof entry === "string");
     const whole = entries.filter((entry) => typeof entry !== "string");
-    const lost = ids.filter((id) => !members.some((member) => member.id === id));
-    if (lost.length > 0) void pulumi.log.warn(`${LOST_KINDS}: ${lost.join(", ")}`, component);
-    const urns = whole.filter((entry) => pulumi.Resource.isInstance(entry)).map(({ urn }) => urn);
-    const custom = pulumi
-      .all(urns)
-      .apply((known): unknown[] => members.filter(({ urn }) => !known.includes(urn)).flatMap(objectOf));
-    return pulumi.all([...whole.map(installObjects), custom]);
+    const known = await Promise.all(whole.filter((entry) => pulumi.Resource.isInstance(entry)).map(urnOf));
+    const ids = entries.filter((entry) => typeof entry === "string");
+    const others = ids.length === 0 ? [] : (await membersOf(component)).filter((urn) => !known.includes(urn));
+    const members = await Promise.all(others.map(engineRecordOf));
+    if (members.length < ids.length) {
+      const lost = ids.filter((id) => !members.some((member) => member.id === id));
+      await pulumi.log.warn(`${LOST_KINDS}: ${lost.join(", ")}`, component);
+    }
+    return [...whole.map(installObjects), members.flatMap(objectOf)];
   });
-  return lists.apply((all) => all.flat());
+  return lists.apply((all) => pulumi.all<unknown[]>(all)).apply((all) => all.flat());
 }
 
 /** The URN's last type is `kubernetes:APIVERSION:KIND`. */
-export function objectOf({ urn, id }: ChartMember): InstallObject[] {
+export function objectOf({ urn, id }: EngineRecord): InstallObject[] {
   const [, apiVersion, kind] = /(?:^|\$)kubernetes:([^:$]+):([^:$]+)$/.exec(urn.split("::")[2] ?? "") ?? [];
   return apiVersion && kind && id ? [{ apiVersion: apiVersion.replace(/^core\//, ""), kind, ...address(id) }] : [];
 }

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { internalsOf, isOutput, peek } from "./sdk/internals";
+import { isOutput, logicalNameOf, peek } from "./sdk/internals";
+import { declaredOptionsOf, isObserving } from "./sdk/registrations";
 
 /** A connection, as a Kubernetes provider is configured with it. */
 export interface Settings {
@@ -12,7 +13,7 @@ export interface Settings {
 
 type Key = keyof Settings | "renderYamlToDirectory";
 
-/** Where settings come from. */
+/** A connection, and the provider, configuration or argument that it comes from. */
 export interface Source {
   /** For messages. */
   label: string;
@@ -20,6 +21,9 @@ export interface Source {
   /** What must outlive a resource that uses them. */
   providers: pulumi.Resource[];
   problem?: string;
+  warning?: string;
+  /** The program names no provider, and the engine has not confirmed that the default one is used. */
+  assumed?: boolean;
 }
 
 export function kubernetesProviderOf(resource: pulumi.Resource): pulumi.ProviderResource | undefined {
@@ -28,7 +32,7 @@ export function kubernetesProviderOf(resource: pulumi.Resource): pulumi.Provider
 
 /** A `k8s.Provider` gives its inputs back as outputs, although its type does not declare them. */
 export async function providerSource(provider: pulumi.Resource): Promise<Source> {
-  const label = `provider ${internalsOf(provider).__name ?? "given by reference"}`;
+  const label = `provider ${logicalNameOf(provider) ?? "given by reference"}`;
   const outputs = provider as unknown as Record<string, unknown>;
   if (!isOutput(outputs.kubeconfig)) {
     return {
@@ -52,7 +56,31 @@ export async function providerSource(provider: pulumi.Resource): Promise<Source>
     deleteUnreachable: (await read("deleteUnreachable"))?.apply((text) => text === "true"),
   };
   const problem = (await read("renderYamlToDirectory")) && hasNoCluster(label);
-  return { label, settings, providers: [provider], problem };
+  const source = { label, settings, providers: [provider], problem };
+  return settings.kubeconfig === undefined && !problem ? withMappedVariables(source, provider) : source;
+}
+
+/** Without a kubeconfig, these decide which cluster client-go connects to. */
+const CHOOSES_CLUSTER = /^(HOME|HOMEDRIVE|HOMEPATH|USERPROFILE|KUBERNETES_(MASTER|SERVICE_HOST|SERVICE_PORT))$/;
+
+/** The option `envVarMappings` gives a provider other variables than ours, and so perhaps another ambient cluster. */
+function withMappedVariables(source: Source, provider: pulumi.Resource): Source {
+  const options = declaredOptionsOf(provider);
+  if (options === undefined && isObserving()) {
+    const warning =
+      `The options of ${source.label} cannot be read, because it was declared before pulumi-kubernetes-teardown ` +
+      "could see it. If it has envVarMappings, they are not followed. Give it a kubeconfig to be sure of the cluster.";
+    return { ...source, warning };
+  }
+  const mapped = Object.entries(options?.envVarMappings ?? {}).filter(([from]) => process.env[from] !== undefined);
+  const [kubeconfig, ...others] = mapped.filter(([, to]) => to === "KUBECONFIG").map(([from]) => process.env[from]);
+  // With two sources for one variable, the engine picks either.
+  const unclear =
+    others.length > 0 ? "KUBECONFIG" : mapped.map(([, to]) => to).find((to) => !kubeconfig && CHOOSES_CLUSTER.test(to));
+  if (unclear === undefined)
+    return { ...source, settings: { ...source.settings, kubeconfig: kubeconfig || undefined } };
+  const problem = `envVarMappings sets ${unclear} for ${source.label}, so its cluster cannot be told. Give that provider a kubeconfig`;
+  return { ...source, problem };
 }
 
 /** The default provider's settings. */

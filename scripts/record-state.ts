@@ -1,13 +1,13 @@
-// Usage: npm run build && node --import tsx scripts/record-state.ts
-// Records what the current state format leaves in a stack and in a cluster, for test/pulumi/state.test.ts.
+// Usage: npm run build && node --import tsx scripts/record-state.ts NAME
+// Records in test/fixtures/NAME what the current code leaves in a stack and in a cluster, for test/pulumi/state.test.ts.
 import fs from "node:fs";
 import path from "node:path";
-import { STATE_FORMAT } from "../provider/resources/stub";
 import { inventories, succeeds } from "../test/pulumi/declared";
 import { SET_OBJECTS, sixComponents } from "../test/pulumi/six-components";
 import { checkout, namespace, serviceAccount, startRig } from "../test/rig";
 
-const folder = path.join(checkout, `test/fixtures/format-${STATE_FORMAT}`);
+const [recording = ""] = process.argv.slice(2);
+const folder = path.join(checkout, "test/fixtures", recording);
 
 /** Paths of the machine that made the record. */
 const LOCAL = ["sourcePosition", "stackTrace"];
@@ -19,6 +19,7 @@ function save(name: string, value: unknown): void {
 }
 
 async function main(): Promise<void> {
+  if (!/^\w[\w.-]*$/.test(recording)) throw new Error("Give the recording a name, such as release-0.2.0.");
   if (fs.existsSync(folder)) throw new Error(`${folder} exists. Stacks in use look like it, so it is never rewritten.`);
   const rig = await startRig();
   try {

@@ -1,63 +1,48 @@
 import * as pulumi from "@pulumi/pulumi";
-import { ResourceMonitorClient } from "@pulumi/pulumi/proto/resource_grpc_pb";
-import type { RegisterResourceRequest, RegisterResourceResponse } from "@pulumi/pulumi/proto/resource_pb";
-import { descendantsOf, isKubernetesResource, lineageOf, outputOf } from "./internals";
+import {
+  childrenOf,
+  isKubernetesResource,
+  isOutput,
+  lineageOf,
+  peek,
+  toOutput,
+  urnOf,
+  whenInitialized,
+} from "./internals";
+import { registeredBelow } from "./registrations";
 
-/** An object that a Chart, ConfigGroup or ConfigFile declares inside the Kubernetes provider. */
-export interface ChartMember {
-  urn: string;
-  /** `namespace/name` or `name`. A preview may not know it. */
-  id?: string;
+/**
+ * The URNs of the objects that a Chart, ConfigGroup, ConfigFile or Directory holds. Its `resources` output alone does
+ * not give them: the SDK keeps only the id of a member that it has no class for, such as any custom resource.
+ */
+export async function membersOf(component: pulumi.Resource): Promise<string[]> {
+  const { resources } = component as { resources?: unknown };
+  // The older components declare their members some time after their constructor, and then resolve this output.
+  const listed = isOutput(resources) ? await peek(resources).promise() : undefined;
+  const known = Object.values(listed ?? {}).filter((each) => pulumi.Resource.isInstance(each));
+  const urns = await Promise.all(known.map(urnOf));
+  return [...new Set([...urns, ...registeredBelow(await urnOf(component)).filter(isObjectUrn)])];
 }
 
-type Answered = (error: unknown, response?: RegisterResourceResponse) => void;
-type Register = (request: RegisterResourceRequest, ...rest: unknown[]) => unknown;
-
-const membersByUrn = new Map<string, ChartMember[]>();
-
-// Pulumi's answer to such a component names each member by its URN, but the SDK keeps only the id of one that it has no
-// class for: the kind of every custom resource is lost, and no call gives it back. So read the answers as they pass.
-// Nothing in them is changed.
-const client = ResourceMonitorClient.prototype as unknown as { registerResource: Register };
-const register = client.registerResource;
-client.registerResource = function (request, ...rest) {
-  const answered = rest.at(-1);
-  if (typeof answered !== "function" || !request.getRemote() || !request.getType().startsWith("kubernetes:")) {
-    return register.call(this, request, ...rest);
-  }
-  const noting: Answered = (error, response) => {
-    if (response) membersByUrn.set(response.getUrn(), referencesIn(response.getObject()?.toJavaScript()));
-    (answered as Answered)(error, response);
-  };
-  return register.call(this, request, ...rest.slice(0, -1), noting);
-};
-
-function referencesIn(value: unknown): ChartMember[] {
-  if (typeof value !== "object" || value === null) return [];
-  const isReference = Reflect.get(value, pulumi.runtime.specialSigKey) === pulumi.runtime.specialResourceSig;
-  return isReference ? [value as ChartMember] : Object.values(value).flatMap(referencesIn);
-}
-
-/** None for any other kind of resource. */
-export function membersOf(component: pulumi.Resource): pulumi.Output<ChartMember[]> {
-  return component.urn.apply((urn) => membersByUrn.get(urn) ?? []);
+/** The type of an object's resource ends in `:GROUP/VERSION:KIND`. The components' own groups are `yaml` and `helm.sh`. */
+function isObjectUrn(urn: string): boolean {
+  return /(^|\$)kubernetes:(?!yaml[/:]|helm\.sh\/)[^:$]+\/[^:$]+:[^:$]+$/.test(urn.split("::")[2] ?? "");
 }
 
 /**
- * The members of all that `dependsOn` holds. Pulumi orders deletes by the component alone, but after a failure
+ * The members of the Kubernetes components in `dependsOn`, at any depth. The SDK does not wait for members that are
+ * declared late, and would hold none of them. It holds a newer component as a whole, but after a failure
  * `destroy --continue-on-error` spares only what is named, and would remove the controller that a guard refused to let go.
  */
 export function membersWithin(dependsOn: unknown, self: pulumi.Resource): pulumi.Output<pulumi.Resource[]> {
-  const members = outputOf(dependsOn).apply((value) =>
-    pulumi.all(
-      [value]
-        .flat()
-        .filter((each) => pulumi.Resource.isInstance(each))
-        .filter((resource) => !lineageOf(self).includes(resource))
-        .flatMap((resource) => [resource, ...descendantsOf(resource)])
-        .filter((resource) => isKubernetesResource(resource) && pulumi.ComponentResource.isInstance(resource))
-        .map(membersOf),
-    ),
-  );
-  return members.apply((lists) => lists.flat().map(({ urn }) => new pulumi.DependencyResource(urn)));
+  const within = async (value: unknown): Promise<string[]> => {
+    if (!pulumi.ComponentResource.isInstance(value) || lineageOf(self).includes(value)) return [];
+    if (isKubernetesResource(value)) return membersOf(value);
+    await whenInitialized(value);
+    return (await Promise.all(childrenOf(value).map(within))).flat();
+  };
+  return toOutput(dependsOn).apply(async (value): Promise<pulumi.Resource[]> => {
+    const urns = await Promise.all([value].flat().map(within));
+    return urns.flat().map((urn) => new pulumi.DependencyResource(urn));
+  });
 }

@@ -1,8 +1,10 @@
+// The Pulumi SDK has long had these private fields, but does not declare them. Without them a guard would hold nothing
+// and still succeed, so their absence is an error.
 import * as pulumi from "@pulumi/pulumi";
 
-/** The parts of a resource that the SDK has long had but does not declare. */
 interface ResourceInternals {
-  __pulumiType?: string;
+  __pulumiType: string;
+  /** Absent on a resource that is known only by its URN. */
   __name?: string;
   __parentResource?: pulumi.Resource;
   __childResources?: Set<pulumi.Resource>;
@@ -15,16 +17,46 @@ interface OutputInternals {
   allResources(): Promise<Set<pulumi.Resource>>;
 }
 
-export function internalsOf(resource: pulumi.Resource): ResourceInternals {
-  return resource as ResourceInternals;
+function missing(field: string): Error {
+  return new Error(
+    `This version of @pulumi/pulumi has no ${field}, which pulumi-kubernetes-teardown needs in order to hold ` +
+      "resources. Upgrade pulumi-kubernetes-teardown, or go back to the earlier @pulumi/pulumi.",
+  );
+}
+
+function withFields<Fields>(value: object, owner: string, fields: readonly (keyof Fields & string)[]): Fields {
+  const absent = fields.find((field) => Reflect.get(value, field) === undefined);
+  if (absent !== undefined) throw missing(`${owner}.${absent}`);
+  return value as Fields;
+}
+
+function internalsOf(resource: pulumi.Resource): ResourceInternals {
+  return withFields<ResourceInternals>(resource, "Resource", ["__pulumiType"]);
+}
+
+/** Most resources may lack some of the fields, so they are checked on a new component, which must have them all. */
+export function assertInternals(component: pulumi.Resource, parent: pulumi.Resource | undefined): void {
+  withFields<ResourceInternals>(component, "Resource", ["__pulumiType", "__name", "__transformations"]);
+  if (parent === undefined) return;
+  withFields<ResourceInternals>(component, "Resource", ["__parentResource"]);
+  withFields<ResourceInternals>(parent, "Resource", ["__childResources"]);
 }
 
 export function peek(output: pulumi.OutputInstance<unknown>): OutputInternals {
-  return output as unknown as OutputInternals;
+  return withFields<OutputInternals>(output, "Output", ["isKnown", "promise", "allResources"]);
+}
+
+/** Resolves once Pulumi has registered the resource. */
+export function urnOf(resource: pulumi.Resource): Promise<string> {
+  return peek(resource.urn).promise() as Promise<string>;
 }
 
 export function typeOf(resource: pulumi.Resource): string {
-  return internalsOf(resource).__pulumiType ?? "";
+  return internalsOf(resource).__pulumiType;
+}
+
+export function logicalNameOf(resource: pulumi.Resource): string | undefined {
+  return internalsOf(resource).__name;
 }
 
 export function childrenOf(resource: pulumi.Resource): pulumi.Resource[] {
@@ -41,6 +73,28 @@ export function lineageOf(resource: pulumi.Resource): pulumi.Resource[] {
   return parent ? [resource, ...lineageOf(parent)] : [resource];
 }
 
+/** Every resource that the program has declared so far, in the stack of this one. */
+export function declaredBeside(resource: pulumi.Resource): pulumi.Resource[] {
+  return lineageOf(resource).slice(-1).flatMap(descendantsOf);
+}
+
+/** Resolves once the component's `initialize` has declared its children. */
+export function whenInitialized(component: pulumi.ComponentResource): Promise<unknown> {
+  return withFields<{ getData(): Promise<unknown> }>(component, "ComponentResource", ["getData"]).getData();
+}
+
+/** Applies the transformation to the children that this resource gets from now on. No public API does that. */
+export function transformLaterChildren(parent: pulumi.Resource, transformation: pulumi.ResourceTransformation): void {
+  const internals = internalsOf(parent);
+  internals.__transformations = [...(internals.__transformations ?? []), transformation];
+}
+
+/** How many transforms and hooks the program has registered. Ask only after registering one. */
+export function callbackCount(): number {
+  const server = pulumi.runtime.getCallbacks() ?? {};
+  return withFields<{ _callbacks: Map<string, unknown> }>(server, "CallbackServer", ["_callbacks"])._callbacks.size;
+}
+
 export function isKubernetesResource(resource: pulumi.Resource): boolean {
   return typeOf(resource).startsWith("kubernetes:");
 }
@@ -50,7 +104,7 @@ export function isOutput(value: unknown): value is pulumi.OutputInstance<unknown
 }
 
 /** `pulumi.output` for a value of any shape, which its own types reduce to `never`. */
-export function outputOf(value: unknown): pulumi.OutputInstance<unknown> {
+export function toOutput(value: unknown): pulumi.OutputInstance<unknown> {
   return pulumi.output(value as object);
 }
 

@@ -10,7 +10,7 @@ export interface CommandLine {
 /** What the user asked of Pulumi. No call tells a provider, so it is read from the CLI's arguments. */
 export interface Operation {
   kind: "destroy" | "up" | "unknown";
-  /** It is known to reach every resource, so that no successor goes unseen and no user is meant to stay. */
+  /** It is known to reach every resource. Otherwise a renamed component may be left out, or a workload meant to stay. */
   whole: boolean;
   /** The command again, with only the flags that choose what it acts on and whether it asks. */
   replay?: readonly string[];
@@ -24,6 +24,7 @@ const REPLAYED = [
   ...NARROWING,
   ...["cwd", "stack", "config-file", "yes", "skip-preview", "non-interactive", "run-program", "continue-on-error"],
   ...["target-dependents", "exclude-dependents", "policy-pack", "policy-pack-config"],
+  ...["override-env", "plan", "strict"],
 ];
 
 export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEnv): Operation {

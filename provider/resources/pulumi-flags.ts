@@ -17,15 +17,16 @@ const GLOBAL_SWITCHES = words(`
 
 /** Flags that take a value only after `=`. */
 const SWITCHES = words(`
-  ${[...GLOBAL_SWITCHES].join(" ")} config-path continue-on-error copilot debug diff exclude-dependents
-  exclude-protected expect-no-changes ignore-protect json neo refresh remove run-program show-config show-full-output
-  show-policy-remediations show-reads show-replacement-steps show-sames show-secrets skip-config-validation
-  skip-plugin-pre-install skip-preview suppress-outputs suppress-permalink suppress-progress target-dependents urns yes`);
+  ${[...GLOBAL_SWITCHES].join(" ")} attach-debugger config-path continue-on-error copilot debug diff exclude-dependents
+  exclude-protected expect-no-changes ignore-protect json neo neo-task-on-failure preview-only refresh remove
+  run-program show-config show-full-output show-policy-exceptions show-policy-remediations show-reads
+  show-replacement-steps show-sames show-secrets skip-config-validation skip-plugin-pre-install skip-preview strict
+  suppress-outputs suppress-permalink suppress-progress suppress-stream-logs target-dependents urns yes`);
 
 const VALUED = words(`
   client coherence-window color config config-file cwd event-log exclude exec-agent exec-kind memprofilerate message
-  otel-traces output parallel policy-pack policy-pack-config profiling replace secrets-provider stack target
-  target-replace tracing tracing-header verbose`);
+  otel-traces output override-env parallel plan policy-pack policy-pack-config profiling replace secrets-provider stack
+  target target-replace tracing tracing-header verbose`);
 
 const SHORT: Readonly<Record<string, string>> = {
   C: "cwd",

@@ -4,17 +4,23 @@ import path from "node:path";
 import { test } from "node:test";
 import * as teardown from "../../index";
 import { STATE_FORMAT } from "../../provider/resources/stub";
-import { checkout, useRig } from "../rig";
+import { checkout, startRig, type Rig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { sixComponents } from "./six-components";
 
-const rig = useRig();
+const fixtures = path.join(checkout, "test/fixtures");
+const fixture = (recording, name) => fs.readFileSync(path.join(fixtures, recording, name), "utf8");
 
-const fixture = (format, name) => fs.readFileSync(path.join(checkout, `test/fixtures/format-${format}`, name), "utf8");
+/** Each folder that scripts/record-state.ts has written. Several may have the same state format. */
+const RECORDINGS = fs.readdirSync(fixtures).filter((name) => fs.existsSync(path.join(fixtures, name, "stack.json")));
+const resourcesIn = (recording) => JSON.parse(fixture(recording, "stack.json")).deployment.resources;
+const formatOf = (recording) => resourcesIn(recording).find(({ outputs }) => outputs?.format).outputs.format;
+const componentsIn = (recording) =>
+  resourcesIn(recording).flatMap(({ type }) => /^kubernetes-teardown:index:(\w+)$/.exec(type)?.[1] ?? []);
 
 /** Makes the recorded objects again, and returns the recorded state with this cluster's UIDs as its only change. */
-async function restore(format: number) {
-  const { found, created } = JSON.parse(fixture(format, "cluster.json"));
+async function restore(rig: Rig, recording: string) {
+  const { found, created } = JSON.parse(fixture(recording, "cluster.json"));
   const uids = new Map<string, string>();
   const translate = (text) => text.replace(/[0-9a-f-]{36}/g, (uid) => uids.get(uid) ?? uid);
   for (const object of found) uids.set(object.metadata.uid, (await rig.api.get(object)).metadata.uid);
@@ -24,19 +30,23 @@ async function restore(format: number) {
     for (const field of ["clusterIP", "clusterIPs"]) delete copy.spec?.[field];
     uids.set(object.metadata.uid, (await rig.api.create(copy)).metadata.uid);
   }
-  return { created, state: translate(fixture(format, "stack.json")) };
+  return { created, state: translate(fixture(recording, "stack.json")) };
 }
 
-test("the current format has a record of every component", () => {
-  const { resources } = JSON.parse(fixture(STATE_FORMAT, "stack.json")).deployment;
-  const recorded = resources.flatMap(({ type }) => /^kubernetes-teardown:index:(\w+)$/.exec(type)?.[1] ?? []);
-  assert.deepEqual(recorded.sort(), Object.keys(teardown).sort());
+test("every component is in a recording, and so is every state format", () => {
+  assert.deepEqual([...new Set(RECORDINGS.flatMap(componentsIn))].sort(), Object.keys(teardown).sort());
+  const formats = Array.from({ length: STATE_FORMAT }, (_, index) => index + 1);
+  assert.deepEqual(new Set(RECORDINGS.map(formatOf)), new Set(formats));
 });
 
-for (let format = 1; format <= STATE_FORMAT; format++) {
-  test(`a recorded state of format ${format} is destroyed, and refused if it claims a newer one`, async () => {
+for (const recording of RECORDINGS) {
+  test(`the recorded state ${recording} is destroyed, and refused if it claims a newer format`, async (t) => {
+    // Recordings use the same names in the cluster, so each needs its own.
+    const rig = await startRig();
+    t.after(() => rig.stop());
+    const format = formatOf(recording);
     const { project, users, assertDestroyed } = await sixComponents(rig);
-    const { created, state } = await restore(format);
+    const { created, state } = await restore(rig, recording);
     const load = (text) => {
       project.write({ "stack.json": text });
       return succeeds(project.pulumi(["stack", "import", "--file", "stack.json"]));

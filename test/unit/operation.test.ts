@@ -22,6 +22,7 @@ test("a whole destroy is recognised however it is spelled", () => {
     "--cwd=up --non-interactive -v 3 destroy",
     "-s dev destroy --refresh --continue-on-error",
     "destroy --exclude-protected=false",
+    "destroy --override-env base=other",
     "destroy --yes --skip-preview --exec-kind auto.local --event-log /tmp/x --stack dev --non-interactive",
   ]) {
     assert.ok(drains(exact(line.split(" "))), line);
@@ -61,8 +62,16 @@ test("whatever cannot be parsed is not a whole destroy", () => {
 });
 
 test("an update is whole only if no successor can go unseen", () => {
-  assert.equal(exact(["up", "--refresh", "--replace", "urn"]).whole, true);
-  for (const flag of ["--continue-on-error", "--target=urn", "--target-replace=urn", "-xurn", "--plan=p.json"]) {
+  for (const line of [
+    "--refresh --replace urn",
+    "--plan p.json",
+    "--strict",
+    "--show-policy-exceptions",
+    "--attach-debugger",
+  ]) {
+    assert.equal(exact(["up", ...line.split(" ")]).whole, true, line);
+  }
+  for (const flag of ["--continue-on-error", "--target=urn", "--target-replace=urn", "-xurn", "--only-some"]) {
     assert.equal(exact(["up", flag]).whole, false, flag);
   }
   assert.equal(exact(["up"], { PULUMI_CONTINUE_ON_ERROR: "true" }).whole, false);
@@ -74,7 +83,8 @@ test("the replayed command keeps what it acts on, and drops values that may be s
     ["pulumi", "destroy", "--cwd=my dir", "--yes", "--skip-preview", "--stack=dev", "--target=urn"],
   );
   assert.deepEqual(exact(["up", "--target-replace", "urn"]).replay, ["pulumi", "up", "--target=urn"]);
-  assert.equal(exact(["up", "--plan", "p.json"]).replay, undefined);
+  assert.deepEqual(exact(["up", "--plan", "p.json"]).replay, ["pulumi", "up", "--plan=p.json"]);
+  assert.equal(exact(["up", "--only-some"]).replay, undefined);
 });
 
 test("a joined command line allows a message with spaces", () => {

@@ -1,0 +1,105 @@
+// Pulumi decides some things about a resource that its object in the program does not show: the members of a chart, an
+// option that a parent or a transform supplies. This file learns them through transforms that look and change nothing.
+import * as pulumi from "@pulumi/pulumi";
+import { callbackCount, urnOf } from "./internals";
+
+interface Observations {
+  /** The options with which the program declared each resource. */
+  declared: WeakMap<pulumi.Resource, pulumi.ResourceOptions>;
+  /** By URN, the options that the engine ended up with. */
+  registered: Map<string, pulumi.ComponentResourceOptions>;
+  /** The URNs of each resource's children, by its URN. */
+  children: Map<string, Set<string>>;
+  /** How many times the observing transform has been registered. */
+  observers: number;
+}
+
+/** One process runs many stacks under the Automation API. */
+const stacks = new WeakMap<pulumi.Resource, Observations>();
+
+function current(): Observations | undefined {
+  const stack = pulumi.runtime.getStackResource();
+  return stack && stacks.get(stack);
+}
+
+/**
+ * Starts to observe the running stack, once. There is none while an inline program imports this package, nor inside a
+ * component provider, whose transforms must not outlive the call that it is serving.
+ */
+export function observeStack(): void {
+  const stack = pulumi.runtime.getStackResource();
+  if (stack === undefined || stacks.has(stack)) return;
+  const seen: Observations = { declared: new WeakMap(), registered: new Map(), children: new Map(), observers: 0 };
+  stacks.set(stack, seen);
+  pulumi.runtime.registerStackTransformation(({ resource, opts }) => void seen.declared.set(resource, opts));
+  // The mocks of a program's own unit tests cannot run transforms, although they may claim to.
+  if ("registerStackTransform" in (pulumi.runtime.getMonitor() ?? {})) addObserver(seen);
+}
+
+function addObserver(seen: Observations): void {
+  pulumi.runtime.registerResourceTransform(async ({ type, name, opts }) => {
+    if (opts.parent === undefined) return undefined;
+    const parent = await urnOf(opts.parent);
+    const urn = childUrn(parent, type, name);
+    seen.registered.set(urn, opts);
+    seen.children.set(parent, (seen.children.get(parent) ?? new Set<string>()).add(urn));
+    return undefined;
+  });
+  seen.observers++;
+}
+
+/** A URN lists the types of the resource's ancestors, apart from the stack's. */
+function childUrn(parent: string, type: string, name: string): string {
+  const [stack, project, types] = parent.split("::");
+  return [stack, project, types === "pulumi:pulumi:Stack" ? type : `${types}$${type}`, name].join("::");
+}
+
+/** Whether the program may change resources with transforms of its own. A hook cannot be told from a transform. */
+export async function programHasTransforms(): Promise<boolean> {
+  const seen = current();
+  if (!seen?.observers) return false;
+  await pulumi.runtime.awaitStackRegistrations();
+  return callbackCount() > seen.observers;
+}
+
+/** Transforms run in the order of registration, so the effect of the program's own shows only to a later observer. */
+export async function observeAfterProgram(): Promise<void> {
+  const seen = current();
+  if ((await programHasTransforms()) && seen?.observers === 1) addObserver(seen);
+}
+
+/** Undefined for a resource that was declared before the stack was observed. */
+export function declaredOptionsOf(resource: pulumi.Resource): pulumi.ResourceOptions | undefined {
+  return current()?.declared.get(resource);
+}
+
+/** Whether a stack is running, and so whether the absence of an observation means anything. */
+export function isObserving(): boolean {
+  return Boolean(current()?.observers);
+}
+
+/** The options after inheritance and transforms. The resources in them are known only by URN. */
+export async function registeredOptionsOf(resource: pulumi.Resource): Promise<pulumi.ComponentResourceOptions> {
+  const seen = current();
+  const urn = await urnOf(resource);
+  return seen?.registered.get(urn) ?? {};
+}
+
+/** The URNs of all that has been registered below a resource, in any language. */
+export function registeredBelow(urn: string): string[] {
+  return [...(current()?.children.get(urn) ?? [])].flatMap((child) => [child, ...registeredBelow(child)]);
+}
+
+/** What the engine has recorded of a registered resource. */
+export interface EngineRecord {
+  urn: string;
+  /** A preview may not know it. */
+  id?: string;
+  /** `URN::ID` of its provider. Older CLIs leave it out. */
+  provider?: string;
+}
+
+/** The SDK makes the same call to turn a reference into a resource. */
+export function engineRecordOf(urn: string): Promise<EngineRecord> {
+  return pulumi.runtime.invoke("pulumi:pulumi:getResource", { urn }) as Promise<EngineRecord>;
+}
