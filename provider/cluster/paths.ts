@@ -39,7 +39,7 @@ export function isSecret({ group, kind }: GroupKind): boolean {
   return group === "" && kind === "Secret";
 }
 
-/** Asks for metadata only, unless `full`. Some aggregated servers cannot do that, but for Secrets nothing else will do. */
+/** Asks for metadata only, unless `full`. Some aggregated APIs can only send whole objects, which is accepted except for Secrets. */
 export function acceptFor(kind: GroupKind, shape: "object" | "list", full = false): string {
   const metadata = `application/json;as=PartialObjectMetadata${shape === "list" ? "List" : ""};g=meta.k8s.io;v=v1`;
   if (isSecret(kind)) return metadata;

@@ -82,7 +82,7 @@ export class LiveReader implements Reader {
       );
       return status === 403 || status === 405 ? "denied" : "ended";
     } catch {
-      // A watch only wakes the next read, and that read reports whatever is wrong.
+      // A watch only triggers the next read, so its errors are left for that read to report.
       return "ended";
     }
   }
@@ -133,7 +133,7 @@ function pageCall(kind: ApiKind, options: ListOptions, token: string | undefined
     impatient: impatient && token === undefined,
     read: (body) => {
       const page = toPage(kind, body, options);
-      // Something that drops the query would send the first page for ever.
+      // A proxy that drops the query would send the first page for ever.
       return token !== undefined && page?.next === token ? undefined : page;
     },
     expect: ({ status }) => (status === 410 && token !== undefined ? "expired" : undefined),

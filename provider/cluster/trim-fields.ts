@@ -59,7 +59,7 @@ export function leanBody(kind: GroupKind, raw: Record<string, unknown>): object 
   return cut(raw, BULK.get(kindKey(kind)) ?? ENVELOPE) as object;
 }
 
-/** It copies, because `delete` would leave each object in V8's larger dictionary form. */
+/** This makes a copy, because an object takes more memory in V8 once a field has been deleted from it. */
 function cut(value: unknown, cuts: Cuts): unknown {
   if (Array.isArray(value)) return value.map((item) => cut(item, cuts));
   if (!isRecord(value)) return value;

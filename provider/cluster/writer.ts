@@ -118,7 +118,7 @@ async function recheck(
 ): Promise<WriteResult | undefined> {
   try {
     const live = await send(getCall(kind, object));
-    // It went while our write was under way, so the write counts.
+    // The object disappeared while our write was under way, so the write counts as accepted.
     return live?.uid !== object.uid || isDone(live) ? "accepted" : undefined;
   } catch (error) {
     if (error instanceof ClusterError && !endsConnection(error)) return "conflict";
