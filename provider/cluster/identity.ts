@@ -1,4 +1,5 @@
-import { type ApiKind, type LiveObject, nameOf } from "../objects/object";
+import { coreKind } from "../objects/kind-table";
+import { type LiveObject, nameOf } from "../objects/object";
 import type { Reader } from "./cluster";
 import { ClusterError } from "./cluster-error";
 
@@ -110,11 +111,8 @@ async function observe(reader: Reader, places: readonly Place[]): Promise<Cluste
 
 /** Undefined if it is absent or this role may not read it. Any other failure is no evidence, and is thrown. */
 async function look(reader: Reader, { kind, namespace, name }: Place): Promise<LiveObject | undefined> {
-  const singular = kind.toLowerCase();
-  const names = { group: "", version: "v1", kind, singular, plural: `${singular}s`, shortNames: [] };
-  const served: ApiKind = { ...names, namespaced: kind !== "Namespace", verbs: ["get"] };
   try {
-    return await reader.get(served, { namespace, name }, { vital: true });
+    return await reader.get(coreKind(kind, kind !== "Namespace"), { namespace, name }, { vital: true });
   } catch (error) {
     if (error instanceof ClusterError && error.failure === "forbidden") return undefined;
     throw error;

@@ -3,6 +3,7 @@ import yaml, { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
 import { existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { InputError } from "../objects/input-error";
+import { yamlFault } from "../objects/yaml-fault";
 import { codeOf, isRecord } from "./unknown-values";
 
 /** A named cluster, user or context, with the folder that its relative paths start from. */
@@ -103,8 +104,8 @@ function parse(text: string, title: string): Record<string, unknown> {
     document = loadAll(text, null, { schema: SCHEMA, json: true })[0] ?? {};
   } catch (error) {
     // The parser's message quotes the text around the fault, so it is neither shown nor kept as a cause.
-    const line = error instanceof YAMLException && error.mark ? ` at line ${error.mark.line + 1}` : "";
-    throw new InputError([`${title} is not valid YAML or JSON${line}.`]);
+    if (!(error instanceof YAMLException)) throw new InputError([`${title} is not valid YAML or JSON.`]);
+    throw new InputError([`${title} line ${error.mark.line + 1}: ${yamlFault(error, text)}`]);
   }
   if (!isRecord(document)) throw new InputError([`${title} is not a mapping with clusters, users and contexts.`]);
   return document;

@@ -6,7 +6,6 @@ import { Credentials } from "./credentials";
 import { Health } from "./health";
 import { type Credential, type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
 import type { Connection } from "./kubeconfig";
-import { type OpenCall, OpenCalls } from "./open-calls";
 import { type AttemptFailure, judgeError, judgeReply } from "./status-errors";
 import { parseJson } from "./unknown-values";
 
@@ -47,7 +46,39 @@ const QUICK_ANSWER_MS = 5000;
 /** This is just over an admission webhook's default timeout, and three times it is just over the longest allowed. */
 const FIRST_ANSWER_MS = 12_000;
 
-/** Sends requests, a bounded number at a time, until each has an answer or a reason to give up. */
+/** A request that has begun, and has neither succeeded nor been given up. */
+interface OpenCall {
+  readonly action: string;
+  readonly begunAt: number;
+  /** Why its latest attempt failed. */
+  reason?: string;
+}
+
+const SLOW_MS = 3000;
+
+/** Lets a caller whose own time runs out before the retries do say what it was waiting for. */
+class OpenCalls {
+  private readonly calls = new Set<OpenCall>();
+
+  async during<T>(action: string, work: (open: OpenCall) => Promise<T>): Promise<T> {
+    const open = { action, begunAt: performance.now() };
+    this.calls.add(open);
+    try {
+      return await work(open);
+    } finally {
+      this.calls.delete(open);
+    }
+  }
+
+  trouble(): string | undefined {
+    const calls = [...this.calls];
+    const failing = calls.find(({ reason }) => reason !== undefined);
+    const worst = failing ?? calls.find(({ begunAt }) => performance.now() - begunAt >= SLOW_MS);
+    return worst && `cannot ${worst.action}: ${worst.reason ?? "no answer came in time"}`;
+  }
+}
+
+/** Sends requests, a limited number at a time, until each has an answer or a reason to give up. */
 export class Transport {
   readonly server: string;
   readonly openCalls = new OpenCalls();

@@ -1,4 +1,5 @@
 import { type EventType, loadAll, type State, YAMLException } from "js-yaml";
+import { yamlFault } from "../objects/yaml-fault";
 import { splitJsonStream } from "./json-stream";
 import { MAX_DEPTH, type SizeBudget, TOO_DEEP } from "./limits";
 import { isMapping, type Locate, type Mapping, setKey } from "./plain-data";
@@ -50,30 +51,11 @@ export function* parseDocuments(text: string, name: string, budget: SizeBudget):
       // The exception is not kept as a cause: it carries the whole text.
       throw new Problem(
         place(error.mark.line),
-        withoutContent(error.reason) + pastingHint(piece.text, error.mark.line),
+        error.reason.includes("maxDepth") ? TOO_DEEP : yamlFault(error, piece.text),
       );
     }
     yield* listener.documents;
   }
-}
-
-/** The parser quotes aliases and tags, and an unquoted password that starts with `*` or `!` is one. */
-function withoutContent(reason: string): string {
-  if (reason.includes("maxDepth")) return TOO_DEEP;
-  if (reason.startsWith("unidentified alias")) return "an alias has no anchor. Quote text that starts with *.";
-  if (/\btag\b/i.test(reason)) return "a tag is unknown or does not fit its value. Quote text that starts with !.";
-  if (reason.startsWith("null byte"))
-    return "holds a zero byte: it is not text, is UTF-32, or mixes encodings. Save it as UTF-8.";
-  return `is not valid YAML or JSON: ${reason}.`;
-}
-
-/** Faults that come from copying a web page, and that the parser's own words do not explain. */
-function pastingHint(text: string, line: number): string {
-  // The parser may notice one line late.
-  const nearby = text.split(/\r\n?|\n/, line + 1).slice(-2);
-  if (nearby.some((row) => row.startsWith("```"))) return " Remove the Markdown fence (```).";
-  if (nearby.some((row) => row.includes("\u00A0"))) return " Replace the no-break space (U+00A0) with a plain one.";
-  return "";
 }
 
 /**

@@ -24,6 +24,8 @@ export function shapeProblems(object: Mapping, source: Mapping, locate: Locate):
   if (isBlank(metadata.name) && metadata.generateName) {
     const place = locate(source.metadata, "generateName");
     problems.push(`${place}: an object with only a generateName cannot be found again. Give it a metadata.name.`);
+  } else if (isBlank(metadata.name) && Array.isArray(object.items)) {
+    problems.push(`${locate(source, "kind")}: this has items and no metadata.name. A list's kind must end in "List".`);
   } else {
     check("metadata.name", metadata.name, NAME, NAME_RULE);
   }

@@ -75,6 +75,7 @@ const splice = (client, port: number) => pipeline(client, net.connect(port, "127
 export async function connectProxy(t, { keyPair = undefined, login = undefined, handle = undefined } = {}) {
   const proxy = await serve(t, handle, keyPair);
   proxy.server.on("connect", ({ url, headers }, client) => {
+    client.on("error", () => {});
     const target = URL.parse(`tcp://${url}`);
     if (login && headers["proxy-authorization"] !== `Basic ${btoa(login)}`)
       return client.end("HTTP/1.1 407 No\r\n\r\n");

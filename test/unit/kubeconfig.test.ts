@@ -125,8 +125,12 @@ test("an unknown or unset context is an error that names those that exist", () =
 test("a broken kubeconfig is refused by its cause, and nothing in it is quoted", () => {
   const twice = { ...config("a"), clusters: [...config("a").clusters, ...config("a").clusters] };
   const cases = [
-    [`users:\n- user: {token: ${TOKEN}\n  - x`, /not valid YAML or JSON at line 3/],
-    [`users:\n- user:\n    token: *${TOKEN}\n`, /not valid YAML or JSON at line/],
+    [`users:\n- user: {token: ${TOKEN}\n  - x`, /line 3: is not valid YAML or JSON/],
+    [`users:\n\t- token: ${TOKEN}\n`, /line 2: .*tab characters/],
+    [`\`\`\`yaml\n${dump(config("a"))}\`\`\`\n`, /line 1: .*Markdown fence/],
+    [`kind:\u00A0Config\n${dump(config("a"))}`, /no-break space/],
+    [`// mine\n${JSON.stringify(config("a"), null, 2)}`, /JSON cannot hold comments/],
+    [`users:\n- user:\n    token: *${TOKEN}\n`, /line \d: an alias has no anchor/],
     [TOKEN, /neither YAML, JSON nor the path/],
     [Buffer.from(dump(config("a"))).toString("base64"), /decode it first/],
     [dump(twice), /two clusters named "a"/],

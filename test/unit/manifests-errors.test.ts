@@ -112,3 +112,6 @@ describe("errors", () => {
     fc.assert(property, { seed: 1, numRuns: 3000 });
   });
 });
+
+it("blames the kind of a misspelled list", () =>
+  refuses({ yaml: "apiVersion: v1\nkind: list\nitems: []" }, /line 2: .*kind must end in "List"/));
