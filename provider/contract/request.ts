@@ -17,6 +17,8 @@ export interface Policy {
   volumes: Consent;
   /** Whether that `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
   evenManaged: { dependents: boolean; volumes: boolean };
+  /** The objects in the state of the stack that is being destroyed, if that could be read. They count as managed. */
+  uidsInState?: ReadonlySet<string>;
   namespaces?: readonly string[];
   labelSelector?: string;
   outOfScope: "refuse" | "ignore";

@@ -1,6 +1,7 @@
 import { argoCd } from "./argo-cd";
 import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
+import { istio } from "./istio";
 import { keda } from "./keda";
 import { longhorn } from "./longhorn";
 import { postgresOperator } from "./postgres-operator";
@@ -12,6 +13,7 @@ export const PROFILES: readonly Profile[] = [
   argoCd,
   externalSecrets,
   flux,
+  istio,
   keda,
   longhorn,
   postgresOperator,

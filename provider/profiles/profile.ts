@@ -2,6 +2,8 @@ import type { LiveObject, ObjectRef } from "../objects/object";
 
 /** What no object in the cluster shows about one add-on. */
 export interface Profile {
+  /** Objects, as `Kind.group/name`, that a controller puts into new namespaces. They go with their namespace. */
+  injected?: Fact;
   /** Kinds whose objects are data, so that deleting one needs `volumes: "delete"`. */
   data?: Fact;
   /** Kinds whose objects the add-on does not let anyone delete. They go with their CRD. */

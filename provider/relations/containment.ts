@@ -3,6 +3,7 @@ import { KIND } from "../objects/kinds";
 import { kindKey, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { controllerFinalizers } from "./finalizers";
+import { isInjected } from "./injected";
 import { keepMarkerOf } from "./keep-markers";
 
 const kindsByResource = perWorld((world) => new Map(world.kinds.map((kind) => [resourceName(kind), kind])));
@@ -32,9 +33,10 @@ export function isEstablished(crd: LiveObject): boolean {
   return conditions?.some(({ type, status }) => type === "Established" && status === "True") ?? false;
 }
 
-/** What Kubernetes and leader election keep putting back. It goes with its namespace. */
-function isHousekeeping(object: LiveObject): boolean {
+/** What Kubernetes, leader election and injecting controllers keep putting back. It goes with its namespace. */
+function isHousekeeping(world: World, object: LiveObject): boolean {
   if (controllerFinalizers(object).length > 0 || keepMarkerOf(object) !== undefined) return false;
+  if (isInjected(world, object)) return true;
   if (isKind(object, KIND.account)) return object.name === "default";
   if (isKind(object, KIND.configMap)) return object.name === "kube-root-ca.crt";
   return isKind(object, KIND.endpoints, KIND.endpointSlice, KIND.lease);
@@ -44,7 +46,7 @@ function isHousekeeping(object: LiveObject): boolean {
 export function contentsOf(world: World, container: LiveObject): LiveObject[] {
   if (isKind(container, KIND.crd)) return instancesOf(world, container.name);
   if (!isKind(container, KIND.namespace)) return [];
-  return world.inNamespace(container.name).filter((object) => !isHousekeeping(object));
+  return world.inNamespace(container.name).filter((object) => !isHousekeeping(world, object));
 }
 
 /** The Namespace and the CRD that would take this object with them. */

@@ -29,7 +29,7 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */
   readonly mayWrite: () => boolean;
-  /** The resources in the state of the stack `organization/project/stack`. It rejects if the state cannot be read. */
-  readonly exportStack: (stack: string) => Promise<StackResource[]>;
+  /** The resources in the state of the named stack, or else of the selected one. It rejects if the state cannot be read. */
+  readonly exportStack: (stack: string | undefined) => Promise<StackResource[]>;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -14,6 +14,8 @@ export interface Operation {
   whole: boolean;
   /** The command again, with only the flags that choose what it acts on and whether it asks. */
   replay?: readonly string[];
+  /** The value of `--stack` in a destroy. */
+  stack?: string;
 }
 
 const UNKNOWN: Operation = { kind: "unknown", whole: false };
@@ -43,7 +45,8 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
   const doubtful =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
   if (!DESTROY.includes(subcommand) || !complete || doubtful) return UNKNOWN;
-  return { kind: "destroy", whole: !narrowed, replay: replay("destroy", flags) };
+  const stack = flags.findLast(({ name }) => name === "stack")?.value;
+  return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags) };
 }
 
 /** The variables that do the work of replayed flags. They may have been set for that one command only. */

@@ -1,7 +1,7 @@
 import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
-import type { Target } from "../contract/request";
+import type { Policy, Target } from "../contract/request";
 import { noticeText } from "../report/notices";
 import { renderFailure } from "../report/outcome";
 import { statusLine } from "../report/status";
@@ -26,7 +26,7 @@ export interface TeardownRun {
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
 export async function runTeardown(cluster: Cluster, call: CallContext, run: TeardownRun): Promise<Outcome> {
   const { state, target, title } = run;
-  const policy = policyOf(state, call.overrides, call.wholeDestroy);
+  const policy = await withStackState(policyOf(state, call.overrides, call.wholeDestroy), call);
   const outcome = await tearDown(
     cluster,
     { target, policy },
@@ -54,6 +54,25 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
   );
 }
 
+/** An imported object bears no mark of Pulumi's, so only the state shows that a program's `delete` must spare it. */
+async function withStackState(policy: Policy, call: CallContext): Promise<Policy> {
+  const matters = (["dependents", "volumes"] as const).some(
+    (key) => policy[key] === "delete" && !policy.evenManaged[key],
+  );
+  if (!matters) return policy;
+  try {
+    const resources = await call.exportStack(call.operation.stack);
+    // A stack does not own what it only reads, or what it patches.
+    const owned = resources.filter(({ type, external }) => /^kubernetes:.*(?<!Patch)$/.test(type) && !external);
+    const uids = owned.flatMap(({ outputs }) => (outputs?.metadata as { uid?: string } | undefined)?.uid ?? []);
+    return { ...policy, uidsInState: new Set(uids) };
+  } catch (error) {
+    const reason = error instanceof Error ? error.message : String(error);
+    call.log.warn(`The stack's state cannot be read, so objects that it has imported are not recognised: ${reason}`);
+    return policy;
+  }
+}
+
 /** What a refusal outside a whole destroy leads with. */
 export function skipAdvice(call: CallContext): string {
   const { kind } = call.operation;
@@ -70,9 +89,11 @@ export function skipAdvice(call: CallContext): string {
 function managedAdvice({ findings }: Outcome, { name }: CallContext): string[] {
   if (!findings.some(({ code }) => code === "managed")) return [];
   return [
-    "What a stack manages is not deleted by the program's policies. There are two usual causes:",
+    "What a stack manages is not deleted by the program's policies. There are three usual causes:",
     `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
     "  Pulumi then deletes it first, from the next `pulumi up` on.",
+    "- It has the option deletedWith or retainOnDelete, so Pulumi has forgotten it without deleting it. A dependsOn",
+    "  does not help. If it should go, use the command below.",
     "- It belongs to another stack. Destroy that one first.",
   ];
 }

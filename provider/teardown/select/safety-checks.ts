@@ -60,13 +60,15 @@ function* dataHazards(context: Context, member: SelectedObject): Iterable<Refusa
 }
 
 /** A StatefulSet's claims are in no state, but are as protected as the StatefulSet is. */
-function holderOfData({ world, builder }: Context, data: LiveObject): string | undefined {
+function holderOfData({ world, builder, policy }: Context, data: LiveObject): string | undefined {
   const users = workloadsUsing(world, data).filter((user) => {
     const member = builder.members.get(user.uid);
     return user.deletedAt === undefined && (member === undefined || !isOwn(rootOf(member)));
   });
   const tops = users.map((user) => ownerChain(world, user).at(-1) as LiveObject);
-  return [data, ...tops.filter(({ deletedAt }) => deletedAt === undefined)].map(stateHolderOf).find(Boolean);
+  return [data, ...tops.filter(({ deletedAt }) => deletedAt === undefined)]
+    .map((one) => stateHolderOf(world, one, policy.uidsInState))
+    .find(Boolean);
 }
 
 /** What would go with the object where no live read can vet it. */

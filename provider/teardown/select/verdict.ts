@@ -74,8 +74,10 @@ function* againstPolicy(
   const outside = deletionScope.contains(object)
     ? members.filter((one) => !deletionScope.containsNamespaceOf(one.object))
     : [root];
-  const managed = policy.evenManaged.dependents ? undefined : members.find((one) => stateHolderOf(one.object));
-  const holder = managed && stateHolderOf(managed.object);
+  const holderOf = (one: SelectedObject): string | undefined =>
+    stateHolderOf(context.world, one.object, policy.uidsInState);
+  const managed = policy.evenManaged.dependents ? undefined : members.find(holderOf);
+  const holder = managed && holderOf(managed);
   for (const member of outside) yield say.outOfScope(member.object, member.reason, deletionScope.describe());
   if (outside.length > 0) return;
   for (const member of managed && managed !== root ? [managed] : shown) {
