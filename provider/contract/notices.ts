@@ -12,6 +12,7 @@ export type Notice =
   | { type: "cycle"; objects: readonly ObjectRef[]; evidence: string }
   | { type: "stranded"; namespace: string; objects: readonly ObjectRef[] }
   | { type: "ownerless-claims"; statefulSet: ObjectRef; claims: readonly string[] }
+  | { type: "publisher"; workload: ObjectRef }
   | { type: "out-of-scope"; count: number }
   // About what could not be read
   /** `nowhere` and `partly` name resources. The second could be listed only in `namespaces`. */

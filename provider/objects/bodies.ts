@@ -26,7 +26,9 @@ export interface Container extends Named {
 
 export interface Volume extends Named {
   persistentVolumeClaim?: { claimName?: string };
-  csi?: { driver?: string; nodePublishSecretRef?: Named };
+  csi?: { driver?: string; nodePublishSecretRef?: Named; volumeAttributes?: Strings };
+  nfs?: { server?: string };
+  iscsi?: { targetPortal?: string };
   ephemeral?: { volumeClaimTemplate?: { spec?: { storageClassName?: string } } };
   hostPath?: { path?: string };
   secret?: { secretName?: string };
@@ -36,6 +38,7 @@ export interface Volume extends Named {
 
 export interface PodSpec {
   nodeName?: string;
+  hostNetwork?: boolean;
   serviceAccountName?: string;
   priorityClassName?: string;
   runtimeClassName?: string;
@@ -129,14 +132,16 @@ export interface Bodies {
   };
   PersistentVolume: {
     spec?: {
-      csi?: { driver?: string; volumeHandle?: string; [secretRef: string]: unknown };
+      csi?: { driver?: string; volumeHandle?: string; volumeAttributes?: Strings; [secretRef: string]: unknown };
+      nfs?: Volume["nfs"];
+      iscsi?: Volume["iscsi"];
       claimRef?: ServiceRef & { uid?: string };
       storageClassName?: string;
       persistentVolumeReclaimPolicy?: string;
     };
     status?: { phase?: string; message?: string; lastPhaseTransitionTime?: string };
   };
-  Service: { spec?: { type?: string; loadBalancerClass?: string; selector?: Strings } };
+  Service: { spec?: { type?: string; clusterIP?: string; loadBalancerClass?: string; selector?: Strings } };
   Node: { spec?: { unschedulable?: boolean }; status?: { conditions?: Condition[] } };
   ReplicationController: WorkloadBody;
   "Deployment.apps": WorkloadBody;

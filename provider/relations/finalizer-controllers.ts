@@ -47,7 +47,7 @@ interface Weighed extends FinalizerController {
 const COMMON_DOMAINS = /^(k8s\.io|x-k8s\.io|kubernetes\.io|github\.(com|io)|example\.(com|org))$/;
 
 /** `service.k8s.aws/resources` gives `k8s.aws`. Under a domain that many share, one more label is kept. */
-function domainOf(name: string): string {
+export function domainOf(name: string): string {
   const labels = (name.split("/")[0] ?? "").split(".");
   return labels.slice(COMMON_DOMAINS.test(labels.slice(-2).join(".")) ? -3 : -2).join(".");
 }

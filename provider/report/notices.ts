@@ -34,6 +34,8 @@ export function noticeText(notice: Notice): string {
       return `Namespace ${notice.namespace} is gone, but left ${listed(notice.objects.map(nameOf), 1)} stranded. See k8s-teardown why.`;
     case "ownerless-claims":
       return `${nameOf(notice.statefulSet)} is gone. Claims that may have been its own stay, unless you name them: ${notice.claims.join(", ")}.`;
+    case "publisher":
+      return `${nameOf(notice.workload)} publishes objects outside the cluster with no finalizer, and is deleted right after them, so their records may stay. Give it time for one more sync with --settle, or with settleSeconds.`;
     case "out-of-scope":
       return `Objects outside the given namespaces and labels are ignored: ${notice.count}.`;
 

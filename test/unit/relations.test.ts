@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { Strength } from "../../provider/teardown/order/relation";
-import { relate } from "../../provider/teardown/order/rules/index";
 import type { Json, KubeObject } from "../rig/api";
 import { configMap, crd, manifest, namespace, READ, rule, secret, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
@@ -10,36 +9,8 @@ import { ingress, loadBalancerService, service } from "../rig/manifests/networki
 import { operatorInstall } from "../rig/manifests/operator-install";
 import { claim, storageClass } from "../rig/manifests/storage";
 import { deployment } from "../rig/manifests/workloads";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "./worlds";
-
-/** The relations among these objects, all of them in scope. */
-function relationsOf(...objects: Objects) {
-  const world = worldOf(...objects);
-  const relations = relate(world, world.objects);
-  const between = (user: KubeObject, needed: KubeObject) =>
-    relations
-      .filter(({ users }) => users.some(({ uid }) => uid === idOf(user)))
-      .filter((relation) => relation.needed.some((one) => one?.uid === idOf(needed)))
-      .sort((a, b) => b.strength - a.strength)
-      .at(0);
-  return {
-    between,
-    needs(user: KubeObject, needed: Objects, evidence = /./) {
-      for (const one of needed.flat()) {
-        assert.match(between(user, one)?.evidence ?? "", evidence, `${idOf(user)} needs ${idOf(one)}`);
-      }
-    },
-    ignores(user: KubeObject, others: Objects) {
-      assert.deepEqual(
-        others
-          .flat()
-          .filter((one) => between(user, one))
-          .map(idOf),
-        [],
-      );
-    },
-  };
-}
+import { relationsOf } from "../support/relations";
+import { controller, finalized, ownedBy, runningPodOf, widget } from "./worlds";
 
 const at = { namespace: "shop" };
 const only = (objects: KubeObject[], ...kinds: string[]) => objects.filter(({ kind }) => kinds.includes(kind));
@@ -74,7 +45,7 @@ describe("a finalized object", () => {
   test("with no server needs every workload and credential, unless Kubernetes serves the finalizer", () => {
     const protectedClaim = finalized(claim({ ...at, name: "data" }), "kubernetes.io/pvc-protection");
     const { needs, ignores } = relationsOf(definition, instance, protectedClaim, app, key);
-    needs(instance, [app, key], /no server/);
+    needs(instance, [app, key], /no controller/);
     ignores(protectedClaim, [app, key]);
   });
 
@@ -84,7 +55,7 @@ describe("a finalized object", () => {
       "service.kubernetes.io/load-balancer-cleanup",
     );
     const operator = controller("acme", [rule("", ["services", "services/status"], WRITE)]);
-    relationsOf(balancer, operator, app, key).needs(balancer, [app, key], /no server/);
+    relationsOf(balancer, operator, app, key).needs(balancer, [app, key], /no controller/);
   });
 
   test("of a built-in kind needs the writer that its field manager names, and no other", () => {

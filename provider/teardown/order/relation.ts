@@ -3,16 +3,20 @@ import type { World } from "../../objects/world";
 
 /** How much a relation counts. In a cycle, the weakest gives way. */
 export const Strength = {
-  /** Caution, with no evidence about this very pair. */
+  /** A finalizer may need anything, so finalized objects go first unless there is a reason for another order. */
+  precaution: -1,
+  /** A sign suggests the need, such as a right or a label. */
   guess: 0,
+  /** The object names or runs on the other, although Kubernetes does not know of that need. */
+  reference: 1,
   /** A workload's account, rights and configuration. */
-  support: 1,
+  support: 2,
   /** A controller and what it serves. */
-  service: 2,
+  service: 3,
   /** An annotation that says so. */
-  declared: 3,
+  declared: 4,
   /** Kubernetes itself would delete or hold the one with the other. */
-  structure: 4,
+  structure: 5,
 } as const;
 
 /** Each of `users` needs each of `needed` until it is gone. */
@@ -28,6 +32,8 @@ export interface Scope {
   objects: readonly LiveObject[];
   of(...kindKeys: readonly string[]): LiveObject[];
   has(object: LiveObject): boolean;
+  /** The objects that the same DELETE takes, this one included. */
+  deletedWith(object: LiveObject): readonly LiveObject[];
 }
 
 /** A rule only orders objects that are in scope. It never adds one. */

@@ -28,7 +28,7 @@ export function plan(
   const relations = [
     ...relate(
       world,
-      members.map(({ object }) => object),
+      selection.groups.map((group) => group.members.map(({ object }) => object)),
     ),
     ...selection.deletedBeforeOwner.map(beforeOwner),
     ...finalizersBeforeNewcomers(members, earlier),

@@ -26,7 +26,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       before: refsOf(before),
       after: refsOf(after),
       evidence,
-      certainty: strength === Strength.guess ? "guess" : "evidence",
+      certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
     uids: groups.flatMap(liveMembers).map(({ object }) => object.uid),
     disks: groups.flatMap(disksOf),

@@ -5,8 +5,8 @@ import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { toRef } from "../../objects/object";
 import { claimStem } from "../../relations/claim-templates";
+import { publishersOf } from "../../relations/publishers";
 import { workloadsUsing } from "../../relations/volumes";
-import { Strength } from "../order/relation";
 import { notVerified } from "../select/list-failures";
 import type { Plan } from "./plan";
 import { describeTarget } from "./target-notes";
@@ -17,19 +17,27 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...describeTarget(plan.world, request.target).warnings,
     ...strandedWarnings(plan, request),
     ...ownerlessClaimWarnings(plan, request),
+    ...publisherWarnings(plan, request),
     ...cycleWarnings(plan),
     notVerified(plan.world),
   ]);
 }
 
 export function cycleWarnings({ broken }: Plan): Notice[] {
-  return broken
-    .filter(({ edge }) => edge.strength !== Strength.guess)
-    .map(({ edge, cycle }) => ({
-      type: "cycle",
-      objects: cycle.map(({ root }) => toRef(root.object)),
-      evidence: edge.evidence,
-    }));
+  return broken.map(({ edge, cycle }) => ({
+    type: "cycle",
+    objects: cycle.map(({ root }) => toRef(root.object)),
+    evidence: edge.evidence,
+  }));
+}
+
+/** A publisher syncs on a timer of its own, and the API does not show when it has removed a record. */
+function publisherWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
+  if (policy.settleSeconds !== undefined) return [];
+  const going = new Set(groups.flatMap(({ members }) => members.map(({ object }) => object)));
+  return distinct([...going].flatMap((object) => publishersOf(world, object)))
+    .filter((publisher) => going.has(publisher))
+    .map((publisher) => ({ type: "publisher", workload: toRef(publisher) }));
 }
 
 function strandedWarnings({ world }: Plan, { target }: TeardownRequest): Notice[] {

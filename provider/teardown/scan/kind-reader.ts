@@ -8,7 +8,7 @@ import { type ScanScope } from "./scope";
 
 const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
 
-/** What is known of one kind. A read that fails leaves the objects as they were, behind a gap. */
+/** What is known of one kind. A read that fails leaves the objects as they were, and counts as a list failure. */
 export class KindReader {
   objects: readonly LiveObject[] = [];
   /** Why the kind could not be listed across the cluster. */
@@ -18,7 +18,7 @@ export class KindReader {
   /** The resourceVersion of the last list of each namespace, or of the cluster. */
   readonly versions = new Map<string | undefined, string>();
   private listedIn: string[] = [];
-  private readonly full: boolean;
+  private full: boolean;
 
   constructor(
     private readonly reader: Reader,
@@ -37,6 +37,13 @@ export class KindReader {
     if (!this.kind.verbs.includes("list")) return this.fetch(scope.named);
     this.error = await this.list(undefined);
     await this.readAroundError(scope);
+  }
+
+  /** Reads whole objects from now on, and at once if there are any. */
+  async readWhole(scope: ScanScope): Promise<void> {
+    if (this.full || this.objects.length === 0) return;
+    this.full = true;
+    await this.read(scope);
   }
 
   /** Reads it again in the way that worked before; in one namespace, if that is given. */

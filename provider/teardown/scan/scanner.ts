@@ -4,7 +4,7 @@ import { ClusterError } from "../../cluster/cluster-error";
 import { PAGE_SIZE } from "../../cluster/reader";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, groupBy } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import {
   groupOfCrd,
   kindKey,
@@ -15,6 +15,8 @@ import {
 } from "../../objects/object";
 import { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
+import { domainOf } from "../../relations/finalizer-controllers";
+import { controllerFinalizers } from "../../relations/finalizers";
 import { KindReader } from "./kind-reader";
 import { type ScanScope } from "./scope";
 
@@ -32,6 +34,14 @@ function isScanned(kind: ApiKind): boolean {
   return (
     kind.verbs.includes("list") && kind.verbs.includes("delete") && !isKind(kind, KIND.event, "Event.events.k8s.io")
   );
+}
+
+/** The custom kinds of each project that uses finalizers. The order of their objects depends on what each spec names. */
+function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
+  const custom = kindReaders.filter(({ kind }) => isCustom(kind));
+  return [...groupBy(custom, ({ kind }) => domainOf(kind.group)).values()]
+    .filter((project) => project.some(({ objects }) => objects.some((one) => controllerFinalizers(one).length > 0)))
+    .flat();
 }
 
 /** Reads a cluster into Worlds. */
@@ -55,9 +65,9 @@ export class Scanner {
           { kind },
         ),
       );
-    await Promise.all(
-      kindReaders.map((kindReader) => kindReader.read({ ...scope, named: named.get(kindKey(kindReader.kind)) ?? [] })),
-    );
+    const scopeOf = ({ kind }: KindReader): ScanScope => ({ ...scope, named: named.get(kindKey(kind)) ?? [] });
+    await Promise.all(kindReaders.map((kindReader) => kindReader.read(scopeOf(kindReader))));
+    await Promise.all(withFinalizers(kindReaders).map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
     await this.forgetRetired();
     const isInScope = ({ kind, objects }: KindReader): boolean =>
       named.has(kindKey(kind)) || objects.some(({ namespace = "" }) => scope.namespaces.includes(namespace));

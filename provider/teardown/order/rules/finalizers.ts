@@ -4,7 +4,9 @@ import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
+import { Fit, fitOf } from "../../../relations/field-managers";
 import {
+  attributionOf,
   controllerKey,
   controllersOfFinalizer,
   writersOf,
@@ -16,7 +18,7 @@ import { podDependenciesOf } from "../../../relations/pod-dependencies";
 import { kindsReadBy, kindsWrittenBy, RBAC_KINDS, Right } from "../../../relations/rbac";
 import { relatedWorkloadsOf } from "../../../relations/related-workloads";
 import { workingConfigurationsOf } from "../../../relations/webhooks";
-import { WORKLOAD_KINDS } from "../../../relations/workloads";
+import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 import { lastNodeOf } from "./workloads";
 
@@ -43,12 +45,13 @@ export function* finalizedBeforeController(world: World, scope: Scope): Iterable
         controllers.includes(controller),
       );
     }
-    // So many workloads may update Kubernetes' own kinds that such a right alone finds no server.
+    yield* controllers.slice(0, 1).map(({ workload }) => beforeMaker(world, scope, users, workload));
+    // So many workloads may update Kubernetes' own kinds that such a right alone does not identify the controller.
     if (!controllers.some(({ right, linked }) => linked || (isCustom(object) && right > Right.wildcard))) {
       yield {
         users,
         needed: scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS),
-        evidence: `no server of finalizer ${finalizer} was found, so any workload or credential may be needed`,
+        evidence: `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`,
         strength: Strength.guess,
       };
     }
@@ -69,6 +72,29 @@ function runnersUp(
   return writersOf(world, object).filter(
     ({ workload }) => !controllers.some((controller) => controller.workload === workload),
   );
+}
+
+/**
+ * An operator may mark a controller that it made with a label and no owner. It removes that controller when one of its
+ * own objects goes, and nothing shows which one.
+ */
+function beforeMaker(world: World, scope: Scope, users: LiveObject[], controller: LiveObject): Relation {
+  const madeBy = [controller.labels["app.kubernetes.io/managed-by"], ...controller.managers];
+  const isMaker = (workload: LiveObject | undefined): boolean =>
+    workload !== undefined &&
+    workload !== controller &&
+    madeBy.some((name, index) => {
+      const isSign = index === 0 || workload.namespace === controller.namespace;
+      return isSign && fitOf(world, workload, name) >= Fit.part;
+    });
+  const isServedByMaker = (object: LiveObject): boolean =>
+    isCustom(object) && isMaker(attributionOf(world, object, controllerFinalizers(object)[0]).best?.workload);
+  return {
+    users,
+    needed: topWorkloads(world).some(isMaker) ? scope.objects.filter(isServedByMaker) : [],
+    evidence: `its controller ${nameOf(controller)} was made by an operator, and may go with that operator's object`,
+    strength: Strength.reference,
+  };
 }
 
 /** An object with no finalizer may get one at any moment, or have got one since it was read. */
@@ -101,7 +127,8 @@ function* beforeController(
     strength: sure ? Strength.service : Strength.guess,
   };
   const strength = sure ? Strength.support : Strength.guess;
-  const node = lastNodeOf(world, scope, workload);
+  // Holding a node for a mere runner-up could deadlock with the node's own class, which waits for the node.
+  const node = likely ? lastNodeOf(world, scope, workload) : undefined;
   yield {
     users,
     needed: [...podDependenciesOf(world, workload), node],

@@ -8,6 +8,9 @@ import { usersBeforeDriver } from "./csi-drivers";
 import { declaredOrder } from "./depends-on";
 import { finalizedBeforeController } from "./finalizers";
 import { parentsBeforeGenerated } from "./generated";
+import { podsBeforeNetworkPlugin, podsBeforeNetworkPolicies, usersBeforeVolumeServer } from "./pods";
+import { objectsBeforePublisher } from "./publishers";
+import { finalizedObjectsFirst, usersBeforeWhatTheyName } from "./references";
 import { volumeOrder } from "./volumes";
 import { configurationsBeforeBackends } from "./webhooks";
 import { workloadsBeforePodDependencies } from "./workloads";
@@ -23,15 +26,24 @@ const RULES: readonly OrderRule[] = [
   parentsBeforeGenerated,
   configurationsBeforeBackends,
   declaredOrder,
+  usersBeforeWhatTheyName,
+  podsBeforeNetworkPlugin,
+  podsBeforeNetworkPolicies,
+  usersBeforeVolumeServer,
+  objectsBeforePublisher,
+  finalizedObjectsFirst,
 ];
 
-export function relate(world: World, objects: readonly LiveObject[]): Relation[] {
+/** Applies every rule to the objects of a teardown. Each inner list holds the objects that one DELETE takes. */
+export function relate(world: World, groups: readonly (readonly LiveObject[])[]): Relation[] {
+  const objects = groups.flat();
   const byKind = groupBy(objects, kindKey);
-  const uids = new Set(objects.map((object) => object.uid));
+  const groupOfUid = new Map(groups.flatMap((group) => group.map(({ uid }) => [uid, group] as const)));
   const scope: Scope = {
     objects,
     of: (...keys) => keys.flatMap((key) => byKind.get(key) ?? []),
-    has: (object) => uids.has(object.uid),
+    has: ({ uid }) => groupOfUid.has(uid),
+    deletedWith: ({ uid }) => groupOfUid.get(uid) ?? [],
   };
   return RULES.flatMap((rule) => [...rule(world, scope)]);
 }

@@ -5,8 +5,8 @@ import { type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
 import { deadWebhooksOver } from "../../../relations/admission";
 import { crdOf } from "../../../relations/containment";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
+import { withBackends } from "../../../relations/related-workloads";
+import { servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** What a fail-closed webhook with no running backend keeps from being deleted or finalized. */
@@ -20,9 +20,7 @@ function obstructedBy(world: World, scope: Scope, configuration: LiveObject): Li
 
 /** The Services that the API server calls for the object, their backends, and what those run with. */
 function answeringFor(world: World, object: LiveObject): LiveObject[] {
-  const services = servicesCalledFor(world, object);
-  const backends = services.flatMap((service) => backendsOf(world, service));
-  return [...services, ...backends, ...backends.flatMap((backend) => podDependenciesOf(world, backend))];
+  return servicesCalledFor(world, object).flatMap((service) => withBackends(world, service));
 }
 
 export function* configurationsBeforeBackends(world: World, scope: Scope): Iterable<Relation> {

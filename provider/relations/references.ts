@@ -1,0 +1,75 @@
+import { isKind } from "../objects/bodies";
+import { distinct, groupBy } from "../objects/collections";
+import { isCustom, KIND } from "../objects/kinds";
+import type { LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
+import { servicesAddressedIn } from "./addresses";
+
+/** A value in a custom resource's spec that may be the name of another object. */
+export interface Reference {
+  /** The field that holds the name, such as `issuerRef` or `backupName`. */
+  field: string;
+  name: string;
+  /** Set where the spec says it. Otherwise only the field's name tells the kind. */
+  kind?: string;
+  namespace?: string;
+}
+
+/** By convention, these point back at the object that made this one, which would make it again. */
+const BACK_REFERENCE = /^(claim|consumer|owner)Ref(erence)?s?$/;
+const KINDS_KNOWN_BY_FIELD = [KIND.secret, KIND.configMap, KIND.account, KIND.service, KIND.namespace];
+
+function* referencesIn(value: unknown, field: string): Iterable<Reference> {
+  if (typeof value === "string") yield { field, name: value };
+  if (typeof value !== "object" || value === null || BACK_REFERENCE.test(field)) return;
+  if (Array.isArray(value)) {
+    for (const item of value) yield* referencesIn(item, field);
+    return;
+  }
+  const { name, kind, namespace } = value as Record<string, unknown>;
+  const text = (one: unknown): string | undefined => (typeof one === "string" && one !== "" ? one : undefined);
+  if (typeof name === "string") yield { field, name, kind: text(kind), namespace: text(namespace) };
+  for (const [key, inner] of Object.entries(value)) if (key !== "name") yield* referencesIn(inner, key);
+}
+
+/** Every text in the object's spec, with its field. It is empty if only the object's metadata was read. */
+export function referencesOf({ body }: LiveObject): Reference[] {
+  return [...referencesIn(body && "spec" in body ? body.spec : undefined, "spec")];
+}
+
+/** Whether the reference can mean an object of this kind: `project` an AppProject, `tokenSecretRef` a Secret. */
+export function fitsKind(reference: Reference, target: Pick<LiveObject, "group" | "kind">): boolean {
+  if (reference.kind !== undefined) return reference.kind === target.kind;
+  const noun = reference.field.replace(/(Key)?(Ref|Reference|Name)s?$/, "").toLowerCase();
+  const kind = target.kind.toLowerCase();
+  return [noun, noun.replace(/s$/, "")].some((one) =>
+    isCustom(target)
+      ? one.endsWith(kind) || (one.length > 3 && kind.endsWith(one))
+      : one.endsWith(kind) && isKind(target, ...KINDS_KNOWN_BY_FIELD),
+  );
+}
+
+const objectsByName = perWorld((world) => groupBy(world.objects, ({ name }) => name));
+const objectsByPlace = perWorld((world) => groupBy(world.objects, ({ namespace, name }) => `${namespace}/${name}`));
+
+function resolve(world: World, user: LiveObject, reference: Reference): LiveObject[] {
+  const { name, namespace = user.namespace } = reference;
+  // A cluster-scoped object often names a Secret and leaves its namespace to the controller's settings.
+  const candidates =
+    namespace === undefined
+      ? (objectsByName(world).get(name) ?? [])
+      : [namespace, undefined].flatMap((place) => objectsByPlace(world).get(`${place}/${name}`) ?? []);
+  return candidates.filter((target) => target !== user && fitsKind(reference, target));
+}
+
+/** The live objects that a custom resource's spec names, and the Services whose addresses it holds. */
+export const objectsNamedBy: (world: World, object: LiveObject) => readonly LiveObject[] = perObject((world, object) =>
+  isCustom(object)
+    ? distinct(
+        referencesOf(object).flatMap((reference) => [
+          ...resolve(world, object, reference),
+          ...servicesAddressedIn(world, reference.name, { field: reference.field, namespace: object.namespace }),
+        ]),
+      )
+    : [],
+);

@@ -1,0 +1,83 @@
+import { isKind } from "../../../objects/bodies";
+import { groupBy, reach } from "../../../objects/collections";
+import { isCustom, KIND } from "../../../objects/kinds";
+import type { LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { RBAC_KINDS } from "../../../relations/rbac";
+import { objectsNamedBy } from "../../../relations/references";
+import { withBackends } from "../../../relations/related-workloads";
+import { claimsOf } from "../../../relations/volumes";
+import { WORKLOAD_KINDS } from "../../../relations/workloads";
+import { Strength, type Relation, type Scope } from "../relation";
+
+const CALLABLE_KINDS = [KIND.service, KIND.secret, KIND.configMap, KIND.account, ...RBAC_KINDS, ...WORKLOAD_KINDS];
+
+const isFinalized = (object: LiveObject): boolean => controllerFinalizers(object).length > 0;
+
+/** The rules for volumes order snapshots, although they are custom resources too. */
+function customResourcesIn(scope: Scope): LiveObject[] {
+  return scope.objects.filter((object) => isCustom(object) && !isKind(object, KIND.snapshot, KIND.snapshotContent));
+}
+
+/** What the object names, what those name in turn, and the workloads behind the Services among them. */
+function reachableFrom(world: World, user: LiveObject): LiveObject[] {
+  // A finalized object has a relation of its own, so the search ends there.
+  const next = (one: LiveObject): readonly LiveObject[] => {
+    if (isKind(one, KIND.service)) return withBackends(world, one);
+    return one === user || !isFinalized(one) ? objectsNamedBy(world, one) : [];
+  };
+  return [...reach([user], next)].filter((one) => one !== user);
+}
+
+/** A finalizer reads what its object names: an issuer, a secret store, that store's Secret, or a Service. */
+export function* usersBeforeWhatTheyName(world: World, scope: Scope): Iterable<Relation> {
+  for (const user of customResourcesIn(scope)) {
+    if (isFinalized(user)) {
+      yield {
+        users: [user],
+        needed: reachableFrom(world, user),
+        evidence: "its spec leads to this object, which its finalizer may need",
+        strength: Strength.reference,
+      };
+    } else {
+      yield {
+        users: [user],
+        needed: objectsNamedBy(world, user).filter((one) => isCustom(one) && isFinalized(one)),
+        evidence: "its spec names this object, whose finalizer may wait for its users",
+        strength: Strength.guess,
+      };
+    }
+  }
+}
+
+/** The finalizer of a class, or one named like `in-use`, only waits until nothing uses the object. */
+function waitsForUsers(object: LiveObject): boolean {
+  return (
+    object.kind.endsWith("Class") ||
+    controllerFinalizers(object).every((finalizer) => /in-?use|protect|exists/i.test(finalizer))
+  );
+}
+
+/** A finalizer may call something that its object does not name, such as a project's default or a neighbour. */
+export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Relation> {
+  const custom = customResourcesIn(scope);
+  const users = custom.filter((object) => isFinalized(object) && !waitsForUsers(object));
+  if (users.length === 0) return;
+  const candidates = [...custom, ...scope.of(...CALLABLE_KINDS)];
+  const groups = [...new Set(candidates.map((object) => scope.deletedWith(object)))];
+  const others = groups.filter((members) => !members.some((one) => isCustom(one) && isFinalized(one)));
+  // A storage operator's finalizer may be waiting for claims to go, so only its neighbours that mount one are held.
+  const stateful = new Set(others.filter((members) => members.some((one) => claimsOf(world, one).length > 0)));
+  const neighbours = groupBy([...stateful].flat(), ({ namespace }) => namespace);
+  const first = (finalized: LiveObject[], needed: LiveObject[]): Relation => ({
+    users: finalized,
+    needed: needed.filter((one) => isCustom(one) || isKind(one, ...CALLABLE_KINDS)),
+    evidence: "objects with a finalizer go first, since their clean-up may call anything",
+    strength: Strength.precaution,
+  });
+  yield first(users, others.filter((members) => !stateful.has(members) && !members.some(isFinalized)).flat());
+  for (const [namespace, local] of groupBy(users, (user) => user.namespace)) {
+    yield first(local, neighbours.get(namespace) ?? []);
+  }
+}

@@ -1,0 +1,37 @@
+import assert from "node:assert/strict";
+import { Strength } from "../../provider/teardown/order/relation";
+import { relate } from "../../provider/teardown/order/rules/index";
+import type { KubeObject } from "../rig/api";
+import { idOf, worldOf, type Objects } from "../unit/worlds";
+
+/** The relations among these objects, all of them in scope, apart from the precaution that relates nearly all. */
+export function relationsOf(...objects: Objects) {
+  const world = worldOf(...objects);
+  const relations = relate(
+    world,
+    world.objects.map((object) => [object]),
+  ).filter(({ strength }) => strength > Strength.precaution);
+  const between = (user: KubeObject, needed: KubeObject) =>
+    relations
+      .filter(({ users }) => users.some(({ uid }) => uid === idOf(user)))
+      .filter((relation) => relation.needed.some((one) => one?.uid === idOf(needed)))
+      .sort((a, b) => b.strength - a.strength)
+      .at(0);
+  return {
+    between,
+    needs(user: KubeObject, needed: Objects, evidence = /./) {
+      for (const one of needed.flat()) {
+        assert.match(between(user, one)?.evidence ?? "", evidence, `${idOf(user)} needs ${idOf(one)}`);
+      }
+    },
+    ignores(user: KubeObject, others: Objects) {
+      assert.deepEqual(
+        others
+          .flat()
+          .filter((one) => between(user, one))
+          .map(idOf),
+        [],
+      );
+    },
+  };
+}
