@@ -22,7 +22,9 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
   );
   try {
     const startedAt = performance.now();
-    const job = await withinTimeout(prepareJob(invocation, cluster.reader, signal), cluster, flags.timeout);
+    const meant =
+      verb === "why" ? await (await import("./why.js")).withBareName(invocation, cluster.reader) : invocation;
+    const job = await withinTimeout(prepareJob(meant, cluster.reader, signal), cluster, flags.timeout);
     switch (verb) {
       case "why":
         return await (await import("./why.js")).runWhy(job, cluster.reader);

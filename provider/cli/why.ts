@@ -1,5 +1,10 @@
+import { attempt } from "../cluster/attempt";
+import { ClusterError } from "../cluster/cluster-error";
 import type { Reader } from "../cluster/index";
 import type { Finding } from "../contract/events";
+import { InputError } from "../objects/input-error";
+import { NAMESPACE_NAME } from "../objects/object";
+import { nearest } from "../objects/text";
 import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
@@ -9,11 +14,34 @@ import { explain } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
+import { kindsNamed, similarKinds } from "./kind-names";
 import { commandsForObjects } from "./rerun";
 import { print, printExactly, tell, warningLine } from "./terminal";
 
 const DEFAULT_AGE_SECONDS = 60;
 const MAX_NAMED = 5;
+
+/** `why shop` means the namespace, unless the cluster serves a kind of that name. */
+export async function withBareName(invocation: Invocation, reader: Reader): Promise<Invocation> {
+  const { selection, flags } = invocation;
+  const [name = "", ...others] = selection.type === "listed" ? selection.kinds : [];
+  const isListing = flags.all || flags.allNamespaces || flags.selector !== undefined || flags.namespace !== undefined;
+  if (isListing || others.length > 0 || !NAMESPACE_NAME.test(name)) return invocation;
+  const { kinds } = await reader.discover();
+  const [namespaces] = kindsNamed(kinds, "namespaces");
+  if (namespaces === undefined || kindsNamed(kinds, name).length > 0) return invocation;
+  const found = await attempt(reader.get(namespaces, { name }));
+  if (found instanceof ClusterError) return invocation;
+  if (found) return { ...invocation, selection: { type: "named", objects: [{ kind: "namespace", name }] } };
+  const listing = await attempt(reader.list(namespaces));
+  const near = listing instanceof ClusterError ? [] : nearest(name, listing.objects, (one) => one.name);
+  // The lookup of kinds says what is wrong with any other word.
+  if (near.length === 0) return invocation;
+  const meant = [...near.map((one) => `namespace/${one.name}`), ...similarKinds(kinds, name)];
+  throw new InputError([
+    `The cluster has no namespace and no kind named "${name}". Did you mean ${meant.join(" or ")}?`,
+  ]);
+}
 
 export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { invocation, target } = job;
@@ -44,7 +72,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
 /** A printed `delete` names only the stuck objects: the target of a `why` may hold healthy ones too. */
 function stepsFor({ advice, chain, objects }: Finding, invocation: Invocation): NextStep[] {
   const [top] = chain;
-  // Whatever is under a chain's top is on its way out too, so one name can stand for hundreds.
+  // Everything under the top of a chain is being deleted with it, so its name can stand for hundreds.
   const targets = objects.length > MAX_NAMED && top?.others === 0 ? [top.subject] : objects;
   const byNamespace = groupsOf(targets, ({ namespace }) => namespace ?? "");
   return advice.flatMap((each) =>

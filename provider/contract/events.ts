@@ -58,6 +58,7 @@ export type CauseCode =
   | "controller-slow"
   | "namespace-terminating"
   | "reference-missing"
+  | "still-referenced"
   | "cleanup-job"
   | "eviction-blocked"
   | "snapshot-pinned"

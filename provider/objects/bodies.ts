@@ -125,7 +125,6 @@ export interface Bodies {
     spec?: {
       volumeName?: string;
       storageClassName?: string;
-      volumeAttributesClassName?: string;
       dataSource?: ParametersRef;
     };
     status?: { phase?: string };

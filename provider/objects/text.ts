@@ -1,3 +1,4 @@
+import { distance } from "fastest-levenshtein";
 import { distinct } from "./collections";
 
 const MAX_LISTED = 3;
@@ -17,4 +18,14 @@ export function named(noun: string, names: Iterable<string | undefined>): string
 
 export function capitalized(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** The items whose names a typed name may be a slip for, the nearest first. */
+export function nearest<Item>(typed: string, items: readonly Item[], nameOf: (item: Item) => string): Item[] {
+  return items
+    .map((item) => ({ item, edits: distance(typed, nameOf(item)) }))
+    .filter(({ edits }) => edits <= (typed.length < 4 ? 1 : 2))
+    .sort((a, b) => a.edits - b.edits)
+    .slice(0, MAX_LISTED)
+    .map(({ item }) => item);
 }

@@ -33,6 +33,30 @@ export function nextSteps(advice: readonly Advice[], commands: Commands, whole?:
   return [...steps, { text, command: wholeCommand }];
 }
 
+/**
+ * With several causes, a cause's own steps go under it, and the commands that change the teardown's policy go at the end.
+ * One of those lifts every refusal, so the cause only points to it.
+ */
+export function splitSteps(
+  advice: readonly Advice[],
+  commands: Commands,
+  whole: Remedy | undefined,
+): { here: NextStep[]; atEnd: NextStep[] } {
+  if (!whole || !commands.rerun(whole)) return { here: nextSteps(advice, commands), atEnd: [] };
+  const isShared = ({ remedy }: Advice): boolean => remedy !== undefined && isPartOf(remedy, whole);
+  const isLast = (each: Advice): boolean =>
+    isShared(each) || (each.remedy !== undefined && !each.remedy.releaseFinalizers);
+  const pointer = ({ text }: Advice): NextStep => ({
+    text: /^To [^.]*:$/.test(text)
+      ? `${text.slice(0, -1)}, run the last command below.`
+      : `${text.replace(/:$/, ".")} The last command below does so.`,
+  });
+  return {
+    here: advice.flatMap((each) => (isShared(each) ? [pointer(each)] : isLast(each) ? [] : stepOf(each, commands))),
+    atEnd: nextSteps(advice.filter(isLast), commands, whole),
+  };
+}
+
 /** Each text once, with its commands under it. */
 export function stepLines(steps: readonly NextStep[]): string[] {
   return groupsOf(steps, ({ text }) => text).flatMap((like) => [

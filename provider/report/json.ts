@@ -16,11 +16,12 @@ export function renderJson(kind: "Explanation" | "Plan" | "Outcome" | "Error", f
   );
 }
 
-export function explanationFields({ findings, healthy, absent }: Explanation, stepsOf: StepsOf): object {
+export function explanationFields({ findings, healthy, absent, similar = [] }: Explanation, stepsOf: StepsOf): object {
   return {
     findings: findings.map((finding) => findingFields(finding, stepsOf(finding))),
     notDeleting: refs(healthy),
     absent: refs(absent),
+    similar: refs(similar),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Kept, Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
-import { nextSteps, stepLines, type Commands } from "./advice";
-import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
+import { stepLines, type Commands } from "./advice";
+import { causesAndLastSteps } from "./finding";
 import { plain } from "./plain-text";
 import { capped, counted, elapsed, groupsOf, indented, paragraphs } from "./words";
 
@@ -16,15 +16,12 @@ const MAX_KEPT = 20;
 
 /** The chain, the cause, what is safe, and the next command. */
 export function renderFailure(outcome: Outcome, options: FailureOptions): string {
-  const shown = outcome.findings.slice(0, MAX_FINDINGS);
-  const advice = shown.flatMap((finding) => finding.advice);
-  const steps = nextSteps(advice, options, outcome.remedy);
+  const { causes, lastSteps: steps } = causesAndLastSteps(outcome.findings, options, outcome.remedy);
   const resume = outcome.result === "refused" ? undefined : options.rerun();
   if (resume) steps.push({ text: "To resume:", command: resume });
   return paragraphs([
     [headline(outcome, plain(options.title))],
-    ...shown.map(findingLines),
-    omittedLines(outcome.findings),
+    ...causes,
     [damage(outcome), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
   ]);
 }

@@ -1,7 +1,7 @@
 import type { Disk, PlannedEdge, PlannedStep, PlanSummary } from "../contract/events";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
-import { nextSteps, stepLines, type Commands } from "./advice";
-import { findingLines, MAX_FINDINGS, omittedLines } from "./finding";
+import { stepLines, type Commands } from "./advice";
+import { causesAndLastSteps } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines } from "./outcome";
 import { plain } from "./plain-text";
@@ -29,14 +29,8 @@ export function renderPlan({ stages, edges, disks, kept, refusals }: PlanSummary
 
 /** Why the plan would be refused, and the way forward. */
 export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Commands): string {
-  const shown = refusals.slice(0, MAX_FINDINGS);
-  const advice = shown.flatMap((finding) => finding.advice);
-  return paragraphs([
-    ["This plan would be refused:"],
-    ...shown.map(findingLines),
-    omittedLines(refusals),
-    ["Nothing was deleted.", ...stepLines(nextSteps(advice, commands, remedy))],
-  ]);
+  const { causes, lastSteps } = causesAndLastSteps(refusals, commands, remedy);
+  return paragraphs([["This plan would be refused:"], ...causes, ["Nothing was deleted.", ...stepLines(lastSteps)]]);
 }
 
 function diskLine({ object, handle, claim }: Disk): string {

@@ -4,7 +4,16 @@ import type { Notice } from "../contract/notices";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
-import { isTerminating, refKey, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../objects/object";
+import {
+  isTerminating,
+  kindKey,
+  refKey,
+  toRef,
+  type ListFailure,
+  type LiveObject,
+  type ObjectRef,
+} from "../objects/object";
+import { nearest } from "../objects/text";
 import type { World } from "../objects/world";
 import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
@@ -18,8 +27,10 @@ import {
   podsHolding,
   volumeOf,
 } from "../relations/volumes";
+import { isUninstalling, uninstallStart } from "./diagnose/cleanup-jobs";
 import { isOlderThanCrd, isStranded } from "./diagnose/containers";
 import { diagnose } from "./diagnose/diagnose";
+import { deletionStart } from "./diagnose/reports";
 import { unreadableFinding } from "./diagnose/unreadable";
 import { Scanner } from "./scan/scanner";
 
@@ -28,7 +39,7 @@ export interface Question {
   objects?: readonly ObjectRef[];
   /** The users of this CSI driver. */
   driver?: string;
-  /** Bounds a question that names no objects. */
+  /** Limits a question that names no objects to this namespace. */
   namespace?: string;
   olderThanSeconds?: number;
 }
@@ -59,15 +70,16 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
   });
   const explained = new Set(stuck);
   // A misspelled -n must not pass for a namespace with nothing stuck.
-  const bound =
+  const scope =
     question.objects || namespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: namespace }];
-  const absent = [...missing, ...bound].filter((ref) => !world.at(ref) && world.listFailureAt(ref) === undefined);
+  const absent = [...missing, ...scope].filter((ref) => !world.at(ref) && world.listFailureAt(ref) === undefined);
   return {
-    findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...blindness(world, question)],
+    findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...unreadablePods(world, question)],
     healthy: distinct(named.map((ref) => world.at(ref)))
       .filter((object) => !explained.has(object))
       .map(toRef),
     absent: absent.map(toRef),
+    similar: distinct(absent.flatMap((ref) => similarTo(world, ref))).map(toRef),
     warnings: [
       ...listFailureWarnings(world.listFailures),
       ...(driver === undefined ? [] : driverWarnings(world, driver)),
@@ -100,13 +112,29 @@ function candidates(
   now: number,
   isLeftBehind: (object: LiveObject) => boolean,
 ): LiveObject[] {
-  const isOld = (object: LiveObject): boolean =>
-    isTerminating(object) && (olderThanSeconds === 0 || now - (object.deletedAt ?? now) >= olderThanSeconds * 1000);
+  const isOld = (object: LiveObject): boolean => {
+    const since = stuckSince(world, object);
+    return since !== undefined && (olderThanSeconds === 0 || now - since >= olderThanSeconds * 1000);
+  };
   const all =
     driver === undefined
       ? world.objects.filter((object) => isOld(object) || isLeftBehind(object))
       : world.all(...DRIVER_USER_KINDS).filter((object) => driversOf(world, object).includes(driver));
   return all.filter((object) => namespace === undefined || homeOf(world, object) === namespace);
+}
+
+/** When the object began to go. A released volume and a Helm release can be stuck without a deletionTimestamp. */
+function stuckSince(world: World, object: LiveObject): number | undefined {
+  if (isVolumeOrContent(object) && isReleased(world, object)) return deletionStart(object) ?? object.createdAt;
+  return isUninstalling(world, object) ? uninstallStart(object) : object.deletedAt;
+}
+
+/** The objects that an absent name may be a slip for: a near name, or the same name in another namespace. */
+function similarTo(world: World, ref: ObjectRef): LiveObject[] {
+  const peers = world
+    .all(kindKey(ref))
+    .filter(({ name, namespace }) => namespace === ref.namespace || name === ref.name);
+  return nearest(ref.name, peers, ({ name }) => name);
 }
 
 /** A volume or an attachment counts as being in its claim's namespace. */
@@ -116,22 +144,22 @@ function homeOf(world: World, object: LiveObject): string | undefined {
 }
 
 function shouldBeGone(world: World, object: LiveObject): boolean {
-  if (isDeletionPending(world, object)) return true;
+  if (isDeletionPending(world, object) || isUninstalling(world, object)) return true;
   if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(world, object);
   const volume = volumeOf(world, object);
   return volume !== undefined && podsHolding(world, object).length === 0 && isReleased(world, volume);
 }
 
 /** "Nothing is stuck" would mean nothing from someone who may not even see the pods. */
-function blindness(world: World, { objects, namespace }: Question): Explanation["findings"] {
+function unreadablePods(world: World, { objects, namespace }: Question): Explanation["findings"] {
   const listFailure = world.listFailureFor(parseKindKey(KIND.pod), namespace);
-  return objects === undefined && listFailure?.denied && world.objects.length === 0
+  return objects === undefined && listFailure?.cause.type === "forbidden" && world.objects.length === 0
     ? [unreadableFinding(world, listFailure)]
     : [];
 }
 
 function listFailureWarnings(listFailures: readonly ListFailure[]): Notice[] {
-  const denied = listFailures.filter((listFailure) => listFailure.denied);
+  const denied = listFailures.filter((listFailure) => listFailure.cause.type === "forbidden");
   const folded = denied.length > MAX_FAILURES_LISTED ? denied : [];
   const notices = listFailures
     .filter((listFailure) => !folded.includes(listFailure))

@@ -73,7 +73,7 @@ export function commandLine(rig: Rig) {
 
 /** The first printed command that matches. */
 export function printedCommand(output: string, pattern: RegExp): string {
-  const commands = output.match(/(?<=^ {2})(kubectl|k8s-teardown) .*/gm) ?? [];
+  const commands = output.match(/(?<=^ {2,})(kubectl|k8s-teardown) .*/gm) ?? [];
   const command = commands.find((each) => pattern.test(each));
   assert.ok(command, `No command matches ${pattern} in:\n${output}`);
   return command;

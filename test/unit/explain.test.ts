@@ -101,7 +101,10 @@ test("a role that may not read workloads is not told that no controller is visib
   };
   const world = new World([shop(), widget], [], [listFailure]);
   assert.equal(waitingFor(world, [widget])[0].reason, "finalizer a.io/x");
-  assert.equal((await diagnose(reader, world, [widget]))[0].cause, "Its controller has not removed it");
+  assert.equal(
+    (await diagnose(reader, world, [widget]))[0].cause,
+    "Finalizer a.io/x has not been removed by its controller",
+  );
 });
 
 test("a failed write is named by how it failed", async () => {

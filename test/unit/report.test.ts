@@ -204,7 +204,12 @@ To resume:
   });
 
   test("offers one command that lifts every refusal, and each other advice once", () => {
-    assert.deepEqual(renderFailure(refused, { title: "x", rerun, lead: "First." }).split("\n").slice(-6), [
+    const report = renderFailure(refused, { title: "x", rerun, lead: "First." });
+    assert.match(
+      report,
+      /There are 4 causes\.\n\n1\. Pod[^]*?\n {3}Fix: Delete the data\. The last command below does so\.\n\n2\. /,
+    );
+    assert.deepEqual(report.split("\n").slice(-6), [
       "Nothing was deleted.",
       "First.",
       "Keep the users.",
@@ -235,8 +240,8 @@ To resume:
   test("caps its findings in text, and never in JSON", () => {
     const many = outcome({ findings: Array.from({ length: 30 }, (_, i) => finding({ cause: `cause ${i}` })) });
     const report = renderFailure(many, { title: "x", rerun });
-    assert.equal(report.match(/cause \d+/g).length, 8);
-    assert.match(report, /and 22 more causes, holding 66 objects/);
+    assert.equal(report.match(/cause \d+/g).length, 20);
+    assert.match(report, /and 10 more causes, holding 30 objects/);
     assert.equal(JSON.parse(renderJson("Outcome", outcomeFields(many, { rerun }))).findings.length, 30);
   });
 });

@@ -4,8 +4,7 @@ import { nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { backendOutage, type Registration } from "../../relations/admission";
 import { backendsOf, findService } from "../../relations/webhooks";
-import type { Verdict } from "./blocker";
-import { kubectlOn } from "./wording";
+import { kubectlOn, rooted, type RootBlocker, type Verdict } from "./blocker";
 import { troubleOf } from "./workload-trouble";
 
 /** How to bring back what stands behind the Service. */
@@ -13,17 +12,22 @@ export function backendAdvice(world: World, ref: ServiceRef | null | undefined):
   const service = findService(world, ref);
   const [backend] = service ? backendsOf(world, service) : [];
   const trouble = backend && troubleOf(world, backend);
-  if (!backend || !trouble) return { text: "If it is still wanted, bring its backend back." };
-  return { ...trouble.advice, text: `Its backend, ${nameOf(backend)}, ${trouble.state}. ${trouble.advice.text}` };
+  if (!backend || !trouble) return { text: "If the software behind the Service is still wanted, bring it back." };
+  return { ...trouble.advice, text: `The backend, ${nameOf(backend)}, ${trouble.state}. ${trouble.advice.text}` };
 }
 
 export function judgeDeadWebhook(world: World, { configuration, webhook }: Registration): Verdict {
   const service = webhook.clientConfig?.service;
   const outage = backendOutage(world, service);
-  const removal = "If it was uninstalled, delete its configuration. Its checks then stop for the whole cluster:";
+  const removal =
+    "If the webhook was uninstalled, delete its configuration. Its checks then stop for the whole cluster:";
   return {
     code: "webhook-down",
     cause: `Admission webhook ${webhook.name} ${outage ? `has no backend: ${outage}` : "does not answer"}`,
     advice: [backendAdvice(world, service), kubectlOn(removal, "delete", configuration)],
   };
+}
+
+export function deadWebhookBlocker(world: World, text: string, registration: Registration): RootBlocker {
+  return rooted(text, `webhook ${registration.configuration.uid}`, () => judgeDeadWebhook(world, registration));
 }

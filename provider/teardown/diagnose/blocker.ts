@@ -1,27 +1,32 @@
 import type { ClusterError } from "../../cluster/cluster-error";
 import type { Advice, CauseCode, Finding } from "../../contract/events";
-import type { LiveObject } from "../../objects/object";
+import { kindKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
+import type { Report } from "./reports";
 
-/** All that the pure part of an explanation may look at. */
+/** All that the pure part of a diagnosis may look at. */
 export interface DiagnosisInput {
   world: World;
   /** The cluster's clock, in milliseconds. */
   now: number;
   /** Our own writes that failed, by the object's UID. */
   failures: ReadonlyMap<string, ClusterError>;
+  /** What further reads have shown so far. Most objects have no entry. */
+  evidence: ReadonlyMap<LiveObject, Evidence>;
 }
 
 export type Group = readonly [LiveObject, ...LiveObject[]];
 
-/** What further reads showed about a group's first object. */
+/** What a scan leaves out about one object. */
 export interface Evidence {
-  /** Its latest Warning Event and failing conditions, as sentences. */
-  own: readonly string[];
-  /** The failures that its terminating Namespace or CRD reports. */
+  /** What its Events and its status say, the most telling first. */
+  reports: readonly Report[];
+  /** The failures that its terminating Namespace or CRD reports, as sentences. */
   around: readonly string[];
   /** A Namespace's `spec.finalizers`. */
   specFinalizers: readonly string[];
+  /** The Node that a custom resource stands for. */
+  nodeName?: string;
 }
 
 export interface Verdict {
@@ -32,20 +37,45 @@ export interface Verdict {
   advice: readonly Advice[];
 }
 
-/** A cause with nothing behind it. Objects whose roots have the same key share one verdict. */
+/** A cause with nothing behind it. Objects whose root causes have the same key share one verdict. */
 export interface RootCause {
   key: string;
   judge: (objects: Group, evidence: Evidence) => Verdict;
 }
 
-/** One thing that keeps an object: other objects, or a root cause. `text` follows the object's name. */
-export type Blocker = { text: string; next: readonly LiveObject[] } | { text: string; root: RootCause };
+/** An object that is in the way although nobody is deleting it, such as a clean-up Job. `text` follows its name. */
+export interface Detour {
+  object: LiveObject;
+  text: string;
+}
 
-/** No hold at all if there is nothing to wait for. */
+export interface RootBlocker {
+  text: string;
+  root: RootCause;
+  /** The objects between the held one and the cause. The verdict is then about the last of them. */
+  via: readonly Detour[];
+}
+
+/** One thing that keeps an object: other objects that are going, or a root cause. `text` follows the object's name. */
+export type Blocker = { text: string; next: readonly LiveObject[] } | RootBlocker;
+
+/** Gives no blocker if there is nothing to wait for. */
 export function heldBy(text: string, next: readonly LiveObject[]): Blocker[] {
   return next.length === 0 ? [] : [{ text, next }];
 }
 
-export function rooted(text: string, key: string, judge: RootCause["judge"]): Blocker {
-  return { text, root: { key, judge } };
+export function rooted(text: string, key: string, judge: RootCause["judge"], via: readonly Detour[] = []): RootBlocker {
+  return { text, root: { key, judge }, via };
+}
+
+/** A status line shows first what needs a person, then what is being worked on, then what waits for other objects. */
+export const Urgency = { trouble: 0, unseen: 1, finalizer: 2, work: 3, queued: 4 } as const;
+
+/** A cause in a few words, for the status line of a running teardown. */
+export type Status = readonly [urgency: number, text: string];
+
+/** A step that runs kubectl on one object. In KIND/NAME form, no name can pass for a flag. */
+export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flags: readonly string[]): Advice {
+  const where = object.namespace === undefined ? [] : ["-n", object.namespace];
+  return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
 }

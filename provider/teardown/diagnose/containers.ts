@@ -1,24 +1,23 @@
 import { isKind } from "../../objects/bodies";
 import { sortedByName } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { isTerminating, kindKey, type ListFailure, type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, nameOf, type ListFailure, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perObject, type World } from "../../objects/world";
 import { contentsOf, crdOf, definedKind } from "../../relations/containment";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { podsUsing } from "../../relations/volumes";
-import { heldBy, rooted, type Blocker, type Verdict } from "./blocker";
+import { heldBy, kubectlOn, rooted, Urgency, type Blocker, type Status, type Verdict } from "./blocker";
 import { deadApiServices, judgeApiService, judgeListFailure, unreadableText } from "./unreadable";
-import { kubectlOn } from "./wording";
 
-/** Every other object of a namespace leads to these pods, so their number multiplies the cost. */
+/** Every other object of a terminating namespace waits for its pods, so following them all would be quadratic. */
 const MAX_PODS_FOLLOWED = 20;
 
 /** What keeps a terminating Namespace or CRD, from a list of its contents: its conditions can be wrong. */
-export function containerHolds(world: World, container: LiveObject): Blocker[] {
+export function containerBlockers(world: World, container: LiveObject): Blocker[] {
   const contents = heldBy("", contentsOf(world, container));
   const outages = isKind(container, KIND.namespace) ? deadApiServices(world) : [];
-  const apiHolds = outages.map((apiService) =>
+  const apiBlockers = outages.map((apiService) =>
     rooted("cannot be emptied until every API answers", `api ${apiService.name}`, () =>
       judgeApiService(world, apiService),
     ),
@@ -26,17 +25,26 @@ export function containerHolds(world: World, container: LiveObject): Blocker[] {
   const listFailures = listFailuresOver(world, container);
   const broken = listFailures.filter(
     (listFailure) =>
-      !listFailure.denied && (outages.length === 0 || judgeListFailure(world, listFailure).code !== "api-service-down"),
+      listFailure.cause.type !== "forbidden" &&
+      (outages.length === 0 || judgeListFailure(world, listFailure).code !== "api-service-down"),
   );
-  const holds = [...contents, ...apiHolds, ...broken.map((listFailure) => listFailureBlocker(world, listFailure))];
-  // What we may not read holds nothing up by itself, but it is all that is left to suspect.
-  const denied = listFailures.filter((listFailure) => listFailure.denied);
-  if (holds.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return holds;
+  const blockers = [
+    ...contents,
+    ...apiBlockers,
+    ...broken.map((listFailure) => listFailureBlocker(world, listFailure)),
+  ];
+  // A kind that we may not list does not hold the deletion. But if nothing else does, its objects are the only suspects.
+  const denied = listFailures.filter((listFailure) => listFailure.cause.type === "forbidden");
+  if (blockers.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return blockers;
   const verdict = {
     ...judgeListFailure(world, denied[0]),
     notes: [`Not read: ${listed(denied.map(({ kind, group }) => kind ?? group))}`],
   };
   return [rooted("may hold objects that could not be read", "denied", () => verdict)];
+}
+
+export function containerStatus(object: LiveObject): Status | undefined {
+  return isKind(object, KIND.namespace, KIND.crd) ? [Urgency.queued, "Kubernetes is emptying it"] : undefined;
 }
 
 const podsLeftIn = perObject((world, namespace) =>
@@ -60,7 +68,7 @@ function listFailuresOver(world: World, container: LiveObject): ListFailure[] {
 
 function listFailureBlocker(world: World, listFailure: ListFailure): Blocker {
   const text = `cannot go while ${unreadableText(listFailure)} cannot be read`;
-  return rooted(text, `gap ${listFailure.group} ${listFailure.kind}`, () => judgeListFailure(world, listFailure));
+  return rooted(text, `list ${listFailure.group} ${listFailure.kind}`, () => judgeListFailure(world, listFailure));
 }
 
 /** Whether its namespace was finalized by force, which leaves the contents in etcd. */
@@ -70,13 +78,13 @@ export function isStranded(world: World, { namespace }: LiveObject): boolean {
   return world.at(ref) === undefined && world.listFailureAt(ref) === undefined;
 }
 
-export function strandedHold({ namespace = "" }: LiveObject): Blocker {
+export function strandedBlocker({ namespace = "" }: LiveObject): Blocker {
   return rooted("is stranded", `stranded ${namespace}`, () => ({
     code: "stranded",
     cause: `Namespace ${namespace} no longer exists: it was finalized by force before it was empty`,
     advice: [
       {
-        text: "Nothing in it can be changed until it exists. Create it again, and then delete it in order:",
+        text: "No object in the namespace can be changed until the namespace exists. Create it again, then delete it in order:",
         kubectl: ["create", "namespace", namespace],
       },
     ],
@@ -93,8 +101,8 @@ export function judgeOlderThanCrd(world: World, object: LiveObject, inner?: Verd
   const crd = crdOf(world, object)?.name ?? kindKey(object);
   return {
     code: "older-than-crd",
-    cause: `It is older than CRD ${crd}: an earlier CRD was removed by force and left it in etcd`,
-    notes: inner ? [`${inner.cause}${inner.certainty === "guess" ? " (a guess)" : ""}.`, ...(inner.notes ?? [])] : [],
-    advice: inner?.advice ?? [kubectlOn("If it is a leftover, delete it:", "delete", object, "--wait=false")],
+    cause: `${nameOf(object)} is older than CRD ${crd}: an earlier CRD was removed by force and left it in etcd`,
+    notes: inner ? [`${inner.cause}.`, ...(inner.notes ?? [])] : [],
+    advice: inner?.advice ?? [kubectlOn("If the object is a leftover, delete it:", "delete", object, "--wait=false")],
   };
 }

@@ -1,128 +1,166 @@
+// Why a finalizer's controller has not removed it, where no other object is in the way.
 import type { Advice } from "../../contract/events";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
-import { KIND } from "../../objects/kinds";
-import { isTerminating, nameOf, qualifiedName, resourceName, type LiveObject } from "../../objects/object";
-import { listed } from "../../objects/text";
+import { distinct } from "../../objects/collections";
+import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import type { FinalizerController } from "../../relations/finalizer-controllers";
 import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
-import { Right } from "../../relations/rbac";
-import { accountOf } from "../../relations/workloads";
-import { policiesOver } from "../../relations/admission";
-import type { Evidence, Verdict } from "./blocker";
+import {
+  rooted,
+  Urgency,
+  type DiagnosisInput,
+  type Evidence,
+  type Group,
+  type RootBlocker,
+  type Status,
+  type Verdict,
+} from "./blocker";
+import { isOlderThanCrd, judgeOlderThanCrd } from "./containers";
+import { missingReferences, missingReferencesOf } from "./references";
 import { quotedRefusal } from "./refused-writes";
-import { abandonedAccount, hasLostRights, seesControllers, suspectsOf } from "./suspects";
-import { kubectlOn } from "./wording";
-import { canSee, troubleOf, type Trouble } from "./workload-trouble";
+import { complaintIn, deletionStart, isMoving, isRecent } from "./reports";
+import { judgeRunning } from "./running-controller";
+import { blame, seesControllers, suspectOf, traceOfUninstall } from "./suspects";
+import { isClosed } from "./workload-trouble";
 
 const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
+/** A cloud's own controllers have been seen to take this long. */
+const CLOUD_PATIENCE_MS = 3_600_000;
 
-/** The last resort, and never for a finalizer that protects something of Kubernetes' own. */
-export function releaseAdvice(finalizer: string): Advice[] {
+/** The last resort. It is never offered for one of Kubernetes' own protections. */
+export function releaseAdvice(objects: Group, finalizer: string): Advice[] {
   if (protectedFinalizerProblem(finalizer) !== undefined) return [];
-  const leak = leakOf(finalizer) ?? "whatever its controller would have cleaned up";
+  const subject = objects.length === 1 ? nameOf(objects[0]) : "these objects";
+  const leak = leakOf(finalizer) ?? `whatever the controller made for ${subject}, in the cluster or outside it`;
   const remedy = { releaseFinalizers: [{ name: finalizer, afterSeconds: DEFAULT_RELEASE_SECONDS }] };
   return [{ text: `As a last resort, release ${finalizer}. That leaves behind ${leak}:`, remedy }];
 }
 
-/** A suspect that is able to work, if there is one. */
-export function workingSuspect(world: World, object: LiveObject, finalizer: string): FinalizerController | undefined {
-  return suspectsOf(world, object, finalizer).find((suspect) => obstacleOf(world, object, suspect) === undefined);
+export function hasWorkingController(world: World, object: LiveObject, finalizer: string): boolean {
+  const suspect = suspectOf(world, object, finalizer);
+  return suspect !== undefined && suspect.trouble === undefined;
 }
 
-/** Why nobody has removed the finalizer from this object. */
-export function judgeFinalizer(world: World, object: LiveObject, finalizer: string, evidence: Evidence): Verdict {
-  const suspect = workingSuspect(world, object, finalizer) ?? suspectsOf(world, object, finalizer)[0];
-  const trouble = suspect && obstacleOf(world, object, suspect);
-  const reported = trouble ? undefined : reportedCause(world, object, evidence);
-  const verdict =
-    reported ?? (suspect ? blame(world, object, suspect, trouble) : judgeUnseen(world, object, finalizer));
-  const caution = suspect && !trouble ? undefined : knownFinalizer(finalizer)?.caution;
-  const canRelease = reported === undefined || reported.code === "namespace-terminating";
+/** Whether the cluster shows already that nobody will remove the finalizer once the object is deleted. */
+export function willNotFinalize(world: World, object: LiveObject, finalizer: string): boolean {
+  const suspect = suspectOf(world, object, finalizer);
+  return suspect ? suspect.trouble !== undefined : seesControllers(world) && !knownFinalizer(finalizer)?.external;
+}
+
+export function finalizerStatus(world: World, object: LiveObject, finalizer: string): Status {
+  const suspect = suspectOf(world, object, finalizer);
+  if (suspect === undefined) {
+    return [Urgency.unseen, `finalizer ${finalizer}${seesControllers(world) ? ", with no controller visible" : ""}`];
+  }
+  if (suspect.trouble === undefined) return [Urgency.finalizer, `finalizer ${finalizer}`];
+  return [Urgency.trouble, `finalizer ${finalizer}, whose controller ${suspect.trouble.state}`];
+}
+
+export function controllerBlocker(input: DiagnosisInput, object: LiveObject, finalizer: string): RootBlocker {
+  const { world } = input;
+  const isOlder = isOlderThanCrd(world, object);
+  const suspect = suspectOf(world, object, finalizer);
+  // A controller that runs may be stuck on each object for another reason.
+  const reasons = hasWorkingController(world, object, finalizer)
+    ? [
+        complaintIn(input.evidence.get(object)?.reports ?? [])?.label,
+        ...missingReferencesOf(world, object).map(({ kind }) => kind),
+      ]
+    : [];
+  const key = [
+    "finalizer",
+    finalizer,
+    suspect?.workload.uid ?? traceOfUninstall(world, object, finalizer),
+    isOlder,
+    ...reasons,
+  ].join(" ");
+  return rooted(`is held by finalizer ${finalizer}`, key, (objects, evidence) => {
+    const verdict = judgeFinalizer(input, objects, finalizer, evidence);
+    return isOlder ? judgeOlderThanCrd(world, objects[0], verdict) : verdict;
+  });
+}
+
+function judgeFinalizer(input: DiagnosisInput, objects: Group, finalizer: string, evidence: Evidence): Verdict {
+  const { world } = input;
+  const [object] = objects;
+  const suspect = suspectOf(world, object, finalizer);
+  const reported = suspect?.trouble ? undefined : reportedCause(world, objects, finalizer, evidence);
+  if (reported !== undefined) return reported;
+  if (suspect && !suspect.trouble)
+    return judgeRunning(input, objects, finalizer, suspect, evidence, releaseAdvice(objects, finalizer));
+  const verdict = suspect?.trouble
+    ? { ...blame(suspect, suspect.trouble.state), code: suspect.trouble.code, advice: [suspect.trouble.advice] }
+    : judgeUnseen(input, object, finalizer, evidence);
+  const missing = missingReferences(world, objects);
   return {
     ...verdict,
-    notes: [...(verdict.notes ?? []), ...(caution ? [caution] : [])],
-    advice: [...verdict.advice, ...(canRelease ? releaseAdvice(finalizer) : [])],
+    notes: distinct([...(verdict.notes ?? []), missing && `${missing.fact}.`, knownFinalizer(finalizer)?.caution]),
+    advice: distinct([...verdict.advice, missing?.advice, ...releaseAdvice(objects, finalizer)]),
   };
 }
 
-function obstacleOf(world: World, object: LiveObject, suspect: FinalizerController): Trouble | undefined {
-  const trouble = troubleOf(world, suspect.workload);
-  const kind = world.kindOf(object);
-  if (trouble !== undefined || kind === undefined || !hasLostRights(world, suspect)) return trouble;
-  const account = qualifiedName({ ...suspect.workload, name: accountOf(suspect.workload) });
-  return {
-    code: "controller-unauthorized",
-    state: `may not update ${resourceName(kind)}`,
-    advice: { text: `Restore the roles and bindings of its account ${account}: apply the controller's install again.` },
-  };
-}
-
-/** What the controller itself gives as the reason, in an Event or a condition. */
-function reportedCause(world: World, object: LiveObject, { own }: Evidence): Verdict | undefined {
-  if (!own.some((text) => CLOSED_NAMESPACE.test(text)) || !isInClosedNamespace(world, object)) {
-    return quotedRefusal(world, own);
+/** A refusal of the API server's that the controller quotes in an Event or a condition. */
+function reportedCause(world: World, objects: Group, finalizer: string, { reports }: Evidence): Verdict | undefined {
+  const texts = reports.map(({ text }) => text);
+  if (!texts.some((text) => CLOSED_NAMESPACE.test(text)) || !isClosed(world, objects[0].namespace)) {
+    const refusal = quotedRefusal(world, texts);
+    const missing = missingReferences(world, objects);
+    return refusal && missing
+      ? {
+          ...refusal,
+          notes: [`${missing.fact}.`, ...(refusal.notes ?? [])],
+          advice: [missing.advice, ...refusal.advice],
+        }
+      : refusal;
   }
   return {
     code: "namespace-terminating",
-    cause: "Its controller must create something to clean up, and a terminating namespace accepts nothing new",
-    advice: [{ text: "A namespace cannot be reopened, so do the controller's clean-up by hand." }],
+    cause:
+      "The finalizer's controller must create something to clean up, and a terminating namespace accepts nothing new",
+    advice: [
+      { text: "A namespace cannot be reopened, so do the controller's clean-up by hand." },
+      ...releaseAdvice(objects, finalizer),
+    ],
   };
 }
 
-function isInClosedNamespace(world: World, object: LiveObject): boolean {
-  const namespace = world.find(KIND.namespace, object.namespace);
-  return namespace !== undefined && isTerminating(namespace);
-}
-
-function blame(world: World, object: LiveObject, suspect: FinalizerController, trouble: Trouble | undefined): Verdict {
-  const { workload, linked, right, evidence } = suspect;
-  const subject = `Its controller, ${nameOf(workload)},`;
-  const certainty = linked || right === Right.subresource ? "evidence" : "guess";
-  const notes = [`Taken for the controller because ${evidence}.`];
-  if (trouble)
-    return { code: trouble.code, cause: `${subject} ${trouble.state}`, certainty, notes, advice: [trouble.advice] };
-  if (isInClosedNamespace(world, object)) {
-    notes.push("A guess: its clean-up may need to create something, which a terminating namespace refuses.");
-  }
-  const policies = policiesOver(world, object, "UPDATE").map(({ policy }) => policy.name);
-  if (policies.length > 0) notes.push(`A guess: ValidatingAdmissionPolicy ${listed(policies)} may deny its update.`);
-  const state = canSee(world, [KIND.pod, KIND.replicaSet], workload.namespace) ? "is running but has" : "has";
-  return {
-    code: "controller-slow",
-    cause: `${subject} ${state} not removed the finalizer`,
-    certainty,
-    notes,
-    advice: [kubectlOn("It may only need more time. Its log says what it is doing:", "logs", workload, "--tail=50")],
-  };
-}
-
-function judgeUnseen(world: World, object: LiveObject, finalizer: string): Verdict {
+function judgeUnseen(
+  { world, now }: DiagnosisInput,
+  object: LiveObject,
+  finalizer: string,
+  { reports }: Evidence,
+): Verdict {
   const known = knownFinalizer(finalizer);
   const manager = object.finalizerManagers[finalizer];
   const isComplete = seesControllers(world);
   const notes = [
-    ...(known ? [`This finalizer belongs to ${known.controller}.`] : []),
-    ...(manager ? [`It was set by field manager ${manager}.`] : []),
+    ...(known ? [`The finalizer belongs to ${known.controller}.`] : []),
+    ...(manager ? [`The finalizer was set by field manager ${manager}.`] : []),
     ...(isComplete ? [] : ["The controller could not be identified, as some workloads or roles could not be read."]),
   ];
-  const account = isComplete ? abandonedAccount(world, object) : undefined;
-  if (account !== undefined) {
+  const trace = traceOfUninstall(world, object, finalizer);
+  if (trace !== undefined) {
     return {
       code: "controller-missing",
-      cause: `Its controller was uninstalled: no workload runs as ${account}, the account that may finalize it`,
+      cause: `The finalizer's controller was probably uninstalled: ${trace}`,
       certainty: "guess",
       notes,
       advice: [{ text: "Install the controller again, and let it finish before you remove it." }],
     };
   }
+  const start = deletionStart(object);
+  const mayBeAtWork = known?.external ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
+  let outside = isMoving(reports, now) || mayBeAtWork ? "give it time" : "read its log there";
+  if (complaintIn(reports)) outside = "remove the obstacle that it reports";
   const text = known?.external
-    ? "That controller usually runs outside the cluster, and can take an hour. Wait, and check the cloud's own logs."
-    : "If it runs outside the cluster, give it time. If it was uninstalled, install it again and let it finish.";
+    ? `That controller usually runs outside the cluster, and can take an hour: ${outside}. The cloud's own logs say more.`
+    : `If the controller was uninstalled, install it again and let it finish. If it runs outside the cluster, ${outside}.`;
   return {
     code: "controller-unseen",
-    cause: isComplete ? "No controller for it is visible in the cluster" : "Its controller has not removed it",
+    cause: isComplete
+      ? `No controller for finalizer ${finalizer} is visible in the cluster`
+      : `Finalizer ${finalizer} has not been removed by its controller`,
     notes,
     advice: [{ text }],
   };

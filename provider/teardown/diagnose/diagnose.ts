@@ -1,88 +1,147 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/cluster-error";
 import type { CauseCode, Finding, Link } from "../../contract/events";
-import { elapsed } from "../../contract/policy-text";
 import { distinct } from "../../objects/collections";
 import { nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import type { Evidence, Group } from "./blocker";
+import type { DiagnosisInput, Evidence, Group } from "./blocker";
 import { EvidenceReader, NO_EVIDENCE } from "./evidence";
+import { timeSince } from "./reports";
+import { upcomingPaths } from "./upcoming";
 import { walk, type BlockerPath, type PathStep } from "./walk";
 
-/** Causes beyond this many are judged from the scan alone. */
-const MAX_ENRICHED = 20;
+/** In one round, causes beyond this many are judged from the scan alone. */
+const MAX_CAUSES_READ = 20;
+/** A few like objects may each fail in their own way, so each is read. In a larger group, the first speaks for all. */
+const MAX_READ_EACH = 4;
+/** A report can name another stuck object, whose own reports are read in the next round. */
+const MAX_ROUNDS = 3;
 
-/** What must be cured first comes first, and what time alone may cure comes last. */
-const FIRST: readonly CauseCode[] = ["stranded", "webhook-down", "api-service-down"];
-const LAST: readonly CauseCode[] = ["controller-unseen", "controller-slow", "pod-stopping", "in-progress"];
+/** Findings are listed by rank: what must be cured before anything else can move is first, and what time may cure is last. */
+const RANK: Record<CauseCode, number> = {
+  stranded: 0,
+  "webhook-down": 1,
+  "api-service-down": 2,
+  "in-use": 3,
+  data: 3,
+  managed: 3,
+  kept: 3,
+  "out-of-scope": 3,
+  "came-back": 3,
+  "other-cluster": 3,
+  protected: 3,
+  unreadable: 3,
+  "admission-denied": 3,
+  "admission-policy": 3,
+  "access-denied": 3,
+  "request-failed": 3,
+  "driver-missing": 3,
+  "node-dead": 3,
+  "claim-pinned": 3,
+  "detach-error": 3,
+  "controller-missing": 3,
+  "controller-scaled-down": 3,
+  "controller-crashing": 3,
+  "controller-not-running": 3,
+  "controller-unauthorized": 3,
+  "namespace-terminating": 3,
+  "older-than-crd": 3,
+  "cleanup-job": 4,
+  "eviction-blocked": 4,
+  "snapshot-pinned": 4,
+  "snapshot-orphaned": 4,
+  "reference-missing": 4,
+  "still-referenced": 4,
+  "uninstall-unfinished": 4,
+  "controller-unseen": 5,
+  "controller-slow": 6,
+  "pod-stopping": 7,
+  "in-progress": 8,
+};
+
+interface Judged {
+  path: BlockerPath;
+  finding: Finding;
+}
 
 /**
- * Why these objects, which should be gone, are not: one finding for each root cause, the most telling first.
- * `failures` holds our own writes that failed, by UID.
+ * Says why these objects, which should be gone, are not. There is one finding for each root cause, the most telling first,
+ * and then one for each cause that will hold the deletion next. `failures` holds our own writes that failed, by UID, and
+ * `later` the objects that are to be deleted after these.
  */
 export async function diagnose(
   reader: Reader,
   world: World,
   objects: readonly LiveObject[],
   failures: ReadonlyMap<string, ClusterError> = new Map(),
+  later: readonly LiveObject[] = [],
 ): Promise<Finding[]> {
-  const now = reader.now();
+  const evidence = new Map<LiveObject, Evidence>();
+  const input = { world, now: reader.now(), failures, evidence };
   const current = distinct(objects.map((object) => world.byUid(object.uid) ?? object));
-  const blockerPaths = walk({ world, now, failures }, current)
-    .map((blockerPath) => ({ blockerPath, finding: findingOf(blockerPath, NO_EVIDENCE, now) }))
-    .sort(byUrgency);
-  const evidence = new EvidenceReader(reader, world);
-  const judged = await Promise.all(
-    blockerPaths.map(async ({ blockerPath, finding }, index) => {
-      if (index >= MAX_ENRICHED) return { blockerPath, finding };
-      return { blockerPath, finding: findingOf(blockerPath, await evidence.about(endsOf(blockerPath)[0]), now) };
-    }),
+  const evidenceReader = new EvidenceReader(reader, world);
+  let judged = judge(input, walk(input, current));
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const unread = judged.slice(0, MAX_CAUSES_READ).flatMap(({ path }) => groupsToRead(path, evidence));
+    if (unread.length === 0) break;
+    await Promise.all(
+      unread.map(async (group) => {
+        const found = await evidenceReader.about(group[0]);
+        for (const object of group) evidence.set(object, found);
+      }),
+    );
+    judged = judge(input, walk(input, current));
+  }
+  // Where a real obstacle is known, what merely waits behind it is not worth a finding of its own.
+  const blocked = new Set(judged.flatMap(({ path, finding }) => (finding.code === "in-progress" ? [] : path.tops)));
+  const present = judged.filter(
+    ({ path, finding }) => finding.code !== "in-progress" || path.tops.some((top) => !blocked.has(top)),
   );
-  // Beside a real obstacle, what is merely queued behind it is noise.
-  const blocked = new Set(
-    judged.flatMap(({ blockerPath, finding }) => (finding.code === "in-progress" ? [] : blockerPath.tops)),
-  );
-  return judged
-    .filter(
-      ({ blockerPath, finding }) => finding.code !== "in-progress" || blockerPath.tops.some((top) => !blocked.has(top)),
-    )
-    .sort(byUrgency)
-    .map(({ finding }) => finding);
+  const known = new Set(present.map(({ path }) => path.root.key));
+  const upcoming = judge(input, upcomingPaths(input, current, later, known));
+  return [...present, ...upcoming].map(({ finding }) => finding);
 }
 
-function byUrgency({ finding: a }: { finding: Finding }, { finding: b }: { finding: Finding }): number {
-  const rank = ({ code }: Finding): number =>
-    FIRST.includes(code) ? FIRST.indexOf(code) - FIRST.length : LAST.indexOf(code) + 1;
-  return rank(a) - rank(b) || b.objects.length - a.objects.length;
+function groupsToRead(path: BlockerPath, evidence: ReadonlyMap<LiveObject, Evidence>): Group[] {
+  const [first, ...rest] = endsOf(path).filter((object) => !evidence.has(object));
+  if (first === undefined) return [];
+  return rest.length < MAX_READ_EACH ? [first, ...rest].map((object) => [object]) : [[first, ...rest]];
+}
+
+function judge(input: DiagnosisInput, paths: readonly BlockerPath[]): Judged[] {
+  return paths
+    .map((path) => ({ path, finding: findingOf(input, path) }))
+    .sort(({ finding: a }, { finding: b }) => RANK[a.code] - RANK[b.code] || b.objects.length - a.objects.length);
 }
 
 function endsOf({ levels }: BlockerPath): Group {
   return levels.at(-1)?.map(({ object }) => object) as unknown as Group;
 }
 
-function findingOf(blockerPath: BlockerPath, evidence: Evidence, now: number): Finding {
-  const objects = endsOf(blockerPath);
-  const { code, cause, certainty = "evidence", notes = [], advice } = blockerPath.root.judge(objects, evidence);
-  const shown = new Set(blockerPath.levels[0]?.map(({ object }) => object));
-  const unshown = blockerPath.tops.filter((top) => !shown.has(top)).map(nameOf);
+function findingOf(input: DiagnosisInput, path: BlockerPath): Finding {
+  const objects = endsOf(path);
+  const evidence = input.evidence.get(objects[0]) ?? NO_EVIDENCE;
+  const { code, cause, certainty = "evidence", notes = [], advice } = path.root.judge(objects, evidence);
+  const shown = new Set(path.levels[0]?.map(({ object }) => object));
+  const unshown = path.tops.filter((top) => !shown.has(top)).map(nameOf);
+  const quotes = evidence.reports.map(({ text }) => text).filter((text) => !cause.includes(text));
   return {
-    chain: blockerPath.levels.map(([lead, ...others]): Link => {
-      return { subject: toRef(lead.object), others: others.length, text: textOf(lead, now) };
+    chain: path.levels.map(([lead, ...others]): Link => {
+      return { subject: toRef(lead.object), others: others.length, text: textOf(lead, input.now) };
     }),
     objects: objects.map(toRef),
     code,
     cause,
     certainty,
-    notes: [...notes, ...evidence.own, ...(unshown.length > 0 ? [`This also holds ${listed(unshown)}.`] : [])],
+    notes: [...quotes, ...notes, ...(unshown.length > 0 ? [`This cause also holds ${listed(unshown)}.`] : [])],
     advice,
   };
 }
 
 /** Only the top of a chain gives its age. */
 function textOf({ object: { deletedAt }, text, above }: PathStep, now: number): string {
-  const seconds = Math.floor((now - (deletedAt ?? now)) / 1000);
-  if (above !== undefined || seconds < 1) return text || "is terminating";
-  const age = `has been terminating for ${elapsed(seconds < 600 ? seconds : seconds - (seconds % 60))}`;
+  if (above !== undefined || deletedAt === undefined || now - deletedAt < 1000) return text || "is terminating";
+  const age = `has been terminating for ${timeSince(deletedAt, now)}`;
   return text === "" ? age : `${age}, and ${text}`;
 }

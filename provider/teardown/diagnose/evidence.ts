@@ -1,27 +1,25 @@
 import type { Reader } from "../../cluster/cluster";
-import { bodyOf, isKind, type Condition } from "../../objects/bodies";
+import { isKind } from "../../objects/bodies";
 import { cached } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
-import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { containersOf } from "../../relations/containment";
 import type { Evidence } from "./blocker";
+import { reportsOn } from "./reports";
 
-export const NO_EVIDENCE: Evidence = { own: [], around: [], specFinalizers: [] };
+export const NO_EVIDENCE: Evidence = { reports: [], around: [], specFinalizers: [] };
 
-/** An explanation is often wanted just when the cluster is in trouble, and is of use without these reads. */
+/** An explanation is often wanted just when the cluster is in trouble, and it is of use without these reads. */
 const PATIENCE_MS = 4000;
-const MAX_CONDITIONS = 2;
-const MAX_MESSAGE = 500;
-const BAD_WHEN_TRUE = /Fail|Error|Degraded|Stalled|Blocked/;
-const BAD_WHEN_FALSE = /Ready|Available|Synced|Healthy|Reconciled|Succeeded/;
 
+/** A custom resource can hold anything in these fields. */
 interface Whole {
   spec?: { finalizers?: unknown };
-  status?: { conditions?: unknown };
+  status?: { nodeName?: unknown; nodeRef?: { name?: unknown } | null } | null;
 }
 
-/** Reads what a scan leaves out: Events, and the status of kinds that it reads only the metadata of. Never throws. */
+/** Reads what a scan leaves out: Events, and the status of kinds that it does not read whole. It never throws. */
 export class EvidenceReader {
   private readonly bodies = new Map<LiveObject, Promise<Whole>>();
 
@@ -32,18 +30,20 @@ export class EvidenceReader {
 
   async about(object: LiveObject): Promise<Evidence> {
     const containers = containersOf(this.world, object).filter(isTerminating);
-    const [warning, body, ...around] = await Promise.all([
-      orElse(this.latestWarning(object), []),
+    const [events, { spec, status }, ...around] = await Promise.all([
+      orElse(this.eventsOf(object), []),
       this.whole(object),
-      ...containers.map(async (one) =>
-        failuresIn(await this.whole(one)).map((text) => `${nameOf(one)} reports ${text}`),
-      ),
+      ...containers.map(async (one) => reportsOn(one, (await this.whole(one)).status, [])),
     ]);
-    const finalizers = isKind(object, KIND.namespace) ? body.spec?.finalizers : undefined;
+    const finalizers = isKind(object, KIND.namespace) ? spec?.finalizers : undefined;
+    const nodeName = status?.nodeName ?? status?.nodeRef?.name;
+    // Kubernetes' own conditions on a Namespace or CRD only repeat that it is being emptied, unless they are failures.
+    const isContainer = isKind(object, KIND.namespace, KIND.crd);
     return {
-      own: [...warning, ...failuresIn(body).map((text) => `Its status has ${text}`)],
-      around: around.flat(),
+      reports: reportsOn(object, status, events).filter(({ label }) => !isContainer || !isRoutine(label)),
+      around: around.flat().flatMap(({ label, tone, text }) => (tone === "failure" && !isRoutine(label) ? text : [])),
       specFinalizers: Array.isArray(finalizers) ? finalizers.map(String) : [],
+      nodeName: typeof nodeName === "string" ? nodeName : undefined,
     };
   }
 
@@ -56,46 +56,16 @@ export class EvidenceReader {
     });
   }
 
-  private async latestWarning(object: LiveObject): Promise<string[]> {
+  private async eventsOf({ uid, namespace = "default" }: LiveObject): Promise<LiveObject[]> {
     const kind = this.world.kindOf(parseKindKey(KIND.event));
     if (kind === undefined) return [];
-    const { uid, namespace = "default" } = object;
-    const fieldSelector = `involvedObject.uid=${uid},type=Warning`;
-    const { objects } = await this.reader.list(kind, { namespace, fieldSelector, full: true, impatient: true });
-    // Trouble that it had while it lived says nothing about its deletion.
-    const recent = objects.filter((event) => lastSeen(event) >= deletionStart(object));
-    const { reason, message } = bodyOf(recent.sort((a, b) => lastSeen(a) - lastSeen(b)).at(-1), KIND.event);
-    return message ? [`Its latest Warning Event is ${reason ? `${reason}: ` : ""}${shortened(message)}`] : [];
+    const fieldSelector = `involvedObject.uid=${uid}`;
+    return (await this.reader.list(kind, { namespace, fieldSelector, full: true, impatient: true })).objects;
   }
 }
 
-function lastSeen(event: LiveObject): number {
-  const { lastTimestamp, series } = event.body as { lastTimestamp?: string; series?: { lastObservedTime?: string } };
-  return Math.max(event.createdAt, Date.parse(series?.lastObservedTime ?? lastTimestamp ?? "") || 0);
-}
-
-function deletionStart(object: LiveObject): number {
-  const spec: object = bodyOf(object, KIND.pod).spec ?? {};
-  const { terminationGracePeriodSeconds = 0 } = spec as { terminationGracePeriodSeconds?: number };
-  // A pod's deletionTimestamp is the end of its grace period.
-  return (object.deletedAt ?? 0) - terminationGracePeriodSeconds * 1000;
-}
-
-/** A custom resource's status can have any shape. */
-function failuresIn(body: Whole): string[] {
-  const conditions = body.status?.conditions;
-  return (Array.isArray(conditions) ? (conditions as (Condition | null)[]) : [])
-    .flatMap((condition) => {
-      const { type, status, message } = condition ?? {};
-      if (typeof type !== "string" || typeof status !== "string" || typeof message !== "string" || !message) return [];
-      const isBad = BAD_WHEN_TRUE.test(type) ? status === "True" : BAD_WHEN_FALSE.test(type) && status !== "True";
-      return isBad ? [`${type}=${status}: ${shortened(message)}`] : [];
-    })
-    .slice(0, MAX_CONDITIONS);
-}
-
-function shortened(message: string): string {
-  return message.length > MAX_MESSAGE ? `${message.slice(0, MAX_MESSAGE)}…` : message;
+function isRoutine(conditionType: string): boolean {
+  return /^(Namespace\w+Remaining|Terminating)$/.test(conditionType);
 }
 
 function orElse<Value>(read: Promise<Value>, fallback: Value): Promise<Value> {

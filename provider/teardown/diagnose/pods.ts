@@ -7,17 +7,26 @@ import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { csiPlugins, missingDriversOf } from "../../relations/csi-plugins";
 import { driversOf, driversOnNode, handleOf } from "../../relations/drivers";
+import { grantOf } from "../../relations/rbac";
 import { backingOf, claimsOf, volumeOf } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
-import { rooted, type Blocker, type DiagnosisInput, type Group, type Verdict } from "./blocker";
-import { kubectlOn } from "./wording";
-import { nodeOutage, troubleOf } from "./workload-trouble";
+import {
+  kubectlOn,
+  rooted,
+  Urgency,
+  type Blocker,
+  type DiagnosisInput,
+  type Group,
+  type Status,
+  type Verdict,
+} from "./blocker";
+import { isClosed, nodeOutage, troubleOf } from "./workload-trouble";
 
 /** Kubelet takes a moment after the grace period to kill the containers and to unmount. */
 const OVERDUE_MS = 30_000;
 
 /** What keeps kubelet from letting a terminating pod go. */
-export function kubeletHolds({ world, now }: DiagnosisInput, pod: LiveObject): Blocker[] {
+export function kubeletBlockers({ world, now }: DiagnosisInput, pod: LiveObject): Blocker[] {
   const node = nodeOf(pod);
   if (node === undefined) return [];
   // A finished pod with a finalizer may be one that kubelet has let go of already.
@@ -32,9 +41,15 @@ export function kubeletHolds({ world, now }: DiagnosisInput, pod: LiveObject): B
   const overdue = now - (pod.deletedAt ?? now);
   const text = isFinished(pod) ? "has stopped, and waits to be cleaned up" : "is still stopping";
   if (overdue < OVERDUE_MS) {
-    const rest = overdue <= -1000 ? `, and its grace period ends in ${elapsed(Math.round(-overdue / 1000))}` : "";
+    const rest = overdue <= -1000 ? `, and the pod's grace period ends in ${elapsed(Math.round(-overdue / 1000))}` : "";
     const cause = `The kubelet is at work${rest}`;
-    return [rooted(text, "stopping", () => ({ code: "pod-stopping", cause, advice: [{ text: "Give it time." }] }))];
+    return [
+      rooted(text, "stopping", () => ({
+        code: "pod-stopping",
+        cause,
+        advice: [{ text: "Wait for the pod to stop." }],
+      })),
+    ];
   }
   return [
     rooted(text, "overdue", (pods) => ({
@@ -47,6 +62,15 @@ export function kubeletHolds({ world, now }: DiagnosisInput, pod: LiveObject): B
   ];
 }
 
+export function podStatus(world: World, pod: LiveObject): Status {
+  const node = nodeOf(pod);
+  const outage = nodeOutage(world, node);
+  if (outage) return [Urgency.trouble, `node ${node} ${outage}`];
+  const [driver] = missingDriversOf(world, pod);
+  if (driver) return [Urgency.trouble, `CSI driver ${driver} has no running pod on its node`];
+  return [Urgency.work, isFinished(pod) ? "its node is cleaning up" : "stopping"];
+}
+
 /** The node of a pod or an attachment. */
 export function placeOf(object: LiveObject): string | undefined {
   return nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName;
@@ -57,7 +81,8 @@ export function deadNode(world: World, text: string, name: string): Blocker {
   return rooted(text, `node ${name}`, (): Verdict => {
     const node = world.find(KIND.node, name);
     const cause = `Node ${name} ${outage}`;
-    if (!node) return { code: "node-dead", cause, advice: [{ text: "Kubernetes cleans up after it within minutes." }] };
+    if (!node)
+      return { code: "node-dead", cause, advice: [{ text: "Kubernetes removes the node's pods within minutes." }] };
     const taint = ["taint", "node", name, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"];
     const force =
       "Only if the machine is powered off, mark it out of service. One that still runs could corrupt its disks:";
@@ -79,9 +104,8 @@ function judgeMissingDriver(world: World, driver: string, objects: Group): Verdi
     ...claimsOf(world, one).map((claim) => backingOf(world, claim)),
   ]);
   const handles = volumes.filter((volume) => volume && driversOf(world, volume).includes(driver)).map(handleOf);
-  const isClosed = (name: string | undefined): boolean => world.find(KIND.namespace, name)?.deletedAt !== undefined;
-  const isLost = plugin === undefined || plugin.deletedAt !== undefined || isClosed(plugin.namespace);
-  const where = [plugin, ...objects].some((one) => isClosed(one?.namespace)) ? " in another namespace" : "";
+  const isLost = plugin === undefined || plugin.deletedAt !== undefined || isClosed(world, plugin.namespace);
+  const where = isClosed(world, plugin?.namespace ?? formerNamespaceOf(world, driver)) ? " in another namespace" : "";
   const repair = isLost
     ? { text: `Reinstall the driver${where}; the unmount then follows within about 2 minutes.` }
     : (trouble?.advice ?? kubectlOn("See why the driver has no pod there, and repair it:", "describe", plugin));
@@ -94,4 +118,17 @@ function judgeMissingDriver(world: World, driver: string, objects: Group): Verdi
     notes: plugin && trouble && !isLost ? [`${nameOf(plugin)} ${trouble.state}.`] : [],
     advice: [repair, { text: force }],
   };
+}
+
+/** Where the driver was installed, judging by what is left of it: its controller, or the binding of its account. */
+function formerNamespaceOf(world: World, driver: string): string | undefined {
+  const controller = csiPlugins(world).find((one) => one.driver === driver)?.workload;
+  if (controller !== undefined) return controller.namespace;
+  const isDrivers = (binding: LiveObject): boolean =>
+    grantOf(world, binding).rules.some(({ resources = [] }) => resources.includes("volumeattachments/status"));
+  return world
+    .all(KIND.clusterRoleBinding)
+    .filter(isDrivers)
+    .flatMap((binding) => bodyOf(binding, KIND.clusterRoleBinding).subjects ?? [])
+    .find(({ name, namespace }) => isClosed(world, namespace) && !world.find(KIND.account, name, namespace))?.namespace;
 }

@@ -6,8 +6,7 @@ import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { registrations } from "../../relations/admission";
 import { judgeDeadWebhook } from "./admission";
-import { rooted, type Blocker, type Verdict } from "./blocker";
-import { kubectlOn } from "./wording";
+import { kubectlOn, rooted, type Blocker, type Verdict } from "./blocker";
 
 export function judgePolicy(policy: string, binding: string | undefined): Verdict {
   const advice = [
@@ -20,7 +19,7 @@ export function judgePolicy(policy: string, binding: string | undefined): Verdic
     const text = "If the policy is obsolete, delete its binding. Its checks then stop for the whole cluster:";
     advice.push(kubectlOn(text, "delete", { ...parseKindKey(KIND.admissionPolicyBinding), name: binding }));
   }
-  return { code: "admission-policy", cause: `ValidatingAdmissionPolicy ${policy} denies it`, advice };
+  return { code: "admission-policy", cause: `ValidatingAdmissionPolicy ${policy} denies the request`, advice };
 }
 
 /** The admission failure that one of these messages of the API server's describes, if any does. */
@@ -34,9 +33,9 @@ function judgeCulprit(world: World, culprit: Culprit | undefined): Verdict | und
   if (culprit.type === "policy-denial") return judgePolicy(name, culprit.binding);
   const registration = registrations(world).find(({ webhook }) => webhook.name === name);
   if (culprit.type === "webhook-denial") {
-    const source = registration ? [`It is registered by ${nameOf(registration.configuration)}.`] : [];
+    const source = registration ? [`The webhook is registered by ${nameOf(registration.configuration)}.`] : [];
     const advice = [{ text: "Do what the webhook's message asks, or have its owner make an exception." }];
-    return { code: "admission-denied", cause: `Admission webhook ${name} denies it`, notes: source, advice };
+    return { code: "admission-denied", cause: `Admission webhook ${name} denies the request`, notes: source, advice };
   }
   if (registration !== undefined) return judgeDeadWebhook(world, registration);
   const advice = [{ text: "Bring the webhook's backend back or, if it was uninstalled, delete its configuration." }];

@@ -7,28 +7,52 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { isDriverMissing, possiblePlugins } from "../../relations/csi-plugins";
 import { driversOf, handleOf } from "../../relations/drivers";
-import { isCsiFinalizer } from "../../relations/finalizers";
+import { CLAIM_PROTECTION, isCsiFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
 import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } from "../../relations/volumes";
-import { isFinished, nodeOf, WORKLOAD_KINDS } from "../../relations/workloads";
-import { heldBy, rooted, type Blocker, type Group, type Verdict } from "./blocker";
+import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
+import {
+  heldBy,
+  kubectlOn,
+  rooted,
+  Urgency,
+  type Blocker,
+  type DiagnosisInput,
+  type Evidence,
+  type Group,
+  type RootBlocker,
+  type Status,
+  type Verdict,
+} from "./blocker";
 import { releaseAdvice } from "./controllers";
 import { deadNode, missingDriver, placeOf } from "./pods";
-import { kubectlOn } from "./wording";
+import { missingReferences } from "./references";
+import { complaintIn, isMoving } from "./reports";
+import { logAdvice } from "./running-controller";
+import { orphanedContentBlockers } from "./snapshots";
 import { nodeOutage, troubleOf } from "./workload-trouble";
 
 const MAX_COMMANDS = 5;
 
+export function isStorageFinalizer(finalizer: string): boolean {
+  return isCsiFinalizer(finalizer) || finalizer.startsWith("snapshot.storage.kubernetes.io/");
+}
+
 /** Any scheduled pod that names the claim holds it, a finished one too. */
-export function podsPinning(world: World, claim: LiveObject): LiveObject[] {
+function podsPinning(world: World, claim: LiveObject): LiveObject[] {
   return podsUsing(world, claim).filter((pod) => nodeOf(pod) !== undefined);
 }
 
-export function claimHolds(world: World, claim: LiveObject): Blocker[] {
-  return podHolds(world, "is still in use", claim, podsPinning);
+export function claimBlockers(world: World, claim: LiveObject): Blocker[] {
+  return podBlockers(world, "is still in use", claim, podsPinning);
 }
 
-function podHolds(world: World, text: string, object: LiveObject, podsOf: typeof podsPinning): Blocker[] {
+export function claimStatus(world: World, object: LiveObject): Status | undefined {
+  const isUsed = object.finalizers.includes(CLAIM_PROTECTION) && podsPinning(world, object).length > 0;
+  return isUsed ? [Urgency.queued, "a pod still uses it"] : undefined;
+}
+
+function podBlockers(world: World, text: string, object: LiveObject, podsOf: typeof podsPinning): Blocker[] {
   const staying = (one: LiveObject): LiveObject[] => podsOf(world, one).filter((pod) => !isDeletionPending(world, pod));
   const going = podsOf(world, object).filter((pod) => isDeletionPending(world, pod));
   const pins = distinct(staying(object).map(isFinished)).map((finished) =>
@@ -58,13 +82,16 @@ function judgePins(world: World, pods: readonly LiveObject[], finished: boolean)
   const text = "The claim goes once its last pod does, and its data may go with it. If you want that, delete its user:";
   return {
     code: "claim-pinned",
-    cause: `${names} ${isOne ? "uses it and is" : "use it and are"} not being deleted`,
+    cause: `${names} ${isOne ? "uses the claim and is" : "use the claim and are"} not being deleted`,
     advice: tops.slice(0, MAX_COMMANDS).map((top) => kubectlOn(text, "delete", top)),
   };
 }
 
 /** For a PersistentVolume or VolumeSnapshotContent: its claim, then its attachments, then its driver. */
-export function backingBlockers(world: World, backing: LiveObject): Blocker[] {
+export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blocker[] {
+  const { world } = input;
+  const orphaned = orphanedContentBlockers(world, backing);
+  if (orphaned.length > 0) return orphaned;
   const data = dataOf(world, backing);
   const isVolume = isKind(backing, KIND.volume);
   // A snapshot waits for its content, whereas a volume waits for its claim.
@@ -73,16 +100,23 @@ export function backingBlockers(world: World, backing: LiveObject): Blocker[] {
   const attachments = attachmentsOf(world, backing);
   if (attachments.length > 0) return heldBy("is still attached", attachments);
   if (isReclaimed(backing)) {
-    return pluginHolds(world, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
+    return pluginBlockers(input, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
   }
   const finalizers = isTerminating(backing) ? backing.finalizers.filter(isCsiFinalizer) : [];
-  return finalizers.length === 0 ? [] : pluginHolds(world, `is held by finalizer ${listed(finalizers)}`, backing);
+  return finalizers.length === 0 ? [] : pluginBlockers(input, `is held by finalizer ${listed(finalizers)}`, backing);
+}
+
+export function backingStatus(world: World, backing: LiveObject): Status {
+  if (dataOf(world, backing) !== undefined) return [Urgency.queued, "its claim goes first"];
+  if (attachmentsOf(world, backing).length > 0) return [Urgency.queued, "it is still attached"];
+  if (!isReclaimed(backing)) return [Urgency.work, "its driver has yet to let go of it"];
+  return [Urgency.work, `its driver has yet to delete the ${isKind(backing, KIND.volume) ? "disk" : "snapshot"}`];
 }
 
 function stillBound(world: World): Blocker {
   return rooted("is still bound", "bound", (backings) => {
     const claims = distinct(backings.map((backing) => dataOf(world, backing)));
-    const text = "It keeps working until its claim is deleted. If you want the data gone, delete the claim:";
+    const text = "The volume keeps working until its claim is deleted. If you want the data gone, delete the claim:";
     return {
       code: "claim-pinned",
       cause: `${listed(claims.map(nameOf))} ${claims.length === 1 ? "is" : "are"} not being deleted`,
@@ -91,22 +125,23 @@ function stillBound(world: World): Blocker {
   });
 }
 
-export function attachmentHolds(world: World, attachment: LiveObject): Blocker[] {
+export function attachmentBlockers(input: DiagnosisInput, attachment: LiveObject): Blocker[] {
+  const { world } = input;
   const { spec, status } = bodyOf(attachment, KIND.attachment);
   const { attacher = "", nodeName = "" } = spec ?? {};
   const text = `is not detached from node ${nodeName}`;
   if (!isTerminating(attachment)) {
     // Kubernetes asks for the detach only once the node has unmounted the volume.
-    const pods = podHolds(world, text, attachment, (_, one) => podsHolding(world, one).filter(mayHaveMounts));
+    const pods = podBlockers(world, text, attachment, (_, one) => podsHolding(world, one).filter(mayHaveMounts));
     if (pods.length > 0) return pods;
     if (nodeOutage(world, nodeName)) return [deadNode(world, text, nodeName)];
     return isDriverMissing(world, attacher, nodeName) ? [missingDriver(world, text, attacher)] : [];
   }
-  if (status?.detachError === undefined) return pluginHolds(world, text, attachment);
+  if (status?.detachError === undefined) return pluginBlockers(input, text, attachment);
   return [
     rooted(text, `detach ${attacher}`, (attachments) => ({
       code: "detach-error",
-      cause: `CSI driver ${attacher} fails to detach it: ${status.detachError?.message ?? "no reason given"}`,
+      cause: `CSI driver ${attacher} fails to detach the volume: ${status.detachError?.message ?? "no reason given"}`,
       advice: [
         {
           text:
@@ -118,45 +153,69 @@ export function attachmentHolds(world: World, attachment: LiveObject): Blocker[]
   ];
 }
 
+export function attachmentStatus(attachment: LiveObject): Status {
+  const error = bodyOf(attachment, KIND.attachment).status?.detachError;
+  return error ? [Urgency.trouble, `the detach fails: ${error.message ?? ""}`] : [Urgency.work, "detaching"];
+}
+
 function mayHaveMounts(pod: LiveObject): boolean {
   return isTerminating(pod) || !isFinished(pod);
 }
 
-function pluginHolds(world: World, text: string, object: LiveObject): Blocker[] {
-  return driversOf(world, object).map((driver) =>
-    rooted(text, `plugin ${driver}`, (objects) => judgeControllerPlugin(world, driver, objects)),
+function pluginBlockers(input: DiagnosisInput, text: string, object: LiveObject): Blocker[] {
+  return driversOf(input.world, object).map((driver) => pluginBlocker(input, text, driver));
+}
+
+export function pluginBlocker(input: DiagnosisInput, text: string, driver: string): RootBlocker {
+  return rooted(text, `plugin ${driver}`, (objects, evidence) =>
+    judgeControllerPlugin(input, driver, objects, evidence),
   );
 }
 
-function judgeControllerPlugin(world: World, driver: string, objects: Group): Verdict {
+function judgeControllerPlugin(input: DiagnosisInput, driver: string, objects: Group, evidence: Evidence): Verdict {
+  const { world, now } = input;
   const [first] = objects;
   // A name with a slash is a provisioner's that does not use CSI.
   const isCsi = !driver.includes("/");
   const candidates = isCsi ? possiblePlugins(world, driver).filter(({ role }) => role === "controller") : [];
   const sure = candidates.filter((plugin) => plugin.driver === driver);
-  const plugins = sure.length > 0 ? sure : candidates;
-  const plugin = plugins.find(({ workload }) => troubleOf(world, workload) === undefined) ?? plugins[0];
+  const plugins = (sure.length > 0 ? sure : candidates).map(({ workload }) => workload);
+  // Some drivers run each sidecar in a workload of its own, and only one of them does this work.
+  const sidecar = isKind(first, KIND.attachment)
+    ? /attacher/
+    : isKind(first, KIND.volume)
+      ? /provisioner/
+      : /snapshotter/;
+  const fitting = plugins.filter((one) => containersIn(one).some((container) => sidecar.test(repositoryOf(container))));
+  const equals = fitting.length > 0 ? fitting : plugins;
+  const workload = equals.find((one) => troubleOf(world, one) === undefined) ?? equals[0];
   const handles = listed(objects.map((one) => handleOf(volumeOf(world, one) ?? one)));
   const { message } = bodyOf(first, KIND.volume).status ?? {};
-  const notes = [
-    ...(handles ? [`In the storage system: ${handles}`] : []),
-    ...(message ? [`Its status: ${message}`] : []),
-  ];
-  const release = isTerminating(first) ? first.finalizers.filter(isCsiFinalizer).flatMap(releaseAdvice) : [];
-  if (plugin === undefined) {
-    const text =
-      "If the driver was uninstalled, install it again and let it finish. If the cloud runs it, give it time.";
+  const missing = missingReferences(world, objects);
+  const notes = distinct([
+    handles ? `In the storage system: ${handles}` : undefined,
+    message && `${nameOf(first)}'s status says: ${message}`,
+    missing && `${missing.fact}.`,
+  ]);
+  const complaint = complaintIn(evidence.reports);
+  const quote = complaint ? `. ${complaint.text}` : "";
+  const finalizers =
+    isTerminating(first) && !isMoving(evidence.reports, now) ? first.finalizers.filter(isCsiFinalizer) : [];
+  const further = distinct([missing?.advice, ...finalizers.flatMap((finalizer) => releaseAdvice(objects, finalizer))]);
+  if (workload === undefined) {
+    const outside = complaint ? "remove the obstacle that it reports" : "read the cloud's own logs";
+    const text = `If the driver was uninstalled, install it again and let it finish. If the cloud runs it, ${outside}.`;
     const cause = isCsi
       ? `No controller of CSI driver ${driver} is visible in the cluster`
-      : `Provisioner ${driver} has not deleted it`;
-    return { code: "controller-unseen", cause, notes, advice: [{ text }, ...release] };
+      : `Provisioner ${driver} has not deleted ${nameOf(first)}`;
+    return { code: "controller-unseen", cause: cause + quote, notes, advice: [{ text }, ...further] };
   }
-  const { workload } = plugin;
   const { code, state, advice } = troubleOf(world, workload) ?? {
     code: "controller-slow",
-    state: "has not finished",
-    advice: kubectlOn("It may only need more time. Its log says:", "logs", workload, "--all-containers", "--tail=50"),
+    state: `has not finished${quote}`,
+    advice: logAdvice(input, first, workload, evidence),
   };
-  const cause = `The controller of CSI driver ${driver}, ${nameOf(workload)}, ${state}`;
-  return { code, cause, certainty: sure.length > 0 ? "evidence" : "guess", notes, advice: [advice, ...release] };
+  const name = sure.length > 0 ? `, ${nameOf(workload)},` : ` is probably ${nameOf(workload)}, which`;
+  const cause = `The controller of CSI driver ${driver}${name} ${state}`;
+  return { code, cause, certainty: sure.length > 0 ? "evidence" : "guess", notes, advice: [advice, ...further] };
 }

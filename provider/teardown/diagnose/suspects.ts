@@ -1,38 +1,59 @@
+// Which workload a message may name as a finalizer's controller. Ordering can afford to include every workload that might
+// be the controller, but blaming a healthy neighbour sends the reader the wrong way.
 import { cached } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import type { LiveObject } from "../../objects/object";
+import { nameOf, type LiveObject } from "../../objects/object";
+import { listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
-import {
-  controllerKey,
-  controllersOfFinalizer,
-  linkTo,
-  type FinalizerController,
-} from "../../relations/finalizer-controllers";
+import { attributionOf, controllerKey } from "../../relations/finalizer-controllers";
 import { grantOf, RBAC_KINDS, Right, rightIn, subjectsOf } from "../../relations/rbac";
-import { topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
-import { canSee } from "./workload-trouble";
+import { accountOf, topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
+import type { Verdict } from "./blocker";
+import { controllerWithoutRights } from "./lost-rights";
+import { canSee, troubleOf, type Trouble } from "./workload-trouble";
 
-const known = perWorld(() => new Map<string, readonly FinalizerController[]>());
+export interface Suspect {
+  workload: LiveObject;
+  /** Reads after "because". */
+  evidence: string;
+  isCertain: boolean;
+  /** Why it cannot do its work, if it cannot. */
+  trouble?: Trouble;
+  /** Other workloads for which the evidence is as good. */
+  rivals: readonly LiveObject[];
+}
 
-/**
- * The workloads that a message may name as the finalizer's controller, all of them equally likely. Ordering can afford
- * to include any workload that might be; blame cannot. One with `Right.none` has lost its rights.
- */
-export function suspectsOf(world: World, object: LiveObject, finalizer: string): readonly FinalizerController[] {
+const known = perWorld(() => new Map<string, Suspect | undefined>());
+
+/** The likeliest controller of the finalizer, whether or not it runs. */
+export function suspectOf(world: World, object: LiveObject, finalizer: string): Suspect | undefined {
   return cached(known(world), controllerKey(object, finalizer), () => {
-    const controllers = controllersOfFinalizer(world, object, finalizer);
-    const linked = controllers.filter((controller) => controller.linked);
-    if (linked.length > 0) return linked;
-    // Many workloads may update a built-in kind, and on a custom one a finalizer may be another controller's.
-    const best = Math.max(Right.named, ...controllers.map(({ right }) => right));
-    const entitled = isCustom(object) ? controllers.filter(({ right }) => right === best) : [];
-    if (best === Right.subresource && entitled.length > 0) return entitled;
-    const powerless = topWorkloads(world).flatMap((workload): FinalizerController[] => {
-      const evidence = linkTo(world, workload, object, finalizer);
-      return evidence === undefined ? [] : [{ workload, right: Right.none, linked: true, evidence }];
-    });
-    return powerless.length > 0 ? powerless : entitled;
+    const { best, rivals, grade, deleted } = attributionOf(world, object, finalizer);
+    const powerless = deleted === undefined && controllerWithoutRights(world, object, finalizer, best?.workload);
+    if (powerless) return { ...powerless, rivals: [] };
+    if (best === undefined) return undefined;
+    // Among equals, one that has stopped would explain why the finalizer is still there.
+    const equals = [best, ...rivals];
+    const { workload, evidence } = equals.find((one) => troubleOf(world, one.workload) !== undefined) ?? best;
+    const others = equals.map((one) => one.workload).filter((one) => one !== workload);
+    return { workload, evidence, isCertain: grade === "proof", trouble: troubleOf(world, workload), rivals: others };
   });
+}
+
+/** Names the controller, and says how sure that is. `state` follows its name. */
+export function blame(
+  { workload, evidence, isCertain, rivals }: Suspect,
+  state: string,
+): Pick<Verdict, "cause" | "certainty" | "notes"> {
+  const name = nameOf(workload);
+  return {
+    cause: `The finalizer's controller${isCertain ? `, ${name}, ` : ` is probably ${name}, which `}${state}`,
+    certainty: isCertain ? "evidence" : "guess",
+    notes: [
+      `${name} is taken for the controller because ${evidence}.`,
+      ...(rivals.length > 0 ? [`The controller could also be ${listed(rivals.map(nameOf))}.`] : []),
+    ],
+  };
 }
 
 /** Whether all was read that could show a controller, so that finding none means something. */
@@ -40,19 +61,17 @@ export const seesControllers: (world: World) => boolean = perWorld((world) =>
   canSee(world, [...WORKLOAD_KINDS, ...RBAC_KINDS]),
 );
 
-export function hasLostRights(world: World, { right }: FinalizerController): boolean {
-  return right === Right.none && canSee(world, RBAC_KINDS);
-}
-
-/** An account, as `namespace/name`, that may finalize the custom resource. With no suspect, nothing runs under it. */
-export function abandonedAccount(world: World, object: LiveObject): string | undefined {
+/** What the finalizer's controller left behind when its workload was deleted, as a clause. */
+export function traceOfUninstall(world: World, object: LiveObject, finalizer: string): string | undefined {
+  if (!seesControllers(world)) return undefined;
   const kind = world.kindOf(object);
-  if (kind === undefined || !isCustom(object)) return undefined;
-  return world
-    .all(KIND.clusterRoleBinding, KIND.roleBinding)
+  const inUse = new Set(topWorkloads(world).map((one) => `${one.namespace}/${accountOf(one)}`));
+  const account = (kind && isCustom(object) ? world.all(KIND.clusterRoleBinding, KIND.roleBinding) : [])
     .filter(({ namespace }) => namespace === undefined || namespace === object.namespace)
-    .filter((binding) => rightIn(grantOf(world, binding), kind) === Right.subresource)
+    .filter((binding) => kind && rightIn(grantOf(world, binding), kind) >= Right.group)
     .flatMap(subjectsOf)
     .map((subject) => /^system:serviceaccount:(.+):(.+)$/.exec(subject)?.slice(1).join("/"))
-    .find((account) => account !== undefined);
+    .find((name) => name !== undefined && !inUse.has(name));
+  if (account !== undefined) return `no workload runs as ${account}, the account that may remove the finalizer`;
+  return attributionOf(world, object, finalizer).deleted;
 }

@@ -8,8 +8,7 @@ import { backendOutage } from "../../relations/admission";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/webhooks";
 import { backendAdvice } from "./admission";
-import type { Verdict } from "./blocker";
-import { kubectlOn } from "./wording";
+import { kubectlOn, type Verdict } from "./blocker";
 
 export function deadApiServices(world: World): LiveObject[] {
   return world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined);
@@ -24,7 +23,7 @@ export function judgeApiService(world: World, apiService: LiveObject | ObjectRef
     cause: `APIService ${apiService.name} is not available${outage ? `: ${outage}` : ""}`,
     advice: [
       backendAdvice(world, service),
-      kubectlOn("If it was uninstalled, delete the APIService:", "delete", apiService),
+      kubectlOn("If the backend was uninstalled, delete the APIService:", "delete", apiService),
     ],
   };
 }
@@ -32,7 +31,7 @@ export function judgeApiService(world: World, apiService: LiveObject | ObjectRef
 /** Why a kind cannot be listed. */
 export function judgeListFailure(world: World, listFailure: ListFailure): Verdict {
   const cause = capitalized(listFailure.reason);
-  if (listFailure.denied) {
+  if (listFailure.cause.type === "forbidden") {
     return { code: "access-denied", cause, advice: [{ text: "Get that right, or use credentials that have it." }] };
   }
   const stale = listFailure.cause.type === "api-service" ? listFailure.cause.name : undefined;
@@ -59,7 +58,13 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
     advice: [
       backendAdvice(world, service),
       ...(crd
-        ? [kubectlOn("If it is gone for good, set spec.conversion to strategy None, with no webhook:", "edit", crd)]
+        ? [
+            kubectlOn(
+              "If the backend is gone for good, set spec.conversion to strategy None, with no webhook:",
+              "edit",
+              crd,
+            ),
+          ]
         : []),
     ],
   };

@@ -1,7 +1,7 @@
 import { append, distinct, groupBy, reach, sortedByName } from "../../objects/collections";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { DiagnosisInput, RootCause } from "./blocker";
-import { blockersOf, inProgress } from "./blockers";
+import { blockerInCycle, blockersOf } from "./blockers";
 
 /** An object on the way from a top object to a cause, and what is said of it there. */
 export interface PathStep {
@@ -10,10 +10,10 @@ export interface PathStep {
   above?: PathStep;
 }
 
-/** Like paths to one root cause. */
+/** The paths to one root cause that pass through the same kinds. */
 export interface BlockerPath {
   root: RootCause;
-  /** From the top down. Each level has one stop for each object. */
+  /** From the top down. Each level has one step for each object. */
   levels: (readonly [PathStep, ...PathStep[]])[];
   /** Every top object that this cause holds, by whichever path. */
   tops: readonly LiveObject[];
@@ -21,20 +21,20 @@ export interface BlockerPath {
 
 /** Follows what holds each object down to the root causes, by the shortest path from an object that holds no other. */
 export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): BlockerPath[] {
-  const holds = new Map<LiveObject, ReturnType<typeof blockersOf>>();
+  const blockers = new Map<LiveObject, ReturnType<typeof blockersOf>>();
   const waiters = new Map<LiveObject, LiveObject[]>();
   const below = (object: LiveObject): LiveObject[] =>
-    (holds.get(object) ?? []).flatMap((blocker) => ("next" in blocker ? blocker.next : []));
+    (blockers.get(object) ?? []).flatMap((blocker) => ("next" in blocker ? blocker.next : []));
   const starts = sortedByName(objects);
   reach(starts, (object) => {
-    holds.set(object, blockersOf(input, object));
+    blockers.set(object, blockersOf(input, object));
     for (const next of below(object)) append(waiters, next, object);
     return below(object);
   });
 
   const tops = new Set<LiveObject>();
   const arrivals = new Map<LiveObject, PathStep | undefined>();
-  const ends: { root: RootCause; stop: PathStep }[] = [];
+  const ends: { root: RootCause; held: LiveObject; step: PathStep }[] = [];
   const descend = (from: readonly LiveObject[]): void => {
     for (const top of from) {
       tops.add(top);
@@ -42,11 +42,14 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
     }
     const queue = [...from];
     for (const object of queue) {
-      for (const blocker of holds.get(object) ?? []) {
-        const stop = { object, text: blocker.text, above: arrivals.get(object) };
-        if ("root" in blocker) ends.push({ root: blocker.root, stop });
+      for (const blocker of blockers.get(object) ?? []) {
+        const step = { object, text: blocker.text, above: arrivals.get(object) };
+        if ("root" in blocker) {
+          const last = blocker.via.reduce<PathStep>((above, detour) => ({ ...detour, above }), step);
+          ends.push({ root: blocker.root, held: object, step: last });
+        }
         for (const next of "next" in blocker ? sortedByName(blocker.next.filter((one) => !arrivals.has(one))) : []) {
-          arrivals.set(next, stop);
+          arrivals.set(next, step);
           queue.push(next);
         }
       }
@@ -57,29 +60,29 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
   for (const object of starts) if (!arrivals.has(object)) descend([object]);
 
   const above = (from: readonly LiveObject[]): Set<LiveObject> => reach(from, (object) => waiters.get(object) ?? []);
-  const explained = above(ends.map(({ stop }) => stop.object));
+  const explained = above(ends.map(({ held }) => held));
   for (const object of [...tops].filter((top) => !explained.has(top))) {
-    const blocker = inProgress(input.world, object);
-    if ("root" in blocker) ends.push({ root: blocker.root, stop: { object, text: blocker.text } });
+    const { root, text } = blockerInCycle(input, object);
+    ends.push({ root, held: object, step: { object, text } });
   }
 
-  const shapeOf = ({ root, stop }: (typeof ends)[number]): string =>
-    [root.key, ...pathTo(stop).map(({ object }) => kindKey(object))].join("\n");
+  const shapeOf = ({ root, step }: (typeof ends)[number]): string =>
+    [root.key, ...pathTo(step).map(({ object }) => kindKey(object))].join("\n");
   return [...groupBy(ends, shapeOf).values()].flatMap(([first, ...rest]) => {
     if (first === undefined) return [];
-    const paths = rest.map(({ stop }) => pathTo(stop));
-    const levels = pathTo(first.stop).map((lead, depth): BlockerPath["levels"][number] => {
-      const others = new Map(distinct(paths.map((path) => path[depth])).map((stop) => [stop.object, stop]));
+    const paths = rest.map(({ step }) => pathTo(step));
+    const levels = pathTo(first.step).map((lead, depth): BlockerPath["levels"][number] => {
+      const others = new Map(distinct(paths.map((path) => path[depth])).map((step) => [step.object, step]));
       others.delete(lead.object);
       return [lead, ...others.values()];
     });
-    const held = above([first, ...rest].map(({ stop }) => stop.object));
+    const held = above([first, ...rest].map(({ held }) => held));
     return { root: first.root, levels, tops: [...held].filter((object) => tops.has(object)) };
   });
 }
 
-function pathTo(stop: PathStep): PathStep[] {
+function pathTo(step: PathStep): PathStep[] {
   const path: PathStep[] = [];
-  for (let at: PathStep | undefined = stop; at !== undefined; at = at.above) path.push(at);
+  for (let at: PathStep | undefined = step; at !== undefined; at = at.above) path.push(at);
   return path.reverse();
 }

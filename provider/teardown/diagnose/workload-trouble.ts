@@ -4,7 +4,7 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { accountOf, crashOf, nodeOf, podsOf, runningPodsOf, workloadBody } from "../../relations/workloads";
-import { kubectlOn } from "./wording";
+import { kubectlOn } from "./blocker";
 
 /** Why a workload does no work. `state` follows its name. */
 export interface Trouble {
@@ -27,12 +27,12 @@ export function nodeOutage(world: World, name: string | undefined): "is not read
   return ready === undefined || ready.status === "True" ? undefined : "is not ready";
 }
 
-/** Undefined if it runs, or if we may not see whether it does. */
+/** Why the workload does no work. It is undefined if the workload runs, or if we may not see whether it does. */
 export function troubleOf(world: World, workload: LiveObject): Trouble | undefined {
   const { namespace } = workload;
   const account = { ...parseKindKey(KIND.account), namespace, name: accountOf(workload) };
   if (workloadBody(workload).spec?.replicas === 0) {
-    const advice = kubectlOn("Scale it up again:", "scale", workload, "--replicas=1");
+    const advice = kubectlOn(`Scale ${nameOf(workload)} up again:`, "scale", workload, "--replicas=1");
     return { code: "controller-scaled-down", state: "is scaled to zero", advice };
   }
   if (world.at(account) === undefined && world.listFailureAt(account) === undefined && !isLeaving(world, workload)) {
@@ -45,15 +45,19 @@ export function troubleOf(world: World, workload: LiveObject): Trouble | undefin
   return absenceOf(world, workload);
 }
 
+/** Whether the namespace is terminating, so that nothing new can be created in it. */
+export function isClosed(world: World, namespace: string | undefined): boolean {
+  return world.find(KIND.namespace, namespace)?.deletedAt !== undefined;
+}
+
 function isLeaving(world: World, workload: LiveObject): boolean {
-  const namespace = world.find(KIND.namespace, workload.namespace);
-  return isTerminating(workload) || (namespace !== undefined && isTerminating(namespace));
+  return isTerminating(workload) || isClosed(world, workload.namespace);
 }
 
 function absenceOf(world: World, workload: LiveObject): Trouble {
   const code = "controller-not-running";
   if (isLeaving(world, workload)) {
-    const where = isTerminating(workload) ? "" : " in another namespace";
+    const where = isClosed(world, workload.namespace) ? " in another namespace" : "";
     return { code, state: "is being deleted itself", advice: { text: `Install the controller again${where}.` } };
   }
   const pods = podsOf(world, workload).filter((pod) => !isTerminating(pod));
@@ -62,10 +66,14 @@ function absenceOf(world: World, workload: LiveObject): Trouble {
     const reason = crashOf(crashing);
     const advice =
       reason === "CrashLoopBackOff"
-        ? kubectlOn("See why it crashes, and repair it:", "logs", crashing, "--all-containers", "--previous")
-        : kubectlOn("See why it cannot start, and repair it:", "describe", crashing);
+        ? kubectlOn("See why the pod crashes, and repair that:", "logs", crashing, "--all-containers", "--previous")
+        : kubectlOn("See why the pod cannot start, and repair that:", "describe", crashing);
     return { code: "controller-crashing", state: `keeps failing to start (${reason})`, advice };
   }
-  const advice = kubectlOn("See why it does not run, and repair it:", "describe", pods[0] ?? workload);
+  const advice = kubectlOn(
+    `See why ${nameOf(workload)} does not run, and repair that:`,
+    "describe",
+    pods[0] ?? workload,
+  );
   return { code, state: isKind(workload, KIND.pod) ? "is not running" : "has no running pod", advice };
 }

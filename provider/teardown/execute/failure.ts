@@ -23,9 +23,13 @@ export async function findingsOf(reader: Reader, plan: Plan | undefined, history
   // While a list fails, an object that only seems to be going may have an owner that we cannot see.
   const awaited = awaitedObjects(plan).filter((one) => plan.blockingListFailures.length === 0 || isTerminating(one));
   const stuck = distinct([...failed, ...awaited]);
+  const later = plan.groups
+    .filter(({ action }) => action !== "stay")
+    .flatMap(liveMembers)
+    .map(({ object }) => object);
   const findings = [
     ...refusalsOf(plan),
-    ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures) : []),
+    ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures, later) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];
 }

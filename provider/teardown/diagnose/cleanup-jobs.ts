@@ -1,0 +1,203 @@
+// A controller or Helm often cleans up by running a Job, and waits for it however long it takes.
+import { bodyOf, isKind } from "../../objects/bodies";
+import { distinct, sortedByName } from "../../objects/collections";
+import { KIND } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { perWorld, type World } from "../../objects/world";
+import { isDeletionPending } from "../../relations/cascade";
+import { isFinished, nodeOf, podsOf, topWorkloads, workloadBody } from "../../relations/workloads";
+import {
+  kubectlOn,
+  rooted,
+  type Blocker,
+  type DiagnosisInput,
+  type Evidence,
+  type RootBlocker,
+  type Verdict,
+} from "./blocker";
+import { complaintIn, isRecent, timeSince } from "./reports";
+import { isClosed, nodeOutage } from "./workload-trouble";
+
+const CLEANUP_NAME = /clean|delete|uninstall|finaliz|teardown|destroy|remov|purge|deprovision/;
+const DELETE_HOOK = /(pre|post)-?delete/i;
+
+/** Jobs and bare pods that have not succeeded, and that nobody is deleting. */
+const openJobs = perWorld((world) =>
+  sortedByName(
+    distinct([...world.all(KIND.job), ...topWorkloads(world).filter((one) => isKind(one, KIND.pod))]).filter(
+      (job) => !isTerminating(job) && !hasSucceeded(job) && !isClosed(world, job.namespace),
+    ),
+  ),
+);
+
+function hasSucceeded(job: LiveObject): boolean {
+  return bodyOf(job, KIND.pod).status?.phase === "Succeeded" || conditionOf(job, "Complete") !== undefined;
+}
+
+function conditionOf(job: LiveObject, wanted: string): { message?: string } | undefined {
+  return workloadBody(job).status?.conditions?.find(({ type, status }) => type === wanted && status === "True");
+}
+
+function isDeleteHook({ annotations }: LiveObject): boolean {
+  return Object.entries(annotations).some(([key, value]) => key.endsWith("/hook") && DELETE_HOOK.test(value));
+}
+
+/** The clean-up Jobs that a terminating object's controller is waiting for. `mentioned` is what its reports name. */
+export function cleanupBlockers(
+  input: DiagnosisInput,
+  text: string,
+  object: LiveObject,
+  mentioned: readonly LiveObject[],
+): Blocker[] {
+  const { world } = input;
+  const isItsCleanup = (job: LiveObject): boolean => {
+    const isNew = job.createdAt >= (object.deletedAt ?? Infinity);
+    const isCleanup = isDeleteHook(job) || CLEANUP_NAME.test(`-${job.name}-`.replace(`-${object.name}-`, "-"));
+    if (mentioned.includes(job)) return isKind(job, KIND.job) || isCleanup;
+    // A controller goes on replacing the pods that it runs, so a new pod is not a clean-up for being new.
+    if (job.owners.some(({ uid }) => uid === object.uid)) return isCleanup || (isNew && isKind(job, KIND.job));
+    return (
+      isCleanup &&
+      job.owners.length === 0 &&
+      (isNew || job.namespace === object.namespace) &&
+      isLabelledFor(job, object)
+    );
+  };
+  const releases = uninstallingReleases(world).filter((record) => isReleaseOf(record, object));
+  const jobs = [...openJobs(world).filter(isItsCleanup), ...releases.flatMap((record) => hooksOf(world, record))];
+  return distinct(jobs).map((job) => jobBlocker(input, text, job));
+}
+
+/** An owner reference cannot cross namespaces, so such a Job carries the object's name or UID in its own name or a label. */
+function isLabelledFor(job: LiveObject, { name, uid }: LiveObject): boolean {
+  const values = [...Object.values(job.labels), ...Object.values(job.annotations)];
+  return `-${job.name}-`.includes(`-${name}-`) || values.some((value) => value === uid || value.split(":")[0] === name);
+}
+
+/** Helm keeps each revision of a release in a Secret or ConfigMap, whose labels give its state. */
+const uninstallingReleases = perWorld((world) =>
+  world.all(KIND.secret, KIND.configMap).filter((record) => isUninstalling(world, record)),
+);
+
+export function isUninstalling(world: World, record: LiveObject): boolean {
+  const { owner, status } = record.labels;
+  const isRecord = isKind(record, KIND.secret, KIND.configMap) && owner === "helm";
+  return isRecord && status === "uninstalling" && !isDeletionPending(world, record);
+}
+
+export function uninstallStart({ labels, createdAt }: LiveObject): number {
+  return Number(labels.modifiedAt) * 1000 || createdAt;
+}
+
+/** A controller that runs Helm names the release after its object, sometimes with a namespace in front. */
+function isReleaseOf({ labels: { name = "" }, namespace }: LiveObject, object: LiveObject): boolean {
+  return namespace === (object.namespace ?? namespace) && `-${name}`.endsWith(`-${object.name}`);
+}
+
+/** Helm does not mark a hook with its release, so a hook counts unless its labels name another one. */
+function hooksOf(world: World, record: LiveObject): LiveObject[] {
+  return openJobs(world).filter((job) => {
+    const release = job.labels["app.kubernetes.io/instance"] ?? job.labels.release;
+    const isOurs = release === undefined ? job.namespace === record.namespace : release === record.labels.name;
+    return isOurs && DELETE_HOOK.test(job.annotations["helm.sh/hook"] ?? "");
+  });
+}
+
+/** Why a Helm release is still being uninstalled. */
+export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Blocker[] {
+  const { name = "" } = record.labels;
+  const release = `Helm release ${name}`;
+  const text = `shows that ${release} has been uninstalling for ${timeSince(uninstallStart(record), input.now)}`;
+  const again = { text: `If Helm is no longer running, run it again: helm uninstall ${name} -n ${record.namespace}` };
+  const skip = {
+    text: "As a last resort, add --no-hooks. That leaves behind whatever the hook would have cleaned up.",
+  };
+  const hooks = hooksOf(input.world, record).map((job) => {
+    const { root, via } = jobBlocker(input, text, job);
+    const judge: typeof root.judge = (objects, evidence) => {
+      const verdict = root.judge(objects, evidence);
+      return { ...verdict, advice: [...verdict.advice, again, skip] };
+    };
+    return rooted(text, root.key, judge, via);
+  });
+  if (hooks.length > 0) return hooks;
+  const cause = `No hook holds ${release}, so Helm was probably interrupted, or is waiting for the release's objects`;
+  return [
+    rooted(text, `uninstall ${record.uid}`, () => ({
+      code: "uninstall-unfinished",
+      cause,
+      certainty: "guess",
+      advice: [again],
+    })),
+  ];
+}
+
+function jobBlocker(input: DiagnosisInput, text: string, job: LiveObject): RootBlocker {
+  const pods = podsOf(input.world, job).filter((pod) => !isTerminating(pod));
+  const pod = pods.find((one) => !isFinished(one)) ?? pods.toSorted((a, b) => b.createdAt - a.createdAt)[0];
+  const role = isDeleteHook(job) ? "is a delete hook" : "is the clean-up";
+  const via = [{ object: job, text: `${role}, and has not succeeded` }];
+  if (pod !== undefined && pod !== job) {
+    via.push({ object: pod, text: `is in phase ${bodyOf(pod, KIND.pod).status?.phase ?? "Pending"}` });
+  }
+  return rooted(
+    text,
+    `job ${job.uid}`,
+    (_, evidence) => ({ code: "cleanup-job", ...judgeJob(input, job, pod, evidence) }),
+    via,
+  );
+}
+
+function judgeJob(
+  { world, now }: DiagnosisInput,
+  job: LiveObject,
+  pod: LiveObject | undefined,
+  { reports }: Evidence,
+): Omit<Verdict, "code"> {
+  const failed = conditionOf(job, "Failed");
+  if (failed !== undefined || (pod !== undefined && isFinished(pod))) {
+    const look = pod
+      ? kubectlOn("Read why the pod failed, and repair that:", "logs", pod, "--all-containers")
+      : kubectlOn("See why the Job failed, and repair that:", "describe", job);
+    const retry = kubectlOn(`Then delete ${nameOf(job)}, so that whatever made it can run it again:`, "delete", job);
+    const cause = `${nameOf(failed ? job : (pod ?? job))} has failed${failed?.message ? `: ${failed.message}` : ""}`;
+    return { cause, advice: failed || pod === job ? [look, retry] : [look] };
+  }
+  if (workloadBody(job).spec?.suspend) {
+    const resume = kubectlOn("Resume the Job:", "patch", job, "-p", '{"spec":{"suspend":false}}');
+    return { cause: `${nameOf(job)} is suspended`, advice: [resume] };
+  }
+  const complaint = complaintIn(reports);
+  if (pod === undefined) {
+    const cause = `${nameOf(job)} has no pod${complaint ? `. ${complaint.text}` : ""}`;
+    return { cause, advice: [kubectlOn("Give the Job what it needs to create its pod:", "describe", job)] };
+  }
+  const problem = startProblemOf(world, pod);
+  if (problem !== undefined) {
+    const advice = [kubectlOn("Give the pod what it needs to run. The clean-up then goes on:", "describe", pod)];
+    return { cause: `${nameOf(pod)} ${problem}`, advice };
+  }
+  const isStarted = bodyOf(pod, KIND.pod).status?.phase === "Running";
+  const isFresh = isRecent(pod.createdAt, now) && isStarted && complaint === undefined;
+  const lead = isFresh ? "The clean-up has just begun, and may only need more time. " : "";
+  return {
+    cause: `${nameOf(pod)} has been ${isStarted ? "running" : "waiting to start"} for ${timeSince(pod.createdAt, now)}`,
+    advice: [
+      isStarted
+        ? kubectlOn(`${lead}Read the pod's log:`, "logs", pod, "--all-containers", "--tail=50")
+        : kubectlOn("See what the pod waits for, and provide it:", "describe", pod),
+    ],
+  };
+}
+
+function startProblemOf(world: World, pod: LiveObject): string | undefined {
+  const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = bodyOf(pod, KIND.pod).status ?? {};
+  const unscheduled = conditions.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  if (unscheduled) return `cannot be scheduled: ${unscheduled.message ?? unscheduled.reason ?? "no reason given"}`;
+  const outage = nodeOutage(world, nodeOf(pod));
+  if (outage) return `is on node ${nodeOf(pod)}, which ${outage}`;
+  const waiting = [...initContainerStatuses, ...containerStatuses]
+    .map(({ state }) => state?.waiting)
+    .find((one) => /BackOff|Err|Invalid/.test(one?.reason ?? ""));
+  return waiting && `cannot start (${waiting.reason})${waiting.message ? `: ${waiting.message}` : ""}`;
+}

@@ -1,0 +1,122 @@
+// What a stuck object names, what names it, and what its controller's reports name.
+import type { Advice } from "../../contract/events";
+import { bodyOf, isKind, type ServiceRef } from "../../objects/bodies";
+import { append, distinct, groupBy } from "../../objects/collections";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import { nameOf, qualifiedName, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
+import { listed } from "../../objects/text";
+import { perObject, perWorld, type World } from "../../objects/world";
+import { classObjectOf } from "../../relations/classes";
+import { containersOf } from "../../relations/containment";
+import { fitsKind, objectsNamedBy, referencesOf, type Reference } from "../../relations/references";
+import type { Group } from "./blocker";
+import { soundsLikeWaiting, type Report } from "./reports";
+
+const OBJECT_NAME = /^[a-z\d]([a-z\d.-]*[a-z\d])?$/;
+const WORDS = /[a-z\d](?:[a-z\d.-]*[a-z\d])?/g;
+/** Only these fields say by their name alone that they hold the name of an object. */
+const NAMING_FIELD = /(Ref|Reference|Name|[sS]ecret)s?$/;
+/** What a controller writes, or acts upon, is not something that it needs in order to clean up. */
+const OUTPUT_FIELD = /^write|target|output|destination/i;
+
+const objectsByName = perWorld((world) => groupBy(world.objects, ({ name }) => name));
+
+/** The objects that this one names, and that a complete read shows not to exist. */
+export const missingReferencesOf: (world: World, object: LiveObject) => readonly ObjectRef[] = perObject(
+  (world, object) => {
+    const missing = [
+      ...builtInReferencesOf(object).filter((ref) => world.at(ref) === undefined && !world.listFailureAt(ref)),
+      ...(isCustom(object) ? referencesOf(object) : []).flatMap((reference) => missingTarget(world, object, reference)),
+    ];
+    return [...new Map(missing.map((ref) => [refKey(ref), ref])).values()];
+  },
+);
+
+/** What the objects name that does not exist, if there is any such thing. */
+export function missingReferences(
+  world: World,
+  objects: Group,
+): { fact: string; names: string[]; advice: Advice } | undefined {
+  const holder = objects.find((object) => missingReferencesOf(world, object).length > 0);
+  if (holder === undefined) return undefined;
+  const own = missingReferencesOf(world, holder);
+  const all = objects.flatMap((object) => missingReferencesOf(world, object));
+  return {
+    fact: `${nameOf(holder)} names ${listed(own.map(nameOf))}, which ${own.length === 1 ? "does" : "do"} not exist`,
+    names: all.map(({ name }) => name),
+    advice: { text: `Create ${listed(all.map(nameOf))} again, as before, and let the controller finish.` },
+  };
+}
+
+/** An Ingress's class, and the Secret that a driver is handed to delete a disk or a snapshot. */
+function builtInReferencesOf(object: LiveObject): ObjectRef[] {
+  const ingressClass = bodyOf(object, KIND.ingress).spec?.ingressClassName;
+  const secrets = Object.entries(object.annotations)
+    .filter(([key]) => key.endsWith("deletion-secret-name"))
+    .map(([key, name]): ServiceRef => ({ name, namespace: object.annotations[`${key}space`] }));
+  return [
+    ...(ingressClass ? [{ ...parseKindKey(KIND.ingressClass), name: ingressClass }] : []),
+    ...secrets.flatMap(({ name, namespace }) =>
+      name && namespace ? { ...parseKindKey(KIND.secret), namespace, name } : [],
+    ),
+  ];
+}
+
+function missingTarget(world: World, object: LiveObject, reference: Reference): ObjectRef[] {
+  const { field, name, namespace = object.namespace } = reference;
+  const isReference = reference.kind !== undefined || NAMING_FIELD.test(field) || field === "cluster";
+  if (!isReference || OUTPUT_FIELD.test(field) || !OBJECT_NAME.test(name)) return [];
+  const kinds = world.kinds.filter((kind) => fitsKind(reference, kind));
+  const isNear = (one: LiveObject): boolean => namespace === undefined || (one.namespace ?? namespace) === namespace;
+  // A field can fit several kinds. The object is missing only if none of them has it.
+  const isFound = (objectsByName(world).get(name) ?? []).some((one) => isNear(one) && fitsKind(reference, one));
+  if (isFound || kinds.some((kind) => world.listFailureFor(kind, kind.namespaced ? namespace : undefined))) return [];
+  const [kind] = kinds
+    .filter((one) => reference.kind !== undefined || isPlausible(one, object))
+    .sort(
+      (a, b) => Number(b.group === object.group) - Number(a.group === object.group) || a.kind.length - b.kind.length,
+    );
+  return kind ? [{ group: kind.group, kind: kind.kind, namespace: kind.namespaced ? namespace : undefined, name }] : [];
+}
+
+/** A field such as `bucketName` usually names something outside the cluster, unless the same project has that kind. */
+function isPlausible(kind: ApiKind, object: LiveObject): boolean {
+  if (!isCustom(kind)) return isKind(kind, KIND.secret, KIND.configMap, KIND.account);
+  const domainOf = (group: string): string => group.split(".").slice(-2).join(".");
+  return kind.kind !== object.kind && domainOf(kind.group) === domainOf(object.group);
+}
+
+const usersByUid = perWorld((world) => {
+  const users = new Map<string, LiveObject[]>();
+  for (const user of world.objects) {
+    for (const named of distinct([...objectsNamedBy(world, user), classObjectOf(world, user)]))
+      append(users, named.uid, user);
+  }
+  return users;
+});
+
+/** The objects that name this one, apart from its own children and owners, which go in an order of their own. */
+export function usersOf(world: World, object: LiveObject): LiveObject[] {
+  const owns = (owner: LiveObject, child: LiveObject): boolean => child.owners.some(({ uid }) => uid === owner.uid);
+  return (usersByUid(world).get(object.uid) ?? []).filter((user) => !owns(object, user) && !owns(user, object));
+}
+
+/** Whether the kind or the finalizer's name suggests that the finalizer stays for as long as the object has users. */
+export function waitsForUsers(object: LiveObject, finalizer: string): boolean {
+  return isCustom(object) && (object.kind.endsWith("Class") || /in-?use|exists|usage/.test(finalizer));
+}
+
+/** The objects that the controller says it is waiting for. A report must give both the kind and the name. */
+export function objectsAwaitedIn(world: World, object: LiveObject, reports: readonly Report[]): LiveObject[] {
+  const containers = containersOf(world, object);
+  const awaited = reports.filter(soundsLikeWaiting).flatMap(({ message }) => {
+    const words = new Set(message.toLowerCase().match(/[a-z\d]+/g));
+    const isMeant = (one: LiveObject): boolean =>
+      [one.kind.toLowerCase(), world.kindOf(one)?.plural ?? ""].some((noun) => words.has(noun)) &&
+      (one.namespace === (object.namespace ?? one.namespace) || message.includes(qualifiedName(one)));
+    return distinct(message.match(WORDS) ?? []).flatMap((name) =>
+      (objectsByName(world).get(name) ?? []).filter(isMeant),
+    );
+  });
+  return distinct(awaited).filter((one) => one !== object && !containers.includes(one));
+}

@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
+import { inlineVolume } from "../../../rig/manifests/storage";
+import { daemonSet, pod } from "../../../rig/manifests/workloads";
+import { deleted, operator, stuck, why } from "../../../support/diagnosis";
+import { controller, finalized, widget } from "../../worlds";
+
+const rights = [rule("acme.io", ["widgets", "widgets/status"], WRITE)];
+const stopped = (name, rules = rights) => controller(name, rules, { replicas: 0 } as never);
+const anonymous = deleted(finalized(widget("a"), "acme.io/cleanup", "manager"));
+
+describe("the controller that is named", () => {
+  test("is stated plainly where two signs agree, and is only probable among equals", async () => {
+    const sure = await why(stuck(widget("a")), operator("acme-operator", rights), operator("acme-webhook", rights));
+    assert.match(sure.findings[0].cause, /^The finalizer's controller, Deployment system\/acme-operator, is running/);
+    const unsure = await why(anonymous, operator("one", rights), operator("two", rights));
+    assert.match(unsure.text, /is probably Deployment system\/one, which[^]*could also be Deployment system\/two/);
+    assert.equal(unsure.findings[0].certainty, "guess");
+  });
+
+  test("is a stopped best candidate before a running runner-up, and never a stopped runner-up", async () => {
+    const best = await why(stuck(widget("a")), stopped("acme-operator"), operator("acme-webhook", rights));
+    assert.match(best.findings[0].cause, /acme-operator, is scaled to zero/);
+    const runnerUp = await why(stuck(widget("a")), operator("acme-operator", rights), stopped("acme-webhook"));
+    assert.doesNotMatch(runnerUp.text, /acme-webhook/);
+    assert.match(
+      (await why(anonymous, operator("one", rights), stopped("two"))).text,
+      /probably Deployment system\/two/,
+    );
+  });
+
+  test("is one whose binding or role was deleted, even with a field manager that names nobody", async () => {
+    const without = (kind, name) => operator(name, rights).filter((one) => one.kind !== kind);
+    const dashboard = operator("dashboard", [rule("acme.io", "widgets", WRITE)]);
+    const unbound = await why(anonymous, without("ClusterRoleBinding", "gizmo"), dashboard);
+    assert.deepEqual(unbound.codes, ["controller-unauthorized"]);
+    assert.match(
+      unbound.text,
+      /probably Deployment system\/gizmo, which may not update widgets.acme.io: no binding gives ClusterRole gizmo/,
+    );
+    const roleless = await why(anonymous, without("ClusterRole", "acme"));
+    assert.match(roleless.text, /ClusterRoleBinding acme names ClusterRole acme, which does not exist/);
+    const spare = await why(
+      stuck(widget("a")),
+      operator("acme-operator", rights),
+      without("ClusterRoleBinding", "gizmo"),
+    );
+    assert.deepEqual(spare.codes, ["controller-slow"]);
+  });
+});
+
+describe("a namespace whose pod cannot unmount", () => {
+  const shop = deleted(namespace("shop"));
+  const db = {
+    ...deleted(
+      pod({ name: "db", namespace: "shop", volumes: [inlineVolume("disk.io")], podSpec: { nodeName: "node-1" } }),
+    ),
+    status: { phase: "Succeeded" },
+  };
+  const csiNode = manifest("storage.k8s.io/v1", "CSINode", { name: "node-1" }, { spec: { drivers: [] } });
+  const plugin = (home) =>
+    deleted(
+      daemonSet({
+        name: "disk",
+        namespace: home,
+        volumes: [
+          { name: "socket", hostPath: { path: "/var/lib/kubelet/plugins/disk.io/" } },
+          { name: "registry", hostPath: { path: "/var/lib/kubelet/plugins_registry/" } },
+        ],
+      }),
+    );
+
+  test("lists the controllers that will be missed next, numbered, each with its fix", async () => {
+    const next = [finalized(widget("a"), "acme.io/cleanup", "acme-operator"), stopped("acme-operator")];
+    const fine = [
+      finalized(widget("b", "shop", "fine.io"), "fine.io/x", "fine"),
+      operator("fine", [rule("fine.io", "*", WRITE)]),
+    ];
+    const { text } = await why(shop, db, csiNode, ...next, ...fine);
+    assert.equal(
+      text,
+      `Namespace shop has been terminating for 14m. There are 2 causes.
+
+1. Pod shop/db cannot unmount its inline volume
+   └─ CSI driver disk.io has no running pod on node node-1
+   Fix: Reinstall the driver; the unmount then follows within about 2 minutes.
+   Do not force the deletion: that would leave the volume mounted.
+
+2. Widget shop/a will be stuck next, on finalizer acme.io/cleanup
+   └─ The finalizer's controller, Deployment system/acme-operator, is scaled to zero
+      Deployment system/acme-operator is taken for the controller because its account may update the status or finalizers of widgets.acme.io, and field manager acme-operator set it.
+   Fix: Scale Deployment system/acme-operator up again:
+     kubectl scale deployment.apps/acme-operator -n system --replicas=1`,
+    );
+  });
+
+  test("is told of another namespace only if the driver's own is terminating", async () => {
+    assert.doesNotMatch((await why(shop, db, csiNode, plugin("system"))).text, /another namespace/);
+    assert.match((await why(shop, db, csiNode, plugin("shop"))).text, /Reinstall the driver in another namespace/);
+  });
+});
