@@ -14,7 +14,7 @@ const imports = {
   "components/sdk": [],
   host: ["resources", "report", "objects"],
   resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
-  cli: ["teardown/index", "cluster", "manifests", "report", ...base],
+  cli: ["resources", "teardown/index", "cluster", "manifests", "report", ...base],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],

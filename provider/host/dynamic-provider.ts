@@ -1,10 +1,10 @@
 import type { Host } from "../resources/host";
 import { ResourceProvider, type Properties } from "../resources/provider";
+import { exportStack } from "../resources/stack-export";
 import type { Inputs } from "../resources/state";
 import { cleanError } from "./clean-error";
 import { EngineLog } from "./engine-log";
 import { pulumiCli } from "./pulumi-cli";
-import { exportStack } from "./stack-export";
 
 // Finding the CLI starts a program on macOS and Windows, so it is put off until a call needs the answer.
 const host: Host = {

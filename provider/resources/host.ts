@@ -1,4 +1,5 @@
 import type { Operation } from "./operation";
+import type { StackState } from "./stack-state";
 
 /** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
 export interface Log {
@@ -10,17 +11,6 @@ export interface Log {
   flush(): Promise<void>;
 }
 
-/** One resource of a stack's exported state. */
-export interface StackResource {
-  urn: string;
-  type: string;
-  id?: string;
-  /** It was read with `.get()`, so Pulumi never deletes it. */
-  external?: boolean;
-  retainOnDelete?: boolean;
-  outputs?: Record<string, unknown>;
-}
-
 /** What the resources need from the process that Pulumi runs them in. `provider/host/` is the dynamic provider's. */
 export interface Host {
   logFor(urn: string): Log;
@@ -29,7 +19,7 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */
   readonly mayWrite: () => boolean;
-  /** The resources in the state of the named stack, or else of the selected one. It rejects if the state cannot be read. */
-  readonly exportStack: (stack: string | undefined) => Promise<StackResource[]>;
+  /** The state of the named stack, or else of the selected one. It rejects if the state cannot be read. */
+  readonly exportStack: (stack: string | undefined) => Promise<StackState>;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -61,11 +61,8 @@ async function withStackState(policy: Policy, call: CallContext): Promise<Policy
   );
   if (!matters) return policy;
   try {
-    const resources = await call.exportStack(call.operation.stack);
-    // A stack does not own what it only reads, or what it patches.
-    const owned = resources.filter(({ type, external }) => /^kubernetes:.*(?<!Patch)$/.test(type) && !external);
-    const uids = owned.flatMap(({ outputs }) => (outputs?.metadata as { uid?: string } | undefined)?.uid ?? []);
-    return { ...policy, uidsInState: new Set(uids) };
+    const stack = await call.exportStack(call.operation.stack);
+    return { ...policy, uidsInState: new Set(stack.objects().flatMap(({ uid }) => uid ?? [])) };
   } catch (error) {
     const reason = error instanceof Error ? error.message : String(error);
     call.log.warn(`The stack's state cannot be read, so objects that it has imported are not recognised: ${reason}`);
