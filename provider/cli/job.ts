@@ -32,7 +32,8 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
       const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
       const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
       // Declaring a claim stands for consent to lose its data, but not against the user's own word.
-      return flags.volumes === "keep" ? { ...lookup, target: { ...lookup.target, declared: false } } : lookup;
+      const { target } = lookup;
+      return flags.volumes === "keep" && target.objects ? { ...lookup, target: { ...target, declared: false } } : lookup;
     }
     default:
       return lookUp(reader, selection, flags.namespace);

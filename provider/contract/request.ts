@@ -46,9 +46,15 @@ export interface TargetRef extends ObjectRef {
 }
 
 /** What a teardown answers for. Components and the command differ only in this. */
-export interface Target {
-  /** Objects to delete. A namespace on a cluster-scoped kind is ignored. */
-  objects?: readonly TargetRef[];
+export type Target = Without<ObjectsTarget, UsersTarget> | Without<UsersTarget, ObjectsTarget>;
+
+/** One case of a union, in which the other case's fields can be read but not set. */
+type Without<Case, Other> = Case & { [Field in keyof Other]?: undefined };
+
+/** Objects to delete. */
+interface ObjectsTarget {
+  /** A namespace on a cluster-scoped kind is ignored. */
+  objects: readonly TargetRef[];
   /** Only those of `objects` that carry this label with one of these values count, as of the first read. */
   labelled?: { key: string; values: readonly string[] };
   /** The objects come from manifests, so that claims among them need no further consent. */
@@ -59,9 +65,13 @@ export interface Target {
   drainNamespaces?: boolean;
   /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
   claimTemplates?: readonly ClaimTemplate[];
-  /** A guard's controller, by what it serves. */
+}
+
+/** The users of controllers that stay. `served` and `install` add up. */
+interface UsersTarget {
+  /** What the controllers serve. */
   served?: Partial<Served>;
-  /** A guard's controller, by the objects of its install; what it serves is inferred. */
+  /** The objects of the controllers' installs, from which what they serve is inferred. */
   install?: readonly ObjectRef[];
   /** Objects of `install` that hold the controller's own finalizer are deleted. */
   drainInstall?: boolean;

@@ -1,5 +1,5 @@
 import type { Bodies } from "./bodies";
-import type { GroupKind } from "./object";
+import { kindKey, type ApiKind, type GroupKind } from "./object";
 
 /** The kinds that a scan reads whole. Of every other kind it reads only metadata. */
 export const WHOLE = {
@@ -66,6 +66,12 @@ const BUILT_IN_GROUPS = new Set(
 /** Whether an extension serves the kind, and not Kubernetes itself. */
 export function isCustom({ group }: Pick<GroupKind, "group">): boolean {
   return group.includes(".") && !BUILT_IN_GROUPS.has(group);
+}
+
+/** Whether a teardown must know the kind's objects. Events hold nothing up, and what cannot be deleted is not stored. */
+export function holdsObjects(kind: ApiKind): boolean {
+  const isEvent = [KIND.event, "Event.events.k8s.io"].includes(kindKey(kind));
+  return kind.verbs.includes("list") && kind.verbs.includes("delete") && !isEvent;
 }
 
 export function parseKindKey(key: string): GroupKind {

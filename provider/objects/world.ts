@@ -1,9 +1,10 @@
 import { append, cached, groupBy, sortedBy } from "./collections";
 import { KindTable } from "./kind-table";
-import { isCustom } from "./kinds";
+import { holdsObjects, isCustom } from "./kinds";
 import {
   kindKey,
   refKey,
+  resourceName,
   type ApiKind,
   type GroupKind,
   type ListFailure,
@@ -22,14 +23,20 @@ export class World {
   /** Both are sorted, so that nothing derived from them depends on the order of reading. */
   readonly objects: readonly LiveObject[];
   readonly kinds: readonly ApiKind[];
+  /** One for each kind that could not be listed, and for each that was not read at all. */
+  readonly listFailures: readonly ListFailure[];
 
   constructor(
     objects: readonly LiveObject[],
     kinds: readonly ApiKind[],
-    readonly listFailures: readonly ListFailure[] = [],
+    listFailures: readonly ListFailure[] = [],
     /** Names that were read one by one, where their kind could not be listed. */
     private readonly fetched: ReadonlySet<string> = new Set(),
+    /** The keys of the kinds that were asked for. By default, all were. */
+    read?: ReadonlySet<string>,
   ) {
+    const unread = kinds.filter((kind) => read?.has(kindKey(kind)) === false && holdsObjects(kind));
+    this.listFailures = [...listFailures, ...unread.map(notRead)];
     for (const object of objects) this.names.set(refKey(object), object);
     for (const key of [...this.names.keys()].sort()) {
       const object = this.names.get(key) as LiveObject;
@@ -50,6 +57,7 @@ export class World {
     }
   }
 
+  /** An empty answer shows that there are none only if `listFailureFor` has nothing for those kinds. */
   all(...keys: readonly string[]): LiveObject[] {
     return keys.flatMap((key) => this.byKind.get(key) ?? []);
   }
@@ -101,7 +109,7 @@ export class World {
     return this.fetched.has(refKey(scoped)) ? undefined : this.listFailureFor(scoped, scoped.namespace);
   }
 
-  /** The gaps behind which a namespace, or the whole cluster, may hold objects. */
+  /** The failures that may hide objects in that namespace, or anywhere in the cluster. */
   listFailuresIn(namespace?: string): ListFailure[] {
     return this.listFailures.filter(({ group, kind, listedIn }) => {
       // The metrics APIs store nothing.
@@ -110,6 +118,11 @@ export class World {
       return this.kindOf({ group, kind })?.namespaced !== false && !listedIn.includes(namespace);
     });
   }
+}
+
+function notRead(served: ApiKind): ListFailure {
+  const reason = `did not list ${resourceName(served)}`;
+  return { group: served.group, kind: served.kind, listedIn: [], denied: false, cause: { type: "failed" }, reason };
 }
 
 /** Computes an index once for each world. */

@@ -1,10 +1,15 @@
 import { bodyOf, isKind } from "../objects/bodies";
+import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
-import type { World } from "../objects/world";
-import { classOf } from "./load-balancers";
+import { nameOf, type LiveObject } from "../objects/object";
+import { perWorld, type World } from "../objects/world";
+import { attributionOf, domainOf } from "./finalizer-controllers";
+import { controllerFinalizers } from "./finalizers";
+import { classOf, namedClassOf } from "./load-balancers";
 import { hasNamedRight } from "./rbac";
-import { settingsOf } from "./workloads";
+import { settingsOf, topWorkloads } from "./workloads";
+
+export const CLASS_KINDS = { ingress: KIND.ingressClass, gateway: KIND.gatewayClass } as const;
 
 /** How a controller is told its class, and the status that it then writes. */
 const CLASS_FLAGS = {
@@ -13,14 +18,73 @@ const CLASS_FLAGS = {
   gateway: { flag: /^--?gateway-?class(-name)?$/, group: "gateway.networking.k8s.io", resource: "gateways/status" },
 };
 
-/** The classes that its arguments name. One that writes no status, as a DNS publisher, only filters by them. */
+function writesStatus(world: World, workload: LiveObject, type: keyof typeof CLASS_FLAGS): boolean {
+  return hasNamedRight(world, workload, { ...CLASS_FLAGS[type], verbs: ["update", "patch"] });
+}
+
+/** The classes that the workload's arguments name. One that writes no status, such as a DNS publisher, only filters by them. */
 export function classesNamedBy(world: World, workload: LiveObject, type: keyof typeof CLASS_FLAGS): string[] {
-  const { flag, ...status } = CLASS_FLAGS[type];
-  if (!hasNamedRight(world, workload, { ...status, verbs: ["update", "patch"] })) return [];
+  const { flag } = CLASS_FLAGS[type];
+  if (!writesStatus(world, workload, type)) return [];
   return settingsOf(workload).flatMap((setting, index, settings) => {
     const [name = "", value = settings[index + 1]] = setting.split("=");
     return flag.test(name) && value && !/^-|\$\(/.test(value) ? [value] : [];
   });
+}
+
+function controllerNameOf(object: LiveObject | undefined): string | undefined {
+  return bodyOf(object, KIND.ingressClass).spec?.controller ?? bodyOf(object, KIND.gatewayClass).spec?.controllerName;
+}
+
+/** The workloads that two signs show to serve an IngressClass or a GatewayClass: their RBAC, and a setting or a write. */
+export function controllersOfClass(world: World, object: LiveObject): LiveObject[] {
+  const type = isKind(object, KIND.ingressClass) ? "ingress" : "gateway";
+  const controllerName = controllerNameOf(object);
+  const told = topWorkloads(world).filter(
+    (workload) =>
+      writesStatus(world, workload, type) &&
+      settingsOf(workload).some((setting) => setting.slice(setting.indexOf("=") + 1) === controllerName),
+  );
+  if (told.length > 0) return told;
+  // Whoever may write the status of one GatewayClass may write that of all, so only a field manager tells them apart.
+  const { best, isCorroborated, contenders } = attributionOf(world, object);
+  return isCorroborated && best?.linked ? contenders.map(({ workload }) => workload) : [];
+}
+
+/** For each finalizer and status manager of an Ingress that names a class, the classes that it is seen on. */
+const classesByMark = perWorld((world) => {
+  const classes = new Map<string, Set<string>>();
+  for (const ingress of world.all(KIND.ingress)) {
+    const name = namedClassOf(ingress);
+    if (name !== undefined)
+      for (const mark of marksOn(ingress)) classes.set(mark, (classes.get(mark) ?? new Set<string>()).add(name));
+  }
+  return classes;
+});
+
+function marksOn(object: LiveObject): string[] {
+  return [...controllerFinalizers(object), ...(object.statusManagers ?? [])];
+}
+
+/** What suggests that the controller of that class serves this Ingress, which names no class. The signs are independent. */
+export function signsOfClass(world: World, ingress: LiveObject, name: string): string[] {
+  const classObject = world.find(KIND.ingressClass, name);
+  const controllers = [
+    ...(classObject ? controllersOfClass(world, classObject) : []),
+    ...topWorkloads(world).filter((workload) => classesNamedBy(world, workload, "ingress").includes(name)),
+  ];
+  const told = controllers.find((one) => settingsOf(one).some((setting) => /without-class(=true)?$/.test(setting)));
+  const domain = domainOf(controllerNameOf(classObject) ?? "");
+  const mark =
+    controllerFinalizers(ingress).find((finalizer) => domainOf(finalizer) === domain) ??
+    marksOn(ingress).find((one) => [...(classesByMark(world).get(one) ?? [])].join() === name);
+  // A cloud's own controller may have no IngressClass, and serve whatever names no class.
+  const isBuiltIn = classObject === undefined && controllerFinalizers(ingress).length > 0;
+  return distinct([
+    classOf(world, ingress) === name ? `${name} is the default class` : undefined,
+    told && `${nameOf(told)} is told to serve such Ingresses`,
+    mark ? `shows ${mark} of class ${name}` : isBuiltIn ? `class ${name} has no IngressClass` : undefined,
+  ]);
 }
 
 export function classObjectOf(world: World, user: LiveObject): LiveObject | undefined {

@@ -71,6 +71,15 @@ const namesOf = perObject((world, workload) => {
   };
 });
 
+/** What the workload runs, without its version and flags. Two installs of one controller give the same text. */
+export function programOf(workload: LiveObject): string {
+  const parts = containersIn(workload).map((container) => {
+    const [first, second] = [...(container.command ?? []), ...(container.args ?? [])].map((word) => word.replace(/^-.*/s, ""));
+    return [container.name, repositoryOf(container).split("/").pop(), first || "", (first && second) || ""];
+  });
+  return parts.join(" ");
+}
+
 export function fitOf(world: World, workload: LiveObject, fieldManager: string | undefined): number {
   if (fieldManager === undefined) return Fit.none;
   const manager = dashed(fieldManager);

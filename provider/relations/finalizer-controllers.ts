@@ -4,7 +4,7 @@ import { cached, distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
-import { Fit, fitOf, hasWords, isDistinctive, leasesOf, traceOfDeleted } from "./field-managers";
+import { Fit, fitOf, hasWords, isDistinctive, leasesOf, programOf, traceOfDeleted } from "./field-managers";
 import { grantsIn, grantsOf, Right, rightIn, rightOf, writingRules } from "./rbac";
 import { settingsOf, topWorkloads } from "./workloads";
 
@@ -28,6 +28,8 @@ export interface Attribution {
   rivals: readonly FinalizerController[];
   /** The first candidate, and all that only a weak sign ranks below it. Empty if nothing speaks for any. */
   contenders: readonly FinalizerController[];
+  /** The contenders that could take over from the first one. Which of them leads now plays no part. */
+  equals: readonly FinalizerController[];
   /** Whether two independent signs agree that the controller is one of `contenders`. */
   isCorroborated: boolean;
   /** `proof`: it is corroborated, and `best` is the only contender. */
@@ -40,6 +42,10 @@ interface Weighed extends FinalizerController {
   /** Both are compared from the left. */
   strongSigns: number[];
   weakSigns: number[];
+  /** Whether it has its right from a Role in the object's own namespace. */
+  isLocal: boolean;
+  /** How many of the kind's words are in its name. */
+  likeness: number;
   fit: number;
   isNamesake: boolean;
 }
@@ -72,7 +78,7 @@ export function isNamedAfter(workload: LiveObject, group: string): boolean {
 }
 
 /** Whether the finalizer is from another project than the object's kind. */
-function isForeign({ group }: LiveObject, finalizer: string | undefined): finalizer is string {
+export function isForeign({ group }: LiveObject, finalizer: string | undefined): finalizer is string {
   return finalizer !== undefined && domainOf(finalizer).includes(".") && domainOf(finalizer) !== domainOf(group);
 }
 
@@ -130,8 +136,12 @@ function weigh(world: World, writer: FinalizerController, object: LiveObject, fi
   const words = [kind.singular, kind.group.split(".")[0] ?? ""].filter(() => isCustom(kind));
   const lease = leasesOf(world, workload).find(({ name }) => words.some((word) => hasWords(name, word)));
   const link = fit > Fit.generic || hasDomain ? linkTo(world, workload, object, finalizer) : undefined;
+  const isLocal = grants.some(({ role }) => role?.namespace !== undefined);
+  const likeness = words.filter((word) => hasWords(workload.name, word)).length + Number(isNamesake);
   return {
     ...writer,
+    isLocal,
+    likeness,
     linked: link !== undefined,
     evidence: distinct([writer.evidence, link, lease && `it holds ${nameOf(lease)}`]).join(", and "),
     fit,
@@ -145,10 +155,10 @@ function weigh(world: World, writer: FinalizerController, object: LiveObject, fi
       right === Right.group ? Right.named : right,
     ],
     weakSigns: [
-      Number(grants.some(({ role }) => role?.namespace !== undefined)),
+      Number(isLocal),
       Number(lease !== undefined),
       Number(grants.some(({ role }) => bodyOf(role, KIND.clusterRole).aggregationRule === undefined)),
-      words.filter((word) => hasWords(workload.name, word)).length + Number(isNamesake),
+      likeness,
       Math.max(fit, authorFit),
       Number(hasDomain),
       Number(leasesOf(world, workload).length > 0),
@@ -162,6 +172,11 @@ function compare(a: readonly number[], b: readonly number[]): number {
 
 function byEvidence(a: Weighed, b: Weighed): number {
   return compare(b.strongSigns, a.strongSigns) || compare(b.weakSigns, a.weakSigns);
+}
+
+/** Two installs of one controller write under the same field manager, whatever their workloads are called. */
+function isTwin(a: Weighed, b: Weighed): boolean {
+  return a.right === b.right && programOf(a.workload) === programOf(b.workload);
 }
 
 /** RBAC is one sign. The second is a field manager, or a finalizer where only the contenders may write the status. */
@@ -190,13 +205,16 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     const candidates = writersOf(world, object)
       .map((writer) => weigh(world, writer, object, finalizer))
       .sort(byEvidence);
-    const nobody = { candidates, rivals: [], contenders: [], isCorroborated: false, grade: "none" } as const;
+    const nobody = { candidates, rivals: [], contenders: [], equals: [], isCorroborated: false, grade: "none" } as const;
     const [best] = candidates;
     if (best === undefined) return nobody;
     // So many workloads may update Kubernetes' own kinds, or every kind, that such a right alone says nothing.
     if (!best.linked && !best.isNamesake && (!isCustom(object) || best.right === Right.wildcard)) return nobody;
 
-    const contenders = candidates.filter(({ strongSigns }) => compare(strongSigns, best.strongSigns) === 0);
+    const contenders = candidates.filter((one) => compare(one.strongSigns, best.strongSigns) === 0 || isTwin(one, best));
+    const equals = contenders.filter(
+      (one) => one.isLocal === best.isLocal && (one.likeness === best.likeness || isTwin(one, best)),
+    );
     const managers = distinct([...statusManagersFor(object, finalizer), object.finalizerManagers[finalizer ?? ""]]);
     // A workload that fits the name fairly well is ruled out only by what is left in its own namespace.
     const home = best.fit >= Fit.part ? best.workload.namespace : undefined;
@@ -208,13 +226,14 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
       best.fit < (best.right === Right.wildcard ? Fit.part : Fit.project) &&
       best.right <= Right.named &&
       statusManagersFor(object, finalizer).some(isDistinctive);
-    if (deleted !== undefined || isMereUser) return { ...nobody, contenders, deleted };
-    const isCorroborated = hasSecondSign(object, finalizer, best, candidates.slice(contenders.length));
+    if (deleted !== undefined || isMereUser) return { ...nobody, contenders, equals, deleted };
+    const isCorroborated = hasSecondSign(object, finalizer, best, candidates.filter((one) => !contenders.includes(one)));
     return {
       candidates,
       best,
       rivals: contenders.filter((other) => other !== best && byEvidence(best, other) === 0),
       contenders,
+      equals,
       isCorroborated,
       grade: isCorroborated && contenders.length === 1 ? "proof" : "sign",
     };

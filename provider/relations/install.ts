@@ -1,92 +1,57 @@
 import { isKind } from "../objects/bodies";
-import { distinct } from "../objects/collections";
-import { isCustom, KIND } from "../objects/kinds";
-import { groupOfCrd, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
+import { KIND } from "../objects/kinds";
+import type { LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
-import { classesNamedBy } from "./classes";
-import { csiPlugins, type Plugin } from "./csi-plugins";
-import { grantsOf, Right, rightIn } from "./rbac";
-import { NOTHING_SERVED, type Classes, type Served } from "./served";
-import { accountOf, runningPodsOf, topWorkloads } from "./workloads";
+import { Fit, fitOf } from "./field-managers";
+import { withDescendants } from "./owners";
+import { hasNamedRight } from "./rbac";
+import { accountOf, topWorkloads } from "./workloads";
 
-/** Several controllers share these kinds, so only a class or a driver says whose an object is. */
-export function isSharedKind({ group }: Pick<GroupKind, "group">): boolean {
-  return /^(gateway\.networking\.(x-)?k8s\.io|(group)?snapshot\.storage\.k8s\.io)$/.test(group);
+/** The objects that make up one or more controllers. */
+export interface Install {
+  /** Those that were given, and what they made at run time. */
+  objects: ReadonlySet<LiveObject>;
+  /** The top workloads among them. */
+  workloads: ReadonlySet<LiveObject>;
+  /** Whether this teardown deletes them. Otherwise a guard stands before them. */
+  leaving: boolean;
+}
+
+/** The kinds that say what a controller serves, and that some controllers create when they start. */
+const REGISTRATIONS = [KIND.crd, KIND.csiDriver, KIND.ingressClass, KIND.gatewayClass];
+
+export function installOf(world: World, given: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Install {
+  // The caller knows which children go with objects that are leaving. An orphaned child stays.
+  const objects = leaving ? new Set(given) : withDescendants(world, given);
+  const workloadsIn = (): LiveObject[] => topWorkloads(world).filter((workload) => objects.has(workload));
+  const homes = new Set(workloadsIn().map(({ namespace }) => namespace));
+  for (const workload of topWorkloads(world).filter(({ namespace }) => homes.has(namespace))) {
+    // What runs under one of the install's accounts, such as an agent that it made, cannot work without the install.
+    const account = world.find(KIND.account, accountOf(workload), workload.namespace);
+    if (account !== undefined && account.name !== "default" && given.has(account)) objects.add(workload);
+  }
+  const workloads = new Set(workloadsIn());
+  // A registration outlives the workload that made it, so deleting that workload alone does not reach it.
+  for (const object of leaving || workloads.size === 0 ? [] : world.all(...REGISTRATIONS)) {
+    const makers = makersOf(world, object);
+    if (makers.length > 0 && makers.every((maker) => workloads.has(maker))) objects.add(object);
+  }
+  return { objects, workloads, leaving };
 }
 
 /**
- * What these objects serve together. It decides what may be deleted, so it takes only evidence that is about this
- * install and no other. With `leaving`, they are about to go: what another workload goes on serving does not count.
+ * The workloads that best fit the field manager which wrote the object, among those whose RBAC names the right to
+ * create its kind. A GitOps tool applies other projects' objects under a wildcard, and so is not among them.
  */
-export function servedBy(world: World, install: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Served {
-  const inside = topWorkloads(world).filter((workload) => install.has(workload));
-  // What runs under one of the install's accounts, such as an agent that it made, is no rival.
-  const outside = topWorkloads(world).filter((workload) => {
-    const account = world.find(KIND.account, accountOf(workload), workload.namespace);
-    return !install.has(workload) && !(account !== undefined && install.has(account));
-  });
-  const namesOf = (key: string): string[] => [...install].filter((one) => isKind(one, key)).map(({ name }) => name);
-  // A second install often keeps the default flag beside a class of its own, so a flag is the last resort.
-  const classesOf = (type: keyof Classes, declared: string[] = []): string[] => {
-    if (declared.length > 0) return declared;
-    const namedBy = (workloads: LiveObject[]): string[] => workloads.flatMap((one) => classesNamedBy(world, one, type));
-    const contested = namedBy(outside);
-    return distinct(namedBy(inside)).filter((name) => !contested.includes(name));
-  };
-  const own = namesOf(KIND.crd).filter((name) => !isSharedKind({ group: groupOfCrd(name) }));
-  const apart = servedApart(world, inside, outside).filter(({ crd }) => !own.includes(crd));
-  return {
-    ...NOTHING_SERVED,
-    drivers: distinct([...namesOf(KIND.csiDriver), ...driversRunBy(world, install, leaving)]),
-    crds: [...own, ...apart.map(({ crd }) => crd)],
-    servedOnlyIn: Object.fromEntries(apart.flatMap(({ crd, namespaces }) => (namespaces ? [[crd, namespaces]] : []))),
-    classes: {
-      ingress: classesOf("ingress", namesOf(KIND.ingressClass)),
-      loadBalancer: classesOf("loadBalancer"),
-      gateway: classesOf("gateway", namesOf(KIND.gatewayClass)),
-    },
-  };
+function makersOf(world: World, object: LiveObject): LiveObject[] {
+  const right = { group: object.group, resource: world.kindOf(object)?.plural ?? "", verbs: ["create"] };
+  const fit = (workload: LiveObject): number => fitOf(world, workload, object.specManager);
+  const able = topWorkloads(world).filter((one) => fit(one) > Fit.generic && hasNamedRight(world, one, right));
+  const best = Math.max(...able.map(fit));
+  return able.filter((workload) => fit(workload) === best);
 }
 
-function driversRunBy(world: World, install: ReadonlySet<LiveObject>, leaving: boolean): (string | undefined)[] {
-  const plugins = csiPlugins(world);
-  const runs = ({ workload }: Plugin): boolean => runningPodsOf(world, workload).length > 0;
-  const hasSuccessor = (plugin: Plugin): boolean =>
-    plugins.some(
-      (other) =>
-        !install.has(other.workload) &&
-        other.driver === plugin.driver &&
-        other.role === plugin.role &&
-        (runs(other) || !runs(plugin)),
-    );
-  return plugins
-    .filter((plugin) => install.has(plugin.workload) && (leaving ? !hasSuccessor(plugin) : plugin.role === "node"))
-    .map(({ driver }) => driver);
-}
-
-/** CRDs whose `status` or `finalizers` the install's RBAC names, where no other workload's does. */
-function servedApart(
-  world: World,
-  inside: readonly LiveObject[],
-  outside: readonly LiveObject[],
-): { crd: string; namespaces?: string[] }[] {
-  const grantsIn = (workloads: readonly LiveObject[]) => distinct(workloads.flatMap((one) => grantsOf(world, one)));
-  const ours = grantsIn(inside);
-  if (ours.length === 0) return [];
-  const theirs = grantsIn(outside);
-  // "" stands for every namespace.
-  const placesOf = (grants: typeof ours, kind: ApiKind): string[] =>
-    distinct(
-      grants.filter((one) => rightIn(one, kind) === Right.subresource).map(({ binding }) => binding.namespace ?? ""),
-    );
-  return world.kinds.flatMap((kind) => {
-    const kindsToPoll = isCustom(kind) && !isSharedKind(kind) ? placesOf(ours, kind) : [];
-    if (kindsToPoll.length === 0) return [];
-    const taken = placesOf(theirs, kind);
-    const crd = resourceName(kind);
-    if (kindsToPoll.includes("")) return taken.length === 0 ? [{ crd }] : [];
-    const namespaces =
-      taken.includes("") || !kind.namespaced ? [] : kindsToPoll.filter((place) => !taken.includes(place));
-    return namespaces.length === 0 ? [] : [{ crd, namespaces }];
-  });
+/** The names of the install's objects of one kind. */
+export function namesIn({ objects }: Install, key: string): string[] {
+  return [...objects].filter((object) => isKind(object, key)).map(({ name }) => name);
 }

@@ -2,6 +2,7 @@ import { bodyOf, isKind } from "../objects/bodies";
 import { isCustom, KIND, parseKindKey } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { controllerFinalizers } from "./finalizers";
 import type { Classes } from "./served";
 
 export const LOAD_BALANCER_KINDS = {
@@ -11,7 +12,14 @@ export const LOAD_BALANCER_KINDS = {
 } as const;
 
 export function isLoadBalancer(object: LiveObject): boolean {
-  return isKind(object, KIND.ingress, KIND.gateway) || bodyOf(object, KIND.service).spec?.type === "LoadBalancer";
+  if (!isKind(object, KIND.service)) return isKind(object, KIND.ingress, KIND.gateway);
+  const { spec, status } = bodyOf(object, KIND.service);
+  if (spec?.type === "LoadBalancer") return true;
+  // Some controllers also make a load balancer for a Service of another type, if an annotation asks for one.
+  const finalizers = controllerFinalizers(object);
+  const mentions = [...finalizers, ...Object.keys(object.annotations)].some((name) => /load-?balancer/i.test(name));
+  const isNamedForServices = finalizers.some((name) => /^service\.[^/]+\/resources$/.test(name));
+  return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
 }
 
 const defaultIngressClass = perWorld((world) => {
@@ -21,13 +29,16 @@ const defaultIngressClass = perWorld((world) => {
   return defaults.length === 1 ? defaults[0]?.name : undefined;
 });
 
-export function classOf(world: World, object: LiveObject): string | undefined {
-  if (isKind(object, KIND.ingress)) {
-    const named =
-      object.annotations["kubernetes.io/ingress.class"] ?? bodyOf(object, KIND.ingress).spec?.ingressClassName;
-    return named ?? defaultIngressClass(world);
-  }
+/** The class that a Service, an Ingress or a Gateway itself names. */
+export function namedClassOf(object: LiveObject): string | undefined {
+  if (isKind(object, KIND.ingress))
+    return object.annotations["kubernetes.io/ingress.class"] ?? bodyOf(object, KIND.ingress).spec?.ingressClassName;
   return bodyOf(object, KIND.gateway).spec?.gatewayClassName ?? bodyOf(object, KIND.service).spec?.loadBalancerClass;
+}
+
+/** An Ingress that names no class may be served as one of the default class. That is enough to order by, but not to delete. */
+export function classOf(world: World, object: LiveObject): string | undefined {
+  return namedClassOf(object) ?? (isKind(object, KIND.ingress) ? defaultIngressClass(world) : undefined);
 }
 
 /** The kinds that these classes select from, each with its class names. */
@@ -36,14 +47,6 @@ export function classesByKind(classes: Classes | "all"): [kindKey: string, names
     const names = classes === "all" ? classes : classes[type];
     return names.length === 0 ? [] : [[LOAD_BALANCER_KINDS[type], names]];
   });
-}
-
-export function loadBalancersOf(world: World, classes: Classes | "all"): LiveObject[] {
-  return classesByKind(classes).flatMap(([key, names]) =>
-    world
-      .all(key)
-      .filter((one) => isLoadBalancer(one) && (names === "all" || names.includes(classOf(world, one) ?? ""))),
-  );
 }
 
 const GATEWAY_LABEL = /^gateway\.[^/]+\/(owning-)?gateway-name$/;

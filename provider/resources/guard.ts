@@ -55,9 +55,9 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
     async delete(state, call, successors) {
       const target = kind.target(state.args);
       if (successors.some(({ args }) => isDeepStrictEqual(kind.target(args), target))) return;
-      const drainInstall = target.install !== undefined && call.wholeDestroy;
+      const drained = target.install === undefined ? target : { ...target, drainInstall: call.wholeDestroy };
       await withClusterToDelete(state, call, async (cluster) => {
-        await runTeardown(cluster, call, { state, target: { ...target, drainInstall }, title: kind.title(state.args) });
+        await runTeardown(cluster, call, { state, target: drained, title: kind.title(state.args) });
       });
     },
   };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { servedBy } from "../../provider/relations/install";
-import { dependentsOf } from "../../provider/teardown/select/served";
+import { installOf } from "../../provider/relations/install";
+import { dependentsOf, servedBy } from "../../provider/teardown/select/finders/index";
 import type { KubeObject } from "../rig/api";
 import { crd, grant, manifest, READ, rule, serviceAccount, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
@@ -14,9 +14,9 @@ import { controller, finalized, idOf, widget, worldOf, type Objects } from "./wo
 /** What a guard on that install may delete. */
 function selectedBy(install: KubeObject[], ...others: Objects): string[] {
   const world = worldOf(install, ...others);
-  const served = servedBy(world, new Set(install.map((one) => world.byUid(idOf(one))!)), { leaving: false });
-  const dependents = [...dependentsOf(world, served, new Set())];
-  return dependents.flatMap(({ object, weak }) => (weak ? [] : object.uid)).sort();
+  const given = new Set(install.map((one) => world.byUid(idOf(one))!));
+  const dependents = dependentsOf(world, [servedBy(world, installOf(world, given, { leaving: false }))]);
+  return [...new Set(dependents.flatMap(({ object, weak }) => (weak ? [] : object.uid)))].sort();
 }
 
 const at = { namespace: "shop" };

@@ -4,7 +4,7 @@ import { ClusterError } from "../../cluster/cluster-error";
 import { PAGE_SIZE } from "../../cluster/reader";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, groupBy } from "../../objects/collections";
-import { isCustom, KIND } from "../../objects/kinds";
+import { holdsObjects, isCustom, KIND } from "../../objects/kinds";
 import {
   groupOfCrd,
   kindKey,
@@ -29,13 +29,6 @@ export interface WatchPoint {
   resourceVersion: string;
 }
 
-/** Events are many and hold nothing up. What cannot be deleted is not stored, such as metrics. */
-function isScanned(kind: ApiKind): boolean {
-  return (
-    kind.verbs.includes("list") && kind.verbs.includes("delete") && !isKind(kind, KIND.event, "Event.events.k8s.io")
-  );
-}
-
 /** The custom kinds of each project that uses finalizers. The order of their objects depends on what each spec names. */
 function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
   const custom = kindReaders.filter(({ kind }) => isCustom(kind));
@@ -58,7 +51,7 @@ export class Scanner {
     await this.discover();
     const named = groupBy(scope.named, kindKey);
     const kindReaders = this.discovery.kinds
-      .filter((kind) => isScanned(kind) || named.has(kindKey(kind)))
+      .filter((kind) => holdsObjects(kind) || named.has(kindKey(kind)))
       .map((kind) =>
         Object.assign(
           cached(this.kindReaders, kindKey(kind), () => new KindReader(this.reader, kind)),
@@ -163,6 +156,7 @@ export class Scanner {
         ...crds.filter(({ name }) => !read.has(name)).flatMap(undiscovered),
       ],
       new Set(kindReaders.flatMap(({ fetched }) => fetched)),
+      new Set(this.kindReaders.keys()),
     );
   }
 }

@@ -1,4 +1,5 @@
 import type { TeardownRequest } from "../../contract/request";
+import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import type { DeletionScope } from "./deletion-scope";
 import type { Guarded } from "./guarded";
@@ -12,4 +13,6 @@ export interface Context extends TeardownRequest {
   builder: SelectionBuilder;
   deletionScope: DeletionScope;
   guarded: Guarded;
+  /** The objects that there is proof that the target serves. */
+  served: Set<LiveObject>;
 }

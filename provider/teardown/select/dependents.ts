@@ -1,9 +1,12 @@
 import type { Consent } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
-import { KIND } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
-import { ownerChain } from "../../relations/owners";
+import { crdOf } from "../../relations/containment";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { stateHolderOf } from "../../relations/managers";
+import { ownerChain, withDescendants } from "../../relations/owners";
 import {
   dataOf,
   isClaimOrSnapshot,
@@ -14,12 +17,12 @@ import {
   podsUsing,
 } from "../../relations/volumes";
 import type { Context } from "./context";
+import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
 import { contentsToDrain } from "./own";
 import { isReclaimedKind } from "./reclaimed";
 import { isOwn, rootOf, type SelectedObject } from "./selected-object";
-import type { Dependent } from "./served";
-import { topOwnerOf, wouldRecreate } from "./top-owner";
+import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
 /** The policy that decides about the object. */
 export function consentFor({ world, policy }: Context, object: LiveObject): Consent {
@@ -27,27 +30,19 @@ export function consentFor({ world, policy }: Context, object: LiveObject): Cons
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
-export function addDependent(context: Context, { object, reason, weak, contained }: Dependent): void {
-  const { world, builder, deletionScope, guarded } = context;
+export function addDependent(context: Context, dependent: Dependent): void {
+  const { world, builder, deletionScope, guarded, earlier } = context;
+  const { object, reason, weak, contained } = dependent;
   const entry = { role: "dependent", reason } as const;
-  if (builder.has(object)) return void (weak || builder.add(object, entry));
+  const known = builder.members.get(object.uid);
+  if (known !== undefined) return void (weak || goesWithCrd(known) || builder.add(object, entry));
   if (builder.left.has(object.uid)) return;
   if (isDeletionPending(world, object)) return addDeparting(context, object, reason);
   if (weak === "await") return;
   if (guarded.install.has(object) || guarded.workloads.has(object)) return addInstalled(context, object, reason);
-  if (weak === "warn") {
-    if (!deletionScope.ignores(object))
-      builder.leave(object, `it ${reason}. That is too little to select it: name it in another guard`);
-    return;
-  }
+  if (weak !== undefined) return addUnproven(context, dependent);
 
-  const { top, doubt } = weak
-    ? { top: object, doubt: "weak-evidence" as const }
-    : topOwnerOf(
-        world,
-        object,
-        (owner) => guarded.controllerAndOwners.has(owner) || (contained === true && owner.namespace === undefined),
-      );
+  const { top, foreignOwner, ...climb } = topOf(context, object, contained);
   if (deletionScope.ignores(object) && deletionScope.ignores(top)) {
     const user = lastingUsersOf(world, object).find((one) => !deletionScope.ignores(one));
     // A StatefulSet's claims carry only the labels of its selector.
@@ -57,12 +52,64 @@ export function addDependent(context: Context, { object, reason, weak, contained
   }
   const why = whyLeft(context, object, top);
   if (why !== undefined) return builder.leave(object, `it ${reason}, but ${why}`);
+  const isBack = foreignOwner !== undefined && earlier.timesChased(top) !== undefined;
+  if (foreignOwner !== undefined && !isBack && leaveToCrd(context, dependent, top, foreignOwner)) return;
+  const doubt = isBack || (foreignOwner !== undefined && earlier.isNewcomer(top)) ? "recreated" : climb.doubt;
   if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, doubt });
   builder.add(object, top === object ? { ...entry, doubt } : entry);
 }
 
+function goesWithCrd({ parent, object }: SelectedObject): boolean {
+  return parent !== undefined && isKind(parent.object, KIND.crd) && !object.owners.some(({ uid }) => uid === parent.object.uid);
+}
+
+function topOf({ world, builder, guarded, served }: Context, object: LiveObject, contained = false): Top {
+  return topOwnerOf(world, object, {
+    isOffLimits: (owner) => guarded.controllerAndOwners.has(owner) || (contained && owner.namespace === undefined),
+    isServed: (owner) => contained || served.has(owner) || [owner, crdOf(world, owner)].some((one) => one && builder.has(one)),
+  });
+}
+
+/** A sign never leads to a deletion. It leads to a refusal, or to a note that the object is left. */
+function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: Dependent): void {
+  const { builder, deletionScope, policy } = context;
+  if (deletionScope.ignores(object)) return void (weak === "hold" && builder.ignored.add(object.uid));
+  const leave = (why: string): void => builder.leave(object, `it ${reason}${why}`);
+  if (weak === "warn") return leave(". That is too little to select it: name it in another guard");
+  const why = whyLeft(context, object, object);
+  if (why !== undefined) return leave(`, but ${why}`);
+  if (controllerFinalizers(object).every((held) => policy.releaseFinalizers.some(({ name }) => name === held)))
+    return leave(", but that finalizer may be released once the object is deleted");
+  // The controller outlives the cause of its mark. If the mark is still there after that, a later read refuses.
+  const cause = isMarkedFor && [...builder.members.values()].find((one) => !one.tombstone && !one.doubt && isMarkedFor(one.object));
+  if (cause !== undefined) return leave(`. The controller should remove that once ${nameOf(cause.object)} and its like are gone`);
+  builder.add(object, { role: "dependent", reason, doubt: isMarkedFor ? "marked" : "weak-evidence" });
+}
+
+/**
+ * A custom resource that somebody else's object owns would only be made again. Unless it needs the controller to remove
+ * a finalizer, it is left to go with its CRD. Returns false if it must be entered as a dependent after all.
+ */
+function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveObject, owner: LiveObject): boolean {
+  const { world, builder, served, policy, deletionScope } = context;
+  const isFinalized = (one: LiveObject): boolean =>
+    (one === object || served.has(one)) && controllerFinalizers(one).length > 0;
+  if (!isCustom(top) || isClaimOrSnapshot(top) || [...withDescendants(world, [top])].some(isFinalized)) return false;
+  const crd = builder.members.get(crdOf(world, object)?.uid ?? "");
+  if (crd === undefined) {
+    builder.leave(object, `it ${reason}, but ${nameOf(owner)} would make it again. It goes with its CRD`);
+    return true;
+  }
+  // The CRD's deletion destroys it all the same, which takes the same consent.
+  const isAllowed = policy.evenManaged.dependents || stateHolderOf(object) === undefined;
+  if (policy.dependents !== "delete" || !isAllowed || !deletionScope.contains(object)) return false;
+  builder.addUnder(crd, object);
+  return true;
+}
+
 /** Its owners that are going too are part of the wait. One that stays is not ours to delete for its sake. */
-function addDeparting({ world, builder, deletionScope, guarded }: Context, object: LiveObject, reason: string): void {
+function addDeparting(context: Context, object: LiveObject, reason: string): void {
+  const { world, builder, deletionScope, guarded } = context;
   const chain = ownerChain(
     world,
     object,
@@ -72,7 +119,7 @@ function addDeparting({ world, builder, deletionScope, guarded }: Context, objec
   const top = chain.at(end < 0 ? -1 : end - 1) as LiveObject;
   if (
     deletionScope.ignores(object) &&
-    deletionScope.ignores(topOwnerOf(world, object, (owner) => guarded.controllerAndOwners.has(owner)).top)
+    deletionScope.ignores(topOf(context, object).top)
   ) {
     return void builder.ignored.add(object.uid);
   }
@@ -97,7 +144,7 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   if (consentFor(context, top) === "keep") return 'dependents is "keep"';
   const holder = lastingUsersOf(world, object).find((user) => {
     if (builder.has(user) || isDeletionPending(world, user)) return false;
-    const userTop = topOwnerOf(world, user, (owner) => guarded.controllerAndOwners.has(owner)).top;
+    const userTop = topOf(context, user).top;
     if (userTop === top) return false;
     return (
       guarded.workloads.has(user) ||

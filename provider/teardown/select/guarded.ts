@@ -4,18 +4,20 @@ import { distinct, reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { crdOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { servedBy } from "../../relations/install";
+import { installOf } from "../../relations/install";
 import { withAncestors } from "../../relations/owners";
-import { NOTHING_SERVED, type Served } from "../../relations/served";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { servedBy, type Specs } from "./finders/index";
 import { wouldRecreate } from "./top-owner";
 
-/** The controller that a guard stands in front of. It outlives the teardown. */
+/** The controllers whose users a guard deletes. They outlive the teardown. */
 export interface Guarded {
-  served: Served;
+  /** What the install serves, if the guard was given one. */
+  inferred?: Specs;
   /** The objects that the guard was given. */
   install: ReadonlySet<LiveObject>;
   /** Its workloads, with their pods. */
@@ -26,18 +28,19 @@ export interface Guarded {
 
 export function guardedBy(world: World, target: Target): Guarded {
   const install = new Set(distinct(target.install?.map((ref) => world.at(ref)) ?? []));
-  const served = target.install
-    ? servedBy(world, install, { leaving: false })
-    : { ...NOTHING_SERVED, ...target.served };
-  const plugins = served.drivers.length === 0 ? [] : csiPlugins(world);
+  const inferred = target.install && servedBy(world, installOf(world, install, { leaving: false }));
+  const drivers = [...(target.served?.drivers ?? []), ...(inferred?.drivers ?? [])];
+  const plugins = (drivers.length === 0 ? [] : csiPlugins(world))
+    .filter(({ driver = "" }) => drivers.includes(driver))
+    .map(({ workload }) => workload);
+  // An operator may run a driver for one of its own objects. That plugin goes with the object, after the driver's users.
+  const isOperand = (plugin: LiveObject): boolean =>
+    [...withAncestors(world, [plugin])].some((owner) => !install.has(owner) && inferred?.crds.includes(crdOf(world, owner)?.name ?? ""));
   const workloads = reach(
-    [
-      ...[...install].filter((object) => isKind(object, ...WORKLOAD_KINDS)),
-      ...plugins.filter(({ driver = "" }) => served.drivers.includes(driver)).map(({ workload }) => workload),
-    ],
+    [...[...install].filter((object) => isKind(object, ...WORKLOAD_KINDS)), ...plugins.filter((one) => !isOperand(one))],
     (owner) => world.ownedBy(owner.uid).filter((one) => isKind(one, ...WORKLOAD_KINDS) && wouldRecreate(owner, one)),
   );
-  return { served, install, workloads, controllerAndOwners: withAncestors(world, [...install, ...workloads]) };
+  return { inferred, install, workloads, controllerAndOwners: withAncestors(world, [...install, ...workloads]) };
 }
 
 /** Whether this object of the install, which the controller serves, could not be deleted once the controller is gone. */

@@ -6,11 +6,10 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
-import { DRIVER_USER_KINDS } from "../../relations/drivers";
-import { classesByKind } from "../../relations/load-balancers";
 import { RBAC_KINDS } from "../../relations/rbac";
-import { matchesPattern, type Served } from "../../relations/served";
+import { matchesPattern } from "../../relations/served";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { kindsNeededBy } from "./finders/index";
 import type { Selection } from "./select";
 import { liveMembers, type TrackerView } from "./selected-object";
 
@@ -20,7 +19,7 @@ export interface BlockingListFailure {
   subject?: ObjectRef;
 }
 
-/** What a controller's duties are inferred from. */
+/** The kinds from which what an install serves is inferred. */
 const EVIDENCE_KINDS = [...WORKLOAD_KINDS, ...RBAC_KINDS, KIND.crd];
 
 /** While there is one of these, nothing is deleted and nothing counts as done. */
@@ -36,9 +35,8 @@ export function blockingListFailuresOf(
       blockingListFailures.set(listFailure, { listFailure, subject });
   };
   const members = selection.groups.flatMap(liveMembers).map(({ object }) => object);
-  const { guarded, own } = selection.served;
   for (const crd of world.all(KIND.crd).filter((one) => hidesInstances(world, one))) {
-    if (members.includes(crd) || selectsCrd(guarded, crd.name)) require(unserved(world, crd), crd);
+    if (members.includes(crd) || selection.specs.some((specs) => namesCrd(specs, crd.name))) require(unserved(world, crd), crd);
   }
   if (world.listFailures.length === 0) return [...blockingListFailures.values()];
 
@@ -48,8 +46,8 @@ export function blockingListFailuresOf(
       require(world.listFailureAt(ref), ref);
   }
   for (const key of target.install ? EVIDENCE_KINDS : []) require(world.listFailureFor(parseKindKey(key)));
-  for (const listFailure of [...listFailuresOfServed(world, guarded), ...listFailuresOfServed(world, own)]) {
-    // Inside a bound, namespaced reads do. The warning about what was not verified covers the rest.
+  for (const listFailure of world.listFailuresIn().filter(kindsNeededBy(world, selection.specs))) {
+    // If the policy names namespaces, lists within those are enough. A warning says what was not verified.
     const isBounded = policy.namespaces?.every((namespace) => listFailure.listedIn.includes(namespace));
     if (!isBounded || (!listFailure.denied && policy.outOfScope === "refuse")) require(listFailure);
   }
@@ -69,7 +67,7 @@ export function blockingListFailuresOf(
   return [...blockingListFailures.values()];
 }
 
-function selectsCrd({ groups, crds }: Served, name: string): boolean {
+function namesCrd({ groups = [], crds = [] }: Selection["specs"][number], name: string): boolean {
   return matchesPattern(crds, name) || matchesPattern(groups, groupOfCrd(name));
 }
 
@@ -87,24 +85,10 @@ function unserved(world: World, crd: LiveObject): ListFailure {
   );
 }
 
-function listFailuresOfServed(world: World, served: Served): ListFailure[] {
-  if (served.finalizers.length > 0) return world.listFailuresIn();
-  const keys = [
-    ...(served.drivers.length > 0 ? DRIVER_USER_KINDS : []),
-    ...classesByKind(served.classes).map(([key]) => key),
-  ];
-  const custom = world.listFailures.filter(({ group, kind }) => {
-    const apiKind = kind === undefined ? undefined : world.kindOf({ group, kind });
-    if (apiKind !== undefined) return selectsCrd(served, resourceName(apiKind));
-    // Its plurals are unknown, so any pattern that could lie in the group counts.
-    const mayMatch = (pattern: string): boolean =>
-      matchesPattern([groupOfCrd(pattern)], group) || /^[^.]*\*$/.test(pattern);
-    return matchesPattern(served.groups, group) || served.crds.some(mayMatch);
-  });
-  return distinct([...keys.map((key) => world.listFailureFor(parseKindKey(key))), ...custom]);
-}
-
-/** A role's blind spots are left to a namespace's own deletion. A broken kind would hold that for ever. */
+/**
+ * If RBAC forbids listing a kind, go on: the namespace controller will delete those objects. If the list fails for
+ * another reason, stop: it would fail for that controller too, and the namespace would stay Terminating.
+ */
 function listFailuresInside(world: World, container: LiveObject, members: readonly LiveObject[]): ListFailure[] {
   if (isKind(container, KIND.crd)) {
     const kind = definedKind(world, container.name);

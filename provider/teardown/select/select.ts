@@ -1,14 +1,17 @@
 import type { TeardownRequest } from "../../contract/request";
-import { reach } from "../../objects/collections";
+import { distinct, reach } from "../../objects/collections";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { servedBy } from "../../relations/install";
-import { NOTHING_SERVED, type Served } from "../../relations/served";
+import { installOf } from "../../relations/install";
 import { strandedCallers } from "../../relations/webhooks";
+import { topWorkloads } from "../../relations/workloads";
 import type { Context } from "./context";
 import { DeletionScope } from "./deletion-scope";
 import { addDependent, dependentsOfMember } from "./dependents";
+import type { Dependent } from "./finders/finder";
+import { dependentsOf, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
+import { addGenerated, addStranded } from "./leftovers";
 import { addOwn, claimsOfTarget } from "./own";
 import { addReclaimed, isReclaimedKind } from "./reclaimed";
 import {
@@ -20,7 +23,6 @@ import {
   type TrackerView,
 } from "./selected-object";
 import { SelectionBuilder } from "./selection-builder";
-import { dependentsOf, suspectsOf, type Dependent } from "./served";
 import { judge } from "./verdict";
 
 /** What a teardown answers for, and what it may do to each. */
@@ -30,10 +32,10 @@ export interface Selection {
   deletedBeforeOwner: [child: SelectedObject, owner: SelectedObject][];
   refusals: Refusal[];
   left: Left[];
-  /** How many objects outside the bound were passed by. */
+  /** How many objects outside the policy's namespaces and labels were passed by. */
   ignored: number;
-  /** What the guarded controller serves, and what the controllers among the target's own objects do. */
-  served: { guarded: Served; own: Served };
+  /** What the finders were asked for. The selection is complete only if all that they need could be listed. */
+  specs: readonly Partial<Specs>[];
   deletionScope: DeletionScope;
 }
 
@@ -42,30 +44,53 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const builder = new SelectionBuilder(world);
   const deletionScope = new DeletionScope(world, policy, earlier);
   const guarded = guardedBy(world, target);
-  const context: Context = { target, policy, world, earlier, builder, deletionScope, guarded };
+  const context: Context = { target, policy, world, earlier, builder, deletionScope, guarded, served: new Set() };
   const reclaimed: LiveObject[] = [];
+  const add = (dependent: Dependent): void => {
+    if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
+    else if (!guarded.install.has(dependent.object)) reclaimed.push(dependent.object);
+  };
+  /** What only a sign points at comes last, so that it never stands in the way of proof. */
+  const unproven = new Map<string, Dependent>();
   const admit = (dependents: Iterable<Dependent>): void => {
     for (const dependent of dependents) {
-      if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
-      else if (!guarded.install.has(dependent.object)) reclaimed.push(dependent.object);
+      if (dependent.weak === undefined) add(dependent);
+      else if (unproven.get(dependent.object.uid)?.weak !== "hold") unproven.set(dependent.object.uid, dependent);
     }
+  };
+  const specs: Partial<Specs>[] = [];
+  const find = (...more: Partial<Specs>[]): void => {
+    const found = dependentsOf(world, more);
+    specs.push(...more);
+    for (const { object, weak } of found) if (weak === undefined) context.served.add(object);
+    admit(found);
   };
 
   addOwn(context);
   const own = new Set([...builder.members.values()].filter(isOwnOrBelow).map(({ object }) => object));
   addRemembered(context, reclaimed);
-  const servedByOwn = own.size === 0 ? NOTHING_SERVED : servedBy(world, own, { leaving: true });
-  admit(dependentsOf(world, guarded.served, earlier.departed));
-  admit(dependentsOf(world, servedByOwn, earlier.departed));
-  if (guarded.install.size > 0) admit(suspectsOf(world, guarded.install, { leaving: false }));
+  const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
+  find(...distinct([target.served, inferred]));
   if (own.size > 0) {
-    admit(suspectsOf(world, own, { leaving: true }));
     const stranded = strandedCallers(world, (object) => own.has(object));
     admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
   }
   const claims = [...claimsOfTarget(context)];
   if (policy.volumes === "delete") admit(claims.map(([object, of]) => ({ object, reason: `is a claim of ${of}` })));
-  for (const member of builder.members.values()) admit(dependentsOfMember(context, member));
+  const visited = new Set<SelectedObject>();
+  const controllers = inferred?.controllers ?? { workloads: new Set(), leaving: true };
+  while (visited.size < builder.members.size) {
+    for (const member of builder.members.values()) {
+      if (!visited.has(member)) admit(dependentsOfMember(context, member));
+      visited.add(member);
+    }
+    // A dependent may itself be a controller, and the last that could remove some finalizer.
+    const alsoGoing = new Set(topWorkloads(world).filter((one) => builder.has(one) && !own.has(one)));
+    if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
+  }
+  addGenerated(context);
+  addStranded(context);
+  for (const dependent of unproven.values()) add(dependent);
   for (const [claim, of] of claims) builder.leave(claim, `it is a claim of ${of}, and holds data`);
   addReclaimed(context, reclaimed);
 
@@ -78,7 +103,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     refusals: verdicts.flatMap(({ refusals }) => refusals),
     left: [...builder.left.values()].filter(({ object }) => !builder.has(object)),
     ignored: builder.ignored.size,
-    served: { guarded: guarded.served, own: servedByOwn },
+    specs,
     deletionScope,
   };
 }
@@ -87,12 +112,15 @@ function isOwnOrBelow(member: SelectedObject): boolean {
   return isOwn(member) || (member.parent !== undefined && isOwnOrBelow(member.parent));
 }
 
-/** What selected a member may be gone before the member is. */
+/**
+ * Keeps the objects that an earlier read selected and that are still terminating. The evidence for selecting them, such
+ * as a deleted CRD or claim, may no longer be in the cluster.
+ */
 function addRemembered({ builder, earlier }: Context, reclaimed: LiveObject[]): void {
   for (const tombstone of earlier.tombstones)
     builder.add(tombstone.object, { role: tombstone.role, reason: "is gone", tombstone });
   for (const { object, role, reason } of earlier.former) {
     if (isTerminating(object)) builder.add(object, { role, reason });
-    else if (role === "reclaimed") reclaimed.push(object);
+    else if (role === "reclaimed" && isReclaimedKind(object)) reclaimed.push(object);
   }
 }

@@ -27,7 +27,7 @@ export interface SelectedObject {
   children: SelectedObject[];
 }
 
-export type Doubt = "weak-evidence" | "several-owners" | "unreadable-owner" | "orphaning-owner";
+export type Doubt = "weak-evidence" | "marked" | "stranded" | "recreated" | "several-owners" | "unreadable-owner" | "orphaning-owner";
 
 export interface Tombstone {
   object: LiveObject;

@@ -38,6 +38,11 @@ export class SelectionBuilder {
     return member;
   }
 
+  /** Enters an object that gets no DELETE of its own, because Kubernetes deletes it with that member. */
+  addUnder(parent: SelectedObject, object: LiveObject): void {
+    this.spread(this.take(parent, object));
+  }
+
   leave(object: LiveObject, reason: string, abandoned = false): void {
     if (!this.left.has(object.uid)) this.left.set(object.uid, { object, reason, abandoned });
   }

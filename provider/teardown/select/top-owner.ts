@@ -2,10 +2,12 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
+import { attributionOf, controllersOfFinalizer, type Attribution } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { isLoadBalancer } from "../../relations/load-balancers";
 import { isOwnerGone, livingOwners, sparesChildren, withAncestors } from "../../relations/owners";
 import { Right } from "../../relations/rbac";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Doubt } from "./selected-object";
 
 /** The built-in owners that make each kind. */
@@ -16,7 +18,7 @@ const MAKERS: Readonly<Record<string, readonly string[]>> = {
   [KIND.claim]: [KIND.pod, KIND.statefulSet],
 };
 
-/** Other owners, such as a Node, a Namespace or an operator's Deployment, only anchor an object's lifetime. */
+/** Other owners, such as a Node, a Namespace or an operator's Deployment, recreate nothing. They only limit a lifetime. */
 export function wouldRecreate(owner: LiveObject, child: LiveObject): boolean {
   if (isKind(owner, KIND.gatewayClass, KIND.snapshotClass)) return false;
   if (isCustom(owner)) return true;
@@ -24,13 +26,25 @@ export function wouldRecreate(owner: LiveObject, child: LiveObject): boolean {
   return isKind(owner, ...(MAKERS[kindKey(child)] ?? []));
 }
 
+interface Climb {
+  /** Owners that must outlive the teardown. */
+  isOffLimits(owner: LiveObject): boolean;
+  /** Owners that the target reaches by itself. */
+  isServed(owner: LiveObject): boolean;
+}
+
 export interface Top {
   top: LiveObject;
   doubt?: Doubt;
+  /** An owner that would recreate `top`, and that the user's consent does not reach. */
+  foreignOwner?: LiveObject;
 }
 
-/** The object whose deletion removes this one for good. The climb stops below what is off limits, and the object's servers. */
-export function topOwnerOf(world: World, object: LiveObject, isOffLimits: (owner: LiveObject) => boolean): Top {
+/**
+ * The object whose deletion removes this one for good. The climb goes on only while the owner runs on the object, or
+ * the target or one controller serves both. It stops below whatever owns the controllers of the object's finalizers.
+ */
+export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top {
   const controllers = controllerFinalizers(object)
     .flatMap((finalizer) => controllersOfFinalizer(world, object, finalizer))
     .filter(({ linked, right }) => linked || right === Right.subresource);
@@ -38,19 +52,33 @@ export function topOwnerOf(world: World, object: LiveObject, isOffLimits: (owner
     world,
     controllers.map(({ workload }) => workload),
   );
+  const isRunOn = isKind(object, ...WORKLOAD_KINDS, KIND.claim, KIND.node) || isLoadBalancer(object);
   const path = new Set([object]);
-  for (let top = object; ;) {
+  for (let top = object; ; ) {
     const child = top;
     if (child.owners.some((ref) => world.byUid(ref.uid) === undefined && !isOwnerGone(world, child, ref))) {
       return { top, doubt: "unreadable-owner" };
     }
     const owners = livingOwners(world, child);
-    const owner = owners.find(
-      (one) => wouldRecreate(one, child) && !isOffLimits(one) && !aboveControllers.has(one) && !path.has(one),
+    const makers = owners.filter(
+      (one) => wouldRecreate(one, child) && !climb.isOffLimits(one) && !aboveControllers.has(one) && !path.has(one),
     );
-    if (owner === undefined) return { top };
+    const owner = makers.find((one) => isRunOn || climb.isServed(one) || haveOneController(world, one, child));
+    if (owner === undefined) return { top, foreignOwner: makers[0] };
     if (owners.length > 1) return { top, doubt: "several-owners" };
     if (sparesChildren(owner)) return { top, doubt: "orphaning-owner" };
     path.add((top = owner));
   }
+}
+
+function haveOneController(world: World, owner: LiveObject, child: LiveObject): boolean {
+  if (!isCustom(owner) || !isCustom(child)) return false;
+  const [above, below] = [owner, child].map((object) => {
+    const all = [undefined, ...controllerFinalizers(object)].map((one) => attributionOf(world, object, one));
+    return all.find(({ isCorroborated }) => isCorroborated) ?? all[0];
+  }) as [Attribution, Attribution];
+  const isShared = above.contenders.some(({ workload }) => below.contenders.some((one) => one.workload === workload));
+  // Across API groups it takes proof. Within one, it is enough that nothing points at two controllers.
+  if (owner.group !== child.group) return isShared && above.isCorroborated && below.isCorroborated;
+  return isShared || above.best === undefined || below.best === undefined;
 }

@@ -4,6 +4,7 @@ import { recreatorOf, stateHolderOf } from "../../relations/managers";
 import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/volumes";
 import type { Context } from "./context";
 import { consentFor } from "./dependents";
+import { doubted } from "./doubts";
 import { safetyChecksOf } from "./safety-checks";
 import { isOwn, type DeletionGroup, type Refusal, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
@@ -58,7 +59,7 @@ function* lackingConsent(
     return;
   }
   if (chased === 0 || (chased ?? 0) >= MOST_CHASES) yield say.cameBack(object, reason, recreatorOf(object));
-  else if (doubt !== undefined) yield say.doubted(object, reason, doubt);
+  else if (doubt !== undefined) yield doubted(context.world, object, reason, doubt);
   else if (!isClaimOrSnapshot(object)) yield* againstPolicy(context, root, members);
 }
 

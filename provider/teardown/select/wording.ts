@@ -9,7 +9,7 @@ import { handleOf } from "../../relations/drivers";
 import type { KeepMarker } from "../../relations/keep-markers";
 import { isClaimOrSnapshot } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
-import type { Doubt, Refusal } from "./selected-object";
+import type { Refusal } from "./selected-object";
 
 // What each objection says, and the step that lifts it.
 
@@ -24,12 +24,12 @@ const DELETE_DATA: Advice = {
   remedy: { volumes: "delete" },
 };
 
-function leaveBehind(object: LiveObject): Advice {
+export function leaveBehind(object: LiveObject): Advice {
   const remedy = isClaimOrSnapshot(object) ? ({ volumes: "keep" } as const) : ({ dependents: "keep" } as const);
   return { text: "To leave them behind, with no controller to clean up after them:", remedy };
 }
 
-function deleteByHand(text: string, object: LiveObject): Advice {
+export function deleteByHand(text: string, object: LiveObject): Advice {
   const where = object.namespace === undefined ? [] : ["--namespace", object.namespace];
   return { text, kubectl: ["delete", `${kindKey(object).toLowerCase()}/${object.name}`, ...where, "--wait=false"] };
 }
@@ -106,18 +106,4 @@ export function dynamicVolume(object: LiveObject): RefusalReason {
   const cause = `Deleting it, and not a claim bound to it, could leak ${handleOf(object) ?? "its storage"}`;
   const advice = [deleteByHand("Remove that storage yourself, then the object:", object)];
   return { code: "protected", object, text: "was provisioned dynamically, and has no claim", cause, advice };
-}
-
-const DOUBTS: Record<Doubt, string> = {
-  "weak-evidence": "It would be stuck without that controller, but the evidence is too weak to delete it on",
-  "several-owners": "It has several living owners, so that there is no one top owner to delete",
-  "unreadable-owner": "Its owner cannot be read, and might recreate it",
-  "orphaning-owner": "Its owner is set to leave its children behind, and would recreate it",
-};
-
-export function doubted(object: LiveObject, text: string, doubt: Doubt): RefusalReason {
-  const own = doubt === "weak-evidence" ? "If it should go, delete it yourself, then retry:" : undefined;
-  const first = own ? deleteByHand(own, object) : { text: "Delete it and its owners yourself, then retry." };
-  const code = doubt === "unreadable-owner" ? "unreadable" : "in-use";
-  return { code, object, text, cause: DOUBTS[doubt], advice: [first, leaveBehind(object)] };
 }

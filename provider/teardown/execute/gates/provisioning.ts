@@ -44,8 +44,8 @@ export class Provisioning implements Gate {
     return extend || now < until;
   }
 
-  private async mayStillBind({ world, served }: Plan, claim: LiveObject): Promise<boolean> {
-    const leaving = [...served.guarded.drivers, ...served.own.drivers];
+  private async mayStillBind({ world, specs }: Plan, claim: LiveObject): Promise<boolean> {
+    const leaving = specs.flatMap(({ drivers = [] }) => drivers);
     // A driver that stays cleans up by itself.
     if (!driversOf(world, claim).some((driver) => leaving.includes(driver))) return false;
     if (this.reader.now() - claim.createdAt > HOLD.hopelessClaimMs) return false;

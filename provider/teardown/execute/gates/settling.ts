@@ -37,7 +37,7 @@ export class Settling implements Gate {
     return { groups: new Set(held), holdsEnd: true, until };
   }
 
-  private observe({ world, groups, served }: Plan, gone: readonly LiveObject[], now: number): void {
+  private observe({ world, groups, specs }: Plan, gone: readonly LiveObject[], now: number): void {
     if (gone.some(({ uid }) => this.users.has(uid))) this.since = now;
     if (this.asked !== undefined) {
       for (const { object, role } of this.asked === 0 ? [] : groups.flatMap(liveMembers)) {
@@ -49,7 +49,7 @@ export class Settling implements Gate {
     for (const { object } of groups.flatMap(liveMembers)) {
       if (isKind(object, KIND.pod) && settles(driversOf(world, object))) this.users.add(object.uid);
     }
-    if (this.users.size > 0 || settles([...served.guarded.drivers, ...served.own.drivers])) {
+    if (this.users.size > 0 || settles(specs.flatMap(({ drivers = [] }) => drivers))) {
       this.waitMs = HOLD.unstagingMs;
     }
   }

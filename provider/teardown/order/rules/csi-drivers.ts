@@ -5,7 +5,7 @@ import { perWorld, type World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
 import { csiPlugins, possiblePlugins, type Plugin } from "../../../relations/csi-plugins";
 import { DRIVER_USER_KINDS, driversOf } from "../../../relations/drivers";
-import { isSharedKind } from "../../../relations/install";
+import { isSharedKind } from "../../../relations/served";
 import { podDependenciesOf } from "../../../relations/pod-dependencies";
 import { hasNamedRight, kindsReadBy, kindsWrittenBy } from "../../../relations/rbac";
 import { relatedWorkloadsOf } from "../../../relations/related-workloads";

@@ -1,0 +1,60 @@
+// What a refusal says when an object must go and no policy may delete it. None of these offers `dependents: "delete"`.
+import type { Advice, CauseCode } from "../../contract/events";
+import { isCustom } from "../../objects/kinds";
+import { nameOf, resourceName, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { livingOwners } from "../../relations/owners";
+import { isSharedKind } from "../../relations/served";
+import type { Doubt } from "./selected-object";
+import { deleteByHand, leaveBehind, type RefusalReason } from "./wording";
+
+export function doubted(world: World, object: LiveObject, text: string, doubt: Doubt): RefusalReason {
+  const refusal = (code: CauseCode, cause: string, ...advice: Advice[]): RefusalReason => {
+    return { code, object, text, cause, advice: [...advice, leaveBehind(object)] };
+  };
+  const withOwners = { text: "Delete it and its owners yourself, then retry." };
+  switch (doubt) {
+    case "weak-evidence":
+      return refusal(
+        "in-use",
+        "It would be stuck without that controller, but the evidence is too weak to delete it on",
+        { text: `If the controller does serve them, name them ${howToName(world, object)}, and retry once they are gone.` },
+        deleteByHand("Or delete each one yourself, then retry:", object),
+      );
+    case "marked":
+      return refusal(
+        "in-use",
+        "The controller only marks it with that finalizer, so it is not deleted. Without the controller it could never be",
+        { text: "Remove whatever makes the controller mark it, or take the finalizer off it yourself. Then retry." },
+      );
+    case "stranded":
+      return refusal(
+        "in-use",
+        `Namespace ${object.namespace} was removed by force, and its contents are still stored`,
+        { text: "Create the namespace again, then retry:", kubectl: ["create", "namespace", object.namespace ?? ""] },
+      );
+    case "recreated": {
+      const owners = livingOwners(world, object).map(nameOf).join(" and ");
+      return refusal("came-back", `It came back after it was deleted, and its owner ${owners} is not the target's`, {
+        text: `Change or delete ${owners} so that it stops making this object, then retry.`,
+      });
+    }
+    case "several-owners":
+      return refusal("in-use", "It has several living owners, so that there is no one top owner to delete", withOwners);
+    case "unreadable-owner":
+      return refusal("unreadable", "Its owner cannot be read, and might recreate it", withOwners);
+    case "orphaning-owner":
+      return refusal("in-use", "Its owner is set to leave its children behind, and would recreate it", withOwners);
+  }
+}
+
+function howToName(world: World, object: LiveObject): string {
+  const [finalizer] = controllerFinalizers(object);
+  const kind = world.kindOf(object);
+  const ways = [
+    ...(kind !== undefined && isCustom(kind) && !isSharedKind(kind) ? [`--crd ${resourceName(kind)}`] : []),
+    ...(finalizer === undefined ? [] : [`--finalizer ${finalizer}`]),
+  ];
+  return `with ${ways.join(" or ")} (in a program, an OperatorGuard)`;
+}

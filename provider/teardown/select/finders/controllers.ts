@@ -1,0 +1,139 @@
+import { isKind } from "../../../objects/bodies";
+import { distinct } from "../../../objects/collections";
+import { isCustom, KIND } from "../../../objects/kinds";
+import { nameOf, resourceName, type ApiKind, type LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import { isBystanderFinalizer } from "../../../relations/facts";
+import { attributionOf, isForeign, isNamedAfter, type Attribution } from "../../../relations/finalizer-controllers";
+import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
+import { isLoadBalancer, namedClassOf } from "../../../relations/load-balancers";
+import { grantsOf, Right, rightIn } from "../../../relations/rbac";
+import { isGatewayKind, isSharedKind } from "../../../relations/served";
+import { workloadBody } from "../../../relations/workloads";
+import type { Dependent, DependentFinder } from "./finder";
+
+export interface Controllers {
+  /** The target's own workloads. */
+  workloads: ReadonlySet<LiveObject>;
+  leaving: boolean;
+  /** Workloads that go only as dependents. The user's consent does not reach what these alone serve. */
+  alsoGoing?: ReadonlySet<LiveObject>;
+}
+
+/** What these workloads serve, where no CRD, driver or class in the install says so. It is weighed object by object. */
+export const controllers: DependentFinder<Controllers> = {
+  inferFrom: (world, { workloads, leaving }) => ({
+    workloads: new Set([...workloads].filter((workload) => grantsOf(world, workload).length > 0)),
+    leaving,
+  }),
+
+  needs: (world, spec) => {
+    const workloads = [...spec.workloads, ...(spec.alsoGoing ?? [])];
+    return ({ group, kind }) => {
+      const served = kind === undefined ? undefined : world.kindOf({ group, kind });
+      // An aggregated API that is down often has its backend in the install, and must not keep that from going.
+      return served !== undefined && workloads.some((workload) => mayServe(world, workload, served));
+    };
+  },
+
+  *find(world, spec) {
+    if (spec.workloads.size === 0 && !spec.alsoGoing?.size) return;
+    const unmarked: LiveObject[] = [];
+    const provenGroups = new Set<string>();
+    for (const object of world.objects) {
+      const finalizers = controllerFinalizers(object).filter((finalizer) => !isCsiFinalizer(finalizer));
+      const found = distinct([
+        ...finalizers.map((finalizer) => byFinalizer(world, spec, object, finalizer)),
+        byStatus(world, spec, object),
+      ]);
+      if (found.some(({ weak }) => weak === undefined)) provenGroups.add(object.group);
+      if (found.length === 0 && isCustom(object) && !isSharedKind(object)) unmarked.push(object);
+      yield* found;
+    }
+    // Without a finalizer nothing gets stuck, so only a guard, which is asked to drain a controller, looks further.
+    if (!spec.leaving) yield* distinct(unmarked.map((object) => byGroup(world, spec, object, provenGroups)));
+  },
+
+  describe(world, { workloads }) {
+    const kinds = world.kinds.filter((kind) => isCustom(kind) && [...workloads].some((one) => mayServe(world, one, kind)));
+    return kinds.length > 0 ? [`those of ${kinds.map(resourceName).join(", ")} that show its writes`] : [];
+  },
+
+  unmatched: () => [],
+};
+
+function mayServe(world: World, workload: LiveObject, kind: ApiKind): boolean {
+  const right = Math.max(Right.none, ...grantsOf(world, workload).map((grant) => rightIn(grant, kind)));
+  if (!isCustom(kind)) return right === Right.subresource && isKind(kind, KIND.service, KIND.ingress, KIND.node);
+  return right > Right.wildcard || (right === Right.wildcard && isNamedAfter(workload, kind.group));
+}
+
+function isGoing({ workloads, alsoGoing }: Controllers, workload: LiveObject): boolean {
+  return workloads.has(workload) || alsoGoing?.has(workload) === true;
+}
+
+/** Whether the controller is surely among the workloads, and no workload that stays could be it. */
+function isOursAlone(spec: Controllers, { contenders }: Attribution): boolean {
+  return (
+    contenders.some(({ workload }) => spec.workloads.has(workload)) &&
+    contenders.every(({ workload }) => isGoing(spec, workload))
+  );
+}
+
+function byFinalizer(world: World, spec: Controllers, object: LiveObject, finalizer: string): Dependent | undefined {
+  const attribution = attributionOf(world, object, finalizer);
+  const ours = attribution.contenders.find(({ workload }) => isGoing(spec, workload));
+  if (ours === undefined) return undefined;
+  const isProven = attribution.isCorroborated && isOursAlone(spec, attribution);
+  const reason = `holds finalizer ${finalizer}, which ${nameOf(ours.workload)} ${isProven ? "serves" : "seems to serve"}`;
+  const isMark = isOnlyMarked(world, spec, object, finalizer);
+  // For an object with a class, and for the Gateway API's kinds, only the class is proof.
+  if (isProven && !isMark && namedClassOf(object) === undefined && !isGatewayKind(object)) return { object, reason };
+
+  const { equals } = attribution;
+  if (!equals.some(({ workload }) => isGoing(spec, workload))) return { object, reason, weak: "await" };
+  const successor = equals.find(({ workload }) => !isGoing(spec, workload) && workloadBody(workload).spec?.replicas !== 0);
+  if (successor !== undefined) return { object, reason: `${reason}, as may ${nameOf(successor.workload)}`, weak: "warn" };
+  const isMarkedFor = (other: LiveObject): boolean => goesBefore(world, other, ours.workload);
+  return { object, reason, weak: "hold", isMarkedFor: isMark ? isMarkedFor : undefined };
+}
+
+/** Controllers also put finalizers on other people's objects, such as a Secret or a Namespace that they work with. */
+function isOnlyMarked(world: World, spec: Controllers, object: LiveObject, finalizer: string): boolean {
+  if (isBystanderFinalizer(world, finalizer) || isKind(object, KIND.gatewayClass)) return true;
+  if (!isCustom(object)) return !isLoadBalancer(object);
+  const { contenders } = attributionOf(world, object);
+  const ours = contenders.filter(({ workload }) => isGoing(spec, workload));
+  if (isForeign(object, finalizer)) return !ours.some(({ linked, right }) => linked || right >= Right.group);
+  return ours.length === 0 && contenders.length > 0;
+}
+
+/** Whether the ordering rules keep the workload running until that object is gone. */
+function goesBefore(world: World, object: LiveObject, workload: LiveObject): boolean {
+  const finalizers = controllerFinalizers(object);
+  return (finalizers.length > 0 ? finalizers : [undefined]).some((finalizer) =>
+    attributionOf(world, object, finalizer).contenders.some(
+      (one) => one.workload === workload && (finalizer !== undefined || one.right === Right.subresource),
+    ),
+  );
+}
+
+function byStatus(world: World, spec: Controllers, object: LiveObject): Dependent | undefined {
+  if (object.statusManagers === undefined || !isCustom(object) || isGatewayKind(object)) return undefined;
+  const attribution = attributionOf(world, object);
+  const { best, isCorroborated } = attribution;
+  if (best === undefined || !isCorroborated || !isOursAlone(spec, attribution)) return undefined;
+  return { object, reason: `has its status written by ${nameOf(best.workload)}` };
+}
+
+/** An object that no controller has written to. The second sign is that the workload serves others of its API group. */
+function byGroup(world: World, spec: Controllers, object: LiveObject, proven: Set<string>): Dependent | undefined {
+  const attribution = attributionOf(world, object);
+  const { best } = attribution;
+  if (best === undefined || !isOursAlone(spec, attribution)) return undefined;
+  if (best.right < Right.group && !isNamedAfter(best.workload, object.group)) return undefined;
+  const isUnwritten = object.statusManagers === undefined && controllerFinalizers(object).length === 0;
+  return isUnwritten && proven.has(object.group)
+    ? { object, reason: `is in API group ${object.group}, which ${nameOf(best.workload)} serves` }
+    : { object, reason: `is of a kind that ${nameOf(best.workload)} may update`, weak: "warn" };
+}

@@ -1,0 +1,41 @@
+import { distinct } from "../../../objects/collections";
+import { KIND, parseKindKey } from "../../../objects/kinds";
+import { csiPlugins, type Plugin } from "../../../relations/csi-plugins";
+import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/drivers";
+import { namesIn } from "../../../relations/install";
+import { runningPodsOf } from "../../../relations/workloads";
+import { ofKinds, unmatchedIn, type DependentFinder } from "./finder";
+
+/** The pods, claims, snapshots and volumes of the CSI drivers with these names. */
+export const csiDrivers: DependentFinder<readonly string[]> = {
+  inferFrom(world, install) {
+    const plugins = csiPlugins(world);
+    const isOurs = ({ workload }: Plugin): boolean => install.workloads.has(workload);
+    const runs = ({ workload }: Plugin): boolean => runningPodsOf(world, workload).length > 0;
+    const hasSuccessor = (plugin: Plugin): boolean =>
+      plugins.some(
+        (other) =>
+          !isOurs(other) &&
+          other.driver === plugin.driver &&
+          other.role === plugin.role &&
+          (runs(other) || !runs(plugin)),
+      );
+    // A node plugin's socket path names its driver. A controller plugin's driver is less certain.
+    const own = plugins.filter(isOurs).filter((one) => (install.leaving ? !hasSuccessor(one) : one.role === "node"));
+    return distinct([...namesIn(install, KIND.csiDriver), ...own.map(({ driver }) => driver)]);
+  },
+
+  needs: (world, drivers) => ofKinds(world, drivers.length > 0 ? DRIVER_USER_KINDS : []),
+
+  *find(world, drivers) {
+    for (const object of drivers.length > 0 ? world.all(...DRIVER_USER_KINDS) : []) {
+      const driver = driversOf(world, object).find((name) => drivers.includes(name));
+      if (driver !== undefined) yield { object, reason: `uses CSI driver ${driver}` };
+    }
+  },
+
+  describe: (_world, drivers) => drivers.map((driver) => `CSI driver ${driver}`),
+
+  unmatched: (world, drivers) =>
+    world.listFailureFor(parseKindKey(KIND.csiDriver)) ? [] : unmatchedIn("CSI driver", drivers, knownDrivers(world)),
+};

@@ -1,0 +1,34 @@
+import { isKind } from "../../../objects/bodies";
+import { KIND } from "../../../objects/kinds";
+import type { LiveObject } from "../../../objects/object";
+import { isBystanderFinalizer } from "../../../relations/facts";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { matchesPattern } from "../../../relations/served";
+import type { DependentFinder } from "./finder";
+
+/** Every object, of any kind, that holds a finalizer which matches. */
+export const finalizers: DependentFinder<readonly string[]> = {
+  // Which finalizers an install serves is weighed object by object, in the `controllers` finder.
+  inferFrom: () => [],
+
+  needs: (_world, patterns) => () => patterns.length > 0,
+
+  *find(world, patterns) {
+    const heldBy = (object: LiveObject): string[] =>
+      controllerFinalizers(object).filter((name) => matchesPattern(patterns, name));
+    const isMarkedFor = (other: LiveObject): boolean => heldBy(other).length > 0;
+    for (const object of patterns.length > 0 ? world.objects : []) {
+      const held = heldBy(object);
+      if (held.length === 0) continue;
+      // A namespace is full of other people's objects, which naming a finalizer is no consent to delete.
+      const own = isKind(object, KIND.namespace) ? undefined : held.find((one) => !isBystanderFinalizer(world, one));
+      const reason = `holds finalizer ${own ?? held[0]}`;
+      yield own === undefined ? { object, reason, weak: "hold", isMarkedFor } : { object, reason };
+    }
+  },
+
+  describe: (_world, patterns) => patterns.map((pattern) => `finalizer ${pattern}`),
+
+  // A finalizer shows only while an object holds it, so none can be called a typo.
+  unmatched: () => [],
+};

@@ -1,0 +1,89 @@
+import { isKind } from "../../../objects/bodies";
+import { distinct } from "../../../objects/collections";
+import { KIND, parseKindKey } from "../../../objects/kinds";
+import { nameOf, type LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import { classesNamedBy, CLASS_KINDS, controllersOfClass, signsOfClass } from "../../../relations/classes";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { namesIn, type Install } from "../../../relations/install";
+import {
+  classesByKind,
+  generatedFor,
+  isLoadBalancer,
+  LOAD_BALANCER_KINDS,
+  namedClassOf,
+} from "../../../relations/load-balancers";
+import type { Classes } from "../../../relations/served";
+import { topWorkloads } from "../../../relations/workloads";
+import { leftBehindBy, ofKinds, unmatchedIn, type Dependent, type DependentFinder } from "./finder";
+
+/** The Services with a load balancer, the Ingresses and the Gateways of these classes. */
+export const loadBalancers: DependentFinder<Classes | "all"> = {
+  inferFrom: (world, install) => ({
+    ingress: classesOf(world, install, "ingress"),
+    loadBalancer: classesOf(world, install, "loadBalancer"),
+    gateway: classesOf(world, install, "gateway"),
+  }),
+
+  needs(world, classes) {
+    const keys = classesByKind(classes).map(([key]) => key);
+    // A Gateway's load balancer is a Service, which must be seen to go.
+    return ofKinds(world, keys.includes(KIND.gateway) ? [...keys, KIND.service] : keys);
+  },
+
+  *find(world, classes) {
+    for (const [key, names] of classesByKind(classes)) {
+      for (const object of world.all(key).filter(isLoadBalancer)) {
+        const name = namedClassOf(object);
+        if (names === "all" || names.includes(name ?? ""))
+          yield { object, reason: `has a load balancer${name === undefined ? "" : ` of class ${name}`}` };
+        else if (name === undefined && key === KIND.ingress) yield* classless(world, object, names);
+      }
+    }
+    const keys = classesByKind(classes).map(([key]) => key);
+    for (const object of keys.length > 0 ? world.objects : []) {
+      const parent = generatedFor(object);
+      if (parent === undefined || !isKind(parent, ...keys) || world.at(parent) !== undefined) continue;
+      // The parent is gone, and its class is unknown by now.
+      yield { object, reason: `was generated for ${nameOf(parent)}`, weak: classes === "all" ? undefined : "await" };
+    }
+    yield* leftBehindBy(world, keys);
+  },
+
+  describe: (_world, classes) =>
+    classesByKind(classes).map(([key, names]) => `${parseKindKey(key).kind} class ${[names].flat().join(", ")}`),
+
+  unmatched: (world, classes) =>
+    // A load balancer class has no object of its own, so it shows only while it is used and cannot be called a typo.
+    (["ingress", "gateway"] as const).flatMap((type) => {
+      if (classes === "all" || world.listFailureFor(parseKindKey(CLASS_KINDS[type]))) return [];
+      const key = LOAD_BALANCER_KINDS[type];
+      const known = [...world.all(CLASS_KINDS[type]).map(({ name }) => name), ...world.all(key).map(namedClassOf)];
+      return unmatchedIn(`${parseKindKey(key).kind} class`, classes[type], known);
+    }),
+};
+
+function classesOf(world: World, install: Install, type: keyof Classes): string[] {
+  const isOurs = (workload: LiveObject): boolean => install.workloads.has(workload);
+  const key = type === "loadBalancer" ? undefined : CLASS_KINDS[type];
+  const declared = key === undefined ? [] : namesIn(install, key);
+  const served = (key === undefined ? [] : world.all(key)).filter((object) => {
+    const controllers = controllersOfClass(world, object);
+    return controllers.length > 0 && controllers.every(isOurs);
+  });
+  const namedBy = (workloads: LiveObject[]): string[] => workloads.flatMap((one) => classesNamedBy(world, one, type));
+  // A second install often keeps the default flag beside a class of its own, so a flag is the last resort.
+  const flagged = declared.length > 0 ? [] : namedBy([...install.workloads]);
+  const contested = flagged.length === 0 ? [] : namedBy(topWorkloads(world).filter((one) => !isOurs(one)));
+  return distinct([...declared, ...served.map(({ name }) => name), ...flagged.filter((one) => !contested.includes(one))]);
+}
+
+/** Controllers differ on whether they serve an Ingress with no class, so being the default class is only one sign. */
+function* classless(world: World, object: LiveObject, names: readonly string[]): Iterable<Dependent> {
+  const [signs = []] = names.map((name) => signsOfClass(world, object, name)).sort((a, b) => b.length - a.length);
+  const isHeld = controllerFinalizers(object).length > 0;
+  const reason = `has no class${signs.length === 0 ? "" : `, and ${signs.join(", and ")}`}`;
+  if (signs.length > 1) yield { object, reason };
+  else if (signs.length === 1) yield { object, reason, weak: isHeld ? "hold" : "warn" };
+  else if (isHeld) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
+}

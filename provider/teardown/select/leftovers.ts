@@ -1,0 +1,31 @@
+// What a deleted object can leave behind with no owner reference to show it.
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import { isTerminating, nameOf, refKey } from "../../objects/object";
+import { generatedFor } from "../../relations/load-balancers";
+import type { Context } from "./context";
+
+/** A controller deletes what it generated for a Gateway, an Ingress or a Service. A label is reason only to wait for that. */
+export function addGenerated({ world, builder, earlier, target }: Context): void {
+  const named = new Set(target.objects?.map(refKey));
+  for (const object of world.objects) {
+    const ref = generatedFor(object);
+    if (ref === undefined || builder.has(object) || builder.left.has(object.uid)) continue;
+    const parent = world.at(ref);
+    const isGoing = parent ? builder.has(parent) : earlier.departed.has(refKey(ref)) || named.has(refKey(ref));
+    if (isGoing) builder.add(object, { role: "reclaimed", reason: `was generated for ${nameOf(ref)}` });
+  }
+}
+
+/** A namespace that was finalized by force is gone, but its contents are still stored. */
+export function addStranded({ world, builder, earlier, target }: Context): void {
+  for (const ref of target.objects ?? []) {
+    if (!isKind(ref, KIND.namespace) || world.at(ref) || world.listFailureAt(ref)) continue;
+    // Kinds are listed at different moments, so a scan can show the contents of a namespace that has just gone.
+    const wentJustNow = earlier.departed.has(refKey(world.scoped(ref)));
+    for (const object of world.inNamespace(ref.name)) {
+      if (builder.has(object) || (wentJustNow && !isTerminating(object))) continue;
+      builder.add(object, { role: "dependent", reason: `was left in namespace ${ref.name}`, doubt: "stranded" });
+    }
+  }
+}
