@@ -128,7 +128,7 @@ describe("load balancers", () => {
     assert.deepEqual(selectedBy(second, controller("first", ingressStatus, { args }), users), []);
   });
 
-  test("bring what a label says was generated for them, in another namespace too, but no copy of the label", () => {
+  test("do not select what only a label says was generated for them", () => {
     const install = [manifest("gateway.networking.k8s.io/v1", "GatewayClass", { name: "edge" })];
     const labels = { "gateway.acme.io/owning-gateway-name": "g", "gateway.acme.io/owning-gateway-namespace": "shop" };
     const others = [
@@ -137,7 +137,7 @@ describe("load balancers", () => {
       loadBalancerService({ ...at, name: "metrics", labels, spec: { type: "ClusterIP" } }),
       deployment({ ...at, name: "app", labels: { "gateway.acme.io/stack-name": "g" } }),
     ];
-    assert.deepEqual(selectedBy(install, others), ["Gateway shop/g", "Service system/generated"]);
+    assert.deepEqual(selectedBy(install, others), ["Gateway shop/g"]);
   });
 });
 

@@ -124,13 +124,13 @@ describe("a dependent that stays", () => {
 });
 
 describe("an object that only its finalizer ties to a controller", () => {
-  const install = controller("balancer", [rule("", "services", "update")]);
-  const service = finalized(loadBalancerService({ name: "edge", ...here }), "acme.io/balancer", "balancer");
+  const install = controller("balancer", [rule("", "services", "update"), rule("acme.io", "pools/status", "update")]);
+  const service = finalized(loadBalancerService({ name: "edge", ...here }), "acme.io/balancer", "unknown");
   const world = worldOf(install, service);
 
-  test("is reported by that controller's guard, and never selected", () => {
-    const [{ writes, isDone, left }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
-    assert.deepEqual([writes, isDone, left], [[], true, ["Service shop/edge"]]);
+  test("is refused by that controller's guard, and never selected", () => {
+    const [{ writes, isDone, refusals }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
+    assert.deepEqual([writes, isDone, refusals], [[], false, ["in-use: Service shop/edge"]]);
   });
 
   test("keeps a set from deleting that controller, and is not deleted either", () => {

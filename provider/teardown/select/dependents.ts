@@ -60,13 +60,18 @@ export function addDependent(context: Context, dependent: Dependent): void {
 }
 
 function goesWithCrd({ parent, object }: SelectedObject): boolean {
-  return parent !== undefined && isKind(parent.object, KIND.crd) && !object.owners.some(({ uid }) => uid === parent.object.uid);
+  return (
+    parent !== undefined &&
+    isKind(parent.object, KIND.crd) &&
+    !object.owners.some(({ uid }) => uid === parent.object.uid)
+  );
 }
 
 function topOf({ world, builder, guarded, served }: Context, object: LiveObject, contained = false): Top {
   return topOwnerOf(world, object, {
     isOffLimits: (owner) => guarded.controllerAndOwners.has(owner) || (contained && owner.namespace === undefined),
-    isServed: (owner) => contained || served.has(owner) || [owner, crdOf(world, owner)].some((one) => one && builder.has(one)),
+    isServed: (owner) =>
+      contained || served.has(owner) || [owner, crdOf(world, owner)].some((one) => one && builder.has(one)),
   });
 }
 
@@ -81,8 +86,10 @@ function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: De
   if (controllerFinalizers(object).every((held) => policy.releaseFinalizers.some(({ name }) => name === held)))
     return leave(", but that finalizer may be released once the object is deleted");
   // The controller outlives the cause of its mark. If the mark is still there after that, a later read refuses.
-  const cause = isMarkedFor && [...builder.members.values()].find((one) => !one.tombstone && !one.doubt && isMarkedFor(one.object));
-  if (cause !== undefined) return leave(`. The controller should remove that once ${nameOf(cause.object)} and its like are gone`);
+  const cause =
+    isMarkedFor && [...builder.members.values()].find((one) => !one.tombstone && !one.doubt && isMarkedFor(one.object));
+  if (cause !== undefined)
+    return leave(`. The controller should remove that once ${nameOf(cause.object)} and its like are gone`);
   builder.add(object, { role: "dependent", reason, doubt: isMarkedFor ? "marked" : "weak-evidence" });
 }
 
@@ -101,7 +108,7 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
     return true;
   }
   // The CRD's deletion destroys it all the same, which takes the same consent.
-  const isAllowed = policy.evenManaged.dependents || stateHolderOf(object) === undefined;
+  const isAllowed = policy.evenManaged.dependents || stateHolderOf(world, object, policy.uidsInState) === undefined;
   if (policy.dependents !== "delete" || !isAllowed || !deletionScope.contains(object)) return false;
   builder.addUnder(crd, object);
   return true;
@@ -117,10 +124,7 @@ function addDeparting(context: Context, object: LiveObject, reason: string): voi
   );
   const end = chain.findIndex((one, index) => index > 0 && !wouldRecreate(one, chain[index - 1] as LiveObject));
   const top = chain.at(end < 0 ? -1 : end - 1) as LiveObject;
-  if (
-    deletionScope.ignores(object) &&
-    deletionScope.ignores(topOf(context, object).top)
-  ) {
+  if (deletionScope.ignores(object) && deletionScope.ignores(topOf(context, object).top)) {
     return void builder.ignored.add(object.uid);
   }
   if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
