@@ -36,6 +36,7 @@ export type CauseCode =
   | "came-back"
   | "other-cluster"
   | "protected"
+  | "dead-end"
   | "unreadable"
   // Obstacles
   | "admission-denied"

@@ -13,6 +13,9 @@ export type Notice =
   | { type: "stranded"; namespace: string; objects: readonly ObjectRef[] }
   | { type: "ownerless-claims"; statefulSet: ObjectRef; claims: readonly string[] }
   | { type: "publisher"; workload: ObjectRef }
+  | { type: "claims-at-risk"; object: ObjectRef; controller: ObjectRef; claims: readonly ObjectRef[] }
+  | { type: "disk-leaks"; volume: ObjectRef; handle?: string }
+  | { type: "controller-absent"; finalizer: string; scaledDown?: ObjectRef }
   | { type: "out-of-scope"; count: number }
   // About what could not be read
   /** `nowhere` and `partly` name resources. The second could be listed only in `namespaces`. */

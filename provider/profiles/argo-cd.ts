@@ -58,6 +58,7 @@ const application: GitOpsTool = {
   name: "Argo CD",
   kind: "Application.argoproj.io",
   controller: "application-controller",
+  finalizesWhilePaused: false,
   read,
   parentNamedBy(object) {
     // An Application outside Argo CD's own namespace is spelled `NAMESPACE_NAME`.

@@ -58,6 +58,7 @@ const kustomization: GitOpsTool = {
   kind: `Kustomization.${KUSTOMIZE}`,
   controller: "kustomize-controller",
   defaultAccountFlag: "--default-service-account",
+  finalizesWhilePaused: true,
   read(parent) {
     const body: Parent = parent.body ?? {};
     const { deletionPolicy = "MirrorPrune", prune } = body.spec ?? {};
@@ -85,6 +86,7 @@ const helmRelease: GitOpsTool = {
   kind: `HelmRelease.${HELM}`,
   controller: "helm-controller",
   defaultAccountFlag: "--default-service-account",
+  finalizesWhilePaused: true,
   read(parent) {
     const body: Parent = parent.body ?? {};
     const heals = body.spec?.driftDetection?.mode === "enabled";

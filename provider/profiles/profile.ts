@@ -34,6 +34,8 @@ export interface GitOpsTool {
   controller: string;
   /** The controller's flag that names the ServiceAccount for parents that name none. */
   defaultAccountFlag?: string;
+  /** Whether it lets a paused parent go, without pruning. Otherwise a paused parent keeps its finalizer. */
+  finalizesWhilePaused: boolean;
   read(parent: LiveObject): Tracking;
   /** The parent that the object's own labels or annotations name. */
   parentNamedBy(object: LiveObject): { namespace?: string; name: string } | undefined;
@@ -57,7 +59,7 @@ export interface Tracking {
   prunes: boolean;
   /** Whether it is set to put back one that someone else deletes. */
   heals: boolean;
-  /** A paused parent puts nothing back, and prunes nothing. */
+  /** A paused parent puts nothing back. */
   paused: boolean;
   /** The ServiceAccount in the parent's namespace that the controller acts as. */
   account?: string;

@@ -1,5 +1,8 @@
-import { isTerminating, type LiveObject } from "../objects/object";
-import { perObject, type World } from "../objects/world";
+import { isKind } from "../objects/bodies";
+import { groupBy } from "../objects/collections";
+import { KIND } from "../objects/kinds";
+import { isTerminating, qualifiedName, type LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
@@ -7,13 +10,30 @@ import { prunableBy, pruningObstacleOf } from "./gitops";
 import { generatedFor } from "./load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
 
-/** What a controller deletes with the object, although no owner reference says so. */
-export function takenByController(world: World, parent: LiveObject): LiveObject[] {
-  const pruned = pruningObstacleOf(world, parent) === undefined ? prunableBy(world, parent) : [];
-  return [...pruned, ...(parent.finalizers.includes(ORPHAN) ? [] : claimsDestroyedWith(world, parent))];
+/** What a GitOps parent deletes when it is deleted. */
+export function prunedWith(world: World, parent: LiveObject): LiveObject[] {
+  const prunable = prunableBy(world, parent);
+  return prunable.length > 0 && pruningObstacleOf(world, parent) === undefined ? prunable : [];
 }
 
-/** Whether it will go with no help from us: it, its namespace or its CRD is terminating, or all of its owners are going. */
+/** What a controller deletes with the object, although no owner reference says so. */
+export function takenByController(world: World, parent: LiveObject): LiveObject[] {
+  return [...prunedWith(world, parent), ...claimsDestroyedWith(world, parent)];
+}
+
+const tokensByAccount = perWorld((world) =>
+  groupBy(world.all(KIND.secret), ({ namespace, annotations }) => {
+    const account = annotations["kubernetes.io/service-account.name"];
+    return account && `${namespace}/${account}`;
+  }),
+);
+
+/** The token Secrets that Kubernetes deletes with this ServiceAccount. */
+export function tokensOf(world: World, object: LiveObject): readonly LiveObject[] {
+  return (isKind(object, KIND.account) ? tokensByAccount(world).get(qualifiedName(object)) : undefined) ?? [];
+}
+
+/** Whether it goes by itself: it, its namespace or its CRD is terminating, or all of its owners are going. */
 export const isDeletionPending: (world: World, object: LiveObject) => boolean = perObject((world, object) =>
   isGoing(world, object, new Set()),
 );

@@ -5,8 +5,9 @@ import type { Manifest } from "../objects/manifest";
 import { groupOf, type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
 import { perWorld, type World } from "../objects/world";
+import { ORPHAN } from "./finalizers";
 
-/** Enough of a StatefulSet to find its claims, which name no owner. Inventories store it. */
+/** Enough of a StatefulSet to find its claims, which name no owner. A set stores this in its inventory. */
 export interface ClaimTemplate {
   namespace: string;
   statefulSet: string;
@@ -46,7 +47,7 @@ export function templateStem({ namespace, statefulSet, template }: ClaimTemplate
 
 const claimsByStem = perWorld((world) => groupBy(world.all(KIND.claim), claimStem));
 
-/** Those of scaled-down replicas too. */
+/** The claims made from the template, including those of replicas that were scaled down. */
 export function claimsFrom(world: World, template: ClaimTemplate): LiveObject[] {
   const named = claimsByStem(world).get(templateStem(template)) ?? [];
   return named.filter(({ labels }) => matchesSelector({ matchLabels: template.labels }, labels));
@@ -59,5 +60,7 @@ export function claimsOfStatefulSet(world: World, object: LiveObject): LiveObjec
 /** The claims that Kubernetes destroys with the StatefulSet, whether or not they name it as their owner yet. */
 export function claimsDestroyedWith(world: World, object: LiveObject): LiveObject[] {
   const policy = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
-  return policy?.whenDeleted === "Delete" ? claimsOfStatefulSet(world, object) : [];
+  return policy?.whenDeleted === "Delete" && !object.finalizers.includes(ORPHAN)
+    ? claimsOfStatefulSet(world, object)
+    : [];
 }

@@ -100,7 +100,8 @@ export function pruningObstacleOf(
   world: World,
   parent: LiveObject,
 ): { type: "paused" } | { type: "account-gone"; account: ObjectRef } | undefined {
-  if (gitOpsParentOf(world, parent)?.paused) return { type: "paused" };
+  const gitOps = gitOpsParentOf(world, parent);
+  if (gitOps?.paused && gitOps.tool.finalizesWhilePaused) return { type: "paused" };
   const account = pruningAccountOf(world, parent);
   const isGone = account !== undefined && world.at(account) === undefined && world.listFailureAt(account) === undefined;
   return isGone ? { type: "account-gone", account } : undefined;
@@ -109,10 +110,10 @@ export function pruningObstacleOf(
 const healersByUid = perWorld((world) => {
   const healers = new Map<string, LiveObject[]>();
   for (const parent of world.all(...GITOPS_KINDS)) {
-    const { heals, managed, tool, createsNamespace, remote } = readParent(world, parent);
+    const { heals, paused, managed, tool, createsNamespace, remote } = readParent(world, parent);
     const controllers = gitOpsControllersOf(world, parent);
     const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
-    if (!heals || remote !== undefined || isTerminating(parent) || isScaledDown) continue;
+    if (!heals || paused || remote !== undefined || isTerminating(parent) || isScaledDown) continue;
     if (pruningObstacleOf(world, parent) !== undefined) continue;
     for (const object of distinct([...managed, world.find(KIND.namespace, createsNamespace)])) {
       if (!tool.ignores(object)) append(healers, object.uid, parent);

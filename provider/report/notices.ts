@@ -1,5 +1,5 @@
 import type { Notice } from "../contract/notices";
-import { nameOf } from "../objects/object";
+import { nameOf, qualifiedName } from "../objects/object";
 import { capitalized, listed } from "../objects/text";
 
 const MAX_KNOWN_NAMES = 12;
@@ -36,6 +36,14 @@ export function noticeText(notice: Notice): string {
       return `${nameOf(notice.statefulSet)} is gone. Claims that may have been its own stay, unless you name them: ${notice.claims.join(", ")}.`;
     case "publisher":
       return `${nameOf(notice.workload)} publishes objects outside the cluster with no finalizer, and is deleted right after them, so their records may stay. Give it time for one more sync with --settle, or with settleSeconds.`;
+    case "claims-at-risk":
+      return `These claims are at risk: ${listed(notice.claims.map(qualifiedName))}. ${nameOf(notice.controller)} has the right to delete them when it finalizes ${nameOf(notice.object)}.`;
+    case "disk-leaks":
+      return `${nameOf(notice.volume)} was deleted before its claim and has no provisioner finalizer, so its driver will never delete ${notice.handle ?? "its disk"}. Remove that disk yourself.`;
+    case "controller-absent":
+      return notice.scaledDown
+        ? `${nameOf(notice.scaledDown)} is scaled to 0, so finalizer ${notice.finalizer} stays until it runs again.`
+        : `No controller for finalizer ${notice.finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
     case "out-of-scope":
       return `Objects outside the given namespaces and labels are ignored: ${notice.count}.`;
 

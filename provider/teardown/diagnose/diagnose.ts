@@ -31,6 +31,7 @@ const RANK: Record<CauseCode, number> = {
   "came-back": 3,
   "other-cluster": 3,
   protected: 3,
+  "dead-end": 3,
   unreadable: 3,
   "admission-denied": 3,
   "admission-policy": 3,

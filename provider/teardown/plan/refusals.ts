@@ -34,18 +34,24 @@ function toFinding(group: readonly Refusal[]): Finding {
 /** One consent can uncover the need for another. */
 const MOST_TRIALS = 4;
 
-/** The least change of policy under which nothing objects, found by selecting again with it. */
+/** The least change of policy under which nothing is refused, found by selecting again with it. */
 export function remedyFor(plan: Plan, { target, policy }: TeardownRequest, earlier: TrackerView): Remedy | undefined {
   let remedy: Remedy = {};
   let { refusals } = plan;
   for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
-    // Only an objection's first advice is ever chosen for the reader.
-    const wider = refusals.reduce<Remedy>((all, { advice }) => ({ ...advice[0]?.remedy, ...all }), remedy);
+    // Only a refusal's first advice is ever chosen for the reader.
+    const wider = refusals.reduce((all, { advice }) => joined(all, advice[0]?.remedy), remedy);
     if (isDeepStrictEqual(wider, remedy)) return undefined;
     remedy = wider;
     refusals = select(plan.world, { target, policy: withRemedy(policy, remedy) }, earlier).refusals;
   }
   return refusals.length === 0 && plan.refusals.length > 0 ? remedy : undefined;
+}
+
+function joined(first: Remedy, second: Remedy = {}): Remedy {
+  const both = [...(first.releaseFinalizers ?? []), ...(second.releaseFinalizers ?? [])];
+  const releaseFinalizers = [...new Map(both.map((release) => [release.name, release])).values()];
+  return { ...second, ...first, ...(both.length > 0 && { releaseFinalizers }) };
 }
 
 function withRemedy(policy: Policy, remedy: Remedy): Policy {
@@ -54,5 +60,6 @@ function withRemedy(policy: Policy, remedy: Remedy): Policy {
     dependents: dependents || remedy.dependents === "delete",
     volumes: volumes || remedy.volumes === "delete",
   };
-  return { ...policy, ...remedy, evenManaged };
+  const releaseFinalizers = [...policy.releaseFinalizers, ...(remedy.releaseFinalizers ?? [])];
+  return { ...policy, ...remedy, evenManaged, releaseFinalizers };
 }

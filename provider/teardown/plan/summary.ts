@@ -3,7 +3,8 @@ import type { TeardownRequest } from "../../contract/request";
 import { groupBy, sortedBy, sortedByName } from "../../objects/collections";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { handleOf } from "../../relations/drivers";
-import { dataRefOf, isDynamic, isVolumeOrContent } from "../../relations/volumes";
+import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/reclaim";
+import { dataRefOf, isVolumeOrContent } from "../../relations/volumes";
 import { Strength } from "../order/relation";
 import { liveMembers, type DeletionGroup, type Left, type TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -29,7 +30,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
     uids: groups.flatMap(liveMembers).map(({ object }) => object.uid),
-    disks: groups.flatMap(disksOf),
+    disks: groups.flatMap((deletionGroup) => disksOf(plan, deletionGroup)),
     kept: left.map(toKept),
     refusals: refusalsOf(plan),
     remedy: remedyFor(plan, request, earlier),
@@ -46,9 +47,9 @@ function toStep({ root, members, action }: DeletionGroup): PlannedStep {
   return { object: toRef(root.object), action, reason: root.reason, cascade };
 }
 
-function disksOf(deletionGroup: DeletionGroup): Disk[] {
+function disksOf({ world }: Plan, deletionGroup: DeletionGroup): Disk[] {
   return liveMembers(deletionGroup).flatMap(({ object }) => {
-    if (!isVolumeOrContent(object) || !isDynamic(object)) return [];
+    if (!isVolumeOrContent(object) || !isDestroyedWithClaim(world, object) || leaksItsDisk(world, object)) return [];
     const claim = dataRefOf(object);
     return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
   });

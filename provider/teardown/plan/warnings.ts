@@ -2,12 +2,20 @@ import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import { toRef } from "../../objects/object";
 import { claimStem } from "../../relations/claim-templates";
 import { publishersOf } from "../../relations/publishers";
+import { handleOf } from "../../relations/drivers";
+import { attributionOf } from "../../relations/finalizer-controllers";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { claimsAtRiskWith, claimsInNamespacesOf } from "../../relations/hidden-data";
+import { knownFinalizer } from "../../relations/known-finalizers";
+import { leaksItsDisk } from "../../relations/reclaim";
 import { workloadsUsing } from "../../relations/volumes";
+import { workloadBody } from "../../relations/workloads";
 import { notVerified } from "../select/list-failures";
+import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
 import { describeTarget } from "./target-notes";
 
@@ -18,6 +26,8 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...strandedWarnings(plan, request),
     ...ownerlessClaimWarnings(plan, request),
     ...publisherWarnings(plan, request),
+    ...dataWarnings(plan),
+    ...absentControllerWarnings(plan),
     ...cycleWarnings(plan),
     notVerified(plan.world),
   ]);
@@ -64,4 +74,33 @@ function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: Tea
       const names = claims.map(({ name }) => name);
       return names.length === 0 ? [] : [{ type: "ownerless-claims", statefulSet: toRef(ref), claims: names }];
     });
+}
+
+function dataWarnings({ world, groups }: Plan): Notice[] {
+  const objects = groups.flatMap(liveMembers).map(({ object }) => object);
+  const selected = new Set(objects);
+  return objects.flatMap((object): Notice[] => {
+    if (leaksItsDisk(world, object)) return [{ type: "disk-leaks", volume: toRef(object), handle: handleOf(object) }];
+    return distinct([claimsAtRiskWith(world, object), claimsInNamespacesOf(world, object)]).flatMap((reach) => {
+      const claims = reach.claims.filter((claim) => !selected.has(claim)).map(toRef);
+      const controller = toRef(reach.controller);
+      return claims.length === 0 ? [] : [{ type: "claims-at-risk", object: toRef(object), controller, claims }];
+    });
+  });
+}
+
+/** A controller that is down or not visible is no reason to refuse: it may come back, or run outside the cluster. */
+function absentControllerWarnings({ world, groups }: Plan): Notice[] {
+  const notices = new Map<string, Notice>();
+  for (const { object } of groups.filter(({ action }) => action !== "stay").flatMap(liveMembers)) {
+    for (const finalizer of isCustom(object) ? controllerFinalizers(object) : []) {
+      const { best, candidates, contenders } = attributionOf(world, object, finalizer);
+      const isUnseen =
+        candidates.length === 0 && world.listFailures.length === 0 && !knownFinalizer(finalizer)?.external;
+      if (isUnseen) notices.set(finalizer, { type: "controller-absent", finalizer });
+      else if (best !== undefined && contenders.every(({ workload }) => workloadBody(workload).spec?.replicas === 0))
+        notices.set(finalizer, { type: "controller-absent", finalizer, scaledDown: toRef(best.workload) });
+    }
+  }
+  return [...notices.values()];
 }

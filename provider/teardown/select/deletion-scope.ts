@@ -60,3 +60,8 @@ export class DeletionScope {
     return dataOf(this.world, backing) ?? this.earlier.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
   }
 }
+
+/** Whether the user has said to remove that finalizer by force if its controller does not. */
+export function isReleasedByPolicy({ releaseFinalizers }: Policy, finalizer: string): boolean {
+  return releaseFinalizers.some(({ name }) => name === finalizer);
+}

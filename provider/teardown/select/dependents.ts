@@ -4,6 +4,7 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
+import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { stateHolderOf } from "../../relations/managers";
 import { ownerChain, withDescendants } from "../../relations/owners";
@@ -39,6 +40,8 @@ export function addDependent(context: Context, dependent: Dependent): void {
   if (builder.left.has(object.uid)) return;
   if (isDeletionPending(world, object)) return addDeparting(context, object, reason);
   if (weak === "await") return;
+  if (isUndeletable(world, object) && !contained)
+    return builder.leave(object, "its controller lets it go only with its CRD");
   if (guarded.install.has(object) || guarded.workloads.has(object)) return addInstalled(context, object, reason);
   if (weak !== undefined) return addUnproven(context, dependent);
 

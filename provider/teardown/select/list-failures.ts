@@ -54,17 +54,24 @@ export function blockingListFailuresOf(
   for (const { namespace } of policy.volumes === "delete" ? earlier.claimTemplates : []) {
     require(world.listFailureFor(parseKindKey(KIND.claim), namespace));
   }
-  // A cascade is not vetted while the kinds that hold data, or use it, fail.
-  const places = distinct(
-    selection.groups.map(({ action, root }) => (action === "delete" ? (root.object.namespace ?? "") : undefined)),
-  );
-  for (const kind of [KIND.claim, KIND.snapshot, ...WORKLOAD_KINDS].map(parseKindKey)) {
-    for (const listFailure of places.map((namespace) => world.listFailureFor(kind, namespace || undefined)))
-      if (!listFailure?.denied) require(listFailure);
-  }
+  for (const listFailure of listFailuresHidingCasualties(world, selection)) require(listFailure);
   for (const member of members)
     for (const listFailure of listFailuresInside(world, member, members)) require(listFailure, member);
   return [...blockingListFailures.values()];
+}
+
+/**
+ * An object of any kind may be a child with a keep marker, so a deletion waits for every list in its reach. A missing
+ * right, an aggregated API that is down and a CRD that is not served can last, and only draw a warning.
+ */
+function listFailuresHidingCasualties(world: World, { groups }: Selection): ListFailure[] {
+  const doomed = groups.filter(({ action }) => action === "delete").flatMap(liveMembers);
+  const places = new Set(doomed.map(({ object }) => (isKind(object, KIND.namespace) ? object.name : object.namespace)));
+  const everywhere = doomed.length === 0 ? [] : [KIND.volume, KIND.snapshotContent, KIND.crd].map(parseKindKey);
+  return distinct([
+    ...[...places].flatMap((namespace) => world.listFailuresIn(namespace)),
+    ...everywhere.map((kind) => world.listFailureFor(kind)),
+  ]).filter(({ cause }) => !["forbidden", "api-service", "not-served"].includes(cause.type));
 }
 
 function namesCrd({ groups = [], crds = [] }: Selection["specs"][number], name: string): boolean {

@@ -1,7 +1,7 @@
 import { isKind } from "../../objects/bodies";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
-import { isDeletionPending } from "../../relations/cascade";
+import { isDeletionPending, tokensOf } from "../../relations/cascade";
 import { claimsFrom } from "../../relations/claim-templates";
 import { containersOf, contentsOf } from "../../relations/containment";
 import { driversOf } from "../../relations/drivers";
@@ -47,6 +47,7 @@ function grantsAccess(object: LiveObject): boolean {
   return isToken || isKind(object, KIND.account, KIND.role, KIND.roleBinding);
 }
 
+/** Leaves behind each target that has a keep marker, and the targets whose deletion would take it along. */
 function abandonKept({ world, builder, earlier, target, policy }: Context): void {
   if (!target.abandonKept || policy.keepMarkers === "ignore") return;
   const own = new Set(earlier.targets);
@@ -55,7 +56,8 @@ function abandonKept({ world, builder, earlier, target, policy }: Context): void
     if (marker === undefined) continue;
     builder.leave(object, `it is marked ${marker.key}: ${marker.value}`, true);
     for (const kept of withDescendants(world, [object])) {
-      const needed = containersOf(world, kept).filter((container) => own.has(container));
+      const accounts = [...own].filter((account) => tokensOf(world, account).includes(kept));
+      const needed = [...containersOf(world, kept).filter((container) => own.has(container)), ...accounts];
       for (const container of needed) builder.leave(container, `${nameOf(object)} is kept, and needs it`, true);
     }
   }

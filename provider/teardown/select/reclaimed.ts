@@ -4,11 +4,11 @@ import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/ob
 import type { World } from "../../objects/world";
 import { claimStem, templateStem } from "../../relations/claim-templates";
 import { handleOf } from "../../relations/drivers";
+import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/reclaim";
 import {
   attachmentsOf,
   dataOf,
   dataRefOf,
-  isDynamic,
   isReclaimed,
   isReleased,
   isVolumeOrContent,
@@ -41,7 +41,7 @@ function isOfMember({ world, builder, earlier }: Context, object: LiveObject): b
   return earlier.recall(object.uid) !== undefined || podsHolding(world, object).some((pod) => builder.has(pod));
 }
 
-/** Those of claims that went in an earlier run too, which only their names identify. */
+/** The volumes of selected claims, and of claims that an earlier run deleted, which only their names identify. */
 function backingsOfMembers(context: Context): LiveObject[] {
   const { world, target, earlier, policy } = context;
   const backings = world.all(KIND.volume, KIND.snapshotContent);
@@ -57,16 +57,24 @@ function backingsOfMembers(context: Context): LiveObject[] {
   });
 }
 
-function addBacking({ world, builder }: Context, backing: LiveObject): void {
+function addBacking({ world, builder, policy }: Context, backing: LiveObject): void {
   const data = dataOf(world, backing);
   if (data !== undefined && !builder.has(data)) return;
   const ref = dataRefOf(backing);
-  if (isTerminating(backing) || (isDynamic(backing) && (data !== undefined || isReleased(world, backing)))) {
+  if (ref !== undefined && isOrphanedContent(world, backing)) {
+    const reason = `belonged to ${nameOf(ref)}, which is gone`;
+    if (policy.volumes === "keep") return builder.leave(backing, `it ${reason}, but volumes is "keep"`);
+    return void builder.add(backing, { role: "dependent", reason });
+  }
+  if (
+    isTerminating(backing) ||
+    (isDestroyedWithClaim(world, backing) && (data !== undefined || isReleased(world, backing)))
+  ) {
     return void builder.add(backing, {
       role: "reclaimed",
       reason: ref ? `goes after ${nameOf(ref)}` : "is terminating",
     });
   }
-  const why = !isReclaimed(backing) ? "its policy is Retain" : ref ? "no provisioner made it" : "it has no claim";
+  const why = !isReclaimed(backing) ? "its policy is Retain" : ref ? "no provisioner deletes it" : "it has no claim";
   builder.leave(backing, `${why}, so ${handleOf(backing) ?? "its storage"} stays`);
 }

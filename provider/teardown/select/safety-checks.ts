@@ -1,91 +1,52 @@
-import { bodyOf, isKind } from "../../objects/bodies";
-import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
+import { isKind } from "../../objects/bodies";
+import { KIND, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { tokensOf } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { gitOpsParentOf } from "../../relations/gitops";
 import { keepMarkerOf } from "../../relations/keep-markers";
-import { stateHolderOf } from "../../relations/managers";
-import { ownerChain } from "../../relations/owners";
-import {
-  backingOf,
-  isClaimOrSnapshot,
-  isDynamic,
-  isEphemeralClaim,
-  isVolumeOrContent,
-  lastingUsersOf,
-  podsUsing,
-  workloadsUsing,
-} from "../../relations/volumes";
+import { isDestroyedWithClaim } from "../../relations/reclaim";
+import { backingOf, isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/volumes";
 import type { Context } from "./context";
-import { isOwn, rootOf, type SelectedObject } from "./selected-object";
+import { claimsInDoubt, claimsStoredIn, dataChecksOf, type Casualty } from "./data-checks";
+import type { SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 import * as say from "./wording";
 
-/** What must not be lost with this member, whoever selected it. */
+/** What would be lost against the policy if this member went, whatever selected it. */
 export function* safetyChecksOf(context: Context, member: SelectedObject): Iterable<RefusalReason> {
-  const { policy, guarded } = context;
+  const { world, policy, guarded } = context;
   const { object } = member;
-  if (policy.keepMarkers === "respect") yield* markersOver(context, member);
+  for (const bearer of policy.keepMarkers === "respect" ? markerBearersOf(context, member) : []) {
+    const marker = keepMarkerOf(bearer.object);
+    if (marker !== undefined) yield say.marked(bearer.object, bearer.reason, marker);
+  }
   if (isKind(object, KIND.namespace) && SYSTEM_NAMESPACES.includes(object.name)) yield say.systemNamespace(object);
   if (guarded.workloads.has(object)) yield say.isController(object);
-  yield* dataHazards(context, member);
-  yield* hiddenHazards(context, object);
-  yield* stayersHeldBy(context, object);
+  yield* dataChecksOf(context, member);
+  const remote = gitOpsParentOf(world, object)?.remote;
+  if (remote !== undefined) yield say.otherCluster(object, remote);
+  yield* keptObjectsHeldBy(context, object);
 }
 
-/** A marker on a claim's volume, or on a workload that uses it, is meant for the data too. */
-function* markersOver({ world }: Context, { object, role, reason }: SelectedObject): Iterable<RefusalReason> {
+/** The objects whose keep marker protects the member. One on a claim's volume or workload is meant for the data too. */
+function* markerBearersOf(context: Context, member: SelectedObject): Iterable<Casualty> {
+  const { world } = context;
+  const { object, role } = member;
+  yield member;
   const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
-  const users = role === "target" ? [] : lastingUsersOf(world, object).filter((user) => !isTerminating(user));
-  const bearers: [LiveObject, string][] = [[object, reason]];
-  if (backing !== undefined && isDynamic(backing)) bearers.push([backing, `goes with ${nameOf(object)}`]);
-  for (const user of users) bearers.push([user, `uses claim ${object.name}`]);
-  for (const [bearer, text] of bearers) {
-    const marker = keepMarkerOf(bearer);
-    if (marker !== undefined) yield say.marked(bearer, text, marker);
+  const reason = `goes with ${nameOf(object)}`;
+  if (backing !== undefined && isDestroyedWithClaim(world, backing)) yield { object: backing, reason };
+  for (const token of tokensOf(world, object)) yield { object: token, reason };
+  for (const claim of claimsStoredIn(world, object)) yield { object: claim, reason: `is stored in ${nameOf(object)}` };
+  yield* claimsInDoubt(context, object);
+  for (const user of role === "target" ? [] : lastingUsersOf(world, object)) {
+    if (!isTerminating(user)) yield { object: user, reason: `uses claim ${object.name}` };
   }
 }
 
-function* dataHazards(context: Context, member: SelectedObject): Iterable<RefusalReason> {
-  const { world, policy, target, deletionScope } = context;
-  const { object, role, reason } = member;
-  const holdsData = isClaimOrSnapshot(object)
-    ? !isEphemeralClaim(world, object)
-    : isVolumeOrContent(object) && role === "cascade";
-  if (!holdsData || (role === "target" && target.declared)) return;
-  const holder = policy.evenManaged.volumes ? undefined : holderOfData(context, object);
-  if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
-  else if (holder !== undefined) yield say.managed(object, reason, holder, "volumes");
-  else if (policy.volumes !== "delete") yield say.data(object, reason, policy.volumes);
-}
-
-/** A StatefulSet's claims are in no state, but are as protected as the StatefulSet is. */
-function holderOfData({ world, builder, policy }: Context, data: LiveObject): string | undefined {
-  const users = workloadsUsing(world, data).filter((user) => {
-    const member = builder.members.get(user.uid);
-    return user.deletedAt === undefined && (member === undefined || !isOwn(rootOf(member)));
-  });
-  const tops = users.map((user) => ownerChain(world, user).at(-1) as LiveObject);
-  return [data, ...tops.filter(({ deletedAt }) => deletedAt === undefined)]
-    .map((one) => stateHolderOf(world, one, policy.uidsInState))
-    .find(Boolean);
-}
-
-/** What would go with the object where no live read can vet it. */
-function* hiddenHazards({ world, policy }: Context, object: LiveObject): Iterable<RefusalReason> {
-  const tracking = gitOpsParentOf(world, object);
-  if (tracking?.remote !== undefined) yield say.otherCluster(object, tracking.remote);
-  if (policy.volumes === "delete") return;
-  const tracked = tracking?.listed.find((ref) => isClaimOrSnapshot(ref) || isKind(ref, KIND.namespace));
-  if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy.volumes);
-  const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
-  if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;
-  const listFailure = world.listFailureFor(parseKindKey(KIND.claim), object.namespace ?? object.name);
-  if (listFailure?.denied) yield say.unreadableClaims(object, listFailure.reason);
-}
-
-/** Objects that stay, which this one would take along or could not go without. */
-function* stayersHeldBy(
+/** Objects that must stay, although this one would take them along or cannot go while they exist. */
+function* keptObjectsHeldBy(
   { world, builder, deletionScope, guarded }: Context,
   object: LiveObject,
 ): Iterable<RefusalReason> {

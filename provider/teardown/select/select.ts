@@ -6,6 +6,7 @@ import { installOf } from "../../relations/install";
 import { strandedCallers } from "../../relations/webhooks";
 import { topWorkloads } from "../../relations/workloads";
 import type { Context } from "./context";
+import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
 import { addDependent, dependentsOfMember } from "./dependents";
 import type { Dependent } from "./finders/finder";
@@ -15,6 +16,7 @@ import { addGenerated, addStranded } from "./leftovers";
 import { addOwn, claimsOfTarget } from "./own";
 import { addReclaimed, isReclaimedKind } from "./reclaimed";
 import {
+  isLeftToController,
   isOwn,
   type DeletionGroup,
   type Left,
@@ -81,18 +83,21 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const controllers = inferred?.controllers ?? { workloads: new Set(), leaving: true };
   while (visited.size < builder.members.size) {
     for (const member of builder.members.values()) {
-      if (!visited.has(member)) admit(dependentsOfMember(context, member));
+      if (!visited.has(member) && !isLeftToController(member))
+        admit([...dependentsOfMember(context, member), ...claimsInTheWayOf(world, member)]);
       visited.add(member);
     }
     // A dependent may itself be a controller, and the last that could remove some finalizer.
     const alsoGoing = new Set(topWorkloads(world).filter((one) => builder.has(one) && !own.has(one)));
     if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
+  addContainerContents(context);
   addGenerated(context);
   addStranded(context);
   for (const dependent of unproven.values()) add(dependent);
   for (const [claim, of] of claims) builder.leave(claim, `it is a claim of ${of}, and holds data`);
   addReclaimed(context, reclaimed);
+  leaveUnpruned(context);
 
   const deletedBeforeOwner = builder.detachDeletedBeforeOwner();
   const roots = [...builder.members.values()].filter(({ parent }) => parent === undefined);
@@ -109,6 +114,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
 }
 
 function isOwnOrBelow(member: SelectedObject): boolean {
+  if (isLeftToController(member)) return false;
   return isOwn(member) || (member.parent !== undefined && isOwnOrBelow(member.parent));
 }
 

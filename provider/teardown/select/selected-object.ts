@@ -1,4 +1,5 @@
 import type { Advice, CauseCode, Kept } from "../../contract/events";
+import { reach } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../relations/claim-templates";
 
@@ -6,7 +7,7 @@ import type { ClaimTemplate } from "../../relations/claim-templates";
  * - `target`, `content`: the teardown's own. They go.
  * - `dependent`: needs the target. `owner`: is above a dependent. These two go only by policy.
  * - `cascade`: goes with its parent.
- * - `follower`: a volume or attachment, which goes by itself after its claim or pod.
+ * - `reclaimed`: a volume or attachment, which goes by itself after its claim or pod.
  */
 export type Role = "target" | "content" | "dependent" | "owner" | "cascade" | "reclaimed";
 
@@ -22,6 +23,10 @@ export interface SelectedObject {
   tombstone?: Tombstone;
   /** The GitOps parent that should delete it. If it outlives that parent, the teardown has failed. */
   prunedBy?: LiveObject;
+  /** Set for a claim that its parent's controller is expected to delete, going by a finalizer's name or a profile. */
+  isPresumed?: boolean;
+  /** Set if it goes only because a GitOps parent prunes its Namespace or CRD. */
+  isForeignContent?: boolean;
   /** The member whose deletion takes it along. */
   parent?: SelectedObject;
   children: SelectedObject[];
@@ -42,17 +47,17 @@ export interface DeletionGroup {
   /** The root first, and parents before their children. */
   members: SelectedObject[];
   action: "delete" | "wait" | "stay";
-  /** Whether the policy covers all of it, so that we may do the collector's work on it. */
+  /** Whether the policy covers all of it, so that the teardown may delete its children ahead of the garbage collector. */
   ours: boolean;
   /** What would be lost against the policy if it went. */
   hazards: Refusal[];
 }
 
-/** One reason not to delete a unit. */
+/** One reason not to delete a group. */
 export interface Refusal {
   code: CauseCode;
   root: LiveObject;
-  /** The root, or the member that the objection is about. */
+  /** The root, or the member that the refusal is about. */
   object: LiveObject;
   /** Reads after that object's name. */
   text: string;
@@ -86,6 +91,17 @@ export type Left = Omit<Kept, "object"> & { object: LiveObject };
 
 export function isOwn({ role }: Pick<SelectedObject, "role">): boolean {
   return role === "target" || role === "content";
+}
+
+/** Whether only a controller's cascade selected it. The teardown then deletes neither it nor what depends on it. */
+export function isLeftToController({ role, prunedBy, isPresumed, parent }: SelectedObject): boolean {
+  if (role !== "cascade") return false;
+  return prunedBy !== undefined || isPresumed === true || (parent !== undefined && isLeftToController(parent));
+}
+
+/** The member, then each parent above it. */
+export function lineOf(member: SelectedObject): SelectedObject[] {
+  return [...reach([member], ({ parent }) => (parent ? [parent] : []))];
 }
 
 export function rootOf(member: SelectedObject): SelectedObject {

@@ -2,8 +2,11 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { takenByController } from "../../relations/cascade";
+import { prunedWith } from "../../relations/cascade";
+import { claimsDestroyedWith } from "../../relations/claim-templates";
+import { containersOf } from "../../relations/containment";
 import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
+import { claimsDeletedByController } from "../../relations/hidden-data";
 import { hasLetGo, sparesChildren } from "../../relations/owners";
 import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
@@ -19,7 +22,7 @@ export class SelectionBuilder {
   readonly members = new Map<string, SelectedObject>();
   /** What stays, and is reported. */
   readonly left = new Map<string, Left>();
-  /** The UIDs of other tenants' objects. */
+  /** The UIDs of objects that are passed by because they are outside `namespaces` and `labelSelector`. */
   readonly ignored = new Set<string>();
   /** Members that take their children along. */
   private readonly cascading = new Set<string>();
@@ -30,11 +33,22 @@ export class SelectionBuilder {
     return this.members.has(object.uid);
   }
 
+  /** Whether it is a member, or goes with a Namespace or CRD that is one. */
+  covers(object: LiveObject): boolean {
+    return [object, ...containersOf(this.world, object)].some((one) => this.has(one));
+  }
+
   add(object: LiveObject, entry: Entry): SelectedObject {
     const member = this.enter(object, entry);
     if (!sparesChildren(object)) this.spread(member);
-    else if (!entry.tombstone)
-      for (const taken of takenByController(this.world, object)) this.spread(this.take(member, taken));
+    else for (const taken of this.takeUnowned(member)) this.spread(taken);
+    return member;
+  }
+
+  /** Adds an object that goes with the parent, and so gets no DELETE of its own. */
+  takeAlong(parent: SelectedObject, object: LiveObject): SelectedObject {
+    const member = this.take(parent, object);
+    this.spread(member);
     return member;
   }
 
@@ -47,7 +61,7 @@ export class SelectionBuilder {
     if (!this.left.has(object.uid)) this.left.set(object.uid, { object, reason, abandoned });
   }
 
-  /** Cuts loose the members that must be deleted before their owner, and not with it. Returns them with that owner. */
+  /** Gives a DELETE of its own to each child that must go before its owner. Returns them with that owner. */
   detachDeletedBeforeOwner(): [child: SelectedObject, owner: SelectedObject][] {
     const pairs: [SelectedObject, SelectedObject][] = [];
     for (const child of this.members.values()) {
@@ -77,18 +91,33 @@ export class SelectionBuilder {
     return isStronger || endsDoubt ? Object.assign(known, { doubt: undefined }, entry) : known;
   }
 
-  /** Follows the collector, which knows the `orphan` finalizer but no annotation. */
+  /** Follows the garbage collector, which honours the `orphan` finalizer but no annotation. */
   private spread(start: SelectedObject): void {
-    const queue = [start];
+    const queue = new Set([start]);
     for (const member of queue) {
-      const { object, tombstone } = member;
-      if (this.cascading.has(object.uid) || object.finalizers.includes(ORPHAN)) continue;
-      this.cascading.add(object.uid);
-      const owned = this.world.ownedBy(object.uid).filter((child) => this.hasOnlyDoomedOwners(child));
-      for (const child of tombstone ? owned : [...owned, ...takenByController(this.world, object)]) {
-        queue.push(this.take(member, child));
+      const { uid, finalizers } = member.object;
+      if (this.cascading.has(uid)) continue;
+      if (!finalizers.includes(ORPHAN)) {
+        this.cascading.add(uid);
+        const owned = this.world.ownedBy(uid).filter((child) => this.hasOnlyDoomedOwners(child));
+        for (const child of owned) queue.add(this.take(member, child));
       }
+      for (const taken of this.takeUnowned(member)) queue.add(taken);
     }
+  }
+
+  /** Takes what a controller deletes with the member, although no owner reference says so. */
+  private takeUnowned(member: SelectedObject): SelectedObject[] {
+    const { world } = this;
+    const { object, tombstone } = member;
+    if (tombstone) return [];
+    const takeAll = (objects: LiveObject[], how: Partial<SelectedObject>): SelectedObject[] =>
+      objects.filter((one) => one !== rootOf(member).object).map((one) => Object.assign(this.take(member, one), how));
+    return [
+      ...takeAll(prunedWith(world, object), { prunedBy: object }),
+      ...takeAll(claimsDestroyedWith(world, object), {}),
+      ...takeAll(claimsDeletedByController(world, object), { isPresumed: true }),
+    ];
   }
 
   private hasOnlyDoomedOwners(child: LiveObject): boolean {

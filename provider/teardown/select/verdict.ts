@@ -1,8 +1,10 @@
 import { isTerminating } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { recreatorOf, stateHolderOf } from "../../relations/managers";
+import { isOrphanedContent } from "../../relations/reclaim";
 import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/volumes";
 import type { Context } from "./context";
+import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
 import { doubted } from "./doubts";
 import { safetyChecksOf } from "./safety-checks";
@@ -27,22 +29,24 @@ export function judge(
     patient: isPatient(context, root, refusalReason),
   });
   const hazards = live.flatMap((member) => [...safetyChecksOf(context, member)]).map(toRefusal);
-  const lacking = tombstone || root.role === "reclaimed" ? [] : [...lackingConsent(context, root, live)].map(toRefusal);
+  const isOursToDelete = !tombstone && root.role !== "reclaimed";
+  const lacking = isOursToDelete ? [...lackingConsent(context, root, live)].map(toRefusal) : [];
   // Whoever deleted a terminating member has decided about it already.
   const refusals = [...hazards.filter((hazard) => !isTerminating(hazard.object)), ...lacking];
   const ours = refusals.length === 0 && (tombstone?.ours ?? root.role !== "reclaimed");
   const verdict = (action: DeletionGroup["action"], raised: Refusal[] = []): ReturnType<typeof judge> => ({
-    deletionGroup: { root, members, action, ours, hazards },
+    deletionGroup: { root, members, action, ours: ours && raised.length === 0, hazards },
     refusals: raised,
   });
 
   if (tombstone || root.role === "reclaimed" || isTerminating(object)) return verdict("wait");
-  if (isVolumeOrContent(object) && isDynamic(object)) {
+  if (isVolumeOrContent(object) && isDynamic(object) && !isOrphanedContent(world, object)) {
     const follows = dataOf(world, object) !== undefined || isReleased(world, object);
     return follows ? verdict("wait") : verdict("stay", [toRefusal(say.dynamicVolume(object))]);
   }
   if (isDeletionPending(world, object) && !(ours && isOwn(root))) return verdict("wait");
-  return ours ? verdict("delete") : verdict("stay", refusals);
+  const all = [...refusals, ...[...deadEndsOf(context, root, live)].map(toRefusal)];
+  return all.length === 0 ? verdict("delete") : verdict("stay", all);
 }
 
 function* lackingConsent(
@@ -52,6 +56,7 @@ function* lackingConsent(
 ): Iterable<RefusalReason> {
   const { earlier } = context;
   const { object, reason, doubt } = root;
+  for (const member of members) if (member.isForeignContent) yield* foreignContent(context, member);
   if (root.role === "target") return;
   const chased = earlier.timesChased(object);
   if (root.role === "content") {
@@ -60,7 +65,15 @@ function* lackingConsent(
   }
   if (chased === 0 || (chased ?? 0) >= MOST_CHASES) yield say.cameBack(object, reason, recreatorOf(object));
   else if (doubt !== undefined) yield doubted(context.world, object, reason, doubt);
-  else if (!isClaimOrSnapshot(object)) yield* againstPolicy(context, root, members);
+  else if (!isClaimOrSnapshot(object) && !isVolumeOrContent(object)) yield* againstPolicy(context, root, members);
+}
+
+/** The teardown does not delete it, but would cause its deletion. Data has checks of its own. */
+function* foreignContent(context: Context, member: SelectedObject): Iterable<RefusalReason> {
+  const { object, reason, prunedBy } = member;
+  if (prunedBy !== undefined || isClaimOrSnapshot(object) || isTerminating(object)) return;
+  if (context.policy.dependents === "keep") yield say.kept(object, reason, 'dependents is "keep"');
+  else yield* againstPolicy(context, member, [member]);
 }
 
 function* againstPolicy(
@@ -87,8 +100,11 @@ function* againstPolicy(
   }
 }
 
+/** Whether someone else may be about to lift the refusal, so that it counts only once it has lasted a while. */
 function isPatient(context: Context, root: SelectedObject, { code, object }: RefusalReason): boolean {
-  if (root.role === "target" || code === "protected") return false;
+  // A backend or a controller may be in the middle of a restart.
+  if (code === "api-service-down" || code === "controller-missing") return true;
+  if (root.role === "target" || code === "protected" || code === "dead-end") return false;
   if (code === "in-use" || code === "managed" || code === "came-back" || code === "unreadable") return true;
   if (root.role === "content") return code === "data" && object === root.object;
   return consentFor(context, root.object) !== "delete";

@@ -11,7 +11,7 @@ import { isClaimOrSnapshot } from "../../relations/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Refusal } from "./selected-object";
 
-// What each objection says, and the step that lifts it.
+// What each refusal says, and the step that lifts it.
 
 export type RefusalReason = Omit<Refusal, "root" | "patient">;
 
@@ -29,9 +29,13 @@ export function leaveBehind(object: LiveObject): Advice {
   return { text: "To leave them behind, with no controller to clean up after them:", remedy };
 }
 
-export function deleteByHand(text: string, object: LiveObject): Advice {
+export function kubectlOn(text: string, verb: string, object: LiveObject, ...flags: string[]): Advice {
   const where = object.namespace === undefined ? [] : ["--namespace", object.namespace];
-  return { text, kubectl: ["delete", `${kindKey(object).toLowerCase()}/${object.name}`, ...where, "--wait=false"] };
+  return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
+}
+
+export function deleteByHand(text: string, object: LiveObject): Advice {
+  return kubectlOn(text, "delete", object, "--wait=false");
 }
 
 export function inUse(world: World, object: LiveObject, text: string): RefusalReason {

@@ -11,6 +11,8 @@ import { parentsBeforeGenerated } from "./generated";
 import { podsBeforeNetworkPlugin, podsBeforeNetworkPolicies, usersBeforeVolumeServer } from "./pods";
 import { objectsBeforePublisher } from "./publishers";
 import { finalizedObjectsFirst, usersBeforeWhatTheyName } from "./references";
+import { parentsBeforePruningAccount, parentsBeforeWhatTheyPutBack } from "./gitops";
+import { volumesBeforeTheirStorage } from "./stored-data";
 import { volumeOrder } from "./volumes";
 import { configurationsBeforeBackends } from "./webhooks";
 import { workloadsBeforePodDependencies } from "./workloads";
@@ -25,6 +27,9 @@ const RULES: readonly OrderRule[] = [
   usersBeforeClasses,
   parentsBeforeGenerated,
   configurationsBeforeBackends,
+  parentsBeforePruningAccount,
+  parentsBeforeWhatTheyPutBack,
+  volumesBeforeTheirStorage,
   declaredOrder,
   usersBeforeWhatTheyName,
   podsBeforeNetworkPlugin,

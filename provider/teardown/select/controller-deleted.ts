@@ -1,0 +1,47 @@
+// Objects that something other than the teardown deletes. The teardown checks them and waits for them.
+import { isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import { nameOf, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { contentsOf } from "../../relations/containment";
+import { driversOf } from "../../relations/drivers";
+import { isDataKind, isUndeletable } from "../../relations/facts";
+import { gitOpsParentOf, prunableBy, pruningObstacleOf } from "../../relations/gitops";
+import type { Context } from "./context";
+import { claimsStoredIn } from "./data-checks";
+import { isLeftToController, type SelectedObject } from "./selected-object";
+
+/** The claims that must go before this member, because it is their disk. A matching name alone is too little. */
+export function claimsInTheWayOf(world: World, { object }: SelectedObject): { object: LiveObject; reason: string }[] {
+  const project = object.group.split(".").slice(-2).join(".");
+  const isProven = (claim: LiveObject): boolean =>
+    isDataKind(world, object) || driversOf(world, claim).some((driver) => `.${driver}`.endsWith(`.${project}`));
+  return claimsStoredIn(world, object)
+    .filter(isProven)
+    .map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` }));
+}
+
+/** Adds what goes with a pruned Namespace or CRD, and leaves to a CRD the instances that nobody may delete. */
+export function addContainerContents({ world, builder, deletionScope }: Context): void {
+  for (const member of builder.members.values()) {
+    if (member.tombstone || !isKind(member.object, KIND.namespace, KIND.crd)) continue;
+    for (const content of contentsOf(world, member.object)) {
+      if (isKind(member.object, KIND.crd) && isUndeletable(world, content)) builder.takeAlong(member, content);
+      else if (!isLeftToController(member) || builder.has(content) || builder.left.has(content.uid)) continue;
+      else if (deletionScope.ignores(content)) builder.ignored.add(content.uid);
+      else builder.takeAlong(member, content).isForeignContent = content.owners.length === 0;
+    }
+  }
+}
+
+/** Reports what a pruning GitOps parent will leave behind. */
+export function leaveUnpruned({ world, builder }: Context): void {
+  for (const { object: parent, tombstone } of builder.members.values()) {
+    const gitOps = tombstone ? undefined : gitOpsParentOf(world, parent);
+    if (!gitOps?.prunes) continue;
+    const pruned = new Set(pruningObstacleOf(world, parent) ? [] : prunableBy(world, parent));
+    for (const object of gitOps.managed) {
+      if (!pruned.has(object) && !builder.covers(object)) builder.leave(object, `${nameOf(parent)} does not prune it`);
+    }
+  }
+}

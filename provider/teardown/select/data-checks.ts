@@ -1,0 +1,113 @@
+// Data is destroyed only with `volumes: "delete"`. Where it is in doubt whether a deletion destroys some, that is a refusal too.
+import { bodyOf, isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { prunedWith } from "../../relations/cascade";
+import { gitOpsParentOf, labelledFor } from "../../relations/gitops";
+import { backingsStoredIn, claimsInNamespacesOf, isCustomData } from "../../relations/hidden-data";
+import { stateHolderOf } from "../../relations/managers";
+import { ownerChain } from "../../relations/owners";
+import { isOrphanedContent } from "../../relations/reclaim";
+import {
+  dataOf,
+  dataRefOf,
+  isClaimOrSnapshot,
+  isEphemeralClaim,
+  isVolumeOrContent,
+  workloadsUsing,
+} from "../../relations/volumes";
+import type { Context } from "./context";
+import { isOwn, rootOf, type SelectedObject } from "./selected-object";
+import type { RefusalReason } from "./wording";
+import * as say from "./wording";
+
+/** An object that would or may be deleted. `reason` reads after its name. */
+export type Casualty = Pick<SelectedObject, "object" | "reason">;
+
+/** Why deleting this member would destroy data without consent. */
+export function* dataChecksOf(context: Context, member: SelectedObject): Iterable<RefusalReason> {
+  const { world, policy, deletionScope } = context;
+  const own = holdsData(context, member) ? [{ object: member.object, reason: reasonOf(world, member) }] : [];
+  for (const { object, reason } of [...own, ...claimsInDoubt(context, member.object)]) {
+    const holder = policy.evenManaged.volumes ? undefined : holderOfData(context, object);
+    if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
+    else if (holder !== undefined) yield say.managed(object, reason, holder, "volumes");
+    else if (policy.volumes !== "delete") yield say.data(object, reason, policy.volumes);
+  }
+  if (policy.volumes !== "delete") yield* unreadData(context, member.object);
+}
+
+function holdsData(context: Context, { object, role }: SelectedObject): boolean {
+  const { world, earlier } = context;
+  if (isClaimOrSnapshot(object)) return !isEphemeralClaim(world, object) && !isDeclared(context, object);
+  // If this teardown deleted the snapshot, the consent for that covers its content.
+  if (isOrphanedContent(world, object))
+    return !isDeclared(context, object) && earlier.recall(dataRefOf(object)?.uid ?? "") === undefined;
+  if (isVolumeOrContent(object)) return role === "cascade";
+  if (!isCustomData(world, object)) return false;
+  const claims = claimsStoredIn(world, object);
+  return claims.length === 0 ? !isDeclared(context, object) : !claims.every((claim) => isDeclared(context, claim));
+}
+
+/** Whoever lists a claim in the manifests to be deleted has consented to that. */
+function isDeclared({ target, builder }: Context, { uid }: LiveObject): boolean {
+  return target.declared === true && builder.members.get(uid)?.role === "target";
+}
+
+/** The claims and snapshots whose data this custom resource is. */
+export function claimsStoredIn(world: World, object: LiveObject): LiveObject[] {
+  return distinct(backingsStoredIn(world, object).map((backing) => dataOf(world, backing)));
+}
+
+function reasonOf(world: World, { object, reason }: SelectedObject): string {
+  const [claim] = claimsStoredIn(world, object);
+  return claim === undefined ? reason : `${reason}, and holds the data of ${nameOf(claim)}`;
+}
+
+/** Claims that only a sign ties to the object. They are not part of the teardown, but they may not survive it. */
+export function claimsInDoubt({ world, builder }: Context, object: LiveObject): Casualty[] {
+  const gitOps = gitOpsParentOf(world, object);
+  const hasNoList = gitOps?.prunes === true && !gitOps.paused && gitOps.listed.length === 0;
+  const labelled = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
+  const inNamespaces = claimsInNamespacesOf(world, object);
+  const casualties = [
+    ...labelled
+      .filter(isClaimOrSnapshot)
+      .map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
+    ...(inNamespaces?.claims.map((claim) => ({
+      object: claim,
+      reason: `is in a namespace named or labelled after ${nameOf(object)}, and ${nameOf(inNamespaces.controller)} may delete namespaces`,
+    })) ?? []),
+  ];
+  return casualties.filter((casualty) => !builder.has(casualty.object) && !isTerminating(casualty.object));
+}
+
+/** A StatefulSet's claims are in no stack's state, but they are as protected as the StatefulSet is. */
+function holderOfData({ world, builder, policy }: Context, data: LiveObject): string | undefined {
+  const users = workloadsUsing(world, data).filter((user) => {
+    const member = builder.members.get(user.uid);
+    return !isTerminating(user) && (member === undefined || !isOwn(rootOf(member)));
+  });
+  const tops = users.map((user) => ownerChain(world, user).at(-1) as LiveObject);
+  return [data, ...tops.filter((top) => !isTerminating(top))]
+    .map((one) => stateHolderOf(world, one, policy.uidsInState))
+    .find(Boolean);
+}
+
+/** Data that would go with the object, and that no read can check first. */
+function* unreadData({ world, policy }: Context, object: LiveObject): Iterable<RefusalReason> {
+  const gitOps = gitOpsParentOf(world, object);
+  const unread = (gitOps?.prunes ? gitOps.listed : []).filter((ref) => world.listFailureAt(ref) !== undefined);
+  // A parent deletes a namespace with whatever is in it by then.
+  const tracked =
+    [...prunedWith(world, object), ...unread].find((ref) => isKind(ref, KIND.namespace)) ??
+    unread.find(isClaimOrSnapshot);
+  if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy.volumes);
+
+  const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
+  if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;
+  const listFailure = world.listFailureFor(parseKindKey(KIND.claim), object.namespace ?? object.name);
+  if (listFailure?.cause.type === "forbidden") yield say.unreadableClaims(object, listFailure.reason);
+}
