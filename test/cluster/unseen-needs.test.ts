@@ -1,0 +1,61 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import * as kit from "../rig";
+import { namespace, until, useRig, type KubeObject } from "../rig";
+import { assertGone, assertResult, named, runEngine } from "./engine";
+
+const rig = useRig();
+
+/** Tears down both groups in one run. Returns what was left of `first` when the DELETE of any of `last` was sent. */
+async function leftAtDelete(first: KubeObject[], last: KubeObject[], targets = [...last, ...first]) {
+  const left: string[] = [];
+  const proxy = await rig.proxy({
+    hook: async ({ method, path }) => {
+      if (method !== "DELETE" || !last.some(({ metadata }) => path.endsWith(`/${metadata.name}`))) return;
+      for (const object of first) if (await rig.api.exists(object)) left.push(object.metadata.name);
+    },
+  });
+  assertResult(await runEngine(proxy, named(targets)), "done");
+  await assertGone(rig, first, last);
+  return left;
+}
+
+describe("needs that no owner reference shows", { concurrency: true }, () => {
+  test("a finalized object goes before the store that it names, that store's Secret, and a neighbour", async () => {
+    const kinds = [{ kind: "Export" }];
+    const operator = await rig.install(rig.operator({ name: "exports", kinds, finalizeMs: 1500 }));
+    const spec = { auth: { secretRef: { name: "token", namespace: "logins" } } };
+    const needed = [
+      kit.manifest("stores.example.com/v1", "Store", { name: "vault" }, { spec }),
+      kit.secret({ name: "token", namespace: "logins" }),
+      kit.deployment({ name: "coordinator", namespace: "app" }),
+    ];
+    const user = operator.resource({
+      name: "key",
+      namespace: "app",
+      spec: { storeRef: { kind: "Store", name: "vault" } },
+    });
+    const stores = kit.crd({ group: "stores.example.com", kind: "Store", scope: "Cluster" });
+    await rig.api.apply(stores, namespace("logins"), namespace("app"), needed, user);
+    await until(async () => (await rig.api.get(user))!.metadata.finalizers);
+
+    assert.deepEqual(await leftAtDelete([user], needed), []);
+  });
+
+  test("a pod is gone before the network plugin, its network policy and its file server are deleted", async () => {
+    const here = { namespace: "net" };
+    const cni = { name: "config", hostPath: { path: "/etc/cni/net.d" } };
+    const needed = [
+      kit.daemonSet({ name: "plugin", ...here, volumes: [cni], podSpec: { hostNetwork: true } }),
+      kit.manifest("networking.k8s.io/v1", "NetworkPolicy", { name: "deny", ...here }, { spec: { podSelector: {} } }),
+      kit.deployment({ name: "server", ...here }),
+      kit.service({ name: "files", ...here, spec: { selector: { app: "server" } } }),
+    ];
+    const share = { name: "share", nfs: { server: "files.net.svc.cluster.local", path: "/" } };
+    const user = kit.pod({ name: "reader", ...here, volumes: [share], stopMs: 1500 });
+    await rig.api.apply(namespace("net"), needed, user);
+    await until(async () => (await rig.api.get(user))!.status.phase === "Running");
+
+    assert.deepEqual(await leftAtDelete([user], needed), []);
+  });
+});
