@@ -1,6 +1,6 @@
 import { assertSameCluster, identify } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
-import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
+import type { Leftover, Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { noticeText } from "../report/notices";
 import { renderFailure, renderSuccess } from "../report/outcome";
@@ -30,6 +30,7 @@ class DeleteRun {
   private readonly warnings = new Set<string>();
   /** The plan that the user has been shown. */
   private plan?: PlanSummary;
+  private leftovers?: readonly Leftover[];
 
   constructor(
     private readonly job: Job,
@@ -55,7 +56,9 @@ class DeleteRun {
       return await tearDown(cluster, job, { ...options, onEvent: (event) => this.onEvent(event) });
     } catch (error) {
       if (this.plan)
-        this.display.say(`The teardown is not finished. To resume:\n  ${commandsFor(job.invocation).rerun()}`);
+        this.display.say(
+          `The teardown is not finished. To resume:\n  ${commandsFor(job.invocation, this.leftovers).rerun()}`,
+        );
       throw error;
     }
   }
@@ -63,7 +66,7 @@ class DeleteRun {
   report(outcome: Outcome): ExitCode {
     this.display.close();
     const { invocation, title } = this.job;
-    const commands = commandsFor(invocation);
+    const commands = commandsFor(invocation, outcome.leftovers);
     if (invocation.flags.output === "json") {
       const plan = this.plan && planFields(this.plan, commands);
       printExactly(renderJson("Outcome", { ...outcomeFields(outcome, commands), plan, warnings: [...this.warnings] }));
@@ -78,6 +81,7 @@ class DeleteRun {
     if (event.type === "progress") this.display.update(event);
     else if (event.type === "warning") this.warn(noticeText(event.notice));
     else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));
+    else if (event.type === "disconnected") this.leftovers = event.leftovers;
     else if (event.type === "planned" && !this.plan) this.show(event.plan);
   }
 

@@ -1,4 +1,4 @@
-import type { Consent, FinalizerRelease, Policy } from "../contract/request";
+import type { Consent, FinalizerRelease, PinnedRef, Policy } from "../contract/request";
 import type { Query } from "./lookup";
 
 /** The flags as given. Those with a default are absent unless the user set them. */
@@ -21,6 +21,9 @@ export interface Flags {
   releaseFinalizer?: readonly FinalizerRelease[];
   /** In seconds. */
   olderThan?: number;
+  /** In seconds. */
+  settle?: number;
+  leftover?: readonly PinnedRef[];
   yes?: boolean;
 }
 

@@ -19,7 +19,13 @@ export interface Job extends TeardownRequest {
 
 export async function prepareJob(invocation: Invocation, reader: Reader, signal: AbortSignal): Promise<Job> {
   const lookup = await find(invocation, reader, signal);
-  return { ...lookup, invocation, title: titleOf(lookup.target), policy: policyOf(invocation, lookup.target) };
+  return {
+    ...lookup,
+    invocation,
+    title: titleOf(lookup.target),
+    policy: policyOf(invocation, lookup.target),
+    leftovers: invocation.flags.leftover,
+  };
 }
 
 async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
@@ -62,6 +68,7 @@ function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Poli
     releaseFinalizers: flags.releaseFinalizer ?? DEFAULT_POLICY.releaseFinalizers,
     propagation: flags.propagation ?? DEFAULT_POLICY.propagation,
     timeoutSeconds: flags.timeout ?? DEFAULT_POLICY.timeoutSeconds,
+    settleSeconds: flags.settle,
   };
 }
 

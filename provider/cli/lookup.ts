@@ -109,17 +109,15 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
   const kinds = new KindTable(discovery);
   const objects: TargetRef[] = [];
   const placed: Manifest[] = [];
-  const warnings = new Set<string>();
   const problems: string[] = [];
   for (const manifest of manifests) {
     const groupKind = { group: groupOf(manifest.apiVersion), kind: manifest.kind };
     const kind = kinds.served(groupKind);
-    if (!kind && !kinds.listFailure(groupKind)) {
-      const meant = kindMeantBy(discovery.kinds, groupKind);
-      const unserved = `The cluster does not serve ${kindKey(groupKind)}`;
-      if (meant)
-        problems.push(`${unserved}. If ${kindKey(meant)} is meant, correct the manifest of ${manifest.metadata.name}.`);
-      else warnings.add(`${unserved}, so its objects count as gone.`);
+    const meant = kind || kinds.listFailure(groupKind) ? undefined : kindMeantBy(discovery.kinds, groupKind);
+    if (meant) {
+      problems.push(
+        `The cluster does not serve ${kindKey(groupKind)}. If ${kindKey(meant)} is meant, correct the manifest of ${manifest.metadata.name}.`,
+      );
       continue;
     }
     const namespace = kind?.namespaced === false ? undefined : manifest.metadata.namespace || (named ?? fallback);
@@ -133,7 +131,7 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
   if (problems.length > 0) throw new InputError(problems);
   const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
   const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates };
-  return { target, absent: [], warnings: [...warnings] };
+  return { target, absent: [], warnings: [] };
 }
 
 /** The served kind behind a slip or an old `apiVersion`, such as `Configmap` or an Ingress in `extensions`. */

@@ -1,7 +1,9 @@
 import { InvalidArgumentError, Option } from "commander";
 import { labelSelectorProblem } from "../contract/policy-checks";
 import { parseDuration, parseRelease } from "../contract/policy-text";
-import type { FinalizerRelease } from "../contract/request";
+import type { FinalizerRelease, PinnedRef } from "../contract/request";
+import { parseKindKey } from "../objects/kinds";
+import { toRef } from "../objects/object";
 import { NAMESPACE_NAME } from "../objects/object";
 
 const CONSENTS = ["wait", "keep", "delete"];
@@ -49,6 +51,14 @@ export function policyOptions(): Option[] {
     ]),
     new Option("--timeout <duration>", "for the whole delete (default: 10m)").argParser(timeout),
     new Option(
+      "--settle <duration>",
+      "wait this long after a controller's users are gone, for clean-up that the API does not show",
+    ).argParser(duration),
+    new Option(
+      "--leftover <kind/[namespace/]name/uid>",
+      "also wait for this object, which an unfinished run printed",
+    ).argParser(repeated(leftover)),
+    new Option(
       "--release-finalizer <name[=duration]>",
       "remove this finalizer from objects that have been terminating that long (default: 60s); may leak what it guards",
     ).argParser(repeated(release)),
@@ -81,6 +91,13 @@ function selector(text: string): string {
 function release(text: string): FinalizerRelease {
   const parsed = parseRelease(text);
   return typeof parsed === "string" ? invalid(parsed) : parsed;
+}
+
+function leftover(text: string): PinnedRef {
+  const [, kind = "", namespace, name = "", uid] =
+    /^([A-Z][\w.-]*)\/(?:([a-z\d-]+)\/)?([^/%]+)\/([\w-]+)$/.exec(text) ?? [];
+  if (uid === undefined) invalid("Give it as the unfinished run printed it, such as PersistentVolume/NAME/UID.");
+  return { ...toRef({ ...parseKindKey(kind), namespace, name }), uid };
 }
 
 function once(parse: (text: string) => string): (text: string, earlier?: string) => string {

@@ -1,6 +1,6 @@
 import type { Reader } from "../cluster/index";
 import type { PlanSummary } from "../contract/events";
-import { nameOf, refKey, type ObjectRef } from "../objects/object";
+import { kindKey, nameOf, refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
@@ -35,7 +35,10 @@ export function planWarnings({ invocation, target }: Job, plan: PlanSummary): re
   // In a refused plan, a missing object may be one that could not be read.
   if (invocation.selection.type !== "files" || plan.refusals.length > 0) return warnings;
   const found = new Set([...objectsIn(plan), ...plan.kept.map(({ object }) => object)].map(refKey));
-  const missing = (target.objects ?? []).filter((ref) => !found.has(refKey(ref))).map(nameOf);
+  const goneKinds = plan.warnings.flatMap((notice) => (notice.type === "kind-gone" ? notice.kind : []));
+  const missing = (target.objects ?? [])
+    .filter((ref) => !found.has(refKey(ref)) && !goneKinds.includes(kindKey(ref)))
+    .map(nameOf);
   return missing.length === 0 ? warnings : [`Not found, so counted as gone: ${listed(missing)}.`, ...warnings];
 }
 

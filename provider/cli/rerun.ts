@@ -1,14 +1,16 @@
-import type { Remedy } from "../contract/events";
+import type { Leftover, Remedy } from "../contract/events";
 import { formatRelease } from "../contract/policy-text";
-import { kindKey, type ObjectRef } from "../objects/object";
+import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
 import type { Flags, Invocation, Selection } from "./invocation";
 
-/** Commands that repeat the user's own target, cluster and flags. */
-export function commandsFor(invocation: Invocation): Commands {
+/** Commands that repeat the user's own target, cluster and flags. They name the `leftovers` that a rerun would miss. */
+export function commandsFor(invocation: Invocation, leftovers?: readonly Leftover[]): Commands {
+  const isListed = invocation.selection.type === "listed";
+  const leftover = leftovers?.filter(({ isFoundByName }) => isListed || !isFoundByName) ?? invocation.flags.leftover;
   return {
-    rerun: (remedy) => deleteCommand(invocation, remedy),
+    rerun: (remedy) => deleteCommand({ ...invocation, flags: { ...invocation.flags, leftover } }, remedy),
     kubectlFlags: connectionWords(invocation.flags),
   };
 }
@@ -40,6 +42,8 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...[...new Map(releases.map((release) => [release.name, release])).values()].flatMap((release) =>
       flag("--release-finalizer", formatRelease(release)),
     ),
+    ...flag("--settle", flags.settle === undefined ? undefined : `${flags.settle}s`),
+    ...(flags.leftover ?? []).flatMap((ref) => flag("--leftover", `${kindKey(ref)}/${qualifiedName(ref)}/${ref.uid}`)),
     ...flag("-o", verb === "delete" ? flags.output : undefined),
     ...(flags.yes ? ["--yes"] : []),
   ]);

@@ -1,5 +1,5 @@
 import type { Manifest } from "../objects/manifest";
-import type { ApiKind, ListFailure, LiveObject } from "../objects/object";
+import type { ApiKind, GroupKind, ListFailure, LiveObject } from "../objects/object";
 
 export interface Discovery {
   kinds: readonly ApiKind[];
@@ -48,7 +48,8 @@ export interface Reader {
   readonly namespace: string;
   /** The cluster's clock in milliseconds, never ahead of it. */
   now(): number;
-  discover(): Promise<Discovery>;
+  /** If an `expected` kind is missing, it asks again once the API server says that it is ready. */
+  discover(expected?: readonly GroupKind[]): Promise<Discovery>;
   /** Every page of it. */
   list(kind: ApiKind, options?: ListOptions): Promise<Listing>;
   /** Undefined only if the API server itself says that it is not found. */

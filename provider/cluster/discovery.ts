@@ -1,4 +1,4 @@
-import { type ApiKind, type ListFailure, kindKey } from "../objects/object";
+import { type ApiKind, type GroupKind, type ListFailure, kindKey } from "../objects/object";
 import type { Discovery } from "./cluster";
 import { ClusterError, endsConnection, listFailureOf } from "./cluster-error";
 import { versionPath } from "./paths";
@@ -45,17 +45,24 @@ const ACCEPT = ["v2", "v2beta1"]
 /** Finds the kinds that the cluster serves now. While they stay the same, that costs two empty answers. */
 export class Discoverer {
   private readonly roots = new Map<string, Root>();
+  /** Kinds that were looked for again once the server was ready. */
+  private readonly missed = new Set<string>();
   private last?: Discovery;
 
   constructor(private readonly transport: Transport) {}
 
-  async discover(): Promise<Discovery> {
+  async discover(expected: readonly GroupKind[] = []): Promise<Discovery> {
     const before = this.last;
     let found = await this.read();
     const served = new Set(found.kinds.map(kindKey));
-    if (before?.kinds.some((kind) => !served.has(kindKey(kind)))) {
-      // A kind that is gone counts as drained, but a server that has just restarted also leaves kinds out.
+    const missing = [
+      ...(before?.kinds ?? []).map(kindKey),
+      ...expected.map(kindKey).filter((key) => !this.missed.has(key)),
+    ].filter((key) => !served.has(key));
+    if (missing.length > 0) {
+      // A kind that is gone counts as drained, but a server that is still starting also leaves kinds out.
       await this.transport.whenReady();
+      for (const key of missing) this.missed.add(key);
       found = await this.read();
     }
     return (this.last = found);

@@ -1,4 +1,4 @@
-import { type ApiKind, kindKey, type LiveObject } from "../objects/object";
+import { type ApiKind, type GroupKind, kindKey, type LiveObject } from "../objects/object";
 import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
 import { ClusterError } from "./cluster-error";
 import { isObject, toLiveObject } from "./decode";
@@ -34,8 +34,8 @@ export class LiveReader implements Reader {
     return this.transport.now();
   }
 
-  discover(): Promise<Discovery> {
-    return this.discoverer.discover();
+  discover(expected?: readonly GroupKind[]): Promise<Discovery> {
+    return this.discoverer.discover(expected);
   }
 
   async list(kind: ApiKind, options: ListOptions = {}): Promise<Listing> {

@@ -1,6 +1,6 @@
 import type { ObjectRef } from "../objects/object";
 import type { Notice } from "./notices";
-import type { FinalizerRelease } from "./request";
+import type { FinalizerRelease, PinnedRef } from "./request";
 
 /** One link of a chain: `subject`, then `text`, reads as a sentence. */
 export interface Link {
@@ -34,6 +34,7 @@ export type CauseCode =
   | "kept"
   | "out-of-scope"
   | "came-back"
+  | "not-pruned"
   | "other-cluster"
   | "protected"
   | "dead-end"
@@ -60,6 +61,7 @@ export type CauseCode =
   | "namespace-terminating"
   | "reference-missing"
   | "still-referenced"
+  | "hook-failed"
   | "cleanup-job"
   | "eviction-blocked"
   | "snapshot-pinned"
@@ -139,6 +141,12 @@ export interface Waiting {
   reason: string;
 }
 
+/** An object that an unfinished teardown was waiting for, and that may lose its link to the target. */
+export interface Leftover extends PinnedRef {
+  /** A rerun that is given the same names finds it by itself. One that lists its target again does not. */
+  isFoundByName: boolean;
+}
+
 export interface Outcome {
   /** `blocked`: something that waiting cannot cure, such as a denial or a missing driver. */
   result: "done" | "refused" | "blocked" | "timeout" | "interrupted";
@@ -147,6 +155,7 @@ export interface Outcome {
   /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
   left: readonly ObjectRef[];
+  leftovers?: readonly Leftover[];
   kept: readonly Kept[];
   stages: readonly { objects: number; seconds: number }[];
   seconds: number;
@@ -163,6 +172,8 @@ export type TeardownEvent =
   | { type: "info"; notice: Notice }
   /** Each is sent once. Finalizer releases and kept objects are warnings. */
   | { type: "warning"; notice: Notice }
+  /** The connection has failed, and its error is about to be thrown. */
+  | { type: "disconnected"; leftovers: readonly Leftover[] }
   | { type: "finished"; outcome: Outcome };
 
 /** The answer to "why is this still here?". */

@@ -26,6 +26,8 @@ export type Notice =
       namespaces: readonly string[];
       reason: string;
     }
+  | { type: "volumes-not-verified"; volumes: readonly ObjectRef[]; reason: string }
+  | { type: "kind-gone"; kind: string }
   | { type: "unreadable"; listFailure: ListFailure }
   | { type: "forbidden-kinds"; kinds: readonly string[] }
   | { type: "unknown-driver"; driver: string; known: readonly string[] }

@@ -77,7 +77,14 @@ interface UsersTarget {
   drainInstall?: boolean;
 }
 
+/** One object, and not a later one under its name. */
+export interface PinnedRef extends ObjectRef {
+  uid: string;
+}
+
 export interface TeardownRequest {
   target: Target;
   policy: Policy;
+  /** What an earlier run left. Claims and snapshots among them follow `volumes`, and the rest are only waited for. */
+  leftovers?: readonly PinnedRef[];
 }

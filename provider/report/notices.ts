@@ -55,6 +55,10 @@ export function noticeText(notice: Notice): string {
       ];
       return `These were not verified, as they could not be listed: ${parts.join("; and, ")} (${reason}). Children of those kinds are left to Kubernetes.`;
     }
+    case "volumes-not-verified":
+      return `Disks may be left: this role cannot see whether ${listed(notice.volumes.map(nameOf), MAX_KNOWN_NAMES)} is deleted (${notice.reason}). Have someone with that right check.`;
+    case "kind-gone":
+      return `The cluster does not serve ${notice.kind}, so its objects count as gone.`;
     case "unreadable":
       return capitalized(notice.listFailure.reason);
     case "forbidden-kinds":

@@ -1,4 +1,4 @@
-import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contract/request";
+import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
 import { noticeText } from "../../provider/report/notices";
@@ -34,13 +34,15 @@ export function blindTo(world: World, kind: string, { denied }: { denied: boolea
   );
 }
 
+type Extras = Partial<TeardownRequest> & { gates?: Gate[] };
+
 interface ReadOptions extends Partial<Pick<Situation, "history" | "isOutOfTime">> {
   isScan?: boolean;
 }
 
 /** Feeds one teardown's Planner and `decide`, at times that the test gives in seconds. Every delete counts as accepted. */
-export function teardownOf(target: Target, options: Partial<Policy> = {}, gates: Gate[] = []) {
-  const request = { target, policy: { ...DEFAULT_POLICY, ...options } };
+export function teardownOf(target: Target, options: Partial<Policy> = {}, { gates = [], ...more }: Extras = {}) {
+  const request = { target, policy: { ...DEFAULT_POLICY, ...options }, ...more };
   const planner = new Planner(request);
   let obstacles: Situation["obstacles"] = new Map();
   return (
@@ -60,6 +62,7 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, gates:
       if (step === "delete" && !history.has(member.object.uid)) tracker.recordDelete(member, now + 2);
     }
     return {
+      request,
       round,
       decision,
       result: decision.type === "finish" ? decision.result : undefined,

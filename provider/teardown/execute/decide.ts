@@ -95,7 +95,8 @@ export function decide(situation: Situation): Decision {
 function endingOf({ round: { plan }, holds }: Situation, isRefused: boolean, isBlocked: boolean): Ending | undefined {
   const isEmpty = plan.groups.length === 0 && plan.blockingListFailures.length === 0;
   if (isEmpty && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
-  if (isRefused) return { result: "refused" };
+  // No change of policy lifts this refusal, and the run can be resumed once the objects are deleted.
+  if (isRefused) return { result: plan.refusals.every(({ code }) => code === "not-pruned") ? "blocked" : "refused" };
   return holds.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);
 }
 

@@ -10,6 +10,7 @@ import type { Plan } from "../plan/plan";
 import type { Round } from "../plan/planner";
 import { summarize, toKept } from "../plan/summary";
 import { describeTarget } from "../plan/target-notes";
+import { unreadVolumesWarning } from "../plan/unread";
 import { cycleWarnings } from "../plan/warnings";
 import { notVerified } from "../select/list-failures";
 import { liveMembers, type Left, type Refusal } from "../select/selected-object";
@@ -102,12 +103,13 @@ export class EventRecorder {
     });
   }
 
-  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written">): Outcome {
+  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "leftovers">): Outcome {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }
     const kept = [...this.kept.values()].map(toKept);
     if (ending.result === "done") {
+      this.warn(this.last && unreadVolumesWarning(this.last.plan.world, this.last.tracker.data));
       this.warn(this.unverified);
       for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS)) this.warn({ type: "kept", object, reason });
       if (kept.length > MOST_KEPT_WARNINGS) this.warn({ type: "kept-more", count: kept.length - MOST_KEPT_WARNINGS });
@@ -137,7 +139,8 @@ export class EventRecorder {
     const summary = summarize(plan, this.request, tracker);
     this.emit({ type: "planned", plan: summary });
     for (const notice of describeTarget(plan.world, this.request.target).info) this.emit({ type: "info", notice });
-    for (const notice of summary.warnings) if (notice.type !== "not-verified") this.warn(notice);
+    for (const notice of summary.warnings)
+      if (notice.type !== "not-verified" && notice.type !== "volumes-not-verified") this.warn(notice);
     if (plan.ignored > 0) this.emit({ type: "info", notice: { type: "out-of-scope", count: plan.ignored } });
     void this.tick();
   }

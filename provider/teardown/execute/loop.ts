@@ -1,8 +1,9 @@
 import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
-import type { Finding, Outcome, TeardownEvent } from "../../contract/events";
+import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { KIND } from "../../objects/kinds";
+import { leftoversOf } from "../plan/leftovers";
 import { Planner, type Round } from "../plan/planner";
 import { remedyFor } from "../plan/refusals";
 import { Scanner } from "../scan/scanner";
@@ -80,7 +81,10 @@ class Teardown {
     } catch (error) {
       if (deadline.interrupted) return this.finish("interrupted");
       const accessLost = this.round && this.hasDeletedOwnAccount(error) ? accessLostNotice(this.round) : undefined;
-      if (accessLost === undefined) throw error;
+      if (accessLost === undefined) {
+        this.options.onEvent?.({ type: "disconnected", leftovers: this.leftovers() });
+        throw error;
+      }
       recorder.warn(accessLost);
       return this.finish("done");
     } finally {
@@ -146,6 +150,19 @@ class Teardown {
   private finish(result: Outcome["result"], findings: readonly Finding[] = []): Outcome {
     const { round } = this;
     const remedy = round && findings.length > 0 ? remedyFor(round.plan, this.request, round.tracker) : undefined;
-    return this.recorder.finish({ result, findings, remedy, written: this.deleter.touched.size });
+    return this.recorder.finish({
+      result,
+      findings,
+      remedy,
+      written: this.deleter.touched.size,
+      leftovers: this.leftovers(),
+    });
+  }
+
+  private leftovers(): Leftover[] {
+    const { round, request } = this;
+    return round
+      ? leftoversOf(round.plan, request, this.deleter.touched)
+      : (request.leftovers ?? []).map((ref) => ({ ...ref, isFoundByName: false }));
   }
 }

@@ -1,8 +1,10 @@
 import type { Reader } from "../../cluster/cluster";
 import type { TeardownRequest } from "../../contract/request";
+import { distinct } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
 import type { Round } from "../plan/planner";
 import type { Reading } from "../plan/tracker";
+import { boundRefOf } from "../plan/unread";
 import type { KindsToPoll, Scanner } from "../scan/scanner";
 import { scanScopeOf } from "../scan/scope";
 import { liveMembers } from "../select/selected-object";
@@ -32,8 +34,10 @@ export class Poller {
 
   async read(type: ReadType): Promise<Reading> {
     const { scanner, last } = this;
-    const members = last?.round.plan.groups.flatMap(liveMembers).map(({ object }) => object);
-    const scope = scanScopeOf(this.request, members);
+    const members = last?.round.plan.groups.flatMap(liveMembers).map(({ object }) => object) ?? [];
+    // A role that may not list volumes may still be allowed to read one by name.
+    const volumes = distinct([...members, ...(last?.round.tracker.data ?? [])].map(boundRefOf));
+    const scope = scanScopeOf(this.request, [...members, ...volumes]);
     const isScan = type === "scan" || last === undefined;
     this.waker.reset();
     const startedAt = (this.readAt = this.clock.now());

@@ -1,15 +1,21 @@
 import type { TeardownRequest } from "../../contract/request";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
+import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { WEBHOOK_KINDS, webhooksOf } from "../../relations/webhooks";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";
 import { relate } from "../order/rules/index";
 import { blockingListFailuresOf, type BlockingListFailure } from "../select/list-failures";
 import { select, type Selection } from "../select/select";
 import type { SelectedObject, TrackerView } from "../select/selected-object";
+import { audited } from "./audit";
 import { Tracker } from "./tracker";
+import { unreadTargets } from "./unread";
 
 /** What is left of a teardown and in which order, as one World shows it. */
 export interface Plan extends Selection, Order {
@@ -17,13 +23,9 @@ export interface Plan extends Selection, Order {
   blockingListFailures: BlockingListFailure[];
 }
 
-/** Pure. Without a memory, it is the plan of a teardown that begins with this World. */
-export function plan(
-  world: World,
-  request: TeardownRequest,
-  earlier: TrackerView = Tracker.first(world, request),
-): Plan {
-  const selection = select(world, request, earlier);
+/** Without a Tracker, this is the plan of a teardown that begins with this World. */
+export function plan(world: World, request: TeardownRequest, earlier: Tracker = Tracker.first(world, request)): Plan {
+  const selection = audited(world, request, select(world, request, earlier), earlier);
   const members = selection.groups.flatMap((deletionGroup) => deletionGroup.members);
   const relations = [
     ...relate(
@@ -35,9 +37,12 @@ export function plan(
   ];
   return {
     ...selection,
-    ...order(selection.groups, relations),
+    ...order(selection.groups, withReturningCallersLast(relations, members, earlier)),
     world,
-    blockingListFailures: blockingListFailuresOf(world, request, selection, earlier),
+    blockingListFailures: [
+      ...blockingListFailuresOf(world, request, selection, earlier),
+      ...unreadTargets(world, request, earlier.data),
+    ],
   };
 }
 
@@ -59,4 +64,36 @@ function finalizersBeforeNewcomers(members: readonly SelectedObject[], earlier: 
     evidence: "it appeared while the other was being finalized",
     strength: Strength.guess,
   }));
+}
+
+/**
+ * A webhook configuration or APIService normally goes before its backend. One that has come back twice is kept alive
+ * by that backend, so the order is reversed: the backend's pods stop first.
+ */
+function withReturningCallersLast(
+  relations: Relation[],
+  members: readonly SelectedObject[],
+  earlier: TrackerView,
+): Relation[] {
+  const objects = members.map(({ object }) => object);
+  const returning = objects.filter(
+    (one) => isKind(one, ...WEBHOOK_KINDS, KIND.apiService) && (earlier.timesChased(one) ?? 0) >= 2,
+  );
+  if (returning.length === 0) return relations;
+  const reversed = returning.map((caller): Relation => {
+    const services = [
+      ...webhooksOf(caller).map(({ clientConfig }) => clientConfig?.service),
+      bodyOf(caller, KIND.apiService).spec?.service,
+    ];
+    const users = objects.filter(
+      (one) => isKind(one, ...WORKLOAD_KINDS) && services.some((service) => service?.namespace === one.namespace),
+    );
+    return { users, needed: [caller], evidence: "its backend keeps putting it back", strength: Strength.guess };
+  });
+  const kept = relations.map((relation) =>
+    relation.strength === Strength.service
+      ? { ...relation, users: relation.users.filter((user) => !returning.includes(user)) }
+      : relation,
+  );
+  return [...kept, ...reversed];
 }

@@ -1,6 +1,6 @@
 import type { Disk, Kept, PlannedStep, PlanSummary } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
-import { groupBy, sortedBy, sortedByName } from "../../objects/collections";
+import { distinct, groupBy, sortedBy, sortedByName } from "../../objects/collections";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { handleOf } from "../../relations/drivers";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/reclaim";
@@ -9,6 +9,7 @@ import { Strength } from "../order/relation";
 import { liveMembers, type DeletionGroup, type Left, type TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
 import { refusalsOf, remedyFor } from "./refusals";
+import { goneKindWarnings, unreadVolumesWarning } from "./unread";
 import { warningsOf } from "./warnings";
 
 const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
@@ -17,6 +18,7 @@ const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
 /** The plan as users see it. */
 export function summarize(plan: Plan, request: TeardownRequest, earlier: TrackerView): PlanSummary {
   const { groups, depths, edges, left } = plan;
+  const objects = groups.flatMap(liveMembers).map(({ object }) => object);
   const stages = groupBy(
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),
@@ -29,12 +31,16 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       evidence,
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
-    uids: groups.flatMap(liveMembers).map(({ object }) => object.uid),
     disks: groups.flatMap((deletionGroup) => disksOf(plan, deletionGroup)),
+    uids: objects.map(({ uid }) => uid),
     kept: left.map(toKept),
     refusals: refusalsOf(plan),
     remedy: remedyFor(plan, request, earlier),
-    warnings: warningsOf(plan, request),
+    warnings: [
+      ...warningsOf(plan, request),
+      ...goneKindWarnings(plan.world, request.target),
+      ...distinct([unreadVolumesWarning(plan.world, objects)]),
+    ],
   };
 }
 

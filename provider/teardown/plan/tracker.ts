@@ -5,10 +5,12 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import type { ClaimTemplate } from "../../relations/claim-templates";
+import { describeGitOpsParentOf } from "../../relations/gitops";
 import { askedPropagation, hasLetGo, sparesChildren } from "../../relations/owners";
-import { isProvisioning } from "../../relations/volumes";
+import { isClaimOrSnapshot, isProvisioning } from "../../relations/volumes";
 import { isUnsettled } from "../../relations/workloads";
-import type { DeletionGroup, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
+import { isReclaimedKind } from "../select/reclaimed";
+import type { DeletionGroup, Role, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
 import { TargetUids } from "./target-uids";
 
 /** One read. Times are by our own clock. */
@@ -19,8 +21,16 @@ export interface Reading {
   startedAt: number;
 }
 
-/** A member, as it was last seen. */
-interface Trace extends Tombstone, Pick<SelectedObject, "reason"> {
+/** An object that an earlier read selected, and that still exists. */
+export interface Survivor extends Pick<SelectedObject, "object" | "reason"> {
+  /** The GitOps parent that should delete it, and which parent its own labels named at that time. */
+  pruning?: { parent: LiveObject; tracking: string | undefined };
+  /** The run that this one resumes was waiting for it. */
+  isLeftover?: boolean;
+}
+
+/** A selected object, as it was last seen. */
+interface Trace extends Tombstone, Survivor {
   firstSeenAt: number;
   /** For how long after it has gone something may still appear for it. */
   lingerMs: number;
@@ -36,7 +46,7 @@ const LATE_CHILDREN_MS = 1000;
 const LATE_VOLUME_MS = 10_000;
 const MOST_REFILLS = 2;
 
-/** What one teardown remembers between reads. Gone means gone with all that it owned, so members outlast their objects. */
+/** What one teardown remembers between reads. An object counts as gone only with all that it owned, so it is remembered after that. */
 export class Tracker implements TrackerView {
   tombstones: Tombstone[] = [];
   readonly departed = new Set<string>();
@@ -49,6 +59,8 @@ export class Tracker implements TrackerView {
   private readonly living = new Set<Trace>();
   /** Gone, with no clean scan since. */
   private readonly unverified = new Set<Trace>();
+  /** For each name, the last object that went under it. */
+  private readonly lastGone = new Map<string, Trace>();
   private readonly firstUids = new Map<string, string>();
   private readonly deletedUids = new Map<string, Set<string>>();
   /** For each namespace, when we deleted contents that had appeared anew. */
@@ -56,8 +68,8 @@ export class Tracker implements TrackerView {
   private reading?: Reading;
   private firstDeleteAt = Infinity;
 
-  constructor({ target }: TeardownRequest) {
-    this.targetUids = new TargetUids(target);
+  constructor(private readonly request: TeardownRequest) {
+    this.targetUids = new TargetUids(request.target);
   }
 
   static first(world: World, request: TeardownRequest): Tracker {
@@ -82,10 +94,41 @@ export class Tracker implements TrackerView {
     return [...this.living];
   }
 
+  get survivors(): Survivor[] {
+    return [...this.traces.values()].flatMap((trace) => {
+      const object = this.reading?.world.byUid(trace.object.uid);
+      return object === undefined ? [] : [{ ...trace, object }];
+    });
+  }
+
+  get leftovers(): LiveObject[] {
+    return (this.request.leftovers ?? []).flatMap(({ uid }) => this.reading?.world.byUid(uid) ?? []);
+  }
+
+  /** Other objects under the names of those that are gone. `wasOurs` says that we deleted the old one for its own sake. */
+  get returned(): { object: LiveObject; role: Role; wasOurs: boolean }[] {
+    return [...this.lastGone.values()].flatMap(({ object: old, role }) => {
+      const object = this.reading?.world.at(old);
+      return object ? [{ object, role, wasOurs: role !== "cascade" && this.wasDeleted(old) }] : [];
+    });
+  }
+
+  /** The selected claims and snapshots that are going or gone. */
+  get data(): LiveObject[] {
+    const isOwed = ({ object, goneAt }: Trace): boolean =>
+      isClaimOrSnapshot(object) && (goneAt !== undefined || isTerminating(object));
+    return [...this.traces.values()].filter(isOwed).map(({ object }) => object);
+  }
+
   /** Takes in a read before it is planned from. Returns the members that it shows to have gone. */
   observe(reading: Reading, now: number): LiveObject[] {
     const { world } = (this.reading = reading);
     this.targetUids.observe(world);
+    for (const object of this.leftovers.filter(({ uid }) => !this.traces.has(uid))) {
+      const role = isReclaimedKind(object) ? "reclaimed" : "cascade";
+      const trace = this.meet({ object, role, reason: "was left by an earlier run", children: [] }, now);
+      this.living.add(Object.assign(trace, { isLeftover: true }));
+    }
     const gone: LiveObject[] = [];
     for (const trace of this.living) {
       const object = world.byUid(trace.object.uid);
@@ -97,6 +140,7 @@ export class Tracker implements TrackerView {
       this.living.delete(trace);
       this.unverified.add(trace);
       this.departed.add(refKey(trace.object));
+      this.lastGone.set(refKey(trace.object), trace);
       gone.push(trace.object);
     }
     this.findTombstones(reading, now);
@@ -106,6 +150,11 @@ export class Tracker implements TrackerView {
   /** Takes in the members that the last read led to. */
   record(groups: readonly DeletionGroup[], now: number): void {
     const { world, isScan } = this.reading as Reading;
+    for (const trace of this.living) {
+      // Until its deletion begins, a GitOps parent may change its list. It is then read again below.
+      const parent = trace.pruning && world.byUid(trace.pruning.parent.uid);
+      if (parent !== undefined && !isTerminating(parent)) trace.pruning = undefined;
+    }
     if (isScan) this.living.clear();
     for (const { root, members, ...deletionGroup } of groups) {
       // A root that asks for a propagation leaves all of its descendants to the collector.
@@ -115,6 +164,7 @@ export class Tracker implements TrackerView {
         const { object, role, reason } = member;
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
         this.living.add(Object.assign(trace, { object, role, reason, ours }));
+        if (member.prunedBy) trace.pruning = { parent: member.prunedBy, tracking: describeGitOpsParentOf(object) };
         if (isProvisioning(world, object)) trace.lingerMs = LATE_VOLUME_MS;
         // Deleting an object raises its generation, so that only a sight before that says whether it had settled.
         else if (!isTerminating(object) && !trace.lastLateAt)

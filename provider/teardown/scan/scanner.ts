@@ -48,7 +48,7 @@ export class Scanner {
 
   /** Reads every kind. The CRDs that are in focus, or that have an instance there, are read whole. */
   async scan(scope: ScanScope): Promise<World> {
-    await this.discover();
+    await this.discover(scope.named);
     const named = groupBy(scope.named, kindKey);
     const kindReaders = this.discovery.kinds
       .filter((kind) => holdsObjects(kind) || named.has(kindKey(kind)))
@@ -107,8 +107,8 @@ export class Scanner {
     });
   }
 
-  private async discover(): Promise<void> {
-    const { kinds, listFailures } = (this.discovery = await this.reader.discover());
+  private async discover(expected?: ScanScope["named"]): Promise<void> {
+    const { kinds, listFailures } = (this.discovery = await this.reader.discover(expected));
     const served = new Set(kinds.map(kindKey));
     for (const [key, { kind }] of this.kindReaders) {
       if (!served.has(key) && !listFailures.some(({ group }) => group === kind.group)) this.kindReaders.delete(key);

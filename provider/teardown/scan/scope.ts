@@ -5,8 +5,11 @@ import { KIND } from "../../objects/kinds";
 import { type ObjectRef } from "../../objects/object";
 
 /** The names and namespaces that a teardown cares about, for a role that may not list everything. */
-export function scanScopeOf({ target, policy }: TeardownRequest, members: readonly ObjectRef[] = []): ScanScope {
-  const named = [...(target.objects ?? []), ...(target.install ?? []), ...members];
+export function scanScopeOf(
+  { target, policy, leftovers = [] }: TeardownRequest,
+  members: readonly ObjectRef[] = [],
+): ScanScope {
+  const named = [...(target.objects ?? []), ...(target.install ?? []), ...leftovers, ...members];
   const namespaces = distinct([
     ...(policy.namespaces ?? []),
     ...(target.claimTemplates ?? []).map(({ namespace }) => namespace),

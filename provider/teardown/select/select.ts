@@ -25,6 +25,7 @@ import {
   type TrackerView,
 } from "./selected-object";
 import { SelectionBuilder } from "./selection-builder";
+import { unfinishedDependents } from "./unfinished";
 import { judge } from "./verdict";
 
 /** What a teardown answers for, and what it may do to each. */
@@ -77,6 +78,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     const stranded = strandedCallers(world, (object) => own.has(object));
     admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
   }
+  admit(unfinishedDependents(context));
   const claims = [...claimsOfTarget(context)];
   if (policy.volumes === "delete") admit(claims.map(([object, of]) => ({ object, reason: `is a claim of ${of}` })));
   const visited = new Set<SelectedObject>();

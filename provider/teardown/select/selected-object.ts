@@ -77,6 +77,8 @@ export interface TrackerView {
   readonly claimTemplates: readonly ClaimTemplate[];
   /** The names of members that have gone. */
   readonly departed: ReadonlySet<string>;
+  /** What the run that this one resumes left behind, if it still exists. */
+  readonly leftovers: readonly LiveObject[];
   /** The last sight of the member with that UID. */
   recall(uid: string): LiveObject | undefined;
   /** How often we have deleted an object of that name, if it has had another UID. */
