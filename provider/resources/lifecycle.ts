@@ -1,6 +1,9 @@
 import type { z } from "zod";
+import type { Reader } from "../cluster/index";
+import type { Policy, TeardownRequest } from "../contract/request";
 import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
+import type { StackState } from "./stack-state";
 import type { Inputs, State } from "./state";
 
 /** The circumstances of one call from Pulumi. */
@@ -20,6 +23,18 @@ export interface PreviewHints {
   /** The component depends on resources whose changes the provider does not see, such as a chart. */
   followsOthers: boolean;
 }
+
+/** What a preview of a whole destroy gives each resource. */
+export interface DestroyView {
+  /** It leads to the recorded cluster. */
+  reader: Reader;
+  stack: StackState;
+  /** The resource's arguments and overrides, joined as a whole destroy joins them. */
+  policy: Policy;
+}
+
+/** What a whole destroy would ask of the engine for one resource, or why it would ask nothing. */
+export type Intent = { title: string } & ({ request: TeardownRequest } | { idleBecause: string });
 
 export interface Diff {
   changes: boolean;
@@ -44,6 +59,8 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   update(olds: Stored, news: Inputs<Args>, call: CallContext): Promise<Stored>;
   /** If it throws, the state stays as it is, with a warning. */
   read?(state: Stored, call: CallContext): Promise<Stored>;
+  /** Finds, by reading only, what `delete` would do in a whole destroy. It throws where `delete` would, before a write. */
+  intentOf?(state: Stored, view: DestroyView): Intent | Promise<Intent>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
   delete(state: Stored, call: CallContext, successors: readonly Stored[]): Promise<void>;
 }
