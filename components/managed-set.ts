@@ -2,6 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import type { PackedManifests } from "../provider/resources/set-manifests";
 import { TeardownComponent } from "./component";
 import { outputOf, owningInputs, type OwningArgs } from "./owning";
+import { Namespace } from "./namespace";
+import { secretPathsIn } from "./sdk/secret-paths";
 import { isDeferred } from "./sdk/internals";
 
 /** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */
@@ -36,6 +38,12 @@ export interface ManagedSetArgs extends OwningArgs {
    * @default false
    */
   skipAwait?: pulumi.Input<boolean>;
+  /**
+   * Fields that the set leaves alone on any object once something else has changed them, such as `spec.replicas` under
+   * an autoscaler. `[*]` stands for any item of a list.
+   * @default none
+   */
+  ignoreFields?: pulumi.Input<pulumi.Input<string>[]>;
 }
 
 /** One object of a `ManagedSet`. */
@@ -48,6 +56,21 @@ export interface ManagedObject {
   namespace?: string;
   /** Its `metadata.name`. */
   name: string;
+  /**
+   * As of the last update or refresh. Only load balancer Services, Ingresses, Gateways and objects annotated
+   * `pulumi.com/waitFor` have one.
+   */
+  status?: ManagedObjectStatus;
+}
+
+/** An object's `status`. The fields that hold a load balancer's address are spelled out. */
+export interface ManagedObjectStatus {
+  /** Of a Service or an Ingress. */
+  loadBalancer?: { ingress?: { hostname?: string; ip?: string }[] };
+  /** Of a Gateway. */
+  addresses?: { type?: string; value: string }[];
+  /** Whatever else its kind reports. */
+  [field: string]: unknown;
 }
 
 /**
@@ -68,40 +91,62 @@ export class ManagedSet extends TeardownComponent {
     const { yaml, files, objects, ...settings } = args ?? {};
     const sources: object = { yaml, files, objects, defaultNamespace: settings.namespace };
     const deferred = Object.entries({ yaml, files, objects }).flatMap(([key, value]) => (isDeferred(value) ? key : []));
-    const packed = pulumi.output(sources).apply((known) => pack(known, deferred));
+    const packed = pulumi.output(sources).apply(async (known) => pack(known, deferred, await secretPathsIn(sources)));
     const common = owningInputs(opts);
 
     const record = this.declareResource("ManagedSet", settings, {
       problems: [packed.apply(({ problems }) => problems)],
-      properties: {
+      properties: { set: undefined, identity: undefined },
+      internal: {
         ...common,
         // A digest would confirm a guess at a secret.
         digest: pulumi.secret(packed.apply(({ digest }) => digest)),
         keys: pulumi.unsecret(packed.apply(({ keys }) => keys)),
-        set: undefined,
-        identity: undefined,
       },
+      options: { additionalSecretOutputs: ["digest"] },
     });
+    const isOwning = (other: unknown): boolean => other instanceof ManagedSet || other instanceof Namespace;
+    const followsOthers = ![opts?.dependsOn ?? []].flat().every(isOwning);
     const applied = this.declareResource("ManagedSetObjects", settings, {
       properties: {
+        preview: pulumi.runtime.isDryRun() && { followsOthers },
+        resources: undefined,
+        secretStatuses: undefined,
+      },
+      internal: {
         ...common,
         set: outputOf(record, "set"),
         identity: outputOf(record, "identity"),
         manifests: packed.apply(({ text, holdsSecret }) => (holdsSecret ? pulumi.secret(text) : pulumi.output(text))),
-        resources: undefined,
+        secretFields: packed.apply(({ secretFields }) => secretFields),
       },
+      options: { additionalSecretOutputs: ["lastApplied", "secretStatuses"] },
     });
-    this.resources = outputOf(applied, "resources");
+    this.resources = resourcesOf(applied);
     this.registerOutputs();
   }
 }
 
+/** The list is a secret only if one of its statuses repeats a secret. */
+function resourcesOf(applied: pulumi.CustomResource): pulumi.Output<ManagedObject[]> {
+  const stored = outputOf<(ManagedObject & { statusIsSecret?: boolean })[] | undefined>(applied, "resources");
+  return stored.apply((objects) => {
+    if (!objects?.some(({ statusIsSecret }) => statusIsSecret)) return objects as ManagedObject[];
+    return outputOf<string>(applied, "secretStatuses").apply((text) => {
+      const statuses = JSON.parse(text) as Record<number, ManagedObjectStatus>;
+      return objects.map(({ statusIsSecret, ...object }, index) =>
+        statusIsSecret ? { ...object, status: statuses[index] } : object,
+      );
+    });
+  }) as pulumi.Output<ManagedObject[]>;
+}
+
 /** The reader is loaded only by programs that have a set. It checks the sources' types itself. */
-async function pack(sources: object, deferred: readonly string[]): Promise<PackedManifests> {
-  // Taken for unset, such a source would prune all that it used to hold.
+async function pack(sources: object, deferred: readonly string[], secretPaths: string[][]): Promise<PackedManifests> {
+  // If such a source counted as unset, the update would prune all that it used to hold.
   const hollow = deferred.filter((key) => Reflect.get(sources, key) == null);
   if (hollow.length > 0)
     return { problems: hollow.map((key) => `${key} is an output that holds nothing. For none, give []`) };
   const { packManifests } = await import("../provider/resources/set-manifests.js");
-  return packManifests(sources);
+  return packManifests(sources, secretPaths);
 }

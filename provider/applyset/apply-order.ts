@@ -3,20 +3,27 @@ import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, refKey, type GroupKind, type ObjectRef } from "../objects/object";
 import { definedKind, isDefinition, namespaceRef } from "./refs";
+import { parseWaitFor, WAIT_FOR, type Expectation } from "./wait-for";
 
-/** One declared object. */
 export interface DeclaredObject {
   key: string;
   ref: ObjectRef;
   manifest: Manifest;
+  /** It holds a secret, so no message may quote its values. */
+  sensitive?: boolean;
 }
 
 export interface ApplyStep extends DeclaredObject {
   stage: number;
   /** Keys of the members that must be applied and ready first. */
   after: readonly string[];
+  /** If there are any, they decide when it is ready, in place of its kind's own rule. */
+  waitFor: readonly Expectation[];
+  /** From `pulumi.com/timeoutSeconds`. */
+  timeoutSeconds?: number;
 }
 
+const TIMEOUT = "pulumi.com/timeoutSeconds";
 const RBAC = "rbac.authorization.k8s.io";
 
 /** Kinds, or whole groups as `*.group`. A kind's own entry wins over its group's. */
@@ -33,7 +40,7 @@ const STAGES: readonly (readonly string[])[] = [
 ];
 const STAGE_BY_KIND = new Map(STAGES.flatMap((kinds, stage) => kinds.map((kind) => [kind, stage] as const)));
 
-/** Webhook configurations and APIServices: from here on, the set's own pods may be called. */
+/** The stage of webhook configurations and APIServices. From then on, the API server may call the set's own pods. */
 export const EXTENSION_STAGE: number = STAGES.length - 1;
 
 function stageOf(kind: GroupKind): number {
@@ -61,7 +68,14 @@ export function orderMembers(members: readonly DeclaredObject[], warn: (text: st
     const after = [...[...refs, ...home].map(refKey), definitions.get(kindKey(ref)) ?? ""].filter((key) =>
       keys.has(key),
     );
-    return { ...member, stage: stageOf(ref), after };
+    const parsed = parseWaitFor(manifest);
+    for (const each of parsed) if (typeof each === "string") problems.push(`${nameOf(ref)}: ${WAIT_FOR} ${each}.`);
+    const waitFor = parsed.filter((each) => typeof each !== "string");
+    const timeout = manifest.metadata.annotations?.[TIMEOUT];
+    const timeoutSeconds = /^\d+$/.test(timeout ?? "") ? Number(timeout) : undefined;
+    if (timeout && timeoutSeconds === undefined)
+      warn(`${nameOf(ref)}: ${TIMEOUT} is not a whole number, and is ignored.`);
+    return { ...member, stage: stageOf(ref), after, waitFor, timeoutSeconds };
   });
   steps.sort((a, b) => a.stage - b.stage || (a.key < b.key ? -1 : 1));
 

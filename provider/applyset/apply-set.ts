@@ -3,41 +3,57 @@ import type { Reader } from "../cluster/cluster";
 import { claimTemplatesOf } from "../contract/request";
 import { groupBy } from "../objects/collections";
 import { InputError } from "../objects/input-error";
-import type { Manifest } from "../objects/manifest";
-import { isTerminating, kindKey, refKey, type LiveObject } from "../objects/object";
-import { orderMembers, type DeclaredObject } from "./apply-order";
-import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
 import type { KindTable } from "../objects/kind-table";
+import type { Manifest } from "../objects/manifest";
+import { isTerminating, kindKey, nameOf, refKey, toRef, type ApiKind, type LiveObject } from "../objects/object";
+import {
+  applyObject,
+  assertCreatable,
+  describeHolders,
+  ImmutableError,
+  whyNotReplace,
+  type FieldRules,
+} from "./apply-object";
+import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
+import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
+import { remember, type LastApplied } from "./last-applied";
 import { inParallel, isFailure, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
+import { belongsToStack } from "./owner";
 import { ApplySetParent, RECONCILED, reconciling, stalled } from "./parent";
+import { pendingWork, type PreviousApply } from "./pending-work";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
-import { Rollout } from "./rollout";
-import type { Session } from "./session";
+import { Rollout, skipsAwait } from "./rollout";
+import { secretValuesOf, type SecretFields } from "./secrets";
+import { ApplyError, listing, type Session } from "./session";
 import { ownerOf, type SetRecord } from "./set-record";
+import { awaitAddresses, hasLoadBalancer, readStatuses, type Statuses } from "./statuses";
 
-export interface ApplyRequest {
+export interface ApplyRequest extends FieldRules {
   manifests: readonly Manifest[];
+  secretFields?: SecretFields;
   defaultNamespace: string;
-  adopt: boolean;
   skipAwait: boolean;
-  timeoutSeconds: number;
+  /** It overrides each object's own `pulumi.com/timeoutSeconds`. */
+  timeoutSeconds?: number;
   pruning: PruneOptions;
+  /** Without it, every object is applied. */
+  previous?: PreviousApply;
+  /** Given the objects that `adopt` is about to take, before any write. It throws to refuse. */
+  beforeAdopting?: (objects: readonly LiveObject[]) => Promise<void>;
 }
 
-export interface AppliedObject {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-}
-
-/** Writes the inventory, applies the manifests, waits for them to be ready, and prunes what they no longer hold. */
-export async function applySet(session: Session, record: SetRecord, request: ApplyRequest): Promise<AppliedObject[]> {
-  const { cluster } = session;
-  const { members, kinds } = await resolveMembers(cluster.reader, request.manifests, request.defaultNamespace);
-  const steps = orderMembers(members, (text) => session.log.warn(text));
+/** Writes the inventory, applies what has changed or drifted, waits for it to be ready, and prunes what has left. */
+export async function applySet(
+  session: Session,
+  record: SetRecord,
+  request: ApplyRequest,
+): Promise<Statuses & { last: LastApplied }> {
+  const { cluster, log } = session;
+  const { manifests, secretFields = {}, previous } = request;
+  const { members, kinds } = await resolveMembers(cluster.reader, manifests, request.defaultNamespace, secretFields);
+  const steps = orderMembers(members, (text) => log.warn(text));
   if (steps.some(({ key }) => key === refKey(namespaceRef(record.inventoryNamespace)))) {
     throw new InputError([
       `inventoryNamespace: "${record.inventoryNamespace}" is one of this set's own namespaces. The inventory must outlive them: choose another.`,
@@ -49,6 +65,13 @@ export async function applySet(session: Session, record: SetRecord, request: App
   const { existing, unchecked } = await readBeforehand(cluster.reader, kinds, steps);
   const checkOwners = request.adopt ? (): void => {} : ownershipCheck(record, steps, known);
   checkOwners(existing.values());
+  if (request.adopt)
+    await request.beforeAdopting?.([...existing.values()].filter((each) => !belongsToStack(each, record.stack)));
+
+  const owner = ownerOf(record);
+  const { current, unchanged, drift } = pendingWork(steps, { ...request, owner, existing, unchecked, uids: known });
+  if (drift.restore.length > 0) log.info(listing("Restoring:", drift.restore));
+  if (drift.conflicts.length > 0) log.warn(listing("Left as they are:", drift.conflicts));
 
   const inventory: Inventory = { objects: {}, leaving: { ...known }, claims: recallClaims(parent.inventories) };
   for (const { key, ref, manifest } of steps) {
@@ -63,22 +86,50 @@ export async function applySet(session: Session, record: SetRecord, request: App
   assertRoomForUids(inventory);
   await parent.save(inventory);
 
-  let progress = reconciling("Initialization", `Applying ${steps.length} objects`);
+  let progress = reconciling("Initialization", `Applying ${steps.length - current.size} objects`);
   await parent.report(progress);
   const saveUids = (): Promise<void> => {
     for (const [key, { uid }] of rollout.applied) inventory.objects[key] = uid;
     return parent.save(inventory);
   };
+  const apply = (step: ApplyStep, kind: ApiKind): Promise<LiveObject> =>
+    applyObject(cluster, kind, step, {
+      ...request,
+      owner,
+      unchanged: unchanged.has(step.key),
+      // Where the last apply is known, the drift above has already named the edits.
+      onRevert: (edits) =>
+        previous || step.sensitive || log.info(`Restored ${nameOf(step.ref)}: ${describeHolders(edits)}`),
+    });
+  const replace = async (step: ApplyStep, kind: ApiKind, cause: ImmutableError): Promise<LiveObject> => {
+    const refusal = whyNotReplace(step, request.pruning.action === "delete");
+    if (refusal) throw new ApplyError(`${cause.message} ${refusal}`, { cause });
+    await assertCreatable(cluster, kind, step, owner);
+    const old = existing.get(step.key) ?? (await cluster.reader.get(kind, step.ref));
+    await oneAtATime(async () => {
+      // If the run is killed, a destroy must not take the new object for a stranger's because its UID differs.
+      inventory.objects[step.key] = "";
+      await parent.save(inventory);
+      log.info(`Replacing ${nameOf(step.ref)}: ${cause.message}`);
+      if (old) await session.tearDown({ objects: [{ ...toRef(old), uid: old.uid }], declared: true });
+    });
+    return apply(step, kind);
+  };
+  const secrets = secretValuesOf(manifests, secretFields);
   const rollout: Rollout = new Rollout(session, steps, {
     ...request,
-    owner: ownerOf(record),
-    force: request.adopt,
+    current,
+    secrets,
+    apply: (step, kind) =>
+      apply(step, kind).catch((error: Error) =>
+        error instanceof ImmutableError ? replace(step, kind, error) : Promise.reject(error),
+      ),
     kinds,
     unchecked,
     checkOwners,
     onWait: async ({ applied, name, message, others }) => {
       const text = `${name}: ${message}${others > 0 ? ` (and ${others} more)` : ""}`;
-      session.log.status(`Waiting for ${text}`);
+      log.status(`Waiting for ${text}`);
       // The set's own webhook may refuse ConfigMaps until it has started. The UIDs are saved again at the end.
       await saveUids().catch((error: unknown) => isFailure(error, "webhook") || Promise.reject(error as Error));
       await parent.report((progress = reconciling(applied ? "Deployment" : "Initialization", text)));
@@ -100,9 +151,30 @@ export async function applySet(session: Session, record: SetRecord, request: App
   await pruneSet(session, { record, parent, kinds, inventory }, request.pruning);
   await parent.deleteFormer();
   await parent.report(RECONCILED);
+
+  const balancers = steps.filter(
+    (step) =>
+      !current.has(step.key) &&
+      !skipsAwait(step, request) &&
+      step.waitFor.length === 0 &&
+      hasLoadBalancer(step.ref, step.manifest as object),
+  );
+  const limit = request.timeoutSeconds ?? Math.max(...balancers.map((step) => step.timeoutSeconds ?? Infinity));
+  if (balancers.length > 0) await awaitAddresses(session, rollout.kinds, balancers, limit * 1000);
+
+  const last: LastApplied = { objects: {}, secrets: steps.some(({ waitFor }) => waitFor.length > 0) ? secrets : [] };
+  const resources = steps.map((step) => {
+    const ref = rollout.kinds.scoped(step.ref);
+    const entry = current.has(step.key)
+      ? previous!.last.objects[step.key]!
+      : remember({ ...step, ref }, rollout.applied.get(step.key)!, owner.fieldManager);
+    last.objects[refKey(ref)] = entry;
+    return { apiVersion: step.manifest.apiVersion, kind: ref.kind, namespace: ref.namespace, name: ref.name };
+  });
+  const statuses = await readStatuses(cluster.reader, resources, last);
   // Otherwise the finished row would still say what it last waited for.
-  session.log.status(`${steps.length} applied`);
-  return steps.map((step) => describe(step, rollout.applied.get(step.key)!));
+  log.status(`${steps.length - current.size} applied${current.size > 0 ? `, ${current.size} unchanged` : ""}`);
+  return { ...statuses, last };
 }
 
 async function pruneSet(
@@ -140,7 +212,7 @@ async function readBeforehand(
   const served = members.map(({ ref }) => ref).filter((ref) => kinds.served(ref));
   await inParallel(groupBy(served, kindKey), async ([kind, refs]) => {
     try {
-      for (const [key, object] of await readObjects(reader, kinds, refs)) existing.set(key, object);
+      for (const [key, object] of await readObjects(reader, kinds, refs, { verbatim: true })) existing.set(key, object);
       readable.add(kind);
     } catch (error) {
       // This very apply may be what repairs the kind's conversion webhook.
@@ -157,8 +229,4 @@ async function readBeforehand(
 function assertRoomForUids(inventory: Inventory): void {
   const objects = Object.fromEntries(Object.keys(inventory.objects).map((key) => [key, randomUUID()]));
   encodeInventory({ ...inventory, objects });
-}
-
-function describe({ manifest: { apiVersion, kind } }: DeclaredObject, { namespace, name }: LiveObject): AppliedObject {
-  return namespace === undefined ? { apiVersion, kind, name } : { apiVersion, kind, namespace, name };
 }

@@ -1,28 +1,61 @@
 import { isDeepStrictEqual } from "node:util";
+import { isRecord } from "../cluster/unknown-values";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type ObjectRef } from "../objects/object";
 import { declaredRef, nameOfKey } from "./refs";
+import { Hidden, hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
 
 const MAX_NAMED = 50;
+const MAX_LINES_PER_OBJECT = 40;
+const MAX_VALUE = 200;
 
-/** Names the objects that an update adds, changes and removes, and never a value. Empty if there are none. */
-export function describeChanges(
-  before: readonly Manifest[],
-  after: readonly Manifest[],
-  defaultNamespace?: string,
-): string {
+/** A set's manifests at one time. Release 0.1.0 did not record which of their fields were secret. */
+export interface Declaration {
+  manifests: readonly Manifest[];
+  secretFields?: SecretFields;
+}
+
+export interface Changes {
+  added: Map<string, Manifest>;
+  changed: Map<string, { before: Manifest; after: Manifest }>;
+  removed: Map<string, Manifest>;
+}
+
+export function changesBetween(before: readonly Manifest[], after: readonly Manifest[], namespace?: string): Changes {
   // Spelling out the default namespace makes no new object.
   const keyOf = (ref: ObjectRef): string =>
-    refKey(ref.namespace === defaultNamespace ? { ...ref, namespace: undefined } : ref);
-  const byKey = (manifests: readonly Manifest[]): Map<string, Manifest> =>
-    new Map(manifests.map((manifest) => [keyOf(declaredRef(manifest)), manifest]));
-  const [olds, news] = [byKey(before), byKey(after)];
-  const added = [...news.keys()].filter((key) => !olds.has(key));
-  const changed = [...news.keys()].filter((key) => olds.has(key) && !isDeepStrictEqual(olds.get(key), news.get(key)));
-  const removed = [...olds.keys()].filter((key) => !news.has(key));
-  return [line("added", added, MAX_NAMED), line("changed", changed, MAX_NAMED), line("removed", removed)]
-    .filter(Boolean)
-    .join("\n");
+    refKey(ref.namespace === namespace ? { ...ref, namespace: undefined } : ref);
+  const removed = new Map(before.map((manifest) => [keyOf(declaredRef(manifest)), manifest]));
+  const changes: Changes = { added: new Map(), changed: new Map(), removed };
+  for (const manifest of after) {
+    const key = keyOf(declaredRef(manifest));
+    const earlier = removed.get(key);
+    removed.delete(key);
+    if (!earlier) changes.added.set(key, manifest);
+    else if (!isDeepStrictEqual(earlier, manifest)) changes.changed.set(key, { before: earlier, after: manifest });
+  }
+  return changes;
+}
+
+/** Names the objects that an update adds, changes and removes, and then each changed field. Empty if there are none. */
+export function describeChanges(olds: Declaration, news: Declaration, namespace?: string): string {
+  const { added, changed, removed } = changesBetween(olds.manifests, news.manifests, namespace);
+  const details = [...changed].flatMap(([key, { before, after }]) => {
+    const [from, to] = [
+      withSecretsHidden(before, olds.secretFields ?? {}),
+      withSecretsHidden(after, news.secretFields ?? {}),
+    ];
+    const lines = changedFields("", from, to, olds.secretFields !== undefined);
+    const more = lines.length - MAX_LINES_PER_OBJECT;
+    const shown = [...lines.slice(0, MAX_LINES_PER_OBJECT), ...(more > 0 ? [`and ${more} more lines`] : [])];
+    return [`~ ${nameOfKey(key)}`, ...shown.map((text) => `    ${text}`)];
+  });
+  const summary = [
+    line("added", [...added.keys()], MAX_NAMED),
+    line("changed", [...changed.keys()], MAX_NAMED),
+    line("removed", [...removed.keys()]),
+  ];
+  return [...summary.filter(Boolean), ...details].join("\n");
 }
 
 /** Names the applied objects that a new default namespace removes from the old one, though no manifest changes. */
@@ -37,10 +70,87 @@ export function describeMove(
   return line(`removed, and added again in ${to === undefined ? "another namespace" : `namespace ${to}`}`, moved);
 }
 
-/** Every removal is named: those are what a reviewer must not miss. */
+/** Removals are given no limit, because a reviewer must not miss one. */
 function line(verb: string, keys: readonly string[], most = Infinity): string {
   if (keys.length === 0) return "";
   const named = keys.map(nameOfKey).sort().slice(0, most);
   const more = keys.length - named.length;
   return `${keys.length} ${verb}: ${named.join(", ")}${more > 0 ? `, and ${more} more` : ""}`;
+}
+
+function changedFields(path: string, from: unknown, to: unknown, showsOld: boolean): string[] {
+  if (isDeepStrictEqual(revealed(from), revealed(to))) return [];
+  if (from instanceof Hidden || to instanceof Hidden) {
+    const change = from === undefined ? "added" : to === undefined ? "removed" : "changed";
+    return [`${path && `${path}: `}[secret] ${change}`];
+  }
+  const children = childrenOf(from, to);
+  if (children) {
+    const [olds, news] = children;
+    const steps = [...new Set([...news.keys(), ...olds.keys()])];
+    const lines = steps.flatMap((step) =>
+      changedFields((path + step).replace(/^\./, ""), olds.get(step), news.get(step), showsOld),
+    );
+    const order = (a: Map<string, unknown>, b: Map<string, unknown>): string[] =>
+      [...a.keys()].filter((step) => b.has(step));
+    const isReordered = Array.isArray(to) && !isDeepStrictEqual(order(olds, news), order(news, olds));
+    return isReordered ? [`${path}: reordered`, ...lines] : lines;
+  }
+  if (to === undefined) return [`${path}: removed${showsOld ? ` ${shown(from)}` : ""}`];
+  if (from === undefined) return [`${path}: added ${shown(to)}`];
+  // A secret may have moved within a value that changed its type.
+  if (hiddenIn([from, to]).length > 0) return [`${path}: [secret] changed`];
+  if (!showsOld) return [`${path}: now ${shown(to)}`];
+  if (typeof from === "string" && typeof to === "string") return changedText(path, from, to);
+  return [`${path}: ${shown(from)} => ${shown(to)}`];
+}
+
+/** The entries of two maps or of two lists. Items are paired by name where all have one, as containers do. */
+function childrenOf(from: unknown, to: unknown): [Map<string, unknown>, Map<string, unknown>] | undefined {
+  const both = <T>(a: T, b: T, entries: (value: T) => [string, unknown][]): ReturnType<typeof childrenOf> => [
+    new Map(entries(a)),
+    new Map(entries(b)),
+  ];
+  if (isRecord(from) && isRecord(to)) {
+    const step = (key: string): string => (/^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
+    return both(from, to, (map) => Object.entries(map).map(([key, value]) => [step(key), value]));
+  }
+  if (!Array.isArray(from) || !Array.isArray(to)) return undefined;
+  const nameOf = (item: unknown): unknown => (isRecord(item) && typeof item.name === "string" ? item.name : undefined);
+  const isNamed = [from, to].every((list) => new Set([undefined, ...list.map(nameOf)]).size > list.length);
+  return both<unknown[]>(from, to, (list) =>
+    list.map((item, index) => [isNamed ? `[name=${JSON.stringify(nameOf(item))}]` : `[${index}]`, item]),
+  );
+}
+
+function changedText(path: string, from: string, to: string): string[] {
+  const [olds, news] = [from.split("\n"), to.split("\n")];
+  if (olds.length === 1 && news.length === 1) {
+    // Show the part of a long value in which it differs.
+    const start = Math.max(from.length, to.length) > MAX_VALUE ? from.split("").findIndex((c, i) => c !== to[i]) : 0;
+    const skipped = Math.max(0, (start < 0 ? from.length : start) - MAX_VALUE / 4);
+    const part = (text: string): string => shown(skipped > 0 ? `…${text.slice(skipped)}` : text);
+    return [`${path}: ${part(from)} => ${part(to)}`];
+  }
+  const only = (sign: string, lines: string[], others: string[]): string[] => {
+    const left = new Map<string, number>();
+    for (const text of others) left.set(text, (left.get(text) ?? 0) + 1);
+    const unmatched = lines.filter((text) => left.set(text, (left.get(text) ?? 0) - 1).get(text)! < 0);
+    return unmatched.map((text) => `  ${sign} ${shortened(text)}`);
+  };
+  const lines = [...only("-", olds, news), ...only("+", news, olds)];
+  return lines.length > 0 ? [`${path}:`, ...lines] : [`${path}: lines reordered`];
+}
+
+function revealed(value: unknown): unknown {
+  const text = JSON.stringify(value, (_, inner: unknown) => (inner instanceof Hidden ? inner.value : inner));
+  return value === undefined ? undefined : JSON.parse(text);
+}
+
+function shown(value: unknown): string {
+  return shortened(JSON.stringify(value, (_, inner: unknown) => (inner instanceof Hidden ? "[secret]" : inner)));
+}
+
+function shortened(text: string): string {
+  return text.length > MAX_VALUE ? `${text.slice(0, MAX_VALUE)}…` : text;
 }

@@ -1,26 +1,77 @@
 import type { Reader } from "../cluster/cluster";
-import { isTerminating, nameOf } from "../objects/object";
-import { recall } from "./inventory";
 import { KindTable } from "../objects/kind-table";
+import { isTerminating, nameOf, type LiveObject } from "../objects/object";
+import { describeConflict, describeHolders, type FieldHolder, type FieldRules } from "./apply-object";
+import { recall } from "./inventory";
+import type { LastApplied, LastAppliedObject } from "./last-applied";
 import { readObjects } from "./live-objects";
-import { hasOwnerLabel } from "./owner";
+import { appliedFields, fieldName, hasField, isEditor, isListed, managersOfField, pathsIn } from "./managed-fields";
+import { hasOwnerLabel, PART_OF } from "./owner";
 import { inventoryIn, readParents } from "./parent";
 import { nameOfKey, parseRefKey, scopedKey } from "./refs";
-import type { SetRecord } from "./set-record";
+import { idsOf, type SetRecord } from "./set-record";
 
-/** Names what an apply would restore: objects that are missing, going, replaced or unlabelled, and a lost parent. */
-export async function findDrift(reader: Reader, record: SetRecord, declared: readonly string[]): Promise<string[]> {
+/** Each is a line that starts with an object's name. */
+export interface Drift {
+  /** What the next apply puts back. */
+  restore: string[];
+  /** The fields that controllers have taken, which an apply leaves with them. */
+  conflicts: string[];
+}
+
+/** Finds the objects that are missing, terminating, replaced, unlabelled or edited, and a lost inventory. */
+export async function findDrift(
+  reader: Reader,
+  record: SetRecord,
+  declared: readonly string[],
+  { last, ...rules }: FieldRules & { last?: LastApplied },
+): Promise<Drift> {
   const [{ current }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
   const kinds = new KindTable(discovery);
   const uids = recall(kinds, current ? [inventoryIn(current)] : [], []);
-  const keys = declared.map((key) => scopedKey(kinds, key));
-  const objects = await readObjects(reader, kinds, keys.map(parseRefKey));
-  const drifted = keys.filter((key) => {
-    const object = objects.get(key);
-    return !object || isTerminating(object) || !hasOwnerLabel(object) || (uids[key] || object.uid) !== object.uid;
+  const keys = declared.map((key) => scopedKey(kinds, key)).sort();
+  const objects = await readObjects(reader, kinds, keys.map(parseRefKey), { verbatim: true });
+  const ids = idsOf(record);
+  const drifts = keys.map((key): Partial<Drift> => {
+    const [object, entry] = [objects.get(key), last?.objects[key]];
+    if (!object || isTerminating(object)) return entry?.expires ? {} : { restore: [nameOfKey(key)] };
+    if (!hasOwnerLabel(object) || (uids[key] || object.uid) !== object.uid) return { restore: [nameOf(object)] };
+    // Another component of the stack declares the object too, and applied it last.
+    if (!ids.includes(object.labels[PART_OF] ?? "")) return {};
+    if (entry) return fieldDrift(object, entry, record.fieldManager, rules);
+    // Release 0.1.0 did not record its fields, so any hand edit may have touched one.
+    const editor = object.managers.find(isEditor);
+    return editor ? { restore: [`${nameOf(object)}: it was edited by ${editor}`] } : {};
   });
   const parent = nameOf({ group: "", kind: "ConfigMap", namespace: record.inventoryNamespace, name: record.parent });
-  return [...drifted.map(nameOfKey).sort(), ...(current ? [] : [`${parent} (the inventory)`])];
+  return {
+    restore: [...drifts.flatMap(({ restore = [] }) => restore), ...(current ? [] : [`${parent} (the inventory)`])],
+    conflicts: drifts.flatMap(({ conflicts = [] }) => conflicts),
+  };
+}
+
+/** Compares the fields that the set owns with those that it owned after its apply. No value is read. */
+export function fieldDrift(
+  object: LiveObject,
+  { fields, forced, sensitive }: LastAppliedObject,
+  fieldManager: string,
+  { adopt, ignoreFields = [] }: FieldRules,
+): Drift {
+  const owned = appliedFields(object, fieldManager);
+  const edits: FieldHolder[] = [];
+  const taken: FieldHolder[] = [];
+  for (const path of pathsIn(fields).filter((each) => !hasField(owned, each))) {
+    const managers = managersOfField(object, path);
+    if (managers.includes(fieldManager) || isListed(fieldName(path), ignoreFields)) continue;
+    const controller = adopt || forced ? undefined : managers.find((manager) => !isEditor(manager));
+    // The first step is one of the kind's own fields, such as `data`, which cannot be a secret.
+    const field = fieldName(sensitive ? path.slice(0, 1) : path);
+    (controller === undefined ? edits : taken).push({ field, manager: controller ?? managers[0] });
+  }
+  return {
+    restore: edits.length > 0 ? [`${nameOf(object)}: ${describeHolders(edits)}`] : [],
+    conflicts: taken.length > 0 ? [`${nameOf(object)}: ${describeConflict(taken)}`] : [],
+  };
 }
 
 /** The keys that the set's inventories list, or undefined if they are lost. */

@@ -1,8 +1,9 @@
 import pLimit from "p-limit";
 import type { Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
+import { groupBy } from "../objects/collections";
 import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
-import type { KindTable } from "../objects/kind-table";
+import { KindTable } from "../objects/kind-table";
 import { isDefinition } from "./refs";
 
 const CONCURRENCY = 32;
@@ -29,7 +30,7 @@ export async function readObjects(
   reader: Reader,
   kinds: KindTable,
   refs: Iterable<ObjectRef>,
-  options: { full?: boolean } = {},
+  options: { full?: boolean; verbatim?: boolean } = {},
 ): Promise<Map<string, LiveObject>> {
   const batches = new Map<string, { kind: ApiKind; namespace?: string; names: Set<string> }>();
   for (const ref of refs) {
@@ -59,6 +60,24 @@ export async function readObjects(
     if (object) found.set(refKey(object), object);
   });
   return found;
+}
+
+/** Whole objects by key, each at its manifest's own version, whose fields may differ from the preferred version's. */
+export async function readAsDeclared(
+  reader: Reader,
+  kinds: KindTable,
+  objects: readonly { ref: ObjectRef; manifest: { apiVersion: string } }[],
+): Promise<Map<string, LiveObject>> {
+  const groups = groupBy(objects, ({ ref, manifest }) => `${ref.kind} ${manifest.apiVersion}`);
+  const reads = Array.from(groups.values(), async (group) => {
+    const { ref, manifest } = group[0]!;
+    const kind = kinds.served(ref);
+    const version = manifest.apiVersion.split("/").at(-1)!;
+    const table = kind ? new KindTable({ kinds: [{ ...kind, version }], listFailures: [] }) : kinds;
+    const refs = group.map((each) => each.ref);
+    return [...(await readObjects(reader, table, refs, { full: true, verbatim: true }))];
+  });
+  return new Map((await Promise.all(reads)).flat());
 }
 
 export async function listIfAllowed(

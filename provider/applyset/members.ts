@@ -10,10 +10,11 @@ import type { Entries } from "./inventory";
 import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
 import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
+import { hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { abridge } from "./session";
 import { idsOf, type SetRecord } from "./set-record";
 
-/** Discovery trails a definition that another resource has only just created. */
+/** Discovery takes a moment to show the kind of a CRD that another resource has just created. */
 const DISCOVERY_PAUSES_MS = [250, 750, 2000];
 
 /** Gives each manifest its place in this cluster. Throws an InputError for unknown kinds and duplicates. */
@@ -21,6 +22,7 @@ export async function resolveMembers(
   reader: Reader,
   manifests: readonly Manifest[],
   defaultNamespace: string,
+  secretFields: SecretFields,
 ): Promise<{ members: DeclaredObject[]; kinds: KindTable }> {
   const declared = manifests.map((manifest) => ({ manifest, ref: declaredRef(manifest, defaultNamespace) }));
   const promised = declared.filter(({ ref }) => isDefinition(ref)).map(({ manifest }) => definedKind(manifest));
@@ -54,14 +56,15 @@ export async function resolveMembers(
   const refs = declared.map(({ ref }) => ref);
   const found = [...problems, ...duplicatesAmong(refs, kinds)];
   if (found.length > 0) throw new InputError(abridge(found));
-  const members = declared.map(({ manifest, ref: assumed }) => {
-    const ref = kinds.scoped(assumed);
-    return { key: refKey(ref), ref, manifest };
-  });
+  const members = declared.map(({ manifest, ref }) => declaredObject(manifest, kinds.scoped(ref), secretFields));
   return { members, kinds };
 }
 
-/** The duplicates that the manifests alone do not show: it takes the cluster's scopes, or the connection's namespace. */
+export function declaredObject(manifest: Manifest, ref: ObjectRef, secretFields: SecretFields): DeclaredObject {
+  return { key: refKey(ref), ref, manifest, sensitive: hiddenIn(withSecretsHidden(manifest, secretFields)).length > 0 };
+}
+
+/** Finds the duplicates that show only once the kinds' scopes and the connection's namespace are known. */
 export function duplicatesAmong(refs: readonly ObjectRef[], kinds: KindTable): string[] {
   const twins = [...groupBy(refs, (ref) => refKey(kinds.scoped(ref))).values()].filter(({ length }) => length > 1);
   return twins.map(([first]) => {

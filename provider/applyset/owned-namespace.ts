@@ -26,6 +26,8 @@ export interface NamespaceRequest {
   timeoutSeconds: number;
   /** The namespace that an earlier apply made. */
   uid?: string;
+  /** Called before `adopt` takes a namespace that exists. It throws to refuse. */
+  beforeAdopting?: (namespace: LiveObject) => Promise<void>;
 }
 
 export function readNamespace(reader: Reader, name: string): Promise<LiveObject | undefined> {
@@ -58,6 +60,7 @@ export async function applyNamespace(
       "Set adopt: true to take it over. A destroy will then delete it, with all that it holds.",
     ]);
   }
+  if (live && adopt && !belongsToStack(live, owner.stack)) await request.beforeAdopting?.(live);
   return applyAsOwner(cluster, NAMESPACE, { apiVersion: "v1", kind: "Namespace", metadata }, { owner, force: true });
 }
 

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
-import type { Cluster, MetadataChange } from "../cluster/cluster";
+import type { ApplyOptions, Cluster, MetadataChange } from "../cluster/cluster";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
-import { isFailure } from "./live-objects";
 import { ApplyError } from "./session";
 
 export const DOMAIN = "pulumi-kubernetes-teardown";
@@ -12,7 +11,7 @@ const OWNER = `${DOMAIN}/owner`;
 const STACK = `${DOMAIN}/stack`;
 const MAX_ATTEMPTS = 8;
 
-/** The component that answers for an object. Its label decides; the annotations are for people. */
+/** The component that owns an object. The label proves it, and the annotations name the component in messages. */
 export interface Owner {
   label: typeof PART_OF | typeof NAMESPACE_ID;
   id: string;
@@ -82,29 +81,28 @@ export async function transfer(
   }
 }
 
+export function withMark(manifest: Manifest, owner: Owner): Manifest {
+  const { metadata } = manifest;
+  const labels = { ...metadata.labels, [owner.label]: owner.id };
+  delete labels[otherLabel(owner)];
+  const annotations = { ...metadata.annotations, ...ownerAnnotations(owner) };
+  return { ...manifest, metadata: { ...metadata, labels, annotations } };
+}
+
 /** Server-side apply with the owner's mark, in place of any other. The caller has checked that it may take the object. */
 export async function applyAsOwner(
   cluster: Cluster,
   kind: ApiKind,
   manifest: Manifest,
-  { owner, force }: { owner: Owner; force: boolean },
+  { owner, ...options }: { owner: Owner } & Omit<ApplyOptions, "fieldManager">,
 ): Promise<LiveObject> {
   const { fieldManager } = owner;
-  const { metadata } = manifest;
-  const labels = { ...metadata.labels, [owner.label]: owner.id };
-  const rival = owner.label === PART_OF ? NAMESPACE_ID : PART_OF;
-  delete labels[rival];
-  const annotations = { ...metadata.annotations, ...ownerAnnotations(owner) };
-  const marked = { ...manifest, metadata: { ...metadata, labels, annotations } };
-  const apply = (): Promise<LiveObject> => cluster.writer.apply(kind, marked, { fieldManager, force });
-
-  const applied = await apply().catch(async (error: unknown) => {
-    // A mark set by a patch conflicts with an apply, even under the same manager's name.
-    const live = isFailure(error, "conflict") ? await cluster.reader.get(kind, metadata) : undefined;
-    if (!live || !(belongsToStack(live, owner.stack) || live.labels[owner.label] === owner.id)) throw error;
-    await transfer(cluster, kind, live, { to: owner, fieldManager });
-    return apply();
-  });
-  if (rival in applied.labels) await transfer(cluster, kind, applied, { to: owner, fieldManager });
+  const applied = await cluster.writer.apply(kind, withMark(manifest, owner), { ...options, fieldManager });
+  if (otherLabel(owner) in applied.labels && !options.dryRun)
+    await transfer(cluster, kind, applied, { to: owner, fieldManager });
   return applied;
+}
+
+function otherLabel({ label }: Owner): Owner["label"] {
+  return label === PART_OF ? NAMESPACE_ID : PART_OF;
 }

@@ -8,6 +8,11 @@ export function declaredRef({ apiVersion, kind, metadata }: Manifest, defaultNam
   return { group: groupOf(apiVersion), kind, namespace: metadata.namespace || defaultNamespace, name: metadata.name };
 }
 
+/** Tells the manifests of a set apart. It has a namespace only if the manifest names one. */
+export function manifestKey(manifest: Manifest): string {
+  return refKey(declaredRef(manifest));
+}
+
 /** The inverse of `refKey`. */
 export function parseRefKey(key: string): ObjectRef {
   const [kindPart = "", namespace, ...name] = key.split("/");

@@ -1,26 +1,36 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ClusterError, endsConnection } from "../cluster/cluster-error";
+import { DEFAULT_POLICY } from "../contract/request";
+import { KindTable } from "../objects/kind-table";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
 import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
-import { KindTable } from "../objects/kind-table";
-import { inParallel, isFailure, readObjects } from "./live-objects";
+import { inParallel, isFailure, readAsDeclared, readObjects } from "./live-objects";
 import { duplicatesAmong } from "./members";
-import { applyAsOwner, type Owner } from "./owner";
+import { podProblemOf } from "./pod-problems";
 import { hasReadiness, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";
-import { withEncodedData } from "./secrets";
+import { redacted } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
+import { readinessBy } from "./wait-for";
 
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
 const START_PATIENCE_MS = 5000;
+/** A timeout lists the pods of only as many workloads as its message has room for. */
+const MAX_EXPLAINED = 10;
+
+type Unready = Exclude<Readiness, { state: "ready" }> & { object?: LiveObject };
 
 export interface RolloutOptions {
-  owner: Owner;
-  force: boolean;
   skipAwait: boolean;
-  timeoutSeconds: number;
+  /** For the whole rollout. Without it, each object has its own limit, counted from its first try. */
+  timeoutSeconds?: number;
   kinds: KindTable;
+  /** The objects that need no apply, by key. A Job that has run and gone is there as undefined. */
+  current: ReadonlyMap<string, LiveObject | undefined>;
+  /** Values that must not appear in a message. */
+  secrets: readonly string[];
+  apply: (step: ApplyStep, kind: ApiKind) => Promise<LiveObject>;
   /** Keys of the objects that could not be read beforehand, or were terminating. */
   unchecked: ReadonlySet<string>;
   /** Throws if the set may not take these. */
@@ -29,19 +39,25 @@ export interface RolloutOptions {
   onWait: (waiting: { applied: boolean; name: string; message: string; others: number }) => Promise<void>;
 }
 
+export function skipsAwait({ manifest }: ApplyStep, { skipAwait }: { skipAwait: boolean }): boolean {
+  return skipAwait || manifest.metadata.annotations?.["pulumi.com/skipAwait"] === "true";
+}
+
 /**
- * Applies in rounds. An object that cannot be applied yet holds back only what names it, and readiness is awaited
- * last, so that whatever it waits for, a webhook's backend say, gets its turn.
+ * Applies in rounds. An object that cannot be applied yet holds back only the objects that depend on it. Readiness is
+ * awaited last, because an object may need a later one to become ready, such as a webhook's backend.
  */
 export class Rollout {
   /** By the step's key. */
   readonly applied = new Map<string, LiveObject>();
-  private readonly unready = new Map<ApplyStep, Exclude<Readiness, { state: "ready" }>>();
+  private readonly unready = new Map<ApplyStep, Unready>();
   private readonly ready = new Set<string>();
   private readonly postponed = new Map<ApplyStep, string>();
+  private readonly firstTried = new Map<ApplyStep, number>();
   private readonly failures: string[] = [];
   private readonly unchecked: Set<string>;
-  private kinds: KindTable;
+  /** It is read again when a kind is missing, so by the end it has the kinds of the set's own CRDs. */
+  kinds: KindTable;
 
   constructor(
     private readonly session: Session,
@@ -50,16 +66,28 @@ export class Rollout {
   ) {
     this.kinds = options.kinds;
     this.unchecked = new Set(options.unchecked);
+    const needed = new Set(steps.flatMap(({ key, after }) => (options.current.has(key) ? [] : after)));
+    for (const step of steps.filter(({ key }) => options.current.has(key))) {
+      const live = options.current.get(step.key);
+      if (live) this.applied.set(step.key, live);
+      // An unchanged object that is unhealthy must not hold up a change that does not depend on it.
+      if (live && needed.has(step.key)) this.startWaiting(step);
+      else this.ready.add(step.key);
+    }
   }
 
   async run(): Promise<void> {
     const { timeoutSeconds, onWait } = this.options;
-    const deadline = Date.now() + timeoutSeconds * 1000;
+    const start = Date.now();
+    const limitOf = (step: ApplyStep): number => timeoutSeconds ?? step.timeoutSeconds ?? DEFAULT_POLICY.timeoutSeconds;
+    const isLate = (step: ApplyStep): boolean =>
+      Date.now() - (timeoutSeconds === undefined ? (this.firstTried.get(step) ?? start) : start) >=
+      limitOf(step) * 1000;
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
       const readyBefore = this.ready.size;
       await this.applyRound();
       await this.readReadiness();
-      const waits = this.waits();
+      const waits = [...this.unready.keys(), ...this.postponed.keys()];
       const [first] = waits;
       if (this.ready.size === this.steps.length) return;
       // What became ready may have been holding others back.
@@ -67,28 +95,31 @@ export class Rollout {
         pause = FIRST_PAUSE_MS;
         continue;
       }
-      if (Date.now() >= deadline) {
-        const lines = waits.map(({ name, message }) => `${name}: ${message}`);
-        throw new ApplyError(listing(`Not ready after ${timeoutSeconds}s:`, lines));
+      const late = waits.filter(isLate);
+      if (late[0]) {
+        const describe = async (step: ApplyStep, index: number): Promise<string> =>
+          `${nameOf(step.ref)}: ${await this.whyWaiting(step, index < MAX_EXPLAINED)}`;
+        throw new ApplyError(listing(`Not ready after ${limitOf(late[0])}s:`, await Promise.all(late.map(describe))));
       }
-      await onWait({ ...first, others: waits.length - 1 });
+      const message = await this.whyWaiting(first, true);
+      await onWait({ applied: this.unready.has(first), name: nameOf(first.ref), message, others: waits.length - 1 });
       await sleep(pause);
     }
   }
 
-  private waits(): { applied: boolean; name: string; message: string }[] {
-    return [
-      ...Array.from(this.unready, ([{ ref }, { message }]) => ({ applied: true, name: nameOf(ref), message })),
-      ...Array.from(this.postponed, ([{ ref }, message]) => ({ applied: false, name: nameOf(ref), message })),
-    ];
+  private async whyWaiting(step: ApplyStep, readsPods: boolean): Promise<string> {
+    const { message = this.postponed.get(step), object } = this.unready.get(step) ?? {};
+    const problem = object && readsPods ? await podProblemOf(this.session.cluster.reader, object) : undefined;
+    return redacted([message, problem].filter(Boolean).join(". "), this.options.secrets);
   }
 
   private async applyRound(): Promise<void> {
     for (const stage of new Set(this.steps.map(({ stage }) => stage))) {
-      const due = this.steps.filter(
-        (step) => step.stage === stage && !this.applied.has(step.key) && step.after.every((key) => this.ready.has(key)),
-      );
+      const due = this.steps
+        .filter((step) => step.stage === stage && !this.applied.has(step.key) && !this.ready.has(step.key))
+        .filter(({ after }) => after.every((key) => this.ready.has(key)));
       if (due.length === 0) continue;
+      for (const step of due) if (!this.firstTried.has(step)) this.firstTried.set(step, Date.now());
       // A fail-closed webhook that is registered before its own pods are made would refuse them.
       if (stage === EXTENSION_STAGE && !due.every((step) => this.postponed.has(step))) await this.awaitStart();
       await inParallel(await this.admit(due), ([step, kind]) => this.apply(step, kind));
@@ -133,21 +164,26 @@ export class Rollout {
   }
 
   private async apply(step: ApplyStep, kind: ApiKind): Promise<void> {
-    const { namespace } = this.kinds.scoped(step.ref);
-    const manifest = { ...withEncodedData(step.manifest), metadata: { ...step.manifest.metadata, namespace } };
     try {
-      const live = await applyAsOwner(this.session.cluster, kind, manifest, this.options);
+      const live = await this.options.apply(step, kind);
       if (isTerminating(live)) return this.awaitDeparture(step, live);
       this.applied.set(step.key, live);
       this.postponed.delete(step);
-      if (this.isAwaited(step)) this.unready.set(step, { state: "starting", message: "Applied" });
-      else this.ready.add(step.key);
+      this.startWaiting(step);
     } catch (error) {
-      if (!(error instanceof ClusterError) || endsConnection(error)) throw error;
-      const advice = error.failure === "conflict" ? " Drop those fields, or set adopt: true to take them." : "";
-      if (this.mayPass(step, error)) this.postponed.set(step, error.message);
-      else this.failures.push(`${nameOf(step.ref)}: ${error.message}${advice}`);
+      const concernsObject = error instanceof ApplyError || (error instanceof ClusterError && !endsConnection(error));
+      if (!concernsObject) throw error;
+      if (error instanceof ClusterError && this.mayPass(step, error)) this.postponed.set(step, error.message);
+      else this.fail(step, error.message);
     }
+  }
+
+  private startWaiting(step: ApplyStep): void {
+    const { ref, key, waitFor } = step;
+    const isAwaited = !skipsAwait(step, this.options) && (hasReadiness(ref) || waitFor.length > 0);
+    if (!isAwaited && !isDefinition(ref)) return void this.ready.add(key);
+    this.firstTried.set(step, Date.now());
+    this.unready.set(step, { state: "starting", message: "Applied" });
   }
 
   private mayPass(step: ApplyStep, { failure, message }: ClusterError): boolean {
@@ -162,11 +198,6 @@ export class Rollout {
     this.postponed.set(step, `It is terminating${held}, and cannot be applied until it is gone`);
   }
 
-  private isAwaited({ ref, manifest }: ApplyStep): boolean {
-    const skipped = this.options.skipAwait || manifest.metadata.annotations?.["pulumi.com/skipAwait"] === "true";
-    return isDefinition(ref) || (hasReadiness(ref) && !skipped);
-  }
-
   private async awaitStart(): Promise<void> {
     const deadline = Date.now() + START_PATIENCE_MS;
     for (let pause = FIRST_PAUSE_MS; ; pause *= 1.5) {
@@ -178,19 +209,30 @@ export class Rollout {
 
   private async readReadiness(): Promise<void> {
     const steps = [...this.unready.keys()];
-    const refs = steps.map(({ ref }) => ref);
-    const objects = await readObjects(this.session.cluster.reader, this.kinds, refs, { full: true });
+    const objects = await readAsDeclared(this.session.cluster.reader, this.kinds, steps);
     for (const step of steps) {
-      const object = objects.get(step.key);
+      const object = objects.get(refKey(this.kinds.scoped(step.ref)));
       // A Job's time to live may remove it the moment that it ends.
       const vanished: Readiness =
         step.ref.kind === "Job" ? { state: "ready" } : { state: "failed", message: "Deleted while it was starting" };
-      const readiness = object ? readinessOf(object) : vanished;
-      if (readiness.state === "failed") this.failures.push(`${nameOf(step.ref)}: ${readiness.message}`);
-      if (readiness.state !== "ready") this.unready.set(step, readiness);
+      const readiness = object ? this.readinessOf(step, object) : vanished;
+      if (readiness.state === "failed") this.fail(step, readiness.message);
+      if (readiness.state !== "ready") this.unready.set(step, { ...readiness, object });
       else if (this.unready.delete(step)) this.ready.add(step.key);
     }
     this.throwFailures();
+  }
+
+  private readinessOf(step: ApplyStep, object: LiveObject): Readiness {
+    const own = readinessOf(object);
+    // A CRD's instances cannot be applied until it is established, whatever its annotations say.
+    const usesOwn =
+      step.waitFor.length === 0 || skipsAwait(step, this.options) || (isDefinition(object) && own.state !== "ready");
+    return usesOwn ? own : readinessBy(step.waitFor, object);
+  }
+
+  private fail({ ref }: ApplyStep, message: string): void {
+    this.failures.push(`${nameOf(ref)}: ${redacted(message, this.options.secrets)}`);
   }
 
   private throwFailures(): void {

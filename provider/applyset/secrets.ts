@@ -1,4 +1,74 @@
 import type { Manifest } from "../objects/manifest";
+import { isRecord } from "../cluster/unknown-values";
+import { manifestKey } from "./refs";
+
+/** For each manifest that holds secret outputs, by `manifestKey`, the paths to them. An empty path is the whole of it. */
+export type SecretFields = Readonly<Record<string, readonly (readonly string[])[]>>;
+
+/** A shorter value would match all sorts of harmless text. */
+const SHORTEST_RECOGNISED = 5;
+
+/** Stands in a manifest for a value that must not be shown. */
+export class Hidden {
+  constructor(readonly value: unknown) {}
+}
+
+/** A copy of the manifest in which secret outputs, and the values of any Secret within it, are `Hidden`. */
+export function withSecretsHidden(manifest: Manifest, secretFields: SecretFields): unknown {
+  return hide(manifest, secretFields[manifestKey(manifest)] ?? []);
+}
+
+function hide(value: unknown, given: SecretFields[string]): unknown {
+  if (given.some(({ length }) => length === 0)) return new Hidden(value);
+  // Tools copy a Secret's data into its annotations.
+  const own = isRecord(value) && value.kind === "Secret" ? [["data"], ["stringData"], ["metadata", "annotations"]] : [];
+  const paths = [...given, ...own.flatMap((path) => pathsToEntries(value, path))];
+  const child = (inner: unknown, key: string | number): unknown =>
+    hide(
+      inner,
+      paths.filter(([first]) => first === String(key)).map((path) => path.slice(1)),
+    );
+  if (Array.isArray(value)) return value.map(child);
+  if (!isRecord(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, child(inner, key)]));
+}
+
+function pathsToEntries(root: unknown, path: string[]): string[][] {
+  const value = path.reduce((holder, key) => (isRecord(holder) ? holder[key] : undefined), root);
+  return isRecord(value) ? Object.keys(value).map((key) => [...path, key]) : [path];
+}
+
+export function hiddenIn(value: unknown): Hidden[] {
+  if (value instanceof Hidden) return [value];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(hiddenIn) : [];
+}
+
+export function textsIn(value: unknown): string[] {
+  if (typeof value === "string" || typeof value === "number") return [String(value)];
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** The secret values by which to recognise a status or a message that repeats one. Names are never secret. */
+export function secretValuesOf(manifests: readonly Manifest[], secretFields: SecretFields): string[] {
+  const names = manifests.map(({ apiVersion, kind, metadata }) => [
+    apiVersion,
+    kind,
+    metadata.namespace,
+    metadata.name,
+  ]);
+  const publicText = names.join("\n");
+  const values = manifests.flatMap((manifest) => [
+    ...textsIn(hiddenIn(withSecretsHidden(manifest, secretFields))),
+    ...(manifest.kind === "Secret" ? textsIn(manifest.data).map((text) => Buffer.from(text, "base64").toString()) : []),
+  ]);
+  return [...new Set(values)]
+    .filter((text) => text.length >= SHORTEST_RECOGNISED && !publicText.includes(text))
+    .sort((a, b) => b.length - a.length);
+}
+
+export function redacted(text: string, secrets: readonly string[]): string {
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, "[secret]"), text);
+}
 
 /**
  * Moves a Secret's `stringData` into `data`. The server records no owner for what it converts itself, so a key dropped
@@ -15,6 +85,5 @@ export function withEncodedData(manifest: Manifest): Manifest {
 }
 
 function isTexts(value: unknown): value is Record<string, string> {
-  const isMapping = typeof value === "object" && value !== null && !Array.isArray(value);
-  return isMapping && Object.values(value).every((each) => typeof each === "string");
+  return isRecord(value) && Object.values(value).every((each) => typeof each === "string");
 }

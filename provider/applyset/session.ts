@@ -13,7 +13,7 @@ export interface Session {
 
 /** An apply or a change of ownership that did not succeed. The message is fit to show. */
 export class ApplyError extends Error {
-  override readonly name = "ApplyError";
+  override readonly name: string = "ApplyError";
 }
 
 /** Objects were left alone, because a component that declares them may have gone unseen. */

@@ -36,7 +36,13 @@ export function idsOf({ parent, inventoryNamespace, formerNamespaces }: SetRecor
   return [inventoryNamespace, ...formerNamespaces].map((namespace) => applySetId(parent, namespace));
 }
 
-export function ownerOf({ name, stack, fieldManager, parent, inventoryNamespace }: SetRecord): Owner {
+export function ownerOf({
+  name,
+  stack,
+  fieldManager,
+  parent,
+  inventoryNamespace,
+}: Omit<SetRecord, "formerNamespaces" | "dropped">): Owner {
   const id = applySetId(parent, inventoryNamespace);
   return { label: PART_OF, id, title: `ManagedSet ${name}`, stack, fieldManager };
 }

@@ -39,7 +39,9 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
       const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
       // Declaring a claim stands for consent to lose its data, but not against the user's own word.
       const { target } = lookup;
-      return flags.volumes === "keep" && target.objects ? { ...lookup, target: { ...target, declared: false } } : lookup;
+      return flags.volumes === "keep" && target.objects
+        ? { ...lookup, target: { ...target, declared: false } }
+        : lookup;
     }
     default:
       return lookUp(reader, selection, flags.namespace);

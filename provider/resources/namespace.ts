@@ -1,7 +1,9 @@
 import { applyNamespace, deleteNamespace, readNamespace } from "../applyset/index";
 import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../applyset/owner";
 import type { Cluster } from "../cluster/index";
-import { isTerminating } from "../objects/object";
+import { DEFAULT_POLICY } from "../contract/request";
+import { isTerminating, type LiveObject } from "../objects/object";
+import { assertRetained } from "./adoption";
 import { withCluster, withNewCluster } from "./cluster-access";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere } from "./owning";
@@ -72,7 +74,9 @@ async function apply(
   verb: "create" | "update",
 ): Promise<NamespaceState> {
   const { metadata, adopt = false } = state.args;
-  const request = { metadata, adopt, uid: state.uid, timeoutSeconds: applyTimeoutSeconds(state, verb, call) };
+  const timeoutSeconds = applyTimeoutSeconds(state, verb, call) ?? DEFAULT_POLICY.timeoutSeconds;
+  const beforeAdopting = (live: LiveObject): Promise<void> => assertRetained([live], state.stack, call);
+  const request = { metadata, adopt, uid: state.uid, timeoutSeconds, beforeAdopting };
   const { uid } = await applyNamespace({ cluster, log: call.log }, state.owner, request);
   return { ...state, uid, drifted: false };
 }

@@ -13,8 +13,9 @@ export type OwningArgs = z.infer<typeof owningArgs>;
 export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),
   inventoryNamespace: namespaceName.optional(),
+  ignoreFields: z.array(z.string().min(1, "must not be empty")).optional(),
   skipAwait: z.boolean().optional(),
-  // These are read in the program, and are listed so that a misspelling is told of them.
+  // These are read in the program, and are listed here so that the error for a misspelt argument names them.
   yaml: z.never().optional(),
   files: z.never().optional(),
   objects: z.never().optional(),

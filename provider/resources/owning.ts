@@ -5,7 +5,6 @@ import { SuccessorUnseenError, type Session } from "../applyset/session";
 import { sameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import { parseDuration } from "../contract/policy-text";
-import { DEFAULT_POLICY } from "../contract/request";
 import { withClusterToDelete, withNewCluster } from "./cluster-access";
 import { duration } from "./common-args";
 import type { CallContext } from "./lifecycle";
@@ -21,15 +20,16 @@ export function applyTimeoutProblems(inputs: Inputs): string[] {
   return problemsOf(schema, { customTimeouts: (inputs as Inputs & OwningInputs).applyTimeouts });
 }
 
+/** Undefined unless the user has set one. */
 export function applyTimeoutSeconds(
   { applyTimeouts }: OwningInputs,
   verb: "create" | "update",
   call: CallContext,
-): number {
-  return call.overrides.timeoutSeconds ?? parseDuration(applyTimeouts[verb] ?? "") ?? DEFAULT_POLICY.timeoutSeconds;
+): number | undefined {
+  return call.overrides.timeoutSeconds ?? parseDuration(applyTimeouts[verb] ?? "");
 }
 
-/** Only a cluster that is known to be another one replaces. In doubt it is an update, which checks again. */
+/** Whether the new connection is known to lead to another cluster. In doubt Pulumi plans an update, which checks again. */
 export async function leadsElsewhere(olds: State, { connection }: Inputs, call: CallContext): Promise<boolean> {
   if (hasUnknown(connection) || !connectionChanged(olds.connection, connection)) return false;
   return withNewCluster(connection, call, async ({ reader }) => !(await sameCluster(reader, olds.identity))).catch(
@@ -50,7 +50,10 @@ export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<Teardow
   };
 }
 
-/** Runs a delete with what the operation allows: hand-over outside a whole destroy, and a refusal if it is half blind. */
+/**
+ * Runs a delete. Outside a whole destroy, objects that another component declares are handed over to it. If the
+ * operation may have left such a component out, as `--target` does, the delete is refused.
+ */
 export function deleteOwned(
   state: State<OwningArgs>,
   call: CallContext,

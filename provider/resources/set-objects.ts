@@ -1,10 +1,12 @@
-import type { AppliedObject } from "../applyset/apply-set";
 import { describeChanges, describeMove } from "../applyset/changes";
-import { applySet, findDrift } from "../applyset/index";
+import { applySet, findDrift, readStatuses } from "../applyset/index";
+import { decodeLastApplied, encodeLastApplied } from "../applyset/last-applied";
+import type { PreviousApply } from "../applyset/pending-work";
 import type { PruneOptions } from "../applyset/pruner";
-import { declaredRef } from "../applyset/refs";
 import { listing } from "../applyset/session";
-import { refKey, type ObjectRef } from "../objects/object";
+import { refOf, type Statuses } from "../applyset/statuses";
+import { refKey } from "../objects/object";
+import { assertRetained } from "./adoption";
 import { withCluster } from "./cluster-access";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { applyTimeoutSeconds, sessionOf } from "./owning";
@@ -12,66 +14,81 @@ import { setArgs, type SetArgs } from "./owning-args";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
-import { unpackManifests } from "./set-manifests";
-import { inputsChanged, type Inputs, type ObjectsInputs, type ObjectsState } from "./state";
+import { declarationIn } from "./set-manifests";
+import { previewObjects } from "./set-preview";
+import { inputsChanged, type ObjectsInputs, type ObjectsState } from "./state";
 import { hasUnknown } from "./validation";
 
-/** Applies and prunes a set's objects. Deleting them is the record's job. */
+/** The inputs that the outputs do not repeat. */
+const NOT_STORED = { manifests: undefined, secretFields: undefined };
+
+/** Applies and prunes a set's objects. The set's other resource, in managed-set.ts, deletes them. */
 export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
   args: setArgs,
 
+  // Only `check` is given the earlier inputs, so this is where the changes are described.
   check(inputs, olds, log) {
-    const { manifests, args } = inputs as ObjectsInputs;
-    const before = typeof olds.manifests === "string" ? olds.manifests : "{}";
-    if (hasUnknown([manifests, before]) || manifests === before) return [];
-    const changes = describeChanges(unpackManifests(before), unpackManifests(manifests), args.namespace);
+    const news = inputs as ObjectsInputs;
+    if (hasUnknown([news.manifests, news.secretFields, olds.manifests]) || news.manifests === olds.manifests) return [];
+    const changes = describeChanges(declarationIn(olds), declarationIn(news), news.args.namespace);
     if (changes) log.info(changes);
     return [];
   },
+
+  preview: (inputs, olds, call, hints) => previewObjects(inputs as ObjectsInputs, olds, call, hints),
 
   diff(olds, news, { log }) {
     const move = describeNewNamespace(olds, news as ObjectsInputs);
     if (move) log.info(move);
     if (olds.drift.length > 0) log.info(listing("To be restored:", olds.drift));
-    return { changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, manifests: undefined }) };
+    return { changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, ...NOT_STORED }) };
   },
 
-  create: (inputs, call) => apply(inputs, call, "create"),
+  create: (inputs, call) => apply(inputs as ObjectsInputs, call, "create"),
 
   async update(olds, given, call) {
     const news = given as ObjectsInputs;
-    const isCurrent =
-      olds.drift.length === 0 && olds.set.parent === news.set.parent && olds.set.revision === news.set.revision;
-    return isCurrent ? stateOf(news, olds.resources) : apply(news, call, "update");
+    const { drift } = olds;
+    const revisions = news.set.revision - olds.set.revision;
+    // A new parent means that the set was replaced, perhaps into another cluster.
+    if (olds.set.parent !== news.set.parent) return apply(news, call, "update");
+    if (drift.length === 0 && revisions === 0) return { ...olds, deleteTimeout: undefined, ...news, ...NOT_STORED };
+    const last = decodeLastApplied(olds.lastApplied);
+    return apply(news, call, "update", last && { last, drift, interrupted: revisions > 1 });
   },
 
-  async read(state, call) {
-    const keys = refsOf(state).map(refKey);
-    const drift = await withCluster(state, call, ({ reader }) => findDrift(reader, state.set, keys));
-    if (drift.length > 0) call.log.warn(listing("Missing or replaced; the next `pulumi up` restores:", drift));
-    return { ...state, drift };
+  read(state, call) {
+    const { set, args, resources } = state;
+    const last = decodeLastApplied(state.lastApplied);
+    return withCluster(state, call, async ({ reader }) => {
+      const rules = { last, adopt: args.adopt ?? false, ignoreFields: args.ignoreFields };
+      const { restore, conflicts } = await findDrift(reader, set, resources.map(refOf).map(refKey), rules);
+      if (restore.length > 0) call.log.warn(listing("Missing or changed; the next `pulumi up` restores:", restore));
+      if (conflicts.length > 0) call.log.warn(listing("Left as they are:", conflicts));
+      return { ...state, ...stored(await readStatuses(reader, resources, last)), drift: restore };
+    });
   },
 
   delete: () => Promise.resolve(),
 };
 
-function refsOf({ resources }: ObjectsState): ObjectRef[] {
-  return resources.map(({ apiVersion, kind, ...metadata }) => declaredRef({ apiVersion, kind, metadata }));
-}
-
 /** In a preview the record's plan is unknown, so this goes by the arguments. */
 function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): string {
   const [before, to] = [olds, news].map(({ args, connection }) => args.namespace ?? connection.namespace);
   const from = olds.set.defaultNamespace;
-  if (to === before || to === from || hasUnknown([to, news.manifests])) return "";
-  return describeMove(refsOf(olds), unpackManifests(news.manifests), { from, to });
+  if (to === before || to === from || hasUnknown([to, news.manifests, news.secretFields])) return "";
+  return describeMove(olds.resources.map(refOf), declarationIn(news).manifests, { from, to });
 }
 
-async function apply(given: Inputs<SetArgs>, call: CallContext, verb: "create" | "update"): Promise<ObjectsState> {
-  const inputs = given as ObjectsInputs;
-  const { set, args, name } = inputs;
-  const skipAdvice = `This is an update, which never drains a cluster. To drop them from the set and leave them as they are:\n  ${skipCommand(call)}`;
-  const resources = await withCluster(inputs, call, (cluster) => {
+async function apply(
+  inputs: ObjectsInputs,
+  call: CallContext,
+  verb: "create" | "update",
+  previous?: PreviousApply,
+): Promise<ObjectsState> {
+  const { set, args, name, stack } = inputs;
+  const skipAdvice = `This is an update, which never drains a cluster. To drop objects from the set and leave them as they are:\n  ${skipCommand(call)}`;
+  const { last, ...statuses } = await withCluster(inputs, call, (cluster) => {
     const pruning: PruneOptions = {
       action: call.overrides.skip ? "orphan" : (args.deletionPolicy ?? "delete"),
       keepMarkers: policyOf(inputs, call.overrides, call.wholeDestroy).keepMarkers,
@@ -79,23 +96,25 @@ async function apply(given: Inputs<SetArgs>, call: CallContext, verb: "create" |
     };
     const session = sessionOf(cluster, call, {
       state: inputs,
-      title: `the objects that left ManagedSet ${name}`,
+      title: `the objects that ManagedSet ${name} drops or replaces`,
       skipAdvice,
     });
     return applySet(session, set, {
-      manifests: unpackManifests(inputs.manifests),
+      ...declarationIn(inputs),
       defaultNamespace: set.defaultNamespace,
       adopt: args.adopt ?? false,
+      ignoreFields: args.ignoreFields,
       skipAwait: args.skipAwait ?? false,
       timeoutSeconds: applyTimeoutSeconds(inputs, verb, call),
       pruning,
+      previous,
+      beforeAdopting: (objects) => assertRetained(objects, stack, call),
     });
   });
-  return stateOf(inputs, resources);
+  return { ...inputs, ...NOT_STORED, ...stored(statuses), lastApplied: encodeLastApplied(last), drift: [] };
 }
 
-function stateOf(inputs: ObjectsInputs, resources: AppliedObject[]): ObjectsState {
-  const state: ObjectsState & Partial<ObjectsInputs> = { ...inputs, resources, drift: [] };
-  delete state.manifests;
-  return state;
+function stored({ resources, secretStatuses }: Statuses): Pick<ObjectsState, "resources" | "secretStatuses"> {
+  const hasSecrets = Object.keys(secretStatuses).length > 0;
+  return { resources, secretStatuses: hasSecrets ? JSON.stringify(secretStatuses) : undefined };
 }

@@ -2,7 +2,7 @@
 // field breaks existing stacks and still compiles. test/unit/resources/state.test.ts pins every name.
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { AppliedObject } from "../applyset/apply-set";
+import type { AppliedObject } from "../applyset/statuses";
 import type { Owner } from "../applyset/owner";
 import type { SetRecord } from "../applyset/set-record";
 import type { ClusterIdentity } from "../cluster/identity";
@@ -81,13 +81,19 @@ export interface ObjectsInputs extends State<SetArgs>, OwningInputs {
   set: SetPlan;
   /** Left out of the outputs, which would double the state's size. The set's revision changes whenever this does. */
   manifests: string;
+  /** The `SecretFields` of the manifests, as JSON. It is left out of the outputs too. */
+  secretFields?: string;
 }
 
 export interface ObjectsState extends State<SetArgs>, OwningInputs {
   set: SetPlan;
   resources: AppliedObject[];
-  /** What the last refresh found missing. */
+  /** What the last refresh found missing or edited. */
   drift: string[];
+  /** An encoded `LastApplied`, and a secret. Release 0.1.0 stored neither this nor the next. */
+  lastApplied?: string;
+  /** The statuses that repeat a secret, as JSON. It is a secret too. */
+  secretStatuses?: string;
 }
 
 const envelope = z.looseObject({

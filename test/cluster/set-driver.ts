@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { after } from "node:test";
 import { fieldManagerOf } from "../../provider/applyset/owner";
 import { declaredRef } from "../../provider/applyset/refs";
-import { applySetId } from "../../provider/applyset/set-record";
+import { applySetId, ownerOf } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
 import { noticeText } from "../../provider/report/notices";
 import { tearDown } from "../../provider/teardown/execute/loop";
-import { applySet, deleteSet, findDrift } from "../../provider/applyset/index";
+import { applySet, deleteSet, findDrift, previewSet } from "../../provider/applyset/index";
 import { configMap, namespace, ref, type Access, type Rig } from "../rig";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
@@ -52,18 +52,35 @@ export function useSets(rig: Rig) {
     const removal = { action: "delete", keepMarkers: "respect" } as const;
     const parent = () => ref("v1", "ConfigMap", record.parent, record.inventoryNamespace);
     let declared = [];
+    let last;
     return {
       record,
       parent,
       said,
       id: () => applySetId(record.parent, record.inventoryNamespace),
       conditions: async () => JSON.parse((await rig.api.get(parent()))?.data.conditions ?? "[]"),
-      drift: () => findDrift(cluster.reader, record, declared),
-      apply(manifests, { action = "delete", ...options } = {}) {
+      drift: (rules = {}) => findDrift(cluster.reader, record, declared, { last, adopt: false, ...rules }),
+      preview(manifests, options = {}) {
+        const defaults = {
+          defaultNamespace: home,
+          adopt: false,
+          mayDelete: true,
+          changesUnseen: false,
+          secretFields: {},
+        };
+        return previewSet(cluster, { manifests, changing: manifests, owner: ownerOf(record), ...defaults, ...options });
+      },
+      /** As `apply`, but knowing what the last successful one did. */
+      update(manifests, { drift = [], interrupted = false, ...options } = {}) {
+        return this.apply(manifests, { previous: { last, drift, interrupted }, ...options });
+      },
+      async apply(manifests, { action = "delete", ...options } = {}) {
         declared = manifests.map((each) => refKey(declaredRef(each, home)));
         const pruning = { ...removal, action, peers: () => [] };
         const defaults = { defaultNamespace: home, adopt: false, skipAwait: false, timeoutSeconds: 90 };
-        return applySet(session(), record, { manifests, ...defaults, pruning, ...options });
+        const applied = await applySet(session(), record, { manifests, ...defaults, pruning, ...options });
+        last = applied.last;
+        return applied;
       },
       async delete({ policy = {}, ...options } = {}) {
         await deleteSet(session(policy), record, declared, { ...removal, ...options });

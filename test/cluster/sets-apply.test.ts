@@ -29,7 +29,7 @@ describe("applying a set", { concurrency: true }, () => {
       namespace("first-more"),
       serviceAccount({ name: "b", namespace: "first-more" }),
     ];
-    const resources = await set.apply(objects);
+    const { resources } = await set.apply(objects);
     assert.match(proxy.writes()[0].path, /set-first$/);
     assert.match(JSON.stringify(proxy.writes()[0].body), /ServiceAccount\/first-more\/b/);
     assert.deepEqual(resources[0], { apiVersion: "v1", kind: "Namespace", name: "first-more" });
@@ -198,13 +198,13 @@ describe("applying a set", { concurrency: true }, () => {
     await set.apply([object]);
     const old = await rig.api.patch(object, { metadata: { finalizers: ["example.com/hold"] } });
     await rig.api.delete(object);
-    assert.deepEqual(await set.drift(), ["ConfigMap going/a"]);
+    assert.deepEqual((await set.drift()).restore, ["ConfigMap going/a"]);
     const applying = set.apply([object]);
     await until(() => /terminating, held by example.com\/hold/.test(set.said()));
     await rig.api.patch(object, { metadata: { finalizers: null } });
     await applying;
     assert.notEqual((await rig.api.get(object)).metadata.uid, old.metadata.uid);
-    assert.deepEqual(await set.drift(), []);
+    assert.deepEqual((await set.drift()).restore, []);
     await set.delete();
     await assertGone([object]);
   });

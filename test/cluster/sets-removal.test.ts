@@ -14,7 +14,7 @@ describe("pruning and deleting a set", { concurrency: true }, () => {
     await rig.api.delete(objects[1]);
     await rig.api.create(configMap({ name: "replaced", namespace: "spared", labels: { [PART_OF]: set.id() } }));
     await rig.api.patch(objects[2], { metadata: { labels: { [PART_OF]: null } } });
-    assert.deepEqual(await set.drift(), ["ConfigMap spared/replaced", "ConfigMap spared/unlabelled"]);
+    assert.deepEqual((await set.drift()).restore, ["ConfigMap spared/replaced", "ConfigMap spared/unlabelled"]);
     await set.delete();
     assert.deepEqual(await existing(objects), ["replaced", "unlabelled"]);
     assert.match(set.said(), /replaced was replaced since.*unlabelled has lost the set's label/s);
@@ -25,7 +25,7 @@ describe("pruning and deleting a set", { concurrency: true }, () => {
     const objects = [...maps("lost", "a"), manifest("rbac.authorization.k8s.io/v1", "ClusterRole", { name: "lost:a" })];
     await set.apply(objects);
     await rig.api.delete(set.parent());
-    assert.deepEqual(await set.drift(), ["ConfigMap lost/set-lost (the inventory)"]);
+    assert.deepEqual((await set.drift()).restore, ["ConfigMap lost/set-lost (the inventory)"]);
     await set.delete();
     await assertGone(objects);
   });

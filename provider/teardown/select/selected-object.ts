@@ -32,7 +32,8 @@ export interface SelectedObject {
   children: SelectedObject[];
 }
 
-export type Doubt = "weak-evidence" | "marked" | "stranded" | "recreated" | "several-owners" | "unreadable-owner" | "orphaning-owner";
+export type Doubt =
+  "weak-evidence" | "marked" | "stranded" | "recreated" | "several-owners" | "unreadable-owner" | "orphaning-owner";
 
 export interface Tombstone {
   object: LiveObject;

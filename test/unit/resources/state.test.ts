@@ -13,8 +13,8 @@ const STORED = {
     SetInputs: "digest keys",
     SetPlan: "defaultNamespace revision",
     SetState: "digest set home declared",
-    ObjectsInputs: "set manifests",
-    ObjectsState: "set resources drift",
+    ObjectsInputs: "set manifests secretFields",
+    ObjectsState: "set resources drift lastApplied secretStatuses",
   },
   "provider/cluster/identity.ts": {
     ClusterIdentity: "server landmarks authorities recordedAt",
@@ -24,7 +24,11 @@ const STORED = {
   "provider/applyset/set-record.ts": {
     SetRecord: "name stack fieldManager parent inventoryNamespace formerNamespaces dropped",
   },
-  "provider/applyset/apply-set.ts": { AppliedObject: "apiVersion kind namespace name" },
+  "provider/applyset/statuses.ts": { AppliedObject: "apiVersion kind namespace name status statusIsSecret" },
+  "provider/applyset/last-applied.ts": {
+    LastApplied: "objects secrets",
+    LastAppliedObject: "digest fields forced expires awaited sensitive",
+  },
   "provider/applyset/inventory.ts": { Inventory: "objects leaving claims" },
   "provider/relations/claim-templates.ts": { ClaimTemplate: "namespace statefulSet template labels" },
 };

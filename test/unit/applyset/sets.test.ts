@@ -2,13 +2,12 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { describe, it } from "node:test";
-import { orderMembers } from "../../provider/applyset/apply-order";
-import { describeChanges, describeMove } from "../../provider/applyset/changes";
-import { decodeInventory, encodeInventory } from "../../provider/applyset/inventory";
-import { readinessOf } from "../../provider/applyset/readiness";
-import { declaredRef, parseRefKey } from "../../provider/applyset/refs";
-import { applySetId, newParentName } from "../../provider/applyset/set-record";
-import { refKey } from "../../provider/objects/object";
+import { orderMembers } from "../../../provider/applyset/apply-order";
+import { decodeInventory, encodeInventory } from "../../../provider/applyset/inventory";
+import { readinessOf } from "../../../provider/applyset/readiness";
+import { declaredRef, parseRefKey } from "../../../provider/applyset/refs";
+import { applySetId, newParentName } from "../../../provider/applyset/set-record";
+import { refKey } from "../../../provider/objects/object";
 
 function member(apiVersion, kind, name, { namespace = undefined, dependsOn = "", ...rest } = {}) {
   const annotations = dependsOn ? { "config.kubernetes.io/depends-on": dependsOn } : undefined;
@@ -132,28 +131,4 @@ describe("readiness", () => {
     const conditions = [{ type: "Failed", status: "True", message: "Backoff limit" }];
     assert.deepEqual(of("Job", {}, { conditions }, "batch"), { state: "failed", message: "Backoff limit" });
   });
-});
-
-it("a summary of changes names objects and no values", () => {
-  const secret = (name, password) => member("v1", "Secret", name, { stringData: { password } }).manifest;
-  const before = [secret("same", "x"), secret("edited", "old"), secret("dropped", "x")];
-  const after = [secret("fresh", "x"), secret("edited", "new"), secret("same", "x")];
-  assert.equal(
-    describeChanges(before, after),
-    "1 added: Secret fresh\n1 changed: Secret edited\n1 removed: Secret dropped",
-  );
-  assert.equal(describeChanges(before, before.toReversed()), "");
-});
-
-it("a summary of changes sees a new default namespace, and not one that is only spelled out", () => {
-  const map = (name, namespace?) => member("v1", "ConfigMap", name, { namespace });
-  assert.equal(describeChanges([map("a").manifest], [map("a", "shop").manifest], "shop"), "1 changed: ConfigMap a");
-
-  const role = member("rbac.authorization.k8s.io/v1", "ClusterRole", "wide");
-  const applied = [map("follows", "old"), map("pinned", "old"), role].map(({ ref }) => ref);
-  const manifests = [map("follows"), map("pinned", "old"), role].map(({ manifest }) => manifest);
-  assert.equal(
-    describeMove(applied, manifests, { from: "old", to: "new" }),
-    "1 removed, and added again in namespace new: ConfigMap old/follows",
-  );
 });

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Reader } from "../cluster/cluster";
+import { KindTable } from "../objects/kind-table";
+import { KIND } from "../objects/kinds";
+import { kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import { listed } from "../objects/text";
+import type { LastApplied } from "./last-applied";
+import { readAsDeclared } from "./live-objects";
+import { declaredRef } from "./refs";
+import { textsIn } from "./secrets";
+import { listing, type Session } from "./session";
+
+/** How long a controller gets to show, by its finalizer, that it is making a load balancer. */
+const CLAIM_MS = 10_000;
+const ADDRESS_MS = 180_000;
+const POLL_MS = 500;
+const MAY_HAVE_ADDRESS: readonly string[] = [KIND.service, KIND.ingress, KIND.gateway];
+
+/** An entry of a set's `resources`. */
+export interface AppliedObject {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  status?: object;
+  /** Its status repeats a secret, and is in `secretStatuses` instead. */
+  statusIsSecret?: boolean;
+}
+
+export interface Statuses {
+  resources: AppliedObject[];
+  /** By the index in `resources`. */
+  secretStatuses: Record<number, object>;
+}
+
+interface Addressed {
+  spec?: { type?: string };
+  status?: { loadBalancer?: { ingress?: unknown[] }; addresses?: unknown[] };
+}
+
+export function refOf({ apiVersion, kind, namespace, name }: AppliedObject): ObjectRef {
+  return declaredRef({ apiVersion, kind, metadata: { namespace, name } });
+}
+
+export function hasLoadBalancer(ref: ObjectRef, { spec }: Addressed): boolean {
+  return kindKey(ref) === KIND.service ? spec?.type === "LoadBalancer" : MAY_HAVE_ADDRESS.includes(kindKey(ref));
+}
+
+/** Reads the status of load balancer Services, Ingresses, Gateways and objects with `pulumi.com/waitFor`. */
+export async function readStatuses(
+  reader: Reader,
+  objects: readonly AppliedObject[],
+  last: LastApplied | undefined,
+): Promise<Statuses> {
+  const isAwaited = (ref: ObjectRef): boolean => last?.objects[refKey(ref)]?.awaited === true;
+  const wanted = objects
+    .map((object) => ({ ref: refOf(object), manifest: object }))
+    .filter(({ ref }) => isAwaited(ref) || MAY_HAVE_ADDRESS.includes(kindKey(ref)));
+  const live =
+    wanted.length > 0 ? await readAsDeclared(reader, new KindTable(await reader.discover()), wanted) : undefined;
+  const secretStatuses: Statuses["secretStatuses"] = {};
+  const resources = objects.map(({ apiVersion, kind, namespace, name }, index): AppliedObject => {
+    const entry = { apiVersion, kind, ...(namespace !== undefined && { namespace }), name };
+    const ref = refOf(entry);
+    const body: Addressed | undefined = live?.get(refKey(ref))?.body;
+    if (!body || !(isAwaited(ref) || hasLoadBalancer(ref, body))) return entry;
+    const status = body.status ?? {};
+    const secrets = hasLoadBalancer(ref, body) ? [] : (last?.secrets ?? []);
+    if (!textsIn(status).some((text) => secrets.some((secret) => text.includes(secret)))) return { ...entry, status };
+    secretStatuses[index] = status;
+    return { ...entry, statusIsSecret: true };
+  });
+  return { resources, secretStatuses };
+}
+
+/**
+ * Gives load balancers time to get an address, so that `resources` has it. This never fails the apply, because their
+ * controller may be installed later, or may never publish one.
+ */
+export async function awaitAddresses(
+  { cluster, log }: Session,
+  kinds: KindTable,
+  objects: readonly { ref: ObjectRef; manifest: { apiVersion: string } }[],
+  limitMs = ADDRESS_MS,
+): Promise<void> {
+  const lacksAddress = ({ body }: LiveObject): boolean => {
+    const { status } = (body ?? {}) as Addressed;
+    return !(status?.loadBalancer?.ingress ?? status?.addresses)?.length;
+  };
+  for (const start = Date.now(); ; await sleep(POLL_MS)) {
+    const lacking = [...(await readAsDeclared(cluster.reader, kinds, objects)).values()].filter(lacksAddress);
+    if (lacking.length === 0) return;
+    const patience = lacking.some(({ finalizers }) => finalizers.length > 0) ? ADDRESS_MS : CLAIM_MS;
+    if (Date.now() - start >= Math.min(patience, limitMs)) {
+      const heading = "No address yet. `pulumi refresh` reads it later, or pulumi.com/waitFor waits for it:";
+      return log.info(listing(heading, lacking.map(nameOf)));
+    }
+    log.status(`Waiting for an address for ${listed(lacking.map(nameOf))}`);
+  }
+}

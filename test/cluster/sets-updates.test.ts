@@ -1,0 +1,281 @@
+import assert from "node:assert/strict";
+import { describe, it } from "node:test";
+import {
+  claim,
+  configMap,
+  crd,
+  deployment,
+  job,
+  manifest,
+  namespace,
+  secret,
+  service,
+  statefulSet,
+  until,
+  useRig,
+} from "../rig";
+import { KEEP, maps, useSets } from "./set-driver";
+
+const rig = useRig();
+const { newSet, assertGone } = useSets(rig);
+
+const REPLACE = { "pulumi-kubernetes-teardown/replace-if-immutable": "true" };
+const by = (fieldManager) => rig.api.as({ fieldManager });
+const uidOf = async (object) => (await rig.api.get(object))?.metadata.uid;
+const imageOf = async (object) => (await rig.api.get(object)).spec.template.spec.containers[0].image;
+const web = (namespace, image, more = {}) =>
+  deployment({ name: "web", namespace, replicas: 0, podSpec: { containers: [{ name: "main", image }] }, ...more });
+const setImage = (object, value, manager = "kubectl-set") =>
+  by(manager).patch(object, [{ op: "replace", path: "/spec/template/spec/containers/0/image", value }]);
+const autoscale = (object) => by("autoscaler").patch(object, { spec: { replicas: 1 } }, "scale");
+const written = (proxy) =>
+  proxy.writes().flatMap(({ path, query }) => (query.dryRun || path.includes("/set-") ? [] : path.split("/").at(-1)));
+
+describe("updating a set", { concurrency: true }, () => {
+  it("applies only what changed or drifted, and everything after an interrupted update", async () => {
+    const proxy = await rig.proxy();
+    const set = await newSet("few", { access: proxy });
+    const [same, edited, removed, gone, changed] = maps("few", "same", "edited", "removed", "gone", "changed");
+    const login = secret({ name: "login", namespace: "few", data: { password: "hunter2" } });
+    const others = [same, edited, removed, gone, login];
+    await set.apply([...others, changed]);
+    await by("kubectl-label").patch(same, { metadata: { labels: { not: "declared" } } });
+    await by("kubectl-edit").patch(edited, { data: { key: "theirs" } });
+    await by("kubectl-edit").patch(login, { stringData: { password: "theirs" } });
+    await by("kubectl-edit").patch(removed, { data: { key: null } });
+    await rig.api.delete(gone);
+    assert.deepEqual((await set.drift()).restore, [
+      "ConfigMap few/edited: data.key was changed by kubectl-edit",
+      "ConfigMap few/gone",
+      "ConfigMap few/removed: data.key was removed",
+      "Secret few/login: data.password was changed by kubectl-edit",
+    ]);
+
+    proxy.requests.length = 0;
+    const next = [...others, { ...changed, data: { key: "new" } }];
+    await set.update(next);
+    assert.deepEqual([...new Set(written(proxy))].sort(), ["changed", "edited", "gone", "login", "removed"]);
+    assert.match(set.said(), /Restoring:[^]*few\/edited: data\.key was changed by kubectl-edit/);
+    for (const object of [edited, removed, gone]) assert.deepEqual((await rig.api.get(object)).data, { key: "ours" });
+    assert.deepEqual(await set.drift(), { restore: [], conflicts: [] });
+
+    proxy.requests.length = 0;
+    await set.update(next, { interrupted: true });
+    assert.equal(written(proxy).length, next.length);
+  });
+
+  it("leaves a controller its field, until the manifest changes, and then offers both ways out", async () => {
+    const set = await newSet("scaled");
+    const app = web("scaled", "web:1");
+    const replicas = async () => (await rig.api.get(app)).spec.replicas;
+    await set.apply([app]);
+    await autoscale(app);
+    await setImage(app, "web:hotfix");
+    const { restore, conflicts } = await set.drift();
+    assert.match(restore.join(), /containers\[name="main"\]\.image was changed by kubectl-set$/);
+    assert.match(conflicts.join(), /spec\.replicas was changed by autoscaler.*ignoreFields: \["spec\.replicas"\]/);
+    assert.deepEqual(await set.drift({ ignoreFields: ["spec.replicas", "spec.template.spec.containers[*]"] }), {
+      restore: [],
+      conflicts: [],
+    });
+
+    await set.update([app]);
+    assert.deepEqual([await imageOf(app), await replicas()], ["web:1", 1]);
+    await assert.rejects(set.update([web("scaled", "web:2")]), /spec\.replicas was changed by autoscaler/);
+    await set.update([web("scaled", "web:2")], { ignoreFields: ["spec.replicas"], adopt: true });
+    assert.deepEqual([await imageOf(app), await replicas()], ["web:2", 1]);
+    await set.update([web("scaled", "web:2", { annotations: { "pulumi.com/patchForce": "true" } })]);
+    assert.equal(await replicas(), 0);
+  });
+
+  it("changes a field that an earlier tool wrote too, without adopt", async () => {
+    const set = await newSet("adopted");
+    await by("earlier-tool").apply(web("adopted", "web:1"));
+    await set.apply([web("adopted", "web:1")], { adopt: true });
+    await set.update([web("adopted", "web:2")]);
+    assert.equal(await imageOf(web("adopted", "")), "web:2");
+  });
+
+  it("runs a Job that has gone again only if it changes, or a refresh misses one that cannot expire", async () => {
+    const set = await newSet("jobs");
+    const [kept, expiring] = ["kept", "expiring"].map((name) =>
+      job({ name, namespace: "jobs", behaviour: "complete" }),
+    );
+    expiring.spec.ttlSecondsAfterFinished = 0;
+    await set.apply([kept, expiring]);
+    await rig.api.delete(kept, { propagationPolicy: "Background" });
+    await rig.api.gone(kept, expiring);
+    const { resources } = await set.update([kept, expiring, ...maps("jobs", "a")], { interrupted: true });
+    assert.deepEqual(
+      resources.map(({ name }) => name),
+      ["a", "expiring", "kept"],
+    );
+    await assertGone([kept, expiring]);
+
+    const { restore: drift } = await set.drift();
+    assert.deepEqual(drift, ["Job jobs/kept"]);
+    await set.update([kept, { ...expiring, spec: { ...expiring.spec, ttlSecondsAfterFinished: 600 } }], { drift });
+    assert.ok((await uidOf(kept)) && (await uidOf(expiring)));
+  });
+
+  it("replaces an immutable object only if asked, if the new one is valid, and if it may be deleted", async () => {
+    const set = await newSet("fixed");
+    const version = (image, annotations = {}) =>
+      job({
+        name: "migrate",
+        namespace: "fixed",
+        behaviour: "complete",
+        annotations,
+        podSpec: { containers: [{ name: "main", image }] },
+      });
+    await set.apply([version("m:1")]);
+    const uid = await uidOf(version(""));
+    await assert.rejects(set.update([version("m:2")]), ({ message }) => {
+      assert.match(message, /Job fixed\/migrate: spec\.template is immutable.*replace-if-immutable: "true"/);
+      return message.length < 300;
+    });
+    await assert.rejects(set.update([version("", REPLACE)]), /image: Required value/);
+    await assert.rejects(set.update([version("m:2", REPLACE)], { action: "orphan" }), /cannot replace/);
+    assert.deepEqual((await set.preview([version("m:2", REPLACE)])).replacements, ["Job fixed/migrate"]);
+    assert.equal(await uidOf(version("")), uid);
+
+    await set.update([version("m:2", { ...REPLACE, ...KEEP })]);
+    assert.equal(await imageOf(version("")), "m:2");
+    assert.equal((await rig.api.list("v1", "Pod", { namespace: "fixed" })).length, 1);
+    await assert.rejects(set.update([version("m:3", { ...REPLACE, ...KEEP })]), /refused/);
+    await set.delete({ policy: { keepMarkers: "ignore" }, keepMarkers: "ignore" });
+    await assertGone([version("")]);
+  });
+
+  it("never replaces a claim, nor a StatefulSet that would take its claims with it", async () => {
+    const set = await newSet("data");
+    const here = { name: "db", namespace: "data", annotations: REPLACE };
+    const objects = (a, b) => [
+      claim({ ...here, storageClass: a }),
+      statefulSet({ ...here, storageClass: b, whenDeleted: "Delete" }),
+    ];
+    await set.apply(objects("one", "one"), { skipAwait: true });
+    const all = [...objects("one", "one"), claim({ name: "data-db-0", namespace: "data", storageClass: "one" })];
+    await until(async () => (await rig.api.get(all[2]))?.metadata.ownerReferences);
+    const uids = await Promise.all(all.map(uidOf));
+    await assert.rejects(set.update(objects("two", "one")), /PersistentVolumeClaim is never replaced/);
+    await assert.rejects(set.update(objects("one", "two")), /refused.*data-db-0/);
+    assert.deepEqual(await Promise.all(all.map(uidOf)), uids);
+  });
+
+  it("retries a write that loses the race for a ResourceQuota", async () => {
+    const losses = new Map();
+    const message = 'Operation cannot be fulfilled on resourcequotas "q": the object has been modified';
+    const hook = ({ method, path }) => {
+      if (method !== "PATCH" || losses.set(path, (losses.get(path) ?? 0) + 1).get(path) > 2) return undefined;
+      return { status: 409, body: { kind: "Status", reason: "Conflict", code: 409, message } };
+    };
+    const set = await newSet("quota", { access: await rig.proxy({ hook }) });
+    await set.apply(maps("quota", "a"));
+    assert.ok(await uidOf(maps("quota", "a")[0]));
+  });
+
+  it("gives a pod's reason at the object's own timeout, and does not wait for it in an unrelated update", async () => {
+    const set = await newSet("nowhere");
+    const annotations = { "pulumi.com/timeoutSeconds": "6" };
+    const app = deployment({
+      name: "web",
+      namespace: "nowhere",
+      annotations,
+      podSpec: { nodeSelector: { no: "node" } },
+    });
+    await assert.rejects(
+      set.apply([app], { timeoutSeconds: undefined }),
+      /Not ready after 6s:\s+Deployment nowhere\/web: Replicas: 0\/1\. Pod nowhere\/web-\S+: Unschedulable: 0\/\d+ nodes/,
+    );
+    await assert.rejects(set.apply([app], { timeoutSeconds: 1 }), /Not ready after 1s/);
+    await set.apply([app], { skipAwait: true });
+    await set.update([app, ...maps("nowhere", "a")], { timeoutSeconds: 1 });
+    const waiter = configMap({
+      name: "b",
+      annotations: { "config.kubernetes.io/depends-on": "apps/namespaces/nowhere/Deployment/web" },
+    });
+    await assert.rejects(set.update([app, waiter], { timeoutSeconds: 1 }), /Not ready after 1s/);
+  });
+
+  it("waits as waitFor says, and keeps a status that repeats a secret apart", async () => {
+    const set = await newSet("awaited");
+    const annotations = { "pulumi.com/waitFor": "jsonpath={.status.phase}=Up" };
+    const gadgets = ["open", "telling"].map((name) =>
+      manifest("awaited.example.com/v1", "Gadget", { name, namespace: "awaited", annotations }),
+    );
+    const login = secret({ name: "login", data: { password: "hunter2" } });
+    const applying = set.apply([
+      crd({ group: "awaited.example.com", kind: "Gadget" }),
+      ...gadgets,
+      login,
+      service({ name: "plain" }),
+    ]);
+    await until(() => /no such field yet/.test(set.said()));
+    await rig.api.patch(gadgets[0], { status: { phase: "Up" } }, "status");
+    await rig.api.patch(gadgets[1], { status: { phase: "denied hunter2" } }, "status");
+    await until(() => /it is denied \[secret\]/.test(set.said()));
+    const status = { phase: "Up", url: "db://root:hunter2@db" };
+    await rig.api.patch(gadgets[1], { status }, "status");
+    const { resources, secretStatuses } = await applying;
+    assert.deepEqual(
+      resources.flatMap(({ name, status }) => (status ? [[name, status]] : [])),
+      [["open", { phase: "Up" }]],
+    );
+    assert.deepEqual(Object.values(secretStatuses), [status]);
+    assert.doesNotMatch(set.said() + JSON.stringify(resources), /hunter2/);
+  });
+});
+
+describe("previewing a set", { concurrency: true }, () => {
+  it("finds what the server would reject, quotes no secret, writes nothing, and skips what does not exist yet", async () => {
+    const proxy = await rig.proxy();
+    const set = await newSet("dry", { access: proxy });
+    const misspelt = web("dry", "web:1");
+    misspelt.spec.replica = 2;
+    const labelled = configMap({ name: "labelled", labels: { token: "hunter2!" } });
+    const later = [
+      namespace("dry-later"),
+      ...maps("dry-later", "a"),
+      manifest("no.example.com/v1", "Gadget", { name: "a" }),
+    ];
+    const secretFields = { "ConfigMap//labelled": [["metadata", "labels", "token"]] };
+    const { problems, warnings } = await set.preview([misspelt, labelled, ...later], { secretFields });
+    assert.equal(problems.length, 2, problems.join());
+    assert.match(problems[0], /^ConfigMap dry\/labelled: .*metadata\.labels/);
+    assert.match(problems[1], /^Deployment dry\/web: .*\.spec\.replica: field not declared/);
+    assert.doesNotMatch(problems.join(), /hunter2/);
+    assert.deepEqual([warnings, proxy.writes().filter(({ query }) => !query.dryRun)], [[], []]);
+
+    for (const status of [403, 500]) {
+      proxy.hook = ({ method }) => (method === "PATCH" ? { status } : undefined);
+      assert.deepEqual((await set.preview([misspelt])).problems, []);
+    }
+  });
+
+  it("only warns if the same update may change the kind's CRD or the rule that denies it", async () => {
+    const set = await newSet("cured");
+    const definition = crd({ group: "cured.example.com", kind: "Gadget" });
+    definition.spec.versions[0].schema.openAPIV3Schema = { type: "object" };
+    const admission = (kind, spec) => manifest("admissionregistration.k8s.io/v1", kind, { name: "cured" }, { spec });
+    const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }];
+    const policy = admission("ValidatingAdmissionPolicy", {
+      matchConstraints: { resourceRules },
+      validations: [{ expression: "object.metadata.name != 'denied'" }],
+    });
+    const binding = admission("ValidatingAdmissionPolicyBinding", { policyName: "cured", validationActions: ["Deny"] });
+    await set.apply([definition, policy, binding]);
+    const objects = [
+      manifest("cured.example.com/v1", "Gadget", { name: "a" }, { spec: {} }),
+      ...maps("cured", "denied"),
+    ];
+    const kindsIn = async (options?) => {
+      const { problems, warnings } = await set.preview(objects, options);
+      return [problems, warnings].map((lines) => lines.map((line) => line.split(" ")[0]).join());
+    };
+    await until(async () => (await kindsIn())[0] === "ConfigMap,Gadget");
+    assert.deepEqual(await kindsIn({ changing: [definition] }), ["ConfigMap", "Gadget"]);
+    assert.deepEqual(await kindsIn({ changing: [policy] }), ["Gadget", "ConfigMap"]);
+    assert.deepEqual(await kindsIn({ changesUnseen: true }), ["", "ConfigMap,Gadget"]);
+  });
+});
