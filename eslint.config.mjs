@@ -12,6 +12,7 @@ const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((s
 const imports = {
   components: ["components/sdk", "resources"],
   "components/sdk": [],
+  plugin: ["components", "components/sdk", "host", "resources", "objects"],
   host: ["resources", "report", "objects"],
   resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
   cli: ["resources", "teardown/index", "cluster", "manifests", "report", ...base],
@@ -34,7 +35,7 @@ const imports = {
 
 /** Modules from outside the project that only some folders may import. */
 const outsiders = [
-  { pattern: /^@pulumi\//, folders: ["components", "components/sdk", "host"] },
+  { pattern: /^@pulumi\//, folders: ["components", "components/sdk", "host", "plugin"] },
   { pattern: /^(@kubernetes\/|node:(https?|net|tls)$)/, folders: ["cluster"] },
 ];
 

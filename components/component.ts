@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { STATE_FORMAT, STUB } from "../provider/resources/stub";
+import { STATE_FORMAT, STUB, TYPE_PREFIXES } from "../provider/resources/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
 import { membersWithin } from "./sdk/chart-members";
@@ -10,7 +10,17 @@ import { observeAfterProgram, observeStack } from "./sdk/registrations";
 observeStack();
 
 /** @internal */
-export const RESOURCE_TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
+export const RESOURCE_TYPE_PREFIX = TYPE_PREFIXES.dynamic;
+
+let inPlugin = false;
+
+/**
+ * Makes the components declare resources that the plugin serves, since only Node.js programs have a dynamic provider.
+ * @internal
+ */
+export function declareForPlugin(): void {
+  inPlugin = true;
+}
 
 /** @internal */
 export interface ComponentSetup {
@@ -67,7 +77,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
    */
   protected declareResource(type: string, args: object | undefined, setup: ResourceSetup = {}): pulumi.CustomResource {
     const { name, opts, connection } = this.setup;
-    const token = RESOURCE_TYPE_PREFIX + type;
+    const token = TYPE_PREFIXES[inPlugin ? "plugin" : "dynamic"] + type;
     const given = Object.entries(args ?? {}).filter(([key, value]) => value !== null && !CONNECTION_ARGS.includes(key));
     const common = {
       format: STATE_FORMAT,
@@ -78,7 +88,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       deleteTimeout: opts.customTimeouts?.delete,
     };
     const inputs = {
-      __provider: STUB,
+      ...(inPlugin ? {} : { __provider: STUB }),
       ...(setup.internal ? { __internal: { ...common, ...setup.internal } } : common),
       args: Object.fromEntries(given.map(([key, value]) => [key, keptNarrow(key, value)])),
       connection: connection.then(({ settings: { kubeconfig, ...rest } }) => ({
@@ -93,6 +103,8 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     // A component's options do not reach its children by themselves.
     const passedOn: pulumi.CustomResourceOptions = {
       parent: this,
+      // A program that was ported from Node.js keeps its resources.
+      ...(inPlugin ? { aliases: [{ type: TYPE_PREFIXES.dynamic + type }] } : {}),
       dependsOn: opts.dependsOn,
       retainOnDelete: opts.retainOnDelete,
       deletedWith: opts.deletedWith,

@@ -1,12 +1,17 @@
 // Installs the programs that the given test files need, so that no test waits on a build.
 import { realPrograms } from "../test/rig/real/programs";
-import { kubernetesPath, kubernetesProvider, pulumiCli } from "../test/rig/tools";
+import { kubernetesPath, kubernetesProvider, pulumiCli, python, pythonHost, yamlHost } from "../test/rig/tools";
 
 async function installFor(files: string[]): Promise<void> {
   if (files.some((file) => !file.includes("test/unit/"))) await kubernetesPath();
   if (files.some((file) => /test\/(real\/)?pulumi\//.test(file))) {
     await pulumiCli();
     await kubernetesProvider();
+  }
+  if (files.some((file) => /test\/pulumi\/(plugin|package)/.test(file))) {
+    await pythonHost();
+    await python();
+    await yamlHost();
   }
   if (files.some((file) => file.includes("test/real/"))) await realPrograms();
 }

@@ -21,5 +21,10 @@ export interface Host {
   readonly mayWrite: () => boolean;
   /** The state of the named stack, or else of the selected one. It rejects if the state cannot be read. */
   readonly exportStack: (stack: string | undefined) => Promise<StackState>;
+  /**
+   * The outputs of the package's resources that other processes serve, asked for before the resource with this id is
+   * deleted. Only a host that may not see a whole operation has it.
+   */
+  readonly servedElsewhere?: (id: string) => Promise<{ id: string; outputs: Record<string, unknown> }[]>;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -111,6 +111,9 @@ export class ResourceProvider {
       return log.flush();
     }
     const state = readState(stored);
+    for (const other of (await this.host.servedElsewhere?.(id)) ?? []) {
+      this.successors.noteWritten(other.id, readState(other.outputs));
+    }
     return this.dispatch(state, (lifecycle, call) => {
       const successors = call.inPlaceBeside(state).filter(({ type }) => type === state.type);
       return lifecycle.delete(validated(lifecycle, state), call, successors);

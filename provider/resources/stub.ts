@@ -1,6 +1,17 @@
 /** The version of what components store. Raise it only if an older release would misread the new state. */
 export const STATE_FORMAT = 1;
 
+/** How the type of a component's resource starts, by the provider that serves it. A lifecycle's key completes it. */
+export const TYPE_PREFIXES = {
+  dynamic: "pulumi-nodejs:dynamic/kubernetes-teardown:",
+  plugin: "kubernetes-teardown:resource:",
+} as const;
+
+/** Whether a resource of this type does the work of one of the package's components, in a program of any language. */
+export function isTeardownResource(type: string): boolean {
+  return Object.values(TYPE_PREFIXES).some((prefix) => type.startsWith(prefix));
+}
+
 /**
  * All the code that a stack's state holds. It finds the installed package at each call, so that a destroy runs the
  * current release from wherever the program now lives. Old states keep old copies: what this calls must stay.

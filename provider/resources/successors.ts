@@ -2,8 +2,8 @@ import type { Operation } from "./operation";
 import type { State } from "./state";
 
 /**
- * The resources that this operation has left in place. One provider process serves a whole operation, and meets a
- * renamed or replaced component's successor before it is asked to delete the old one.
+ * The resources that this operation has left in place. A provider meets a renamed or replaced component's successor
+ * before it is asked to delete the old one. If another process has met it, the host says so.
  */
 export class Successors {
   private readonly checked = new Set<string>();

@@ -9,6 +9,9 @@ const PULUMI_VERSIONS = ["3.125.0", "3.277.0"];
 const PROVIDER_VERSION = "4.24.1";
 const PROVIDER_MODULE = "github.com/pulumi/pulumi-kubernetes/provider/v4";
 const PROVIDER_COMMIT = "v4.0.0-20260115033456-f47bc2d6f199";
+const PYTHON_SDKS = ["pulumi==3.272.0", "pulumi-kubernetes==4.34.2", "setuptools==80.9.0"];
+const YAML_HOST = "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml";
+const YAML_VERSION = "1.25.0";
 const SERVERS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
 
 /** The folders that hold the control plane, kubectl and helm, to go first on PATH. None if PATH has them already. */
@@ -57,6 +60,36 @@ func main() { provider.Serve("kubernetes", "${PROVIDER_VERSION}", []byte("{}"), 
   });
 }
 
+/** The path of Pulumi's Python language host. */
+export async function pythonHost(): Promise<string> {
+  const program = "pulumi-language-python";
+  const name = "pulumi-python-3.125.0";
+  const found = cached(name, program) ?? onPath(program);
+  return found ?? install(name, program, (prefix) => conda(prefix, ["--no-deps", "pulumi-sdk-python=3.125.0"]));
+}
+
+/** The path of a Python that has the SDKs of Pulumi and of its Kubernetes provider. */
+export function python(): Promise<string> {
+  return install(`python-${PYTHON_SDKS[0]!.replace("==", "-")}`, "python", async (prefix) => {
+    if (!onPath("python3")) throw new Error("Install Python 3: the plugin's tests run Python programs.");
+    await step("python3", ["-m", "venv", prefix]);
+    // Programs import a small part of the Kubernetes SDK, so compiling all of it would be wasted.
+    await step(path.join(prefix, "bin/python"), ["-m", "pip", "install", "--quiet", "--no-compile", ...PYTHON_SDKS]);
+  });
+}
+
+/** The path of Pulumi's YAML language host. */
+export async function yamlHost(): Promise<string> {
+  const program = path.basename(YAML_HOST);
+  const name = `pulumi-yaml-${YAML_VERSION}`;
+  const found = cached(name, program) ?? onPath(program);
+  if (found) return found;
+  const sibling = path.resolve(await kubernetesProvider(), "../../module");
+  return install(name, program, (prefix) =>
+    goBuild(prefix, program, { get: ["-tool", `${YAML_HOST}@v${YAML_VERSION}`], main: YAML_HOST, sibling }),
+  );
+}
+
 /** The path of Node.js in this major version. Its folder has npm too. */
 export async function nodeJs(major: number): Promise<string> {
   if (parseInt(process.versions.node) === major) return process.execPath;
@@ -81,18 +114,39 @@ function conda(prefix: string, packages: string[]): Promise<void> {
   return step("micromamba", ["create", "-y", "-q", "-p", prefix, "-c", "conda-forge", ...packages]);
 }
 
-async function goBuild(
-  prefix: string,
-  program: string,
-  { get, main, ldflags = "", source }: { get: string[]; main: string; ldflags?: string; source?: string },
-): Promise<void> {
+interface GoBuild {
+  get: string[];
+  main: string;
+  ldflags?: string;
+  source?: string;
+  /** The module of an earlier build. Keeping its versions lets Go reuse what it compiled then. */
+  sibling?: string;
+}
+
+async function goBuild(prefix: string, program: string, build: GoBuild): Promise<void> {
+  const { get, main, ldflags = "", source, sibling } = build;
   if (!onPath("go")) throw new Error(`Install Go or the official Pulumi CLI: the tests need ${program}.`);
-  console.error(`  building ${program} from source, which takes 5 to 10 minutes on two cores`);
+  console.error(`  building ${program} from source, which takes up to 10 minutes on two cores`);
   const module = path.join(prefix, "module");
   fs.mkdirSync(module, { recursive: true });
   if (source) fs.writeFileSync(path.join(module, "main.go"), source);
   const go = (...args: string[]) => step("go", ["-C", module, ...args], { CGO_ENABLED: "0" });
-  await go("mod", "init", "scratch");
+  if (sibling && fs.existsSync(sibling)) {
+    for (const file of ["go.mod", "go.sum"]) fs.copyFileSync(path.join(sibling, file), path.join(module, file));
+  } else {
+    await go("mod", "init", "scratch");
+  }
+  const before = requirementsOf(module);
   await go("get", ...get);
+  const downgrades = [...requirementsOf(module)].flatMap(([name, version]) => {
+    const earlier = before.get(name) ?? version;
+    return earlier === version ? [] : [`-require=${name}@${earlier}`, `-exclude=${name}@${version}`];
+  });
+  if (downgrades.length > 0) await go("mod", "edit", ...downgrades);
   await go("build", "-mod=mod", "-ldflags", `-s -w ${ldflags}`, "-o", path.join(prefix, "bin", program), main);
+}
+
+function requirementsOf(module: string): Map<string, string> {
+  const lines = fs.readFileSync(path.join(module, "go.mod"), "utf8").matchAll(/^(?:\t|require )(\S+) (v\S+)/gm);
+  return new Map([...lines].map(([, name, version]) => [name!, version!]));
 }
