@@ -78,6 +78,7 @@ export interface Finding {
   objects: readonly ObjectRef[];
   code: CauseCode;
   cause: string;
+  /** The cause of a guess says "probably". */
   certainty: "evidence" | "guess";
   /** Further observations, such as the latest Warning Event. */
   notes: readonly string[];

@@ -29,8 +29,9 @@ export function nextSteps(advice: readonly Advice[], commands: Commands, whole?:
   const shared = wholeCommand ? advice.filter(({ remedy }) => remedy && isPartOf(remedy, whole)) : [];
   const steps = advice.filter((each) => !shared.includes(each)).flatMap((each) => stepOf(each, commands));
   if (!wholeCommand) return steps;
-  const text = joined([...new Set(shared.map((each) => each.text))]) || "To go ahead all the same:";
-  return [...steps, { text, command: wholeCommand }];
+  const [text = "To go ahead all the same:", another] = new Set(shared.map((each) => each.text));
+  const forAll = `To lift every refusal at once${whole.volumes === "delete" ? ", which destroys data" : ""}:`;
+  return [...steps, { text: another === undefined ? text : forAll, command: wholeCommand }];
 }
 
 /**
@@ -46,11 +47,7 @@ export function splitSteps(
   const isShared = ({ remedy }: Advice): boolean => remedy !== undefined && isPartOf(remedy, whole);
   const isLast = (each: Advice): boolean =>
     isShared(each) || (each.remedy !== undefined && !each.remedy.releaseFinalizers);
-  const pointer = ({ text }: Advice): NextStep => ({
-    text: /^To [^.]*:$/.test(text)
-      ? `${text.slice(0, -1)}, run the last command below.`
-      : `${text.replace(/:$/, ".")} The last command below does so.`,
-  });
+  const pointer = ({ text }: Advice): NextStep => ({ text, command: "(run the last command below)" });
   return {
     here: advice.flatMap((each) => (isShared(each) ? [pointer(each)] : isLast(each) ? [] : stepOf(each, commands))),
     atEnd: nextSteps(advice.filter(isLast), commands, whole),
@@ -70,14 +67,6 @@ function stepOf({ text, kubectl, remedy }: Advice, { rerun, kubectlFlags = [] }:
   if (!remedy) return [{ text }];
   const command = rerun(remedy);
   return command === undefined ? [] : [{ text, command }];
-}
-
-/** "To do this:" and "To do that:" introduce one command together. */
-function joined(texts: readonly string[]): string {
-  return texts.reduce((all, text) => {
-    if (all.endsWith(":") && text.startsWith("To ")) return `${all.slice(0, -1)}; and to ${text.slice(3)}`;
-    return all === "" ? text : `${all} ${text}`;
-  }, "");
 }
 
 function isPartOf(part: Remedy, whole: Remedy): boolean {

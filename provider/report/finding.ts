@@ -48,9 +48,8 @@ export function causesAndLastSteps(
 
 /** The chain as a tree, from what should go down to the cause, and then the notes. */
 function findingLines(finding: Finding): string[] {
-  const { chain, cause, certainty, notes } = finding;
-  const isUnmarkedGuess = certainty === "guess" && !/\bprobably\b/.test(cause);
-  const tree = [...chain.map(linkText), isUnmarkedGuess ? `${cause} (a guess)` : cause];
+  const { chain, cause, notes } = finding;
+  const tree = [...chain.map(linkText), cause];
   const margin = "   ".repeat(chain.length);
   return [
     ...tree.map((text, depth) => (depth === 0 ? text : `${"   ".repeat(depth - 1)}└─ ${text}`)),

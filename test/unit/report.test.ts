@@ -170,7 +170,7 @@ describe("text from the cluster", () => {
 describe("a failure", () => {
   test("gives the chain, the cause, what was deleted, and commands for the user's cluster", () => {
     const advice = [{ text: "Look at the driver.", kubectl: ["get", "csinode", "a"] }];
-    const findings = [finding({ certainty: "guess", notes: ["Latest warning: none"], advice })];
+    const findings = [finding({ notes: ["Latest warning: none"], advice })];
     assert.equal(
       renderFailure(outcome({ result: "timeout", seconds: 600, findings }), {
         title: "Namespace shop",
@@ -181,7 +181,7 @@ describe("a failure", () => {
 
 Namespace shop has been terminating for 14m
 └─ Pod shop/db-0 (and 2 more) cannot unmount claim data-db-0
-   └─ CSI driver disk.example.com has no running pod on node a (a guess)
+   └─ CSI driver disk.example.com has no running pod on node a
       Latest warning: none
       Affected: shop/db-0, shop/db-1, shop/db-2
 
@@ -207,25 +207,25 @@ To resume:
     const report = renderFailure(refused, { title: "x", rerun, lead: "First." });
     assert.match(
       report,
-      /There are 4 causes\.\n\n1\. Pod[^]*?\n {3}Fix: Delete the data\. The last command below does so\.\n\n2\. /,
+      /There are 4 causes\.\n\n1\. Pod[^]*?\n {3}Fix: Delete the data\.\n {5}\(run the last command below\)\n\n2\. /,
     );
     assert.deepEqual(report.split("\n").slice(-6), [
       "Nothing was deleted.",
       "First.",
       "Keep the users.",
       '  again {"dependents":"keep"}',
-      "Delete the data. Delete the users.",
+      "To lift every refusal at once, which destroys data:",
       '  again {"volumes":"delete","dependents":"delete"}',
     ]);
   });
 
-  test("two introductions of one command become one sentence", () => {
+  test("the command that lifts every refusal keeps an introduction that all causes share", () => {
     const findings = [
       finding({ advice: [{ text: "To delete the data:", remedy: { volumes: "delete" } }] }),
-      finding({ advice: [{ text: "To delete the users:", remedy: { dependents: "delete" } }] }),
+      finding({ advice: [{ text: "To delete the data:", remedy: { volumes: "delete" } }] }),
     ];
     const report = renderFailure({ ...refused, findings }, { title: "x", rerun });
-    assert.match(report, /^To delete the data; and to delete the users:$/m);
+    assert.match(report, /\nTo delete the data:\n {2}again .*$/);
   });
 
   test("does not mention a remedy that the caller will not offer", () => {

@@ -21,8 +21,8 @@ export type Group = readonly [LiveObject, ...LiveObject[]];
 export interface Evidence {
   /** What its Events and its status say, the most telling first. */
   reports: readonly Report[];
-  /** The failures that its terminating Namespace or CRD reports, as sentences. */
-  around: readonly string[];
+  /** The failures that its terminating Namespace or CRD reports. */
+  around: readonly Report[];
   /** A Namespace's `spec.finalizers`. */
   specFinalizers: readonly string[];
   /** The Node that a custom resource stands for. */
@@ -33,6 +33,8 @@ export interface Verdict {
   code: CauseCode;
   cause: string;
   certainty?: Finding["certainty"];
+  /** A report that the cause quotes, so that the notes need not. */
+  quoted?: Report;
   notes?: readonly string[];
   advice: readonly Advice[];
 }

@@ -118,9 +118,10 @@ function inProgress({ world, now }: DiagnosisInput, object: LiveObject): RootBlo
     isDeleted && object.finalizers.length > 0 ? `is held by finalizer ${listed(object.finalizers)}` : "";
   const key = `progress ${isDeleted} ${denying?.policy.name} ${finalizers}`;
   return rooted(isDeleted ? finalizers : "has not been deleted yet", key, ([first], evidence): Verdict => {
-    const quoted = quotedRefusal(world, [...evidence.reports.map(({ text }) => text), ...evidence.around]);
-    if (quoted !== undefined) return { ...quoted, notes: [...evidence.around, ...(quoted.notes ?? [])] };
-    if (denying) return { ...judgePolicy(denying.policy.name, denying.binding.name), certainty: "guess" };
+    const quoted = quotedRefusal(world, [...evidence.reports, ...evidence.around]);
+    if (quoted !== undefined)
+      return { ...quoted, notes: [...evidence.around.map(({ text }) => text), ...(quoted.notes ?? [])] };
+    if (denying) return judgePolicy(denying.policy.name, denying.binding.name, "guess");
     return judgeControlPlane(first, evidence, now);
   });
 }
@@ -147,7 +148,7 @@ function judgeControlPlane(object: LiveObject, { around, specFinalizers }: Evide
       protections.length > 0
         ? `Kubernetes protects ${nameOf(object)} while it is in use`
         : `Nothing visible holds ${nameOf(object)}, and Kubernetes has yet to remove it`,
-    notes: around,
+    notes: around.map(({ text }) => text),
     advice: protections.length > 0 ? protections.map((problem) => ({ text: `${capitalized(problem)}.` })) : [{ text }],
   };
 }

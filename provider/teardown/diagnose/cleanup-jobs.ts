@@ -170,7 +170,11 @@ function judgeJob(
   const complaint = complaintIn(reports);
   if (pod === undefined) {
     const cause = `${nameOf(job)} has no pod${complaint ? `. ${complaint.text}` : ""}`;
-    return { cause, advice: [kubectlOn("Give the Job what it needs to create its pod:", "describe", job)] };
+    return {
+      cause,
+      quoted: complaint,
+      advice: [kubectlOn("Give the Job what it needs to create its pod:", "describe", job)],
+    };
   }
   const problem = startProblemOf(world, pod);
   if (problem !== undefined) {

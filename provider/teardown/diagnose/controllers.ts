@@ -102,9 +102,8 @@ function judgeFinalizer(input: DiagnosisInput, objects: Group, finalizer: string
 
 /** A refusal of the API server's that the controller quotes in an Event or a condition. */
 function reportedCause(world: World, objects: Group, finalizer: string, { reports }: Evidence): Verdict | undefined {
-  const texts = reports.map(({ text }) => text);
-  if (!texts.some((text) => CLOSED_NAMESPACE.test(text)) || !isClosed(world, objects[0].namespace)) {
-    const refusal = quotedRefusal(world, texts);
+  if (!reports.some(({ message }) => CLOSED_NAMESPACE.test(message)) || !isClosed(world, objects[0].namespace)) {
+    const refusal = quotedRefusal(world, reports);
     const missing = missingReferences(world, objects);
     return refusal && missing
       ? {

@@ -125,10 +125,10 @@ function endsOf({ levels }: BlockerPath): Group {
 function findingOf(input: DiagnosisInput, path: BlockerPath): Finding {
   const objects = endsOf(path);
   const evidence = input.evidence.get(objects[0]) ?? NO_EVIDENCE;
-  const { code, cause, certainty = "evidence", notes = [], advice } = path.root.judge(objects, evidence);
+  const { code, cause, certainty = "evidence", quoted, notes = [], advice } = path.root.judge(objects, evidence);
   const shown = new Set(path.levels[0]?.map(({ object }) => object));
   const unshown = path.tops.filter((top) => !shown.has(top)).map(nameOf);
-  const quotes = evidence.reports.map(({ text }) => text).filter((text) => !cause.includes(text));
+  const quotes = evidence.reports.filter((report) => report !== quoted).map(({ text }) => text);
   return {
     chain: path.levels.map(([lead, ...others]): Link => {
       return { subject: toRef(lead.object), others: others.length, text: textOf(lead, input.now) };

@@ -41,7 +41,7 @@ export class EvidenceReader {
     const isContainer = isKind(object, KIND.namespace, KIND.crd);
     return {
       reports: reportsOn(object, status, events).filter(({ label }) => !isContainer || !isRoutine(label)),
-      around: around.flat().flatMap(({ label, tone, text }) => (tone === "failure" && !isRoutine(label) ? text : [])),
+      around: around.flat().filter(({ label, tone }) => tone === "failure" && !isRoutine(label)),
       specFinalizers: Array.isArray(finalizers) ? finalizers.map(String) : [],
       nodeName: typeof nodeName === "string" ? nodeName : undefined,
     };

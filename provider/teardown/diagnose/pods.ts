@@ -110,11 +110,12 @@ function judgeMissingDriver(world: World, driver: string, objects: Group): Verdi
     ? { text: `Reinstall the driver${where}; the unmount then follows within about 2 minutes.` }
     : (trouble?.advice ?? kubectlOn("See why the driver has no pod there, and repair it:", "describe", plugin));
   const force = `Do not force the deletion: that would leave ${listed(handles) || "the volume"} mounted.`;
+  // Some clouds run the node plugin outside any pod.
+  const isGuess = plugin === undefined && isListed;
   return {
     code: "driver-missing",
-    cause: `CSI driver ${driver} has no running pod on ${named("node", nodes)}`,
-    // Some clouds run the node plugin outside any pod.
-    certainty: plugin === undefined && isListed ? "guess" : "evidence",
+    cause: `CSI driver ${driver} has no running pod on ${named("node", nodes)}${isGuess ? ", and is probably gone" : ""}`,
+    certainty: isGuess ? "guess" : "evidence",
     notes: plugin && trouble && !isLost ? [`${nameOf(plugin)} ${trouble.state}.`] : [],
     advice: [repair, { text: force }],
   };

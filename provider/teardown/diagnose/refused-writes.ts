@@ -7,8 +7,13 @@ import type { World } from "../../objects/world";
 import { registrations } from "../../relations/admission";
 import { judgeDeadWebhook } from "./admission";
 import { kubectlOn, rooted, type Blocker, type Verdict } from "./blocker";
+import type { Report } from "./reports";
 
-export function judgePolicy(policy: string, binding: string | undefined): Verdict {
+export function judgePolicy(
+  policy: string,
+  binding: string | undefined,
+  certainty: Verdict["certainty"] = "evidence",
+): Verdict {
   const advice = [
     kubectlOn("Meet the policy's rule, or have its owner make an exception:", "describe", {
       ...parseKindKey(KIND.admissionPolicy),
@@ -19,12 +24,13 @@ export function judgePolicy(policy: string, binding: string | undefined): Verdic
     const text = "If the policy is obsolete, delete its binding. Its checks then stop for the whole cluster:";
     advice.push(kubectlOn(text, "delete", { ...parseKindKey(KIND.admissionPolicyBinding), name: binding }));
   }
-  return { code: "admission-policy", cause: `ValidatingAdmissionPolicy ${policy} denies the request`, advice };
+  const cause = `ValidatingAdmissionPolicy ${policy} ${certainty === "guess" ? "probably " : ""}denies the request`;
+  return { code: "admission-policy", cause, certainty, advice };
 }
 
-/** The admission failure that one of these messages of the API server's describes, if any does. */
-export function quotedRefusal(world: World, messages: readonly string[]): Verdict | undefined {
-  return judgeCulprit(world, culpritIn(messages.join("\n")));
+/** The admission failure that one of these reports passes on from the API server, if any does. */
+export function quotedRefusal(world: World, reports: readonly Report[]): Verdict | undefined {
+  return judgeCulprit(world, culpritIn(reports.map(({ message }) => message).join("\n")));
 }
 
 function judgeCulprit(world: World, culprit: Culprit | undefined): Verdict | undefined {

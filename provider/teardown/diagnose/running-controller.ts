@@ -82,6 +82,7 @@ export function judgeRunning(
   return {
     code: "controller-slow",
     cause: complaint ? `${cause}. ${complaint.text}` : cause,
+    quoted: complaint,
     certainty,
     notes: distinct([
       missing && `${missing.fact}.`,

@@ -208,14 +208,28 @@ function judgeControllerPlugin(input: DiagnosisInput, driver: string, objects: G
     const cause = isCsi
       ? `No controller of CSI driver ${driver} is visible in the cluster`
       : `Provisioner ${driver} has not deleted ${nameOf(first)}`;
-    return { code: "controller-unseen", cause: cause + quote, notes, advice: [{ text }, ...further] };
+    return {
+      code: "controller-unseen",
+      cause: cause + quote,
+      quoted: complaint,
+      notes,
+      advice: [{ text }, ...further],
+    };
   }
-  const { code, state, advice } = troubleOf(world, workload) ?? {
+  const trouble = troubleOf(world, workload);
+  const { code, state, advice } = trouble ?? {
     code: "controller-slow",
     state: `has not finished${quote}`,
     advice: logAdvice(input, first, workload, evidence),
   };
   const name = sure.length > 0 ? `, ${nameOf(workload)},` : ` is probably ${nameOf(workload)}, which`;
   const cause = `The controller of CSI driver ${driver}${name} ${state}`;
-  return { code, cause, certainty: sure.length > 0 ? "evidence" : "guess", notes, advice: [advice, ...further] };
+  return {
+    code,
+    cause,
+    quoted: trouble ? undefined : complaint,
+    certainty: sure.length > 0 ? "evidence" : "guess",
+    notes,
+    advice: [advice, ...further],
+  };
 }

@@ -49,7 +49,7 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
   if (!isNamed && outage === undefined && !(crd && listFailure.cause.type === "initializing")) {
     return { code: "unreadable", cause, advice: [{ text: "Check the API server's health, then try again." }] };
   }
-  const state = outage ? `has no backend: ${outage}` : "does not answer";
+  const state = outage ? `has no backend: ${outage}` : `${isNamed ? "" : "probably "}does not answer`;
   return {
     code: "webhook-down",
     cause: `The conversion webhook of ${crd?.name ?? listFailure.kind} ${state}`,
