@@ -1,6 +1,7 @@
 import { Command, CommanderError, Option } from "commander";
 import { createRequire } from "node:module";
 import { InputError } from "../objects/input-error";
+import { guardOptions } from "./guard-target";
 import { helpFooter, SUMMARIES } from "./help";
 import type { Flags, Invocation, Verb } from "./invocation";
 import { duration, globalOptions, policyOptions, targetOptions } from "./options";
@@ -53,7 +54,7 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
       .description(SUMMARIES[verb])
       .addHelpText("after", helpFooter(name, verb))
       .action((words: string[]) => onCommand(verb, words, command.optsWithGlobals<Flags>()));
-    for (const option of [...targetOptions(), ...ownOptions[verb]]) command.addOption(option);
+    for (const option of [...targetOptions(), ...guardOptions(), ...ownOptions[verb]]) command.addOption(option);
   }
   return root;
 }

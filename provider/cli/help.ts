@@ -14,6 +14,7 @@ const EXAMPLES: Record<Verb, readonly (readonly [args: string, comment: string])
   ],
   plan: [
     ["--csi-driver ebs.csi.aws.com", "What still needs this driver?"],
+    ["--controller deploy/keda/keda-operator", "What still needs this controller?"],
     ["-f platform/ -o mermaid", "Draw the order for a folder of manifests"],
   ],
   delete: [
@@ -27,7 +28,7 @@ const TARGETS = `Targets:
   KIND/NAME...  or  KIND NAME...    kinds and short names are kubectl's
   KIND --all  or  KIND -l SELECTOR
   -f FILE|DIR|-
-  --csi-driver NAME`;
+  --controller, --csi-driver, --api-group, --crd, --finalizer, --load-balancers`;
 
 const EXIT_CODES = `Exit codes:
   0  done, or nothing is stuck

@@ -1,8 +1,9 @@
 import type { Consent, FinalizerRelease, PinnedRef, Policy } from "../contract/request";
+import type { GuardFlags } from "./guard-target";
 import type { Query } from "./lookup";
 
 /** The flags as given. Those with a default are absent unless the user set them. */
-export interface Flags {
+export interface Flags extends GuardFlags {
   namespace?: string;
   allNamespaces?: boolean;
   kubeconfig?: string;
@@ -11,7 +12,6 @@ export interface Flags {
   all?: boolean;
   selector?: string;
   filename?: string[];
-  csiDriver?: string;
   dependents?: Consent;
   volumes?: Consent;
   keepMarkers?: Policy["keepMarkers"];
@@ -32,7 +32,8 @@ export type Verb = "why" | "plan" | "delete";
 export type Selection =
   | Exclude<Query, { type: "declared" }>
   | { type: "files"; paths: readonly string[] }
-  | { type: "driver"; name: string }
+  /** The users of controllers, which the guard flags name. */
+  | { type: "users" }
   | { type: "none" };
 
 /** A command line that has passed every check that needs no cluster. */

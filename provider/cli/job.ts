@@ -4,8 +4,9 @@ import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
-import type { Invocation } from "./invocation";
-import { lookUp, type Lookup } from "./lookup";
+import { addressIn, guardTitle, servedOf } from "./guard-target";
+import type { Flags, Invocation } from "./invocation";
+import { lookUp, lookUpInstall, type Lookup } from "./lookup";
 
 /** An invocation, with its target looked up in the cluster. */
 export interface Job extends TeardownRequest {
@@ -19,21 +20,17 @@ export interface Job extends TeardownRequest {
 
 export async function prepareJob(invocation: Invocation, reader: Reader, signal: AbortSignal): Promise<Job> {
   const lookup = await find(invocation, reader, signal);
-  return {
-    ...lookup,
-    invocation,
-    title: titleOf(lookup.target),
-    policy: policyOf(invocation, lookup.target),
-    leftovers: invocation.flags.leftover,
-  };
+  const { selection, flags } = invocation;
+  const title = selection.type === "users" ? guardTitle(flags) : titleOf(lookup.target);
+  return { ...lookup, invocation, title, policy: policyOf(invocation, lookup.target), leftovers: flags.leftover };
 }
 
 async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
   switch (selection.type) {
     case "none":
       return { target: {}, absent: [], warnings: [] };
-    case "driver":
-      return { target: { served: { drivers: [selection.name] } }, absent: [], warnings: [] };
+    case "users":
+      return findUsers(flags, reader, signal);
     case "files": {
       const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
       const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
@@ -46,6 +43,17 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
     default:
       return lookUp(reader, selection, flags.namespace);
   }
+}
+
+async function findUsers(flags: Flags, reader: Reader, signal: AbortSignal): Promise<Lookup> {
+  const { controller, namespace = reader.namespace } = flags;
+  const served = servedOf(flags);
+  if (controller === undefined) return { target: { served }, absent: [], warnings: [] };
+  const paths = controller.filter((text) => addressIn(text) === undefined);
+  const manifests = paths.length > 0 ? await readFiles(paths, namespace, signal) : [];
+  const addresses = controller.flatMap((text) => addressIn(text) ?? []);
+  const { install, warnings } = await lookUpInstall(reader, { manifests, addresses, namespace });
+  return { target: { served, install }, absent: [], warnings };
 }
 
 async function readFiles(paths: readonly string[], defaultNamespace: string, signal: AbortSignal): Promise<Manifest[]> {
@@ -74,8 +82,7 @@ function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Poli
   };
 }
 
-function titleOf({ served, objects = [] }: Target): string {
-  if (served?.drivers) return `the users of CSI driver ${served.drivers.join()}`;
+function titleOf({ objects = [] }: Target): string {
   const [first, ...rest] = objects;
   if (!first) return "an empty selection";
   return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;

@@ -30,7 +30,6 @@ export function targetOptions(): Option[] {
     new Option("-f, --filename <path>", "the objects in a file, folder or glob, or - for standard input").argParser(
       repeated(filled),
     ),
-    new Option("--csi-driver <name>", "the users of a CSI driver, not the driver").argParser(once(filled)),
   ].map((option) => option.helpGroup("Target:"));
 }
 

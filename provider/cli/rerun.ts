@@ -3,6 +3,7 @@ import { formatRelease } from "../contract/policy-text";
 import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
+import { guardWords } from "./guard-target";
 import type { Flags, Invocation, Selection } from "./invocation";
 
 /** Commands that repeat the user's own target, cluster and flags. They name the `leftovers` that a rerun would miss. */
@@ -30,7 +31,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
   return shellCommand([
     ...program,
     "delete",
-    ...targetWords(selection),
+    ...targetWords(selection, flags),
     ...flag("-n", flags.namespace),
     ...(flags.allNamespaces ? ["-A"] : []),
     ...connectionWords(flags),
@@ -49,7 +50,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
   ]);
 }
 
-function targetWords(selection: Selection): string[] {
+function targetWords(selection: Selection, flags: Flags): string[] {
   switch (selection.type) {
     case "named": {
       const [first, ...rest] = selection.objects;
@@ -62,8 +63,8 @@ function targetWords(selection: Selection): string[] {
       return [selection.kinds.join(), ...(selection.labelSelector ? ["-l", selection.labelSelector] : ["--all"])];
     case "files":
       return selection.paths.flatMap((path) => ["-f", path]);
-    case "driver":
-      return ["--csi-driver", selection.name];
+    case "users":
+      return guardWords(flags);
     case "none":
       return [];
   }

@@ -11,7 +11,7 @@ const READ_PATIENCE_SECONDS = 5;
 
 export async function run(invocation: Invocation): Promise<ExitCode> {
   const { verb, flags } = invocation;
-  if (verb === "delete" && !flags.yes && (!canAsk() || flags.filename?.includes("-"))) {
+  if (verb === "delete" && !flags.yes && (!canAsk() || [flags.filename, flags.controller].flat().includes("-"))) {
     throw new InputError(["There is no terminal to ask on. Check the target with plan, then add --yes."]);
   }
   const signal = onInterrupt();

@@ -1,12 +1,14 @@
 import { InputError } from "../objects/input-error";
+import { guardWords } from "./guard-target";
 import type { Flags, Selection, Verb } from "./invocation";
 
 /** Reads TARGET. Whatever could be taken in two ways is refused, since one of them may delete more. */
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
-  const { all, selector, filename, csiDriver, allNamespaces } = flags;
-  if ([words[0], filename, csiDriver].filter((form) => form !== undefined).length > 1) {
+  const { all, selector, filename, allNamespaces } = flags;
+  const [guardFlag] = guardWords(flags);
+  if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
     refuse(
-      `Give one target: objects, -f or --csi-driver.${filename && words[0] ? " Each file needs its own -f." : ""}`,
+      `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,
     );
   }
   const isListing = all === true || selector !== undefined;
@@ -14,8 +16,11 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
   if (isListing) refuse(`${all ? "--all" : "-l"} needs a kind before it, as in: pvc ${all ? "--all" : "-l app=db"}`);
   if (filename && allNamespaces) refuse("-A does not go with -f: each object is in its own namespace.");
   if (filename) return { type: "files", paths: filename };
-  if (csiDriver !== undefined) return { type: "driver", name: csiDriver };
-  if (verb !== "why") refuse(`${verb} needs a target: KIND/NAME, KIND --all, KIND -l SELECTOR, -f or --csi-driver.`);
+  if (guardFlag !== undefined) return { type: "users" };
+  if (verb !== "why")
+    refuse(
+      `${verb} needs a target: KIND/NAME, KIND --all, KIND -l SELECTOR, -f, or a flag such as --controller or --csi-driver.`,
+    );
   return { type: "none" };
 }
 

@@ -48,7 +48,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { namespace, output, olderThan = DEFAULT_AGE_SECONDS } = invocation.flags;
   const explanation = await explain(reader, {
     objects: target.objects,
-    driver: target.served?.drivers?.[0],
+    users: target.served && target,
     namespace,
     olderThanSeconds: olderThan,
   });

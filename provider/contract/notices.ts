@@ -30,7 +30,6 @@ export type Notice =
   | { type: "kind-gone"; kind: string }
   | { type: "unreadable"; listFailure: ListFailure }
   | { type: "forbidden-kinds"; kinds: readonly string[] }
-  | { type: "unknown-driver"; driver: string; known: readonly string[] }
   // About a run
   | { type: "not-shown"; objects: readonly ObjectRef[] }
   | { type: "gave-way"; objects: readonly ObjectRef[] }

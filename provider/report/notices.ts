@@ -63,8 +63,6 @@ export function noticeText(notice: Notice): string {
       return capitalized(notice.listFailure.reason);
     case "forbidden-kinds":
       return `Your role may not list ${notice.kinds.length} kinds across the cluster: ${listed(notice.kinds)}.`;
-    case "unknown-driver":
-      return `Nothing in the cluster names CSI driver ${notice.driver}.${notice.known.length > 0 ? ` It has: ${notice.known.join(", ")}.` : ""}`;
 
     case "not-shown":
       return `The cluster has changed, and the plan now deletes what was not shown: ${listed(notice.objects.map(nameOf))}.`;

@@ -1,17 +1,9 @@
 import { z } from "zod";
+import { CONTROLLER_KINDS, controllerKindOf } from "../contract/target-checks";
 import { groupOf, nameOf, refKey, toRef, type ObjectRef } from "../objects/object";
 import { checkedText, commonArgs, namespaceName } from "./common-args";
 import { guardLifecycle } from "./guard";
 import { choices } from "./validation";
-
-const WORKLOADS = { Deployment: "deploy", DaemonSet: "ds", StatefulSet: "sts" };
-
-/** Accepts what kubectl does: any case, the plural, the short name, and the group. */
-function workloadKind(text: string): string | undefined {
-  const name = text.toLowerCase().replace(/\.apps$/, "");
-  const spellings = (kind: string, short: string): string[] => [kind.toLowerCase(), `${kind.toLowerCase()}s`, short];
-  return Object.entries(WORKLOADS).find(([kind, short]) => spellings(kind, short).includes(name))?.[0];
-}
 
 const text = checkedText(() => undefined);
 
@@ -27,15 +19,19 @@ const entry = z
   .superRefine(({ apiVersion, namespace, kind }, context) => {
     if (apiVersion !== undefined) return;
     if (namespace === undefined) context.addIssue({ code: "custom", path: ["namespace"], message: "is required" });
-    if (workloadKind(kind) === undefined) {
-      context.addIssue({ code: "custom", path: ["kind"], message: `must be ${choices(Object.keys(WORKLOADS))}` });
+    if (controllerKindOf(kind) === undefined) {
+      context.addIssue({
+        code: "custom",
+        path: ["kind"],
+        message: `must be ${choices(Object.keys(CONTROLLER_KINDS))}`,
+      });
     }
   });
 
 function installOf(controller: readonly z.infer<typeof entry>[]): ObjectRef[] {
   const refs = controller.map(({ apiVersion, kind, namespace, name }) =>
     apiVersion === undefined
-      ? toRef({ group: "apps", kind: workloadKind(kind) ?? kind, namespace, name })
+      ? toRef({ group: "apps", kind: controllerKindOf(kind) ?? kind, namespace, name })
       : toRef({ group: groupOf(apiVersion), kind, namespace, name }),
   );
   return refs.sort((a, b) => (refKey(a) < refKey(b) ? -1 : 1));
@@ -45,7 +41,7 @@ export const controllerGuard = guardLifecycle({
   args: commonArgs.extend({ controller: z.array(entry).min(1, "must hold at least one Kubernetes object") }),
   target: ({ controller }) => ({ install: installOf(controller) }),
   title: ({ controller }) => {
-    const [first, ...others] = installOf(controller).filter(({ kind }) => Object.hasOwn(WORKLOADS, kind));
+    const [first, ...others] = installOf(controller).filter(({ kind }) => Object.hasOwn(CONTROLLER_KINDS, kind));
     if (!first) return "the controller";
     return `the controller in ${nameOf(first)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`;
   },

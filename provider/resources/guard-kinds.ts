@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { checkedText, commonArgs, textLike } from "./common-args";
+import { NAME_PROBLEMS } from "../contract/target-checks";
+import { checkedText, commonArgs } from "./common-args";
 import { guardLifecycle } from "./guard";
 
 const sorted = (names: readonly string[] = []): string[] => [...new Set(names)].sort();
@@ -8,25 +9,17 @@ const isEmptyList = (value: unknown): boolean => value === undefined || (Array.i
 
 export const csiDriverGuard = guardLifecycle({
   args: commonArgs.extend({
-    driver: textLike(/^[a-z0-9]([-\w.]*[a-z0-9])?$/i, "a CSI driver's name, such as ebs.csi.aws.com"),
+    driver: checkedText(NAME_PROBLEMS.driver),
   }),
   target: ({ driver }) => ({ served: { drivers: [driver] } }),
   title: ({ driver }) => `CSI driver ${driver}`,
 });
 
-function patterns(shape: RegExp, example: string): z.ZodOptional<z.ZodArray<z.ZodString>> {
-  const pattern = checkedText((text) => {
-    if (text === "*") return 'must not be a bare "*", which would select what every other controller serves';
-    return shape.test(text) ? undefined : `must be a name such as ${example}, or a prefix with a trailing "*"`;
-  });
-  return z.array(pattern).optional();
-}
-
 export const operatorGuard = guardLifecycle({
   args: commonArgs.extend({
-    groups: patterns(/^[a-z0-9][-a-z0-9.]*\*?$/, "cert-manager.io"),
-    crds: patterns(/^[a-z0-9][-a-z0-9]*(\*|\.[-a-z0-9.]*\*|\.[-a-z0-9.]+)$/, "certificates.cert-manager.io"),
-    finalizers: patterns(/^[^\s*]+\*?$/, "example.com/cleanup"),
+    groups: z.array(checkedText(NAME_PROBLEMS.group)).optional(),
+    crds: z.array(checkedText(NAME_PROBLEMS.crd)).optional(),
+    finalizers: z.array(checkedText(NAME_PROBLEMS.finalizer)).optional(),
   }),
   check: ({ args }) =>
     [args.groups, args.crds, args.finalizers].every(isEmptyList)
@@ -39,7 +32,7 @@ export const operatorGuard = guardLifecycle({
     `the operator of ${[...groups, ...crds, ...finalizers].join(", ")}`,
 });
 
-const classNames = z.array(textLike(/^[^\s*]+$/, "a class's exact name")).optional();
+const classNames = z.array(checkedText(NAME_PROBLEMS.class)).optional();
 
 export const loadBalancerGuard = guardLifecycle({
   args: commonArgs.extend({ ingressClasses: classNames, loadBalancerClasses: classNames, gatewayClasses: classNames }),

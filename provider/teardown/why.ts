@@ -1,6 +1,7 @@
 import type { Reader } from "../cluster/cluster";
 import type { Explanation } from "../contract/events";
 import type { Notice } from "../contract/notices";
+import type { Target } from "../contract/request";
 import { isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
@@ -17,7 +18,6 @@ import { nearest } from "../objects/text";
 import type { World } from "../objects/world";
 import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
-import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../relations/drivers";
 import {
   dataRefOf,
   isClaimOrSnapshot,
@@ -32,13 +32,15 @@ import { isOlderThanCrd, isStranded } from "./diagnose/containers";
 import { diagnose } from "./diagnose/diagnose";
 import { deletionStart } from "./diagnose/reports";
 import { unreadableFinding } from "./diagnose/unreadable";
+import { describeTarget } from "./plan/target-notes";
 import { Scanner } from "./scan/scanner";
+import { usersOf } from "./select/guarded";
 
-/** With neither `objects` nor `driver`, it asks about all that has been terminating for `olderThanSeconds`. */
+/** With neither `objects` nor `users`, it asks about all that has been terminating for `olderThanSeconds`. */
 export interface Question {
   objects?: readonly ObjectRef[];
-  /** The users of this CSI driver. */
-  driver?: string;
+  /** A guard's target. */
+  users?: Target;
   /** Limits a question that names no objects to this namespace. */
   namespace?: string;
   olderThanSeconds?: number;
@@ -48,12 +50,12 @@ const MAX_FAILURES_LISTED = 3;
 
 /** Answers "why is this still here?" from one scan. It only reads. */
 export async function explain(reader: Reader, question: Question): Promise<Explanation> {
-  const { objects: named = [], driver, namespace } = question;
+  const { objects: named = [], users, namespace } = question;
   const homes = named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace));
   const startedAt = reader.now();
   const world = await new Scanner(reader).scan({
     namespaces: distinct([...homes, namespace, reader.namespace]),
-    named: [...named],
+    named: [...named, ...(users?.install ?? [])],
   });
   // Kinds are not read at one instant, so what is new may be in a namespace that the scan has missed.
   const isLeftBehind = (object: LiveObject): boolean =>
@@ -82,7 +84,7 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
     similar: distinct(absent.flatMap((ref) => similarTo(world, ref))).map(toRef),
     warnings: [
       ...listFailureWarnings(world.listFailures),
-      ...(driver === undefined ? [] : driverWarnings(world, driver)),
+      ...(users === undefined ? [] : describeTarget(world, users).warnings),
     ],
   };
 }
@@ -108,7 +110,7 @@ function remainsOf(world: World, ref: ObjectRef): readonly LiveObject[] {
 
 function candidates(
   world: World,
-  { driver, namespace, olderThanSeconds = 0 }: Question,
+  { users, namespace, olderThanSeconds = 0 }: Question,
   now: number,
   isLeftBehind: (object: LiveObject) => boolean,
 ): LiveObject[] {
@@ -117,9 +119,9 @@ function candidates(
     return since !== undefined && (olderThanSeconds === 0 || now - since >= olderThanSeconds * 1000);
   };
   const all =
-    driver === undefined
+    users === undefined
       ? world.objects.filter((object) => isOld(object) || isLeftBehind(object))
-      : world.all(...DRIVER_USER_KINDS).filter((object) => driversOf(world, object).includes(driver));
+      : usersOf(world, users);
   return all.filter((object) => namespace === undefined || homeOf(world, object) === namespace);
 }
 
@@ -166,9 +168,4 @@ function listFailureWarnings(listFailures: readonly ListFailure[]): Notice[] {
     .map((listFailure): Notice => ({ type: "unreadable", listFailure }));
   if (folded.length === 0) return notices;
   return [...notices, { type: "forbidden-kinds", kinds: folded.map(({ kind, group }) => kind ?? group) }];
-}
-
-function driverWarnings(world: World, driver: string): Notice[] {
-  const known = knownDrivers(world);
-  return known.includes(driver) ? [] : [{ type: "unknown-driver", driver, known }];
 }

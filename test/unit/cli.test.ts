@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { parseArguments, wantsJson } from "../../provider/cli/arguments";
+import { addressIn, servedOf } from "../../provider/cli/guard-target";
 import { kindsNamed, similarKinds } from "../../provider/cli/kind-names";
 import { commandsFor, commandsForObjects } from "../../provider/cli/rerun";
 import { formatRelease, parseDuration, parseRelease } from "../../provider/contract/policy-text";
@@ -21,11 +22,39 @@ describe("targets", () => {
     ["delete deploy,svc -l=app=web", listed(["deploy", "svc"], "app=web", false)],
     ["why pvc", listed(["pvc"], undefined, false)],
     ["plan -f a.yaml -f -", { type: "files", paths: ["a.yaml", "-"] }],
-    ["plan --csi-driver disk.example.com", { type: "driver", name: "disk.example.com" }],
+    ["plan --csi-driver disk.example.com", { type: "users" }],
     ["why", { type: "none" }],
   ]) {
     test(`reads "${line}"`, () => assert.deepEqual(parse(line).selection, selection));
   }
+
+  test("adds up the guards' flags, and lets a class narrow the load balancers", () => {
+    const served = (line) => JSON.parse(JSON.stringify(servedOf(parse(`plan ${line}`).flags)));
+    assert.deepEqual(
+      served("--csi-driver a --csi-driver b --api-group c.io --crd d.e.io --finalizer f --load-balancers"),
+      {
+        drivers: ["a", "b"],
+        groups: ["c.io"],
+        crds: ["d.e.io"],
+        finalizers: ["f"],
+        classes: "all",
+      },
+    );
+    const classes = { ingress: ["a"], gateway: [], loadBalancer: [] };
+    for (const line of ["--load-balancers --ingress-class a", "--ingress-class a"])
+      assert.deepEqual(served(line), { classes });
+  });
+
+  test("tells a controller's address from a path", () => {
+    assert.deepEqual(addressIn("ds/system/agent"), {
+      group: "apps",
+      kind: "DaemonSet",
+      namespace: "system",
+      name: "agent",
+    });
+    for (const path of ["-", "deploy/prod/app.yaml", "./deploy/a/b", "charts/a/b", "deploy/a", "deploy/a/*"])
+      assert.equal(addressIn(path), undefined, path);
+  });
 
   test("takes kubectl's flags before the command, and in each of their spellings", () => {
     for (const line of ["-n shop why", "why -nshop", "why -n=shop", "why --namespace=shop"]) {
@@ -56,6 +85,12 @@ describe("bad usage", () => {
     ["delete --all", /needs a kind/],
     ["delete -f a.yaml -l a=b", /needs a kind/],
     ["delete ns/a --csi-driver b", /one target/],
+    ["delete -f a.yaml --load-balancers", /one target.*--load-balancers/],
+    ["delete --finalizer *", /bare "\*"/],
+    ["delete --api-group ''", /empty/],
+    ["delete --controller ''", /empty/],
+    ["delete --crd widgets", /such as certificates/],
+    ["delete --ingress-class a*", /exact name/],
     ["delete ns/a --volumes yes", /wait, keep, delete/],
     ["delete ns/a --volume delete", /Did you mean --volumes/],
     ["delete ns/a --dry-run=client", /unknown option.*plan command/],
@@ -86,6 +121,8 @@ describe("printed commands", () => {
       "delete deploy,svc -l app=web -A --propagation background --keep-markers ignore -o json",
       "delete -f a.yaml -f b --release-finalizer a.io/x=5s --release-finalizer b.io/y",
       "delete --csi-driver d.io -n shop --dependents keep --volumes delete",
+      "delete --controller a.yaml --controller deploy/a/b --csi-driver c.io --csi-driver d.io --api-group e.io",
+      "delete --crd a.b.io --finalizer c.io/d --load-balancers --ingress-class e --gateway-class f --load-balancer-class g",
     ]) {
       const again = commandsFor(parse(line)).rerun();
       assert.deepEqual(parse(again.replace("k8s-teardown ", "")), parse(line));

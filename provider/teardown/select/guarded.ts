@@ -11,7 +11,7 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { installOf } from "../../relations/install";
 import { withAncestors } from "../../relations/owners";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
-import { servedBy, type Specs } from "./finders/index";
+import { dependentsOf, servedBy, type Specs } from "./finders/index";
 import { wouldRecreate } from "./top-owner";
 
 /** The controllers whose users a guard deletes. They outlive the teardown. */
@@ -35,12 +35,23 @@ export function guardedBy(world: World, target: Target): Guarded {
     .map(({ workload }) => workload);
   // An operator may run a driver for one of its own objects. That plugin goes with the object, after the driver's users.
   const isOperand = (plugin: LiveObject): boolean =>
-    [...withAncestors(world, [plugin])].some((owner) => !install.has(owner) && inferred?.crds.includes(crdOf(world, owner)?.name ?? ""));
+    [...withAncestors(world, [plugin])].some(
+      (owner) => !install.has(owner) && inferred?.crds.includes(crdOf(world, owner)?.name ?? ""),
+    );
   const workloads = reach(
-    [...[...install].filter((object) => isKind(object, ...WORKLOAD_KINDS)), ...plugins.filter((one) => !isOperand(one))],
+    [
+      ...[...install].filter((object) => isKind(object, ...WORKLOAD_KINDS)),
+      ...plugins.filter((one) => !isOperand(one)),
+    ],
     (owner) => world.ownedBy(owner.uid).filter((one) => isKind(one, ...WORKLOAD_KINDS) && wouldRecreate(owner, one)),
   );
   return { inferred, install, workloads, controllerAndOwners: withAncestors(world, [...install, ...workloads]) };
+}
+
+/** Whatever proof or a sign ties to the controllers of a guard's target. */
+export function usersOf(world: World, target: Target): LiveObject[] {
+  const specs = distinct([target.served, guardedBy(world, target).inferred]);
+  return distinct(dependentsOf(world, specs).map(({ object }) => object));
 }
 
 /** Whether this object of the install, which the controller serves, could not be deleted once the controller is gone. */
