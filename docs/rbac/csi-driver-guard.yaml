@@ -22,6 +22,7 @@ rules:
   # Only for `volumes: "delete"`.
   - { apiGroups: [""], resources: [persistentvolumeclaims], verbs: [delete] }
   - { apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshots], verbs: [delete] }
+  - { apiGroups: [snapshot.storage.k8s.io], resources: [volumesnapshotcontents], verbs: [patch, delete] }
   # Only for `dependents: "delete"`.
   - { apiGroups: [""], resources: [pods, replicationcontrollers], verbs: [delete] }
   - { apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [delete] }

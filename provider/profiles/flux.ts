@@ -69,7 +69,8 @@ const kustomization: GitOpsTool = {
   prunesUnlisted: () => false,
   skips: (object) => isExcluded(object) || says(object, `${KUSTOMIZE}/prune`, "disabled"),
   ignores: isExcluded,
-  patches: { pause, resume, orphan: { spec: { prune: false, deletionPolicy: null } } },
+  // One that manages itself would turn its pruning on again, unless it is suspended too.
+  patches: { pause, resume, orphan: { spec: { suspend: true, prune: false, deletionPolicy: null } } },
   sources: [
     `${KUSTOMIZE_SOURCE}/internal/controller/kustomization_controller.go#L183-L187`, // How it is paused.
     `${KUSTOMIZE_SOURCE}/internal/controller/kustomization_controller.go#L860-L863`, // What it does not apply.

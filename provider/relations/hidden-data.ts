@@ -4,13 +4,14 @@ import { distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
-import { handleOf } from "./drivers";
+import { driversOf, handleOf } from "./drivers";
 import { isDataKind, isKnownToDeleteClaims } from "./facts";
-import { attributionOf } from "./finalizer-controllers";
+import { attributionOf, domainOf } from "./finalizer-controllers";
 import { controllerFinalizers } from "./finalizers";
+import { GITOPS_KINDS } from "./gitops";
 import { withDescendants } from "./owners";
 import { hasNamedRight } from "./rbac";
-import { claimsOf, isEphemeralClaim, isVolumeOrContent } from "./volumes";
+import { claimsOf, isEphemeralClaim } from "./volumes";
 
 const backingsByHandle = perWorld((world) =>
   // A handle is a name, or a path that ends in one.
@@ -19,8 +20,19 @@ const backingsByHandle = perWorld((world) =>
 
 /** The volumes and snapshot contents whose handle names this custom resource. */
 export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
-  const mayBeStorage = isCustom(object) && !isVolumeOrContent(object) && !isKind(object, KIND.snapshot);
-  return (mayBeStorage ? backingsByHandle(world).get(object.name) : undefined) ?? [];
+  if (!isCustom(object) || isKind(object, KIND.snapshot, KIND.snapshotContent, ...GITOPS_KINDS)) return [];
+  // A provisioner generates its handles. A person may call one "media", like the application's other objects.
+  return (backingsByHandle(world).get(object.name) ?? []).filter(
+    (backing) =>
+      "pv.kubernetes.io/provisioned-by" in backing.annotations ||
+      controllerFinalizers(object).length > 0 ||
+      isOfDriversProject(world, object, backing),
+  );
+}
+
+/** Whether the object's API group and the volume's driver share a domain, as `example.io` and `csi.example.io` do. */
+export function isOfDriversProject(world: World, object: LiveObject, volume: LiveObject): boolean {
+  return driversOf(world, volume).some((driver) => domainOf(driver) === domainOf(object.group));
 }
 
 /** Whether the custom resource is itself a disk, a snapshot or a backup. */

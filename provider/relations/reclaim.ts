@@ -41,3 +41,11 @@ export function isOrphanedContent(world: World, backing: LiveObject): boolean {
   const isLive = isKind(backing, KIND.snapshotContent) && !isTerminating(backing);
   return isLive && isReclaimed(backing) && isReleased(world, backing);
 }
+
+/** The snapshot controller puts this on a content while it deletes the snapshot. */
+export const BEING_DELETED = "snapshot.storage.kubernetes.io/volumesnapshot-being-deleted";
+
+/** Whether the driver would ignore the content's deletion, because nobody is left to annotate it. */
+export function lacksDeletionMark(world: World, backing: LiveObject): boolean {
+  return isKind(backing, KIND.snapshotContent) && isReleased(world, backing) && !(BEING_DELETED in backing.annotations);
+}

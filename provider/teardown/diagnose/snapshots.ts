@@ -5,11 +5,11 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { handleOf } from "../../relations/drivers";
+import { BEING_DELETED } from "../../relations/reclaim";
 import { dataRefOf, isReclaimed, isReleased } from "../../relations/volumes";
 import { heldBy, kubectlOn, rooted, type Blocker, type RootCause } from "./blocker";
 
 const PREFIX = "snapshot.storage.kubernetes.io/";
-const BEING_DELETED = `${PREFIX}volumesnapshot-being-deleted`;
 const MAX_COMMANDS = 5;
 
 /** A claim stays while a snapshot of it is not ready, and a snapshot stays while a claim is being restored from it. */

@@ -5,6 +5,7 @@ import { ClusterError } from "../../cluster/cluster-error";
 import { cached } from "../../objects/collections";
 import type { ApiKind } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { BEING_DELETED } from "../../relations/reclaim";
 import type { Tries, WriteHistory } from "./retries";
 import type { Clock } from "./timing";
 import type { Write } from "./write";
@@ -69,6 +70,8 @@ export class Deleter {
   private write(kind: ApiKind, write: Write, { conflicts }: Tries): Promise<WriteResult> {
     const { object } = write.member;
     if (write.step === "release") return this.writer.removeFinalizer(kind, object, write.finalizer);
+    if (write.step === "mark-content")
+      return this.writer.relabel(kind, object, { annotations: { [BEING_DELETED]: "yes" } }, "k8s-teardown");
     // The decision rests on the object as it was read: its owners, keep markers and finalizers.
     const ifUnchanged = write.step !== "delete" || conflicts < MOST_CONFLICTS;
     return this.writer.delete(kind, object, { policy: write.policy, ifUnchanged });

@@ -83,6 +83,7 @@ export class EventRecorder {
 
   accepted(write: Write, { world }: Plan): void {
     const { object } = write.member;
+    if (write.step === "mark-content") return;
     if (write.step === "release") return this.warn(releaseWarning(write));
     this.emit({ type: "deleted", object: toRef(object), policy: write.policy });
     if (isProvisioning(world, object)) {

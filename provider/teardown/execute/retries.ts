@@ -58,7 +58,7 @@ export function hasFailedForGood(history: WriteHistory, object: LiveObject, now:
 function failuresOf(history: WriteHistory, object: LiveObject): Failed[] {
   return [...(history.get(object.uid) ?? [])].flatMap(([step, { failure, ...tries }]) => {
     // A failed delete no longer matters once someone else has deleted the object.
-    if (failure === undefined || (step !== "release" && isTerminating(object))) return [];
+    if (failure === undefined || (step !== "release" && step !== "mark-content" && isTerminating(object))) return [];
     const failed = { ...tries, failure, graceMs: graceMs(step, failure.error) };
     return failed.graceMs === Infinity ? [] : [failed];
   });

@@ -7,4 +7,6 @@ export type Write =
   | { step: "delete" | "delete-child"; member: SelectedObject; policy: DeletePolicy | undefined }
   /** The second DELETE, which drops `foregroundDeletion`. */
   | { step: "finish-foreground"; member: SelectedObject; policy: "Background"; livelock: boolean }
+  /** Annotates a VolumeSnapshotContent whose snapshot is gone, so that its driver acts on its deletion. */
+  | { step: "mark-content"; member: SelectedObject }
   | { step: "release"; member: SelectedObject; finalizer: string };

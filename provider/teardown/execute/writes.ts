@@ -2,8 +2,10 @@ import type { Notice } from "../../contract/notices";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { refKey, type LiveObject } from "../../objects/object";
+import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import { generatedFor, isLoadBalancer } from "../../relations/load-balancers";
+import { lacksDeletionMark } from "../../relations/reclaim";
+import { isReclaimed } from "../../relations/volumes";
 import type { Plan } from "../plan/plan";
 import type { Round } from "../plan/planner";
 import { isOwn, type DeletionGroup } from "../select/selected-object";
@@ -21,9 +23,11 @@ export function writesOf(
   const { world, groups, refusals, blockingListFailures } = plan;
   if (blockingListFailures.length > 0) return { writes: [], withheld: [] };
   const mayStart = startFilter(plan);
-  const deletes = startable
-    .filter((group) => group.action === "delete" && mayStart(group))
-    .map(({ root }): Write => ({ step: "delete", member: root, policy: rootPolicy(world, root, policy) }));
+  const deletes = startable.filter(mayStart).flatMap((group): Write[] => {
+    const { root, action } = group;
+    if (isDueToBeMarked(plan, group, policy)) return [{ step: "mark-content", member: root }];
+    return action === "delete" ? [{ step: "delete", member: root, policy: rootPolicy(world, root, policy) }] : [];
+  });
   const releasable = refusals.length === 0 && policy.releaseFinalizers.length > 0 ? startable : [];
   const releases = releasable.map((group) => releasesOf(plan, group, policy.releaseFinalizers, clusterNow));
   const collection = groups.flatMap((group) => [...collectorWrites(world, group, policy, tracker)]);
@@ -31,6 +35,20 @@ export function writesOf(
     writes: [...collection, ...deletes, ...releases.flatMap(({ writes }) => writes)],
     withheld: releases.flatMap(({ withheld }) => withheld),
   };
+}
+
+/** If someone else has deleted the content already, the mark is what destroys the snapshot, so it needs consent. */
+function isDueToBeMarked(
+  { world, deletionScope }: Plan,
+  { root, action, hazards }: DeletionGroup,
+  policy: Policy,
+): boolean {
+  const { object, tombstone } = root;
+  if (tombstone || !lacksDeletionMark(world, object)) return false;
+  if (!isTerminating(object)) return action === "delete";
+  return (
+    hazards.length === 0 && deletionScope.contains(object) && (policy.volumes === "delete" || !isReclaimed(object))
+  );
 }
 
 /**

@@ -4,20 +4,17 @@ import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { contentsOf } from "../../relations/containment";
-import { driversOf } from "../../relations/drivers";
 import { isDataKind, isUndeletable } from "../../relations/facts";
 import { gitOpsParentOf, prunableBy, pruningObstacleOf } from "../../relations/gitops";
+import { isOfDriversProject } from "../../relations/hidden-data";
 import type { Context } from "./context";
 import { claimsStoredIn } from "./data-checks";
 import { isLeftToController, type SelectedObject } from "./selected-object";
 
 /** The claims that must go before this member, because it is their disk. A matching name alone is too little. */
 export function claimsInTheWayOf(world: World, { object }: SelectedObject): { object: LiveObject; reason: string }[] {
-  const project = object.group.split(".").slice(-2).join(".");
-  const isProven = (claim: LiveObject): boolean =>
-    isDataKind(world, object) || driversOf(world, claim).some((driver) => `.${driver}`.endsWith(`.${project}`));
   return claimsStoredIn(world, object)
-    .filter(isProven)
+    .filter((claim) => isDataKind(world, object) || isOfDriversProject(world, object, claim))
     .map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` }));
 }
 
@@ -26,10 +23,10 @@ export function addContainerContents({ world, builder, deletionScope }: Context)
   for (const member of builder.members.values()) {
     if (member.tombstone || !isKind(member.object, KIND.namespace, KIND.crd)) continue;
     for (const content of contentsOf(world, member.object)) {
-      if (isKind(member.object, KIND.crd) && isUndeletable(world, content)) builder.takeAlong(member, content);
+      if (isKind(member.object, KIND.crd) && isUndeletable(world, content)) builder.addUnder(member, content);
       else if (!isLeftToController(member) || builder.has(content) || builder.left.has(content.uid)) continue;
       else if (deletionScope.ignores(content)) builder.ignored.add(content.uid);
-      else builder.takeAlong(member, content).isForeignContent = content.owners.length === 0;
+      else builder.addUnder(member, content).isForeignContent = content.owners.length === 0;
     }
   }
 }

@@ -11,12 +11,15 @@ import { claimsOf, isClaimOrSnapshot, podsUsing } from "../../relations/volumes"
 import { strandedCallers } from "../../relations/webhooks";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
+import { consentFor } from "./dependents";
 import { isLeftToController, lineOf, type SelectedObject } from "./selected-object";
 import { kubectlOn, type RefusalReason } from "./wording";
 
 function patch(world: World, parent: LiveObject, change: keyof GitOpsParent["tool"]["patches"], text: string): Advice {
   const { tool } = gitOpsParentOf(world, parent) as GitOpsParent;
-  return kubectlOn(text, "patch", parent, "--type=merge", `--patch=${JSON.stringify(tool.patches[change])}`);
+  // A parent may be managed by another one, which undoes what kubectl changes under its own field manager.
+  const flags = ["--type=merge", "--field-manager=k8s-teardown", `--patch=${JSON.stringify(tool.patches[change])}`];
+  return kubectlOn(text, "patch", parent, ...flags);
 }
 
 /** A parent that is not part of the teardown would put the root back. */
@@ -81,7 +84,7 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     // The order rules see to a user that gets a DELETE of its own.
     const isSafe = user
       ? providers.some((provider) => isPrunedBefore(world, user, provider))
-      : builder.has(need.user) || policy.dependents === "keep";
+      : builder.has(need.user) || consentFor(context, need.user) === "keep";
     if (!isSafe) yield prunedTooEarly(world, need, parentOf(providers[0] as SelectedObject) as LiveObject);
   }
   const isLost = (object: LiveObject): boolean => pruned.has(object);

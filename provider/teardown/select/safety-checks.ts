@@ -24,8 +24,8 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
   if (isKind(object, KIND.namespace) && SYSTEM_NAMESPACES.includes(object.name)) yield say.systemNamespace(object);
   if (guarded.workloads.has(object)) yield say.isController(object);
   yield* dataChecksOf(context, member);
-  const remote = gitOpsParentOf(world, object)?.remote;
-  if (remote !== undefined) yield say.otherCluster(object, remote);
+  const gitOps = gitOpsParentOf(world, object);
+  if (gitOps?.prunes && gitOps.remote !== undefined) yield say.otherCluster(object, gitOps.remote);
   yield* keptObjectsHeldBy(context, object);
 }
 

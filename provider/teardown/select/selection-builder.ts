@@ -45,16 +45,11 @@ export class SelectionBuilder {
     return member;
   }
 
-  /** Adds an object that goes with the parent, and so gets no DELETE of its own. */
-  takeAlong(parent: SelectedObject, object: LiveObject): SelectedObject {
+  /** Enters an object that gets no DELETE of its own, because Kubernetes deletes it with that member. */
+  addUnder(parent: SelectedObject, object: LiveObject): SelectedObject {
     const member = this.take(parent, object);
     this.spread(member);
     return member;
-  }
-
-  /** Enters an object that gets no DELETE of its own, because Kubernetes deletes it with that member. */
-  addUnder(parent: SelectedObject, object: LiveObject): void {
-    this.spread(this.take(parent, object));
   }
 
   leave(object: LiveObject, reason: string, abandoned = false): void {
