@@ -110,11 +110,28 @@ export interface Disk {
   claim?: ObjectRef;
 }
 
+export interface Balancer {
+  /** The Service, Ingress or Gateway. */
+  object: ObjectRef;
+  /** The host names or IP addresses that its status shows. */
+  addresses: readonly string[];
+}
+
+/** What goes outside the cluster. */
+export interface Losses {
+  disks: readonly Disk[];
+  balancers: readonly Balancer[];
+}
+
 export interface Kept {
   object: ObjectRef;
   reason: string;
   /** One of the target's own objects, which a keep marker spared. */
   abandoned: boolean;
+  /** The disk or snapshot that stays with it. */
+  handle?: string;
+  /** Set for a load balancer. */
+  addresses?: readonly string[];
 }
 
 /** What a teardown would do, from one live scan. */
@@ -126,6 +143,8 @@ export interface PlanSummary {
   uids: readonly string[];
   /** Disks and snapshots that would be destroyed. */
   disks: readonly Disk[];
+  /** Load balancers that would be deleted. */
+  balancers?: readonly Balancer[];
   kept: readonly Kept[];
   /** Why it would be refused; none if it would run. */
   refusals: readonly Finding[];
@@ -153,6 +172,8 @@ export interface Outcome {
   result: "done" | "refused" | "blocked" | "timeout" | "interrupted";
   /** What was seen to go, by whoever's hand. */
   gone: readonly ObjectRef[];
+  /** The disks and load balancers of what was seen to go. Absent if the run ended at its plan. */
+  losses?: Losses;
   /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
   left: readonly ObjectRef[];

@@ -62,6 +62,13 @@ export class World {
     return keys.flatMap((key) => this.byKind.get(key) ?? []);
   }
 
+  /** The world as it would be once these objects, and the kinds with these resource names, have gone. */
+  without(uids: ReadonlySet<string>, resources: readonly string[]): World {
+    const kinds = this.kinds.filter((kind) => !resources.includes(resourceName(kind)));
+    const objects = [...this.names.values()].filter(({ uid }) => !uids.has(uid));
+    return new World(objects, kinds, this.listFailures, this.fetched);
+  }
+
   byUid(uid: string): LiveObject | undefined {
     return this.uids.get(uid);
   }

@@ -1,5 +1,5 @@
 // The documented `-o json` format. Every field is mapped by name, so that the engine's types can change beneath it.
-import type { Explanation, Finding, Kept, Outcome, PlanSummary } from "../contract/events";
+import type { Explanation, Finding, Kept, Losses, Outcome, PlanSummary } from "../contract/events";
 import { toRef, type ObjectRef } from "../objects/object";
 import { nextSteps, type Commands, type NextStep } from "./advice";
 
@@ -8,7 +8,10 @@ const FORMAT_VERSION = 1;
 type StepsOf = (finding: Finding) => NextStep[];
 
 /** One document. What a terminal would act on is written as `\uXXXX`, which a parser reads back unchanged. */
-export function renderJson(kind: "Explanation" | "Plan" | "Outcome" | "Error", fields: object): string {
+export function renderJson(
+  kind: "Explanation" | "Plan" | "Outcome" | "Error" | "StackPlan" | "Receipt",
+  fields: object,
+): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify({ version: FORMAT_VERSION, kind, ...fields }, undefined, 2).replace(
     /[\x7f-\x9f\u2028\u2029\p{Cf}]/gu,
@@ -41,11 +44,7 @@ export function planFields(plan: PlanSummary, commands: Commands): object {
       evidence,
       certainty,
     })),
-    disks: plan.disks.map(({ object, handle, claim }) => ({
-      object: toRef(object),
-      handle,
-      claim: claim && toRef(claim),
-    })),
+    ...lossFields(plan),
     kept: plan.kept.map(keptFields),
     refusals: plan.refusals.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
     nextCommand: plan.remedy && commands.rerun(plan.remedy),
@@ -59,6 +58,7 @@ export function outcomeFields(outcome: Outcome, commands: Commands): object {
     seconds: rounded(outcome.seconds),
     changed: outcome.written > 0,
     gone: refs(outcome.gone),
+    ...lossFields(outcome.losses ?? {}),
     left: refs(outcome.left),
     kept: outcome.kept.map(keptFields),
     stages: outcome.stages.map(({ objects, seconds }) => ({ objects, seconds: rounded(seconds) })),
@@ -79,8 +79,15 @@ function findingFields(finding: Finding, steps: readonly NextStep[]): object {
   };
 }
 
-function keptFields({ object, reason }: Kept): object {
-  return { object: toRef(object), reason };
+export function lossFields({ disks = [], balancers = [] }: Partial<Losses>): object {
+  return {
+    disks: disks.map(({ object, handle, claim }) => ({ object: toRef(object), handle, claim: claim && toRef(claim) })),
+    balancers: balancers.map(({ object, addresses }) => ({ object: toRef(object), addresses })),
+  };
+}
+
+function keptFields({ object, reason, handle, addresses }: Kept): object {
+  return { object: toRef(object), reason, handle, addresses };
 }
 
 function refs(objects: readonly ObjectRef[]): ObjectRef[] {

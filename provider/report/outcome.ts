@@ -1,9 +1,10 @@
-import type { Kept, Outcome } from "../contract/events";
+import type { Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
 import { stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
+import { keptLines, lossLines } from "./outside";
 import { plain } from "./plain-text";
-import { capped, counted, elapsed, groupsOf, indented, paragraphs } from "./words";
+import { counted, elapsed, groupsOf, indented, paragraphs } from "./words";
 
 export interface FailureOptions extends Commands {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
@@ -11,8 +12,6 @@ export interface FailureOptions extends Commands {
   /** Advice to put first. It is printed as it is, so that it may hold lines and commands. */
   lead?: string;
 }
-
-const MAX_KEPT = 20;
 
 /** The chain, the cause, what is safe, and the next command. */
 export function renderFailure(outcome: Outcome, options: FailureOptions): string {
@@ -27,7 +26,7 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
 }
 
 /** What went, how long each stage took, and what was kept. */
-export function renderSuccess({ gone, kept, stages, seconds }: Outcome): string {
+export function renderSuccess({ gone, losses, kept, stages, seconds }: Outcome): string {
   const kinds = groupsOf(gone, ({ kind }) => kind)
     .sort((a, b) => b.length - a.length)
     .map((like) => (like.length === 1 ? nameOf(like[0]) : `${like[0].kind}: ${like.length}`));
@@ -38,13 +37,9 @@ export function renderSuccess({ gone, kept, stages, seconds }: Outcome): string 
   return paragraphs([
     gone.length === 0 ? ["Done: there was nothing to delete."] : [summary, ...indented(kinds.map(plain))],
     gone.length === 0 ? [] : times,
+    lossLines(losses),
     keptLines("Kept:", kept),
   ]);
-}
-
-export function keptLines(heading: string, kept: readonly Kept[]): string[] {
-  const lines = kept.map(({ object, reason }) => plain(`${nameOf(object)}: ${reason}`));
-  return lines.length === 0 ? [] : [heading, ...indented(capped(lines, MAX_KEPT))];
 }
 
 function headline({ result, seconds }: Outcome, title: string): string {

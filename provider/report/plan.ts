@@ -1,9 +1,9 @@
-import type { Disk, PlannedEdge, PlannedStep, PlanSummary } from "../contract/events";
-import { kindKey, nameOf, type ObjectRef } from "../objects/object";
+import type { PlannedEdge, PlannedStep, PlanSummary } from "../contract/events";
+import { kindKey, type ObjectRef } from "../objects/object";
 import { stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
-import { keptLines } from "./outcome";
+import { balancerLine, diskLine, keptLines } from "./outside";
 import { plain } from "./plain-text";
 import { abridged, capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
 
@@ -12,7 +12,10 @@ const MAX_NAMES = 3;
 const MAX_EDGES = 25;
 
 /** The stages, the reason for each edge, and what would be lost or kept. */
-export function renderPlan({ stages, edges, disks, kept, refusals }: PlanSummary, title: string): string {
+export function renderPlan(
+  { stages, edges, disks, balancers = [], kept, refusals }: PlanSummary,
+  title: string,
+): string {
   const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
   const size =
     objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
@@ -23,6 +26,7 @@ export function renderPlan({ stages, edges, disks, kept, refusals }: PlanSummary
     edges.length === 0 ? [] : ["Why this order:", ...indented(edgeLines(edges))],
     // Never capped: each line is data that would be lost.
     disks.length === 0 ? [] : [losses, ...indented(disks.map(diskLine))],
+    balancers.length === 0 ? [] : ["Load balancers that would be deleted:", ...indented(balancers.map(balancerLine))],
     keptLines("Would be kept:", kept),
   ]);
 }
@@ -31,10 +35,6 @@ export function renderPlan({ stages, edges, disks, kept, refusals }: PlanSummary
 export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Commands): string {
   const { causes, lastSteps } = causesAndLastSteps(refusals, commands, remedy);
   return paragraphs([["This plan would be refused:"], ...causes, ["Nothing was deleted.", ...stepLines(lastSteps)]]);
-}
-
-function diskLine({ object, handle, claim }: Disk): string {
-  return plain(`${nameOf(object)}${handle ? ` (${handle})` : ""}${claim ? `, of ${nameOf(claim)}` : ""}`);
 }
 
 function stageLines(stage: readonly PlannedStep[], index: number): string[] {

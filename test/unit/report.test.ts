@@ -281,6 +281,7 @@ test("JSON holds the documented fields, whatever else the engine's objects carry
     stages: [{ steps: [{ object: ref("Secret", "a"), action: "delete", reason: "named", cascade: [] }] }],
     edges: [],
     disks: [],
+    balancers: [],
     kept: [],
     refusals: [],
     nextCommand: 'again {"volumes":"delete"}',

@@ -1,4 +1,4 @@
-import type { Outcome, TeardownEvent, Waiting } from "../../contract/events";
+import type { Kept, Outcome, TeardownEvent, Waiting } from "../../contract/events";
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
@@ -6,16 +6,18 @@ import { kindKey, toRef, type LiveObject, type ObjectRef } from "../../objects/o
 import { recreatorOf } from "../../relations/managers";
 import { isProvisioning } from "../../relations/volumes";
 import { waitingFor } from "../diagnose/waiting";
+import { toKept } from "../plan/outside";
 import type { Plan } from "../plan/plan";
 import type { Round } from "../plan/planner";
-import { summarize, toKept } from "../plan/summary";
+import { summarize } from "../plan/summary";
 import { describeTarget } from "../plan/target-notes";
 import { unreadVolumesWarning } from "../plan/unread";
 import { cycleWarnings } from "../plan/warnings";
 import { notVerified } from "../select/list-failures";
-import { liveMembers, type Left, type Refusal } from "../select/selected-object";
+import { liveMembers, type Refusal } from "../select/selected-object";
 import { awaitedObjects } from "./awaited";
 import type { Hold } from "./gates/gate";
+import { LossRecorder } from "./losses";
 import { releaseWarning } from "./releases";
 import { POLLING, type Clock } from "./timing";
 import type { Write } from "./write";
@@ -28,7 +30,8 @@ export class EventRecorder {
   private readonly closed = new AbortController();
   private readonly gone: ObjectRef[] = [];
   private readonly warned = new Set<string>();
-  private readonly kept = new Map<string, Left>();
+  private readonly kept = new Map<string, Kept>();
+  private readonly lossRecorder = new LossRecorder();
   private readonly stageOf = new Map<string, number>();
   private readonly stages: { objects: number; endedAt: number }[] = [];
   private last?: Round;
@@ -71,6 +74,7 @@ export class EventRecorder {
         if (!this.stageOf.has(object.uid)) this.stageOf.set(object.uid, plan.depths.get(deletionGroup) ?? 0);
       }
     }
+    this.lossRecorder.record(plan.world, this.left, gone);
     if (isScan) this.scanned(plan);
     this.waiting = [
       ...staying(plan.refusals),
@@ -108,7 +112,7 @@ export class EventRecorder {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }
-    const kept = [...this.kept.values()].map(toKept);
+    const kept = [...this.kept.values()];
     if (ending.result === "done") {
       this.warn(this.last && unreadVolumesWarning(this.last.plan.world, this.last.tracker.data));
       this.warn(this.unverified);
@@ -123,7 +127,7 @@ export class EventRecorder {
     });
     const { gone, seconds } = this;
     const left = this.left.map(toRef);
-    const outcome = { ...ending, gone, left, kept, stages, seconds };
+    const outcome = { ...ending, gone, left, kept, stages, seconds, losses: this.lossRecorder.losses };
     this.emit({ type: "finished", outcome });
     return outcome;
   }
@@ -155,7 +159,8 @@ export class EventRecorder {
 
   private scanned(plan: Plan): void {
     if (plan.blockingListFailures.length === 0) this.unverified = notVerified(plan.world);
-    for (const left of plan.left) if (!this.kept.has(left.object.uid)) this.kept.set(left.object.uid, left);
+    for (const left of plan.left)
+      if (!this.kept.has(left.object.uid)) this.kept.set(left.object.uid, toKept(plan.world, left));
     for (const uid of this.kept.keys()) if (plan.world.byUid(uid) === undefined) this.kept.delete(uid);
     for (const notice of cycleWarnings(plan)) this.warn(notice);
   }

@@ -1,12 +1,10 @@
-import type { Disk, Kept, PlannedStep, PlanSummary } from "../../contract/events";
+import type { PlannedStep, PlanSummary } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { distinct, groupBy, sortedBy, sortedByName } from "../../objects/collections";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
-import { handleOf } from "../../relations/drivers";
-import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/reclaim";
-import { dataRefOf, isVolumeOrContent } from "../../relations/volumes";
 import { Strength } from "../order/relation";
-import { liveMembers, type DeletionGroup, type Left, type TrackerView } from "../select/selected-object";
+import { liveMembers, type DeletionGroup, type TrackerView } from "../select/selected-object";
+import { balancerOf, diskOf, toKept } from "./outside";
 import type { Plan } from "./plan";
 import { refusalsOf, remedyFor } from "./refusals";
 import { goneKindWarnings, unreadVolumesWarning } from "./unread";
@@ -31,9 +29,10 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       evidence,
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
-    disks: groups.flatMap((deletionGroup) => disksOf(plan, deletionGroup)),
+    disks: distinct(objects.map((object) => diskOf(plan.world, object))),
+    balancers: distinct(objects.map(balancerOf)),
     uids: objects.map(({ uid }) => uid),
-    kept: left.map(toKept),
+    kept: left.map((each) => toKept(plan.world, each)),
     refusals: refusalsOf(plan),
     remedy: remedyFor(plan, request, earlier),
     warnings: [
@@ -44,19 +43,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
   };
 }
 
-export function toKept({ object, reason, abandoned }: Left): Kept {
-  return { object: toRef(object), reason, abandoned };
-}
-
 function toStep({ root, members, action }: DeletionGroup): PlannedStep {
   const cascade = members.slice(1).map(({ object }) => toRef(object));
   return { object: toRef(root.object), action, reason: root.reason, cascade };
-}
-
-function disksOf({ world }: Plan, deletionGroup: DeletionGroup): Disk[] {
-  return liveMembers(deletionGroup).flatMap(({ object }) => {
-    if (!isVolumeOrContent(object) || !isDestroyedWithClaim(world, object) || leaksItsDisk(world, object)) return [];
-    const claim = dataRefOf(object);
-    return [{ object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) }];
-  });
 }

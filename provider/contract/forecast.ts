@@ -1,0 +1,57 @@
+// What a whole destroy or an update of a Pulumi stack would do, beyond the plan of any one teardown.
+import type { ObjectRef } from "../objects/object";
+import type { Kept, Losses, PlanSummary } from "./events";
+import type { TargetRef } from "./request";
+
+/** An object that Pulumi deletes with a plain DELETE request. */
+export interface PlainRef extends TargetRef {
+  /** It is part of a Helm release, so Helm spares it if it is marked to be kept. */
+  isHelms?: boolean;
+}
+
+export interface Casualty {
+  object: ObjectRef;
+  /** Reads after the object's name. */
+  reason: string;
+}
+
+/** What an update does to the live objects that it does not delete on purpose. */
+export interface Departure {
+  /** They go with their CRD or their namespace. */
+  destroyed: readonly Casualty[];
+  /** Proof shows that they lose the controller that must clean up after them. */
+  stranded: readonly Casualty[];
+  /** They may lose their controller. */
+  suspected: readonly Casualty[];
+  /** Claims and volumes that nothing will use any more. */
+  kept: readonly Kept[];
+}
+
+/** What a whole destroy would do for one of this package's components. */
+export interface ComponentForecast {
+  urn: string;
+  name: string;
+  /** Such as `CsiDriverGuard`. */
+  type: string;
+  /** Such as "CSI driver ebs.csi.aws.com". */
+  title: string;
+  /** Components in one step are deleted together. The first step is 1. */
+  step: number;
+  result:
+    | { type: "plan"; plan: PlanSummary }
+    /** Its delete would leave the cluster alone. */
+    | { type: "idle"; reason: string }
+    /** Its delete would fail, or what it would do could not be found out. */
+    | { type: "error"; error: Error };
+  /** Faults in how the program orders it. */
+  warnings: readonly string[];
+}
+
+export interface StackForecast {
+  /** In the order of their deletion. */
+  components: readonly ComponentForecast[];
+  /** What goes with the objects that Pulumi deletes by itself, in the clusters of those components. */
+  byPulumi: Losses & { objects: readonly ObjectRef[] };
+  /** The URNs of the resources that Pulumi refuses to delete. */
+  protectedUrns: readonly string[];
+}

@@ -1,0 +1,81 @@
+import type { Reader } from "../cluster/cluster";
+import type { Losses, PlanSummary } from "../contract/events";
+import type { Departure, PlainRef } from "../contract/forecast";
+import type { Target, TeardownRequest } from "../contract/request";
+import { distinct } from "../objects/collections";
+import { resourceName, toRef, type ObjectRef } from "../objects/object";
+import type { World } from "../objects/world";
+import { crdOf } from "../relations/containment";
+import { departureOf, likelyControllersOf, type Change } from "./plan/departure";
+import { balancerOf, diskOf } from "./plan/outside";
+import { goneWith, liveObjectsAt } from "./plan/plain-deletion";
+import { plan } from "./plan/plan";
+import { summarize } from "./plan/summary";
+import { Tracker } from "./plan/tracker";
+import { Scanner } from "./scan/scanner";
+import { scanScopeOf } from "./scan/scope";
+
+/** One scan of a cluster, on which deletions are tried out one after another. It never writes. */
+export class Forecast {
+  constructor(private world: World) {}
+
+  static async scan(reader: Reader, requests: readonly TeardownRequest[]): Promise<Forecast> {
+    const scopes = requests.map((request) => scanScopeOf(request));
+    const named = scopes.flatMap((scope) => scope.named);
+    const namespaces = distinct(scopes.flatMap((scope) => scope.namespaces));
+    return new Forecast(await new Scanner(reader).scan({ named, namespaces }));
+  }
+
+  plan(request: TeardownRequest): PlanSummary {
+    const tracker = Tracker.first(this.world, request);
+    return summarize(plan(this.world, request, tracker), request, tracker);
+  }
+
+  /** From now on, all that the plan lists counts as gone. */
+  carryOut({ uids }: PlanSummary): void {
+    this.remove(new Set(uids));
+  }
+
+  /** From now on, these objects count as gone, with all that follows them. */
+  deletePlainly(refs: readonly PlainRef[]): Losses & { objects: ObjectRef[] } {
+    const { world } = this;
+    const gone = [...goneWith(world, liveObjectsAt(world, refs), { withContents: true })];
+    this.remove(new Set(gone.map(({ uid }) => uid)));
+    return {
+      objects: gone.map(toRef),
+      disks: distinct(gone.map((object) => diskOf(world, object))),
+      balancers: distinct(gone.map(balancerOf)),
+    };
+  }
+
+  departure(target: Target, change: Record<keyof Change, readonly PlainRef[]>): Departure {
+    const { world } = this;
+    return departureOf(world, target, {
+      leaving: liveObjectsAt(world, change.leaving),
+      alsoLeaving: liveObjectsAt(world, change.alsoLeaving),
+      staying: liveObjectsAt(world, change.staying),
+    });
+  }
+
+  /** Those of the objects that seem to be controllers of what the target names. */
+  controllersAmong(refs: readonly PlainRef[], target: Target): ObjectRef[] {
+    return likelyControllersOf(this.world, target, liveObjectsAt(this.world, refs)).map(toRef);
+  }
+
+  /** Those of the objects that the teardown would have to delete. */
+  usersAmong(refs: readonly PlainRef[], request: TeardownRequest): ObjectRef[] {
+    const { groups } = plan(this.world, request);
+    const members = groups.filter(({ action }) => action !== "wait").flatMap((group) => group.members);
+    const users = new Set(members.filter(({ role }) => role !== "target").map(({ object }) => object));
+    return liveObjectsAt(this.world, refs)
+      .filter((object) => users.has(object))
+      .map(toRef);
+  }
+
+  private remove(uids: ReadonlySet<string>): void {
+    if (uids.size === 0) return;
+    const { world } = this;
+    const retired = world.kinds.filter((kind) => uids.has(crdOf(world, kind)?.uid ?? "")).map(resourceName);
+    this.world = world.without(uids, retired);
+  }
+}

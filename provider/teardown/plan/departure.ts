@@ -1,0 +1,118 @@
+// What an update does to live objects when it deletes a controller, a CRD or a workload with plain DELETE requests.
+import type { Casualty, Departure } from "../../contract/forecast";
+import type { Target } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
+import { isCustom, KIND } from "../../objects/kinds";
+import { nameOf, resourceName, toRef, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { isDeletionPending } from "../../relations/cascade";
+import { contentsOf } from "../../relations/containment";
+import { csiPlugins } from "../../relations/csi-plugins";
+import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { installOf } from "../../relations/install";
+import { classesByKind, isLoadBalancer } from "../../relations/load-balancers";
+import { grantsOf, Right, rightIn } from "../../relations/rbac";
+import { matchesPattern, type Served } from "../../relations/served";
+import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, workloadsUsing } from "../../relations/volumes";
+import { topWorkloads } from "../../relations/workloads";
+import { dependentsOf, FINDERS, servedBy } from "../select/finders/index";
+import { guardedBy } from "../select/guarded";
+import { toKept } from "./outside";
+import { goneWith } from "./plain-deletion";
+
+export interface Change {
+  /** What the guard held, and the update deletes. */
+  leaving: readonly LiveObject[];
+  /** The stack's other objects that the update seems to delete. They are meant to go, so they are no casualties. */
+  alsoLeaving: readonly LiveObject[];
+  /** What the guard still holds. */
+  staying: readonly LiveObject[];
+}
+
+export function departureOf(world: World, target: Target, { leaving, alsoLeaving, staying }: Change): Departure {
+  const install = installOf(world, goneWith(world, leaving, { withContents: false }), { leaving: true });
+  const meant = goneWith(world, [...leaving, ...alsoLeaving], { withContents: false });
+  const counted = new Set(meant);
+  /** Each object is reported once, under the worst that happens to it. */
+  const casualties = (found: readonly { object: LiveObject; reason: string }[]): Casualty[] =>
+    found
+      .filter(({ object }) => !isDeletionPending(world, object) && counted.size < counted.add(object).size)
+      .map(({ object, reason }) => ({ object: toRef(object), reason }));
+
+  const contents = leaving.flatMap((container) =>
+    contentsOf(world, container)
+      .filter((object) => isKind(container, KIND.crd) || isClaimOrSnapshot(object))
+      .map((object) => ({ object, reason: `goes with ${nameOf(container)}` })),
+  );
+  const served = install.workloads.size === 0 ? [] : dependentsOf(world, [servedBy(world, install)]);
+  // The guard's own arguments say that it stands before a controller, which is probably the last workload that it held.
+  const wasLast = install.workloads.size > 0 && !topWorkloads(world).some((one) => staying.includes(one));
+  const named = wasLast ? dependentsOf(world, [target.served ?? {}]) : [];
+  const isWorthNaming = ({ object, weak }: (typeof served)[number]): boolean =>
+    weak !== "await" && !isKind(object, KIND.attachment, KIND.pod) && dataOf(world, object) === undefined;
+
+  const destroyed = casualties(contents);
+  const stranded = casualties(
+    served.filter((each) => isWorthNaming(each) && each.weak === undefined && needsCleanUp(each.object)),
+  );
+  const suspected = casualties([...served, ...named].filter(isWorthNaming));
+  const gone = goneWith(world, [...leaving, ...alsoLeaving], { withContents: true });
+  return { destroyed, stranded, suspected, kept: dataLeftBy(world, install.objects, gone) };
+}
+
+/** Without its controller, such an object cannot be deleted, or leaves something behind outside the cluster. */
+function needsCleanUp(object: LiveObject): boolean {
+  const isData = isClaimOrSnapshot(object) || isKind(object, KIND.volume, KIND.snapshotContent);
+  return isData || isLoadBalancer(object) || controllerFinalizers(object).length > 0;
+}
+
+function dataLeftBy(world: World, leaving: ReadonlySet<LiveObject>, gone: ReadonlySet<LiveObject>): Departure["kept"] {
+  const reasons = new Map<LiveObject, string>();
+  for (const object of leaving) {
+    const unused = claimsOf(world, object).filter((claim) =>
+      workloadsUsing(world, claim).every((one) => gone.has(one)),
+    );
+    for (const left of [...unused, ...distinct([backingOf(world, object)])]) {
+      if (!gone.has(left) && !reasons.has(left)) reasons.set(left, `it outlives ${nameOf(object)}`);
+    }
+  }
+  return [...reasons].map(([object, reason]) => toKept(world, { object, reason, abandoned: false }));
+}
+
+/** Those of the workloads that seem to serve what the target names. It rests on signs, so it may only cause a warning. */
+export function likelyControllersOf(world: World, target: Target, objects: readonly LiveObject[]): LiveObject[] {
+  const specs = distinct([target.served, guardedBy(world, target).inferred]);
+  const workloads = topWorkloads(world).filter((workload) => objects.includes(workload));
+  return workloads.filter((workload) => specs.some((served) => seemsToServe(world, workload, served)));
+}
+
+function seemsToServe(world: World, workload: LiveObject, served: Partial<Served>): boolean {
+  const { drivers = [], groups = [], crds = [], finalizers = [], classes } = served;
+  const runsDriver = (): boolean =>
+    csiPlugins(world).some((plugin) => plugin.workload === workload && drivers.includes(plugin.driver ?? ""));
+  const writesStatus = (): boolean =>
+    world.kinds
+      .filter(
+        (kind) => isCustom(kind) && (matchesPattern(groups, kind.group) || matchesPattern(crds, resourceName(kind))),
+      )
+      .some((kind) => grantsOf(world, workload).some((grant) => rightIn(grant, kind) === Right.subresource));
+  const removesFinalizer = (): boolean =>
+    finalizers.length > 0 &&
+    world.objects.some((object) =>
+      controllerFinalizers(object)
+        .filter((finalizer) => matchesPattern(finalizers, finalizer))
+        .flatMap((finalizer) => controllersOfFinalizer(world, object, finalizer))
+        .some((controller) => controller.linked && controller.workload === workload),
+    );
+  const servesClass = (): boolean => {
+    if (classes === undefined) return false;
+    const own = FINDERS.classes.inferFrom(world, installOf(world, new Set([workload]), { leaving: false }));
+    const asked = new Map(classesByKind(classes));
+    return classesByKind(own).some(([key, names]) =>
+      [names].flat().some((name) => asked.get(key) === "all" || asked.get(key)?.includes(name)),
+    );
+  };
+  return runsDriver() || writesStatus() || removesFinalizer() || servesClass();
+}
