@@ -44,6 +44,12 @@ export interface ManagedSetArgs extends OwningArgs {
    * @default none
    */
   ignoreFields?: pulumi.Input<pulumi.Input<string>[]>;
+  /**
+   * What to do with Helm's and Argo CD's pre-delete hooks in the manifests. `"run"` holds them back from the apply, and
+   * runs them before the set is deleted. `"skip"` applies them as ordinary objects, with a warning.
+   * @default "skip"
+   */
+  hooks?: pulumi.Input<"run" | "skip">;
 }
 
 /** One object of a `ManagedSet`. */
@@ -91,7 +97,9 @@ export class ManagedSet extends TeardownComponent {
     const { yaml, files, objects, ...settings } = args ?? {};
     const sources: object = { yaml, files, objects, defaultNamespace: settings.namespace };
     const deferred = Object.entries({ yaml, files, objects }).flatMap(([key, value]) => (isDeferred(value) ? key : []));
-    const packed = pulumi.output(sources).apply(async (known) => pack(known, deferred, await secretPathsIn(sources)));
+    const packed = pulumi
+      .output({ ...sources, hooks: settings.hooks })
+      .apply(async (known) => pack(known, deferred, await secretPathsIn(sources)));
     const common = owningInputs(opts);
 
     const record = this.declareResource("ManagedSet", settings, {
@@ -102,8 +110,9 @@ export class ManagedSet extends TeardownComponent {
         // A digest would confirm a guess at a secret.
         digest: pulumi.secret(packed.apply(({ digest }) => digest)),
         keys: pulumi.unsecret(packed.apply(({ keys }) => keys)),
+        ...(settings.hooks != null && { hookManifests: pulumi.secret(packed.apply(({ hooks }) => hooks)) }),
       },
-      options: { additionalSecretOutputs: ["digest"] },
+      options: { additionalSecretOutputs: ["digest", "hookManifests"] },
     });
     const isOwning = (other: unknown): boolean => other instanceof ManagedSet || other instanceof Namespace;
     const followsOthers = ![opts?.dependsOn ?? []].flat().every(isOwning);

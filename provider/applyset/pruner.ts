@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import type { Outcome } from "../contract/events";
 import type { Policy } from "../contract/request";
 import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
+import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import { liveClaimTemplates } from "../relations/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
@@ -33,6 +34,8 @@ export interface PruneRequest {
   claims: Inventory["claims"];
   /** Called once `claims` is settled, before anything is deleted. */
   beforeDeleting: () => Promise<void>;
+  /** The pre-delete hooks, which are among `entries`. A prune has none. */
+  hooks?: readonly Manifest[];
 }
 
 /** Two components that both let go of an object must not each leave it to the other. */
@@ -53,6 +56,7 @@ export async function removeObjects(
 class Pruner {
   private readonly ids: string[];
   private refs: ObjectRef[];
+  private hooks?: readonly Manifest[];
 
   constructor(
     private readonly session: Session,
@@ -60,6 +64,7 @@ class Pruner {
   ) {
     this.ids = idsOf(pruneRequest.record);
     this.refs = Object.keys(pruneRequest.entries).map(parseRefKey);
+    this.hooks = pruneRequest.hooks?.length ? pruneRequest.hooks : undefined;
   }
 
   async handOver(peers: readonly NextOwner[]): Promise<void> {
@@ -70,6 +75,12 @@ class Pruner {
     await this.giveAway(handed, nextOwners);
     const lines = handed.map((object) => `${nameOf(object)}, to ${nextOwners.get(refKey(object))?.title}`);
     if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
+    if (this.hooks && this.refs.some((ref) => nextOwners.has(refKey(ref)))) {
+      this.session.log.info(
+        "The pre-delete hooks are not run, because another component takes over objects of this set.",
+      );
+      this.hooks = undefined;
+    }
     this.refs = this.refs.filter((ref) => !nextOwners.has(refKey(ref)));
     for (const key of nextOwners.keys()) delete claims[key];
   }
@@ -100,9 +111,12 @@ class Pruner {
     const termination = reconciling("Termination", `Deleting ${objects.length} objects`);
     let reported = parent.report(termination);
     const outcome = await this.session
-      .tearDown({ objects, labelled, declared: true, abandonKept: true, claimTemplates }, (finished) => {
-        if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
-      })
+      .tearDown(
+        { objects, labelled, declared: true, abandonKept: true, claimTemplates, hooks: this.hooks, secretHooks: true },
+        (finished) => {
+          if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
+        },
+      )
       .finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(outcome).catch(ignoreClusterError);

@@ -46,9 +46,12 @@ class DeleteRun {
       const plan = await withinTimeout(planTeardown(cluster.reader, job), cluster, job.policy.timeoutSeconds);
       this.show(plan);
       if (plan.refusals.length > 0) return untouched("refused", plan);
-      if (plan.stages.length === 0) return untouched("done", plan);
+      const runsHooks = plan.hooks?.some(({ state }) => state === "due" || state === "running") ?? false;
+      if (plan.stages.length === 0 && !runsHooks) return untouched("done", plan);
       const loss = plan.disks.length > 0 ? `, destroying the data of ${counted(plan.disks.length, "volume")}` : "";
-      const question = plain(`Delete this from ${cluster.reader.server}${loss}?`);
+      const question = plain(
+        `${runsHooks ? "Run the hooks and delete" : "Delete"} this from ${cluster.reader.server}${loss}?`,
+      );
       if (!(await confirm(question, this.signal))) return untouched("interrupted", plan);
     }
     try {
@@ -87,7 +90,7 @@ class DeleteRun {
 
   private show(plan: PlanSummary): void {
     this.plan = plan;
-    if (plan.stages.length > 0) tell(`${renderPlan(plan, this.job.title)}\n`);
+    if (plan.stages.length > 0 || plan.hooks) tell(`${renderPlan(plan, this.job.title)}\n`);
     for (const warning of planWarnings(this.job, plan)) this.warn(warning);
   }
 

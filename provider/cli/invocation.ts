@@ -23,6 +23,7 @@ export interface Flags extends GuardFlags {
   olderThan?: number;
   /** In seconds. */
   settle?: number;
+  hooks?: Policy["hooks"];
   leftover?: readonly PinnedRef[];
   yes?: boolean;
 }

@@ -79,6 +79,7 @@ function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Poli
     propagation: flags.propagation ?? DEFAULT_POLICY.propagation,
     timeoutSeconds: flags.timeout ?? DEFAULT_POLICY.timeoutSeconds,
     settleSeconds: flags.settle,
+    hooks: flags.hooks,
   };
 }
 

@@ -10,6 +10,7 @@ import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/objec
 import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { claimTemplatesOf } from "../relations/claim-templates";
+import { isPreDeleteHook } from "../relations/hooks";
 import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
 
 /** Objects as a command line names them. Kinds are spelled as for kubectl. */
@@ -156,7 +157,8 @@ function declared(discovery: Discovery, manifests: readonly Manifest[], fallback
   }
   if (problems.length > 0) throw new InputError(problems);
   const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
-  const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates };
+  const hooks = placed.filter(isPreDeleteHook);
+  const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates, hooks };
   return { target, absent: [], warnings: [] };
 }
 

@@ -48,6 +48,10 @@ export function policyOptions(): Option[] {
       "foreground",
       "background",
     ]),
+    new Option("--hooks <policy>", "for the pre-delete hooks in the manifests of -f (default: skip)").choices([
+      "run",
+      "skip",
+    ]),
     new Option("--timeout <duration>", "for the whole delete (default: 10m)").argParser(timeout),
     new Option(
       "--settle <duration>",

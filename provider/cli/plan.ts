@@ -34,7 +34,9 @@ export function planWarnings({ invocation, target }: Job, plan: PlanSummary): re
   const warnings = plan.warnings.map(noticeText);
   // In a refused plan, a missing object may be one that could not be read.
   if (invocation.selection.type !== "files" || plan.refusals.length > 0) return warnings;
-  const found = new Set([...objectsIn(plan), ...plan.kept.map(({ object }) => object)].map(refKey));
+  const skippedHooks = plan.warnings.flatMap((notice) => (notice.type === "hooks-skipped" ? notice.hooks : []));
+  const others = [...plan.kept, ...(plan.hooks ?? [])].map(({ object }) => object);
+  const found = new Set([...objectsIn(plan), ...others, ...skippedHooks].map(refKey));
   const goneKinds = plan.warnings.flatMap((notice) => (notice.type === "kind-gone" ? notice.kind : []));
   const missing = (target.objects ?? [])
     .filter((ref) => !found.has(refKey(ref)) && !goneKinds.includes(kindKey(ref)))

@@ -38,6 +38,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...flag("--dependents", remedy.dependents ?? flags.dependents),
     ...flag("--volumes", remedy.volumes ?? flags.volumes),
     ...flag("--keep-markers", remedy.keepMarkers ?? flags.keepMarkers),
+    ...flag("--hooks", remedy.hooks ?? flags.hooks),
     ...flag("--propagation", flags.propagation),
     ...flag("--timeout", flags.timeout === undefined || isTooShort ? undefined : `${flags.timeout}s`),
     ...[...new Map(releases.map((release) => [release.name, release])).values()].flatMap((release) =>

@@ -11,6 +11,7 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
       `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,
     );
   }
+  if (flags.hooks === "run" && !filename) refuse("--hooks run needs -f: the hooks are read from the manifests.");
   const isListing = all === true || selector !== undefined;
   if (words.length > 0) return objectsOf(verb, words, flags, isListing);
   if (isListing) refuse(`${all ? "--all" : "-l"} needs a kind before it, as in: pvc ${all ? "--all" : "-l app=db"}`);

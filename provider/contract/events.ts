@@ -23,6 +23,7 @@ export interface Remedy {
   dependents?: "delete" | "keep";
   volumes?: "delete" | "keep";
   keepMarkers?: "ignore";
+  hooks?: "skip";
   releaseFinalizers?: readonly FinalizerRelease[];
 }
 
@@ -134,8 +135,17 @@ export interface Kept {
   addresses?: readonly string[];
 }
 
+export interface PlannedHook {
+  object: ObjectRef;
+  weight: number;
+  /** `running` and `succeeded` are an earlier run's doing. `unneeded`: nothing else of the target is left. */
+  state: "due" | "running" | "succeeded" | "unneeded";
+}
+
 /** What a teardown would do, from one live scan. */
 export interface PlanSummary {
+  /** The pre-delete hooks that come before the first stage, in their order. */
+  hooks?: readonly PlannedHook[];
   /** Steps in one stage do not depend on each other. */
   stages: readonly (readonly PlannedStep[])[];
   edges: readonly PlannedEdge[];
@@ -176,6 +186,8 @@ export interface Outcome {
   losses?: Losses;
   /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
+  /** The pre-delete hooks that this run started. */
+  hooks?: readonly ObjectRef[];
   left: readonly ObjectRef[];
   leftovers?: readonly Leftover[];
   kept: readonly Kept[];

@@ -16,6 +16,7 @@ export type Notice =
   | { type: "claims-at-risk"; object: ObjectRef; controller: ObjectRef; claims: readonly ObjectRef[] }
   | { type: "disk-leaks"; volume: ObjectRef; handle?: string }
   | { type: "controller-absent"; finalizer: string; scaledDown?: ObjectRef }
+  | { type: "hooks-skipped"; hooks: readonly ObjectRef[] }
   | { type: "out-of-scope"; count: number }
   // About what could not be read
   /** `nowhere` and `partly` name resources. The second could be listed only in `namespaces`. */
@@ -32,6 +33,8 @@ export type Notice =
   | { type: "forbidden-kinds"; kinds: readonly string[] }
   // About a run
   | { type: "not-shown"; objects: readonly ObjectRef[] }
+  | { type: "hook-started"; hook: ObjectRef }
+  | { type: "hooks-not-recorded"; object: ObjectRef; reason: string }
   | { type: "gave-way"; objects: readonly ObjectRef[] }
   | { type: "released"; object: ObjectRef; finalizer: string; leak?: string }
   | { type: "release-out-of-scope"; object: ObjectRef; finalizer: string; scope: string }

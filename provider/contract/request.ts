@@ -1,8 +1,10 @@
+import type { Manifest } from "../objects/manifest";
 import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../relations/claim-templates";
 import type { Served } from "../relations/served";
 
 export { claimTemplatesOf, type ClaimTemplate } from "../relations/claim-templates";
+export { isOnlyForDeletion, isPreDeleteHook } from "../relations/hooks";
 
 export type Consent = "wait" | "keep" | "delete";
 
@@ -27,6 +29,8 @@ export interface Policy {
   propagation: "auto" | "foreground" | "background";
   timeoutSeconds: number;
   settleSeconds?: number;
+  /** Whether the target's pre-delete hooks are run. If this is absent, they are skipped. */
+  hooks?: "run" | "skip";
 }
 
 export const DEFAULT_POLICY: Policy = {
@@ -65,6 +69,10 @@ interface ObjectsTarget {
   drainNamespaces?: boolean;
   /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
   claimTemplates?: readonly ClaimTemplate[];
+  /** The manifests of those of `objects` that are pre-delete hooks, each with its namespace. */
+  hooks?: readonly Manifest[];
+  /** The hooks may hold secrets, so an error must not quote their values. */
+  secretHooks?: boolean;
 }
 
 /** The users of controllers that stay. `served` and `install` add up. */

@@ -30,6 +30,7 @@ export function explanationFields({ findings, healthy, absent, similar = [] }: E
 
 export function planFields(plan: PlanSummary, commands: Commands): object {
   return {
+    hooks: plan.hooks?.map(({ object, weight, state }) => ({ object: toRef(object), weight, state })),
     stages: plan.stages.map((stage) => ({
       steps: stage.map(({ object, action, reason, cascade }) => ({
         object: toRef(object),
@@ -56,7 +57,7 @@ export function outcomeFields(outcome: Outcome, commands: Commands): object {
   return {
     result: outcome.result,
     seconds: rounded(outcome.seconds),
-    changed: outcome.written > 0,
+    changed: outcome.written > 0 || (outcome.hooks ?? []).length > 0,
     gone: refs(outcome.gone),
     ...lossFields(outcome.losses ?? {}),
     left: refs(outcome.left),

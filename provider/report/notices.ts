@@ -44,6 +44,8 @@ export function noticeText(notice: Notice): string {
       return notice.scaledDown
         ? `${nameOf(notice.scaledDown)} is scaled to 0, so finalizer ${notice.finalizer} stays until it runs again.`
         : `No controller for finalizer ${notice.finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
+    case "hooks-skipped":
+      return `These pre-delete hooks are not run: ${listed(notice.hooks.map(nameOf))}. What they clean up may be left, or may hold the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
     case "out-of-scope":
       return `Objects outside the given namespaces and labels are ignored: ${notice.count}.`;
 
@@ -66,6 +68,10 @@ export function noticeText(notice: Notice): string {
 
     case "not-shown":
       return `The cluster has changed, and the plan now deletes what was not shown: ${listed(notice.objects.map(nameOf))}.`;
+    case "hook-started":
+      return `Running pre-delete hook ${nameOf(notice.hook)}.`;
+    case "hooks-not-recorded":
+      return `The hooks have succeeded, but that could not be recorded on ${nameOf(notice.object)} (${notice.reason}). If this run does not finish, skip the hooks in the next one.`;
     case "gave-way":
       return `Nothing was moving, so what only a guess held back goes now: ${listed(notice.objects.map(nameOf))}.`;
     case "released":

@@ -26,7 +26,7 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
 }
 
 /** What went, how long each stage took, and what was kept. */
-export function renderSuccess({ gone, losses, kept, stages, seconds }: Outcome): string {
+export function renderSuccess({ hooks = [], gone, losses, kept, stages, seconds }: Outcome): string {
   const kinds = groupsOf(gone, ({ kind }) => kind)
     .sort((a, b) => b.length - a.length)
     .map((like) => (like.length === 1 ? nameOf(like[0]) : `${like[0].kind}: ${like.length}`));
@@ -36,6 +36,7 @@ export function renderSuccess({ gone, losses, kept, stages, seconds }: Outcome):
   const summary = `Done in ${elapsed(seconds)}: ${counted(gone.length, "object")} gone.`;
   return paragraphs([
     gone.length === 0 ? ["Done: there was nothing to delete."] : [summary, ...indented(kinds.map(plain))],
+    hooks.length === 0 ? [] : [plain(`Pre-delete hooks that ran: ${hooks.map(nameOf).join(", ")}`)],
     gone.length === 0 ? [] : times,
     lossLines(losses),
     keptLines("Kept:", kept),
@@ -55,7 +56,10 @@ function headline({ result, seconds }: Outcome, title: string): string {
   }
 }
 
-function damage({ result, written, gone, left }: Outcome): string {
+function damage({ result, written, hooks = [], gone, left }: Outcome): string {
+  if (written === 0 && hooks.length > 0) {
+    return "Deletion has not begun, but the pre-delete hooks that were started may have changed the cluster.";
+  }
   if (written === 0) return "Nothing was deleted.";
   if (result === "interrupted") {
     return `Deletion has begun, and goes on in the cluster. The last read showed ${counted(gone.length, "object")} gone, ${left.length} left.`;

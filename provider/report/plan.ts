@@ -1,5 +1,5 @@
-import type { PlannedEdge, PlannedStep, PlanSummary } from "../contract/events";
-import { kindKey, type ObjectRef } from "../objects/object";
+import type { PlannedEdge, PlannedHook, PlannedStep, PlanSummary } from "../contract/events";
+import { kindKey, nameOf, type ObjectRef } from "../objects/object";
 import { stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
@@ -13,7 +13,7 @@ const MAX_EDGES = 25;
 
 /** The stages, the reason for each edge, and what would be lost or kept. */
 export function renderPlan(
-  { stages, edges, disks, balancers = [], kept, refusals }: PlanSummary,
+  { hooks = [], stages, edges, disks, balancers = [], kept, refusals }: PlanSummary,
   title: string,
 ): string {
   const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
@@ -22,6 +22,7 @@ export function renderPlan(
   const losses = `Disks and snapshots that would be destroyed${refusals.length > 0 ? " if it were not refused" : ""}:`;
   return paragraphs([
     [plain(`Plan for ${title}: ${size}.`)],
+    hooks.length === 0 ? [] : ["Pre-delete hooks, first and in this order", ...indented(hooks.map(hookLine))],
     ...stages.map(stageLines),
     edges.length === 0 ? [] : ["Why this order:", ...indented(edgeLines(edges))],
     // Never capped: each line is data that would be lost.
@@ -35,6 +36,16 @@ export function renderPlan(
 export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Commands): string {
   const { causes, lastSteps } = causesAndLastSteps(refusals, commands, remedy);
   return paragraphs([["This plan would be refused:"], ...causes, ["Nothing was deleted.", ...stepLines(lastSteps)]]);
+}
+
+function hookLine({ object, weight, state }: PlannedHook): string {
+  const [action, why] = {
+    due: ["run", `weight ${weight}`],
+    running: ["wait", "an earlier run started it"],
+    succeeded: ["skip", "it has succeeded already"],
+    unneeded: ["skip", "nothing is left to uninstall"],
+  }[state] as [string, string];
+  return plain(`${action.padEnd(8)}${nameOf(object)} (${why})`);
 }
 
 function stageLines(stage: readonly PlannedStep[], index: number): string[] {

@@ -3,6 +3,7 @@ import { deleteSet, stillListed } from "../applyset/index";
 import { fieldManagerOf } from "../applyset/owner";
 import { parseRefKey } from "../applyset/refs";
 import { newParentName } from "../applyset/set-record";
+import type { Manifest } from "../objects/manifest";
 import { refKey } from "../objects/object";
 import { withCluster, withNewCluster } from "./cluster-access";
 import type { Lifecycle } from "./lifecycle";
@@ -56,10 +57,17 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
 
   async delete(state, call) {
     await deleteOwned(state, call, `ManagedSet ${state.name}`, (session, options) =>
-      deleteSet(session, state.set, state.declared, options),
+      deleteSet(session, state.set, state.declared, options, hooksOf(state)),
     );
   },
 };
+
+function hooksOf({ hookManifests = "[]", set }: SetState): Manifest[] {
+  return (JSON.parse(hookManifests) as Manifest[]).map(({ metadata, ...hook }) => ({
+    ...hook,
+    metadata: { ...metadata, namespace: metadata.namespace || set.defaultNamespace },
+  }));
+}
 
 type Placed = Omit<SetState, "identity" | "set"> & {
   set: Pick<SetPlan, "name" | "defaultNamespace" | "inventoryNamespace">;

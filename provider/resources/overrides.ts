@@ -12,6 +12,7 @@ const variables = z
     DEPENDENTS: z.enum(CONSENTS),
     VOLUMES: z.enum(CONSENTS),
     KEEP_MARKERS: z.enum(KEEP_MARKERS),
+    HOOKS: z.enum(["skip"]),
     TIMEOUT: duration,
     RELEASE_FINALIZERS: checkedText(releasesProblem),
     KUBECONFIG: checkedText((text) => (/[\n{]/.test(text) ? "must be a path, not a kubeconfig's text" : undefined)),
@@ -29,6 +30,7 @@ export interface Overrides {
   dependents?: Consent;
   volumes?: Consent;
   keepMarkers?: "respect" | "ignore";
+  hooks?: "skip";
   timeoutSeconds?: number;
   releaseFinalizers?: FinalizerRelease[];
   kubeconfig?: string;
@@ -59,6 +61,7 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
     dependents: own.DEPENDENTS,
     volumes: own.VOLUMES,
     keepMarkers: own.KEEP_MARKERS,
+    ...(own.HOOKS && { hooks: own.HOOKS }),
     timeoutSeconds: own.TIMEOUT === undefined ? undefined : parseDuration(own.TIMEOUT),
     releaseFinalizers: own.RELEASE_FINALIZERS?.split(",")
       .map((entry) => parseRelease(entry))

@@ -14,6 +14,7 @@ export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),
   inventoryNamespace: namespaceName.optional(),
   ignoreFields: z.array(z.string().min(1, "must not be empty")).optional(),
+  hooks: z.enum(["run", "skip"]).optional(),
   skipAwait: z.boolean().optional(),
   // These are read in the program, and are listed here so that the error for a misspelt argument names them.
   yaml: z.never().optional(),

@@ -6,7 +6,7 @@ import type { Inputs } from "./state";
 
 /** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
 export function policyOf(
-  { args, deleteTimeout }: Pick<Inputs<CommonArgs>, "args" | "deleteTimeout">,
+  { args, deleteTimeout }: Pick<Inputs<CommonArgs & Pick<Policy, "hooks">>, "args" | "deleteTimeout">,
   overrides: Overrides,
   wholeDestroy: boolean,
 ): Policy {
@@ -36,5 +36,6 @@ export function policyOf(
       (deleteTimeout === undefined ? undefined : parseDuration(deleteTimeout)) ??
       DEFAULT_POLICY.timeoutSeconds,
     settleSeconds: args.settleSeconds,
+    ...(args.hooks && { hooks: overrides.hooks ?? args.hooks }),
   };
 }

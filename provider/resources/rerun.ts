@@ -26,6 +26,7 @@ export function rerunCommand(
     DEPENDENTS: remedy.dependents,
     VOLUMES: remedy.volumes,
     KEEP_MARKERS: remedy.keepMarkers,
+    HOOKS: remedy.hooks,
     RELEASE_FINALIZERS: added.length > 0 ? releases.map(formatRelease).join(",") : undefined,
   });
 }
@@ -66,8 +67,8 @@ export function restraintWarning(call: Circumstances): string[] {
 /** The overrides in force that may be all that stops another component from deleting. */
 function restraintsOnOthers({ name, overrides: { all }, wholeDestroy }: Circumstances): string[] {
   if (!wholeDestroy || all.ONLY === name) return [];
-  return (["DEPENDENTS", "VOLUMES", "KEEP_MARKERS"] as const)
-    .filter((key) => ["wait", "keep", "respect"].includes(all[key] ?? ""))
+  return (["DEPENDENTS", "VOLUMES", "KEEP_MARKERS", "HOOKS"] as const)
+    .filter((key) => ["wait", "keep", "respect", "skip"].includes(all[key] ?? ""))
     .map((key) => `${PREFIX}${key}=${all[key]}`);
 }
 
@@ -94,11 +95,11 @@ export function kubectlFlags(connection: Connection, { overrides, env }: Circums
 /** Outside a whole destroy, the overrides that had no effect are not repeated. */
 function carried({ overrides: { variables }, wholeDestroy }: Circumstances): Variables {
   if (wholeDestroy) return defined(variables);
-  const { DEPENDENTS, VOLUMES, TIMEOUT, KUBECONFIG, SKIP, DESTROY } = variables;
+  const { DEPENDENTS, VOLUMES, HOOKS, TIMEOUT, KUBECONFIG, SKIP, DESTROY } = variables;
   return defined({
     DEPENDENTS: DEPENDENTS === "delete" ? undefined : DEPENDENTS,
     VOLUMES: VOLUMES === "delete" ? undefined : VOLUMES,
-    ...{ TIMEOUT, KUBECONFIG, SKIP, DESTROY },
+    ...{ HOOKS, TIMEOUT, KUBECONFIG, SKIP, DESTROY },
   });
 }
 

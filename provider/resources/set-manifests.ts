@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { Declaration } from "../applyset/changes";
 import { manifestKey } from "../applyset/refs";
 import type { SecretFields } from "../applyset/secrets";
+import { isOnlyForDeletion, isPreDeleteHook } from "../contract/request";
 import { readManifests, type ManifestSources } from "../manifests/read";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
@@ -18,13 +19,18 @@ export interface PackedManifests {
   holdsSecret?: boolean;
   /** `SecretFields`, as JSON. */
   secretFields?: string;
+  /** The manifests of the pre-delete hooks to run, as JSON. */
+  hooks?: string;
 }
 
 /**
  * Runs in the program, so that no file's path reaches the state. The order of listing leaves no trace either.
  * `secretPaths` lead from `sources` to the secret outputs in them.
  */
-export function packManifests(sources: ManifestSources, secretPaths: readonly string[][]): PackedManifests {
+export function packManifests(
+  { hooks, ...sources }: ManifestSources & { hooks?: unknown },
+  secretPaths: readonly string[][],
+): PackedManifests {
   let manifests: Manifest[];
   try {
     manifests = readManifests({
@@ -35,9 +41,11 @@ export function packManifests(sources: ManifestSources, secretPaths: readonly st
     if (error instanceof InputError) return { problems: [...error.problems] };
     throw error;
   }
-  const entries = manifests
+  const all = manifests
     .map((manifest) => [manifestKey(manifest), manifest] as const)
     .sort(([a], [b]) => (a < b ? -1 : 1));
+  const runsHooks = hooks === "run";
+  const entries = all.filter(([, manifest]) => !(runsHooks && isOnlyForDeletion(manifest)));
   const text = JSON.stringify(Object.fromEntries(entries));
   return {
     problems: [],
@@ -46,6 +54,7 @@ export function packManifests(sources: ManifestSources, secretPaths: readonly st
     keys: entries.map(([key]) => key),
     // A Secret may also sit inside another object, as in a template.
     holdsSecret: text.includes('"kind":"Secret"'),
+    hooks: JSON.stringify(runsHooks ? all.map(([, manifest]) => manifest).filter(isPreDeleteHook) : []),
     secretFields: JSON.stringify(secretFieldsOf(sources, secretPaths)),
   };
 }

@@ -5,8 +5,10 @@ import type { PreviousApply } from "../applyset/pending-work";
 import type { PruneOptions } from "../applyset/pruner";
 import { listing } from "../applyset/session";
 import { refOf, type Statuses } from "../applyset/statuses";
+import { isPreDeleteHook } from "../contract/request";
 import { refKey } from "../objects/object";
 import { assertRetained } from "./adoption";
+import { listed } from "../objects/text";
 import { withCluster } from "./cluster-access";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { applyTimeoutSeconds, sessionOf } from "./owning";
@@ -29,6 +31,7 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
   // Only `check` is given the earlier inputs, so this is where the changes are described.
   check(inputs, olds, log) {
     const news = inputs as ObjectsInputs;
+    warnOfHooks(news, log);
     if (hasUnknown([news.manifests, news.secretFields, olds.manifests]) || news.manifests === olds.manifests) return [];
     const changes = describeChanges(declarationIn(olds), declarationIn(news), news.args.namespace);
     if (changes) log.info(changes);
@@ -78,6 +81,16 @@ function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): string {
   const from = olds.set.defaultNamespace;
   if (to === before || to === from || hasUnknown([to, news.manifests, news.secretFields])) return "";
   return describeMove(olds.resources.map(refOf), declarationIn(news).manifests, { from, to });
+}
+
+function warnOfHooks(inputs: ObjectsInputs, log: CallContext["log"]): void {
+  if (inputs.args.hooks === "run" || hasUnknown([inputs.manifests, inputs.args.hooks])) return;
+  const hooks = declarationIn({ manifests: inputs.manifests }).manifests.filter(isPreDeleteHook);
+  if (hooks.length === 0) return;
+  const names = listed(hooks.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
+  log.warn(
+    `These pre-delete hooks are applied as ordinary objects, so a Job among them runs now and not before the delete: ${names}. Set hooks: "run", or take them out of the manifests.`,
+  );
 }
 
 async function apply(

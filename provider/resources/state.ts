@@ -59,6 +59,8 @@ export interface SetInputs extends Inputs<SetArgs>, OwningInputs {
   digest: string;
   /** Object keys, with a namespace only where the manifest names one. */
   keys: string[];
+  /** The pre-delete hooks to run, as JSON. */
+  hookManifests?: string;
 }
 
 /** What the resource that records a set hands to the resource that applies it. */
@@ -75,6 +77,8 @@ export interface SetState extends State<SetArgs>, OwningInputs {
   home: string;
   /** Object keys, each with a namespace whether or not its kind has one. */
   declared: string[];
+  /** As in the inputs. It is always stored as a secret. */
+  hookManifests?: string;
 }
 
 export interface ObjectsInputs extends State<SetArgs>, OwningInputs {

@@ -132,7 +132,7 @@ export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Bl
   ];
 }
 
-function jobBlocker(input: DiagnosisInput, text: string, job: LiveObject): RootBlocker {
+export function jobBlocker(input: DiagnosisInput, text: string, job: LiveObject): RootBlocker {
   const pods = podsOf(input.world, job).filter((pod) => !isTerminating(pod));
   const pod = pods.find((one) => !isFinished(one)) ?? pods.toSorted((a, b) => b.createdAt - a.createdAt)[0];
   const role = isDeleteHook(job) ? "is a delete hook" : "is the clean-up";

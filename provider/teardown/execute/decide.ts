@@ -21,6 +21,8 @@ export interface Situation {
   policy: Policy;
   holds: readonly Hold[];
   history: WriteHistory;
+  /** Whether pre-delete hooks must run before the first deletion. */
+  hasHooksToRun?: boolean;
   /** As the last decision left them. */
   obstacles: Obstacles;
   now: number;
@@ -32,6 +34,7 @@ export interface Situation {
 type Action =
   | ({ type: "finish" } & Ending)
   | { type: "write"; writes: readonly Write[]; next: ReadType }
+  | { type: "run-hooks" }
   /** Pause, but not past any of these times. */
   | { type: "wait"; until: readonly number[] }
   | { type: "read"; next: ReadType };
@@ -67,6 +70,14 @@ export function decide(situation: Situation): Decision {
   const isNew = ({ root }: DeletionGroup): boolean => tracker.firstSeenAt(root.object) >= startedAt;
   if (ending !== undefined || (!isScan && plan.groups.some(isNew))) return decided({ type: "read", next: "scan" });
 
+  if (situation.hasHooksToRun) {
+    // A hook may destroy as much as a deletion does, so it waits for all that a deletion waits for.
+    const isHeld = plan.refusals.length > 0 || plan.blockingListFailures.length > 0;
+    return decided(
+      isHeld ? { type: "wait", until: [] } : isScan ? { type: "run-hooks" } : { type: "read", next: "scan" },
+    );
+  }
+
   const isFree = (group: DeletionGroup): boolean => !holds.some(({ groups }) => groups?.has(group));
   const startable = [...readyGroups(plan), ...givingWay].filter(isFree);
   const called = writesOf(round, startable, policy, situation.clusterNow);
@@ -92,9 +103,13 @@ export function decide(situation: Situation): Decision {
   });
 }
 
-function endingOf({ round: { plan }, holds }: Situation, isRefused: boolean, isBlocked: boolean): Ending | undefined {
+function endingOf(
+  { round: { plan }, holds, hasHooksToRun }: Situation,
+  isRefused: boolean,
+  isBlocked: boolean,
+): Ending | undefined {
   const isEmpty = plan.groups.length === 0 && plan.blockingListFailures.length === 0;
-  if (isEmpty && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
+  if (isEmpty && !hasHooksToRun && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
   // No change of policy lifts this refusal, and the run can be resumed once the objects are deleted.
   if (isRefused) return { result: plan.refusals.every(({ code }) => code === "not-pruned") ? "blocked" : "refused" };
   return holds.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);

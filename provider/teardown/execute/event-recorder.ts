@@ -85,6 +85,12 @@ export class EventRecorder {
     for (const notice of notices) this.warn(notice);
   }
 
+  awaitHook(hook: ObjectRef): void {
+    this.emit({ type: "info", notice: { type: "hook-started", hook } });
+    this.waiting = [{ example: hook, count: 1, reason: "a pre-delete hook" }];
+    this.progress();
+  }
+
   accepted(write: Write, { world }: Plan): void {
     const { object } = write.member;
     if (write.step === "mark-content") return;
@@ -108,7 +114,7 @@ export class EventRecorder {
     });
   }
 
-  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "leftovers">): Outcome {
+  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "hooks" | "leftovers">): Outcome {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }

@@ -3,6 +3,8 @@ import { ClusterError } from "../../cluster/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { KIND } from "../../objects/kinds";
+import { diagnoseHook } from "../diagnose/hooks";
+import { hooksOf, type Hook } from "../plan/hooks";
 import { leftoversOf } from "../plan/leftovers";
 import { Planner, type Round } from "../plan/planner";
 import { remedyFor } from "../plan/refusals";
@@ -17,6 +19,7 @@ import { Detaching } from "./gates/detaching";
 import type { Ending, Gate } from "./gates/gate";
 import { Provisioning } from "./gates/provisioning";
 import { Settling } from "./gates/settling";
+import { HookRunner } from "./hook-runner";
 import type { Obstacles } from "./obstacles";
 import { Poller, type ReadType } from "./poller";
 import { SYSTEM_CLOCK, type Clock } from "./timing";
@@ -48,6 +51,7 @@ class Teardown {
   private readonly gates: readonly Gate[];
   private readonly deleter: Deleter;
   private readonly recorder: EventRecorder;
+  private readonly hookRunner: HookRunner;
   private round?: Round;
 
   constructor(
@@ -63,6 +67,7 @@ class Teardown {
     this.planner = new Planner(request);
     this.deleter = new Deleter(cluster.writer, clock);
     this.recorder = new EventRecorder(request, clock, options.onEvent);
+    this.hookRunner = new HookRunner(cluster, this.recorder, clock, this.deadline.stop, request.target.secretHooks);
     this.gates = [
       ...(options.shownUids ? [new Consent(options.shownUids)] : []),
       new Provisioning(cluster.reader, halfTimeoutMs),
@@ -105,7 +110,9 @@ class Teardown {
       const round = (this.round = planner.next(reading, clock.now()));
       const holds = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
       const times = { now: clock.now(), clusterNow: cluster.reader.now(), isOutOfTime };
-      const decision = decide({ round, policy, holds, history: deleter.history, obstacles, ...times });
+      const { hooks, areOver } = hooksOf(round.plan.world, this.request, round.tracker);
+      const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
+      const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
       obstacles = decision.obstacles;
       recorder.record(round, holds, decision.notices);
       poller.follow(
@@ -114,9 +121,26 @@ class Teardown {
       );
 
       if (decision.type === "finish") return decision;
+      if (decision.type === "run-hooks") {
+        const ending = await this.runHooks(round, hooks);
+        if (ending !== undefined) return ending;
+        next = "scan";
+        continue;
+      }
       if (decision.type === "write") await this.send(round, decision.writes);
       next = decision.type === "wait" ? await poller.wait(decision.until, deadline.stop) : decision.next;
     }
+  }
+
+  private async runHooks(round: Round, hooks: readonly Hook[]): Promise<Ending | undefined> {
+    const { cluster, deadline } = this;
+    const failure = await this.hookRunner.run(round, hooks);
+    if (failure === undefined) return undefined;
+    deadline.throwIfOver();
+    const result = deadline.stop.aborted ? "timeout" : "blocked";
+    // The hook's pods are newer than the last scan.
+    const { world } = "live" in failure ? await this.poller.read("scan") : round.plan;
+    return { result, findings: [await diagnoseHook(cluster.reader, world, failure)] };
   }
 
   private async send({ plan, tracker }: Round, writes: readonly Write[]): Promise<void> {
@@ -155,6 +179,7 @@ class Teardown {
       findings,
       remedy,
       written: this.deleter.touched.size,
+      hooks: [...this.hookRunner.started],
       leftovers: this.leftovers(),
     });
   }

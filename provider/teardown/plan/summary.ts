@@ -5,6 +5,7 @@ import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { Strength } from "../order/relation";
 import { liveMembers, type DeletionGroup, type TrackerView } from "../select/selected-object";
 import { balancerOf, diskOf, toKept } from "./outside";
+import { hooksOf, skippedHooksWarning } from "./hooks";
 import type { Plan } from "./plan";
 import { refusalsOf, remedyFor } from "./refusals";
 import { goneKindWarnings, unreadVolumesWarning } from "./unread";
@@ -21,7 +22,13 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),
   );
+  const hooks = hooksOf(plan.world, request, earlier).hooks.map(({ object, weight, state }) => ({
+    object,
+    weight,
+    state,
+  }));
   return {
+    ...(hooks.length > 0 && { hooks }),
     stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
     edges: edges.map(({ before, after, evidence, strength }) => ({
       before: refsOf(before),
@@ -38,7 +45,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     warnings: [
       ...warningsOf(plan, request),
       ...goneKindWarnings(plan.world, request.target),
-      ...distinct([unreadVolumesWarning(plan.world, objects)]),
+      ...distinct([skippedHooksWarning(plan.world, request, earlier), unreadVolumesWarning(plan.world, objects)]),
     ],
   };
 }

@@ -13,6 +13,7 @@ export class TargetUids {
   /** Names that have passed to another object. */
   replaced: LiveObject[] = [];
   private readonly uids = new Map<TargetRef, string | undefined>();
+  private readonly created = new Set<string>();
   private readonly templates = new Map<string, ClaimTemplate>();
 
   constructor(private readonly target: Target) {
@@ -21,6 +22,11 @@ export class TargetUids {
 
   get claimTemplates(): ClaimTemplate[] {
     return [...this.templates.values()];
+  }
+
+  /** The teardown itself has created this object under one of the target's names, so it goes with the rest. */
+  pin({ uid }: LiveObject): void {
+    this.created.add(uid);
   }
 
   observe(world: World): void {
@@ -32,6 +38,7 @@ export class TargetUids {
         const isMeant = object !== undefined && (ref.uid ?? object.uid) === object.uid && this.isLabelled(object);
         this.uids.set(ref, isMeant ? object.uid : undefined);
       }
+      if (object !== undefined && this.created.has(object.uid)) this.uids.set(ref, object.uid);
       const uid = this.uids.get(ref);
       if (object === undefined || uid === undefined) continue;
       if (object.uid !== uid) replaced.set(refKey(object), object);

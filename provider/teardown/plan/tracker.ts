@@ -53,6 +53,8 @@ export class Tracker implements TrackerView {
   readonly targetUids: TargetUids;
   /** When a selected object was last seen to have gone. */
   lastGoneAt = -Infinity;
+  /** Whether this run has seen the pre-delete hooks through. */
+  hasRunHooks = false;
   /** When the next tombstone has lingered for long enough. */
   lingerUntil?: number;
   private readonly traces = new Map<string, Trace>();

@@ -24,7 +24,7 @@ export class Consent implements Gate {
       .flatMap(liveMembers)
       .filter(({ object }) => !this.shown.has(object.uid) && !isTerminating(object) && !tracker.wasDeleted(object))
       .filter((member) =>
-        tracker.hasDeleted
+        tracker.hasDeleted || tracker.hasRunHooks
           ? tracker.timesChased(member.object) === undefined
             ? isNewLoss(plan, member)
             : isLastingData(plan, member)

@@ -5,6 +5,7 @@ import type { World } from "../../../objects/world";
 import { csiPlugins } from "../../../relations/csi-plugins";
 import { driversOf, needsSettling } from "../../../relations/drivers";
 import { controllerFinalizers } from "../../../relations/finalizers";
+import { publishersOf } from "../../../relations/publishers";
 import { grantsOf } from "../../../relations/rbac";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Plan } from "../../plan/plan";
@@ -63,5 +64,6 @@ export class Settling implements Gate {
 }
 
 function isServed(world: World, object: LiveObject): boolean {
-  return isCustom(object) || controllerFinalizers(object).length > 0 || driversOf(world, object).length > 0;
+  if (isCustom(object) || controllerFinalizers(object).length > 0) return true;
+  return driversOf(world, object).length > 0 || publishersOf(world, object).length > 0;
 }

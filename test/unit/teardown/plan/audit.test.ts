@@ -213,7 +213,9 @@ test("whatever the cluster does, success means that all is gone or reported, and
       if (fateOf(object) === "escapes" && object === child)
         return [configMap({ name: "child", ...here, ...ownedBy(bystander) })];
       if (fateOf(object) === "lingers" && since < 4) return [terminating(object, "a.io/slow")];
-      return fateOf(object) === "returns" && since > 0 ? [reborn(object)] : [];
+      return fateOf(object) === "returns" && since > 0 && !deletedAt.has(reborn(object).metadata.uid)
+        ? [reborn(object)]
+        : [];
     };
 
     const read = teardownOf(named(settings, parent, front), { dependents: "delete" });

@@ -1,0 +1,120 @@
+// A teardown stores nothing between runs, so whether a hook has run is read from the cluster.
+import { createHash } from "node:crypto";
+import type { PlannedHook } from "../../contract/events";
+import type { Notice } from "../../contract/notices";
+import type { TeardownRequest } from "../../contract/request";
+import { bodyOf, isKind } from "../../objects/bodies";
+import { KIND } from "../../objects/kinds";
+import type { Manifest } from "../../objects/manifest";
+import { groupOf, isTerminating, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { isPreDeleteHook, weightOf } from "../../relations/hooks";
+import { workloadBody } from "../../relations/workloads";
+import type { DeletionGroup, TrackerView } from "../select/selected-object";
+import type { Plan } from "./plan";
+
+/** Tells a hook that a teardown created from one that was applied with the install, and so ran at the wrong time. */
+export const HOOK_STARTED = "pulumi-kubernetes-teardown/hook-started";
+/** The hooks are deleted with the rest, so the objects that go last carry the record of their success. */
+export const HOOKS_DONE = "pulumi-kubernetes-teardown/hooks-done";
+
+export interface Hook extends PlannedHook {
+  manifest: Manifest;
+  /** The object that has the hook's name now. */
+  live?: LiveObject;
+}
+
+/** The hooks in their order. `areOver` says that none is left to run, and that their success needs no recording. */
+export function hooksOf(
+  world: World,
+  { target, policy }: TeardownRequest,
+  { targets }: TrackerView,
+): { hooks: Hook[]; areOver: boolean } {
+  if (policy.hooks !== "run" || !target.hooks?.length) return { hooks: [], areOver: true };
+  const hooks = inOrder(world, target.hooks);
+  const keys = new Set(hooks.map(({ object }) => refKey(object)));
+  const installed = targets.filter((one) => !keys.has(refKey(one)));
+  const isUninstalled = installed.length === 0 && target.objects.some((ref) => !keys.has(refKey(world.scoped(ref))));
+  // What ran before the newest of the objects was created ran for an earlier install.
+  const installedAt = newestOf(installed);
+  const digest = digestOf(hooks);
+  const isRecorded = targets.some(({ annotations }) => {
+    const [at = "", recorded] = annotations[HOOKS_DONE]?.split(" ") ?? [];
+    return recorded === digest && Date.parse(at) >= installedAt;
+  });
+  const stateOf = (live: LiveObject | undefined): Hook["state"] => {
+    if (isRecorded) return "succeeded";
+    if (isUninstalled) return "unneeded";
+    if (live === undefined || !(HOOK_STARTED in live.annotations) || isTerminating(live)) return "due";
+    const result = resultOf(live);
+    return result === "failed" || (runsToCompletion(live) && live.createdAt < installedAt) ? "due" : result;
+  };
+  return {
+    hooks: hooks.map((hook) => ({ ...hook, live: world.at(hook.object), state: stateOf(world.at(hook.object)) })),
+    areOver: isRecorded || isUninstalled,
+  };
+}
+
+/** Among hooks of one weight, Jobs and Pods come last, because they may need the others. */
+function inOrder(world: World, manifests: readonly Manifest[]): Omit<Hook, "state">[] {
+  const rank = (ref: ObjectRef): number => (isKind(ref, KIND.namespace) ? 0 : runsToCompletion(ref) ? 2 : 1);
+  return manifests
+    .map((manifest) => {
+      const { apiVersion, kind, metadata } = manifest;
+      const object = toRef(world.scoped({ ...metadata, group: groupOf(apiVersion), kind }));
+      return { manifest, object, weight: weightOf(manifest) };
+    })
+    .sort((a, b) => a.weight - b.weight || rank(a.object) - rank(b.object) || (a.object.name < b.object.name ? -1 : 1));
+}
+
+export function runsToCompletion(ref: ObjectRef): boolean {
+  return isKind(ref, KIND.job, KIND.pod);
+}
+
+/** As in Helm, an object of any other kind than Job and Pod has succeeded once it exists. */
+export function resultOf(hook: LiveObject): "running" | "succeeded" | "failed" {
+  if (!runsToCompletion(hook)) return "succeeded";
+  const phase = bodyOf(hook, KIND.pod).status?.phase;
+  const has = (wanted: string): boolean =>
+    workloadBody(hook).status?.conditions?.some(({ type, status }) => type === wanted && status === "True") ?? false;
+  if (phase === "Succeeded" || has("Complete")) return "succeeded";
+  return phase === "Failed" || has("Failed") ? "failed" : "running";
+}
+
+/** The value of `HOOKS_DONE`, and the targets to put it on: one of them is there for as long as any target is. */
+export function successRecordOf(
+  { groups, edges }: Plan,
+  hooks: readonly Hook[],
+  clusterNow: number,
+): { value: string; carriers: LiveObject[] } {
+  const isTarget = ({ root }: DeletionGroup): boolean => root.role === "target" && root.tombstone === undefined;
+  const earlier = new Set(edges.flatMap(({ before, after }) => (after.some(isTarget) ? before : [])));
+  const targets = groups.filter(isTarget);
+  const at = new Date(Math.max(clusterNow, newestOf(targets.map(({ root }) => root.object)))).toISOString();
+  const carriers = targets.filter((group) => !earlier.has(group)).map(({ root }) => root.object);
+  return { value: `${at} ${digestOf(hooks)}`, carriers };
+}
+
+export function skippedHooksWarning(
+  world: World,
+  { target, policy }: TeardownRequest,
+  { targets }: TrackerView,
+): Notice | undefined {
+  if (policy.hooks === "run" || target.declared === undefined) return undefined;
+  // A set that skips its hooks has applied them as ordinary objects, and has stored no manifest of them.
+  const hooks = target.hooks
+    ? inOrder(world, target.hooks).map(({ object }) => object)
+    : targets.filter((metadata) => isPreDeleteHook({ metadata })).map(toRef);
+  const jobsFirst = hooks.toSorted((a, b) => Number(runsToCompletion(b)) - Number(runsToCompletion(a)));
+  return hooks.length === 0 ? undefined : { type: "hooks-skipped", hooks: jobsFirst };
+}
+
+function newestOf(objects: readonly LiveObject[]): number {
+  return objects.reduce((newest, { createdAt }) => Math.max(newest, createdAt), 0);
+}
+
+/** Only names go into it, since a digest of the manifests would confirm a guess at a secret. */
+function digestOf(hooks: readonly Pick<Hook, "object">[]): string {
+  const keys = hooks.map(({ object }) => refKey(object)).sort();
+  return createHash("sha256").update(keys.join("\n")).digest("hex").slice(0, 16);
+}
