@@ -1,29 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { InputError } from "../objects/input-error";
 import { connectionArgs, duration } from "./common-args";
-import { controllerGuard } from "./controller-guard";
-import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guard-kinds";
 import type { Host, Log } from "./host";
 import type { CallContext, Diff, Lifecycle, PreviewHints } from "./lifecycle";
-import { managedSet } from "./managed-set";
-import { namespace } from "./namespace";
+import { lifecycleOf } from "./lifecycles";
 import { overrideProblems, overridesFor, PREFIX } from "./overrides";
-import { setObjects } from "./set-objects";
 import { inputsChanged, readState, type Inputs, type State } from "./state";
 import { Successors } from "./successors";
 import { hasUnknown, parseWith, problemsOf } from "./validation";
-
-/** Stacks written by every earlier release name their resources by these keys. */
-const LIFECYCLES: Readonly<Record<string, unknown>> = {
-  ControllerGuard: controllerGuard,
-  CsiDriverGuard: csiDriverGuard,
-  LoadBalancerGuard: loadBalancerGuard,
-  ManagedSet: managedSet,
-  ManagedSetObjects: setObjects,
-  Namespace: namespace,
-  OperatorGuard: operatorGuard,
-};
 
 /** A resource's inputs or outputs, as Pulumi sent them. */
 export type Properties = Record<string, unknown>;
@@ -146,11 +130,6 @@ export class ResourceProvider {
 function unfolded<T extends object>(inputs: T): T {
   const { __internal, ...shown } = inputs as T & { __internal?: object };
   return { ...shown, ...__internal } as T;
-}
-
-function lifecycleOf({ type }: Inputs): Lifecycle {
-  if (Object.hasOwn(LIFECYCLES, type)) return LIFECYCLES[type] as Lifecycle;
-  throw new InputError([`The installed pulumi-kubernetes-teardown has no ${type}. Upgrade the package.`]);
 }
 
 /** The arguments are left as they came, so that secrets keep their paths and the next diff finds them equal. */
