@@ -64,6 +64,7 @@ export function toLiveObject(kind: GroupKind, raw: RawObject, full = false, verb
   if (statusManagers.length > 0) object.statusManagers = statusManagers;
   const specManagers = managersOfField(metadata, "f:spec");
   if (specManagers.length === 1) object.specManager = specManagers[0];
+  if (metadata.finalizers) object.contentManagers = contentManagersOf(metadata);
   if (metadata.namespace) object.namespace = metadata.namespace;
   if (metadata.generation !== undefined) object.generation = metadata.generation;
   if (metadata.deletionTimestamp) object.deletedAt = Date.parse(metadata.deletionTimestamp);
@@ -97,6 +98,11 @@ function managersOf({ managedFields }: Metadata): readonly string[] {
 
 function managersOfField({ managedFields = [] }: Metadata, field: string): string[] {
   return distinct(managedFields.map(({ manager, fieldsV1 }) => (fieldsV1 && field in fieldsV1 ? manager : undefined)));
+}
+
+function contentManagersOf({ managedFields = [] }: Metadata): string[] {
+  const isContent = (field: string): boolean => field !== "f:metadata" && field !== "f:status";
+  return distinct(managedFields.map(({ manager, fieldsV1 }) => (Object.keys(fieldsV1 ?? {}).some(isContent) ? manager : undefined)));
 }
 
 function finalizerManagersOf({ finalizers, managedFields }: Metadata): Record<string, string> {

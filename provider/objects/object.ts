@@ -36,6 +36,8 @@ export interface LiveObject extends ObjectRef {
   statusManagers?: readonly string[];
   /** The field manager that wrote all of its spec, and so has presumably created or applied it. */
   specManager?: string;
+  /** The field managers that wrote any of its spec or data. Only an object with finalizers has this. */
+  contentManagers?: readonly string[];
   /** For each finalizer whose author is recorded, that field manager. */
   finalizerManagers: Readonly<Record<string, string>>;
   /** Every top-level field but apiVersion, kind and metadata. Absent after a metadata-only read. */

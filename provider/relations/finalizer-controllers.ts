@@ -119,14 +119,22 @@ export function writersOf(world: World, object: LiveObject): readonly FinalizerC
   );
 }
 
+/**
+ * Whoever creates or applies an object is recorded as the author of the finalizers in its template, and need not be the
+ * one to remove them: a GitOps tool, a generator, or a dashboard with a plain right on the kind.
+ */
+function mayHaveCopied(object: LiveObject, author: string | undefined, right: number, isNamesake: boolean): boolean {
+  if (author === undefined) return false;
+  if (right === Right.wildcard && !isNamesake && object.contentManagers?.includes(author)) return true;
+  return author === object.specManager && (object.owners.length > 0 || (right === Right.named && isCustom(object)));
+}
+
 function weigh(world: World, writer: FinalizerController, object: LiveObject, finalizer?: string): Weighed {
   const { workload, right } = writer;
   const kind = world.kindOf(object) as ApiKind;
   const isNamesake = isNamedAfter(workload, kind.group);
   const author = object.finalizerManagers[finalizer ?? ""];
-  // A GitOps tool or a generator is recorded as the author of the finalizers that it only copied from a template.
-  const isCopied =
-    author === object.specManager && (object.owners.length > 0 || (right === Right.wildcard && !isNamesake));
+  const isCopied = mayHaveCopied(object, author, right, isNamesake);
   const authorFit = fitOf(world, workload, author);
   const statusFit = Math.max(0, ...statusManagersFor(object, finalizer).map((one) => fitOf(world, workload, one)));
   const fit = Math.max(statusFit, isCopied ? Fit.none : authorFit);
@@ -147,7 +155,7 @@ function weigh(world: World, writer: FinalizerController, object: LiveObject, fi
     fit,
     isNamesake,
     strongSigns: [
-      author === object.specManager ? 0 : telling(authorFit),
+      isCopied || author === object.specManager ? 0 : telling(authorFit),
       telling(statusFit),
       telling(fit),
       Number(hasDomain && isForeign(object, finalizer)),
@@ -189,11 +197,19 @@ function hasSecondSign(object: LiveObject, finalizer: string | undefined, best: 
   return isCustom(object) && isExclusive && (finalizer !== undefined || best.fit === Fit.generic);
 }
 
+/** Whether a program of another project has added the finalizer, beside the one that serves the kind. */
+function isAddedByAnother(object: LiveObject, finalizer: string | undefined): boolean {
+  const { finalizerManagers, statusManagers = [], contentManagers = [] } = object;
+  const author = isForeign(object, finalizer) ? finalizerManagers[finalizer] : undefined;
+  if (author === undefined || !isDistinctive(author)) return false;
+  return statusManagers.length > 0 && ![...statusManagers, ...contentManagers].includes(author);
+}
+
 /** Objects with the same key have the same controllers. */
 export function controllerKey(object: LiveObject, finalizer = ""): string {
-  const { namespace, finalizerManagers, statusManagers, specManager, owners } = object;
+  const { namespace, finalizerManagers, statusManagers, specManager, contentManagers, owners } = object;
   const author = finalizerManagers[finalizer];
-  const copied = [author === specManager, owners.length > 0];
+  const copied = [author === specManager, contentManagers?.includes(author ?? ""), owners.length > 0];
   return [kindKey(object), namespace, finalizer, author, statusManagers, copied].join(" ");
 }
 
@@ -226,7 +242,9 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
       best.fit < (best.right === Right.wildcard ? Fit.part : Fit.project) &&
       best.right <= Right.named &&
       statusManagersFor(object, finalizer).some(isDistinctive);
-    if (deleted !== undefined || isMereUser) return { ...nobody, contenders, equals, deleted };
+    // The kind's own controller is not blamed for a finalizer that nothing ties it to.
+    const isAnothers = !best.linked && isAddedByAnother(object, finalizer);
+    if (deleted !== undefined || isMereUser || isAnothers) return { ...nobody, contenders, equals, deleted };
     const isCorroborated = hasSecondSign(object, finalizer, best, candidates.filter((one) => !contenders.includes(one)));
     return {
       candidates,

@@ -22,12 +22,16 @@ interface Signs {
   weight: number;
 }
 
-/** The workload that set the finalizer and may no longer remove it. `entitled` is the likeliest of those that may. */
+/**
+ * The workload that set the finalizer and may no longer remove it. `entitled` is the likeliest of those that may.
+ * `isUninstalled` says that there are traces of a deleted controller, whose neighbours go by its names too.
+ */
 export function controllerWithoutRights(
   world: World,
   object: LiveObject,
   finalizer: string,
   entitled: LiveObject | undefined,
+  isUninstalled: boolean,
 ): { workload: LiveObject; evidence: string; isCertain: boolean; trouble?: Trouble } | undefined {
   const kind = world.kindOf(object);
   if (kind === undefined) return undefined;
@@ -45,6 +49,7 @@ export function controllerWithoutRights(
   const [found, next] = topWorkloads(world)
     .filter((workload) => rightOf(world, workload, kind, object.namespace) === Right.none)
     .flatMap((workload) => signsFor(world, workload, kind, manager, roles) ?? [])
+    .filter(({ fit, role, broken }) => !isUninstalled || fit === Fit.name || (role ?? broken) !== undefined)
     .filter(isLikelier)
     .sort((a, b) => b.weight - a.weight);
   if (found === undefined) return undefined;

@@ -29,7 +29,8 @@ const known = perWorld(() => new Map<string, Suspect | undefined>());
 export function suspectOf(world: World, object: LiveObject, finalizer: string): Suspect | undefined {
   return cached(known(world), controllerKey(object, finalizer), () => {
     const { best, rivals, grade, deleted } = attributionOf(world, object, finalizer);
-    const powerless = deleted === undefined && controllerWithoutRights(world, object, finalizer, best?.workload);
+    const isUninstalled = traceOfUninstall(world, object, finalizer) !== undefined;
+    const powerless = deleted === undefined && controllerWithoutRights(world, object, finalizer, best?.workload, isUninstalled);
     if (powerless) return { ...powerless, rivals: [] };
     if (best === undefined) return undefined;
     // Among equals, one that has stopped would explain why the finalizer is still there.
@@ -61,17 +62,27 @@ export const seesControllers: (world: World) => boolean = perWorld((world) =>
   canSee(world, [...WORKLOAD_KINDS, ...RBAC_KINDS]),
 );
 
+const traces = perWorld(() => new Map<string, string | undefined>());
+
 /** What the finalizer's controller left behind when its workload was deleted, as a clause. */
 export function traceOfUninstall(world: World, object: LiveObject, finalizer: string): string | undefined {
   if (!seesControllers(world)) return undefined;
+  return cached(traces(world), controllerKey(object, finalizer), () => {
+    const account = idleAccountFor(world, object);
+    return account === undefined
+      ? attributionOf(world, object, finalizer).deleted
+      : `no workload runs as ${account}, the account that may remove the finalizer`;
+  });
+}
+
+/** An account that has a controller's rights on the object, and that no workload uses. */
+function idleAccountFor(world: World, object: LiveObject): string | undefined {
   const kind = world.kindOf(object);
   const inUse = new Set(topWorkloads(world).map((one) => `${one.namespace}/${accountOf(one)}`));
-  const account = (kind && isCustom(object) ? world.all(KIND.clusterRoleBinding, KIND.roleBinding) : [])
+  return (kind && isCustom(object) ? world.all(KIND.clusterRoleBinding, KIND.roleBinding) : [])
     .filter(({ namespace }) => namespace === undefined || namespace === object.namespace)
     .filter((binding) => kind && rightIn(grantOf(world, binding), kind) >= Right.group)
     .flatMap(subjectsOf)
     .map((subject) => /^system:serviceaccount:(.+):(.+)$/.exec(subject)?.slice(1).join("/"))
     .find((name) => name !== undefined && !inUse.has(name));
-  if (account !== undefined) return `no workload runs as ${account}, the account that may remove the finalizer`;
-  return attributionOf(world, object, finalizer).deleted;
 }

@@ -30,6 +30,14 @@ describe("the controller that is named", () => {
     );
   });
 
+  test("is not a neighbour without rights, where the account that has them has lost its workload", async () => {
+    const [, ...rbac] = operator("acme", rights).slice(0, -1);
+    const webhook = operator("acme-webhook").filter(({ kind }) => !kind.startsWith("ClusterRole"));
+    const { codes, text } = await why(deleted(finalized(widget("a"), "acme.io/cleanup", "acme")), rbac, webhook);
+    assert.deepEqual(codes, ["controller-missing"]);
+    assert.doesNotMatch(text, /webhook/);
+  });
+
   test("is one whose binding or role was deleted, even with a field manager that names nobody", async () => {
     const without = (kind, name) => operator(name, rights).filter((one) => one.kind !== kind);
     const dashboard = operator("dashboard", [rule("acme.io", "widgets", WRITE)]);
