@@ -11,8 +11,8 @@ const FIGURES = /(?<=<!-- figures -->\n)[^]*(?=<!-- end of figures -->)/;
 const folder = process.argv[2] ?? DEFAULT_FOLDER;
 const results = readResults(folder);
 const missing = Object.keys(ROWS).filter((name) => !results?.rows[name]);
-// Under --no-slow-peers, the set has nothing to be compared with.
-if (results?.rows.set?.targets.length === 0) missing.push("set");
+// Under --no-slow-peers, a set has nothing to be compared with.
+missing.push(...["set", "update"].filter((name) => results?.rows[name]?.targets.length === 0));
 if (missing.length > 0) {
   console.error(`${folder} lacks some results. Run: npm run bench -- --rows ${missing.join(" ")}`);
   process.exit(1);

@@ -1,5 +1,6 @@
 import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
 import type { Row } from "./row";
+import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 
 /** In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. */
@@ -10,6 +11,7 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   idle: { run: idleRow, aside: true },
   kubectl: { run: kubectlRow, aside: true, slowPeer: true },
   set: { run: setRow },
+  update: { run: updateRow(1000) },
   helm: { run: helmRow, aside: true, slowPeer: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
