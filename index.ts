@@ -8,7 +8,7 @@ export type { LoadBalancerGuardArgs } from "./components/load-balancer-guard";
 export { OperatorGuard } from "./components/operator-guard";
 export type { OperatorGuardArgs } from "./components/operator-guard";
 export { ManagedSet } from "./components/managed-set";
-export type { ManagedObject, ManagedSetArgs } from "./components/managed-set";
+export type { ManagedObject, ManagedObjectStatus, ManagedSetArgs } from "./components/managed-set";
 export { Namespace } from "./components/namespace";
 export type { NamespaceArgs, NamespaceMetadata, NamespaceMetadataArgs } from "./components/namespace";
 export type { OwningArgs } from "./components/owning";

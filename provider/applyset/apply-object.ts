@@ -34,7 +34,7 @@ export interface ApplyOptions extends FieldRules {
   /** The manifest is as it was last applied, so a controller may keep what it has taken since. */
   unchanged?: boolean;
   dryRun?: "apply";
-  /** Told of the hand edits that the apply undoes. */
+  /** Told of the edits that the apply undoes in an object that the set had applied before. */
   onRevert?: (edits: readonly FieldHolder[]) => void;
 }
 
@@ -62,9 +62,10 @@ export async function applyObject(
   const manifest = placed(declared, kind, ref.namespace);
   const send = (body: Manifest, force: boolean): Promise<LiveObject> =>
     applyAsOwner(cluster, kind, body, { owner, force, dryRun, sensitive }).catch(explainImmutable);
-  const forced = adopt || isForced(manifest);
+  // A set that still says `adopt` must not fight an autoscaler each time that it restores something else.
+  const forced = isForced(manifest) || (adopt && !options.unchanged);
   try {
-    return await send(manifest, forced && ignoreFields.length === 0);
+    return await send(manifest, false);
   } catch (error) {
     if (!isFailure(error, "conflict")) throw error;
     const conflicts = error.fields.flatMap((each) =>
@@ -90,7 +91,7 @@ export async function applyObject(
     if (new Set(paths.map(fieldName)).size < left.size) throw error;
     const applied = await send(withoutFields(manifest, paths), true);
     const reverted = contested.filter(({ field }) => !left.has(field));
-    if (reverted.length > 0) options.onRevert?.(reverted);
+    if (reverted.length > 0 && stillOurs.size > 0) options.onRevert?.(reverted);
     return applied;
   }
 }
@@ -114,7 +115,7 @@ export function describeConflict(holders: readonly FieldHolder[]): string {
   const fields = JSON.stringify([...new Set(holders.map(({ field }) => field))].slice(0, 3));
   return (
     `${describeHolders(holders)}, which conflicts with the manifest. To leave that alone, drop it from the manifest or ` +
-    `give the set ignoreFields: ${fields}. To take it back, annotate the object pulumi.com/patchForce: "true", or set adopt: true.`
+    `give the set ignoreFields: ${fields}. To take it back, annotate the object pulumi.com/patchForce: "true".`
   );
 }
 

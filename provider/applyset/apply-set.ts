@@ -12,9 +12,11 @@ import {
   describeHolders,
   ImmutableError,
   whyNotReplace,
+  type FieldHolder,
   type FieldRules,
 } from "./apply-object";
 import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
+import { endSharedOwnership } from "./earlier-tools";
 import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
 import { remember, type LastApplied } from "./last-applied";
 import { inParallel, isFailure, readObjects } from "./live-objects";
@@ -28,7 +30,7 @@ import { Rollout, skipsAwait } from "./rollout";
 import { secretValuesOf, type SecretFields } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
 import { ownerOf, type SetRecord } from "./set-record";
-import { awaitAddresses, hasLoadBalancer, readStatuses, type Statuses } from "./statuses";
+import { awaitAddresses, readStatuses, type Statuses } from "./statuses";
 
 export interface ApplyRequest extends FieldRules {
   manifests: readonly Manifest[];
@@ -92,15 +94,17 @@ export async function applySet(
     for (const [key, { uid }] of rollout.applied) inventory.objects[key] = uid;
     return parent.save(inventory);
   };
-  const apply = (step: ApplyStep, kind: ApiKind): Promise<LiveObject> =>
-    applyObject(cluster, kind, step, {
-      ...request,
-      owner,
-      unchanged: unchanged.has(step.key),
-      // Where the last apply is known, the drift above has already named the edits.
-      onRevert: (edits) =>
-        previous || step.sensitive || log.info(`Restored ${nameOf(step.ref)}: ${describeHolders(edits)}`),
-    });
+  const apply = async (step: ApplyStep, kind: ApiKind): Promise<LiveObject> => {
+    const isUnchanged = unchanged.has(step.key);
+    const onRevert = (edits: readonly FieldHolder[]): void => {
+      // The list above has named the edits of unchanged objects, and a field's name may be a secret.
+      if (isUnchanged && !previous?.interrupted) return;
+      log.info(`Restored ${nameOf(step.ref)}${step.sensitive ? "" : `: ${describeHolders(edits)}`}`);
+    };
+    const live = await applyObject(cluster, kind, step, { ...request, owner, unchanged: isUnchanged, onRevert });
+    if (request.adopt) await endSharedOwnership(cluster, kind, live, owner.fieldManager);
+    return live;
+  };
   const replace = async (step: ApplyStep, kind: ApiKind, cause: ImmutableError): Promise<LiveObject> => {
     const refusal = whyNotReplace(step, request.pruning.action === "delete");
     if (refusal) throw new ApplyError(`${cause.message} ${refusal}`, { cause });
@@ -152,15 +156,8 @@ export async function applySet(
   await parent.deleteFormer();
   await parent.report(RECONCILED);
 
-  const balancers = steps.filter(
-    (step) =>
-      !current.has(step.key) &&
-      !skipsAwait(step, request) &&
-      step.waitFor.length === 0 &&
-      hasLoadBalancer(step.ref, step.manifest as object),
-  );
-  const limit = request.timeoutSeconds ?? Math.max(...balancers.map((step) => step.timeoutSeconds ?? Infinity));
-  if (balancers.length > 0) await awaitAddresses(session, rollout.kinds, balancers, limit * 1000);
+  const awaited = steps.filter((step) => !current.has(step.key) && !skipsAwait(step, request));
+  await awaitAddresses(session, rollout.kinds, awaited, request.timeoutSeconds);
 
   const last: LastApplied = { objects: {}, secrets: steps.some(({ waitFor }) => waitFor.length > 0) ? secrets : [] };
   const resources = steps.map((step) => {

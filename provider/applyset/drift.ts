@@ -1,7 +1,8 @@
 import type { Reader } from "../cluster/cluster";
 import { KindTable } from "../objects/kind-table";
-import { isTerminating, nameOf, type LiveObject } from "../objects/object";
-import { describeConflict, describeHolders, type FieldHolder, type FieldRules } from "./apply-object";
+import { KIND } from "../objects/kinds";
+import { isTerminating, kindKey, nameOf, type LiveObject } from "../objects/object";
+import { describeConflict, describeHolders, type FieldHolder } from "./apply-object";
 import { recall } from "./inventory";
 import type { LastApplied, LastAppliedObject } from "./last-applied";
 import { readObjects } from "./live-objects";
@@ -19,12 +20,19 @@ export interface Drift {
   conflicts: string[];
 }
 
+interface DriftOptions {
+  last?: LastApplied;
+  ignoreFields?: readonly string[];
+  /** Whether a Job that has gone counts as missing. One with a time to live never does. */
+  restoresJobs?: boolean;
+}
+
 /** Finds the objects that are missing, terminating, replaced, unlabelled or edited, and a lost inventory. */
 export async function findDrift(
   reader: Reader,
   record: SetRecord,
   declared: readonly string[],
-  { last, ...rules }: FieldRules & { last?: LastApplied },
+  { last, ignoreFields, restoresJobs = true }: DriftOptions,
 ): Promise<Drift> {
   const [{ current }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
   const kinds = new KindTable(discovery);
@@ -34,11 +42,12 @@ export async function findDrift(
   const ids = idsOf(record);
   const drifts = keys.map((key): Partial<Drift> => {
     const [object, entry] = [objects.get(key), last?.objects[key]];
-    if (!object || isTerminating(object)) return entry?.expires ? {} : { restore: [nameOfKey(key)] };
+    const hasRun = entry && (entry.expires || (!restoresJobs && kindKey(parseRefKey(key)) === KIND.job));
+    if (!object || isTerminating(object)) return hasRun ? {} : { restore: [nameOfKey(key)] };
     if (!hasOwnerLabel(object) || (uids[key] || object.uid) !== object.uid) return { restore: [nameOf(object)] };
     // Another component of the stack declares the object too, and applied it last.
     if (!ids.includes(object.labels[PART_OF] ?? "")) return {};
-    if (entry) return fieldDrift(object, entry, record.fieldManager, rules);
+    if (entry) return fieldDrift(object, entry, record.fieldManager, ignoreFields);
     // Release 0.1.0 did not record its fields, so any hand edit may have touched one.
     const editor = object.managers.find(isEditor);
     return editor ? { restore: [`${nameOf(object)}: it was edited by ${editor}`] } : {};
@@ -55,7 +64,7 @@ export function fieldDrift(
   object: LiveObject,
   { fields, forced, sensitive }: LastAppliedObject,
   fieldManager: string,
-  { adopt, ignoreFields = [] }: FieldRules,
+  ignoreFields: readonly string[] = [],
 ): Drift {
   const owned = appliedFields(object, fieldManager);
   const edits: FieldHolder[] = [];
@@ -63,7 +72,7 @@ export function fieldDrift(
   for (const path of pathsIn(fields).filter((each) => !hasField(owned, each))) {
     const managers = managersOfField(object, path);
     if (managers.includes(fieldManager) || isListed(fieldName(path), ignoreFields)) continue;
-    const controller = adopt || forced ? undefined : managers.find((manager) => !isEditor(manager));
+    const controller = forced ? undefined : managers.find((manager) => !isEditor(manager));
     // The first step is one of the kind's own fields, such as `data`, which cannot be a secret.
     const field = fieldName(sensitive ? path.slice(0, 1) : path);
     (controller === undefined ? edits : taken).push({ field, manager: controller ?? managers[0] });

@@ -13,7 +13,7 @@ export type FieldPath = readonly string[];
  * The field managers of the tools with which people edit objects by hand. Any other manager is taken for a controller,
  * since taking a field back from a controller only starts a fight with it.
  */
-const EDITORS = /^(kubectl(-.*)?|oc|k9s|Mozilla|node-fetch|headlamp|dashboard|before-first-apply)(\.exe)?$/;
+const EDITORS = /^(kubectl(-.*)?|oc|k9s|curl|Mozilla|node-fetch|headlamp|dashboard|before-first-apply)(\.exe)?$/;
 
 export function isEditor(manager: string): boolean {
   return EDITORS.test(manager);
@@ -35,6 +35,20 @@ export function pathsIn(fields: FieldSet): FieldPath[] {
 
 export function hasField(fields: FieldSet, path: FieldPath): boolean {
   return path.reduce<FieldSet | undefined>((inner, step) => inner?.[step], fields) !== undefined;
+}
+
+/** Those of the fields that are not among the others. Undefined if there are none. */
+export function fieldsBeyond(fields: FieldSet, others: FieldSet | undefined): FieldSet | undefined {
+  if (!others) return fields;
+  // A node stands for its own field if it is empty or has the step ".". Otherwise it only leads to its children.
+  const isOwned = (node: FieldSet): boolean => "." in node || Object.keys(node).length === 0;
+  const children = Object.entries(fields).flatMap(([step, inner]) => {
+    const rest = step === "." ? undefined : fieldsBeyond(inner, others[step]);
+    return rest ? [[step, rest] as const] : [];
+  });
+  const stays = isOwned(fields) && !isOwned(others);
+  if (children.length === 0) return stays ? {} : undefined;
+  return { ...(stays && { ".": {} }), ...Object.fromEntries(children) };
 }
 
 export function managersOfField({ managedFields = [] }: LiveObject, path: FieldPath): string[] {

@@ -1,6 +1,5 @@
 import { KIND } from "../objects/kinds";
 import { kindKey, nameOf, refKey, type LiveObject } from "../objects/object";
-import type { FieldRules } from "./apply-object";
 import type { ApplyStep } from "./apply-order";
 import { fieldDrift, type Drift } from "./drift";
 import type { Entries } from "./inventory";
@@ -17,7 +16,8 @@ export interface PreviousApply {
   interrupted: boolean;
 }
 
-interface Situation extends FieldRules {
+interface Situation {
+  ignoreFields?: readonly string[];
   owner: Owner;
   previous?: PreviousApply;
   /** From a verbatim read. */
@@ -58,11 +58,11 @@ export function pendingWork(steps: readonly ApplyStep[], situation: Situation): 
       continue;
     }
     const isOwn = live.uid === uids[key] && live.labels[owner.label] === owner.id;
-    // After an interrupted update, the set's own later apply may be why a field is missing.
-    if (!isOwn || previous?.interrupted) continue;
-    const { restore, conflicts } = fieldDrift(live, entry, owner.fieldManager, situation);
+    // Otherwise the set's own apply in an update that failed may be why a field is missing.
+    if (!isOwn || !isUnchanged || previous?.interrupted) continue;
+    const { restore, conflicts } = fieldDrift(live, entry, owner.fieldManager, situation.ignoreFields);
     work.drift.restore.push(...restore);
-    if (isUnchanged) work.drift.conflicts.push(...conflicts);
+    work.drift.conflicts.push(...conflicts);
     if (mayStay && restore.length === 0 && ownerNamedIn(live)?.title === owner.title) work.current.set(key, live);
   }
   return work;

@@ -4,6 +4,7 @@ import { KindTable } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
+import type { ApplyStep } from "./apply-order";
 import type { LastApplied } from "./last-applied";
 import { readAsDeclared } from "./live-objects";
 import { declaredRef } from "./refs";
@@ -42,7 +43,7 @@ export function refOf({ apiVersion, kind, namespace, name }: AppliedObject): Obj
   return declaredRef({ apiVersion, kind, metadata: { namespace, name } });
 }
 
-export function hasLoadBalancer(ref: ObjectRef, { spec }: Addressed): boolean {
+function hasLoadBalancer(ref: ObjectRef, { spec }: Addressed): boolean {
   return kindKey(ref) === KIND.service ? spec?.type === "LoadBalancer" : MAY_HAVE_ADDRESS.includes(kindKey(ref));
 }
 
@@ -80,9 +81,13 @@ export async function readStatuses(
 export async function awaitAddresses(
   { cluster, log }: Session,
   kinds: KindTable,
-  objects: readonly { ref: ObjectRef; manifest: { apiVersion: string } }[],
-  limitMs = ADDRESS_MS,
+  steps: readonly ApplyStep[],
+  timeoutSeconds: number | undefined,
 ): Promise<void> {
+  const objects = steps.filter(
+    ({ ref, manifest, waitFor }) => !waitFor.length && hasLoadBalancer(ref, manifest as object),
+  );
+  const limitMs = 1000 * (timeoutSeconds ?? Math.max(...objects.map((step) => step.timeoutSeconds ?? Infinity)));
   const lacksAddress = ({ body }: LiveObject): boolean => {
     const { status } = (body ?? {}) as Addressed;
     return !(status?.loadBalancer?.ingress ?? status?.addresses)?.length;

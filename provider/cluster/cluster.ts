@@ -98,6 +98,8 @@ export interface Writer {
 export interface MetadataChange {
   labels?: Record<string, string | null>;
   annotations?: Record<string, string | null>;
+  /** Replaces the whole list. */
+  managedFields?: LiveObject["managedFields"];
 }
 
 export interface Cluster {

@@ -1,11 +1,10 @@
+import { isPulumiManager } from "../applyset/earlier-tools";
 import { abridge } from "../applyset/session";
 import { InputError } from "../objects/input-error";
 import { nameOf, refKey, type LiveObject } from "../objects/object";
 import type { CallContext } from "./lifecycle";
 import { nameInUrn, type StackResource } from "./stack-state";
 
-/** The field managers of pulumi-kubernetes, which adds a random suffix to the first. */
-const PULUMI_MANAGER = /^pulumi-(resource-)?kubernetes/;
 const RETAIN =
   "Keep the old resources in the program with retainOnDelete: true, run `pulumi up`, and only then swap them. A " +
   "ConfigGroup, ConfigFile or Chart needs that option on each of its objects, through `transforms`: see docs/adopting.md.";
@@ -18,7 +17,7 @@ export async function assertRetained(objects: readonly LiveObject[], stack: stri
   if (objects.length === 0) return;
   const state = await call.exportStack(stack).catch(() => undefined);
   if (!state) {
-    const suspects = objects.filter(({ managers }) => managers.some((manager) => PULUMI_MANAGER.test(manager)));
+    const suspects = objects.filter(({ managers }) => managers.some(isPulumiManager));
     const heading =
       "`pulumi stack export` failed, so it is unknown whether Pulumi will delete these with their old resources:";
     if (suspects.length > 0) call.log.warn([heading, ...abridge(suspects.map(nameOf)), RETAIN].join("\n"));

@@ -17,7 +17,7 @@ import { peersOf } from "./peers";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
 import { declarationIn } from "./set-manifests";
-import { previewObjects } from "./set-preview";
+import { previewDrift, previewObjects } from "./set-preview";
 import { inputsChanged, type ObjectsInputs, type ObjectsState } from "./state";
 import { hasUnknown } from "./validation";
 
@@ -40,10 +40,12 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
 
   preview: (inputs, olds, call, hints) => previewObjects(inputs as ObjectsInputs, olds, call, hints),
 
-  diff(olds, news, { log }) {
+  async diff(olds, news, call) {
+    const { log } = call;
     const move = describeNewNamespace(olds, news as ObjectsInputs);
     if (move) log.info(move);
-    if (olds.drift.length > 0) log.info(listing("To be restored:", olds.drift));
+    const restored = [...new Set([...olds.drift, ...(await previewDrift(olds, news as ObjectsInputs, call))])];
+    if (restored.length > 0) log.info(listing("To be restored:", restored));
     return { changes: olds.drift.length > 0 || inputsChanged(olds, { ...news, ...NOT_STORED }) };
   },
 
@@ -64,7 +66,7 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
     const { set, args, resources } = state;
     const last = decodeLastApplied(state.lastApplied);
     return withCluster(state, call, async ({ reader }) => {
-      const rules = { last, adopt: args.adopt ?? false, ignoreFields: args.ignoreFields };
+      const rules = { last, ignoreFields: args.ignoreFields };
       const { restore, conflicts } = await findDrift(reader, set, resources.map(refOf).map(refKey), rules);
       if (restore.length > 0) call.log.warn(listing("Missing or changed; the next `pulumi up` restores:", restore));
       if (conflicts.length > 0) call.log.warn(listing("Left as they are:", conflicts));

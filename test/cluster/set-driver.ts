@@ -59,7 +59,7 @@ export function useSets(rig: Rig) {
       said,
       id: () => applySetId(record.parent, record.inventoryNamespace),
       conditions: async () => JSON.parse((await rig.api.get(parent()))?.data.conditions ?? "[]"),
-      drift: (rules = {}) => findDrift(cluster.reader, record, declared, { last, adopt: false, ...rules }),
+      drift: (rules = {}) => findDrift(cluster.reader, record, declared, { last, ...rules }),
       preview(manifests, options = {}) {
         const defaults = {
           defaultNamespace: home,

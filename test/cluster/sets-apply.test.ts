@@ -80,7 +80,7 @@ describe("applying a set", { concurrency: true }, () => {
       );
     await assert.rejects(
       set.apply(objects),
-      /helm belongs to Helm release web.*other belongs to ManagedSet rival of stack elsewhere.*plain exists already, written by an-editor.*adopt: true/s,
+      /helm belongs to Helm release web.*other belongs to ManagedSet rival of stack elsewhere.*plain exists already, written by an-editor.*patchForce/s,
     );
     assert.deepEqual(patched(proxy), []);
 

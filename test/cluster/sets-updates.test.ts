@@ -79,7 +79,7 @@ describe("updating a set", { concurrency: true }, () => {
       conflicts: [],
     });
 
-    await set.update([app]);
+    await set.update([app], { adopt: true });
     assert.deepEqual([await imageOf(app), await replicas()], ["web:1", 1]);
     await assert.rejects(set.update([web("scaled", "web:2")]), /spec\.replicas was changed by autoscaler/);
     await set.update([web("scaled", "web:2")], { ignoreFields: ["spec.replicas"], adopt: true });
@@ -94,6 +94,24 @@ describe("updating a set", { concurrency: true }, () => {
     await set.apply([web("adopted", "web:1")], { adopt: true });
     await set.update([web("adopted", "web:2")]);
     assert.equal(await imageOf(web("adopted", "")), "web:2");
+  });
+
+  it("removes a field that leaves the manifest of an adopted object, and keeps what it never declared", async () => {
+    const set = await newSet("shared");
+    const version = (env, ...sidecars) =>
+      web("shared", "", { podSpec: { containers: [{ name: "main", image: "web:1", env }, ...sidecars] } });
+    const first = version([{ name: "DEBUG", value: "1" }], { name: "sidecar", image: "sidecar:1" });
+    const labelled = { ...first, metadata: { ...first.metadata, labels: { undeclared: "yes" } } };
+    await by("kubectl-client-side-apply").create(labelled);
+    await by("pulumi-kubernetes-0a1b2c3d").apply(first);
+    await set.apply([first], { adopt: true });
+    await set.update([version(undefined)]);
+    const { metadata, spec } = await rig.api.get(first);
+    assert.deepEqual(
+      spec.template.spec.containers.map(({ name, env }) => [name, env]),
+      [["main", undefined]],
+    );
+    assert.equal(metadata.labels.undeclared, "yes");
   });
 
   it("runs a Job that has gone again only if it changes, or a refresh misses one that cannot expire", async () => {

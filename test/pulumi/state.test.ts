@@ -6,7 +6,7 @@ import * as teardown from "../../index";
 import { STATE_FORMAT } from "../../provider/resources/stub";
 import { checkout, startRig, type Rig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
-import { sixComponents } from "./six-components";
+import { SET_OBJECTS, sixComponents } from "./six-components";
 
 const fixtures = path.join(checkout, "test/fixtures");
 const fixture = (recording, name) => fs.readFileSync(path.join(fixtures, recording, name), "utf8");
@@ -63,3 +63,40 @@ for (const recording of RECORDINGS) {
     await assertDestroyed();
   });
 }
+
+test("a set that release 0.1.0 made is unchanged by the upgrade, and updates with nothing replaced", async (t) => {
+  const rig = await startRig();
+  t.after(() => rig.stop());
+  const proxy = await rig.proxy();
+  const { project, assertDestroyed } = await sixComponents(rig, () => proxy.kubeconfig);
+  const { created, state } = await restore(rig, "format-1");
+  project.write({ "stack.json": state });
+  await succeeds(project.pulumi(["stack", "import", "--file", "stack.json"]));
+  const spared = await standing(rig, created);
+  const ids = () =>
+    project
+      .resources()
+      .map(({ urn, id }) => `${urn} ${id}`)
+      .sort();
+  const before = ids();
+
+  await project.up(["--refresh", "--expect-no-changes"]);
+  assert.deepEqual(proxy.writes(), []);
+
+  const [map, ...others] = SET_OBJECTS;
+  for (const colour of ["green", "red"]) {
+    proxy.requests.length = 0;
+    project.write({ "data.json": JSON.stringify([{ ...map, data: { colour } }, ...others]) });
+    assert.match((await project.up()).output, /1 changed: ConfigMap apps\/app/);
+    assert.deepEqual((await rig.api.get(map)).data, { colour });
+  }
+  // The first update has recorded what it applied, so the second could leave the other objects alone.
+  assert.deepEqual(
+    proxy.writes().filter(({ path }) => !path.includes("/configmaps/")),
+    [],
+  );
+  await spared();
+  assert.deepEqual(ids(), before);
+  await succeeds(project.destroy());
+  await assertDestroyed();
+});
