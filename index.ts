@@ -1,4 +1,6 @@
 export type { FinalizerReleaseArgs, TeardownArgs } from "./components/args";
+export { ClusterGuard } from "./components/cluster-guard";
+export type { ClusterGuardArgs } from "./components/cluster-guard";
 export { ControllerGuard } from "./components/controller-guard";
 export type { ControllerGuardArgs, WorkloadArgs } from "./components/controller-guard";
 export { CsiDriverGuard } from "./components/csi-driver-guard";

@@ -28,6 +28,8 @@ export interface ComponentSetup {
   related?: unknown;
   /** Whether the connection's default namespace matters to it. */
   usesNamespace?: boolean;
+  /** Only its own arguments or provider may choose its cluster. */
+  mustNameCluster?: boolean;
 }
 
 /** @internal */
@@ -39,6 +41,8 @@ export interface ResourceSetup {
   /** Further inputs that diffs do not show. Given these, the package's own common inputs are not shown either. */
   internal?: pulumi.Inputs;
   options?: pulumi.CustomResourceOptions;
+  /** Further dependencies, which are known only by URN. */
+  held?: Promise<pulumi.Resource[]>;
 }
 
 class StubResource extends pulumi.CustomResource {}
@@ -58,7 +62,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     name: string,
     args: TeardownArgs | undefined,
     opts: pulumi.ComponentResourceOptions = {},
-    { related, usesNamespace = false }: ComponentSetup = {},
+    { related, usesNamespace = false, mustNameCluster }: ComponentSetup = {},
   ) {
     observeStack();
     // This empty dependency holds the registration back until the program's transforms can be observed at work on it.
@@ -67,7 +71,12 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     // Arguments given to a component are stored in the clear, so only its resource gets them.
     super(`kubernetes-teardown:index:${type}`, name, {}, { ...opts, dependsOn });
     assertInternals(this, opts.parent ?? pulumi.runtime.getStackResource());
-    const connection = connectionOf(this, { args: args ?? {}, related: [related, opts.dependsOn], usesNamespace });
+    const connection = connectionOf(this, {
+      args: args ?? {},
+      related: [related, opts.dependsOn],
+      usesNamespace,
+      mustNameCluster,
+    });
     this.setup = { name, opts, connection };
   }
 
@@ -116,10 +125,12 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     const members = [opts.dependsOn, setup.options?.dependsOn].map((each) => ({
       dependsOn: membersWithin(each, this),
     }));
-    const options = [providers, ...members, setup.options].reduce<pulumi.CustomResourceOptions>(
-      (merged, more) => pulumi.mergeOptions(merged, more),
-      passedOn,
-    );
+    const options = [
+      providers,
+      { dependsOn: setup.held },
+      ...members,
+      setup.options,
+    ].reduce<pulumi.CustomResourceOptions>((merged, more) => pulumi.mergeOptions(merged, more), passedOn);
     return new StubResource(token, name, inputs, options);
   }
 }

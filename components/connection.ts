@@ -22,6 +22,8 @@ interface ConnectionRequest {
   related: unknown;
   /** Whether the connection's default namespace matters to the component. */
   usesNamespace: boolean;
+  /** Only its own arguments or provider may choose its cluster. */
+  mustNameCluster?: boolean;
 }
 
 const NO_DEFAULT =
@@ -50,6 +52,7 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
     return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
   }
   const provider = (await providerGivenTo(component)) ?? kubernetesProviderOf(component);
+  if (request.mustNameCluster) return namedConnection(provider, context, deleteUnreachable, component);
   const found = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
   const [first = stackSource(), ...others] = found;
   const { label, settings } = first;
@@ -69,6 +72,35 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
     },
     providers: sources.flatMap(({ providers }) => providers),
     problems: unusable.length > 0 ? unusable : disagreement(sources, request.usesNamespace),
+  };
+}
+
+/** It has neither a kubeconfig nor a context if nothing names the cluster, and the provider refuses that. */
+async function namedConnection(
+  provider: pulumi.Resource | undefined,
+  context: Settings["context"],
+  deleteUnreachable: Settings["deleteUnreachable"],
+  component: pulumi.Resource,
+): Promise<ResolvedConnection> {
+  const stack = stackSource();
+  const bare = context === undefined ? { ...stack, settings: {} } : stack;
+  const { settings, problem, warning, ...source } = provider ? await providerSource(provider) : bare;
+  if (warning) await pulumi.log.warn(warning, component);
+  const own = { ...settings, ...(context === undefined ? {} : { context, cluster: undefined }) };
+  // A provider that is given no kubeconfig copies the variable KUBECONFIG.
+  const isAmbient = (kubeconfig: unknown): boolean =>
+    own.context === undefined && kubeconfig === process.env.KUBECONFIG;
+  const problems = toOutput(own.kubeconfig).apply((kubeconfig) =>
+    kubeconfig !== undefined && isAmbient(kubeconfig)
+      ? [
+          `The kubeconfig of ${source.label} is the ambient one, whose current context may be any cluster. Give that provider a context`,
+        ]
+      : [],
+  );
+  return {
+    ...source,
+    settings: { ...own, deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable },
+    problems: problem ? [problem] : problems,
   };
 }
 

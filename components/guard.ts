@@ -1,13 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
-import { AsyncLocalStorage } from "node:async_hooks";
 import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./component";
-import { declaredBeside, lineageOf, transformLaterChildren } from "./sdk/internals";
+import { lineageOf } from "./sdk/internals";
+import { transformLaterResources } from "./sdk/later-resources";
 import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
+import { StackHold } from "./stack-hold";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
 export abstract class Guard extends TeardownComponent {
   /** @internal */
   protected abstract readonly resource: pulumi.CustomResource;
+  /** @internal */
+  private readonly hold = new StackHold(this);
 
   /** @internal */
   protected override declareResource(
@@ -15,7 +18,7 @@ export abstract class Guard extends TeardownComponent {
     args: object | undefined,
     setup?: ResourceSetup,
   ): pulumi.CustomResource {
-    const resource = super.declareResource(type, args, setup);
+    const resource = super.declareResource(type, args, { ...setup, held: this.hold.dependsOn });
     // The program runs at every update, unlike the provider, so this warning is repeated until the option is gone.
     resource.urn.apply(() => warnIfDeleteIsSkipped(resource, this));
     return resource;
@@ -28,19 +31,23 @@ export abstract class Guard extends TeardownComponent {
    * @returns the guard
    */
   coverStack(): this {
-    // Code that was scheduled before this call may be making the controller, which the guard waits for.
-    const afterCall = new AsyncLocalStorage<true>();
-    afterCall.enterWith(true);
-    const cover: pulumi.ResourceTransformation = ({ type, props, opts }) => {
-      if (!afterCall.getStore() || !(type.startsWith("kubernetes:") || type.startsWith(RESOURCE_TYPE_PREFIX)))
-        return undefined;
+    transformLaterResources(this, ({ type, props, opts }, isAfterCall) => {
+      // Code that was scheduled before this call may be making the controller, which the guard waits for.
+      if (!isAfterCall || !(type.startsWith("kubernetes:") || type.startsWith(RESOURCE_TYPE_PREFIX))) return undefined;
       const { dependsOn } = pulumi.mergeOptions({ dependsOn: opts.dependsOn }, { dependsOn: [this.resource] });
       return { props, opts: { ...opts, dependsOn } };
-    };
-    // A resource copies its parent's transformations, so those that exist already need this one too. Other components
-    // are left out: the guard may depend on one, and so on its later children.
-    const customResources = declaredBeside(this).filter((each) => pulumi.CustomResource.isInstance(each));
-    for (const parent of new Set([...lineageOf(this), ...customResources])) transformLaterChildren(parent, cover);
+    });
+    return this;
+  }
+
+  /**
+   * Makes the guard depend on every resource that was declared before it, of any provider, so that node groups, roles
+   * and add-ons outlive its wait. That includes what an earlier `apply()` declares. No URN changes. Call it right after
+   * the constructor, and declare the controller's users below it.
+   * @returns the guard
+   */
+  holdStack(): this {
+    this.hold.start();
     return this;
   }
 }

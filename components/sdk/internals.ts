@@ -6,6 +6,7 @@ interface ResourceInternals {
   __pulumiType: string;
   /** Absent on a resource that is known only by its URN. */
   __name?: string;
+  __remote?: boolean;
   __parentResource?: pulumi.Resource;
   __childResources?: Set<pulumi.Resource>;
   __transformations?: pulumi.ResourceTransformation[];
@@ -93,6 +94,20 @@ export function transformLaterChildren(parent: pulumi.Resource, transformation: 
 export function callbackCount(): number {
   const server = pulumi.runtime.getCallbacks() ?? {};
   return withFields<{ _callbacks: Map<string, unknown> }>(server, "CallbackServer", ["_callbacks"])._callbacks.size;
+}
+
+/** Whether a provider, and not this program, runs the component's code. */
+export function isRemote(resource: pulumi.Resource): boolean {
+  return internalsOf(resource).__remote === true;
+}
+
+/** Whether the program is waiting for the engine to register a resource or to call a function. A mock has no channel. */
+export function isAwaitingEngine(): boolean {
+  const monitor = pulumi.runtime.getMonitor() as { getChannel?(): object } | undefined;
+  const channel = monitor?.getChannel?.();
+  if (channel === undefined) return false;
+  const { internalChannel } = withFields<{ internalChannel: object }>(channel, "Channel", ["internalChannel"]);
+  return withFields<{ callCount: number }>(internalChannel, "InternalChannel", ["callCount"]).callCount > 0;
 }
 
 export function isKubernetesResource(resource: pulumi.Resource): boolean {

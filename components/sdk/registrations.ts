@@ -85,6 +85,11 @@ export async function registeredOptionsOf(resource: pulumi.Resource): Promise<pu
   return seen?.registered.get(urn) ?? {};
 }
 
+/** As `registeredOptionsOf`, but undefined for a resource that was not observed. */
+export function registeredOptionsAt(urn: string): pulumi.ComponentResourceOptions | undefined {
+  return current()?.registered.get(urn);
+}
+
 /** The URNs of all that has been registered below a resource, in any language. */
 export function registeredBelow(urn: string): string[] {
   return [...(current()?.children.get(urn) ?? [])].flatMap((child) => [child, ...registeredBelow(child)]);

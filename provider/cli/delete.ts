@@ -52,7 +52,8 @@ class DeleteRun {
       const question = plain(
         `${runsHooks ? "Run the hooks and delete" : "Delete"} this from ${cluster.reader.server}${loss}?`,
       );
-      if (!(await confirm(question, this.signal))) return untouched("interrupted", plan);
+      const context = job.target.wholeCluster && job.invocation.flags.context;
+      if (!(await confirm(question, this.signal, context))) return untouched("interrupted", plan);
     }
     try {
       const options = { signal: this.signal, checkCluster, shownUids: this.plan?.uids };

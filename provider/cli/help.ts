@@ -20,6 +20,7 @@ const EXAMPLES: Record<Verb, readonly (readonly [args: string, comment: string])
   delete: [
     ["ns/shop --volumes delete", "Drain a namespace, disks included, then delete it"],
     ["crd/widgets.example.com --dependents delete", "Delete a CRD's instances, then the CRD"],
+    ["--whole-cluster --context nightly --volumes delete", "Before the cluster itself is deleted"],
     ["deploy,svc -l app=web -n shop --yes", "Delete by label, without asking"],
   ],
 };
@@ -28,7 +29,8 @@ const TARGETS = `Targets:
   KIND/NAME...  or  KIND NAME...    kinds and short names are kubectl's
   KIND --all  or  KIND -l SELECTOR
   -f FILE|DIR|-
-  --controller, --csi-driver, --api-group, --crd, --finalizer, --load-balancers`;
+  --controller, --csi-driver, --api-group, --crd, --finalizer, --load-balancers
+  --whole-cluster`;
 
 const EXIT_CODES = `Exit codes:
   0  done, or nothing is stuck

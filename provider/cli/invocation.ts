@@ -14,6 +14,8 @@ export interface Flags extends GuardFlags {
   filename?: string[];
   dependents?: Consent;
   volumes?: Consent;
+  external?: Consent;
+  wholeCluster?: boolean;
   keepMarkers?: Policy["keepMarkers"];
   propagation?: Policy["propagation"];
   /** In seconds. */
@@ -35,6 +37,7 @@ export type Selection =
   | { type: "files"; paths: readonly string[] }
   /** The users of controllers, which the guard flags name. */
   | { type: "users" }
+  | { type: "cluster" }
   | { type: "none" };
 
 /** A command line that has passed every check that needs no cluster. */

@@ -29,6 +29,8 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
   switch (selection.type) {
     case "none":
       return { target: {}, absent: [], warnings: [] };
+    case "cluster":
+      return { target: { wholeCluster: {} }, absent: [], warnings: [] };
     case "users":
       return findUsers(flags, reader, signal);
     case "files": {
@@ -63,14 +65,15 @@ async function readFiles(paths: readonly string[], defaultNamespace: string, sig
   return readManifests({ files: files.length > 0 ? files : undefined, stdin, defaultNamespace });
 }
 
-function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Policy {
+function policyOf({ flags }: Invocation, { served, objects = [], wholeCluster }: Target): Policy {
   const isCrd = ({ group, kind }: ObjectRef): boolean =>
     group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
   // These two reach into every namespace, so that -n can only mean a bound.
   const isBounded = served !== undefined || objects.some(isCrd);
   return {
     ...DEFAULT_POLICY,
-    dependents: flags.dependents ?? DEFAULT_POLICY.dependents,
+    dependents: flags.dependents ?? (wholeCluster ? "delete" : DEFAULT_POLICY.dependents),
+    external: flags.external,
     volumes: flags.volumes ?? DEFAULT_POLICY.volumes,
     evenManaged: { dependents: flags.dependents === "delete", volumes: flags.volumes === "delete" },
     namespaces: isBounded && flags.namespace !== undefined ? [flags.namespace] : undefined,
@@ -83,7 +86,8 @@ function policyOf({ flags }: Invocation, { served, objects = [] }: Target): Poli
   };
 }
 
-function titleOf({ objects = [] }: Target): string {
+function titleOf({ objects = [], wholeCluster }: Target): string {
+  if (wholeCluster) return "what the cluster holds outside itself";
   const [first, ...rest] = objects;
   if (!first) return "an empty selection";
   return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;

@@ -30,15 +30,23 @@ export function targetOptions(): Option[] {
     new Option("-f, --filename <path>", "the objects in a file, folder or glob, or - for standard input").argParser(
       repeated(filled),
     ),
+    new Option("--whole-cluster", "all that holds something outside the cluster: load balancers, disks, nodes"),
   ].map((option) => option.helpGroup("Target:"));
 }
 
 export function policyOptions(): Option[] {
   return [
-    new Option("--dependents <policy>", "for objects that depend on the target (default: wait)").choices(CONSENTS),
+    new Option(
+      "--dependents <policy>",
+      "for objects that depend on the target (default: wait; delete with --whole-cluster)",
+    ).choices(CONSENTS),
     new Option("--volumes <policy>", "for claims and snapshots; delete destroys data (default: wait)").choices(
       CONSENTS,
     ),
+    new Option(
+      "--external <policy>",
+      "with --whole-cluster, for other objects with a finalizer (default: wait)",
+    ).choices(CONSENTS),
     new Option("--keep-markers <policy>", "for helm.sh/resource-policy: keep and its like (default: respect)").choices([
       "respect",
       "ignore",

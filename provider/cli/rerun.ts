@@ -37,6 +37,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...connectionWords(flags),
     ...flag("--dependents", remedy.dependents ?? flags.dependents),
     ...flag("--volumes", remedy.volumes ?? flags.volumes),
+    ...flag("--external", remedy.external ?? flags.external),
     ...flag("--keep-markers", remedy.keepMarkers ?? flags.keepMarkers),
     ...flag("--hooks", remedy.hooks ?? flags.hooks),
     ...flag("--propagation", flags.propagation),
@@ -66,6 +67,8 @@ function targetWords(selection: Selection, flags: Flags): string[] {
       return selection.paths.flatMap((path) => ["-f", path]);
     case "users":
       return guardWords(flags);
+    case "cluster":
+      return ["--whole-cluster"];
     case "none":
       return [];
   }

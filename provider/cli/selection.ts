@@ -6,6 +6,8 @@ import type { Flags, Selection, Verb } from "./invocation";
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
   const { all, selector, filename, allNamespaces } = flags;
   const [guardFlag] = guardWords(flags);
+  if (flags.wholeCluster) return wholeCluster(verb, flags, words[0] ?? guardFlag);
+  if (flags.external) refuse("--external goes only with --whole-cluster.");
   if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
     refuse(
       `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,
@@ -23,6 +25,15 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
       `${verb} needs a target: KIND/NAME, KIND --all, KIND -l SELECTOR, -f, or a flag such as --controller or --csi-driver.`,
     );
   return { type: "none" };
+}
+
+function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined): Selection {
+  if (verb === "why") refuse("--whole-cluster is for plan and delete. With no target, why looks at the whole cluster.");
+  if ([otherTarget, flags.filename, flags.all, flags.selector, flags.namespace].some((given) => given !== undefined))
+    refuse("--whole-cluster takes no other target, and no -n or -l.");
+  if (verb === "delete" && flags.context === undefined)
+    refuse("delete --whole-cluster needs --context, because the current context may be any cluster.");
+  return { type: "cluster" };
 }
 
 function objectsOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): Selection {

@@ -44,13 +44,14 @@ export function canAsk(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
 }
 
-/** Only "y" or "yes" agrees. End of input and Ctrl-C decline. */
-export async function confirm(question: string, signal: AbortSignal): Promise<boolean> {
+/** Only "y" or "yes" agrees, or only the context's name if one is given. End of input and Ctrl-C decline. */
+export async function confirm(question: string, signal: AbortSignal, context?: string): Promise<boolean> {
   // The terminal itself edits the line, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
-  process.stderr.write(`${fitted(`${question} [y/N]`, process.stderr)} `);
+  const how = context === undefined ? "[y/N]" : `To go on, type the context's name, ${plain(context)}:`;
+  process.stderr.write(`${fitted(`${question} ${how}`, process.stderr)} `);
   const [answer] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as [string?];
   lines.close();
   if (answer === undefined) tell("");
-  return /^y(es)?$/i.test(answer?.trim() ?? "");
+  return context === undefined ? /^y(es)?$/i.test(answer?.trim() ?? "") : answer?.trim() === context;
 }

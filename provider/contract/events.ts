@@ -22,6 +22,7 @@ export interface Advice {
 export interface Remedy {
   dependents?: "delete" | "keep";
   volumes?: "delete" | "keep";
+  external?: "delete";
   keepMarkers?: "ignore";
   hooks?: "skip";
   releaseFinalizers?: readonly FinalizerRelease[];
@@ -31,6 +32,7 @@ export type CauseCode =
   // Refusals
   | "in-use"
   | "data"
+  | "external"
   | "managed"
   | "kept"
   | "out-of-scope"
@@ -195,6 +197,8 @@ export interface Outcome {
   seconds: number;
   findings: readonly Finding[];
   remedy?: Remedy;
+  /** How to take back what a run that failed has changed, apart from its deletions. */
+  undo?: readonly Advice[];
 }
 
 export type TeardownEvent =

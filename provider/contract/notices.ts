@@ -17,6 +17,7 @@ export type Notice =
   | { type: "disk-leaks"; volume: ObjectRef; handle?: string }
   | { type: "controller-absent"; finalizer: string; scaledDown?: ObjectRef }
   | { type: "hooks-skipped"; hooks: readonly ObjectRef[] }
+  | { type: "pauses"; parents: readonly ObjectRef[] }
   | { type: "out-of-scope"; count: number }
   // About what could not be read
   /** `nowhere` and `partly` name resources. The second could be listed only in `namespaces`. */

@@ -17,6 +17,8 @@ export interface FinalizerRelease {
 export interface Policy {
   dependents: Consent;
   volumes: Consent;
+  /** For a whole cluster's other objects with a controller's finalizer. The default is `wait`. */
+  external?: Consent;
   /** Whether that `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
   evenManaged: { dependents: boolean; volumes: boolean };
   /** The objects in the state of the stack that is being destroyed, if that could be read. They count as managed. */
@@ -50,7 +52,10 @@ export interface TargetRef extends ObjectRef {
 }
 
 /** What a teardown answers for. Components and the command differ only in this. */
-export type Target = Without<ObjectsTarget, UsersTarget> | Without<UsersTarget, ObjectsTarget>;
+export type Target =
+  | Without<ObjectsTarget, UsersTarget & ClusterTarget>
+  | Without<UsersTarget, ObjectsTarget & ClusterTarget>
+  | Without<ClusterTarget, ObjectsTarget & UsersTarget>;
 
 /** One case of a union, in which the other case's fields can be read but not set. */
 type Without<Case, Other> = Case & { [Field in keyof Other]?: undefined };
@@ -83,6 +88,25 @@ interface UsersTarget {
   install?: readonly ObjectRef[];
   /** Objects of `install` that hold the controller's own finalizer are deleted. */
   drainInstall?: boolean;
+}
+
+/** Everything in the cluster that holds something outside it. */
+interface ClusterTarget {
+  wholeCluster: WholeCluster;
+}
+
+export interface WholeCluster {
+  /** The objects of the stack that is about to delete the cluster, if a stack is. */
+  stack?: StackObjects;
+}
+
+export interface StackObjects {
+  /** Pulumi deletes these next, so deleting them first takes no consent. */
+  deleted: readonly TargetRef[];
+  /** These have the option `deletedWith`. Pulumi only forgets them, so they follow the policies. */
+  forgotten: readonly TargetRef[];
+  /** These are never deleted, and neither is what they own or mount. */
+  retained: readonly TargetRef[];
 }
 
 /** One object, and not a later one under its name. */

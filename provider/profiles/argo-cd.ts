@@ -12,7 +12,10 @@ interface Application {
     destination?: { server?: string; name?: string; namespace?: string };
     syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean }; syncOptions?: string[] };
   };
-  status?: { resources?: { group?: string; kind?: string; namespace?: string; name?: string }[] };
+  status?: {
+    operationState?: { phase?: string };
+    resources?: { group?: string; kind?: string; namespace?: string; name?: string }[];
+  };
 }
 
 function read(application: LiveObject): Tracking {
@@ -30,6 +33,7 @@ function read(application: LiveObject): Tracking {
     prunes: application.finalizers.some((finalizer) => finalizer.startsWith("resources-finalizer.")),
     heals: automated?.selfHeal === true && automated.enabled !== false,
     paused: application.annotations[SKIP_RECONCILE] === "true",
+    isApplying: status?.operationState?.phase === "Running",
     createsNamespace: syncOptions?.includes("CreateNamespace=true") ? namespace : undefined,
     remote: isLocal ? undefined : server || name,
   };
@@ -85,4 +89,11 @@ const application: GitOpsTool = {
   ],
 };
 
-export const argoCd: Profile = { gitOps: [application] };
+export const argoCd: Profile = {
+  // Projects and ApplicationSets hold this too, while they have Applications.
+  inClusterFinalizers: {
+    names: ["resources-finalizer.argocd.argoproj.io*"],
+    sources: [`${SOURCE}/controller/appcontroller.go#L1350-L1409`],
+  },
+  gitOps: [application],
+};

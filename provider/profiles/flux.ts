@@ -18,7 +18,7 @@ interface Parent {
     deletionPolicy?: string;
     driftDetection?: { mode?: string };
   };
-  status?: { inventory?: { entries?: { id?: string }[] } };
+  status?: { conditions?: { type?: string; status?: string }[]; inventory?: { entries?: { id?: string }[] } };
 }
 
 function readShared({ spec, status }: Parent): Omit<Tracking, "prunes" | "heals"> {
@@ -29,6 +29,7 @@ function readShared({ spec, status }: Parent): Omit<Tracking, "prunes" | "heals"
       return { group, kind, namespace: namespace || undefined, name: name.replaceAll("__", ":") };
     }),
     paused: spec?.suspend === true,
+    isApplying: status?.conditions?.some((one) => one.type === "Reconciling" && one.status === "True") ?? false,
     account: spec?.serviceAccountName || undefined,
     remote: spec?.kubeConfig ? "the one in its spec.kubeConfig" : undefined,
   };
@@ -109,4 +110,11 @@ const helmRelease: GitOpsTool = {
   ],
 };
 
-export const flux: Profile = { gitOps: [kustomization, helmRelease] };
+export const flux: Profile = {
+  // Every Flux controller uses this finalizer. It prunes objects, or removes an artifact from the controller's own disk.
+  inClusterFinalizers: {
+    names: [FINALIZER],
+    sources: [`${KUSTOMIZE_SOURCE}/internal/controller/kustomization_controller.go#L1157-L1257`],
+  },
+  gitOps: [kustomization, helmRelease],
+};

@@ -2,6 +2,7 @@ import { argoCd } from "./argo-cd";
 import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
 import { istio } from "./istio";
+import { karpenter } from "./karpenter";
 import { keda } from "./keda";
 import { longhorn } from "./longhorn";
 import { postgresOperator } from "./postgres-operator";
@@ -14,6 +15,7 @@ export const PROFILES: readonly Profile[] = [
   externalSecrets,
   flux,
   istio,
+  karpenter,
   keda,
   longhorn,
   postgresOperator,

@@ -14,6 +14,12 @@ export interface Profile {
   bystanderFinalizers?: Fact;
   /** Finalizers that clean up nothing outside the cluster. */
   inClusterFinalizers?: Fact;
+  /** Kinds that launch nodes, or that stand for a node's machine. */
+  nodeMakers?: Fact;
+  /** Kinds that only hold the settings from which nodes are launched. */
+  nodeClasses?: Fact;
+  /** Annotations that keep an autoscaler from evicting a pod. */
+  evictionBlockers?: Fact;
   gitOps?: readonly GitOpsTool[];
 }
 
@@ -61,6 +67,8 @@ export interface Tracking {
   heals: boolean;
   /** A paused parent puts nothing back. */
   paused: boolean;
+  /** Whether its controller says that it is in the middle of applying. A pause does not cut that short. */
+  isApplying: boolean;
   /** The ServiceAccount in the parent's namespace that the controller acts as. */
   account?: string;
   /** A namespace that it creates without listing it. */

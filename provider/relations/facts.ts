@@ -1,6 +1,6 @@
 // Facts that the cluster does not show. They come from a profile, or from an annotation on a CRD.
 import { KIND } from "../objects/kinds";
-import { kindKey, resourceName, type GroupKind } from "../objects/object";
+import { kindKey, resourceName, type GroupKind, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
 import type { Profile } from "../profiles/profile";
@@ -38,10 +38,17 @@ type FinalizerFact = ReturnType<typeof aboutFinalizer>;
 export const isDataKind: KindFact = aboutKind("data", "data");
 export const isUndeletable: KindFact = aboutKind("undeletable", "undeletable");
 export const isKnownToDeleteClaims: KindFact = aboutKind("deletesClaims", "deletes-claims");
+export const isKnownNodeMaker: KindFact = aboutKind("nodeMakers", "node-maker");
+export const isKnownNodeClass: KindFact = aboutKind("nodeClasses", "node-class");
 export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystanderFinalizers", "bystander-finalizers");
 const isInClusterFinalizer = aboutFinalizer("inClusterFinalizers", "in-cluster-finalizers");
 
 /** Whether nothing outside the cluster is left behind if the finalizer never runs. */
 export function holdsNothingOutside(world: World, finalizer: string): boolean {
   return isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer);
+}
+
+/** The annotation by which the pod tells an autoscaler not to evict it. */
+export function evictionBlockerOf({ annotations }: LiveObject): string | undefined {
+  return namesInProfiles("evictionBlockers").find((key) => (annotations[key] ?? "false") !== "false");
 }

@@ -126,3 +126,8 @@ const healersByUid = perWorld((world) => {
 export function healersOf(world: World, object: LiveObject): readonly LiveObject[] {
   return healersByUid(world).get(object.uid) ?? [];
 }
+
+/** The parents that deploy to this cluster. */
+export function localParents(world: World): LiveObject[] {
+  return world.all(...GITOPS_KINDS).filter((parent) => readParent(world, parent).remote === undefined);
+}

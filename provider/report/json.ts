@@ -65,6 +65,7 @@ export function outcomeFields(outcome: Outcome, commands: Commands): object {
     stages: outcome.stages.map(({ objects, seconds }) => ({ objects, seconds: rounded(seconds) })),
     findings: outcome.findings.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
     nextCommand: outcome.remedy || canResume ? commands.rerun(outcome.remedy) : undefined,
+    undo: outcome.undo && nextSteps(outcome.undo, commands).map(({ text, command }) => ({ text, command })),
   };
 }
 

@@ -46,6 +46,8 @@ export function noticeText(notice: Notice): string {
         : `No controller for finalizer ${notice.finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
     case "hooks-skipped":
       return `These pre-delete hooks are not run: ${listed(notice.hooks.map(nameOf))}. What they clean up may be left, or may hold the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
+    case "pauses":
+      return `These are paused before the first deletion, so that they put nothing back: ${listed(notice.parents.map(nameOf))}.`;
     case "out-of-scope":
       return `Objects outside the given namespaces and labels are ignored: ${notice.count}.`;
 

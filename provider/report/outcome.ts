@@ -1,6 +1,6 @@
 import type { Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
-import { stepLines, type Commands } from "./advice";
+import { nextSteps, stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
 import { keptLines, lossLines } from "./outside";
 import { plain } from "./plain-text";
@@ -18,6 +18,7 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
   const { causes, lastSteps: steps } = causesAndLastSteps(outcome.findings, options, outcome.remedy);
   const resume = outcome.result === "refused" ? undefined : options.rerun();
   if (resume) steps.push({ text: "To resume:", command: resume });
+  steps.push(...nextSteps(outcome.undo ?? [], options));
   return paragraphs([
     [headline(outcome, plain(options.title))],
     ...causes,

@@ -1,4 +1,5 @@
 import { InputError } from "../objects/input-error";
+import { clusterGuard } from "./cluster-guard";
 import { controllerGuard } from "./controller-guard";
 import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guard-kinds";
 import type { Lifecycle } from "./lifecycle";
@@ -9,6 +10,7 @@ import type { Inputs } from "./state";
 
 /** Stacks written by every earlier release name their resources by these keys. */
 const LIFECYCLES: Readonly<Record<string, unknown>> = {
+  ClusterGuard: clusterGuard,
   ControllerGuard: controllerGuard,
   CsiDriverGuard: csiDriverGuard,
   LoadBalancerGuard: loadBalancerGuard,

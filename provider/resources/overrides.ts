@@ -11,6 +11,7 @@ const variables = z
   .object({
     DEPENDENTS: z.enum(CONSENTS),
     VOLUMES: z.enum(CONSENTS),
+    EXTERNAL: z.enum(CONSENTS),
     KEEP_MARKERS: z.enum(KEEP_MARKERS),
     HOOKS: z.enum(["skip"]),
     TIMEOUT: duration,
@@ -29,6 +30,7 @@ export type Variables = z.infer<typeof variables>;
 export interface Overrides {
   dependents?: Consent;
   volumes?: Consent;
+  external?: Consent;
   keepMarkers?: "respect" | "ignore";
   hooks?: "skip";
   timeoutSeconds?: number;
@@ -60,6 +62,7 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
   return {
     dependents: own.DEPENDENTS,
     volumes: own.VOLUMES,
+    external: own.EXTERNAL,
     keepMarkers: own.KEEP_MARKERS,
     ...(own.HOOKS && { hooks: own.HOOKS }),
     timeoutSeconds: own.TIMEOUT === undefined ? undefined : parseDuration(own.TIMEOUT),

@@ -6,7 +6,10 @@ import type { Inputs } from "./state";
 
 /** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
 export function policyOf(
-  { args, deleteTimeout }: Pick<Inputs<CommonArgs & Pick<Policy, "hooks">>, "args" | "deleteTimeout">,
+  {
+    args,
+    deleteTimeout,
+  }: Pick<Inputs<CommonArgs & { external?: Consent } & Pick<Policy, "hooks">>, "args" | "deleteTimeout">,
   overrides: Overrides,
   wholeDestroy: boolean,
 ): Policy {
@@ -18,6 +21,7 @@ export function policyOf(
   return {
     dependents: consent("dependents"),
     volumes: consent("volumes"),
+    external: wholeDestroy ? (overrides.external ?? args.external) : undefined,
     evenManaged: {
       dependents: wholeDestroy && overrides.dependents === "delete",
       volumes: wholeDestroy && overrides.volumes === "delete",

@@ -18,13 +18,15 @@ export function rerunCommand(
   releasing: readonly FinalizerRelease[] = [],
 ): string | undefined {
   const added = remedy.releaseFinalizers ?? [];
-  const forces = [remedy.dependents, remedy.volumes].includes("delete") || remedy.keepMarkers || added.length > 0;
+  const forces =
+    [remedy.dependents, remedy.volumes, remedy.external].includes("delete") || remedy.keepMarkers || added.length > 0;
   if (forces && !call.wholeDestroy) return undefined;
   // The variable replaces the program's list, so it must repeat what is being released already.
   const releases = [...releasing.filter(({ name }) => !added.some((release) => release.name === name)), ...added];
   return commandWith(call, {
     DEPENDENTS: remedy.dependents,
     VOLUMES: remedy.volumes,
+    EXTERNAL: remedy.external,
     KEEP_MARKERS: remedy.keepMarkers,
     HOOKS: remedy.hooks,
     RELEASE_FINALIZERS: added.length > 0 ? releases.map(formatRelease).join(",") : undefined,
@@ -67,7 +69,7 @@ export function restraintWarning(call: Circumstances): string[] {
 /** The overrides in force that may be all that stops another component from deleting. */
 function restraintsOnOthers({ name, overrides: { all }, wholeDestroy }: Circumstances): string[] {
   if (!wholeDestroy || all.ONLY === name) return [];
-  return (["DEPENDENTS", "VOLUMES", "KEEP_MARKERS", "HOOKS"] as const)
+  return (["DEPENDENTS", "VOLUMES", "EXTERNAL", "KEEP_MARKERS", "HOOKS"] as const)
     .filter((key) => ["wait", "keep", "respect", "skip"].includes(all[key] ?? ""))
     .map((key) => `${PREFIX}${key}=${all[key]}`);
 }

@@ -20,6 +20,8 @@ export interface TeardownRun {
   title: string;
   /** What a refusal outside a whole destroy leads with, if not the usual. */
   skipAdvice?: string;
+  /** What to say of objects that a stack manages, if not the usual. */
+  managedAdvice?: string[];
   onEvent?: (event: TeardownEvent) => void;
 }
 
@@ -47,7 +49,7 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
       title,
       rerun: (remedy) => rerunCommand(call, remedy, policy.releaseFinalizers),
       lead: call.wholeDestroy
-        ? [...managedAdvice(outcome, call), ...restraintWarning(call)].join("\n")
+        ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n")
         : (run.skipAdvice ?? skipAdvice(call)),
       kubectlFlags: kubectlFlags(state.connection, call),
     }),
@@ -83,14 +85,16 @@ export function skipAdvice(call: CallContext): string {
   return lines.join("\n");
 }
 
-function managedAdvice({ findings }: Outcome, { name }: CallContext): string[] {
+function managedAdvice({ findings }: Outcome, { name }: CallContext, run: TeardownRun): string[] {
   if (!findings.some(({ code }) => code === "managed")) return [];
-  return [
-    "What a stack manages is not deleted by the program's policies. There are three usual causes:",
-    `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
-    "  Pulumi then deletes it first, from the next `pulumi up` on.",
-    "- It has the option deletedWith or retainOnDelete, so Pulumi has forgotten it without deleting it. A dependsOn",
-    "  does not help. If it should go, use the command below.",
-    "- It belongs to another stack. Destroy that one first.",
-  ];
+  return (
+    run.managedAdvice ?? [
+      "What a stack manages is not deleted by the program's policies. There are three usual causes:",
+      `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
+      "  Pulumi then deletes it first, from the next `pulumi up` on.",
+      "- It has the option deletedWith or retainOnDelete, so Pulumi has forgotten it without deleting it. A dependsOn",
+      "  does not help. If it should go, use the command below.",
+      "- It belongs to another stack. Destroy that one first.",
+    ]
+  );
 }

@@ -25,6 +25,7 @@ const RANK: Record<CauseCode, number> = {
   "api-service-down": 2,
   "in-use": 3,
   data: 3,
+  external: 3,
   managed: 3,
   kept: 3,
   "out-of-scope": 3,

@@ -114,7 +114,9 @@ export class EventRecorder {
     });
   }
 
-  finish(ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "hooks" | "leftovers">): Outcome {
+  finish(
+    ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "hooks" | "leftovers" | "undo">,
+  ): Outcome {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
     }

@@ -17,6 +17,7 @@ import { findingsOf, troubleFinding } from "./failure";
 import { Consent } from "./gates/consent";
 import { Detaching } from "./gates/detaching";
 import type { Ending, Gate } from "./gates/gate";
+import { Pausing } from "./gates/pausing";
 import { Provisioning } from "./gates/provisioning";
 import { Settling } from "./gates/settling";
 import { HookRunner } from "./hook-runner";
@@ -52,6 +53,7 @@ class Teardown {
   private readonly deleter: Deleter;
   private readonly recorder: EventRecorder;
   private readonly hookRunner: HookRunner;
+  private readonly pausing?: Pausing;
   private round?: Round;
 
   constructor(
@@ -68,7 +70,9 @@ class Teardown {
     this.deleter = new Deleter(cluster.writer, clock);
     this.recorder = new EventRecorder(request, clock, options.onEvent);
     this.hookRunner = new HookRunner(cluster, this.recorder, clock, this.deadline.stop, request.target.secretHooks);
+    this.pausing = request.target.wholeCluster && new Pausing(cluster.writer, clock);
     this.gates = [
+      ...(this.pausing ? [this.pausing] : []),
       ...(options.shownUids ? [new Consent(options.shownUids)] : []),
       new Provisioning(cluster.reader, halfTimeoutMs),
       new Detaching(halfTimeoutMs),
@@ -127,6 +131,7 @@ class Teardown {
         next = "scan";
         continue;
       }
+      for (const { write } of deadline.stop.aborted ? [] : holds) await write?.();
       if (decision.type === "write") await this.send(round, decision.writes);
       next = decision.type === "wait" ? await poller.wait(decision.until, deadline.stop) : decision.next;
     }
@@ -178,7 +183,8 @@ class Teardown {
       result,
       findings,
       remedy,
-      written: this.deleter.touched.size,
+      undo: round && result !== "done" ? this.pausing?.undo(round.plan.world) : undefined,
+      written: (this.pausing?.written ?? 0) + this.deleter.touched.size,
       hooks: [...this.hookRunner.started],
       leftovers: this.leftovers(),
     });

@@ -10,6 +10,7 @@ import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";
 import { relate } from "../order/rules/index";
+import { phaseOrder } from "../order/rules/phases";
 import { blockingListFailuresOf, type BlockingListFailure } from "../select/list-failures";
 import { select, type Selection } from "../select/select";
 import type { SelectedObject, TrackerView } from "../select/selected-object";
@@ -34,6 +35,7 @@ export function plan(world: World, request: TeardownRequest, earlier: Tracker = 
     ),
     ...selection.deletedBeforeOwner.map(beforeOwner),
     ...finalizersBeforeNewcomers(members, earlier),
+    ...(selection.cluster ? phaseOrder(selection.cluster, selection.groups) : []),
   ];
   return {
     ...selection,

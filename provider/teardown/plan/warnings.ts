@@ -5,6 +5,7 @@ import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { toRef } from "../../objects/object";
 import { claimStem } from "../../relations/claim-templates";
+import { gitOpsParentOf, localParents } from "../../relations/gitops";
 import { publishersOf } from "../../relations/publishers";
 import { handleOf } from "../../relations/drivers";
 import { attributionOf } from "../../relations/finalizer-controllers";
@@ -28,6 +29,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...publisherWarnings(plan, request),
     ...dataWarnings(plan),
     ...absentControllerWarnings(plan),
+    ...pauseWarnings(plan),
     ...cycleWarnings(plan),
     notVerified(plan.world),
   ]);
@@ -103,4 +105,10 @@ function absentControllerWarnings({ world, groups }: Plan): Notice[] {
     }
   }
   return [...notices.values()];
+}
+
+function pauseWarnings({ world, groups, cluster }: Plan): Notice[] {
+  const parents = cluster && groups.length > 0 ? localParents(world) : [];
+  const running = parents.filter((parent) => !gitOpsParentOf(world, parent)?.paused);
+  return running.length === 0 ? [] : [{ type: "pauses", parents: running.map(toRef) }];
 }

@@ -7,7 +7,6 @@ import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
 import { gitOpsParentOf, labelledFor } from "../../relations/gitops";
 import { backingsStoredIn, claimsInNamespacesOf, isCustomData } from "../../relations/hidden-data";
-import { stateHolderOf } from "../../relations/managers";
 import { ownerChain } from "../../relations/owners";
 import { isOrphanedContent } from "../../relations/reclaim";
 import {
@@ -18,7 +17,7 @@ import {
   isVolumeOrContent,
   workloadsUsing,
 } from "../../relations/volumes";
-import type { Context } from "./context";
+import { holderOf, type Context } from "./context";
 import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 import * as say from "./wording";
@@ -52,8 +51,9 @@ function holdsData(context: Context, { object, role }: SelectedObject): boolean 
 }
 
 /** Whoever lists a claim in the manifests to be deleted has consented to that. */
-function isDeclared({ target, builder }: Context, { uid }: LiveObject): boolean {
-  return target.declared === true && builder.members.get(uid)?.role === "target";
+function isDeclared({ target, policy, builder, cluster }: Context, object: LiveObject): boolean {
+  if (cluster) return cluster.stack.deleted.has(object) && policy.volumes !== "keep";
+  return target.declared === true && builder.members.get(object.uid)?.role === "target";
 }
 
 /** The claims and snapshots whose data this custom resource is. */
@@ -85,15 +85,14 @@ export function claimsInDoubt({ world, builder }: Context, object: LiveObject): 
 }
 
 /** A StatefulSet's claims are in no stack's state, but they are as protected as the StatefulSet is. */
-function holderOfData({ world, builder, policy }: Context, data: LiveObject): string | undefined {
+function holderOfData(context: Context, data: LiveObject): string | undefined {
+  const { world, builder } = context;
   const users = workloadsUsing(world, data).filter((user) => {
     const member = builder.members.get(user.uid);
     return !isTerminating(user) && (member === undefined || !isOwn(rootOf(member)));
   });
   const tops = users.map((user) => ownerChain(world, user).at(-1) as LiveObject);
-  return [data, ...tops.filter((top) => !isTerminating(top))]
-    .map((one) => stateHolderOf(world, one, policy.uidsInState))
-    .find(Boolean);
+  return [data, ...tops.filter((top) => !isTerminating(top))].map((one) => holderOf(context, one)).find(Boolean);
 }
 
 /** Data that would go with the object, and that no read can check first. */

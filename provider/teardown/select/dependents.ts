@@ -6,7 +6,6 @@ import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { stateHolderOf } from "../../relations/managers";
 import { ownerChain, withDescendants } from "../../relations/owners";
 import {
   dataOf,
@@ -17,7 +16,7 @@ import {
   podsHolding,
   podsUsing,
 } from "../../relations/volumes";
-import type { Context } from "./context";
+import { holderOf, type Context } from "./context";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
 import { contentsToDrain } from "./own";
@@ -26,8 +25,9 @@ import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
 /** The policy that decides about the object. */
-export function consentFor({ world, policy }: Context, object: LiveObject): Consent {
-  return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? policy.volumes : policy.dependents;
+export function consentFor({ world, policy, cluster }: Context, object: LiveObject): Consent {
+  const usual = isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? policy.volumes : policy.dependents;
+  return cluster?.consentFor(object, usual) ?? usual;
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
@@ -111,7 +111,7 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
     return true;
   }
   // The CRD's deletion destroys it all the same, which takes the same consent.
-  const isAllowed = policy.evenManaged.dependents || stateHolderOf(world, object, policy.uidsInState) === undefined;
+  const isAllowed = policy.evenManaged.dependents || holderOf(context, object) === undefined;
   if (policy.dependents !== "delete" || !isAllowed || !deletionScope.contains(object)) return false;
   builder.addUnder(crd, object);
   return true;

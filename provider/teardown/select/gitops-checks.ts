@@ -24,9 +24,11 @@ function patch(world: World, parent: LiveObject, change: keyof GitOpsParent["too
 
 /** A parent that is not part of the teardown would put the root back. */
 export function* putBack(
-  { world, builder }: Context,
+  { world, builder, cluster }: Context,
   { object, role, reason }: SelectedObject,
 ): Iterable<RefusalReason> {
+  // A whole cluster's teardown pauses every parent first.
+  if (cluster !== undefined) return;
   const parent = healersOf(world, object).find((one) => !builder.has(one) && !isDeletionPending(world, one));
   // A namespace ends the repetition when it goes. That is too late only if each copy makes a disk or the like.
   if (parent === undefined || (role === "content" && !makesSomething(world, object))) return;

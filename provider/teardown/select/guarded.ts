@@ -8,6 +8,7 @@ import { crdOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { GITOPS_KINDS } from "../../relations/gitops";
 import { installOf } from "../../relations/install";
 import { withAncestors } from "../../relations/owners";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
@@ -45,7 +46,13 @@ export function guardedBy(world: World, target: Target): Guarded {
     ],
     (owner) => world.ownedBy(owner.uid).filter((one) => isKind(one, ...WORKLOAD_KINDS) && wouldRecreate(owner, one)),
   );
-  return { inferred, install, workloads, controllerAndOwners: withAncestors(world, [...install, ...workloads]) };
+  const parents = target.wholeCluster ? world.all(...GITOPS_KINDS) : [];
+  return {
+    inferred,
+    install,
+    workloads,
+    controllerAndOwners: withAncestors(world, [...install, ...workloads, ...parents]),
+  };
 }
 
 /** Whatever proof or a sign ties to the controllers of a guard's target. */

@@ -36,7 +36,8 @@ export function blockingListFailuresOf(
   };
   const members = selection.groups.flatMap(liveMembers).map(({ object }) => object);
   for (const crd of world.all(KIND.crd).filter((one) => hidesInstances(world, one))) {
-    if (members.includes(crd) || selection.specs.some((specs) => namesCrd(specs, crd.name))) require(unserved(world, crd), crd);
+    if (members.includes(crd) || selection.specs.some((specs) => namesCrd(specs, crd.name)))
+      require(unserved(world, crd), crd);
   }
   if (world.listFailures.length === 0) return [...blockingListFailures.values()];
 
@@ -50,6 +51,13 @@ export function blockingListFailuresOf(
     // If the policy names namespaces, lists within those are enough. A warning says what was not verified.
     const isBounded = policy.namespaces?.every((namespace) => listFailure.listedIn.includes(namespace));
     if (!isBounded || (!listFailure.denied && policy.outOfScope === "refuse")) require(listFailure);
+  }
+  // An object of any kind may hold something outside the cluster. An API that has lost its backend cannot be asked.
+  for (const listFailure of target.wholeCluster ? world.listFailuresIn() : []) {
+    const { type } = listFailure.cause;
+    const hasLostNodes = [...earlier.departed].some((key) => key.startsWith(`${KIND.node}/`));
+    if (type !== "api-service" && type !== "not-served" && !(type === "conversion-webhook" && hasLostNodes))
+      require(listFailure);
   }
   for (const { namespace } of policy.volumes === "delete" ? earlier.claimTemplates : []) {
     require(world.listFailureFor(parseKindKey(KIND.claim), namespace));

@@ -27,6 +27,7 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
   const gitOps = gitOpsParentOf(world, object);
   if (gitOps?.prunes && gitOps.remote !== undefined) yield say.otherCluster(object, gitOps.remote);
   yield* keptObjectsHeldBy(context, object);
+  yield* context.cluster?.refusalsFor(member) ?? [];
 }
 
 /** The objects whose keep marker protects the member. One on a claim's volume or workload is meant for the data too. */

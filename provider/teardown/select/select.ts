@@ -27,6 +27,7 @@ import {
 import { SelectionBuilder } from "./selection-builder";
 import { unfinishedDependents } from "./unfinished";
 import { judge } from "./verdict";
+import { ClusterSelection } from "./whole-cluster/whole-cluster";
 
 /** What a teardown answers for, and what it may do to each. */
 export interface Selection {
@@ -40,6 +41,7 @@ export interface Selection {
   /** What the finders were asked for. The selection is complete only if all that they need could be listed. */
   specs: readonly Partial<Specs>[];
   deletionScope: DeletionScope;
+  cluster?: ClusterSelection;
 }
 
 export function select(world: World, request: TeardownRequest, earlier: TrackerView): Selection {
@@ -48,6 +50,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const deletionScope = new DeletionScope(world, policy, earlier);
   const guarded = guardedBy(world, target);
   const context: Context = { target, policy, world, earlier, builder, deletionScope, guarded, served: new Set() };
+  const cluster = (context.cluster = target.wholeCluster && new ClusterSelection(context, target.wholeCluster));
   const reclaimed: LiveObject[] = [];
   const add = (dependent: Dependent): void => {
     if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
@@ -69,6 +72,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     admit(found);
   };
 
+  cluster?.leaveKept();
   addOwn(context);
   const own = new Set([...builder.members.values()].filter(isOwnOrBelow).map(({ object }) => object));
   addRemembered(context, reclaimed);
@@ -77,6 +81,11 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   if (own.size > 0) {
     const stranded = strandedCallers(world, (object) => own.has(object));
     admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
+  }
+  if (cluster !== undefined) {
+    find({ classes: "all" });
+    admit(cluster.holders());
+    admit(cluster.obstacles());
   }
   admit(unfinishedDependents(context));
   const claims = [...claimsOfTarget(context)];
@@ -91,7 +100,8 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     }
     // A dependent may itself be a controller, and the last that could remove some finalizer.
     const alsoGoing = new Set(topWorkloads(world).filter((one) => builder.has(one) && !own.has(one)));
-    if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
+    if (cluster !== undefined) admit(cluster.obstacles());
+    else if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
   addContainerContents(context);
   addGenerated(context);
@@ -112,6 +122,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     ignored: builder.ignored.size,
     specs,
     deletionScope,
+    cluster,
   };
 }
 

@@ -1,9 +1,9 @@
 import { isTerminating } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
-import { recreatorOf, stateHolderOf } from "../../relations/managers";
+import { recreatorOf } from "../../relations/managers";
 import { isOrphanedContent } from "../../relations/reclaim";
 import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/volumes";
-import type { Context } from "./context";
+import { holderOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
 import { doubted } from "./doubts";
@@ -88,15 +88,14 @@ function* againstPolicy(
   const outside = deletionScope.contains(object)
     ? members.filter((one) => !deletionScope.containsNamespaceOf(one.object))
     : [root];
-  const holderOf = (one: SelectedObject): string | undefined =>
-    stateHolderOf(context.world, one.object, policy.uidsInState);
-  const managed = policy.evenManaged.dependents ? undefined : members.find(holderOf);
-  const holder = managed && holderOf(managed);
+  const managed = policy.evenManaged.dependents ? undefined : members.find((one) => holderOf(context, one.object));
+  const holder = managed && holderOf(context, managed.object);
   for (const member of outside) yield say.outOfScope(member.object, member.reason, deletionScope.describe());
   if (outside.length > 0) return;
   for (const member of managed && managed !== root ? [managed] : shown) {
     if (holder !== undefined) yield say.managed(member.object, member.reason, holder, "dependents");
-    else if (policy.dependents !== "delete") yield say.inUse(context.world, member.object, member.reason);
+    else if (consentFor(context, object) !== "delete" && !context.cluster?.isExternal(object))
+      yield say.inUse(context.world, member.object, member.reason);
   }
 }
 

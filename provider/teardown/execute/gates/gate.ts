@@ -20,6 +20,8 @@ export interface Hold {
   /** What it waits for, which is polled and shown as progress. */
   awaited?: { objects: readonly LiveObject[]; reason: Waiting["reason"] };
   notices?: readonly Notice[];
+  /** A write of the gate's own. It is sent unless the teardown ends at this read. */
+  write?: () => Promise<void>;
   /** The teardown must stop. */
   end?: Ending;
 }

@@ -1,0 +1,81 @@
+// What holds nothing outside the cluster, but would block the nodes' drain or the rest of the destroy.
+import { bodyOf, type ServiceRef } from "../../../objects/bodies";
+import { KIND } from "../../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject } from "../../../objects/object";
+import { matchesSelector } from "../../../objects/selector";
+import type { World } from "../../../objects/world";
+import { evictionBlockerOf } from "../../../relations/facts";
+import { nodesUnder } from "../../../relations/nodes";
+import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "../../../relations/webhooks";
+import { isFinished, nodeOf } from "../../../relations/workloads";
+import type { Dependent } from "../finders/finder";
+
+/** What one selection is about to remove. */
+export class Losses {
+  readonly nodes: ReadonlySet<string | undefined>;
+
+  constructor(
+    private readonly world: World,
+    readonly has: (object: LiveObject) => boolean,
+  ) {
+    this.nodes = new Set(
+      world
+        .all(KIND.node)
+        .filter(has)
+        .map(({ name }) => name),
+    );
+  }
+
+  /** Whether there are such workloads, and none will have a pod left. An evicted pod may find another node, or may not. */
+  stopsAll(workloads: readonly LiveObject[]): boolean {
+    const stops = (one: LiveObject): boolean =>
+      this.has(one) || nodesUnder(this.world, one).every((node) => this.nodes.has(node));
+    return workloads.length > 0 && workloads.every(stops);
+  }
+
+  stopsBackendOf(ref: ServiceRef | null | undefined): boolean {
+    const service = findService(this.world, ref);
+    return service !== undefined && (this.has(service) || this.stopsAll(backendsOf(this.world, service)));
+  }
+}
+
+/** The APIServices and fail-closed webhooks that would refuse requests, Pulumi's among them. */
+export function* callersLosingTheirBackend(world: World, losses: Losses): Iterable<Dependent> {
+  const reason = "is left with no backend, and would block requests";
+  for (const object of world.all(...WEBHOOK_KINDS)) {
+    const closed = webhooksOf(object).filter(({ failurePolicy }) => failurePolicy !== "Ignore");
+    if (closed.some(({ clientConfig }) => losses.stopsBackendOf(clientConfig?.service))) yield { object, reason };
+  }
+  for (const object of world.all(KIND.apiService)) {
+    if (losses.stopsBackendOf(bodyOf(object, KIND.apiService).spec?.service)) yield { object, reason };
+  }
+}
+
+/** The disruption budgets that the remaining nodes could not satisfy. */
+export function* blockingBudgets(world: World, losses: Losses): Iterable<Dependent> {
+  for (const object of losses.nodes.size === 0 ? [] : world.all(KIND.disruptionBudget)) {
+    const { spec: { selector } = {}, status } = bodyOf(object, KIND.disruptionBudget);
+    const pods = world
+      .inNamespace(object.namespace ?? "")
+      .filter(
+        (one) => nodeOf(one) !== undefined && isEvictable(one) && selector && matchesSelector(selector, one.labels),
+      );
+    const evicted = pods.filter((pod) => losses.nodes.has(nodeOf(pod)));
+    const [first] = evicted;
+    if (first !== undefined && pods.length - evicted.length < (status?.desiredHealthy ?? Infinity))
+      yield { object, reason: `would block the eviction of ${nameOf(first)} from its node` };
+  }
+}
+
+/** The pods that an autoscaler has been told never to evict. */
+export function* blockingPods(world: World, losses: Losses): Iterable<Dependent> {
+  for (const object of losses.nodes.size === 0 ? [] : world.all(KIND.pod)) {
+    const annotation = isEvictable(object) && losses.nodes.has(nodeOf(object)) && evictionBlockerOf(object);
+    const isNodeAgent = object.owners.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
+    if (annotation && !isNodeAgent) yield { object, reason: `holds its node with annotation ${annotation}` };
+  }
+}
+
+function isEvictable(pod: LiveObject): boolean {
+  return !isFinished(pod) && !isTerminating(pod);
+}
