@@ -25,7 +25,7 @@ function missing(field: string): Error {
   );
 }
 
-function withFields<Fields>(value: object, owner: string, fields: readonly (keyof Fields & string)[]): Fields {
+export function withFields<Fields>(value: object, owner: string, fields: readonly (keyof Fields & string)[]): Fields {
   const absent = fields.find((field) => Reflect.get(value, field) === undefined);
   if (absent !== undefined) throw missing(`${owner}.${absent}`);
   return value as Fields;

@@ -1,23 +1,18 @@
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
-import { createRequire } from "node:module";
 import { plain } from "../report/plain-text";
 import type { Log } from "../resources/host";
+import { grpc } from "./grpc";
 
 const FLUSH_MS = 2000;
 const REPEAT_MS = 10_000;
 
 let client: EngineClient | undefined;
 
-/** The host offers no way to log, but it is given the engine's address as its last argument. */
+/** A provider's process is given the engine's address as its last argument. */
 function engine(): EngineClient | undefined {
   const address = process.argv.at(-1) ?? "";
-  if (!client && /^\S+:\d+$/.test(address)) {
-    const grpc = createRequire(require.resolve("@pulumi/pulumi"))("@grpc/grpc-js") as {
-      credentials: { createInsecure(): ConstructorParameters<typeof EngineClient>[1] };
-    };
-    client = new EngineClient(address, grpc.credentials.createInsecure());
-  }
+  if (!client && /^\S+:\d+$/.test(address)) client = new EngineClient(address, grpc().credentials.createInsecure());
   return client;
 }
 

@@ -14,7 +14,7 @@ export interface Operation {
   whole: boolean;
   /** The command again, with only the flags that choose what it acts on and whether it asks. */
   replay?: readonly string[];
-  /** The value of `--stack` in a destroy. */
+  /** The value of `--stack`. */
   stack?: string;
 }
 
@@ -36,16 +36,17 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
     flags.some((flag) => flag.name === name && isOn(flag.value ?? "true")) || isOn(env[variableFor(name)]);
   const narrowed = NARROWING.some(inForce);
 
+  const stack = flags.findLast(({ name }) => name === "stack")?.value;
+
   if (UP.includes(subcommand)) {
     const skipsFailures = inForce("continue-on-error") || isOn(env.PULUMI_CONTINUE_ON_ERROR);
     const whole = complete && !narrowed && !skipsFailures;
-    return { kind: "up", whole, replay: complete ? replay("up", flags) : undefined };
+    return { kind: "up", whole, stack, replay: complete ? replay("up", flags) : undefined };
   }
   // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
   const doubtful =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
   if (!DESTROY.includes(subcommand) || !complete || doubtful) return UNKNOWN;
-  const stack = flags.findLast(({ name }) => name === "stack")?.value;
   return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags) };
 }
 

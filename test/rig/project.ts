@@ -104,6 +104,11 @@ export class Project {
     return this.state().deployment.resources ?? [];
   }
 
+  /** Installs a command as a plugin, such as `language-python`. */
+  installPlugin(name: string, version: string, ...command: string[]): void {
+    installPlugin(this.env.PULUMI_HOME, name, version, ...command);
+  }
+
   async automation() {
     const { LocalWorkspace, PulumiCommand } = await import("@pulumi/pulumi/automation/index.js");
     const pulumiCommand = await PulumiCommand.get({ root: path.resolve(this.cli, "../..") });
@@ -147,12 +152,8 @@ function linkModules(project: string): void {
 
 /** As plugins rather than on PATH, where each would draw a warning. An official CLI prefers its own launchers. */
 function installPlugins(home: string, provider: string | undefined): void {
-  const plugin = (name: string, version: string, ...command: string[]) => {
-    const words = [path.join(launchers, "tethered"), ...command].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
-    const file = path.join(home, "plugins", `${name}-v${version}`, `pulumi-${name}`);
-    writeFile(file, `#!/bin/sh\nexec /bin/sh ${words.join(" ")} "$@"\n`);
-    fs.chmodSync(file, 0o755);
-  };
+  const plugin = (name: string, version: string, ...command: string[]) =>
+    installPlugin(home, name, version, ...command);
   plugin("language-nodejs", "1.0.0", process.execPath, path.join(launchers, "language-host.mjs"));
   plugin("resource-pulumi-nodejs", "1.0.0", "/bin/sh", path.join(launchers, "pulumi-resource-pulumi-nodejs"));
   if (provider) {
@@ -161,6 +162,13 @@ function installPlugins(home: string, provider: string | undefined): void {
     );
     plugin("resource-kubernetes", sdk.version, provider);
   }
+}
+
+function installPlugin(home: string, name: string, version: string, ...command: string[]): void {
+  const words = [path.join(launchers, "tethered"), ...command].map((word) => `'${word.replaceAll("'", "'\\''")}'`);
+  const file = path.join(home, "plugins", `${name}-v${version}`, `pulumi-${name}`);
+  writeFile(file, `#!/bin/sh\nexec /bin/sh ${words.join(" ")} "$@"\n`);
+  fs.chmodSync(file, 0o755);
 }
 
 function writeFile(file: string, content: string | Buffer): void {

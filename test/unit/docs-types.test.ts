@@ -16,7 +16,7 @@ const snippets = new Map(
 
 // `npm run check:package` checks the EKS example, whose SDK is not installed here.
 const exampleFiles = examples
-  .filter((folder) => folder !== "examples/eks")
+  .filter((folder) => !["examples/eks", "examples/python", "examples/yaml"].includes(folder))
   .flatMap((folder) =>
     JSON.parse(read(`${folder}/tsconfig.json`)).files.map((file) => inCheckout(`${folder}/${file}`)),
   );

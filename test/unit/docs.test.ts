@@ -32,7 +32,7 @@ function eachOf<T>(items: T[], check: (item: T) => unknown): void {
 }
 
 test("every block is in a language that is checked, or is output or a diagram", () => {
-  eachOf(blocks, ({ language }) => assert.match(language, /^(ts|sh|yaml|json|text|mermaid)$/));
+  eachOf(blocks, ({ language }) => assert.match(language, /^(ts|python|sh|yaml|json|text|mermaid)$/));
 });
 
 test("shell, YAML and JSON blocks parse", () => {

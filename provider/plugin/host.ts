@@ -1,0 +1,53 @@
+import { EngineLog } from "../host/engine-log";
+import { pulumiCli } from "../host/pulumi-cli";
+import type { Host } from "../resources/host";
+import { exportStack } from "../resources/stack-export";
+import { hasEncrypted, type StackResource, type StackState } from "../resources/stack-state";
+import { isTeardownResource } from "../resources/stub";
+
+/** Unlike a dynamic provider, a plugin is told of Ctrl-C: `cancelled` fires then. */
+export function pluginHost(cancelled: AbortSignal): Host {
+  let signal: AbortSignal | undefined;
+  const host: Host = {
+    logFor: (urn) => new EngineLog(urn),
+    get operation() {
+      return pulumiCli().operation;
+    },
+    get signal() {
+      return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
+    },
+    mayWrite: () => !cancelled.aborted && pulumiCli().alive(),
+    exportStack: (stack) => exportStack(pulumiCli().program, stack, host.signal),
+    servedElsewhere: (id) => servedElsewhere(id, host),
+    env: process.env,
+  };
+  return host;
+}
+
+/**
+ * Each version of a plugin runs in a process of its own. When a rename comes with an upgrade, the new version creates
+ * the successor and the old one is asked for the delete, so only the stack's state shows that both belong together.
+ */
+async function servedElsewhere(id: string, { operation, signal }: Host): Promise<(StackResource & { id: string })[]> {
+  if (operation.kind === "destroy") return [];
+  const read = async (showSecrets: boolean): Promise<(StackResource & { id: string })[]> =>
+    withOtherProviders(await exportStack(pulumiCli().program, operation.stack, signal, { showSecrets }), id);
+  try {
+    const others = await read(false);
+    // Successors are matched by their arguments. Secrets are asked for only if one of those is secret.
+    return others.some(({ outputs }) => hasEncrypted(outputs.args)) ? await read(true) : others;
+  } catch (cause) {
+    const why = "The stack's state cannot be read, so a removal cannot be told from a rename. Nothing was deleted.";
+    throw new Error(`${why}\n${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+  }
+}
+
+/** The package's resources that have another provider than the one with this id, and that have not been replaced. */
+export function withOtherProviders({ resources }: StackState, id: string): (StackResource & { id: string })[] {
+  const ours = resources.filter(
+    (each): each is StackResource & { id: string } => isTeardownResource(each.type) && each.id !== undefined,
+  );
+  const own = ours.find((each) => each.id === id);
+  if (!own) throw new Error("The state that was exported does not hold this resource.");
+  return ours.filter((each) => each.provider !== own.provider && !each.delete);
+}

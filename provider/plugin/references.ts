@@ -1,0 +1,151 @@
+// A program in another language sends its resources as URNs. The components read a provider's settings, an object's
+// name and a chart's members from resource objects, so this file rebuilds those from what the engine has recorded.
+import * as pulumi from "@pulumi/pulumi";
+import { engineRecordOf, type EngineRecord } from "../../components/sdk/registrations";
+import { cached } from "../objects/collections";
+import type { Host } from "../resources/host";
+import { nameInUrn } from "../resources/stack-state";
+
+const PROVIDER_SETTINGS = [
+  "kubeconfig",
+  "context",
+  "cluster",
+  "namespace",
+  "deleteUnreachable",
+  "renderYamlToDirectory",
+];
+const RELEASE = "kubernetes:helm.sh/v3:Release";
+const COMPONENTS = /^kubernetes:(yaml|kustomize|helm\.sh)[/:]/;
+/** The older components declare their members at some later time, so the state may hold only a part of them. */
+const COMPLETE_WHEN_REGISTERED = /^kubernetes:(yaml\/v2|kustomize\/v2|helm\.sh\/v4):/;
+
+/** An output, where a preview cannot know what the resource holds. */
+export type Rebuilt = pulumi.Resource | pulumi.Output<pulumi.Resource>;
+
+/** One process serves one run of a program. */
+const known = new Map<string, Promise<Rebuilt>>();
+
+export function remember(urn: string, component: pulumi.Resource): void {
+  known.set(urn, Promise.resolve(component));
+}
+
+export function resourceFor(urn: string, host: Host): Promise<Rebuilt> {
+  return cached(known, urn, () => rebuild(urn, host));
+}
+
+/** A guard on a component whose members are not known would hold nothing, and still succeed. */
+export async function argumentFor(urn: string, host: Host): Promise<Rebuilt> {
+  const resource = await resourceFor(urn, host);
+  if (!(resource instanceof Component) || resource.resources) return resource;
+  throw new Error(
+    `The plugin cannot tell which objects ${nameInUrn(urn)} (${typeInUrn(urn)}) holds. ` +
+      "Pass the objects themselves, or a helm.v4, yaml.v2 or kustomize.v2 component that has some.",
+  );
+}
+
+/** `reference` is `URN::ID`. */
+export async function providerFor(reference: string, host: Host): Promise<pulumi.ProviderResource> {
+  if (typeInUrn(reference) !== "pulumi:providers:kubernetes") return new pulumi.DependencyProviderResource(reference);
+  return (await resourceFor(reference.slice(0, reference.lastIndexOf("::")), host)) as pulumi.ProviderResource;
+}
+
+export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> {
+  const { specialSigKey, specialOutputValueSig, deserializeProperty } = pulumi.runtime;
+  return deserializeProperty({ [specialSigKey]: specialOutputValueSig, dependencies }) as pulumi.Output<T>;
+}
+
+async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
+  const type = typeInUrn(urn);
+  if (type === "pulumi:providers:kubernetes") return new KubernetesProvider(urn);
+  // Another process has made this component of ours, and only that one knows its cluster.
+  if (type.startsWith("kubernetes-teardown:index:")) return new Component(urn, unreadable(urn));
+  if (!type.startsWith("kubernetes:")) return new pulumi.DependencyResource(urn);
+  if (type === RELEASE || !COMPONENTS.test(type)) return objectFor(await engineRecordOf(urn), host);
+  if (!COMPLETE_WHEN_REGISTERED.test(type)) return new Component(urn, unreadable(urn));
+
+  const members = await Promise.all((await membersOf(urn, host)).map((member) => objectFor(member, host)));
+  if (members[0]) return new Component(urn, members[0].getProvider(type), members);
+  return pulumi.runtime.isDryRun() ? unknownOutput([urn]) : new Component(urn, unreadable(urn));
+}
+
+/** The engine does not say what a component holds, but its members are in the state by the time that it is registered. */
+async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
+  const state = await host.exportStack(stackName()).catch((cause: Error) => {
+    throw new Error(`The stack's state shows what ${nameInUrn(urn)} holds, but it cannot be read: ${cause.message}`, {
+      cause,
+    });
+  });
+  const component = state.get(urn);
+  const stored = component ? state.descendantsOf(component).filter((each) => each.custom && !each.delete) : [];
+  const records = stored.map((member) =>
+    engineRecordOf(member.urn).catch((error: Error) => {
+      // The state still has the members that this update is going to remove.
+      if (error.message.includes("unknown resource")) return undefined;
+      throw error;
+    }),
+  );
+  return (await Promise.all(records)).filter((record) => record !== undefined);
+}
+
+/** Only Pulumi Cloud has organizations. Other backends report this name, and their older layout does not accept it. */
+function stackName(): string {
+  const [organization, stack] = [pulumi.getOrganization(), pulumi.getStack()];
+  return organization === "organization" ? stack : [organization, pulumi.getProject(), stack].join("/");
+}
+
+async function objectFor({ urn, provider }: EngineRecord, host: Host): Promise<pulumi.Resource> {
+  if (!provider) return new KubernetesObject(urn, unreadable(urn));
+  const isDefault = /::default(_\d[^:]*)?::[^:]*$/.test(provider);
+  return new KubernetesObject(urn, isDefault ? undefined : await providerFor(provider, host));
+}
+
+/** A provider without settings. A component that would inherit its cluster from it asks for one instead of guessing. */
+function unreadable(urn: string): pulumi.ProviderResource {
+  return new pulumi.DependencyResource(urn) as pulumi.ProviderResource;
+}
+
+function typeInUrn(urn: string): string {
+  return urn.split("::")[2]?.split("$").at(-1) ?? "";
+}
+
+function outputs(names: readonly string[]): pulumi.Inputs {
+  return Object.fromEntries(names.map((name) => [name, undefined]));
+}
+
+class KubernetesProvider extends pulumi.ProviderResource {
+  constructor(urn: string) {
+    super("kubernetes", nameInUrn(urn), outputs(PROVIDER_SETTINGS), { urn });
+  }
+}
+
+class KubernetesObject extends pulumi.CustomResource {
+  constructor(
+    urn: string,
+    private readonly chosen: pulumi.ProviderResource | undefined,
+  ) {
+    const type = typeInUrn(urn);
+    const names = type === RELEASE ? ["resourceNames", "namespace"] : ["apiVersion", "kind", "metadata"];
+    super(type, nameInUrn(urn), outputs(names), { urn });
+  }
+
+  override getProvider(): pulumi.ProviderResource | undefined {
+    return this.chosen;
+  }
+}
+
+class Component extends pulumi.ComponentResource {
+  readonly resources?: pulumi.Output<pulumi.Resource[]>;
+
+  constructor(
+    urn: string,
+    private readonly chosen: pulumi.ProviderResource | undefined,
+    members?: pulumi.Resource[],
+  ) {
+    super(typeInUrn(urn), nameInUrn(urn), {}, { urn }, true);
+    this.resources = members && pulumi.output(members);
+  }
+
+  override getProvider(): pulumi.ProviderResource | undefined {
+    return this.chosen;
+  }
+}

@@ -1,0 +1,51 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { z } from "zod";
+import * as exported from "../../../index";
+import { DEFAULT_POLICY } from "../../../provider/contract/request";
+import schema from "../../../provider/plugin/schema.json";
+import { LIFECYCLES } from "../../../provider/resources/lifecycles";
+import { deriveSchema } from "../../../scripts/schema";
+import type { Json } from "../../rig";
+
+const components = Object.entries<Json>(schema.resources).map(([token, spec]) => [token.split(":")[2], spec] as const);
+const choicesOf = ({ $ref = "" }: Json) => schema.types[$ref.replace("#/types/", "")]?.enum?.map(({ value }) => value);
+
+test("the schema is the one that the TypeScript arguments give", () => {
+  const isCurrent = JSON.stringify(schema) === JSON.stringify(deriveSchema());
+  assert.ok(isCurrent, "A component's arguments or their comments have changed. Run `npm run schema`.");
+});
+
+test("it offers every component, and describes every argument and output", () => {
+  assert.deepEqual(
+    components.map(([name]) => name),
+    Object.keys(exported).sort(),
+  );
+  for (const [name, { description, inputProperties, properties }] of components) {
+    assert.ok(description, name);
+    for (const [key, each] of Object.entries<Json>({ ...inputProperties, ...properties })) {
+      assert.ok(each.description, `${name}.${key} has no description`);
+    }
+  }
+});
+
+test("its arguments and their choices are those that the provider accepts", () => {
+  for (const [name, { inputProperties }] of components) {
+    const { properties } = z.toJSONSchema((LIFECYCLES[name] as Json).args, { io: "input", unrepresentable: "any" });
+    const accepted = Object.entries<Json>(properties!).map(([key, each]) => [key, each.enum]);
+    const offered = Object.entries<Json>(inputProperties).map(([key, each]) => [key, choicesOf(each)]);
+    assert.deepEqual({ [name]: Object.fromEntries(offered) }, { [name]: Object.fromEntries(accepted) });
+  }
+});
+
+// An SDK sends the schema's defaults as if the program had written them.
+test("its defaults are the engine's, and leave customTimeouts in force", () => {
+  const { inputProperties } = schema.resources["kubernetes-teardown:index:CsiDriverGuard"];
+  const defaults = Object.entries<Json>(inputProperties).filter(([, each]) => "default" in each);
+  const keys = ["dependents", "volumes", "outOfScope", "keepMarkers", "propagation"];
+  assert.deepEqual(
+    defaults.map(([key, each]) => [key, each.default]),
+    keys.map((key) => [key, DEFAULT_POLICY[key]]),
+  );
+  assert.equal(inputProperties.kubeconfig.secret, true);
+});
