@@ -11,7 +11,7 @@ import { guardLifecycle } from "./guard";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
-import { nameInUrn, type StackState } from "./stack-state";
+import { nameInUrn, type StackResource, type StackState } from "./stack-state";
 import type { State } from "./state";
 import { isTeardownResource } from "./stub";
 import { runTeardown, skipAdvice } from "./teardown-run";
@@ -112,20 +112,16 @@ function assertNothingProtected(stack: StackState): void {
 }
 
 /** Options can change after `pulumi up`, so only the state shows what this destroy deletes. */
-async function readOwnStack({ identity }: State<Args>, call: CallContext): Promise<StackState> {
-  const stack = await call.exportStack(call.operation.stack).catch((error: Error) => {
-    throw refusal(
-      call,
-      `The stack's state cannot be read, so it is unknown whether the cluster goes: ${error.message}`,
-      error,
-    );
+async function readOwnStack({ identity, logUrn }: State<Args>, call: CallContext): Promise<StackState> {
+  // An update's command line is not read for its stack. A URN names the stack as it was called at the last update.
+  const name = call.operation.kind === "destroy" ? call.operation.stack : /^urn:pulumi:(.*?)::/.exec(logUrn)?.[1];
+  const stack = await call.exportStack(name).catch((error: Error) => {
+    const problem = `The stack's state cannot be read, so it is unknown whether the cluster goes: ${error.message}`;
+    throw refusal(call, problem, error);
   });
-  if (
-    stack.resources.some(
-      ({ type, outputs }) => isTeardownResource(type) && isDeepStrictEqual(outputs.identity, identity),
-    )
-  )
-    return stack;
+  const isThisGuard = ({ type, outputs }: StackResource): boolean =>
+    isTeardownResource(type) && outputs.logUrn === logUrn && isDeepStrictEqual(outputs.identity, identity);
+  if (stack.resources.some(isThisGuard)) return stack;
   throw refusal(
     call,
     "`pulumi stack export` shows a stack without this guard. Select the stack with `pulumi stack select`.",

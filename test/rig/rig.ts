@@ -5,6 +5,8 @@ import { Project, type ProjectOptions } from "./project";
 import { startProxy, type FaultProxy, type ProxyOptions } from "./proxy";
 import { RealControllers } from "./real/index";
 import { Sandbox, type Command, type Env, type RunOptions } from "./sandbox";
+import { Autoscaler, type AutoscalerOptions } from "./stand-ins/autoscaler";
+import { startCloud, type Cloud } from "./stand-ins/cloud";
 import type { Workload } from "./stand-ins/controller";
 import { CsiDriver, type CsiDriverOptions } from "./stand-ins/csi-driver";
 import { Ledger } from "./stand-ins/ledger";
@@ -107,6 +109,14 @@ export class Rig implements Access {
 
   loadBalancerController(options: LoadBalancerOptions): LoadBalancerController {
     return new LoadBalancerController(this.world, options);
+  }
+
+  autoscaler(options: AutoscalerOptions): Autoscaler {
+    return new Autoscaler(this.world, options);
+  }
+
+  async cloud(): Promise<Cloud> {
+    return this.keep(await startCloud(this.ledger, this.kubeconfig));
   }
 
   async install<T extends Installable>(standIn: T): Promise<T> {

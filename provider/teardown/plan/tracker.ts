@@ -10,7 +10,7 @@ import { askedPropagation, hasLetGo, sparesChildren } from "../../relations/owne
 import { isClaimOrSnapshot, isProvisioning } from "../../relations/volumes";
 import { isUnsettled } from "../../relations/workloads";
 import { isReclaimedKind } from "../select/reclaimed";
-import type { DeletionGroup, Role, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
+import type { DeletionGroup, Left, Role, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
 import { TargetUids } from "./target-uids";
 
 /** One read. Times are by our own clock. */
@@ -67,6 +67,7 @@ export class Tracker implements TrackerView {
   private readonly deletedUids = new Map<string, Set<string>>();
   /** For each namespace, when we deleted contents that had appeared anew. */
   private readonly refills = new Map<string | undefined, number[]>();
+  private readonly needed = new Map<string, string>();
   private reading?: Reading;
   private firstDeleteAt = Infinity;
 
@@ -173,6 +174,14 @@ export class Tracker implements TrackerView {
           trace.lingerMs = isUnsettled(object) ? LATE_CHILDREN_MS : 0;
       }
     }
+  }
+
+  recordNeeded(left: readonly Pick<Left, "object" | "reason">[]): void {
+    for (const { object, reason } of left) this.needed.set(object.uid, reason);
+  }
+
+  whyNeeded({ uid }: LiveObject): string | undefined {
+    return this.needed.get(uid);
   }
 
   /** Deletes that follow from one read share their time. */

@@ -6,6 +6,7 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
+import { isAutoscaled } from "../../relations/nodes";
 import { RBAC_KINDS } from "../../relations/rbac";
 import { matchesPattern } from "../../relations/served";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
@@ -54,10 +55,7 @@ export function blockingListFailuresOf(
   }
   // An object of any kind may hold something outside the cluster. An API that has lost its backend cannot be asked.
   for (const listFailure of target.wholeCluster ? world.listFailuresIn() : []) {
-    const { type } = listFailure.cause;
-    const hasLostNodes = [...earlier.departed].some((key) => key.startsWith(`${KIND.node}/`));
-    if (type !== "api-service" && type !== "not-served" && !(type === "conversion-webhook" && hasLostNodes))
-      require(listFailure);
+    if (listFailure.cause.type !== "api-service" && listFailure.cause.type !== "not-served") require(listFailure);
   }
   for (const { namespace } of policy.volumes === "delete" ? earlier.claimTemplates : []) {
     require(world.listFailureFor(parseKindKey(KIND.claim), namespace));
@@ -65,7 +63,16 @@ export function blockingListFailuresOf(
   for (const listFailure of listFailuresHidingCasualties(world, selection)) require(listFailure);
   for (const member of members)
     for (const listFailure of listFailuresInside(world, member, members)) require(listFailure, member);
-  return [...blockingListFailures.values()];
+  const isExpected = ({ listFailure, subject }: BlockingListFailure): boolean =>
+    listFailure.cause.type === "conversion-webhook" && !subject && areNodesGoing(world, selection, earlier);
+  return [...blockingListFailures.values()].filter((one) => !isExpected(one));
+}
+
+/** A whole cluster's nodes go only after every kind was read, and they take the conversion webhooks on them along. */
+function areNodesGoing(world: World, { cluster, groups }: Selection, { departed }: TrackerView): boolean {
+  const pools = groups.filter(({ root }) => isAutoscaled(world, root.object));
+  const hasLostOne = [...departed].some((key) => key.startsWith(`${KIND.node}/`));
+  return cluster !== undefined && (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
 }
 
 /**

@@ -82,6 +82,8 @@ export interface TrackerView {
   readonly leftovers: readonly LiveObject[];
   /** The last sight of the member with that UID. */
   recall(uid: string): LiveObject | undefined;
+  /** Why an earlier read of a whole cluster found that its controllers need the object, if one did. */
+  whyNeeded(object: LiveObject): string | undefined;
   /** How often we have deleted an object of that name, if it has had another UID. */
   timesChased(object: LiveObject): number | undefined;
   /** Whether it appeared after the first deletion. */

@@ -1,5 +1,5 @@
 export type EntryKind =
-  "disk" | "attachment" | "staged" | "mount" | "snapshot" | "load-balancer" | "target-group" | "external";
+  "disk" | "attachment" | "staged" | "mount" | "snapshot" | "load-balancer" | "target-group" | "machine" | "external";
 
 /** Something outside the cluster that costs money or blocks others until its controller removes it. */
 export type Entry = { kind: EntryKind; owner: string; id: string; about: string };

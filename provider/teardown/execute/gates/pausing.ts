@@ -4,6 +4,8 @@ import { ClusterError } from "../../../cluster/cluster-error";
 import type { Advice, Finding } from "../../../contract/events";
 import { isTerminating, nameOf, toRef, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
+import { holdsNothingOutside } from "../../../relations/facts";
+import { domainOf } from "../../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsControllersOf, gitOpsParentOf, localParents, type GitOpsParent } from "../../../relations/gitops";
 import { nodesUnder } from "../../../relations/nodes";
@@ -81,7 +83,7 @@ export class Pausing implements Gate {
     const write = this.writing(round, this.releases, due, (parent, kind) =>
       canFinalize(plan.world, parent)
         ? this.writer.delete(kind, parent, { policy: "Background", ifUnchanged: true })
-        : this.writer.removeFinalizer(kind, parent, controllerFinalizers(parent)[0] ?? ""),
+        : this.writer.removeFinalizer(kind, parent, toolFinalizersOf(plan.world, parent)[0] ?? ""),
     );
     return { holdsEnd: true, awaited: { objects: blocking, reason: "to let go of its finalizer" }, write };
   }
@@ -134,6 +136,13 @@ function marked(patch: { metadata?: { annotations?: object } }, value: string | 
   return { ...patch, metadata: { annotations: { ...patch.metadata?.annotations, [PAUSED]: value } } };
 }
 
+/** Another controller's finalizer on the parent is that controller's to remove. */
+function toolFinalizersOf(world: World, parent: LiveObject): string[] {
+  return controllerFinalizers(parent).filter(
+    (one) => holdsNothingOutside(world, one) || domainOf(one) === domainOf(parent.group),
+  );
+}
+
 /** Whether its controller would remove its finalizer. It does so without pruning, since the parent is paused. */
 function canFinalize(world: World, parent: LiveObject): boolean {
   const controllers = gitOpsControllersOf(world, parent);
@@ -146,7 +155,7 @@ function canFinalize(world: World, parent: LiveObject): boolean {
  * that, or the parent only goes with a namespace or CRD, and Pulumi does not know to keep the controller until then.
  */
 function wouldHoldPulumi({ world, cluster }: Plan, parent: LiveObject): boolean {
-  if (controllerFinalizers(parent).length === 0 || !cluster?.stack.takesAlong(parent)) return false;
+  if (toolFinalizersOf(world, parent).length === 0 || !cluster?.stack.takesAlong(parent)) return false;
   return !cluster.stack.deleted.has(parent) || !canFinalize(world, parent);
 }
 

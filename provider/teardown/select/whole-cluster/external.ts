@@ -1,7 +1,7 @@
 // A finalizer is all that shows that an object may stand for something outside the cluster, such as a database.
 import { isKind } from "../../../objects/bodies";
-import { append, distinct } from "../../../objects/collections";
-import { isCustom, KIND } from "../../../objects/kinds";
+import { append } from "../../../objects/collections";
+import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { perObject, perWorld, type World } from "../../../objects/world";
 import { csiPlugins } from "../../../relations/csi-plugins";
@@ -73,7 +73,7 @@ export const controllerPartIn: (world: World, object: LiveObject) => LiveObject 
 
 /** The owners that may be deleted to remove the object for good. In a cluster that is going, that is all but controllers. */
 export function dispensableOwnersOf(world: World, object: LiveObject): LiveObject[] {
-  return distinct([...withAncestors(world, livingOwners(world, object))]).filter(
-    (owner) => isCustom(owner) && controllerPartIn(world, owner) === undefined,
+  return [...withAncestors(world, livingOwners(world, object))].filter(
+    (owner) => controllerPartIn(world, owner) === undefined,
   );
 }

@@ -34,6 +34,12 @@ export function autoscalerOnItsNodes(autoscaler: LiveObject): RefusalReason {
   return { code: "dead-end", object: autoscaler, text: "can run only on nodes that it launched", cause, advice };
 }
 
+export function retainedPod(pod: LiveObject, node: string): RefusalReason {
+  const cause = "The stack retains it, and nothing would make it again after its eviction";
+  const advice = [{ text: "Move it to a node that no controller launched, or stop retaining it. Then retry." }];
+  return { code: "kept", object: pod, text: `runs on node ${node}, which must go`, cause, advice };
+}
+
 export function remoteParentStranded(parent: LiveObject, remote: string): RefusalReason {
   const cause =
     "Such a parent is never deleted here, and its controller stops with the nodes, so Pulumi could not delete it afterwards";

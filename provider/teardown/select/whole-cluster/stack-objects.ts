@@ -1,10 +1,13 @@
 import type { StackObjects, TargetRef } from "../../../contract/request";
+import { bodyOf } from "../../../objects/bodies";
 import { distinct } from "../../../objects/collections";
-import type { LiveObject } from "../../../objects/object";
+import { KIND } from "../../../objects/kinds";
+import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { containersOf } from "../../../relations/containment";
 import { stateHolderOf } from "../../../relations/managers";
-import { withAncestors } from "../../../relations/owners";
+import { ownerChain, sparesChildren, withAncestors, withDescendants } from "../../../relations/owners";
+import { claimsOf, dataOf } from "../../../relations/volumes";
 
 /** The live objects of the stack that is being destroyed. That stack may hold objects of other clusters too. */
 export class LiveStack {
@@ -12,6 +15,7 @@ export class LiveStack {
   readonly deleted: ReadonlySet<LiveObject>;
   readonly retained: ReadonlySet<LiveObject>;
   private readonly forgotten: ReadonlySet<LiveObject>;
+  private spared?: Map<LiveObject, string>;
 
   constructor(
     private readonly world: World,
@@ -30,9 +34,38 @@ export class LiveStack {
     this.forgotten = new Set(distinct(forgotten.map(find)));
   }
 
+  /** What the stack retains, the claims of that, and their snapshots. Each comes with the reason why it stays. */
+  retainedWithData(): ReadonlyMap<LiveObject, string> {
+    if (this.spared !== undefined) return this.spared;
+    const { world } = this;
+    const spared = new Map<LiveObject, string>();
+    for (const object of this.retained) {
+      const data = [...withDescendants(world, [object])].flatMap((one) => [
+        dataOf(world, one),
+        ...claimsOf(world, one),
+      ]);
+      for (const one of distinct(data)) spared.set(one, `it holds data of ${nameOf(object)}, which the stack retains`);
+    }
+    for (const object of this.retained) spared.set(object, "the stack retains it");
+    for (const snapshot of world.all(KIND.snapshot)) {
+      const source = bodyOf(snapshot, KIND.snapshot).spec?.source?.persistentVolumeClaimName;
+      const claim = world.find(KIND.claim, source, snapshot.namespace);
+      if (claim !== undefined && spared.has(claim) && !this.deleted.has(snapshot))
+        spared.set(snapshot, `it is a snapshot of ${nameOf(claim)}, which is kept`);
+    }
+    return (this.spared = spared);
+  }
+
   /** Whether it is this stack's. A controller may copy the stack's marks to what it makes for one of its objects. */
   holds(object: LiveObject): boolean {
     return [...withAncestors(this.world, [object])].some((one) => this.deleted.has(one) || this.forgotten.has(one));
+  }
+
+  /** Whether Pulumi's own deletes are sure to delete it: it is the stack's, or its only owner goes that way. */
+  deletesNext(object: LiveObject): boolean {
+    const chain = ownerChain(this.world, object, (owner) => !sparesChildren(owner));
+    const end = chain.findIndex((one) => this.deleted.has(one));
+    return end >= 0 && chain.slice(0, end).every(({ owners }) => owners.length === 1);
   }
 
   /** The other stack or set that manages the object. Only this package's components record their stack's name. */

@@ -1,20 +1,26 @@
 import type { Consent, Policy, WholeCluster } from "../../../contract/request";
-import { bodyOf, isKind } from "../../../objects/bodies";
-import { isCustom, KIND } from "../../../objects/kinds";
+import { isKind } from "../../../objects/bodies";
+import { KIND } from "../../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { isDeletionPending } from "../../../relations/cascade";
-import { crdOf } from "../../../relations/containment";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { gitOpsControllersOf, gitOpsParentOf, GITOPS_KINDS } from "../../../relations/gitops";
-import { autoscalersOf, finalizersOf, isAutoscaled, isNodeClass } from "../../../relations/nodes";
+import { gitOpsParentOf } from "../../../relations/gitops";
+import { isLoadBalancer } from "../../../relations/load-balancers";
+import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { dataOf } from "../../../relations/volumes";
 import type { Dependent } from "../finders/finder";
-import type { SelectedObject, TrackerView } from "../selected-object";
+import { rootOf, type Left, type SelectedObject, type TrackerView } from "../selected-object";
 import type { SelectionBuilder } from "../selection-builder";
-import type { RefusalReason } from "../wording";
-import { blockingBudgets, blockingPods, callersLosingTheirBackend, Losses } from "./clearing";
+import { inUse, kept, type RefusalReason } from "../wording";
+import {
+  blockingBudgets,
+  blockingPods,
+  callersLosingTheirBackend,
+  deadEndsOfNodes,
+  Losses,
+  strandedForPulumi,
+} from "./clearing";
 import { controllerPartIn, dispensableOwnersOf, externalFinalizerOf } from "./external";
 import * as say from "./refusals";
 import { LiveStack } from "./stack-objects";
@@ -34,6 +40,8 @@ interface Parts {
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
 export class ClusterSelection {
   readonly stack: LiveStack;
+  /** The objects with a finalizer that stay because the cluster's controllers need them. */
+  readonly leftForControllers: Pick<Left, "object" | "reason">[] = [];
   private readonly cleared = new Set<LiveObject>();
   private deadEnds?: RefusalReason[];
 
@@ -47,43 +55,32 @@ export class ClusterSelection {
   /** Call it before anything is selected. Whatever these objects own or mount then stays with them. */
   leaveKept(): void {
     const { world, builder } = this.parts;
-    for (const object of this.stack.retained) {
-      builder.leave(object, "the stack retains it", true);
-      const data = dataOf(world, object);
-      if (data !== undefined) builder.leave(data, `the stack retains its ${nameOf(object)}`, true);
-    }
+    for (const [object, why] of this.stack.retainedWithData()) builder.leave(object, why, true);
     for (const object of this.external === "keep" ? world.objects : []) {
       const finalizer = externalFinalizerOf(world, object);
-      // One that Pulumi deletes next may yet have to go before its controller.
-      if (finalizer !== undefined && !this.stack.deleted.has(object))
+      if (finalizer !== undefined && !this.stack.deletesNext(object))
         builder.leave(object, `it holds finalizer ${finalizer}, but external is "keep"`, true);
     }
   }
 
   /** Storage, nodes and external objects. Load balancers have a finder. */
   *holders(): Iterable<Dependent> {
-    const { world, builder } = this.parts;
-    for (const object of world.all(KIND.claim, KIND.snapshot, KIND.volume, KIND.snapshotContent))
+    const { world, builder, earlier } = this.parts;
+    // A volume that has a claim shares that claim's fate.
+    const unclaimed = world.all(KIND.volume, KIND.snapshotContent).filter((one) => dataOf(world, one) === undefined);
+    for (const object of [...world.all(KIND.claim, KIND.snapshot), ...unclaimed])
       yield { object, reason: "holds storage that would outlive the cluster" };
     for (const object of world.objects) {
       const finalizer = externalFinalizerOf(world, object);
-      if (finalizer === undefined) {
-        const isLaunched = isKind(object, KIND.node) || controllerFinalizers(object).length > 0;
-        const reason = isLaunched ? "holds a machine that would outlive the cluster" : "would launch more nodes";
-        if (isAutoscaled(world, object)) yield { object, reason };
-        else if (controllerFinalizers(object).length > 0 && isNodeClass(world, object))
-          yield { object, reason: "holds the settings of launched nodes" };
-      } else if (this.external !== "keep") {
-        const part = isTerminating(object) ? undefined : controllerPartIn(world, object);
-        const reason = `holds finalizer ${finalizer}`;
-        if (part === undefined) yield this.withOwners({ object, reason });
-        else
-          builder.leave(
-            object,
-            `it ${reason}, but the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`,
-          );
-      }
+      const reason = finalizer === undefined ? whyHoldsNodes(world, object) : `holds finalizer ${finalizer}`;
+      if (reason === undefined) continue;
+      // A controller is recognised by its users, so it must be remembered once those have gone.
+      const why =
+        finalizer && !isTerminating(object) && (earlier.whyNeeded(object) ?? whyNeeded(world, object, reason));
+      if (why) this.leftForControllers.push({ object, reason: why });
+      else yield this.withOwners({ object, reason });
     }
+    for (const { object, reason } of this.leftForControllers) builder.leave(object, reason);
   }
 
   /** What is in the way of the nodes or of Pulumi, given what has been selected so far. */
@@ -104,7 +101,7 @@ export class ClusterSelection {
       ...callers,
       ...budgets,
       ...blockingPods(world, losses),
-      ...this.strandedForPulumi(losses),
+      ...strandedForPulumi(world, this.stack, losses),
     ]) {
       if (builder.has(obstacle.object)) continue;
       this.cleared.add(obstacle.object);
@@ -114,10 +111,8 @@ export class ClusterSelection {
 
   /** `usual` is the `dependents` or `volumes` policy, whichever applies to the object. */
   consentFor(object: LiveObject, usual: Consent): Consent {
-    const isExternal = externalFinalizerOf(this.parts.world, object) !== undefined;
-    const isOwn = this.stack.deleted.has(object);
-    if (isExternal) return isOwn ? "delete" : this.external;
-    return isOwn && usual === "wait" ? "delete" : usual;
+    if (this.isExternal(object)) return this.stack.deletesNext(object) ? "delete" : this.external;
+    return usual === "wait" && this.stack.deleted.has(object) ? "delete" : usual;
   }
 
   /** Whether `refusalsFor` words the lack of consent for this object. */
@@ -126,16 +121,18 @@ export class ClusterSelection {
   }
 
   /** Why this member may not go, whatever selected it. */
-  *refusalsFor({ object, reason }: SelectedObject): Iterable<RefusalReason> {
+  *refusalsFor(member: SelectedObject): Iterable<RefusalReason> {
     const { world, builder } = this.parts;
+    const { object, reason } = member;
     const left = builder.left.get(object.uid);
     const finalizer = externalFinalizerOf(world, object);
     if (left?.abandoned)
-      yield say.keptInCascade(object, reason, left.reason, finalizer !== undefined && !this.stack.retained.has(object));
+      yield say.keptInCascade(object, reason, left.reason, !this.stack.retainedWithData().has(object));
     else if (finalizer !== undefined && this.consentFor(object, "wait") !== "delete")
       yield say.external(object, finalizer);
+    if (this.isExternal(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);
-    if (isKind(object, KIND.node)) yield* (this.deadEnds ??= [...this.deadEndsOfNodes()]);
+    if (isKind(object, KIND.node)) yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, this.losses())]);
   }
 
   /** The phase of the objects that one DELETE takes. */
@@ -166,41 +163,25 @@ export class ClusterSelection {
     return dependent;
   }
 
-  /** Objects that Pulumi is about to delete, and would then wait for in vain. */
-  private *strandedForPulumi(losses: Losses): Iterable<Dependent> {
-    const { world } = this.parts;
-    for (const object of this.stack.deleted.size === 0 ? [] : world.objects) {
-      if (!isCustom(object) || isKind(object, ...GITOPS_KINDS) || !this.stack.takesAlong(object)) continue;
-      const [finalizer] = controllerFinalizers(object);
-      const isOwn = this.stack.deleted.has(object);
-      const conversion = bodyOf(crdOf(world, object), KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
-      if (isOwn && losses.stopsBackendOf(conversion)) {
-        yield { object, reason: "is the stack's, and could not be read once its conversion webhook has stopped" };
-      } else if (finalizer !== undefined && losses.stopsAll(finalizersOf(world, object))) {
-        yield { object, reason: `goes with the stack, and holds finalizer ${finalizer}, whose controller stops` };
-      } else if (
-        finalizer !== undefined &&
-        !this.stack.holds(object) &&
-        !this.isExternal(object) &&
-        !isDeletionPending(world, object)
-      ) {
-        // Pulumi does not know of the object, and may delete its controller first.
-        yield { object, reason: `holds finalizer ${finalizer}, and would hold a namespace or CRD of the stack` };
-      }
-    }
+  /** Consent to delete an external object does not reach the load balancers and nodes that it owns. */
+  private *againstDependents({ object, reason }: SelectedObject): Iterable<RefusalReason> {
+    const { world, policy } = this.parts;
+    if (!isLoadBalancer(object) && !isAutoscaled(world, object)) return;
+    if (policy.dependents === "keep") yield kept(object, reason, 'dependents is "keep"');
+    else if (policy.dependents === "wait" && !this.stack.deletesNext(object)) yield inUse(world, object, reason);
   }
+}
 
-  private *deadEndsOfNodes(): Iterable<RefusalReason> {
-    const { world } = this.parts;
-    const losses = this.losses();
-    const autoscalers = autoscalersOf(world);
-    if (world.all(KIND.node).every(losses.has) && losses.stopsAll(autoscalers))
-      yield say.autoscalerOnItsNodes(autoscalers[0] as LiveObject);
-    for (const parent of world.all(...GITOPS_KINDS)) {
-      const remote = gitOpsParentOf(world, parent)?.remote;
-      const isHeld = controllerFinalizers(parent).length > 0 && this.stack.takesAlong(parent);
-      if (remote !== undefined && isHeld && losses.stopsAll(gitOpsControllersOf(world, parent)))
-        yield say.remoteParentStranded(parent, remote);
-    }
-  }
+function whyHoldsNodes(world: World, object: LiveObject): string | undefined {
+  const isHeld = controllerFinalizers(object).length > 0;
+  if (isAutoscaled(world, object))
+    return isHeld || isKind(object, KIND.node)
+      ? "holds a machine that would outlive the cluster"
+      : "would launch more nodes";
+  return isHeld && isNodeClass(world, object) ? "holds the settings of launched nodes" : undefined;
+}
+
+function whyNeeded(world: World, object: LiveObject, reason: string): string | undefined {
+  const part = controllerPartIn(world, object);
+  return part && `it ${reason}, but the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`;
 }

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { assertGone, standing } from "../pulumi/declared";
+import {
+  configMap,
+  crd,
+  deployment,
+  ingress,
+  loadBalancerService,
+  manifest,
+  namespace,
+  statefulSet,
+  until,
+  useRig,
+} from "../rig";
+import { untilLedgerHas } from "../support/cluster-scene";
+import { commandLine, printedCommand } from "./command-line";
+
+const rig = useRig();
+const { cli, json, terminal, shell } = commandLine(rig);
+const here = { namespace: "shop" };
+const contextOf = () => /current-context"?: "?([\w-]+)/.exec(rig.kubeconfig)[1];
+const deleting = (flags = "") => `delete --whole-cluster --context ${contextOf()} ${flags}`;
+
+function application(name: string, server: string) {
+  const metadata = { name, ...here, finalizers: ["resources-finalizer.argocd.argoproj.io"] };
+  const spec = { destination: { server }, syncPolicy: { automated: { selfHeal: true } } };
+  return manifest("argoproj.io/v1alpha1", "Application", metadata, { spec });
+}
+
+test("--whole-cluster refuses a command line that leaves the cluster or the target in doubt", async () => {
+  for (const [args, error] of [
+    ["delete --whole-cluster --yes", /needs --context/],
+    ["plan --whole-cluster -n shop", /takes no other target/],
+    ["plan --whole-cluster ns/shop", /takes no other target/],
+    ["plan ns/shop --external delete", /only with --whole-cluster/],
+  ] as const) {
+    const { code, output } = await cli(args);
+    assert.equal(code, 2, output);
+    assert.match(output, error);
+  }
+});
+
+test("--whole-cluster refuses by default, asks for the context, and resumes after a failure and a kill", async () => {
+  const system = { namespace: "kube-system" };
+  const autoscaler = await rig.install(rig.autoscaler({ name: "scaler", ...system, terminateMs: 1500 }));
+  const driver = await rig.install(rig.csiDriver({ name: "disk.example.com", ...system, nodes: ["launched"] }));
+  const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", ...system }));
+  let isForgetful = true;
+  const operator = await rig.install(rig.operator({ name: "buckets", ...system, forgets: () => isForgetful }));
+  const [local, remote] = [
+    application("local", "https://kubernetes.default.svc"),
+    application("remote", "https://other.example.com"),
+  ];
+  const web = deployment({ name: "web", ...here, node: "launched" });
+  const budget = manifest(
+    "policy/v1",
+    "PodDisruptionBudget",
+    { name: "web", ...here },
+    { spec: { selector: { matchLabels: { app: "web" } }, minAvailable: 1 } },
+  );
+  const bystanders = [namespace("shop"), web, configMap({ name: "settings", ...here }), local, remote];
+  const users = [
+    autoscaler.pool("launched"),
+    budget,
+    statefulSet({ name: "db", ...here, node: "launched", storageClass: driver.storageClass }),
+    loadBalancerService({ name: "web", ...here, className: balancers.loadBalancerClass }),
+    ingress({ name: "front", ...here, className: balancers.ingressClass }),
+    operator.resource({ name: "uploads", ...here }),
+  ];
+  await rig.api.apply(crd({ group: "argoproj.io", kind: "Application", version: "v1alpha1" }), bystanders, users);
+  await untilLedgerHas(rig, { machine: 1, mount: 1, "load-balancer": 2, "target-group": 1, external: 1 });
+  const untouched = await standing(rig, [
+    ...bystanders,
+    ...[autoscaler, driver, balancers, operator].flatMap(({ manifests }) => manifests),
+  ]);
+  const unrefused = await standing(rig, users);
+  const isPaused = async (parent) =>
+    "argocd.argoproj.io/skip-reconcile" in ((await rig.api.get(parent)).metadata.annotations ?? {});
+
+  const refusal = await cli(`plan --whole-cluster --context ${contextOf()}`);
+  assert.equal(refusal.code, 1, refusal.output);
+  assert.match(
+    refusal.output,
+    /PersistentVolumeClaim shop\/data-db-0[^]*Widget shop\/uploads|Widget shop\/uploads[^]*PersistentVolumeClaim shop\/data-db-0/,
+  );
+  const command = printedCommand(refusal.output, /--whole-cluster.* --volumes delete --external delete/);
+  console.log(refusal.output);
+
+  const declined = terminal(command);
+  declined.type("y\n");
+  assert.match((await declined).output, /type the context's name/);
+  await unrefused();
+  assert.equal(await isPaused(local), false);
+
+  const agreed = terminal(`${command} --timeout 8s`);
+  agreed.type(`${contextOf()}\n`);
+  const failure = await agreed;
+  console.log(failure.output);
+  assert.notEqual(failure.code, 0, failure.output);
+  assert.deepEqual([await isPaused(local), await isPaused(remote)], [true, false]);
+  assert.equal(autoscaler.entries().length, 1, "the nodes wait for the operator");
+  assert.equal((await shell(printedCommand(failure.output, /kubectl.* patch application/))).code, 0);
+  assert.equal(await isPaused(local), false);
+
+  isForgetful = false;
+  const killed = cli(deleting("--volumes delete --external delete --yes"));
+  await until(async () => (await rig.api.get(autoscaler.pool("launched")))?.metadata.deletionTimestamp);
+  killed.kill();
+  await killed;
+  const { exitCode, result } = await json(deleting("--volumes delete --external delete --yes"));
+  assert.deepEqual([exitCode, result, rig.ledger.format()], [0, "done", "(empty)"]);
+  await assertGone(rig, users);
+  await untouched();
+  assert.equal(autoscaler.history().length, 2, "no node is launched in place of the first");
+});

@@ -1,0 +1,330 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { plan } from "../../../../provider/teardown/plan/plan";
+import {
+  claimVolume,
+  configMap,
+  crd,
+  daemonSet,
+  deployment,
+  ingress,
+  job,
+  loadBalancerService,
+  manifest,
+} from "../../../rig";
+import { namespace, pod, secret, service, serviceAccount, snapshot, statefulSet, storageClass } from "../../../rig";
+import { boundClaim, kustomizationOf, webhookFor } from "../../../support/audit-objects";
+import {
+  database,
+  EVERYTHING,
+  ids,
+  operatorOn,
+  planned,
+  requestOf,
+  withMetadata,
+} from "../../../support/whole-cluster";
+import { blindTo, refOf, teardownOf, terminating } from "../../rounds";
+import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../worlds";
+
+const here = { namespace: "shop" };
+const [claim, volume] = boundClaim("data");
+const app = statefulSet({ name: "app", ...here, volumes: [claimVolume("data")] });
+const balancer = loadBalancerService({ name: "web", ...here });
+const backup = snapshot({ name: "backup", ...here, claim: "data", snapshotClass: "disk" });
+const byPulumi = (object) => withMetadata(object, { labels: { "app.kubernetes.io/managed-by": "pulumi" } });
+
+describe("a whole cluster's teardown does not delete", () => {
+  test("what holds nothing outside the cluster", () => {
+    const held = (object) => finalized(object, "acme.io/tracking");
+    const { members, refusals, left } = planned(
+      EVERYTHING,
+      operatorOn("node-1"),
+      [
+        deployment({ name: "idle", ...here }),
+        service({ name: "inner", ...here }),
+        configMap({ name: "settings", ...here }),
+        widget("plain"),
+      ],
+      [namespace("shop"), serviceAccount({ name: "app", ...here }), manifest("v1", "Node", { name: "node-1" })].map(
+        held,
+      ),
+      held(storageClass({ name: "disk", provisioner: "disk.example.com" })),
+      held(kustomizationOf()),
+      finalized(
+        manifest("source.toolkit.fluxcd.io/v1", "GitRepository", { name: "apps", ...here }),
+        "finalizers.fluxcd.io",
+      ),
+    );
+    assert.deepEqual([members, refusals, left], [[], [], {}]);
+  });
+
+  test("claims, snapshots or external objects by default, and one remedy lifts all three refusals", () => {
+    const { refusals, remedy } = planned({}, claim, volume, backup, database(), balancer);
+    assert.deepEqual(refusals, [`data: ${idOf(claim)}`, `data: ${idOf(backup)}`, `external: ${idOf(database())}`]);
+    assert.deepEqual(remedy, { volumes: "delete", external: "delete" });
+  });
+
+  test("what a policy keeps, or the workloads that use it", () => {
+    const { members, left } = planned(
+      { volumes: "keep", external: "keep", dependents: "keep" },
+      [claim, volume, app, runningPodOf(app), database(), balancer],
+      manifest(
+        "storage.k8s.io/v1",
+        "VolumeAttachment",
+        { name: "va" },
+        { spec: { source: { persistentVolumeName: "pv-data" } } },
+      ),
+    );
+    assert.deepEqual([members, Object.keys(left).sort()], [[], ids(claim, database(), balancer)]);
+  });
+
+  test("the claims of a kept external object", () => {
+    const owned = withMetadata(app, ownedBy(database()));
+    const { members } = planned({ volumes: "delete", external: "keep" }, database(), owned, claim, volume);
+    assert.deepEqual(members, []);
+  });
+
+  test("an external object for the sake of its load balancer, without consent", () => {
+    const objects = [database(), withMetadata(balancer, ownedBy(database()))];
+    assert.deepEqual(planned({}, objects).refusals, [`external: ${idOf(database())}`]);
+    assert.deepEqual(planned({ external: "keep" }, objects).members, []);
+  });
+
+  test("a load balancer for the sake of the external object that owns it, without consent", () => {
+    const objects = [database(), withMetadata(balancer, ownedBy(database()))];
+    const refusalsWith = (options) => planned({ external: "delete", ...options }, objects).refusals;
+    assert.deepEqual(refusalsWith({ dependents: "keep" }), [`kept: ${idOf(balancer)}`]);
+    assert.deepEqual(refusalsWith({ dependents: "wait" }), [`in-use: ${idOf(balancer)}`]);
+    assert.deepEqual(refusalsWith({ dependents: "wait", stack: { deleted: [database()] } }), []);
+    assert.deepEqual(refusalsWith({}), []);
+    assert.deepEqual(planned({ external: "delete", dependents: "keep" }, database()).stages, [ids(database())]);
+  });
+
+  test("a kept external object together with its owner", () => {
+    const owner = widget("site");
+    const objects = [owner, database("database", ownedBy(owner)), withMetadata(balancer, ownedBy(owner))];
+    const { refusals, remedy } = planned({ external: "keep" }, objects);
+    assert.deepEqual([refusals, remedy], [[`kept: ${idOf(database())}`], { external: "delete" }]);
+  });
+
+  for (const workload of [app, job({ name: "once", ...here, volumes: [claimVolume("data")] })]) {
+    test(`a retained ${workload.kind}, its claim or that claim's snapshot`, () => {
+      const [other, otherVolume] = boundClaim("other");
+      const copy = snapshot({ name: "copy", ...here, claim: "other", snapshotClass: "disk" });
+      const objects = [workload, claim, volume, backup, other, otherVolume, copy];
+      const { members, left, refusals } = planned({ ...EVERYTHING, stack: { retained: [workload] } }, objects);
+      assert.deepEqual([members, refusals], [ids(other, otherVolume, copy), []]);
+      assert.equal(left[idOf(workload)], "the stack retains it");
+      assert.equal(left[idOf(claim)], `it holds data of ${idOf(workload)}, which the stack retains`);
+    });
+  }
+
+  test("the claims of a retained object's StatefulSet, or the claim of a retained volume", () => {
+    const db = statefulSet({ name: "db", ...here, storageClass: "disk", replicas: 0, ...ownedBy(database()) });
+    const stack = { retained: [database(), volume] };
+    const ofDb = boundClaim("data-db-0").map((one) => withMetadata(one, { labels: { app: "db" } }));
+    assert.deepEqual(planned({ ...EVERYTHING, stack }, database(), db, ofDb, claim, volume).members, []);
+  });
+
+  test("a retained object together with its owner, and no policy lifts that", () => {
+    const child = configMap({ name: "child", ...here, ...ownedBy(database()) });
+    const { refusals, remedy } = planned({ ...EVERYTHING, stack: { retained: [child] } }, database(), child);
+    assert.deepEqual([refusals, remedy], [[`kept: ${idOf(child)}`], undefined]);
+  });
+
+  test("what another stack manages, or the data of that, and it names the stack where it can", () => {
+    const annotations = { "pulumi-kubernetes-teardown/stack": "acme/shop/prod" };
+    const ofSet = withMetadata(balancer, { labels: { "applyset.kubernetes.io/part-of": "id" }, annotations });
+    const { refusals, causes } = planned(
+      { ...EVERYTHING, stack: {} },
+      ofSet,
+      byPulumi(app),
+      claim,
+      volume,
+      byPulumi(database()),
+    );
+    assert.deepEqual(
+      refusals,
+      ids(ofSet, claim, database()).map((id) => `managed: ${id}`),
+    );
+    assert.match(causes, /what stack acme\/shop\/prod manages/);
+    assert.match(causes, /what a Pulumi stack manages/);
+  });
+
+  test("a GitOps parent, even if its owner goes", () => {
+    const parent = withMetadata(kustomizationOf(), ownedBy(database()));
+    const owned = planned(EVERYTHING, database(), parent, withMetadata(balancer, ownedBy(database())));
+    assert.deepEqual(owned.stages, [ids(balancer)]);
+    const tenant = finalized(manifest("acme.io/v1", "Tenant", { name: "shop" }), "acme.io/cleanup");
+    const inside = planned(EVERYTHING, tenant, namespace("shop", ownedBy(tenant)), kustomizationOf());
+    assert.deepEqual(inside.refusals, [`dead-end: ${idOf(kustomizationOf())}`]);
+  });
+
+  test("anything while a kind cannot be listed", () => {
+    const world = worldOf(database(), balancer);
+    assert.deepEqual(planned(EVERYTHING, blindTo(world, "Widget", { denied: true })).unread, ["Widget"]);
+  });
+});
+
+describe("an object with a finalizer that the cluster's controllers need", () => {
+  const install = finalized(manifest("install.io/v1", "Install", { name: "addon" }), "install.io/cleanup");
+  const backend = deployment({ name: "hook", ...here, ...ownedBy(install) });
+  const hook = service({ name: "hook", ...here, spec: { selector: { app: "hook" } } });
+  const parts = {
+    "a node agent": [daemonSet({ name: "agent", ...here, ...ownedBy(install) })],
+    "a CRD": [crd({ group: "other.io", kind: "Gadget", ...ownedBy(install) })],
+    "a webhook's backend": [backend, runningPodOf(backend), hook, webhookFor("hook", hook)],
+  };
+  for (const [what, objects] of Object.entries(parts)) {
+    test(`is left and reported if it owns ${what}`, () => {
+      const { members, left } = planned(EVERYTHING, install, objects);
+      assert.deepEqual(members, []);
+      assert.equal(
+        left[idOf(install)],
+        `it holds finalizer install.io/cleanup, but the cluster's controllers need its ${idOf(objects[0])}`,
+      );
+    });
+  }
+
+  test("is left if a controller mounts it, and awaited if it is terminating already", () => {
+    const credentials = finalized(secret({ name: "credentials", namespace: "system" }), "vault.io/lease");
+    const operator = operatorOn("node-1", {
+      volumes: [{ name: "key", secret: { secretName: "credentials" } }],
+      podSpec: {},
+    });
+    const { members, left } = planned(EVERYTHING, operator, database(), credentials);
+    assert.deepEqual(members, ids(database()));
+    assert.match(left[idOf(credentials)], /controllers need it$/);
+    assert.deepEqual(
+      planned(EVERYTHING, operator, database(), terminating(credentials)).members,
+      ids(database(), credentials),
+    );
+  });
+
+  test("is still left, and not refused, once its controller's users have gone", () => {
+    const operator = operatorOn("node-1", ownedBy(install));
+    const { target, policy } = requestOf({ stack: { deleted: [database()] } });
+    const read = teardownOf(target, policy);
+    assert.deepEqual(read(1, worldOf(install, operator, database())).writes, [`delete ${idOf(database())}`]);
+    read(2, worldOf(install, operator));
+    const { result, left } = read(3, worldOf(install, operator));
+    assert.deepEqual([result, left], ["done", ids(install)]);
+  });
+
+  test("goes if its controller serves only what goes with it", () => {
+    const objects = [install, operatorOn("node-1", ownedBy(install)), database("database", ownedBy(install))];
+    assert.ok(
+      planned(EVERYTHING, ...objects)
+        .stages.flat()
+        .includes(idOf(install)),
+    );
+  });
+});
+
+describe("a whole cluster's teardown deletes", () => {
+  test("every kind of load balancer, and the workloads in the way of a claim", () => {
+    const front = ingress({ name: "front", ...here });
+    const { stages, members } = planned(EVERYTHING, balancer, front, app, runningPodOf(app), claim, volume);
+    assert.deepEqual(stages, [ids(app, balancer, front), ids(claim)]);
+    assert.ok(members.includes(idOf(volume)));
+  });
+
+  test("only with consent under dependents: wait", () => {
+    assert.deepEqual(planned({ dependents: "wait" }, balancer).refusals, [`in-use: ${idOf(balancer)}`]);
+    assert.deepEqual(planned({ dependents: "wait" }, database()).refusals, [`external: ${idOf(database())}`]);
+  });
+
+  test("a released volume, by waiting for it", () => {
+    const { members, stages } = planned({}, volume);
+    assert.deepEqual([members, stages], [ids(volume), []]);
+  });
+
+  test("what GitOps would put back, because it is paused first", () => {
+    assert.deepEqual(planned({}, balancer, kustomizationOf(balancer)).stages, [ids(balancer)]);
+  });
+
+  test("the owner that would make an external object again", () => {
+    const inner = service({ name: "inner", ...here });
+    const site = manifest("sites.io/v1", "Site", { name: "site", ...here });
+    const objects = [inner, site, database("group", ownedBy(inner)), database("bucket", ownedBy(site))];
+    assert.deepEqual(planned(EVERYTHING, objects).stages, [ids(inner, site)]);
+  });
+
+  test("a Secret with a finalizer after the objects that may use it", () => {
+    const key = finalized(secret({ name: "key", namespace: "other" }), "acme.io/in-use");
+    const runner = finalized(pod({ name: "runner", ...here }), "acme.io/result");
+    assert.deepEqual(planned(EVERYTHING, key, balancer, runner).stages, [ids(balancer, runner), ids(key)]);
+  });
+
+  test("a controller's record of a load balancer, or a claim's snapshot, with no consent for external objects", () => {
+    const labels = { "service.k8s.aws/stack-name": "web" };
+    const children = [database("labelled", { labels }), database("owned", ownedBy(balancer))];
+    const storage = [claim, volume, backup].map((one) => finalized(one, "disk.example.com/protection"));
+    assert.deepEqual(
+      planned({ volumes: "delete" }, finalized(balancer, "acme.io/balancer"), children, storage).refusals,
+      [],
+    );
+  });
+});
+
+describe("the stack's own objects", () => {
+  const own = [claim, balancer, database(), app].map(byPulumi);
+  const objects = [...own, volume, runningPodOf(app)];
+
+  test("go with no consent, since Pulumi deletes them next", () => {
+    const { refusals, stages } = planned({ dependents: "wait", stack: { deleted: own } }, objects);
+    assert.deepEqual([refusals, stages.flat().sort()], [[], ids(own)]);
+  });
+
+  test("stay if a policy keeps their kind of data", () => {
+    const { members } = planned(
+      { volumes: "keep", dependents: "keep", stack: { deleted: own } },
+      claim,
+      volume,
+      balancer,
+    );
+    assert.deepEqual(members, []);
+  });
+
+  test("follow the policies if Pulumi only forgets them", () => {
+    const stack = { forgotten: own };
+    assert.deepEqual(planned({ stack }, objects).refusals, [`data: ${idOf(claim)}`, `external: ${idOf(database())}`]);
+    assert.deepEqual(planned({ ...EVERYTHING, stack }, objects).refusals, []);
+  });
+
+  test("take along an external child only if Pulumi's delete would", () => {
+    const [site, other] = [widget("site"), widget("other")];
+    const refusalsOf = (parent, ...owners) =>
+      planned({ stack: { deleted: [site] } }, parent, other, byPulumi(database("child", ownedBy(...owners)))).refusals;
+    assert.deepEqual(refusalsOf(site, site), []);
+    assert.ok(refusalsOf(site, site, other).includes("external: Widget shop/child"));
+    assert.ok(refusalsOf(withMetadata(site, { finalizers: ["orphan"] }), site).includes("external: Widget shop/child"));
+    const kept = planned(
+      { external: "keep", stack: { deleted: [site] } },
+      site,
+      database("child", ownedBy(site)),
+      database(),
+    );
+    assert.deepEqual([kept.stages, Object.keys(kept.left)], [[ids(site)], ids(database())]);
+  });
+
+  test("include a snapshot of a retained claim", () => {
+    const stack = { deleted: [backup], retained: [claim] };
+    assert.deepEqual(planned({ stack }, claim, volume, backup).stages, [ids(backup)]);
+  });
+
+  test("are known by UID, or by name together with a stack's mark", () => {
+    const refusalsOf = (stack, object) => {
+      const { policy } = requestOf({});
+      const target = { wholeCluster: { stack: { deleted: [], forgotten: [], retained: [], ...stack } } };
+      const { refusals, groups } = plan(worldOf(object), { target, policy });
+      return groups.length === 0 ? "left" : refusals.map(({ code }) => code).join();
+    };
+    const [name, same] = [refOf(claim), { ...refOf(claim), uid: idOf(claim) }];
+    assert.equal(refusalsOf({ deleted: [name] }, byPulumi(claim)), "");
+    assert.equal(refusalsOf({ deleted: [name] }, claim), "data");
+    assert.equal(refusalsOf({ deleted: [{ ...name, uid: "of another cluster" }] }, byPulumi(claim)), "managed");
+    assert.equal(refusalsOf({ deleted: [name], retained: [name] }, byPulumi(claim)), "left");
+    assert.equal(refusalsOf({ deleted: [same], retained: [name] }, claim), "");
+  });
+});
