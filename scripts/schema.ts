@@ -57,7 +57,7 @@ class Deriver {
 
   /** The public fields that this package declares. */
   private fields(type: ts.Type, owner: string): { properties: Spec; required: string[] } {
-    const fields = type.getProperties().filter(({ valueDeclaration: node }) => {
+    const fields = type.getProperties().filter(({ declarations: [node] = [] }) => {
       if (!node || node.getSourceFile().isDeclarationFile) return false;
       const isPublic = !(ts.getCombinedModifierFlags(node) & ts.ModifierFlags.NonPublicAccessibilityModifier);
       return isPublic && (ts.isPropertySignature(node) || ts.isPropertyDeclaration(node));
@@ -75,7 +75,7 @@ class Deriver {
     const isValue = /^("[^"]*"|true|false|\d+)$/.test(stated);
     const description = [this.comment(symbol), stated && !isValue ? `Default: ${stated}.` : ""].join(" ").trim();
     return {
-      ...this.typeOf((symbol.valueDeclaration as ts.PropertySignature).type!, capitalized(symbol.name), owner),
+      ...this.typeOf((symbol.declarations![0] as ts.PropertySignature).type!, capitalized(symbol.name), owner),
       ...(description ? { description } : {}),
       ...(isValue ? { default: JSON.parse(stated) } : {}),
       ...(SECRET_ARGUMENTS.includes(symbol.name) ? { secret: true } : {}),

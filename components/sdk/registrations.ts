@@ -4,8 +4,6 @@ import * as pulumi from "@pulumi/pulumi";
 import { callbackCount, urnOf } from "./internals";
 
 interface Observations {
-  /** The options with which the program declared each resource. */
-  declared: WeakMap<pulumi.Resource, pulumi.ResourceOptions>;
   /** By URN, the options that the engine ended up with. */
   registered: Map<string, pulumi.ComponentResourceOptions>;
   /** The URNs of each resource's children, by its URN. */
@@ -16,6 +14,14 @@ interface Observations {
 
 /** One process runs many stacks under the Automation API. */
 const stacks = new WeakMap<pulumi.Resource, Observations>();
+
+/** The options with which the program declared each resource. */
+const declared = new WeakMap<pulumi.Resource, pulumi.ResourceOptions>();
+
+/** A transformation that changes nothing. The plugin has no stack to observe, and gives it to each component instead. */
+export function noteDeclared({ resource, opts }: pulumi.ResourceTransformationArgs): undefined {
+  declared.set(resource, opts);
+}
 
 function current(): Observations | undefined {
   const stack = pulumi.runtime.getStackResource();
@@ -29,9 +35,9 @@ function current(): Observations | undefined {
 export function observeStack(): void {
   const stack = pulumi.runtime.getStackResource();
   if (stack === undefined || stacks.has(stack)) return;
-  const seen: Observations = { declared: new WeakMap(), registered: new Map(), children: new Map(), observers: 0 };
+  const seen: Observations = { registered: new Map(), children: new Map(), observers: 0 };
   stacks.set(stack, seen);
-  pulumi.runtime.registerStackTransformation(({ resource, opts }) => void seen.declared.set(resource, opts));
+  pulumi.runtime.registerStackTransformation(noteDeclared);
   // The mocks of a program's own unit tests cannot run transforms, although they may claim to.
   if ("registerStackTransform" in (pulumi.runtime.getMonitor() ?? {})) addObserver(seen);
 }
@@ -70,7 +76,7 @@ export async function observeAfterProgram(): Promise<void> {
 
 /** Undefined for a resource that was declared before the stack was observed. */
 export function declaredOptionsOf(resource: pulumi.Resource): pulumi.ResourceOptions | undefined {
-  return current()?.declared.get(resource);
+  return declared.get(resource);
 }
 
 /** Whether a stack is running, and so whether the absence of an observation means anything. */

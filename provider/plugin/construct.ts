@@ -3,6 +3,7 @@ import type { Alias } from "@pulumi/pulumi/proto/alias_pb";
 import { ConstructResponse, type ConstructRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { declareForPlugin } from "../../components/component";
 import { urnOf } from "../../components/sdk/internals";
+import { noteDeclared } from "../../components/sdk/registrations";
 import { hooksOf, inCallersProgram } from "../../components/sdk/remote-call";
 import * as components from "../../index";
 import type { Host } from "../resources/host";
@@ -86,6 +87,7 @@ async function optionsOf(request: ConstructRequest, host: Host): Promise<pulumi.
     deletedWith: byUrn(request.getDeletedwith()),
     ignoreChanges: request.getIgnorechangesList(),
     hooks: hooksOf(request),
+    transformations: [noteDeclared],
     customTimeouts: {
       create: timeouts?.getCreate() || undefined,
       update: timeouts?.getUpdate() || undefined,

@@ -42,12 +42,15 @@ async function servedElsewhere(id: string, { operation, signal }: Host): Promise
   }
 }
 
-/** The package's resources that have another provider than the one with this id, and that have not been replaced. */
+/**
+ * The package's resources that have another provider than the one with this id, and that have not been replaced. During
+ * an update the state lists what the program has declared first, so whatever follows this resource is leaving too.
+ */
 export function withOtherProviders({ resources }: StackState, id: string): (StackResource & { id: string })[] {
   const ours = resources.filter(
     (each): each is StackResource & { id: string } => isTeardownResource(each.type) && each.id !== undefined,
   );
   const own = ours.find((each) => each.id === id);
   if (!own) throw new Error("The state that was exported does not hold this resource.");
-  return ours.filter((each) => each.provider !== own.provider && !each.delete);
+  return ours.slice(0, ours.indexOf(own)).filter((each) => each.provider !== own.provider && !each.delete);
 }

@@ -5,6 +5,7 @@ import { describe, test } from "node:test";
 import { checkout, configMap, statefulSet, toYaml, until, useRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { installs, LATER_BUILD_MARK, NAME, readJson } from "./package-installs";
+import { assertPluginDrains, EXECUTABLE } from "./plugin-support";
 
 const rig = useRig();
 const { folder, npm, pnpm, tarball, laterTarball, gitUrl } = installs(rig);
@@ -49,8 +50,10 @@ function command(dir: string, line: string) {
   return succeeds(rig.run("sh", ["-c", line], { cwd: dir, env: { PATH } }));
 }
 
+const pluginRefusal = (dir: string) => fails(rig.run(path.join(dir, "node_modules/.bin", EXECUTABLE), []));
+
 describe("the package, as a user installs it", { concurrency: 3 }, () => {
-  test("from a git URL with npm, it runs a CommonJS program and the command", async () => {
+  test("from a git URL with npm, it runs a CommonJS program, the command and the plugin", async () => {
     const { project, driver, compileAndUp } = await newProject("commonjs");
     await npm(project.dir, "install", await gitUrl(), locked("@pulumi/pulumi"));
     await compileAndUp();
@@ -61,9 +64,10 @@ describe("the package, as a user installs it", { concurrency: 3 }, () => {
     assert.match(plan, /data-commonjs-0/);
     await succeeds(project.destroy());
     assert.deepEqual([driver.entries(), project.resources()], [[], []]);
+    await assertPluginDrains(rig, "from-git", project.dir);
   });
 
-  test("from a tarball with pnpm, it runs an ES module program, which a later build destroys from a moved folder", async () => {
+  test("from a tarball with pnpm, it runs an ES module program, which a later build destroys from a moved folder, and the plugin", async () => {
     const { project, driver, compileAndUp } = await newProject("module");
     // pnpm wants a decision on the one install script among Pulumi's dependencies. This package has none.
     project.write({ "pnpm-workspace.yaml": "allowBuilds: { protobufjs: false }" });
@@ -85,6 +89,10 @@ describe("the package, as a user installs it", { concurrency: 3 }, () => {
     await succeeds(rig.run("pulumi", destroy, { cwd: moved, env: project.env }));
     assert.ok(fs.existsSync(path.join(moved, LATER_BUILD_MARK)));
     assert.deepEqual([driver.entries(), project.resources()], [[], []]);
+
+    assert.match(await pluginRefusal(moved), /needs @pulumi\/pulumi 3\.\d+ or later.*found 3\.125/);
+    await pnpm(moved, "add", "--prefer-offline", locked("@pulumi/pulumi"));
+    await assertPluginDrains(rig, "from-tarball", moved);
   });
 
   test("from a tarball with npm and no Pulumi, it holds only what users need, and the command deletes", async () => {
@@ -92,6 +100,7 @@ describe("the package, as a user installs it", { concurrency: 3 }, () => {
     fs.writeFileSync(path.join(dir, "package.json"), "{}");
     await npm(dir, "install", await tarball());
     assert.equal(fs.existsSync(path.join(dir, "node_modules/@pulumi")), false);
+    assert.match(await pluginRefusal(dir), /Run: npm install @pulumi\/pulumi/);
 
     const installed = path.join(dir, "node_modules", NAME);
     const contents = (inside) => fs.readdirSync(path.join(installed, inside)).filter((name) => name !== "node_modules");

@@ -1,29 +1,34 @@
 import { dump } from "js-yaml";
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
-import { checkout, type Json, type Project, type ProjectOptions, type Rig } from "../rig";
+import { checkout, statefulSet, toYaml, until, type Json, type Project, type ProjectOptions, type Rig } from "../rig";
 import { python, pythonHost, yamlHost } from "../rig/tools";
 import { blocks } from "../unit/markdown";
 import { succeeds } from "./declared";
 
 export const EXECUTABLE = "pulumi-resource-kubernetes-teardown";
-export const BUILT_PLUGIN = path.join(checkout, "dist/provider/plugin/main.js");
+const BUILT_PLUGIN = path.join(checkout, "dist/provider/plugin/main.js");
 
 /** The Python blocks of the manual's page, which the tests run as they stand. */
-export const pythonRecipes = blocks
+const pythonRecipes = blocks
   .filter(({ page, language }) => page === "docs/languages.md" && language === "python")
   .map(({ code }) => code);
 
 const sdks = new WeakMap<Rig, Promise<string>>();
 
 /** The folder into which the Python SDK was installed. It is generated as the manual says, once for each rig. */
-export function pythonSdk(rig: Rig): Promise<string> {
+function pythonSdk(rig: Rig): Promise<string> {
   if (!sdks.has(rig)) sdks.set(rig, generateSdk(rig));
   return sdks.get(rig)!;
 }
 
+export async function pythonEnv(rig: Rig): Promise<Record<string, string>> {
+  return { PULUMI_PYTHON_CMD: await python(), PYTHONPATH: await pythonSdk(rig) };
+}
+
 async function generateSdk(rig: Rig): Promise<string> {
-  const project = await withHosts(await rig.project({ link: false, kubernetesProvider: false }));
+  const project = await withPython(await rig.project({ link: false, kubernetesProvider: false }));
   linkPlugin(project);
   await succeeds(project.pulumi(["package", "gen-sdk", `node_modules/.bin/${EXECUTABLE}`, "--language", "python"]));
   const target = path.join(project.dir, "site-packages");
@@ -36,37 +41,73 @@ async function generateSdk(rig: Rig): Promise<string> {
 /** A Python project that finds the plugin as the manual says. Give it a `source`, or a `folder` that has its own. */
 export async function pythonProject(rig: Rig, options: ProjectOptions & { source?: string }): Promise<Project> {
   const { source, name = "test", files, env } = options;
-  const plugins = { providers: [{ name: "kubernetes-teardown", path: "node_modules/.bin" }] };
-  const own = source && {
-    "Pulumi.yaml": dump({ name, runtime: "python", plugins }),
-    "__main__.py": pythonProgram(source),
-  };
+  const own = source && pythonFiles(name, source);
   const project = await rig.project({
     ...options,
     link: false,
     files: { ...own, ...files },
-    env: { PULUMI_PYTHON_CMD: await python(), PYTHONPATH: await pythonSdk(rig), ...env },
+    env: { ...(await pythonEnv(rig)), ...env },
   });
   linkPlugin(project);
-  return withHosts(project);
+  return withPython(project);
 }
 
+export function pythonFiles(name: string, source: string): Record<string, string> {
+  const manifest = { name, runtime: "python", plugins: pluginsIn("node_modules/.bin") };
+  return { "Pulumi.yaml": dump(manifest), "__main__.py": pythonProgram(source) };
+}
+
+const pluginsIn = (folder: string) => ({ providers: [{ name: "kubernetes-teardown", path: folder }] });
+
 /** Takes the source's indentation away, and puts the usual names in scope. */
-export function pythonProgram(source: string): string {
+function pythonProgram(source: string): string {
   const indent = /^ *(?=\S)/m.exec(source)![0];
   return [
     "import json, os, pulumi, pulumi_kubernetes_teardown as teardown",
     "from pulumi import ResourceOptions",
     /\bk8s\./.test(source) ? "import pulumi_kubernetes as k8s" : "",
     /\bdata\[/.test(source) ? 'data = json.load(open("data.json"))' : "",
-    source.replace(new RegExp(`^${indent}`, "gm"), ""),
+    // A line "# recipe N" stands for that block of the manual.
+    source.replace(new RegExp(`^${indent}`, "gm"), "").replace(/^# recipe (\d)$/gm, (_, n) => pythonRecipes[n - 1]),
   ].join("\n");
 }
 
-export async function withHosts(project: Project): Promise<Project> {
+/** Python's dynamic provider stands in for a cloud. */
+export async function withPython(project: Project): Promise<Project> {
   project.installPlugin("language-python", "1.0.0", await pythonHost());
+  project.installPlugin("resource-pulumi-python", "1.0.0", await python(), "-u", "-m", "pulumi.dynamic");
+  return project;
+}
+
+export async function yamlProject(rig: Rig, options: ProjectOptions): Promise<Project> {
+  const project = await rig.project({ ...options, link: false, kubernetesProvider: false });
   project.installPlugin("language-yaml", "1.0.0", await yamlHost());
   return project;
+}
+
+/** Destroys a CSI driver and its app from a YAML program, with the plugin that a package manager installed in `dir`. */
+export async function assertPluginDrains(rig: Rig, name: string, dir: string): Promise<void> {
+  const driver = rig.csiDriver({ name: `${name}.example.com`, namespace: "kube-system" });
+  const app = statefulSet({ name, namespace: "default", storageClass: driver.storageClass, replicas: 1 });
+  const resources = {
+    driver: { type: "kubernetes-teardown:ManagedSet", properties: { files: "driver.yaml" } },
+    storage: {
+      type: "kubernetes-teardown:CsiDriverGuard",
+      properties: { driver: driver.options.name, dependents: "delete", volumes: "delete" },
+      options: { dependsOn: ["${driver}"] },
+    },
+  };
+  const plugins = pluginsIn(path.join(dir, "node_modules/.bin"));
+  const files = {
+    "Pulumi.yaml": dump({ name, runtime: "yaml", plugins, resources }),
+    "driver.yaml": toYaml(driver.manifests),
+  };
+  const project = await yamlProject(rig, { files });
+  await project.up();
+  await rig.api.apply(app);
+  await until(() => driver.entries("mount").length === 1);
+  await succeeds(project.destroy());
+  assert.deepEqual([driver.entries(), project.resources()], [[], []]);
 }
 
 /** The link that a package manager would make. */

@@ -7,12 +7,13 @@ import { TYPE_PREFIXES } from "../../../provider/resources/stub";
 const guard = (id, provider, more = {}) => ({ urn: id, id, type: `${TYPE_PREFIXES.plugin}Guard`, provider, ...more });
 
 const resources = [
-  guard("leaving", "old::1"),
   guard("leaving-too", "old::1"),
   guard("upgraded", "new::2"),
   guard("replaced", "new::2", { delete: true }),
   guard("ported", "nodejs::3", { type: `${TYPE_PREFIXES.dynamic}Guard` }),
   guard("foreign", "kubernetes::4", { type: "kubernetes:core/v1:Secret" }),
+  guard("leaving", "old::1"),
+  guard("no-longer-declared", "new::2"),
 ];
 const state = StackState.parse(JSON.stringify({ version: 3, deployment: { resources } }));
 

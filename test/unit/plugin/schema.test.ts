@@ -4,7 +4,7 @@ import { z } from "zod";
 import * as exported from "../../../index";
 import { DEFAULT_POLICY } from "../../../provider/contract/request";
 import schema from "../../../provider/plugin/schema.json";
-import { LIFECYCLES } from "../../../provider/resources/lifecycles";
+import { lifecycleOf } from "../../../provider/resources/lifecycles";
 import { deriveSchema } from "../../../scripts/schema";
 import type { Json } from "../../rig";
 
@@ -31,7 +31,10 @@ test("it offers every component, and describes every argument and output", () =>
 
 test("its arguments and their choices are those that the provider accepts", () => {
   for (const [name, { inputProperties }] of components) {
-    const { properties } = z.toJSONSchema((LIFECYCLES[name] as Json).args, { io: "input", unrepresentable: "any" });
+    const { properties } = z.toJSONSchema(lifecycleOf({ type: name } as Json).args, {
+      io: "input",
+      unrepresentable: "any",
+    });
     const accepted = Object.entries<Json>(properties!).map(([key, each]) => [key, each.enum]);
     const offered = Object.entries<Json>(inputProperties).map(([key, each]) => [key, choicesOf(each)]);
     assert.deepEqual({ [name]: Object.fromEntries(offered) }, { [name]: Object.fromEntries(accepted) });

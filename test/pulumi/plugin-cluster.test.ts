@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { StackState } from "../../provider/resources/stack-state";
+import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
+import { fails, standing, succeeds } from "./declared";
+import { pythonProject, workerOf } from "./plugin-support";
+
+const rig = useRig();
+
+test("a Python ClusterGuard with the manual's recipes holds the stack, and deletes only if the cluster goes", async () => {
+  await rig.api.apply(namespace("shop"));
+  const driver = rig.csiDriver({ name: "disk.example.com", namespace: "kube-system" });
+  const balancer = await rig.install(rig.loadBalancerController({ name: "lb", namespace: "lb", deleteMs: 500 }));
+  const project = await pythonProject(rig, {
+    data: { driver: driver.manifests },
+    env: { KUBECONFIG: undefined, KUBECONFIG_TEXT: rig.kubeconfig },
+    source: `
+      # recipe 1
+
+      class Cloud(pulumi.dynamic.ResourceProvider):
+          def create(self, props):
+              return pulumi.dynamic.CreateResult("id", {})
+
+      class CloudResource(pulumi.dynamic.Resource):
+          def __init__(self, name, opts=None):
+              super().__init__(Cloud(), name, {}, opts)
+
+      cluster = CloudResource("cluster")
+      CloudResource("nodes", ResourceOptions(depends_on=[cluster]))
+      kubeconfig = cluster.id.apply(lambda _: pulumi.Output.secret(os.environ["KUBECONFIG_TEXT"]))
+      provider = k8s.Provider("provider", kubeconfig=kubeconfig)
+      k8s.yaml.v2.ConfigGroup("driver", objs=data["driver"], opts=ResourceOptions(provider=provider))
+
+      # recipe 2
+      k8s.core.v1.ConfigMap("later", opts=ResourceOptions(provider=provider))
+      teardown.ManagedSet("later-set", objects=[], opts=ResourceOptions(provider=provider))
+
+      # recipe 3
+      k8s.core.v1.ConfigMap("through-provider", opts=ResourceOptions(provider=covered))`,
+  });
+  await succeeds(project.pulumi(["up", "--yes"]));
+  assert.ok(!JSON.stringify(project.state()).includes(rig.token));
+
+  const state = StackState.parse(JSON.stringify(project.state()));
+  const guard = state.get(workerOf(project, "eks").urn);
+  const named = (name) => state.resources.find(({ urn, custom }) => custom && urn.endsWith(`::${name}`));
+  const controller = state.resources.find(({ type }) => type === "kubernetes:apps/v1:Deployment");
+  for (const held of [named("cluster"), named("nodes"), controller]) assert.ok(state.heldBy(guard).has(held), held.urn);
+  for (const name of ["later", "later-set", "covered"]) assert.ok(state.heldBy(named(name)).has(guard), name);
+
+  const users = await rig.api.apply(
+    statefulSet({ name: "db", namespace: "shop", storageClass: driver.storageClass, replicas: 1 }),
+    loadBalancerService({ name: "web", namespace: "shop", className: balancer.loadBalancerClass }),
+  );
+  await until(() => driver.entries("mount").length === 1 && balancer.entries("load-balancer").length === 1);
+  const untouched = await standing(rig, users);
+
+  await succeeds(project.pulumi(["state", "protect", "--yes", named("cluster").urn]));
+  assert.match(await fails(project.destroy()), /cannot finish, because the stack protects cluster/);
+  await untouched();
+
+  await succeeds(project.pulumi(["state", "unprotect", "--yes", named("cluster").urn]));
+  await succeeds(project.destroy());
+  assert.deepEqual([driver.entries(), balancer.entries(), project.resources()], [[], [], []]);
+});
