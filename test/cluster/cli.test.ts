@@ -158,6 +158,7 @@ describe("the command", { concurrency: 4 }, () => {
 
   test("merges KUBECONFIG, uses the context's namespace, and runs as a kubectl plugin", async () => {
     const { object, bystander } = await held("merged");
+    await rig.api.delete(object);
     const { cluster, user } = load(rig.kubeconfig).contexts[0].context;
     const contexts = [{ name: "my shop", context: { cluster, user, namespace: "merged" } }];
     const extra = write("extra-config", JSON.stringify({ apiVersion: "v1", kind: "Config", contexts }));

@@ -6,6 +6,7 @@ import { groupOf, nameOf } from "../../provider/objects/object";
 import { noticeText } from "../../provider/report/notices";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
+import { SYSTEM_CLOCK } from "../../provider/teardown/execute/timing";
 import type { FaultProxy, KubeObject } from "../rig";
 
 type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
@@ -13,6 +14,8 @@ type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
 export interface RunOptions extends Partial<Policy> {
   onEvent?: (event: TeardownEvent) => void;
   signal?: AbortSignal;
+  /** The timeout passes as soon as this resolves, however fast or slow the machine is. */
+  timeoutAt?: Promise<unknown>;
   patienceSeconds?: number;
   loginSeconds?: number;
   checkCluster?: (reader: Reader) => Promise<void>;
@@ -46,11 +49,24 @@ export async function runEngine(
   target: Target,
   options: RunOptions = {},
 ): Promise<Run> {
-  const { onEvent, signal, patienceSeconds, loginSeconds, checkCluster, timeoutSeconds = 90, ...policy } = options;
+  const {
+    onEvent,
+    signal,
+    timeoutAt,
+    patienceSeconds,
+    loginSeconds,
+    checkCluster,
+    timeoutSeconds = 90,
+    ...policy
+  } = options;
   const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds, loginSeconds });
   const events: TeardownEvent[] = [];
   const texts = (type: string) =>
     events.flatMap((event) => (event.type === type && "notice" in event ? noticeText(event.notice) : []));
+  const sleep = async (ms: number, closed?: AbortSignal) => {
+    const early = ms === timeoutSeconds * 1000 && timeoutAt ? [timeoutAt] : [];
+    await Promise.race([SYSTEM_CLOCK.sleep(ms, closed), ...early]);
+  };
   try {
     const outcome = await tearDown(
       cluster,
@@ -63,6 +79,7 @@ export async function runEngine(
           onEvent?.(event);
         },
       },
+      { ...SYSTEM_CLOCK, sleep },
     );
     const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
     return {

@@ -2,9 +2,11 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as kit from "../rig";
 import { namespace, until, useRig, type KubeObject } from "../rig";
+import { commandLine } from "./command-line";
 import { assertGone, assertResult, named, runEngine } from "./engine";
 
 const rig = useRig();
+const { json } = commandLine(rig);
 
 /** Tears down both groups in one run. Returns what was left of `first` when the DELETE of any of `last` was sent. */
 async function leftAtDelete(first: KubeObject[], last: KubeObject[], targets = [...last, ...first]) {
@@ -57,5 +59,47 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     await until(async () => (await rig.api.get(user))!.status.phase === "Running");
 
     assert.deepEqual(await leftAtDelete([user], needed), []);
+  });
+
+  test("a publisher gets the settle time after the Service that it publishes, or else a warning", async () => {
+    const here = { namespace: "zone" };
+    const web = kit.service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
+    const rights = kit.accountWithRights("dns", "zone", [kit.rule("", "services", kit.READ)]);
+    await rig.api.apply(namespace("zone"), rights, kit.deployment({ name: "dns", ...here, account: "dns" }), web);
+    const proxy = await rig.proxy();
+    const target = `svc/web deploy/dns -n zone --kubeconfig ${proxy.kubeconfigPath}`;
+    assert.match((await json(`plan ${target}`)).warnings.join(), /Deployment zone\/dns publishes .* --settle/);
+
+    const { result, warnings } = await json(`delete ${target} --settle 3s --yes`);
+    assert.deepEqual([result, warnings], ["done", []]);
+    const sentAt = (end) => proxy.writes().find(({ path }) => path.endsWith(end)).time;
+    assert.ok(sentAt("deployments/dns") - sentAt("services/web") >= 3000);
+  });
+
+  test("a denied delete is sent again until the object that caused the denial has gone", async (t) => {
+    const here = { namespace: "usage" };
+    const used = kit.configMap({ name: "used", ...here });
+    const usage = kit.secret({ name: "usage", ...here, finalizers: ["test.example.com/hold"] });
+    const webhook = await rig.webhook(async () => ({ allowed: !(await rig.api.exists(usage)) }));
+    t.after(webhook.stop);
+    const guard = {
+      name: "usage.example.com",
+      clientConfig: webhook.clientConfig,
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["DELETE"] }],
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": "usage" } },
+      sideEffects: "None",
+      admissionReviewVersions: ["v1"],
+    };
+    const configuration = kit.ref("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "usage");
+    await rig.api.apply(namespace("usage"), used, usage, { ...configuration, webhooks: [guard] });
+    await until(() => rig.api.delete(used, { dryRun: ["All"] }).then(() => false, Boolean));
+    assertResult(await runEngine(rig, named(used)), "blocked", "admission-denied");
+
+    const proxy = await rig.proxy();
+    const run = runEngine(proxy, named(used, usage));
+    await until(() => proxy.writes().some(({ path, status }) => path.endsWith("/used") && status >= 400));
+    await rig.api.patch(usage, { metadata: { finalizers: null } });
+    assertResult(await run, "done");
+    await assertGone(rig, used, usage);
   });
 });

@@ -36,7 +36,7 @@ export function blindTo(world: World, kind: string, { denied }: { denied: boolea
 
 type Extras = Partial<TeardownRequest> & { gates?: Gate[] };
 
-interface ReadOptions extends Partial<Pick<Situation, "history" | "isOutOfTime">> {
+interface ReadOptions extends Partial<Pick<Situation, "history" | "isOutOfTime" | "hasHooksToRun">> {
   isScan?: boolean;
 }
 
@@ -48,14 +48,14 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, { gate
   return (
     seconds: number,
     world: World,
-    { isScan = true, history = new Map(), isOutOfTime = false }: ReadOptions = {},
+    { isScan = true, history = new Map(), isOutOfTime = false, hasHooksToRun }: ReadOptions = {},
   ) => {
     const now = seconds * 1000;
     const round = planner.next({ world, isScan, startedAt: now }, now + 1);
     const { plan, tracker } = round;
     const holds = gates.map((gate) => gate.check(round, now + 1) as Hold);
     const times = { now: now + 1, clusterNow: Date.now(), isOutOfTime };
-    const decision = decide({ round, policy: request.policy, holds, history, obstacles, ...times });
+    const decision = decide({ round, policy: request.policy, holds, history, hasHooksToRun, obstacles, ...times });
     obstacles = decision.obstacles;
     const writes = decision.type === "write" ? decision.writes : [];
     for (const { step, member } of writes) {

@@ -1,6 +1,6 @@
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
+import { isTerminating, kindKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
 import { dataRefOf, volumeOf } from "../../relations/volumes";
@@ -14,7 +14,7 @@ export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
 }
 
 /** The kinds that must be read to see what can change without a further write of ours. */
-export function kindsToPollOf({ world, groups, depths }: Plan, alsoAwaited: readonly LiveObject[]): KindsToPoll {
+export function kindsToPollOf({ world, groups, depths }: Plan, alsoAwaited: readonly ObjectRef[]): KindsToPoll {
   const kindsToPoll = new Map<string, string | undefined>();
   const add = (key: string, namespace: string | undefined): void => {
     kindsToPoll.set(key, kindsToPoll.has(key) && kindsToPoll.get(key) !== namespace ? undefined : namespace);

@@ -2,7 +2,7 @@ import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
-import { KIND } from "../../objects/kinds";
+import { KIND, parseKindKey } from "../../objects/kinds";
 import { diagnoseHook } from "../diagnose/hooks";
 import { hooksOf, type Hook } from "../plan/hooks";
 import { leftoversOf } from "../plan/leftovers";
@@ -114,7 +114,7 @@ class Teardown {
       const round = (this.round = planner.next(reading, clock.now()));
       const holds = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
       const times = { now: clock.now(), clusterNow: cluster.reader.now(), isOutOfTime };
-      const { hooks, areOver } = hooksOf(round.plan.world, this.request, round.tracker);
+      const { hooks, areOver } = hooksOf(round.plan, this.request, round.tracker);
       const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
       const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
       obstacles = decision.obstacles;
@@ -143,8 +143,9 @@ class Teardown {
     if (failure === undefined) return undefined;
     deadline.throwIfOver();
     const result = deadline.stop.aborted ? "timeout" : "blocked";
-    // The hook's pods are newer than the last scan.
-    const { world } = "live" in failure ? await this.poller.read("scan") : round.plan;
+    // The hook's pods are newer than the last scan, and the time may not be enough for another scan.
+    this.poller.follow(round, [failure.hook, { ...failure.hook, ...parseKindKey(KIND.pod) }]);
+    const { world } = "live" in failure ? await this.poller.read("poll") : round.plan;
     return { result, findings: [await diagnoseHook(cluster.reader, world, failure)] };
   }
 

@@ -1,7 +1,7 @@
 import type { Reader } from "../../cluster/cluster";
 import type { TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
-import type { LiveObject } from "../../objects/object";
+import type { ObjectRef } from "../../objects/object";
 import type { Round } from "../plan/planner";
 import type { Reading } from "../plan/tracker";
 import { boundRefOf } from "../plan/unread";
@@ -50,7 +50,7 @@ export class Poller {
   }
 
   /** Says what the next poll is for: the plan, and the objects that gates wait for. */
-  follow(round: Round, alsoAwaited: readonly LiveObject[]): void {
+  follow(round: Round, alsoAwaited: readonly ObjectRef[]): void {
     this.last = { round, kindsToPoll: kindsToPollOf(round.plan, alsoAwaited) };
     if (round.gone.length > 0) this.quicken();
   }

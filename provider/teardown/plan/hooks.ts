@@ -26,14 +26,16 @@ export interface Hook extends PlannedHook {
 
 /** The hooks in their order. `areOver` says that none is left to run, and that their success needs no recording. */
 export function hooksOf(
-  world: World,
+  { world, left }: Plan,
   { target, policy }: TeardownRequest,
   { targets }: TrackerView,
 ): { hooks: Hook[]; areOver: boolean } {
   if (policy.hooks !== "run" || !target.hooks?.length) return { hooks: [], areOver: true };
   const hooks = inOrder(world, target.hooks);
   const keys = new Set(hooks.map(({ object }) => refKey(object)));
-  const installed = targets.filter((one) => !keys.has(refKey(one)));
+  // An object with a keep marker outlasts the uninstall, so it does not show that anything is left to uninstall.
+  const kept = new Set(left.map(({ object }) => object));
+  const installed = targets.filter((one) => !keys.has(refKey(one)) && !kept.has(one));
   const isUninstalled = installed.length === 0 && target.objects.some((ref) => !keys.has(refKey(world.scoped(ref))));
   // What ran before the newest of the objects was created ran for an earlier install.
   const installedAt = newestOf(installed);

@@ -22,7 +22,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),
   );
-  const hooks = hooksOf(plan.world, request, earlier).hooks.map(({ object, weight, state }) => ({
+  const hooks = hooksOf(plan, request, earlier).hooks.map(({ object, weight, state }) => ({
     object,
     weight,
     state,
@@ -43,9 +43,9 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     refusals: refusalsOf(plan),
     remedy: remedyFor(plan, request, earlier),
     warnings: [
+      ...distinct([unreadVolumesWarning(plan.world, objects), skippedHooksWarning(plan.world, request, earlier)]),
       ...warningsOf(plan, request),
       ...goneKindWarnings(plan.world, request.target),
-      ...distinct([skippedHooksWarning(plan.world, request, earlier), unreadVolumesWarning(plan.world, objects)]),
     ],
   };
 }

@@ -29,6 +29,7 @@ export class Detaching implements Gate {
       if (volume === undefined || !isDynamic(volume) || !attachmentsOf(world, volume).some(isDetaching)) return false;
       return now - cached(this.since, object.uid, () => now) < this.longestMs;
     });
-    return { groups: new Set(held) };
+    const objects = held.map(({ root }) => root.object);
+    return { groups: new Set(held), awaited: { objects, reason: "its volume is being detached" } };
   }
 }

@@ -6,6 +6,7 @@ import { Consent } from "../../../../provider/teardown/execute/gates/consent";
 import { Detaching } from "../../../../provider/teardown/execute/gates/detaching";
 import { Settling } from "../../../../provider/teardown/execute/gates/settling";
 import { configMap, crd, manifest, rule, secret, WRITE } from "../../../rig/manifests/basics";
+import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
 import { blindTo, teardownOf, terminating } from "../../rounds";
@@ -162,6 +163,28 @@ test("a controller waits for the settle time after its last user", () => {
     [],
   );
   assert.deepEqual(read(31, worldOf(operator)).writes, ["delete Deployment system/manager"]);
+});
+
+test("a publisher waits for the settle time after the object that it publishes", () => {
+  const web = service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
+  const publisher = controller("dns", [rule("", "services", ["get", "list", "watch"])]);
+  const read = teardownOf(named(web, publisher[0]), {}, { gates: [new Settling(10, 0)] });
+  assert.deepEqual(read(0, worldOf(web, publisher)).writes, ["delete Service shop/web"]);
+  assert.deepEqual(
+    [20, 21, 29].flatMap((seconds) => read(seconds, worldOf(publisher)).writes),
+    [],
+  );
+  assert.deepEqual(read(31, worldOf(publisher)).writes, ["delete Deployment system/dns"]);
+});
+
+test("hooks run after a full scan with no refusal and no failed list, and nothing is deleted before them", () => {
+  const actionOf = (target, world, isScan = true) =>
+    teardownOf(target)(0, world, { isScan, hasHooksToRun: true }).decision.type;
+  assert.equal(actionOf(named(a), worldOf(a)), "run-hooks");
+  assert.equal(actionOf(named(a), worldOf(bystander)), "run-hooks");
+  assert.equal(actionOf(named(a), worldOf(a), false), "read");
+  assert.equal(actionOf(named(a, widgets), worldOf(a, widgets, held)), "wait");
+  assert.equal(actionOf(named(a, widgets), blindTo(worldOf(a, widgets), "ConfigMap", { denied: false })), "wait");
 });
 
 describe("an answer to the prompt", () => {
