@@ -35,10 +35,12 @@ export class Api {
     private readonly kinds = new Map<string, { name: string; namespaced: boolean }>(),
   ) {}
 
+  /** A client that impersonates a user, or names another field manager. */
   as(identity: { user?: string; fieldManager?: string }): Api {
     return new Api({ ...this.connection, ...identity }, this.kinds);
   }
 
+  /** Gives `undefined` if the object or its kind is gone. */
   async get(target: KubeObject): Promise<KubeObject | undefined> {
     return this.pathOf(target)
       .then((path) => this.request("GET", path))
@@ -49,6 +51,7 @@ export class Api {
     return (await this.get(target)) !== undefined;
   }
 
+  /** Waits until the objects are gone. */
   async gone(...targets: KubeObject[]): Promise<void> {
     for (const target of targets) {
       await until(async () => !(await this.exists(target)), { what: `${target.kind} ${target.metadata.name} to go` });
@@ -88,6 +91,7 @@ export class Api {
     return applied;
   }
 
+  /** Sends a merge patch, or a JSON patch if the body is an array. */
   async patch(target: KubeObject, body: Json, subresource?: string): Promise<KubeObject> {
     const path = (await this.pathOf(target)) + (subresource ? `/${subresource}` : "");
     return this.request(
@@ -98,6 +102,7 @@ export class Api {
     );
   }
 
+  /** Accepts a 404, and does not wait. */
   async delete(target: KubeObject, options: Json = {}): Promise<void> {
     await this.pathOf(target)
       .then((path) => this.request("DELETE", path, options))

@@ -9,13 +9,18 @@ import { checkout, kubernetesProvider, pulumiCli } from "./tools";
 export interface ProjectOptions {
   name?: string;
   program?: string;
+  /** The program is TypeScript, which starts more slowly and is not type-checked. */
   typescript?: boolean;
+  /** A project to copy, in place of a program. */
   folder?: string;
   files?: Record<string, string | Buffer>;
+  /** The content of `data.json`. */
   data?: Json;
   config?: Record<string, Json>;
   env?: Env;
+  /** `false` leaves `node_modules` to the test. By default this package and `@pulumi/*` are the checkout's. */
   link?: boolean;
+  /** `false`, together with `cli: "3.125"`, needs no Go build. */
   kubernetesProvider?: boolean;
   cli?: string;
 }
@@ -73,6 +78,7 @@ export class Project {
     return this.run(this.cli, args, env);
   }
 
+  /** Runs a printed command. There is no terminal, so `PULUMI_SKIP_CONFIRMATIONS` confirms a destroy. */
   shell(line: string, env?: Env): Command {
     return this.run("sh", ["-c", line], env);
   }
@@ -95,6 +101,7 @@ export class Project {
     for (const [name, content] of Object.entries(files)) writeFile(path.join(this.dir, name), content);
   }
 
+  /** The stack's deployment, as `pulumi stack export` gives it, read without running Pulumi. */
   state(): { version: number; deployment: Json } {
     const { version, checkpoint } = JSON.parse(fs.readFileSync(this.checkpoint, "utf8"));
     return { version, deployment: checkpoint.latest ?? {} };

@@ -23,7 +23,12 @@ export interface ProxiedRequest {
 }
 
 type Answer = { status: number; body?: Json; headers?: Record<string, string> };
+/**
+ * What a hook does to a request. With nothing, the request is forwarded. "reset" resets the connection, "hang" never
+ * answers, "silent" sends only the headers of a 200, and "lose-answer" forwards the request and then resets.
+ */
 export type Fault = Answer | "reset" | "hang" | "silent" | "lose-answer" | undefined | void;
+/** It is awaited before the request is forwarded, so it can delay the request or change the cluster first. */
 export type Hook = (request: ProxiedRequest) => Fault | Promise<Fault>;
 export type ProxyOptions = { as?: Credentials; prefix?: string; hook?: Hook };
 

@@ -24,7 +24,7 @@ type Installable = { options: { name: string; namespace?: string }; manifests: K
 
 let hasAmbientRig = false;
 
-/** A control plane with its stand-ins. docs/testing.md describes every member. */
+/** A control plane with its stand-ins. No process that it starts outlives it. */
 export class Rig implements Access {
   readonly ledger = new Ledger();
   api!: Access["api"];
@@ -79,6 +79,7 @@ export class Rig implements Access {
     return this.plane.startApiServer();
   }
 
+  /** Makes an account, or a certificate user, with these rights. */
   user(options: UserOptions): Promise<Access> {
     return createUser(this.plane, options);
   }
@@ -87,6 +88,7 @@ export class Rig implements Access {
     return this.keep(await startProxy(this.plane, options));
   }
 
+  /** Serves an admission or conversion webhook. */
   async webhook(answer: (request: Json) => Json): Promise<Webhook> {
     return this.keep(await startWebhook(this.plane.authority, answer));
   }
@@ -95,6 +97,7 @@ export class Rig implements Access {
     return Project.create(this.sandbox, options);
   }
 
+  /** Adds a node for the pods that are built with `node: name`. */
   addNode(name: string): Promise<Node> {
     return new Node(this.world, name).register({ dedicated: true });
   }
@@ -119,6 +122,7 @@ export class Rig implements Access {
     return this.keep(await startCloud(this.ledger, this.kubeconfig));
   }
 
+  /** Applies a controller's namespace and manifests, and waits until it runs. */
   async install<T extends Installable>(standIn: T): Promise<T> {
     const { name, namespace: home } = standIn.options;
     await this.api.apply(home ? [namespace(home)] : [], standIn.manifests);
@@ -126,6 +130,7 @@ export class Rig implements Access {
     return standIn;
   }
 
+  /** Makes that workload's pods crash-loop, or recover. */
   crashLoop({ name, namespace }: Workload, on = true): void {
     const others = this.world.crashing.filter((other) => other.name !== name || other.namespace !== namespace);
     this.world.crashing = on ? [...others, { name, namespace }] : others;

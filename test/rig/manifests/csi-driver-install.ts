@@ -7,7 +7,9 @@ export interface CsiDriverInstallOptions {
   name: string;
   namespace: string;
   attachRequired?: boolean;
+  /** Adds a VolumeSnapshotClass. Apply `snapshotCrds()` first. */
   snapshots?: boolean;
+  /** Added nodes that the node plugin runs on too. */
   nodes?: string[];
 }
 

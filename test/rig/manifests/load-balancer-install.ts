@@ -6,7 +6,9 @@ import { deployment } from "./workloads";
 export interface LoadBalancerInstallOptions {
   name: string;
   namespace: string;
+  /** The domain of its finalizers, classes and CRD. `k8s.aws` gives those of AWS's controller. */
   domain?: string;
+  /** Adds a GatewayClass. Apply `gatewayCrds()` first. */
   gateways?: boolean;
 }
 

@@ -7,11 +7,17 @@ export interface OperatorInstallOptions {
   namespace?: string;
   group?: string;
   kinds?: KindOptions[];
+  /** Objects of other kinds that get the finalizer if they have these labels. */
   alsoFinalizes?: { apiVersion: string; kind: string; labels: Record<string, string> }[];
+  /** More RBAC. Rights on children that are ConfigMaps, Services or its own kinds are built in. */
   rules?: Json[];
+  /** What it makes for each object, in that object's namespace unless they name one. */
   children?: (parent: KubeObject) => KubeObject[];
+  /** The operator must create a ConfigMap beside an object before it can finalize it. */
   createsToFinalize?: boolean;
+  /** The install has a Secret, without which the operator cannot finalize. */
   needsSecret?: boolean;
+  /** The operator runs outside the cluster, as an administrator. Its manifests are only the CRDs. */
   podless?: boolean;
 }
 

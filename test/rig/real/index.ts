@@ -22,18 +22,24 @@ export class RealControllers {
     private readonly sandbox: Sandbox,
   ) {}
 
+  /** Runs the CSI provisioner, attacher and snapshotter. */
   csiDriver(options: RealCsiDriverOptions): Promise<RealCsiDriver> {
     return this.add((host) => new RealCsiDriver(host, options));
   }
 
+  /**
+   * Install it before a driver with `snapshots`. A snapshot whose class has the parameter `neverReady` stays unready.
+   */
   snapshotController(): Promise<SnapshotController> {
     return this.add((host) => new SnapshotController(host));
   }
 
+  /** Runs Flux's kustomize-controller, and serves it the artifacts. */
   flux(): Promise<Flux> {
     return this.add((host) => new Flux(host));
   }
 
+  /** Runs KubeRay, with a mock of Ray's dashboard. A cluster's keys in Redis and a running job are ledger entries. */
   kubeRay(): Promise<KubeRay> {
     return this.add((host) => new KubeRay(host));
   }

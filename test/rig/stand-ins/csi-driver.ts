@@ -8,10 +8,13 @@ import { BEING_DELETED, CONTENT_FINALIZER, reconcileSnapshots } from "./snapshot
 import type { World } from "./world";
 
 export interface CsiDriverOptions extends CsiDriverInstallOptions, NodePluginOptions {
+  /** The disk exists from the start of this time, and its PersistentVolume only at the end. */
   provisionMs?: number;
   deleteMs?: number;
   detachMs?: number;
+  /** Fails every detach with this message. */
   detachError?: string;
+  /** Ties the controller plugin to a workload of another install. */
   workload?: Workload;
 }
 
@@ -25,7 +28,11 @@ export function diskOf({ spec }: KubeObject): { driver: string; handle: string }
   return { driver: IN_TREE.driver, handle: spec.awsElasticBlockStore.volumeID.split("/").at(-1) };
 }
 
-/** The controller plugin with its sidecars. The node plugin's work is in `NodeVolumes`. */
+/**
+ * The controller plugin with its sidecars. The node plugin's work is in `NodeVolumes`. Like the real provisioner, it
+ * deletes static volumes too, and backs off from one that is still attached. Its snapshots are ready at once, so they
+ * never hold their source claim.
+ */
 export class CsiDriver extends Controller {
   readonly manifests: KubeObject[];
   readonly storageClass = csiDriverNames(this.name).className;

@@ -11,13 +11,20 @@ import { ownerReferences, type Ownership } from "./operator";
 import type { World } from "./world";
 
 export interface LoadBalancerOptions extends LoadBalancerInstallOptions {
+  /** Also serves LoadBalancer Services with no class, as a cloud's controller does. */
   classless?: boolean;
+  /** The owner reference of the Service that is generated for a Gateway. */
   gatewayOwner?: Ownership;
+  /** The time before it adds its finalizer. */
   adoptMs?: number;
   deleteMs?: number;
   workload?: Workload;
 }
 
+/**
+ * Gives a Service or Ingress of its class a finalizer and a `load-balancer` entry in the ledger. An Ingress also gets
+ * a TargetGroupBinding, and a Gateway a Service. It cannot clean up an Ingress or Gateway whose class is gone.
+ */
 export class LoadBalancerController extends Controller {
   readonly manifests: KubeObject[];
   readonly loadBalancerClass: string;

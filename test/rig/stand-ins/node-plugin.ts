@@ -5,9 +5,13 @@ import type { World } from "./world";
 
 export interface NodePluginOptions {
   name: string;
+  /** Whether volumes are staged as well as mounted. They are by default. */
   stages?: boolean;
+  /** A pod outlives its unmount. */
   unmountMs?: number;
+  /** A pod is gone before its volume is unstaged. */
   unstageMs?: number;
+  /** The plugin stays in the CSINode when its pod goes, as it does after a crash. */
   killed?: boolean;
   nodeWorkload?: Workload;
 }

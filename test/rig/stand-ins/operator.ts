@@ -9,10 +9,15 @@ export type Ownership = "blocking" | "non-blocking" | "none";
 export interface OperatorOptions extends OperatorInstallOptions {
   finalizer?: string;
   finalizeMs?: number;
+  /** The children's owner reference. With "none", the operator deletes them as it finalizes, and does not wait. */
   childOwner?: Ownership;
+  /** When a deleted child is made again. "always" includes a parent that is terminating. */
   recreate?: "never" | "while-alive" | "always";
+  /** The operator cannot finalize once a child is gone. */
   needsChildren?: boolean;
+  /** The operator never finalizes these objects. */
   forgets?: (object: KubeObject) => boolean;
+  /** Ties the operator to a workload of another install. */
   workload?: Workload;
 }
 
@@ -20,6 +25,10 @@ export function ownerReferences(parent: KubeObject, ownership: Ownership): Json[
   return ownership === "none" ? undefined : [{ ...ownedBy(parent, ownership === "blocking"), controller: true }];
 }
 
+/**
+ * Gives each of its objects a finalizer and an `external` entry in the ledger. A failure to finalize becomes a Warning
+ * Event and a `Ready=False` condition.
+ */
 export class Operator extends Controller {
   readonly group: string;
   readonly finalizer: string;
