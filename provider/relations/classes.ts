@@ -3,6 +3,7 @@ import { distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { nameOf, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { Fit, fitOf, isDistinctive } from "./field-managers";
 import { attributionOf, domainOf } from "./finalizer-controllers";
 import { controllerFinalizers } from "./finalizers";
 import { classOf, namedClassOf } from "./load-balancers";
@@ -20,6 +21,17 @@ const CLASS_FLAGS = {
 
 function writesStatus(world: World, workload: LiveObject, type: keyof typeof CLASS_FLAGS): boolean {
   return hasNamedRight(world, workload, { ...CLASS_FLAGS[type], verbs: ["update", "patch"] });
+}
+
+/** Whether the workload may write the status of this Service or Ingress, and no other program is seen to. */
+export function reportsAddressOf(world: World, workload: LiveObject, object: LiveObject): boolean {
+  const authors = (object.statusManagers ?? []).filter(isDistinctive);
+  if (authors.some((author) => fitOf(world, workload, author) > Fit.generic)) return true;
+  // Whoever writes both the finalizer and the status is one program, whatever it calls itself.
+  const others = authors.filter((author) => !Object.values(object.finalizerManagers).includes(author));
+  return (
+    others.length === 0 && writesStatus(world, workload, isKind(object, KIND.service) ? "loadBalancer" : "ingress")
+  );
 }
 
 /** The classes that the workload's arguments name. One that writes no status, such as a DNS publisher, only filters by them. */

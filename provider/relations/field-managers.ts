@@ -35,8 +35,8 @@ export function hasWords(whole: string, part: string): boolean {
 }
 
 /** Whether the field manager's name is that of one program, and not of a scaffold, a tool or a library. */
-export function isDistinctive(fieldManager: string): boolean {
-  return !GENERIC.test(dashed(fieldManager)) && !LIBRARY.test(dashed(fieldManager));
+export function isDistinctive(fieldManager: string | undefined): boolean {
+  return fieldManager !== undefined && !GENERIC.test(dashed(fieldManager)) && !LIBRARY.test(dashed(fieldManager));
 }
 
 function holderOf(lease: LiveObject): string {
@@ -74,7 +74,9 @@ const namesOf = perObject((world, workload) => {
 /** What the workload runs, without its version and flags. Two installs of one controller give the same text. */
 export function programOf(workload: LiveObject): string {
   const parts = containersIn(workload).map((container) => {
-    const [first, second] = [...(container.command ?? []), ...(container.args ?? [])].map((word) => word.replace(/^-.*/s, ""));
+    const [first, second] = [...(container.command ?? []), ...(container.args ?? [])].map((word) =>
+      word.replace(/^-.*/s, ""),
+    );
     return [container.name, repositoryOf(container).split("/").pop(), first || "", (first && second) || ""];
   });
   return parts.join(" ");
@@ -94,6 +96,20 @@ export function fitOf(world: World, workload: LiveObject, fieldManager: string |
     images.includes(manager) || hasWords(workload.name, manager) || isPart(workload.labels["app.kubernetes.io/name"]);
   return isOfProject ? Fit.project : Fit.none;
 }
+
+const distinctiveManagers = perWorld((world) => {
+  const managers = new Set<string>();
+  for (const object of world.objects) {
+    for (const manager of object.managers) managers.add(manager);
+    for (const manager of object.statusManagers ?? []) managers.add(manager);
+  }
+  return [...managers].filter(isDistinctive);
+});
+
+/** Whether the workload is seen to write under a name of its own, so that a field manager such as `manager` is not it. */
+export const writesUnderOwnName: (world: World, workload: LiveObject) => boolean = perObject((world, workload) =>
+  distinctiveManagers(world).some((manager) => fitOf(world, workload, manager) >= Fit.program),
+);
 
 /** Accounts, Leases and Services that no workload uses, with the names that their workload went by. */
 const leftovers = perWorld((world) => {

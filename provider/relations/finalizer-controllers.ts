@@ -5,7 +5,7 @@ import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
 import { Fit, fitOf, hasWords, isDistinctive, leasesOf, programOf, traceOfDeleted } from "./field-managers";
-import { grantsIn, grantsOf, Right, rightIn, rightOf, writingRules } from "./rbac";
+import { grantsIn, grantsOf, mayBeServedFromOutside, Right, rightIn, rightOf, writingRules } from "./rbac";
 import { settingsOf, topWorkloads } from "./workloads";
 
 /** A workload that may act on an object. */
@@ -187,14 +187,28 @@ function isTwin(a: Weighed, b: Weighed): boolean {
   return a.right === b.right && programOf(a.workload) === programOf(b.workload);
 }
 
+/** Whether the other workload could as well be the controller, although `best` ranks above it. */
+function isRival(best: Weighed, other: Weighed): boolean {
+  if (other.right === Right.wildcard) return other.isNamesake;
+  return other.right >= Right.group || other.fit > best.fit || (other.isNamesake && !best.isNamesake);
+}
+
 /** RBAC is one sign. The second is a field manager, or a finalizer where only the contenders may write the status. */
-function hasSecondSign(object: LiveObject, finalizer: string | undefined, best: Weighed, others: Weighed[]): boolean {
+function hasSecondSign(
+  world: World,
+  object: LiveObject,
+  finalizer: string | undefined,
+  best: Weighed,
+  others: Weighed[],
+): boolean {
   if (best.right === Right.wildcard) return best.fit >= (best.isNamesake ? Fit.project : Fit.program);
-  if (best.fit > Fit.generic) return true;
+  // A field manager that is named after a project fits that project's dashboard as well as its operator.
+  if (best.fit > Fit.generic && others.every(({ fit }) => fit < best.fit)) return true;
   const isExclusive =
     best.right === Right.subresource &&
-    others.every(({ right, isNamesake }) => right < Right.group && !(right === Right.wildcard && isNamesake));
-  return isCustom(object) && isExclusive && (finalizer !== undefined || best.fit === Fit.generic);
+    !others.some((other) => isRival(best, other)) &&
+    !mayBeServedFromOutside(world, world.kindOf(object) as ApiKind);
+  return isCustom(object) && isExclusive && (finalizer !== undefined || best.fit >= Fit.generic);
 }
 
 /** Whether a program of another project has added the finalizer, beside the one that serves the kind. */
@@ -221,13 +235,22 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     const candidates = writersOf(world, object)
       .map((writer) => weigh(world, writer, object, finalizer))
       .sort(byEvidence);
-    const nobody = { candidates, rivals: [], contenders: [], equals: [], isCorroborated: false, grade: "none" } as const;
+    const nobody = {
+      candidates,
+      rivals: [],
+      contenders: [],
+      equals: [],
+      isCorroborated: false,
+      grade: "none",
+    } as const;
     const [best] = candidates;
     if (best === undefined) return nobody;
     // So many workloads may update Kubernetes' own kinds, or every kind, that such a right alone says nothing.
     if (!best.linked && !best.isNamesake && (!isCustom(object) || best.right === Right.wildcard)) return nobody;
 
-    const contenders = candidates.filter((one) => compare(one.strongSigns, best.strongSigns) === 0 || isTwin(one, best));
+    const contenders = candidates.filter(
+      (one) => compare(one.strongSigns, best.strongSigns) === 0 || isTwin(one, best),
+    );
     const equals = contenders.filter(
       (one) => one.isLocal === best.isLocal && (one.likeness === best.likeness || isTwin(one, best)),
     );
@@ -245,7 +268,13 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     // The kind's own controller is not blamed for a finalizer that nothing ties it to.
     const isAnothers = !best.linked && isAddedByAnother(object, finalizer);
     if (deleted !== undefined || isMereUser || isAnothers) return { ...nobody, contenders, equals, deleted };
-    const isCorroborated = hasSecondSign(object, finalizer, best, candidates.filter((one) => !contenders.includes(one)));
+    const isCorroborated = hasSecondSign(
+      world,
+      object,
+      finalizer,
+      best,
+      candidates.filter((one) => !contenders.includes(one)),
+    );
     return {
       candidates,
       best,

@@ -17,7 +17,8 @@ export function isLoadBalancer(object: LiveObject): boolean {
   if (spec?.type === "LoadBalancer") return true;
   // Some controllers also make a load balancer for a Service of another type, if an annotation asks for one.
   const finalizers = controllerFinalizers(object);
-  const mentions = [...finalizers, ...Object.keys(object.annotations)].some((name) => /load-?balancer/i.test(name));
+  const annotations = spec?.type === "NodePort" ? Object.keys(object.annotations) : [];
+  const mentions = [...finalizers, ...annotations].some((name) => /load-?balancer/i.test(name));
   const isNamedForServices = finalizers.some((name) => /^service\.[^/]+\/resources$/.test(name));
   return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
 }

@@ -114,6 +114,18 @@ export const kindsReadBy: (world: World, workload: LiveObject) => readonly ApiKi
   ),
 );
 
+const grantsOfUsers = perWorld((world) =>
+  world
+    .all(KIND.clusterRoleBinding)
+    .filter((binding) => bodyOf(binding, KIND.clusterRoleBinding).subjects?.some(({ kind }) => kind === "User"))
+    .map((binding) => grantOf(world, binding)),
+);
+
+/** A managed control plane runs its controllers outside the cluster, as users who may write the status of their kinds. */
+export function mayBeServedFromOutside(world: World, kind: ApiKind): boolean {
+  return grantsOfUsers(world).some((grant) => rightIn(grant, kind) === Right.subresource);
+}
+
 /** The workload's grants that hold in that namespace, or at cluster scope. */
 export function grantsIn(world: World, workload: LiveObject, namespace: string | undefined): Grant[] {
   return grantsOf(world, workload).filter(

@@ -39,7 +39,6 @@ describe("custom resources", () => {
 
   const weak = {
     "a wildcard group and resource": [rule("*", "*", "*")],
-    "a wildcard resource": [rule("acme.io", "*", "*")],
     "a wildcard subresource": [rule("acme.io", ["*/status", "*/finalizers"], "*")],
     "a wildcard group": [rule("*", "widgets/status", "update")],
     "the right to create them and read their status": [

@@ -38,7 +38,7 @@ export function addDependent(context: Context, dependent: Dependent): void {
   const known = builder.members.get(object.uid);
   if (known !== undefined) return void (weak || goesWithCrd(known) || builder.add(object, entry));
   if (builder.left.has(object.uid)) return;
-  if (isDeletionPending(world, object)) return addDeparting(context, object, reason);
+  if (isDeletionPending(world, object)) return addDeparting(context, dependent);
   if (weak === "await") return;
   if (isUndeletable(world, object) && !contained)
     return builder.leave(object, "its controller lets it go only with its CRD");
@@ -60,6 +60,14 @@ export function addDependent(context: Context, dependent: Dependent): void {
   const doubt = isBack || (foreignOwner !== undefined && earlier.isNewcomer(top)) ? "recreated" : climb.doubt;
   if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, doubt });
   builder.add(object, top === object ? { ...entry, doubt } : entry);
+}
+
+/** A volume normally follows its claim. One that stays with its claim must not be left with a finalizer that nothing removes. */
+export function addHeldVolume(context: Context, dependent: Dependent): void {
+  const { world, builder } = context;
+  const { object, weak } = dependent;
+  if (weak !== "hold" || !isVolumeOrContent(object)) return;
+  if (!builder.left.has(dataOf(world, object)?.uid ?? "")) addDependent(context, dependent);
 }
 
 function goesWithCrd({ parent, object }: SelectedObject): boolean {
@@ -104,7 +112,7 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
   const { world, builder, served, policy, deletionScope } = context;
   const isFinalized = (one: LiveObject): boolean =>
     (one === object || served.has(one)) && controllerFinalizers(one).length > 0;
-  if (!isCustom(top) || isClaimOrSnapshot(top) || [...withDescendants(world, [top])].some(isFinalized)) return false;
+  if (!isCustom(object) || isClaimOrSnapshot(top) || [...withDescendants(world, [top])].some(isFinalized)) return false;
   const crd = builder.members.get(crdOf(world, object)?.uid ?? "");
   if (crd === undefined) {
     builder.leave(object, `it ${reason}, but ${nameOf(owner)} would make it again. It goes with its CRD`);
@@ -118,7 +126,7 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
 }
 
 /** Its owners that are going too are part of the wait. One that stays is not ours to delete for its sake. */
-function addDeparting(context: Context, object: LiveObject, reason: string): void {
+function addDeparting(context: Context, { object, reason, weak }: Dependent): void {
   const { world, builder, deletionScope, guarded } = context;
   const chain = ownerChain(
     world,
@@ -130,6 +138,8 @@ function addDeparting(context: Context, object: LiveObject, reason: string): voi
   if (deletionScope.ignores(object) && deletionScope.ignores(topOf(context, object).top)) {
     return void builder.ignored.add(object.uid);
   }
+  // A sign is reason to wait for the object, but not to delete what holds it up, such as the pods that mount a claim.
+  if (weak === "hold" || weak === "warn") return void builder.add(object, { role: "reclaimed", reason });
   if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
   builder.add(object, { role: "dependent", reason });
 }
@@ -170,7 +180,7 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   if (!isHeld || member.tombstone) return;
   const root = rootOf(member);
   const willGo = isOwn(root) || isDeletionPending(world, object) || consentFor(context, root.object) === "delete";
-  if (!willGo) return;
+  if (!willGo || root.role === "reclaimed") return;
   const contained = isKind(object, KIND.namespace);
   const within = contained ? `is in namespace ${object.name}` : `is an instance of ${object.name}`;
   for (const content of contentsToDrain(context, object)) yield { object: content, reason: within, contained };

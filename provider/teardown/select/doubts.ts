@@ -18,14 +18,16 @@ export function doubted(world: World, object: LiveObject, text: string, doubt: D
     case "weak-evidence":
       return refusal(
         "in-use",
-        "It would be stuck without that controller, but the evidence is too weak to delete it on",
-        { text: `If the controller does serve them, name them ${howToName(world, object)}, and retry once they are gone.` },
+        "The object would be stuck without that controller, but nothing proves that the controller serves it",
+        {
+          text: `If the controller does serve them, name them ${howToName(world, object)}, and retry once they are gone.`,
+        },
         deleteByHand("Or delete each one yourself, then retry:", object),
       );
     case "marked":
       return refusal(
         "in-use",
-        "The controller only marks it with that finalizer, so it is not deleted. Without the controller it could never be",
+        "The controller only marks the object, which is no reason to delete it. Once the controller is gone, nothing would remove that finalizer",
         { text: "Remove whatever makes the controller mark it, or take the finalizer off it yourself. Then retry." },
       );
     case "stranded":
@@ -36,16 +38,28 @@ export function doubted(world: World, object: LiveObject, text: string, doubt: D
       );
     case "recreated": {
       const owners = livingOwners(world, object).map(nameOf).join(" and ");
-      return refusal("came-back", `It came back after it was deleted, and its owner ${owners} is not the target's`, {
-        text: `Change or delete ${owners} so that it stops making this object, then retry.`,
-      });
+      return refusal(
+        "came-back",
+        `The object came back after it was deleted, and the target does not serve its owner ${owners}`,
+        {
+          text: `Change or delete ${owners} so that it stops making this object, then retry.`,
+        },
+      );
     }
     case "several-owners":
-      return refusal("in-use", "It has several living owners, so that there is no one top owner to delete", withOwners);
+      return refusal(
+        "in-use",
+        "The object has several living owners, so there is no single top owner to delete",
+        withOwners,
+      );
     case "unreadable-owner":
-      return refusal("unreadable", "Its owner cannot be read, and might recreate it", withOwners);
+      return refusal("unreadable", "The object's owner cannot be read, and might recreate it", withOwners);
     case "orphaning-owner":
-      return refusal("in-use", "Its owner is set to leave its children behind, and would recreate it", withOwners);
+      return refusal(
+        "in-use",
+        "The object's owner is set to leave its children behind, and would recreate it",
+        withOwners,
+      );
   }
 }
 

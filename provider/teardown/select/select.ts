@@ -8,7 +8,7 @@ import { topWorkloads } from "../../relations/workloads";
 import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
-import { addDependent, dependentsOfMember } from "./dependents";
+import { addDependent, addHeldVolume, dependentsOfMember } from "./dependents";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
@@ -109,6 +109,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   for (const dependent of unproven.values()) add(dependent);
   for (const [claim, of] of claims) builder.leave(claim, `it is a claim of ${of}, and holds data`);
   addReclaimed(context, reclaimed);
+  for (const dependent of unproven.values()) addHeldVolume(context, dependent);
   leaveUnpruned(context);
 
   const deletedBeforeOwner = builder.detachDeletedBeforeOwner();

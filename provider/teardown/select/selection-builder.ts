@@ -82,8 +82,7 @@ export class SelectionBuilder {
       return member;
     }
     const isStronger = ROLES.indexOf(entry.role) > ROLES.indexOf(known.role);
-    const endsDoubt = known.doubt === "weak-evidence" && entry.role !== "cascade";
-    return isStronger || endsDoubt ? Object.assign(known, { doubt: undefined }, entry) : known;
+    return isStronger ? Object.assign(known, { doubt: undefined }, entry) : known;
   }
 
   /** Follows the garbage collector, which honours the `orphan` finalizer but no annotation. */

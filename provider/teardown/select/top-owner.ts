@@ -54,7 +54,7 @@ export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top 
   );
   const isRunOn = isKind(object, ...WORKLOAD_KINDS, KIND.claim, KIND.node) || isLoadBalancer(object);
   const path = new Set([object]);
-  for (let top = object; ; ) {
+  for (let top = object; ;) {
     const child = top;
     if (child.owners.some((ref) => world.byUid(ref.uid) === undefined && !isOwnerGone(world, child, ref))) {
       return { top, doubt: "unreadable-owner" };
@@ -63,7 +63,9 @@ export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top 
     const makers = owners.filter(
       (one) => wouldRecreate(one, child) && !climb.isOffLimits(one) && !aboveControllers.has(one) && !path.has(one),
     );
-    const owner = makers.find((one) => isRunOn || climb.isServed(one) || haveOneController(world, one, child));
+    // An Ingress or a Gateway only asks for a custom resource, such as a certificate. It does not run on that one's pods.
+    const runsOn = (one: LiveObject): boolean => isRunOn && !(isCustom(child) && isLoadBalancer(one));
+    const owner = makers.find((one) => runsOn(one) || climb.isServed(one) || haveOneController(world, one, child));
     if (owner === undefined) return { top, foreignOwner: makers[0] };
     if (owners.length > 1) return { top, doubt: "several-owners" };
     if (sparesChildren(owner)) return { top, doubt: "orphaning-owner" };
@@ -80,5 +82,8 @@ function haveOneController(world: World, owner: LiveObject, child: LiveObject): 
   const isShared = above.contenders.some(({ workload }) => below.contenders.some((one) => one.workload === workload));
   // Across API groups it takes proof. Within one, it is enough that nothing points at two controllers.
   if (owner.group !== child.group) return isShared && above.isCorroborated && below.isCorroborated;
-  return isShared || above.best === undefined || below.best === undefined;
+  const mayServeBoth = ({ best }: Attribution, other: Attribution): boolean =>
+    other.best === undefined &&
+    (best === undefined || other.candidates.some(({ workload }) => workload === best.workload));
+  return isShared || mayServeBoth(above, below) || mayServeBoth(below, above);
 }

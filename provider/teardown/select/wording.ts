@@ -43,7 +43,7 @@ export function inUse(world: World, object: LiveObject, text: string): RefusalRe
   const [missing] = missingDriversOf(world, object);
   const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
   const absent = missing ? `. CSI driver ${missing} has no running pod on node ${node} to unmount it` : "";
-  const cause = `It is still in use, and the dependents policy is "wait"${absent}`;
+  const cause = `The object is still in use, and the dependents policy is "wait"${absent}`;
   return { code: "in-use", object, text: text + finished, cause, advice: [DELETE_DEPENDENTS] };
 }
 
@@ -53,7 +53,7 @@ export function data(object: LiveObject, text: string, volumes: Consent): Refusa
 }
 
 export function unreadableClaims(object: LiveObject, reason: string): RefusalReason {
-  const cause = `Its claims cannot be read, and data is deleted only on request: ${reason}`;
+  const cause = `The object's claims cannot be read, and data is deleted only on request: ${reason}`;
   const advice = [{ ...DELETE_DATA, text: "Grant that right. Or, to destroy whatever data there is:" }];
   return { code: "unreadable", object, text: "may take claims with it", cause, advice };
 }
@@ -64,28 +64,28 @@ export function managed(
   holder: string,
   policy: "dependents" | "volumes",
 ): RefusalReason {
-  const cause = `It belongs to what ${holder} manages, where it may be protected`;
+  const cause = `The object belongs to what ${holder} manages, where it may be protected`;
   return { code: "managed", object, text, cause, advice: [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS] };
 }
 
 export function marked(object: LiveObject, text: string, { key, value }: KeepMarker): RefusalReason {
   const advice: Advice[] = [{ text: "To delete what is marked to be kept:", remedy: { keepMarkers: "ignore" } }];
-  return { code: "kept", object, text, cause: `It is marked ${key}: ${value}`, advice };
+  return { code: "kept", object, text, cause: `The object is marked ${key}: ${value}`, advice };
 }
 
 export function kept(object: LiveObject, text: string, reason: string): RefusalReason {
   const advice = [isClaimOrSnapshot(object) ? DELETE_DATA : DELETE_DEPENDENTS];
-  return { code: "kept", object, text, cause: `It is kept: ${reason}`, advice };
+  return { code: "kept", object, text, cause: `The object is kept: ${reason}`, advice };
 }
 
 export function outOfScope(object: LiveObject, text: string, deletionScope: string): RefusalReason {
   const advice = [{ text: "Remove what is outside the bound yourself, or widen the bound." }, leaveBehind(object)];
-  return { code: "out-of-scope", object, text, cause: `It is outside the bound of ${deletionScope}`, advice };
+  return { code: "out-of-scope", object, text, cause: `The object is outside the bound of ${deletionScope}`, advice };
 }
 
 export function cameBack(object: LiveObject, text: string, recreator: string | undefined): RefusalReason {
   const by = recreator ?? "whatever creates it";
-  const cause = `It came back under a new UID${recreator === undefined ? "" : `, and ${recreator} manages it`}`;
+  const cause = `The object came back under a new UID${recreator === undefined ? "" : `, and ${recreator} manages it`}`;
   return { code: "came-back", object, text, cause, advice: [{ text: `Stop ${by} from putting it back, then retry.` }] };
 }
 

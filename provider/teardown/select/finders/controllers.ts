@@ -3,11 +3,21 @@ import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { nameOf, resourceName, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
+import { reportsAddressOf } from "../../../relations/classes";
 import { isBystanderFinalizer } from "../../../relations/facts";
-import { attributionOf, isForeign, isNamedAfter, type Attribution } from "../../../relations/finalizer-controllers";
+import { Fit, fitOf, isDistinctive, writesUnderOwnName } from "../../../relations/field-managers";
+import {
+  attributionOf,
+  domainOf,
+  isForeign,
+  isNamedAfter,
+  writersOf,
+  type Attribution,
+  type FinalizerController,
+} from "../../../relations/finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { isLoadBalancer, namedClassOf } from "../../../relations/load-balancers";
-import { grantsOf, Right, rightIn } from "../../../relations/rbac";
+import { grantsOf, mayBeServedFromOutside, Right, rightIn } from "../../../relations/rbac";
 import { isGatewayKind, isSharedKind } from "../../../relations/served";
 import { workloadBody } from "../../../relations/workloads";
 import type { Dependent, DependentFinder } from "./finder";
@@ -55,7 +65,9 @@ export const controllers: DependentFinder<Controllers> = {
   },
 
   describe(world, { workloads }) {
-    const kinds = world.kinds.filter((kind) => isCustom(kind) && [...workloads].some((one) => mayServe(world, one, kind)));
+    const kinds = world.kinds.filter(
+      (kind) => isCustom(kind) && [...workloads].some((one) => mayServe(world, one, kind)),
+    );
     return kinds.length > 0 ? [`those of ${kinds.map(resourceName).join(", ")} that show its writes`] : [];
   },
 
@@ -73,7 +85,7 @@ function isGoing({ workloads, alsoGoing }: Controllers, workload: LiveObject): b
 }
 
 /** Whether the controller is surely among the workloads, and no workload that stays could be it. */
-function isOursAlone(spec: Controllers, { contenders }: Attribution): boolean {
+function isOursAlone(spec: Controllers, contenders: readonly FinalizerController[]): boolean {
   return (
     contenders.some(({ workload }) => spec.workloads.has(workload)) &&
     contenders.every(({ workload }) => isGoing(spec, workload))
@@ -82,30 +94,79 @@ function isOursAlone(spec: Controllers, { contenders }: Attribution): boolean {
 
 function byFinalizer(world: World, spec: Controllers, object: LiveObject, finalizer: string): Dependent | undefined {
   const attribution = attributionOf(world, object, finalizer);
-  const ours = attribution.contenders.find(({ workload }) => isGoing(spec, workload));
+  const contenders = attribution.contenders.length > 0 ? attribution.contenders : lastResorts(world, object, finalizer);
+  const ours = contenders.find(({ workload }) => isGoing(spec, workload));
   if (ours === undefined) return undefined;
-  const isProven = attribution.isCorroborated && isOursAlone(spec, attribution);
+  const isMark = isOnlyMarked(world, spec, object, finalizer, ours.workload);
+  const isProven =
+    (attribution.isCorroborated || hasOtherSecondSign(world, object, finalizer, attribution)) &&
+    isOursAlone(spec, attribution.contenders);
   const reason = `holds finalizer ${finalizer}, which ${nameOf(ours.workload)} ${isProven ? "serves" : "seems to serve"}`;
-  const isMark = isOnlyMarked(world, spec, object, finalizer);
-  // For an object with a class, and for the Gateway API's kinds, only the class is proof.
-  if (isProven && !isMark && namedClassOf(object) === undefined && !isGatewayKind(object)) return { object, reason };
+  if (isProven && !isMark && !needsClassAsProof(object, finalizer)) return { object, reason };
 
-  const { equals } = attribution;
+  const equals = attribution.contenders.length > 0 ? attribution.equals : contenders;
   if (!equals.some(({ workload }) => isGoing(spec, workload))) return { object, reason, weak: "await" };
-  const successor = equals.find(({ workload }) => !isGoing(spec, workload) && workloadBody(workload).spec?.replicas !== 0);
-  if (successor !== undefined) return { object, reason: `${reason}, as may ${nameOf(successor.workload)}`, weak: "warn" };
+  const successor = equals.find(
+    ({ workload }) => !isGoing(spec, workload) && workloadBody(workload).spec?.replicas !== 0,
+  );
+  if (successor !== undefined)
+    return { object, reason: `${reason}, as may ${nameOf(successor.workload)}`, weak: "warn" };
   const isMarkedFor = (other: LiveObject): boolean => goesBefore(world, other, ours.workload);
   return { object, reason, weak: "hold", isMarkedFor: isMark ? isMarkedFor : undefined };
 }
 
+/** The workloads that could remove a finalizer to which nothing ties any of them. */
+function lastResorts(world: World, object: LiveObject, finalizer: string): FinalizerController[] {
+  const author = object.finalizerManagers[finalizer];
+  const fits = ({ workload }: FinalizerController): boolean => fitOf(world, workload, author) > Fit.none;
+  // A field manager such as `manager` identifies no program, but it rules out those that go by another name.
+  const writers = writersOf(world, object).filter(({ workload }) => !writesUnderOwnName(world, workload));
+  if (!isCustom(object)) {
+    // A cloud's own controllers have no workload.
+    if (/(^|\.)(kubernetes|k8s)\.io$/.test(domainOf(finalizer))) return [];
+    return writers.filter((writer) => writer.right > Right.wildcard && fits(writer));
+  }
+  if (mayBeServedFromOutside(world, world.kindOf(object) as ApiKind)) return [];
+  const fitting = writers.filter(fits);
+  return fitting.length > 0 || isDistinctive(author) ? fitting : writers;
+}
+
+/** Where no field manager tells, a right that only one workload holds can agree with its name or with its API's domain. */
+function hasOtherSecondSign(world: World, object: LiveObject, finalizer: string, { best }: Attribution): boolean {
+  if (best === undefined) return false;
+  if (isLoadBalancer(object)) return best.linked;
+  if (best.right !== Right.group || mayBeServedFromOutside(world, world.kindOf(object) as ApiKind)) return false;
+  const author = object.finalizerManagers[finalizer];
+  const isSoleWriter = writersOf(world, object).every(
+    ({ workload, right }) =>
+      workload === best.workload || (right === Right.wildcard && !isNamedAfter(workload, object.group)),
+  );
+  const isLikeIt = isNamedAfter(best.workload, object.group) && !isDistinctive(author);
+  return isSoleWriter && (isLikeIt || fitOf(world, best.workload, author) > Fit.none);
+}
+
+/** Many controllers share these kinds. A Service's class has no object, but is named under its controller's domain. */
+function needsClassAsProof(object: LiveObject, finalizer: string): boolean {
+  const name = namedClassOf(object);
+  if (name === undefined) return isGatewayKind(object);
+  return !isKind(object, KIND.service) || domainOf(name) !== domainOf(finalizer);
+}
+
 /** Controllers also put finalizers on other people's objects, such as a Secret or a Namespace that they work with. */
-function isOnlyMarked(world: World, spec: Controllers, object: LiveObject, finalizer: string): boolean {
+function isOnlyMarked(
+  world: World,
+  spec: Controllers,
+  object: LiveObject,
+  finalizer: string,
+  ours: LiveObject,
+): boolean {
   if (isBystanderFinalizer(world, finalizer) || isKind(object, KIND.gatewayClass)) return true;
-  if (!isCustom(object)) return !isLoadBalancer(object);
+  // Only the controller that makes a load balancer reports its address. A DNS publisher, say, does not.
+  if (!isCustom(object)) return !isLoadBalancer(object) || !reportsAddressOf(world, ours, object);
   const { contenders } = attributionOf(world, object);
-  const ours = contenders.filter(({ workload }) => isGoing(spec, workload));
-  if (isForeign(object, finalizer)) return !ours.some(({ linked, right }) => linked || right >= Right.group);
-  return ours.length === 0 && contenders.length > 0;
+  const going = contenders.filter(({ workload }) => isGoing(spec, workload));
+  if (!isForeign(object, finalizer)) return going.length === 0 && contenders.length > 0;
+  return !going.some(({ linked, right }) => linked || (right >= Right.group && going.length === contenders.length));
 }
 
 /** Whether the ordering rules keep the workload running until that object is gone. */
@@ -122,7 +183,7 @@ function byStatus(world: World, spec: Controllers, object: LiveObject): Dependen
   if (object.statusManagers === undefined || !isCustom(object) || isGatewayKind(object)) return undefined;
   const attribution = attributionOf(world, object);
   const { best, isCorroborated } = attribution;
-  if (best === undefined || !isCorroborated || !isOursAlone(spec, attribution)) return undefined;
+  if (best === undefined || !isCorroborated || !isOursAlone(spec, attribution.contenders)) return undefined;
   return { object, reason: `has its status written by ${nameOf(best.workload)}` };
 }
 
@@ -130,7 +191,11 @@ function byStatus(world: World, spec: Controllers, object: LiveObject): Dependen
 function byGroup(world: World, spec: Controllers, object: LiveObject, proven: Set<string>): Dependent | undefined {
   const attribution = attributionOf(world, object);
   const { best } = attribution;
-  if (best === undefined || !isOursAlone(spec, attribution)) return undefined;
+  // Every GitOps tool holds a wildcard too, which makes it no rival of a workload that is named after the project.
+  const rivals = attribution.contenders.filter(
+    ({ workload, right }) => right > Right.wildcard || isNamedAfter(workload, object.group),
+  );
+  if (best === undefined || !isOursAlone(spec, rivals)) return undefined;
   if (best.right < Right.group && !isNamedAfter(best.workload, object.group)) return undefined;
   const isUnwritten = object.statusManagers === undefined && controllerFinalizers(object).length === 0;
   return isUnwritten && proven.has(object.group)

@@ -4,6 +4,7 @@ import { KIND, parseKindKey } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { classesNamedBy, CLASS_KINDS, controllersOfClass, signsOfClass } from "../../../relations/classes";
+import { domainOf } from "../../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { namesIn, type Install } from "../../../relations/install";
 import {
@@ -37,7 +38,8 @@ export const loadBalancers: DependentFinder<Classes | "all"> = {
         const name = namedClassOf(object);
         if (names === "all" || names.includes(name ?? ""))
           yield { object, reason: `has a load balancer${name === undefined ? "" : ` of class ${name}`}` };
-        else if (name === undefined && key === KIND.ingress) yield* classless(world, object, names);
+        else if (name === undefined && key === KIND.ingress) yield* classlessIngress(world, object, names);
+        else if (name === undefined) yield* classlessService(object, names);
       }
     }
     const keys = classesByKind(classes).map(([key]) => key);
@@ -45,7 +47,8 @@ export const loadBalancers: DependentFinder<Classes | "all"> = {
       const parent = generatedFor(object);
       if (parent === undefined || !isKind(parent, ...keys) || world.at(parent) !== undefined) continue;
       // The parent is gone, and its class is unknown by now.
-      yield { object, reason: `was generated for ${nameOf(parent)}`, weak: classes === "all" ? undefined : "await" };
+      const isProven = classes === "all" && hasFinalizerOfLabeller(object, parent.name);
+      yield { object, reason: `was generated for ${nameOf(parent)}`, weak: isProven ? undefined : "await" };
     }
     yield* leftBehindBy(world, keys);
   },
@@ -63,6 +66,12 @@ export const loadBalancers: DependentFinder<Classes | "all"> = {
     }),
 };
 
+/** A label is only a sign. The second is a finalizer from the project whose label names the parent. */
+function hasFinalizerOfLabeller(object: LiveObject, parentName: string): boolean {
+  const domains = controllerFinalizers(object).map(domainOf);
+  return Object.entries(object.labels).some(([key, value]) => value === parentName && domains.includes(domainOf(key)));
+}
+
 function classesOf(world: World, install: Install, type: keyof Classes): string[] {
   const isOurs = (workload: LiveObject): boolean => install.workloads.has(workload);
   const key = type === "loadBalancer" ? undefined : CLASS_KINDS[type];
@@ -75,15 +84,25 @@ function classesOf(world: World, install: Install, type: keyof Classes): string[
   // A second install often keeps the default flag beside a class of its own, so a flag is the last resort.
   const flagged = declared.length > 0 ? [] : namedBy([...install.workloads]);
   const contested = flagged.length === 0 ? [] : namedBy(topWorkloads(world).filter((one) => !isOurs(one)));
-  return distinct([...declared, ...served.map(({ name }) => name), ...flagged.filter((one) => !contested.includes(one))]);
+  return distinct([
+    ...declared,
+    ...served.map(({ name }) => name),
+    ...flagged.filter((one) => !contested.includes(one)),
+  ]);
 }
 
 /** Controllers differ on whether they serve an Ingress with no class, so being the default class is only one sign. */
-function* classless(world: World, object: LiveObject, names: readonly string[]): Iterable<Dependent> {
+function* classlessIngress(world: World, object: LiveObject, names: readonly string[]): Iterable<Dependent> {
   const [signs = []] = names.map((name) => signsOfClass(world, object, name)).sort((a, b) => b.length - a.length);
   const isHeld = controllerFinalizers(object).length > 0;
   const reason = `has no class${signs.length === 0 ? "" : `, and ${signs.join(", and ")}`}`;
   if (signs.length > 1) yield { object, reason };
   else if (signs.length === 1) yield { object, reason, weak: isHeld ? "hold" : "warn" };
   else if (isHeld) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
+}
+
+/** An annotation can ask for a load balancer in place of a class. The finalizer is then the only sign of whose it is. */
+function* classlessService(object: LiveObject, names: readonly string[]): Iterable<Dependent> {
+  const held = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
+  if (held !== undefined) yield { object, reason: `has no class, and holds finalizer ${held}`, weak: "hold" };
 }
