@@ -1,11 +1,12 @@
 import { isKind } from "../objects/bodies";
 import { KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import type { LiveObject, ObjectRef } from "../objects/object";
 import type { GitOpsTool, Profile, Tracking } from "./profile";
 
 const SOURCE = "https://github.com/argoproj/argo-cd/blob/37ee0097cf851bc2dd7665fc081bbce61a7e836e";
 const LOCAL_SERVER = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/;
 const SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile";
+const CONFIRM = "Delete=confirm";
 
 interface Application {
   spec?: {
@@ -14,8 +15,12 @@ interface Application {
   };
   status?: {
     operationState?: { phase?: string };
-    resources?: { group?: string; kind?: string; namespace?: string; name?: string }[];
+    resources?: (Partial<ObjectRef> & { requiresPruning?: boolean })[];
   };
+}
+
+function toRef({ group = "", kind = "", namespace, name = "" }: Partial<ObjectRef>): ObjectRef {
+  return { group, kind, namespace: namespace || undefined, name };
 }
 
 function read(application: LiveObject): Tracking {
@@ -23,16 +28,14 @@ function read(application: LiveObject): Tracking {
   const { server, name, namespace } = spec?.destination ?? {};
   const { automated, syncOptions } = spec?.syncPolicy ?? {};
   const isLocal = server ? LOCAL_SERVER.test(server) : !name || name === "in-cluster";
+  const resources = status?.resources ?? [];
   return {
-    listed: (status?.resources ?? []).map(({ group = "", kind = "", namespace, name = "" }) => ({
-      group,
-      kind,
-      namespace: namespace || undefined,
-      name,
-    })),
+    listed: resources.map(toRef),
+    obsolete: resources.filter(({ requiresPruning }) => requiresPruning).map(toRef),
+    confirmation: syncOptions?.includes(CONFIRM) ? { key: "spec.syncPolicy.syncOptions", value: CONFIRM } : undefined,
     prunes: application.finalizers.some((finalizer) => finalizer.startsWith("resources-finalizer.")),
     heals: automated?.selfHeal === true && automated.enabled !== false,
-    paused: application.annotations[SKIP_RECONCILE] === "true",
+    paused: /^(1|t|true)$/i.test(application.annotations[SKIP_RECONCILE] ?? ""),
     isApplying: status?.operationState?.phase === "Running",
     createsNamespace: syncOptions?.includes("CreateNamespace=true") ? namespace : undefined,
     remote: isLocal ? undefined : server || name,
@@ -73,7 +76,8 @@ const application: GitOpsTool = {
   prunesUnlisted: (object) => trackedAs(object) !== undefined && !("argocd.argoproj.io/hook" in object.annotations),
   skips,
   ignores: ({ annotations }) => "argocd.argoproj.io/hook" in annotations,
-  waveOf: ({ annotations }) => Number(annotations["argocd.argoproj.io/sync-wave"]) || 0,
+  waveOf: ({ annotations }) =>
+    Number(annotations["argocd.argoproj.io/sync-wave"] ?? annotations["helm.sh/hook-weight"]) || 0,
   patches: {
     pause: { metadata: { annotations: { [SKIP_RECONCILE]: "true" } } },
     resume: { metadata: { annotations: { [SKIP_RECONCILE]: null } } },
@@ -84,6 +88,9 @@ const application: GitOpsTool = {
     `${SOURCE}/controller/appcontroller.go#L1350-L1409`, // How it prunes.
     `${SOURCE}/controller/appcontroller.go#L2764`, // How it is paused.
     `${SOURCE}/controller/sort_delete.go#L24-L40`, // Waves.
+    `${SOURCE}/gitops-engine/pkg/sync/syncwaves/waves.go#L12-L21`, // Which wave an object is in.
+    `${SOURCE}/controller/state.go#L1231-L1241`, // When it asks first.
+    `${SOURCE}/pkg/apis/application/v1alpha1/types.go#L2252-L2253`, // What has left its source.
     `${SOURCE}/pkg/apis/application/v1alpha1/types.go#L1537-L1542`, // When it syncs by itself.
     `${SOURCE}/util/argo/resource_tracking.go#L233-L235`, // The tracking ID.
   ],

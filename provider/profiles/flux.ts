@@ -101,8 +101,10 @@ const helmRelease: GitOpsTool = {
     "helm.sh/hook" in object.annotations ||
     (isKind(object, KIND.crd) && !isTemplated(object)),
   ignores: (object) => says(object, `${HELM}/driftDetection`, "disabled") || "helm.sh/hook" in object.annotations,
-  patches: { pause, resume, orphan: { ...pause, metadata: { finalizers: null } } },
+  // The controller puts a removed finalizer back, so only a suspended release can go without an uninstall.
+  patches: { pause, resume, orphan: pause },
   sources: [
+    `${HELM_SOURCE}/internal/controller/helmrelease_controller.go#L188-L200`, // How it is paused.
     `${HELM_SOURCE}/internal/controller/helmrelease_controller.go#L452-L570`, // When it uninstalls.
     `${HELM_SOURCE}/internal/inventory/inventory.go`, // What it lists.
     `${HELM_SOURCE}/internal/postrender/common_renderer.go#L78-L83`, // Its labels.

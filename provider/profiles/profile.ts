@@ -61,6 +61,10 @@ export interface GitOpsTool {
 /** What one GitOps parent says about the objects that it applied. */
 export interface Tracking {
   listed: ObjectRef[];
+  /** Those of them that have left its source, so that it would not put them back. */
+  obsolete?: ObjectRef[];
+  /** A setting by which it asks a person before it deletes them. It counts as a keep marker. */
+  confirmation?: { key: string; value: string };
   /** Whether it is set to delete them when it is deleted. */
   prunes: boolean;
   /** Whether it is set to put back one that someone else deletes. */

@@ -1,4 +1,4 @@
-import { append, distinct } from "../objects/collections";
+import { append, distinct, groupBy } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
 import { isTerminating, kindKey, qualifiedName, type LiveObject, type ObjectRef } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
@@ -25,12 +25,24 @@ const readParent = perObject((world, parent): GitOpsParent => {
   const tracking = tool.read(parent);
   if (tracking.remote !== undefined) return { ...tracking, tool, managed: [] };
   // Two parents list an object that has moved from one to the other. Its labels name the one that has it now.
-  const listed = distinct(tracking.listed.map((ref) => world.at(ref))).filter(
+  const listed = listedBy(world, tracking).filter(
     (object) => tool.parentNamedBy(object) === undefined || namesParent(tool, object, parent),
   );
-  const unlisted = labelledFor(world, parent).filter((object) => tool.prunesUnlisted(object));
+  // A label may give the parent's name without its namespace. A namesake that lists the object is the one meant.
+  const namesakes = (parentsByName(world).get(`${tool.kind}/${parent.name}`) ?? []).filter((one) => one !== parent);
+  const theirs = new Set(namesakes.flatMap((one) => listedBy(world, tool.read(one))));
+  const unlisted = labelledFor(world, parent).filter(
+    (object) =>
+      tool.prunesUnlisted(object) && (tool.parentNamedBy(object)?.namespace !== undefined || !theirs.has(object)),
+  );
   return { ...tracking, tool, managed: distinct([...listed, ...unlisted]).filter((object) => object !== parent) };
 });
+
+const parentsByName = perWorld((world) => groupBy(world.all(...GITOPS_KINDS), (one) => `${kindKey(one)}/${one.name}`));
+
+function listedBy(world: World, { listed, remote }: Tracking): LiveObject[] {
+  return remote === undefined ? distinct(listed.map((ref) => world.at(ref))) : [];
+}
 
 function namesParent(tool: GitOpsTool, object: LiveObject, parent: LiveObject): boolean {
   const named = tool.parentNamedBy(object);
@@ -83,9 +95,11 @@ export function gitOpsControllersOf(world: World, parent: LiveObject): readonly 
 export function pruningAccountOf(world: World, parent: LiveObject): ObjectRef | undefined {
   const gitOps = gitOpsParentOf(world, parent);
   if (gitOps === undefined) return undefined;
-  const flag = `${gitOps.tool.defaultAccountFlag}=`;
-  const settings = gitOpsControllersOf(world, parent).flatMap(settingsOf);
-  const name = gitOps.account ?? settings.find((setting) => setting.startsWith(flag))?.slice(flag.length);
+  const words = gitOpsControllersOf(world, parent)
+    .flatMap(settingsOf)
+    .flatMap((setting) => setting.split("="));
+  const flagAt = words.findIndex((word) => word === gitOps.tool.defaultAccountFlag);
+  const name = gitOps.account ?? (flagAt < 0 ? undefined : words[flagAt + 1]);
   return name ? { ...parseKindKey(KIND.account), namespace: parent.namespace, name } : undefined;
 }
 
@@ -110,13 +124,14 @@ export function pruningObstacleOf(
 const healersByUid = perWorld((world) => {
   const healers = new Map<string, LiveObject[]>();
   for (const parent of world.all(...GITOPS_KINDS)) {
-    const { heals, paused, managed, tool, createsNamespace, remote } = readParent(world, parent);
+    const { heals, paused, managed, tool, createsNamespace, remote, obsolete = [] } = readParent(world, parent);
     const controllers = gitOpsControllersOf(world, parent);
     const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
     if (!heals || paused || remote !== undefined || isTerminating(parent) || isScaledDown) continue;
     if (pruningObstacleOf(world, parent) !== undefined) continue;
+    const dropped = new Set(obsolete.map((ref) => world.at(ref)));
     for (const object of distinct([...managed, world.find(KIND.namespace, createsNamespace)])) {
-      if (!tool.ignores(object)) append(healers, object.uid, parent);
+      if (!tool.ignores(object) && !dropped.has(object)) append(healers, object.uid, parent);
     }
   }
   return healers;

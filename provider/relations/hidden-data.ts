@@ -1,33 +1,49 @@
 // Data that a controller may destroy with an object, although no owner reference says so.
 import { isKind } from "../objects/bodies";
-import { distinct, groupBy } from "../objects/collections";
+import { append, distinct } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import { qualifiedName, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { driversOf, handleOf } from "./drivers";
 import { isDataKind, isKnownToDeleteClaims } from "./facts";
 import { attributionOf, domainOf } from "./finalizer-controllers";
 import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS } from "./gitops";
+import { keepMarkerOf } from "./keep-markers";
 import { withDescendants } from "./owners";
 import { hasNamedRight } from "./rbac";
-import { claimsOf, isEphemeralClaim } from "./volumes";
+import { claimsOf, isClaimOrSnapshot, isEphemeralClaim, workloadsUsing } from "./volumes";
 
-const backingsByHandle = perWorld((world) =>
-  // A handle is a name, or a path that ends in one.
-  groupBy(world.all(KIND.volume, KIND.snapshotContent), (backing) => handleOf(backing)?.split("/").pop()),
-);
+/** The items, under each of their keys. */
+function indexBy<Item>(items: readonly Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
+  const index = new Map<string, Item[]>();
+  for (const item of items) for (const key of distinct(keysOf(item))) append(index, key, item);
+  return index;
+}
+
+/** A handle is a name, or several of them joined, as in `pool/disk` or `disk@snapshot`. */
+const partsOfHandle = (backing: LiveObject): string[] => handleOf(backing)?.split(/[/#@:|]/) ?? [];
+const backingsByPart = perWorld((world) => indexBy(world.all(KIND.volume, KIND.snapshotContent), partsOfHandle));
 
 /** The volumes and snapshot contents whose handle names this custom resource. */
 export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
   if (!isCustom(object) || isKind(object, KIND.snapshot, KIND.snapshotContent, ...GITOPS_KINDS)) return [];
-  // A provisioner generates its handles. A person may call one "media", like the application's other objects.
-  return (backingsByHandle(world).get(object.name) ?? []).filter(
-    (backing) =>
-      "pv.kubernetes.io/provisioned-by" in backing.annotations ||
-      controllerFinalizers(object).length > 0 ||
-      isOfDriversProject(world, object, backing),
-  );
+  return (backingsByPart(world).get(object.name) ?? []).filter((backing) => {
+    if (isOfDriversProject(world, object, backing)) return true;
+    // A provisioner generates its handles. A person may call one "media", like the application's other objects.
+    const isTelling =
+      "pv.kubernetes.io/provisioned-by" in backing.annotations || controllerFinalizers(object).length > 0;
+    return isTelling && partsOfHandle(backing).at(-1) === object.name;
+  });
+}
+
+const storesByBacking = perWorld((world) =>
+  indexBy(world.objects, (object) => backingsStoredIn(world, object).map(({ uid }) => uid)),
+);
+
+/** The custom resources that this volume's or content's handle names. */
+export function storesOf(world: World, backing: LiveObject): readonly LiveObject[] {
+  return storesByBacking(world).get(backing.uid) ?? [];
 }
 
 /** Whether the object's API group and the volume's driver share a domain, as `example.io` and `csi.example.io` do. */
@@ -50,7 +66,7 @@ function saysItDeletesStorage(finalizer: string, { kind }: LiveObject): boolean 
   const words = wordsIn(name);
   const has = (pattern: RegExp): boolean => words.some((word) => pattern.test(word));
   if (has(/^(protect|keep|retain|preserve|orphan)/)) return false;
-  const nouns = words.filter((word) => /^(pvc?|(persistent)?volume(claim)?|claim|storage|disk|data)s?$/.test(word));
+  const nouns = words.filter((word) => /^(.*pvc|pv|(persistent)?volume(claim)?|claim|storage|disk|data)s?$/.test(word));
   // Many finalizers only repeat the name of their kind.
   return nouns.some((noun) => has(/^(delet|remov|purg|destroy|wip)/) || !wordsIn(kind).includes(noun));
 }
@@ -61,23 +77,88 @@ function claimsUnder(world: World, owners: readonly LiveObject[]): LiveObject[] 
   return distinct(claims).filter((claim) => !isEphemeralClaim(world, claim));
 }
 
-/** The claims that the object's controller deletes with it, going by its finalizer's name or its profile. */
-export function claimsDeletedByController(world: World, object: LiveObject): LiveObject[] {
-  if (!isCustom(object)) return [];
-  if (isKnownToDeleteClaims(world, object)) {
-    // Some operators set no owner references, and give the StatefulSet the object's name.
-    return claimsUnder(world, distinct([object, world.find(KIND.statefulSet, object.name, object.namespace)]));
-  }
+function deletesItsClaims(world: World, object: LiveObject): boolean {
   const isSaid = controllerFinalizers(object).some((finalizer) => saysItDeletesStorage(finalizer, object));
-  return isSaid ? claimsUnder(world, [object]) : [];
+  return isCustom(object) && (isSaid || isKnownToDeleteClaims(world, object));
 }
 
-/** A controller of one of the object's finalizers whose RBAC spells out the right to delete that core resource. */
-function controllerThatMayDelete(world: World, object: LiveObject, resource: string): LiveObject | undefined {
+/** The claims that the object's controller deletes with it, going by its finalizer's name or its profile. */
+export function claimsDeletedByController(world: World, object: LiveObject): LiveObject[] {
+  if (!deletesItsClaims(world, object)) return [];
+  // Some operators set no owner references, and give the StatefulSet the object's name.
+  const namesake = world.find(KIND.statefulSet, object.name, object.namespace);
+  const isTheirs = isKnownToDeleteClaims(world, object) && namesake?.owners.length === 0;
+  return claimsUnder(world, isTheirs ? [object, namesake] : [object]);
+}
+
+function controllersOf(world: World, object: LiveObject): LiveObject[] {
   return (isCustom(object) ? controllerFinalizers(object) : [])
     .flatMap((finalizer) => attributionOf(world, object, finalizer).contenders)
-    .map(({ workload }) => workload)
-    .find((workload) => hasNamedRight(world, workload, { group: "", resource, verbs: ["delete", "deletecollection"] }));
+    .map(({ workload }) => workload);
+}
+
+const verbs = ["delete", "deletecollection"];
+
+function mayDeleteClaims(world: World, workload: LiveObject): boolean {
+  return ["", "*"].some((group) =>
+    ["persistentvolumeclaims", "*"].some((resource) => hasNamedRight(world, workload, { group, resource, verbs })),
+  );
+}
+
+const marksOf = ({ labels, annotations }: LiveObject): [string, string][] =>
+  [labels, annotations].flatMap(Object.entries);
+const dataByMark = perWorld((world) =>
+  // Controllers copy labels to the objects that they own, and those go with their owner.
+  indexBy(
+    world.all(KIND.claim, KIND.snapshot).filter(({ owners }) => owners.length === 0),
+    (data) => marksOf(data).map(([, value]) => value),
+  ),
+);
+
+/** An object of such a kind labels a claim to say where its contents came from or went, and not that it manages it. */
+const RECORD_KINDS = /Backup|Restore|Snapshot|Clone|Migration|Import|Export/;
+const OWNER_WORDS = /^(name|uid|id|owner|parent|part|of|managed|by|app|instance|release|tracking)$/;
+
+/** Whether a label's key says that its value is an object of this kind, as `example.com/bundle` does for a Bundle. */
+function isTrackingKey(key: string, { group, kind }: LiveObject): boolean {
+  const [prefix = "", name = ""] = key.split("/");
+  const singular = kind.toLowerCase();
+  const rest = wordsIn(name).filter((word) => !OWNER_WORDS.test(word));
+  if (rest.length === 0) return name !== "" && (prefix === group || prefix === `${singular}.${group}`);
+  return rest.join("") === singular && domainOf(prefix) === domainOf(group);
+}
+
+function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
+  const marks = marksOf(data);
+  const { namespace, name, uid, group, kind } = object;
+  const isNear = [undefined, data.namespace, ...marks.map(([, value]) => value)].includes(namespace);
+  const names = [uid, qualifiedName(object), ...(isNear ? [name] : [])];
+  // A controller that runs Helm names the release after its object, and Helm spares what is marked to be kept.
+  const runsHelm = group.startsWith("helm.") && /Release|Chart/.test(kind) && keepMarkerOf(data) === undefined;
+  if (runsHelm && data.annotations["meta.helm.sh/release-name"] === name) return true;
+  return marks.some(([key, value]) => names.includes(value) && isTrackingKey(key, object));
+}
+
+/** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
+export function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
+  if (!isCustom(object) || isKind(object, ...GITOPS_KINDS)) return [];
+  const named = distinct(
+    [object.name, object.uid, qualifiedName(object)].flatMap((key) => dataByMark(world).get(key) ?? []),
+  );
+  if (named.length === 0) return [];
+  const controllers = controllersOf(world, object);
+  const mayPrune =
+    controllerFinalizers(object).length > 0 &&
+    !RECORD_KINDS.test(object.kind) &&
+    (controllers.length === 0 || controllers.some((one) => mayDeleteClaims(world, one)));
+  const ofWorkloads = new Set(claimsUnder(world, [object]));
+  return named.filter((data) => {
+    // A database that is paused, or has been scaled in, has claims that no workload names.
+    const isIdle =
+      isKind(data, KIND.claim) && data.namespace === object.namespace && workloadsUsing(world, data).length === 0;
+    if (isIdle && deletesItsClaims(world, object)) return true;
+    return mayPrune && !ofWorkloads.has(data) && isLabelledAsPartOf(data, object);
+  });
 }
 
 /** Claims that a controller could delete while it finalizes an object. */
@@ -86,22 +167,24 @@ export interface ClaimsInReach {
   claims: LiveObject[];
 }
 
-/** The claims of the object's workloads, if its controller has the right to delete claims. */
+/** The claims of the object's workloads and those with its labels, if its controller has the right to delete claims. */
 export function claimsAtRiskWith(world: World, object: LiveObject): ClaimsInReach | undefined {
-  const controller = controllerThatMayDelete(world, object, "persistentvolumeclaims");
-  return controller && { controller, claims: claimsUnder(world, [object]) };
+  const controller = controllersOf(world, object).find((one) => mayDeleteClaims(world, one));
+  return controller && { controller, claims: [...claimsUnder(world, [object]), ...claimsTrackedBy(world, object)] };
 }
 
 /** The claims in namespaces that are named or labelled after the object, if its controller may delete namespaces. */
 export function claimsInNamespacesOf(world: World, object: LiveObject): ClaimsInReach | undefined {
-  const controller = controllerThatMayDelete(world, object, "namespaces");
+  const controller = controllersOf(world, object).find((one) =>
+    hasNamedRight(world, one, { group: "", resource: "namespaces", verbs }),
+  );
   if (controller === undefined) return undefined;
   const claims = world
     .all(KIND.namespace)
     .filter(({ name }) => name !== object.namespace && !SYSTEM_NAMESPACES.includes(name))
     .filter((namespace) => isNamedAfter(namespace, object))
     .flatMap(({ name }) => world.inNamespace(name))
-    .filter((content) => isKind(content, KIND.claim) && !isEphemeralClaim(world, content));
+    .filter((content) => isClaimOrSnapshot(content) && !isEphemeralClaim(world, content));
   return { controller, claims };
 }
 

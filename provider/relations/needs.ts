@@ -1,13 +1,15 @@
 // What must keep working until an object is gone. Unlike the order rules, this takes only firm evidence.
 import { append, distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { prunedWith } from "./cascade";
+import { containersOf } from "./containment";
 import { csiPlugins } from "./csi-plugins";
 import { driversOf } from "./drivers";
 import { attributionOf } from "./finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
-import { gitOpsControllersOf, prunableBy, pruningAccountOf } from "./gitops";
+import { gitOpsControllersOf, pruningAccountOf } from "./gitops";
 import { subjectsOf } from "./rbac";
 import { accountOf } from "./workloads";
 
@@ -19,6 +21,8 @@ export interface Need {
   role: string;
   /** The finalizer whose release ends the need. */
   finalizer?: string;
+  /** Set if the user is a GitOps parent that needs the providers in order to prune as this ServiceAccount. */
+  account?: ObjectRef;
 }
 
 /** The workloads of which one is known to remove that finalizer. */
@@ -49,15 +53,20 @@ function* needsOf(world: World, user: LiveObject): Iterable<Need> {
     const accounts = providers.map((one) => world.find(KIND.account, accountOf(one), one.namespace));
     yield { user, providers: distinct(accounts), role: "its controller's ServiceAccount", finalizer };
   }
+  yield* pruningNeedsOf(world, user);
+}
+
+function* pruningNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   const account = pruningAccountOf(world, user);
-  if (account !== undefined) {
-    const prunable = prunableBy(world, user);
-    // The controller looks for the account once, before it starts to prune.
-    const providers = distinct([world.at(account)]).filter((one) => !prunable.includes(one));
-    if (prunable.length === 0) return;
-    yield { user, providers, role: "the ServiceAccount that it prunes with" };
-    yield { user, providers: bindingsOfPruningAccount(world, user), role: "the binding that lets it prune" };
-  }
+  const pruned = new Set(prunedWith(world, user));
+  if (account === undefined || pruned.size === 0) return;
+  // The controller looks for the account once, before it starts to prune, and it deletes namespaces last.
+  const goesLast = (object: LiveObject): boolean =>
+    !pruned.has(object) && containersOf(world, object).some((container) => pruned.has(container));
+  const accounts = distinct([world.at(account)]).filter((one) => !pruned.has(one) && !goesLast(one));
+  yield { user, providers: accounts, role: "the ServiceAccount that it prunes with", account };
+  const bindings = bindingsOfPruningAccount(world, user);
+  if (!bindings.some(goesLast)) yield { user, providers: bindings, role: "the binding that lets it prune", account };
 }
 
 function* driverNeedsOf(world: World, user: LiveObject, role: "node" | "controller"): Iterable<Need> {

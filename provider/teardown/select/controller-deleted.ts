@@ -23,8 +23,10 @@ export function addContainerContents({ world, builder, deletionScope }: Context)
   for (const member of builder.members.values()) {
     if (member.tombstone || !isKind(member.object, KIND.namespace, KIND.crd)) continue;
     for (const content of contentsOf(world, member.object)) {
-      if (isKind(member.object, KIND.crd) && isUndeletable(world, content)) builder.addUnder(member, content);
-      else if (!isLeftToController(member) || builder.has(content) || builder.left.has(content.uid)) continue;
+      const isNew = !builder.has(content);
+      if (isKind(member.object, KIND.crd) && isUndeletable(world, content))
+        builder.addUnder(member, content).isForeignContent ||= isNew;
+      else if (!isLeftToController(member) || !isNew || builder.left.has(content.uid)) continue;
       else if (deletionScope.ignores(content)) builder.ignored.add(content.uid);
       else builder.addUnder(member, content).isForeignContent = content.owners.length === 0;
     }

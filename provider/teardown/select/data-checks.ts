@@ -2,11 +2,11 @@
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
 import { gitOpsParentOf, labelledFor } from "../../relations/gitops";
-import { backingsStoredIn, claimsInNamespacesOf, isCustomData } from "../../relations/hidden-data";
+import { backingsStoredIn, claimsInNamespacesOf, claimsTrackedBy, isCustomData } from "../../relations/hidden-data";
 import { ownerChain } from "../../relations/owners";
 import { isOrphanedContent } from "../../relations/reclaim";
 import {
@@ -41,9 +41,11 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
 function holdsData(context: Context, { object, role }: SelectedObject): boolean {
   const { world, earlier } = context;
   if (isClaimOrSnapshot(object)) return !isEphemeralClaim(world, object) && !isDeclared(context, object);
-  // If this teardown deleted the snapshot, the consent for that covers its content.
-  if (isOrphanedContent(world, object))
-    return !isDeclared(context, object) && earlier.recall(dataRefOf(object)?.uid ?? "") === undefined;
+  if (isOrphanedContent(world, object)) {
+    // The consent that the manifests gave for a snapshot covers its content.
+    const snapshot = earlier.recall(dataRefOf(object)?.uid ?? "");
+    return ![object, snapshot].some((one) => one !== undefined && isDeclared(context, one));
+  }
   if (isVolumeOrContent(object)) return role === "cascade";
   if (!isCustomData(world, object)) return false;
   const claims = claimsStoredIn(world, object);
@@ -51,9 +53,11 @@ function holdsData(context: Context, { object, role }: SelectedObject): boolean 
 }
 
 /** Whoever lists a claim in the manifests to be deleted has consented to that. */
-function isDeclared({ target, policy, builder, cluster }: Context, object: LiveObject): boolean {
+function isDeclared({ world, target, policy, builder, cluster }: Context, object: LiveObject): boolean {
   if (cluster) return cluster.stack.deleted.has(object) && policy.volumes !== "keep";
-  return target.declared === true && builder.members.get(object.uid)?.role === "target";
+  if (target.declared !== true) return false;
+  if (world.byUid(object.uid) !== undefined) return builder.members.get(object.uid)?.role === "target";
+  return target.objects.some((ref) => refKey(ref) === refKey(object));
 }
 
 /** The claims and snapshots whose data this custom resource is. */
@@ -73,9 +77,10 @@ export function claimsInDoubt({ world, builder }: Context, object: LiveObject): 
   const labelled = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
   const inNamespaces = claimsInNamespacesOf(world, object);
   const casualties = [
-    ...labelled
-      .filter(isClaimOrSnapshot)
-      .map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
+    ...[...labelled.filter(isClaimOrSnapshot), ...claimsTrackedBy(world, object)].map((claim) => ({
+      object: claim,
+      reason: `is labelled as part of ${nameOf(object)}`,
+    })),
     ...(inNamespaces?.claims.map((claim) => ({
       object: claim,
       reason: `is in a namespace named or labelled after ${nameOf(object)}, and ${nameOf(inNamespaces.controller)} may delete namespaces`,

@@ -48,13 +48,14 @@ function release(finalizer: string, text: string): Advice {
   return { text: `${text} release finalizer ${finalizer}, which may leak ${leak}:`, remedy };
 }
 
-/** The setting is an annotation of its own, or one item in an annotation's list of attributes. */
-const PROTECTION = /(^|[\s,/._-])delet(e|ion)[-_.]?protection([-_.]?enabled)?\s*=\s*(true|enabled|always)\s*(,|$)/i;
+/** The setting is an annotation or label of its own, or one item in an annotation's list of attributes. */
+const PROTECTION =
+  /(^|[\s,/._-])(?<!(disable|skip|ignore|bypass|override|no)[-_.])(delet(e|ion)[-_.]?protect(ion|ed)|prevent[-_.]?(delet(e|ion)|destroy))([-_.]?enabled)?\s*=\s*(true|enabled|always)\s*(,|$)/i;
 
 function* deletionProtection(object: LiveObject): Iterable<RefusalReason> {
-  for (const [key, value] of Object.entries(object.annotations)) {
+  for (const [key, value] of Object.entries({ ...object.labels, ...object.annotations })) {
     if (!PROTECTION.test(`${key}=${value}`) && !PROTECTION.test(value)) continue;
-    const cause = `Its controller will not finalize it while annotation ${key} says ${value}`;
+    const cause = `Its controller will not finalize it while ${key in object.annotations ? "annotation" : "label"} ${key} says ${value}`;
     const advice = [
       kubectlOn("Turn the protection off, wait for its controller to apply that, then retry:", "edit", object),
     ];

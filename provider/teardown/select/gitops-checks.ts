@@ -1,19 +1,21 @@
 // Dead ends that involve a GitOps parent. The teardown never deletes in a parent's place, so it has no way around them.
 import type { Advice } from "../../contract/events";
-import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { KIND } from "../../objects/kinds";
+import { isTerminating, nameOf, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
+import { claimsOfStatefulSet } from "../../relations/claim-templates";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { gitOpsParentOf, healersOf, prunableBy, pruningObstacleOf, type GitOpsParent } from "../../relations/gitops";
 import { needsLostWith, type Need } from "../../relations/needs";
-import { withDescendants } from "../../relations/owners";
+import { livingOwners, withDescendants } from "../../relations/owners";
 import { claimsOf, isClaimOrSnapshot, podsUsing } from "../../relations/volumes";
 import { strandedCallers } from "../../relations/webhooks";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
 import { isLeftToController, lineOf, type SelectedObject } from "./selected-object";
-import { kubectlOn, type RefusalReason } from "./wording";
+import { deleteByHand, kubectlOn, type RefusalReason } from "./wording";
 
 function patch(world: World, parent: LiveObject, change: keyof GitOpsParent["tool"]["patches"], text: string): Advice {
   const { tool } = gitOpsParentOf(world, parent) as GitOpsParent;
@@ -30,8 +32,10 @@ export function* putBack(
   // A whole cluster's teardown pauses every parent first.
   if (cluster !== undefined) return;
   const parent = healersOf(world, object).find((one) => !builder.has(one) && !isDeletionPending(world, one));
+  if (parent === undefined) return;
   // A namespace ends the repetition when it goes. That is too late only if each copy makes a disk or the like.
-  if (parent === undefined || (role === "content" && !makesSomething(world, object))) return;
+  const namespace = world.find(KIND.namespace, object.namespace);
+  if (role !== "target" && namespace && builder.has(namespace) && !makesSomething(world, object)) return;
   const advice = [
     patch(world, parent, "pause", `Remove it from the source of ${nameOf(parent)}. Or pause that, then retry:`),
   ];
@@ -65,7 +69,7 @@ export function* wouldNotPrune({ world, builder, policy }: Context, parent: Live
   const why = obstacle.type === "paused" ? "is suspended" : `prunes as ${nameOf(obstacle.account)}, which is gone`;
   const advice = [
     obstacle.type === "paused" ? resume : { text: `Restore ${nameOf(obstacle.account)} and its rights, then retry.` },
-    patch(world, parent, "orphan", "Or, to leave its objects running, turn its pruning off:"),
+    deleteByHand("Or, to leave its objects running, delete it yourself:", parent),
   ];
   const cause = `${nameOf(parent)} ${why}, so it would go without pruning`;
   for (const object of prunableBy(world, parent)) {
@@ -81,6 +85,7 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
   const pruned = new Set(members.filter((member) => parentOf(member) !== undefined).map(({ object }) => object));
   for (const need of pruned.size === 0 ? [] : needsLostWith(world, pruned)) {
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
+    if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
     const user = byObject.get(need.user);
     const providers = need.providers.map((provider) => byObject.get(provider) as SelectedObject);
     // The order rules see to a user that gets a DELETE of its own.
@@ -96,6 +101,14 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     const advice = [kubectlOn("Delete it yourself, then retry:", "delete", object)];
     yield { code: "dead-end", object, text: "would be left behind", cause, advice };
   }
+}
+
+/** A parent whose account goes does not hang. It prunes nothing, which is harmless if its objects go with their namespace. */
+function losesNothing(world: World, parent: LiveObject, account: ObjectRef, pruned: ReadonlySet<LiveObject>): boolean {
+  return [world.at(account), ...prunableBy(world, parent)].every((object) => {
+    const namespace = world.find(KIND.namespace, object?.namespace);
+    return namespace !== undefined && pruned.has(namespace);
+  });
 }
 
 /** The nearest GitOps parent that takes the member along. */
@@ -131,9 +144,14 @@ export function* pinnedClaims(
   { world, builder }: Context,
   members: readonly SelectedObject[],
 ): Iterable<RefusalReason> {
-  for (const { object: claim } of members.filter((one) => isLeftToController(one) && !isTerminating(one.object))) {
+  for (const { object: claim, isPresumed } of members.filter(
+    (one) => isLeftToController(one) && !isTerminating(one.object),
+  )) {
     for (const pod of podsUsing(world, claim)) {
       if (builder.has(pod) || isDeletionPending(world, pod)) continue;
+      // An operator that deletes a StatefulSet's claims deletes the StatefulSet too, even if it does not own it.
+      if (isPresumed && livingOwners(world, pod).some((one) => claimsOfStatefulSet(world, one).includes(claim)))
+        continue;
       const cause = "A controller would delete that claim, and nothing in this teardown deletes the pod";
       const advice = [{ text: "Delete the pod's workload first, or name it as a target too." }];
       yield { code: "in-use", object: pod, text: `mounts claim ${claim.name}`, cause, advice };

@@ -7,6 +7,7 @@ import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type Objec
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
 import { isAutoscaled } from "../../relations/nodes";
+import { gitOpsParentOf } from "../../relations/gitops";
 import { RBAC_KINDS } from "../../relations/rbac";
 import { matchesPattern } from "../../relations/served";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
@@ -85,6 +86,9 @@ function listFailuresHidingCasualties(world: World, { groups }: Selection): List
   const everywhere = doomed.length === 0 ? [] : [KIND.volume, KIND.snapshotContent, KIND.crd].map(parseKindKey);
   return distinct([
     ...[...places].flatMap((namespace) => world.listFailuresIn(namespace)),
+    ...doomed
+      .flatMap(({ object }) => gitOpsParentOf(world, object)?.listed ?? [])
+      .map((ref) => world.listFailureAt(ref)),
     ...everywhere.map((kind) => world.listFailureFor(kind)),
   ]).filter(({ cause }) => !["forbidden", "api-service", "not-served"].includes(cause.type));
 }

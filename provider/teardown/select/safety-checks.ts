@@ -4,6 +4,7 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { tokensOf } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { gitOpsParentOf } from "../../relations/gitops";
+import { backingsStoredIn } from "../../relations/hidden-data";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { isDestroyedWithClaim } from "../../relations/reclaim";
 import { backingOf, isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/volumes";
@@ -26,6 +27,8 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
   yield* dataChecksOf(context, member);
   const gitOps = gitOpsParentOf(world, object);
   if (gitOps?.prunes && gitOps.remote !== undefined) yield say.otherCluster(object, gitOps.remote);
+  if (gitOps?.prunes && gitOps.confirmation !== undefined && policy.keepMarkers === "respect")
+    yield say.marked(object, "asks a person before it deletes its objects", gitOps.confirmation);
   yield* keptObjectsHeldBy(context, object);
   yield* context.cluster?.refusalsFor(member) ?? [];
 }
@@ -39,7 +42,8 @@ function* markerBearersOf(context: Context, member: SelectedObject): Iterable<Ca
   const reason = `goes with ${nameOf(object)}`;
   if (backing !== undefined && isDestroyedWithClaim(world, backing)) yield { object: backing, reason };
   for (const token of tokensOf(world, object)) yield { object: token, reason };
-  for (const claim of claimsStoredIn(world, object)) yield { object: claim, reason: `is stored in ${nameOf(object)}` };
+  for (const stored of [...backingsStoredIn(world, object), ...claimsStoredIn(world, object)])
+    yield { object: stored, reason: `is stored in ${nameOf(object)}` };
   yield* claimsInDoubt(context, object);
   for (const user of role === "target" ? [] : lastingUsersOf(world, object)) {
     if (!isTerminating(user)) yield { object: user, reason: `uses claim ${object.name}` };

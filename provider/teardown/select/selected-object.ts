@@ -25,7 +25,7 @@ export interface SelectedObject {
   prunedBy?: LiveObject;
   /** Set for a claim that its parent's controller is expected to delete, going by a finalizer's name or a profile. */
   isPresumed?: boolean;
-  /** Set if it goes only because a GitOps parent prunes its Namespace or CRD. */
+  /** Set if it goes only with its Namespace or CRD, and gets no DELETE of its own. */
   isForeignContent?: boolean;
   /** The member whose deletion takes it along. */
   parent?: SelectedObject;

@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { PROFILES } from "../../../provider/profiles/index";
+import {
+  holdsNothingOutside,
+  isBystanderFinalizer,
+  isDataKind,
+  isKnownToDeleteClaims,
+  isUndeletable,
+} from "../../../provider/relations/facts";
+import { crd } from "../../rig";
+import { worldOf } from "../worlds";
+
+const WIDGET = { group: "acme.io", kind: "Widget" };
+const stating = (fact: string, value: string, kind = WIDGET) =>
+  worldOf(crd({ ...kind, annotations: { [`pulumi-kubernetes-teardown/${fact}`]: value } }));
+
+test("every fact in a profile links to a fixed commit of its upstream source", () => {
+  const facts = PROFILES.flatMap((profile) => Object.values(profile).flat());
+  assert.ok(facts.length >= PROFILES.length);
+  for (const { sources } of facts) {
+    assert.notEqual(sources.length, 0);
+    for (const source of sources)
+      assert.match(source, /^https:\/\/github\.com\/[^/]+\/[^/]+\/blob\/[0-9a-f]{40}\/\S+$/);
+  }
+});
+
+test("each annotation on a CRD states its own fact about that kind, and no other", () => {
+  const facts = { data: isDataKind, undeletable: isUndeletable, "deletes-claims": isKnownToDeleteClaims };
+  for (const annotation of Object.keys(facts)) {
+    const world = stating(annotation, "true");
+    const held = Object.keys(facts).filter((name) => facts[name](world, WIDGET));
+    assert.deepEqual(held, [annotation]);
+    assert.equal(facts[annotation](world, { ...WIDGET, kind: "Gadget" }), false);
+  }
+});
+
+test('the annotation "false" takes back what a profile says', () => {
+  const volume = { group: "longhorn.io", kind: "Volume" };
+  assert.equal(isDataKind(worldOf(crd(volume)), volume), true);
+  assert.equal(isDataKind(stating("data", " False", volume), volume), false);
+});
+
+test("a CRD can list finalizers by name or by prefix", () => {
+  const names = ["acme.io/mark", "acme.io/copy-1", "acme.io/other"];
+  const [marks, inner] = ["bystander", "in-cluster"].map((fact) =>
+    stating(`${fact}-finalizers`, "acme.io/mark, acme.io/copy-*"),
+  );
+  const listed = (fact, world) => names.filter((name) => fact(world, name));
+  assert.deepEqual(listed(isBystanderFinalizer, marks), names.slice(0, 2));
+  assert.deepEqual(listed(holdsNothingOutside, marks), names.slice(0, 2));
+  assert.deepEqual(listed(holdsNothingOutside, inner), names.slice(0, 2));
+  assert.deepEqual(listed(isBystanderFinalizer, inner), []);
+});

@@ -1,0 +1,250 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { claim, crd, deployment, claimVolume, manifest, namespace, pod, rule, statefulSet } from "../../../rig";
+import type { Json, KubeObject } from "../../../rig";
+import { boundClaim, named } from "../../../support/audit-objects";
+import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
+import * as gitOps from "../../../support/gitops-objects";
+import { annotated, labelled } from "../../../support/gitops-objects";
+import { terminating } from "../../rounds";
+import { controller, finalized, ownedBy, widget, type Objects } from "../../worlds";
+
+const KEEP = { dependents: "delete", volumes: "keep" } as const;
+const here = { namespace: "shop" };
+const data = (metadata = {}) => claim({ name: "data", ...here, storageClass: "disk", ...metadata });
+const DATA = ["data: PersistentVolumeClaim shop/data"];
+const operator = (...rules: Json[]) => controller("manager", [rule("acme.io", "widgets/status", "update"), ...rules]);
+const mayDelete = (resource: string) => rule("", resource, "delete");
+const refusalsOf = (object: KubeObject, ...others: Objects) =>
+  firstPlan(named(object), KEEP, object, ...others).refusals;
+
+describe("a custom resource that a volume's handle names", () => {
+  const [bound, volume] = boundClaim("data");
+  const disk = (group: string, name = "vol-data") => manifest(`${group}/v1`, "Disk", { name, namespace: "storage" });
+  const handled = (volumeHandle: string, base = volume) =>
+    withSpec(base, { csi: { driver: "csi.acme.io", volumeHandle } });
+  const [ours, ourVolume] = [disk("store.acme.io"), handled("vol-data")];
+  const guard = { served: { groups: ["store.acme.io"] } };
+
+  test('is refused under volumes "keep" and "wait", and the refusal names the claim', () => {
+    for (const volumes of ["keep", "wait"] as const) {
+      const { writes, refusals, said } = firstPlan(guard, { ...KEEP, volumes }, ours, ourVolume, bound);
+      assert.deepEqual([writes, refusals[0]], [[], "data: Disk storage/vol-data"]);
+      assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
+    }
+  });
+
+  test("goes after its claim, with consent", () => {
+    assert.deepEqual(firstPlan(guard, DELETE_ALL, ours, ourVolume, bound).writes, [
+      "delete PersistentVolumeClaim shop/data",
+    ]);
+  });
+
+  test("of another project is data too, but its name alone does not select the claim", () => {
+    const other = disk("other.dev");
+    assert.deepEqual(refusalsOf(other, volume, bound), ["data: Disk storage/vol-data"]);
+    assert.deepEqual(firstPlan(named(other), DELETE_ALL, other, volume, bound).writes, [
+      "delete Disk storage/vol-data",
+    ]);
+    const stated = crd({
+      group: "other.dev",
+      kind: "Disk",
+      annotations: { "pulumi-kubernetes-teardown/data": "true" },
+    });
+    const { writes } = firstPlan(named(other), DELETE_ALL, stated, other, volume, bound);
+    assert.deepEqual(writes, ["delete PersistentVolumeClaim shop/data"]);
+  });
+
+  test("may be any part of the handle in the driver's project, and only the last part in another", () => {
+    const joined = handled("pool#vol-data");
+    const counts = [disk("acme.io", "pool"), disk("other.dev", "pool"), disk("other.dev")].map(
+      (one) => refusalsOf(one, joined, bound).length,
+    );
+    assert.deepEqual(counts, [1, 0, 1]);
+  });
+
+  test("is not data if it only shares a name with a volume made by hand", () => {
+    const byHand = handled("media", { ...volume, metadata: { name: volume.metadata.name } });
+    assert.deepEqual(refusalsOf(disk("other.dev", "media"), byHand, bound), []);
+    assert.deepEqual(refusalsOf(gitOps.helmRelease([], { name: "media" }), byHand, bound), []);
+    assert.equal(refusalsOf(finalized(disk("other.dev", "media"), "other.dev/cleanup"), byHand, bound).length, 1);
+  });
+
+  test("needs no consent if the manifests declare its claim", () => {
+    assert.deepEqual(firstPlan(declared(ours, bound), {}, ours, ourVolume, bound).refusals, []);
+    assert.ok(firstPlan(declared(ours), {}, ours, ourVolume, bound).refusals.includes("data: Disk storage/vol-data"));
+  });
+
+  test("is protected by a keep marker on the claim or on a retained volume", () => {
+    const keep = (object) => annotated(object, "helm.sh/resource-policy", "keep");
+    const retained = withSpec(ourVolume, { persistentVolumeReclaimPolicy: "Retain" });
+    const other = disk("other.dev");
+    const byClaim = firstPlan(named(other), DELETE_ALL, other, volume, keep(bound));
+    assert.deepEqual(byClaim.refusals, ["kept: PersistentVolumeClaim shop/data"]);
+    assert.deepEqual(firstPlan(guard, DELETE_ALL, ours, keep(retained), bound).refusals, [
+      "kept: PersistentVolume pv-data",
+    ]);
+  });
+
+  test("takes a retained volume's data along, and the plan does not say that it stays", () => {
+    const retained = withSpec(ourVolume, { persistentVolumeReclaimPolicy: "Retain" });
+    const leftBy = (target) => firstPlan(target, DELETE_ALL, ours, retained, bound).left["PersistentVolume pv-data"];
+    assert.equal(leftBy(guard), "nothing deletes it, but its data goes with Disk storage/vol-data");
+    assert.equal(leftBy(named(bound)), "its policy is Retain, so vol-data stays");
+  });
+});
+
+test("a kind that a profile marks is data without any volume, unless the manifests declare the object", () => {
+  const backup = manifest("longhorn.io/v1beta2", "Backup", { name: "nightly", namespace: "storage" });
+  assert.deepEqual(refusalsOf(backup), ["data: Backup storage/nightly"]);
+  assert.deepEqual(firstPlan(declared(backup), {}, backup).writes, ["delete Backup storage/nightly"]);
+});
+
+describe("the claims of a database's workloads", () => {
+  const parts = (owner?: KubeObject) => {
+    const set = statefulSet({ name: "db", ...here, storageClass: "disk", ...(owner && ownedBy(owner)) });
+    const running = pod({ name: "db-0", ...here, volumes: [claimVolume("data-db-0")], ...ownedBy(set) });
+    return [set, running, data({ name: "data-db-0", labels: { app: "db" } })];
+  };
+  const CLAIM = "PersistentVolumeClaim shop/data-db-0";
+  const holding = (finalizer: string) => finalized(widget("db"), finalizer);
+
+  test("need consent if its finalizer's name says that it deletes storage", () => {
+    const saying = ["acme.io/delete-pvc", "cleanUpDbPVC", "storage.finalizers.acme.io", "acme.io/deletepvcs"];
+    const silent = ["acme.io/cleanup", "storage.acme.io/cleanup", "acme.io/volume-protection", "acme.io/keep-data"];
+    for (const name of saying)
+      assert.deepEqual(refusalsOf(holding(name), parts(widget("db"))), [`data: ${CLAIM}`], name);
+    for (const name of silent) assert.deepEqual(refusalsOf(holding(name), parts(widget("db"))), [], name);
+  });
+
+  test("are no concern of a finalizer that only repeats its kind", () => {
+    const store = (name) => finalized(manifest("acme.io/v1", "DataPlane", { name: "db", ...here }), name);
+    assert.deepEqual(refusalsOf(store("acme.io/data-plane"), parts(store(""))), []);
+    assert.deepEqual(refusalsOf(store("acme.io/delete-data"), parts(store(""))), [`data: ${CLAIM}`]);
+  });
+
+  test("are left for the controller to delete", () => {
+    const database = holding("acme.io/delete-pvc");
+    const { writes, members } = firstPlan(named(database), DELETE_ALL, database, parts(database));
+    assert.deepEqual([writes, members.includes(CLAIM)], [["delete Widget shop/db"], true]);
+  });
+
+  test("are found by the StatefulSet's name where a profile's operator sets no owner", () => {
+    const database = manifest("acid.zalan.do/v1", "postgresql", { name: "db", ...here });
+    assert.deepEqual(refusalsOf(database, parts()), [`data: ${CLAIM}`]);
+    assert.deepEqual(refusalsOf(database, parts(widget("other")), widget("other")), []);
+    assert.deepEqual(firstPlan(named(database), DELETE_ALL, database, parts()).writes, ["delete postgresql shop/db"]);
+    const reader = pod({ name: "reader", ...here, volumes: [claimVolume("data-db-0")] });
+    const pinned = firstPlan(named(database), DELETE_ALL, database, parts(), reader);
+    assert.deepEqual(pinned.refusals, ["in-use: Pod shop/reader"]);
+  });
+
+  test("are found by their labels while the database is paused", () => {
+    const idle = labelled(data(), "app.kubernetes.io/instance", "db");
+    const user = deployment({ name: "web", ...here, volumes: [claimVolume("data")] });
+    assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), idle), DATA);
+    assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), idle, user), []);
+    assert.deepEqual(refusalsOf(holding("acme.io/cleanup"), idle), []);
+  });
+
+  test("are listed as at risk, and not refused, if the controller merely may delete claims", () => {
+    const database = holding("acme.io/cleanup");
+    const [set, running, stored] = parts(database);
+    const planWith = (...rules) =>
+      firstPlan(
+        named(database),
+        KEEP,
+        database,
+        set,
+        running,
+        labelled(stored, "acme.io/widget", "db"),
+        operator(...rules),
+      );
+    for (const right of [mayDelete("persistentvolumeclaims"), rule("*", "*", "*")]) {
+      assert.deepEqual(planWith(right).refusals, []);
+      assert.match(planWith(right).warnings, /at risk: shop\/data-db-0\. Deployment system\/manager/);
+    }
+    assert.doesNotMatch(planWith().warnings, /at risk/);
+  });
+});
+
+describe("a namespace that an operator may delete with its object", () => {
+  const tenant = finalized(widget("blue", "tenants"), "acme.io/cleanup");
+  const deleter = operator(mayDelete("namespaces"));
+  const filled = (name: string, metadata = {}) => [namespace(name, metadata), data({ namespace: name })];
+
+  test("needs consent if it holds a claim, and is named or labelled after the object", () => {
+    const spaces = [
+      filled("blue"),
+      filled("team-blue-prod"),
+      filled("a", { labels: { tenant: "blue" } }),
+      filled("b", { annotations: { "acme.io/owner": "Widget tenants/blue" } }),
+      filled("bluebird"),
+      filled("c", { annotations: { colour: "blue" } }),
+      filled("tenants", { labels: { tenant: "blue" } }),
+      filled("default", { labels: { tenant: "blue" } }),
+    ];
+    const expected = ["a", "b", "blue", "team-blue-prod"].map((name) => `data: PersistentVolumeClaim ${name}/data`);
+    assert.deepEqual(refusalsOf(tenant, deleter, ...spaces), expected);
+  });
+
+  test("is no obstacle if it has no claim, or if the right is only a wildcard", () => {
+    assert.deepEqual(refusalsOf(tenant, deleter, namespace("blue")), []);
+    assert.deepEqual(refusalsOf(tenant, deleter, namespace("blue"), terminating(data({ namespace: "blue" }))), []);
+    assert.deepEqual(refusalsOf(tenant, operator(rule("*", "*", "*")), filled("blue")), []);
+  });
+
+  test("is never deleted by the teardown itself, and a keep marker in it counts", () => {
+    const [space, stored] = filled("blue");
+    const { writes, warnings } = firstPlan(named(tenant), DELETE_ALL, tenant, deleter, space, stored);
+    assert.deepEqual(writes, ["delete Widget tenants/blue"]);
+    assert.match(warnings, /at risk: blue\/data/);
+    const kept = annotated(stored, "helm.sh/resource-policy", "keep");
+    const { refusals } = firstPlan(named(tenant), DELETE_ALL, tenant, deleter, space, kept);
+    assert.deepEqual(refusals, ["kept: PersistentVolumeClaim blue/data"]);
+  });
+
+  test("counts once if the teardown names its claim too", () => {
+    const [space, stored] = filled("blue");
+    assert.deepEqual(firstPlan(declared(tenant, stored), {}, tenant, deleter, space, stored).refusals, []);
+  });
+});
+
+describe("a claim with the tracking labels of a parent that no profile knows", () => {
+  const parent = finalized(widget("apps"), "acme.io/cleanup");
+  const pruner = operator(rule("*", "*", "*"));
+
+  test("needs consent", () => {
+    for (const key of ["acme.io/name", "widget.acme.io/name", "acme.io/owner-name", "apps.acme.io/widget-name"])
+      assert.deepEqual(refusalsOf(parent, pruner, labelled(data(), key, "apps")), DATA, key);
+    assert.deepEqual(refusalsOf(parent, annotated(data(), "acme.io/part-of", "shop/apps")), DATA);
+  });
+
+  test("in another namespace must name the parent's namespace too", () => {
+    const far = labelled(data({ namespace: "far" }), "acme.io/name", "apps");
+    assert.deepEqual(refusalsOf(parent, pruner, far), []);
+    assert.equal(refusalsOf(parent, pruner, labelled(far, "acme.io/namespace", "shop")).length, 1);
+  });
+
+  test("is told from one whose label means something else", () => {
+    for (const key of ["app", "app.kubernetes.io/name", "acme.io/cluster", "other.acme.io/name", "other.dev/widget"])
+      assert.deepEqual(refusalsOf(parent, pruner, labelled(data(), key, "apps")), [], key);
+    const restore = finalized(manifest("acme.io/v1", "Restore", { name: "apps", ...here }), "acme.io/cleanup");
+    assert.deepEqual(refusalsOf(restore, labelled(data(), "acme.io/restore-name", "apps")), []);
+    const source = manifest("source.toolkit.fluxcd.io/v1", "HelmRepository", { name: "apps", ...here });
+    assert.deepEqual(refusalsOf(finalized(source, gitOps.FLUX_FINALIZER), gitOps.templated(data())), []);
+  });
+
+  test("is safe if the parent has no finalizer, or its controller may not delete claims", () => {
+    const tracked = labelled(data(), "acme.io/name", "apps");
+    assert.deepEqual([refusalsOf(widget("apps"), pruner, tracked), refusalsOf(parent, operator(), tracked)], [[], []]);
+  });
+
+  test("may have only Helm's annotation, if the parent runs Helm", () => {
+    const release = finalized(manifest("helm.acme.io/v1", "Release", { name: "apps" }), "acme.io/cleanup");
+    const installed = annotated(data(), "meta.helm.sh/release-name", "apps");
+    assert.deepEqual(refusalsOf(release, installed), DATA);
+    assert.deepEqual(refusalsOf(release, annotated(installed, "helm.sh/resource-policy", "keep")), []);
+    assert.deepEqual(refusalsOf(parent, installed), []);
+  });
+});
