@@ -1,3 +1,4 @@
+import { clusterRow } from "./cluster-row";
 import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
 import type { Row } from "./row";
 import { updateRow } from "./update-row";
@@ -15,4 +16,5 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   helm: { run: helmRow, aside: true, slowPeer: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
+  cluster: { run: clusterRow },
 };

@@ -1,14 +1,13 @@
 import * as teardown from "pulumi-kubernetes-teardown";
+import { Cluster, Network, NodeGroup } from "./cloud";
 
-const driver = new teardown.ManagedSet("driver", { files: "manifests/driver.yaml" });
-const operator = new teardown.ManagedSet("operator", { files: "manifests/operator.yaml" });
+const network = new Network("main");
+const cluster = new Cluster("main", { network: network.id });
+const nodes = new NodeGroup("main", { cluster: cluster.id });
+const { kubeconfig } = cluster;
 
-// The StatefulSet's claims are in no manifest and no state, and the apps set leaves them. The guard then deletes them,
-// and holds the driver until their disks are gone.
-const storage = new teardown.CsiDriverGuard(
-  "storage",
-  { driver: "disk.example.com", volumes: "delete" },
-  { dependsOn: [driver] },
-);
+// A CSI driver, an operator, and their users. The StatefulSet's claims are in no manifest and no state.
+new teardown.ManagedSet("platform", { files: "manifests", kubeconfig }, { dependsOn: [nodes] });
 
-new teardown.ManagedSet("apps", { files: "manifests/apps.yaml" }, { dependsOn: [storage, operator] });
+// A destroy keeps everything above until the disks and the bucket are gone.
+new teardown.ClusterGuard("main", { cluster, kubeconfig, volumes: "delete" });

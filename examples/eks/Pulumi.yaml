@@ -1,3 +1,3 @@
 name: eks
-description: An EKS cluster that is destroyed with no disk or load balancer left behind
+description: An EKS cluster that is destroyed with no disk, load balancer or Karpenter node left behind
 runtime: nodejs

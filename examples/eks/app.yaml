@@ -18,6 +18,7 @@ spec:
     metadata:
       labels: { app: web }
     spec:
+      nodeSelector: { karpenter.sh/nodepool: apps }
       containers:
         - name: web
           image: nginx:stable

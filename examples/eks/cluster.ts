@@ -14,11 +14,12 @@ export const cluster = new aws.eks.Cluster(
   { dependsOn: clusterRole.attachments },
 );
 
-const nodeRole = role("nodes", "ec2.amazonaws.com", [
+export const nodeRole = role("nodes", "ec2.amazonaws.com", [
   ManagedPolicy.AmazonEKSWorkerNodePolicy,
   ManagedPolicy.AmazonEKS_CNI_Policy,
   ManagedPolicy.AmazonEC2ContainerRegistryReadOnly,
 ]);
+// The controllers run here. Karpenter launches the other nodes.
 const nodes = new aws.eks.NodeGroup(
   "main",
   {
@@ -30,7 +31,7 @@ const nodes = new aws.eks.NodeGroup(
   { dependsOn: [...nodeRole.attachments, ...egress] },
 );
 
-/** All that a controller runs on: through this, it depends on the nodes, their role and the network. */
+/** The controllers cannot start without it. */
 export const foundation = new aws.eks.Addon(
   "pod-identity",
   { clusterName: cluster.name, addonName: "eks-pod-identity-agent" },

@@ -3,10 +3,11 @@ import * as aws from "@pulumi/aws";
 import * as k8s from "@pulumi/kubernetes";
 import * as teardown from "pulumi-kubernetes-teardown";
 import { cluster, foundation, provider, region } from "./cluster";
+import { nodePool } from "./karpenter";
 import { vpcId } from "./network";
 import { podIdentity } from "./roles";
 
-// The controllers. Each depends on all that it needs in order to clean up.
+// Each `dependsOn` in this program is for `pulumi up`. The destroy needs none of them.
 
 const balancerPolicy = new aws.iam.Policy("balancers", { policy: readFileSync("iam_policy.json", "utf8") });
 const balancerController = new k8s.helm.v3.Release(
@@ -27,22 +28,11 @@ const ebsDriver = new aws.eks.Addon(
   { dependsOn: [foundation, podIdentity("ebs-csi-controller-sa", cluster, ebsPolicy)] },
 );
 
-// The guards. Each covers what is declared after it, so they are destroyed from the last to the first: traffic stops
-// before the disks go. An add-on is no Kubernetes resource, so `provider` must say which cluster is meant.
+new k8s.yaml.v2.ConfigFile(
+  "app",
+  { file: "app.yaml" },
+  { provider, dependsOn: [balancerController, ebsDriver, nodePool] },
+);
 
-new teardown.CsiDriverGuard(
-  "ebs",
-  { driver: "ebs.csi.aws.com", dependents: "delete", volumes: "delete" },
-  { provider, dependsOn: [ebsDriver] },
-).coverStack();
-
-// With no class named, it also answers for the balancers that EKS makes without the controller.
-new teardown.LoadBalancerGuard(
-  "balancers",
-  { dependents: "delete", timeoutSeconds: 1200 },
-  { provider, dependsOn: [balancerController] },
-).coverStack();
-
-// The users.
-
-new k8s.yaml.v2.ConfigFile("app", { file: "app.yaml" }, { provider });
+// This line is last. A destroy keeps all that is above it until the load balancers, disks and launched nodes are gone.
+new teardown.ClusterGuard("eks", { cluster, volumes: "delete", timeoutSeconds: 1800 }, { provider });

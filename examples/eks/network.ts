@@ -22,7 +22,7 @@ const subnets = [0, 1].map(
 export const vpcId = vpc.id;
 export const subnetIds = subnets.map((subnet) => subnet.id);
 
-/** The controllers' way out to AWS. No input refers to it, so Pulumi deletes it early unless it is in a `dependsOn`. */
+/** The nodes cannot join the cluster without these routes. */
 export const egress = subnets.map(
   (subnet, zone) =>
     new aws.ec2.RouteTableAssociation(`public-${zone}`, { subnetId: subnet.id, routeTableId: routes.id }),

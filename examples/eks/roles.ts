@@ -2,6 +2,7 @@ import * as aws from "@pulumi/aws";
 import type * as pulumi from "@pulumi/pulumi";
 
 export interface Role {
+  name: pulumi.Output<string>;
   arn: pulumi.Output<string>;
   /** What uses the role refers only to its ARN, so these must be put in a `dependsOn`. */
   attachments: pulumi.Resource[];
@@ -16,10 +17,10 @@ export function role(name: string, service: string, policyArns: pulumi.Input<str
   const attachments = policyArns.map(
     (policyArn, index) => new aws.iam.RolePolicyAttachment(`${name}-${index}`, { role: made.name, policyArn }),
   );
-  return { arn: made.arn, attachments };
+  return { name: made.name, arn: made.arn, attachments };
 }
 
-/** Gives a service account in kube-system a role. Whatever depends on the result keeps the role and its policy too. */
+/** Gives a service account in kube-system a role. */
 export function podIdentity(
   serviceAccount: string,
   cluster: aws.eks.Cluster,

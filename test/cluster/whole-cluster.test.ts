@@ -3,7 +3,6 @@ import { test } from "node:test";
 import { assertGone, standing } from "../pulumi/declared";
 import {
   configMap,
-  crd,
   deployment,
   ingress,
   loadBalancerService,
@@ -13,20 +12,13 @@ import {
   until,
   useRig,
 } from "../rig";
-import { untilLedgerHas } from "../support/cluster-scene";
+import { application, APPLICATIONS, untilLedgerHas } from "../support/cluster-scene";
 import { commandLine, printedCommand } from "./command-line";
 
 const rig = useRig();
 const { cli, json, terminal, shell } = commandLine(rig);
 const here = { namespace: "shop" };
-const contextOf = () => /current-context"?: "?([\w-]+)/.exec(rig.kubeconfig)[1];
-const deleting = (flags = "") => `delete --whole-cluster --context ${contextOf()} ${flags}`;
-
-function application(name: string, server: string) {
-  const metadata = { name, ...here, finalizers: ["resources-finalizer.argocd.argoproj.io"] };
-  const spec = { destination: { server }, syncPolicy: { automated: { selfHeal: true } } };
-  return manifest("argoproj.io/v1alpha1", "Application", metadata, { spec });
-}
+const deleting = (flags = "") => `delete --whole-cluster --context rig ${flags}`;
 
 test("--whole-cluster refuses a command line that leaves the cluster or the target in doubt", async () => {
   for (const [args, error] of [
@@ -48,10 +40,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", ...system }));
   let isForgetful = true;
   const operator = await rig.install(rig.operator({ name: "buckets", ...system, forgets: () => isForgetful }));
-  const [local, remote] = [
-    application("local", "https://kubernetes.default.svc"),
-    application("remote", "https://other.example.com"),
-  ];
+  const [local, remote] = [application("local"), application("remote", "https://other.example.com")];
   const web = deployment({ name: "web", ...here, node: "launched" });
   const budget = manifest(
     "policy/v1",
@@ -68,7 +57,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
     ingress({ name: "front", ...here, className: balancers.ingressClass }),
     operator.resource({ name: "uploads", ...here }),
   ];
-  await rig.api.apply(crd({ group: "argoproj.io", kind: "Application", version: "v1alpha1" }), bystanders, users);
+  await rig.api.apply(APPLICATIONS, bystanders, users);
   await untilLedgerHas(rig, { machine: 1, mount: 1, "load-balancer": 2, "target-group": 1, external: 1 });
   const untouched = await standing(rig, [
     ...bystanders,
@@ -78,7 +67,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   const isPaused = async (parent) =>
     "argocd.argoproj.io/skip-reconcile" in ((await rig.api.get(parent)).metadata.annotations ?? {});
 
-  const refusal = await cli(`plan --whole-cluster --context ${contextOf()}`);
+  const refusal = await cli("plan --whole-cluster --context rig");
   assert.equal(refusal.code, 1, refusal.output);
   assert.match(
     refusal.output,
@@ -94,7 +83,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   assert.equal(await isPaused(local), false);
 
   const agreed = terminal(`${command} --timeout 8s`);
-  agreed.type(`${contextOf()}\n`);
+  agreed.type("rig\n");
   const failure = await agreed;
   console.log(failure.output);
   assert.notEqual(failure.code, 0, failure.output);

@@ -67,12 +67,12 @@ describe("the examples go up and down", { concurrency: 3 }, () => {
     });
   });
 
-  test("the README's program", async () => {
+  test("the README's program for one controller", async () => {
     const driver = rig.csiDriver({ name: "readme.example.com", namespace: "kube-system", detachMs: 500 });
     const db = statefulSet({ name: "readme", storageClass: driver.storageClass, replicas: 1 });
     const project = await rig.project({
       typescript: true,
-      program: blocks.find(({ page, language }) => page === "README.md" && language === "ts").code,
+      program: blocks.find(({ page, code }) => page === "README.md" && code.includes("ControllerGuard(")).code,
       files: { ...helmChart("charts/aws-ebs-csi-driver", driver.manifests), ...helmChart("charts/db", [db]) },
     });
     await project.up();

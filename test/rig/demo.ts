@@ -5,20 +5,21 @@ import { parseArgs } from "node:util";
 import { checkout, startRig, until, type Project, type Rig } from ".";
 
 const PROGRAM = "examples/demo";
-const TYPE_PREFIX = "pulumi-nodejs:dynamic/kubernetes-teardown:";
+const TYPE_PREFIX = /pulumi-nodejs:dynamic\/[\w-]+:/;
 
 const heading = (text: string) => console.log(`\n=== ${text}\n`);
 const read = (file: string) => fs.readFileSync(path.join(checkout, file), "utf8");
 
 /** A copy of the root project, with this file of the example as its program. */
-function project(rig: Rig, program: string, needsProvider: boolean): Promise<Project> {
+async function project(rig: Rig, program: string, needsProvider: boolean): Promise<Project> {
   const manifests = fs.readdirSync(path.join(checkout, PROGRAM, "manifests")).map((name) => `manifests/${name}`);
-  const shared = ["Pulumi.yaml", ...["tsconfig.json", ...manifests].map((name) => `${PROGRAM}/${name}`)];
+  const shared = ["Pulumi.yaml", ...["tsconfig.json", "cloud.ts", ...manifests].map((name) => `${PROGRAM}/${name}`)];
   const files = Object.fromEntries(shared.map((file) => [file, read(file)]));
   return rig.project({
     name: "teardown-demo",
     files: { ...files, [`${PROGRAM}/index.ts`]: read(`${PROGRAM}/${program}`) },
     kubernetesProvider: needsProvider,
+    env: (await rig.cloud()).env,
     cli: "3.125",
   });
 }
@@ -29,7 +30,7 @@ function isWorthShowing(line: string): boolean {
   return !isProgress || /Guard .*waiting for/.test(line);
 }
 
-async function pulumi(project: Project, verb: string): Promise<void> {
+async function pulumi(project: Project, verb: string): Promise<boolean> {
   heading(`pulumi ${verb} (abridged)`);
   const command = project.pulumi([verb, "--yes", "--skip-preview"]);
   let shown = 0;
@@ -41,16 +42,15 @@ async function pulumi(project: Project, verb: string): Promise<void> {
   const timer = setInterval(show, 100);
   const { code } = await command.finally(() => clearInterval(timer));
   show();
-  if (code !== 0) throw new Error(`pulumi ${verb} exited with ${code}`);
+  return code === 0;
 }
 
-async function upAndDestroy(rig: Rig, project: Project): Promise<string> {
-  await pulumi(project, "up");
+async function upAndDestroy(rig: Rig, project: Project): Promise<{ isDestroyed: boolean; ledger: string }> {
+  if (!(await pulumi(project, "up"))) throw new Error("pulumi up failed");
   await until(() => rig.ledger.entries(undefined, "external").length > 0, { what: "the operator to make its bucket" });
   heading("The ledger: what exists outside the cluster");
   console.log(rig.ledger.format());
-  await pulumi(project, "destroy");
-  return rig.ledger.format();
+  return { isDestroyed: await pulumi(project, "destroy"), ledger: rig.ledger.format() };
 }
 
 async function main(): Promise<void> {
@@ -64,16 +64,16 @@ async function main(): Promise<void> {
     heading(`The program: ${PROGRAM}/index.ts`);
     console.log(read(`${PROGRAM}/index.ts`).trimEnd());
     const ours = await upAndDestroy(rig, await project(rig, "index.ts", false));
-    const leaked = rig.ledger.entries().length > 0;
-    if (compare && !leaked) {
+    const failed = !ours.isDestroyed || rig.ledger.entries().length > 0;
+    if (compare && !failed) {
       heading(`The same with plain @pulumi/kubernetes: ${PROGRAM}/plain.ts`);
       const plain = await upAndDestroy(rig, await project(rig, "plain.ts", true));
       heading("The ledger after a destroy with plain @pulumi/kubernetes");
-      console.log(plain);
+      console.log(plain.ledger);
     }
     heading("The ledger after a destroy with pulumi-kubernetes-teardown");
-    console.log(ours);
-    if (leaked) throw new Error("the destroy left something behind");
+    console.log(ours.ledger);
+    if (failed) throw new Error("the destroy left something behind");
   } finally {
     await rig.stop();
   }

@@ -2,8 +2,17 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import ts from "typescript";
-import { checkout, until, type ProjectOptions, type Rig } from "../rig";
+import { checkout, crd, manifest, until, type ProjectOptions, type Rig } from "../rig";
 import type { EntryKind } from "../rig/stand-ins/ledger";
+
+export const APPLICATIONS = crd({ group: "argoproj.io", kind: "Application", version: "v1alpha1" });
+
+/** An Argo CD Application that heals and prunes. No controller runs for it. */
+export function application(name: string, server = "https://kubernetes.default.svc") {
+  const metadata = { name, namespace: "shop", finalizers: ["resources-finalizer.argocd.argoproj.io"] };
+  const spec = { destination: { server }, syncPolicy: { automated: { selfHeal: true } } };
+  return manifest("argoproj.io/v1alpha1", "Application", metadata, { spec });
+}
 
 /** Waits until the ledger has exactly this many entries of each of these kinds. */
 export async function untilLedgerHas(rig: Rig, wanted: Partial<Record<EntryKind, number>>): Promise<void> {

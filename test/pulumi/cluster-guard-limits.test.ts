@@ -1,0 +1,136 @@
+import assert from "node:assert/strict";
+import { before, describe, test } from "node:test";
+import { loadBalancerService, namespace, statefulSet, useRig, type Project } from "../rig";
+import { cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
+import { assertGone, fails, projectOf, standing, succeeds, UP } from "./declared";
+import { stubNames } from "./guard-support";
+
+const rig = useRig();
+const here = { namespace: "shop" };
+const CONSENT = 'volumes: "delete", external: "delete"';
+const guard = (name, cluster = "cluster") =>
+  `new teardown.ClusterGuard("${name}", { cluster: ${cluster}, kubeconfig, ${CONSENT} });`;
+const urnOf = (project: Project, name: string) =>
+  project.resources().findLast(({ urn }) => urn.endsWith(`::${name}`)).urn;
+
+describe("a ClusterGuard", () => {
+  let driver, balancer, users, untouched;
+  before(async () => {
+    driver = await rig.install(rig.csiDriver({ name: "disk.example.com", namespace: "kube-system" }));
+    const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", namespace: "kube-system" }));
+    balancer = (name) => loadBalancerService({ name, ...here, className: balancers.loadBalancerClass });
+    users = [statefulSet({ name: "db", ...here, storageClass: driver.storageClass }), balancer("web")];
+    await rig.api.apply(namespace("shop"), users);
+    await untilLedgerHas(rig, { mount: 1, "load-balancer": 1 });
+    untouched = await standing(rig, users);
+  });
+
+  describe("deletes nothing", { concurrency: 2 }, () => {
+    test("in a rename, an update or a partial destroy, or once anything is protected", async () => {
+      const { project } = await cloudProject(rig, cloudProgram(guard("old")));
+      await project.up();
+      project.setProgram(cloudProgram(guard("g")));
+      await project.up();
+      assert.deepEqual(stubNames(project).filter(Boolean), ["g"]);
+
+      const vouching = { K8S_TEARDOWN_DESTROY: "g" };
+      project.setProgram(cloudProgram(""));
+      const update = await fails(project.pulumi(UP, vouching));
+      assert.match(update, /This is an update, which never drains/);
+      assert.doesNotMatch(update, /say so with K8S_TEARDOWN_DESTROY/);
+      const partial = project.destroy(["--target", urnOf(project, "cluster"), "--target-dependents"], vouching);
+      assert.match(await fails(partial), /This is a partial destroy/);
+
+      for (const name of ["cluster", "network"]) {
+        await succeeds(project.pulumi(["state", "protect", "--yes", urnOf(project, name)]));
+        assert.match(
+          await fails(project.destroy([], vouching)),
+          new RegExp(`cannot finish, because the stack protects ${name}`),
+        );
+        await succeeds(project.pulumi(["state", "unprotect", "--yes", "--all"]));
+      }
+      await untouched();
+    });
+
+    test("if the cluster is read, retained or protected, and says so at up", async () => {
+      const program = `
+        const pulumi = require("@pulumi/pulumi");
+        const teardown = require("pulumi-kubernetes-teardown");
+        const { Cluster } = require("./cloud");
+        const read = new Cluster("read", {}, { id: "elsewhere" });
+        const retained = new Cluster("retained", {}, { retainOnDelete: true });
+        const wrapper = new pulumi.ComponentResource("test:index:Wrapper", "wrapper");
+        new Cluster("inner", {}, { parent: wrapper, retainOnDelete: true });
+        const locked = process.env.PROTECTED && new Cluster("locked", {}, { protect: true });
+        const { kubeconfig } = retained;
+        ${guard("a", "read")} ${guard("b", "retained")} ${guard("c", "wrapper")}
+        if (locked) ${guard("d", "locked")}`;
+      const reasons = [
+        /cluster read stays, because it is only read/,
+        /cluster retained stays, because it has the option retainOnDelete/,
+        /cluster wrapper stays, because it has the option retainOnDelete/,
+      ];
+      const { project } = await cloudProject(rig, program);
+      const { output } = await project.up();
+      const destroyed = await succeeds(project.destroy());
+      for (const reason of reasons) for (const text of [output, destroyed]) assert.match(text, reason);
+
+      assert.match(
+        (await project.up([], { PROTECTED: "yes" })).output,
+        /cluster locked stays, because it is protected/,
+      );
+      assert.match(
+        await succeeds(project.destroy(["--exclude-protected"])),
+        /Nothing was deleted: cluster locked stays/,
+      );
+      await untouched();
+    });
+
+    test("and fails at up if nothing names its cluster", async () => {
+      const { project } = await cloudProject(rig, cloudProgram('new teardown.ClusterGuard("g", { cluster });'));
+      assert.match(await fails(project.pulumi(UP)), /never uses the current kubeconfig context/);
+    });
+
+    test("and lets the destroy go on if the cluster is gone, given deleteUnreachable", async () => {
+      const proxy = await rig.proxy();
+      const line = 'new teardown.ClusterGuard("g", { cluster, kubeconfig: data.kubeconfig, deleteUnreachable: true });';
+      const { project, cloud } = await cloudProject(rig, cloudProgram(line), {
+        data: { kubeconfig: proxy.kubeconfig },
+      });
+      await project.up();
+      proxy.stop();
+      assert.match((await project.destroy()).output, /The cluster is unreachable\. Forgotten/);
+      // The ledger is that of the cluster behind the proxy, so the next delete is the one that fails.
+      assert.deepEqual(cloud.refused, ["/NodeGroup/nodes"]);
+      await untouched();
+    });
+  });
+
+  test("warns of a later controller, refuses another stack's objects, and spares what its own stack retains", async () => {
+    const kept = statefulSet({ name: "kept", ...here, storageClass: driver.storageClass });
+    const other = await projectOf(rig, { front: { objects: [balancer("theirs")] } }, { name: "other" });
+    const body = `
+      new k8s.apps.v1.StatefulSet("kept", data.kept, { provider, retainOnDelete: true });
+      new teardown.ClusterGuard("g", { cluster, ${CONSENT} }, { provider });
+      new k8s.storage.v1.CSIDriver("late", { metadata: { name: "late.example.com" }, spec: {} }, { provider });
+      new k8s.core.v1.ConfigMap("harmless", {}, { provider });`;
+    const { project } = await cloudProject(rig, cloudProgram(body), { data: { kept } });
+    const [{ output }] = await Promise.all([project.up(), other.up()]);
+    assert.match(output, /late is declared after this guard.* Move the guard down/);
+    assert.doesNotMatch(output, /harmless is declared/);
+    await untilLedgerHas(rig, { mount: 2, "load-balancer": 2 });
+    const survives = await standing(rig, [kept]);
+
+    const refusal = await fails(project.destroy());
+    console.log(refusal);
+    assert.match(refusal, /Service shop\/theirs[^]*stack organization\/other\/dev/);
+    await untouched();
+
+    await succeeds(other.destroy());
+    console.log((await project.destroy()).output);
+    assert.deepEqual(stubNames(project).filter(Boolean), []);
+    await assertGone(rig, users);
+    await survives();
+    assert.deepEqual([driver.entries("disk").length, driver.entries("mount").length], [1, 1]);
+  });
+});

@@ -1,0 +1,135 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  configMap,
+  helmChart,
+  ingress,
+  loadBalancerService,
+  namespace,
+  service,
+  statefulSet,
+  toleration,
+  until,
+  useRig,
+} from "../rig";
+import { webhookFor } from "../support/audit-objects";
+import { application, APPLICATIONS, cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
+import { fails, printedCommand, standing, succeeds } from "./declared";
+
+const rig = useRig();
+const [system, here] = [{ namespace: "kube-system" }, { namespace: "shop" }];
+const NODE = "launched";
+
+/** The same install, with its Deployment on the autoscaled node. */
+function onLaunchedNode(manifests) {
+  const placement = { nodeSelector: { "kubernetes.io/hostname": NODE }, tolerations: [toleration(NODE)] };
+  const copy = structuredClone(manifests);
+  Object.assign(copy.find(({ kind }) => kind === "Deployment").spec.template.spec, placement);
+  return copy;
+}
+
+const STACK = `
+  const group = (name, dependsOn) => new k8s.yaml.v2.ConfigGroup(name, { objs: data[name] }, { provider, dependsOn });
+  const autoscaler = group("autoscaler", [nodes]);
+  const driver = new k8s.helm.v3.Release("driver", { chart: "./driver", namespace: "kube-system" }, { provider, dependsOn: [nodes] });
+  const operator = group("operator", [autoscaler]);
+  group("apps", [driver, operator]);`;
+
+/** Four controllers and their users. The stack installs some of each, and the rest is installed by hand. */
+async function scene() {
+  const autoscaler = rig.autoscaler({ name: "scaler", ...system, terminateMs: 500 });
+  const driver = rig.csiDriver({ name: "disk.example.com", ...system, nodes: [NODE], detachMs: 500 });
+  const balancers = rig.loadBalancerController({ name: "balancers", ...system, deleteMs: 2000 });
+  const operator = rig.operator({ name: "buckets", ...system, finalizeMs: 2000 });
+
+  // The rig has no pod network, so a second webhook on loopback does what the first would do without its backend.
+  const hook = service({ name: "buckets", ...system, spec: { selector: { app: "buckets" } } });
+  const webhook = webhookFor("buckets", hook);
+  const { clientConfig } = await rig.webhook(() => ({ allowed: operator.running() }));
+  const rules = [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["DELETE"] }];
+  webhook.webhooks.push({ ...webhook.webhooks[0], name: "loopback.example.com", clientConfig, rules });
+
+  const data = {
+    autoscaler: [...autoscaler.manifests, autoscaler.pool(NODE)],
+    operator: [...onLaunchedNode(operator.manifests), hook],
+    apps: [
+      application("local"),
+      configMap({ name: "settings", ...here }),
+      statefulSet({ name: "db", ...here, node: NODE, storageClass: driver.storageClass }),
+      operator.resource({ name: "uploads", ...here }),
+    ],
+  };
+  const byHand = [
+    statefulSet({ name: "queue", ...here, storageClass: driver.storageClass }),
+    loadBalancerService({ name: "web", ...here, className: balancers.loadBalancerClass }),
+    ingress({ name: "front", ...here, className: balancers.ingressClass }),
+    operator.resource({ name: "logs", ...here }),
+    webhook,
+  ];
+  await rig.api.apply(namespace("shop"), onLaunchedNode(balancers.manifests), APPLICATIONS);
+
+  const up = async (guard: string) => {
+    const made = await cloudProject(rig, cloudProgram(STACK + guard), {
+      data,
+      files: helmChart("driver", driver.manifests),
+    });
+    const { output } = await made.project.up();
+    await rig.api.apply(byHand);
+    await untilLedgerHas(rig, { machine: 1, mount: 2, "load-balancer": 2, "target-group": 1, external: 2 });
+    return { ...made, output };
+  };
+  return { up, autoscaler, operator, users: [...data.apps, ...byHand] };
+}
+
+test("one line empties the ledger, after a refusal and a kill, and without it the same destroy fails", async () => {
+  const { up, autoscaler, operator, users } = await scene();
+  const { project, cloud, output } = await up('new teardown.ClusterGuard("guard", { cluster }, { provider });');
+  assert.doesNotMatch(output, /warning/);
+  const untouched = await standing(rig, users);
+  const remoteStays = await standing(rig, await rig.api.apply(application("remote", "https://other.example.com")));
+  const changes = rig.ledger.history().length;
+
+  const refusal = await fails(project.destroy());
+  console.log(refusal);
+  await untouched();
+  assert.equal(rig.ledger.history().length, changes);
+  for (const name of [
+    /PersistentVolumeClaim shop\/data-/,
+    /data-db-0/,
+    /data-queue-0/,
+    /Widget shop\/logs/,
+    /Nothing was deleted/,
+  ])
+    assert.match(refusal, name);
+  assert.equal(refusal.match(/pulumi destroy --/g).length, 1);
+  const command = printedCommand(refusal, "VOLUMES");
+  assert.match(command, /K8S_TEARDOWN_EXTERNAL=delete/);
+
+  const killed = project.shell(command);
+  await until(
+    async () => (await rig.api.get(operator.resource({ name: "logs", ...here })))?.metadata.deletionTimestamp,
+  );
+  killed.kill();
+  await killed;
+  await succeeds(project.pulumi(["cancel", "--yes"]));
+  console.log(await succeeds(project.shell(command)));
+  assert.deepEqual(
+    [rig.ledger.format(), cloud.refused, [...cloud.existing], project.resources()],
+    ["(empty)", [], [], []],
+  );
+  const later = rig.ledger.history().slice(changes);
+  assert.deepEqual(
+    later.filter(({ action }) => action === "add"),
+    [],
+  );
+  assert.equal(later.at(-1).owner, autoscaler.name);
+
+  await remoteStays();
+
+  const control = await up("");
+  const unguarded = control.project.destroy();
+  await until(() => control.cloud.refused.length > 0 || unguarded.ended());
+  unguarded.kill();
+  assert.notEqual((await unguarded).code, 0);
+  assert.notDeepEqual(rig.ledger.entries(undefined, "disk"), []);
+});

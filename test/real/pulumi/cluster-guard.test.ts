@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { assertGone, standing, succeeds } from "../../pulumi/declared";
+import { claim, claimVolume, deployment, loadBalancerService, namespace, statefulSet, useRig } from "../../rig";
+import { cloudProgram, cloudProject, untilLedgerHas } from "../../support/cluster-scene";
+
+const rig = useRig();
+const here = { namespace: "shop" };
+
+test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and nothing is put back", async () => {
+  const flux = await rig.real.flux();
+  const driver = await rig.real.csiDriver({ name: "disk.example.com", namespace: "kube-system", detachMs: 2000 });
+  const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", namespace: "kube-system" }));
+  const { storageClass } = driver;
+  const users = [
+    statefulSet({ name: "db", ...here, storageClass, replicas: 2 }),
+    claim({ name: "uploads", ...here, storageClass }),
+    deployment({ name: "web", ...here, volumes: [claimVolume("uploads")] }),
+    loadBalancerService({ name: "web", ...here, className: balancers.loadBalancerClass }),
+  ];
+  const spec = { interval: "1s" };
+  const platform = flux.app({ name: "platform", objects: driver.manifests, spec });
+  const apps = flux.app({ name: "apps", objects: [namespace("shop"), ...users], spec });
+
+  const body = `
+    const install = new teardown.ManagedSet("flux", { objects: data.flux, kubeconfig }, { dependsOn: [nodes] });
+    new k8s.yaml.v2.ConfigGroup("platform", { objs: data.platform }, { provider, dependsOn: [install] });
+    new teardown.ClusterGuard("guard", { cluster, volumes: "delete" }, { provider });`;
+  // The stack takes neither Flux's CRDs nor its namespace along, so that the other parent can be seen to stay.
+  const isCrd = ({ kind }) => kind === "CustomResourceDefinition";
+  await rig.api.apply(namespace("flux-system"), flux.manifests.filter(isCrd));
+  const data = { flux: flux.manifests.filter((one) => !isCrd(one)), platform: platform.manifests };
+  const { project, cloud } = await cloudProject(rig, cloudProgram(body), { data });
+  await project.up();
+  await platform.applied();
+  await rig.api.apply(apps.manifests);
+  await untilLedgerHas(rig, { disk: 3, mount: 3, "load-balancer": 1 });
+  const untouched = await standing(rig, [apps.kustomization, ...driver.manifests]);
+  const changes = rig.ledger.history().length;
+
+  console.log(await succeeds(project.destroy()));
+  assert.deepEqual([rig.ledger.format(), cloud.refused, project.resources()], ["(empty)", [], []]);
+  assert.deepEqual(
+    rig.ledger
+      .history()
+      .slice(changes)
+      .filter(({ action }) => action === "add"),
+    [],
+  );
+  await assertGone(rig, users);
+  await untouched();
+});

@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { ClusterError } from "../../../../provider/cluster/cluster-error";
+import { Pausing } from "../../../../provider/teardown/execute/gates/pausing";
+import { loadBalancerService } from "../../../rig";
+import { boundClaim, kustomizationOf } from "../../../support/audit-objects";
+import { application } from "../../../support/cluster-scene";
+import { requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
+import { teardownOf } from "../../rounds";
+import { worldOf, type Objects } from "../../worlds";
+
+const balancer = loadBalancerService({ name: "web", namespace: "shop" });
+const flux = kustomizationOf(balancer);
+const suspended = { ...withMetadata(flux, { resourceVersion: "2" }), spec: { ...flux.spec, suspend: true } };
+
+/** Each read gives the gate's writes and the teardown's deletes, or else the result. */
+function teardown(options: Options = {}, error?: ClusterError) {
+  let sent: string[] = [];
+  let now = 0;
+  const write =
+    (verb) =>
+    async (_, { name }, detail) => {
+      if (error) throw error;
+      sent.push(`${verb} ${typeof detail === "string" ? detail : name}`);
+    };
+  const writer = { patch: write("pause"), delete: write("delete"), removeFinalizer: write("remove") };
+  const gate = new Pausing(writer as never, { now: () => now } as never);
+  const { target, policy } = requestOf(options);
+  const read = teardownOf(target, policy, { gates: [gate] });
+  return async (seconds: number, ...objects: Objects) => {
+    [sent, now] = [[], seconds * 1000];
+    const { round, result, writes } = read(seconds, worldOf(...objects));
+    if (result === undefined) await gate.check(round, now).write?.();
+    return result ?? [...sent, ...writes];
+  };
+}
+
+test("nothing is deleted until the pause is seen, and a running reconciliation has had time to end", async () => {
+  const read = teardown();
+  const applying = { ...suspended, status: { conditions: [{ type: "Reconciling", status: "True" }] } };
+  assert.deepEqual(await read(1, flux, balancer), ["pause apps"]);
+  assert.deepEqual(await read(2, suspended, balancer), []);
+  assert.deepEqual(await read(5, applying, balancer), []);
+  assert.deepEqual(await read(6, suspended, balancer), ["delete Service shop/web"]);
+});
+
+test("nothing is paused if anything is refused, if there is nothing to delete, or for another cluster", async () => {
+  assert.deepEqual(await teardown()(1, flux, balancer, boundClaim("data")), []);
+  assert.equal(await teardown()(1, flux), "done");
+  assert.deepEqual(await teardown()(1, application("far", "https://far.example.com"), balancer), [
+    "delete Service shop/web",
+  ]);
+});
+
+test("nothing is deleted if a parent may not be paused", async () => {
+  const read = teardown({}, new ClusterError("forbidden", "no"));
+  for (const seconds of [1, 2, 3]) assert.deepEqual(await read(seconds, flux, balancer), []);
+  assert.equal(await read(4, flux, balancer), "blocked");
+});
+
+test("a paused parent of the stack loses only its own tool's finalizer, which would hold Pulumi", async () => {
+  const finalizers = ["other.example.com/audit", "resources-finalizer.argocd.argoproj.io"];
+  const paused = withMetadata(application("app"), {
+    finalizers,
+    annotations: { "argocd.argoproj.io/skip-reconcile": "true" },
+  });
+  const read = teardown({ stack: { deleted: [paused] } });
+  assert.deepEqual(await read(1, paused), [`remove ${finalizers[1]}`]);
+  assert.equal(await read(2, withMetadata(paused, { finalizers: [finalizers[0]] })), "done");
+  assert.equal(await teardown({ stack: {} })(1, paused), "done");
+});
