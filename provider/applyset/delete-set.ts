@@ -1,11 +1,14 @@
-import { recall, recallClaims } from "./inventory";
+import type { Reader } from "../cluster/cluster";
+import type { Policy, Target } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
-import { refKey } from "../objects/object";
+import { refKey, type LiveObject } from "../objects/object";
+import { deletionTarget, isSystemNamespace, type Leaving } from "./deletion-target";
+import { recall, recallClaims, type Inventory } from "./inventory";
 import { PART_OF } from "./owner";
-import { ApplySetParent } from "./parent";
+import { ApplySetParent, inventoryIn, readParents } from "./parent";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
-import { declaredRef } from "./refs";
+import { declaredRef, parseRefKey } from "./refs";
 import type { Session } from "./session";
 import { ownerOf, type SetRecord } from "./set-record";
 
@@ -20,11 +23,8 @@ export function deleteSet(
   const work = async (): Promise<void> => {
     const { cluster, log } = session;
     const [parent, discovery] = await Promise.all([ApplySetParent.open(cluster, record), cluster.reader.discover()]);
-    const kinds = new KindTable(discovery);
-    const entries = recall(kinds, parent.inventories, [...declared, ...record.dropped]);
-    // A hook is created anew, so only the set's label says that an object under its name is the set's own.
-    for (const hook of hooks) entries[refKey(kinds.scoped(declaredRef(hook)))] = "";
-    const claims = recallClaims(parent.inventories);
+    const leaving = allOf(record, new KindTable(discovery), parent.inventories, declared, hooks);
+    const { entries, claims } = leaving;
     const claimsBefore = JSON.stringify(claims);
 
     // A rerun can no longer ask the StatefulSets whose claims these are. The parent's namespace may be gone, though.
@@ -32,12 +32,42 @@ export function deleteSet(
       if (JSON.stringify(claims) === claimsBefore && hooks.length === 0) return;
       await parent.save({ objects: {}, leaving: entries, claims }).catch(({ message }: Error) => log.warn(message));
     };
-    const labelled = hooks.map(({ metadata, ...hook }) => ({
-      ...hook,
-      metadata: { ...metadata, labels: { ...metadata.labels, [PART_OF]: ownerOf(record).id } },
-    }));
-    await removeObjects(session, { record, parent, kinds, entries, claims, beforeDeleting, hooks: labelled }, options);
+    await removeObjects(session, { ...leaving, parent, beforeDeleting }, options);
     await parent.delete();
   };
   return options.peers ? oneAtATime(work) : work();
+}
+
+/** What `deleteSet` would ask of the engine in a whole destroy, and the parents that it would then delete. */
+export async function planSetDeletion(
+  reader: Reader,
+  record: SetRecord,
+  declared: readonly string[],
+  keepMarkers: Policy["keepMarkers"],
+  hooks: readonly Manifest[],
+): Promise<{ target: Target; parents: LiveObject[] }> {
+  const [{ current, former }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
+  const parents = [...(current ? [current] : []), ...former];
+  const leaving = allOf(record, new KindTable(discovery), parents.map(inventoryIn), declared, hooks);
+  const refs = Object.keys(leaving.entries)
+    .map(parseRefKey)
+    .filter((ref) => !isSystemNamespace(ref));
+  return { target: (await deletionTarget(reader, leaving, refs, keepMarkers)) ?? { objects: [] }, parents };
+}
+
+function allOf(
+  record: SetRecord,
+  kinds: KindTable,
+  inventories: readonly Inventory[],
+  declared: readonly string[],
+  hooks: readonly Manifest[],
+): Leaving {
+  const entries = recall(kinds, inventories, [...declared, ...record.dropped]);
+  // A hook is created anew, so only the set's label says that an object under its name is the set's own.
+  for (const hook of hooks) entries[refKey(kinds.scoped(declaredRef(hook)))] = "";
+  const labelled = hooks.map(({ metadata, ...hook }) => ({
+    ...hook,
+    metadata: { ...metadata, labels: { ...metadata.labels, [PART_OF]: ownerOf(record).id } },
+  }));
+  return { record, kinds, entries, claims: recallClaims(inventories), hooks: labelled };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
+import type { Target } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/object";
 import { coreKind, KindTable } from "../objects/kind-table";
@@ -64,6 +65,12 @@ export async function applyNamespace(
   return applyAsOwner(cluster, NAMESPACE, { apiVersion: "v1", kind: "Namespace", metadata }, { owner, force: true });
 }
 
+/** The namespace counts only while it has that UID and its owner's label. */
+export function namespaceTarget({ id }: Owner, { name, uid }: { name: string; uid: string }, drain: boolean): Target {
+  const labelled = { key: NAMESPACE_ID, values: [id] };
+  return { objects: [{ ...namespaceRef(name), uid }], labelled, drainNamespaces: drain };
+}
+
 /** Drains and deletes the namespace if it is still the owner's, and no other component declares it. */
 export function deleteNamespace(
   session: Session,
@@ -92,8 +99,7 @@ export function deleteNamespace(
       if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
     }
     if (action === "orphan") return;
-    const labelled = { key: NAMESPACE_ID, values: [id] };
-    await session.tearDown({ objects: [{ ...ref, uid }], labelled, drainNamespaces: !peers });
+    await session.tearDown(namespaceTarget(owner, { name, uid }, !peers));
   };
   return peers ? oneAtATime(work) : work();
 }

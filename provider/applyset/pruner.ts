@@ -1,20 +1,17 @@
 import pLimit from "p-limit";
 import type { Outcome } from "../contract/events";
 import type { Policy } from "../contract/request";
-import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
+import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
-import { liveClaimTemplates } from "../relations/claim-templates";
-import { keepMarkerOf } from "../relations/keep-markers";
-import { addClaims, type Entries, type Inventory } from "./inventory";
-import type { KindTable } from "../objects/kind-table";
+import { deletionTarget, isSetsOwn, isSystemNamespace, type Leaving } from "./deletion-target";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
-import { describeOwner, PART_OF, transfer, type Owner } from "./owner";
+import { describeOwner, transfer, type Owner } from "./owner";
 import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type Condition } from "./parent";
 import { isDefinition, parseRefKey } from "./refs";
 import { abridge, listing, SuccessorUnseenError, type Session } from "./session";
-import { idsOf, type SetRecord } from "./set-record";
+import { idsOf } from "./set-record";
 
 export interface PruneOptions {
   /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so start no deletion. */
@@ -24,18 +21,10 @@ export interface PruneOptions {
   peers?: () => readonly NextOwner[];
 }
 
-/** Objects that a set lets go of, in a prune or a delete. */
-export interface PruneRequest {
-  record: SetRecord;
+export interface PruneRequest extends Leaving {
   parent: ApplySetParent;
-  kinds: KindTable;
-  entries: Entries;
-  /** Those of StatefulSets that stay, or that pass to someone else, are removed from it. */
-  claims: Inventory["claims"];
   /** Called once `claims` is settled, before anything is deleted. */
   beforeDeleting: () => Promise<void>;
-  /** The pre-delete hooks, which are among `entries`. A prune has none. */
-  hooks?: readonly Manifest[];
 }
 
 /** Two components that both let go of an object must not each leave it to the other. */
@@ -99,49 +88,28 @@ class Pruner {
   }
 
   async delete(keepMarkers: Policy["keepMarkers"]): Promise<void> {
-    const { parent, entries, claims, beforeDeleting } = this.pruneRequest;
+    const { parent, beforeDeleting } = this.pruneRequest;
     await this.leaveSystemNamespaces();
-    await this.settleClaims(keepMarkers);
-    const claimTemplates = Object.values(claims).flat();
-    if (this.refs.length === 0 && claimTemplates.length === 0) return;
+    const leaving = { ...this.pruneRequest, hooks: this.hooks };
+    const target = await deletionTarget(this.session.cluster.reader, leaving, this.refs, keepMarkers);
+    if (!target) return;
     await beforeDeleting();
 
-    const objects = this.refs.map((ref) => ({ ...ref, uid: entries[refKey(ref)] || undefined }));
-    const labelled = { key: PART_OF, values: this.ids };
-    const termination = reconciling("Termination", `Deleting ${objects.length} objects`);
+    const termination = reconciling("Termination", `Deleting ${this.refs.length} objects`);
     let reported = parent.report(termination);
     const outcome = await this.session
-      .tearDown(
-        { objects, labelled, declared: true, abandonKept: true, claimTemplates, hooks: this.hooks, secretHooks: true },
-        (finished) => {
-          if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
-        },
-      )
+      .tearDown(target, (finished) => {
+        if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
+      })
       .finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(outcome).catch(ignoreClusterError);
   }
 
-  /** A set declares one of these only to label it. */
   private async leaveSystemNamespaces(): Promise<void> {
-    const isSystem = (ref: ObjectRef): boolean =>
-      kindKey(ref) === KIND.namespace && SYSTEM_NAMESPACES.includes(ref.name);
-    const own = await this.abandon(this.refs.filter(isSystem));
+    const own = await this.abandon(this.refs.filter(isSystemNamespace));
     for (const object of own) this.session.log.info(`${nameOf(object)} stays: it is one of Kubernetes' own.`);
-    this.refs = this.refs.filter((ref) => !isSystem(ref));
-  }
-
-  /** A StatefulSet that stays, or that is now someone else's, keeps its claims. */
-  private async settleClaims(keepMarkers: Policy["keepMarkers"]): Promise<void> {
-    const { kinds, claims } = this.pruneRequest;
-    const refs = [
-      ...this.refs.filter((ref) => kindKey(ref) === KIND.statefulSet),
-      ...Object.keys(claims).map(parseRefKey),
-    ];
-    for (const [key, object] of await readObjects(this.session.cluster.reader, kinds, refs, { full: true })) {
-      if (!this.isOwn(object) || (keepMarkers === "respect" && keepMarkerOf(object))) delete claims[key];
-      else addClaims(claims, key, liveClaimTemplates(object));
-    }
+    this.refs = this.refs.filter((ref) => !isSystemNamespace(ref));
   }
 
   private async warnOfSurvivors({ gone, kept }: Outcome): Promise<void> {
@@ -175,12 +143,7 @@ class Pruner {
 
   private async readOwn(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
     const objects = await readObjects(this.session.cluster.reader, this.pruneRequest.kinds, refs);
-    return [...objects.values()].filter((object) => this.isOwn(object));
-  }
-
-  private isOwn(object: LiveObject): boolean {
-    const uid = this.pruneRequest.entries[refKey(object)];
-    return this.ids.includes(object.labels[PART_OF] ?? "") && (uid === "" || uid === object.uid);
+    return [...objects.values()].filter((object) => isSetsOwn(object, this.pruneRequest.entries, this.ids));
   }
 }
 

@@ -4,7 +4,7 @@ import { InputError } from "../objects/input-error";
 import { guardOptions } from "./guard-target";
 import { helpFooter, SUMMARIES } from "./help";
 import type { Flags, Invocation, Verb } from "./invocation";
-import { duration, globalOptions, policyOptions, targetOptions } from "./options";
+import { duration, globalOptions, policyOptions, receiptOption, stackOptions, targetOptions } from "./options";
 import { selectionOf } from "./selection";
 
 /** Undefined once help or the version has been printed. Bad usage is an InputError. */
@@ -45,8 +45,8 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
   const olderThan = new Option("--older-than <duration>", "with no target, the least age to report (default: 1m)");
   const ownOptions: Record<Verb, Option[]> = {
     why: [olderThan.argParser(duration)],
-    plan: policyOptions(),
-    delete: [...policyOptions(), new Option("-y, --yes", "do not ask; needed without a terminal")],
+    plan: [...stackOptions(), ...policyOptions()],
+    delete: [...policyOptions(), receiptOption(), new Option("-y, --yes", "do not ask; needed without a terminal")],
   };
   for (const verb of Object.keys(ownOptions) as Verb[]) {
     const command = root

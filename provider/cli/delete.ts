@@ -7,6 +7,7 @@ import { renderFailure, renderSuccess } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
+import type { Receipt } from "../resources/receipt";
 import { planTeardown, tearDown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
@@ -16,10 +17,14 @@ import { commandsFor } from "./rerun";
 import { withinTimeout } from "./start-up";
 import { confirm, print, printExactly, tell, warningLine } from "./terminal";
 
-export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal): Promise<ExitCode> {
-  const run = new DeleteRun(job, cluster, signal);
+export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal, receipt?: Receipt): Promise<ExitCode> {
+  receipt?.start(cluster.reader.server);
+  const run = new DeleteRun(job, cluster, signal, receipt);
   try {
-    return run.report(await run.start());
+    const outcome = await run.start();
+    // A run that ends at its plan sends no event.
+    receipt?.observe({ type: "finished", outcome });
+    return run.report(outcome);
   } finally {
     run.display.close();
   }
@@ -36,6 +41,7 @@ class DeleteRun {
     private readonly job: Job,
     private readonly cluster: Cluster,
     private readonly signal: AbortSignal,
+    private readonly receipt?: Receipt,
   ) {}
 
   async start(): Promise<Outcome> {
@@ -82,6 +88,7 @@ class DeleteRun {
   }
 
   private onEvent(event: TeardownEvent): void {
+    if (event.type !== "finished") this.receipt?.observe(event);
     if (event.type === "progress") this.display.update(event);
     else if (event.type === "warning") this.warn(noticeText(event.notice));
     else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));

@@ -23,6 +23,11 @@ export function reportError(error: unknown, asJson: boolean): ExitCode {
   return EXIT_CODES[code];
 }
 
+/** For an error that a result reports. One with no class of its own says that the work would not finish. */
+export function exitCodeOf(error: unknown): ExitCode {
+  return EXIT_CODES[classify(error).code];
+}
+
 function classify(error: unknown): { code: keyof typeof EXIT_CODES; problems: readonly string[] } {
   if (error instanceof InputError) return { code: "usage", problems: error.problems };
   if (!(error instanceof Error)) return { code: "internal", problems: [String(error)] };

@@ -15,6 +15,7 @@ const EXAMPLES: Record<Verb, readonly (readonly [args: string, comment: string])
   plan: [
     ["--csi-driver ebs.csi.aws.com", "What still needs this driver?"],
     ["--controller deploy/keda/keda-operator", "What still needs this controller?"],
+    ["--stack prod", "What would pulumi destroy of this stack do?"],
     ["-f platform/ -o mermaid", "Draw the order for a folder of manifests"],
   ],
   delete: [

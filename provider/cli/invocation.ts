@@ -28,6 +28,9 @@ export interface Flags extends GuardFlags {
   hooks?: Policy["hooks"];
   leftover?: readonly PinnedRef[];
   yes?: boolean;
+  stack?: string;
+  stackFile?: string;
+  receipt?: string;
 }
 
 export type Verb = "why" | "plan" | "delete";

@@ -76,6 +76,25 @@ export function policyOptions(): Option[] {
   ].map((option) => option.helpGroup("Policy:"));
 }
 
+export function stackOptions(): Option[] {
+  return [
+    new Option("--stack <name>", "what pulumi destroy of this stack would do")
+      .argParser(once(filled))
+      .conflicts("stackFile"),
+    new Option(
+      "--stack-file <path>",
+      "the same, from the output of pulumi stack export, or - for standard input",
+    ).argParser(once(filled)),
+  ].map((option) => option.helpGroup("Target:"));
+}
+
+export function receiptOption(): Option {
+  return new Option(
+    "--receipt <file>",
+    "write what went and what stays there, as JSON (default: $K8S_TEARDOWN_RECEIPT)",
+  ).argParser(once(filled));
+}
+
 export function duration(text: string): number {
   return parseDuration(text) ?? invalid("Give a duration with its unit, such as 30s, 10m or 1h30m.");
 }

@@ -1,10 +1,12 @@
+import { randomUUID } from "node:crypto";
 import { openCluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
+import type { Receipt } from "../resources/receipt";
 import { EXIT, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import { prepareJob } from "./job";
 import { withinTimeout } from "./start-up";
-import { canAsk } from "./terminal";
+import { canAsk, tell, warningLine } from "./terminal";
 
 /** Someone is watching a read-only command, and would rather hear at once that the cluster does not answer. */
 const READ_PATIENCE_SECONDS = 5;
@@ -15,6 +17,20 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
     throw new InputError(["There is no terminal to ask on. Check the target with plan, then add --yes."]);
   }
   const signal = onInterrupt();
+  if ((flags.stack ?? flags.stackFile) !== undefined)
+    return (await import("./plan-stack.js")).runStackPlan(flags, signal);
+  const path =
+    verb === "delete" ? (flags.receipt ?? (process.env.K8S_TEARDOWN_RECEIPT?.trim() || undefined)) : undefined;
+  if (path === undefined) return runOnCluster(invocation, signal);
+  const { Receipt } = await import("../resources/receipt.js");
+  const subject = { name: "k8s-teardown", type: "Command" };
+  const receipt = new Receipt({ path, run: randomUUID() }, subject, (message) => tell(warningLine(message)));
+  receipt.start();
+  return receipt.around(() => runOnCluster(invocation, signal, receipt));
+}
+
+async function runOnCluster(invocation: Invocation, signal: AbortSignal, receipt?: Receipt): Promise<ExitCode> {
+  const { verb, flags } = invocation;
   const patienceSeconds = verb === "delete" ? undefined : READ_PATIENCE_SECONDS;
   const cluster = await openCluster(
     { kubeconfig: flags.kubeconfig, context: flags.context, podFillsIn: true },
@@ -33,7 +49,7 @@ export async function run(invocation: Invocation): Promise<ExitCode> {
       case "delete": {
         const spentSeconds = Math.floor((performance.now() - startedAt) / 1000);
         const policy = { ...job.policy, timeoutSeconds: Math.max(job.policy.timeoutSeconds - spentSeconds, 1) };
-        return await (await import("./delete.js")).runDelete({ ...job, policy }, cluster, signal);
+        return await (await import("./delete.js")).runDelete({ ...job, policy }, cluster, signal, receipt);
       }
     }
   } finally {

@@ -6,6 +6,7 @@ import type { Flags, Selection, Verb } from "./invocation";
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
   const { all, selector, filename, allNamespaces } = flags;
   const [guardFlag] = guardWords(flags);
+  if ((flags.stack ?? flags.stackFile) !== undefined) return ofStack(words, flags);
   if (flags.wholeCluster) return wholeCluster(verb, flags, words[0] ?? guardFlag);
   if (flags.external) refuse("--external goes only with --whole-cluster.");
   if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
@@ -24,6 +25,18 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
     refuse(
       `${verb} needs a target: KIND/NAME, KIND --all, KIND -l SELECTOR, -f, or a flag such as --controller or --csi-driver.`,
     );
+  return { type: "none" };
+}
+
+/** The stack's state holds the targets, so the command line selects none. */
+function ofStack(words: readonly string[], flags: Flags): Selection {
+  const allowed = ["stack", "stackFile", "output", "kubeconfig", "context"];
+  if (words.length > 0 || Object.keys(flags).some((key) => !allowed.includes(key))) {
+    refuse(
+      "A stack's targets and policies come from its state, so only -o, --kubeconfig and --context go with --stack and " +
+        "--stack-file. To try another policy, set a variable such as K8S_TEARDOWN_VOLUMES, as for the destroy.",
+    );
+  }
   return { type: "none" };
 }
 

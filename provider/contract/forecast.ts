@@ -30,6 +30,8 @@ export interface Departure {
 /** What a whole destroy would do for one of this package's components. */
 export interface ComponentForecast {
   urn: string;
+  /** The URN that the resource has stored. It differs from `urn` after `pulumi stack rename`. */
+  logUrn: string;
   name: string;
   /** Such as `CsiDriverGuard`. */
   type: string;

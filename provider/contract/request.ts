@@ -21,6 +21,8 @@ export interface Policy {
   external?: Consent;
   /** Whether that `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
   evenManaged: { dependents: boolean; volumes: boolean };
+  /** The policies that the user set to `delete`, and that count as `wait` on this occasion, such as "in an update". */
+  suspended?: { policies: readonly ("dependents" | "volumes")[]; occasion: string };
   /** The objects in the state of the stack that is being destroyed, if that could be read. They count as managed. */
   uidsInState?: ReadonlySet<string>;
   namespaces?: readonly string[];

@@ -12,6 +12,9 @@ const host: Host = {
   get operation() {
     return pulumiCli().operation;
   },
+  get runId() {
+    return pulumiCli().runId;
+  },
   get signal() {
     return pulumiCli().signal;
   },

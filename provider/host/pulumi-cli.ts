@@ -6,6 +6,7 @@ import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-t
 export interface PulumiCli {
   program: string;
   operation: Operation;
+  runId: string;
   /** A provider outlives a killed CLI, and must then write nothing more. */
   alive: () => boolean;
   /** Fires once the CLI is gone. */
@@ -46,5 +47,13 @@ function watch(cli: ProcessEntry | undefined): PulumiCli {
   setInterval(() => {
     if (alive() && process.platform === "darwin" && pids.some(isZombie)) gone.abort();
   }, POLL_MS).unref();
-  return { program: cli?.program ?? "pulumi", operation: operationOf(cli, process.env), alive, signal: gone.signal };
+  // In a container the CLI may have the same id at every run, so the port on which its engine listens is added.
+  const runId = [pids[0], /:(\d+)$/.exec(process.argv.at(-1) ?? "")?.[1]].join("-");
+  return {
+    program: cli?.program ?? "pulumi",
+    operation: operationOf(cli, process.env),
+    runId,
+    alive,
+    signal: gone.signal,
+  };
 }

@@ -13,6 +13,9 @@ export function pluginHost(cancelled: AbortSignal): Host {
     get operation() {
       return pulumiCli().operation;
     },
+    get runId() {
+      return pulumiCli().runId;
+    },
     get signal() {
       return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
     },

@@ -12,7 +12,9 @@ const RELEASE_MANAGER = /^pulumi-resource-kubernetes(\.exe)?$/;
  */
 export function stateHolderOf(world: World, object: LiveObject, uidsInState?: ReadonlySet<string>): string | undefined {
   const { labels, annotations, managers } = object;
-  if ("applyset.kubernetes.io/part-of" in labels || "applyset.kubernetes.io/id" in labels) return "a set";
+  const [owner, stack] = ["owner", "stack"].map((key) => annotations[`pulumi-kubernetes-teardown/${key}`]);
+  const named = owner && stack ? `${owner} of stack ${stack}` : undefined;
+  if ("applyset.kubernetes.io/part-of" in labels || "applyset.kubernetes.io/id" in labels) return named ?? "a set";
   const isPulumis = (manager: string): boolean => {
     if (RELEASE_MANAGER.test(manager)) return !isHookOfUninstalledRelease(world, object);
     // What a set has let go of keeps that set's field manager.
@@ -26,7 +28,7 @@ export function stateHolderOf(world: World, object: LiveObject, uidsInState?: Re
     "pulumi.com/autonamed" in annotations ||
     "pulumi-kubernetes-teardown/namespace-id" in labels ||
     managers.some(isPulumis);
-  return byPulumi ? "a Pulumi stack" : undefined;
+  return byPulumi ? (named ?? "a Pulumi stack") : undefined;
 }
 
 /** Helm keeps each revision of a release in a Secret, or in a ConfigMap if it is told to. */

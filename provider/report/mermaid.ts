@@ -17,18 +17,26 @@ const STYLES = [
 
 /** The plan as a flowchart. An arrow leads from what goes first to what must outlive it. */
 export function renderMermaid(plan: PlanSummary): string {
+  return flowchart(planNodes(plan, ""));
+}
+
+export function flowchart(lines: readonly string[]): string {
+  return ["flowchart TB", ...indented([...lines, ...STYLES])].join("\n");
+}
+
+/** Every id starts with `prefix`, so that several plans can share a chart. */
+export function planNodes(plan: PlanSummary, prefix: string): string[] {
   const nodeOf = new Map<string, string>();
   const stages = plan.stages.flatMap((stage, index) => {
     const nodes = foldStage(stage, MAX_FOLDS, { byReason: false }).map((fold, position) => {
-      const id = `s${index + 1}n${position + 1}`;
+      const id = `${prefix}s${index + 1}n${position + 1}`;
       for (const { object } of fold) nodeOf.set(refKey(object), id);
       return `${id}[${foldLabel(fold)}]:::${fold[0].action}`;
     });
-    return [`subgraph stage${index + 1}["Stage ${index + 1}"]`, ...indented(nodes), "end"];
+    return [`subgraph ${prefix}stage${index + 1}["Stage ${index + 1}"]`, ...indented(nodes), "end"];
   });
-  const body = stages.length === 0 ? ['empty["Nothing to delete"]'] : stages;
-  const lines = [...body, ...arrows(plan.edges, nodeOf), ...alerts(plan), ...STYLES];
-  return ["flowchart TB", ...indented(lines)].join("\n");
+  const body = stages.length === 0 ? [`${prefix}empty["Nothing to delete"]`] : stages;
+  return [...body, ...arrows(plan.edges, nodeOf, prefix), ...alerts(plan, prefix)];
 }
 
 /** Mermaid reads quotes, HTML, Markdown and some keywords inside a label, so all but plain words become entities. */
@@ -37,7 +45,7 @@ export function mermaidText(text: string): string {
   return plain(text).replace(special, (character) => `#${character.codePointAt(0)};`);
 }
 
-function label(lines: readonly string[]): string {
+export function label(lines: readonly string[]): string {
   return `"${lines.map(mermaidText).join("<br/>")}"`;
 }
 
@@ -46,7 +54,7 @@ function foldLabel(fold: Fold): string {
   return label([`${action} ${kindKey(object)}`, foldNames(fold, 1), ...cascadeText(fold)]);
 }
 
-function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, string>): string[] {
+function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, string>, prefix: string): string[] {
   const nodes = (refs: readonly ObjectRef[]): string[] =>
     [...new Set(refs.flatMap((ref) => nodeOf.get(refKey(ref)) ?? []))].sort();
   const drawn = edges
@@ -58,14 +66,14 @@ function arrows(edges: readonly PlannedEdge[], nodeOf: ReadonlyMap<string, strin
       const [line, arrow] = certainty === "guess" ? ["-.-", "-.->"] : ["---", "-->"];
       if (from.length === 1 && to.length === 1) return `${from.join()} ${arrow}|${text}| ${to.join()}`;
       // One junction carries the reason, instead of an arrow for every pair.
-      return `${from.join(" & ")} ${line} e${index + 1}(${text}):::reason ${arrow} ${to.join(" & ")}`;
+      return `${from.join(" & ")} ${line} ${prefix}e${index + 1}(${text}):::reason ${arrow} ${to.join(" & ")}`;
     },
   );
 }
 
-function alerts({ disks, refusals }: PlanSummary): string[] {
+function alerts({ disks, refusals }: PlanSummary, prefix: string): string[] {
   const box = (id: string, heading: string, lines: readonly string[]): string[] =>
-    lines.length === 0 ? [] : [`${id}[${label([heading, ...capped(lines, MAX_LISTED)])}]:::alert`];
+    lines.length === 0 ? [] : [`${prefix}${id}[${label([heading, ...capped(lines, MAX_LISTED)])}]:::alert`];
   const losses = disks.map(({ object, handle, claim }) => `${qualifiedName(claim ?? object)} (${handle ?? "no ID"})`);
   const causes = refusals.map(({ cause }) => cause);
   const heading = `Would be destroyed${refusals.length > 0 ? " if not refused" : ""}`;

@@ -9,6 +9,8 @@ import { counted, elapsed, groupsOf, indented, paragraphs } from "./words";
 export interface FailureOptions extends Commands {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
   title: string;
+  /** The Pulumi component that failed. Its report says nothing of the operation's other deletes. */
+  component?: string;
   /** Advice to put first. It is printed as it is, so that it may hold lines and commands. */
   lead?: string;
 }
@@ -22,7 +24,7 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
   return paragraphs([
     [headline(outcome, plain(options.title))],
     ...causes,
-    [damage(outcome), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
+    [damage(outcome, options.component), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
   ]);
 }
 
@@ -57,9 +59,12 @@ function headline({ result, seconds }: Outcome, title: string): string {
   }
 }
 
-function damage({ result, written, hooks = [], gone, left }: Outcome): string {
+function damage({ result, written, hooks = [], gone, left }: Outcome, component?: string): string {
   if (written === 0 && hooks.length > 0) {
     return "Deletion has not begun, but the pre-delete hooks that were started may have changed the cluster.";
+  }
+  if (written === 0 && component !== undefined) {
+    return plain(`Nothing was deleted by ${component}. Pulumi may have deleted other resources.`);
   }
   if (written === 0) return "Nothing was deleted.";
   if (result === "interrupted") {

@@ -8,6 +8,9 @@ import type { Connection, State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
 
+/** What it takes to connect. */
+type Access = Pick<CallContext, "overrides" | "signal" | "mayWrite"> & { patienceSeconds?: number };
+
 /** Connects to whichever cluster the connection leads to, for a resource that has not recorded one yet. */
 export async function withNewCluster<T>(
   connection: Connection,
@@ -25,7 +28,7 @@ export async function withNewCluster<T>(
 /** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
 export async function withCluster<T>(
   state: Recorded,
-  call: CallContext,
+  call: Access,
   work: (cluster: Cluster) => Promise<T>,
 ): Promise<T> {
   const cluster = await reopen(state.connection, call);
@@ -51,9 +54,9 @@ export async function withClusterToDelete(
     });
   } catch (error) {
     const failure = error instanceof ClusterError ? error.failure : undefined;
-    const forget = state.connection.deleteUnreachable ?? call.env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
     // A cluster that answered a moment ago has not been deleted.
-    if (failure === "unreachable" && !reached && forget) {
+    if (failure === "unreachable" && !reached && forgetsUnreachable(state.connection, call.env)) {
+      call.receipt.forget();
       return call.log.warn("The cluster is unreachable. Forgotten with nothing verified, as deleteUnreachable asks.");
     }
     if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
@@ -63,6 +66,10 @@ export async function withClusterToDelete(
   }
 }
 
+export function forgetsUnreachable({ deleteUnreachable }: Connection, env: NodeJS.ProcessEnv): boolean {
+  return deleteUnreachable ?? env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
+}
+
 function connectionAdvice(
   { deleteUnreachable, kubeconfig }: Connection,
   call: CallContext,
@@ -70,7 +77,7 @@ function connectionAdvice(
 ): string[] {
   if (failure === "unreachable" && deleteUnreachable !== false) {
     return [
-      `Nothing was deleted. If the cluster can be reached another way, set ${PREFIX}KUBECONFIG to a kubeconfig's path.`,
+      `Nothing was deleted by this component. If the cluster can be reached another way, set ${PREFIX}KUBECONFIG to a kubeconfig's path.`,
       "If it no longer exists, forget everything that was in it:",
       `  ${forgetUnreachableCommand(call)}`,
     ];
@@ -91,14 +98,15 @@ function connectionAdvice(
     failure === "unreachable" ? " (deleteUnreachable is false, which overrules PULUMI_K8S_DELETE_UNREACHABLE)" : "";
   return [
     ...restraintWarning(call),
-    "Nothing was deleted. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
+    "Nothing was deleted by this component. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
     replace,
     `If it no longer exists, forget this component${ignored}:`,
     `  ${skipCommand(call)}`,
+    `To forget every component of the stack, in any cluster, set ${PREFIX}SKIP to '*' instead.`,
   ];
 }
 
-async function reopen(connection: Connection, call: CallContext): Promise<Cluster> {
+async function reopen(connection: Connection, call: Access): Promise<Cluster> {
   const { kubeconfig } = call.overrides;
   if (kubeconfig === undefined) return open(connection, call);
   try {
@@ -114,7 +122,7 @@ async function reopen(connection: Connection, call: CallContext): Promise<Cluste
 
 function open(
   { kubeconfig, context, cluster, namespace }: Connection,
-  { signal, mayWrite }: CallContext,
+  { signal, mayWrite, patienceSeconds }: Access,
 ): Promise<Cluster> {
-  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite });
+  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite, patienceSeconds });
 }

@@ -10,11 +10,12 @@ import { commonArgs, CONSENTS } from "./common-args";
 import { guardLifecycle } from "./guard";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { policyOf } from "./policy";
+import { skipAdvice } from "./refusal-advice";
 import { skipCommand } from "./rerun";
 import { nameInUrn, type StackResource, type StackState } from "./stack-state";
 import type { State } from "./state";
 import { isTeardownResource } from "./stub";
-import { runTeardown, skipAdvice } from "./teardown-run";
+import { runTeardown } from "./teardown-run";
 
 const NOT_A_CLUSTER = "must be the Pulumi resource that creates the cluster, and not its name, kubeconfig or provider";
 
@@ -84,7 +85,9 @@ export const clusterGuard: Lifecycle<Args> = {
         policy: policyOf(state, call.overrides, false),
       });
       if (stages.length > 0 || refusals.length > 0)
-        throw new Error(`The cluster still holds things outside itself. Nothing was deleted.\n${skipAdvice(call)}`);
+        throw new Error(
+          `The cluster still holds things outside itself. Nothing was deleted by this guard.\n${skipAdvice(call)}`,
+        );
     });
   },
 };
@@ -106,7 +109,7 @@ function assertNothingProtected(stack: StackState): void {
   const names = stack.resources.filter(({ protect }) => protect).map(({ urn }) => nameInUrn(urn));
   if (names.length === 0) return;
   throw new Error(
-    `This destroy cannot finish, because the stack protects ${listed([...new Set(names)])}. Nothing was deleted.\n` +
+    `This destroy cannot finish, because the stack protects ${listed([...new Set(names)])}. Nothing was deleted by this guard.\n` +
       "If the cluster is meant to go, lift the protection with `pulumi state unprotect`, and destroy again.",
   );
 }
@@ -131,7 +134,7 @@ async function readOwnStack({ identity, logUrn }: State<Args>, call: CallContext
 function refusal(call: CallContext, problem: string, cause?: Error): Error {
   const lines = [
     problem,
-    `Nothing was deleted. To forget ${call.name} and leave the cluster as it is:`,
+    `Nothing was deleted by this guard. To forget ${call.name} and leave the cluster as it is:`,
     `  ${skipCommand(call)}`,
   ];
   return new Error(lines.join("\n"), { cause });

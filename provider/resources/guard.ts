@@ -10,7 +10,7 @@ import type { CallContext, Lifecycle } from "./lifecycle";
 import { skipCommand } from "./rerun";
 import { connectionChanged, type Inputs, type State } from "./state";
 import { inSameCluster } from "./successors";
-import { runTeardown } from "./teardown-run";
+import { asDestroyed, runTeardown } from "./teardown-run";
 
 /** All that tells one guard from another. */
 export interface GuardKind<Args> {
@@ -52,10 +52,15 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
       return { ...news, identity: olds.identity };
     },
 
+    intentOf: ({ args }, { policy }) => ({
+      title: kind.title(args),
+      request: { target: asDestroyed(kind.target(args)), policy },
+    }),
+
     async delete(state, call, successors) {
       const target = kind.target(state.args);
       if (successors.some(({ args }) => isDeepStrictEqual(kind.target(args), target))) return;
-      const drained = target.install === undefined ? target : { ...target, drainInstall: call.wholeDestroy };
+      const drained = call.wholeDestroy ? asDestroyed(target) : target;
       await withClusterToDelete(state, call, async (cluster) => {
         await runTeardown(cluster, call, { state, target: drained, title: kind.title(state.args) });
       });

@@ -15,6 +15,8 @@ export interface Log {
 export interface Host {
   logFor(urn: string): Log;
   readonly operation: Operation;
+  /** The same for all processes that serve one run of the Pulumi CLI, and different for the next run. */
+  readonly runId: string;
   /** Fires when the operation has been cancelled, or the Pulumi CLI is gone. */
   readonly signal: AbortSignal;
   /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */

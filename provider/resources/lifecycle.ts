@@ -1,13 +1,16 @@
 import type { z } from "zod";
 import type { Reader } from "../cluster/index";
+import type { PlainRef } from "../contract/forecast";
 import type { Policy, TeardownRequest } from "../contract/request";
+import type { StackPreview } from "../report/stack-plan";
 import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
+import type { Receipt } from "./receipt";
 import type { StackState } from "./stack-state";
 import type { Inputs, State } from "./state";
 
 /** The circumstances of one call from Pulumi. */
-export interface CallContext extends Omit<Host, "logFor"> {
+export interface CallContext extends Omit<Host, "logFor" | "runId"> {
   /** The component's name. */
   name: string;
   log: Log;
@@ -16,6 +19,9 @@ export interface CallContext extends Omit<Host, "logFor"> {
   wholeDestroy: boolean;
   /** The resources of any type, in the same cluster as `state`, that the operation has left in place so far. */
   inPlaceBeside: (state: State) => State[];
+  /** What the rest of a whole destroy would do. It is undefined if `state` is the last of the package's resources. */
+  previewRest: (state: State) => Promise<StackPreview | undefined>;
+  receipt: Receipt;
 }
 
 /** What the program tells the provider in a preview. It is never stored. */
@@ -34,7 +40,14 @@ export interface DestroyView {
 }
 
 /** What a whole destroy would ask of the engine for one resource, or why it would ask nothing. */
-export type Intent = { title: string } & ({ request: TeardownRequest } | { idleBecause: string });
+export type Intent = { title: string } & (
+  | {
+      request: TeardownRequest;
+      /** What the resource itself deletes afterwards. */
+      alsoDeletes?: readonly PlainRef[];
+    }
+  | { idleBecause: string }
+);
 
 export interface Diff {
   changes: boolean;

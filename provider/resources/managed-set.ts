@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { deleteSet, stillListed } from "../applyset/index";
+import { deleteSet, planSetDeletion, stillListed } from "../applyset/index";
 import { fieldManagerOf } from "../applyset/owner";
 import { parseRefKey } from "../applyset/refs";
 import { newParentName } from "../applyset/set-record";
@@ -7,7 +7,7 @@ import type { Manifest } from "../objects/manifest";
 import { refKey } from "../objects/object";
 import { withCluster, withNewCluster } from "./cluster-access";
 import type { Lifecycle } from "./lifecycle";
-import { applyTimeoutProblems, deleteOwned, leadsElsewhere } from "./owning";
+import { applyTimeoutProblems, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
 import { inputsChanged, type SetInputs, type SetPlan, type SetState } from "./state";
 
@@ -53,6 +53,14 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
       );
       return { ...state, identity, set: { ...set, dropped, formerNamespaces, revision: set.revision + 1 } };
     });
+  },
+
+  async intentOf(state, { reader, policy }) {
+    const title = `ManagedSet ${state.name}`;
+    if (state.args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
+    const hooks = state.args.hooks === "run" ? hooksOf(state) : [];
+    const { target, parents } = await planSetDeletion(reader, state.set, state.declared, policy.keepMarkers, hooks);
+    return { title, request: { target, policy }, alsoDeletes: parents };
   },
 
   async delete(state, call) {

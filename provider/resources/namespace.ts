@@ -1,4 +1,4 @@
-import { applyNamespace, deleteNamespace, readNamespace } from "../applyset/index";
+import { applyNamespace, deleteNamespace, namespaceTarget, readNamespace } from "../applyset/index";
 import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../applyset/owner";
 import type { Cluster } from "../cluster/index";
 import { DEFAULT_POLICY } from "../contract/request";
@@ -6,7 +6,7 @@ import { isTerminating, type LiveObject } from "../objects/object";
 import { assertRetained } from "./adoption";
 import { withCluster, withNewCluster } from "./cluster-access";
 import type { CallContext, Lifecycle } from "./lifecycle";
-import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere } from "./owning";
+import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { namespaceArgs, type NamespaceArgs } from "./owning-args";
 import { inputsChanged, type Inputs, type NamespaceState, type OwningInputs } from "./state";
 import { hasUnknown } from "./validation";
@@ -52,6 +52,13 @@ export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
     const drifted = live?.uid !== state.uid || isTerminating(live) || !hasOwnerLabel(live);
     if (drifted) call.log.warn(`Namespace ${name} is missing or replaced; the next \`pulumi up\` restores it.`);
     return { ...state, drifted };
+  },
+
+  intentOf({ args, owner, uid }, { policy }) {
+    const { name } = args.metadata;
+    const title = `Namespace ${name}`;
+    if (args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
+    return { title, request: { target: namespaceTarget(owner, { name, uid }, true), policy } };
   },
 
   async delete(state, call) {

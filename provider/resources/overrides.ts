@@ -7,6 +7,9 @@ import { problemsOf } from "./validation";
 
 export const PREFIX = "K8S_TEARDOWN_";
 
+/** It overrides nothing, so `ONLY` does not limit it and printed commands do not repeat it. */
+const RECEIPT = "RECEIPT";
+
 const variables = z
   .object({
     DEPENDENTS: z.enum(CONSENTS),
@@ -46,7 +49,7 @@ export interface Overrides {
 
 export function overrideProblems(env: NodeJS.ProcessEnv): string[] {
   const given = variablesIn(env);
-  const known = Object.keys(variables.shape);
+  const known = [...Object.keys(variables.shape), RECEIPT];
   const misspelled = Object.keys(given)
     .filter((key) => !known.includes(key))
     .map((key) => `${key} is not a known variable. Valid endings: ${known.join(", ")}`);
@@ -70,11 +73,21 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
       .map((entry) => parseRelease(entry))
       .filter((release) => typeof release !== "string"),
     kubeconfig: own.KUBECONFIG,
-    skip: names(own.SKIP, name),
+    skip: names(own.SKIP, name) || names(own.SKIP, "*"),
     destroy: names(own.DESTROY, name),
     variables: own,
     all,
   };
+}
+
+export function receiptPathIn(env: NodeJS.ProcessEnv): string | undefined {
+  return variablesIn(env)[RECEIPT];
+}
+
+/** The environment that sets these variables. */
+export function envOf(given: Variables): Record<string, string> {
+  const set = Object.entries(given).filter(([, value]) => value !== undefined);
+  return Object.fromEntries(set.map(([key, value]) => [PREFIX + key, value]));
 }
 
 /** An empty variable counts as unset, but for `ONLY`, where that would widen the others to every component. */

@@ -11,9 +11,12 @@ import type { CallContext } from "./lifecycle";
 import type { OwningArgs } from "./owning-args";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
+import { skipAdvice } from "./refusal-advice";
 import { connectionChanged, type Inputs, type OwningInputs, type State } from "./state";
-import { runTeardown, skipAdvice, type TeardownRun } from "./teardown-run";
+import { runTeardown, type TeardownRun } from "./teardown-run";
 import { hasUnknown, problemsOf } from "./validation";
+
+export const ORPHANS = 'its deletionPolicy is "orphan"';
 
 export function applyTimeoutProblems(inputs: Inputs): string[] {
   const schema = z.object({ customTimeouts: z.record(z.string(), duration) });

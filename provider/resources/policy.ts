@@ -1,6 +1,7 @@
 import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../contract/policy-text";
 import { DEFAULT_POLICY, type Consent, type Policy } from "../contract/request";
 import type { CommonArgs } from "./common-args";
+import type { Operation } from "./operation";
 import type { Overrides } from "./overrides";
 import type { Inputs } from "./state";
 
@@ -42,4 +43,20 @@ export function policyOf(
     settleSeconds: args.settleSeconds,
     ...(args.hooks && { hooks: overrides.hooks ?? args.hooks }),
   };
+}
+
+const OCCASIONS = {
+  up: "in an update",
+  destroy: "in a destroy with --target, --exclude or --exclude-protected",
+  unknown: "in an operation that is not known to be a whole destroy",
+};
+
+/** The consents that the user has given, and that `policyOf` withholds. */
+export function suspensionOf(
+  { args }: Pick<Inputs<CommonArgs>, "args">,
+  { overrides, wholeDestroy, operation }: { overrides: Overrides; wholeDestroy: boolean; operation: Operation },
+): Policy["suspended"] {
+  if (wholeDestroy) return undefined;
+  const policies = (["dependents", "volumes"] as const).filter((key) => (overrides[key] ?? args[key]) === "delete");
+  return { policies, occasion: OCCASIONS[operation.kind] };
 }

@@ -1,10 +1,13 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { renderOwnPart, type StackPreview } from "../report/stack-plan";
 import { connectionArgs, duration } from "./common-args";
+import { DestroyPreviews } from "./destroy-preview";
 import type { Host, Log } from "./host";
 import type { CallContext, Diff, Lifecycle, PreviewHints } from "./lifecycle";
 import { lifecycleOf } from "./lifecycles";
-import { overrideProblems, overridesFor, PREFIX } from "./overrides";
+import { overrideProblems, overridesFor, PREFIX, receiptPathIn } from "./overrides";
+import { Receipt } from "./receipt";
 import { inputsChanged, readState, type Inputs, type State } from "./state";
 import { Successors } from "./successors";
 import { hasUnknown, parseWith, problemsOf } from "./validation";
@@ -17,8 +20,11 @@ const resourceOptions = z.object({ "customTimeouts.delete": duration.optional() 
 /** Validates each call from Pulumi and hands it to the lifecycle of the resource's type. One serves a whole operation. */
 export class ResourceProvider {
   private readonly successors = new Successors();
+  private readonly previews: DestroyPreviews;
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host) {
+    this.previews = new DestroyPreviews(host);
+  }
 
   /** The program sends the problems that it found itself as an input, which is reported here and never stored. */
   check(
@@ -82,29 +88,58 @@ export class ResourceProvider {
       const fresh = await lifecycle.read?.(state, call).catch((error: Error) => {
         call.log.warn(`Not refreshed: ${error.message}`);
       });
+      await this.previewDestroy(state, lifecycle, call);
       return fresh ?? state;
     });
   }
 
-  async delete(id: string, stored: Properties): Promise<void> {
+  /** A refresh is the only call that a provider gets in the preview of a destroy. Nothing here may fail it. */
+  private async previewDestroy(state: State, lifecycle: Lifecycle, { operation, log }: CallContext): Promise<void> {
+    const isPreviewed = operation.kind === "destroy" && !operation.replay?.includes("--skip-preview");
+    if (!lifecycle.intentOf || !isPreviewed) return;
+    if (!operation.whole)
+      return log.info("This is a partial destroy, which never drains a cluster. It is not previewed.");
+    try {
+      const { text, isTrouble } = renderOwnPart(await this.previews.beforeDestroy(state), state.logUrn);
+      log[isTrouble ? "warn" : "info"](text);
+    } catch (error) {
+      log.warn(`No preview of the destroy: ${error instanceof Error ? error.message : String(error)}`);
+    }
+  }
+
+  delete(id: string, stored: Properties): Promise<void> {
     this.successors.noteDeleting(id);
     // Skipping needs nothing from the state, so it is a way out even when the state cannot be read.
-    if (overridesFor(String(stored.name), this.host.env).skip) {
-      const log = this.host.logFor(String(stored.logUrn));
-      log.warn(`Forgotten without touching the cluster, as ${PREFIX}SKIP asks.`);
-      return log.flush();
-    }
-    const state = readState(stored);
-    for (const other of (await this.host.servedElsewhere?.(id)) ?? []) {
-      this.successors.noteWritten(other.id, readState(other.outputs));
-    }
-    return this.dispatch(state, (lifecycle, call) => {
-      const successors = call.inPlaceBeside(state).filter(({ type }) => type === state.type);
-      return lifecycle.delete(validated(lifecycle, state), call, successors);
+    const subject = { name: String(stored.name), type: String(stored.type), logUrn: String(stored.logUrn) };
+    return this.withLog(subject.logUrn, (log) => {
+      const receipt = this.receiptOf(subject, log);
+      return receipt.around(async () => {
+        // The delete of a set's second resource does nothing.
+        if (subject.type !== "ManagedSetObjects") receipt.start();
+        if (!overridesFor(subject.name, this.host.env).skip) return this.deleteRecorded(id, readState(stored), receipt);
+        receipt.forget();
+        log.warn(`Forgotten without touching the cluster, as ${PREFIX}SKIP asks.`);
+      });
     });
   }
 
-  private dispatch<T>(inputs: Inputs, work: (lifecycle: Lifecycle, call: CallContext) => Promise<T>): Promise<T> {
+  private async deleteRecorded(id: string, state: State, receipt: Receipt): Promise<void> {
+    for (const other of (await this.host.servedElsewhere?.(id)) ?? []) {
+      this.successors.noteWritten(other.id, readState(other.outputs));
+    }
+    const work = (lifecycle: Lifecycle, call: CallContext): Promise<void> => {
+      const successors = call.inPlaceBeside(state).filter(({ type }) => type === state.type);
+      return lifecycle.delete(validated(lifecycle, state), call, successors);
+    };
+    return this.dispatch(state, work, receipt);
+  }
+
+  /** Without a receipt from the caller, the call has its own, which gets an entry only if a set prunes. */
+  private dispatch<T>(
+    inputs: Inputs,
+    work: (lifecycle: Lifecycle, call: CallContext) => Promise<T>,
+    given?: Receipt,
+  ): Promise<T> {
     return this.withLog(inputs.logUrn, (log) => {
       const { name } = inputs;
       const { operation, signal, mayWrite, exportStack, env } = this.host;
@@ -112,8 +147,16 @@ export class ResourceProvider {
       const wholeDestroy = overrides.destroy || (operation.kind === "destroy" && operation.whole);
       const inPlaceBeside = (state: State): State[] => this.successors.beside(state, operation);
       const call = { operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, inPlaceBeside };
-      return work(lifecycleOf(inputs), call);
+      const previewRest = (state: State): Promise<StackPreview | undefined> => this.previews.fromNowOn(state);
+      const receipt = given ?? this.receiptOf(inputs, log);
+      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt });
+      return given ? run() : receipt.around(run);
     });
+  }
+
+  private receiptOf({ name, type, logUrn }: Pick<Inputs, "name" | "type" | "logUrn">, log: Log): Receipt {
+    const file = { path: receiptPathIn(this.host.env), run: this.host.runId };
+    return new Receipt(file, { name, type: type.replace(/Objects$/, ""), urn: logUrn }, (message) => log.warn(message));
   }
 
   private async withLog<T>(urn: string, work: (log: Log) => Promise<T>): Promise<T> {

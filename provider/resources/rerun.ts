@@ -6,10 +6,10 @@ import type { FinalizerRelease } from "../contract/request";
 import { shellCommand } from "../report/shell";
 import type { CallContext } from "./lifecycle";
 import { replayedVariables } from "./operation";
-import { PREFIX, type Variables } from "./overrides";
+import { envOf, PREFIX, type Variables } from "./overrides";
 import type { Connection } from "./state";
 
-type Circumstances = Pick<CallContext, "name" | "operation" | "overrides" | "wholeDestroy" | "env">;
+export type Circumstances = Pick<CallContext, "name" | "operation" | "overrides" | "wholeDestroy" | "env">;
 
 /** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
 export function rerunCommand(
@@ -21,15 +21,30 @@ export function rerunCommand(
   const forces =
     [remedy.dependents, remedy.volumes, remedy.external].includes("delete") || remedy.keepMarkers || added.length > 0;
   if (forces && !call.wholeDestroy) return undefined;
+  return commandWith(call, variablesOf(remedy, releasing));
+}
+
+/** The user's command again, treating this component as a whole destroy would. */
+export function drainCommand(call: Circumstances, remedy: Remedy = {}, releasing: readonly FinalizerRelease[]): string {
+  const { DESTROY } = call.overrides.variables;
+  return commandWith(call, {
+    ...variablesOf(remedy, releasing),
+    DESTROY: DESTROY === undefined ? call.name : `${DESTROY},${call.name}`,
+  });
+}
+
+/** The overrides that make this change of policy. */
+export function variablesOf(remedy: Remedy, releasing: readonly FinalizerRelease[] = []): Variables {
+  const added = remedy.releaseFinalizers ?? [];
   // The variable replaces the program's list, so it must repeat what is being released already.
   const releases = [...releasing.filter(({ name }) => !added.some((release) => release.name === name)), ...added];
-  return commandWith(call, {
+  return defined({
     DEPENDENTS: remedy.dependents,
     VOLUMES: remedy.volumes,
     EXTERNAL: remedy.external,
     KEEP_MARKERS: remedy.keepMarkers,
     HOOKS: remedy.hooks,
-    RELEASE_FINALIZERS: added.length > 0 ? releases.map(formatRelease).join(",") : undefined,
+    RELEASE_FINALIZERS: added.length > 0 ? [...new Set(releases.map(formatRelease))].join(",") : undefined,
   });
 }
 
@@ -49,9 +64,9 @@ export function commandWith(call: Circumstances, changes: Variables): string {
   return replayWith(call, variablesWith(call, defined(changes)));
 }
 
-function replayWith(call: Circumstances, variables: Variables, others: Record<string, string> = {}): string {
-  const ours = Object.fromEntries(Object.entries(variables).map(([key, value]) => [PREFIX + key, value]));
-  const env = { ...others, ...ours, ...replayedVariables(call.env) };
+/** The user's command again, with exactly these overrides. */
+export function replayWith(call: Circumstances, variables: Variables, others: Record<string, string> = {}): string {
+  const env = { ...others, ...envOf(variables), ...replayedVariables(call.env) };
   const { replay } = call.operation;
   return replay ? shellCommand(replay, env) : `${shellCommand(["pulumi"], env)} ... (the same arguments as before)`;
 }
@@ -95,7 +110,7 @@ export function kubectlFlags(connection: Connection, { overrides, env }: Circums
 }
 
 /** Outside a whole destroy, the overrides that had no effect are not repeated. */
-function carried({ overrides: { variables }, wholeDestroy }: Circumstances): Variables {
+export function carried({ overrides: { variables }, wholeDestroy }: Circumstances): Variables {
   if (wholeDestroy) return defined(variables);
   const { DEPENDENTS, VOLUMES, HOOKS, TIMEOUT, KUBECONFIG, SKIP, DESTROY } = variables;
   return defined({

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { PlainRef } from "../contract/forecast";
 import { cached, distinct, groupBy, reach } from "../objects/collections";
 import { InputError } from "../objects/input-error";
 import { groupOf, toRef, type ObjectRef } from "../objects/object";
@@ -9,6 +10,8 @@ const ENCRYPTED = Symbol("encrypted");
 /** The key and the value by which Pulumi marks a secret. */
 const SIGNATURE = "4dabf18193072939515e22adb298388d";
 const SECRET = "1b47061264138c4ac30d75fd1eb44270";
+
+export const RELEASE = "kubernetes:helm.sh/v3:Release";
 
 const properties = z
   .record(z.string(), z.unknown())
@@ -117,6 +120,11 @@ export class StackState {
     return this.resources.filter(({ custom, external }) => custom && !external).flatMap(objectsOf);
   }
 
+  /** Those of `objects` that go when their resource does. */
+  deletedObjects(): StackObject[] {
+    return this.objects().filter(({ resource }) => this.fateOf(resource) === "deleted");
+  }
+
   /** As Pulumi's own graph has them: to depend on a component is to depend on its children that were declared earlier. */
   private dependenciesOf(each: StackResource): StackResource[] {
     const isEarlier = (other: StackResource): boolean => this.positions.get(other)! < this.positions.get(each)!;
@@ -131,6 +139,10 @@ export class StackState {
     const implied = named.flatMap((other) => (other.custom ? [] : this.descendantsOf(other)));
     return [...named, ...implied, ...lookUp([each.parent])].filter(isEarlier);
   }
+}
+
+export function plainRefOf({ resource, ref, uid }: StackObject): PlainRef {
+  return { ...ref, uid, isHelms: resource.type === RELEASE };
 }
 
 /** Whether the value is a secret that the export did not show, or holds one. */
@@ -174,7 +186,7 @@ const releaseOutputs = z.object({
 
 function objectsOf(resource: StackResource): StackObject[] {
   const { type, id, outputs } = resource;
-  if (type === "kubernetes:helm.sh/v3:Release") {
+  if (type === RELEASE) {
     // A Release lists `[namespace/]name` under `Kind[.group]/apiVersion`.
     const { namespace, resourceNames } = releaseOutputs.parse(outputs);
     return Object.entries(resourceNames).flatMap(([key, ids]) => {

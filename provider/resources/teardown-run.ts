@@ -4,13 +4,14 @@ import type { Outcome, TeardownEvent } from "../contract/events";
 import type { Policy, Target } from "../contract/request";
 import { noticeText } from "../report/notices";
 import { renderFailure } from "../report/outcome";
+import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
 import { tearDown } from "../teardown/index";
 import type { CommonArgs } from "./common-args";
 import type { CallContext } from "./lifecycle";
-import { PREFIX } from "./overrides";
-import { policyOf } from "./policy";
-import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "./rerun";
+import { policyOf, suspensionOf } from "./policy";
+import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
+import { kubectlFlags, rerunCommand, restraintWarning } from "./rerun";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -28,7 +29,9 @@ export interface TeardownRun {
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
 export async function runTeardown(cluster: Cluster, call: CallContext, run: TeardownRun): Promise<Outcome> {
   const { state, target, title } = run;
-  const policy = await withStackState(policyOf(state, call.overrides, call.wholeDestroy), call);
+  call.receipt.start(state.identity.server);
+  const allowed = policyOf(state, call.overrides, call.wholeDestroy);
+  const policy = await withStackState({ ...allowed, suspended: suspensionOf(state, call) }, call);
   const outcome = await tearDown(
     cluster,
     { target, policy },
@@ -39,21 +42,45 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
         if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
         if (event.type === "info") call.log.info(noticeText(event.notice));
         if (event.type === "warning") call.log.warn(noticeText(event.notice));
+        call.receipt.observe(event);
         run.onEvent?.(event);
       },
     },
   );
+  const receipt = renderReceipt(outcome, title);
+  if (receipt) call.log.info(receipt);
   if (outcome.result === "done") return outcome;
-  throw new Error(
-    renderFailure(outcome, {
-      title,
-      rerun: (remedy) => rerunCommand(call, remedy, policy.releaseFinalizers),
-      lead: call.wholeDestroy
-        ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n")
-        : (run.skipAdvice ?? skipAdvice(call)),
-      kubectlFlags: kubectlFlags(state.connection, call),
-    }),
-  );
+  throw new Error(await failureText(cluster, call, run, outcome, policy));
+}
+
+async function failureText(
+  { reader }: Cluster,
+  call: CallContext,
+  run: TeardownRun,
+  outcome: Outcome,
+  policy: Policy,
+): Promise<string> {
+  const { state, title } = run;
+  const { operation, wholeDestroy } = call;
+  const isRefusedDestroy = outcome.result === "refused" && operation.kind === "destroy" && operation.whole;
+  const later = isRefusedDestroy ? await laterRefusals(call, state, outcome.remedy) : undefined;
+  const lead = wholeDestroy
+    ? [...managedAdvice(outcome, call, run), ...restraintWarning(call), ...(later ? [later.text] : [])].join("\n")
+    : (run.skipAdvice ?? (await skipOrDrainAdvice(reader, call, { state, target: asDestroyed(run.target) }, outcome)));
+  return renderFailure(outcome, {
+    title,
+    component: call.name,
+    rerun: (remedy) =>
+      (remedy === outcome.remedy ? later?.command : undefined) ?? rerunCommand(call, remedy, policy.releaseFinalizers),
+    lead,
+    kubectlFlags: kubectlFlags(state.connection, call),
+  });
+}
+
+/** The target as a whole destroy has it. */
+export function asDestroyed(target: Target): Target {
+  if (target.install) return { ...target, drainInstall: true };
+  return target.objects && target.drainNamespaces === false ? { ...target, drainNamespaces: true } : target;
 }
 
 /** An imported object bears no mark of Pulumi's, so only the state shows that a program's `delete` must spare it. */
@@ -70,19 +97,6 @@ async function withStackState(policy: Policy, call: CallContext): Promise<Policy
     call.log.warn(`The stack's state cannot be read, so objects that it has imported are not recognised: ${reason}`);
     return policy;
   }
-}
-
-/** What a refusal outside a whole destroy leads with. */
-export function skipAdvice(call: CallContext): string {
-  const { kind } = call.operation;
-  const why = {
-    up: "This is an update, which never drains a cluster.",
-    destroy: "This is a partial destroy, which never drains a cluster.",
-    unknown: "Pulumi's command line could not be read as a whole destroy, so nothing is drained.",
-  }[kind];
-  const lines = [`${why} To forget ${call.name} and leave the cluster as it is:`, `  ${skipCommand(call)}`];
-  if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
-  return lines.join("\n");
 }
 
 function managedAdvice({ findings }: Outcome, { name }: CallContext, run: TeardownRun): string[] {

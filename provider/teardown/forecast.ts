@@ -31,17 +31,17 @@ export class Forecast {
     return summarize(plan(this.world, request, tracker), request, tracker);
   }
 
-  /** From now on, all that the plan lists counts as gone. */
-  carryOut({ uids }: PlanSummary): void {
-    this.remove(new Set(uids));
+  /** Later deletions on either of the two do not show on the other. */
+  copy(): Forecast {
+    return new Forecast(this.world);
   }
 
-  /** From now on, these objects count as gone, with all that follows them. */
-  deletePlainly(refs: readonly PlainRef[]): Losses & { objects: ObjectRef[] } {
+  /** These objects, and all that follows when they get a plain DELETE request. */
+  goneWith(refs: readonly PlainRef[]): Losses & { objects: ObjectRef[]; uids: string[] } {
     const { world } = this;
     const gone = [...goneWith(world, liveObjectsAt(world, refs), { withContents: true })];
-    this.remove(new Set(gone.map(({ uid }) => uid)));
     return {
+      uids: gone.map(({ uid }) => uid),
       objects: gone.map(toRef),
       disks: distinct(gone.map((object) => diskOf(world, object))),
       balancers: distinct(gone.map(balancerOf)),
@@ -72,7 +72,9 @@ export class Forecast {
       .map(toRef);
   }
 
-  private remove(uids: ReadonlySet<string>): void {
+  /** From now on, these objects count as gone. */
+  remove(gone: readonly string[]): void {
+    const uids = new Set(gone);
     if (uids.size === 0) return;
     const { world } = this;
     const retired = world.kinds.filter((kind) => uids.has(crdOf(world, kind)?.uid ?? "")).map(resourceName);

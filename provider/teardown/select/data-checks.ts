@@ -33,7 +33,7 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
     const holder = policy.evenManaged.volumes ? undefined : holderOfData(context, object);
     if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
     else if (holder !== undefined) yield say.managed(object, reason, holder, "volumes");
-    else if (policy.volumes !== "delete") yield say.data(object, reason, policy.volumes);
+    else if (policy.volumes !== "delete") yield say.data(object, reason, policy);
   }
   if (policy.volumes !== "delete") yield* unreadData(context, member.object);
 }
@@ -108,7 +108,7 @@ function* unreadData({ world, policy }: Context, object: LiveObject): Iterable<R
   const tracked =
     [...prunedWith(world, object), ...unread].find((ref) => isKind(ref, KIND.namespace)) ??
     unread.find(isClaimOrSnapshot);
-  if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy.volumes);
+  if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy);
 
   const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
   if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;

@@ -95,7 +95,7 @@ function* againstPolicy(
   for (const member of managed && managed !== root ? [managed] : shown) {
     if (holder !== undefined) yield say.managed(member.object, member.reason, holder, "dependents");
     else if (consentFor(context, object) !== "delete" && !context.cluster?.isExternal(object))
-      yield say.inUse(context.world, member.object, member.reason);
+      yield say.inUse(context.world, member.object, member.reason, context.policy);
   }
 }
 

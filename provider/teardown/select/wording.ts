@@ -1,5 +1,5 @@
 import type { Advice } from "../../contract/events";
-import type { Consent } from "../../contract/request";
+import type { Consent, Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
@@ -38,17 +38,23 @@ export function deleteByHand(text: string, object: LiveObject): Advice {
   return kubectlOn(text, "delete", object, "--wait=false");
 }
 
-export function inUse(world: World, object: LiveObject, text: string): RefusalReason {
+function policyText(policy: Policy, key: "dependents" | "volumes", inForce: Consent): string {
+  return policy.suspended?.policies.includes(key)
+    ? `the ${key} policy "delete" is suspended ${policy.suspended.occasion}`
+    : `the ${key} policy is "${inForce}"`;
+}
+
+export function inUse(world: World, object: LiveObject, text: string, policy: Policy): RefusalReason {
   const node = nodeOf(object);
   const [missing] = missingDriversOf(world, object);
   const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
   const absent = missing ? `. CSI driver ${missing} has no running pod on node ${node} to unmount it` : "";
-  const cause = `The object is still in use, and the dependents policy is "wait"${absent}`;
+  const cause = `The object is still in use, and ${policyText(policy, "dependents", "wait")}${absent}`;
   return { code: "in-use", object, text: text + finished, cause, advice: [DELETE_DEPENDENTS] };
 }
 
-export function data(object: LiveObject, text: string, volumes: Consent): RefusalReason {
-  const cause = `Data is deleted only on request, and the volumes policy is "${volumes}"`;
+export function data(object: LiveObject, text: string, policy: Policy): RefusalReason {
+  const cause = `Data is deleted only on request, and ${policyText(policy, "volumes", policy.volumes)}`;
   return { code: "data", object, text, cause, advice: [DELETE_DATA] };
 }
 

@@ -1,0 +1,196 @@
+// What `pulumi destroy` of a stack would do, as text, JSON and Mermaid.
+import type { Losses, PlanSummary, Remedy } from "../contract/events";
+import type { ComponentForecast, StackForecast } from "../contract/forecast";
+import { toRef } from "../objects/object";
+import { nextSteps, stepLines, type Commands } from "./advice";
+import { causeParagraphs } from "./finding";
+import { lossFields, planFields } from "./json";
+import { flowchart, label, planNodes } from "./mermaid";
+import { noticeText } from "./notices";
+import { balancerLine, diskLine, section } from "./outside";
+import { plain } from "./plain-text";
+import { renderPlan } from "./plan";
+import { capped, counted, groupsOf, indented, paragraphs } from "./words";
+
+const MAX_PROTECTED = 10;
+
+export interface StackCommands {
+  /** The destroy, with a change of policy for each of these components. Undefined if no command can say that. */
+  lift: (remedies: ReadonlyMap<string, Remedy>) => string | undefined;
+  /** What makes kubectl talk to that component's cluster. */
+  kubectlFlags: (component: ComponentForecast) => readonly string[];
+}
+
+export interface StackPreview extends StackForecast {
+  commands: StackCommands;
+}
+
+function planOf({ result }: ComponentForecast): PlanSummary | undefined {
+  return result.type === "plan" ? result.plan : undefined;
+}
+
+export function isRefused(component: ComponentForecast): boolean {
+  return (planOf(component)?.refusals.length ?? 0) > 0;
+}
+
+/** Whether lifting its refusals would destroy a disk or a snapshot. */
+export function destroysData(component: ComponentForecast): boolean {
+  const { remedy, disks = [] } = planOf(component) ?? {};
+  return remedy !== undefined && (remedy.volumes === "delete" || disks.length > 0);
+}
+
+/** By component name. Components that share a name share their overrides too. */
+export function remediesOf(components: readonly ComponentForecast[]): Map<string, Remedy> {
+  const remedies = new Map<string, Remedy>();
+  for (const component of components) {
+    const remedy = planOf(component)?.remedy;
+    if (remedy) remedies.set(component.name, { ...remedies.get(component.name), ...remedy });
+  }
+  return remedies;
+}
+
+export function renderStackPlan(preview: StackPreview, title: string): string {
+  const { components, byPulumi } = preview;
+  const count =
+    components.length === 0 ? "it has no component of this package" : counted(components.length, "component");
+  return paragraphs([
+    [plain(`Plan for the destroy of ${title}: ${count}.`)],
+    ...components.map((component) => [
+      plain(`Step ${component.step}: ${labelOf(component)}`),
+      ...indentedText(renderComponentPlan(component)),
+    ]),
+    byPulumi.objects.length === 0
+      ? []
+      : [`Pulumi's own deletes remove ${counted(byPulumi.objects.length, "more object")}.`],
+    pulumisLossLines(byPulumi),
+    [renderStackVerdict(preview)],
+  ]);
+}
+
+/** What one component prints in Pulumi's own preview. The first of them also tells what Pulumi itself destroys. */
+export function renderOwnPart(preview: StackPreview, logUrn: string): { text: string; isTrouble: boolean } {
+  const { components, byPulumi, commands } = preview;
+  const own = components.find((component) => component.logUrn === logUrn) as ComponentForecast;
+  if (own.result.type === "error") throw own.result.error;
+  const text = paragraphs([
+    [renderComponentPlan(own)],
+    own === components.find(planOf) ? pulumisLossLines(byPulumi) : [],
+    ...refusalParagraphs([own], commands),
+    isRefused(own) ? liftLines(components, commands) : [],
+  ]);
+  return { text, isTrouble: isRefused(own) || own.warnings.length > 0 };
+}
+
+function pulumisLossLines({ disks, balancers }: Losses): string[] {
+  return [
+    ...section("Disks and snapshots that go with Pulumi's own deletes:", disks.map(diskLine)),
+    ...section("Load balancers that go with Pulumi's own deletes:", balancers.map(balancerLine)),
+  ];
+}
+
+/** One component's part, without its refusals. */
+function renderComponentPlan(component: ComponentForecast): string {
+  const { title, result } = component;
+  if (result.type === "idle") return plain(`Nothing would be deleted: ${result.reason}.`);
+  if (result.type === "error") return result.error.message.split("\n").map(plain).join("\n");
+  return paragraphs([[renderPlan(result.plan, title)], warningsOf(component).map((text) => plain(`warning: ${text}`))]);
+}
+
+/** Whether the destroy would run, with every refusal and the one command that lifts them. */
+export function renderStackVerdict({ components, protectedUrns, commands }: StackPreview): string {
+  const unknown = components.filter(({ result }) => result.type === "error").map(labelOf);
+  const blocks = [
+    section(
+      "Pulumi would refuse the destroy, because these are protected:",
+      capped(protectedUrns.map(plain), MAX_PROTECTED),
+    ),
+    section("These would fail, or could not be previewed:", unknown.map(plain)),
+    ...refusalParagraphs(components, commands),
+    liftLines(components, commands),
+  ];
+  return paragraphs(blocks) || "No component would refuse the destroy.";
+}
+
+/** The advice that the one command follows is left out. Any other stands under its cause. */
+export function refusalParagraphs(components: readonly ComponentForecast[], commands: StackCommands): string[][] {
+  return components.filter(isRefused).map((component) => {
+    const { refusals, remedy } = planOf(component) as PlanSummary;
+    const own = commandsOf(component, commands);
+    const causes = causeParagraphs(refusals, ({ advice }) =>
+      nextSteps(advice.slice(remedy && advice[0]?.remedy ? 1 : 0), own),
+    );
+    return [plain(`${labelOf(component)} would refuse:`), ...indentedText(paragraphs(causes))];
+  });
+}
+
+export function liftLines(components: readonly ComponentForecast[], commands: StackCommands): string[] {
+  const refused = components.filter(isRefused);
+  const remedies = remediesOf(refused);
+  if (remedies.size === 0) return [];
+  const command = commands.lift(remedies);
+  if (command === undefined) {
+    const each = [...remedies].map((one) => ({
+      text: `To lift the refusals of ${one[0]}:`,
+      command: commands.lift(new Map([one])),
+    }));
+    return stepLines(each);
+  }
+  const which = refused.every((one) => planOf(one)?.remedy)
+    ? "every refusal"
+    : `the refusals of ${[...remedies.keys()].join(", ")}`;
+  return stepLines([
+    { text: `To lift ${which} at once${refused.some(destroysData) ? ", which destroys data" : ""}:`, command },
+  ]);
+}
+
+export function stackPlanFields({ components, byPulumi, protectedUrns, commands }: StackPreview): object {
+  const remedies = remediesOf(components);
+  return {
+    refused: protectedUrns.length > 0 || components.some(isRefused),
+    components: components.map((component) => {
+      const { urn, name, type, step, result } = component;
+      return {
+        ...{ urn, name, type, step },
+        plan: result.type === "plan" ? planFields(result.plan, commandsOf(component, commands)) : undefined,
+        idle: result.type === "idle" ? result.reason : undefined,
+        error: result.type === "error" ? result.error.message : undefined,
+        warnings: warningsOf(component),
+      };
+    }),
+    byPulumi: { objects: byPulumi.objects.map(toRef), ...lossFields(byPulumi) },
+    protected: protectedUrns,
+    nextCommand: remedies.size === 0 ? undefined : commands.lift(remedies),
+  };
+}
+
+/** One box for each component, with its plan inside. An arrow leads from each step to the next. */
+export function renderStackMermaid({ components, byPulumi }: StackForecast): string {
+  const idOf = (component: ComponentForecast): string => `c${components.indexOf(component) + 1}`;
+  const boxes = components.flatMap((component) => {
+    const [id, plan] = [idOf(component), planOf(component)];
+    const style = component.result.type === "error" ? "alert" : "wait";
+    const nodes = plan ? planNodes(plan, id) : [`${id}note[${label([renderComponentPlan(component)])}]:::${style}`];
+    return [`subgraph ${id}[${label([labelOf(component)])}]`, ...indented(nodes), "end"];
+  });
+  const steps = groupsOf(components, ({ step }) => String(step)).map((together) => together.map(idOf).join(" & "));
+  const arrows = steps.slice(1).map((step, index) => `${steps[index]} --> ${step}`);
+  const losses = [...byPulumi.disks.map(diskLine), ...byPulumi.balancers.map(balancerLine)];
+  const own = `pulumi[${label([`Pulumi's own deletes: ${counted(byPulumi.objects.length, "object")}`, ...losses])}]`;
+  return flowchart([...boxes, ...arrows, `${own}:::${losses.length > 0 ? "alert" : "wait"}`]);
+}
+
+function commandsOf(component: ComponentForecast, { lift, kubectlFlags }: StackCommands): Commands {
+  return { rerun: (remedy = {}) => lift(new Map([[component.name, remedy]])), kubectlFlags: kubectlFlags(component) };
+}
+
+function warningsOf(component: ComponentForecast): string[] {
+  return [...component.warnings, ...(planOf(component)?.warnings.map(noticeText) ?? [])];
+}
+
+function labelOf({ type, name }: ComponentForecast): string {
+  return `${type} ${name}`;
+}
+
+function indentedText(text: string): string[] {
+  return text.split("\n").map((line) => line && `  ${line}`);
+}
