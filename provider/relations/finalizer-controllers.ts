@@ -4,7 +4,16 @@ import { cached, distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
-import { Fit, fitOf, hasWords, isDistinctive, leasesOf, programOf, traceOfDeleted } from "./field-managers";
+import {
+  Fit,
+  fitOf,
+  hasWords,
+  isDistinctive,
+  leasesOf,
+  programOf,
+  traceOfDeleted,
+  writesUnderOwnName,
+} from "./field-managers";
 import { grantsIn, grantsOf, mayBeServedFromOutside, Right, rightIn, rightOf, writingRules } from "./rbac";
 import { settingsOf, topWorkloads } from "./workloads";
 
@@ -88,6 +97,10 @@ function statusManagersFor(object: LiveObject, finalizer: string | undefined): r
   return isForeign(object, finalizer)
     ? statusManagers.filter((manager) => manager === finalizerManagers[finalizer])
     : statusManagers;
+}
+
+function managersFor(object: LiveObject, finalizer: string | undefined): string[] {
+  return distinct([...statusManagersFor(object, finalizer), object.finalizerManagers[finalizer ?? ""]]);
 }
 
 /** What ties the workload to the finalizer, apart from its right to remove it. */
@@ -188,9 +201,13 @@ function isTwin(a: Weighed, b: Weighed): boolean {
 }
 
 /** Whether the other workload could as well be the controller, although `best` ranks above it. */
-function isRival(best: Weighed, other: Weighed): boolean {
-  if (other.right === Right.wildcard) return other.isNamesake;
-  return other.right >= Right.group || other.fit > best.fit || (other.isNamesake && !best.isNamesake);
+function isRival(world: World, best: Weighed, other: Weighed, managers: readonly string[]): boolean {
+  if (other.right > Right.wildcard)
+    return other.right >= Right.group || other.fit > best.fit || (other.isNamesake && !best.isNamesake);
+  if (other.isNamesake) return true;
+  // Most clusters have some workload with every right. It counts only where the field managers speak against `best`.
+  const isDoubted = best.fit === Fit.none && !best.isNamesake && (other.fit > Fit.none || managers.some(isDistinctive));
+  return isDoubted && !writesUnderOwnName(world, other.workload);
 }
 
 /** RBAC is one sign. The second is a field manager, or a finalizer where only the contenders may write the status. */
@@ -206,7 +223,7 @@ function hasSecondSign(
   if (best.fit > Fit.generic && others.every(({ fit }) => fit < best.fit)) return true;
   const isExclusive =
     best.right === Right.subresource &&
-    !others.some((other) => isRival(best, other)) &&
+    !others.some((other) => isRival(world, best, other, managersFor(object, finalizer))) &&
     !mayBeServedFromOutside(world, world.kindOf(object) as ApiKind);
   return isCustom(object) && isExclusive && (finalizer !== undefined || best.fit >= Fit.generic);
 }
@@ -254,10 +271,9 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     const equals = contenders.filter(
       (one) => one.isLocal === best.isLocal && (one.likeness === best.likeness || isTwin(one, best)),
     );
-    const managers = distinct([...statusManagersFor(object, finalizer), object.finalizerManagers[finalizer ?? ""]]);
     // A workload that fits the name fairly well is ruled out only by what is left in its own namespace.
     const home = best.fit >= Fit.part ? best.workload.namespace : undefined;
-    const deleted = managers
+    const deleted = managersFor(object, finalizer)
       .map((manager) => (best.fit === Fit.name ? undefined : traceOfDeleted(world, manager, home)))
       .find((trace) => trace !== undefined);
     // Its right is one that any user of the API may hold, and some other program writes the status.

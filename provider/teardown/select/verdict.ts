@@ -40,7 +40,7 @@ export function judge(
   });
 
   if (tombstone || root.role === "reclaimed" || isTerminating(object)) return verdict("wait");
-  if (isVolumeOrContent(object) && isDynamic(object) && !isOrphanedContent(world, object)) {
+  if (root.doubt === undefined && isVolumeOrContent(object) && isDynamic(object) && !isOrphanedContent(world, object)) {
     const follows = dataOf(world, object) !== undefined || isReleased(world, object);
     return follows ? verdict("wait") : verdict("stay", [toRefusal(say.dynamicVolume(object))]);
   }

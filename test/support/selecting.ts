@@ -1,0 +1,71 @@
+import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contract/request";
+import { nameOf } from "../../provider/objects/object";
+import { World } from "../../provider/objects/world";
+import { plan, type Plan } from "../../provider/teardown/plan/plan";
+import type { Json, KubeObject } from "../rig/api";
+import { manifest } from "../rig/manifests/basics";
+import { claim } from "../rig/manifests/storage";
+import { refOf } from "../unit/rounds";
+import { idOf, worldOf, type Objects } from "../unit/worlds";
+
+export const SHOP = { namespace: "shop" };
+export const CONSENT: Partial<Policy> = { dependents: "delete", volumes: "delete" };
+
+/** The target of a ControllerGuard. */
+export const guardOf = (...install: Objects): Target => ({ install: install.flat().map(refOf) });
+
+/** The target of a set, or of `delete -f`. */
+export const setOf = (...objects: Objects): Target => ({ objects: objects.flat().map(refOf), declared: true });
+
+export function planOf(target: Target, objects: Objects | World, policy = CONSENT): Plan {
+  const world = objects instanceof World ? objects : worldOf(...objects);
+  return plan(world, { target, policy: { ...DEFAULT_POLICY, ...policy } });
+}
+
+/** What becomes of everything but the target's own objects, such as `delete Widget shop/a`. Cascades are not shown. */
+export function fatesOf(target: Target, objects: Objects | World, policy = CONSENT): string[] {
+  const { groups, left } = planOf(target, objects, policy);
+  const others = groups.filter(({ root, action }) => root.role !== "target" || action === "stay");
+  return [
+    ...others.map(({ root, action }) => `${action === "stay" ? "refuse" : action} ${nameOf(root.object)}`),
+    ...left.map(({ object }) => `leave ${nameOf(object)}`),
+  ].sort();
+}
+
+interface Authors {
+  /** Each finalizer, with the field manager that added it if that is recorded. */
+  finalizers?: Record<string, string | undefined>;
+  status?: string;
+  spec?: string;
+}
+
+/** The object with the record of who wrote what. */
+export function written(object: KubeObject, { finalizers = {}, status, spec }: Authors): KubeObject {
+  const managedFields = [
+    ...Object.entries(finalizers).map(([name, manager]) => ({
+      manager,
+      fieldsV1: { "f:metadata": { "f:finalizers": { [`v:"${name}"`]: {} } } },
+    })),
+    { manager: status, subresource: "status", fieldsV1: { "f:status": {} } },
+    { manager: spec, fieldsV1: { "f:spec": {} } },
+  ].filter(({ manager }) => manager !== undefined);
+  return { ...object, metadata: { ...object.metadata, finalizers: Object.keys(finalizers), managedFields } };
+}
+
+/** A custom resource of `Kind.group`. It is in namespace `shop` unless the metadata says otherwise. */
+export function custom(kindAndGroup: string, name: string, metadata: Json = {}, fields?: Json): KubeObject {
+  const [kind, ...group] = kindAndGroup.split(".");
+  return manifest(`${group.join(".")}/v1`, kind, { name, ...SHOP, ...metadata }, fields);
+}
+
+/** A claim in namespace `shop`, and the volume of that driver which it is bound to. */
+export function disk(name: string, driver: string, metadata: Json = {}): [claim: KubeObject, volume: KubeObject] {
+  const data = claim({ name, ...SHOP, storageClass: "disk", ...metadata });
+  const spec = {
+    csi: { driver, volumeHandle: `vol-${name}` },
+    claimRef: { name, namespace: data.metadata.namespace, uid: idOf(data) },
+    persistentVolumeReclaimPolicy: "Delete",
+  };
+  const annotations = { "pv.kubernetes.io/provisioned-by": driver };
+  return [data, manifest("v1", "PersistentVolume", { name, annotations }, { spec })];
+}
