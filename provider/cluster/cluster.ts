@@ -17,6 +17,8 @@ export interface ListOptions {
   verbatim?: boolean;
   /** The kind failed before: try once, briefly, so that it does not slow every scan. */
   impatient?: boolean;
+  /** If there are more objects than this, read no further and answer `hasTooMany`. */
+  atMost?: number;
 }
 
 export interface GetOptions {
@@ -29,6 +31,8 @@ export interface GetOptions {
 export interface Listing {
   objects: LiveObject[];
   resourceVersion: string;
+  /** There are more objects than `atMost`, and none is given. */
+  hasTooMany?: boolean;
 }
 
 export interface WatchOptions {

@@ -94,6 +94,7 @@ export class LiveReader implements Reader {
     for (;;) {
       const page = await this.transport.send(pageCall(kind, options, token));
       if (page === "expired") return undefined;
+      if (page.next && options.atMost !== undefined) return { objects: [], resourceVersion: "", hasTooMany: true };
       for (const object of page.objects) objects.push(object);
       if (!page.next) return { objects, resourceVersion: page.resourceVersion };
       token = page.next;
@@ -123,8 +124,8 @@ export function getCall(kind: ApiKind, at: Address, full?: boolean, verbatim?: b
 }
 
 function pageCall(kind: ApiKind, options: ListOptions, token: string | undefined): Call<Page | "expired"> {
-  const { namespace, labelSelector, fieldSelector, full, impatient } = options;
-  const limit = `${full && kind.kind === "CustomResourceDefinition" ? CRD_PAGE_SIZE : PAGE_SIZE}`;
+  const { namespace, labelSelector, fieldSelector, full, impatient, atMost } = options;
+  const limit = `${atMost ?? (full && kind.kind === "CustomResourceDefinition" ? CRD_PAGE_SIZE : PAGE_SIZE)}`;
   return {
     method: "GET",
     path: pathOf(kind, { namespace }, { limit, labelSelector, fieldSelector, continue: token }),

@@ -17,7 +17,7 @@ function servicesAt(world: World, host: string, home: string | undefined): (Live
   const labels = host.replace(/\.svc(\..*)?$/, "").split(".");
   const readings = [labels, labels.slice(1)].filter(({ length }) => length === 1 || length === 2);
   return [
-    ...(servicesByIp(world).get(host) ?? []),
+    ...((/^[\d.]+$/.test(host) ? servicesByIp(world).get(host) : undefined) ?? []),
     ...readings.map(([name, namespace = home]) => world.find(KIND.service, name, namespace)),
   ];
 }

@@ -2,7 +2,7 @@ import { isKind } from "../objects/bodies";
 import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { isTerminating, qualifiedName, type LiveObject } from "../objects/object";
-import { perObject, perWorld, type World } from "../objects/world";
+import { perNamespace, perObject, type World } from "../objects/world";
 import { claimsDestroyedWith } from "./claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
@@ -21,8 +21,8 @@ export function takenByController(world: World, parent: LiveObject): LiveObject[
   return [...prunedWith(world, parent), ...claimsDestroyedWith(world, parent)];
 }
 
-const tokensByAccount = perWorld((world) =>
-  groupBy(world.all(KIND.secret), ({ namespace, annotations }) => {
+const tokensByAccount = perNamespace((world, home) =>
+  groupBy(world.allIn([home], KIND.secret), ({ namespace, annotations }) => {
     const account = annotations["kubernetes.io/service-account.name"];
     return account && `${namespace}/${account}`;
   }),
@@ -30,7 +30,7 @@ const tokensByAccount = perWorld((world) =>
 
 /** The token Secrets that Kubernetes deletes with this ServiceAccount. */
 export function tokensOf(world: World, object: LiveObject): readonly LiveObject[] {
-  return (isKind(object, KIND.account) ? tokensByAccount(world).get(qualifiedName(object)) : undefined) ?? [];
+  return (isKind(object, KIND.account) ? tokensByAccount(world, object.namespace).get(qualifiedName(object)) : undefined) ?? [];
 }
 
 /** Whether it goes by itself: it, its namespace or its CRD is terminating, or all of its owners are going. */

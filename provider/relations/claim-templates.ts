@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { groupOf, type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
-import { perWorld, type World } from "../objects/world";
+import { perNamespace, type World } from "../objects/world";
 import { ORPHAN } from "./finalizers";
 
 /** Enough of a StatefulSet to find its claims, which name no owner. A set stores this in its inventory. */
@@ -45,11 +45,11 @@ export function templateStem({ namespace, statefulSet, template }: ClaimTemplate
   return `${namespace}/${template}-${statefulSet}`;
 }
 
-const claimsByStem = perWorld((world) => groupBy(world.all(KIND.claim), claimStem));
+const claimsByStem = perNamespace((world, namespace) => groupBy(world.allIn([namespace], KIND.claim), claimStem));
 
 /** The claims made from the template, including those of replicas that were scaled down. */
 export function claimsFrom(world: World, template: ClaimTemplate): LiveObject[] {
-  const named = claimsByStem(world).get(templateStem(template)) ?? [];
+  const named = claimsByStem(world, template.namespace).get(templateStem(template)) ?? [];
   return named.filter(({ labels }) => matchesSelector({ matchLabels: template.labels }, labels));
 }
 

@@ -134,3 +134,8 @@ export function missingDriversOf(world: World, pod: LiveObject): string[] {
   const node = nodeOf(pod);
   return driversOf(world, pod).filter((driver) => node !== undefined && isDriverMissing(world, driver, node));
 }
+
+/** Whether `csiPlugins` has the workload. Its own spec shows that, so the cluster's workloads need not be read. */
+export function isCsiPlugin(workload: LiveObject): boolean {
+  return pluginFolders(workload).length > 0 || containersIn(workload).some((one) => describes(CONTROLLER_SIDECAR, one));
+}

@@ -14,8 +14,8 @@ import {
   traceOfDeleted,
   writesUnderOwnName,
 } from "./field-managers";
-import { grantsIn, grantsOf, mayBeServedFromOutside, Right, rightIn, rightOf, writingRules } from "./rbac";
-import { settingsOf, topWorkloads } from "./workloads";
+import { grantsIn, grantsOf, mayBeServedFromOutside, Right, rightIn, rightOf, workloadsGranted, writingRules, type Grant } from "./rbac";
+import { settingsOf } from "./workloads";
 
 /** A workload that may act on an object. */
 export interface FinalizerController {
@@ -115,14 +115,15 @@ export function linkTo(world: World, workload: LiveObject, object: LiveObject, f
 }
 
 const writerCache = perWorld(() => new Map<string, FinalizerController[]>());
-const privilegedWorkloads = perWorld((world) => topWorkloads(world).filter((one) => grantsOf(world, one).length > 0));
 
 /** Every workload whose account may change the object. */
 export function writersOf(world: World, object: LiveObject): readonly FinalizerController[] {
   const kind = world.kindOf(object);
   if (kind === undefined) return [];
+  const mayWrite = (grant: Grant): boolean =>
+    [undefined, object.namespace].includes(grant.binding.namespace) && rightIn(grant, kind) > Right.none;
   return cached(writerCache(world), `${kindKey(kind)}/${object.namespace ?? ""}`, () =>
-    privilegedWorkloads(world).flatMap((workload) => {
+    workloadsGranted(world, mayWrite).flatMap((workload) => {
       const right = rightOf(world, workload, kind, object.namespace);
       const what = right === Right.subresource ? "the status or finalizers of " : "";
       const how = right === Right.wildcard ? ", by a wildcard" : "";

@@ -1,6 +1,6 @@
-import { append, distinct, groupBy } from "../objects/collections";
+import { append, distinct, groupBy, sortedByName } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
-import { isTerminating, kindKey, qualifiedName, type LiveObject, type ObjectRef } from "../objects/object";
+import { isTerminating, kindKey, qualifiedName, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
 import type { GitOpsTool, Tracking } from "../profiles/profile";
@@ -121,25 +121,34 @@ export function pruningObstacleOf(
   return isGone ? { type: "account-gone", account } : undefined;
 }
 
-const healersByUid = perWorld((world) => {
+/** The parents that heal, by the key of each name that they list, and by their own name, which labels give. */
+const healersByName = perWorld((world) => {
   const healers = new Map<string, LiveObject[]>();
   for (const parent of world.all(...GITOPS_KINDS)) {
-    const { heals, paused, managed, tool, createsNamespace, remote, obsolete = [] } = readParent(world, parent);
-    const controllers = gitOpsControllersOf(world, parent);
-    const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
-    if (!heals || paused || remote !== undefined || isTerminating(parent) || isScaledDown) continue;
-    if (pruningObstacleOf(world, parent) !== undefined) continue;
-    const dropped = new Set(obsolete.map((ref) => world.at(ref)));
-    for (const object of distinct([...managed, world.find(KIND.namespace, createsNamespace)])) {
-      if (!tool.ignores(object) && !dropped.has(object)) append(healers, object.uid, parent);
-    }
+    const { heals, paused, remote, listed, createsNamespace } = (TOOLS.get(kindKey(parent)) as GitOpsTool).read(parent);
+    if (!heals || paused || remote !== undefined || isTerminating(parent)) continue;
+    const created = createsNamespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: createsNamespace }];
+    for (const ref of [...listed, ...created]) append(healers, refKey(world.scoped(ref)), parent);
+    append(healers, parent.name, parent);
   }
   return healers;
 });
 
+const healedBy = perObject((world, parent): ReadonlySet<LiveObject> => {
+  const { managed, tool, createsNamespace, obsolete = [] } = readParent(world, parent);
+  const controllers = gitOpsControllersOf(world, parent);
+  const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
+  if (isScaledDown || pruningObstacleOf(world, parent) !== undefined) return new Set();
+  const objects = distinct([...managed, world.find(KIND.namespace, createsNamespace)]);
+  const dropped = new Set(obsolete.map((ref) => world.at(ref)));
+  return new Set(objects.filter((object) => !tool.ignores(object) && !dropped.has(object)));
+});
+
 /** The GitOps parents that will put the object back if someone else deletes it. */
 export function healersOf(world: World, object: LiveObject): readonly LiveObject[] {
-  return healersByUid(world).get(object.uid) ?? [];
+  const names = distinct([refKey(object), ...[...TOOLS.values()].map((tool) => tool.parentNamedBy(object)?.name)]);
+  const candidates = distinct(names.flatMap((name) => healersByName(world).get(name) ?? []));
+  return sortedByName(candidates).filter((parent) => healedBy(world, parent).has(object));
 }
 
 /** The parents that deploy to this cluster. */

@@ -5,7 +5,7 @@ import type { World } from "../objects/world";
 import { Fit, fitOf } from "./field-managers";
 import { withDescendants } from "./owners";
 import { hasNamedRight } from "./rbac";
-import { accountOf, topWorkloads } from "./workloads";
+import { accountOf, topWorkloads, topWorkloadsAmong, topWorkloadsIn } from "./workloads";
 
 /** The objects that make up one or more controllers. */
 export interface Install {
@@ -23,9 +23,9 @@ const REGISTRATIONS = [KIND.crd, KIND.csiDriver, KIND.ingressClass, KIND.gateway
 export function installOf(world: World, given: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Install {
   // The caller knows which children go with objects that are leaving. An orphaned child stays.
   const objects = leaving ? new Set(given) : withDescendants(world, given);
-  const workloadsIn = (): LiveObject[] => topWorkloads(world).filter((workload) => objects.has(workload));
+  const workloadsIn = (): LiveObject[] => topWorkloadsAmong(world, objects);
   const homes = new Set(workloadsIn().map(({ namespace }) => namespace));
-  for (const workload of topWorkloads(world).filter(({ namespace }) => homes.has(namespace))) {
+  for (const workload of [...homes].flatMap((home) => topWorkloadsIn(world, home))) {
     // What runs under one of the install's accounts, such as an agent that it made, cannot work without the install.
     const account = world.find(KIND.account, accountOf(workload), workload.namespace);
     if (account !== undefined && account.name !== "default" && given.has(account)) objects.add(workload);

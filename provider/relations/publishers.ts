@@ -3,8 +3,8 @@ import { isKind } from "../objects/bodies";
 import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
-import { hasNamedRight } from "./rbac";
-import { containersIn, repositoryOf, settingsOf, topWorkloads } from "./workloads";
+import { hasNamedRight, namesRight, workloadsGranted } from "./rbac";
+import { containersIn, repositoryOf, settingsOf } from "./workloads";
 
 const HOST_ANNOTATION = /(host|domain)(name)?s?$/i;
 
@@ -14,10 +14,11 @@ const watcherCache = perWorld(() => new Map<string, LiveObject[]>());
 function watchersOf(world: World, object: LiveObject): LiveObject[] {
   const kind = world.kindOf(object);
   if (kind === undefined) return [];
-  const may = (workload: LiveObject, ...verbs: string[]): boolean =>
-    hasNamedRight(world, workload, { group: kind.group, resource: kind.plural, verbs });
+  const right = (...verbs: string[]) => ({ group: kind.group, resource: kind.plural, verbs });
   return cached(watcherCache(world), kindKey(kind), () =>
-    topWorkloads(world).filter((workload) => may(workload, "watch") && !may(workload, "update", "patch")),
+    workloadsGranted(world, (grant) => namesRight(grant, right("watch"))).filter(
+      (workload) => !hasNamedRight(world, workload, right("update", "patch")),
+    ),
   );
 }
 

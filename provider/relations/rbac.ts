@@ -1,10 +1,10 @@
-import { bodyOf, type Rule } from "../objects/bodies";
+import { bodyOf, isKind, type Rule } from "../objects/bodies";
 import { append, distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import type { ApiKind, LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
 import { perObject, perWorld, type World } from "../objects/world";
-import { accountOf } from "./workloads";
+import { accountOf, topWorkloadsAmong, WORKLOAD_KINDS } from "./workloads";
 
 export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];
 
@@ -40,7 +40,8 @@ export function subjectsOf(binding: LiveObject): string[] {
 
 const grantsBySubject = perWorld((world) => {
   const grants = new Map<string, Grant[]>();
-  for (const binding of world.all(KIND.roleBinding, KIND.clusterRoleBinding)) {
+  // The roles are asked for too, so that they are read together with the bindings.
+  for (const binding of world.all(...RBAC_KINDS).filter((one) => !isKind(one, KIND.role, KIND.clusterRole))) {
     const grant = grantOf(world, binding);
     for (const subject of subjectsOf(binding)) append(grants, subject, grant);
   }
@@ -52,6 +53,16 @@ export const grantsOf: (world: World, workload: LiveObject) => readonly Grant[] 
   const subjects = [`system:serviceaccount:${namespace}:${accountOf(workload)}`, `system:serviceaccounts:${namespace}`];
   return distinct(subjects.flatMap((subject) => grantsBySubject(world).get(subject) ?? []));
 });
+
+/** The top workloads with a grant that passes the test. Only the namespaces of such grants' accounts are read. */
+export function workloadsGranted(world: World, test: (grant: Grant) => boolean): LiveObject[] {
+  const namespaces = [...grantsBySubject(world)].flatMap(([subject, grants]) => {
+    const namespace = /^system:serviceaccounts?:([^:]*)/.exec(subject)?.[1];
+    return namespace !== undefined && grants.some(test) ? [namespace] : [];
+  });
+  const granted = world.allIn(namespaces, ...WORKLOAD_KINDS).filter((one) => grantsOf(world, one).some(test));
+  return topWorkloadsAmong(world, granted);
+}
 
 /** The ClusterRoles whose rules are gathered into this one. */
 export function aggregatedInto(world: World, role: LiveObject | undefined): LiveObject[] {
@@ -73,15 +84,17 @@ export function writingRules(grant: Grant): Rule[] {
 }
 
 /** Whether a rule for the workload spells out that group and resource, with one of these verbs. */
-export function hasNamedRight(
-  world: World,
-  workload: LiveObject,
-  { group, resource, verbs }: { group: string; resource: string; verbs: readonly string[] },
-): boolean {
-  return grantsOf(world, workload)
-    .flatMap((grant) => rulesFor(grant, verbs))
-    .some(({ apiGroups = [], resources = [] }) => apiGroups.includes(group) && resources.includes(resource));
+export function hasNamedRight(world: World, workload: LiveObject, right: NamedRight): boolean {
+  return grantsOf(world, workload).some((grant) => namesRight(grant, right));
 }
+
+export function namesRight(grant: Grant, { group, resource, verbs }: NamedRight): boolean {
+  return rulesFor(grant, verbs).some(
+    ({ apiGroups = [], resources = [] }) => apiGroups.includes(group) && resources.includes(resource),
+  );
+}
+
+type NamedRight = { group: string; resource: string; verbs: readonly string[] };
 
 export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
   let best: number = Right.none;

@@ -2,7 +2,7 @@ import { isKind } from "../objects/bodies";
 import { distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
-import { perObject, perWorld, type World } from "../objects/world";
+import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { servicesAddressedIn } from "./addresses";
 
 /** A value in a custom resource's spec that may be the name of another object. */
@@ -50,7 +50,7 @@ export function fitsKind(reference: Reference, target: Pick<LiveObject, "group" 
 }
 
 const objectsByName = perWorld((world) => groupBy(world.objects, ({ name }) => name));
-const objectsByPlace = perWorld((world) => groupBy(world.objects, ({ namespace, name }) => `${namespace}/${name}`));
+const objectsByPlace = perNamespace((world, namespace) => groupBy(world.objectsIn([namespace]), ({ name }) => name));
 
 function resolve(world: World, user: LiveObject, reference: Reference): LiveObject[] {
   const { name, namespace = user.namespace } = reference;
@@ -58,7 +58,7 @@ function resolve(world: World, user: LiveObject, reference: Reference): LiveObje
   const candidates =
     namespace === undefined
       ? (objectsByName(world).get(name) ?? [])
-      : [namespace, undefined].flatMap((place) => objectsByPlace(world).get(`${place}/${name}`) ?? []);
+      : [namespace, undefined].flatMap((place) => objectsByPlace(world, place).get(name) ?? []);
   return candidates.filter((target) => target !== user && fitsKind(reference, target));
 }
 

@@ -6,7 +6,7 @@ import { servicesAddressedIn } from "./addresses";
 import { podDependenciesOf } from "./pod-dependencies";
 import { claimsOf } from "./volumes";
 import { backendsOf } from "./webhooks";
-import { settingsOf, topWorkloads } from "./workloads";
+import { settingsOf, topWorkloadsIn } from "./workloads";
 
 const FAMILY_LABELS = ["app.kubernetes.io/part-of", "app.kubernetes.io/instance"];
 
@@ -22,7 +22,6 @@ function servicesNamedBy(world: World, workload: LiveObject): LiveObject[] {
 function isSibling(world: World, workload: LiveObject, other: LiveObject): boolean {
   return (
     other !== workload &&
-    other.namespace === workload.namespace &&
     FAMILY_LABELS.some((key) => key in workload.labels && workload.labels[key] === other.labels[key]) &&
     claimsOf(world, other).length === 0
   );
@@ -37,10 +36,10 @@ export function withBackends(world: World, service: LiveObject): LiveObject[] {
 /** What a controller may call on: Services that its settings name, the other parts of its install, and their needs. */
 export const relatedWorkloadsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject(
   (world, workload) => {
-    const siblings = topWorkloads(world).filter((other) => isSibling(world, workload, other));
+    const siblings = topWorkloadsIn(world, workload.namespace).filter((other) => isSibling(world, workload, other));
     const named = servicesNamedBy(world, workload);
     const inFront = world
-      .all(KIND.service)
+      .allIn([workload.namespace], KIND.service)
       .filter((service) => siblings.length > 0 && backendsOf(world, service).some((one) => siblings.includes(one)));
     return distinct([
       ...named.flatMap((service) => withBackends(world, service)),

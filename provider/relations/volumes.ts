@@ -2,7 +2,7 @@ import { bodyOf, isKind } from "../objects/bodies";
 import { append, distinct, groupBy } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
 import { refKey, type LiveObject, type ObjectRef } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
+import { perNamespace, perWorld, type World } from "../objects/world";
 import { claimsOfStatefulSet } from "./claim-templates";
 import { nodeOf, podSpecOf, WORKLOAD_KINDS } from "./workloads";
 
@@ -36,16 +36,16 @@ export function claimsOf(world: World, workload: LiveObject): LiveObject[] {
   return distinct([...named, ...claimsOfStatefulSet(world, workload)]);
 }
 
-const usersByClaim = perWorld((world) => {
+const usersByClaim = perNamespace((world, namespace) => {
   const users = new Map<string, LiveObject[]>();
-  for (const workload of world.all(...WORKLOAD_KINDS)) {
+  for (const workload of world.allIn([namespace], ...WORKLOAD_KINDS)) {
     for (const claim of claimsOf(world, workload)) append(users, claim.uid, workload);
   }
   return users;
 });
 
 export function workloadsUsing(world: World, claim: LiveObject): readonly LiveObject[] {
-  return usersByClaim(world).get(claim.uid) ?? [];
+  return (isKind(claim, KIND.claim) ? usersByClaim(world, claim.namespace).get(claim.uid) : undefined) ?? [];
 }
 
 export function podsUsing(world: World, claim: LiveObject): LiveObject[] {

@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import { type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
 import { perObject, type World } from "../objects/world";
-import { podTemplateOf, runningPodsOf, topWorkloads } from "./workloads";
+import { podTemplateOf, runningPodsOf, topWorkloadsIn } from "./workloads";
 
 export const WEBHOOK_KINDS = [KIND.validatingWebhooks, KIND.mutatingWebhooks] as const;
 
@@ -29,10 +29,8 @@ export function servicesCalledFor(world: World, object: LiveObject): LiveObject[
 export const backendsOf: (world: World, service: LiveObject) => readonly LiveObject[] = perObject((world, service) => {
   const matchLabels = bodyOf(service, KIND.service).spec?.selector ?? {};
   if (Object.keys(matchLabels).length === 0) return [];
-  return topWorkloads(world).filter(
-    (workload) =>
-      workload.namespace === service.namespace &&
-      matchesSelector({ matchLabels }, podTemplateOf(workload).metadata?.labels ?? {}),
+  return topWorkloadsIn(world, service.namespace).filter((workload) =>
+    matchesSelector({ matchLabels }, podTemplateOf(workload).metadata?.labels ?? {}),
   );
 });
 
@@ -55,18 +53,20 @@ export function outageOf(apiService: LiveObject): string | undefined {
 }
 
 /** Fail-closed webhooks and APIServices that would be left with no backend. They would block the whole cluster. */
-export function strandedCallers(world: World, isDoomed: (object: LiveObject) => boolean): LiveObject[] {
-  const isLost = (service: LiveObject | undefined): boolean => {
+export function strandedCallers(world: World, doomed: ReadonlySet<LiveObject>): LiveObject[] {
+  const namespaces = new Set([...doomed].map(({ namespace }) => namespace));
+  const isLost = (ref: ServiceRef | null | undefined): boolean => {
+    const service = namespaces.has(ref?.namespace) ? findService(world, ref) : undefined;
     if (service === undefined) return false;
     const backends = backendsOf(world, service);
-    return isDoomed(service) || (backends.length > 0 && backends.every(isDoomed));
+    return doomed.has(service) || (backends.length > 0 && backends.every((backend) => doomed.has(backend)));
   };
   const configurations = world.all(...WEBHOOK_KINDS).filter((configuration) => {
     const webhooks = webhooksOf(configuration);
     return (
       webhooks.some(({ failurePolicy }) => failurePolicy !== "Ignore") &&
-      webhooks.every(({ clientConfig }) => isLost(findService(world, clientConfig?.service)))
+      webhooks.every(({ clientConfig }) => isLost(clientConfig?.service))
     );
   });
-  return [...configurations, ...world.all(KIND.apiService).filter((one) => servicesCalledFor(world, one).some(isLost))];
+  return [...configurations, ...world.all(KIND.apiService).filter((one) => isLost(bodyOf(one, KIND.apiService).spec?.service))];
 }

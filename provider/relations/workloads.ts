@@ -1,8 +1,8 @@
 import { bodyOf, isKind, type Container, type PodSpec, type PodTemplate, type WorkloadBody } from "../objects/bodies";
-import { reach } from "../objects/collections";
+import { groupBy, reach, sortedByName } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { isTerminating, type LiveObject } from "../objects/object";
-import { perObject, perWorld, type World } from "../objects/world";
+import { isTerminating, kindKey, type LiveObject } from "../objects/object";
+import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { livingOwners } from "./owners";
 
 const POD_MAKERS = [
@@ -57,15 +57,26 @@ export function accountOf(workload: LiveObject): string {
 /** Only these are made from their owner's template. An operator's Deployment may own a DaemonSet that it installed. */
 const isStamped = (object: LiveObject): boolean => isKind(object, KIND.pod, KIND.replicaSet, KIND.job);
 
-/** Workloads that no other workload has made, bare pods included. Each may be a controller. */
+function isTop(world: World, workload: LiveObject): boolean {
+  return !isStamped(workload) || !livingOwners(world, workload).some((owner) => isKind(owner, ...WORKLOAD_KINDS));
+}
+
+/** Workloads that no other workload has made, bare pods included. Each may be a controller. It has every pod read. */
 export const topWorkloads: (world: World) => readonly LiveObject[] = perWorld((world) =>
-  world
-    .all(...WORKLOAD_KINDS)
-    .filter(
-      (workload) =>
-        !isStamped(workload) || !livingOwners(world, workload).some((owner) => isKind(owner, ...WORKLOAD_KINDS)),
-    ),
+  world.all(...WORKLOAD_KINDS).filter((workload) => isTop(world, workload)),
 );
+
+/** Those of `topWorkloads` that are in the namespace. */
+export const topWorkloadsIn: (world: World, namespace: string | undefined) => readonly LiveObject[] = perNamespace(
+  (world, namespace) => world.allIn([namespace], ...WORKLOAD_KINDS).filter((workload) => isTop(world, workload)),
+);
+
+/** Those of `topWorkloads` that are among the objects, in the same order. */
+export function topWorkloadsAmong(world: World, objects: Iterable<LiveObject>): LiveObject[] {
+  const workloads = [...objects].filter((one) => isKind(one, ...WORKLOAD_KINDS) && world.byUid(one.uid) === one);
+  const byKind = groupBy(sortedByName(workloads), kindKey);
+  return WORKLOAD_KINDS.flatMap((key) => byKind.get(key) ?? []).filter((workload) => isTop(world, workload));
+}
 
 export const podsOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject((world, workload) =>
   [...reach([workload], ({ uid }) => world.ownedBy(uid).filter(isStamped))].filter((object) =>

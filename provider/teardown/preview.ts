@@ -6,17 +6,19 @@ import { summarize } from "./plan/summary";
 import { describeTarget, type TargetNotes } from "./plan/target-notes";
 import { Tracker } from "./plan/tracker";
 import { Scanner } from "./scan/scanner";
-import { scanScopeOf } from "./scan/scope";
+import { scanScopeOf, startFor } from "./scan/scope";
 
 /** What a teardown would do now. It shares the teardown's own first step. */
-export async function planTeardown(reader: Reader, request: TeardownRequest): Promise<PlanSummary> {
-  const world = await new Scanner(reader).scan(scanScopeOf(request));
-  const tracker = Tracker.first(world, request);
-  return summarize(plan(world, request, tracker), request, tracker);
+export function planTeardown(reader: Reader, request: TeardownRequest): Promise<PlanSummary> {
+  return new Scanner(reader, startFor(request.target)).scanFor(scanScopeOf(request), (world) => {
+    const tracker = Tracker.first(world, request);
+    return summarize(plan(world, request, tracker), request, tracker);
+  });
 }
 
 /** What a guard would answer for now. */
-export async function inspectTarget(reader: Reader, target: Target): Promise<TargetNotes> {
-  const world = await new Scanner(reader).scan(scanScopeOf({ target, policy: DEFAULT_POLICY }));
-  return describeTarget(world, target);
+export function inspectTarget(reader: Reader, target: Target): Promise<TargetNotes> {
+  const scope = scanScopeOf({ target, policy: DEFAULT_POLICY });
+  const start = target.install ? undefined : (): "on-demand" => "on-demand";
+  return new Scanner(reader, start).scanFor(scope, (world) => describeTarget(world, target));
 }

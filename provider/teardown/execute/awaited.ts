@@ -1,11 +1,13 @@
 import { isKind } from "../../objects/bodies";
+import { cached } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject, type ObjectRef } from "../../objects/object";
+import { possiblePlugins } from "../../relations/csi-plugins";
 import { driversOf } from "../../relations/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
 import { dataRefOf, volumeOf } from "../../relations/volumes";
 import type { Plan } from "../plan/plan";
-import type { KindsToPoll } from "../scan/scanner";
+import type { KindsToPoll } from "../scan/scope";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 
 /** The groups that nothing must go before. */
@@ -13,17 +15,20 @@ export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
   return groups.filter((deletionGroup) => depths.get(deletionGroup) === 0);
 }
 
-/** The kinds that must be read to see what can change without a further write of ours. */
+/** What must be read to see what can change without a further write of ours. */
 export function kindsToPollOf({ world, groups, depths }: Plan, alsoAwaited: readonly ObjectRef[]): KindsToPoll {
-  const kindsToPoll = new Map<string, string | undefined>();
-  const add = (key: string, namespace: string | undefined): void => {
-    kindsToPoll.set(key, kindsToPoll.has(key) && kindsToPoll.get(key) !== namespace ? undefined : namespace);
+  const kindsToPoll = new Map<string, Map<string | undefined, Set<string> | "all">>();
+  const add = (key: string, namespace: string | undefined, name?: string): void => {
+    const awaited = cached(kindsToPoll, key, () => new Map<string | undefined, Set<string> | "all">());
+    const names = awaited.get(namespace) ?? new Set<string>();
+    awaited.set(namespace, names === "all" || name === undefined ? "all" : names.add(name));
   };
   for (const deletionGroup of groups.filter((one) => depths.get(one) === 0 || one.action !== "delete")) {
     for (const { object } of liveMembers(deletionGroup)) {
-      // Whether a pod can unmount depends on the driver's pods, wherever those are.
-      const isMounting = isKind(object, KIND.pod) && driversOf(world, object).length > 0;
-      add(kindKey(object), isMounting ? undefined : object.namespace);
+      add(kindKey(object), object.namespace, object.name);
+      // Whether a pod can unmount depends on the driver's pods.
+      for (const driver of isKind(object, KIND.pod) ? driversOf(world, object) : [])
+        for (const { workload } of possiblePlugins(world, driver)) add(KIND.pod, workload.namespace);
       // A new pod can take up a volume while it is waited for.
       const volume = volumeOf(world, object);
       const claim = isKind(object, KIND.claim) ? object : volume && dataRefOf(volume);

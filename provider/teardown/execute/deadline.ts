@@ -31,6 +31,12 @@ export class Deadline {
     return until(this.over, work);
   }
 
+  /** The same, but the work gets a short time even if overtime is spent. */
+  async withGrace<Result>(work: Promise<Result>): Promise<Result | undefined> {
+    const late = AbortSignal.any([this.signal, this.after(PATIENCE.overtimeMs)]);
+    return (await this.within(work)) ?? until(late, work);
+  }
+
   /** Ends work that `within` has given up on. */
   throwIfOver(): void {
     this.over.throwIfAborted();

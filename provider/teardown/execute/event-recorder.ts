@@ -59,13 +59,6 @@ export class EventRecorder {
     const { plan, gone, isScan } = round;
     if (this.last === undefined) this.begin(round);
     this.last = round;
-    for (const object of gone) {
-      const stage = (this.stages[this.stageOf.get(object.uid) ?? 0] ??= { objects: 0, endedAt: 0 });
-      stage.objects++;
-      stage.endedAt = this.clock.now();
-      this.gone.push(toRef(object));
-      this.emit({ type: "gone", object: toRef(object) });
-    }
     this.left = [];
     for (const deletionGroup of plan.groups) {
       for (const { object } of liveMembers(deletionGroup)) {
@@ -81,6 +74,14 @@ export class EventRecorder {
       ...holds.flatMap(heldFor),
       ...waitingFor(plan.world, awaitedObjects(plan)),
     ];
+    // This comes last. If the World lacks something that is asked of it above, the same objects are recorded again.
+    for (const object of gone) {
+      const stage = (this.stages[this.stageOf.get(object.uid) ?? 0] ??= { objects: 0, endedAt: 0 });
+      stage.objects++;
+      stage.endedAt = this.clock.now();
+      this.gone.push(toRef(object));
+      this.emit({ type: "gone", object: toRef(object) });
+    }
     this.progress();
     for (const notice of notices) this.warn(notice);
   }

@@ -2,13 +2,14 @@ import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
+import { NotRead } from "../../objects/coverage";
 import { KIND, parseKindKey } from "../../objects/kinds";
+import type { World } from "../../objects/world";
 import { diagnoseHook } from "../diagnose/hooks";
 import { hooksOf, type Hook } from "../plan/hooks";
 import { leftoversOf } from "../plan/leftovers";
 import { Planner, type Round } from "../plan/planner";
 import { remedyFor } from "../plan/refusals";
-import { Scanner } from "../scan/scanner";
 import { Deadline } from "./deadline";
 import { accessLostNotice, decide } from "./decide";
 import { Deleter } from "./deleter";
@@ -55,6 +56,9 @@ class Teardown {
   private readonly hookRunner: HookRunner;
   private readonly pausing?: Pausing;
   private round?: Round;
+  private obstacles: Obstacles = new Map();
+  /** Whether the timeout had passed when the last read began. */
+  private isOutOfTime = false;
 
   constructor(
     private readonly cluster: Cluster,
@@ -65,7 +69,7 @@ class Teardown {
     const { timeoutSeconds, settleSeconds } = request.policy;
     const halfTimeoutMs = (timeoutSeconds * 1000) / 2;
     this.deadline = new Deadline(timeoutSeconds, clock, options.signal);
-    this.poller = new Poller(new Scanner(cluster.reader), cluster.reader, request, clock);
+    this.poller = new Poller(cluster.reader, request, clock);
     this.planner = new Planner(request);
     this.deleter = new Deleter(cluster.writer, clock);
     this.recorder = new EventRecorder(request, clock, options.onEvent);
@@ -102,39 +106,48 @@ class Teardown {
   }
 
   private async loop(): Promise<Ending> {
-    const { cluster, clock, deadline, poller, planner, gates, deleter, recorder } = this;
-    const { policy } = this.request;
-    let obstacles: Obstacles = new Map();
-    for (let next: ReadType = "scan"; ;) {
-      const isOutOfTime = deadline.stop.aborted;
-      const reading = await poller.read(isOutOfTime ? "scan" : next);
-      if (reading.isScan) await this.options.checkCluster?.();
-      deadline.throwIfOver();
-
-      const round = (this.round = planner.next(reading, clock.now()));
-      const holds = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
-      const times = { now: clock.now(), clusterNow: cluster.reader.now(), isOutOfTime };
-      const { hooks, areOver } = hooksOf(round.plan, this.request, round.tracker);
-      const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
-      const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
-      obstacles = decision.obstacles;
-      recorder.record(round, holds, decision.notices);
-      poller.follow(
-        round,
-        holds.flatMap(({ awaited }) => awaited?.objects ?? []),
-      );
-
-      if (decision.type === "finish") return decision;
-      if (decision.type === "run-hooks") {
-        const ending = await this.runHooks(round, hooks);
-        if (ending !== undefined) return ending;
-        next = "scan";
-        continue;
+    for (let next: ReadType | "rest" = "scan"; ;) {
+      try {
+        const after: Ending | ReadType = await this.step(next);
+        if (typeof after !== "string") return after;
+        next = after;
+      } catch (error) {
+        // A rule has looked beyond what was read. Nothing is decided until that has been read too.
+        if (!(error instanceof NotRead)) throw error;
+        this.poller.widen(error);
+        next = "rest";
       }
-      for (const { write } of deadline.stop.aborted ? [] : holds) await write?.();
-      if (decision.type === "write") await this.send(round, decision.writes);
-      next = decision.type === "wait" ? await poller.wait(decision.until, deadline.stop) : decision.next;
     }
+  }
+
+  /** Reads, decides and acts once. Returns how the teardown ends, or what to read next. */
+  private async step(read: ReadType | "rest"): Promise<Ending | ReadType> {
+    const { cluster, clock, deadline, poller, planner, gates, deleter, recorder, obstacles } = this;
+    const { policy } = this.request;
+    const isStopped = deadline.stop.aborted;
+    const reading = await poller.read(isStopped && !this.isOutOfTime ? "scan" : read);
+    const isOutOfTime = (this.isOutOfTime = isStopped);
+    if (reading.isScan) await this.options.checkCluster?.();
+    deadline.throwIfOver();
+
+    const round = (this.round = planner.next(reading, clock.now()));
+    const holds = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
+    const times = { now: clock.now(), clusterNow: cluster.reader.now(), isOutOfTime };
+    const { hooks, areOver } = hooksOf(round.plan, this.request, round.tracker);
+    const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
+    const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
+    this.obstacles = decision.obstacles;
+    recorder.record(round, holds, decision.notices);
+    poller.follow(
+      round,
+      holds.flatMap(({ awaited }) => awaited?.objects ?? []),
+    );
+
+    if (decision.type === "finish") return decision;
+    if (decision.type === "run-hooks") return (await this.runHooks(round, hooks)) ?? "scan";
+    for (const { write } of deadline.stop.aborted ? [] : holds) await write?.();
+    if (decision.type === "write") await this.send(round, decision.writes);
+    return decision.type === "wait" ? poller.wait(decision.until, deadline.stop) : decision.next;
   }
 
   private async runHooks(round: Round, hooks: readonly Hook[]): Promise<Ending | undefined> {
@@ -145,7 +158,8 @@ class Teardown {
     const result = deadline.stop.aborted ? "timeout" : "blocked";
     // The hook's pods are newer than the last scan, and the time may not be enough for another scan.
     this.poller.follow(round, [failure.hook, { ...failure.hook, ...parseKindKey(KIND.pod) }]);
-    const { world } = "live" in failure ? await this.poller.read("poll") : round.plan;
+    if ("live" in failure) await this.poller.read("poll");
+    const world = await this.poller.readEverything();
     return { result, findings: [await diagnoseHook(cluster.reader, world, failure)] };
   }
 
@@ -164,10 +178,18 @@ class Teardown {
   private async diagnose(wasCutOff: boolean): Promise<Finding[]> {
     const { cluster, deadline } = this;
     const trouble = wasCutOff ? cluster.trouble() : undefined;
+    // What was read is enough to report the failure, so a further one only makes the explanation poorer.
+    if (!wasCutOff) this.setWorld(await deadline.withGrace(this.poller.readEverything().catch(() => undefined)));
+    this.setWorld(this.round?.plan.world.withUnreadAsFailures());
     const seen = await findingsOf(deadline.hurried(cluster.reader), this.round?.plan, this.deleter.history);
     return trouble === undefined
       ? seen
       : [troubleFinding(trouble), ...seen.filter(({ code }) => code !== "in-progress")];
+  }
+
+  /** Keeps the last plan, and has it explained from another World, if there is one. */
+  private setWorld(world: World | undefined): void {
+    if (this.round && world) this.round = { ...this.round, plan: { ...this.round.plan, world } };
   }
 
   /** A 401 is no sign of success, unless we deleted the namespace of the account that we sign in as. */
@@ -178,6 +200,7 @@ class Teardown {
   }
 
   private finish(result: Outcome["result"], findings: readonly Finding[] = []): Outcome {
+    if (result !== "done") this.setWorld(this.round?.plan.world.withUnreadAsFailures());
     const { round } = this;
     const remedy = round && findings.length > 0 ? remedyFor(round.plan, this.request, round.tracker) : undefined;
     return this.recorder.finish({
@@ -194,7 +217,7 @@ class Teardown {
   private leftovers(): Leftover[] {
     const { round, request } = this;
     return round
-      ? leftoversOf(round.plan, request, this.deleter.touched)
+      ? leftoversOf({ ...round.plan, world: round.plan.world.withUnreadAsFailures() }, request, this.deleter.touched)
       : (request.leftovers ?? []).map((ref) => ({ ...ref, isFoundByName: false }));
   }
 }

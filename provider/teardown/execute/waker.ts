@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../cluster/cluster";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
-import type { WatchPoint } from "../scan/scanner";
+import type { WatchPoint } from "../scan/scope";
 import { POLLING, type Clock } from "./timing";
 
 interface Watch {

@@ -110,7 +110,7 @@ function halfDeadWebhooks(
 ): Awaited[] {
   if (policy.dependents === "keep") return [];
   const own = new Set(selection.groups.flatMap(liveMembers).flatMap((member) => (isOwn(member) ? member.object : [])));
-  return callersLosingBackends(world, target, tracker, (object) => own.has(object))
+  return callersLosingBackends(world, target, tracker, own)
     .filter(({ caller, losesAll }) => !losesAll && !selection.deletionScope.ignores(caller))
     .map(({ caller }) => {
       const text = "has a fail-closed webhook that loses its backend, and would block requests";

@@ -1,5 +1,6 @@
 import type { Target, TargetRef } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
+import { sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
@@ -30,7 +31,7 @@ export class TargetUids {
   }
 
   observe(world: World): void {
-    const live = new Set<string>();
+    const live = new Set<LiveObject>();
     const replaced = new Map<string, LiveObject>();
     for (const ref of this.target.objects ?? []) {
       const object = world.at(ref);
@@ -42,9 +43,9 @@ export class TargetUids {
       const uid = this.uids.get(ref);
       if (object === undefined || uid === undefined) continue;
       if (object.uid !== uid) replaced.set(refKey(object), object);
-      else if (this.isLabelled(object) || isTerminating(object)) live.add(uid);
+      else if (this.isLabelled(object) || isTerminating(object)) live.add(world.byUid(uid) ?? object);
     }
-    this.live = live.size === 0 ? [] : world.objects.filter(({ uid }) => live.has(uid));
+    this.live = sortedByName(live);
     this.replaced = [...replaced.values()];
     for (const object of this.live.filter((one) => isKind(one, KIND.statefulSet) && !keepMarkerOf(one))) {
       for (const template of liveClaimTemplates(object)) this.templates.set(templateStem(template), template);

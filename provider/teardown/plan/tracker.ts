@@ -16,8 +16,10 @@ import { TargetUids } from "./target-uids";
 /** One read. Times are by our own clock. */
 export interface Reading {
   world: World;
-  /** Whether every kind was read. */
+  /** Whether all of it was read afresh. */
   isScan: boolean;
+  /** The read before this one lacked something, so nothing was decided from it. */
+  isRetry?: boolean;
   startedAt: number;
 }
 
@@ -69,6 +71,7 @@ export class Tracker implements TrackerView {
   private readonly refills = new Map<string | undefined, number[]>();
   private readonly needed = new Map<string, string>();
   private reading?: Reading;
+  private newlyGone: LiveObject[] = [];
   private firstDeleteAt = Infinity;
 
   constructor(private readonly request: TeardownRequest) {
@@ -91,6 +94,10 @@ export class Tracker implements TrackerView {
 
   get hasDeleted(): boolean {
     return this.firstDeleteAt !== Infinity;
+  }
+
+  get gone(): LiveObject[] {
+    return [...this.lastGone.values()].map(({ object }) => object);
   }
 
   get former(): Trace[] {
@@ -132,7 +139,7 @@ export class Tracker implements TrackerView {
       const trace = this.meet({ object, role, reason: "was left by an earlier run", children: [] }, now);
       this.living.add(Object.assign(trace, { isLeftover: true }));
     }
-    const gone: LiveObject[] = [];
+    const gone = (this.newlyGone = reading.isRetry ? [...this.newlyGone] : []);
     for (const trace of this.living) {
       const object = world.byUid(trace.object.uid);
       if (object !== undefined) {
@@ -153,6 +160,8 @@ export class Tracker implements TrackerView {
   /** Takes in the members that the last read led to. */
   record(groups: readonly DeletionGroup[], now: number): void {
     const { world, isScan } = this.reading as Reading;
+    // The World is asked before anything changes here, since it throws if it lacks something.
+    const provisioning = new Set(groups.flatMap(({ members }) => members).filter(({ object }) => isProvisioning(world, object)));
     for (const trace of this.living) {
       // Until its deletion begins, a GitOps parent may change its list. It is then read again below.
       const parent = trace.pruning && world.byUid(trace.pruning.parent.uid);
@@ -168,7 +177,7 @@ export class Tracker implements TrackerView {
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
         this.living.add(Object.assign(trace, { object, role, reason, ours }));
         if (member.prunedBy) trace.pruning = { parent: member.prunedBy, tracking: describeGitOpsParentOf(object) };
-        if (isProvisioning(world, object)) trace.lingerMs = LATE_VOLUME_MS;
+        if (provisioning.has(member)) trace.lingerMs = LATE_VOLUME_MS;
         // Deleting an object raises its generation, so that only a sight before that says whether it had settled.
         else if (!isTerminating(object) && !trace.lastLateAt)
           trace.lingerMs = isUnsettled(object) ? LATE_CHILDREN_MS : 0;

@@ -68,8 +68,8 @@ function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: Tea
     .filter((ref) => isKind(ref, KIND.statefulSet) && !world.at(ref))
     .flatMap((ref) => {
       const claims = world
-        .all(KIND.claim)
-        .filter((claim) => claim.namespace === ref.namespace && claimStem(claim)?.endsWith(`-${ref.name}`))
+        .allIn([ref.namespace], KIND.claim)
+        .filter((claim) => claimStem(claim)?.endsWith(`-${ref.name}`))
         .filter(
           (claim) => workloadsUsing(world, claim).length === 0 && !groups.some(({ root }) => root.object === claim),
         );

@@ -1,12 +1,22 @@
 import { attempt } from "../../cluster/attempt";
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError, listFailureOf } from "../../cluster/cluster-error";
+import { PAGE_SIZE } from "../../cluster/reader";
+import { distinct } from "../../objects/collections";
 import { isCustom, WHOLE } from "../../objects/kinds";
-import { kindKey, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { kindKey, NAMESPACE_NAME, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { GITOPS_KINDS } from "../../relations/gitops";
-import { type ScanScope } from "./scope";
+import type { AwaitedNames, ScanScope, WatchPoint } from "./scope";
 
 const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
+
+/** A kind with no more objects than this is read throughout the cluster, which takes one request, as a namespace does. */
+const FEW_OBJECTS = 100;
+/** Beyond this, one list of the cluster is likely to be cheaper than one for each namespace. */
+const MOST_NAMESPACES = 16;
+
+/** One request of a poll, or one list's pages: the cluster, a namespace, or a single object. */
+type Place = Partial<Pick<ObjectRef, "namespace" | "name">>;
 
 /** What is known of one kind. A read that fails leaves the objects as they were, and counts as a list failure. */
 export class KindReader {
@@ -17,6 +27,10 @@ export class KindReader {
   fetched: string[] = [];
   /** The resourceVersion of the last list of each namespace, or of the cluster. */
   readonly versions = new Map<string | undefined, string>();
+  /** Where it has been read, or has failed to be. */
+  covered: ReadonlySet<string> | "all" = new Set();
+  private wanted?: ReadonlySet<string> | "all";
+  private hasMany = false;
   private listedIn: string[] = [];
   private full: boolean;
 
@@ -32,11 +46,22 @@ export class KindReader {
     return error && { group: kind.group, kind: kind.kind, listedIn, ...listFailureOf(error) };
   }
 
-  /** Reads all of the kind, or as much as the role allows. */
-  async read(scope: ScanScope): Promise<void> {
-    if (!this.kind.verbs.includes("list")) return this.fetch(scope.named);
-    this.error = await this.list(undefined);
-    await this.readAroundError(scope);
+  /** From now on, reads it in these namespaces too, or everywhere. With none, it is read only if it has few objects. */
+  want(namespaces?: readonly string[]): void {
+    if (this.wanted === "all") return;
+    const all = new Set([...(this.wanted ?? []), ...(namespaces ?? [])]);
+    const isEverywhere = namespaces === undefined || all.size > (this.kind.namespaced ? MOST_NAMESPACES : 0);
+    this.wanted = isEverywhere ? "all" : all;
+  }
+
+  /** Reads all that is wanted of the kind, or as much as the role allows. */
+  read(scope: ScanScope): Promise<void> {
+    return this.readWanted(scope, new Set());
+  }
+
+  /** Reads only what is wanted and has not been read. The objects that were known stay as they are. */
+  async readRest(scope: ScanScope): Promise<void> {
+    if (this.covered !== "all") await this.readWanted(scope, this.covered);
   }
 
   /** Reads whole objects from now on, and at once if there are any. */
@@ -46,10 +71,77 @@ export class KindReader {
     await this.read(scope);
   }
 
-  /** Reads it again in the way that worked before; in one namespace, if that is given. */
-  async reread(scope: ScanScope, namespace: string | undefined): Promise<void> {
+  /** Reads what is awaited again, in the way that worked before. */
+  async poll(scope: ScanScope, awaited: AwaitedNames): Promise<void> {
     if (this.error?.failure === "forbidden") return this.readAroundError(scope);
-    if (this.error !== undefined || namespace === undefined || (await this.list(namespace))) return this.read(scope);
+    const places = this.placesToPoll(awaited);
+    if (this.error !== undefined || places === undefined) return this.read(scope);
+    const errors = await Promise.all(
+      places.map(({ namespace, name }) => (name === undefined ? this.list(namespace) : this.get({ namespace, name }))),
+    );
+    if (errors.some(Boolean)) await this.read(scope);
+  }
+
+  /** About how many requests a poll takes. */
+  costOf(awaited: AwaitedNames): number {
+    if (this.error) return this.versions.size + this.fetched.length;
+    const places: Place[] = this.placesToPoll(awaited) ?? [{}];
+    return places.reduce((sum, { namespace, name }) => sum + (name === undefined ? this.pagesIn(namespace) : 1), 0);
+  }
+
+  /** Where watches can take over from the last reads of what is awaited. */
+  watchPoints(awaited: AwaitedNames): WatchPoint[] {
+    const { kind, versions } = this;
+    const polled = distinct(this.placesToPoll(awaited)?.map(({ namespace }) => namespace) ?? []);
+    const namespaces = this.error ? [...versions.keys()] : polled.length > 0 ? polled : [undefined];
+    return (kind.verbs.includes("watch") ? namespaces : []).flatMap((namespace) => {
+      const resourceVersion = versions.get(namespace) ?? versions.get(undefined);
+      return resourceVersion === undefined ? [] : [{ kind, namespace, resourceVersion }];
+    });
+  }
+
+  /** The cheapest way to see what is awaited. Undefined if that is to list the whole cluster. */
+  private placesToPoll(awaited: AwaitedNames): Place[] | undefined {
+    const { covered } = this;
+    if (covered === "all" && awaited.size > this.pagesIn(undefined)) return undefined;
+    const places = [...awaited].flatMap(([namespace, names]): Place[] => {
+      if (covered !== "all" && !covered.has(namespace ?? "")) return [];
+      const isCrowded = names !== "all" && names.size < this.pagesIn(namespace) && this.kind.verbs.includes("get");
+      return isCrowded ? [...names].map((name) => ({ namespace, name })) : [{ namespace }];
+    });
+    return places.some(({ namespace, name }) => (namespace ?? name) === undefined) ? undefined : places;
+  }
+
+  private pagesIn(namespace: string | undefined): number {
+    const objects = namespace === undefined ? this.objects : this.objects.filter((one) => one.namespace === namespace);
+    return 1 + Math.floor(objects.length / PAGE_SIZE);
+  }
+
+  private async readWanted(scope: ScanScope, known: ReadonlySet<string>): Promise<void> {
+    const { wanted } = this;
+    if (wanted === undefined) return;
+    if (!this.kind.verbs.includes("list")) {
+      this.covered = "all";
+      return this.fetch(scope.named);
+    }
+    if (wanted === "all" || !this.hasMany) {
+      const kept = this.objects.filter(({ namespace = "" }) => known.has(namespace));
+      const result = await this.list(undefined, wanted === "all" ? undefined : FEW_OBJECTS);
+      if (result !== "too-many") {
+        this.error = result;
+        this.wanted = this.covered = "all";
+        if (known.size > 0) this.objects = this.objects.filter(({ namespace = "" }) => !known.has(namespace)).concat(kept);
+        return this.readAroundError(scope);
+      }
+      this.hasMany = true;
+    }
+    // A rule may take any word of a spec for a namespace. Nothing can be in one whose name is invalid.
+    const namespaces = [...(wanted as ReadonlySet<string>)].filter((one) => !known.has(one) && NAMESPACE_NAME.test(one));
+    const errors = await Promise.all(namespaces.map((namespace) => this.list(namespace)));
+    if (!errors.some(Boolean)) return void (this.covered = wanted);
+    // A failure is recorded for the whole cluster, with the namespaces that it spares.
+    this.want();
+    await this.readWanted(scope, known);
   }
 
   private async readAroundError({ namespaces, named }: ScanScope): Promise<void> {
@@ -64,15 +156,33 @@ export class KindReader {
     if (isDenied) await this.fetch(named.filter(({ namespace = "" }) => !this.listedIn.includes(namespace)));
   }
 
-  private async list(namespace: string | undefined): Promise<ClusterError | undefined> {
+  private async list(namespace?: string, atMost?: number): Promise<ClusterError | "too-many" | undefined> {
     const impatient = this.error !== undefined && this.error.failure !== "forbidden";
-    const listing = await attempt(this.reader.list(this.kind, { namespace, full: this.full, impatient }));
+    const listing = await attempt(this.reader.list(this.kind, { namespace, full: this.full, impatient, atMost }));
     if (listing instanceof ClusterError) return listing;
-    const elsewhere = namespace === undefined ? [] : this.objects.filter((one) => one.namespace !== namespace);
-    this.objects = elsewhere.concat(listing.objects);
+    if (listing.hasTooMany) return "too-many";
+    this.replace((one) => namespace === undefined || one.namespace === namespace, listing.objects);
     if (namespace === undefined) this.versions.clear();
     this.versions.set(namespace, listing.resourceVersion);
     return undefined;
+  }
+
+  private async get(at: Pick<ObjectRef, "namespace" | "name">): Promise<ClusterError | undefined> {
+    const answer = await attempt(this.reader.get(this.kind, at, { full: this.full }));
+    if (answer instanceof ClusterError) return answer;
+    this.replace(({ namespace, name }) => name === at.name && namespace === at.namespace, answer ? [answer] : []);
+    return undefined;
+  }
+
+  /** `objects` stays the same array if nothing has changed, so that the World need not be indexed again. */
+  private replace(isReplaced: (object: LiveObject) => boolean, fresh: readonly LiveObject[]): void {
+    const old = this.objects.filter(isReplaced);
+    const isSame = ({ uid, resourceVersion, body }: LiveObject, index: number): boolean => {
+      const before = old[index] as LiveObject;
+      return !!resourceVersion && before.resourceVersion === resourceVersion && before.uid === uid && !before.body === !body;
+    };
+    if (old.length === fresh.length && fresh.every(isSame)) return;
+    this.objects = this.objects.filter((one) => !isReplaced(one)).concat(fresh);
   }
 
   private async fetch(named: readonly ObjectRef[]): Promise<void> {

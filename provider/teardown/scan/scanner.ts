@@ -1,9 +1,9 @@
 import { attempt } from "../../cluster/attempt";
 import type { Discovery, Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/cluster-error";
-import { PAGE_SIZE } from "../../cluster/reader";
 import { bodyOf, isKind } from "../../objects/bodies";
-import { cached, groupBy } from "../../objects/collections";
+import { cached, distinct, groupBy } from "../../objects/collections";
+import { NotRead } from "../../objects/coverage";
 import { holdsObjects, isCustom, KIND } from "../../objects/kinds";
 import {
   groupOfCrd,
@@ -18,16 +18,10 @@ import { isEstablished } from "../../relations/containment";
 import { domainOf } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { KindReader } from "./kind-reader";
-import { type ScanScope } from "./scope";
+import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";
 
-/** Kinds to read again, each in one namespace or in all. */
-export type KindsToPoll = ReadonlyMap<string, string | undefined>;
-
-export interface WatchPoint {
-  kind: ApiKind;
-  namespace?: string;
-  resourceVersion: string;
-}
+/** Each costs a round trip and a new plan, so after this many in a row the whole cluster is read. */
+const MOST_WIDENINGS = 12;
 
 /** The custom kinds of each project that uses finalizers. The order of their objects depends on what each spec names. */
 function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
@@ -37,74 +31,122 @@ function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
     .flat();
 }
 
-/** Reads a cluster into Worlds. */
+function stateOf({ objects, error, covered, listFailure, fetched }: KindReader): unknown[] {
+  return [objects, error, covered, listFailure?.listedIn.join(), fetched.join()];
+}
+
+/** Reads a cluster into Worlds. What it has once been asked for, every later scan reads too. */
 export class Scanner {
   private readonly kindReaders = new Map<string, KindReader>();
   /** CRDs that were read whole, by name. */
   private readonly definitions = new Map<string, LiveObject>();
+  private readonly withBodies = new WeakMap<LiveObject, LiveObject>();
+  private readonly seen = new Map<string, string | undefined>();
   private discovery: Discovery = { kinds: [], listFailures: [] };
+  private last?: { world: World; parts: readonly unknown[] };
+  private widenings = 0;
 
-  constructor(private readonly reader: Reader) {}
+  constructor(
+    private readonly reader: Reader,
+    private start: Start = () => "cluster",
+  ) {}
 
-  /** Reads every kind. The CRDs that are in focus, or that have an instance there, are read whole. */
+  /** Reads all that is wanted afresh. The CRDs that are in scope, or that have an instance there, are read whole. */
   async scan(scope: ScanScope): Promise<World> {
+    this.widenings = 0;
     await this.discover(scope.named);
     const named = groupBy(scope.named, kindKey);
     const kindReaders = this.discovery.kinds
       .filter((kind) => holdsObjects(kind) || named.has(kindKey(kind)))
       .map((kind) =>
         Object.assign(
-          cached(this.kindReaders, kindKey(kind), () => new KindReader(this.reader, kind)),
+          cached(this.kindReaders, kindKey(kind), () => this.readerOf(kind, scope)),
           { kind },
         ),
       );
-    const scopeOf = ({ kind }: KindReader): ScanScope => ({ ...scope, named: named.get(kindKey(kind)) ?? [] });
-    await Promise.all(kindReaders.map((kindReader) => kindReader.read(scopeOf(kindReader))));
-    await Promise.all(withFinalizers(kindReaders).map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
-    await this.forgetRetired();
-    const isInScope = ({ kind, objects }: KindReader): boolean =>
-      named.has(kindKey(kind)) || objects.some(({ namespace = "" }) => scope.namespaces.includes(namespace));
-    const crds = (named.get(KIND.crd) ?? []).map(({ name }) => name);
-    await this.readDefinitions(
-      new Set([...crds, ...kindReaders.filter(isInScope).map(({ kind }) => resourceName(kind))]),
-    );
-    return this.world();
+    for (const [key, refs] of named) this.kindReaders.get(key)?.want(distinct(refs.map(({ namespace = "" }) => namespace)));
+    return this.readEach(kindReaders, scope, (kindReader, own) => kindReader.read(own));
   }
 
-  /** Reads only these kinds again. The rest of the World is as the last scan left it. */
+  /** Notes that a rule has asked for something that was not read. Without that, everything is wanted from now on. */
+  widen(missing?: NotRead): void {
+    if (missing !== undefined && ++this.widenings <= MOST_WIDENINGS) {
+      for (const key of missing.kindKeys) this.kindReaders.get(key)?.want(missing.namespaces);
+      return;
+    }
+    // Only a World that has been superseded can still lack something.
+    if (missing !== undefined && this.widenings > MOST_WIDENINGS + 1) throw missing;
+    this.start = () => "cluster";
+    for (const kindReader of this.kindReaders.values()) kindReader.want();
+  }
+
+  /** The last World, together with what has been wanted since. */
+  readRest(scope: ScanScope): Promise<World> {
+    return this.readEach([...this.kindReaders.values()], scope, (kindReader, own) => kindReader.readRest(own));
+  }
+
+  /** Scans, and reads more for as long as `use` asks for something that was not read. */
+  async scanFor<Result>(scope: ScanScope, use: (world: World) => Result): Promise<Result> {
+    for (let world = await this.scan(scope); ; world = await this.readRest(scope)) {
+      try {
+        return use(world);
+      } catch (error) {
+        if (!(error instanceof NotRead)) throw error;
+        this.widen(error);
+      }
+    }
+  }
+
+  /** Reads only what is awaited again. The rest of the World is as the last scan left it. */
   async refresh(kindsToPoll: KindsToPoll, scope: ScanScope): Promise<World> {
+    this.widenings = 0;
     const named = groupBy(scope.named, kindKey);
-    const reread = async ([key, namespace]: [string, string | undefined]): Promise<void> =>
-      this.kindReaders.get(key)?.reread({ ...scope, named: named.get(key) ?? [] }, namespace);
-    await Promise.all([...kindsToPoll].map(reread));
+    await Promise.all(
+      [...kindsToPoll].map(async ([key, awaited]) =>
+        this.kindReaders.get(key)?.poll({ ...scope, named: named.get(key) ?? [] }, awaited),
+      ),
+    );
     await this.forgetRetired();
     return this.world();
   }
 
   /** About how many requests a refresh takes. */
   costOf(kindsToPoll: KindsToPoll): number {
-    return [...kindsToPoll].reduce((sum, [key, namespace]) => {
-      const kindReader = this.kindReaders.get(key);
-      const count =
-        kindReader?.objects.filter((one) => namespace === undefined || one.namespace === namespace).length ?? 0;
-      return (
-        sum +
-        (kindReader?.error ? kindReader.versions.size + kindReader.fetched.length : 1 + Math.floor(count / PAGE_SIZE))
-      );
-    }, 0);
+    return [...kindsToPoll].reduce((sum, [key, awaited]) => sum + (this.kindReaders.get(key)?.costOf(awaited) ?? 0), 0);
   }
 
-  /** Where watches can take over from the last reads of these kinds. */
   watchPoints(kindsToPoll: KindsToPoll): WatchPoint[] {
-    return [...kindsToPoll].flatMap(([key, namespace]): WatchPoint[] => {
-      const kindReader = this.kindReaders.get(key);
-      if (!kindReader?.kind.verbs.includes("watch")) return [];
-      const { kind, versions } = kindReader;
-      if (kindReader.error)
-        return [...versions].map(([listed, resourceVersion]) => ({ kind, namespace: listed, resourceVersion }));
-      const resourceVersion = versions.get(namespace) ?? versions.get(undefined);
-      return resourceVersion === undefined ? [] : [{ kind, namespace, resourceVersion }];
-    });
+    return [...kindsToPoll].flatMap(([key, awaited]) => this.kindReaders.get(key)?.watchPoints(awaited) ?? []);
+  }
+
+  private readerOf(kind: ApiKind, { namespaces }: ScanScope): KindReader {
+    const kindReader = new KindReader(this.reader, kind);
+    // The CRDs show which kinds discovery has yet to list.
+    const start = isKind(kind, KIND.crd) ? "cluster" : this.start(kind);
+    if (start === "cluster") kindReader.want();
+    if (start === "scope") kindReader.want(kind.namespaced ? namespaces : []);
+    return kindReader;
+  }
+
+  private async readEach(
+    kindReaders: readonly KindReader[],
+    scope: ScanScope,
+    read: (kindReader: KindReader, scope: ScanScope) => Promise<void>,
+  ): Promise<World> {
+    const named = groupBy(scope.named, kindKey);
+    const scopeOf = ({ kind }: KindReader): ScanScope => ({ ...scope, named: named.get(kindKey(kind)) ?? [] });
+    await Promise.all(kindReaders.map((kindReader) => read(kindReader, scopeOf(kindReader))));
+    await Promise.all(withFinalizers(kindReaders).map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
+    await this.forgetRetired();
+    const namespaces = new Set(scope.namespaces);
+    const isInScope = ({ kind, objects }: KindReader): boolean =>
+      named.has(kindKey(kind)) || objects.some(({ namespace = "" }) => namespaces.has(namespace));
+    const crds = (named.get(KIND.crd) ?? []).map(({ name }) => name);
+    await this.readDefinitions(
+      new Set([...crds, ...kindReaders.filter(isInScope).map(({ kind }) => resourceName(kind))]),
+    );
+    this.last = undefined;
+    return this.world();
   }
 
   private async discover(expected?: ScanScope["named"]): Promise<void> {
@@ -140,15 +182,27 @@ export class Scanner {
     return new Set([...this.kindReaders.values()].map(({ kind }) => resourceName(kind)));
   }
 
+  /** After a poll that shows no change this is the same World, so nothing is derived from it again. */
   private world(): World {
+    const { last } = this;
+    const parts = [this.discovery, ...[...this.kindReaders.values()].flatMap(stateOf)];
+    if (last?.parts.length === parts.length && parts.every((part, index) => part === last.parts[index]))
+      return last.world;
+    this.last = { parts, world: this.assemble() };
+    return this.last.world;
+  }
+
+  private assemble(): World {
     const kindReaders = [...this.kindReaders.values()];
-    const crds = (this.kindReaders.get(KIND.crd)?.objects ?? []).map((crd) => {
-      const whole = this.definitions.get(crd.name);
-      return whole?.uid === crd.uid ? { ...crd, body: whole.body } : crd;
-    });
+    const crds = (this.kindReaders.get(KIND.crd)?.objects ?? []).map((crd) => this.withBody(crd));
+    const objects = kindReaders.flatMap(({ kind, objects }) => (isKind(kind, KIND.crd) ? crds : objects));
+    const partial = new Map(
+      kindReaders.flatMap(({ kind, covered }) => (covered === "all" ? [] : [[kindKey(kind), covered] as const])),
+    );
+    for (const { uid, namespace } of objects) this.seen.set(uid, namespace);
     const read = this.namesRead();
     return new World(
-      kindReaders.flatMap(({ kind, objects }) => (isKind(kind, KIND.crd) ? crds : objects)),
+      objects,
       this.discovery.kinds,
       [
         ...this.discovery.listFailures,
@@ -156,8 +210,15 @@ export class Scanner {
         ...crds.filter(({ name }) => !read.has(name)).flatMap(undiscovered),
       ],
       new Set(kindReaders.flatMap(({ fetched }) => fetched)),
-      new Set(this.kindReaders.keys()),
+      { partial, seen: this.seen },
     );
+  }
+
+  private withBody(crd: LiveObject): LiveObject {
+    const whole = this.definitions.get(crd.name);
+    if (whole?.uid !== crd.uid) return crd;
+    if (this.withBodies.get(crd)?.body !== whole.body) this.withBodies.set(crd, { ...crd, body: whole.body });
+    return this.withBodies.get(crd) as LiveObject;
   }
 }
 

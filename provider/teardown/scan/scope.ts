@@ -1,10 +1,13 @@
-import type { TeardownRequest } from "../../contract/request";
+import type { Target, TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
-import { type ObjectRef } from "../../objects/object";
+import { isCustom, KIND, WHOLE } from "../../objects/kinds";
+import { kindKey, type ApiKind, type ObjectRef } from "../../objects/object";
+import { DRIVER_USER_KINDS } from "../../relations/drivers";
+import { WEBHOOK_KINDS } from "../../relations/webhooks";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 
-/** The names and namespaces that a teardown cares about, for a role that may not list everything. */
+/** The names and namespaces that a teardown cares about. */
 export function scanScopeOf(
   { target, policy, leftovers = [] }: TeardownRequest,
   members: readonly ObjectRef[] = [],
@@ -18,9 +21,39 @@ export function scanScopeOf(
   return { named, namespaces };
 }
 
-/** Where to look when a role may not list the whole cluster. */
+/** Where to look first, and where alone if a role may not list the whole cluster. */
 export interface ScanScope {
   namespaces: readonly string[];
   /** Fetched one by one if their kind cannot be listed. */
   named: readonly ObjectRef[];
+}
+
+/** Where a scan starts to read a kind: throughout the cluster, in the scope's namespaces, or not until a rule asks. */
+export type Start = (kind: ApiKind) => "cluster" | "scope" | "on-demand";
+
+/** Every plan reads these. */
+const COMMON_KINDS = [KIND.namespace, KIND.volume, KIND.snapshotContent, KIND.apiService, ...WEBHOOK_KINDS];
+const DRIVER_KINDS = [...DRIVER_USER_KINDS, ...WORKLOAD_KINDS, KIND.csiDriver, KIND.csiNode, KIND.storageClass];
+
+/** A guess at what the target's plan will read. A wrong one costs time or requests, and never changes the plan. */
+export function startFor({ objects, served, wholeCluster }: Target): Start {
+  return (kind) => {
+    if (wholeCluster || isKind(kind, ...COMMON_KINDS)) return "cluster";
+    if (objects === undefined) return served?.drivers?.length && isKind(kind, ...DRIVER_KINDS) ? "cluster" : "on-demand";
+    // A namespaced owner has no cluster-scoped children.
+    const isKnown = !isCustom(kind) || Object.values<string>(WHOLE).includes(kindKey(kind));
+    return kind.namespaced || isKnown ? "scope" : "on-demand";
+  };
+}
+
+/** For each namespace, the names that are waited for, or `all` if a new object there matters too. */
+export type AwaitedNames = ReadonlyMap<string | undefined, ReadonlySet<string> | "all">;
+
+/** What a poll reads again, by the key of its kind. */
+export type KindsToPoll = ReadonlyMap<string, AwaitedNames>;
+
+export interface WatchPoint {
+  kind: ApiKind;
+  namespace?: string;
+  resourceVersion: string;
 }

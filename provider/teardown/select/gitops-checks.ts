@@ -94,8 +94,7 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
       : builder.has(need.user) || consentFor(context, need.user) === "keep";
     if (!isSafe) yield prunedTooEarly(world, need, parentOf(providers[0] as SelectedObject) as LiveObject);
   }
-  const isLost = (object: LiveObject): boolean => pruned.has(object);
-  for (const object of pruned.size === 0 || policy.dependents === "keep" ? [] : strandedCallers(world, isLost)) {
+  for (const object of pruned.size === 0 || policy.dependents === "keep" ? [] : strandedCallers(world, pruned)) {
     if (builder.has(object)) continue;
     const cause = "Its backend would be pruned, and it would then block requests to the API server";
     const advice = [kubectlOn("Delete it yourself, then retry:", "delete", object)];

@@ -67,7 +67,8 @@ function abandonKept({ world, builder, earlier, target, policy }: Context): void
 function addOrphans({ world, builder, target, earlier }: Context): void {
   if (target.objects === undefined || target.objects.length === earlier.targets.length) return;
   const uids = new Map(target.objects.map((ref) => [refKey(world.scoped(ref)), ref.uid]));
-  for (const object of world.objects) {
+  const namespaces = new Set(target.objects.map((ref) => world.scoped(ref).namespace));
+  for (const object of namespaces.has(undefined) ? world.objects : world.objectsIn(namespaces)) {
     const owner = object.owners.find((ref) => {
       if (world.byUid(ref.uid) !== undefined) return false;
       const key = refKey(world.scoped({ ...ref, namespace: object.namespace }));

@@ -4,7 +4,7 @@ import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { installOf } from "../../relations/install";
 import { strandedCallers } from "../../relations/webhooks";
-import { topWorkloads } from "../../relations/workloads";
+import { topWorkloadsAmong } from "../../relations/workloads";
 import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
@@ -74,12 +74,12 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
 
   cluster?.leaveKept();
   addOwn(context);
-  const own = new Set([...builder.members.values()].filter(isOwnOrBelow).map(({ object }) => object));
+  const own = new Set([...ownAndBelow(builder)].map(({ object }) => object));
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
   if (own.size > 0) {
-    const stranded = strandedCallers(world, (object) => own.has(object));
+    const stranded = strandedCallers(world, own);
     admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
   }
   if (cluster !== undefined) {
@@ -99,7 +99,8 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
       visited.add(member);
     }
     // A dependent may itself be a controller, and the last that could remove some finalizer.
-    const alsoGoing = new Set(topWorkloads(world).filter((one) => builder.has(one) && !own.has(one)));
+    const others = [...builder.members.values()].map(({ object }) => object).filter((one) => !own.has(one));
+    const alsoGoing = new Set(topWorkloadsAmong(world, others));
     if (cluster !== undefined) admit(cluster.obstacles());
     else if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
@@ -127,9 +128,10 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   };
 }
 
-function isOwnOrBelow(member: SelectedObject): boolean {
-  if (isLeftToController(member)) return false;
-  return isOwn(member) || (member.parent !== undefined && isOwnOrBelow(member.parent));
+/** The target's own members, with their cascades, but not what a controller is left to delete. */
+function ownAndBelow({ members }: SelectionBuilder): Set<SelectedObject> {
+  const isTakenAlong = (child: SelectedObject): boolean => !isLeftToController({ ...child, parent: undefined });
+  return reach([...members.values()].filter(isOwn), ({ children }) => children.filter(isTakenAlong));
 }
 
 /**

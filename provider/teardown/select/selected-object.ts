@@ -78,6 +78,8 @@ export interface TrackerView {
   readonly claimTemplates: readonly ClaimTemplate[];
   /** The names of members that have gone. */
   readonly departed: ReadonlySet<string>;
+  /** The last object that went under each of those names. */
+  readonly gone: readonly LiveObject[];
   /** What the run that this one resumes left behind, if it still exists. */
   readonly leftovers: readonly LiveObject[];
   /** The last sight of the member with that UID. */

@@ -11,7 +11,7 @@ import type { TrackerView } from "./selected-object";
 
 /** Dependents whose link to the target has been deleted already, by this run or by the one that it resumes. */
 export function unfinishedDependents({ world, target, earlier }: Context): { object: LiveObject; reason: string }[] {
-  const callers = callersLosingBackends(world, target, earlier, () => false).filter(({ losesAll }) => losesAll);
+  const callers = callersLosingBackends(world, target, earlier, new Set()).filter(({ losesAll }) => losesAll);
   // What a GitOps tool applied is that tool's to delete.
   const claims = earlier.leftovers.filter((one) => isClaimOrSnapshot(one) && !describeGitOpsParentOf(one));
   return [
@@ -28,16 +28,18 @@ export function callersLosingBackends(
   world: World,
   target: Target,
   { departed }: TrackerView,
-  isDoomed: (object: LiveObject) => boolean,
+  doomed: ReadonlySet<LiveObject>,
 ): { caller: LiveObject; losesAll: boolean }[] {
   const named = new Set(target.objects?.map((ref) => refKey(world.scoped(ref))));
+  const namespaces = new Set([...doomed].map(({ namespace }) => namespace));
+  const isDoomed = (object: LiveObject): boolean => doomed.has(object);
   const isLost = (caller: LiveObject, ref: ServiceRef | null | undefined): boolean => {
     if (ref?.name === undefined) return false;
+    const name = { ...parseKindKey(KIND.service), namespace: ref.namespace, name: ref.name };
+    const isTargeted = departed.has(refKey(name)) || named.has(refKey(name));
+    if (!isTargeted && !namespaces.has(ref.namespace) && !departed.has(refKey(caller))) return false;
     const service = findService(world, ref);
-    if (service === undefined) {
-      const name = { ...parseKindKey(KIND.service), namespace: ref.namespace, name: ref.name };
-      return (departed.has(refKey(name)) || named.has(refKey(name))) && world.listFailureAt(name) === undefined;
-    }
+    if (service === undefined) return isTargeted && world.listFailureAt(name) === undefined;
     const backends = backendsOf(world, service);
     if (isDoomed(service) || backends.length > 0) return isDoomed(service) || backends.every(isDoomed);
     // It was deleted for the sake of its backend, has been put back, and the backend has gone since.

@@ -2,7 +2,7 @@ import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { csiPlugins } from "../../../relations/csi-plugins";
+import { csiPlugins, isCsiPlugin } from "../../../relations/csi-plugins";
 import { driversOf, needsSettling } from "../../../relations/drivers";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { publishersOf } from "../../../relations/publishers";
@@ -58,7 +58,7 @@ export class Settling implements Gate {
   private isController(world: World, object: LiveObject): boolean {
     if (isKind(object, KIND.csiDriver)) return true;
     if (!isKind(object, ...WORKLOAD_KINDS) || driversOf(world, object).length > 0) return false;
-    const isPlugin = csiPlugins(world).some(({ workload }) => workload === object);
+    const isPlugin = isCsiPlugin(object) && csiPlugins(world).some(({ workload }) => workload === object);
     return isPlugin || (this.asked !== undefined && grantsOf(world, object).length > 0);
   }
 }

@@ -1,6 +1,6 @@
 import { distinct } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
-import { csiPlugins, type Plugin } from "../../../relations/csi-plugins";
+import { csiPlugins, isCsiPlugin, type Plugin } from "../../../relations/csi-plugins";
 import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/drivers";
 import { namesIn } from "../../../relations/install";
 import { runningPodsOf } from "../../../relations/workloads";
@@ -9,7 +9,7 @@ import { ofKinds, unmatchedIn, type DependentFinder } from "./finder";
 /** The pods, claims, snapshots and volumes of the CSI drivers with these names. */
 export const csiDrivers: DependentFinder<readonly string[]> = {
   inferFrom(world, install) {
-    const plugins = csiPlugins(world);
+    const plugins = [...install.workloads].some(isCsiPlugin) ? csiPlugins(world) : [];
     const isOurs = ({ workload }: Plugin): boolean => install.workloads.has(workload);
     const runs = ({ workload }: Plugin): boolean => runningPodsOf(world, workload).length > 0;
     const hasSuccessor = (plugin: Plugin): boolean =>

@@ -15,6 +15,7 @@ import {
   namedClassOf,
 } from "../../../relations/load-balancers";
 import type { Classes } from "../../../relations/served";
+import { grantsOf } from "../../../relations/rbac";
 import { topWorkloads } from "../../../relations/workloads";
 import { leftBehindBy, ofKinds, unmatchedIn, type Dependent, type DependentFinder } from "./finder";
 
@@ -76,7 +77,9 @@ function classesOf(world: World, install: Install, type: keyof Classes): string[
   const isOurs = (workload: LiveObject): boolean => install.workloads.has(workload);
   const key = type === "loadBalancer" ? undefined : CLASS_KINDS[type];
   const declared = key === undefined ? [] : namesIn(install, key);
-  const served = (key === undefined ? [] : world.all(key)).filter((object) => {
+  // A workload with no rights serves no class, and finding each class's controller has the whole cluster read.
+  const hasRights = [...install.workloads].some((workload) => grantsOf(world, workload).length > 0);
+  const served = (key === undefined || !hasRights ? [] : world.all(key)).filter((object) => {
     const controllers = controllersOfClass(world, object);
     return controllers.length > 0 && controllers.every(isOurs);
   });
