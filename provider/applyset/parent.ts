@@ -1,9 +1,11 @@
 import type { Cluster, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
+import type { PinnedRef } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent, type Inventory } from "./inventory";
 import { coreKind } from "../objects/kind-table";
+import { decodeLeftovers } from "./leftovers";
 import { isFailure } from "./live-objects";
 import { DOMAIN, ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";
@@ -31,8 +33,10 @@ export function inventoryIn(parent: LiveObject): Inventory {
 export class ApplySetParent {
   /** As first read: the current one, then those of former namespaces. */
   readonly inventories: readonly Inventory[];
+  /** What the last delete or prune was still waiting for when it stopped. */
+  readonly leftovers: readonly PinnedRef[];
   private savedInventory?: string;
-  private savedConditions?: string;
+  private savedReport?: string;
   private reports = Promise.resolve();
 
   private constructor(
@@ -43,7 +47,9 @@ export class ApplySetParent {
   ) {
     this.inventories = [...(current ? [current] : []), ...former].map(inventoryIn);
     this.savedInventory = current && inventoryText(this.inventories[0]!);
-    this.savedConditions = (current?.body as ConfigMapContent | undefined)?.data?.conditions;
+    const { conditions, leftovers } = (current?.body as ConfigMapContent | undefined)?.data ?? {};
+    this.savedReport = JSON.stringify({ conditions, leftovers });
+    this.leftovers = decodeLeftovers(leftovers);
   }
 
   static async open(cluster: Cluster, record: SetRecord): Promise<ApplySetParent> {
@@ -71,11 +77,20 @@ export class ApplySetParent {
 
   /** Conditions only inform, so a failure to write them is none. They never bring back a deleted parent. */
   report(...conditions: Condition[]): Promise<void> {
-    const text = JSON.stringify(conditions.map((each) => ({ ...each, message: each.message.slice(0, MAX_MESSAGE) })));
+    return this.reportWith([], ...conditions);
+  }
+
+  /** The leftovers are kept until the next report. */
+  reportWith(leftovers: readonly PinnedRef[], ...conditions: Condition[]): Promise<void> {
+    const data = {
+      conditions: JSON.stringify(conditions.map((each) => ({ ...each, message: each.message.slice(0, MAX_MESSAGE) }))),
+      ...(leftovers.length > 0 && { leftovers: JSON.stringify(leftovers) }),
+    };
+    const text = JSON.stringify(data);
     return (this.reports = this.reports.then(async () => {
-      if (!this.current || text === this.savedConditions) return;
-      this.savedConditions = text;
-      const manifest = { ...this.manifest({ uid: this.current.uid }), data: { conditions: text } };
+      if (!this.current || text === this.savedReport) return;
+      this.savedReport = text;
+      const manifest = { ...this.manifest({ uid: this.current.uid }), data };
       const fieldManager = `${this.record.fieldManager}-conditions`;
       await this.cluster.writer.apply(CONFIG_MAP, manifest, { fieldManager, force: true }).catch(ignoreClusterError);
     }));

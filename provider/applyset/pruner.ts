@@ -5,6 +5,7 @@ import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import { deletionTarget, isSetsOwn, isSystemNamespace, type Leaving } from "./deletion-target";
+import { leftoversToKeep } from "./leftovers";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, transfer, type Owner } from "./owner";
@@ -96,12 +97,12 @@ class Pruner {
     await beforeDeleting();
 
     const termination = reconciling("Termination", `Deleting ${this.refs.length} objects`);
-    let reported = parent.report(termination);
-    const outcome = await this.session
-      .tearDown(target, (finished) => {
-        if (finished.result !== "done") reported = parent.report(termination, blockerOf(finished));
-      })
-      .finally(() => reported);
+    let reported = parent.reportWith(parent.leftovers, termination);
+    const onFinished = (finished: Outcome): void => {
+      if (finished.result === "done") return;
+      reported = parent.reportWith(leftoversToKeep(finished), termination, blockerOf(finished));
+    };
+    const outcome = await this.session.tearDown(target, onFinished, parent.leftovers).finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(outcome).catch(ignoreClusterError);
   }

@@ -1,6 +1,6 @@
 import type { Cluster } from "../cluster/cluster";
 import type { Outcome } from "../contract/events";
-import type { Target } from "../contract/request";
+import type { PinnedRef, Target } from "../contract/request";
 
 /** An open connection to the right cluster, and who listens to what is done there. */
 export interface Session {
@@ -8,7 +8,11 @@ export interface Session {
   /** `status` says what an apply is waiting for. */
   log: Record<"status" | "info" | "warn", (text: string) => void>;
   /** Runs the engine under the component's policy. Anything short of done is thrown, after `onFinished` has seen it. */
-  tearDown: (target: Target, onFinished?: (outcome: Outcome) => void) => Promise<Outcome>;
+  tearDown: (
+    target: Target,
+    onFinished?: (outcome: Outcome) => void,
+    leftovers?: readonly PinnedRef[],
+  ) => Promise<Outcome>;
 }
 
 /** An apply or a change of ownership that did not succeed. The message is fit to show. */

@@ -44,10 +44,11 @@ export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<Teardow
   return {
     cluster,
     log: call.log,
-    tearDown: (target, onFinished) =>
+    tearDown: (target, onFinished, leftovers) =>
       runTeardown(cluster, call, {
         ...run,
         target,
+        leftovers,
         onEvent: (event) => event.type === "finished" && onFinished?.(event.outcome),
       }),
   };

@@ -1,7 +1,7 @@
 import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
-import type { Policy, Target } from "../contract/request";
+import type { PinnedRef, Policy, Target } from "../contract/request";
 import { noticeText } from "../report/notices";
 import { renderFailure } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
@@ -17,6 +17,7 @@ import type { State } from "./state";
 export interface TeardownRun {
   state: State<CommonArgs>;
   target: Target;
+  leftovers?: readonly PinnedRef[];
   /** Such as "CSI driver ebs.csi.aws.com". */
   title: string;
   /** What a refusal outside a whole destroy leads with, if not the usual. */
@@ -34,7 +35,7 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
   const policy = await withStackState({ ...allowed, suspended: suspensionOf(state, call) }, call);
   const outcome = await tearDown(
     cluster,
-    { target, policy },
+    { target, policy, leftovers: run.leftovers },
     {
       signal: call.signal,
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),

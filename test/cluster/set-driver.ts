@@ -30,9 +30,9 @@ export function useSets(rig: Rig) {
     const session = (policy = {}) => ({
       cluster,
       log: { status: say, info: say, warn: say },
-      tearDown: async (target, onFinished) => {
+      tearDown: async (target, onFinished, leftovers) => {
         const onEvent = (event) => event.type === "warning" && say(noticeText(event.notice));
-        const request = { target, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } };
+        const request = { target, leftovers, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } };
         const outcome = await tearDown(cluster, request, { onEvent });
         onFinished?.(outcome);
         if (outcome.result !== "done") throw new Error(`${outcome.result}: ${JSON.stringify(outcome.findings)}`);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { claim, configMap, crd, manifest, namespace, ref, statefulSet, until, useRig } from "../rig";
+import { claim, configMap, crd, manifest, namespace, ownedBy, ref, statefulSet, until, useRig } from "../rig";
 import { KEEP, maps, PART_OF, useSets } from "./set-driver";
 
 const rig = useRig();
@@ -18,6 +18,30 @@ describe("pruning and deleting a set", { concurrency: true }, () => {
     await set.delete();
     assert.deepEqual(await existing(objects), ["replaced", "unlabelled"]);
     assert.match(set.said(), /replaced was replaced since.*unlabelled has lost the set's label/s);
+  });
+
+  it("waits again for a grandchild that an earlier delete left", async () => {
+    const set = await newSet("resumed");
+    const [top, child, grandchild] = maps("resumed", "top", "child", "grandchild");
+    await set.apply([top]);
+    for (const [object, owner] of [
+      [child, top],
+      [grandchild, child],
+    ]) {
+      const ownerReferences = [ownedBy(await rig.api.get(owner), false)];
+      await rig.api.apply({ ...object, metadata: { ...object.metadata, ownerReferences } });
+    }
+    await rig.api.patch(grandchild, { metadata: { finalizers: ["test.example.com/hold"] } });
+    const policy = { propagation: "background", timeoutSeconds: 5 };
+    const isStuck = () =>
+      set.delete({ policy }).then(
+        () => assert.fail("It succeeded"),
+        ({ message }) => /grandchild/.test(message),
+      );
+    await until(async () => (await isStuck()) && !(await rig.api.exists(child)), { timeoutMs: 90_000 });
+    assert.ok(await isStuck());
+    await rig.api.patch(grandchild, { metadata: { finalizers: null } });
+    await set.delete();
   });
 
   it("deletes from the state alone once its ConfigMap is lost", async () => {

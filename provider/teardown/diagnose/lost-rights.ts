@@ -79,7 +79,7 @@ function signsFor(
   const grants = grantsOf(world, workload);
   const broken = grants.find((grant) => grant.role === undefined)?.binding;
   const isNamesake = isNamedAfter(workload, kind.group);
-  const hasLostRole = broken !== undefined && (isNamesake || fit > Fit.none);
+  const hasLostRole = broken !== undefined && (isNamesake || fit > Fit.generic);
   const hasLostAll = grants.length === 0 && isNamesake && fit > Fit.none;
   // What an uninstalled operator made shares its names too, but has lost its account as well.
   const hasAccount = world.find(KIND.account, accountOf(workload), workload.namespace) !== undefined;

@@ -12,6 +12,9 @@ import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";
 import { canSee, isClosed } from "./workload-trouble";
 
+/** Many controllers can be told to leave one object alone, each under its own domain. Most then skip its deletion too. */
+const PAUSE = /\/(paused?|pause-reconcil\w+|reconcil\w+-paused|skip-reconcil\w+)$/;
+
 /** `release` is offered only if nothing that the reader can repair is in sight, and nothing is moving. */
 export function judgeRunning(
   input: DiagnosisInput,
@@ -66,9 +69,11 @@ export function judgeRunning(
 
   const { cause, notes = [], certainty } = blame(suspect, `${isRunning}has not removed the finalizer`);
   const policies = policiesOver(world, object, "UPDATE").map(({ policy }) => policy.name);
+  const pause = Object.entries(object.annotations).find(([key, value]) => PAUSE.test(key) && value !== "false")?.[0];
   const guesses = complaint
     ? []
     : [
+        pause && `the controller ignores ${nameOf(object)} for as long as it has the annotation ${pause}`,
         isClosed(world, object.namespace)
           ? "the clean-up may need to create something, which a terminating namespace refuses"
           : undefined,

@@ -1,3 +1,4 @@
+import type { Advice } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
@@ -38,7 +39,7 @@ export function audited(world: World, request: TeardownRequest, selection: Selec
   const members = selection.groups.flatMap(liveMembers);
   const settled = new Set([...members, ...selection.left].map(({ object }) => object.uid));
   const dropped = tracker.survivors.filter(({ object }) => !settled.has(object.uid));
-  const awaited = dropped.flatMap((survivor) => stillAwaited(world, survivor) ?? []);
+  const awaited = dropped.flatMap((survivor) => stillAwaited(world, request, survivor) ?? []);
   const returned = tracker.returned.filter(({ object }) => !settled.has(object.uid));
   // Whatever puts an object back may itself be about to go, so this holds up nothing but the end.
   if (selection.groups.length === 0) {
@@ -75,18 +76,27 @@ function leave(object: LiveObject, reason: string): Left {
 }
 
 /** Set for an object that a GitOps parent should prune, or that an earlier run was waiting for. */
-function stillAwaited(world: World, { object, reason, pruning, isLeftover }: Survivor): Awaited | undefined {
+function stillAwaited(
+  world: World,
+  { policy }: TeardownRequest,
+  { object, reason, pruning, isLeftover }: Survivor,
+): Awaited | undefined {
   const parent = pruning && world.byUid(pruning.parent.uid);
   // A parent that stays may drop the object from its list, and another parent may take the object over.
   const isOwed =
     pruning && !(parent && parent.deletedAt === undefined) && describeGitOpsParentOf(object) === pruning.tracking;
   if (!isOwed && !isLeftover) return undefined;
   if (parent !== undefined || isDeletionPending(world, object)) return { object, reason };
+  // The first run has reported this object, so the user may decide to live with it.
+  if (isLeftover && policy.dependents === "keep") return undefined;
   const text = pruning ? `should have gone with ${nameOf(pruning.parent)}` : "was left by an earlier run";
   const cause = pruning
     ? `${nameOf(pruning.parent)} is gone, and its controller did not delete what it listed`
-    : "Nothing is deleting it";
-  const advice = [kubectlOn("If it should go, delete it yourself, then resume:", "delete", object, "--wait=false")];
+    : "No controller is deleting what the earlier run left";
+  const advice: Advice[] = [
+    kubectlOn("If the object should go, delete it yourself, then resume:", "delete", object, "--wait=false"),
+    { text: "To leave the object, and every other dependent too:", remedy: { dependents: "keep" } },
+  ];
   return { object, reason, refusal: { code: "not-pruned", text, cause, advice, patient: true } };
 }
 

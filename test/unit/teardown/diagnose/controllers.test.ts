@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
+import { grant, manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { daemonSet, pod } from "../../../rig/manifests/workloads";
 import { deleted, operator, stuck, why } from "../../../support/diagnosis";
@@ -36,6 +36,34 @@ describe("the controller that is named", () => {
     const { codes, text } = await why(deleted(finalized(widget("a"), "acme.io/cleanup", "acme")), rbac, webhook);
     assert.deepEqual(codes, ["controller-missing"]);
     assert.doesNotMatch(text, /webhook/);
+  });
+
+  test("is not the operator that handed its rights to a controller that has been deleted", async () => {
+    const idle = (rules) =>
+      grant({ name: "agent", namespace: "shop" }, rules, { kind: "ServiceAccount", name: "agent" });
+    const byAgent = deleted(finalized(widget("a"), "acme.io/cleanup", "okhttp"));
+    const { codes, text } = await why(byAgent, operator("acme-operator", rights), idle(rights));
+    assert.deepEqual(codes, ["controller-missing"]);
+    assert.match(text, /no workload runs as shop\/agent/);
+    assert.doesNotMatch(text, /acme-operator/);
+
+    const byName = await why(stuck(widget("a")), operator("acme-operator", rights), idle(rights));
+    const pipeline = idle([rule("acme.io", "*", "*")]);
+    const besidePipeline = await why(byAgent, operator("acme-operator", [rule("acme.io", "widgets", WRITE)]), pipeline);
+    assert.deepEqual([byName.codes, besidePipeline.codes], [["controller-slow"], ["controller-slow"]]);
+  });
+
+  test("is only probable if the field manager has another program's name", async () => {
+    const { findings } = await why(
+      deleted(finalized(widget("a"), "acme.io/cleanup", "zebra")),
+      operator("one", rights),
+    );
+    assert.match(findings[0].cause, /is probably Deployment system\/one/);
+  });
+
+  test("is not a stranger with a dangling binding, for a field manager that names nobody", async () => {
+    const stranger = operator("stranger").filter(({ kind }) => kind !== "ClusterRole");
+    assert.deepEqual((await why(anonymous, stranger)).codes, ["controller-unseen"]);
   });
 
   test("is one whose binding or role was deleted, even with a field manager that names nobody", async () => {

@@ -51,6 +51,13 @@ describe("what a running controller reports", () => {
     assert.doesNotMatch((await why(held)).text, /give it time/);
   });
 
+  test("may be nothing at all for an object that is paused", async () => {
+    const textWith = async (value) =>
+      (await why(withMetadata(held, { annotations: { "acme.io/paused": value } }), operator())).text;
+    assert.match(await textWith("true"), /A guess: the controller ignores Widget shop\/a .* acme.io\/paused/);
+    assert.doesNotMatch(await textWith("false"), /paused/);
+  });
+
   test("leads to the stuck object that it names, but not to a namesake of another kind", async () => {
     const lock = deleted(finalized(manifest("other.io/v1", "Lock", { name: "b", namespace: "shop" }), "other.io/x"));
     const waiting = (message) => why(held, operator(), lock, event(held, "Normal", "Paused", message));

@@ -192,6 +192,8 @@ describe("a rerun", () => {
     assert.deepEqual(rerun(all, claim, volume).writes, ["delete PersistentVolumeClaim shop/data"]);
     assert.deepEqual(rerun({}, claim, volume).refusals, ["data: PersistentVolumeClaim shop/data"]);
     assert.deepEqual([rerun(all, settings).writes, rerun(all, settings).result], [[], undefined]);
+    const keeping = rerun({ dependents: "keep" }, settings);
+    assert.deepEqual([keeping.result, keeping.left], ["done", ["ConfigMap shop/settings"]]);
     assert.equal(rerun(all, reborn(claim), reborn(settings)).result, "done");
   });
 });
