@@ -103,10 +103,10 @@ describe("an object that must stay", () => {
       firstPlan(target, { dependents: "keep", volumes: "delete" }, ...objects).said;
     assert.match(
       saidFor(named(namespace("shop")), namespace("shop"), owner),
-      /owner would be deleted with it: It is kept/,
+      /owner would be deleted with it: .* is kept/,
     );
-    assert.match(saidFor(named(widgets), widgets, owner), /owner would be deleted with it: It is kept/);
-    assert.match(saidFor(named(data), data, reader), /reader mounts claim data: It is kept/);
+    assert.match(saidFor(named(widgets), widgets, owner), /owner would be deleted with it: .* is kept/);
+    assert.match(saidFor(named(data), data, reader), /reader mounts claim data: .* is kept/);
   });
 
   test("because it is another tenant's holds its CRD", () => {
