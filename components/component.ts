@@ -43,6 +43,8 @@ export interface ResourceSetup {
   options?: pulumi.CustomResourceOptions;
   /** Further dependencies, which are known only by URN. */
   held?: Promise<pulumi.Resource[]>;
+  /** Makes the input `program` from all that the resource depends on. */
+  program?: (dependsOn: unknown) => Promise<string>;
 }
 
 class StubResource extends pulumi.CustomResource {}
@@ -131,7 +133,12 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       ...members,
       setup.options,
     ].reduce<pulumi.CustomResourceOptions>((merged, more) => pulumi.mergeOptions(merged, more), passedOn);
-    return new StubResource(token, name, inputs, options);
+    return new StubResource(
+      token,
+      name,
+      { ...inputs, ...(setup.program && { program: setup.program(options.dependsOn) }) },
+      options,
+    );
   }
 }
 

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./component";
+import { viewOfProgram } from "./program-view";
 import { lineageOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
 import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
@@ -18,7 +19,8 @@ export abstract class Guard extends TeardownComponent {
     args: object | undefined,
     setup?: ResourceSetup,
   ): pulumi.CustomResource {
-    const resource = super.declareResource(type, args, { ...setup, held: this.hold.dependsOn });
+    const program = (dependsOn: unknown): Promise<string> => viewOfProgram(this, dependsOn, () => this.hold.isOn);
+    const resource = super.declareResource(type, args, { ...setup, held: this.hold.dependsOn, program });
     // The program runs at every update, unlike the provider, so this warning is repeated until the option is gone.
     resource.urn.apply(() => warnIfDeleteIsSkipped(resource, this));
     return resource;

@@ -24,6 +24,16 @@ export function owningInputs({ customTimeouts }: pulumi.ComponentResourceOptions
   };
 }
 
+/**
+ * The stack's name for `pulumi --stack`. Only Pulumi Cloud has organizations. Other backends report the name
+ * "organization", which their older layout does not accept.
+ * @internal
+ */
+export function stackName(): string {
+  const stack = pulumi.getStack();
+  return organization() === "organization" ? stack : [organization(), pulumi.getProject(), stack].join("/");
+}
+
 /** The mocks of a program's own unit tests seldom name one. */
 function organization(): string {
   try {

@@ -36,6 +36,10 @@ export class StackHold {
     });
   }
 
+  get isOn(): boolean {
+    return this.state === "collecting" || this.state === "closed";
+  }
+
   start(): void {
     if (this.state === "never") {
       throw new pulumi.ResourceError(

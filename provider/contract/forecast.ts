@@ -16,12 +16,12 @@ export interface Casualty {
 }
 
 /** What an update does to the live objects that it does not delete on purpose. */
-export interface Departure {
+export interface Harm {
   /** They go with their CRD or their namespace. */
   destroyed: readonly Casualty[];
   /** Proof shows that they lose the controller that must clean up after them. */
   stranded: readonly Casualty[];
-  /** They may lose their controller. */
+  /** Only a sign says that they lose their controller, or it is not sure that the update removes it. */
   suspected: readonly Casualty[];
   /** Claims and volumes that nothing will use any more. */
   kept: readonly Kept[];

@@ -1,6 +1,7 @@
 // A program in another language sends its resources as URNs. The components read a provider's settings, an object's
 // name and a chart's members from resource objects, so this file rebuilds those from what the engine has recorded.
 import * as pulumi from "@pulumi/pulumi";
+import { stackName } from "../../components/owning";
 import { engineRecordOf, type EngineRecord } from "../../components/sdk/registrations";
 import { cached } from "../objects/collections";
 import type { Host } from "../resources/host";
@@ -85,12 +86,6 @@ async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
     }),
   );
   return (await Promise.all(records)).filter((record) => record !== undefined);
-}
-
-/** Only Pulumi Cloud has organizations. Other backends report this name, and their older layout does not accept it. */
-function stackName(): string {
-  const [organization, stack] = [pulumi.getOrganization(), pulumi.getStack()];
-  return organization === "organization" ? stack : [organization, pulumi.getProject(), stack].join("/");
 }
 
 async function objectFor({ urn, provider }: EngineRecord, host: Host): Promise<pulumi.Resource> {

@@ -1,5 +1,6 @@
 import type { PlannedEdge, PlannedHook, PlannedStep, PlanSummary } from "../contract/events";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
+import { listed } from "../objects/text";
 import { stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
@@ -74,4 +75,19 @@ function edgeLines(edges: readonly PlannedEdge[]): string[] {
 
 function sideOf([first, ...rest]: readonly ObjectRef[]): string {
   return first ? withOthers(abridged(first), rest.length) : "nothing";
+}
+
+/** What a guard would have to clear away now, in one sentence or two. */
+export function renderCoverage({ stages, disks, balancers = [], refusals }: PlanSummary, title: string): string {
+  const users = stages.flat().filter(({ action }) => action !== "wait");
+  if (users.length === 0)
+    return plain(`Covers ${title}.${refusals.length > 0 ? "" : " Nothing needs clearing away now."}`);
+  const outside = [
+    ...(disks.length > 0 ? [counted(disks.length, "disk")] : []),
+    ...(balancers.length > 0 ? [counted(balancers.length, "load balancer")] : []),
+  ];
+  const names = listed(users.map(({ object }) => nameOf(object)));
+  return plain(
+    `Covers ${title}. It now answers for ${names}${outside.length > 0 ? `, with ${outside.join(" and ")}` : ""}.`,
+  );
 }

@@ -1,6 +1,7 @@
 // What a stack's state says about its cluster, and about the stack's objects in that cluster.
 import { namespaceRef, parseRefKey } from "../applyset/refs";
 import type { StackObjects, TargetRef } from "../contract/request";
+import { keyOf } from "./program-view";
 import { hasEncrypted, type Fate, type StackResource, type StackState } from "./stack-state";
 import type { NamespaceState, SetState, State } from "./state";
 import { isTeardownResource } from "./stub";
@@ -8,8 +9,7 @@ import { inSameCluster } from "./successors";
 
 /** `pulumi stack rename` changes the stack's name in every URN, but not in the copy that the guard has stored. */
 export function findCluster(stack: StackState, urn: string): StackResource | undefined {
-  const withinStack = (each: string): string => each.split("::").slice(2).join("::");
-  return stack.get(urn) ?? stack.resources.find((each) => withinStack(each.urn) === withinStack(urn));
+  return stack.get(urn) ?? stack.resources.find((each) => keyOf(each.urn) === keyOf(urn));
 }
 
 /** The fate of a resource, or of the one that its option `deletedWith` names. */

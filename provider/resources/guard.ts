@@ -3,10 +3,12 @@ import type { z } from "zod";
 import type { Cluster } from "../cluster/index";
 import type { Target } from "../contract/request";
 import { noticeText } from "../report/notices";
-import { inspectTarget } from "../teardown/index";
+import { renderCoverage } from "../report/plan";
+import { Forecast } from "../teardown/index";
 import { withCluster, withClusterToDelete, withNewCluster } from "./cluster-access";
 import type { CommonArgs } from "./common-args";
 import type { CallContext, Lifecycle } from "./lifecycle";
+import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
 import { connectionChanged, type Inputs, type State } from "./state";
 import { inSameCluster } from "./successors";
@@ -25,13 +27,14 @@ export interface GuardKind<Args> {
 export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): Lifecycle<Args> {
   const create = (inputs: Inputs<Args>, call: CallContext): Promise<State<Args>> =>
     withNewCluster(inputs.connection, call, async (cluster, identity) => {
-      await describe(cluster, kind.target(inputs.args), call);
+      await describe(cluster, kind, inputs.args, call);
       return { ...inputs, identity };
     });
 
   return {
     args: kind.args,
     check: kind.check,
+    guarded: kind.target,
     create,
 
     async update(olds, news, call) {
@@ -44,11 +47,9 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
         }
         return moved;
       }
-      await withCluster(olds, call, (cluster) => describe(cluster, kind.target(news.args), call)).catch(
-        (error: Error) => {
-          throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, call) : error;
-        },
-      );
+      await withCluster(olds, call, (cluster) => describe(cluster, kind, news.args, call)).catch((error: Error) => {
+        throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, call) : error;
+      });
       return { ...news, identity: olds.identity };
     },
 
@@ -69,11 +70,22 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
 }
 
 /** Says what the guard will answer for, so that a typo does not pass for a clean drain. */
-async function describe({ reader }: Cluster, target: Target, { log }: CallContext): Promise<void> {
+async function describe<Args extends CommonArgs>(
+  { reader }: Cluster,
+  kind: GuardKind<Args>,
+  args: Args,
+  call: CallContext,
+): Promise<void> {
+  const { log } = call;
+  const [target, title] = [kind.target(args), kind.title(args)];
   try {
-    const { info, warnings } = await inspectTarget(reader, target);
-    for (const notice of info) log.info(noticeText(notice));
+    const overrides = { ...call.overrides, dependents: "delete", volumes: "delete", external: "delete" } as const;
+    const request = { target, policy: policyOf({ args }, overrides, true) };
+    const forecast = await Forecast.scan(reader, [request]);
+    const { info, warnings } = forecast.describe(target);
+    log.info([renderCoverage(forecast.plan(request), title), ...info.map(noticeText)].join(" "));
     for (const notice of warnings) log.warn(noticeText(notice));
+    await call.checkWiring(forecast, request);
   } catch (error) {
     log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
   }

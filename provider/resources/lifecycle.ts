@@ -1,8 +1,9 @@
 import type { z } from "zod";
 import type { Reader } from "../cluster/index";
 import type { PlainRef } from "../contract/forecast";
-import type { Policy, TeardownRequest } from "../contract/request";
+import type { Policy, Target, TeardownRequest } from "../contract/request";
 import type { StackPreview } from "../report/stack-plan";
+import type { Forecast } from "../teardown/index";
 import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
 import type { Receipt } from "./receipt";
@@ -22,6 +23,8 @@ export interface CallContext extends Omit<Host, "logFor" | "runId"> {
   /** What the rest of a whole destroy would do. It is undefined if `state` is the last of the package's resources. */
   previewRest: (state: State) => Promise<StackPreview | undefined>;
   receipt: Receipt;
+  /** Warns of faults in how the program orders this guard. */
+  checkWiring: (forecast: Forecast, request: TeardownRequest) => Promise<void>;
 }
 
 /** What the program tells the provider in a preview. It is never stored. */
@@ -66,6 +69,8 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   check?(inputs: Inputs, olds: Record<string, unknown>, log: Log): string[] | Promise<string[]>;
   /** Problems that the cluster finds with valid inputs. It is called only in a preview, and only if the component asks. */
   preview?(inputs: Inputs, olds: Record<string, unknown>, call: CallContext, hints: PreviewHints): Promise<string[]>;
+  /** What a guard protects from the removals of an update. */
+  guarded?(args: Args): Target;
   /** By default, any change of the inputs is an update. */
   diff?(olds: Stored, news: Inputs, call: CallContext): Diff | Promise<Diff>;
   create(inputs: Inputs<Args>, call: CallContext, id: string): Promise<Stored>;

@@ -16,6 +16,10 @@ export interface Operation {
   replay?: readonly string[];
   /** The value of `--stack`. */
   stack?: string;
+  /** It is an update or a preview with `--target` or `--exclude`, which may leave what the program has dropped. */
+  isNarrowed?: true;
+  /** It is a refresh, which deletes nothing even if it runs the program. */
+  isRefresh?: true;
 }
 
 const UNKNOWN: Operation = { kind: "unknown", whole: false };
@@ -41,8 +45,16 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
   if (UP.includes(subcommand)) {
     const skipsFailures = inForce("continue-on-error") || isOn(env.PULUMI_CONTINUE_ON_ERROR);
     const whole = complete && !narrowed && !skipsFailures;
-    return { kind: "up", whole, stack, replay: complete ? replay("up", flags) : undefined };
+    return {
+      kind: "up",
+      whole,
+      stack,
+      replay: complete ? replay("up", flags) : undefined,
+      ...(narrowed && { isNarrowed: true }),
+    };
   }
+  if (subcommand === "refresh") return { ...UNKNOWN, isRefresh: true };
+  if (["preview", "pre"].includes(subcommand) && narrowed) return { ...UNKNOWN, isNarrowed: true };
   // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
   const doubtful =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
+import { distinct } from "../objects/collections";
 import { renderOwnPart, type StackPreview } from "../report/stack-plan";
 import { connectionArgs, duration } from "./common-args";
 import { DestroyPreviews } from "./destroy-preview";
@@ -7,9 +8,12 @@ import type { Host, Log } from "./host";
 import type { CallContext, Diff, Lifecycle, PreviewHints } from "./lifecycle";
 import { lifecycleOf } from "./lifecycles";
 import { overrideProblems, overridesFor, PREFIX, receiptPathIn } from "./overrides";
+import type { ProgramView } from "./program-view";
 import { Receipt } from "./receipt";
+import { recordOf } from "./removals";
 import { inputsChanged, readState, type Inputs, type State } from "./state";
 import { Successors } from "./successors";
+import { UpdateReview } from "./update-review";
 import { hasUnknown, parseWith, problemsOf } from "./validation";
 
 /** A resource's inputs or outputs, as Pulumi sent them. */
@@ -21,15 +25,19 @@ const resourceOptions = z.object({ "customTimeouts.delete": duration.optional() 
 export class ResourceProvider {
   private readonly successors = new Successors();
   private readonly previews: DestroyPreviews;
+  private readonly review: UpdateReview;
+  /** By URN, what the program said of itself when it declared each guard. */
+  private readonly views = new Map<string, ProgramView>();
 
   constructor(private readonly host: Host) {
     this.previews = new DestroyPreviews(host);
+    this.review = new UpdateReview(host);
   }
 
   /** The program sends the problems that it found itself as an input, which is reported here and never stored. */
   check(
     olds: Properties,
-    { problems: found, preview, ...news }: Properties,
+    { problems: found, preview, program, ...news }: Properties,
   ): Promise<{ inputs: Inputs; problems: string[] }> {
     const inputs = unfolded(news) as unknown as Inputs;
     return this.withLog(inputs.logUrn, async (log) => {
@@ -48,8 +56,28 @@ export class ResourceProvider {
           ...(await this.dispatch(inputs, (_, call) => lifecycle.preview!(inputs, unfolded(olds), call, hints))),
         );
       }
+      if (typeof program === "string" && !hasUnknown(program) && problems.length === 0) {
+        const view = JSON.parse(program) as ProgramView;
+        this.views.set(inputs.logUrn, view);
+        const record = typeof olds.__declared === "string" ? olds.__declared.split(" ").filter(Boolean) : [];
+        problems.push(...(await this.reviewUpdate(inputs, olds, view, record)));
+        // What this operation may leave in place must still be missed by the next one.
+        const { isNarrowed, isRefresh } = this.host.operation;
+        news.__declared = distinct([...recordOf(view), ...(isNarrowed || isRefresh ? record : [])]).join(" ");
+      }
       this.successors.noteChecked(inputs.logUrn);
       return { inputs: news as unknown as Inputs, problems };
+    });
+  }
+
+  private reviewUpdate(inputs: Inputs, olds: Properties, view: ProgramView, record: string[]): Promise<string[]> {
+    return this.dispatch(inputs, async (lifecycle, call) => {
+      // A guard that is being created has no earlier arguments.
+      const { data: args } = lifecycle.args.safeParse(olds.args);
+      const target = args && lifecycle.guarded?.(args);
+      return target
+        ? this.review.problemsOf({ inputs, formerUrn: String(olds.logUrn), target, view, record }, call)
+        : [];
     });
   }
 
@@ -148,8 +176,11 @@ export class ResourceProvider {
       const inPlaceBeside = (state: State): State[] => this.successors.beside(state, operation);
       const call = { operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, inPlaceBeside };
       const previewRest = (state: State): Promise<StackPreview | undefined> => this.previews.fromNowOn(state);
+      const view = this.views.get(inputs.logUrn);
+      const checkWiring: CallContext["checkWiring"] = async (forecast, request) =>
+        view && this.review.checkWiring(forecast, request, view, call);
       const receipt = given ?? this.receiptOf(inputs, log);
-      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt });
+      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt, checkWiring });
       return given ? run() : receipt.around(run);
     });
   }
@@ -169,9 +200,13 @@ export class ResourceProvider {
   }
 }
 
-/** A component may put inputs under `__internal`, because Pulumi's diffs leave out keys with that prefix. */
+/**
+ * A component may put inputs under `__internal`, because Pulumi's diffs leave out keys with that prefix.
+ * `__declared` is stored only among the inputs, where a change to it is no change of the resource.
+ */
 function unfolded<T extends object>(inputs: T): T {
-  const { __internal, ...shown } = inputs as T & { __internal?: object };
+  const { __internal, ...shown } = inputs as T & { __internal?: object; __declared?: string };
+  delete shown.__declared;
   return { ...shown, ...__internal } as T;
 }
 

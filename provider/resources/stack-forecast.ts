@@ -18,7 +18,7 @@ import { hasEncrypted, nameInUrn, plainRefOf, type StackResource, type StackStat
 import { readState, type SetState, type State } from "./state";
 import { isTeardownResource } from "./stub";
 import { parseWith } from "./validation";
-import { unheldControllerWarnings } from "./wiring";
+import { objectsOfSets, unheldControllerWarnings } from "./wiring";
 
 export interface ForecastOptions {
   /** The destroy that printed commands repeat. */
@@ -71,7 +71,7 @@ export async function forecastStack(stack: StackState, options: ForecastOptions)
     const { resource, request, forecast } = part;
     if (!request || !forecast) continue;
     const held = stack.heldBy(resource);
-    const others = stack.deletedObjects().filter((object) => !held.has(object.resource));
+    const others = [...stack.deletedObjects(), ...objectsOfSets(stack)].filter((object) => !held.has(object.resource));
     part.warnings = unheldControllerWarnings(forecast, request.target, others);
   }
   const byPulumi = walk(stack, parts);

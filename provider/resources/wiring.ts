@@ -1,9 +1,46 @@
 // Faults in how a program orders a guard, its controller and the controller's users.
+import { parseRefKey } from "../applyset/refs";
 import type { Target, TeardownRequest } from "../contract/request";
-import { nameOf, refKey } from "../objects/object";
+import { nameOf } from "../objects/object";
 import { listed } from "../objects/text";
 import type { Forecast } from "../teardown/index";
-import { plainRefOf, type StackObject } from "./stack-state";
+import { keyOf, type ProgramView } from "./program-view";
+import { plainRefOf, type StackObject, type StackResource, type StackState } from "./stack-state";
+import { isTeardownResource } from "./stub";
+
+/** The objects that the stack's sets delete. */
+export function objectsOfSets(stack: StackState): StackObject[] {
+  return stack.resources.flatMap((resource) => {
+    const { declared } = resource.outputs;
+    const isSet = isTeardownResource(resource.type) && Array.isArray(declared) && stack.fateOf(resource) === "deleted";
+    return isSet ? declared.map((key) => ({ resource, ref: parseRefKey(String(key)) })) : [];
+  });
+}
+
+/** During an update, when the state does not yet show what the guard and the resources after it depend on. */
+export function wiringWarnings(
+  forecast: Forecast,
+  request: TeardownRequest,
+  stack: StackState,
+  view: ProgramView,
+): string[] {
+  const declared = new Map(view.resources.map((each) => [each.key, each]));
+  const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
+  const held = new Set([...direct, ...direct.flatMap((each) => [...stack.heldBy(each)])]);
+  const isEarlier = ({ urn, parent = "" }: StackResource): boolean => {
+    const entry = declared.get(keyOf(urn));
+    const chart = stack.get(parent);
+    // A chart's members come some time after the chart.
+    const isMember = chart !== undefined && declared.get(keyOf(parent))?.members !== undefined;
+    return entry !== undefined && (isMember ? isEarlier(chart) : entry.isEarlier === true);
+  };
+  const earlier = [...stack.deletedObjects(), ...objectsOfSets(stack)].filter(({ resource }) => isEarlier(resource));
+  const unheld = earlier.filter(({ resource }) => !held.has(resource));
+  return [
+    ...unheldControllerWarnings(forecast, request.target, unheld),
+    ...earlyUserWarnings(forecast, request, earlier),
+  ];
+}
 
 /** `unheld` are the stack's objects that the guard does not depend on. */
 export function unheldControllerWarnings(forecast: Forecast, target: Target, unheld: readonly StackObject[]): string[] {
@@ -16,19 +53,12 @@ export function unheldControllerWarnings(forecast: Forecast, target: Target, unh
   ];
 }
 
-/** `uncovered` are the stack's objects that do not depend on the guard. */
-export function earlyUserWarnings(
-  forecast: Forecast,
-  request: TeardownRequest,
-  uncovered: readonly StackObject[],
-): string[] {
-  const names = new Set(request.target.install?.map(({ kind, name }) => refKey({ group: "", kind, name })));
-  const others = uncovered.filter(({ ref: { kind, name } }) => !names.has(refKey({ group: "", kind, name })));
-  const users = forecast.usersAmong(others.map(plainRefOf), request);
+function earlyUserWarnings(forecast: Forecast, request: TeardownRequest, earlier: readonly StackObject[]): string[] {
+  const users = forecast.usersAmong(earlier.map(plainRefOf), request);
   if (users.length === 0) return [];
   return [
-    `The stack holds ${listed(users.map(nameOf))}, which needs the controller but is declared before this guard and ` +
-      "does not depend on it. A destroy may be refused over it. Declare it after the guard's coverStack(), or give it " +
-      "a dependsOn on the guard.",
+    `The stack holds ${listed(users.map(nameOf))}, which needs the controller but is declared before this guard, ` +
+      "so Pulumi does not delete it first. A destroy may be refused over it. Declare it after the guard, and call " +
+      "coverStack() or give it a dependsOn on the guard.",
   ];
 }

@@ -1,6 +1,6 @@
 import type { Reader } from "../cluster/cluster";
 import type { Losses, PlanSummary } from "../contract/events";
-import type { Departure, PlainRef } from "../contract/forecast";
+import type { Harm, PlainRef } from "../contract/forecast";
 import type { Target, TeardownRequest } from "../contract/request";
 import { distinct } from "../objects/collections";
 import { resourceName, toRef, type ObjectRef } from "../objects/object";
@@ -11,6 +11,7 @@ import { balancerOf, diskOf } from "./plan/outside";
 import { goneWith, liveObjectsAt } from "./plan/plain-deletion";
 import { plan } from "./plan/plan";
 import { summarize } from "./plan/summary";
+import { describeTarget, type TargetNotes } from "./plan/target-notes";
 import { Tracker } from "./plan/tracker";
 import { Scanner } from "./scan/scanner";
 import { scanScopeOf } from "./scan/scope";
@@ -48,13 +49,32 @@ export class Forecast {
     };
   }
 
-  departure(target: Target, change: Record<keyof Change, readonly PlainRef[]>): Departure {
+  /** These objects, and what they own. */
+  ownedWith(refs: readonly PlainRef[]): ObjectRef[] {
+    return [...goneWith(this.world, liveObjectsAt(this.world, refs), { withContents: false })].map(toRef);
+  }
+
+  /** What a guard with this target answers for, or that it matches nothing. */
+  describe(target: Target): TargetNotes {
+    return describeTarget(this.world, target);
+  }
+
+  departure(
+    target: Target,
+    change: Record<keyof Change, readonly PlainRef[]>,
+    { onlyUsers }: { onlyUsers: boolean },
+  ): Harm {
     const { world } = this;
-    return departureOf(world, target, {
-      leaving: liveObjectsAt(world, change.leaving),
-      alsoLeaving: liveObjectsAt(world, change.alsoLeaving),
-      staying: liveObjectsAt(world, change.staying),
-    });
+    return departureOf(
+      world,
+      target,
+      {
+        leaving: liveObjectsAt(world, change.leaving),
+        alsoLeaving: liveObjectsAt(world, change.alsoLeaving),
+        staying: liveObjectsAt(world, change.staying),
+      },
+      onlyUsers,
+    );
   }
 
   /** Those of the objects that seem to be controllers of what the target names. */
@@ -67,8 +87,9 @@ export class Forecast {
     const { groups } = plan(this.world, request);
     const members = groups.filter(({ action }) => action !== "wait").flatMap((group) => group.members);
     const users = new Set(members.filter(({ role }) => role !== "target").map(({ object }) => object));
+    const install = new Set(liveObjectsAt(this.world, request.target.install ?? []));
     return liveObjectsAt(this.world, refs)
-      .filter((object) => users.has(object))
+      .filter((object) => users.has(object) && !install.has(object))
       .map(toRef);
   }
 

@@ -1,5 +1,5 @@
 // The engine's one entry. Other folders import nothing else from it.
 export { tearDown, type TeardownOptions } from "./execute/loop";
 export { Forecast } from "./forecast";
-export { inspectTarget, planTeardown } from "./preview";
+export { planTeardown } from "./preview";
 export { explain, type Question } from "./why";

@@ -1,9 +1,8 @@
 import type { Reader } from "../cluster/cluster";
 import type { PlanSummary } from "../contract/events";
-import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../contract/request";
+import type { TeardownRequest } from "../contract/request";
 import { plan } from "./plan/plan";
 import { summarize } from "./plan/summary";
-import { describeTarget, type TargetNotes } from "./plan/target-notes";
 import { Tracker } from "./plan/tracker";
 import { Scanner } from "./scan/scanner";
 import { scanScopeOf, startFor } from "./scan/scope";
@@ -14,11 +13,4 @@ export function planTeardown(reader: Reader, request: TeardownRequest): Promise<
     const tracker = Tracker.first(world, request);
     return summarize(plan(world, request, tracker), request, tracker);
   });
-}
-
-/** What a guard would answer for now. */
-export function inspectTarget(reader: Reader, target: Target): Promise<TargetNotes> {
-  const scope = scanScopeOf({ target, policy: DEFAULT_POLICY });
-  const start = target.install ? undefined : (): "on-demand" => "on-demand";
-  return new Scanner(reader, start).scanFor(scope, (world) => describeTarget(world, target));
 }

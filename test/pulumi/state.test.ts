@@ -4,12 +4,10 @@ import path from "node:path";
 import { test } from "node:test";
 import * as teardown from "../../index";
 import { STATE_FORMAT } from "../../provider/resources/stub";
-import { checkout, startRig, type Rig } from "../rig";
+import { startRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
+import { fixture, fixtures, restore } from "./recordings";
 import { SET_OBJECTS, sixComponents } from "./six-components";
-
-const fixtures = path.join(checkout, "test/fixtures");
-const fixture = (recording, name) => fs.readFileSync(path.join(fixtures, recording, name), "utf8");
 
 /** Each folder that scripts/record-state.ts has written. Several may have the same state format. */
 const RECORDINGS = fs.readdirSync(fixtures).filter((name) => fs.existsSync(path.join(fixtures, name, "stack.json")));
@@ -17,21 +15,6 @@ const resourcesIn = (recording) => JSON.parse(fixture(recording, "stack.json")).
 const formatOf = (recording) => resourcesIn(recording).find(({ outputs }) => outputs?.format).outputs.format;
 const componentsIn = (recording) =>
   resourcesIn(recording).flatMap(({ type }) => /^kubernetes-teardown:index:(\w+)$/.exec(type)?.[1] ?? []);
-
-/** Makes the recorded objects again, and returns the recorded state with this cluster's UIDs as its only change. */
-async function restore(rig: Rig, recording: string) {
-  const { found, created } = JSON.parse(fixture(recording, "cluster.json"));
-  const uids = new Map<string, string>();
-  const translate = (text) => text.replace(/[0-9a-f-]{36}/g, (uid) => uids.get(uid) ?? uid);
-  for (const object of found) uids.set(object.metadata.uid, (await rig.api.get(object)).metadata.uid);
-  for (const object of created) {
-    const copy = JSON.parse(translate(JSON.stringify(object)));
-    for (const field of ["uid", "resourceVersion"]) delete copy.metadata[field];
-    for (const field of ["clusterIP", "clusterIPs"]) delete copy.spec?.[field];
-    uids.set(object.metadata.uid, (await rig.api.create(copy)).metadata.uid);
-  }
-  return { created, state: translate(fixture(recording, "stack.json")) };
-}
 
 test("every component is in a recording, and so is every state format", () => {
   assert.deepEqual([...new Set(RECORDINGS.flatMap(componentsIn))].sort(), Object.keys(teardown).sort());

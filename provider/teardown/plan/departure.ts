@@ -1,5 +1,5 @@
 // What an update does to live objects when it deletes a controller, a CRD or a workload with plain DELETE requests.
-import type { Casualty, Departure } from "../../contract/forecast";
+import type { Casualty, Harm } from "../../contract/forecast";
 import type { Target } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
@@ -9,35 +9,44 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/csi-plugins";
+import { driversOf } from "../../relations/drivers";
 import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { installOf } from "../../relations/install";
-import { classesByKind, isLoadBalancer } from "../../relations/load-balancers";
+import { classesByKind, isLoadBalancer, namedClassOf } from "../../relations/load-balancers";
 import { grantsOf, Right, rightIn } from "../../relations/rbac";
 import { matchesPattern, type Served } from "../../relations/served";
 import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, workloadsUsing } from "../../relations/volumes";
-import { topWorkloads } from "../../relations/workloads";
+import { topWorkloads, workloadBody } from "../../relations/workloads";
 import { dependentsOf, FINDERS, servedBy } from "../select/finders/index";
-import { guardedBy } from "../select/guarded";
+import { guardedBy, usersOf } from "../select/guarded";
 import { toKept } from "./outside";
 import { goneWith } from "./plain-deletion";
 
 export interface Change {
-  /** What the guard held, and the update deletes. */
+  /** What the update deletes with plain requests. */
   leaving: readonly LiveObject[];
-  /** The stack's other objects that the update seems to delete. They are meant to go, so they are no casualties. */
+  /** What the update's sets delete. They are meant to go, so they are no casualties. */
   alsoLeaving: readonly LiveObject[];
   /** What the guard still holds. */
   staying: readonly LiveObject[];
 }
 
-export function departureOf(world: World, target: Target, { leaving, alsoLeaving, staying }: Change): Departure {
+/** With `onlyUsers`, harm counts only where it is done to the users of the target. */
+export function departureOf(
+  world: World,
+  target: Target,
+  { leaving, alsoLeaving, staying }: Change,
+  onlyUsers: boolean,
+): Harm {
+  const users = onlyUsers ? new Set(usersOf(world, target)) : undefined;
   const install = installOf(world, goneWith(world, leaving, { withContents: false }), { leaving: true });
   const meant = goneWith(world, [...leaving, ...alsoLeaving], { withContents: false });
   const counted = new Set(meant);
   /** Each object is reported once, under the worst that happens to it. */
   const casualties = (found: readonly { object: LiveObject; reason: string }[]): Casualty[] =>
     found
+      .filter(({ object }) => users?.has(object) ?? true)
       .filter(({ object }) => !isDeletionPending(world, object) && counted.size < counted.add(object).size)
       .map(({ object, reason }) => ({ object: toRef(object), reason }));
 
@@ -48,14 +57,20 @@ export function departureOf(world: World, target: Target, { leaving, alsoLeaving
   );
   const served = install.workloads.size === 0 ? [] : dependentsOf(world, [servedBy(world, install)]);
   // The guard's own arguments say that it stands before a controller, which is probably the last workload that it held.
-  const wasLast = install.workloads.size > 0 && !topWorkloads(world).some((one) => staying.includes(one));
+  const wasLast = !onlyUsers && install.workloads.size > 0 && !topWorkloads(world).some((one) => staying.includes(one));
   const named = wasLast ? dependentsOf(world, [target.served ?? {}]) : [];
   const isWorthNaming = ({ object, weak }: (typeof served)[number]): boolean =>
     weak !== "await" && !isKind(object, KIND.attachment, KIND.pod) && dataOf(world, object) === undefined;
 
   const destroyed = casualties(contents);
   const stranded = casualties(
-    served.filter((each) => isWorthNaming(each) && each.weak === undefined && needsCleanUp(each.object)),
+    served.filter(
+      (each) =>
+        isWorthNaming(each) &&
+        each.weak === undefined &&
+        needsCleanUp(each.object) &&
+        !mayBeTakenOver(world, each.object, meant),
+    ),
   );
   const suspected = casualties([...served, ...named].filter(isWorthNaming));
   const gone = goneWith(world, [...leaving, ...alsoLeaving], { withContents: true });
@@ -68,7 +83,30 @@ function needsCleanUp(object: LiveObject): boolean {
   return isData || isLoadBalancer(object) || controllerFinalizers(object).length > 0;
 }
 
-function dataLeftBy(world: World, leaving: ReadonlySet<LiveObject>, gone: ReadonlySet<LiveObject>): Departure["kept"] {
+/**
+ * An object bears the marks of the controller that has served it so far, so a successor under another name shows only by
+ * its rights. Where a class or a driver says who serves the object, the finders have looked for a successor already.
+ */
+function mayBeTakenOver(world: World, object: LiveObject, leaving: ReadonlySet<LiveObject>): boolean {
+  const finalizers = controllerFinalizers(object);
+  if (finalizers.length === 0 || namedClassOf(object) !== undefined || driversOf(world, object).length > 0)
+    return false;
+  return finalizers.every((finalizer) => {
+    const all = controllersOfFinalizer(world, object, finalizer);
+    const needed = Math.max(
+      Right.named,
+      ...all.filter(({ workload }) => leaving.has(workload)).map(({ right }) => right),
+    );
+    return all.some(
+      ({ workload, right, linked }) =>
+        !leaving.has(workload) &&
+        workloadBody(workload).spec?.replicas !== 0 &&
+        (linked || (isCustom(object) && right >= needed)),
+    );
+  });
+}
+
+function dataLeftBy(world: World, leaving: ReadonlySet<LiveObject>, gone: ReadonlySet<LiveObject>): Harm["kept"] {
   const reasons = new Map<LiveObject, string>();
   for (const object of leaving) {
     const unused = claimsOf(world, object).filter((claim) =>
@@ -83,9 +121,12 @@ function dataLeftBy(world: World, leaving: ReadonlySet<LiveObject>, gone: Readon
 
 /** Those of the workloads that seem to serve what the target names. It rests on signs, so it may only cause a warning. */
 export function likelyControllersOf(world: World, target: Target, objects: readonly LiveObject[]): LiveObject[] {
-  const specs = distinct([target.served, guardedBy(world, target).inferred]);
+  const { inferred, install } = guardedBy(world, target);
+  const specs = distinct([target.served, inferred]);
   const workloads = topWorkloads(world).filter((workload) => objects.includes(workload));
-  return workloads.filter((workload) => specs.some((served) => seemsToServe(world, workload, served)));
+  return workloads.filter(
+    (workload) => install.has(workload) || specs.some((served) => seemsToServe(world, workload, served)),
+  );
 }
 
 function seemsToServe(world: World, workload: LiveObject, served: Partial<Served>): boolean {

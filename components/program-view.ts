@@ -1,0 +1,144 @@
+// Tells a guard's provider what the program declares now, so that it can see what an update removes.
+import * as pulumi from "@pulumi/pulumi";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { keyOf, type DeclaredResource, type ProgramView } from "../provider/resources/program-view";
+import { isTeardownResource } from "../provider/resources/stub";
+import { stackName } from "./owning";
+import { membersOf } from "./sdk/chart-members";
+import {
+  childrenOf,
+  descendantsOf,
+  isAwaitingEngine,
+  isKubernetesResource,
+  isOutput,
+  isRemote,
+  lineageOf,
+  logicalNameOf,
+  peek,
+  toOutput,
+  typeOf,
+  urnOf,
+} from "./sdk/internals";
+import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "./sdk/registrations";
+
+const STEP_MS = 25;
+/** A program that has asked nothing of the engine for this many steps may be waiting for the guard itself. */
+const IDLE_STEPS = 4;
+const MOST_WAIT_MS = 15_000;
+
+/** Call it in the guard's constructor. The answer comes once all that the guard depends on has been registered. */
+export async function viewOfProgram(
+  guard: pulumi.Resource,
+  dependsOn: unknown,
+  holdsStack: () => boolean,
+): Promise<string> {
+  const stack = pulumi.runtime.getStackResource();
+  const declared = (): pulumi.Resource[] =>
+    (stack ? descendantsOf(stack) : []).filter((each) => declaredOptionsOf(each)?.urn === undefined);
+  const around = lineageOf(guard);
+  const earlier = new Set(declared().filter((each) => !around.includes(each)));
+  await Promise.resolve();
+  const certain = new Set(declared());
+
+  const given = [await peek(toOutput(dependsOn)).promise()].flat(2).filter((each) => pulumi.Resource.isInstance(each));
+  const held = given.flatMap((each) => (around.includes(each) ? [] : awaitedWith(each)));
+  const heldKeys = new Set((await Promise.all(held.map(urnOf))).map(keyOf));
+  await letFinish([...earlier]);
+
+  const entries = new Map<string, DeclaredResource>();
+  const add = (entry: DeclaredResource): void => void entries.set(entry.key, { ...entries.get(entry.key), ...entry });
+  const turn = nextTurn();
+  const describeOne = async (resource: pulumi.Resource): Promise<void> => {
+    const { urn, members, ...facts } = await factsOf(resource, turn);
+    const key = urn === undefined ? expectedKeyOf(resource) : keyOf(urn);
+    const isCertain = stack ? certain.has(resource) : true;
+    add({ key, ...facts, members: members?.state, isCertain, isEarlier: !stack || earlier.has(resource) });
+    for (const member of members?.urns ?? []) add({ key: keyOf(member) });
+  };
+  await Promise.all((stack ? declared() : held).map(describeOne));
+  for (const urn of stack ? registeredBelow(await urnOf(stack)) : []) {
+    add({ key: keyOf(urn), ...(hasOwnAlias(registeredOptionsAt(urn)) && { isAliased: true }) });
+  }
+  for (const key of heldKeys) add({ key, isHeld: true });
+
+  const isPreview = pulumi.runtime.isDryRun();
+  const view: ProgramView = {
+    stack: stackName(),
+    isPreview,
+    isWholeProgram: stack !== undefined,
+    hasAllHeld: stack !== undefined && !isPreview && !holdsStack(),
+    resources: [...entries.values()],
+  };
+  return JSON.stringify(view);
+}
+
+/** As the SDK has it: to depend on a local component is to wait for its children. */
+function awaitedWith(resource: pulumi.Resource): pulumi.Resource[] {
+  const isLocal = pulumi.ComponentResource.isInstance(resource) && !isRemote(resource);
+  return [resource, ...(isLocal ? childrenOf(resource).flatMap(awaitedWith) : [])];
+}
+
+/** The guard can tell whether it should depend on an earlier resource only once that is in the cluster. */
+async function letFinish(earlier: readonly pulumi.Resource[]): Promise<void> {
+  const relevant = earlier.filter((each) => isKubernetesResource(each) || isTeardownResource(typeOf(each)));
+  let isFinished = relevant.length === 0;
+  const finishing = relevant.map((each) => outputOf(each, "resources")?.promise() ?? urnOf(each));
+  void Promise.allSettled(finishing).then(() => (isFinished = true));
+  const deadline = performance.now() + MOST_WAIT_MS;
+  for (let idle = 0; !isFinished && idle < IDLE_STEPS && performance.now() < deadline;) {
+    await sleep(STEP_MS);
+    idle = isAwaitingEngine() ? 0 : idle + 1;
+  }
+}
+
+interface Facts extends Pick<DeclaredResource, "isAliased" | "isUpgrading"> {
+  /** Absent until Pulumi has registered the resource. */
+  urn?: string;
+  members?: { state: DeclaredResource["members"]; urns: string[] };
+}
+
+/** It waits for nothing, since the resource may be waiting for the guard. */
+async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<Facts> {
+  const soFar = <T>(promise: Promise<T> | undefined): Promise<T | void> =>
+    Promise.race([promise?.catch(() => undefined), turn]);
+  const [urn, listed, hasNames] = await Promise.all([
+    soFar(urnOf(resource)),
+    soFar(outputOf(resource, "resources")?.promise()),
+    soFar(outputOf(resource, "resourceNames")?.isKnown),
+  ]);
+  const facts = {
+    urn: urn ?? undefined,
+    isAliased: lineageOf(resource).some((each) => hasOwnAlias(declaredOptionsOf(each))),
+    isUpgrading: hasNames === false,
+  };
+  const isKubernetes = isKubernetesResource(resource);
+  if (!pulumi.ComponentResource.isInstance(resource) || !(isKubernetes || isRemote(resource))) return facts;
+  // Another provider's component may declare children in an apply() of its own, so they are never all known.
+  if (!isKubernetes || !urn) return { ...facts, members: { state: "unknown", urns: [] } };
+  const urns = listed
+    ? await membersOf(resource)
+    : isRemote(resource) && registeredOptionsAt(urn)
+      ? registeredBelow(urn)
+      : [];
+  // A preview gives a chart with an unknown value no members.
+  const isKnown = urns.length > 0 || (Boolean(listed) && !pulumi.runtime.isDryRun());
+  return { ...facts, members: { state: isKnown ? "all" : "unknown", urns } };
+}
+
+function outputOf(resource: pulumi.Resource, name: string): ReturnType<typeof peek> | undefined {
+  const value: unknown = isKubernetesResource(resource) ? Reflect.get(resource, name) : undefined;
+  return isOutput(value) ? peek(value) : undefined;
+}
+
+/** A URN lists the types of the resource's ancestors, apart from the stack's. */
+function expectedKeyOf(resource: pulumi.Resource): string {
+  return `${lineageOf(resource).slice(0, -1).map(typeOf).reverse().join("$")}::${logicalNameOf(resource)}`;
+}
+
+/** The Kubernetes SDK gives many resources aliases for their other API versions. Those do not count. */
+function hasOwnAlias({ aliases = [] }: pulumi.ResourceOptions = {}): boolean {
+  return aliases.some((alias) => {
+    const { type, name, parent } = Object(alias) as pulumi.Alias;
+    return isOutput(alias) || typeof type !== "string" || !type.startsWith("kubernetes:") || Boolean(name ?? parent);
+  });
+}

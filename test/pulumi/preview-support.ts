@@ -1,0 +1,34 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { checkout, type Json, type Project } from "../rig";
+
+const COMMAND = `'${process.execPath}' '${path.join(checkout, "dist/provider/cli/main.js")}'`;
+
+/** A shell line in the project's folder, in which `k8s-teardown` is the built command. */
+export const inProject = (project: Project, line: string, env = {}) =>
+  project.shell(line.replace(/(npx )?k8s-teardown /, `${COMMAND} `), env);
+
+export const receiptIn = (project: Project, file: string): Json =>
+  JSON.parse(fs.readFileSync(path.join(project.dir, file), "utf8"));
+
+/** The entries of a list of components, by name. */
+export const byName = (components: Json[]): Json => Object.fromEntries(components.map((each) => [each.name, each]));
+
+export const namesOf = (refs: Json[]): string[] =>
+  refs.map(({ kind, namespace, name }) => `${kind} ${namespace ? `${namespace}/` : ""}${name}`).sort();
+
+export const objectsIn = (plan: Json): Json[] =>
+  plan.stages.flatMap(({ steps }) => steps.flatMap(({ object, cascade }) => [object, ...cascade]));
+
+/** Pulumi wraps nothing without a terminal, but prefixes and indents. */
+export function assertSays(output: string, ...patterns: RegExp[]): void {
+  for (const pattern of patterns) assert.ok(pattern.test(output), `${pattern} is not in:\n${output}`);
+}
+
+export function assertHides(text: string, secrets: string[]): void {
+  assert.deepEqual(
+    secrets.filter((secret) => text.includes(secret) || text.includes(btoa(secret))),
+    [],
+  );
+}
