@@ -3,7 +3,16 @@ import { describe, test } from "node:test";
 import { loadBalancerService, namespace, secret, startRig, statefulSet, until, useRig } from "../rig";
 import { assertGone, fails, projectOf, standing, succeeds, UP } from "./declared";
 import { commandMatching, drainingGuard, driverInUse, guardsOnly, program, stubs } from "./guard-support";
-import { assertHides, assertSays, byName, inProject, namesOf, objectsIn, receiptIn } from "./preview-support";
+import {
+  assertHides,
+  assertSays,
+  byName,
+  inProject,
+  namesOf,
+  objectsIn,
+  previewDestroy,
+  receiptIn,
+} from "./preview-support";
 import { restore } from "./recordings";
 import { sixComponents } from "./six-components";
 
@@ -35,7 +44,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     const chart = await succeeds(inProject(project, "k8s-teardown plan --stack-file stack.json -o mermaid"));
     assertSays(chart, /flowchart TB/, /subgraph c\d\["CsiDriverGuard storage"\]/, /encrypted, so yours is tried/);
 
-    const inPulumi = await succeeds(project.pulumi(["destroy", "--preview-only", "--refresh"]));
+    const inPulumi = await succeeds(previewDestroy(project));
     assertSays(
       inPulumi,
       /Plan for CSI driver disk\.example\.com/,
@@ -172,7 +181,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
 
     const [plan, refresh] = await Promise.all([
       inProject(project, "k8s-teardown plan --stack dev"),
-      succeeds(project.pulumi(["destroy", "--preview-only", "--refresh"])),
+      succeeds(previewDestroy(project)),
     ]);
     assert.equal(plan.code, 3, plan.output);
     assertSays(refresh, /No preview of the destroy: /);

@@ -32,3 +32,7 @@ export function assertHides(text: string, secrets: string[]): void {
     [],
   );
 }
+
+/** The rig answers every prompt with yes, which Pulumi does not allow together with `--preview-only`. */
+export const previewDestroy = (project: Project) =>
+  project.pulumi(["destroy", "--preview-only", "--refresh"], { PULUMI_SKIP_CONFIRMATIONS: undefined });
