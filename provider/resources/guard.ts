@@ -81,11 +81,16 @@ async function describe<Args extends CommonArgs>(
   try {
     const overrides = { ...call.overrides, dependents: "delete", volumes: "delete", external: "delete" } as const;
     const request = { target, policy: policyOf({ args }, overrides, true) };
-    const forecast = await Forecast.scan(reader, [request]);
-    const { info, warnings } = forecast.describe(target);
-    log.info([renderCoverage(forecast.plan(request), title), ...info.map(noticeText)].join(" "));
-    for (const notice of warnings) log.warn(noticeText(notice));
-    await call.checkWiring(forecast, request);
+    const miswiring = await call.wiringCheck();
+    const { info, warnings } = await Forecast.answer(reader, request, (forecast) => {
+      const notes = forecast.describe(target);
+      return {
+        info: [renderCoverage(forecast.plan(request), title), ...notes.info.map(noticeText)],
+        warnings: [...notes.warnings.map(noticeText), ...miswiring(forecast, request)],
+      };
+    });
+    log.info(info.join(" "));
+    for (const warning of warnings) log.warn(warning);
   } catch (error) {
     log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
   }

@@ -3,12 +3,12 @@ import type { Reader } from "../cluster/index";
 import type { PlainRef } from "../contract/forecast";
 import type { Policy, Target, TeardownRequest } from "../contract/request";
 import type { StackPreview } from "../report/stack-plan";
-import type { Forecast } from "../teardown/index";
 import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
 import type { Receipt } from "./receipt";
 import type { StackState } from "./stack-state";
 import type { Inputs, State } from "./state";
+import type { WiringCheck } from "./wiring";
 
 /** The circumstances of one call from Pulumi. */
 export interface CallContext extends Omit<Host, "logFor" | "runId"> {
@@ -23,8 +23,8 @@ export interface CallContext extends Omit<Host, "logFor" | "runId"> {
   /** What the rest of a whole destroy would do. It is undefined if `state` is the last of the package's resources. */
   previewRest: (state: State) => Promise<StackPreview | undefined>;
   receipt: Receipt;
-  /** Warns of faults in how the program orders this guard. */
-  checkWiring: (forecast: Forecast, request: TeardownRequest) => Promise<void>;
+  /** Prepares the search for faults in how the program orders this guard. */
+  wiringCheck: () => Promise<WiringCheck>;
 }
 
 /** What the program tells the provider in a preview. It is never stored. */

@@ -15,6 +15,7 @@ import { inputsChanged, readState, type Inputs, type State } from "./state";
 import { Successors } from "./successors";
 import { UpdateReview } from "./update-review";
 import { hasUnknown, parseWith, problemsOf } from "./validation";
+import type { WiringCheck } from "./wiring";
 
 /** A resource's inputs or outputs, as Pulumi sent them. */
 export type Properties = Record<string, unknown>;
@@ -176,11 +177,10 @@ export class ResourceProvider {
       const inPlaceBeside = (state: State): State[] => this.successors.beside(state, operation);
       const call = { operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, inPlaceBeside };
       const previewRest = (state: State): Promise<StackPreview | undefined> => this.previews.fromNowOn(state);
-      const view = this.views.get(inputs.logUrn);
-      const checkWiring: CallContext["checkWiring"] = async (forecast, request) =>
-        view && this.review.checkWiring(forecast, request, view, call);
+      const wiringCheck = (): Promise<WiringCheck> =>
+        this.review.wiringCheck(inputs.logUrn, this.views.get(inputs.logUrn));
       const receipt = given ?? this.receiptOf(inputs, log);
-      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt, checkWiring });
+      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt, wiringCheck });
       return given ? run() : receipt.around(run);
     });
   }

@@ -1,5 +1,5 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
-import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../contract/request";
+import { DEFAULT_POLICY, type Target } from "../contract/request";
 import { distinct } from "../objects/collections";
 import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../report/harm";
 import { Forecast } from "../teardown/index";
@@ -15,9 +15,7 @@ import { nameInUrn, plainRefOf, RELEASE, type StackResource, type StackState } f
 import { readState, type Inputs } from "./state";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
 import { hasUnknown } from "./validation";
-import { wiringWarnings } from "./wiring";
-
-type Speaker = Pick<CallContext, "name" | "log">;
+import { wiringWarnings, type WiringCheck } from "./wiring";
 
 const PATIENCE_SECONDS = 15;
 
@@ -36,6 +34,7 @@ export interface Reviewed {
 /** One serves a whole operation, so that its guards share an export of the state and do not repeat each other. */
 export class UpdateReview {
   private before?: Promise<StackState>;
+  private readonly wired = new Set<string>();
   private readonly said = new Set<string>();
 
   constructor(private readonly host: Pick<Host, "exportStack">) {}
@@ -63,15 +62,16 @@ export class UpdateReview {
     }
   }
 
-  /** Warns of faults in how the program orders the guard. `request` must allow every deletion. */
-  async checkWiring(forecast: Forecast, request: TeardownRequest, view: ProgramView, call: Speaker): Promise<void> {
-    const mayBeMiswired = view.resources.some(
+  /** Each guard is checked once, though both its check and its update may ask. Without the state, nothing is found. */
+  async wiringCheck(urn: string, view: ProgramView | undefined): Promise<WiringCheck> {
+    const hasEarlier = view?.resources.some(
       ({ key, isEarlier }) => isEarlier && /kubernetes(-teardown:index:ManagedSet)?:/.test(key),
     );
-    if (!mayBeMiswired || request.target.wholeCluster) return;
+    if (!view?.isWholeProgram || !hasEarlier || this.wired.has(urn)) return () => [];
+    this.wired.add(urn);
     // What this update has made so far is only in a new export.
-    const stack = await this.host.exportStack(view.stack);
-    for (const text of wiringWarnings(forecast, request, stack, view)) this.warnOnce(call, text, call.name);
+    const stack = await this.host.exportStack(view.stack).catch(() => undefined);
+    return (forecast, request) => (stack ? wiringWarnings(forecast, request, stack, view) : []);
   }
 
   private async review(guard: Reviewed, stack: StackState, own: StackResource, call: CallContext): Promise<string[]> {
@@ -100,7 +100,7 @@ export class UpdateReview {
       const connectionFlags = kubectlFlags(inputs.connection, call);
       return [renderRefusedUpdate(harm, { connectionFlags, goAhead: goAheadCommand(stack, view, call) })];
     }
-    if (isRewired) await this.checkWiring(forecast, request, view, call);
+    if (isRewired) for (const text of (await call.wiringCheck())(forecast, request)) call.log.warn(text);
     return [];
   }
 
@@ -113,8 +113,8 @@ export class UpdateReview {
     if (destroyed.length > 0) this.warnOnce(call, upgradeWarning(nameInUrn(release.urn), destroyed));
   }
 
-  private warnOnce({ log }: Speaker, text: string, scope = ""): void {
-    if (this.said.size < this.said.add(scope + text).size) log.warn(text);
+  private warnOnce({ log }: CallContext, text: string): void {
+    if (this.said.size < this.said.add(text).size) log.warn(text);
   }
 }
 

@@ -8,6 +8,9 @@ import { keyOf, type ProgramView } from "./program-view";
 import { plainRefOf, type StackObject, type StackResource, type StackState } from "./stack-state";
 import { isTeardownResource } from "./stub";
 
+/** The warnings about a guard's place in its program. The request must allow every deletion. */
+export type WiringCheck = (forecast: Forecast, request: TeardownRequest) => string[];
+
 /** The objects that the stack's sets delete. */
 export function objectsOfSets(stack: StackState): StackObject[] {
   return stack.resources.flatMap((resource) => {
@@ -24,6 +27,8 @@ export function wiringWarnings(
   stack: StackState,
   view: ProgramView,
 ): string[] {
+  // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
+  if (request.target.wholeCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
   const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
   const held = new Set([...direct, ...direct.flatMap((each) => [...stack.heldBy(each)])]);
@@ -44,6 +49,7 @@ export function wiringWarnings(
 
 /** `unheld` are the stack's objects that the guard does not depend on. */
 export function unheldControllerWarnings(forecast: Forecast, target: Target, unheld: readonly StackObject[]): string[] {
+  if (unheld.length === 0) return [];
   const controllers = forecast.controllersAmong(unheld.map(plainRefOf), target);
   if (controllers.length === 0) return [];
   return [

@@ -14,7 +14,7 @@ import { summarize } from "./plan/summary";
 import { describeTarget, type TargetNotes } from "./plan/target-notes";
 import { Tracker } from "./plan/tracker";
 import { Scanner } from "./scan/scanner";
-import { scanScopeOf } from "./scan/scope";
+import { scanScopeOf, startFor } from "./scan/scope";
 
 /** One scan of a cluster, on which deletions are tried out one after another. It never writes. */
 export class Forecast {
@@ -25,6 +25,17 @@ export class Forecast {
     const named = scopes.flatMap((scope) => scope.named);
     const namespaces = distinct(scopes.flatMap((scope) => scope.namespaces));
     return new Forecast(await new Scanner(reader).scan({ named, namespaces }));
+  }
+
+  /** Reads no more of the cluster than `ask` needs, and may call it several times. */
+  static answer<Answer>(
+    reader: Reader,
+    request: TeardownRequest,
+    ask: (forecast: Forecast) => Answer,
+  ): Promise<Answer> {
+    return new Scanner(reader, startFor(request.target)).scanFor(scanScopeOf(request), (world) =>
+      ask(new Forecast(world)),
+    );
   }
 
   plan(request: TeardownRequest): PlanSummary {
