@@ -9,15 +9,24 @@ export interface Measurement {
   requests: number;
   /** Of its largest process. Absent for what runs inside the benchmark, and without GNU time. */
   peakMegabytes?: number;
+  /** Of all its processes, user and system time together. Absent when `peakMegabytes` is. */
+  cpuSeconds?: number;
   ours?: boolean;
   /** Set for a removal of the standard workload, which the chart compares. */
   waitsForChildren?: boolean;
 }
 
-export type Run = { program: string; args: string[]; cwd?: string; env?: Record<string, string>; exitCode?: number };
+export type Run = {
+  program: string;
+  args: string[];
+  cwd?: string;
+  env?: Record<string, string>;
+  exitCode?: number;
+  /** A proxy to use. */ through?: Access;
+};
 type Label = Pick<Measurement, "name" | "ours" | "waitsForChildren">;
 
-export type Settings = { runs: number; slowPeers: boolean };
+export type Settings = { runs: number; slowPeers: boolean; shrink: number };
 
 const GNU_TIME = process.platform === "linux" && fs.existsSync("/usr/bin/time") ? "/usr/bin/time" : undefined;
 
@@ -86,15 +95,17 @@ export class Bench {
 
   async measureProcess(label: Label, run: Run): Promise<Measurement> {
     const report = this.write("memory", "");
-    const timed = GNU_TIME && { program: GNU_TIME, args: ["-f", "%M", "-o", report, run.program, ...run.args] };
+    const timed = GNU_TIME && { program: GNU_TIME, args: ["-f", "%M %U %S", "-o", report, run.program, ...run.args] };
     const measurement = await this.measure(label, () => this.run({ ...run, ...timed }));
-    const kilobytes = Number(fs.readFileSync(report, "utf8").trim().split("\n").at(-1));
-    return { ...measurement, peakMegabytes: kilobytes ? Math.round(kilobytes / 1024) : undefined };
+    const [kilobytes, user, system] = fs.readFileSync(report, "utf8").trim().split("\n").at(-1).split(" ").map(Number);
+    return kilobytes
+      ? { ...measurement, peakMegabytes: Math.round(kilobytes / 1024), cpuSeconds: user + system }
+      : measurement;
   }
 
-  async run({ program, args, cwd, env, exitCode = 0 }: Run): Promise<Result> {
+  async run({ program, args, cwd, env, through, exitCode = 0 }: Run): Promise<Result> {
     // The rig's compile cache would make our start-up faster than a user's.
-    const own = { KUBECONFIG: this.user.kubeconfigPath, NODE_COMPILE_CACHE: undefined };
+    const own = { KUBECONFIG: (through ?? this.user).kubeconfigPath, NODE_COMPILE_CACHE: undefined };
     const result = await this.rig.run(program, args, { cwd, env: { ...env, ...own } });
     if (result.code !== exitCode) throw new Error(`${[program, ...args].join(" ")} failed:\n${result.output}`);
     return result;

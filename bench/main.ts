@@ -1,7 +1,10 @@
 import os from "node:os";
+import path from "node:path";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { groupBy } from "../provider/objects/collections";
 import { startRig } from "../test/rig";
 import { Bench } from "./bench";
+import { publish } from "./publish";
 import { DEFAULT_FOLDER, figures, readResults, writeResults, type Results } from "./results";
 import type { Rows } from "./row";
 import { ROWS } from "./rows";
@@ -12,10 +15,17 @@ function count(text: string): number {
 }
 
 const options = new Command("npm run bench --")
-  .description("Times this package, its peers and the floor on one fresh control plane. Exits 1 if a target is missed.")
+  .description("Times this package, its peers and the floor on fresh control planes. Exits 1 if a target is missed.")
   .addOption(new Option("--rows <names...>", "run only these, and keep the others' results").choices(Object.keys(ROWS)))
   .option("--runs <count>", "report the median of this many; slow work runs once", count, 3)
   .option("--no-slow-peers", "leave out kubectl, the ConfigGroup and Helm's foreground uninstall")
+  .option(
+    "--shrink <factor>",
+    "for a trial, divide the crowd and the CRDs by this, and leave the manual alone",
+    count,
+    1,
+  )
+  .option("--no-publish", "leave docs/performance.md alone")
   .option("--out <folder>", "where results.json, figures.md and chart.svg go", DEFAULT_FOLDER)
   .parse()
   .opts();
@@ -32,39 +42,50 @@ async function environmentOf(bench: Bench): Promise<Results["environment"]> {
   return { cpu: os.cpus()[0]?.model, cores: os.availableParallelism(), runs: options.runs, versions };
 }
 
-async function runRows(bench: Bench): Promise<void> {
-  const environment = await environmentOf(bench);
-  const kept = (options.rows && readResults(options.out)?.rows) || {};
-  const rows: Rows = {};
+async function runRows(bench: Bench, names: string[], rows: Rows, onResult: () => void): Promise<void> {
   const running: Promise<void>[] = [];
-  for (const [name, { run, aside, slowPeer }] of Object.entries(ROWS)) {
-    if ((options.rows && !options.rows.includes(name)) || (slowPeer && !options.slowPeers)) continue;
+  for (const name of names) {
     console.error(`${name}, from ${Math.round(process.uptime())} s`);
-    delete kept[name];
     const row = async () => {
       try {
-        rows[name] = await run(bench, rows);
+        rows[name] = await ROWS[name].run(bench, rows);
       } catch (error) {
         console.error(`The row ${name} failed:`, error);
       }
       if (!rows[name]?.targets.every(({ met }) => met)) process.exitCode = 1;
-      writeResults(options.out, { environment, rows: { ...kept, ...rows } });
+      onResult();
     };
     running.push(row());
-    if (!aside) await running.at(-1);
+    if (!ROWS[name].aside) await running.at(-1);
   }
   await Promise.all(running);
-  console.log(`\n${figures({ environment, rows })}`);
-  console.error(`It took ${Math.round(process.uptime())} s. The results are in ${options.out}`);
 }
 
 async function main(): Promise<void> {
-  const rig = await startRig({ node: false });
-  try {
-    await runRows(await Bench.on(rig, { runs: options.runs, slowPeers: options.slowPeers }));
-  } finally {
-    await rig.stop();
+  const { runs, slowPeers, shrink } = options;
+  const out = shrink === 1 ? options.out : path.join(options.out, "trial");
+  const names = Object.keys(ROWS).filter(
+    (name) => (options.rows?.includes(name) ?? true) && (slowPeers || !ROWS[name].slowPeer),
+  );
+  const kept = (options.rows && readResults(out)?.rows) || {};
+  for (const name of names) delete kept[name];
+  const rows: Rows = {};
+  let environment: Results["environment"];
+  const results = (): Results => ({ environment, rows: { ...kept, ...rows } });
+  for (const some of groupBy(names, (name) => ROWS[name].plane ?? "").values()) {
+    const rig = await startRig({ node: false });
+    try {
+      const bench = await Bench.on(rig, { runs, slowPeers, shrink });
+      environment ??= await environmentOf(bench);
+      await runRows(bench, some, rows, () => writeResults(out, results()));
+    } finally {
+      await rig.stop();
+    }
   }
+  if (environment === undefined) return;
+  console.log(`\n${figures({ environment, rows })}`);
+  if (options.publish && shrink === 1) publish(results(), names);
+  console.error(`It took ${Math.round(process.uptime())} s. The results are in ${out}`);
 }
 
 main().catch((error) => {

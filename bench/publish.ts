@@ -1,30 +1,30 @@
-// Puts the last benchmark's figures and chart into the manual. Its argument is that run's --out, if it had one.
 import fs from "node:fs";
 import path from "node:path";
 import { checkout } from "../test/rig";
 import { chart } from "./chart";
-import { DEFAULT_FOLDER, figures, readResults, removalsOf } from "./results";
-import { ROWS } from "./rows";
+import { figures, removalsOf, type Results } from "./results";
 
-const FIGURES = /(?<=<!-- figures -->\n)[^]*(?=<!-- end of figures -->)/;
+/** The opening comment names the rows whose figures follow. */
+const SECTION = /(<!-- figures: (.+) -->\n)[^]*?(?=<!-- end of figures -->)/g;
+const CHART = "![Seconds to remove 1,000 objects, for each tool](performance.svg)\n\n";
 
-const folder = process.argv[2] ?? DEFAULT_FOLDER;
-const results = readResults(folder);
-const missing = Object.keys(ROWS).filter((name) => !results?.rows[name]);
-// Under --no-slow-peers, a set has nothing to be compared with.
-missing.push(...["set", "update"].filter((name) => results?.rows[name]?.targets.length === 0));
-if (missing.length > 0) {
-  console.error(`${folder} lacks some results. Run: npm run bench -- --rows ${missing.join(" ")}`);
-  process.exit(1);
+/** Rewrites each section of the manual's page that has one of the rows just run, once all of its rows have results. */
+export function publish({ environment, rows }: Results, justRun: readonly string[]): void {
+  const page = path.join(checkout, "docs/performance.md");
+  const text = fs.readFileSync(page, "utf8").replace(SECTION, (old, opening: string, list: string) => {
+    const names = list.split(" ");
+    if (!names.some((name) => justRun.includes(name))) return old;
+    // Under --no-slow-peers, a set has nothing to be compared with.
+    const missing = names.filter((name) => !rows[name] || (/^(set|update)$/.test(name) && !rows[name].targets.length));
+    if (missing.length > 0) {
+      console.error(`To put these figures into the manual, also run: npm run bench -- --rows ${missing.join(" ")}`);
+      return old;
+    }
+    const results = { environment, rows: Object.fromEntries(names.map((name) => [name, rows[name]])) };
+    const removals = removalsOf(results);
+    if (removals.length > 0) fs.writeFileSync(path.join(checkout, "docs/performance.svg"), chart(removals));
+    console.error(`Wrote the figures of ${names.join(", ")} into docs/performance.md`);
+    return `${opening}\n${removals.length > 0 ? CHART : ""}${figures(results)}\n`;
+  });
+  fs.writeFileSync(page, text);
 }
-
-const page = path.join(checkout, "docs/performance.md");
-const text = fs.readFileSync(page, "utf8");
-if (!FIGURES.test(text)) throw new Error(`${page} has lost the two comments between which the figures go.`);
-const section = `\n![Seconds to remove 1,000 objects, for each tool](performance.svg)\n\n${figures(results)}\n`;
-fs.writeFileSync(
-  page,
-  text.replace(FIGURES, () => section),
-);
-fs.writeFileSync(path.join(checkout, "docs/performance.svg"), chart(removalsOf(results)));
-console.log("Wrote docs/performance.md and docs/performance.svg");

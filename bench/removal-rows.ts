@@ -66,7 +66,7 @@ export const setRow: Row = async (bench) => {
   if (!peer) return { measurements: [ours], targets: [] };
   return {
     measurements: [ours, peer],
-    targets: target("`ManagedSet`: times as fast as a ConfigGroup", peer.seconds / ours.seconds, ">=", 30),
+    targets: target("`ManagedSet`: times as fast as a ConfigGroup", peer.seconds / ours.seconds, ">=", 35),
   };
 };
 

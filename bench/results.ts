@@ -38,23 +38,31 @@ export function figures(results: Results): string {
   const removals = removalsOf(results);
   const others = measurementsOf(results.rows).filter((one) => !removals.includes(one));
   const targets = Object.values(results.rows).flatMap(({ targets }) => targets);
-  const costs = ["Seconds", "Requests", "Peak MB"];
+  const costs = ["Seconds", "CPU seconds", "Requests", "Peak MB"];
   return [
     `Measured on ${cores} cores (${cpu}), with ${programs.join(", ")}. Runs for each median: ${runs}.\n`,
     table(
       ["Removing 1,000 objects", ...costs, "Waits for children"],
       removals.map((one) => [...cellsOf(one), one.waitsForChildren ? "yes" : "no"]),
     ),
-    table(["Other work", ...costs], others.map(cellsOf)),
+    table(["Work", ...costs], others.map(cellsOf)),
     table(["Target", "Limit", "Measured", "Met"], targets.map(verdictOf)),
-  ].join("\n");
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 const measurementsOf = (rows: Rows) => Object.values(rows).flatMap(({ measurements }) => measurements);
 const rounded = (value: number) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
-function cellsOf({ name, ours, seconds, requests, peakMegabytes }: Measurement): string[] {
-  return [ours ? `**${name}**` : name, rounded(seconds), requests.toLocaleString("en"), `${peakMegabytes ?? ""}`];
+function cellsOf({ name, ours, seconds, cpuSeconds, requests, peakMegabytes }: Measurement): string[] {
+  return [
+    ours ? `**${name}**` : name,
+    rounded(seconds),
+    cpuSeconds === undefined ? "" : rounded(cpuSeconds),
+    requests.toLocaleString("en"),
+    `${peakMegabytes ?? ""}`,
+  ];
 }
 
 function verdictOf({ what, relation, limit, value, met }: Target): string[] {

@@ -1,11 +1,17 @@
 import { clusterRow } from "./cluster-row";
+import { planRow } from "./plan-row";
 import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
 import type { Row } from "./row";
+import { crdsRow, guardsRow, neighboursRow, stuckRow } from "./size-rows";
 import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 
-/** In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. */
-export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean }> = {
+/**
+ * In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. Rows that name the
+ * same `plane` share a fresh control plane, and the others share the first.
+ */
+export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean; plane?: string }> = {
+  plan: { run: planRow },
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },
@@ -17,4 +23,9 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
   cluster: { run: clusterRow },
+  neighbours: { run: neighboursRow, plane: "crowded" },
+  guards: { run: guardsRow, plane: "crowded" },
+  stuck: { run: stuckRow, plane: "crowded" },
+  crds: { run: crdsRow("Cluster"), plane: "cluster-scoped kinds" },
+  "namespaced-crds": { run: crdsRow("Namespaced"), plane: "namespaced kinds" },
 };

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Cluster } from "../cluster/index";
+import { SharedLists } from "../cluster/shared-lists";
+import type { TeardownEvent } from "../contract/events";
 import type { Target } from "../contract/request";
 import { noticeText } from "../report/notices";
 import { renderCoverage } from "../report/plan";
@@ -62,9 +64,12 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
       const target = kind.target(state.args);
       if (successors.some(({ args }) => isDeepStrictEqual(kind.target(args), target))) return;
       const drained = call.wholeDestroy ? asDestroyed(target) : target;
+      const lists = new SharedLists(JSON.stringify([state.connection, call.overrides.kubeconfig]));
+      const onEvent = ({ type }: TeardownEvent): void => void (type === "planned" && lists.leave());
       await withClusterToDelete(state, call, async (cluster) => {
-        await runTeardown(cluster, call, { state, target: drained, title: kind.title(state.args) });
-      });
+        const sharing = { ...cluster, reader: lists.over(cluster.reader) };
+        await runTeardown(sharing, call, { state, target: drained, title: kind.title(state.args), onEvent });
+      }).finally(() => lists.leave());
     },
   };
 }

@@ -1,5 +1,7 @@
 // Dead ends that involve a GitOps parent. The teardown never deletes in a parent's place, so it has no way around them.
 import type { Advice } from "../../contract/events";
+import { isKind } from "../../objects/bodies";
+import { reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
@@ -82,7 +84,11 @@ export function* wouldNotPrune({ world, builder, policy }: Context, parent: Live
 export function* prunesWhatIsNeeded(context: Context, members: readonly SelectedObject[]): Iterable<RefusalReason> {
   const { world, builder, policy } = context;
   const byObject = new Map(members.map((member) => [member.object, member]));
-  const pruned = new Set(members.filter((member) => parentOf(member) !== undefined).map(({ object }) => object));
+  const below = reach(
+    members.filter(({ prunedBy }) => prunedBy !== undefined),
+    ({ children }) => children,
+  );
+  const pruned = new Set(members.filter((member) => below.has(member)).map(({ object }) => object));
   for (const need of pruned.size === 0 ? [] : needsLostWith(world, pruned)) {
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
     if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
@@ -144,7 +150,7 @@ export function* pinnedClaims(
   members: readonly SelectedObject[],
 ): Iterable<RefusalReason> {
   for (const { object: claim, isPresumed } of members.filter(
-    (one) => isLeftToController(one) && !isTerminating(one.object),
+    (one) => isKind(one.object, KIND.claim) && isLeftToController(one) && !isTerminating(one.object),
   )) {
     for (const pod of podsUsing(world, claim)) {
       if (builder.has(pod) || isDeletionPending(world, pod)) continue;

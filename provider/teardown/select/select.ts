@@ -94,9 +94,10 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const controllers = inferred?.controllers ?? { workloads: new Set(), leaving: true };
   while (visited.size < builder.members.size) {
     for (const member of builder.members.values()) {
-      if (!visited.has(member) && !isLeftToController(member))
-        admit([...dependentsOfMember(context, member), ...claimsInTheWayOf(world, member)]);
+      if (visited.has(member)) continue;
       visited.add(member);
+      const found = [...dependentsOfMember(context, member), ...claimsInTheWayOf(world, member)];
+      if (found.length > 0 && !isLeftToController(member)) admit(found);
     }
     // A dependent may itself be a controller, and the last that could remove some finalizer.
     const others = [...builder.members.values()].map(({ object }) => object).filter((one) => !own.has(one));

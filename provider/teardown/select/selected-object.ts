@@ -101,9 +101,11 @@ export function isOwn({ role }: Pick<SelectedObject, "role">): boolean {
 }
 
 /** Whether only a controller's cascade selected it. The teardown then deletes neither it nor what depends on it. */
-export function isLeftToController({ role, prunedBy, isPresumed, parent }: SelectedObject): boolean {
-  if (role !== "cascade") return false;
-  return prunedBy !== undefined || isPresumed === true || (parent !== undefined && isLeftToController(parent));
+export function isLeftToController(member: SelectedObject): boolean {
+  for (let one: SelectedObject | undefined = member; one?.role === "cascade"; one = one.parent) {
+    if (one.prunedBy !== undefined || one.isPresumed === true) return true;
+  }
+  return false;
 }
 
 /** The member, then each parent above it. */

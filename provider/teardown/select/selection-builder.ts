@@ -121,7 +121,8 @@ export class SelectionBuilder {
   private take(parent: SelectedObject, object: LiveObject): SelectedObject {
     const child = this.enter(object, { role: "cascade", reason: `goes with ${nameOf(parent.object)}` });
     // In a cycle of owners, the first one found stays the root.
-    if (child.parent === undefined && rootOf(parent) !== child) {
+    const closesCycle = (): boolean => child === parent || (child.children.length > 0 && rootOf(parent) === child);
+    if (child.parent === undefined && !closesCycle()) {
       child.parent = parent;
       parent.children.push(child);
     }

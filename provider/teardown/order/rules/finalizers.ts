@@ -1,5 +1,5 @@
 import { isKind } from "../../../objects/bodies";
-import { groupBy } from "../../../objects/collections";
+import { append, groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
@@ -24,6 +24,14 @@ import { lastNodeOf } from "./workloads";
 
 const CREDENTIAL_KINDS = [KIND.account, KIND.secret, KIND.configMap, ...RBAC_KINDS];
 
+/** Objects of one kind that need a controller, and why. */
+interface Clientele {
+  users: LiveObject[];
+  controller: FinalizerController;
+  need: string;
+  likely: boolean;
+}
+
 /** Finalized objects go before the workload that serves the finalizer, and before all that it works with. */
 export function* finalizedBeforeController(world: World, scope: Scope): Iterable<Relation> {
   const holds = scope.objects.flatMap((object) =>
@@ -31,32 +39,35 @@ export function* finalizedBeforeController(world: World, scope: Scope): Iterable
       .filter((finalizer) => !isCsiFinalizer(finalizer))
       .map((finalizer) => ({ object, finalizer })),
   );
+  // Like relations are gathered across namespaces. One for each would make the plan grow with the square of their number.
+  const clienteles: Clientele[] = [];
+  const made = new Map<LiveObject, LiveObject[]>();
+  const unserved = new Map<string, LiveObject[]>();
   for (const group of groupBy(holds, ({ object, finalizer }) => controllerKey(object, finalizer)).values()) {
     const users = group.map(({ object }) => object);
     const [{ object, finalizer }] = group as [(typeof group)[number]];
     const controllers = controllersOfFinalizer(world, object, finalizer);
     for (const controller of [...controllers, ...runnersUp(world, object, controllers)]) {
-      yield* beforeController(
-        world,
-        scope,
-        users,
-        controller,
-        `finalizer ${finalizer}`,
-        controllers.includes(controller),
-      );
+      clienteles.push({ users, controller, need: `finalizer ${finalizer}`, likely: controllers.includes(controller) });
     }
-    yield* controllers.slice(0, 1).map(({ workload }) => beforeMaker(world, scope, users, workload));
     // So many workloads may update Kubernetes' own kinds that such a right alone does not identify the controller.
-    if (!controllers.some(({ right, linked }) => linked || (isCustom(object) && right > Right.wildcard))) {
-      yield {
-        users,
-        needed: scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS),
-        evidence: `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`,
-        strength: Strength.guess,
-      };
+    const isFound = controllers.some(({ right, linked }) => linked || (isCustom(object) && right > Right.wildcard));
+    for (const user of users) {
+      if (controllers[0] !== undefined) append(made, controllers[0].workload, user);
+      if (!isFound) append(unserved, finalizer, user);
     }
   }
-  yield* servedBeforeController(world, scope);
+  yield* beforeControllers(world, scope, clienteles);
+  for (const [controller, users] of made) yield beforeMaker(world, scope, users, controller);
+  for (const [finalizer, users] of unserved) {
+    yield {
+      users,
+      needed: scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS),
+      evidence: `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`,
+      strength: Strength.guess,
+    };
+  }
+  yield* beforeControllers(world, scope, [...possibleClienteles(world, scope)]);
 }
 
 /**
@@ -98,25 +109,38 @@ function beforeMaker(world: World, scope: Scope, users: LiveObject[], controller
 }
 
 /** An object with no finalizer may get one at any moment, or have got one since it was read. */
-function* servedBeforeController(world: World, scope: Scope): Iterable<Relation> {
+function* possibleClienteles(world: World, scope: Scope): Iterable<Clientele> {
   const served = scope.objects.filter(
     (object) => (isCustom(object) || isLoadBalancer(object)) && controllerFinalizers(object).length === 0,
   );
   for (const users of groupBy(served, (object) => `${kindKey(object)}/${object.namespace ?? ""}`).values()) {
     for (const controller of writersOf(world, users[0] as LiveObject)) {
       if (controller.right !== Right.subresource) continue;
-      yield* beforeController(world, scope, users, controller, "it may get a finalizer", true);
+      yield { users, controller, need: "it may get a finalizer", likely: true };
     }
   }
 }
 
+function* beforeControllers(world: World, scope: Scope, clienteles: readonly Clientele[]): Iterable<Relation> {
+  const settings = groupBy(scope.of(KIND.secret, KIND.configMap), ({ namespace }) => namespace);
+  const keyOf = ({ users, controller: { workload, right, linked, evidence }, need, likely }: Clientele): string =>
+    [kindKey(users[0] as LiveObject), workload.uid, right, linked, evidence, need, likely].join(" ");
+  for (const like of groupBy(clienteles, keyOf).values()) {
+    yield* beforeController(
+      world,
+      scope,
+      { ...(like[0] as Clientele), users: like.flatMap(({ users }) => users) },
+      settings,
+    );
+  }
+}
+
+/** `settings` are the Secrets and ConfigMaps of the teardown, by namespace. */
 function* beforeController(
   world: World,
   scope: Scope,
-  users: LiveObject[],
-  { workload, right, linked, evidence }: FinalizerController,
-  need: string,
-  likely: boolean,
+  { users, controller: { workload, right, linked, evidence }, need, likely }: Clientele,
+  settings: ReadonlyMap<string | undefined, LiveObject[]>,
 ): Iterable<Relation> {
   const sure = likely && (right > Right.wildcard || linked);
   const name = nameOf(workload);
@@ -136,24 +160,27 @@ function* beforeController(
     strength,
   };
   yield { users: [workload], needed: [node], evidence: "it is still needed, and runs nowhere else", strength };
-  const namespaces = [workload.namespace, users[0]?.namespace];
   const read = kindsReadBy(world, workload);
   const watched = [
     ...[...read, ...kindsWrittenBy(world, workload)].map((kind) => crdOf(world, kind)),
     ...scope.of(...read.map(kindKey)).filter((one) => controllerFinalizers(one).length === 0),
   ];
-  const readable = users.some((user) => isKind(user, ...CREDENTIAL_KINDS))
-    ? []
-    : scope.of(KIND.secret, KIND.configMap).filter(({ namespace }) => namespaces.includes(namespace));
-  yield {
-    users,
-    needed: [
-      ...watched,
-      ...readable,
-      ...relatedWorkloadsOf(world, workload),
-      ...workingConfigurationsOf(world, workload),
-    ],
+  const readableIn = (namespace: string | undefined): LiveObject[] =>
+    isKind(users[0] as LiveObject, ...CREDENTIAL_KINDS) ? [] : (settings.get(namespace) ?? []);
+  const guess = (some: LiveObject[], needed: Relation["needed"]): Relation => ({
+    users: some,
+    needed,
     evidence: `${need}: ${name} may use it while it cleans up`,
     strength: Strength.guess,
-  };
+  });
+  const shared = [
+    ...watched,
+    ...readableIn(workload.namespace),
+    ...relatedWorkloadsOf(world, workload),
+    ...workingConfigurationsOf(world, workload),
+  ];
+  const local = groupBy(users, ({ namespace }) => namespace);
+  if (local.size <= 1) return yield guess(users, [...shared, ...readableIn(users[0]?.namespace)]);
+  yield guess(users, shared);
+  for (const [namespace, neighbours] of local) yield guess(neighbours, readableIn(namespace));
 }

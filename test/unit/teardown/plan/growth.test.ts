@@ -1,0 +1,31 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { DEFAULT_POLICY } from "../../../../provider/contract/request";
+import { plan } from "../../../../provider/teardown/plan/plan";
+import { shapes } from "../../../support/large-worlds";
+import { refOf } from "../../rounds";
+import { worldOf } from "../../worlds";
+
+function planOf(shape: string, size: number) {
+  const { objects, targets } = shapes[shape](size);
+  return plan(worldOf(objects), { target: { objects: targets.map(refOf) }, policy: DEFAULT_POLICY });
+}
+
+for (const shape of ["balancers", "served-balancers"]) {
+  test(`the edges of a plan of ${shape} grow in step with its namespaces, and still put each balancer first`, () => {
+    const [small, large] = [20, 60].map((size) => planOf(shape, size));
+    const ends = ({ edges }) => edges.reduce((sum, { before, after }) => sum + before.length + after.length, 0);
+    assert.ok(ends(large) <= 3 * ends(small), `${ends(small)}, then ${ends(large)}`);
+    const depthsOf = (kind: string) =>
+      large.groups.filter(({ root }) => root.object.kind === kind).map((group) => large.depths.get(group));
+    assert.ok(Math.max(...depthsOf("Service")) < Math.min(...depthsOf("Secret")));
+  });
+}
+
+test("an owner chain that is deeper than the call stack is one deletion", () => {
+  const { groups } = planOf("chain", 15_000);
+  assert.deepEqual(
+    groups.map(({ action, members }) => [action, members.length]),
+    [["delete", 15_000]],
+  );
+});
