@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./component";
-import { viewOfProgram } from "./program-view";
+import { noteCover, viewOfProgram } from "./program-view";
 import { lineageOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
 import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
@@ -19,7 +19,8 @@ export abstract class Guard extends TeardownComponent {
     args: object | undefined,
     setup?: ResourceSetup,
   ): pulumi.CustomResource {
-    const program = (dependsOn: unknown): Promise<string> => viewOfProgram(this, dependsOn, () => this.hold.isOn);
+    const program = (dependsOn: unknown): Promise<string> =>
+      viewOfProgram(this, { dependsOn, args }, () => this.hold.isOn);
     const resource = super.declareResource(type, args, { ...setup, held: this.hold.dependsOn, program });
     // The program runs at every update, unlike the provider, so this warning is repeated until the option is gone.
     resource.urn.apply(() => warnIfDeleteIsSkipped(resource, this));
@@ -36,6 +37,7 @@ export abstract class Guard extends TeardownComponent {
     transformLaterResources(this, ({ type, props, opts }, isAfterCall) => {
       // Code that was scheduled before this call may be making the controller, which the guard waits for.
       if (!isAfterCall || !(type.startsWith("kubernetes:") || type.startsWith(RESOURCE_TYPE_PREFIX))) return undefined;
+      if (opts.parent instanceof Guard && type.startsWith(RESOURCE_TYPE_PREFIX)) noteCover(opts.parent, this.resource);
       const { dependsOn } = pulumi.mergeOptions({ dependsOn: opts.dependsOn }, { dependsOn: [this.resource] });
       return { props, opts: { ...opts, dependsOn } };
     });

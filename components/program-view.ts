@@ -26,10 +26,17 @@ const STEP_MS = 25;
 const IDLE_STEPS = 4;
 const MOST_WAIT_MS = 15_000;
 
+/** By component, the guards whose `coverStack()` has made its resources depend on them. */
+const covers = new WeakMap<pulumi.Resource, pulumi.Resource[]>();
+
+export function noteCover(component: pulumi.Resource, guard: pulumi.Resource): void {
+  covers.set(component, [...(covers.get(component) ?? []), guard]);
+}
+
 /** Call it in the guard's constructor. The answer comes once all that the guard depends on has been registered. */
 export async function viewOfProgram(
   guard: pulumi.Resource,
-  dependsOn: unknown,
+  { dependsOn, args }: { dependsOn: unknown; args: unknown },
   holdsStack: () => boolean,
 ): Promise<string> {
   const stack = pulumi.runtime.getStackResource();
@@ -40,9 +47,11 @@ export async function viewOfProgram(
   await Promise.resolve();
   const certain = new Set(declared());
 
-  const given = [await peek(toOutput(dependsOn)).promise()].flat(2).filter((each) => pulumi.Resource.isInstance(each));
+  const [named, inArgs] = await Promise.all([peek(toOutput(dependsOn)).promise(), peek(toOutput(args)).allResources()]);
+  const given = [named, [...inArgs], covers.get(guard)].flat(2).filter((each) => pulumi.Resource.isInstance(each));
   const held = given.flatMap((each) => (around.includes(each) ? [] : awaitedWith(each)));
-  const heldKeys = new Set((await Promise.all(held.map(urnOf))).map(keyOf));
+  // A guard also holds whatever its parents depend on.
+  const heldKeys = new Set((await Promise.all([...held, ...around].map(urnOf))).map(keyOf));
   await letFinish([...earlier]);
 
   const entries = new Map<string, DeclaredResource>();

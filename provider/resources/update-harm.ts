@@ -1,6 +1,7 @@
 // What the removals of an update do to live objects, and how sure that is.
 import type { Casualty, Harm } from "../contract/forecast";
 import type { Target } from "../contract/request";
+import { groupBy } from "../objects/collections";
 import { refKey } from "../objects/object";
 import type { Forecast } from "../teardown/index";
 import type { Removal, Removals } from "./removals";
@@ -18,16 +19,25 @@ export interface Update {
 const WORKLOADS = ["Deployment", "DaemonSet", "StatefulSet"];
 
 /** The objects that may go with a plain DELETE request. A set's own delete and prune check what they strand. */
-export function objectsLeaving({ stack, removals }: Update): StackObject[] {
-  return stack.deletedObjects().filter(({ resource }) => ["removed", "doubtful"].includes(removals.of(resource)));
+export function objectsLeaving({ stack, removals, held }: Update): StackObject[] {
+  const staying = groupBy(stack.objects(), ({ resource, ref }) =>
+    removals.of(resource) === "stays" ? refKey(ref) : undefined,
+  );
+  // The state has no UIDs for a Release, and the same chart may be installed in another cluster of the stack.
+  const isAmbiguous = ({ resource, ref, uid }: StackObject): boolean =>
+    uid === undefined &&
+    (staying.get(refKey(ref)) ?? []).some((other) => held.has(other.resource) || !held.has(resource));
+  return stack
+    .deletedObjects()
+    .filter((object) => ["removed", "doubtful"].includes(removals.of(object.resource)) && !isAmbiguous(object));
 }
 
 export function harmOf(forecast: Forecast, target: Target, update: Update): Harm {
   const { stack, removals, held } = update;
   const having = (objects: readonly StackObject[], ...fates: Removal[]): StackObject[] =>
     objects.filter(({ resource }) => fates.includes(removals.of(resource)));
-  const [plain, ofSets] = [stack.deletedObjects(), objectsOfSets(stack)];
-  const all = [...plain, ...ofSets];
+  const [going, ofSets] = [objectsLeaving(update), objectsOfSets(stack)];
+  const all = [...stack.deletedObjects(), ...ofSets];
   const departureOf = (leaving: readonly StackObject[]): ReturnType<Forecast["departure"]> => {
     // A guard answers for all that it held. Beyond that, it answers only for its controller's users.
     const isHeld = target.wholeCluster !== undefined || leaving.some(({ resource }) => held.has(resource));
@@ -40,8 +50,8 @@ export function harmOf(forecast: Forecast, target: Target, update: Update): Harm
     };
     return forecast.departure(target, change, { onlyUsers: !isHeld });
   };
-  const sure = departureOf(having(plain, "removed"));
-  const feared = having(plain, "doubtful").length > 0 ? departureOf(objectsLeaving(update)) : sure;
+  const sure = departureOf(having(going, "removed"));
+  const feared = having(going, "doubtful").length > 0 ? departureOf(going) : sure;
 
   const among = (objects: readonly StackObject[]): ((casualty: Casualty) => boolean) => {
     const keys = new Set(forecast.ownedWith(objects.map(plainRefOf)).map(refKey));

@@ -80,9 +80,17 @@ export class UpdateReview {
     const removals = new Removals(stack, view, new Set(record), held);
     const update: Update = { stack, removals, held, isPreview: view.isPreview };
     const releases = [...held].filter((each) => each.type === RELEASE && removals.entryOf(each)?.isUpgrading);
-    const letsGo = (own.dependencies ?? []).some((urn) =>
-      view.resources.some(({ key, isHeld }) => !isHeld && key === keyOf(urn) && key.includes("kubernetes:")),
-    );
+    const letsGo = (own.dependencies ?? []).some((urn) => {
+      const before = stack.get(urn);
+      const now = before?.type.startsWith("kubernetes:") ? removals.entryOf(before) : undefined;
+      return (
+        now !== undefined &&
+        !now.isHeld &&
+        !Object.values(own.propertyDependencies ?? {})
+          .flat()
+          .includes(urn)
+      );
+    });
     const isRewired =
       !view.isPreview && view.isWholeProgram && (letsGo || removals.additions.some(({ isEarlier }) => isEarlier));
     if (objectsLeaving(update).length === 0 && releases.length === 0 && !isRewired) return [];

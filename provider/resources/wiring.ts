@@ -31,7 +31,8 @@ export function wiringWarnings(
   if (request.target.wholeCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
   const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
-  const held = new Set([...direct, ...direct.flatMap((each) => [...stack.heldBy(each)])]);
+  const members = direct.flatMap((each) => (declared.get(keyOf(each.urn))?.members ? stack.descendantsOf(each) : []));
+  const held = new Set([...direct, ...members, ...direct.flatMap((each) => [...stack.heldBy(each)])]);
   const isEarlier = ({ urn, parent = "" }: StackResource): boolean => {
     const entry = declared.get(keyOf(urn));
     const chart = stack.get(parent);

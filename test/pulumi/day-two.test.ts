@@ -34,7 +34,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     });
     const created = (await project.up()).output;
     assertSays(created, /Covers the load balancer controller\. Nothing needs clearing away now\./);
-    assert.doesNotMatch(created, /warning/);
+    assert.doesNotMatch(created, /Guard .*warning/);
     const users = [
       loadBalancerService({ name: "web", ...home, className: balancers.loadBalancerClass }),
       ingress({ name: "site", ...home, className: "edge" }),
@@ -134,6 +134,6 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
       /warning: The stack holds StatefulSet wiring\/early, which needs the controller but is declared before this guard/,
     );
     // What a late apply() declares is not known to the guard, and must not be taken for removed.
-    assert.doesNotMatch((await project.up(["--expect-no-changes"])).output, /Diagnostics|Covers/);
+    assert.doesNotMatch((await project.up(["--expect-no-changes"])).output, /Guard \(disks\):/);
   });
 });

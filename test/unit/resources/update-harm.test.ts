@@ -124,6 +124,20 @@ test("an unrelated new workload does not excuse the update itself", () => {
   assert.deepEqual(harm([entry(storedCrd), entry(managed(app))], { live: [app] }), STRANDED);
 });
 
+test("a Release's objects are not taken for removed while a Release for another cluster has the same ones", () => {
+  const type = "kubernetes:helm.sh/v3:Release";
+  const resourceNames = {
+    "CustomResourceDefinition.apiextensions.k8s.io/apiextensions.k8s.io/v1": ["widgets.acme.io"],
+  };
+  const [here, there] = ["here", "there"].map((name) => ({
+    ...{ urn: `urn:pulumi:dev::p::${type}::${name}`, type, custom: true, parent: ROOT.urn },
+    outputs: { resourceNames },
+  }));
+  const scene = { held: [here], others: [there], target: { served: { groups: ["acme.io"] } } };
+  assert.deepEqual(harm([entry(here)], scene), []);
+  assert.deepEqual(harm([entry(there)], scene), DESTROYED);
+});
+
 test("of what it did not hold, a guard protects only its own users, unless it guards the whole cluster", () => {
   const scene = { held: [install, ...members], others: [storedCrd] };
   assert.deepEqual(harm(whole, { ...scene, target: { served: { groups: ["other.io"] } } }), []);
