@@ -14,7 +14,17 @@ import {
   traceOfDeleted,
   writesUnderOwnName,
 } from "./field-managers";
-import { grantsIn, grantsOf, mayBeServedFromOutside, Right, rightIn, rightOf, workloadsGranted, writingRules, type Grant } from "./rbac";
+import {
+  grantsIn,
+  grantsOf,
+  mayBeServedFromOutside,
+  Right,
+  rightIn,
+  rightOf,
+  workloadsGranted,
+  writingRules,
+  type Grant,
+} from "./rbac";
 import { settingsOf } from "./workloads";
 
 /** A workload that may act on an object. */
@@ -39,6 +49,8 @@ export interface Attribution {
   contenders: readonly FinalizerController[];
   /** The contenders that could take over from the first one. Which of them leads now plays no part. */
   equals: readonly FinalizerController[];
+  /** The candidates below `contenders` that could as well be the controller. Empty if two signs agree. */
+  runnersUp: readonly FinalizerController[];
   /** Whether two independent signs agree that the controller is one of `contenders`. */
   isCorroborated: boolean;
   /** `proof`: it is corroborated, and `best` is the only contender. */
@@ -251,6 +263,8 @@ const attributions = perWorld(() => new Map<string, Attribution>());
 export function attributionOf(world: World, object: LiveObject, finalizer?: string): Attribution {
   return cached(attributions(world), controllerKey(object, finalizer), () => {
     const candidates = writersOf(world, object)
+      // What an operator runs for one of its objects may report on that object, but is not its controller.
+      .filter(({ workload }) => !workload.owners.some((owner) => isCustom(owner) && kindKey(owner) === kindKey(object)))
       .map((writer) => weigh(world, writer, object, finalizer))
       .sort(byEvidence);
     const nobody = {
@@ -258,6 +272,7 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
       rivals: [],
       contenders: [],
       equals: [],
+      runnersUp: [],
       isCorroborated: false,
       grade: "none",
     } as const;
@@ -285,19 +300,17 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     // The kind's own controller is not blamed for a finalizer that nothing ties it to.
     const isAnothers = !best.linked && isAddedByAnother(object, finalizer);
     if (deleted !== undefined || isMereUser || isAnothers) return { ...nobody, contenders, equals, deleted };
-    const isCorroborated = hasSecondSign(
-      world,
-      object,
-      finalizer,
-      best,
-      candidates.filter((one) => !contenders.includes(one)),
-    );
+    const others = candidates.filter((one) => !contenders.includes(one));
+    const isCorroborated = hasSecondSign(world, object, finalizer, best, others);
     return {
       candidates,
       best,
       rivals: contenders.filter((other) => other !== best && byEvidence(best, other) === 0),
       contenders,
       equals,
+      runnersUp: isCorroborated
+        ? []
+        : others.filter((one) => isRival(world, best, one, managersFor(object, finalizer))),
       isCorroborated,
       grade: isCorroborated && contenders.length === 1 ? "proof" : "sign",
     };

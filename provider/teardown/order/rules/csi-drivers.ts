@@ -1,5 +1,5 @@
 import { append, distinct } from "../../../objects/collections";
-import { KIND } from "../../../objects/kinds";
+import { isCustom, KIND, SYSTEM_NAMESPACES } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
@@ -37,6 +37,12 @@ export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relatio
   }
 }
 
+/** A storage operator keeps its pools and its cluster in the namespace of the driver that it runs. */
+function storageBeside(scope: Scope, { namespace = "", owners }: LiveObject): LiveObject[] {
+  if (SYSTEM_NAMESPACES.includes(namespace) || owners.length === 0) return [];
+  return scope.objects.filter((one) => one.namespace === namespace && isCustom(one) && !isSharedKind(one));
+}
+
 function* beforePlugin(
   world: World,
   scope: Scope,
@@ -69,6 +75,7 @@ function* beforePlugin(
       ...relatedWorkloadsOf(world, workload),
       ...kinds.map((kind) => crdOf(world, kind)),
       ...scope.of(...kinds.map(kindKey)),
+      ...(sure ? storageBeside(scope, workload) : []),
     ],
     evidence: `${need}: ${name} may use it while it cleans up`,
     strength: Strength.guess,

@@ -94,23 +94,25 @@ function isOursAlone(spec: Controllers, contenders: readonly FinalizerController
 
 function byFinalizer(world: World, spec: Controllers, object: LiveObject, finalizer: string): Dependent | undefined {
   const attribution = attributionOf(world, object, finalizer);
-  const contenders = attribution.contenders.length > 0 ? attribution.contenders : lastResorts(world, object, finalizer);
-  const ours = contenders.find(({ workload }) => isGoing(spec, workload));
+  const { contenders, equals, runnersUp } = attribution;
+  const possible = contenders.length > 0 ? [...contenders, ...runnersUp] : lastResorts(world, object, finalizer);
+  const ours = possible.find(({ workload }) => isGoing(spec, workload));
   if (ours === undefined) return undefined;
   const isMark = isOnlyMarked(world, spec, object, finalizer, ours.workload);
   const isProven =
     (attribution.isCorroborated || hasOtherSecondSign(world, object, finalizer, attribution)) &&
-    isOursAlone(spec, attribution.contenders);
+    isOursAlone(spec, contenders);
   const reason = `holds finalizer ${finalizer}, which ${nameOf(ours.workload)} ${isProven ? "serves" : "seems to serve"}`;
   if (isProven && !isMark && !needsClassAsProof(object, finalizer)) return { object, reason };
 
-  const equals = attribution.contenders.length > 0 ? attribution.equals : contenders;
-  if (!equals.some(({ workload }) => isGoing(spec, workload))) return { object, reason, weak: "await" };
-  const successor = equals.find(
+  // A less likely workload that stays is no reason to let the likeliest one go.
+  const successor = (equals.includes(ours) ? equals : possible).find(
     ({ workload }) => !isGoing(spec, workload) && workloadBody(workload).spec?.replicas !== 0,
   );
   if (successor !== undefined)
     return { object, reason: `${reason}, as may ${nameOf(successor.workload)}`, weak: "warn" };
+  if (!ours.linked && isCustom(object) && mayBeServedFromOutside(world, world.kindOf(object) as ApiKind))
+    return { object, reason: `${reason}, as may a controller outside the cluster`, weak: "warn" };
   const isMarkedFor = (other: LiveObject): boolean => goesBefore(world, other, ours.workload);
   return { object, reason, weak: "hold", isMarkedFor: isMark ? isMarkedFor : undefined };
 }

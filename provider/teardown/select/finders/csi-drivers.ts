@@ -20,8 +20,8 @@ export const csiDrivers: DependentFinder<readonly string[]> = {
           other.role === plugin.role &&
           (runs(other) || !runs(plugin)),
       );
-    // A node plugin's socket path names its driver. A controller plugin's driver is less certain.
-    const own = plugins.filter(isOurs).filter((one) => (install.leaving ? !hasSuccessor(one) : one.role === "node"));
+    // A guard answers for its node plugin's users even beside a second plugin, since the socket path names the driver.
+    const own = plugins.filter(isOurs).filter((one) => !hasSuccessor(one) || (!install.leaving && one.role === "node"));
     return distinct([...namesIn(install, KIND.csiDriver), ...own.map(({ driver }) => driver)]);
   },
 

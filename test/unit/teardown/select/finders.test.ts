@@ -18,6 +18,7 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { gateway, ingress, loadBalancerService } from "../../../rig/manifests/networking";
 import { claimVolume, snapshot, SNAPSHOT_API } from "../../../rig/manifests/storage";
 import { pod } from "../../../rig/manifests/workloads";
+import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo, decisions } from "../../rounds";
 import { controller, idOf, runningPodOf, widget, worldOf } from "../../worlds";
@@ -203,9 +204,10 @@ describe("an install", () => {
     assert.deepEqual(inferred(definitions, worldOf(definitions)).crds, ["widgets.acme.io"]);
   });
 
-  test("that is a driver's controller plugin alone drains it only if that plugin is being deleted", () => {
+  test("that is a driver's controller plugin alone drains it, unless a second one stays", () => {
     const plugin = kindOf(driver, "Deployment");
-    assert.deepEqual(fatesOf(guardOf(plugin), [driver, data]), []);
+    assert.deepEqual(fatesOf(guardOf(plugin), [driver, data]), DRAINED);
+    assert.deepEqual(fatesOf(guardOf(plugin), [driver, data, withMetadata(plugin, { name: "second" })]), []);
     assert.deepEqual(fatesOf(setOf(plugin), [driver, data]), DRAINED);
   });
 
@@ -215,6 +217,7 @@ describe("an install", () => {
     const next = pluginOf("disk.io");
     const fates = (...others: KubeObject[]) => fatesOf(setOf(plugin), [driver, data, others]);
     assert.deepEqual(fates(next), []);
+    assert.deepEqual(fatesOf(guardOf(plugin), [driver, data, next]), DRAINED);
     assert.deepEqual(fates(next, runningPodOf(next), runningPodOf(plugin)), []);
     assert.deepEqual(fates(next, runningPodOf(plugin)), DRAINED);
     assert.deepEqual(fates(pluginOf("other.io")), DRAINED);

@@ -69,7 +69,7 @@ describe("an object with a finalizer", () => {
       "a right on its group, beside a cloud's controller",
       program("acme-op", "group"),
       [heldBy("kopf"), outside(RIGHTS.status)],
-      REFUSED,
+      LEFT,
     ],
     [
       "a right on its status, beside a cloud's controller",
@@ -144,7 +144,7 @@ describe("an object with a finalizer", () => {
       "a right that a likelier workload has too",
       program("ui", "status"),
       [heldBy("manager"), program("widget-op", "status")],
-      [],
+      LEFT,
     ],
     [
       "a right, where another workload is proven",
@@ -167,6 +167,24 @@ describe("an object with a finalizer", () => {
       assert.deepEqual(removing(install, ...others), fates);
     });
   }
+
+  test("is noted when a workload goes that only a doubtful sign ranks below another", () => {
+    assert.deepEqual(removing(controller("op", RIGHTS.named), heldBy("manager"), program("ui", "status")), LEFT);
+    assert.deepEqual(
+      removing(program("ui", "status"), heldBy("kopf"), program("widget-op", "status", { replicas: 0 })),
+      REFUSED,
+    );
+  });
+
+  test("is noted when a workload goes that merely may update what a cloud's controller serves", () => {
+    assert.deepEqual(removing(program("ui", "named"), heldBy("manager"), outside(RIGHTS.status)), LEFT);
+  });
+
+  test("is the operator's, and not that of a workload which the operator runs for it", () => {
+    const object = heldBy("acme");
+    const agent = program("acme-widget-agent", "status", { ...SHOP, ...ownedBy(object) });
+    assert.deepEqual(guarding(program("acme-op", "status"), object, agent), DELETED);
+  });
 
   test("is deleted if every workload that may serve it is in the target", () => {
     assert.deepEqual(

@@ -169,13 +169,8 @@ test("an operator's teardown deletes none but its own kind: no foreign owner, an
   });
 });
 
-test("an operator never goes in silence while an object holds its finalizer, unless an onlooker has its rights", () => {
-  check((_, given) => {
-    const one = {
-      ...given,
-      onlookers: given.onlookers.filter(({ right, isNamesake }) => right === "all" && !isNamesake),
-    };
-    const { operators, widgets, objects } = build(one);
+test("an operator never goes in silence while an object holds its finalizer", () => {
+  check(({ operators, widgets, objects }, one) => {
     const index = one.pick % operators.length;
     const { known } = outcome(targetOf(one, operators[index].objects), objects);
     const held = widgets.filter(({ of, isFinalized }) => of === index && isFinalized);
