@@ -36,10 +36,19 @@ const COMMON_KINDS = [KIND.namespace, KIND.volume, KIND.snapshotContent, KIND.ap
 const DRIVER_KINDS = [...DRIVER_USER_KINDS, ...WORKLOAD_KINDS, KIND.csiDriver, KIND.csiNode, KIND.storageClass];
 
 /** A guess at what the target's plan will read. A wrong one costs time or requests, and never changes the plan. */
-export function startFor({ objects, served, wholeCluster }: Target): Start {
+export function startFor({ objects, served = {}, install, wholeCluster }: Target): Start {
+  const { drivers = [], ...others } = served;
+  // Every other guard also waits for what its users have left behind, which can be of any kind.
+  const isForDrivers =
+    !install &&
+    !wholeCluster &&
+    drivers.length > 0 &&
+    Object.values(others)
+      .flat()
+      .every((one) => !one);
   return (kind) => {
-    if (wholeCluster || isKind(kind, ...COMMON_KINDS)) return "cluster";
-    if (objects === undefined) return served?.drivers?.length && isKind(kind, ...DRIVER_KINDS) ? "cluster" : "on-demand";
+    if (isKind(kind, ...COMMON_KINDS)) return "cluster";
+    if (objects === undefined) return !isForDrivers || isKind(kind, ...DRIVER_KINDS) ? "cluster" : "on-demand";
     // A namespaced owner has no cluster-scoped children.
     const isKnown = !isCustom(kind) || Object.values<string>(WHOLE).includes(kindKey(kind));
     return kind.namespaced || isKnown ? "scope" : "on-demand";
