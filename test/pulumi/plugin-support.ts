@@ -30,7 +30,7 @@ export async function pythonEnv(rig: Rig): Promise<Record<string, string>> {
 async function generateSdk(rig: Rig): Promise<string> {
   const project = await withPython(await rig.project({ link: false, kubernetesProvider: false }));
   linkPlugin(project);
-  await succeeds(project.pulumi(["package", "gen-sdk", `node_modules/.bin/${EXECUTABLE}`, "--language", "python"]));
+  await succeeds(project.pulumi(["package", "gen-sdk", `./node_modules/.bin/${EXECUTABLE}`, "--language", "python"]));
   const target = path.join(project.dir, "site-packages");
   const offline = ["--no-index", "--no-deps", "--no-build-isolation"];
   const install = ["-m", "pip", "install", ...offline, "--target", target, "./sdk/python"];
