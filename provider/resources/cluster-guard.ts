@@ -116,9 +116,7 @@ function assertNothingProtected(stack: StackState): void {
 
 /** Options can change after `pulumi up`, so only the state shows what this destroy deletes. */
 async function readOwnStack({ identity, logUrn }: State<Args>, call: CallContext): Promise<StackState> {
-  // An update's command line is not read for its stack. A URN names the stack as it was called at the last update.
-  const name = call.operation.kind === "destroy" ? call.operation.stack : /^urn:pulumi:(.*?)::/.exec(logUrn)?.[1];
-  const stack = await call.exportStack(name).catch((error: Error) => {
+  const stack = await call.exportStack(call.operation.stack).catch((error: Error) => {
     const problem = `The stack's state cannot be read, so it is unknown whether the cluster goes: ${error.message}`;
     throw refusal(call, problem, error);
   });

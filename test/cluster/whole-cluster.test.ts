@@ -8,6 +8,7 @@ import {
   loadBalancerService,
   manifest,
   namespace,
+  ref,
   statefulSet,
   until,
   useRig,
@@ -33,7 +34,7 @@ test("--whole-cluster refuses a command line that leaves the cluster or the targ
   }
 });
 
-test("--whole-cluster refuses by default, asks for the context, and resumes after a failure and a kill", async () => {
+test("--whole-cluster refuses by default, asks for the context, and resumes after Ctrl-C and a kill", async () => {
   const system = { namespace: "kube-system" };
   const autoscaler = await rig.install(rig.autoscaler({ name: "scaler", ...system, terminateMs: 1500 }));
   const driver = await rig.install(rig.csiDriver({ name: "disk.example.com", ...system, nodes: ["launched"] }));
@@ -74,7 +75,6 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
     /PersistentVolumeClaim shop\/data-db-0[^]*Widget shop\/uploads|Widget shop\/uploads[^]*PersistentVolumeClaim shop\/data-db-0/,
   );
   const command = printedCommand(refusal.output, /--whole-cluster.* --volumes delete --external delete/);
-  console.log(refusal.output);
 
   const declined = terminal(command);
   declined.type("y\n");
@@ -82,10 +82,11 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   await unrefused();
   assert.equal(await isPaused(local), false);
 
-  const agreed = terminal(`${command} --timeout 8s`);
+  const agreed = terminal(command);
   agreed.type("rig\n");
+  await until(async () => (await rig.api.get(users.at(-1))).metadata.deletionTimestamp);
+  agreed.type("\x03");
   const failure = await agreed;
-  console.log(failure.output);
   assert.notEqual(failure.code, 0, failure.output);
   assert.deepEqual([await isPaused(local), await isPaused(remote)], [true, false]);
   assert.equal(autoscaler.entries().length, 1, "the nodes wait for the operator");
@@ -94,7 +95,8 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
 
   isForgetful = false;
   const killed = cli(deleting("--volumes delete --external delete --yes"));
-  await until(async () => (await rig.api.get(autoscaler.pool("launched")))?.metadata.deletionTimestamp);
+  const isDraining = async () => (await rig.api.get(ref("v1", "Node", "launched")))?.metadata.deletionTimestamp;
+  await until(isDraining, { timeoutMs: 60_000 }).catch(() => assert.fail(killed.output()));
   killed.kill();
   await killed;
   const { exitCode, result } = await json(deleting("--volumes delete --external delete --yes"));

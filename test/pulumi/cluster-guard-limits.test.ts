@@ -26,6 +26,20 @@ describe("a ClusterGuard", () => {
   });
 
   describe("deletes nothing", { concurrency: 2 }, () => {
+    test("if the cluster is gone, and lets the destroy go on, given deleteUnreachable", async () => {
+      const proxy = await rig.proxy();
+      const line = 'new teardown.ClusterGuard("g", { cluster, kubeconfig: data.kubeconfig, deleteUnreachable: true });';
+      const { project, cloud } = await cloudProject(rig, cloudProgram(line), {
+        data: { kubeconfig: proxy.kubeconfig },
+      });
+      await project.up();
+      proxy.stop();
+      assert.match((await project.destroy()).output, /The cluster is unreachable\. Forgotten/);
+      // The ledger is that of the cluster behind the proxy, so the next delete is the one that fails.
+      assert.deepEqual(cloud.refused, ["/NodeGroup/nodes"]);
+      await untouched();
+    });
+
     test("in a rename, an update or a partial destroy, or once anything is protected", async () => {
       const { project } = await cloudProject(rig, cloudProgram(guard("old")));
       await project.up();
@@ -90,20 +104,6 @@ describe("a ClusterGuard", () => {
       const { project } = await cloudProject(rig, cloudProgram('new teardown.ClusterGuard("g", { cluster });'));
       assert.match(await fails(project.pulumi(UP)), /never uses the current kubeconfig context/);
     });
-
-    test("and lets the destroy go on if the cluster is gone, given deleteUnreachable", async () => {
-      const proxy = await rig.proxy();
-      const line = 'new teardown.ClusterGuard("g", { cluster, kubeconfig: data.kubeconfig, deleteUnreachable: true });';
-      const { project, cloud } = await cloudProject(rig, cloudProgram(line), {
-        data: { kubeconfig: proxy.kubeconfig },
-      });
-      await project.up();
-      proxy.stop();
-      assert.match((await project.destroy()).output, /The cluster is unreachable\. Forgotten/);
-      // The ledger is that of the cluster behind the proxy, so the next delete is the one that fails.
-      assert.deepEqual(cloud.refused, ["/NodeGroup/nodes"]);
-      await untouched();
-    });
   });
 
   test("warns of a later controller, refuses another stack's objects, and spares what its own stack retains", async () => {
@@ -122,12 +122,12 @@ describe("a ClusterGuard", () => {
     const survives = await standing(rig, [kept]);
 
     const refusal = await fails(project.destroy());
-    console.log(refusal);
     assert.match(refusal, /Service shop\/theirs[^]*stack organization\/other\/dev/);
     await untouched();
 
     await succeeds(other.destroy());
-    console.log((await project.destroy()).output);
+    // The retained disk then keeps the stand-in cloud from deleting the nodes.
+    assert.match((await project.destroy()).output, /Kept PersistentVolumeClaim shop\/data-kept-0/);
     assert.deepEqual(stubNames(project).filter(Boolean), []);
     await assertGone(rig, users);
     await survives();

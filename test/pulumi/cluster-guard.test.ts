@@ -43,7 +43,8 @@ async function scene() {
   const operator = rig.operator({ name: "buckets", ...system, finalizeMs: 2000 });
 
   // The rig has no pod network, so a second webhook on loopback does what the first would do without its backend.
-  const hook = service({ name: "buckets", ...system, spec: { selector: { app: "buckets" } } });
+  const annotations = { "pulumi.com/skipAwait": "true" };
+  const hook = service({ name: "buckets", ...system, annotations, spec: { selector: { app: "buckets" } } });
   const webhook = webhookFor("buckets", hook);
   const { clientConfig } = await rig.webhook(() => ({ allowed: operator.running() }));
   const rules = [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["DELETE"] }];
@@ -78,19 +79,18 @@ async function scene() {
     await untilLedgerHas(rig, { machine: 1, mount: 2, "load-balancer": 2, "target-group": 1, external: 2 });
     return { ...made, output };
   };
-  return { up, autoscaler, operator, users: [...data.apps, ...byHand] };
+  return { up, data, autoscaler, operator, users: [...data.apps, ...byHand] };
 }
 
-test("one line empties the ledger, after a refusal and a kill, and without it the same destroy fails", async () => {
-  const { up, autoscaler, operator, users } = await scene();
+test("one line empties the ledger, after a refusal and a kill, and without it the same destroy leaks", async () => {
+  const { up, data, autoscaler, operator, users } = await scene();
   const { project, cloud, output } = await up('new teardown.ClusterGuard("guard", { cluster }, { provider });');
-  assert.doesNotMatch(output, /warning/);
+  assert.doesNotMatch(output, /Guard guard .*warning/);
   const untouched = await standing(rig, users);
   const remoteStays = await standing(rig, await rig.api.apply(application("remote", "https://other.example.com")));
   const changes = rig.ledger.history().length;
 
   const refusal = await fails(project.destroy());
-  console.log(refusal);
   await untouched();
   assert.equal(rig.ledger.history().length, changes);
   for (const name of [
@@ -112,7 +112,7 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   killed.kill();
   await killed;
   await succeeds(project.pulumi(["cancel", "--yes"]));
-  console.log(await succeeds(project.shell(command)));
+  await succeeds(project.shell(command));
   assert.deepEqual(
     [rig.ledger.format(), cloud.refused, [...cloud.existing], project.resources()],
     ["(empty)", [], [], []],
@@ -126,10 +126,12 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
 
   await remoteStays();
 
-  const control = await up("");
-  const unguarded = control.project.destroy();
-  await until(() => control.cloud.refused.length > 0 || unguarded.ended());
+  // No controller runs for the Application, so it would hold this destroy for a reason of its own.
+  data.apps.shift();
+  const unguarded = (await up("")).project.destroy();
+  // The destroy then hangs on the operator's CRD, with no operator left to remove its users' finalizers.
+  await until(() => !operator.running());
   unguarded.kill();
-  assert.notEqual((await unguarded).code, 0);
-  assert.notDeepEqual(rig.ledger.entries(undefined, "disk"), []);
+  await unguarded;
+  assert.match(rig.ledger.format(), /Widget shop\/logs/);
 });

@@ -43,6 +43,7 @@ export function planned(options: Options, ...objects: Objects | [World]) {
     ),
     refusals: [...new Set(result.refusals.map(({ code, object }) => `${code}: ${nameOf(object)}`))].sort(),
     causes: result.refusals.map(({ cause }) => cause).join("\n"),
+    advice: result.refusals.flatMap(({ advice }) => advice.map(({ text }) => text)).join("\n"),
     remedy: remedyFor(result, request, Tracker.first(world, request)),
     left: Object.fromEntries(result.left.map(({ object, reason }) => [nameOf(object), reason])),
     unread: result.blockingListFailures.map(({ listFailure }) => listFailure.kind),

@@ -71,9 +71,10 @@ export function blockingListFailuresOf(
 
 /** A whole cluster's nodes go only after every kind was read, and they take the conversion webhooks on them along. */
 function areNodesGoing(world: World, { cluster, groups }: Selection, { departed }: TrackerView): boolean {
-  const pools = groups.filter(({ root }) => isAutoscaled(world, root.object));
+  if (cluster === undefined) return false;
+  const pools = groups.filter(({ members }) => members.some(({ object }) => isAutoscaled(world, object)));
   const hasLostOne = [...departed].some((key) => key.startsWith(`${KIND.node}/`));
-  return cluster !== undefined && (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
+  return (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
 }
 
 /**

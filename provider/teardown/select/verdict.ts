@@ -103,6 +103,8 @@ function* againstPolicy(
 function isPatient(context: Context, root: SelectedObject, { code, object }: RefusalReason): boolean {
   // A backend or a controller may be in the middle of a restart.
   if (code === "api-service-down" || code === "controller-missing") return true;
+  // Nothing else is being deleted when a whole cluster's teardown begins.
+  if (context.cluster !== undefined && context.earlier.departed.size === 0 && code !== "unreadable") return false;
   if (root.role === "target" || code === "protected" || code === "dead-end") return false;
   if (code === "in-use" || code === "managed" || code === "came-back" || code === "unreadable") return true;
   if (root.role === "content") return code === "data" && object === root.object;

@@ -38,7 +38,7 @@ test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and
   const untouched = await standing(rig, [apps.kustomization, ...driver.manifests]);
   const changes = rig.ledger.history().length;
 
-  console.log(await succeeds(project.destroy()));
+  await succeeds(project.destroy());
   assert.deepEqual([rig.ledger.format(), cloud.refused, project.resources()], ["(empty)", [], []]);
   assert.deepEqual(
     rig.ledger

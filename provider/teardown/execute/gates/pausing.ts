@@ -75,7 +75,8 @@ export class Pausing implements Gate {
       return pausedAt + (read(plan.world, one).isApplying ? APPLYING_MS : QUIET_MS);
     });
     const until = Math.min(...ends.filter((end) => end > now));
-    if (until !== Infinity) return { ...held, awaited, until };
+    if (until !== Infinity)
+      return { ...held, awaited: { ...awaited, reason: "paused, but may still be applying" }, until };
 
     const blocking = plan.groups.length > 0 ? [] : inTheWay.filter((one) => !running.includes(one));
     if (blocking.length === 0) return {};

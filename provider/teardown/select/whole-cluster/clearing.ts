@@ -61,7 +61,8 @@ export function* callersLosingTheirBackend(world: World, losses: Losses): Iterab
 
 /** The disruption budgets that the remaining nodes could not satisfy. */
 export function* blockingBudgets(world: World, losses: Losses): Iterable<Dependent> {
-  for (const object of losses.nodes.size === 0 ? [] : world.all(KIND.disruptionBudget)) {
+  for (const object of world.all(KIND.disruptionBudget)) {
+    if (losses.nodes.size === 0) return;
     const { spec: { selector } = {}, status } = bodyOf(object, KIND.disruptionBudget);
     const pods = world
       .inNamespace(object.namespace ?? "")
@@ -77,7 +78,7 @@ export function* blockingBudgets(world: World, losses: Losses): Iterable<Depende
 
 /** The pods that an autoscaler has been told never to evict. */
 export function* blockingPods(world: World, losses: Losses): Iterable<Dependent> {
-  for (const object of losses.nodes.size === 0 ? [] : world.all(KIND.pod)) {
+  for (const object of world.all(KIND.pod)) {
     const annotation = isEvictable(object) && losses.nodes.has(nodeOf(object)) && evictionBlockerOf(object);
     const isNodeAgent = object.owners.some(({ kind }) => kind === "DaemonSet" || kind === "Node");
     if (annotation && !isNodeAgent) yield { object, reason: `holds its node with annotation ${annotation}` };

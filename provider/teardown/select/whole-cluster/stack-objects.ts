@@ -78,7 +78,7 @@ export class LiveStack {
 
   /** Whether Pulumi is about to delete it, one of its owners, its namespace or its CRD. */
   takesAlong(object: LiveObject): boolean {
-    if (this.deleted.size === 0 || this.retained.has(object)) return false;
+    if (this.retained.has(object)) return false;
     const above = [...withAncestors(this.world, [object]), ...containersOf(this.world, object)];
     return above.some((one) => this.deleted.has(one));
   }

@@ -45,7 +45,7 @@ test("nothing is deleted until the pause is seen, and a running reconciliation h
 });
 
 test("nothing is paused if anything is refused, if there is nothing to delete, or for another cluster", async () => {
-  assert.deepEqual(await teardown()(1, flux, balancer, boundClaim("data")), []);
+  assert.equal(await teardown()(1, flux, balancer, boundClaim("data")), "refused");
   assert.equal(await teardown()(1, flux), "done");
   assert.deepEqual(await teardown()(1, application("far", "https://far.example.com"), balancer), [
     "delete Service shop/web",

@@ -1,7 +1,19 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
-import { crd, daemonSet, deployment, loadBalancerService, manifest, namespace, pod, service } from "../../../rig";
+import {
+  claimVolume,
+  statefulSet,
+  configMap,
+  crd,
+  daemonSet,
+  deployment,
+  loadBalancerService,
+  manifest,
+  namespace,
+  pod,
+  service,
+} from "../../../rig";
 import { boundClaim, kustomizationOf, reborn, webhookFor } from "../../../support/audit-objects";
 import {
   autoscaled,
@@ -37,6 +49,12 @@ describe("launched nodes", () => {
     assert.deepEqual(planned({}, cluster).members, ids(pool, machine, node));
     assert.deepEqual(planned({ dependents: "keep" }, cluster).members, []);
     assert.deepEqual(planned({ dependents: "wait" }, cluster).remedy, { dependents: "delete" });
+  });
+
+  test("need that consent even if an external object owns their pool", () => {
+    const fleet = finalized(manifest("fleets.io/v1", "Fleet", { name: "fleet" }), "fleets.io/cleanup");
+    const objects = [install, fleet, withMetadata(pool, ownedBy(fleet)), machine, node];
+    assert.ok(planned({ external: "delete", dependents: "keep" }, ...objects).refusals.includes(`kept: ${idOf(node)}`));
   });
 
   test("are not nodes that only have a finalizer, or only an owner", () => {
@@ -111,6 +129,12 @@ describe("before the nodes go", () => {
     assert.deepEqual(cleared({}, operatorOn("fixed"), exposed, webhook), [idOf(webhook), idOf(exposed)]);
   });
 
+  test("a webhook goes if its backend goes for the sake of a claim", () => {
+    const backend = statefulSet({ name: "acme", namespace: "system", volumes: [claimVolume("data")] });
+    const objects = [backend, runningPodOf(backend, "fixed"), boundClaim("data", "system"), hook, webhook];
+    assert.deepEqual(cleared(EVERYTHING, ...objects).slice(0, 2), [idOf(webhook), idOf(backend)]);
+  });
+
   test("a webhook that its controller puts back is left until the nodes have stopped that controller", () => {
     const { target, policy } = requestOf({});
     const read = teardownOf(target, policy);
@@ -138,6 +162,11 @@ describe("before the nodes go", () => {
     assert.deepEqual(cleared({}, pods, budget(2)), ids(budget(2)));
     assert.deepEqual(cleared({}, pods, budget(undefined)), ids(budget(2)));
     assert.deepEqual(cleared({}, pods, budget(1)), []);
+    assert.deepEqual(
+      cleared({}, web, podOn("launched"), pod({ name: "pending", ...here, labels: { app: "web" } }), budget(1)),
+      ids(budget(1)),
+    );
+    assert.deepEqual(cleared({}, pods, { ...budget(2), spec: {} }), []);
     assert.deepEqual(cleared({}, pods, budget(2, {}, "other")), []);
     assert.deepEqual(cleared({}, web, podOn("fixed"), budget(2)), []);
     assert.deepEqual(cleared({}, web, { ...podOn("launched"), status: { phase: "Failed" } }, budget(1)), []);
@@ -165,6 +194,7 @@ describe("before the nodes go", () => {
     const harmless = [
       podOn("fixed", { annotations }),
       podOn("launched", { annotations, ...ownedBy(agent) }),
+      podOn("launched", { name: "mirror", annotations, ...ownedBy(manifest("v1", "Node", { name: "fixed" })) }),
       terminating(podOn("launched", { name: "old", annotations })),
     ];
     assert.deepEqual(planned({}, cluster, web, agent, harmless).members, ids(pool, machine, node));
@@ -187,6 +217,12 @@ describe("before the nodes go", () => {
   test("another object with such a finalizer goes if it would hold the stack's namespace", () => {
     const stack = { deleted: [namespace("shop")] };
     assert.deepEqual(cleared({ stack }, operator("fixed"), namespace("shop"), database()), ids(database()));
+    const note = finalized(configMap({ name: "note", ...here }), "acme.io/cleanup");
+    const others = [note, widget("plain"), kustomizationOf(), terminating(database("going"))];
+    assert.deepEqual(
+      planned({ stack }, cluster, operator("fixed"), namespace("shop"), others).members,
+      ids(pool, machine, node),
+    );
     const retained = { ...stack, retained: [database()] };
     assert.deepEqual(cleared({ stack: retained }, operator("fixed"), namespace("shop"), database()), []);
   });

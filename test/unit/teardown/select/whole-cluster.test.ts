@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { externalFinalizerOf } from "../../../../provider/teardown/select/whole-cluster/external";
 import { plan } from "../../../../provider/teardown/plan/plan";
 import {
   claimVolume,
   configMap,
   crd,
+  csiDriverInstall,
   daemonSet,
   deployment,
   ingress,
@@ -62,6 +64,11 @@ describe("a whole cluster's teardown does not delete", () => {
     const { refusals, remedy } = planned({}, claim, volume, backup, database(), balancer);
     assert.deepEqual(refusals, [`data: ${idOf(claim)}`, `data: ${idOf(backup)}`, `external: ${idOf(database())}`]);
     assert.deepEqual(remedy, { volumes: "delete", external: "delete" });
+  });
+
+  test("anything at first sight of a refusal, since nobody else is about to lift it", () => {
+    const { target, policy } = requestOf({});
+    assert.equal(teardownOf(target, policy)(1, worldOf(claim, volume, balancer)).result, "refused");
   });
 
   test("what a policy keeps, or the workloads that use it", () => {
@@ -128,7 +135,8 @@ describe("a whole cluster's teardown does not delete", () => {
 
   test("a retained object together with its owner, and no policy lifts that", () => {
     const child = configMap({ name: "child", ...here, ...ownedBy(database()) });
-    const { refusals, remedy } = planned({ ...EVERYTHING, stack: { retained: [child] } }, database(), child);
+    const { refusals, remedy, advice } = planned({ ...EVERYTHING, stack: { retained: [child] } }, database(), child);
+    assert.match(advice, /stop retaining it/);
     assert.deepEqual([refusals, remedy], [[`kept: ${idOf(child)}`], undefined]);
   });
 
@@ -172,6 +180,9 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
   const hook = service({ name: "hook", ...here, spec: { selector: { app: "hook" } } });
   const parts = {
     "a node agent": [daemonSet({ name: "agent", ...here, ...ownedBy(install) })],
+    "a CSI driver's controller": csiDriverInstall({ name: "disk.example.com", ...here })
+      .filter(({ kind }) => kind === "Deployment")
+      .map((one) => withMetadata(one, ownedBy(install))),
     "a CRD": [crd({ group: "other.io", kind: "Gadget", ...ownedBy(install) })],
     "a webhook's backend": [backend, runningPodOf(backend), hook, webhookFor("hook", hook)],
   };
@@ -211,6 +222,13 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
     assert.deepEqual([result, left], ["done", ids(install)]);
   });
 
+  test("is not deleted as the owner of an external object", () => {
+    const agent = daemonSet({ name: "agent", ...here, ...ownedBy(install) });
+    assert.deepEqual(planned(EVERYTHING, install, agent, database("database", ownedBy(install))).stages, [
+      ids(database()),
+    ]);
+  });
+
   test("goes if its controller serves only what goes with it", () => {
     const objects = [install, operatorOn("node-1", ownedBy(install)), database("database", ownedBy(install))];
     assert.ok(
@@ -227,6 +245,12 @@ describe("a whole cluster's teardown deletes", () => {
     const { stages, members } = planned(EVERYTHING, balancer, front, app, runningPodOf(app), claim, volume);
     assert.deepEqual(stages, [ids(app, balancer, front), ids(claim)]);
     assert.ok(members.includes(idOf(volume)));
+  });
+
+  test("a Secret with a finalizer after the load balancers, whatever it owns", () => {
+    const key = finalized(secret({ name: "key", namespace: "other" }), "acme.io/in-use");
+    const copy = serviceAccount({ name: "copy", namespace: "other", ...ownedBy(key) });
+    assert.deepEqual(planned(EVERYTHING, key, copy, balancer).stages, [ids(balancer), ids(key)]);
   });
 
   test("only with consent under dependents: wait", () => {
@@ -260,6 +284,8 @@ describe("a whole cluster's teardown deletes", () => {
     const labels = { "service.k8s.aws/stack-name": "web" };
     const children = [database("labelled", { labels }), database("owned", ownedBy(balancer))];
     const storage = [claim, volume, backup].map((one) => finalized(one, "disk.example.com/protection"));
+    const isExternal = (object) => externalFinalizerOf(worldOf(object), worldOf(object).objects[0]) !== undefined;
+    assert.deepEqual([storage[1], children[0]].map(isExternal), [false, true]);
     assert.deepEqual(
       planned({ volumes: "delete" }, finalized(balancer, "acme.io/balancer"), children, storage).refusals,
       [],
@@ -323,6 +349,7 @@ describe("the stack's own objects", () => {
     const [name, same] = [refOf(claim), { ...refOf(claim), uid: idOf(claim) }];
     assert.equal(refusalsOf({ deleted: [name] }, byPulumi(claim)), "");
     assert.equal(refusalsOf({ deleted: [name] }, claim), "data");
+    assert.equal(refusalsOf({ deleted: [{ ...name, name: "gone" }] }, claim), "data");
     assert.equal(refusalsOf({ deleted: [{ ...name, uid: "of another cluster" }] }, byPulumi(claim)), "managed");
     assert.equal(refusalsOf({ deleted: [name], retained: [name] }, byPulumi(claim)), "left");
     assert.equal(refusalsOf({ deleted: [same], retained: [name] }, claim), "");
