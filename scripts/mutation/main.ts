@@ -1,4 +1,4 @@
-// Usage: npm run test:mutation -- [PART OF A FILE'S PATH]
+// Usage: npm run test:mutation -- [PART OF A FILE'S PATH]...
 // Breaks the code that selects objects for deletion, one condition at a time, and counts the breaks that unit tests catch.
 import fc from "fast-check";
 import fs from "node:fs";
@@ -34,14 +34,15 @@ function isMutant(index: number): boolean {
   return true;
 }
 
-function loadMutatedCopy(only: string): Mutant[] {
+function loadMutatedCopy(only: readonly string[]): Mutant[] {
   fs.rmSync(COPY, { recursive: true, force: true });
   for (const folder of ["provider", "test"]) fs.cpSync(folder, path.join(COPY, folder), { recursive: true });
   const rewrite = (file: string, change: (text: string) => string) =>
     fs.writeFileSync(path.join(COPY, file), change(fs.readFileSync(file, "utf8")));
   const mutants: Mutant[] = [];
   for (const file of globSync(MUTATED).sort()) {
-    if (file.includes(only)) rewrite(file, (text) => instrument(file, text, mutants));
+    if (only.length === 0 || only.some((part) => file.includes(part)))
+      rewrite(file, (text) => instrument(file, text, mutants));
   }
   for (const file of globSync(TESTS).sort()) {
     rewrite(file, (text) => text.replace('"node:test"', JSON.stringify(path.join(__dirname, "collect"))));
@@ -79,7 +80,7 @@ async function coverage() {
 
 async function main(): Promise<void> {
   Object.assign(globalThis, { isMutant });
-  const mutants = loadMutatedCopy(process.argv[2] ?? "");
+  const mutants = loadMutatedCopy(process.argv.slice(2));
   const runs = await coverage();
   let killed = 0;
   for (const [index, { file, line, change }] of mutants.entries()) {

@@ -154,6 +154,8 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
       return refusals.some(({ code }) => code === "webhook-down");
     };
     assert.deepEqual(await Promise.all(["unconverted", "default"].map(isBlocked)), [false, true]);
+    // While this list fails, it could hide a keep marker, and would hold the next test's deletion.
+    await rig.api.patch(definition, { spec: { conversion: { strategy: "None", webhook: null } } });
   });
 
   test("behind a dead APIService, which fails no guard of other kinds", async () => {

@@ -99,13 +99,13 @@ describe("draining", { concurrency: 6 }, () => {
     await assertAlive(rig, operator.manifests);
   });
 
-  test("a built-in object that an install only seems to finalize is reported by its guard, and never deleted", async () => {
+  test("a built-in object that an install only marks with its finalizer is refused by its guard, and never deleted", async () => {
     const labels = { held: "by-suspect" };
     const operator = await operatorFor("suspect", { alsoFinalizes: [{ apiVersion: "v1", kind: "Secret", labels }] });
     const held = await served(operator, secret({ name: "held", namespace: "suspect", labels }));
     const guarded = await runEngine(rig, { install: refsOf(operator.manifests) }, DELETE);
-    assertResult(guarded, "done");
-    assert.match(guarded.warnings, /Secret suspect\/held: it holds finalizer .* seems to serve/);
+    assertResult(guarded, "refused", "in-use");
+    assert.match(guarded.message, /Secret suspect\/held holds finalizer [^]*only marks/);
     assertResult(await runEngine(rig, named(operator.manifests), DELETE), "refused", "in-use");
     await assertAlive(rig, held);
   });

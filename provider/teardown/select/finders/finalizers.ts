@@ -1,6 +1,7 @@
 import { isKind } from "../../../objects/bodies";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
+import { contentsOf } from "../../../relations/containment";
 import { isBystanderFinalizer } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { matchesPattern } from "../../../relations/served";
@@ -20,8 +21,9 @@ export const finalizers: DependentFinder<readonly string[]> = {
     for (const object of patterns.length > 0 ? world.objects : []) {
       const held = heldBy(object);
       if (held.length === 0) continue;
-      // A namespace is full of other people's objects, which naming a finalizer is no consent to delete.
-      const own = isKind(object, KIND.namespace) ? undefined : held.find((one) => !isBystanderFinalizer(world, one));
+      // Naming a finalizer is no consent to delete other people's objects along with their namespace.
+      const isOccupied = isKind(object, KIND.namespace) && contentsOf(world, object).length > 0;
+      const own = isOccupied ? undefined : held.find((one) => !isBystanderFinalizer(world, one));
       const reason = `holds finalizer ${own ?? held[0]}`;
       yield own === undefined ? { object, reason, weak: "hold", isMarkedFor } : { object, reason };
     }

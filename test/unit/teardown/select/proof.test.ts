@@ -311,7 +311,7 @@ describe("a finalizer on somebody else's object", () => {
     rule(["", "db.io"], ["namespaces", "persistentvolumes", "persistentvolumeclaims", "databases"], WRITE),
   ]);
   const marked = (object: KubeObject) => written(object, { finalizers: { [MARK]: "gizmo" } });
-  const team = marked(namespace("team"));
+  const team = [marked(namespace("team")), configMap({ name: "theirs", namespace: "team" })];
 
   for (const [title, target] of Object.entries({
     install: guardOf(marker),
@@ -336,6 +336,11 @@ describe("a finalizer on somebody else's object", () => {
       assert.deepEqual([rounds[2].writes, rounds[2].refusals], [[], ["in-use: Namespace team"]]);
     });
   }
+
+  test("selects an empty namespace only if the user names it", () => {
+    assert.deepEqual(fatesOf({ served: { finalizers: [MARK] } }, [team[0]]), ["delete Namespace team"]);
+    assert.deepEqual(guarding(marker, team[0]), ["refuse Namespace team"]);
+  });
 
   test("is not explained by an object that the controller does not serve, or that may not be deleted", () => {
     const target = { install: guardOf(marker).install, served: { groups: ["queues.io"] } };
