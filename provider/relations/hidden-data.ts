@@ -37,13 +37,9 @@ export function backingsStoredIn(world: World, object: LiveObject): readonly Liv
   });
 }
 
-const storesByBacking = perWorld((world) =>
-  indexBy(world.objects, (object) => backingsStoredIn(world, object).map(({ uid }) => uid)),
-);
-
-/** The custom resources that this volume's or content's handle names. */
-export function storesOf(world: World, backing: LiveObject): readonly LiveObject[] {
-  return storesByBacking(world).get(backing.uid) ?? [];
+/** Those whose handle ends in its name. An earlier part may only say where a backup was taken from. */
+export function backingsNamedAfter(world: World, object: LiveObject): LiveObject[] {
+  return backingsStoredIn(world, object).filter((backing) => partsOfHandle(backing).at(-1) === object.name);
 }
 
 /** Whether the object's API group and the volume's driver share a domain, as `example.io` and `csi.example.io` do. */
@@ -142,13 +138,15 @@ function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
 export function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (!isCustom(object) || isKind(object, ...GITOPS_KINDS)) return [];
+  const isFinalized = controllerFinalizers(object).length > 0;
+  if (!isFinalized && !deletesItsClaims(world, object)) return [];
   const named = distinct(
     [object.name, object.uid, qualifiedName(object)].flatMap((key) => dataByMark(world).get(key) ?? []),
   );
   if (named.length === 0) return [];
   const controllers = controllersOf(world, object);
   const mayPrune =
-    controllerFinalizers(object).length > 0 &&
+    isFinalized &&
     !RECORD_KINDS.test(object.kind) &&
     (controllers.length === 0 || controllers.some((one) => mayDeleteClaims(world, one)));
   const ofWorkloads = new Set(claimsUnder(world, [object]));

@@ -30,15 +30,9 @@ async function assertRefused(code: Parameters<typeof assertResult>[2], ...args: 
   return run;
 }
 
-before(() =>
-  rig.api.apply(
-    crd({ group: gitOps.KUSTOMIZE, kind: "Kustomization" }),
-    crd({ group: "argoproj.io", kind: "Application", version: "v1alpha1" }),
-    kit.snapshotCrds(),
-  ),
-);
-
 describe("data", { concurrency: true }, () => {
+  before(() => rig.api.apply(kit.snapshotCrds()));
+
   test("a driver's own record of a disk is refused under keep, and otherwise outlives the claim and the disk", async () => {
     const { driver, here } = await driverScene(rig, "stored");
     const group = "disks.csi.example.com";
@@ -117,6 +111,13 @@ describe("data", { concurrency: true }, () => {
 });
 
 describe("GitOps", { concurrency: true }, () => {
+  before(() =>
+    rig.api.apply(
+      crd({ group: gitOps.KUSTOMIZE, kind: "Kustomization" }),
+      crd({ group: "argoproj.io", kind: "Application", version: "v1alpha1" }),
+    ),
+  );
+
   test("an Application's CRD is left with its instances, and only the Application gets a DELETE", async () => {
     const here = { namespace: "argo" };
     const definition = crd({ group: "spared.example.com", kind: "Widget" });

@@ -1,20 +1,23 @@
 // Objects that something other than the teardown deletes. The teardown checks them and waits for them.
 import { isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { contentsOf } from "../../relations/containment";
 import { isDataKind, isUndeletable } from "../../relations/facts";
-import { gitOpsParentOf, prunableBy, pruningObstacleOf } from "../../relations/gitops";
-import { isOfDriversProject } from "../../relations/hidden-data";
+import { gitOpsParentOf } from "../../relations/gitops";
+import { backingsNamedAfter, isOfDriversProject } from "../../relations/hidden-data";
+import { dataOf } from "../../relations/volumes";
 import type { Context } from "./context";
-import { claimsStoredIn } from "./data-checks";
 import { isLeftToController, type SelectedObject } from "./selected-object";
 
 /** The claims that must go before this member, because it is their disk. A matching name alone is too little. */
 export function claimsInTheWayOf(world: World, { object }: SelectedObject): { object: LiveObject; reason: string }[] {
-  return claimsStoredIn(world, object)
-    .filter((claim) => isDataKind(world, object) || isOfDriversProject(world, object, claim))
+  // A driver may keep helper objects under the disk's name. The disk owns them.
+  const isHelper = object.owners.some(({ name }) => name === object.name);
+  return distinct(backingsNamedAfter(world, object).map((backing) => dataOf(world, backing)))
+    .filter((claim) => isDataKind(world, object) || (!isHelper && isOfDriversProject(world, object, claim)))
     .map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` }));
 }
 
@@ -38,9 +41,8 @@ export function leaveUnpruned({ world, builder }: Context): void {
   for (const { object: parent, tombstone } of builder.members.values()) {
     const gitOps = tombstone ? undefined : gitOpsParentOf(world, parent);
     if (!gitOps?.prunes) continue;
-    const pruned = new Set(pruningObstacleOf(world, parent) ? [] : prunableBy(world, parent));
     for (const object of gitOps.managed) {
-      if (!pruned.has(object) && !builder.covers(object)) builder.leave(object, `${nameOf(parent)} does not prune it`);
+      if (!builder.covers(object)) builder.leave(object, `${nameOf(parent)} does not prune it`);
     }
   }
 }

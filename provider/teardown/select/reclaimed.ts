@@ -4,7 +4,7 @@ import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/ob
 import type { World } from "../../objects/world";
 import { claimStem, templateStem } from "../../relations/claim-templates";
 import { handleOf } from "../../relations/drivers";
-import { storesOf } from "../../relations/hidden-data";
+import { backingsNamedAfter } from "../../relations/hidden-data";
 import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/reclaim";
 import {
   attachmentsOf,
@@ -76,7 +76,9 @@ function addBacking({ world, builder, policy }: Context, backing: LiveObject): v
       reason: ref ? `goes after ${nameOf(ref)}` : "is terminating",
     });
   }
-  const store = storesOf(world, backing).find((one) => builder.has(one));
+  const store = [...builder.members.values()].find(({ object }) =>
+    backingsNamedAfter(world, object).includes(backing),
+  )?.object;
   if (store !== undefined) return builder.leave(backing, `nothing deletes it, but its data goes with ${nameOf(store)}`);
   const why = !isReclaimed(backing) ? "its policy is Retain" : ref ? "no provisioner deletes it" : "it has no claim";
   builder.leave(backing, `${why}, so ${handleOf(backing) ?? "its storage"} stays`);

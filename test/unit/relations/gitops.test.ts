@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import { nameOf } from "../../../provider/objects/object";
 import { prunedWith } from "../../../provider/relations/cascade";
 import { gitOpsParentOf, healersOf, pruningAccountOf } from "../../../provider/relations/gitops";
-import { configMap, crd, manifest, namespace, serviceAccount, type KubeObject } from "../../rig";
+import { configMap, crd, deployment, manifest, namespace, serviceAccount, type KubeObject } from "../../rig";
 import {
   annotated,
   application,
@@ -59,6 +59,8 @@ describe("an Argo CD Application", () => {
     assert.deepEqual(prunedBy(application([plain], { finalizers: [] }), plain), []);
     const places = [{ name: "in-cluster" }, { name: "prod" }, { server: "https://prod.example.com" }];
     assert.deepEqual(places.map(aimedAt), [1, 0, 0]);
+    const remote = application([], { spec: { destination: { name: "prod" } } });
+    assert.deepEqual(prunedBy(remote, trackedBy("apps", plain)), []);
   });
 
   test("prunes what bears its tracking ID, but not a copy of another object's ID or another Application's", () => {
@@ -73,6 +75,7 @@ describe("an Argo CD Application", () => {
     const [central, tenant] = [application([theirs]), application([], { namespace: "team" })];
     assert.deepEqual(prunedBy(tenant, central, theirs, ours), ["ours"]);
     assert.deepEqual(prunedBy(central, tenant, theirs, ours), ["theirs"]);
+    assert.deepEqual(prunedBy(tenant, application([ours]), ours), ["ours"]);
   });
 
   test("puts back what is in its source, if it heals itself and is not paused", () => {
@@ -128,6 +131,10 @@ describe("a Flux Kustomization", () => {
     assert.deepEqual(counts, [0, 0, 0, 0, 0, 1, 1]);
   });
 
+  test("is not among what it prunes, although it lists itself", () => {
+    assert.deepEqual(prunedBy(kustomization([kustomization([]), plain]), plain), ["plain"]);
+  });
+
   test("lists names with colons", () => {
     const role = manifest("rbac.authorization.k8s.io/v1", "ClusterRole", { name: "system:reader" });
     assert.deepEqual(prunedBy(kustomization([role]), role), ["system:reader"]);
@@ -152,6 +159,13 @@ describe("a Flux Kustomization", () => {
     assert.equal(isPutBack(plain, asTenant), false);
     assert.equal(isPutBack(plain, kustomization([plain], { spec: { suspend: true } })), false);
     assert.equal(isPutBack(plain, kustomization([plain]), kustomizeController({ replicas: 0 })), false);
+    const [stopped, running] = [kustomizeController({ replicas: 0 }), kustomizeController()];
+    const shard = { ...running[0], metadata: { ...running[0].metadata, name: "shard" } };
+    assert.equal(isPutBack(plain, kustomization([plain]), stopped, shard), true);
+    assert.equal(
+      isPutBack(plain, kustomization([plain]), stopped, deployment({ name: "web", namespace: "shop" })),
+      false,
+    );
     assert.equal(isPutBack(labelled(plain, `${KUSTOMIZE}/reconcile`, "disabled"), kustomization([plain])), false);
   });
 });
@@ -176,6 +190,7 @@ describe("a Flux HelmRelease", () => {
   test("puts objects back only with drift detection", () => {
     const inMode = (mode: string) => isPutBack(plain, helmRelease([plain], { spec: { driftDetection: { mode } } }));
     assert.deepEqual(["enabled", "warn"].map(inMode), [true, false]);
+    assert.equal(isPutBack(templated(plain), helmRelease([], { spec: { driftDetection: { mode: "enabled" } } })), true);
   });
 });
 

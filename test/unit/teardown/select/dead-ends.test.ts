@@ -178,6 +178,7 @@ describe("a namespace with a finalizer", () => {
 
   test("goes if the controller lives elsewhere or is unknown", () => {
     assert.deepEqual([refusalsOf(held, agentIn("system")), refusalsOf(held)], [[], []]);
+    assert.deepEqual(refusalsOf(finalized(widget("system"), CLEANUP), operator), []);
   });
 
   test("goes if the finalizer only marks it", () => {

@@ -154,6 +154,14 @@ describe("a Namespace or CRD that a parent prunes", () => {
     assert.deepEqual([refusals, members.includes("ConfigMap far/child")], [[], true]);
   });
 
+  test("is refused for an object that the manifests leave behind", () => {
+    const [parent, kept] = [kustomization([widgets]), annotated(widget("w"), "helm.sh/resource-policy", "keep")];
+    assert.match(
+      firstPlan(declared(parent, kept), DELETE_ALL, parent, widgets, kept).said,
+      /w would be deleted with it/,
+    );
+  });
+
   test("may hold claims by the time it goes", () => {
     assert.match(planFor(kustomization([far]), {}, far).said, /apps tracks Namespace far/);
     const parent = kustomization([far]);

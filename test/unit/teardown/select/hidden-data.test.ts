@@ -1,13 +1,24 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { claim, crd, deployment, claimVolume, manifest, namespace, pod, rule, statefulSet } from "../../../rig";
+import {
+  claim,
+  crd,
+  deployment,
+  ephemeralVolume,
+  claimVolume,
+  manifest,
+  namespace,
+  pod,
+  rule,
+  statefulSet,
+} from "../../../rig";
 import type { Json, KubeObject } from "../../../rig";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { terminating } from "../../rounds";
-import { controller, finalized, ownedBy, widget, type Objects } from "../../worlds";
+import { controller, finalized, idOf, ownedBy, widget, type Objects } from "../../worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const here = { namespace: "shop" };
@@ -61,6 +72,21 @@ describe("a custom resource that a volume's handle names", () => {
       (one) => refusalsOf(one, joined, bound).length,
     );
     assert.deepEqual(counts, [1, 0, 1]);
+  });
+
+  test("selects no claim as an earlier part of the handle, or as a helper that the disk owns", () => {
+    const helper = manifest("acme.io/v1", "Share", { name: "vol-data", namespace: "storage", ...ownedBy(ours) });
+    for (const object of [helper, disk("acme.io", "origin")]) {
+      const { members } = firstPlan(
+        named(object),
+        DELETE_ALL,
+        object,
+        ours,
+        handled("backup://origin/vol-data"),
+        bound,
+      );
+      assert.deepEqual(members, [idOf(object)]);
+    }
   });
 
   test("is not data if it only shares a name with a volume made by hand", () => {
@@ -123,6 +149,10 @@ describe("the claims of a database's workloads", () => {
     assert.deepEqual(refusalsOf(store("acme.io/delete-data"), parts(store(""))), [`data: ${CLAIM}`]);
   });
 
+  test("are not those of a StatefulSet that only shares its name", () => {
+    assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), parts()), []);
+  });
+
   test("are left for the controller to delete", () => {
     const database = holding("acme.io/delete-pvc");
     const { writes, members } = firstPlan(named(database), DELETE_ALL, database, parts(database));
@@ -137,6 +167,10 @@ describe("the claims of a database's workloads", () => {
     const reader = pod({ name: "reader", ...here, volumes: [claimVolume("data-db-0")] });
     const pinned = firstPlan(named(database), DELETE_ALL, database, parts(), reader);
     assert.deepEqual(pinned.refusals, ["in-use: Pod shop/reader"]);
+    const exporter = statefulSet({ name: "export", ...here });
+    const owned = pod({ name: "export-0", ...here, volumes: [claimVolume("data-db-0")], ...ownedBy(exporter) });
+    const { refusals } = firstPlan(named(database), DELETE_ALL, database, parts(), exporter, owned);
+    assert.deepEqual(refusals, ["in-use: Pod shop/export-0"]);
   });
 
   test("are found by their labels while the database is paused", () => {
@@ -145,6 +179,9 @@ describe("the claims of a database's workloads", () => {
     assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), idle), DATA);
     assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), idle, user), []);
     assert.deepEqual(refusalsOf(holding("acme.io/cleanup"), idle), []);
+    const far = labelled(data({ namespace: "far" }), "app.kubernetes.io/instance", "db");
+    assert.deepEqual(refusalsOf(holding("acme.io/delete-pvc"), far), []);
+    assert.deepEqual(refusalsOf(manifest("acid.zalan.do/v1", "postgresql", { name: "db", ...here }), idle), DATA);
   });
 
   test("are listed as at risk, and not refused, if the controller merely may delete claims", () => {
@@ -189,7 +226,9 @@ describe("a namespace that an operator may delete with its object", () => {
   });
 
   test("is no obstacle if it has no claim, or if the right is only a wildcard", () => {
-    assert.deepEqual(refusalsOf(tenant, deleter, namespace("blue")), []);
+    const job = pod({ name: "job", namespace: "blue", volumes: [ephemeralVolume("disk")] });
+    const scratch = data({ name: "job-scratch", namespace: "blue", ...ownedBy(job) });
+    assert.deepEqual(refusalsOf(tenant, deleter, namespace("blue"), job, scratch), []);
     assert.deepEqual(refusalsOf(tenant, deleter, namespace("blue"), terminating(data({ namespace: "blue" }))), []);
     assert.deepEqual(refusalsOf(tenant, operator(rule("*", "*", "*")), filled("blue")), []);
   });
@@ -229,6 +268,10 @@ describe("a claim with the tracking labels of a parent that no profile knows", (
   test("is told from one whose label means something else", () => {
     for (const key of ["app", "app.kubernetes.io/name", "acme.io/cluster", "other.acme.io/name", "other.dev/widget"])
       assert.deepEqual(refusalsOf(parent, pruner, labelled(data(), key, "apps")), [], key);
+    assert.deepEqual(
+      refusalsOf(parent, pruner, labelled(data(ownedBy(widget("other"))), "acme.io/name", "apps"), widget("other")),
+      [],
+    );
     const restore = finalized(manifest("acme.io/v1", "Restore", { name: "apps", ...here }), "acme.io/cleanup");
     assert.deepEqual(refusalsOf(restore, labelled(data(), "acme.io/restore-name", "apps")), []);
     const source = manifest("source.toolkit.fluxcd.io/v1", "HelmRepository", { name: "apps", ...here });
@@ -245,6 +288,14 @@ describe("a claim with the tracking labels of a parent that no profile knows", (
     const installed = annotated(data(), "meta.helm.sh/release-name", "apps");
     assert.deepEqual(refusalsOf(release, installed), DATA);
     assert.deepEqual(refusalsOf(release, annotated(installed, "helm.sh/resource-policy", "keep")), []);
-    assert.deepEqual(refusalsOf(parent, installed), []);
+    assert.deepEqual(
+      refusalsOf(release, annotated(labelled(data(), "app", "apps"), "meta.helm.sh/release-name", "other")),
+      [],
+    );
+    for (const other of [
+      { ...release, apiVersion: "acme.io/v1" },
+      { ...release, kind: "Repository" },
+    ])
+      assert.deepEqual(refusalsOf(other, installed), []);
   });
 });

@@ -5,7 +5,7 @@ import { claimVolume, manifest, namespace, SNAPSHOT_API, type KubeObject } from 
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
 import { annotated } from "../../../support/gitops-objects";
-import { decisions, terminating } from "../../rounds";
+import { decisions, teardownOf, terminating } from "../../rounds";
 import { idOf, worldOf, type Objects } from "../../worlds";
 
 const DRIVER = "disk.example.com";
@@ -121,7 +121,12 @@ describe("an attachment", () => {
   test("of a target is awaited outside the policy's namespaces too, and another tenant's is not", () => {
     const { members } = firstPlan(declared(data, reader), bounded, all);
     assert.deepEqual(members, [VOLUME, CLAIM, idOf(reader), idOf(attachment)]);
-    assert.deepEqual(firstPlan(guard, bounded, all).members, []);
+    const passed = firstPlan(guard, bounded, all);
+    assert.deepEqual([passed.members, passed.plan.ignored], [[], 4]);
+    const rest = worldOf(volume, attachment);
+    const read = teardownOf(declared(data, reader), bounded);
+    const [, , last] = [worldOf(all), rest, rest].map((world, index) => read(5 + 5 * index, world));
+    assert.deepEqual(last.round.plan.groups.map(({ root }) => root.object.uid).sort(), [VOLUME, idOf(attachment)]);
   });
 });
 
