@@ -73,6 +73,11 @@ export class World {
     return keys.flatMap((key) => this.byKind.get(key) ?? []);
   }
 
+  /** Whether `all` can answer for these kinds without another read. No decision may depend on this, only a status line. */
+  hasRead(...keys: readonly string[]): boolean {
+    return !keys.some((key) => this.coverage.partial.has(key));
+  }
+
   /** Those of `all` that are in these namespaces. */
   allIn(namespaces: Iterable<string | undefined>, ...keys: readonly string[]): LiveObject[] {
     const places = sortedBy(distinct(namespaces), (namespace) => `${namespace}/`);

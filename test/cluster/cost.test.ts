@@ -45,7 +45,7 @@ describe("beside a crowd of pods and Secrets", () => {
     const child = await rig.api.create(
       secret({ name: "key", namespace: "crowd", annotations, ownerReferences: [ownedBy(owner)] }),
     );
-    assertResult(await runEngine(rig, named(owner)), "refused", "protected");
+    assertResult(await runEngine(rig, named(owner)), "refused", "kept");
     await assertAlive(rig, owner, child);
   });
 

@@ -5,7 +5,9 @@ import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import { distinct } from "../../objects/collections";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { attributionOf } from "../../relations/finalizer-controllers";
 import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   rooted,
   Urgency,
@@ -22,7 +24,7 @@ import { quotedRefusal } from "./refused-writes";
 import { complaintIn, deletionStart, isMoving, isRecent } from "./reports";
 import { judgeRunning } from "./running-controller";
 import { blame, seesControllers, suspectOf, traceOfUninstall } from "./suspects";
-import { isClosed } from "./workload-trouble";
+import { isClosed, troubleOf } from "./workload-trouble";
 
 const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
 /** A cloud's own controllers have been seen to take this long. */
@@ -49,9 +51,13 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
 }
 
 export function finalizerStatus(world: World, object: LiveObject, finalizer: string): Status {
-  const suspect = suspectOf(world, object, finalizer);
+  // A status line is not worth reading every pod for, so in a large cluster it leaves out controllers that lack rights.
+  const seesAll = world.hasRead(...WORKLOAD_KINDS);
+  const { best } = attributionOf(world, object, finalizer);
+  const suspect = seesAll ? suspectOf(world, object, finalizer) : best && { trouble: troubleOf(world, best.workload) };
   if (suspect === undefined) {
-    return [Urgency.unseen, `finalizer ${finalizer}${seesControllers(world) ? ", with no controller visible" : ""}`];
+    const isUnseen = seesAll && seesControllers(world);
+    return [Urgency.unseen, `finalizer ${finalizer}${isUnseen ? ", with no controller visible" : ""}`];
   }
   if (suspect.trouble === undefined) return [Urgency.finalizer, `finalizer ${finalizer}`];
   return [Urgency.trouble, `finalizer ${finalizer}, whose controller ${suspect.trouble.state}`];

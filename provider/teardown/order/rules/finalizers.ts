@@ -180,7 +180,6 @@ function* beforeController(
     ...workingConfigurationsOf(world, workload),
   ];
   const local = groupBy(users, ({ namespace }) => namespace);
-  if (local.size <= 1) return yield guess(users, [...shared, ...readableIn(users[0]?.namespace)]);
-  yield guess(users, shared);
-  for (const [namespace, neighbours] of local) yield guess(neighbours, readableIn(namespace));
+  yield guess(users, local.size === 1 ? [...shared, ...readableIn(users[0]?.namespace)] : shared);
+  for (const [namespace, neighbours] of local.size > 1 ? local : []) yield guess(neighbours, readableIn(namespace));
 }
