@@ -1,6 +1,7 @@
 // A finalizer says that a controller has an interest in an object. These tests say when that amounts to serving it.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { topOwnerOf } from "../../../../provider/teardown/select/top-owner";
 import type { KubeObject } from "../../../rig/api";
 import { configMap, crd, namespace, rule, WRITE } from "../../../rig/manifests/basics";
 import { ingress, loadBalancerService } from "../../../rig/manifests/networking";
@@ -8,7 +9,7 @@ import { inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
 import { decisions, terminating } from "../../rounds";
-import { controller, ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../../worlds";
 
 const may = (name: string, ...resources: string[]) => controller(name, [rule(["acme.io", ""], resources, WRITE)]);
 const heldBy = (finalizer: string, author: string, object = widget("a")) =>
@@ -144,14 +145,15 @@ describe("the climb to a top owner", () => {
   test("stops below the owner of a workload that alone may write the object's status, and not for a plain right", () => {
     const provider = custom("Provider.acme.io", "p", { namespace: undefined });
     const object = heldBy("cleanup", "kopf", custom("Widget.acme.io", "a", ownedBy(provider)));
-    const fatesWith = (resource: string) =>
-      fatesOf({ served: { crds: ["widgets.acme.io"] } }, [
+    const topWith = (resource: string) => {
+      const world = worldOf(
         provider,
         object,
-        controller("gizmo", [rule("acme.io", [resource, "providers"], WRITE)], ownedBy(provider)),
-      ]);
-    assert.deepEqual(fatesWith("widgets/status"), ["delete Widget shop/a"]);
-    assert.deepEqual(fatesWith("widgets"), ["delete Provider p"]);
+        controller("gizmo", [rule("acme.io", resource, WRITE)], ownedBy(provider)),
+      );
+      return topOwnerOf(world, world.byUid(idOf(object))!, { isOffLimits: () => false, isServed: () => true }).top.kind;
+    };
+    assert.deepEqual([topWith("widgets/status"), topWith("widgets")], ["Widget", "Provider"]);
   });
 
   test("makes dependents of an owner and its child in a namespace that is a target", () => {
