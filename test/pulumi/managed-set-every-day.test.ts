@@ -65,8 +65,8 @@ describe("a set in daily use", () => {
     let losses = 0;
     const message = 'Operation cannot be fulfilled on resourcequotas "q": the object has been modified';
     proxy = await rig.proxy({
-      hook: ({ method, path }) =>
-        method === "PATCH" && path.endsWith("/settings") && ++losses <= 2
+      hook: ({ method, path, query }) =>
+        method === "PATCH" && !query.dryRun && path.endsWith("/settings") && ++losses <= 2
           ? { status: 409, body: { kind: "Status", reason: "Conflict", code: 409, message } }
           : undefined,
     });
@@ -88,7 +88,7 @@ describe("a set in daily use", () => {
       settings: settings("blue"),
       login: login("first-hunter2"),
       data: data("one"),
-      definition: definition({}),
+      definition: definition({ colour: { type: "string" } }),
       gadget: gadget({}),
       edge: loadBalancerService({ name: "edge", ...here, className: balancers.loadBalancerClass }),
       expiring,
@@ -122,7 +122,6 @@ describe("a set in daily use", () => {
     assert.deepEqual(applied(), []);
 
     const { output } = await project.up(["--diff"]);
-    console.log(preview, output);
     assert.doesNotMatch(output + JSON.stringify(project.state()), /hunter2/);
     assert.deepEqual(applied(), ["login", "web"]);
   });
@@ -133,7 +132,6 @@ describe("a set in daily use", () => {
     await by("autoscaler").patch(objects.web, { spec: { replicas: 1 } }, "scale");
     proxy.requests.length = 0;
     const { output } = await project.up(["--refresh"]);
-    console.log(output);
     assert.match(output, /Restoring:\s+Deployment daily\/web: \S+\.image was changed by kubectl-set/);
     assert.match(output, /spec\.replicas was changed by autoscaler.*ignoreFields: \["spec\.replicas"\]/);
     assert.deepEqual(applied(), ["web"]);
@@ -149,7 +147,6 @@ describe("a set in daily use", () => {
       web: web("web:3"),
     });
     const output = await fails(project.pulumi(["preview"]));
-    console.log(output);
     assert.match(output, /ConfigMap daily\/settings: .*\.dta: field not declared/);
     assert.match(output, /Job daily\/migrate: spec\.template is immutable.*replace-if-immutable/);
     assert.match(output, /daily\/data: .*PersistentVolumeClaim is never replaced/);
@@ -158,7 +155,6 @@ describe("a set in daily use", () => {
 
     proxy.hook = () => ({ status: 503 });
     const unchecked = await succeeds(project.pulumi(["preview"])).finally(() => (proxy.hook = undefined));
-    console.log(unchecked);
     assert.match(unchecked, /Not checked against the cluster/);
   });
 
@@ -170,12 +166,11 @@ describe("a set in daily use", () => {
       web: web("web:3"),
       migrate: migrate("migrate:2", REPLACE),
       settings: settings("blue", { "pulumi.com/patchForce": "true" }),
-      definition: definition({ size: { type: "integer" } }),
+      definition: definition({ colour: { type: "string" }, size: { type: "integer" } }),
       gadget: gadget({ size: 2 }),
     };
     declare(changes, { ignoreFields: ["spec.replicas"] });
     const output = await succeeds(project.pulumi(["up", "--yes"]));
-    console.log(output);
     assert.match(output, /To be deleted and created again:\s+Job daily\/migrate/);
     assert.match(output, /would not accept:\s+Gadget daily\/one: .*size/);
     assert.match(output, /To be restored:\s+Secret daily\/login: data\.password was changed by kubectl-edit/);
@@ -230,7 +225,6 @@ it("does not adopt what a ConfigGroup or a Release would delete, and needs no ad
 
   for (const args of [["preview"], UP]) {
     const refusal = await fails(run(ours(true), args));
-    console.log(refusal);
     assert.match(refusal, /Namespace moved is not adopted: Pulumi would delete it[^]*retainOnDelete: true/);
     assert.match(refusal, /ConfigMap default\/released is not adopted: .*Release "chart"/);
   }
