@@ -7,7 +7,7 @@ import { withCluster } from "./cluster-access";
 import type { Host } from "./host";
 import type { CallContext } from "./lifecycle";
 import { overridesFor } from "./overrides";
-import { keyOf, type ProgramView } from "./program-view";
+import type { ProgramView } from "./program-view";
 import { Removals } from "./removals";
 import { kubectlFlags, replayWith } from "./rerun";
 import { componentsIn } from "./stack-forecast";

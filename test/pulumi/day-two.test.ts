@@ -4,6 +4,7 @@ import { helmChart, ingress, loadBalancerService, namespace, statefulSet, until,
 import { cloudProgram, cloudProject } from "../support/cluster-scene";
 import { fails, standing, succeeds, UP } from "./declared";
 import { commandMatching, program } from "./guard-support";
+import { pythonProject } from "./plugin-support";
 import { assertSays, byName, inProject, namesOf, objectsIn } from "./preview-support";
 
 const rig = useRig();
@@ -56,7 +57,8 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
       /npx k8s-teardown delete .*service\/web.* -n charts/,
     );
     project.setProgram(source());
-    assertSays(await fails(project.pulumi(UP)), destroying);
+    const upgrade = await fails(project.pulumi([...UP, "--continue-on-error"]));
+    assertSays(upgrade, destroying);
     await untouched();
 
     // The install still serves all that is in use, and the database's chart goes.
@@ -75,6 +77,28 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     const agreed = await succeeds(project.shell(commandMatching(refusal, /K8S_TEARDOWN_DEPENDENTS=keep/)));
     assertSays(agreed, /warning: This update removes the controller/);
     assert.equal(await rig.api.get(balancers.manifests.at(-1)), undefined);
+    await succeeds(inProject(project, `${/npx k8s-teardown delete .*/.exec(upgrade)} --yes`));
+    assert.deepEqual(operator.entries(), []);
+  });
+
+  test("is refused if, in Python, the guarded chart loses a CRD that has an instance", async () => {
+    const home = { namespace: "python" };
+    await rig.api.apply(namespace("python"));
+    const operator = rig.operator({ name: "python", ...home });
+    const project = await pythonProject(rig, {
+      files: helmChart("chart", operator.manifests),
+      source: `teardown.ControllerGuard("operator", controller=k8s.helm.v4.Chart("operator", chart="./chart"))`,
+    });
+    await project.up();
+    const untouched = await standing(rig, await rig.api.apply(operator.resource({ name: "w", ...home })));
+    project.write(
+      helmChart(
+        "chart",
+        operator.manifests.filter((each) => !isCrd(each)),
+      ),
+    );
+    assertSays(await fails(project.pulumi(UP)), /destroys these live objects:\n +Widget python\/w goes with/);
+    await untouched();
   });
 
   test("is checked by a ClusterGuard for the whole stack, which passes a rename, and is in the stack's preview", async () => {

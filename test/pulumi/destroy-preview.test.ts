@@ -41,7 +41,9 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
       new RegExp(disk.id),
       /Load balancers that would be deleted:\n.*users\/user \(\S+\)/,
     );
-    const chart = await succeeds(inProject(project, "k8s-teardown plan --stack-file stack.json -o mermaid"));
+    const chart = await succeeds(
+      inProject(project, "pulumi stack export > now.json && k8s-teardown plan --stack-file now.json -o mermaid"),
+    );
     assertSays(chart, /flowchart TB/, /subgraph c\d\["CsiDriverGuard storage"\]/, /encrypted, so yours is tried/);
 
     const inPulumi = await succeeds(previewDestroy(project));
@@ -147,7 +149,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assertHides([plan.output, refusal, JSON.stringify([entry, components])].join(), ["hunter2-hunter2", rig.token]);
   });
 
-  test("a guard that an update removes says why its policy is suspended, and what each way on does", async () => {
+  test("a guard in an update or a partial destroy says why its policy is suspended, and what each way on does", async () => {
     const { driver, users } = await driverInUse(rig, "removed");
     const project = await guardsOnly(rig, drainingGuard("disks", "removed"));
     assertSays(
@@ -158,6 +160,8 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
 
     const unwritable = await fails(project.destroy([], { K8S_TEARDOWN_RECEIPT: "absent/receipt.json" }));
     assertSays(unwritable, /The receipt cannot be written to .*: its folder does not exist/);
+    const partial = await fails(project.destroy(["--target", stubs(project)[0].urn]));
+    assertSays(partial, /the volumes policy "delete" is suspended in a destroy with --target/);
     project.setProgram(program(""));
     const output = await fails(project.pulumi(UP));
     assertSays(
@@ -174,7 +178,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
 
   test("with a dead cluster, a refresh still succeeds, and K8S_TEARDOWN_SKIP='*' forgets every component", async () => {
     const proxy = await rig.proxy({});
-    const body = `new teardown.Namespace("home", { metadata: { name: "dead" } }); ${drainingGuard("disks", "dead")}`;
+    const body = `new teardown.LoadBalancerGuard("edge"); ${drainingGuard("disks", "dead")}`;
     const project = await guardsOnly(rig, body, { KUBECONFIG: proxy.kubeconfigPath });
     await project.up();
     await proxy.stop();
@@ -192,6 +196,5 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
       receiptIn(project, "receipt.json").components.map(({ result }) => result),
       ["forgotten", "forgotten"],
     );
-    await standing(rig, [namespace("dead")]);
   });
 });

@@ -21,9 +21,9 @@ export const namesOf = (refs: Json[]): string[] =>
 export const objectsIn = (plan: Json): Json[] =>
   plan.stages.flatMap(({ steps }) => steps.flatMap(({ object, cascade }) => [object, ...cascade]));
 
-/** Pulumi wraps nothing without a terminal, but prefixes and indents. */
 export function assertSays(output: string, ...patterns: RegExp[]): void {
-  for (const pattern of patterns) assert.ok(pattern.test(output), `${pattern} is not in:\n${output}`);
+  const missing = patterns.filter((pattern) => !pattern.test(output));
+  assert.ok(missing.length === 0, `These are missing:\n${missing.join("\n")}\nfrom:\n${output}`);
 }
 
 export function assertHides(text: string, secrets: string[]): void {
