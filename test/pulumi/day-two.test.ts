@@ -45,18 +45,18 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     await until(() => balancers.entries("load-balancer").length === 2 && operator.entries().length === 1);
     const untouched = await standing(rig, [...users, ...balancers.manifests, ...without("Unused")]);
 
-    project.setProgram(source({ edge: false }));
-    project.write(helmChart("bases", without("Database")));
     const stranding =
       /must clean up after these live objects:\n(?=[^]*Service charts\/web)(?=[^]*Ingress charts\/site)/;
     const destroying = /destroys these live objects:\n +Database charts\/production goes with CustomResourceDefinition/;
+    project.setProgram(source({ edge: false }));
     assertSays(
       await fails(project.pulumi(["preview"])),
       stranding,
-      destroying,
       /npx k8s-teardown delete .*service\/web.* -n charts/,
     );
     project.setProgram(source());
+    project.write(helmChart("bases", without("Database")));
+    assertSays(await fails(project.pulumi(["preview"])), destroying);
     const upgrade = await fails(project.pulumi([...UP, "--continue-on-error"]));
     assertSays(upgrade, destroying);
     await untouched();

@@ -10,10 +10,11 @@ import { isDeletionPending } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { driversOf } from "../../relations/drivers";
+import { Fit, fitOf } from "../../relations/field-managers";
 import { controllersOfFinalizer } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { installOf } from "../../relations/install";
-import { classesByKind, isLoadBalancer, namedClassOf } from "../../relations/load-balancers";
+import { classesByKind, generatedFor, isLoadBalancer, namedClassOf } from "../../relations/load-balancers";
 import { grantsOf, Right, rightIn } from "../../relations/rbac";
 import { matchesPattern, type Served } from "../../relations/served";
 import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, workloadsUsing } from "../../relations/volumes";
@@ -41,7 +42,19 @@ export function departureOf(
 ): Harm {
   const users = onlyUsers ? new Set(usersOf(world, target)) : undefined;
   const install = installOf(world, goneWith(world, leaving, { withContents: false }), { leaving: true });
-  const meant = goneWith(world, [...leaving, ...alsoLeaving], { withContents: false });
+  const deleted = goneWith(world, [...leaving, ...alsoLeaving], { withContents: false });
+  // A controller that is still running deletes what it generated for an object that goes before it.
+  const generated = world.objects.filter((object) => {
+    const parent = generatedFor(object);
+    return parent !== undefined && deleted.has(world.at(parent) as LiveObject);
+  });
+  const meant = goneWith(world, [...deleted, ...generated], { withContents: false });
+  /** What the leaving controller made may be its own state, or the child of an object that goes too. */
+  const isControllersOwn = (object: LiveObject): boolean =>
+    isCustom(object) &&
+    !isClaimOrSnapshot(object) &&
+    object.owners.length === 0 &&
+    [...install.workloads].some((workload) => fitOf(world, workload, object.specManager) > Fit.generic);
   const counted = new Set(meant);
   /** Each object is reported once, under the worst that happens to it. */
   const casualties = (found: readonly { object: LiveObject; reason: string }[]): Casualty[] =>
@@ -62,17 +75,18 @@ export function departureOf(
   const isWorthNaming = ({ object, weak }: (typeof served)[number]): boolean =>
     weak !== "await" && !isKind(object, KIND.attachment, KIND.pod) && dataOf(world, object) === undefined;
 
-  const destroyed = casualties(contents);
+  const destroyed = casualties(contents.filter(({ object }) => !isControllersOwn(object)));
   const stranded = casualties(
     served.filter(
       (each) =>
         isWorthNaming(each) &&
         each.weak === undefined &&
         needsCleanUp(each.object) &&
+        !isControllersOwn(each.object) &&
         !mayBeTakenOver(world, each.object, meant),
     ),
   );
-  const suspected = casualties([...served, ...named].filter(isWorthNaming));
+  const suspected = casualties([...contents, ...[...served, ...named].filter(isWorthNaming)]);
   const gone = goneWith(world, [...leaving, ...alsoLeaving], { withContents: true });
   return { destroyed, stranded, suspected, kept: dataLeftBy(world, install.objects, gone) };
 }

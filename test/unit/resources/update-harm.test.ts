@@ -9,6 +9,7 @@ import { harmOf } from "../../../provider/resources/update-harm";
 import { Forecast } from "../../../provider/teardown/index";
 import type { Json, KubeObject } from "../../rig/api";
 import { crd } from "../../rig/manifests/basics";
+import { ingress } from "../../rig/manifests/networking";
 import { controller, finalized, idOf, widget, worldOf } from "../worlds";
 
 const ROOT = { urn: "urn:pulumi:dev::p::pulumi:pulumi:Stack::p-dev", type: "pulumi:pulumi:Stack" };
@@ -117,6 +118,19 @@ test("a controller that is replaced is never refused: not in a preview, and not 
   ];
   assert.deepEqual(harm(declared, { isPreview: true }), SUSPECTED);
   assert.doesNotMatch(harm(declared, { live: next }).join(), /stranded|destroyed/);
+});
+
+test("what the leaving controller made for itself is a warning, and what it generated for a removed object is nothing", () => {
+  const others = [managed(instance)];
+  const managedFields = [{ manager: "acme-operator", fieldsV1: { "f:spec": {} } }];
+  const own = widget("default", "system", "acme.io", { managedFields });
+  assert.deepEqual(harm([], { others, live: [own] }), ["suspected: Widget system/default"]);
+
+  const site = ingress({ name: "site", namespace: "shop", className: "acme" });
+  const labels = { "ingress.k8s.aws/stack-name": "site", "ingress.k8s.aws/stack-namespace": "shop" };
+  const live = [site, widget("binding", "shop", "acme.io", { labels })];
+  assert.deepEqual(harm([], { others: [...others, managed(site)], live }), []);
+  assert.deepEqual(harm([], { others, live }), ["destroyed: Widget shop/binding"]);
 });
 
 test("an unrelated new workload does not excuse the update itself", () => {
