@@ -79,7 +79,7 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
   test("a denied delete is sent again until the object that caused the denial has gone", async (t) => {
     const here = { namespace: "usage" };
     const used = kit.configMap({ name: "used", ...here });
-    const usage = kit.secret({ name: "usage", ...here, finalizers: ["test.example.com/hold"] });
+    const usage = kit.pod({ name: "usage", ...here, stopMs: 2000 });
     const webhook = await rig.webhook(async () => ({ allowed: !(await rig.api.exists(usage)) }));
     t.after(webhook.stop);
     const guard = {
@@ -96,10 +96,9 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     assertResult(await runEngine(rig, named(used)), "blocked", "admission-denied");
 
     const proxy = await rig.proxy();
-    const run = runEngine(proxy, named(used, usage));
-    await until(() => proxy.writes().some(({ path, status }) => path.endsWith("/used") && status >= 400));
-    await rig.api.patch(usage, { metadata: { finalizers: null } });
-    assertResult(await run, "done");
+    await until(async () => (await rig.api.get(usage))!.status.phase === "Running");
+    assertResult(await runEngine(proxy, named(used, usage)), "done");
+    assert.equal(proxy.writes().find(({ path }) => path.endsWith("/used")).status, 400);
     await assertGone(rig, used, usage);
   });
 });

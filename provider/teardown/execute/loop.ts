@@ -158,9 +158,8 @@ class Teardown {
     const result = deadline.stop.aborted ? "timeout" : "blocked";
     // The hook's pods are newer than the last scan, and the time may not be enough for another scan.
     this.poller.follow(round, [failure.hook, { ...failure.hook, ...parseKindKey(KIND.pod) }]);
-    if ("live" in failure) await this.poller.read("poll");
-    const world = await this.poller.readEverything();
-    return { result, findings: [await diagnoseHook(cluster.reader, world, failure)] };
+    const { world } = "live" in failure ? await this.poller.read("poll") : round.plan;
+    return { result, findings: [await diagnoseHook(cluster.reader, world.withUnreadAsFailures(), failure)] };
   }
 
   private async send({ plan, tracker }: Round, writes: readonly Write[]): Promise<void> {

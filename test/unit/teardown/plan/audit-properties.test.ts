@@ -6,7 +6,7 @@ import { named } from "../../../support/audit-objects";
 import { blindTo, teardownOf, terminating } from "../../rounds";
 import { controller, finalized, idOf, ownedBy, widget, worldOf } from "../../worlds";
 
-const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 100), seed: Number(process.env.PROPERTY_SEED ?? 1) };
+const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 const STEPS = 16;
 
 const RIGHTS = {
@@ -22,7 +22,7 @@ const scenarios = fc.record({
   neighbourRight: fc.constantFrom(...Object.keys(RIGHTS)),
   manager: fc.constantFrom("acme-operator", "manager"),
   dependents: fc.constantFrom("delete", "delete", "wait"),
-  hasCrd: fc.boolean(),
+  goes: fc.constantFrom("all", "all", "install", "install", "users"),
   users: fc.array(
     fc.record({
       isNamed: fc.boolean(),
@@ -41,7 +41,7 @@ const scenarios = fc.record({
 
 test("whatever its rights, and whichever list fails, a controller outlives its finalizers, and success is true", () => {
   const counts = { done: 0, stopped: 0, held: 0 };
-  const property = fc.property(scenarios, ({ right, neighbourRight, manager, dependents, hasCrd, users, outage }) => {
+  const property = fc.property(scenarios, ({ right, neighbourRight, manager, dependents, goes, users, outage }) => {
     const install = controller("acme-operator", RIGHTS[right]);
     const definition = crd({ group: "acme.io", kind: "Widget" });
     const foreignOwner = configMap({ name: "anchor", namespace: "shop" });
@@ -51,7 +51,7 @@ test("whatever its rights, and whichever list fails, a controller outlives its f
       return { ...user, object: finalized(made, "acme.io/cleanup", manager) };
     });
     const namedWidgets = widgets.flatMap(({ isNamed, appearsAt, object }) => (isNamed && !appearsAt ? object : []));
-    const targets = [...install, ...(hasCrd ? [definition] : []), ...namedWidgets];
+    const targets = [...{ all: [...install, definition], install, users: [] }[goes], ...namedWidgets];
     const read = teardownOf(named(...targets), { dependents } as never);
 
     const deletedAt = new Map<string, number>();
@@ -83,7 +83,7 @@ test("whatever its rights, and whichever list fails, a controller outlives its f
         const { uid } = member.object;
         assert.ok(!bystanders.some((one) => idOf(one) === uid), `${uid} was deleted`);
         // A neighbour that may write widgets too can be taken for their controller, unless a field manager tells them apart.
-        const isEvident = hasCrd || neighbourRight === "reading" || manager === "acme-operator";
+        const isEvident = goes === "all" || neighbourRight === "reading" || manager === "acme-operator";
         const isLifeline = [definition, ...install].some((one) => idOf(one) === uid);
         if (isLifeline && isEvident) assert.deepEqual(live.map(idOf), [], `${uid} was deleted before its users`);
         if (!deletedAt.has(uid)) deletedAt.set(uid, step);
