@@ -78,13 +78,17 @@ async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
   });
   const component = state.get(urn);
   const stored = component ? state.descendantsOf(component).filter((each) => each.custom && !each.delete) : [];
-  const records = stored.map((member) =>
-    engineRecordOf(member.urn).catch((error: Error) => {
-      // The state still has the members that this update is going to remove.
-      if (error.message.includes("unknown resource")) return undefined;
-      throw error;
-    }),
-  );
+  // The state's order changes from run to run, which would show as a change of the guard.
+  const records = stored
+    .map((member) => member.urn)
+    .sort()
+    .map((member) =>
+      engineRecordOf(member).catch((error: Error) => {
+        // The state still has the members that this update is going to remove.
+        if (error.message.includes("unknown resource")) return undefined;
+        throw error;
+      }),
+    );
   return (await Promise.all(records)).filter((record) => record !== undefined);
 }
 

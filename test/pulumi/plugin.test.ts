@@ -109,6 +109,7 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     });
     await project.up();
     const [untouched, ledger] = [await standing(rig, [...users, ...objects, namespace("moved")]), driver.entries()];
+    const usersUntouched = await standing(rig, users);
     const ids = () =>
       project
         .resources()
@@ -148,7 +149,7 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     const refusal = await fails(project.pulumi(UP, { K8S_TEARDOWN_TIMEOUT: "3s" }));
     assert.match(refusal, /This is an update, which never drains[^]*K8S_TEARDOWN_SKIP=storage-c/);
     assert.match(refusal, /has the option retainOnDelete/);
-    await standing(rig, users);
+    await usersUntouched();
     assert.deepEqual(driver.entries(), ledger);
   });
 
