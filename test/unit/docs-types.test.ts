@@ -31,7 +31,11 @@ const options: ts.CompilerOptions = {
   paths: { "pulumi-kubernetes-teardown": [inCheckout("index.ts")] },
 };
 const host = ts.createCompilerHost(options);
-host.readFile = (file) => snippets.get(file)?.code ?? ts.sys.readFile(file);
+/** What a snippet may take for granted, because every program that creates a cluster has them. */
+const GIVEN = `
+declare const cluster: import("@pulumi/pulumi").Resource;
+declare const provider: import("@pulumi/kubernetes").Provider;`;
+host.readFile = (file) => (snippets.has(file) ? snippets.get(file).code + GIVEN : ts.sys.readFile(file));
 const program = ts.createProgram([inCheckout("index.ts"), ...snippets.keys(), ...exampleFiles], options, host);
 
 function errorsIn(file: string): string[] {
