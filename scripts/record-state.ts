@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { inventories, succeeds } from "../test/pulumi/declared";
-import { SET_OBJECTS, sixComponents } from "../test/pulumi/six-components";
+import { allComponents, SET_OBJECTS } from "../test/pulumi/six-components";
 import { checkout, namespace, serviceAccount, startRig } from "../test/rig";
 
 const [recording = ""] = process.argv.slice(2);
@@ -23,7 +23,7 @@ async function main(): Promise<void> {
   if (fs.existsSync(folder)) throw new Error(`${folder} exists. Stacks in use look like it, so it is never rewritten.`);
   const rig = await startRig();
   try {
-    const { project } = await sixComponents(rig);
+    const { project } = await allComponents(rig);
     await project.up();
     await succeeds(project.pulumi(["stack", "export", "--show-secrets", "--file", "stack.json"]));
     save("stack.json", JSON.parse(fs.readFileSync(path.join(project.dir, "stack.json"), "utf8")));

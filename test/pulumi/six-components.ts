@@ -33,9 +33,10 @@ export const SET_OBJECTS = [
 ];
 
 /** One of each component. Each reads the kubeconfig that is named after its type, in the project's folder. */
-const program = `
+const programAfter = (first: string) => `
   const teardown = require("pulumi-kubernetes-teardown");
   const declare = (type, name, args) => new teardown[type](name, { kubeconfig: type + ".kubeconfig", ...args });
+  ${first}
   declare("CsiDriverGuard", "storage", { driver: "disk.example.com", dependents: "delete", volumes: "delete" });
   declare("OperatorGuard", "widgets", {
     groups: ["widgets.example.com"],
@@ -50,6 +51,12 @@ const program = `
   });
   declare("Namespace", "shop", { metadata: { name: "shop", labels: { team: "shop" } }, volumes: "delete" });
   declare("ManagedSet", "app", { objects: require("./data.json"), inventoryNamespace: "apps" });`;
+
+/** It is declared first and so destroyed last. Otherwise it would do the work of all the others. */
+const CLUSTER_GUARD = `
+  const { dynamic } = require("@pulumi/pulumi");
+  const cluster = new dynamic.Resource({ create: async () => ({ id: "cluster" }) }, "cluster", {});
+  declare("ClusterGuard", "whole", { cluster, external: "delete" });`;
 
 /** Work for all six: running controllers, and users of theirs that are in no stack. */
 export async function sixComponents(rig: Rig, kubeconfigOf: (type: string) => string = () => rig.kubeconfig) {
@@ -76,7 +83,13 @@ export async function sixComponents(rig: Rig, kubeconfigOf: (type: string) => st
   await until(() => holds("mount", 1) && holds("external", 2) && holds("load-balancer", 2) && holds("target-group", 1));
 
   const files = Object.fromEntries(COMPONENTS.map((type) => [`${type}.kubeconfig`, kubeconfigOf(type)]));
-  const project = await rig.project({ program, data: SET_OBJECTS, files, kubernetesProvider: false, cli: "3.125" });
+  const project = await rig.project({
+    program: programAfter(""),
+    data: SET_OBJECTS,
+    files,
+    kubernetesProvider: false,
+    cli: "3.125",
+  });
 
   async function assertDestroyed() {
     assert.deepEqual([rig.ledger.entries(), project.resources(), await inventories(rig, "app")], [[], [], []]);
@@ -84,4 +97,17 @@ export async function sixComponents(rig: Rig, kubeconfigOf: (type: string) => st
     await untouched();
   }
   return { project, users, assertDestroyed };
+}
+
+/** The six and a ClusterGuard, with an object that none of the six covers. */
+export async function allComponents(rig: Rig) {
+  const six = await sixComponents(rig);
+  const buckets = await rig.install(
+    rig.operator({ name: "buckets", kinds: [{ kind: "Bucket" }], namespace: "controllers" }),
+  );
+  const bucket = await rig.api.create(buckets.resource({ name: "user", namespace: "users" }));
+  await until(() => buckets.entries().length === 1);
+  six.project.setProgram(programAfter(CLUSTER_GUARD));
+  six.project.write({ "ClusterGuard.kubeconfig": rig.kubeconfig });
+  return { ...six, users: [...six.users, bucket] };
 }

@@ -7,7 +7,7 @@ import { STATE_FORMAT } from "../../provider/resources/stub";
 import { startRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { fixture, fixtures, restore } from "./recordings";
-import { SET_OBJECTS, sixComponents } from "./six-components";
+import { allComponents, SET_OBJECTS, sixComponents } from "./six-components";
 
 /** Each folder that scripts/record-state.ts has written. Several may have the same state format. */
 const RECORDINGS = fs.readdirSync(fixtures).filter((name) => fs.existsSync(path.join(fixtures, name, "stack.json")));
@@ -28,7 +28,8 @@ for (const recording of RECORDINGS) {
     const rig = await startRig();
     t.after(() => rig.stop());
     const format = formatOf(recording);
-    const { project, users, assertDestroyed } = await sixComponents(rig);
+    const setUp = componentsIn(recording).includes("ClusterGuard") ? allComponents : sixComponents;
+    const { project, users, assertDestroyed } = await setUp(rig);
     const { created, state } = await restore(rig, recording);
     const load = (text) => {
       project.write({ "stack.json": text });

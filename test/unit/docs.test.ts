@@ -14,7 +14,7 @@ const shellLines = blocksIn("sh").flatMap(({ code }) => code.replaceAll("\\\n", 
 
 /** The words of a line's first command, with their quotes removed. */
 function wordsOf(line: string): string[] {
-  const words = line.replace(/ [#|>].*/, "").match(/(?:[^\s'"]|'[^']*'|"[^"]*")+/g) ?? [];
+  const words = line.replace(/ [#|>&].*/, "").match(/(?:[^\s'"]|'[^']*'|"[^"]*")+/g) ?? [];
   return words.map((word) => word.replace(/'([^']*)'|"([^"]*)"/g, "$1$2"));
 }
 
