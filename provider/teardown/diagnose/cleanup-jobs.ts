@@ -108,7 +108,8 @@ export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Bl
   const { name = "" } = record.labels;
   const release = `Helm release ${name}`;
   const text = `shows that ${release} has been uninstalling for ${timeSince(uninstallStart(record), input.now)}`;
-  const again = { text: `If Helm is no longer running, run it again: helm uninstall ${name} -n ${record.namespace}` };
+  // This is no command to copy, since it could not repeat the reader's kubeconfig and context in Helm's own flags.
+  const again = { text: `If Helm is no longer running, repeat the helm uninstall of release ${name}.` };
   const skip = {
     text: "As a last resort, add --no-hooks. That leaves behind whatever the hook would have cleaned up.",
   };

@@ -129,7 +129,9 @@ function findingOf(input: DiagnosisInput, path: BlockerPath): Finding {
   const { code, cause, certainty = "evidence", quoted, notes = [], advice } = path.root.judge(objects, evidence);
   const shown = new Set(path.levels[0]?.map(({ object }) => object));
   const unshown = path.tops.filter((top) => !shown.has(top)).map(nameOf);
-  const quotes = evidence.reports.filter((report) => report !== quoted).map(({ text }) => text);
+  const quotes = evidence.reports
+    .filter((report) => report !== quoted && !(report.message && cause.endsWith(report.message)))
+    .map(({ text }) => text);
   return {
     chain: path.levels.map(([lead, ...others]): Link => {
       return { subject: toRef(lead.object), others: others.length, text: textOf(lead, input.now) };

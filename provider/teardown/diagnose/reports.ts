@@ -3,6 +3,7 @@ import { elapsed } from "../../contract/policy-text";
 import { bodyOf } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
+import { nodeOf } from "../../relations/workloads";
 
 /** One Event, condition or status message. */
 export interface Report {
@@ -84,8 +85,12 @@ function toneOf(words: string): Report["tone"] {
 
 function eventReports(object: LiveObject, events: readonly LiveObject[]): Report[] {
   const start = deletionStart(object);
+  const isCured = (event: LiveObject): boolean =>
+    bodyOf(event, KIND.event).reason === "FailedScheduling" && nodeOf(object) !== undefined;
   // Trouble that the object had while it lived says nothing about its deletion.
-  const recent = events.filter((event) => lastSeen(event) >= (start ?? 0)).sort((a, b) => lastSeen(a) - lastSeen(b));
+  const recent = events
+    .filter((event) => lastSeen(event) >= (start ?? 0) && !isCured(event))
+    .sort((a, b) => lastSeen(a) - lastSeen(b));
   return (start === undefined ? ["Warning"] : ["Warning", "Normal"]).flatMap((type): Report[] => {
     const event = recent.findLast((one) => bodyOf(one, KIND.event).type === type);
     const { reason = "", message = "" } = bodyOf(event, KIND.event);

@@ -12,6 +12,7 @@ import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";
 import { canSee, isClosed } from "./workload-trouble";
 
+const NOTABLE_SILENCE_MS = 10_000;
 /** Many controllers can be told to leave one object alone, each under its own domain. Most then skip its deletion too. */
 const PAUSE = /\/(paused?|pause-reconcil\w+|reconcil\w+-paused|skip-reconcil\w+)$/;
 
@@ -106,7 +107,7 @@ export function logAdvice(
   { reports }: Evidence,
 ): Advice {
   const start = deletionStart(object);
-  const age = start === undefined ? "" : timeSince(start, now);
+  const age = start === undefined || now - start < NOTABLE_SILENCE_MS ? "" : timeSince(start, now);
   let text = `The controller has reported no progress${age && ` in the ${age} since the deletion began`}. Read its log:`;
   if (complaintIn(reports)) text = "Remove the obstacle that the controller reports. Its log says more:";
   else if (isMoving(reports, now))

@@ -146,7 +146,7 @@ describe("a node's drain", () => {
   test("is blocked by a budget that allows no disruption, by two budgets, or by the pod's own annotation", async () => {
     const optedOut = withMetadata(dns, { annotations: { "scaler.io/do-not-disrupt": "true" } });
     for (const [objects, cause] of [
-      [[dns, budget(0)], /PodDisruptionBudget system\/keep allows no disruption/],
+      [[dns, budget(0), event(dns, "Warning", "FailedScheduling", "x")], /keep allows no disruption.*\nFix: /],
       [[dns, budget(1), budget(1, "dns", "more")], /several budgets/],
       [[optedOut], /scaler.io\/do-not-disrupt forbids/],
     ] as const) {
@@ -214,7 +214,7 @@ describe("a clean-up Job", () => {
     assert.deepEqual((await why(held, operator(), hook, record)).paths, ["Widget a > Job hook"]);
     assert.match(
       (await why(record, hook, podOf(hook, unscheduled))).text,
-      /Helm release a [^]*Job shop\/hook[^]*cannot be scheduled[^]*helm uninstall a -n shop/,
+      /Helm release a [^]*Job shop\/hook[^]*cannot be scheduled[^]*helm uninstall of release a/,
     );
     assert.deepEqual((await why(record)).codes, ["uninstall-unfinished"]);
   });
