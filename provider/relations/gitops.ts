@@ -11,6 +11,9 @@ const TOOLS = new Map(PROFILES.flatMap(({ gitOps = [] }) => gitOps).map((tool) =
 /** The kinds of GitOps parents. */
 export const GITOPS_KINDS: readonly string[] = [...TOOLS.keys()];
 
+/** The kinds that make GitOps parents from a template. */
+export const GENERATOR_KINDS: readonly string[] = [...TOOLS.values()].flatMap(({ generator }) => generator?.kind ?? []);
+
 /** A GitOps parent, and the live objects that it manages in this cluster. */
 export interface GitOpsParent extends Tracking {
   tool: GitOpsTool;

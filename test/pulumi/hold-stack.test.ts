@@ -16,6 +16,17 @@ function heldBy(project: Project, guard: string): string[] {
 }
 
 describe("holdStack()", { concurrency: 2 }, () => {
+  test("does not wait for ever for an earlier resource that waits for the guard, and warns of it", async () => {
+    const body = `
+      const [late, resolve] = pulumi.deferredOutput();
+      new teardown.CsiDriverGuard("waiting", { driver: "waiting.example.com" }, { dependsOn: late });
+      const guard = new teardown.CsiDriverGuard("g", { driver: "cycle.example.com" }).holdStack();
+      resolve(pulumi.output([guard]));`;
+    const project = await guardsOnly(rig, body);
+    assert.match((await project.up()).output, /Resource waiting was not ready when this guard took hold/);
+    assert.deepEqual([heldBy(project, "g"), heldBy(project, "waiting")], [[], ["g"]]);
+  });
+
   test("holds components, remote components and what an apply() makes, and changes nothing in a live stack", async () => {
     const body = (call) => `
       const map = (name, opts) => new k8s.core.v1.ConfigMap(name, {}, opts);
@@ -60,17 +71,6 @@ describe("holdStack()", { concurrency: 2 }, () => {
     project.write({ "inline.js": inline });
     await succeeds(project.shell(`"${process.execPath}" inline.js`));
     assert.deepEqual(heldBy(project, "g"), ["two", "two-applied"]);
-  });
-
-  test("does not wait for ever for an earlier resource that waits for the guard, and warns of it", async () => {
-    const body = `
-      const [late, resolve] = pulumi.deferredOutput();
-      new teardown.CsiDriverGuard("waiting", { driver: "waiting.example.com" }, { dependsOn: late });
-      const guard = new teardown.CsiDriverGuard("g", { driver: "cycle.example.com" }).holdStack();
-      resolve(pulumi.output([guard]));`;
-    const project = await guardsOnly(rig, body);
-    assert.match((await project.up()).output, /Resource waiting was not ready when this guard took hold/);
-    assert.deepEqual([heldBy(project, "g"), heldBy(project, "waiting")], [[], ["g"]]);
   });
 
   test("is refused once the guard has been registered without it", async () => {

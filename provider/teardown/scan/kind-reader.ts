@@ -4,11 +4,19 @@ import { ClusterError, listFailureOf } from "../../cluster/cluster-error";
 import { PAGE_SIZE } from "../../cluster/reader";
 import { distinct } from "../../objects/collections";
 import { isCustom, WHOLE } from "../../objects/kinds";
-import { kindKey, NAMESPACE_NAME, refKey, type ApiKind, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
-import { GITOPS_KINDS } from "../../relations/gitops";
+import {
+  kindKey,
+  NAMESPACE_NAME,
+  refKey,
+  type ApiKind,
+  type ListFailure,
+  type LiveObject,
+  type ObjectRef,
+} from "../../objects/object";
+import { GENERATOR_KINDS, GITOPS_KINDS } from "../../relations/gitops";
 import type { AwaitedNames, ScanScope, WatchPoint } from "./scope";
 
-const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
+const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS, ...GENERATOR_KINDS]);
 
 /** A kind with no more objects than this is read throughout the cluster, which takes one request, as a namespace does. */
 const FEW_OBJECTS = 100;
@@ -130,13 +138,16 @@ export class KindReader {
       if (result !== "too-many") {
         this.error = result;
         this.wanted = this.covered = "all";
-        if (known.size > 0) this.objects = this.objects.filter(({ namespace = "" }) => !known.has(namespace)).concat(kept);
+        if (known.size > 0)
+          this.objects = this.objects.filter(({ namespace = "" }) => !known.has(namespace)).concat(kept);
         return this.readAroundError(scope);
       }
       this.hasMany = true;
     }
     // A rule may take any word of a spec for a namespace. Nothing can be in one whose name is invalid.
-    const namespaces = [...(wanted as ReadonlySet<string>)].filter((one) => !known.has(one) && NAMESPACE_NAME.test(one));
+    const namespaces = [...(wanted as ReadonlySet<string>)].filter(
+      (one) => !known.has(one) && NAMESPACE_NAME.test(one),
+    );
     const errors = await Promise.all(namespaces.map((namespace) => this.list(namespace)));
     if (!errors.some(Boolean)) return void (this.covered = wanted);
     // A failure is recorded for the whole cluster, with the namespaces that it spares.
@@ -179,7 +190,9 @@ export class KindReader {
     const old = this.objects.filter(isReplaced);
     const isSame = ({ uid, resourceVersion, body }: LiveObject, index: number): boolean => {
       const before = old[index] as LiveObject;
-      return !!resourceVersion && before.resourceVersion === resourceVersion && before.uid === uid && !before.body === !body;
+      return (
+        !!resourceVersion && before.resourceVersion === resourceVersion && before.uid === uid && !before.body === !body
+      );
     };
     if (old.length === fresh.length && fresh.every(isSame)) return;
     this.objects = this.objects.filter((one) => !isReplaced(one)).concat(fresh);

@@ -2,7 +2,8 @@ import { attempt } from "../../../cluster/attempt";
 import type { Writer, WriteResult } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/cluster-error";
 import type { Advice, Finding } from "../../../contract/events";
-import { isTerminating, nameOf, toRef, type ApiKind, type LiveObject } from "../../../objects/object";
+import { groupBy } from "../../../objects/collections";
+import { isTerminating, kindKey, nameOf, toRef, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { holdsNothingOutside } from "../../../relations/facts";
 import { domainOf } from "../../../relations/finalizer-controllers";
@@ -37,6 +38,7 @@ interface Tries {
  */
 export class Pausing implements Gate {
   private readonly pauses = new Map<string, Tries>();
+  private readonly generators = new Map<string, Tries>();
   private readonly releases = new Map<string, Tries>();
 
   constructor(
@@ -44,9 +46,11 @@ export class Pausing implements Gate {
     private readonly clock: Clock,
   ) {}
 
-  /** How many parents this run has changed. */
+  /** How many objects this run has changed. */
   get written(): number {
-    const tried = [...this.pauses, ...this.releases].filter(([, { error }]) => !error || error.failure === "failed");
+    const tried = [...this.generators, ...this.pauses, ...this.releases].filter(
+      ([, { error }]) => !error || error.failure === "failed",
+    );
     return new Set(tried.map(([uid]) => uid)).size;
   }
 
@@ -56,12 +60,22 @@ export class Pausing implements Gate {
     const inTheWay = parents.filter((parent) => wouldHoldPulumi(plan, parent));
     if (plan.groups.length === 0 && inTheWay.length === 0) return {};
 
-    const all = [...this.pauses.values(), ...this.releases.values()];
+    const all = [...this.generators.values(), ...this.pauses.values(), ...this.releases.values()];
     const failed = all.filter(({ error, count }) => error && count >= MOST_TRIES);
     const held: Hold = { groups: new Set(plan.groups), holdsEnd: true };
     if (failed.length > 0) return { ...held, end: { result: "blocked", findings: failed.map(findingOf) } };
     if (plan.refusals.length > 0 || plan.blockingListFailures.length > 0) return {};
 
+    const patches = generatorPatches(plan, parents);
+    // One accepted patch is all that can be done. An older generator may not know these fields.
+    const strict = [...patches.keys()].filter(
+      ({ uid }) => !this.generators.has(uid) || this.generators.get(uid)?.error,
+    );
+    if (strict.length > 0) {
+      const patch = (one: LiveObject, kind: ApiKind): Promise<WriteResult> =>
+        this.writer.patch(kind, one, patches.get(one) ?? {}, FIELD_MANAGER);
+      return { ...held, until: now, write: this.writing(round, this.generators, strict, patch) };
+    }
     const running = parents.filter((one) => !read(plan.world, one).paused && !isTerminating(one));
     const unpaused = running.filter((one) => (this.pauses.get(one.uid)?.count ?? 0) < MOST_TRIES);
     const awaited = { objects: parents, reason: "to be paused" };
@@ -104,7 +118,7 @@ export class Pausing implements Gate {
 
   /** Writes to each parent that has been read since its last write. */
   private writing(
-    { plan: { world }, startedAt }: Round,
+    { plan: { world }, startedAt, isScan }: Round,
     record: Map<string, Tries>,
     parents: readonly LiveObject[],
     send: (parent: LiveObject, kind: ApiKind) => Promise<WriteResult>,
@@ -113,7 +127,7 @@ export class Pausing implements Gate {
       const last = record.get(uid);
       return (
         last !== undefined &&
-        (last.lastAt > startedAt || (!last.error && last.parent.resourceVersion === resourceVersion))
+        (last.lastAt > startedAt || (!isScan && !last.error && last.parent.resourceVersion === resourceVersion))
       );
     };
     const due = parents.filter((parent) => !isStale(parent));
@@ -135,6 +149,21 @@ function read(world: World, parent: LiveObject): GitOpsParent {
 
 function marked(patch: { metadata?: { annotations?: object } }, value: string | null): object {
   return { ...patch, metadata: { annotations: { ...patch.metadata?.annotations, [PAUSED]: value } } };
+}
+
+/** For each owner that would undo a parent's pause or put its finalizer back, the patch that stops it. */
+function generatorPatches(plan: Plan, parents: readonly LiveObject[]): Map<LiveObject, object> {
+  const { world, cluster } = plan;
+  const patches = new Map<LiveObject, object>();
+  for (const [uid, made] of groupBy(parents, ({ owners }) => owners[0]?.uid ?? "")) {
+    const owner = world.byUid(uid);
+    const { generator } = read(world, made[0] as LiveObject).tool;
+    if (owner === undefined || kindKey(owner) !== generator?.kind) continue;
+    const going = made.filter((one) => cluster?.stack.takesAlong(one)).map(({ name }) => name);
+    const patch = generator.tolerating(owner, [PAUSED], going);
+    if (patch !== undefined) patches.set(owner, patch);
+  }
+  return patches;
 }
 
 /** Another controller's finalizer on the parent is that controller's to remove. */

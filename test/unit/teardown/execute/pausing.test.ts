@@ -2,12 +2,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ClusterError } from "../../../../provider/cluster/cluster-error";
 import { Pausing } from "../../../../provider/teardown/execute/gates/pausing";
-import { loadBalancerService } from "../../../rig";
+import { loadBalancerService, manifest } from "../../../rig";
 import { boundClaim, kustomizationOf } from "../../../support/audit-objects";
 import { application } from "../../../support/cluster-scene";
 import { requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
 import { teardownOf } from "../../rounds";
-import { worldOf, type Objects } from "../../worlds";
+import { ownedBy, worldOf, type Objects } from "../../worlds";
 
 const balancer = loadBalancerService({ name: "web", namespace: "shop" });
 const flux = kustomizationOf(balancer);
@@ -23,7 +23,9 @@ function teardown(options: Options = {}, error?: ClusterError) {
       if (error) throw error;
       sent.push(`${verb} ${typeof detail === "string" ? detail : name}`);
     };
-  const writer = { patch: write("pause"), delete: write("delete"), removeFinalizer: write("remove") };
+  const patch = (kind, object, change) =>
+    write("pause")(kind, object, kind.kind === "ApplicationSet" ? JSON.stringify(change.spec) : undefined);
+  const writer = { patch, delete: write("delete"), removeFinalizer: write("remove") };
   const gate = new Pausing(writer as never, { now: () => now } as never);
   const { target, policy } = requestOf(options);
   const read = teardownOf(target, policy, { gates: [gate] });
@@ -68,4 +70,22 @@ test("a paused parent of the stack loses only its own tool's finalizer, which wo
   assert.deepEqual(await read(1, paused), [`remove ${finalizers[1]}`]);
   assert.equal(await read(2, withMetadata(paused, { finalizers: [finalizers[0]] })), "done");
   assert.equal(await teardown({ stack: {} })(1, paused), "done");
+});
+
+test("an ApplicationSet is first told to leave the pause alone, and the finalizers of what goes with the stack", async () => {
+  const spec = { preservedFields: { annotations: ["mine"] } };
+  const set = manifest("argoproj.io/v1alpha1", "ApplicationSet", { name: "all", namespace: "shop" }, { spec });
+  const made = [application("near"), application("far", "https://far.example.com")].map((one) =>
+    withMetadata(one, ownedBy(set)),
+  );
+  const annotations = ["mine", "argocd.argoproj.io/skip-reconcile", "pulumi-kubernetes-teardown/paused"];
+  const tolerant = { preservedFields: { annotations } };
+  const read = teardown();
+  assert.deepEqual(await read(1, set, made, balancer), [`pause ${JSON.stringify(tolerant)}`]);
+  assert.deepEqual(await read(2, set, made, balancer), ["pause near"]);
+  assert.deepEqual(await teardown()(1, { ...set, spec: tolerant }, made, balancer), ["pause near"]);
+
+  const ignoreApplicationDifferences = [{ name: "near", jsonPointers: ["/metadata/finalizers"] }];
+  const inStack = await teardown({ stack: { deleted: [set] } })(1, set, made);
+  assert.deepEqual(inStack, [`pause ${JSON.stringify({ ...tolerant, ignoreApplicationDifferences })}`]);
 });
