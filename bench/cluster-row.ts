@@ -56,6 +56,8 @@ async function drainByRawRequests({ raw }: Bench): Promise<void> {
     for (const collection of collections) await until(async () => (await live(collection)).length === 0, PATIENCE);
   };
   await Promise.all([remove(STATEFUL_SETS), remove(SERVICES)]);
+  // The garbage collector would delete the pods too, but its rate limit would make this an easy time to beat.
+  await remove(PODS);
   await gone(PODS, ATTACHMENTS);
   await remove(CLAIMS);
   await gone(CLAIMS, VOLUMES, SERVICES);

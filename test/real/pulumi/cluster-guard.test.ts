@@ -1,7 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertGone, standing, succeeds } from "../../pulumi/declared";
-import { claim, claimVolume, deployment, loadBalancerService, namespace, statefulSet, useRig } from "../../rig";
+import {
+  claim,
+  claimVolume,
+  configMap,
+  deployment,
+  loadBalancerService,
+  namespace,
+  statefulSet,
+  useRig,
+} from "../../rig";
 import { cloudProgram, cloudProject, untilLedgerHas } from "../../support/cluster-scene";
 
 const rig = useRig();
@@ -21,21 +30,26 @@ test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and
   const spec = { interval: "1s" };
   const platform = flux.app({ name: "platform", objects: driver.manifests, spec });
   const apps = flux.app({ name: "apps", objects: [namespace("shop"), ...users], spec });
+  // This parent is in a namespace of the stack. Pulumi does not know of it, and would wait for its finalizer.
+  const settings = configMap({ name: "settings", namespace: "default" });
+  const team = flux.app({ name: "team", namespace: "team", objects: [settings] });
 
   const body = `
-    const install = new teardown.ManagedSet("flux", { objects: data.flux, kubeconfig }, { dependsOn: [nodes] });
+    const install = new k8s.yaml.v2.ConfigGroup("flux", { objs: data.flux }, { provider, dependsOn: [nodes] });
     new k8s.yaml.v2.ConfigGroup("platform", { objs: data.platform }, { provider, dependsOn: [install] });
+    new k8s.core.v1.Namespace("team", { metadata: { name: "team" } }, { provider, dependsOn: [install] });
     new teardown.ClusterGuard("guard", { cluster, volumes: "delete" }, { provider });`;
-  // The stack takes neither Flux's CRDs nor its namespace along, so that the other parent can be seen to stay.
+  // The stack takes neither Flux's CRDs nor its namespace along, so that `apps` can be seen to stay.
   const isCrd = ({ kind }) => kind === "CustomResourceDefinition";
   await rig.api.apply(namespace("flux-system"), flux.manifests.filter(isCrd));
   const data = { flux: flux.manifests.filter((one) => !isCrd(one)), platform: platform.manifests };
   const { project, cloud } = await cloudProject(rig, cloudProgram(body), { data });
   await project.up();
   await platform.applied();
-  await rig.api.apply(apps.manifests);
+  await rig.api.apply(apps.manifests, team.manifests);
+  await team.applied();
   await untilLedgerHas(rig, { disk: 3, mount: 3, "load-balancer": 1 });
-  const untouched = await standing(rig, [apps.kustomization, ...driver.manifests]);
+  const untouched = await standing(rig, [apps.kustomization, settings, ...driver.manifests]);
   const changes = rig.ledger.history().length;
 
   await succeeds(project.destroy());
