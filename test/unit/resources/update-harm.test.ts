@@ -123,7 +123,7 @@ test("a controller that is replaced is never refused: not in a preview, and not 
 test("what the leaving controller made for itself is a warning, and what it generated for a removed object is nothing", () => {
   const others = [managed(instance)];
   const managedFields = [{ manager: "acme-operator", fieldsV1: { "f:spec": {} } }];
-  const own = widget("default", "system", "acme.io", { managedFields });
+  const own = { ...widget("default"), metadata: { name: "default", namespace: "system", managedFields } };
   assert.deepEqual(harm([], { others, live: [own] }), ["suspected: Widget system/default"]);
 
   const site = ingress({ name: "site", namespace: "shop", className: "acme" });
