@@ -19,7 +19,10 @@ const stacks = new WeakMap<pulumi.Resource, Observations>();
 const declared = new WeakMap<pulumi.Resource, pulumi.ResourceOptions>();
 
 /** A transformation that changes nothing. The plugin has no stack to observe, and gives it to each component instead. */
-export function noteDeclared({ resource, opts }: pulumi.ResourceTransformationArgs): undefined {
+export function noteDeclared({
+  resource,
+  opts,
+}: Pick<pulumi.ResourceTransformationArgs, "resource" | "opts">): undefined {
   declared.set(resource, opts);
 }
 

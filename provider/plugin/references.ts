@@ -2,10 +2,11 @@
 // name and a chart's members from resource objects, so this file rebuilds those from what the engine has recorded.
 import * as pulumi from "@pulumi/pulumi";
 import { stackName } from "../../components/owning";
-import { engineRecordOf, type EngineRecord } from "../../components/sdk/registrations";
+import { peek } from "../../components/sdk/internals";
+import { engineRecordOf, noteDeclared, type EngineRecord } from "../../components/sdk/registrations";
 import { cached } from "../objects/collections";
 import type { Host } from "../resources/host";
-import { nameInUrn } from "../resources/stack-state";
+import { nameInUrn, type StackState } from "../resources/stack-state";
 
 const PROVIDER_SETTINGS = [
   "kubeconfig",
@@ -57,7 +58,7 @@ export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> 
 
 async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
   const type = typeInUrn(urn);
-  if (type === "pulumi:providers:kubernetes") return new KubernetesProvider(urn);
+  if (type === "pulumi:providers:kubernetes") return kubernetesProviderFor(urn, host);
   // Another process has made this component of ours, and only that one knows its cluster.
   if (type.startsWith("kubernetes-teardown:index:")) return new Component(urn, unreadable(urn));
   if (!type.startsWith("kubernetes:")) return new pulumi.DependencyResource(urn);
@@ -71,11 +72,7 @@ async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
 
 /** The engine does not say what a component holds, but its members are in the state by the time that it is registered. */
 async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
-  const state = await host.exportStack(stackName()).catch((cause: Error) => {
-    throw new Error(`The stack's state shows what ${nameInUrn(urn)} holds, but it cannot be read: ${cause.message}`, {
-      cause,
-    });
-  });
+  const state = await stateToShow(`what ${nameInUrn(urn)} holds`, host);
   const component = state.get(urn);
   const stored = component ? state.descendantsOf(component).filter((each) => each.custom && !each.delete) : [];
   // The state's order changes from run to run, which would show as a change of the guard.
@@ -92,6 +89,22 @@ async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
   return (await Promise.all(records)).filter((record) => record !== undefined);
 }
 
+/** Without a kubeconfig, the option `envVarMappings` may choose the provider's cluster. Only the state has that option. */
+async function kubernetesProviderFor(urn: string, host: Host): Promise<pulumi.Resource> {
+  const resource = new KubernetesProvider(urn);
+  if (await peek(resource.kubeconfig).promise(true)) return resource;
+  const state = await stateToShow(`which cluster provider ${nameInUrn(urn)} uses`, host);
+  const { envVarMappings } = Object(state.get(urn)?.inputs.__internal) as pulumi.ResourceOptions;
+  noteDeclared({ resource, opts: { envVarMappings } });
+  return resource;
+}
+
+function stateToShow(what: string, host: Host): Promise<StackState> {
+  return host.exportStack(stackName()).catch((cause: Error) => {
+    throw new Error(`The stack's state shows ${what}, but it cannot be read: ${cause.message}`, { cause });
+  });
+}
+
 async function objectFor({ urn, provider }: EngineRecord, host: Host): Promise<pulumi.Resource> {
   if (!provider) return new KubernetesObject(urn, unreadable(urn));
   const isDefault = /::default(_\d[^:]*)?::[^:]*$/.test(provider);
@@ -100,7 +113,7 @@ async function objectFor({ urn, provider }: EngineRecord, host: Host): Promise<p
 
 /** A provider without settings. A component that would inherit its cluster from it asks for one instead of guessing. */
 function unreadable(urn: string): pulumi.ProviderResource {
-  return new pulumi.DependencyResource(urn) as pulumi.ProviderResource;
+  return new pulumi.DependencyResource(urn);
 }
 
 function typeInUrn(urn: string): string {
@@ -112,6 +125,8 @@ function outputs(names: readonly string[]): pulumi.Inputs {
 }
 
 class KubernetesProvider extends pulumi.ProviderResource {
+  declare readonly kubeconfig: pulumi.Output<string | undefined>;
+
   constructor(urn: string) {
     super("kubernetes", nameInUrn(urn), outputs(PROVIDER_SETTINGS), { urn });
   }

@@ -11,7 +11,7 @@ const rig = useRig();
 const example = (name) => path.join(checkout, "examples", name);
 
 describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, () => {
-  test("[main] the Python example drains a CSI driver", async () => {
+  test("the Python example drains a CSI driver", async () => {
     const driver = rig.csiDriver({ name: "ebs.csi.aws.com", namespace: "kube-system", detachMs: 500 });
     const files = helmChart("charts/aws-ebs-csi-driver", driver.manifests);
     const project = await pythonProject(rig, { folder: example("python"), files });
@@ -30,20 +30,30 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     const forgets = ({ metadata }) => isSlow && metadata.name === "slow";
     const operator = rig.operator({ name: "widgets", namespace: "widgets", forgets });
     await rig.api.apply(namespace("widgets"));
+    const members = [...operator.manifests, operator.resource({ name: "own", namespace: "widgets" })];
+    const [dropped, released] = ["dropped", "released"].map((name) => configMap({ name, namespace: "widgets" }));
     const project = await pythonProject(rig, {
       name: "chart",
-      files: helmChart("chart", [...operator.manifests, operator.resource({ name: "own", namespace: "widgets" })]),
-      env: { KUBECONFIG: undefined, KUBECONFIG_TEXT: rig.kubeconfig, PASSWORD: "correct-horse" },
+      files: { ...helmChart("chart", [...members, dropped]), ...helmChart("release", [released]) },
+      env: {
+        KUBECONFIG: undefined,
+        KUBECONFIG_TEXT: rig.kubeconfig,
+        MAPPED: rig.kubeconfigPath,
+        PASSWORD: "correct-horse",
+      },
       source: `
         provider = k8s.Provider("cluster", kubeconfig=pulumi.Output.secret(os.environ["KUBECONFIG_TEXT"]))
         chart = k8s.helm.v4.Chart("widgets", chart="./chart", opts=ResourceOptions(provider=provider))
-        guard = teardown.ControllerGuard("operator", controller=chart, dependents=teardown.Dependents.DELETE)
+        release = k8s.helm.v3.Release("extras", chart="./release", namespace="widgets", opts=ResourceOptions(provider=provider))
+        teardown.ControllerGuard("operator", controller=[chart, release], dependents=teardown.Dependents.DELETE)
         home = teardown.Namespace(
             "home",
             metadata={"name": "shop"},
             kubeconfig=os.environ["KUBECONFIG_TEXT"],
             opts=ResourceOptions(custom_timeouts=pulumi.CustomTimeouts(delete="3m")),
         )
+        mapped = k8s.Provider("mapped", opts=ResourceOptions(env_var_mappings={"MAPPED": "KUBECONFIG"}))
+        teardown.CsiDriverGuard("mapped", driver="unused.example.com", opts=ResourceOptions(provider=mapped))
         password = pulumi.Output.secret(os.environ["PASSWORD"])
         app = teardown.ManagedSet(
             "app",
@@ -68,8 +78,10 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     assert.deepEqual(project.resources()[0].outputs.names, ["db"]);
     assert.equal(workerOf(project, "home").outputs.args.metadata.name, "shop");
     assert.equal(workerOf(project, "home").outputs.deleteTimeout, "3m");
-    const install = workerOf(project, "operator").outputs.args.controller.map(({ kind, name }) => `${kind} ${name}`);
-    for (const member of ["Deployment widgets", "Widget own"]) assert.ok(install.includes(member), String(install));
+    const install = () =>
+      workerOf(project, "operator").outputs.args.controller.map(({ kind, name }) => `${kind} ${name}`);
+    for (const member of ["Deployment widgets", "Widget own", "ConfigMap dropped", "ConfigMap released"])
+      assert.ok(install().includes(member), String(install()));
 
     const updated = await project.up(["--refresh"], { PASSWORD: "battery-staple" });
     secrets.push("battery-staple", btoa("battery-staple"));
@@ -79,6 +91,17 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
 
     await rig.api.apply(operator.resource({ name: "slow", namespace: "default" }));
     await until(() => operator.entries("external").length === 2);
+    project.write(
+      helmChart(
+        "chart",
+        members.filter(({ kind }) => kind !== "Deployment"),
+      ),
+    );
+    const stranding = await project.pulumi(["preview"]);
+    project.write(helmChart("chart", members));
+    await project.up([], { PASSWORD: "battery-staple" });
+    assert.ok(!install().includes("ConfigMap dropped") && install().includes("Widget own"), String(install()));
+
     const destroy = project.destroy();
     await destroy.waitFor(/ControllerGuard operator .*gone.*waiting for Widget default\/slow/);
     destroy.kill("SIGINT");
@@ -91,6 +114,8 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     await succeeds(project.destroy());
     assert.deepEqual([operator.entries(), project.resources()], [[], []]);
     await assertGone(rig, [namespace("shop"), ...operator.crds]);
+    assert.notEqual(stranding.code, 0, stranding.output);
+    assert.match(stranding.output, /Widget default\/slow/);
   });
 
   test("a port from Node.js, a rename and an upgrade delete nothing, and a removal is refused", async () => {
