@@ -8,11 +8,11 @@ const source = ["index.ts", "components/**/*.ts", "provider/**/*.ts"];
 const base = ["objects", "relations", "contract"];
 const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((stage) => `teardown/${stage}`);
 
-/** Each folder, and what it may import. Names are under `provider/`, apart from `components`. */
+/** Each folder, and what it may import. Names are under `provider/`, apart from `components` and `index`. */
 const imports = {
   components: ["components/sdk", "resources"],
   "components/sdk": [],
-  plugin: ["components", "components/sdk", "host", "resources", "objects"],
+  plugin: ["index", "components", "components/sdk", "host", "resources", "objects"],
   host: ["resources", "report", "objects"],
   resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
   cli: ["resources", "teardown/index", "cluster", "manifests", "report", ...base],

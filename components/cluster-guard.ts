@@ -44,9 +44,7 @@ export class ClusterGuard extends Guard {
     const given = toOutput(cluster);
     // The parts of a local component are held with the rest of the stack. To depend on it could make a cycle.
     const dependsOn = given.apply((value) =>
-      pulumi.CustomResource.isInstance(value) || (pulumi.Resource.isInstance(value) && isRemote(value))
-        ? [value as pulumi.Resource]
-        : [],
+      pulumi.CustomResource.isInstance(value) || (pulumi.Resource.isInstance(value) && isRemote(value)) ? [value] : [],
     );
     const urn = given.apply(async (value) => {
       // The provider refuses whatever is not a URN. The value itself is not passed on, since it may be a kubeconfig.

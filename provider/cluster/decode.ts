@@ -102,7 +102,9 @@ function managersOfField({ managedFields = [] }: Metadata, field: string): strin
 
 function contentManagersOf({ managedFields = [] }: Metadata): string[] {
   const isContent = (field: string): boolean => field !== "f:metadata" && field !== "f:status";
-  return distinct(managedFields.map(({ manager, fieldsV1 }) => (Object.keys(fieldsV1 ?? {}).some(isContent) ? manager : undefined)));
+  return distinct(
+    managedFields.map(({ manager, fieldsV1 }) => (Object.keys(fieldsV1 ?? {}).some(isContent) ? manager : undefined)),
+  );
 }
 
 function finalizerManagersOf({ finalizers, managedFields }: Metadata): Record<string, string> {

@@ -89,7 +89,8 @@ function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: Pl
 function environment(plugin: Plugin, endpoint: Endpoint, interactive: boolean): NodeJS.ProcessEnv {
   const env = { ...process.env };
   for (const { name, value } of Array.isArray(plugin.env) ? plugin.env.filter(isRecord) : []) {
-    env[String(name)] = value == null ? "" : String(value as string);
+    const text = (value ?? "") as string | number | boolean;
+    env[String(name)] = String(text);
   }
   const cluster = {
     server: endpoint.server,

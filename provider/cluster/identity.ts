@@ -19,7 +19,7 @@ export type ClusterIdentity = {
 
 type Place = Omit<Landmark, "uid">;
 
-export class WrongClusterError extends Error {
+class WrongClusterError extends Error {
   override readonly name = "WrongClusterError";
 
   constructor(

@@ -140,7 +140,10 @@ export interface Bodies {
     };
     status?: { phase?: string; message?: string; lastPhaseTransitionTime?: string };
   };
-  Service: { spec?: { type?: string; clusterIP?: string; loadBalancerClass?: string; selector?: Strings }; status?: { loadBalancer?: { ingress?: object[] } } };
+  Service: {
+    spec?: { type?: string; clusterIP?: string; loadBalancerClass?: string; selector?: Strings };
+    status?: { loadBalancer?: { ingress?: object[] } };
+  };
   Node: { spec?: { unschedulable?: boolean }; status?: { conditions?: Condition[] } };
   ReplicationController: WorkloadBody;
   "Deployment.apps": WorkloadBody;

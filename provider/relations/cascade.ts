@@ -30,7 +30,10 @@ const tokensByAccount = perNamespace((world, home) =>
 
 /** The token Secrets that Kubernetes deletes with this ServiceAccount. */
 export function tokensOf(world: World, object: LiveObject): readonly LiveObject[] {
-  return (isKind(object, KIND.account) ? tokensByAccount(world, object.namespace).get(qualifiedName(object)) : undefined) ?? [];
+  return (
+    (isKind(object, KIND.account) ? tokensByAccount(world, object.namespace).get(qualifiedName(object)) : undefined) ??
+    []
+  );
 }
 
 /** Whether it goes by itself: it, its namespace or its CRD is terminating, or all of its owners are going. */

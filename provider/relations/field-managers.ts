@@ -50,9 +50,7 @@ function isHeldBy(lease: LiveObject, { name }: LiveObject): boolean {
 
 /** The Leases that a pod of the workload holds, or held last. A Lease outlasts its holder's pod. */
 export const leasesOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject((world, workload) =>
-  world
-    .allIn([workload.namespace, "kube-system"], KIND.lease)
-    .filter((lease) => isHeldBy(lease, workload)),
+  world.allIn([workload.namespace, "kube-system"], KIND.lease).filter((lease) => isHeldBy(lease, workload)),
 );
 
 const namesOf = perObject((world, workload) => {

@@ -116,7 +116,7 @@ function managersFor(object: LiveObject, finalizer: string | undefined): string[
 }
 
 /** What ties the workload to the finalizer, apart from its right to remove it. */
-export function linkTo(world: World, workload: LiveObject, object: LiveObject, finalizer?: string): string | undefined {
+function linkTo(world: World, workload: LiveObject, object: LiveObject, finalizer?: string): string | undefined {
   const fits = (manager: string | undefined): boolean => fitOf(world, workload, manager) > Fit.generic;
   const author = object.finalizerManagers[finalizer ?? ""];
   if (fits(author)) return `field manager ${author} set it`;

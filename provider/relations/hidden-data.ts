@@ -101,8 +101,10 @@ function mayDeleteClaims(world: World, workload: LiveObject): boolean {
   );
 }
 
-const marksOf = ({ labels, annotations }: LiveObject): [string, string][] =>
-  [labels, annotations].flatMap(Object.entries);
+const marksOf = ({ labels, annotations }: LiveObject): [string, string][] => [
+  ...Object.entries(labels),
+  ...Object.entries(annotations),
+];
 const dataByMark = perWorld((world) =>
   // Controllers copy labels to the objects that they own, and those go with their owner.
   indexBy(

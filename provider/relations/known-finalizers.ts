@@ -13,7 +13,8 @@ export interface KnownFinalizer {
   caution?: string;
 }
 
-const CASCADES = "Once the controller is back, it carries out every pending deletion, with all that those objects deployed.";
+const CASCADES =
+  "Once the controller is back, it carries out every pending deletion, with all that those objects deployed.";
 
 const KNOWN: readonly KnownFinalizer[] = [
   {

@@ -4,11 +4,16 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, type LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import { csiPlugins, possiblePlugins } from "./csi-plugins";
-import { isDynamic, isReclaimed, isReleased } from "./volumes";
+import { isDynamic, isReclaimed, isReleased, isVolumeOrContent } from "./volumes";
 import { containersIn } from "./workloads";
 
 /** Each of these holds a deleted volume until its disk is gone. */
 const RECLAIM_FINALIZERS = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
+
+/** Kubernetes and the CSI driver remove these by themselves, once the claim or the pod is gone. */
+export function isReclaimedKind(object: LiveObject): boolean {
+  return isVolumeOrContent(object) || isKind(object, KIND.attachment);
+}
 
 const hasReclaimFinalizer = ({ finalizers }: LiveObject): boolean =>
   finalizers.some((finalizer) => RECLAIM_FINALIZERS.includes(finalizer));

@@ -68,5 +68,8 @@ export function strandedCallers(world: World, doomed: ReadonlySet<LiveObject>): 
       webhooks.every(({ clientConfig }) => isLost(clientConfig?.service))
     );
   });
-  return [...configurations, ...world.all(KIND.apiService).filter((one) => isLost(bodyOf(one, KIND.apiService).spec?.service))];
+  return [
+    ...configurations,
+    ...world.all(KIND.apiService).filter((one) => isLost(bodyOf(one, KIND.apiService).spec?.service)),
+  ];
 }

@@ -15,7 +15,7 @@ export function checkedText(problemOf: (text: string) => string | undefined): z.
 }
 
 /** A string that matches; `meaning` completes "must be". */
-export function textLike(pattern: RegExp, meaning: string): z.ZodString {
+function textLike(pattern: RegExp, meaning: string): z.ZodString {
   return checkedText((text) => (pattern.test(text) ? undefined : `must be ${meaning}`));
 }
 

@@ -152,7 +152,7 @@ export function hasEncrypted(value: unknown): boolean {
   );
 }
 
-export function providerUrnOf({ provider }: StackResource): string | undefined {
+function providerUrnOf({ provider }: StackResource): string | undefined {
   return provider?.slice(0, provider.lastIndexOf("::"));
 }
 

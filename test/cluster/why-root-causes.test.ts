@@ -11,7 +11,13 @@ describe("why goes to the root", { concurrency: 3 }, () => {
     const volume = (name, persistentVolumeReclaimPolicy) => {
       const claimRef = { namespace: "default", name: `of-${name}`, uid: "of-a-claim-that-is-gone" };
       const csi = { driver: "cloud.example.com", volumeHandle: `vol-${name}` };
-      const spec = { capacity: { storage: "1Gi" }, accessModes: ["ReadWriteOnce"], persistentVolumeReclaimPolicy, claimRef, csi };
+      const spec = {
+        capacity: { storage: "1Gi" },
+        accessModes: ["ReadWriteOnce"],
+        persistentVolumeReclaimPolicy,
+        claimRef,
+        csi,
+      };
       const annotations = { "pv.kubernetes.io/provisioned-by": csi.driver };
       return manifest("v1", "PersistentVolume", { name, annotations }, { spec });
     };
@@ -33,7 +39,9 @@ describe("why goes to the root", { concurrency: 3 }, () => {
     const { widget, target } = await served("tidy", { finalizeMs: 600_000 });
     await rig.api.delete(widget);
     const ownerReferences = [ownedBy(await rig.api.get(widget))];
-    await rig.api.apply(job({ name: "wipe", namespace: "tidy", ownerReferences, podSpec: { nodeSelector: { pool: "none" } } }));
+    await rig.api.apply(
+      job({ name: "wipe", namespace: "tidy", ownerReferences, podSpec: { nodeSelector: { pool: "none" } } }),
+    );
 
     await until(async () => /cannot be scheduled/.test((await json(`why ${target}`)).findings[0].cause));
     const found = await why(target, "cleanup-job");
@@ -68,6 +76,5 @@ describe("why goes to the root", { concurrency: 3 }, () => {
     const bare = await cli("why shopp");
     assert.equal(bare.code, 2);
     assert.match(bare.output, /Did you mean namespace\/shop\?/);
-
   });
 });

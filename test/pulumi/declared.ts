@@ -48,7 +48,7 @@ export function printedCommand(output: string, variable: string): string {
 }
 
 /** Undefined for an object that is gone or terminating. */
-export function uids(rig: Rig, objects: KubeObject[]): Promise<(string | undefined)[]> {
+function uids(rig: Rig, objects: KubeObject[]): Promise<(string | undefined)[]> {
   const uid = async (object: KubeObject) => {
     const { metadata } = (await rig.api.get(object)) ?? {};
     return metadata?.deletionTimestamp ? undefined : metadata?.uid;

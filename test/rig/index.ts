@@ -1,4 +1,4 @@
-export { Api, ApiError, ref, type Json, type KubeObject } from "./api";
+export { ref, type Json, type KubeObject } from "./api";
 export type { Access } from "./control-plane";
 export * from "./manifests/basics";
 export * from "./manifests/csi-driver-install";

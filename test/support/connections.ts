@@ -105,7 +105,7 @@ export function socksProxy(t, login?: string) {
   return listen(t, server, "socks5");
 }
 
-export const expiredJwt = `e30.${Buffer.from('{"exp":1}').toString("base64url")}.c2ln`;
+const expiredJwt = `e30.${Buffer.from('{"exp":1}').toString("base64url")}.c2ln`;
 
 /** An OIDC issuer whose refresh tokens each work once, starting with `refresh-0`. It always issues `idToken`. */
 export async function oidcIssuer(t, keyPair, idToken: string, secretIn: "header" | "form" = "header") {

@@ -11,7 +11,7 @@ export const ARGO_FINALIZER = "resources-finalizer.argocd.argoproj.io";
 type ParentOptions = Partial<Metadata> & { spec?: Json };
 
 /** The object with more labels or annotations. */
-export function marked(object: KubeObject, { labels, annotations }: Partial<Metadata>): KubeObject {
+function marked(object: KubeObject, { labels, annotations }: Partial<Metadata>): KubeObject {
   const { metadata } = object;
   const more = { labels: { ...metadata.labels, ...labels }, annotations: { ...metadata.annotations, ...annotations } };
   return { ...object, metadata: { ...metadata, ...more } };

@@ -31,7 +31,10 @@ export const shapes: Record<string, Shape> = {
   /** Their controller goes too, and watches a kind of which each namespace has one. */
   "served-balancers": (size) =>
     everything([
-      ...controller("balancer", [rule("", ["services", "services/status"], WRITE), rule("acme.io", "widgets", "watch")]),
+      ...controller("balancer", [
+        rule("", ["services", "services/status"], WRITE),
+        rule("acme.io", "widgets", "watch"),
+      ]),
       crd({ group: "acme.io", kind: "Widget" }),
       ...range(size).flatMap((n) => [...tenant(`t${n}`, "acme.io/balancer", "balancer"), widget("web", `t${n}`)]),
     ]),

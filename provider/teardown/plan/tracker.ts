@@ -7,9 +7,9 @@ import type { World } from "../../objects/world";
 import type { ClaimTemplate } from "../../relations/claim-templates";
 import { describeGitOpsParentOf } from "../../relations/gitops";
 import { askedPropagation, hasLetGo, sparesChildren } from "../../relations/owners";
+import { isReclaimedKind } from "../../relations/reclaim";
 import { isClaimOrSnapshot, isProvisioning } from "../../relations/volumes";
 import { isUnsettled } from "../../relations/workloads";
-import { isReclaimedKind } from "../select/reclaimed";
 import type { DeletionGroup, Left, Role, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
 import { TargetUids } from "./target-uids";
 
@@ -161,7 +161,9 @@ export class Tracker implements TrackerView {
   record(groups: readonly DeletionGroup[], now: number): void {
     const { world, isScan } = this.reading as Reading;
     // The World is asked before anything changes here, since it throws if it lacks something.
-    const provisioning = new Set(groups.flatMap(({ members }) => members).filter(({ object }) => isProvisioning(world, object)));
+    const provisioning = new Set(
+      groups.flatMap(({ members }) => members).filter(({ object }) => isProvisioning(world, object)),
+    );
     for (const trace of this.living) {
       // Until its deletion begins, a GitOps parent may change its list. It is then read again below.
       const parent = trace.pruning && world.byUid(trace.pruning.parent.uid);

@@ -64,7 +64,8 @@ export class Scanner {
           { kind },
         ),
       );
-    for (const [key, refs] of named) this.kindReaders.get(key)?.want(distinct(refs.map(({ namespace = "" }) => namespace)));
+    for (const [key, refs] of named)
+      this.kindReaders.get(key)?.want(distinct(refs.map(({ namespace = "" }) => namespace)));
     return this.readEach(kindReaders, scope, (kindReader, own) => kindReader.read(own));
   }
 

@@ -7,6 +7,7 @@ import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { ownerChain, withDescendants } from "../../relations/owners";
+import { isReclaimedKind } from "../../relations/reclaim";
 import {
   dataOf,
   isClaimOrSnapshot,
@@ -20,7 +21,6 @@ import { holderOf, type Context } from "./context";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
 import { contentsToDrain } from "./own";
-import { isReclaimedKind } from "./reclaimed";
 import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 

@@ -64,7 +64,8 @@ export function* wouldNotPrune({ world, builder, policy }: Context, parent: Live
   if (gitOps.paused && !gitOps.tool.finalizesWhilePaused) {
     if (controllerFinalizers(parent).every((finalizer) => isReleasedByPolicy(policy, finalizer))) return;
     const cause = "Its controller does not remove its finalizer while it is paused";
-    return yield { code: "dead-end", object: parent, text: "is paused", cause, advice: [resume] };
+    yield { code: "dead-end", object: parent, text: "is paused", cause, advice: [resume] };
+    return;
   }
   const obstacle = pruningObstacleOf(world, parent);
   if (obstacle === undefined || policy.dependents === "keep") return;

@@ -1,7 +1,5 @@
-import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
-import type { World } from "../../objects/world";
 import { claimStem, templateStem } from "../../relations/claim-templates";
 import { handleOf } from "../../relations/drivers";
 import { backingsNamedAfter } from "../../relations/hidden-data";
@@ -16,10 +14,6 @@ import {
   podsHolding,
 } from "../../relations/volumes";
 import type { Context } from "./context";
-
-export function isReclaimedKind(object: LiveObject): boolean {
-  return isVolumeOrContent(object) || isKind(object, KIND.attachment);
-}
 
 /** Enters the volumes and attachments that will go by themselves, and reports the disks that will not. */
 export function addReclaimed(context: Context, selected: Iterable<LiveObject>): void {

@@ -3,6 +3,7 @@ import { distinct, reach } from "../../objects/collections";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { installOf } from "../../relations/install";
+import { isReclaimedKind } from "../../relations/reclaim";
 import { strandedCallers } from "../../relations/webhooks";
 import { topWorkloadsAmong } from "../../relations/workloads";
 import type { Context } from "./context";
@@ -14,7 +15,7 @@ import { dependentsOf, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
 import { addGenerated, addStranded } from "./leftovers";
 import { addOwn, claimsOfTarget } from "./own";
-import { addReclaimed, isReclaimedKind } from "./reclaimed";
+import { addReclaimed } from "./reclaimed";
 import {
   isLeftToController,
   isOwn,

@@ -13,7 +13,11 @@ const full = [rule("acme.io", ["widgets", "widgets/finalizers"], WRITE)];
 const everything = [rule("*", "*", "*")];
 
 /** The object with one finalizer, and the record of who wrote that and each other field. */
-function written(by: { finalizer: string; status?: string; spec?: string[]; data?: string[] }, finalizer = CLEANUP, object = widget("a")) {
+function written(
+  by: { finalizer: string; status?: string; spec?: string[]; data?: string[] },
+  finalizer = CLEANUP,
+  object = widget("a"),
+) {
   const entry = (field: string) => (manager: string) => ({ manager, fieldsV1: { [field]: {} } });
   const managedFields = [
     { manager: by.finalizer, fieldsV1: { "f:metadata": { "f:finalizers": { [`v:"${finalizer}"`]: {} } } } },
@@ -36,7 +40,10 @@ const anonymous = written({ finalizer: "manager" });
 
 describe("among the workloads of one project, the controller is", () => {
   test("the one that writes the status", () => {
-    assert.equal(verdict(written({ finalizer: "manager", status: "two" }), controller("one", full), controller("two", full)), "proof two");
+    assert.equal(
+      verdict(written({ finalizer: "manager", status: "two" }), controller("one", full), controller("two", full)),
+      "proof two",
+    );
   });
 
   test("the one with a right on finalizers, before one with a plain right", () => {
@@ -64,7 +71,9 @@ describe("among the workloads of one project, the controller is", () => {
   });
 
   test("probably the one whose right is not aggregated", () => {
-    const aggregated = controller("one", full).map((one) => (one.kind === "ClusterRole" ? { ...one, aggregationRule: {} } : one));
+    const aggregated = controller("one", full).map((one) =>
+      one.kind === "ClusterRole" ? { ...one, aggregationRule: {} } : one,
+    );
     assert.equal(verdict(anonymous, aggregated, controller("two", full)), "sign two");
   });
 });
@@ -98,6 +107,9 @@ describe("proof is not claimed", () => {
     const guarded = written({ finalizer: "archiver", status: "gizmo" }, "backups.net/hold");
     assert.equal(verdict(guarded, gizmo), "none");
     assert.equal(verdict(guarded, gizmo, controller("archiver", plain)), "proof archiver");
-    assert.equal(verdict(written({ finalizer: "binary", status: "binary" }, "old-name.net/hold"), gizmo), "proof gizmo");
+    assert.equal(
+      verdict(written({ finalizer: "binary", status: "binary" }, "old-name.net/hold"), gizmo),
+      "proof gizmo",
+    );
   });
 });

@@ -24,7 +24,8 @@ export const apiGroups: DependentFinder<Patterns> = {
 
 /** Every instance of the CRDs whose names match. */
 export const crds: DependentFinder<Patterns> = {
-  inferFrom: (_world, install) => namesIn(install, KIND.crd).filter((name) => !isSharedKind({ group: groupOfCrd(name) })),
+  inferFrom: (_world, install) =>
+    namesIn(install, KIND.crd).filter((name) => !isSharedKind({ group: groupOfCrd(name) })),
   needs:
     (world, patterns) =>
     ({ group, kind }) => {

@@ -13,9 +13,9 @@ import { finalizersOf, isAutoscaled } from "../../../relations/nodes";
 import { livingOwners, withAncestors, withDescendants } from "../../../relations/owners";
 import { podDependenciesOf } from "../../../relations/pod-dependencies";
 import { RBAC_KINDS } from "../../../relations/rbac";
+import { isReclaimedKind } from "../../../relations/reclaim";
 import { isClaimOrSnapshot } from "../../../relations/volumes";
 import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
-import { isReclaimedKind } from "../reclaimed";
 
 /** Controllers put finalizers on these to protect or to track them. The cluster cannot work without them. */
 const INFRASTRUCTURE_KINDS = [

@@ -168,7 +168,8 @@ export class ClusterSelection {
     const { world, policy } = this.parts;
     if (!isLoadBalancer(object) && !isAutoscaled(world, object)) return;
     if (policy.dependents === "keep") yield kept(object, reason, 'dependents is "keep"');
-    else if (policy.dependents === "wait" && !this.stack.deletesNext(object)) yield inUse(world, object, reason, policy);
+    else if (policy.dependents === "wait" && !this.stack.deletesNext(object))
+      yield inUse(world, object, reason, policy);
   }
 }
 
