@@ -80,7 +80,7 @@ describe("applying a set", { concurrency: true }, () => {
       );
     await assert.rejects(
       set.apply(objects),
-      /helm belongs to Helm release web.*other belongs to ManagedSet rival of stack elsewhere.*plain exists already, written by an-editor.*patchForce/s,
+      /helm belongs to Helm release web.*other belongs to ManagedSet rival of stack elsewhere.*plain exists already, written by an-editor.*adopt: true/s,
     );
     assert.deepEqual(patched(proxy), []);
 
@@ -95,7 +95,7 @@ describe("applying a set", { concurrency: true }, () => {
     const objects = maps("fields", "a");
     await set.apply(objects);
     await rig.api.as({ fieldManager: "an-editor" }).patch(objects[0], { data: { key: "edited" } });
-    await assert.rejects(set.apply(objects), /ConfigMap fields\/a: .*an-editor.*adopt: true/s);
+    await assert.rejects(set.apply(objects), /ConfigMap fields\/a: data.key .*an-editor.*ignoreFields.*patchForce/s);
     assert.equal((await rig.api.get(objects[0])).data.key, "edited");
   });
 

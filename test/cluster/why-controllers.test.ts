@@ -116,7 +116,7 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     await finalized(operator, widget);
   });
 
-  test("a running controller's latest Warning Event and failing condition", async () => {
+  test("a running controller's latest Warning Event, but not the condition that repeats it", async () => {
     const { operator, widget, part, target } = await served("warning", { needsSecret: true });
     await rig.api.delete(part("Secret"));
     await rig.api.delete(widget);
@@ -125,7 +125,7 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
 
     const found = await why(target, "controller-slow");
     assert.match(found.words, /Warning Event is FinalizeFailed: .*warning-credentials not found/);
-    assert.match(found.words, /Ready=False: .*warning-credentials not found/);
+    assert.equal(found.words.split("warning-credentials not found").length, 2, found.words);
     await rig.api.apply(part("Secret"));
     await finalized(operator, widget);
   });
