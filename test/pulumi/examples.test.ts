@@ -67,16 +67,16 @@ describe("the examples go up and down", { concurrency: 3 }, () => {
     });
   });
 
-  test("the README's program for one controller", async () => {
-    const driver = rig.csiDriver({ name: "readme.example.com", namespace: "kube-system", detachMs: 500 });
-    const db = statefulSet({ name: "readme", storageClass: driver.storageClass, replicas: 1 });
+  test("the manual's program for one add-on", async () => {
+    const driver = rig.csiDriver({ name: "manual.example.com", namespace: "kube-system", detachMs: 500 });
+    const db = statefulSet({ name: "manual", storageClass: driver.storageClass, replicas: 1 });
     const project = await rig.project({
       typescript: true,
-      program: blocks.find(({ page, code }) => page === "README.md" && code.includes("ControllerGuard(")).code,
-      files: { ...helmChart("charts/aws-ebs-csi-driver", driver.manifests), ...helmChart("charts/db", [db]) },
+      program: blocks.find(({ page, code }) => page === "docs/add-ons.md" && code.includes("ControllerGuard(")).code,
+      files: { ...helmChart("charts/ebs-csi-driver", driver.manifests), ...helmChart("charts/db", [db]) },
     });
     await project.up();
-    const bystander = claim({ name: "data-readme-backup", namespace: "default", storageClass: "other" });
+    const bystander = claim({ name: "data-manual-backup", namespace: "default", storageClass: "other" });
     await assertCleanDestroy(project, [driver], { held: { disk: 1, mount: 1 }, bystander });
   });
 
