@@ -82,8 +82,10 @@ export class ResourceProvider {
     });
   }
 
-  diff(id: string, stored: Properties, given: Inputs): Promise<Diff> {
+  async diff(id: string, stored: Properties, given: Inputs): Promise<Diff> {
     const news = unfolded(given);
+    // To learn what a targeted delete takes along, Pulumi makes whole inputs unknown, and asks only about replacement.
+    if (news.type === undefined) return { changes: true };
     return this.dispatch(news, async (lifecycle, call) => {
       const olds = readState(stored);
       const diff = (await lifecycle.diff?.(olds, news, call)) ?? { changes: inputsChanged(olds, news) };
