@@ -28,8 +28,7 @@ const web = (namespace, image, more = {}) =>
 const setImage = (object, value, manager = "kubectl-set") =>
   by(manager).patch(object, [{ op: "replace", path: "/spec/template/spec/containers/0/image", value }]);
 const autoscale = (object) => by("autoscaler").patch(object, { spec: { replicas: 1 } }, "scale");
-const written = (proxy) =>
-  proxy.writes().flatMap(({ path, query }) => (query.dryRun || path.includes("/set-") ? [] : path.split("/").at(-1)));
+const written = (proxy) => proxy.writes().flatMap(({ path }) => (path.includes("/set-") ? [] : path.split("/").at(-1)));
 
 describe("updating a set", { concurrency: true }, () => {
   it("applies only what changed or drifted, and everything after an interrupted update", async () => {
@@ -263,7 +262,7 @@ describe("previewing a set", { concurrency: true }, () => {
     assert.match(problems[0], /^ConfigMap dry\/labelled: .*metadata\.labels/);
     assert.match(problems[1], /^Deployment dry\/web: .*\.spec\.replica: field not declared/);
     assert.doesNotMatch(problems.join(), /hunter2/);
-    assert.deepEqual([warnings, proxy.writes().filter(({ query }) => !query.dryRun)], [[], []]);
+    assert.deepEqual([warnings, proxy.writes()], [[], []]);
 
     for (const status of [403, 500]) {
       proxy.hook = ({ method }) => (method === "PATCH" ? { status } : undefined);

@@ -64,7 +64,7 @@ describe("a guard and Pulumi's resource options", { concurrency: 2 }, () => {
         const guard = (name, opts, args) => new teardown.LoadBalancerGuard(name, args, opts);
         const provider = new k8s.Provider("main", { kubeconfig: process.env.MAIN });
         pulumi.runtime.registerResourceTransform(({ type, name, props, opts }) => {
-          const moved = (type.startsWith("kubernetes:") && name !== "stays") || name === "itself";
+          const moved = type.startsWith("kubernetes:") ? name !== "stays" : type.startsWith("kubernetes-teardown:") && name === "itself";
           return moved ? { props, opts: { ...opts, provider } } : undefined;
         });
         guard("object", { dependsOn: [new k8s.core.v1.ConfigMap("moved")] });

@@ -19,7 +19,9 @@ describe("what a stack manages", { concurrency: 2 }, () => {
     const { claimNamed } = await driverWithClaims("spared");
     const [imported, forgotten] = ["imported", "forgotten"].map(claimNamed);
     const renamed = annotated(claimNamed("renamed"), { "pulumi.com/patchFieldManager": "platform" });
-    await rig.api.apply(imported);
+    // Pulumi reads an imported object's inputs from the annotation that kubectl writes.
+    const lastApplied = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(imported) };
+    await rig.api.apply(annotated(imported, lastApplied));
     const Claim = "k8s.core.v1.PersistentVolumeClaim";
     const another = await rig.project({
       name: "another",

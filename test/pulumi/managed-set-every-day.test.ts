@@ -56,7 +56,7 @@ describe("a set in daily use", () => {
   /** Unlike `write`, this changes what later steps start from. */
   const declare = (changes, args = {}) => write(Object.assign(objects, changes), args);
   const applied = () => {
-    const writes = proxy.writes().filter(({ path, query }) => !query.dryRun && !path.includes("/managed-set-"));
+    const writes = proxy.writes().filter(({ path }) => !path.includes("/managed-set-"));
     return [...new Set(writes.map(({ path }) => path.split("/").at(-1)))].sort();
   };
 

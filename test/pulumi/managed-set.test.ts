@@ -111,11 +111,16 @@ describe("destroying sets", { concurrency: 3 }, () => {
     await untouched();
   });
 
-  it("a stuck branch spares all that it needs while the others finish, and the next destroy resumes", async () => {
+  it("a stuck branch spares all that it may need while the others finish, and the next destroy resumes", async () => {
     const stuck = rig.operator({ name: "stuck", namespace: "stuck", needsSecret: true, forgets: () => true });
     const healthy = rig.operator({ name: "healthy", namespace: "stuck" });
-    const needed = [namespace("stuck"), ...stuck.manifests];
-    const other = [...healthy.manifests, healthy.resource({ name: "fine", namespace: "stuck" })];
+    // A finalizer may rely on another controller in a way that the API does not show, so that one stays too.
+    const needed = [
+      namespace("stuck"),
+      ...stuck.manifests,
+      ...healthy.manifests.filter(({ kind }) => kind !== "CustomResourceDefinition"),
+    ];
+    const other = [...healthy.crds, healthy.resource({ name: "fine", namespace: "stuck" })];
     const widget = stuck.resource({ name: "held", namespace: "stuck" });
     const untouched = await bystander("stuck-neighbour");
     const project = await projectOf(rig, { stuck: { objects: [...needed, widget, ...other] } }, { name: "stuck" });

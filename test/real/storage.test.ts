@@ -62,6 +62,7 @@ async function orphanedContent(name: string, owner: RealCsiDriver) {
   const spec = {
     driver: owner.name,
     deletionPolicy: "Delete",
+    volumeSnapshotClassName: owner.snapshotClass,
     source: { volumeHandle: "vol-gone" },
     volumeSnapshotRef: { apiVersion: SNAPSHOT_API, kind: "VolumeSnapshot", name, namespace: "default", uid },
   };

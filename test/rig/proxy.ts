@@ -35,6 +35,7 @@ export type ProxyOptions = { as?: Credentials; prefix?: string; hook?: Hook };
 export interface FaultProxy extends Access {
   hook?: Hook;
   requests: ProxiedRequest[];
+  /** A dry run is no write. */
   writes(): ProxiedRequest[];
   dropWatches(): void;
   stop(): void;
@@ -96,7 +97,7 @@ export async function startProxy(plane: ControlPlane, options: ProxyOptions): Pr
     ...plane.access(server.url + prefix, as),
     hook,
     requests: [],
-    writes: () => proxy.requests.filter(({ method }) => method !== "GET"),
+    writes: () => proxy.requests.filter(({ method, query }) => method !== "GET" && !query.dryRun),
     dropWatches: () => watches.forEach((watch) => watch.destroy()),
     stop() {
       server.stop();

@@ -77,7 +77,7 @@ export class KubeRay extends Supervisor {
     const secret = variable("REDIS_PASSWORD")?.valueFrom.secretKeyRef.name;
     if (secret && !mirror.get("v1", "Secret", secret, namespace)) return "missing-secret";
 
-    const id = variable("RAY_EXTERNAL_STORAGE_NS").value;
+    const id = variable("RAY_external_storage_namespace").value;
     const about = `Redis keys of ${namespace}/${labels["ray.io/cluster"]}`;
     const keys = { kind: "external", owner: name, id, about } as const;
     if (labels[NODE_TYPE] !== "redis-cleanup") return void ledger.add(keys);
