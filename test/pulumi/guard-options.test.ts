@@ -77,18 +77,21 @@ describe("a guard and Pulumi's resource options", { concurrency: 2 }, () => {
     // The SDK copies KUBECONFIG into a provider's arguments, so a mapping counts only where that is unset.
     const env = { MAIN: rig.kubeconfigPath, KUBECONFIG: "" };
     const config = { "kubernetes:kubeconfig": ambient.kubeconfigPath };
-    const unclear = `
-      guard("unrelated");
-      guard("home", { provider: new k8s.Provider("home", {}, { envVarMappings: { MAIN: "HOME" } }) });`;
     const project = await rig.project({ program: source(""), config, env });
     await project.up();
     assert.deepEqual(await guardsIn(project, rig), ["group", "itself", "mapped", "object"]);
     assert.deepEqual(await guardsIn(project, ambient), ["default"]);
 
-    project.setProgram(source(unclear));
-    const output = await fails(project.pulumi([...UP, "--continue-on-error"]));
-    assert.match(output, /cannot be told whether a transform hands that provider out/);
-    assert.match(output, /envVarMappings sets HOME for provider home/);
+    for (const [unclear, problem] of [
+      [`guard("unrelated");`, /cannot be told whether a transform hands that provider out/],
+      [
+        `guard("home", { provider: new k8s.Provider("home", {}, { envVarMappings: { MAIN: "HOME" } }) });`,
+        /envVarMappings sets HOME for provider home/,
+      ],
+    ]) {
+      project.setProgram(source(unclear));
+      assert.match(await fails(project.pulumi(UP)), problem);
+    }
     assert.equal(stubNames(project).length, 5);
   });
 

@@ -19,9 +19,7 @@ describe("what a stack manages", { concurrency: 2 }, () => {
     const { claimNamed } = await driverWithClaims("spared");
     const [imported, forgotten] = ["imported", "forgotten"].map(claimNamed);
     const renamed = annotated(claimNamed("renamed"), { "pulumi.com/patchFieldManager": "platform" });
-    // Pulumi reads an imported object's inputs from the annotation that kubectl writes.
-    const lastApplied = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify(imported) };
-    await rig.api.apply(annotated(imported, lastApplied));
+    await rig.api.apply(imported);
     const Claim = "k8s.core.v1.PersistentVolumeClaim";
     const another = await rig.project({
       name: "another",
@@ -32,11 +30,13 @@ describe("what a stack manages", { concurrency: 2 }, () => {
       data: { imported, forgotten },
       program: program(`
         const first = new k8s.core.v1.ConfigMap("first");
-        const kept = new ${Claim}("imported", data.imported, { import: "spared/imported", retainOnDelete: true });
+        const asItIs = { import: "spared/imported", ignoreChanges: ["metadata", "spec"], retainOnDelete: true };
+        const kept = new ${Claim}("imported", data.imported, asItIs);
         ${drainingGuard("g", "spared", "timeoutSeconds: 30", "dependsOn: [first, kept]").replace(";", ".coverStack();")}
         new ${Claim}("forgotten", data.forgotten, { deletedWith: first });`),
     });
     await Promise.all([another.up(), project.up()]);
+    assert.doesNotMatch(JSON.stringify((await rig.api.get(imported)).metadata), /pulumi/);
     const untouched = await standing(rig, [imported, renamed, forgotten]);
 
     const output = await fails(project.destroy());

@@ -16,6 +16,8 @@ export async function restore(rig: Rig, recording: string) {
     for (const field of ["uid", "resourceVersion"]) delete copy.metadata[field];
     for (const field of ["clusterIP", "clusterIPs"]) delete copy.spec?.[field];
     uids.set(object.metadata.uid, (await rig.api.create(copy)).metadata.uid);
+    // Whoever creates an object is recorded as the manager of all its fields.
+    await rig.api.patch(copy, { metadata: { managedFields: copy.metadata.managedFields } });
   }
   return { created, state: translate(fixture(recording, "stack.json")) };
 }

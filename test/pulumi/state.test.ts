@@ -57,12 +57,7 @@ test("a set that release 0.1.0 made is unchanged by the upgrade, and updates wit
   project.write({ "stack.json": state });
   await succeeds(project.pulumi(["stack", "import", "--file", "stack.json"]));
   const spared = await standing(rig, created);
-  const ids = () =>
-    project
-      .resources()
-      .map(({ urn, id }) => `${urn} ${id}`)
-      .sort();
-  const before = ids();
+  const idsOf = (resources) => resources.map(({ urn, id }) => `${urn} ${id}`).sort();
 
   await project.up(["--refresh", "--expect-no-changes"]);
   assert.deepEqual(proxy.writes(), []);
@@ -80,7 +75,7 @@ test("a set that release 0.1.0 made is unchanged by the upgrade, and updates wit
     [],
   );
   await spared();
-  assert.deepEqual(ids(), before);
+  assert.deepEqual(idsOf(project.resources()), idsOf(JSON.parse(state).deployment.resources));
   await succeeds(project.destroy());
   await assertDestroyed();
 });
