@@ -63,6 +63,15 @@ describe("beside a crowd of pods and Secrets", () => {
     assert.equal(listsOfPods(proxy, "crowd"), 2, "the closing scan must read the namespace again");
   });
 
+  test("a pod that is stuck beside the crowd has it read once, for the explanation", async () => {
+    const stuck = pod({ name: "stuck", namespace: "shop", finalizers: ["example.com/hold"], podSpec: UNSCHEDULED });
+    await rig.api.create(stuck);
+    const proxy = await rig.proxy();
+    assertResult(await runEngine(proxy, named(stuck), { timeoutSeconds: 6 }), "timeout");
+    assert.equal(listsOfPods(proxy, "crowd"), 1);
+    await rig.api.patch(stuck, { metadata: { finalizers: [] } });
+  });
+
   test("ten idle guards that start together list the pods once, and no Secret", async () => {
     const proxy = await rig.proxy();
     const guards = Array.from({ length: 10 }, () => new SharedLists("rig"));

@@ -28,21 +28,24 @@ export function groupsThatGiveWay(plan: Plan): DeletionGroup[] {
   for (const { after, strength } of edges) {
     for (const group of after) holds.set(group, Math.max(strength, holds.get(group) ?? -Infinity));
   }
+  const looselyHeld = groups.filter(
+    (group) => group.action === "delete" && (holds.get(group) ?? Infinity) <= Strength.guess,
+  );
+  // Finding every possible controller has all the cluster's pods read.
+  if (looselyHeld.length === 0) return [];
   const controllers = controllersAtWork(plan);
   const needed = neededByControllers(world, controllers);
   const homes = new Set(controllers.map(({ namespace }) => namespace));
   const mayBeNeeded = (object: LiveObject): boolean =>
     isKind(object, ...SUSPECT_KINDS) || (isKind(object, KIND.configMap) && homes.has(object.namespace));
-  return groups.filter((group) => {
-    const strength = holds.get(group);
-    if (group.action !== "delete" || strength === undefined || strength > Strength.guess) return false;
-    return liveMembers(group).every(
+  return looselyHeld.filter((group) =>
+    liveMembers(group).every(
       ({ object }) =>
         !needed.has(object) &&
         !isKind(object, ...LIFELINE_KINDS) &&
-        (strength < Strength.guess || !mayBeNeeded(object)),
-    );
-  });
+        (holds.get(group) !== Strength.guess || !mayBeNeeded(object)),
+    ),
+  );
 }
 
 /** The workloads that seem to serve a finalizer in the plan. */
