@@ -1,9 +1,9 @@
 import { assertSameCluster, identify } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
-import type { Leftover, Outcome, PlanSummary, TeardownEvent } from "../contract/events";
+import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { noticeText } from "../report/notices";
-import { renderFailure, renderSuccess } from "../report/outcome";
+import { renderFailure, renderSuccess, renderUndo } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
 import { counted } from "../report/words";
@@ -35,7 +35,7 @@ class DeleteRun {
   private readonly warnings = new Set<string>();
   /** The plan that the user has been shown. */
   private plan?: PlanSummary;
-  private leftovers?: readonly Leftover[];
+  private disconnected?: Extract<TeardownEvent, { type: "disconnected" }>;
 
   constructor(
     private readonly job: Job,
@@ -65,10 +65,10 @@ class DeleteRun {
       const options = { signal: this.signal, checkCluster, shownUids: this.plan?.uids };
       return await tearDown(cluster, job, { ...options, onEvent: (event) => this.onEvent(event) });
     } catch (error) {
-      if (this.plan)
-        this.display.say(
-          `The teardown is not finished. To resume:\n  ${commandsFor(job.invocation, this.leftovers).rerun()}`,
-        );
+      const { leftovers, undo = [] } = this.disconnected ?? {};
+      const commands = commandsFor(job.invocation, leftovers);
+      if (this.plan) this.display.say(`The teardown is not finished. To resume:\n  ${commands.rerun()}`);
+      if (undo.length > 0) this.display.say(renderUndo(undo, commands));
       throw error;
     }
   }
@@ -92,7 +92,7 @@ class DeleteRun {
     if (event.type === "progress") this.display.update(event);
     else if (event.type === "warning") this.warn(noticeText(event.notice));
     else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));
-    else if (event.type === "disconnected") this.leftovers = event.leftovers;
+    else if (event.type === "disconnected") this.disconnected = event;
     else if (event.type === "planned" && !this.plan) this.show(event.plan);
   }
 

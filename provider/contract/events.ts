@@ -211,7 +211,7 @@ export type TeardownEvent =
   /** Each is sent once. Finalizer releases and kept objects are warnings. */
   | { type: "warning"; notice: Notice }
   /** The connection has failed, and its error is about to be thrown. */
-  | { type: "disconnected"; leftovers: readonly Leftover[] }
+  | { type: "disconnected"; leftovers: readonly Leftover[]; undo: readonly Advice[] }
   | { type: "finished"; outcome: Outcome };
 
 /** The answer to "why is this still here?". */

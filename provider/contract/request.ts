@@ -90,6 +90,8 @@ interface UsersTarget {
   install?: readonly ObjectRef[];
   /** Objects of `install` that hold the controller's own finalizer are deleted. */
   drainInstall?: boolean;
+  /** What the stack retains or protects. `drainInstall` spares these. */
+  retained?: readonly TargetRef[];
 }
 
 /** Everything in the cluster that holds something outside it. */

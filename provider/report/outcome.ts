@@ -1,4 +1,4 @@
-import type { Outcome } from "../contract/events";
+import type { Advice, Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
 import { nextSteps, stepLines, type Commands } from "./advice";
 import { causesAndLastSteps } from "./finding";
@@ -26,6 +26,11 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
     ...causes,
     [damage(outcome, options.component), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
   ]);
+}
+
+/** For a teardown that has lost its connection, and so has no outcome to put this under. */
+export function renderUndo(undo: readonly Advice[], { kubectlFlags }: Pick<Commands, "kubectlFlags">): string {
+  return stepLines(nextSteps(undo, { kubectlFlags, rerun: () => undefined })).join("\n");
 }
 
 /** What went, how long each stage took, and what was kept. */

@@ -14,7 +14,7 @@ import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
 import { connectionChanged, type Inputs, type State } from "./state";
 import { inSameCluster } from "./successors";
-import { asDestroyed, runTeardown } from "./teardown-run";
+import { asDestroyed, runTeardown, sparingRetained } from "./teardown-run";
 
 /** All that tells one guard from another. */
 export interface GuardKind<Args> {
@@ -55,9 +55,9 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
       return { ...news, identity: olds.identity };
     },
 
-    intentOf: ({ args }, { policy }) => ({
-      title: kind.title(args),
-      request: { target: asDestroyed(kind.target(args)), policy },
+    intentOf: (state, { policy, stack }) => ({
+      title: kind.title(state.args),
+      request: { target: sparingRetained(asDestroyed(kind.target(state.args)), stack, state), policy },
     }),
 
     async delete(state, call, successors) {

@@ -1,17 +1,19 @@
 import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
-import type { PinnedRef, Policy, Target } from "../contract/request";
+import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
 import { noticeText } from "../report/notices";
-import { renderFailure } from "../report/outcome";
+import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
 import { tearDown } from "../teardown/index";
+import { stackObjectsOf } from "./cluster-guard-state";
 import type { CommonArgs } from "./common-args";
 import type { CallContext } from "./lifecycle";
 import { policyOf, suspensionOf } from "./policy";
 import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
 import { kubectlFlags, rerunCommand, restraintWarning } from "./rerun";
+import type { StackState } from "./stack-state";
 import type { State } from "./state";
 
 export interface TeardownRun {
@@ -29,13 +31,13 @@ export interface TeardownRun {
 
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
 export async function runTeardown(cluster: Cluster, call: CallContext, run: TeardownRun): Promise<Outcome> {
-  const { state, target, title } = run;
+  const { state, title, leftovers } = run;
   call.receipt.start(state.identity.server);
-  const allowed = policyOf(state, call.overrides, call.wholeDestroy);
-  const policy = await withStackState({ ...allowed, suspended: suspensionOf(state, call) }, call);
+  const allowed = { ...policyOf(state, call.overrides, call.wholeDestroy), suspended: suspensionOf(state, call) };
+  const { target, policy } = await withStackState({ target: run.target, policy: allowed }, state, call);
   const outcome = await tearDown(
     cluster,
-    { target, policy, leftovers: run.leftovers },
+    { target, policy, leftovers },
     {
       signal: call.signal,
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
@@ -43,6 +45,8 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
         if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
         if (event.type === "info") call.log.info(noticeText(event.notice));
         if (event.type === "warning") call.log.warn(noticeText(event.notice));
+        if (event.type === "disconnected" && event.undo.length > 0)
+          call.log.warn(renderUndo(event.undo, { kubectlFlags: kubectlFlags(state.connection, call) }));
         call.receipt.observe(event);
         run.onEvent?.(event);
       },
@@ -84,19 +88,27 @@ export function asDestroyed(target: Target): Target {
   return target.objects && target.drainNamespaces === false ? { ...target, drainNamespaces: true } : target;
 }
 
-/** An imported object bears no mark of Pulumi's, so only the state shows that a program's `delete` must spare it. */
-async function withStackState(policy: Policy, call: CallContext): Promise<Policy> {
-  const matters = (["dependents", "volumes"] as const).some(
+/** A guard deletes objects of its install only because Pulumi is about to, so it must spare those that Pulumi leaves. */
+export function sparingRetained(target: Target, stack: StackState, guard: Pick<State, "identity">): Target {
+  return target.drainInstall ? { ...target, retained: stackObjectsOf(stack, guard).retained } : target;
+}
+
+/** Only the state shows what the stack retains, and what it has imported, since that bears no mark of Pulumi's. */
+async function withStackState(request: TeardownRequest, state: State, call: CallContext): Promise<TeardownRequest> {
+  const { target, policy } = request;
+  const sparesManaged = (["dependents", "volumes"] as const).some(
     (key) => policy[key] === "delete" && !policy.evenManaged[key],
   );
-  if (!matters) return policy;
+  if (!sparesManaged && !target.drainInstall) return request;
   try {
     const stack = await call.exportStack(call.operation.stack);
-    return { ...policy, uidsInState: new Set(stack.objects().flatMap(({ uid }) => uid ?? [])) };
+    const uidsInState = new Set(stack.objects().flatMap(({ uid }) => uid ?? []));
+    return { target: sparingRetained(target, stack, state), policy: { ...policy, uidsInState } };
   } catch (error) {
     const reason = error instanceof Error ? error.message : String(error);
-    call.log.warn(`The stack's state cannot be read, so objects that it has imported are not recognised: ${reason}`);
-    return policy;
+    const andInstall = target.drainInstall ? ", and the install's own objects are left to Pulumi" : "";
+    call.log.warn(`The stack's state cannot be read, so imported objects are not recognised${andInstall}: ${reason}`);
+    return { target: target.drainInstall ? { ...target, drainInstall: false } : target, policy };
   }
 }
 

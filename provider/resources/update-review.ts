@@ -2,6 +2,7 @@
 import { DEFAULT_POLICY, type Target } from "../contract/request";
 import { distinct } from "../objects/collections";
 import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../report/harm";
+import { noticeText } from "../report/notices";
 import { Forecast } from "../teardown/index";
 import { withCluster } from "./cluster-access";
 import type { Host } from "./host";
@@ -99,6 +100,8 @@ export class UpdateReview {
     const request = { target, policy: { ...DEFAULT_POLICY, dependents: "delete", volumes: "delete" } } as const;
     const access = { ...call, patienceSeconds: PATIENCE_SECONDS };
     const forecast = await withCluster(recorded, access, ({ reader }) => Forecast.scan(reader, [request]));
+    const unread = forecast.notVerified();
+    if (unread) this.warnOnce(call, `Could not check all that this update removes. ${noticeText(unread)}`);
     for (const release of releases) this.warnOfUpgrade(forecast, release, stack, call);
 
     const harm = harmOf(forecast, target, update);

@@ -1,6 +1,7 @@
 import type { Reader } from "../cluster/cluster";
 import type { Losses, PlanSummary } from "../contract/events";
 import type { Harm, PlainRef } from "../contract/forecast";
+import type { Notice } from "../contract/notices";
 import type { Target, TeardownRequest } from "../contract/request";
 import { distinct } from "../objects/collections";
 import { resourceName, toRef, type ObjectRef } from "../objects/object";
@@ -15,6 +16,7 @@ import { describeTarget, type TargetNotes } from "./plan/target-notes";
 import { Tracker } from "./plan/tracker";
 import { Scanner } from "./scan/scanner";
 import { scanScopeOf, startFor } from "./scan/scope";
+import { notVerified } from "./select/list-failures";
 
 /** One scan of a cluster, on which deletions are tried out one after another. It never writes. */
 export class Forecast {
@@ -68,6 +70,12 @@ export class Forecast {
   /** What a guard with this target answers for, or that it matches nothing. */
   describe(target: Target): TargetNotes {
     return describeTarget(this.world, target);
+  }
+
+  /** What the scan could not see. An aggregated API that is down stores nothing that an update could strand. */
+  notVerified(): Notice | undefined {
+    const { world } = this;
+    return world.listFailures.some(({ cause }) => cause.type !== "api-service") ? notVerified(world) : undefined;
   }
 
   departure(

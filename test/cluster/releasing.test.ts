@@ -14,6 +14,7 @@ import {
   type Metadata,
 } from "../rig";
 import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { commandLine } from "./command-line";
 
 const rig = useRig();
 
@@ -190,10 +191,16 @@ describe("a release", { concurrency: 5 }, () => {
   });
 });
 
-test("naming a protected finalizer is an input error", () => {
-  const protections = ["kubernetes.io/pvc-protection", "kubernetes.io/pv-protection", "kubernetes"];
-  for (const name of ["customresourcecleanup.apiextensions.k8s.io", "orphan", "foregroundDeletion", ...protections]) {
-    assert.match(protectedFinalizerProblem(name) ?? name, /is never released: /);
+test("naming a protected finalizer is an input error", async () => {
+  const { cli } = commandLine(rig);
+  const protections = [
+    ...["pvc", "pv", "vac"].map((kind) => `kubernetes.io/${kind}-protection`),
+    ...["resource.kubernetes.io/delete-protection", "customresourcecleanup.apiextensions.k8s.io"],
+  ];
+  for (const name of [...protections, "kubernetes", "orphan", "foregroundDeletion"]) {
+    const { code, output } = await cli(`delete configmap/absent --yes --release-finalizer ${name}=1s`);
+    assert.equal(code, 2, output);
+    assert.match(output, /is never released: /);
   }
   assert.equal(protectedFinalizerProblem("service.kubernetes.io/load-balancer-cleanup"), undefined);
 });

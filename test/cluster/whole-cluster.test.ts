@@ -93,6 +93,16 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   assert.equal((await shell(printedCommand(failure.output, /kubectl.* patch application/))).code, 0);
   assert.equal(await isPaused(local), false);
 
+  // A run that loses its credentials has no outcome to report, and says how to resume all the same.
+  const proxy = await rig.proxy();
+  const expiring = cli(deleting(`--volumes delete --external delete --yes --kubeconfig ${proxy.kubeconfigPath}`));
+  await until(() => proxy.writes().some(({ status }) => status === 200));
+  proxy.hook = () => ({ status: 401 });
+  const resume = printedCommand((await expiring).output, /kubectl.* patch application/);
+  proxy.hook = undefined;
+  assert.equal((await shell(resume)).code, 0);
+  assert.equal(await isPaused(local), false);
+
   isForgetful = false;
   const killed = cli(deleting("--volumes delete --external delete --yes"));
   const isDraining = async () => (await rig.api.get(ref("v1", "Node", "launched")))?.metadata.deletionTimestamp;

@@ -81,6 +81,40 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     assert.deepEqual(operator.entries(), []);
   });
 
+  test("is refused while a CRD's instances cannot be listed, and only warned of on a sign or under keep", async () => {
+    const home = { namespace: "unsure" };
+    await rig.api.apply(namespace("unsure"));
+    const operator = rig.operator({ name: "unsure", ...home });
+    const proxy = await rig.proxy();
+    const source = (groups: string[], dependents = "wait") =>
+      program(`
+        const dependsOn = [${groups.map((name) => `group("${name}", data.${name})`).join()}];
+        const args = { groups: ["unsure.example.com"], dependents: "${dependents}", kubeconfig: process.env.PROXIED };
+        new teardown.OperatorGuard("unsure", args, { dependsOn });`);
+    const project = await rig.project({
+      data: { crds: operator.crds, controller: operator.manifests.filter((each) => !isCrd(each)) },
+      env: { PROXIED: proxy.kubeconfig },
+      program: source(["crds", "controller"]),
+    });
+    await project.up();
+    operator.options.adoptMs = 600_000;
+    await rig.api.apply(operator.resource({ name: "w", ...home }));
+    const preview = (...args: Parameters<typeof source>) => {
+      project.setProgram(source(...args));
+      return project.pulumi(["preview"]);
+    };
+
+    // With no finalizer on the object, nothing proves that it needs the controller.
+    assertSays(await succeeds(preview(["crds"])), /warning: This update may strand or destroy.*\n +Widget unsure\/w/);
+    assertSays(await succeeds(preview(["controller"], "keep")), /warning: This update destroys.*\n +Widget unsure\/w/);
+    proxy.hook = ({ path }) => (path.endsWith("/widgets") ? { status: 500 } : undefined);
+    assertSays(
+      await fails(preview(["controller"])),
+      /CustomResourceDefinition widgets\.unsure\.example\.com goes with contents that cannot be read/,
+      /warning: Could not check all that this update removes\. .*widgets\.unsure\.example\.com/,
+    );
+  });
+
   test("is refused if, in Python, the guarded chart loses a CRD that has an instance", async () => {
     const home = { namespace: "python" };
     await rig.api.apply(namespace("python"));

@@ -162,6 +162,10 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assertSays(unwritable, /The receipt cannot be written to .*: its folder does not exist/);
     const partial = await fails(project.destroy(["--target", stubs(project)[0].urn]));
     assertSays(partial, /the volumes policy "delete" is suspended in a destroy with --target/);
+    assertSays(
+      await fails(project.destroy(["--exclude-protected"])),
+      /is suspended in a destroy with --exclude-protected/,
+    );
     project.setProgram(program(""));
     const output = await fails(project.pulumi(UP));
     assertSays(

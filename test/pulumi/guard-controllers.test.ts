@@ -15,6 +15,7 @@ import {
 } from "../rig";
 import { assertGone, fails, standing, succeeds } from "./declared";
 import { program, stubNamed } from "./guard-support";
+import { inProject, namesOf, objectsIn } from "./preview-support";
 
 const rig = useRig();
 
@@ -141,6 +142,59 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
       ["bystander"],
     );
     await untouched();
+  });
+
+  test("ControllerGuard spares the objects of an install that the stack retains, and its preview agrees", async () => {
+    const [retained, orphaned, dropped] = await Promise.all(
+      ["retained", "orphaned-set", "dropped"].map((name) => operatorIn(name)),
+    );
+    const [inGroup, inSet, drained] = [retained, orphaned, dropped].map((operator) =>
+      operator.resource({ name: "own", namespace: operator.options.namespace }),
+    );
+    const project = await rig.project({
+      data: {
+        retained: [...retained.manifests, inGroup],
+        orphaned: [...orphaned.manifests, inSet],
+        dropped: [...dropped.manifests, drained],
+      },
+      program: program(`
+        const guard = (name, controller) => new teardown.ControllerGuard(name, { controller });
+        const retain = ({ props, opts }) => ({ props, opts: { ...opts, retainOnDelete: true } });
+        guard("retained", group("retained", data.retained, { transforms: [retain] }));
+        guard("orphaned", new teardown.ManagedSet("set", { objects: data.orphaned, deletionPolicy: "orphan" }));
+        guard("dropped", group("dropped", data.dropped));`),
+    });
+    await project.up();
+    await until(() => [retained, orphaned, dropped].every((operator) => operator.entries().length === 1));
+    const untouched = await standing(rig, [inGroup, inSet]);
+
+    const { components } = JSON.parse((await inProject(project, "k8s-teardown plan --stack dev -o json")).stdout);
+    const planned = components.flatMap(({ plan }) => (plan ? namesOf(objectsIn(plan)) : []));
+    assert.deepEqual(planned, ["Widget dropped/own"]);
+    await succeeds(project.destroy());
+    await untouched();
+    assert.deepEqual(dropped.entries(), []);
+  });
+
+  test("ControllerGuard finds the users of a Release whose CRDs are in its crds folder", async () => {
+    const operator = await operatorIn("backups");
+    const project = await rig.project({
+      files: {
+        ...helmChart(
+          "backups",
+          operator.manifests.filter((each) => !isCrd(each)),
+        ),
+        "backups/crds/all.yaml": toYaml(operator.crds),
+      },
+      program: program(`
+        const controller = new k8s.helm.v3.Release("backups", { chart: "./backups", namespace: "backups" });
+        new teardown.ControllerGuard("backups", { controller, dependents: "delete" });`),
+    });
+    await project.up();
+    await rig.api.apply(operator.resource({ name: "nightly", namespace: "default" }));
+    await until(() => operator.entries().length === 1);
+    await succeeds(project.destroy());
+    assert.deepEqual(operator.entries(), []);
   });
 
   test("[main] with guards, all that was made at run time is finalized before the controllers go", async () => {

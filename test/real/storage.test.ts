@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
+import { commandLine } from "../cluster/command-line";
 import { assertAlive, assertGone } from "../cluster/engine";
 import * as kit from "../rig";
 import { claim, manifest, namespace, SNAPSHOT_API, until, useRig, type KubeObject, type RealCsiDriver } from "../rig";
@@ -7,6 +8,7 @@ import { commands, diskOf, heldFor, mounted } from "./commands";
 
 const rig = useRig();
 const { teardown, kubectl, kubectlHangs, why } = commands(rig);
+const { cli } = commandLine(rig);
 let driver: RealCsiDriver;
 
 async function boundClaim(home: string) {
@@ -142,6 +144,15 @@ describe("the real CSI sidecars and snapshot controller", { concurrency: true },
 
     await teardown("done", "pvc/data volumesnapshot/backup -n source --volumes delete");
     assert.deepEqual([...heldFor(rig, id), ...heldFor(rig, snapshotId)], []);
+  });
+
+  test("the snapshot controller's address finds the snapshots that it serves", async () => {
+    const { backup } = await snapshotOfClaim("guarded");
+    await until(async () => (await rig.api.get(backup))!.status?.readyToUse);
+    const controller = "--controller deployment/snapshot-system/snapshot-controller";
+    const { output } = await cli(`plan ${controller} --dependents delete --volumes delete`);
+    assert.match(output, /VolumeSnapshot guarded\/backup/);
+    assert.doesNotMatch(output, /PersistentVolumeClaim guarded\/data/);
   });
 
   test("a content whose snapshot is gone is deleted with consent, also after kubectl has hung on it", async () => {

@@ -95,7 +95,8 @@ class Teardown {
       if (deadline.interrupted) return this.finish("interrupted");
       const accessLost = this.round && this.hasDeletedOwnAccount(error) ? accessLostNotice(this.round) : undefined;
       if (accessLost === undefined) {
-        this.options.onEvent?.({ type: "disconnected", leftovers: this.leftovers() });
+        const undo = this.round && this.pausing?.undo(this.round.plan.world.withUnreadAsFailures());
+        this.options.onEvent?.({ type: "disconnected", leftovers: this.leftovers(), undo: undo ?? [] });
         throw error;
       }
       recorder.warn(accessLost);

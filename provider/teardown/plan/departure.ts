@@ -3,11 +3,11 @@ import type { Casualty, Harm } from "../../contract/forecast";
 import type { Target } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, resourceName, toRef, type LiveObject } from "../../objects/object";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import { nameOf, resourceName, toRef, type ListFailure, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
-import { contentsOf } from "../../relations/containment";
+import { contentsOf, definedKind, hidesInstances } from "../../relations/containment";
 import { csiPlugins } from "../../relations/csi-plugins";
 import { driversOf } from "../../relations/drivers";
 import { Fit, fitOf } from "../../relations/field-managers";
@@ -21,6 +21,7 @@ import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, workloadsUsing } from "
 import { topWorkloads, workloadBody } from "../../relations/workloads";
 import { dependentsOf, FINDERS, servedBy } from "../select/finders/index";
 import { guardedBy, usersOf } from "../select/guarded";
+import { unserved } from "../select/list-failures";
 import { toKept } from "./outside";
 import { goneWith } from "./plain-deletion";
 
@@ -88,7 +89,21 @@ export function departureOf(
   );
   const suspected = casualties([...contents, ...[...served, ...named].filter(isWorthNaming)]);
   const gone = goneWith(world, [...leaving, ...alsoLeaving], { withContents: true });
+  for (const container of leaving) {
+    const listFailure = listFailureHidingContents(world, container);
+    if (listFailure === undefined) continue;
+    // Doubt about data is a refusal, but a role's lack of a right would refuse every such update.
+    const grade = onlyUsers || listFailure.cause.type === "forbidden" ? suspected : destroyed;
+    grade.push({ object: toRef(container), reason: `goes with contents that cannot be read: ${listFailure.reason}` });
+  }
   return { destroyed, stranded, suspected, kept: dataLeftBy(world, install.objects, gone) };
+}
+
+function listFailureHidingContents(world: World, container: LiveObject): ListFailure | undefined {
+  if (isKind(container, KIND.namespace)) return world.listFailureFor(parseKindKey(KIND.claim), container.name);
+  if (!isKind(container, KIND.crd)) return undefined;
+  const kind = definedKind(world, container.name);
+  return hidesInstances(world, container) ? unserved(world, container) : kind && world.listFailureFor(kind);
 }
 
 /** Without its controller, such an object cannot be deleted, or leaves something behind outside the cluster. */

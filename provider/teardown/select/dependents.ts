@@ -144,6 +144,15 @@ function addDeparting(context: Context, { object, reason, weak }: Dependent): vo
   builder.add(object, { role: "dependent", reason });
 }
 
+/** Call it before anything is selected. Whatever these objects own then stays with them. */
+export function leaveRetained({ world, builder, guarded, target }: Context): void {
+  for (const ref of target.retained ?? []) {
+    const object = world.at(ref);
+    if (object === undefined || (ref.uid ?? object.uid) !== object.uid || !guarded.install.has(object)) continue;
+    if (needsDraining(world, guarded, object)) builder.leave(object, "the stack retains it", true);
+  }
+}
+
 function addInstalled({ world, builder, guarded, target }: Context, object: LiveObject, reason: string): void {
   if (target.drainInstall && needsDraining(world, guarded, object)) {
     builder.add(object, { role: "target", reason: `is part of the controller's install, and ${reason}` });

@@ -98,7 +98,7 @@ function namesCrd({ groups = [], crds = [] }: Selection["specs"][number], name: 
   return matchesPattern(crds, name) || matchesPattern(groups, groupOfCrd(name));
 }
 
-function unserved(world: World, crd: LiveObject): ListFailure {
+export function unserved(world: World, crd: LiveObject): ListFailure {
   const group = groupOfCrd(crd.name);
   const reason = `cannot list ${crd.name}: no version of it is served`;
   return (

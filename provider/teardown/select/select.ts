@@ -9,7 +9,7 @@ import { topWorkloadsAmong } from "../../relations/workloads";
 import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
-import { addDependent, addHeldVolume, dependentsOfMember } from "./dependents";
+import { addDependent, addHeldVolume, dependentsOfMember, leaveRetained } from "./dependents";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
@@ -74,6 +74,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   };
 
   cluster?.leaveKept();
+  leaveRetained(context);
   addOwn(context);
   const own = new Set([...ownAndBelow(builder)].map(({ object }) => object));
   addRemembered(context, reclaimed);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { assertGone, standing, succeeds } from "../../pulumi/declared";
+import { test, type TestContext } from "node:test";
+import { assertGone, fails, standing, succeeds } from "../../pulumi/declared";
 import {
   claim,
   claimVolume,
@@ -8,15 +8,17 @@ import {
   deployment,
   loadBalancerService,
   namespace,
+  startRig,
   statefulSet,
-  useRig,
 } from "../../rig";
 import { cloudProgram, cloudProject, untilLedgerHas } from "../../support/cluster-scene";
 
-const rig = useRig();
 const here = { namespace: "shop" };
 
-test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and nothing is put back", async () => {
+/** A cluster of its own, in which Flux manages a real CSI driver and its users. */
+async function scene(t: TestContext, lastLine: string) {
+  const rig = await startRig();
+  t.after(() => rig.stop());
   const flux = await rig.real.flux();
   const driver = await rig.real.csiDriver({ name: "disk.example.com", namespace: "kube-system", detachMs: 2000 });
   const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", namespace: "kube-system" }));
@@ -37,8 +39,9 @@ test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and
   const body = `
     const install = new k8s.yaml.v2.ConfigGroup("flux", { objs: data.flux }, { provider, dependsOn: [nodes] });
     new k8s.yaml.v2.ConfigGroup("platform", { objs: data.platform }, { provider, dependsOn: [install] });
-    new k8s.core.v1.Namespace("team", { metadata: { name: "team" } }, { provider, dependsOn: [install] });
-    new teardown.ClusterGuard("guard", { cluster, volumes: "delete" }, { provider });`;
+    const customTimeouts = { delete: "30s" };
+    new k8s.core.v1.Namespace("team", { metadata: { name: "team" } }, { provider, dependsOn: [install], customTimeouts });
+    ${lastLine}`;
   // The stack takes neither Flux's CRDs nor its namespace along, so that `apps` can be seen to stay.
   const isCrd = ({ kind }) => kind === "CustomResourceDefinition";
   await rig.api.apply(namespace("flux-system"), flux.manifests.filter(isCrd));
@@ -49,7 +52,19 @@ test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and
   await rig.api.apply(apps.manifests, team.manifests);
   await team.applied();
   await untilLedgerHas(rig, { disk: 3, mount: 3, "load-balancer": 1 });
-  const untouched = await standing(rig, [apps.kustomization, settings, ...driver.manifests]);
+  return { rig, project, cloud, users, bystanders: [apps.kustomization, settings, ...driver.manifests] };
+}
+
+test("control: without a ClusterGuard, the destroy fails and leaves the disks and the load balancer", async (t) => {
+  const { rig, project } = await scene(t, "");
+  await fails(project.destroy());
+  await untilLedgerHas(rig, { disk: 3, "load-balancer": 1 });
+});
+
+test("a ClusterGuard drains what Flux manages through the real CSI sidecars, and nothing is put back", async (t) => {
+  const guard = 'new teardown.ClusterGuard("guard", { cluster, volumes: "delete" }, { provider });';
+  const { rig, project, cloud, users, bystanders } = await scene(t, guard);
+  const untouched = await standing(rig, bystanders);
   const changes = rig.ledger.history().length;
 
   await succeeds(project.destroy());

@@ -10,6 +10,7 @@ import { Forecast } from "../../../provider/teardown/index";
 import type { Json, KubeObject } from "../../rig/api";
 import { crd } from "../../rig/manifests/basics";
 import { ingress } from "../../rig/manifests/networking";
+import { blindTo } from "../rounds";
 import { controller, finalized, idOf, widget, worldOf } from "../worlds";
 
 const ROOT = { urn: "urn:pulumi:dev::p::pulumi:pulumi:Stack::p-dev", type: "pulumi:pulumi:Stack" };
@@ -50,17 +51,28 @@ interface Scene extends Partial<Omit<ProgramView, "resources">> {
   late?: Json[];
   live?: KubeObject[];
   target?: Target;
+  /** Widgets cannot be listed. */
+  failure?: { denied: boolean };
 }
 
 /** What becomes of live objects if the program now declares only these resources. */
 function harm(resources: DeclaredResource[], scene: Scene = {}) {
-  const { held = [storedCrd, install, ...members], others = [], late = [], live = [], target = {}, ...more } = scene;
+  const {
+    held = [storedCrd, install, ...members],
+    others = [],
+    late = [],
+    live = [],
+    target = {},
+    failure,
+    ...more
+  } = scene;
   const stack = StackState.parse(JSON.stringify({ version: 3, deployment: { resources: [ROOT, ...held, ...others] } }));
   const view = { stack: "dev", isPreview: false, isWholeProgram: true, hasAllHeld: false, resources, ...more };
   const before = [...held, ...others].filter((each) => !late.includes(each)).map((each) => entry(each));
   const holds = new Set(held.map(({ urn }) => stack.get(urn)!));
   const removals = new Removals(stack, view, new Set(recordOf({ ...view, resources: before })), holds);
-  const forecast = new Forecast(worldOf(definition, operator, instance, live));
+  const world = worldOf(definition, operator, instance, live);
+  const forecast = new Forecast(failure ? blindTo(world, "Widget", failure) : world);
   const found = harmOf(forecast, target, { stack, removals, held: holds, isPreview: view.isPreview });
   return Object.entries(found).flatMap(([grade, all]) => all.map(({ object }) => `${grade}: ${nameOf(object)}`));
 }
@@ -78,6 +90,13 @@ test("a removed chart strands what its controller finalizes, and a removed CRD d
   assert.deepEqual(harm([entry(storedCrd)]), STRANDED);
   assert.deepEqual(harm([entry(storedCrd)], { isPreview: true }), STRANDED);
   assert.deepEqual(harm(whole), DESTROYED);
+});
+
+test("a removed CRD whose instances cannot be listed is refused, or draws a warning if the role lacks that right", () => {
+  const name = "CustomResourceDefinition widgets.acme.io";
+  assert.deepEqual(harm(whole, { failure: { denied: false } }), [`destroyed: ${name}`]);
+  assert.deepEqual(harm(whole, { failure: { denied: true } }), [`suspected: ${name}`]);
+  assert.deepEqual(harm([entry(storedCrd), ...whole], { failure: { denied: false } }), []);
 });
 
 test("a chart that stays loses members only if all of them are known", () => {

@@ -1,7 +1,7 @@
 import { isKind } from "../../../objects/bodies";
 import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
-import { nameOf, resourceName, type ApiKind, type LiveObject } from "../../../objects/object";
+import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { reportsAddressOf } from "../../../relations/classes";
 import { isBystanderFinalizer } from "../../../relations/facts";
@@ -17,9 +17,9 @@ import {
 } from "../../../relations/finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { isLoadBalancer, namedClassOf } from "../../../relations/load-balancers";
-import { grantsOf, mayBeServedFromOutside, Right, rightIn } from "../../../relations/rbac";
+import { grantsOf, kindsReadBy, kindsWrittenBy, mayBeServedFromOutside, Right, rightIn } from "../../../relations/rbac";
 import { isGatewayKind, isSharedKind } from "../../../relations/served";
-import { workloadBody } from "../../../relations/workloads";
+import { topWorkloads, workloadBody } from "../../../relations/workloads";
 import type { Dependent, DependentFinder } from "./finder";
 
 export interface Controllers {
@@ -189,6 +189,16 @@ function byStatus(world: World, spec: Controllers, object: LiveObject): Dependen
   return { object, reason: `has its status written by ${nameOf(best.workload)}` };
 }
 
+/** Unrelated projects may share an API group, and a controller only reads kinds such as its own templates. */
+function isSettingOfAnother(world: World, spec: Controllers, object: LiveObject): boolean {
+  return topWorkloads(world).some(
+    (other) =>
+      !isGoing(spec, other) &&
+      kindsReadBy(world, other).some((kind) => kindKey(kind) === kindKey(object)) &&
+      kindsWrittenBy(world, other).some(({ group }) => group === object.group),
+  );
+}
+
 /** An object that no controller has written to. The second sign is that the workload serves others of its API group. */
 function byGroup(world: World, spec: Controllers, object: LiveObject, proven: Set<string>): Dependent | undefined {
   const attribution = attributionOf(world, object);
@@ -200,7 +210,7 @@ function byGroup(world: World, spec: Controllers, object: LiveObject, proven: Se
   if (best === undefined || !isOursAlone(spec, rivals)) return undefined;
   if (best.right < Right.group && !isNamedAfter(best.workload, object.group)) return undefined;
   const isUnwritten = object.statusManagers === undefined && controllerFinalizers(object).length === 0;
-  return isUnwritten && proven.has(object.group)
+  return isUnwritten && proven.has(object.group) && !isSettingOfAnother(world, spec, object)
     ? { object, reason: `is in API group ${object.group}, which ${nameOf(best.workload)} serves` }
     : { object, reason: `is of a kind that ${nameOf(best.workload)} may update`, weak: "warn" };
 }

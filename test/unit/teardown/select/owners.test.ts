@@ -10,7 +10,7 @@ import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
 import { decisions, terminating } from "../../rounds";
-import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
+import { controller, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
 
 const WIDGETS = { served: { crds: ["widgets.acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };
@@ -282,6 +282,26 @@ test("an object of the install is drained only on request, and only if it needs 
   assert.deepEqual(membersOf(guardOf(install), [install]), []);
   assert.deepEqual(membersOf({ install: guardOf(install).install, drainInstall: true }, [install]), [
     ["Widget shop/a"],
+  ]);
+});
+
+test("an object of the install that the stack retains is not drained, nor is what it owns", () => {
+  const kept = held(widget("a"));
+  const install = [definition, ...serving("gizmo", "widgets.acme.io"), kept];
+  const child = held(widget("child", "shop", "acme.io", ownedBy(kept)));
+  const retaining = (uid?: string) => {
+    const retained = [{ group: "acme.io", kind: "Widget", namespace: "shop", name: "a", uid }];
+    return { install: guardOf(install).install, drainInstall: true, retained };
+  };
+  for (const uid of [undefined, idOf(kept)]) {
+    assert.deepEqual(membersOf(retaining(uid), [install, child]), []);
+    assert.deepEqual(fatesOf(retaining(uid), [install, child]).sort(), [
+      "leave Widget shop/a",
+      "leave Widget shop/child",
+    ]);
+  }
+  assert.deepEqual(membersOf(retaining("in another cluster"), [install, child]), [
+    ["Widget shop/a", "Widget shop/child"],
   ]);
 });
 

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import type { KubeObject } from "../../../rig/api";
-import { configMap, crd, grant, namespace, rule, WRITE } from "../../../rig/manifests/basics";
+import { configMap, crd, grant, manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
 import { claimVolume } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
@@ -247,6 +247,24 @@ describe("an object with no finalizer", () => {
     assert.deepEqual(removing(install, widget("a"), proven), ["delete Widget shop/b"]);
   });
 
+  test("is not selected through a group that it shares, if the other project's controller reads it", () => {
+    const definition = crd({ group: "acme.io", kind: "Flow" });
+    const watches = rule("acme.io", "widgets", ["list", "watch"]);
+    const fatesBeside = (rules) =>
+      guarding(
+        program("gizmo", "group"),
+        definition,
+        controller("flows", rules),
+        widget("a"),
+        heldBy("gizmo", widget("b")),
+      );
+    assert.deepEqual(fatesBeside([watches, rule("acme.io", "flows/status", "update")]).sort(), [
+      "delete Widget shop/b",
+      ...LEFT,
+    ]);
+    assert.deepEqual(fatesBeside([watches]), [...DELETED, "delete Widget shop/b"]);
+  });
+
   test("is not selected through its group on a sign, or if another program has written to it", () => {
     const foreign = [
       written(widget("a"), { status: "other" }),
@@ -273,6 +291,16 @@ describe("an object with no finalizer", () => {
     assert.deepEqual(guarding(maker, definition("gizmo"), widget("a")), DELETED);
     assert.deepEqual(guarding(program("sync", "all"), definition("sync"), widget("a")), []);
   });
+});
+
+test("the users of a driver that the controller registered at run time are selected", () => {
+  const maker = controller("gizmo", [rule("storage.k8s.io", "csidrivers", "create")]);
+  const registered = (spec: string) =>
+    written(manifest("storage.k8s.io/v1", "CSIDriver", { name: "disk.io" }), { spec });
+  assert.ok(
+    guarding(maker, registered("gizmo"), disk("data", "disk.io")).includes("delete PersistentVolumeClaim shop/data"),
+  );
+  assert.deepEqual(guarding(maker, registered("helm"), disk("data", "disk.io")), []);
 });
 
 describe("a sign", () => {
