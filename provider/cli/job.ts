@@ -5,8 +5,9 @@ import type { Manifest } from "../objects/manifest";
 import { nameOf, type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
 import { addressIn, guardTitle, servedOf } from "./guard-target";
+import { lookUpInstall } from "./install-lookup";
 import type { Flags, Invocation } from "./invocation";
-import { lookUp, lookUpInstall, type Lookup } from "./lookup";
+import { lookUp, type Lookup } from "./lookup";
 
 /** An invocation, with its target looked up in the cluster. */
 export interface Job extends TeardownRequest {

@@ -1,14 +1,12 @@
 import type { Discovery, Reader } from "../cluster/cluster";
 import { ClusterError } from "../cluster/cluster-error";
 import type { Target, TargetRef } from "../contract/request";
-import { CONTROLLER_KINDS } from "../contract/target-checks";
 import { InputError } from "../objects/input-error";
 import { KindTable } from "../objects/kind-table";
 import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
 import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
-import { listed } from "../objects/text";
 import { claimTemplatesOf } from "../relations/claim-templates";
 import { isPreDeleteHook } from "../relations/hooks";
 import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
@@ -54,30 +52,6 @@ export async function lookUp(reader: Reader, query: Query, namespace?: string): 
   refuseImpossibleNames(absent);
   const target = { objects: distinct<TargetRef>([...objects, ...absent]), drainNamespaces: true };
   return { target, absent: distinct(absent), warnings };
-}
-
-/** The objects of a controller's install. `namespace` is for manifests that name none. */
-export async function lookUpInstall(
-  reader: Reader,
-  given: { manifests: readonly Manifest[]; addresses: readonly ObjectRef[]; namespace: string },
-): Promise<{ install: ObjectRef[]; warnings: string[] }> {
-  const discovery = await reader.discover();
-  const kinds = new KindTable(discovery);
-  const { objects = [] } = declared(discovery, given.manifests, given.namespace).target;
-  const install = distinct([...given.addresses, ...objects]);
-  const reads = install.map(async (ref) => {
-    const kind = Object.hasOwn(CONTROLLER_KINDS, ref.kind) ? kinds.served(ref) : undefined;
-    return kind === undefined || (await reader.get(kind, ref)) ? [] : [nameOf(ref)];
-  });
-  const missing = (await Promise.all(reads)).flat();
-  // A misspelled address must not pass for a controller that nothing needs.
-  const problems = given.addresses
-    .map(nameOf)
-    .filter((name) => missing.includes(name))
-    .map((name) => `${name} does not exist. Name what it served with --api-group, --crd or --finalizer.`);
-  if (problems.length > 0) throw new InputError(problems);
-  const warning = `Not found, so only the rest of the install shows what the controller serves: ${listed(missing)}.`;
-  return { install, warnings: missing.length > 0 ? [warning] : [] };
 }
 
 /** kubectl ignores -n here, so that `pv --all -n shop` reaches every namespace's volumes. */
@@ -132,7 +106,12 @@ function unknownKind({ kinds, listFailures }: Discovery, spelling: string): stri
   return `${problem} It may be in a group that cannot be read: ${listFailures.map(({ group }) => group).join(", ")}.`;
 }
 
-function declared(discovery: Discovery, manifests: readonly Manifest[], fallback: string, named?: string): Lookup {
+export function declared(
+  discovery: Discovery,
+  manifests: readonly Manifest[],
+  fallback: string,
+  named?: string,
+): Lookup {
   const kinds = new KindTable(discovery);
   const objects: TargetRef[] = [];
   const placed: Manifest[] = [];
@@ -175,6 +154,6 @@ function kindMeantBy(kinds: readonly ApiKind[], written: GroupKind): ApiKind | u
   return kinds.find((kind) => isRespelled(kind) || resourceName(kind) === near);
 }
 
-function distinct<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {
+export function distinct<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {
   return [...new Map(refs.map((ref) => [refKey(ref), ref])).values()];
 }

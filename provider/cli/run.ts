@@ -38,8 +38,9 @@ async function runOnCluster(invocation: Invocation, signal: AbortSignal, receipt
   );
   try {
     const startedAt = performance.now();
-    const meant =
-      verb === "why" ? await (await import("./why.js")).withBareName(invocation, cluster.reader) : invocation;
+    // A printed `delete --whole-cluster` must name its context, although the plan that prints it need not.
+    const given = flags.wholeCluster ? { ...invocation, flags: { ...flags, context: cluster.context } } : invocation;
+    const meant = verb === "why" ? await (await import("./why.js")).withBareName(given, cluster.reader) : given;
     const job = await withinTimeout(prepareJob(meant, cluster.reader, signal), cluster, flags.timeout);
     switch (verb) {
       case "why":

@@ -9,7 +9,7 @@ import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
 import { noticeText } from "../report/notices";
-import { elapsed, groupsOf } from "../report/words";
+import { counted, elapsed, groupsOf } from "../report/words";
 import { explain } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
@@ -27,7 +27,7 @@ export async function withBareName(invocation: Invocation, reader: Reader): Prom
   const [name = "", ...others] = selection.type === "listed" ? selection.kinds : [];
   const isListing = flags.all || flags.allNamespaces || flags.selector !== undefined || flags.namespace !== undefined;
   if (isListing || others.length > 0 || !NAMESPACE_NAME.test(name)) return invocation;
-  const { kinds } = await reader.discover();
+  const { kinds, listFailures } = await reader.discover();
   const [namespaces] = kindsNamed(kinds, "namespaces");
   if (namespaces === undefined || kindsNamed(kinds, name).length > 0) return invocation;
   const found = await attempt(reader.get(namespaces, { name }));
@@ -35,12 +35,11 @@ export async function withBareName(invocation: Invocation, reader: Reader): Prom
   if (found) return { ...invocation, selection: { type: "named", objects: [{ kind: "namespace", name }] } };
   const listing = await attempt(reader.list(namespaces));
   const near = listing instanceof ClusterError ? [] : nearest(name, listing.objects, (one) => one.name);
-  // The lookup of kinds says what is wrong with any other word.
-  if (near.length === 0) return invocation;
+  // The lookup of kinds says more about a category, and about a group that cannot be read.
+  if (near.length === 0 && (name === "all" || listFailures.length > 0)) return invocation;
   const meant = [...near.map((one) => `namespace/${one.name}`), ...similarKinds(kinds, name)];
-  throw new InputError([
-    `The cluster has no namespace and no kind named "${name}". Did you mean ${meant.join(" or ")}?`,
-  ]);
+  const hint = meant.length > 0 ? ` Did you mean ${meant.join(" or ")}?` : "";
+  throw new InputError([`The cluster has no namespace and no kind named "${name}".${hint}`]);
 }
 
 export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
@@ -64,7 +63,9 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
         ? `Nothing${where} has been terminating for over ${elapsed(olderThan)}`
         : "Nothing is stuck";
     const caveat = explanation.warnings.length > 0 ? ", as far as could be read" : "";
-    print(renderExplanation(explanation, stepsOf, `${verdict}${caveat}.`));
+    const { younger = 0 } = explanation;
+    const hint = younger > 0 ? ` To see ${counted(younger, "object")} deleted since then, add --older-than 0s.` : "";
+    print(renderExplanation(explanation, stepsOf, `${verdict}${caveat}.${hint}`));
   }
   return explanation.findings.length === 0 ? EXIT.done : failureCode(explanation.findings);
 }

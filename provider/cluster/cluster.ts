@@ -111,6 +111,8 @@ export interface MetadataChange {
 export interface Cluster {
   reader: Reader;
   writer: Writer;
+  /** The name of the kubeconfig's context, if one is used. */
+  context?: string;
   /** Why a request that is still being tried has not succeeded yet, if one is failing or slow. */
   trouble(): string | undefined;
   /** The namespace of the ServiceAccount that the connection signs in as, if it does. */

@@ -25,6 +25,7 @@ function connect(spec: ConnectionSpec, options: TransportOptions, ambient?: Ambi
   return {
     reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
     writer: new LiveWriter(transport.send, connection.namespace),
+    context: connection.context,
     trouble: () => transport.openCalls.trouble(),
     accountNamespace: () => transport.credentials.accountNamespace,
     close: () => transport.close(),

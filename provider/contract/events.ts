@@ -223,6 +223,8 @@ export interface Explanation {
   absent: readonly ObjectRef[];
   /** Objects that exist and have nearly the name of an absent one. */
   similar?: readonly ObjectRef[];
+  /** How many objects began to go too recently to be asked about. */
+  younger?: number;
   /** What could not be read. */
   warnings: readonly Notice[];
 }

@@ -16,6 +16,7 @@ export type Notice =
   | { type: "claims-at-risk"; object: ObjectRef; controller: ObjectRef; claims: readonly ObjectRef[] }
   | { type: "disk-leaks"; volume: ObjectRef; handle?: string }
   | { type: "controller-absent"; finalizer: string; scaledDown?: ObjectRef }
+  | { type: "will-release"; finalizer: string; afterSeconds: number }
   | { type: "hooks-skipped"; hooks: readonly ObjectRef[] }
   | { type: "pauses"; parents: readonly ObjectRef[] }
   | { type: "out-of-scope"; count: number }

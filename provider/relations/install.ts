@@ -18,7 +18,7 @@ export interface Install {
 }
 
 /** The kinds that say what a controller serves, and that some controllers create when they start. */
-const REGISTRATIONS = [KIND.crd, KIND.csiDriver, KIND.ingressClass, KIND.gatewayClass];
+export const REGISTRATIONS = [KIND.crd, KIND.csiDriver, KIND.ingressClass, KIND.gatewayClass];
 
 export function installOf(world: World, given: ReadonlySet<LiveObject>, { leaving }: { leaving: boolean }): Install {
   // The caller knows which children go with objects that are leaving. An orphaned child stays.

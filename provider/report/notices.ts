@@ -1,6 +1,7 @@
 import type { Notice } from "../contract/notices";
 import { nameOf, qualifiedName } from "../objects/object";
 import { capitalized, listed } from "../objects/text";
+import { elapsed } from "./words";
 
 const MAX_KNOWN_NAMES = 12;
 const MAX_KINDS = 8;
@@ -44,6 +45,8 @@ export function noticeText(notice: Notice): string {
       return notice.scaledDown
         ? `${nameOf(notice.scaledDown)} is scaled to 0, so finalizer ${notice.finalizer} stays until it runs again.`
         : `No controller for finalizer ${notice.finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
+    case "will-release":
+      return `Finalizer ${notice.finalizer} will be released from each object that has been terminating for ${elapsed(notice.afterSeconds)}.`;
     case "hooks-skipped":
       return `These pre-delete hooks are not run: ${listed(notice.hooks.map(nameOf))}. What they clean up may be left, or may hold the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
     case "pauses":

@@ -25,10 +25,12 @@ const WHY_NOT_DRAINED = {
 };
 
 /** What a refusal outside a whole destroy leads with. `consequence` says what becomes of the objects that stay. */
-export function skipAdvice(call: CallContext, consequence = ""): string {
+export function skipAdvice(call: CallContext, consequence = "", drain: readonly string[] = []): string {
   const { kind } = call.operation;
   const lines = [
-    `${WHY_NOT_DRAINED[kind]} To forget ${call.name} and delete nothing of its own${consequence}:`,
+    WHY_NOT_DRAINED[kind],
+    ...drain,
+    `To forget ${call.name} and delete nothing of its own${consequence}:`,
     `  ${skipCommand(call)}`,
   ];
   if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
@@ -44,17 +46,17 @@ export async function skipOrDrainAdvice(
 ): Promise<string> {
   const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
   const plan = await planTeardown(reader, { target, policy }).catch(() => undefined);
-  const roots = plan?.stages.flat().map(({ object }) => object) ?? left;
-  const names = plain(listed(roots.map(nameOf), MAX_NAMES));
-  const danger = target.objects ? "" : ". If Pulumi goes on to remove the controller, nothing will clean up after them";
-  const skip = skipAdvice(call, names && `, which leaves ${names} in the cluster${danger}`);
-  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
-  const command = drainCommand(call, plan.remedy, policy.releaseFinalizers);
-  return [
-    skip,
+  // Volumes and attachments follow their claims, and their generated names would only lengthen the sentence.
+  const roots = plan?.stages.flat().flatMap(({ object, action }) => (action === "wait" ? [] : object)) ?? left;
+  const names = plain(listed((roots.length > 0 ? roots : left).map(nameOf), MAX_NAMES));
+  const danger = target.objects ? "" : ", with nothing to clean up after them once Pulumi removes the controller";
+  const consequence = names && `, which leaves ${names} in the cluster${danger}`;
+  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy))
+    return skipAdvice(call, consequence);
+  return skipAdvice(call, consequence, [
     `To drain first, as a whole destroy would, which deletes ${names}${lossesIn(plan)}:`,
-    `  ${command}`,
-  ].join("\n");
+    `  ${drainCommand(call, plan.remedy, policy.releaseFinalizers)}`,
+  ]);
 }
 
 function lossesIn({ disks, balancers = [] }: PlanSummary): string {

@@ -65,6 +65,9 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
   const stuck = question.objects
     ? named.flatMap((ref) => concerning(world, ref)).filter((one) => isStuck(one) || isOlderThanCrd(world, one))
     : candidates(world, question, startedAt, isLeftBehind).filter(isStuck);
+  const ofAnyAge = question.objects
+    ? stuck
+    : candidates(world, { ...question, olderThanSeconds: 0 }, startedAt, isLeftBehind).filter(isStuck);
   const missing = named.filter((ref) => world.at(ref) === undefined);
   const unknown = missing.flatMap((ref) => {
     const listFailure = world.listFailureAt(ref);
@@ -82,6 +85,7 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
       .map(toRef),
     absent: absent.map(toRef),
     similar: distinct(absent.flatMap((ref) => similarTo(world, ref))).map(toRef),
+    younger: ofAnyAge.length - stuck.length,
     warnings: [
       ...listFailureWarnings(world.listFailures),
       ...(users === undefined ? [] : describeTarget(world, users).warnings),

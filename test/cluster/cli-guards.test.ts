@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import {
+  crd,
   gateway,
   gatewayCrds,
   ingress,
@@ -60,10 +61,36 @@ describe("a guard's target on the command line", { concurrency: 2 }, () => {
     const misspelled = await cli(`plan ${address}x`);
     assert.deepEqual([misspelled.code, /acme-system\/acmex does not exist/.test(misspelled.output)], [2, true]);
 
+    // As `helm get manifest` prints a chart that leaves the namespace to Helm, and has its CRDs in the folder crds.
+    const unplaced = operator.manifests
+      .filter(({ kind }) => kind !== "CustomResourceDefinition")
+      .map((each) => ({ ...each, metadata: { ...each.metadata, namespace: undefined } }));
+    const input = toYaml(unplaced);
+    const lost = await cli("delete --controller - --dependents delete --yes", { input });
+    assert.equal(lost.code, 2, lost.output);
+    const [added] = /--controller \S+\/acme-system\/acme/.exec(lost.output);
+    assert.deepEqual(await deletedBy(`--controller - ${added}`, { input }), ["Widget free", "Widget owned"]);
+    const uninstalled = await cli("plan --controller -", { input: input.replaceAll("name: acme", "name: gone") });
+    assert.deepEqual([uninstalled.code, /default\/gone does not exist/.test(uninstalled.output)], [2, true]);
+
     await assertDeletes(address);
     assert.deepEqual(operator.entries(), []);
     await assertGone(rig, widgets);
     await assertAlive(rig, owner, operator.manifests);
+  });
+
+  test("says that a finalizer with no controller will be released, if that is asked for", async () => {
+    const held = manifest("lone.example.com/v1", "Gadget", {
+      name: "a",
+      namespace: "default",
+      finalizers: ["lone.example.com/x"],
+    });
+    await rig.api.apply(crd({ group: "lone.example.com", kind: "Gadget" }), held);
+    const plan = async (flags = "") => (await cli(`plan gadget.lone.example.com/a ${flags}`)).output;
+    assert.match(await plan(), /the delete will not finish/);
+    const releasing = await plan("--release-finalizer lone.example.com/x");
+    assert.match(releasing, /lone\.example\.com\/x will be released from each object that has been terminating for 1m/);
+    assert.doesNotMatch(releasing, /will not finish/);
   });
 
   test("names load balancers by class, and spares an Ingress that is older than the default class", async () => {

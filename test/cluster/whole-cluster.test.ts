@@ -68,7 +68,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   const isPaused = async (parent) =>
     "argocd.argoproj.io/skip-reconcile" in ((await rig.api.get(parent)).metadata.annotations ?? {});
 
-  const refusal = await cli("plan --whole-cluster --context rig");
+  const refusal = await cli("plan --whole-cluster");
   assert.equal(refusal.code, 1, refusal.output);
   assert.match(
     refusal.output,

@@ -1,6 +1,16 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { helmChart, ingress, loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
+import {
+  helmChart,
+  ingress,
+  loadBalancerService,
+  manifest,
+  namespace,
+  operatorInstall,
+  statefulSet,
+  until,
+  useRig,
+} from "../rig";
 import { cloudProgram, cloudProject } from "../support/cluster-scene";
 import { fails, standing, succeeds, UP } from "./declared";
 import { commandMatching, program } from "./guard-support";
@@ -84,7 +94,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
   test("is refused while a CRD's instances cannot be listed, and only warned of on a sign or under keep", async () => {
     const home = { namespace: "unsure" };
     await rig.api.apply(namespace("unsure"));
-    const operator = rig.operator({ name: "unsure", ...home });
+    const install = operatorInstall({ name: "unsure", ...home });
     const proxy = await rig.proxy();
     const source = (groups: string[], dependents = "wait") =>
       program(`
@@ -92,13 +102,12 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
         const args = { groups: ["unsure.example.com"], dependents: "${dependents}", kubeconfig: process.env.PROXIED };
         new teardown.OperatorGuard("unsure", args, { dependsOn });`);
     const project = await rig.project({
-      data: { crds: operator.crds, controller: operator.manifests.filter((each) => !isCrd(each)) },
+      data: { crds: install.filter(isCrd), controller: install.filter((each) => !isCrd(each)) },
       env: { PROXIED: proxy.kubeconfig },
       program: source(["crds", "controller"]),
     });
     await project.up();
-    operator.options.adoptMs = 600_000;
-    await rig.api.apply(operator.resource({ name: "w", ...home }));
+    await rig.api.apply(manifest("unsure.example.com/v1", "Widget", { name: "w", ...home }));
     const preview = (...args: Parameters<typeof source>) => {
       project.setProgram(source(...args));
       return project.pulumi(["preview"]);

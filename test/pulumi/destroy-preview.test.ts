@@ -164,14 +164,14 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assertSays(partial, /the volumes policy "delete" is suspended in a destroy with --target/);
     assertSays(
       await fails(project.destroy(["--exclude-protected"])),
-      /is suspended in a destroy with --exclude-protected/,
+      /is suspended in a destroy with .*--exclude-protected/,
     );
     project.setProgram(program(""));
     const output = await fails(project.pulumi(UP));
     assertSays(
       output,
       /the dependents policy "delete" is suspended in an update/,
-      /To forget disks .*which leaves .*Deployment removed\/app.* in the cluster\. If Pulumi goes on to remove the controller/,
+      /To forget disks .*which leaves .*Deployment removed\/app.* in the cluster, with nothing to clean up after them/,
       new RegExp(`To drain first.*deletes .*Deployment removed/app.*destroys the data of .*${disk.id}`),
     );
     assert.doesNotMatch(output, /policy is "wait"/);

@@ -28,7 +28,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...ownerlessClaimWarnings(plan, request),
     ...publisherWarnings(plan, request),
     ...dataWarnings(plan),
-    ...absentControllerWarnings(plan),
+    ...absentControllerWarnings(plan, request),
     ...pauseWarnings(plan),
     ...cycleWarnings(plan),
     notVerified(plan.world),
@@ -92,7 +92,7 @@ function dataWarnings({ world, groups }: Plan): Notice[] {
 }
 
 /** A controller that is down or not visible is no reason to refuse: it may come back, or run outside the cluster. */
-function absentControllerWarnings({ world, groups }: Plan): Notice[] {
+function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
   const notices = new Map<string, Notice>();
   for (const { object } of groups.filter(({ action }) => action !== "stay").flatMap(liveMembers)) {
     for (const finalizer of isCustom(object) ? controllerFinalizers(object) : []) {
@@ -104,6 +104,8 @@ function absentControllerWarnings({ world, groups }: Plan): Notice[] {
         notices.set(finalizer, { type: "controller-absent", finalizer, scaledDown: toRef(best.workload) });
     }
   }
+  for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
+    if (notices.has(finalizer)) notices.set(finalizer, { type: "will-release", finalizer, afterSeconds });
   return [...notices.values()];
 }
 

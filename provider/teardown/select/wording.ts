@@ -85,8 +85,14 @@ export function kept(object: LiveObject, text: string, reason: string): RefusalR
 }
 
 export function outOfScope(object: LiveObject, text: string, deletionScope: string): RefusalReason {
-  const advice = [{ text: "Remove what is outside the bound yourself, or widen the bound." }, leaveBehind(object)];
-  return { code: "out-of-scope", object, text, cause: `The object is outside the bound of ${deletionScope}`, advice };
+  const advice = [{ text: "Remove what is outside that limit yourself, or widen the limit." }, leaveBehind(object)];
+  return {
+    code: "out-of-scope",
+    object,
+    text,
+    cause: `Deletions are limited to ${deletionScope}, and the object is outside that`,
+    advice,
+  };
 }
 
 export function cameBack(object: LiveObject, text: string, recreator: string | undefined): RefusalReason {
