@@ -9,6 +9,8 @@ import { postgresOperator } from "./postgres-operator";
 import type { Profile } from "./profile";
 import { prometheusOperator } from "./prometheus-operator";
 import { redisOperator } from "./redis-operator";
+import { rook } from "./rook";
+import { strimzi } from "./strimzi";
 
 export const PROFILES: readonly Profile[] = [
   argoCd,
@@ -21,4 +23,6 @@ export const PROFILES: readonly Profile[] = [
   postgresOperator,
   prometheusOperator,
   redisOperator,
+  rook,
+  strimzi,
 ];

@@ -249,6 +249,18 @@ function isAddedByAnother(object: LiveObject, finalizer: string | undefined): bo
   return statusManagers.length > 0 && ![...statusManagers, ...contentManagers].includes(author);
 }
 
+/** An operator's workloads share its project's name, and often its rights. They are not the program that made them. */
+function isOperandOf(world: World, workload: LiveObject, managers: readonly string[]): boolean {
+  const { specManager, owners } = workload;
+  const isMadeByThem = managers.length > 0 && managers.every((manager) => manager === specManager);
+  return (
+    isMadeByThem &&
+    isDistinctive(specManager) &&
+    owners.some(isCustom) &&
+    fitOf(world, workload, specManager) < Fit.part
+  );
+}
+
 /** Objects with the same key have the same controllers. */
 export function controllerKey(object: LiveObject, finalizer = ""): string {
   const { namespace, finalizerManagers, statusManagers, specManager, contentManagers, owners } = object;
@@ -265,6 +277,7 @@ export function attributionOf(world: World, object: LiveObject, finalizer?: stri
     const candidates = writersOf(world, object)
       // What an operator runs for one of its objects may report on that object, but is not its controller.
       .filter(({ workload }) => !workload.owners.some((owner) => isCustom(owner) && kindKey(owner) === kindKey(object)))
+      .filter(({ workload }) => !isOperandOf(world, workload, managersFor(object, finalizer)))
       .map((writer) => weigh(world, writer, object, finalizer))
       .sort(byEvidence);
     const nobody = {

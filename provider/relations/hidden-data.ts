@@ -1,9 +1,10 @@
 // Data that a controller may destroy with an object, although no owner reference says so.
-import { isKind } from "../objects/bodies";
+import { bodyOf, isKind } from "../objects/bodies";
 import { append, distinct } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import { qualifiedName, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { csiPlugins } from "./csi-plugins";
 import { driversOf, handleOf } from "./drivers";
 import { isDataKind, isKnownToDeleteClaims } from "./facts";
 import { attributionOf, domainOf } from "./finalizer-controllers";
@@ -12,6 +13,7 @@ import { GITOPS_KINDS } from "./gitops";
 import { keepMarkerOf } from "./keep-markers";
 import { withDescendants } from "./owners";
 import { hasNamedRight } from "./rbac";
+import { fitsKind } from "./references";
 import { claimsOf, isClaimOrSnapshot, isEphemeralClaim, workloadsUsing } from "./volumes";
 
 /** The items, under each of their keys. */
@@ -25,16 +27,41 @@ function indexBy<Item>(items: readonly Item[], keysOf: (item: Item) => string[])
 const partsOfHandle = (backing: LiveObject): string[] => handleOf(backing)?.split(/[/#@:|]/) ?? [];
 const backingsByPart = perWorld((world) => indexBy(world.all(KIND.volume, KIND.snapshotContent), partsOfHandle));
 
-/** The volumes and snapshot contents whose handle names this custom resource. */
+const attributesOf = (volume: LiveObject): [string, string][] =>
+  Object.entries(bodyOf(volume, KIND.volume).spec?.csi?.volumeAttributes ?? {});
+const volumesByAttribute = perWorld((world) =>
+  indexBy(world.all(KIND.volume), (volume) => attributesOf(volume).map(([, value]) => value)),
+);
+
+/** The volumes that name the object as their pool or their cluster, in an attribute such as `pool` or `clusterID`. */
+function volumesPlacedIn(world: World, object: LiveObject): LiveObject[] {
+  const isNamedIn = (volume: LiveObject): boolean =>
+    attributesOf(volume).some(
+      ([key, name]) => name === object.name && fitsKind({ field: key.replace(/(ID|Id)$/, ""), name }, object),
+    );
+  // Many projects have a kind of pool or cluster, so the object must also belong with the volume's driver.
+  const isBesideDriver = (volume: LiveObject): boolean =>
+    !SYSTEM_NAMESPACES.includes(object.namespace ?? "") &&
+    csiPlugins(world).some(
+      ({ workload, driver = "" }) =>
+        workload.namespace === object.namespace && driversOf(world, volume).includes(driver),
+    );
+  return (volumesByAttribute(world).get(object.name) ?? []).filter(
+    (volume) => isNamedIn(volume) && (isOfDriversProject(world, object, volume) || isBesideDriver(volume)),
+  );
+}
+
+/** The volumes and snapshot contents whose handle or attributes name this custom resource. */
 export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
   if (!isCustom(object) || isKind(object, KIND.snapshot, KIND.snapshotContent, ...GITOPS_KINDS)) return [];
-  return (backingsByPart(world).get(object.name) ?? []).filter((backing) => {
+  const byHandle = (backingsByPart(world).get(object.name) ?? []).filter((backing) => {
     if (isOfDriversProject(world, object, backing)) return true;
     // A provisioner generates its handles. A person may call one "media", like the application's other objects.
     const isTelling =
       "pv.kubernetes.io/provisioned-by" in backing.annotations || controllerFinalizers(object).length > 0;
     return isTelling && partsOfHandle(backing).at(-1) === object.name;
   });
+  return distinct([...byHandle, ...volumesPlacedIn(world, object)]);
 }
 
 /** Those whose handle ends in its name. An earlier part may only say where a backup was taken from. */

@@ -1,4 +1,4 @@
-import { isKind } from "../objects/bodies";
+import { bodyOf, isKind } from "../objects/bodies";
 import { distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
@@ -17,7 +17,14 @@ export interface Reference {
 
 /** By convention, these point back at the object that made this one, which would make it again. */
 const BACK_REFERENCE = /^(claim|consumer|owner)Ref(erence)?s?$/;
-const KINDS_KNOWN_BY_FIELD = [KIND.secret, KIND.configMap, KIND.account, KIND.service, KIND.namespace];
+const KINDS_KNOWN_BY_FIELD = [
+  KIND.secret,
+  KIND.configMap,
+  KIND.account,
+  KIND.service,
+  KIND.namespace,
+  KIND.storageClass,
+];
 
 function* referencesIn(value: unknown, field: string): Iterable<Reference> {
   if (typeof value === "string") yield { field, name: value };
@@ -73,3 +80,10 @@ export const objectsNamedBy: (world: World, object: LiveObject) => readonly Live
       )
     : [],
 );
+
+/** The custom resources that a StorageClass's parameters name, such as a pool or an object store, in any namespace. */
+export function storageNamedBy(world: World, storageClass: LiveObject): LiveObject[] {
+  return Object.entries(bodyOf(storageClass, KIND.storageClass).parameters ?? {})
+    .flatMap(([field, name]) => resolve(world, storageClass, { field, name }))
+    .filter(isCustom);
+}

@@ -1,10 +1,10 @@
 // A controller whose binding or role has been deleted cannot be found by its rights, so other signs must show it.
 import { bodyOf } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, qualifiedName, resourceName, type ApiKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
-import { Fit, fitOf, hasWords } from "../../relations/field-managers";
+import { Fit, fitOf, hasWords, isDistinctive } from "../../relations/field-managers";
 import { isNamedAfter } from "../../relations/finalizer-controllers";
 import { aggregatedInto, grantOf, grantsOf, RBAC_KINDS, Right, rightIn, rightOf } from "../../relations/rbac";
 import { accountOf, topWorkloads } from "../../relations/workloads";
@@ -75,6 +75,8 @@ function signsFor(
   roles: readonly LiveObject[],
 ): Signs | undefined {
   const fit = fitOf(world, workload, manager);
+  // Many roles grant a right on Kubernetes' own kinds, so an unbound one does not outweigh another program's name.
+  if (!isCustom(kind) && fit === Fit.none && isDistinctive(manager)) return undefined;
   const role = roles.find((one) => tieBetween(workload, one) > 0);
   const grants = grantsOf(world, workload);
   const broken = grants.find((grant) => grant.role === undefined)?.binding;

@@ -36,11 +36,14 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
 }
 
 export function cycleWarnings({ broken }: Plan): Notice[] {
-  return broken.map(({ edge, cycle }) => ({
-    type: "cycle",
-    objects: cycle.map(({ root }) => toRef(root.object)),
-    evidence: edge.evidence,
-  }));
+  const notices = new Map<string, Notice>();
+  for (const { edge, cycle } of broken) {
+    const objects = cycle.map(({ root }) => root.object);
+    // Several edges of one cycle may give way for the same reason, which is worth saying once.
+    const key = [edge.evidence, ...objects.map(({ uid }) => uid).sort()].join("\n");
+    notices.set(key, { type: "cycle", objects: objects.map(toRef), evidence: edge.evidence });
+  }
+  return [...notices.values()];
 }
 
 /** A publisher syncs on a timer of its own, and the API does not show when it has removed a record. */

@@ -6,18 +6,20 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
+import { isCsiPlugin } from "../../relations/csi-plugins";
 import { isBystanderFinalizer } from "../../relations/facts";
 import { attributionOf } from "../../relations/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { leakOf } from "../../relations/known-finalizers";
-import { provenControllersOf } from "../../relations/needs";
+import { needsLostWith, provenControllersOf } from "../../relations/needs";
 import { grantOf, RBAC_KINDS, Right, rightIn, subjectsOf } from "../../relations/rbac";
 import { outageOf } from "../../relations/webhooks";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
+import { consentFor } from "./dependents";
 import { pinnedClaims, prunesWhatIsNeeded, putBack, wouldNotPrune } from "./gitops-checks";
-import { type SelectedObject } from "./selected-object";
+import { isOwn, type SelectedObject } from "./selected-object";
 import { kubectlOn, type RefusalReason } from "./wording";
 
 /** `members` are the root and all that goes with it. */
@@ -30,6 +32,7 @@ export function* deadEndsOf(
   yield* putBack(context, root);
   yield* prunesWhatIsNeeded(context, members);
   yield* pinnedClaims(context, members);
+  yield* takesDriverAlong(context, root, members);
   for (const { object } of members.filter((member) => !isTerminating(member.object))) {
     yield* wouldNotPrune(context, object);
     if (isKind(object, KIND.namespace)) yield* heldByApiService(context, object);
@@ -46,6 +49,30 @@ function release(finalizer: string, text: string): Advice {
   const leak = leakOf(finalizer) ?? "whatever its controller would have cleaned up";
   const remedy = { releaseFinalizers: [{ name: finalizer, afterSeconds: DEFAULT_RELEASE_SECONDS }] };
   return { text: `${text} release finalizer ${finalizer}, which may leak ${leak}:`, remedy };
+}
+
+/** A dependent may run a CSI driver. The consent to delete it does not reach that driver's users, which it would strand. */
+function* takesDriverAlong(
+  context: Context,
+  root: SelectedObject,
+  members: readonly SelectedObject[],
+): Iterable<RefusalReason> {
+  const { world, builder, cluster } = context;
+  // The finders select the users of the target's own drivers, and a GitOps parent has a check of its own.
+  if (cluster !== undefined || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
+  const plugins = members
+    .map(({ object }) => object)
+    .filter((one) => isKind(one, ...WORKLOAD_KINDS) && isCsiPlugin(one));
+  for (const { user, role, finalizer } of plugins.length === 0 ? [] : needsLostWith(world, new Set(plugins))) {
+    const isAccountedFor = builder.has(user) || builder.left.has(user.uid) || builder.ignored.has(user.uid);
+    if (finalizer !== undefined || isAccountedFor || isDeletionPending(world, user)) continue;
+    if (consentFor(context, user) === "keep") continue;
+    const cause = `${nameOf(root.object)} runs that driver, and would be deleted first`;
+    const advice = [
+      { text: "Delete the driver's users first, with a CsiDriverGuard or with --csi-driver, then retry." },
+    ];
+    yield { code: "in-use", object: user, text: `needs ${role}`, cause, advice };
+  }
 }
 
 /** The setting is an annotation or label of its own, or one item in an annotation's list of attributes. */

@@ -4,7 +4,7 @@ import { attributionOf } from "../../../provider/relations/finalizer-controllers
 import type { KubeObject } from "../../rig/api";
 import { configMap, manifest, rule, WRITE } from "../../rig/manifests/basics";
 import { withMetadata } from "../../support/diagnosis";
-import { controller, idOf, widget, worldOf, type Objects } from "../worlds";
+import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../worlds";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const CLEANUP = "acme.io/cleanup";
@@ -53,6 +53,18 @@ describe("among the workloads of one project, the controller is", () => {
   test("the one that is named like the field manager, before one whose image is", () => {
     const neighbour = controller("one", full, { podSpec: { containers: [{ name: "web", image: "acme/gizmo:1" }] } });
     assert.equal(verdict(written({ finalizer: "gizmo" }), neighbour, controller("gizmo", full)), "proof gizmo");
+  });
+
+  test("not one that the finalizer's author runs for another of its objects", () => {
+    const fleet = manifest("acme.io/v1", "Fleet", { name: "main", namespace: "system" });
+    const agent = (manager: string) => {
+      const [workload, ...rights] = controller("gizmo-agent", full, ownedBy(fleet));
+      return [withMetadata(workload, { managedFields: [{ manager, fieldsV1: { "f:spec": {} } }] }), ...rights];
+    };
+    const object = written({ finalizer: "gizmo", status: "gizmo" });
+    assert.equal(verdict(object, fleet, agent("gizmo"), controller("gizmo-operator", full)), "proof gizmo-operator");
+    assert.equal(verdict(object, fleet, agent("gizmo")), "none");
+    assert.equal(verdict(object, fleet, agent("installer")), "proof gizmo-agent");
   });
 
   test("probably the one that holds the kind's Lease", () => {

@@ -100,9 +100,12 @@ function beforeMaker(world: World, scope: Scope, users: LiveObject[], controller
     });
   const isServedByMaker = (object: LiveObject): boolean =>
     isCustom(object) && isMaker(attributionOf(world, object, controllerFinalizers(object)[0]).best?.workload);
+  // Where the controller has an owner, another object that owns some of its users is only a client of it.
+  const clients = new Set(controller.owners.length > 0 ? users.flatMap((user) => scope.deletedWith(user)) : []);
+  const mayRemoveIt = (object: LiveObject): boolean => !clients.has(object) && isServedByMaker(object);
   return {
     users,
-    needed: topWorkloads(world).some(isMaker) ? scope.objects.filter(isServedByMaker) : [],
+    needed: topWorkloads(world).some(isMaker) ? scope.objects.filter(mayRemoveIt) : [],
     evidence: `its controller ${nameOf(controller)} was made by an operator, and may go with that operator's object`,
     strength: Strength.reference,
   };

@@ -5,7 +5,7 @@ import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { RBAC_KINDS } from "../../../relations/rbac";
-import { objectsNamedBy } from "../../../relations/references";
+import { objectsNamedBy, storageNamedBy } from "../../../relations/references";
 import { withBackends } from "../../../relations/related-workloads";
 import { claimsOf } from "../../../relations/volumes";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
@@ -25,6 +25,7 @@ function reachableFrom(world: World, user: LiveObject): LiveObject[] {
   // A finalized object has a relation of its own, so the search ends there.
   const next = (one: LiveObject): readonly LiveObject[] => {
     if (isKind(one, KIND.service)) return withBackends(world, one);
+    if (isKind(one, KIND.storageClass)) return storageNamedBy(world, one);
     return one === user || !isFinalized(one) ? objectsNamedBy(world, one) : [];
   };
   return [...reach([user], next)].filter((one) => one !== user);

@@ -9,7 +9,12 @@ export function* volumesBeforeTheirStorage(world: World, scope: Scope): Iterable
   for (const object of scope.objects) {
     for (const backing of backingsStoredIn(world, object)) {
       const users = distinct([backing, dataOf(world, backing)]);
-      yield { users, needed: [object], evidence: "the volume's handle names it", strength: Strength.service };
+      yield {
+        users,
+        needed: [object],
+        evidence: "the volume's handle or attributes name it",
+        strength: Strength.service,
+      };
     }
   }
 }

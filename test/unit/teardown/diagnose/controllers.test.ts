@@ -66,6 +66,14 @@ describe("the controller that is named", () => {
     assert.deepEqual((await why(anonymous, stranger)).codes, ["controller-unseen"]);
   });
 
+  test("is not a stranger with an unbound role on Secrets, if another program set the finalizer", async () => {
+    const stranger = operator("stranger", [rule("", "secrets", WRITE)]).filter(
+      ({ kind }) => kind !== "ClusterRoleBinding",
+    );
+    const keys = manifest("v1", "Secret", { name: "keys", namespace: "shop" });
+    assert.deepEqual((await why(stuck(keys), stranger)).codes, ["controller-unseen"]);
+  });
+
   test("is one whose binding or role was deleted, even with a field manager that names nobody", async () => {
     const without = (kind, name) => operator(name, rights).filter((one) => one.kind !== kind);
     const dashboard = operator("dashboard", [rule("acme.io", "widgets", WRITE)]);

@@ -7,7 +7,7 @@ import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import type { Json, KubeObject } from "../../../rig/api";
 import { manifest, READ, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { loadBalancerService, service } from "../../../rig/manifests/networking";
-import { claim, claimVolume } from "../../../rig/manifests/storage";
+import { claim, claimVolume, storageClass } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { relationsOf } from "../../../support/relations";
 import { controller, finalized, idOf, ownedBy, runningPodOf, worldOf, type Objects } from "../../worlds";
@@ -71,6 +71,34 @@ describe("a finalized object", () => {
       ignores(user, served("web"));
     });
   }
+
+  test("needs the StorageClass that it names, and the store in that class's parameters", () => {
+    const [store, other] = ["Store", "Report"].map((kind) => custom(kind, "main", {}, { namespace: "storage" }));
+    const buckets = {
+      ...storageClass({ name: "buckets", provisioner: "acme.io/b" }),
+      parameters: { storeName: "main" },
+    };
+    const user = held(custom("BucketClaim", "photos", { storageClassName: "buckets" }));
+    const { needs, ignores } = relationsOf(acme, user, buckets, store, other);
+    needs(user, [buckets, store], /its spec leads/);
+    ignores(user, [other]);
+  });
+
+  test("does not hold up an operator's object that only owns other users of its controller", () => {
+    const [addOn, bundle] = [held(custom("AddOn", "runner")), held(custom("Bundle", "b"))];
+    const guests = (kind: string, metadata: Json, spec: Json = {}) =>
+      finalized(
+        manifest("guests.io/v1", kind, { ...at, name: "g", ...metadata }, { spec }),
+        "guests.io/stop",
+        "runner",
+      );
+    const [guest, login] = [guests("Guest", ownedBy(bundle), { loginRef: { name: "g" } }), guests("Login", {})];
+    const runner = controller("runner", [rule("guests.io", "*", WRITE)], {
+      labels: { "app.kubernetes.io/managed-by": "acme" },
+      ...ownedBy(addOn),
+    });
+    assert.deepEqual(planOf([addOn, bundle, login], [acme, runner, guest]).stages(bundle, login, addOn), [0, 1, 2]);
+  });
 
   test("does not go before the object that made it and would make it again", () => {
     const maker = held(custom("Claim", "db", { resourceRef: { kind: "Database", name: "db-1" } }));

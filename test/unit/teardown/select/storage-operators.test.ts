@@ -1,0 +1,56 @@
+// A storage operator keeps its pools and its CSI driver as custom resources, which no volume's handle names.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { manifest, type KubeObject } from "../../../rig";
+import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
+import { boundClaim, named } from "../../../support/audit-objects";
+import { withMetadata } from "../../../support/diagnosis";
+import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
+import { ownedBy } from "../../worlds";
+
+const KEEP = { dependents: "delete", volumes: "keep" } as const;
+const DRIVER = "csi.disks.io";
+const custom = (kind: string, name: string, namespace = "storage") => manifest("acme.io/v1", kind, { name, namespace });
+const install = csiDriverInstall({ name: DRIVER, namespace: "storage" });
+const [bound, plain] = boundClaim("data");
+const volume = withSpec(plain, {
+  csi: { driver: DRIVER, volumeHandle: "0001", volumeAttributes: { pool: "fast", clusterID: "main" } },
+});
+
+describe("a custom resource that a volume's attributes name", () => {
+  const planOf = (object: KubeObject, policy = {}) => firstPlan(named(object), policy, object, install, volume, bound);
+
+  test("is data, even if the manifests declare it", () => {
+    const [pool, cluster] = [custom("BlockPool", "fast"), custom("DiskCluster", "main")];
+    assert.deepEqual(planOf(pool, KEEP).refusals, ["data: BlockPool storage/fast"]);
+    const { said } = firstPlan(declared(cluster), KEEP, cluster, install, volume, bound);
+    assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
+  });
+
+  test("does not select the claim", () => {
+    assert.deepEqual(planOf(custom("BlockPool", "fast"), DELETE_ALL).writes, ["delete BlockPool storage/fast"]);
+  });
+
+  test("is not data if its kind does not fit, or if it has nothing to do with the driver", () => {
+    for (const object of [custom("Dashboard", "fast"), custom("NodePool", "fast", "shop")])
+      assert.deepEqual(planOf(object, KEEP).refusals, []);
+  });
+});
+
+describe("a dependent that runs a CSI driver", () => {
+  const owner = custom("Driver", "disks");
+  const owned = install.map((one) => (/Deployment|DaemonSet/.test(one.kind) ? withMetadata(one, ownedBy(owner)) : one));
+  const groups = ["acme.io"];
+
+  test("is refused while the driver has users that the target does not reach", () => {
+    const { writes, refusals, said } = firstPlan({ served: { groups } }, DELETE_ALL, owner, owned, volume, bound);
+    assert.deepEqual([writes, refusals], [[], ["in-use: PersistentVolumeClaim shop/data"]]);
+    assert.match(said, /Driver storage\/disks runs that driver/);
+  });
+
+  test("goes if the driver has no users, or if its claims are to be kept", () => {
+    const expected = ["delete Driver storage/disks"];
+    assert.deepEqual(firstPlan({ served: { groups } }, DELETE_ALL, owner, owned).writes, expected);
+    assert.deepEqual(firstPlan({ served: { groups } }, KEEP, owner, owned, volume, bound).writes, expected);
+  });
+});
