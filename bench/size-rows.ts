@@ -1,6 +1,7 @@
 // What a small teardown costs in a large cluster.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { openCluster } from "../provider/cluster/index";
 import { crd, deployment, pod, service, startRig, toYaml, until } from "../test/rig";
 import { addCrowd, listsOfPods, UNSCHEDULED } from "../test/support/crowd";
 import { Bench, teardownCommand } from "./bench";
@@ -107,6 +108,10 @@ export const crdsRow =
     // The first read of each kind sets up its storage, and would be repeated until that is ready.
     const list = ({ group, kind }) => api.list(`${group}/v1`, kind).catch(() => undefined);
     await inParallel(kinds, (kind) => until(() => list(kind), PATIENCE));
+    // Discovery lags behind new CRDs, and until it has caught up a teardown must fetch each one that it lacks.
+    const cluster = await openCluster({ kubeconfig: bench.rig.kubeconfig });
+    const discovered = async () => (await cluster.reader.discover()).kinds.filter(({ kind }) => /^Thing/.test(kind));
+    await until(async () => (await discovered()).length === count, PATIENCE).finally(() => cluster.close());
 
     const workload = await Workload.of(bench, 20);
     const command = await COMMAND.install(bench, workload);

@@ -1,17 +1,20 @@
 import type { TeardownRequest } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
 import { distinct, reach } from "../../objects/collections";
+import { isCustom } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { isCsiPlugin } from "../../relations/csi-plugins";
 import { installOf } from "../../relations/install";
 import { isReclaimedKind } from "../../relations/reclaim";
 import { strandedCallers } from "../../relations/webhooks";
-import { topWorkloadsAmong } from "../../relations/workloads";
+import { topWorkloadsAmong, WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
 import { addDependent, addHeldVolume, dependentsOfMember, leaveRetained } from "./dependents";
 import type { Dependent } from "./finders/finder";
-import { dependentsOf, servedBy, type Specs } from "./finders/index";
+import { dependentsOf, FINDERS, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
 import { addGenerated, addStranded } from "./leftovers";
 import { addOwn, claimsOfTarget } from "./own";
@@ -101,6 +104,8 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
       const found = [...dependentsOfMember(context, member), ...claimsInTheWayOf(world, member)];
       if (found.length > 0 && !isLeftToController(member)) admit(found);
     }
+    const drivers = cluster === undefined ? driversOfServed(context) : [];
+    if (drivers.length > 0) find({ drivers });
     // A dependent may itself be a controller, and the last that could remove some finalizer.
     const others = [...builder.members.values()].map(({ object }) => object).filter((one) => !own.has(one));
     const alsoGoing = new Set(topWorkloadsAmong(world, others));
@@ -129,6 +134,18 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     deletionScope,
     cluster,
   };
+}
+
+/** The CSI drivers that go with the custom resources which the target serves. */
+function driversOfServed({ world, builder, served }: Context): readonly string[] {
+  const roots = [...builder.members.values()].filter(({ object }) => served.has(object) && isCustom(object));
+  const plugins = [...reach(roots, ({ children }) => children)]
+    .filter((member) => !isLeftToController(member))
+    .map(({ object }) => object)
+    .filter((object) => isKind(object, ...WORKLOAD_KINDS) && isCsiPlugin(object));
+  return plugins.length === 0
+    ? []
+    : FINDERS.drivers.inferFrom(world, installOf(world, new Set(plugins), { leaving: true }));
 }
 
 /** The target's own members, with their cascades, but not what a controller is left to delete. */

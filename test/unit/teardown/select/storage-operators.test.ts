@@ -1,7 +1,7 @@
 // A storage operator keeps its pools and its CSI driver as custom resources, which no volume's handle names.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { manifest, type KubeObject } from "../../../rig";
+import { claimVolume, manifest, pod, type KubeObject } from "../../../rig";
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { withMetadata } from "../../../support/diagnosis";
@@ -42,10 +42,29 @@ describe("a dependent that runs a CSI driver", () => {
   const owned = install.map((one) => (/Deployment|DaemonSet/.test(one.kind) ? withMetadata(one, ownedBy(owner)) : one));
   const groups = ["acme.io"];
 
-  test("is refused while the driver has users that the target does not reach", () => {
-    const { writes, refusals, said } = firstPlan({ served: { groups } }, DELETE_ALL, owner, owned, volume, bound);
-    assert.deepEqual([writes, refusals], [[], ["in-use: PersistentVolumeClaim shop/data"]]);
-    assert.match(said, /Driver storage\/disks runs that driver/);
+  const objects = [owner, owned, volume, bound];
+
+  test("goes after the driver's users if the target serves it, and those need their own consent", () => {
+    assert.deepEqual(firstPlan({ served: { groups } }, DELETE_ALL, ...objects).writes, [
+      "delete PersistentVolumeClaim shop/data",
+    ]);
+    const { writes, refusals } = firstPlan({ served: { groups } }, { dependents: "delete" }, ...objects);
+    assert.deepEqual([writes, refusals], [[], ["data: PersistentVolumeClaim shop/data"]]);
+  });
+
+  test("is refused while the driver has users, if it only goes with a dependent", () => {
+    const plugin = install.find(({ kind }) => kind === "DaemonSet");
+    const held = install.map((one) => (one === plugin ? withMetadata(one, { finalizers: ["acme.io/hold"] }) : one));
+    const { writes, refusals, said } = firstPlan(
+      { served: { finalizers: ["acme.io/hold"] } },
+      DELETE_ALL,
+      held,
+      volume,
+      bound,
+      pod({ name: "app", namespace: "shop", volumes: [claimVolume("data")] }),
+    );
+    assert.deepEqual([writes, refusals], [[], ["in-use: Pod shop/app"]]);
+    assert.match(said, /DaemonSet .* runs that driver/);
   });
 
   test("goes if the driver has no users, or if its claims are to be kept", () => {
