@@ -61,18 +61,19 @@ export const neighboursRow: Row = async (bench) => {
 
 export const guardsRow: Row = async (bench) => {
   await crowd(bench);
-  const program = `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
-    for (let n = 0; n < 10; n++) new CsiDriverGuard("idle-" + n, { driver: "idle-" + n + ".example.com" });`;
-  const project = await bench.rig.project({ program });
-  const [guards] = await bench.medians(async () => {
+  const destroy = (count: number, name: string) => async () => {
+    const program = `const { CsiDriverGuard } = require("pulumi-kubernetes-teardown");
+      for (let n = 0; n < ${count}; n++) new CsiDriverGuard("idle-" + n, { driver: "idle-" + n + ".example.com" });`;
+    const project = await bench.rig.project({ program });
     await project.up();
-    return bench.measureProcess({ name: "pulumi destroy: ten idle guards", ours: true }, destroyCommand(project));
-  });
+    return bench.measureProcess({ name: `pulumi destroy: ${name}`, ours: true }, destroyCommand(project));
+  };
+  const [one, guards] = await bench.medians(destroy(1, "one idle guard"), destroy(10, "ten idle guards"));
   const targets = [
     ...target("Ten idle guards: requests", guards.requests, "<=", 150),
     ...target("Ten idle guards: peak MB", guards.peakMegabytes, "<=", 200),
   ];
-  return { measurements: [guards], targets };
+  return { measurements: [one, guards], targets };
 };
 
 export const stuckRow: Row = async (bench) => {
