@@ -87,7 +87,7 @@ describe("a guard's target on the command line", { concurrency: 2 }, () => {
     });
     await rig.api.apply(crd({ group: "lone.example.com", kind: "Gadget" }), held);
     const plan = async (flags = "") => (await cli(`plan gadget.lone.example.com/a ${flags}`)).output;
-    assert.match(await plan(), /the delete will not finish/);
+    await until(async () => /the delete will not finish/.test(await plan()));
     const releasing = await plan("--release-finalizer lone.example.com/x");
     assert.match(releasing, /lone\.example\.com\/x will be released from each object that has been terminating for 1m/);
     assert.doesNotMatch(releasing, /will not finish/);

@@ -152,3 +152,17 @@ test("a World answers nothing about what was not read, and counts it as unknown 
   assert.match(seen.withUnreadAsFailures().listFailureAt(elsewhere).reason, /did not list pods/);
   assert.equal(seen.withUnreadAsFailures().listFailureFor(elsewhere, "shop"), undefined);
 });
+
+test("a single answer waits for discovery to show a new CRD", async () => {
+  const status = { conditions: [{ type: "Established", status: "True" }] };
+  const world = worldOf({ ...crd({ group: "acme.io", kind: "Widget" }), status });
+  const { reader } = readerOf(() => world);
+  let isLagging = true;
+  reader.discover = async () => {
+    const kinds = world.kinds.filter(({ kind }) => !isLagging || kind !== "Widget");
+    isLagging = false;
+    return { kinds, listFailures: [] };
+  };
+  const answer = await new Scanner(reader).scanFor({ namespaces: [], named: [] }, ({ listFailures }) => listFailures);
+  assert.deepEqual(answer, []);
+});
