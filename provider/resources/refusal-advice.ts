@@ -25,12 +25,10 @@ const WHY_NOT_DRAINED = {
 };
 
 /** What a refusal outside a whole destroy leads with. `consequence` says what becomes of the objects that stay. */
-export function skipAdvice(call: CallContext, consequence = "", drain: readonly string[] = []): string {
+export function skipAdvice(call: CallContext, consequence = ""): string {
   const { kind } = call.operation;
   const lines = [
-    WHY_NOT_DRAINED[kind],
-    ...drain,
-    `To forget ${call.name} and delete nothing of its own${consequence}:`,
+    `${WHY_NOT_DRAINED[kind]} To forget ${call.name} and delete nothing of its own${consequence}:`,
     `  ${skipCommand(call)}`,
   ];
   if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
@@ -51,12 +49,14 @@ export async function skipOrDrainAdvice(
   const names = plain(listed((roots.length > 0 ? roots : left).map(nameOf), MAX_NAMES));
   const danger = target.objects ? "" : ", with nothing to clean up after them once Pulumi removes the controller";
   const consequence = names && `, which leaves ${names} in the cluster${danger}`;
-  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy))
-    return skipAdvice(call, consequence);
-  return skipAdvice(call, consequence, [
+  const skip = skipAdvice(call, consequence);
+  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
+  // The command that deletes nothing comes first, since a hurried reader runs the first one.
+  return [
+    skip,
     `To drain first, as a whole destroy would, which deletes ${names}${lossesIn(plan)}:`,
     `  ${drainCommand(call, plan.remedy, policy.releaseFinalizers)}`,
-  ]);
+  ].join("\n");
 }
 
 function lossesIn({ disks, balancers = [] }: PlanSummary): string {
