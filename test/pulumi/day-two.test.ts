@@ -25,6 +25,8 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     const home = { namespace: "charts" };
     await rig.api.apply(namespace("charts"));
     const balancers = rig.loadBalancerController({ name: "edge", ...home });
+    // Pulumi would wait until its timeout for a CRD whose instances have lost their controller, so the chart does not hold it.
+    await rig.api.apply(balancers.manifests.filter(isCrd));
     const operator = rig.operator({ name: "bases", ...home, kinds: [{ kind: "Database" }, { kind: "Unused" }] });
     const driver = await rig.install(rig.csiDriver({ name: "charts.example.com", ...home }));
     const without = (kind) => operator.manifests.filter((each) => !isCrd(each) || each.spec.names.kind !== kind);
@@ -38,7 +40,10 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     const project = await rig.project({
       program: source(),
       files: {
-        ...helmChart("edge", balancers.manifests),
+        ...helmChart(
+          "edge",
+          balancers.manifests.filter((each) => !isCrd(each)),
+        ),
         ...helmChart("bases", operator.manifests),
         ...helmChart("db", [statefulSet({ name: "db", ...home, storageClass: driver.storageClass, replicas: 2 })]),
       },
