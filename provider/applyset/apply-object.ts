@@ -4,11 +4,12 @@ import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, type ApiKind, type LiveObject } from "../objects/object";
+import type { FieldSet, Owner } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
 import { isFailure } from "./live-objects";
-import { appliedFields, fieldName, isEditor, isListed, pathsIn, withoutFields, type FieldSet } from "./managed-fields";
-import { applyAsOwner, DOMAIN, withMark, type Owner } from "./owner";
+import { appliedFields, fieldName, isEditor, isListed, pathsIn, withoutFields } from "./managed-fields";
+import { applyAsOwner, DOMAIN, withMark } from "./owner";
 import { withEncodedData } from "./secrets";
 import { ApplyError } from "./session";
 

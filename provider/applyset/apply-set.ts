@@ -6,6 +6,7 @@ import { InputError } from "../objects/input-error";
 import type { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, toRef, type ApiKind, type LiveObject } from "../objects/object";
+import type { Entries, Inventory, LastApplied, SetRecord } from "../objects/stored";
 import {
   applyObject,
   assertCreatable,
@@ -17,8 +18,8 @@ import {
 } from "./apply-object";
 import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
 import { endSharedOwnership } from "./earlier-tools";
-import { addClaims, encodeInventory, recall, recallClaims, type Entries, type Inventory } from "./inventory";
-import { remember, type LastApplied } from "./last-applied";
+import { addClaims, encodeInventory, recall, recallClaims } from "./inventory";
+import { remember } from "./last-applied";
 import { inParallel, isFailure, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
 import { belongsToStack } from "./owner";
@@ -29,7 +30,7 @@ import { namespaceRef } from "./refs";
 import { Rollout, skipsAwait } from "./rollout";
 import { secretValuesOf, type SecretFields } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
-import { ownerOf, type SetRecord } from "./set-record";
+import { ownerOf } from "./set-record";
 import { awaitAddresses, readStatuses, type Statuses } from "./statuses";
 
 export interface ApplyRequest extends FieldRules {

@@ -3,14 +3,15 @@ import type { Policy, Target } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type LiveObject } from "../objects/object";
+import type { Inventory, SetRecord } from "../objects/stored";
 import { deletionTarget, isSystemNamespace, type Leaving } from "./deletion-target";
-import { recall, recallClaims, type Inventory } from "./inventory";
+import { recall, recallClaims } from "./inventory";
 import { PART_OF } from "./owner";
 import { ApplySetParent, inventoryIn, readParents } from "./parent";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import { declaredRef, parseRefKey } from "./refs";
 import type { Session } from "./session";
-import { ownerOf, type SetRecord } from "./set-record";
+import { ownerOf } from "./set-record";
 
 /** Removes the set's objects and then, once nothing is left, its parent. `declared` holds their keys. The manifests of the pre-delete `hooks` each have a namespace. */
 export function deleteSet(

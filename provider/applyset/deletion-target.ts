@@ -5,13 +5,14 @@ import type { KindTable } from "../objects/kind-table";
 import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import type { Entries, Inventory, SetRecord } from "../objects/stored";
 import { liveClaimTemplates } from "../relations/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
-import { addClaims, type Entries, type Inventory } from "./inventory";
+import { addClaims } from "./inventory";
 import { readObjects } from "./live-objects";
 import { PART_OF } from "./owner";
 import { parseRefKey } from "./refs";
-import { idsOf, type SetRecord } from "./set-record";
+import { idsOf } from "./set-record";
 
 /** Objects that a set lets go of, in a prune or a delete. */
 export interface Leaving {

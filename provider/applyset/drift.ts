@@ -2,15 +2,15 @@ import type { Reader } from "../cluster/cluster";
 import { KindTable } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../objects/object";
+import type { LastApplied, LastAppliedObject, SetRecord } from "../objects/stored";
 import { describeConflict, describeHolders, type FieldHolder } from "./apply-object";
 import { recall } from "./inventory";
-import type { LastApplied, LastAppliedObject } from "./last-applied";
 import { readObjects } from "./live-objects";
 import { appliedFields, fieldName, hasField, isEditor, isListed, managersOfField, pathsIn } from "./managed-fields";
 import { hasOwnerLabel, PART_OF } from "./owner";
 import { inventoryIn, readParents } from "./parent";
 import { nameOfKey, parseRefKey, scopedKey } from "./refs";
-import { idsOf, type SetRecord } from "./set-record";
+import { idsOf } from "./set-record";
 
 /** Each is a line that starts with an object's name. */
 export interface Drift {

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Cluster } from "../cluster/cluster";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
-import { appliedFields, fieldsBeyond, isEditor, type FieldSet } from "./managed-fields";
+import type { FieldSet } from "../objects/stored";
+import { appliedFields, fieldsBeyond, isEditor } from "./managed-fields";
 import { ApplyError } from "./session";
 
 const MAX_ATTEMPTS = 8;

@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
-import type { ClaimTemplate } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import type { KindTable } from "../objects/kind-table";
+import type { ClaimTemplate, Entries, Inventory } from "../objects/stored";
 import { scopedKey } from "./refs";
 
 const FORMAT = "1";
@@ -10,17 +10,6 @@ const PLAIN_BYTES = 64 * 1024;
 /** A ConfigMap holds 1 MiB; the rest is for the conditions. */
 const MAX_STORED_BYTES = 1000 * 1024;
 const MAX_UNPACKED_BYTES = 64 * 1024 * 1024;
-
-/** Each object's key and its UID, which is "" while the object has yet to be created. */
-export type Entries = Record<string, string>;
-
-export interface Inventory {
-  objects: Entries;
-  /** No longer declared, and not yet pruned. */
-  leaving: Entries;
-  /** By StatefulSet. They outlast it, as its claims do. */
-  claims: Record<string, readonly ClaimTemplate[]>;
-}
 
 export interface ConfigMapContent {
   data?: Record<string, string>;

@@ -2,31 +2,10 @@ import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { isRecord } from "../cluster/unknown-values";
 import type { LiveObject } from "../objects/object";
+import type { LastApplied, LastAppliedObject } from "../objects/stored";
 import { isForced } from "./apply-object";
 import type { ApplyStep, DeclaredObject } from "./apply-order";
-import { appliedFields, type FieldSet } from "./managed-fields";
-
-/** What a set remembers of one object's last apply. */
-export interface LastAppliedObject {
-  digest: string;
-  /** What the set owned straight afterwards. A field that is missing from the live object's list has been edited. */
-  fields: FieldSet;
-  /** It has `pulumi.com/patchForce`. */
-  forced: boolean;
-  /** It is a Job that Kubernetes deletes some time after it has finished. */
-  expires: boolean;
-  /** It has `pulumi.com/waitFor`. */
-  awaited: boolean;
-  /** It holds a secret output, which may be the name of a field. */
-  sensitive: boolean;
-}
-
-/** Stored as a secret, because a digest would confirm a guess at a secret value. */
-export interface LastApplied {
-  objects: Record<string, LastAppliedObject>;
-  /** For a refresh, which must keep a status secret if it repeats one of these. Empty if no object is `awaited`. */
-  secrets: readonly string[];
-}
+import { appliedFields } from "./managed-fields";
 
 /** It depends neither on the order of keys, nor on whether the manifest spells out its namespace. */
 export function digestOf({ manifest, ref }: DeclaredObject): string {

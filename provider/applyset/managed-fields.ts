@@ -1,10 +1,6 @@
 import type { Manifest } from "../objects/manifest";
 import type { LiveObject } from "../objects/object";
-
-/** The fields that one manager owns, as a `managedFields` entry spells them. It holds names, and no values. */
-export interface FieldSet {
-  [step: string]: FieldSet;
-}
+import type { FieldSet } from "../objects/stored";
 
 /** One field, as steps through a FieldSet: `f:NAME` enters a map, and `k:{"name":"web"}` enters a list. */
 export type FieldPath = readonly string[];

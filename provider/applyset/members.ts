@@ -5,14 +5,14 @@ import { DEPENDS_ON } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import type { Entries, SetRecord } from "../objects/stored";
 import type { DeclaredObject } from "./apply-order";
-import type { Entries } from "./inventory";
 import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
 import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
 import { hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { abridge } from "./session";
-import { idsOf, type SetRecord } from "./set-record";
+import { idsOf } from "./set-record";
 
 /** Discovery takes a moment to show the kind of a CRD that another resource has just created. */
 const DISCOVERY_PAUSES_MS = [250, 750, 2000];

@@ -1,8 +1,9 @@
 import type { Reader } from "../cluster/cluster";
 import type { LiveObject } from "../objects/object";
 import type { KindTable } from "../objects/kind-table";
+import type { Owner } from "../objects/stored";
 import { listIfAllowed } from "./live-objects";
-import { ownerNamedIn, PART_OF, type Owner } from "./owner";
+import { ownerNamedIn, PART_OF } from "./owner";
 import { APPLY_SET_ID, CONFIG_MAP, FIELD_MANAGER, inventoryIn } from "./parent";
 import { scopedKey } from "./refs";
 

@@ -4,16 +4,9 @@ import type { Target } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/object";
 import { coreKind, KindTable } from "../objects/kind-table";
+import type { Owner } from "../objects/stored";
 import { findNextOwners } from "./next-owners";
-import {
-  applyAsOwner,
-  belongsToStack,
-  describeOwner,
-  hasOwnerLabel,
-  NAMESPACE_ID,
-  transfer,
-  type Owner,
-} from "./owner";
+import { applyAsOwner, belongsToStack, describeOwner, hasOwnerLabel, NAMESPACE_ID, transfer } from "./owner";
 import { oneAtATime, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
 import { ApplyError, SuccessorUnseenError, type Session } from "./session";

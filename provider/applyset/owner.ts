@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { ApplyOptions, Cluster, MetadataChange } from "../cluster/cluster";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
+import type { Owner } from "../objects/stored";
 import { ApplyError } from "./session";
 
 export const DOMAIN = "pulumi-kubernetes-teardown";
@@ -10,17 +11,6 @@ export const NAMESPACE_ID = `${DOMAIN}/namespace-id`;
 const OWNER = `${DOMAIN}/owner`;
 const STACK = `${DOMAIN}/stack`;
 const MAX_ATTEMPTS = 8;
-
-/** The component that owns an object. The label proves it, and the annotations name the component in messages. */
-export interface Owner {
-  label: typeof PART_OF | typeof NAMESPACE_ID;
-  id: string;
-  /** Such as `ManagedSet platform`. */
-  title: string;
-  /** `organization/project/stack`, as it was named at create. */
-  stack: string;
-  fieldManager: string;
-}
 
 /** One for each stack, so that its components take objects from each other without a conflict. */
 export function fieldManagerOf(stack: string): string {

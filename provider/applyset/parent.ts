@@ -3,14 +3,15 @@ import { ClusterError } from "../cluster/cluster-error";
 import type { PinnedRef } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
-import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent, type Inventory } from "./inventory";
+import type { Inventory, SetRecord } from "../objects/stored";
+import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent } from "./inventory";
 import { coreKind } from "../objects/kind-table";
 import { decodeLeftovers } from "./leftovers";
 import { isFailure } from "./live-objects";
 import { DOMAIN, ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";
 import { ApplyError } from "./session";
-import { ownerOf, type SetRecord } from "./set-record";
+import { ownerOf } from "./set-record";
 
 export const CONFIG_MAP = coreKind("ConfigMap", true);
 export const APPLY_SET_ID = "applyset.kubernetes.io/id";

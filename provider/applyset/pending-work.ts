@@ -1,10 +1,10 @@
 import { KIND } from "../objects/kinds";
 import { kindKey, nameOf, refKey, type LiveObject } from "../objects/object";
+import type { Entries, LastApplied, Owner } from "../objects/stored";
 import type { ApplyStep } from "./apply-order";
 import { fieldDrift, type Drift } from "./drift";
-import type { Entries } from "./inventory";
-import { digestOf, type LastApplied } from "./last-applied";
-import { ownerNamedIn, type Owner } from "./owner";
+import { digestOf } from "./last-applied";
+import { ownerNamedIn } from "./owner";
 import { namespaceRef } from "./refs";
 
 /** What the stack's state says about the last apply that succeeded. */

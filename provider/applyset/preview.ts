@@ -12,11 +12,12 @@ import {
   type LiveObject,
   type ObjectRef,
 } from "../objects/object";
+import type { Owner } from "../objects/stored";
 import { applyObject, assertCreatable, ImmutableError, whyNotReplace, type FieldRules } from "./apply-object";
 import type { DeclaredObject } from "./apply-order";
 import { inParallel, listIfAllowed, readObjects } from "./live-objects";
 import { declaredObject } from "./members";
-import { belongsToStack, type Owner } from "./owner";
+import { belongsToStack } from "./owner";
 import { ignoreClusterError } from "./parent";
 import { declaredRef, definedKind, isDefinition } from "./refs";
 import type { SecretFields } from "./secrets";

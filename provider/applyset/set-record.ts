@@ -1,19 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
-import { PART_OF, type Owner } from "./owner";
-
-/** What Pulumi's state says about a set. With the declared objects' keys, it is enough to delete the set if its ConfigMap is lost. */
-export interface SetRecord {
-  name: string;
-  stack: string;
-  fieldManager: string;
-  /** The name of the ApplySet parent. */
-  parent: string;
-  inventoryNamespace: string;
-  /** Where the parent was before. Objects may still carry the id that it had there. */
-  formerNamespaces: readonly string[];
-  /** The keys of objects that earlier manifests declared, and that may not have been pruned. */
-  dropped: readonly string[];
-}
+import type { Owner, SetRecord } from "../objects/stored";
+import { PART_OF } from "./owner";
 
 /** Random, so that a renamed or replaced set never shares its predecessor's inventory. */
 export function newParentName(setName: string): string {

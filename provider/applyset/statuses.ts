@@ -3,9 +3,9 @@ import type { Reader } from "../cluster/cluster";
 import { KindTable } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import type { AppliedObject, LastApplied } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { ApplyStep } from "./apply-order";
-import type { LastApplied } from "./last-applied";
 import { readAsDeclared } from "./live-objects";
 import { declaredRef } from "./refs";
 import { textsIn } from "./secrets";
@@ -16,17 +16,6 @@ const CLAIM_MS = 10_000;
 const ADDRESS_MS = 180_000;
 const POLL_MS = 500;
 const MAY_HAVE_ADDRESS: readonly string[] = [KIND.service, KIND.ingress, KIND.gateway];
-
-/** An entry of a set's `resources`. */
-export interface AppliedObject {
-  apiVersion: string;
-  kind: string;
-  namespace?: string;
-  name: string;
-  status?: object;
-  /** Its status repeats a secret, and is in `secretStatuses` instead. */
-  statusIsSecret?: boolean;
-}
 
 export interface Statuses {
   resources: AppliedObject[];

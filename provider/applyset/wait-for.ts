@@ -1,7 +1,7 @@
 import { jsonpath, type JSONPathQuery, type JSONValue } from "json-p3";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, type LiveObject } from "../objects/object";
-import type { FieldSet } from "./managed-fields";
+import type { FieldSet } from "../objects/stored";
 import type { Readiness } from "./readiness";
 
 export const WAIT_FOR = "pulumi.com/waitFor";

@@ -2,6 +2,7 @@ import { createReadStream } from "node:fs";
 import { addAbortSignal } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { InputError } from "../objects/input-error";
+import type { Connection, State } from "../objects/stored";
 import { renderJson } from "../report/json";
 import {
   isRefused,
@@ -15,7 +16,6 @@ import { overrideProblems } from "../resources/overrides";
 import { exportStack } from "../resources/stack-export";
 import { componentsIn, forecastStack, lacksSecrets } from "../resources/stack-forecast";
 import { hasEncrypted, StackState } from "../resources/stack-state";
-import type { Connection, State } from "../resources/state";
 import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Flags } from "./invocation";

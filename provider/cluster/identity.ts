@@ -1,21 +1,8 @@
 import { coreKind } from "../objects/kind-table";
 import { type LiveObject, nameOf } from "../objects/object";
+import type { ClusterIdentity, Landmark } from "../objects/stored";
 import type { Reader } from "./cluster";
 import { ClusterError } from "./cluster-error";
-
-/** An object that lives as long as the cluster does, or as long as the connection's namespace. */
-export type Landmark = { kind: "Namespace" | "ServiceAccount"; namespace?: string; name: string; uid: string };
-
-/** What tells one cluster from another. It is kept in state, so its fields never change their meaning. */
-export type ClusterIdentity = {
-  server: string;
-  /** The landmarks that could be read, the longest-lived first. The role that deletes may be able to read only some. */
-  landmarks: Landmark[];
-  /** SHA-256 fingerprints of the authorities that vouched for the server. */
-  authorities: string[];
-  /** By the cluster's clock, in milliseconds since the epoch. */
-  recordedAt: number;
-};
 
 type Place = Omit<Landmark, "uid">;
 

@@ -1,9 +1,9 @@
 import type { Manifest } from "../objects/manifest";
 import type { ObjectRef } from "../objects/object";
-import type { ClaimTemplate } from "../relations/claim-templates";
+import type { ClaimTemplate } from "../objects/stored";
 import type { Served } from "../relations/served";
 
-export { claimTemplatesOf, type ClaimTemplate } from "../relations/claim-templates";
+export { claimTemplatesOf } from "../relations/claim-templates";
 export { isOnlyForDeletion, isPreDeleteHook } from "../relations/hooks";
 
 export type Consent = "wait" | "keep" | "delete";

@@ -4,17 +4,9 @@ import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { groupOf, type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
+import type { ClaimTemplate } from "../objects/stored";
 import { perNamespace, type World } from "../objects/world";
 import { ORPHAN } from "./finalizers";
-
-/** Enough of a StatefulSet to find its claims, which name no owner. A set stores this in its inventory. */
-export interface ClaimTemplate {
-  namespace: string;
-  statefulSet: string;
-  template: string;
-  /** The StatefulSet's selector, which Kubernetes copies to each claim. */
-  labels: Readonly<Record<string, string>>;
-}
 
 function templatesIn(namespace: string, statefulSet: string, { spec }: WorkloadBody): ClaimTemplate[] {
   const templates = spec?.volumeClaimTemplates;

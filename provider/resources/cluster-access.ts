@@ -1,10 +1,10 @@
 import { assertSameCluster, identify } from "../cluster/identity";
 import { ClusterError, openCluster, type Cluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
+import type { Connection, State } from "../objects/stored";
 import type { CallContext } from "./lifecycle";
 import { PREFIX } from "./overrides";
 import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "./rerun";
-import type { Connection, State } from "./state";
 
 type Recorded = Pick<State, "connection" | "identity">;
 

@@ -1,9 +1,10 @@
 // What a stack's state says about its cluster, and about the stack's objects in that cluster.
 import { namespaceRef, parseRefKey } from "../applyset/refs";
 import type { StackObjects, TargetRef } from "../contract/request";
+import type { State } from "../objects/stored";
 import { keyOf } from "./program-view";
 import { hasEncrypted, type Fate, type StackResource, type StackState } from "./stack-state";
-import type { NamespaceState, SetState, State } from "./state";
+import type { NamespaceState, SetState } from "./state";
 import { isTeardownResource } from "./stub";
 import { inSameCluster } from "./successors";
 

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Target } from "../contract/request";
+import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import { planTeardown } from "../teardown/index";
 import { withClusterToDelete } from "./cluster-access";
@@ -13,7 +14,6 @@ import { policyOf } from "./policy";
 import { skipAdvice } from "./refusal-advice";
 import { skipCommand } from "./rerun";
 import { nameInUrn, type StackResource, type StackState } from "./stack-state";
-import type { State } from "./state";
 import { isTeardownResource } from "./stub";
 import { runTeardown } from "./teardown-run";
 

@@ -1,10 +1,10 @@
 // The preview of a whole destroy, as a provider makes it during that destroy.
 import { cached } from "../objects/collections";
+import type { State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
 import type { Host } from "./host";
 import { componentsIn, forecastStack, lacksSecrets } from "./stack-forecast";
 import { hasEncrypted, type StackState } from "./stack-state";
-import type { State } from "./state";
 import { inSameCluster } from "./successors";
 
 const LIMIT_MS = 120_000;

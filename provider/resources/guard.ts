@@ -4,6 +4,7 @@ import type { Cluster } from "../cluster/index";
 import { SharedLists } from "../cluster/shared-lists";
 import type { TeardownEvent } from "../contract/events";
 import type { Target } from "../contract/request";
+import type { Inputs, State } from "../objects/stored";
 import { noticeText } from "../report/notices";
 import { renderCoverage } from "../report/plan";
 import { Forecast } from "../teardown/index";
@@ -12,7 +13,7 @@ import type { CommonArgs } from "./common-args";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { policyOf } from "./policy";
 import { skipCommand } from "./rerun";
-import { connectionChanged, type Inputs, type State } from "./state";
+import { connectionChanged } from "./state";
 import { inSameCluster } from "./successors";
 import { asDestroyed, runTeardown, sparingRetained } from "./teardown-run";
 

@@ -2,12 +2,12 @@ import type { z } from "zod";
 import type { Reader } from "../cluster/index";
 import type { PlainRef } from "../contract/forecast";
 import type { Policy, Target, TeardownRequest } from "../contract/request";
+import type { Inputs, State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
 import type { Host, Log } from "./host";
 import type { Overrides } from "./overrides";
 import type { Receipt } from "./receipt";
 import type { StackState } from "./stack-state";
-import type { Inputs, State } from "./state";
 import type { WiringCheck } from "./wiring";
 
 /** The circumstances of one call from Pulumi. */

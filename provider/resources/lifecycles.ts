@@ -1,4 +1,5 @@
 import { InputError } from "../objects/input-error";
+import type { Inputs } from "../objects/stored";
 import { clusterGuard } from "./cluster-guard";
 import { controllerGuard } from "./controller-guard";
 import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guard-kinds";
@@ -6,7 +7,6 @@ import type { Lifecycle } from "./lifecycle";
 import { managedSet } from "./managed-set";
 import { namespace } from "./namespace";
 import { setObjects } from "./set-objects";
-import type { Inputs } from "./state";
 
 /** Stacks written by every earlier release name their resources by these keys. */
 const LIFECYCLES: Readonly<Record<string, unknown>> = {

@@ -1,14 +1,15 @@
 import { applyNamespace, deleteNamespace, namespaceTarget, readNamespace } from "../applyset/index";
-import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID, type Owner } from "../applyset/owner";
+import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID } from "../applyset/owner";
 import type { Cluster } from "../cluster/index";
 import { DEFAULT_POLICY } from "../contract/request";
 import { isTerminating, type LiveObject } from "../objects/object";
+import type { Inputs, Owner, OwningInputs } from "../objects/stored";
 import { assertRetained } from "./adoption";
 import { withCluster, withNewCluster } from "./cluster-access";
 import type { CallContext, Lifecycle } from "./lifecycle";
 import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { namespaceArgs, type NamespaceArgs } from "./owning-args";
-import { inputsChanged, type Inputs, type NamespaceState, type OwningInputs } from "./state";
+import { inputsChanged, type NamespaceState } from "./state";
 import { hasUnknown } from "./validation";
 
 type NamespaceInputs = Inputs<NamespaceArgs> & OwningInputs;

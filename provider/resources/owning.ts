@@ -5,6 +5,7 @@ import { SuccessorUnseenError, type Session } from "../applyset/session";
 import { sameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import { parseDuration } from "../contract/policy-text";
+import type { Inputs, OwningInputs, State } from "../objects/stored";
 import { withClusterToDelete, withNewCluster } from "./cluster-access";
 import { duration } from "./common-args";
 import type { CallContext } from "./lifecycle";
@@ -12,7 +13,7 @@ import type { OwningArgs } from "./owning-args";
 import { peersOf } from "./peers";
 import { policyOf } from "./policy";
 import { skipAdvice } from "./refusal-advice";
-import { connectionChanged, type Inputs, type OwningInputs, type State } from "./state";
+import { connectionChanged } from "./state";
 import { runTeardown, type TeardownRun } from "./teardown-run";
 import { hasUnknown, problemsOf } from "./validation";
 

@@ -2,8 +2,9 @@ import type { NextOwner } from "../applyset/next-owners";
 import { namespaceRef } from "../applyset/refs";
 import { ownerOf } from "../applyset/set-record";
 import { refKey } from "../objects/object";
+import type { State } from "../objects/stored";
 import type { CallContext } from "./lifecycle";
-import type { NamespaceState, SetState, State } from "./state";
+import type { NamespaceState, SetState } from "./state";
 
 /** The sets and namespaces in that resource's cluster that the operation has left in place so far. */
 export function peersOf(state: State, call: CallContext): NextOwner[] {

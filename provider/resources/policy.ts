@@ -1,9 +1,9 @@
 import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../contract/policy-text";
 import { DEFAULT_POLICY, type Consent, type Policy } from "../contract/request";
+import type { Inputs } from "../objects/stored";
 import type { CommonArgs } from "./common-args";
 import type { Operation } from "./operation";
 import type { Overrides } from "./overrides";
-import type { Inputs } from "./state";
 
 /** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
 export function policyOf(

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { distinct } from "../objects/collections";
+import type { Inputs, State } from "../objects/stored";
 import { renderOwnPart, type StackPreview } from "../report/stack-plan";
 import { connectionArgs, duration } from "./common-args";
 import { DestroyPreviews } from "./destroy-preview";
@@ -11,7 +12,7 @@ import { overrideProblems, overridesFor, PREFIX, receiptPathIn } from "./overrid
 import type { ProgramView } from "./program-view";
 import { Receipt } from "./receipt";
 import { recordOf } from "./removals";
-import { inputsChanged, readState, type Inputs, type State } from "./state";
+import { inputsChanged, readState } from "./state";
 import { Successors } from "./successors";
 import { UpdateReview } from "./update-review";
 import { hasUnknown, parseWith, problemsOf } from "./validation";

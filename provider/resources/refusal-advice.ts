@@ -3,6 +3,7 @@ import type { Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, Remedy } from "../contract/events";
 import type { Target } from "../contract/request";
 import { nameOf } from "../objects/object";
+import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import { balancerLine, diskLine } from "../report/outside";
 import { plain } from "../report/plain-text";
@@ -14,7 +15,6 @@ import type { CallContext } from "./lifecycle";
 import { envOf, overridesFor, PREFIX } from "./overrides";
 import { policyOf } from "./policy";
 import { carried, drainCommand, skipCommand } from "./rerun";
-import type { State } from "./state";
 
 const MAX_NAMES = 5;
 

@@ -3,11 +3,11 @@ import { resolve } from "node:path";
 import type { Remedy } from "../contract/events";
 import { formatRelease } from "../contract/policy-text";
 import type { FinalizerRelease } from "../contract/request";
+import type { Connection } from "../objects/stored";
 import { shellCommand } from "../report/shell";
 import type { CallContext } from "./lifecycle";
 import { replayedVariables } from "./operation";
 import { envOf, PREFIX, type Variables } from "./overrides";
-import type { Connection } from "./state";
 
 export type Circumstances = Pick<CallContext, "name" | "operation" | "overrides" | "wholeDestroy" | "env">;
 

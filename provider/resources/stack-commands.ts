@@ -2,13 +2,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { PlanSummary, Remedy } from "../contract/events";
 import type { Policy } from "../contract/request";
+import type { State } from "../objects/stored";
 import type { StackCommands } from "../report/stack-plan";
 import type { CommonArgs } from "./common-args";
 import type { Operation } from "./operation";
 import { envOf, overridesFor, type Variables } from "./overrides";
 import { policyOf } from "./policy";
 import { kubectlFlags, replayWith, rerunCommand, variablesOf, type Circumstances } from "./rerun";
-import type { State } from "./state";
 
 /** A component that has a plan, and the means to plan it again on the same scan. */
 export interface Planned {

@@ -5,6 +5,7 @@ import type { ComponentForecast, PlainRef, StackForecast } from "../contract/for
 import type { TeardownRequest } from "../contract/request";
 import { distinct, groupBy } from "../objects/collections";
 import { InputError } from "../objects/input-error";
+import type { State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
 import { Forecast } from "../teardown/index";
 import { forgetsUnreachable, withCluster } from "./cluster-access";
@@ -15,7 +16,7 @@ import { overridesFor, PREFIX } from "./overrides";
 import { policyOf } from "./policy";
 import { stackCommands, type Planned } from "./stack-commands";
 import { hasEncrypted, nameInUrn, plainRefOf, type StackResource, type StackState } from "./stack-state";
-import { readState, type SetState, type State } from "./state";
+import { readState, type SetState } from "./state";
 import { isTeardownResource } from "./stub";
 import { parseWith } from "./validation";
 import { objectsOfSets, unheldControllerWarnings } from "./wiring";

@@ -1,5 +1,5 @@
+import type { State } from "../objects/stored";
 import type { Operation } from "./operation";
-import type { State } from "./state";
 
 /**
  * The resources that this operation has left in place. A provider meets a renamed or replaced component's successor

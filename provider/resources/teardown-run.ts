@@ -2,6 +2,7 @@ import { assertSameCluster } from "../cluster/identity";
 import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
+import type { State } from "../objects/stored";
 import { noticeText } from "../report/notices";
 import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
@@ -14,7 +15,6 @@ import { policyOf, suspensionOf } from "./policy";
 import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
 import { kubectlFlags, rerunCommand, restraintWarning } from "./rerun";
 import type { StackState } from "./stack-state";
-import type { State } from "./state";
 
 export interface TeardownRun {
   state: State<CommonArgs>;

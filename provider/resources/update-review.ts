@@ -1,6 +1,7 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
 import { DEFAULT_POLICY, type Target } from "../contract/request";
 import { distinct } from "../objects/collections";
+import type { Inputs } from "../objects/stored";
 import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../report/harm";
 import { noticeText } from "../report/notices";
 import { Forecast } from "../teardown/index";
@@ -13,7 +14,7 @@ import { Removals } from "./removals";
 import { kubectlFlags, replayWith } from "./rerun";
 import { componentsIn } from "./stack-forecast";
 import { nameInUrn, plainRefOf, RELEASE, type StackResource, type StackState } from "./stack-state";
-import { readState, type Inputs } from "./state";
+import { readState } from "./state";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
 import { hasUnknown } from "./validation";
 import { wiringWarnings, type WiringCheck } from "./wiring";

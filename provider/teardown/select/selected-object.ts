@@ -1,7 +1,7 @@
 import type { Advice, CauseCode, Kept } from "../../contract/events";
 import { reach } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
-import type { ClaimTemplate } from "../../relations/claim-templates";
+import type { ClaimTemplate } from "../../objects/stored";
 
 /**
  * - `target`, `content`: the teardown's own. They go.
