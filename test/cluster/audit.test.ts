@@ -21,21 +21,9 @@ function saved(name, objects) {
 async function boundClaim(home) {
   const driver = await rig.install(rig.csiDriver({ name: `${home}.example.com`, namespace: home }));
   const data = claim({ name: "data", namespace: home, labels: { app: "db" }, storageClass: driver.storageClass });
-  const pod = manifest(
-    "v1",
-    "Pod",
-    { name: "user", namespace: home },
-    {
-      spec: {
-        containers: [{ name: "main", image: "none" }],
-        volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }],
-      },
-    },
-  );
-  await rig.api.apply(data, pod);
-  const name = await until(async () => (await rig.api.get(data)).spec.volumeName);
-  await rig.api.delete(pod);
-  await until(async () => !(await rig.api.exists(pod)));
+  await rig.api.apply(data);
+  await until(async () => (await rig.api.get(data)).status.phase === "Bound");
+  const name = (await rig.api.get(data)).spec.volumeName;
   return { driver, volume: ref("v1", "PersistentVolume", name) };
 }
 
