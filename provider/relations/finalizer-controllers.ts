@@ -4,6 +4,7 @@ import { cached, distinct } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
+import { domainOf, isForeign, isNamedAfter } from "./domains";
 import {
   Fit,
   fitOf,
@@ -71,14 +72,6 @@ interface Weighed extends FinalizerController {
   isNamesake: boolean;
 }
 
-const COMMON_DOMAINS = /^(k8s\.io|x-k8s\.io|kubernetes\.io|github\.(com|io)|example\.(com|org))$/;
-
-/** `service.k8s.aws/resources` gives `k8s.aws`. Under a domain that many share, one more label is kept. */
-export function domainOf(name: string): string {
-  const labels = (name.split("/")[0] ?? "").split(".");
-  return labels.slice(COMMON_DOMAINS.test(labels.slice(-2).join(".")) ? -3 : -2).join(".");
-}
-
 /** The domains of the API groups whose status it writes, and of the classes that its arguments name. */
 const domainsOf = perObject((world, workload) => {
   const groups = grantsOf(world, workload)
@@ -92,16 +85,6 @@ const domainsOf = perObject((world, workload) => {
   // Many controllers write the status of Kubernetes' own kinds.
   return new Set(domains.filter((domain) => domain.includes(".") && !/(^|\.)(k8s|kubernetes)\.io$/.test(domain)));
 });
-
-/** Whether the workload is named after the project of that API group, as `velero` is after `velero.io`. */
-export function isNamedAfter(workload: LiveObject, group: string): boolean {
-  return isCustom({ group }) && hasWords(workload.name, domainOf(group).split(".")[0] ?? "");
-}
-
-/** Whether the finalizer is from another project than the object's kind. */
-export function isForeign({ group }: LiveObject, finalizer: string | undefined): finalizer is string {
-  return finalizer !== undefined && domainOf(finalizer).includes(".") && domainOf(finalizer) !== domainOf(group);
-}
 
 /** Whoever writes the status serves the object, but need not serve a finalizer that another project added. */
 function statusManagersFor(object: LiveObject, finalizer: string | undefined): readonly string[] {

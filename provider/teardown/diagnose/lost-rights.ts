@@ -5,7 +5,7 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, qualifiedName, resourceName, type ApiKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { Fit, fitOf, hasWords, isDistinctive } from "../../relations/field-managers";
-import { isNamedAfter } from "../../relations/finalizer-controllers";
+import { isNamedAfter } from "../../relations/domains";
 import { aggregatedInto, grantOf, grantsOf, RBAC_KINDS, Right, rightIn, rightOf } from "../../relations/rbac";
 import { accountOf, topWorkloads } from "../../relations/workloads";
 import { kubectlOn } from "./blocker";

@@ -16,7 +16,7 @@ import {
 } from "../../objects/object";
 import { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
-import { domainOf } from "../../relations/finalizer-controllers";
+import { domainOf } from "../../relations/domains";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { KindReader } from "./kind-reader";
 import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";

@@ -6,7 +6,7 @@ import { groupBy } from "../../../objects/collections";
 import { isTerminating, kindKey, nameOf, toRef, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { holdsNothingOutside } from "../../../relations/facts";
-import { domainOf } from "../../../relations/finalizer-controllers";
+import { domainOf } from "../../../relations/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsControllersOf, gitOpsParentOf, localParents, type GitOpsParent } from "../../../relations/gitops";
 import { nodesUnder } from "../../../relations/nodes";

@@ -6,11 +6,9 @@ import type { World } from "../../../objects/world";
 import { reportsAddressOf } from "../../../relations/classes";
 import { isBystanderFinalizer } from "../../../relations/facts";
 import { Fit, fitOf, isDistinctive, writesUnderOwnName } from "../../../relations/field-managers";
+import { domainOf, isForeign, isNamedAfter } from "../../../relations/domains";
 import {
   attributionOf,
-  domainOf,
-  isForeign,
-  isNamedAfter,
   writersOf,
   type Attribution,
   type FinalizerController,

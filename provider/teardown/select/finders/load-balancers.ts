@@ -4,7 +4,7 @@ import { KIND, parseKindKey } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { classesNamedBy, CLASS_KINDS, controllersOfClass, signsOfClass } from "../../../relations/classes";
-import { domainOf } from "../../../relations/finalizer-controllers";
+import { domainOf } from "../../../relations/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { namesIn, type Install } from "../../../relations/install";
 import {
