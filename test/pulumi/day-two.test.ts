@@ -19,6 +19,7 @@ import { assertSays, byName, inProject, namesOf, objectsIn } from "./preview-sup
 
 const rig = useRig();
 const isCrd = ({ kind }) => kind === "CustomResourceDefinition";
+const withoutCrds = (manifests) => manifests.filter((each) => !isCrd(each));
 
 describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () => {
   test("is refused if it strands load balancers or destroys custom resources, and reports the disks that it leaves", async () => {
@@ -40,10 +41,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     const project = await rig.project({
       program: source(),
       files: {
-        ...helmChart(
-          "edge",
-          balancers.manifests.filter((each) => !isCrd(each)),
-        ),
+        ...helmChart("edge", withoutCrds(balancers.manifests)),
         ...helmChart("bases", operator.manifests),
         ...helmChart("db", [statefulSet({ name: "db", ...home, storageClass: driver.storageClass, replicas: 2 })]),
       },
@@ -107,7 +105,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
         const args = { groups: ["unsure.example.com"], dependents: "${dependents}", kubeconfig: process.env.PROXIED };
         new teardown.OperatorGuard("unsure", args, { dependsOn });`);
     const project = await rig.project({
-      data: { crds: install.filter(isCrd), controller: install.filter((each) => !isCrd(each)) },
+      data: { crds: install.filter(isCrd), controller: withoutCrds(install) },
       env: { PROXIED: proxy.kubeconfig },
       program: source(["crds", "controller"]),
     });
@@ -139,12 +137,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     });
     await project.up();
     const untouched = await standing(rig, await rig.api.apply(operator.resource({ name: "w", ...home })));
-    project.write(
-      helmChart(
-        "chart",
-        operator.manifests.filter((each) => !isCrd(each)),
-      ),
-    );
+    project.write(helmChart("chart", withoutCrds(operator.manifests)));
     assertSays(await fails(project.pulumi(UP)), /destroys these live objects:\n +Widget python\/w goes with/);
     await untouched();
   });

@@ -68,12 +68,11 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assert.deepEqual([receipt.version, receipt.kind, receipt.components.length], [1, "Receipt", 6]);
     for (const { name, plan } of preview.components) {
       const { result, gone, disks, balancers } = byName(receipt.components)[name];
-      // Kubernetes may make a child again under the same name before it sees that the owner is going.
-      assert.deepEqual(
-        [result, [...new Set(namesOf(gone))], disks],
-        ["done", namesOf(objectsIn(plan)), plan.disks],
-        name,
+      // The StatefulSet controller may make a revision again under the same name before it sees that its owner is going.
+      const names = namesOf(gone).filter(
+        (one, at, all) => !(one.startsWith("ControllerRevision ") && one === all[at - 1]),
       );
+      assert.deepEqual([result, names, disks], ["done", namesOf(objectsIn(plan)), plan.disks], name);
       assert.deepEqual(new Set(balancers), new Set(plan.balancers), name);
     }
     assertHides([json.output, text, chart, inPulumi, output, JSON.stringify(receipt)].join(), [

@@ -86,7 +86,10 @@ describe("the bound of namespaces and labels", () => {
     );
     assert.deepEqual(refusalsOf(WIDGETS, [widget("a")], { labelSelector: "team=a" }), ["out-of-scope a"]);
     assert.deepEqual(refusalsOf(WIDGETS, [tenant], { ...CONSENT, namespaces: ["shop"] }), ["out-of-scope tenant"]);
-    assert.match(planOf(WIDGETS, [tenant], { namespaces: ["shop"] }).refusals[0].cause, /limited to namespaces shop,/);
+    assert.equal(
+      planOf(WIDGETS, [tenant], { namespaces: ["shop"] }).refusals[0].cause,
+      "Deletions are limited to namespaces shop, and the object is outside that",
+    );
   });
 
   test("takes a Namespace to be in itself, and refuses over a child outside", () => {
