@@ -3,10 +3,10 @@ import { nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
 import { plan, type Plan } from "../../provider/teardown/plan/plan";
 import type { Json, KubeObject } from "../rig/api";
-import { manifest } from "../rig/manifests/basics";
+import { manifest, rule, WRITE } from "../rig/manifests/basics";
 import { claim } from "../rig/manifests/storage";
 import { refOf } from "../unit/rounds";
-import { idOf, worldOf, type Objects } from "../unit/worlds";
+import { controller, idOf, worldOf, type Objects } from "../unit/worlds";
 
 export const SHOP = { namespace: "shop" };
 export const CONSENT: Partial<Policy> = { dependents: "delete", volumes: "delete" };
@@ -69,3 +69,18 @@ export function disk(name: string, driver: string, metadata: Json = {}): [claim:
   const annotations = { "pv.kubernetes.io/provisioned-by": driver };
   return [data, manifest("v1", "PersistentVolume", { name, annotations }, { spec })];
 }
+
+/** With a finalizer that this field manager has set. */
+export const held = (object: KubeObject, author = "gizmo") =>
+  written(object, { finalizers: { "acme.io/cleanup": author } });
+
+/** A controller that may write the status of these kinds, such as `widgets.acme.io`. */
+export const serving = (name: string, ...kinds: string[]) =>
+  controller(
+    name,
+    kinds.map((kind) => rule(kind.replace(/^\w+\./, ""), `${kind.split(".")[0]}/status`, WRITE)),
+  );
+
+/** The UIDs in each group of the plan. */
+export const membersOf = (...given: Parameters<typeof planOf>) =>
+  planOf(...given).groups.map(({ members }) => members.map(({ object }) => object.uid));

@@ -8,25 +8,30 @@ import { gateway, ingress, loadBalancerService, service } from "../../../rig/man
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
+import {
+  CONSENT,
+  custom,
+  disk,
+  fatesOf,
+  guardOf,
+  held,
+  membersOf,
+  planOf,
+  serving,
+  setOf,
+  SHOP,
+  written,
+} from "../../../support/selecting";
 import { decisions, terminating } from "../../rounds";
-import { controller, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
+import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
 
 const WIDGETS = { served: { crds: ["widgets.acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };
 const definition = crd({ group: "acme.io", kind: "Widget" });
 const database = custom("Database.db.io", "main");
 const childOf = (...owners: KubeObject[]) => widget("a", "shop", "acme.io", ownedBy(...owners));
-const held = (object: KubeObject, author = "gizmo") => written(object, { finalizers: { "acme.io/cleanup": author } });
 const mounting = (...owners: KubeObject[]) =>
   pod({ name: "p", ...SHOP, volumes: [inlineVolume("disk.io")], ...ownedBy(...owners) });
-const serving = (name: string, ...kinds: string[]) =>
-  controller(
-    name,
-    kinds.map((kind) => rule(kind.replace(/^\w+\./, ""), `${kind.split(".")[0]}/status`, WRITE)),
-  );
-const membersOf = (...given: Parameters<typeof planOf>) =>
-  planOf(...given).groups.map(({ members }) => members.map(({ object }) => object.uid));
 
 describe("a custom resource that another project's object owns", () => {
   const owners = [database, service({ name: "web", ...SHOP }), ingress({ name: "web", ...SHOP })];
@@ -275,47 +280,4 @@ describe("what is left", () => {
     assert.deepEqual(fatesOf(WIDGETS, given), ["leave Widget shop/a"]);
     assert.deepEqual(fatesOf(setOf(namespace("shop")), given), ["delete Widget shop/a"]);
   });
-});
-
-test("an object of the install is drained only on request, and only if it needs the controller", () => {
-  const install = [definition, ...serving("gizmo", "widgets.acme.io"), held(widget("a")), widget("b")];
-  assert.deepEqual(membersOf(guardOf(install), [install]), []);
-  assert.deepEqual(membersOf({ install: guardOf(install).install, drainInstall: true }, [install]), [
-    ["Widget shop/a"],
-  ]);
-});
-
-test("an object of the install that the stack retains is not drained, nor is what it owns", () => {
-  const kept = held(widget("a"));
-  const install = [definition, ...serving("gizmo", "widgets.acme.io"), kept];
-  const child = held(widget("child", "shop", "acme.io", ownedBy(kept)));
-  const retaining = (uid?: string) => {
-    const retained = [{ group: "acme.io", kind: "Widget", namespace: "shop", name: "a", uid }];
-    return { install: guardOf(install).install, drainInstall: true, retained };
-  };
-  for (const uid of [undefined, idOf(kept)]) {
-    assert.deepEqual(membersOf(retaining(uid), [install, child]), []);
-    assert.deepEqual(fatesOf(retaining(uid), [install, child]).sort(), [
-      "leave Widget shop/a",
-      "leave Widget shop/child",
-    ]);
-  }
-  assert.deepEqual(membersOf(retaining("in another cluster"), [install, child]), [
-    ["Widget shop/a", "Widget shop/child"],
-  ]);
-});
-
-test("a claim or an attachment that is a target draws in the pods that hold it, and a volume its claim", () => {
-  const app = statefulSet({ name: "app", ...SHOP, volumes: [claimVolume("data")] });
-  const [data, volume] = disk("data", "disk.io");
-  const spec = { attacher: "disk.io", nodeName: "node-1", source: { persistentVolumeName: "data" } };
-  const attachment = manifest("storage.k8s.io/v1", "VolumeAttachment", { name: "data" }, { spec });
-  const objects = [app, runningPodOf(app), data, volume, attachment];
-  const deletedFor = (target: KubeObject, policy = CONSENT) =>
-    fatesOf(setOf(target), objects, policy).filter((fate) => !fate.startsWith("wait"));
-  assert.deepEqual(deletedFor(data), ["delete StatefulSet shop/app"]);
-  assert.deepEqual(deletedFor(attachment), ["delete StatefulSet shop/app"]);
-  assert.deepEqual(deletedFor(volume), ["delete PersistentVolumeClaim shop/data", "delete StatefulSet shop/app"]);
-  // No workload goes for the sake of a claim that may not.
-  assert.deepEqual(deletedFor(volume, { dependents: "delete" }), ["refuse PersistentVolumeClaim shop/data"]);
 });

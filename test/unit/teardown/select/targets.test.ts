@@ -19,14 +19,24 @@ import { gateway, gatewayCrds, loadBalancerService } from "../../../rig/manifest
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
+import {
+  CONSENT,
+  custom,
+  disk,
+  fatesOf,
+  guardOf,
+  held,
+  planOf,
+  setOf,
+  SHOP,
+  written,
+} from "../../../support/selecting";
 import { blindTo, decisions, refOf, teardownOf, terminating } from "../../rounds";
 import { controller, ownedBy, widget, worldOf, type Objects } from "../../worlds";
 
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const shop = namespace("shop");
 const note = (name: string, metadata = {}) => configMap({ name, ...SHOP, ...metadata });
-const held = (object: KubeObject) => written(object, { finalizers: { "acme.io/cleanup": "gizmo" } });
 const target = (objects: KubeObject[], options = {}): Target => ({ objects: objects.map(refOf), ...options });
 const membersOf = (...given: Parameters<typeof planOf>) =>
   planOf(...given)
