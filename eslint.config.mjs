@@ -6,16 +6,19 @@ import ts from "typescript-eslint";
 const source = ["index.ts", "components/**/*.ts", "provider/**/*.ts"];
 
 const base = ["objects", "relations", "contract"];
+const pulumi = ["resources", "stack", "policy"];
 const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((stage) => `teardown/${stage}`);
 
 /** Each folder, and what it may import. Names are under `provider/`, apart from `components` and `index`. */
 const imports = {
-  components: ["components/sdk", "resources"],
+  components: ["components/sdk", ...pulumi],
   "components/sdk": [],
-  plugin: ["index", "components", "components/sdk", "host", "resources", "objects"],
-  host: ["resources", "report", "objects"],
-  resources: ["teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
-  cli: ["resources", "teardown/index", "cluster", "manifests", "report", ...base],
+  plugin: ["index", "components", "components/sdk", "host", ...pulumi, "objects"],
+  host: [...pulumi, "report", "objects"],
+  resources: ["stack", "policy", "teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
+  stack: ["resources", "policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
+  policy: ["resources", "stack", "teardown/index", "cluster", "report", "contract", "objects"],
+  cli: [...pulumi, "teardown/index", "cluster", "manifests", "report", ...base],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],

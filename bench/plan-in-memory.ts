@@ -5,7 +5,7 @@ import { toRef } from "../provider/objects/object";
 import { planFields, renderJson } from "../provider/report/json";
 import { Forecast } from "../provider/teardown/forecast";
 import { shapes } from "../test/support/large-worlds";
-import { idOf, worldOf } from "../test/unit/worlds";
+import { idOf, worldOf } from "../test/support/worlds";
 
 const [shape, size] = process.argv.slice(2);
 const { objects, targets } = shapes[shape](Number(size));

@@ -1,6 +1,6 @@
 // The program runs at every update, unlike the provider, so it is what tells of a ClusterGuard that will not do its job.
 import * as pulumi from "@pulumi/pulumi";
-import { whyClusterStays, type ClusterPart } from "../provider/resources/cluster-fate";
+import { whyClusterStays, type ClusterPart } from "../provider/stack/cluster-fate";
 import { membersOf } from "./sdk/chart-members";
 import {
   descendantsOf,

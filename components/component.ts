@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { STATE_FORMAT, STUB, TYPE_PREFIXES } from "../provider/resources/stub";
+import { STATE_FORMAT, STUB, TYPE_PREFIXES } from "../provider/stack/stub";
 import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./connection";
 import { membersWithin } from "./sdk/chart-members";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { PackedManifests } from "../provider/resources/set-manifests";
+import type { PackedManifests } from "../provider/resources/sets/set-manifests";
 import { TeardownComponent } from "./component";
 import { outputOf, owningInputs, type OwningArgs } from "./owning";
 import { Namespace } from "./namespace";
@@ -156,6 +156,6 @@ async function pack(sources: object, deferred: readonly string[], secretPaths: s
   const hollow = deferred.filter((key) => Reflect.get(sources, key) == null);
   if (hollow.length > 0)
     return { problems: hollow.map((key) => `${key} is an output that holds nothing. For none, give []`) };
-  const { packManifests } = await import("../provider/resources/set-manifests.js");
+  const { packManifests } = await import("../provider/resources/sets/set-manifests.js");
   return packManifests(sources, secretPaths);
 }

@@ -1,8 +1,8 @@
 // Tells a guard's provider what the program declares now, so that it can see what an update removes.
 import * as pulumi from "@pulumi/pulumi";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { keyOf, type DeclaredResource, type ProgramView } from "../provider/resources/program-view";
-import { isTeardownResource } from "../provider/resources/stub";
+import { keyOf, type DeclaredResource, type ProgramView } from "../provider/stack/program-view";
+import { isTeardownResource } from "../provider/stack/stub";
 import { stackName } from "./owning";
 import { membersOf } from "./sdk/chart-members";
 import {

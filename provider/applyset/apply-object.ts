@@ -1,5 +1,5 @@
 import type { Cluster } from "../cluster/cluster";
-import type { ClusterError } from "../cluster/cluster-error";
+import type { ClusterError } from "../cluster/errors/cluster-error";
 import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";

@@ -6,7 +6,7 @@ import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Entries, Inventory, SetRecord } from "../objects/stored";
-import { liveClaimTemplates } from "../relations/claim-templates";
+import { liveClaimTemplates } from "../relations/storage/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
 import { addClaims } from "./inventory";
 import { readObjects } from "./live-objects";

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Outcome } from "../contract/events";
 import type { PinnedRef } from "../contract/request";
 import { toRef } from "../objects/object";
-import { isClaimOrSnapshot } from "../relations/volumes";
+import { isClaimOrSnapshot } from "../relations/storage/volumes";
 
 /** This many fit beside the largest inventory. */
 const MOST_LEFTOVERS = 100;

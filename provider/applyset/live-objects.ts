@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/cluster-error";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import { groupBy } from "../objects/collections";
 import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
 import { KindTable } from "../objects/kind-table";

@@ -1,5 +1,5 @@
 import type { Cluster, Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/cluster-error";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import type { PinnedRef } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";

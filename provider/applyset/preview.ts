@@ -1,5 +1,5 @@
 import type { Cluster } from "../cluster/cluster";
-import { ClusterError } from "../cluster/cluster-error";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import { KindTable } from "../objects/kind-table";
 import { isCustom, KIND, parseKindKey } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { ClusterError, endsConnection } from "../cluster/cluster-error";
+import { ClusterError, endsConnection } from "../cluster/errors/cluster-error";
 import { DEFAULT_POLICY } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";

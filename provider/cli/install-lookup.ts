@@ -1,6 +1,6 @@
-import { attempt } from "../cluster/attempt";
+import { attempt } from "../cluster/errors/attempt";
 import type { Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/cluster-error";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import { CONTROLLER_KINDS } from "../contract/target-checks";
 import { isKind } from "../objects/bodies";
 import { InputError } from "../objects/input-error";
@@ -8,7 +8,7 @@ import { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
-import { REGISTRATIONS } from "../relations/install";
+import { REGISTRATIONS } from "../relations/controllers/install";
 import { declared, distinct } from "./lookup";
 
 /** The objects of a controller's install. `namespace` is for manifests that name none. */

@@ -1,5 +1,5 @@
 import type { Discovery, Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/cluster-error";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import type { Target, TargetRef } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { KindTable } from "../objects/kind-table";
@@ -7,8 +7,8 @@ import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
 import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
-import { claimTemplatesOf } from "../relations/claim-templates";
-import { isPreDeleteHook } from "../relations/hooks";
+import { claimTemplatesOf } from "../relations/storage/claim-templates";
+import { isPreDeleteHook } from "../relations/gitops/hooks";
 import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
 
 /** Objects as a command line names them. Kinds are spelled as for kubectl. */

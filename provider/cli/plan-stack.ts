@@ -11,11 +11,11 @@ import {
   renderStackVerdict,
   stackPlanFields,
 } from "../report/stack-plan";
-import type { Operation } from "../resources/operation";
-import { overrideProblems } from "../resources/overrides";
-import { exportStack } from "../resources/stack-export";
-import { componentsIn, forecastStack, lacksSecrets } from "../resources/stack-forecast";
-import { hasEncrypted, StackState } from "../resources/stack-state";
+import type { Operation } from "../stack/operation";
+import { overrideProblems } from "../policy/overrides";
+import { exportStack } from "../stack/stack-export";
+import { componentsIn, forecastStack, lacksSecrets } from "../stack/destroy-preview/stack-forecast";
+import { hasEncrypted, StackState } from "../stack/stack-state";
 import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Flags } from "./invocation";

@@ -1,5 +1,5 @@
-import { attempt } from "../cluster/attempt";
-import { ClusterError } from "../cluster/cluster-error";
+import { attempt } from "../cluster/errors/attempt";
+import { ClusterError } from "../cluster/errors/cluster-error";
 import type { Reader } from "../cluster/index";
 import type { Finding } from "../contract/events";
 import { InputError } from "../objects/input-error";

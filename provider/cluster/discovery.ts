@@ -1,6 +1,6 @@
 import { type ApiKind, type GroupKind, type ListFailure, kindKey } from "../objects/object";
 import type { Discovery } from "./cluster";
-import { ClusterError, endsConnection, listFailureOf } from "./cluster-error";
+import { ClusterError, endsConnection, listFailureOf } from "./errors/cluster-error";
 import { versionPath } from "./paths";
 import type { Transport } from "./transport";
 import { isRecord } from "./unknown-values";

@@ -1,7 +1,7 @@
 import { backOff } from "./backoff";
-import { ClusterError, type Failure } from "./cluster-error";
+import { ClusterError, type Failure } from "./errors/cluster-error";
 import type { Reply } from "./http-client";
-import { judgeError, statusText } from "./status-errors";
+import { judgeError, statusText } from "./errors/status-errors";
 
 /** A server that answers but never says that it is ready is used all the same after this long. */
 const STARTUP_MS = 15_000;

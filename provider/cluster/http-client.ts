@@ -2,9 +2,9 @@ import http from "node:http";
 import https from "node:https";
 import type { Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import type { Endpoint } from "./kubeconfig";
-import { hostOf } from "./proxy";
-import { createAgent, forwardingProxy, proxyAuthorization } from "./tunnel";
+import type { Endpoint } from "./login/kubeconfig";
+import { hostOf } from "./login/proxy";
+import { createAgent, forwardingProxy, proxyAuthorization } from "./login/tunnel";
 
 export interface Credential {
   headers: Record<string, string | string[]>;

@@ -2,7 +2,7 @@ import { coreKind } from "../objects/kind-table";
 import { type LiveObject, nameOf } from "../objects/object";
 import type { ClusterIdentity, Landmark } from "../objects/stored";
 import type { Reader } from "./cluster";
-import { ClusterError } from "./cluster-error";
+import { ClusterError } from "./errors/cluster-error";
 
 type Place = Omit<Landmark, "uid">;
 

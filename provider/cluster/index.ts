@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import type { Cluster } from "./cluster";
-import { clientCertificate } from "./credentials";
-import { type Ambient, type ConnectionSpec, loadConnection } from "./kubeconfig";
+import { clientCertificate } from "./login/credentials";
+import { type Ambient, type ConnectionSpec, loadConnection } from "./login/kubeconfig";
 import { LiveReader } from "./reader";
 import { Transport, type TransportOptions } from "./transport";
 import { LiveWriter } from "./writer";
 
 export type { Cluster, Reader } from "./cluster";
-export { ClusterError } from "./cluster-error";
+export { ClusterError } from "./errors/cluster-error";
 export type { ConnectionSpec };
 
 /** Reads the kubeconfig and sends nothing yet. One that cannot be used is an InputError. */

@@ -1,5 +1,5 @@
 import { type ApiKind, type GroupKind, resourceName } from "../objects/object";
-import { ClusterError } from "./cluster-error";
+import { ClusterError } from "./errors/cluster-error";
 
 export interface Place {
   namespace?: string;

@@ -1,6 +1,6 @@
 import { type ApiKind, type GroupKind, kindKey, type LiveObject } from "../objects/object";
 import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
-import { ClusterError } from "./cluster-error";
+import { ClusterError } from "./errors/cluster-error";
 import { isObject, toLiveObject } from "./decode";
 import { Discoverer } from "./discovery";
 import { acceptFor, actionOf, pathOf } from "./paths";

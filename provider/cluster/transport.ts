@@ -1,12 +1,12 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import { backOff } from "./backoff";
-import { ClusterError, endsConnection } from "./cluster-error";
-import { Credentials } from "./credentials";
+import { ClusterError, endsConnection } from "./errors/cluster-error";
+import { Credentials } from "./login/credentials";
 import { Health } from "./health";
 import { type Credential, type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
-import type { Connection } from "./kubeconfig";
-import { type AttemptFailure, judgeError, judgeReply } from "./status-errors";
+import type { Connection } from "./login/kubeconfig";
+import { type AttemptFailure, judgeError, judgeReply } from "./errors/status-errors";
 import { parseJson } from "./unknown-values";
 
 export interface TransportOptions {

@@ -1,11 +1,11 @@
 import type { Manifest } from "../objects/manifest";
 import { type ApiKind, isTerminating, type LiveObject } from "../objects/object";
 import type { ApplyOptions, DeleteOptions, MetadataChange, Writer, WriteResult } from "./cluster";
-import { ClusterError, endsConnection } from "./cluster-error";
+import { ClusterError, endsConnection } from "./errors/cluster-error";
 import { isObject, toLiveObject } from "./decode";
 import { acceptFor, actionOf, isSecret, pathOf } from "./paths";
 import { getCall } from "./reader";
-import type { AttemptFailure } from "./status-errors";
+import type { AttemptFailure } from "./errors/status-errors";
 import type { Call, Send } from "./transport";
 import { isRecord } from "./unknown-values";
 

@@ -1,10 +1,10 @@
 import type { Manifest } from "../objects/manifest";
 import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
-import type { Served } from "../relations/served";
+import type { Served } from "../relations/controllers/served";
 
-export { claimTemplatesOf } from "../relations/claim-templates";
-export { isOnlyForDeletion, isPreDeleteHook } from "../relations/hooks";
+export { claimTemplatesOf } from "../relations/storage/claim-templates";
+export { isOnlyForDeletion, isPreDeleteHook } from "../relations/gitops/hooks";
 
 export type Consent = "wait" | "keep" | "delete";
 

@@ -1,7 +1,7 @@
 import type { Inputs } from "../objects/stored";
 import type { Host } from "../resources/host";
 import { ResourceProvider, type Properties } from "../resources/provider";
-import { exportStack } from "../resources/stack-export";
+import { exportStack } from "../stack/stack-export";
 import { cleanError } from "./clean-error";
 import { EngineLog } from "./engine-log";
 import { pulumiCli } from "./pulumi-cli";

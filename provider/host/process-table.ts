@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import type { CommandLine } from "../resources/operation";
+import type { CommandLine } from "../stack/operation";
 
 export interface ProcessEntry extends CommandLine {
   pid: number;

@@ -1,5 +1,5 @@
 import { win32 } from "node:path";
-import { operationOf, type Operation } from "../resources/operation";
+import { operationOf, type Operation } from "../stack/operation";
 import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-table";
 
 /** The Pulumi CLI that started this provider. */

@@ -1,9 +1,9 @@
 import { EngineLog } from "../host/engine-log";
 import { pulumiCli } from "../host/pulumi-cli";
 import type { Host } from "../resources/host";
-import { exportStack } from "../resources/stack-export";
-import { hasEncrypted, type StackResource, type StackState } from "../resources/stack-state";
-import { isTeardownResource } from "../resources/stub";
+import { exportStack } from "../stack/stack-export";
+import { hasEncrypted, type StackResource, type StackState } from "../stack/stack-state";
+import { isTeardownResource } from "../stack/stub";
 
 /** Unlike a dynamic provider, a plugin is told of Ctrl-C: `cancelled` fires then. */
 export function pluginHost(cancelled: AbortSignal): Host {

@@ -6,7 +6,7 @@ import { peek } from "../../components/sdk/internals";
 import { engineRecordOf, noteDeclared, type EngineRecord } from "../../components/sdk/registrations";
 import { cached } from "../objects/collections";
 import type { Host } from "../resources/host";
-import { nameInUrn, type StackState } from "../resources/stack-state";
+import { nameInUrn, type StackState } from "../stack/stack-state";
 
 const PROVIDER_SETTINGS = [
   "kubeconfig",

@@ -3,11 +3,11 @@ import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { isTerminating, qualifiedName, type LiveObject } from "../objects/object";
 import { perNamespace, perObject, type World } from "../objects/world";
-import { claimsDestroyedWith } from "./claim-templates";
+import { claimsDestroyedWith } from "./storage/claim-templates";
 import { containersOf } from "./containment";
 import { ORPHAN } from "./finalizers";
-import { prunableBy, pruningObstacleOf } from "./gitops";
-import { generatedFor } from "./load-balancers";
+import { prunableBy, pruningObstacleOf } from "./gitops/gitops";
+import { generatedFor } from "./network/load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
 
 /** What a GitOps parent deletes when it is deleted. */

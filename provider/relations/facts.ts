@@ -4,7 +4,7 @@ import { kindKey, resourceName, type GroupKind, type LiveObject } from "../objec
 import { perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
 import type { Profile } from "../profiles/profile";
-import { matchesPattern } from "./served";
+import { matchesPattern } from "./controllers/served";
 
 const PREFIX = "pulumi-kubernetes-teardown/";
 

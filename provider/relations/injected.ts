@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
-import { stateHolderOf } from "./managers";
+import { stateHolderOf } from "./gitops/managers";
 
 /** These hold no storage and run nothing, so nothing is left behind when they go with their namespace. */
 const KINDS = [KIND.configMap, KIND.secret, KIND.account, KIND.role, KIND.roleBinding];

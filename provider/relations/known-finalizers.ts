@@ -1,5 +1,5 @@
 // This table improves messages. It never decides what is deleted, or in which order.
-import { matchesPattern } from "./served";
+import { matchesPattern } from "./controllers/served";
 
 export interface KnownFinalizer {
   /** A trailing `*` matches a prefix, and a leading one a suffix. */

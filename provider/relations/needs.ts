@@ -5,12 +5,12 @@ import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { prunedWith } from "./cascade";
 import { containersOf } from "./containment";
-import { csiPlugins } from "./csi-plugins";
-import { driversOf } from "./drivers";
-import { attributionOf } from "./finalizer-controllers";
+import { csiPlugins } from "./storage/csi-plugins";
+import { driversOf } from "./storage/drivers";
+import { attributionOf } from "./controllers/finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
-import { gitOpsControllersOf, pruningAccountOf } from "./gitops";
-import { subjectsOf } from "./rbac";
+import { gitOpsControllersOf, pruningAccountOf } from "./gitops/gitops";
+import { subjectsOf } from "./controllers/rbac";
 import { accountOf } from "./workloads";
 
 /** `user` cannot go cleanly unless one of `providers` is still there. */

@@ -5,7 +5,7 @@ import { isCustom, KIND } from "../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { isKnownNodeClass, isKnownNodeMaker } from "./facts";
-import { attributionOf } from "./finalizer-controllers";
+import { attributionOf } from "./controllers/finalizer-controllers";
 import { controllerFinalizers } from "./finalizers";
 import { livingOwners } from "./owners";
 import { isFinished, nodeOf, podsOf } from "./workloads";

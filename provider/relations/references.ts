@@ -3,7 +3,7 @@ import { distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import { perNamespace, perObject, perWorld, type World } from "../objects/world";
-import { servicesAddressedIn } from "./addresses";
+import { servicesAddressedIn } from "./network/addresses";
 
 /** A value in a custom resource's spec that may be the name of another object. */
 export interface Reference {

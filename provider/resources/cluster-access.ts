@@ -3,8 +3,8 @@ import { ClusterError, openCluster, type Cluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import type { Connection, State } from "../objects/stored";
 import type { CallContext } from "./lifecycle";
-import { PREFIX } from "./overrides";
-import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "./rerun";
+import { PREFIX } from "../policy/overrides";
+import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "../policy/rerun";
 
 type Recorded = Pick<State, "connection" | "identity">;
 

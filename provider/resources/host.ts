@@ -1,5 +1,5 @@
-import type { Operation } from "./operation";
-import type { StackState } from "./stack-state";
+import type { Operation } from "../stack/operation";
+import type { StackState } from "../stack/stack-state";
 
 /** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
 export interface Log {

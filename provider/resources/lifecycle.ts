@@ -5,10 +5,10 @@ import type { Policy, Target, TeardownRequest } from "../contract/request";
 import type { Inputs, State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
 import type { Host, Log } from "./host";
-import type { Overrides } from "./overrides";
+import type { Overrides } from "../policy/overrides";
 import type { Receipt } from "./receipt";
-import type { StackState } from "./stack-state";
-import type { WiringCheck } from "./wiring";
+import type { StackState } from "../stack/stack-state";
+import type { WiringCheck } from "../stack/wiring";
 
 /** The circumstances of one call from Pulumi. */
 export interface CallContext extends Omit<Host, "logFor" | "runId"> {

@@ -1,12 +1,12 @@
 import { InputError } from "../objects/input-error";
 import type { Inputs } from "../objects/stored";
-import { clusterGuard } from "./cluster-guard";
-import { controllerGuard } from "./controller-guard";
-import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guard-kinds";
+import { clusterGuard } from "./guards/cluster-guard";
+import { controllerGuard } from "./guards/controller-guard";
+import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guards/guard-kinds";
 import type { Lifecycle } from "./lifecycle";
-import { managedSet } from "./managed-set";
-import { namespace } from "./namespace";
-import { setObjects } from "./set-objects";
+import { managedSet } from "./sets/managed-set";
+import { namespace } from "./sets/namespace";
+import { setObjects } from "./sets/set-objects";
 
 /** Stacks written by every earlier release name their resources by these keys. */
 const LIFECYCLES: Readonly<Record<string, unknown>> = {

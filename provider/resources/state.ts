@@ -4,8 +4,8 @@ import { z } from "zod";
 import { InputError } from "../objects/input-error";
 import type * as Stored from "../objects/stored";
 import type { Connection, State } from "../objects/stored";
-import type { NamespaceArgs, SetArgs } from "./owning-args";
-import { STATE_FORMAT } from "./stub";
+import type { NamespaceArgs, SetArgs } from "./sets/owning-args";
+import { STATE_FORMAT } from "../stack/stub";
 
 export type NamespaceState = Stored.NamespaceState<NamespaceArgs>;
 export type SetInputs = Stored.SetInputs<SetArgs>;

@@ -8,13 +8,13 @@ import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
 import { tearDown } from "../teardown/index";
-import { stackObjectsOf } from "./cluster-guard-state";
-import type { CommonArgs } from "./common-args";
+import { stackObjectsOf } from "./guards/cluster-guard-state";
+import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
-import { policyOf, suspensionOf } from "./policy";
-import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
-import { kubectlFlags, rerunCommand, restraintWarning } from "./rerun";
-import type { StackState } from "./stack-state";
+import { policyOf, suspensionOf } from "../policy/policy";
+import { laterRefusals, skipOrDrainAdvice } from "../policy/refusal-advice";
+import { kubectlFlags, rerunCommand, restraintWarning } from "../policy/rerun";
+import type { StackState } from "../stack/stack-state";
 
 export interface TeardownRun {
   state: State<CommonArgs>;

@@ -26,7 +26,7 @@ import {
   isVolumeOrContent,
   podsHolding,
   volumeOf,
-} from "../relations/volumes";
+} from "../relations/storage/volumes";
 import { isUninstalling, uninstallStart } from "./diagnose/cleanup-jobs";
 import { isOlderThanCrd, isStranded } from "./diagnose/containers";
 import { diagnose } from "./diagnose/diagnose";

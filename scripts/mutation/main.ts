@@ -11,13 +11,10 @@ import { instrument, type Mutant } from "./instrument";
 const MUTATED = [
   "provider/teardown/select/**/*.ts",
   "provider/teardown/plan/{audit,refusals,target-uids}.ts",
-  "provider/relations/{cascade,gitops,hidden-data,keep-markers,needs,reclaim}.ts",
+  "provider/relations/**/{cascade,gitops,hidden-data,keep-markers,needs,reclaim}.ts",
   "provider/contract/policy-checks.ts",
 ];
-const TESTS = [
-  "test/unit/{teardown,relations,contract}/**/*.test.ts",
-  "test/unit/{selection,planner,relations*}.test.ts",
-];
+const TESTS = ["test/unit/{teardown,relations,contract}/**/*.test.ts"];
 const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
 /** A mutant that is reached this often in one test has made an endless loop. */

@@ -13,7 +13,7 @@ import {
   until,
   useRig,
 } from "../rig";
-import { blocks } from "../unit/markdown";
+import { blocks } from "../unit/docs/markdown";
 import { standing, succeeds } from "./declared";
 
 const rig = useRig();

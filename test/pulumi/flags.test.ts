@@ -5,7 +5,7 @@ import os from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
 import { promisify } from "node:util";
-import { parseCommand } from "../../provider/resources/pulumi-flags";
+import { parseCommand } from "../../provider/stack/pulumi-flags";
 import { pulumiCli } from "../rig/tools";
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), "pulumi-help-"));

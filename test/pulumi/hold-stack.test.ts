@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { StackState } from "../../provider/resources/stack-state";
+import { StackState } from "../../provider/stack/stack-state";
 import { configMap, useRig, type Project } from "../rig";
 import { succeeds, UP } from "./declared";
 import { guardsOnly, program } from "./guard-support";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { StackState } from "../../provider/resources/stack-state";
+import { StackState } from "../../provider/stack/stack-state";
 import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { pythonProject, workerOf } from "./plugin-support";

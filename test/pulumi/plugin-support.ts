@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { checkout, statefulSet, toYaml, until, type Json, type Project, type ProjectOptions, type Rig } from "../rig";
 import { python, pythonHost, yamlHost } from "../rig/tools";
-import { blocks } from "../unit/markdown";
+import { blocks } from "../unit/docs/markdown";
 import { succeeds } from "./declared";
 
 export const EXECUTABLE = "pulumi-resource-kubernetes-teardown";

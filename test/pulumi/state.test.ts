@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import * as teardown from "../../index";
-import { STATE_FORMAT } from "../../provider/resources/stub";
+import { STATE_FORMAT } from "../../provider/stack/stub";
 import { startRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { fixture, fixtures, restore } from "./recordings";

@@ -1,7 +1,7 @@
 import type { KubeObject } from "../rig/api";
 import { manifest } from "../rig/manifests/basics";
-import { refOf } from "../unit/rounds";
-import { finalized, idOf } from "../unit/worlds";
+import { refOf } from "./rounds";
+import { finalized, idOf } from "./worlds";
 
 export const named = (...objects: KubeObject[]) => ({ objects: objects.map(refOf) });
 

@@ -4,7 +4,7 @@ import { renderExplanation } from "../../provider/report/explanation";
 import { diagnose } from "../../provider/teardown/diagnose/diagnose";
 import type { KubeObject } from "../rig/api";
 import { manifest, namespace, rule, WRITE } from "../rig/manifests/basics";
-import { controller, finalized, idOf, runningPodOf, worldOf, type Objects } from "../unit/worlds";
+import { controller, finalized, idOf, runningPodOf, worldOf, type Objects } from "./worlds";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
 

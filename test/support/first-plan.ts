@@ -4,8 +4,8 @@ import { World } from "../../provider/objects/world";
 import { noticeText } from "../../provider/report/notices";
 import { warningsOf } from "../../provider/teardown/plan/warnings";
 import type { KubeObject } from "../rig/api";
-import { refOf, teardownOf } from "../unit/rounds";
-import { worldOf, type Objects } from "../unit/worlds";
+import { refOf, teardownOf } from "./rounds";
+import { worldOf, type Objects } from "./worlds";
 
 export const DELETE_ALL = { dependents: "delete", volumes: "delete" } as const;
 

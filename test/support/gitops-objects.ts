@@ -1,7 +1,7 @@
 import { groupOf } from "../../provider/objects/object";
 import type { Json, KubeObject } from "../rig/api";
 import { manifest, rule, type Metadata } from "../rig/manifests/basics";
-import { controller, finalized } from "../unit/worlds";
+import { controller, finalized } from "./worlds";
 
 export const KUSTOMIZE = "kustomize.toolkit.fluxcd.io";
 export const HELM = "helm.toolkit.fluxcd.io";

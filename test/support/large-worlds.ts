@@ -2,7 +2,7 @@ import type { KubeObject } from "../rig/api";
 import { configMap, crd, namespace, rule, secret, serviceAccount, WRITE } from "../rig/manifests/basics";
 import { service } from "../rig/manifests/networking";
 import { deployment } from "../rig/manifests/workloads";
-import { controller, finalized, ownedBy, widget } from "../unit/worlds";
+import { controller, finalized, ownedBy, widget } from "./worlds";
 
 type Shape = (size: number) => { objects: KubeObject[]; targets: KubeObject[] };
 

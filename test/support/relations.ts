@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Strength } from "../../provider/teardown/order/relation";
 import { relate } from "../../provider/teardown/order/rules/index";
 import type { KubeObject } from "../rig/api";
-import { idOf, worldOf, type Objects } from "../unit/worlds";
+import { idOf, worldOf, type Objects } from "./worlds";
 
 /** The relations among these objects, all of them in scope, apart from the precaution that relates nearly all. */
 export function relationsOf(...objects: Objects) {

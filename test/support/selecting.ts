@@ -5,8 +5,8 @@ import { plan, type Plan } from "../../provider/teardown/plan/plan";
 import type { Json, KubeObject } from "../rig/api";
 import { manifest, rule, WRITE } from "../rig/manifests/basics";
 import { claim } from "../rig/manifests/storage";
-import { refOf } from "../unit/rounds";
-import { controller, idOf, worldOf, type Objects } from "../unit/worlds";
+import { refOf } from "./rounds";
+import { controller, idOf, worldOf, type Objects } from "./worlds";
 
 export const SHOP = { namespace: "shop" };
 export const CONSENT: Partial<Policy> = { dependents: "delete", volumes: "delete" };

@@ -6,8 +6,8 @@ import { remedyFor } from "../../provider/teardown/plan/refusals";
 import { Tracker } from "../../provider/teardown/plan/tracker";
 import type { Json, KubeObject } from "../rig/api";
 import { crd, manifest, rule } from "../rig/manifests/basics";
-import { refOf } from "../unit/rounds";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../unit/worlds";
+import { refOf } from "./rounds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "./worlds";
 
 export type Options = Partial<Policy> & { stack?: Partial<Record<keyof StackObjects, KubeObject[]>> };
 

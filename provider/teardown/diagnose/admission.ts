@@ -2,8 +2,8 @@ import type { Advice } from "../../contract/events";
 import type { ServiceRef } from "../../objects/bodies";
 import { nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { backendOutage, type Registration } from "../../relations/admission";
-import { backendsOf, findService } from "../../relations/webhooks";
+import { backendOutage, type Registration } from "../../relations/admission/admission";
+import { backendsOf, findService } from "../../relations/admission/webhooks";
 import { kubectlOn, rooted, type RootBlocker, type Verdict } from "./blocker";
 import { troubleOf } from "./workload-trouble";
 

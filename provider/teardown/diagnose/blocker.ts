@@ -1,4 +1,4 @@
-import type { ClusterError } from "../../cluster/cluster-error";
+import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Advice, CauseCode, Finding } from "../../contract/events";
 import { kindKey, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";

@@ -4,10 +4,10 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { capitalized, listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { deadWebhooksOver, policiesOver, type Operation } from "../../relations/admission";
+import { deadWebhooksOver, policiesOver, type Operation } from "../../relations/admission/admission";
 import { isDeletionPending } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
-import { driversOf } from "../../relations/drivers";
+import { driversOf } from "../../relations/storage/drivers";
 import {
   CLAIM_PROTECTION,
   controllerFinalizers,
@@ -16,7 +16,7 @@ import {
   ORPHAN,
   VOLUME_PROTECTION,
 } from "../../relations/finalizers";
-import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/volumes";
+import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
 import {
   heldBy,

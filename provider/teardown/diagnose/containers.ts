@@ -6,7 +6,7 @@ import { listed } from "../../objects/text";
 import { perObject, type World } from "../../objects/world";
 import { contentsOf, crdOf, definedKind } from "../../relations/containment";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { podsUsing } from "../../relations/volumes";
+import { podsUsing } from "../../relations/storage/volumes";
 import { heldBy, kubectlOn, rooted, Urgency, type Blocker, type Status, type Verdict } from "./blocker";
 import { deadApiServices, judgeApiService, judgeListFailure, unreadableText } from "./unreadable";
 

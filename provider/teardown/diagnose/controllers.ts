@@ -5,7 +5,7 @@ import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import { distinct } from "../../objects/collections";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { attributionOf } from "../../relations/finalizer-controllers";
+import { attributionOf } from "../../relations/controllers/finalizer-controllers";
 import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {

@@ -1,5 +1,5 @@
 import type { Reader } from "../../cluster/cluster";
-import type { ClusterError } from "../../cluster/cluster-error";
+import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { CauseCode, Finding, Link } from "../../contract/events";
 import { distinct } from "../../objects/collections";
 import { nameOf, toRef, type LiveObject } from "../../objects/object";

@@ -3,7 +3,7 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
-import { deadWebhooksOver } from "../../relations/admission";
+import { deadWebhooksOver } from "../../relations/admission/admission";
 import { takenByController } from "../../relations/cascade";
 import { heldBy, type Blocker, type DiagnosisInput } from "./blocker";
 import { cleanupBlockers } from "./cleanup-jobs";

@@ -1,5 +1,5 @@
 import type { Reader } from "../../cluster/cluster";
-import type { ClusterError } from "../../cluster/cluster-error";
+import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Advice, Finding } from "../../contract/events";
 import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";

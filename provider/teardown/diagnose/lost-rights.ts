@@ -4,9 +4,17 @@ import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, qualifiedName, resourceName, type ApiKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
-import { Fit, fitOf, hasWords, isDistinctive } from "../../relations/field-managers";
-import { isNamedAfter } from "../../relations/domains";
-import { aggregatedInto, grantOf, grantsOf, RBAC_KINDS, Right, rightIn, rightOf } from "../../relations/rbac";
+import { Fit, fitOf, hasWords, isDistinctive } from "../../relations/controllers/field-managers";
+import { isNamedAfter } from "../../relations/controllers/domains";
+import {
+  aggregatedInto,
+  grantOf,
+  grantsOf,
+  RBAC_KINDS,
+  Right,
+  rightIn,
+  rightOf,
+} from "../../relations/controllers/rbac";
 import { accountOf, topWorkloads } from "../../relations/workloads";
 import { kubectlOn } from "./blocker";
 import { canSee, troubleOf, type Trouble } from "./workload-trouble";

@@ -5,10 +5,10 @@ import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { csiPlugins, missingDriversOf } from "../../relations/csi-plugins";
-import { driversOf, driversOnNode, handleOf } from "../../relations/drivers";
-import { grantOf } from "../../relations/rbac";
-import { backingOf, claimsOf, volumeOf } from "../../relations/volumes";
+import { csiPlugins, missingDriversOf } from "../../relations/storage/csi-plugins";
+import { driversOf, driversOnNode, handleOf } from "../../relations/storage/drivers";
+import { grantOf } from "../../relations/controllers/rbac";
+import { backingOf, claimsOf, volumeOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import {
   kubectlOn,

@@ -6,7 +6,7 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, qualifiedName, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perObject, perWorld, type World } from "../../objects/world";
-import { classObjectOf } from "../../relations/classes";
+import { classObjectOf } from "../../relations/network/classes";
 import { containersOf } from "../../relations/containment";
 import { fitsKind, objectsNamedBy, referencesOf, type Reference } from "../../relations/references";
 import type { Group } from "./blocker";

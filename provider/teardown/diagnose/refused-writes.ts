@@ -1,10 +1,10 @@
-import type { ClusterError } from "../../cluster/cluster-error";
-import { culpritIn, type Culprit } from "../../cluster/culprit";
+import type { ClusterError } from "../../cluster/errors/cluster-error";
+import { culpritIn, type Culprit } from "../../cluster/errors/culprit";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { registrations } from "../../relations/admission";
+import { registrations } from "../../relations/admission/admission";
 import { judgeDeadWebhook } from "./admission";
 import { kubectlOn, rooted, type Blocker, type Verdict } from "./blocker";
 import type { Report } from "./reports";

@@ -4,7 +4,7 @@ import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
-import { policiesOver } from "../../relations/admission";
+import { policiesOver } from "../../relations/admission/admission";
 import { isDeletionPending } from "../../relations/cascade";
 import { kubectlOn, type DiagnosisInput, type Evidence, type Group, type Verdict } from "./blocker";
 import { missingReferences, objectsAwaitedIn, usersOf, waitsForUsers } from "./references";

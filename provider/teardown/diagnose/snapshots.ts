@@ -4,9 +4,9 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { handleOf } from "../../relations/drivers";
-import { BEING_DELETED } from "../../relations/reclaim";
-import { dataRefOf, isReclaimed, isReleased } from "../../relations/volumes";
+import { handleOf } from "../../relations/storage/drivers";
+import { BEING_DELETED } from "../../relations/storage/reclaim";
+import { dataRefOf, isReclaimed, isReleased } from "../../relations/storage/volumes";
 import { heldBy, kubectlOn, rooted, type Blocker, type RootCause } from "./blocker";
 
 const PREFIX = "snapshot.storage.kubernetes.io/";

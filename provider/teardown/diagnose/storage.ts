@@ -5,11 +5,11 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
-import { isDriverMissing, possiblePlugins } from "../../relations/csi-plugins";
-import { driversOf, handleOf } from "../../relations/drivers";
+import { isDriverMissing, possiblePlugins } from "../../relations/storage/csi-plugins";
+import { driversOf, handleOf } from "../../relations/storage/drivers";
 import { CLAIM_PROTECTION, isCsiFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
-import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } from "../../relations/volumes";
+import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } from "../../relations/storage/volumes";
 import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   heldBy,

@@ -6,9 +6,17 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, type ApiKind, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
-import { Fit, fitOf, isDistinctive } from "../../relations/field-managers";
-import { attributionOf, controllerKey } from "../../relations/finalizer-controllers";
-import { grantOf, grantsIn, RBAC_KINDS, Right, rightIn, subjectsOf, type Grant } from "../../relations/rbac";
+import { Fit, fitOf, isDistinctive } from "../../relations/controllers/field-managers";
+import { attributionOf, controllerKey } from "../../relations/controllers/finalizer-controllers";
+import {
+  grantOf,
+  grantsIn,
+  RBAC_KINDS,
+  Right,
+  rightIn,
+  subjectsOf,
+  type Grant,
+} from "../../relations/controllers/rbac";
 import { accountOf, topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Verdict } from "./blocker";
 import { controllerWithoutRights } from "./lost-rights";

@@ -4,9 +4,9 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { backendOutage } from "../../relations/admission";
+import { backendOutage } from "../../relations/admission/admission";
 import { crdOf } from "../../relations/containment";
-import { outageOf } from "../../relations/webhooks";
+import { outageOf } from "../../relations/admission/webhooks";
 import { backendAdvice } from "./admission";
 import { kubectlOn, type Verdict } from "./blocker";
 

@@ -4,7 +4,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, refKey, toRef, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers, FOREGROUND, isCsiFinalizer } from "../../relations/finalizers";
-import { isVolumeOrContent } from "../../relations/volumes";
+import { isVolumeOrContent } from "../../relations/storage/volumes";
 import { isFinished } from "../../relations/workloads";
 import { Urgency, type Status } from "./blocker";
 import { containerStatus } from "./containers";

@@ -1,5 +1,5 @@
 import type { Reader } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError } from "../../cluster/errors/cluster-error";
 import { PATIENCE, type Clock } from "./timing";
 
 /** Node.js fires a longer timer at once. */

@@ -1,11 +1,11 @@
 import pLimit from "p-limit";
-import { attempt } from "../../cluster/attempt";
+import { attempt } from "../../cluster/errors/attempt";
 import type { Writer, WriteResult } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError } from "../../cluster/errors/cluster-error";
 import { cached } from "../../objects/collections";
 import type { ApiKind } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { BEING_DELETED } from "../../relations/reclaim";
+import { BEING_DELETED } from "../../relations/storage/reclaim";
 import type { Tries, WriteHistory } from "./retries";
 import type { Clock } from "./timing";
 import type { Write } from "./write";

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
-import { attempt } from "../../cluster/attempt";
+import { attempt } from "../../cluster/errors/attempt";
 import type { Cluster } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError } from "../../cluster/errors/cluster-error";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";

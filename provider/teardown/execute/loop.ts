@@ -1,5 +1,5 @@
 import type { Cluster } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { NotRead } from "../../objects/coverage";

@@ -7,7 +7,7 @@ import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers, FOREGROUND, ORPHAN } from "../../relations/finalizers";
 import { askedPropagation } from "../../relations/owners";
-import { isVolumeOrContent } from "../../relations/volumes";
+import { isVolumeOrContent } from "../../relations/storage/volumes";
 import type { Tracker } from "../plan/tracker";
 import type { DeletionGroup, SelectedObject } from "../select/selected-object";
 import type { Write } from "./write";

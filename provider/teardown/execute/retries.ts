@@ -1,4 +1,4 @@
-import type { ClusterError } from "../../cluster/cluster-error";
+import type { ClusterError } from "../../cluster/errors/cluster-error";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import { RETRY } from "./timing";
 import type { Write } from "./write";

@@ -6,8 +6,8 @@ import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
-import { describeGitOpsParentOf } from "../../relations/gitops";
-import { recreatorOf } from "../../relations/managers";
+import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
+import { recreatorOf } from "../../relations/gitops/managers";
 import { kubectlOn } from "../diagnose/blocker";
 import type { Selection } from "../select/select";
 import {

@@ -8,7 +8,7 @@ import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
 import { groupOf, isTerminating, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { isPreDeleteHook, weightOf } from "../../relations/hooks";
+import { isPreDeleteHook, weightOf } from "../../relations/gitops/hooks";
 import { workloadBody } from "../../relations/workloads";
 import type { DeletionGroup, TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";

@@ -3,7 +3,7 @@ import type { TeardownRequest } from "../../contract/request";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, refKey, toRef, type ObjectRef } from "../../objects/object";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { dataOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/volumes";
+import { dataOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 import type { Plan } from "./plan";
 

@@ -3,10 +3,10 @@ import type { Balancer, Disk, Kept } from "../../contract/events";
 import { distinct } from "../../objects/collections";
 import { toRef, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { handleOf } from "../../relations/drivers";
-import { isLoadBalancer } from "../../relations/load-balancers";
-import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/reclaim";
-import { backingOf, dataRefOf, isVolumeOrContent } from "../../relations/volumes";
+import { handleOf } from "../../relations/storage/drivers";
+import { isLoadBalancer } from "../../relations/network/load-balancers";
+import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
+import { backingOf, dataRefOf, isVolumeOrContent } from "../../relations/storage/volumes";
 import type { Left } from "../select/selected-object";
 
 /** A Service and an Ingress publish their addresses under `loadBalancer`, and a Gateway under `addresses`. */

@@ -9,8 +9,8 @@ import { takenByController } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { livingOwners, sparesChildren } from "../../relations/owners";
-import { isDestroyedWithClaim } from "../../relations/reclaim";
-import { attachmentsOf, backingOf, claimsOf, podsHolding } from "../../relations/volumes";
+import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
+import { attachmentsOf, backingOf, claimsOf, podsHolding } from "../../relations/storage/volumes";
 
 /** A reference with a UID that the cluster does not have is to another cluster's object, or to one that is gone. */
 export function liveObjectsAt(world: World, refs: readonly PlainRef[]): LiveObject[] {

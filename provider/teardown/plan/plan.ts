@@ -5,7 +5,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { WEBHOOK_KINDS, webhooksOf } from "../../relations/webhooks";
+import { WEBHOOK_KINDS, webhooksOf } from "../../relations/admission/webhooks";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";

@@ -2,7 +2,7 @@ import type { Notice } from "../../contract/notices";
 import type { Target } from "../../contract/request";
 import { toRef } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { csiPlugins } from "../../relations/csi-plugins";
+import { csiPlugins } from "../../relations/storage/csi-plugins";
 import { describeServed, unmatchedNames } from "../select/finders/index";
 import { guardedBy } from "../select/guarded";
 

@@ -5,7 +5,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../objects/stored";
 import type { World } from "../../objects/world";
-import { liveClaimTemplates, templateStem } from "../../relations/claim-templates";
+import { liveClaimTemplates, templateStem } from "../../relations/storage/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
 
 /** Holds each of the target's names to the object that had it at the first read, so that a replacement survives. */

@@ -1,6 +1,6 @@
-import { attempt } from "../../cluster/attempt";
+import { attempt } from "../../cluster/errors/attempt";
 import type { Reader } from "../../cluster/cluster";
-import { ClusterError, listFailureOf } from "../../cluster/cluster-error";
+import { ClusterError, listFailureOf } from "../../cluster/errors/cluster-error";
 import { PAGE_SIZE } from "../../cluster/reader";
 import { distinct } from "../../objects/collections";
 import { isCustom, WHOLE } from "../../objects/kinds";
@@ -13,7 +13,7 @@ import {
   type LiveObject,
   type ObjectRef,
 } from "../../objects/object";
-import { GENERATOR_KINDS, GITOPS_KINDS } from "../../relations/gitops";
+import { GENERATOR_KINDS, GITOPS_KINDS } from "../../relations/gitops/gitops";
 import type { AwaitedNames, ScanScope, WatchPoint } from "./scope";
 
 const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS, ...GENERATOR_KINDS]);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { attempt } from "../../cluster/attempt";
+import { attempt } from "../../cluster/errors/attempt";
 import type { Discovery, Reader } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/cluster-error";
+import { ClusterError } from "../../cluster/errors/cluster-error";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, distinct, groupBy } from "../../objects/collections";
 import { NotRead } from "../../objects/coverage";
@@ -16,7 +16,7 @@ import {
 } from "../../objects/object";
 import { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
-import { domainOf } from "../../relations/domains";
+import { domainOf } from "../../relations/controllers/domains";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { KindReader } from "./kind-reader";
 import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";

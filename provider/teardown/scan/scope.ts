@@ -3,8 +3,8 @@ import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND, WHOLE } from "../../objects/kinds";
 import { kindKey, type ApiKind, type ObjectRef } from "../../objects/object";
-import { DRIVER_USER_KINDS } from "../../relations/drivers";
-import { WEBHOOK_KINDS } from "../../relations/webhooks";
+import { DRIVER_USER_KINDS } from "../../relations/storage/drivers";
+import { WEBHOOK_KINDS } from "../../relations/admission/webhooks";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 
 /** The names and namespaces that a teardown cares about. */

@@ -1,7 +1,7 @@
 import type { TeardownRequest } from "../../contract/request";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { stateHolderOf } from "../../relations/managers";
+import { stateHolderOf } from "../../relations/gitops/managers";
 import type { DeletionScope } from "./deletion-scope";
 import type { Guarded } from "./guarded";
 import type { TrackerView } from "./selected-object";

@@ -6,9 +6,9 @@ import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { contentsOf } from "../../relations/containment";
 import { isDataKind, isUndeletable } from "../../relations/facts";
-import { gitOpsParentOf } from "../../relations/gitops";
-import { backingsNamedAfter, isOfDriversProject } from "../../relations/hidden-data";
-import { dataOf } from "../../relations/volumes";
+import { gitOpsParentOf } from "../../relations/gitops/gitops";
+import { backingsNamedAfter, isOfDriversProject } from "../../relations/storage/hidden-data";
+import { dataOf } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 import { isLeftToController, type SelectedObject } from "./selected-object";
 

@@ -5,10 +5,15 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
-import { gitOpsParentOf, labelledFor } from "../../relations/gitops";
-import { backingsStoredIn, claimsInNamespacesOf, claimsTrackedBy, isCustomData } from "../../relations/hidden-data";
+import { gitOpsParentOf, labelledFor } from "../../relations/gitops/gitops";
+import {
+  backingsStoredIn,
+  claimsInNamespacesOf,
+  claimsTrackedBy,
+  isCustomData,
+} from "../../relations/storage/hidden-data";
 import { ownerChain } from "../../relations/owners";
-import { isOrphanedContent } from "../../relations/reclaim";
+import { isOrphanedContent } from "../../relations/storage/reclaim";
 import {
   dataOf,
   dataRefOf,
@@ -16,7 +21,7 @@ import {
   isEphemeralClaim,
   isVolumeOrContent,
   workloadsUsing,
-} from "../../relations/volumes";
+} from "../../relations/storage/volumes";
 import { holderOf, type Context } from "./context";
 import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";

@@ -4,7 +4,7 @@ import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { matchesSelector, parseSelector } from "../../objects/selector";
 import type { World } from "../../objects/world";
-import { dataOf, dataRefOf, isVolumeOrContent, volumeOf } from "../../relations/volumes";
+import { dataOf, dataRefOf, isVolumeOrContent, volumeOf } from "../../relations/storage/volumes";
 import type { TrackerView } from "./selected-object";
 
 /** What `namespaces` and `labelSelector` let a `delete` policy and a release touch. */

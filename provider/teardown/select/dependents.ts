@@ -7,7 +7,7 @@ import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { ownerChain, withDescendants } from "../../relations/owners";
-import { isReclaimedKind } from "../../relations/reclaim";
+import { isReclaimedKind } from "../../relations/storage/reclaim";
 import {
   dataOf,
   isClaimOrSnapshot,
@@ -16,7 +16,7 @@ import {
   lastingUsersOf,
   podsHolding,
   podsUsing,
-} from "../../relations/volumes";
+} from "../../relations/storage/volumes";
 import { holderOf, type Context } from "./context";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";

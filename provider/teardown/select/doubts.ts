@@ -5,7 +5,7 @@ import { nameOf, resourceName, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { livingOwners } from "../../relations/owners";
-import { isSharedKind } from "../../relations/served";
+import { isSharedKind } from "../../relations/controllers/served";
 import type { Doubt } from "./selected-object";
 import { deleteByHand, leaveBehind, type RefusalReason } from "./wording";
 

@@ -6,13 +6,19 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
-import { claimsOfStatefulSet } from "../../relations/claim-templates";
+import { claimsOfStatefulSet } from "../../relations/storage/claim-templates";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { gitOpsParentOf, healersOf, prunableBy, pruningObstacleOf, type GitOpsParent } from "../../relations/gitops";
+import {
+  gitOpsParentOf,
+  healersOf,
+  prunableBy,
+  pruningObstacleOf,
+  type GitOpsParent,
+} from "../../relations/gitops/gitops";
 import { needsLostWith, type Need } from "../../relations/needs";
 import { livingOwners, withDescendants } from "../../relations/owners";
-import { claimsOf, isClaimOrSnapshot, podsUsing } from "../../relations/volumes";
-import { strandedCallers } from "../../relations/webhooks";
+import { claimsOf, isClaimOrSnapshot, podsUsing } from "../../relations/storage/volumes";
+import { strandedCallers } from "../../relations/admission/webhooks";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";

@@ -2,7 +2,7 @@
 import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
-import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../relations/load-balancers";
+import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../relations/network/load-balancers";
 import type { Context } from "./context";
 
 /** A controller deletes what it generated for a Gateway, an Ingress or a Service. A label is reason only to wait for that. */

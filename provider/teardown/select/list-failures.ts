@@ -7,9 +7,9 @@ import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type Objec
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
 import { isAutoscaled } from "../../relations/nodes";
-import { gitOpsParentOf } from "../../relations/gitops";
-import { RBAC_KINDS } from "../../relations/rbac";
-import { matchesPattern } from "../../relations/served";
+import { gitOpsParentOf } from "../../relations/gitops/gitops";
+import { RBAC_KINDS } from "../../relations/controllers/rbac";
+import { matchesPattern } from "../../relations/controllers/served";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { kindsNeededBy } from "./finders/index";
 import type { Selection } from "./select";

@@ -2,13 +2,13 @@ import { isKind } from "../../objects/bodies";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending, tokensOf } from "../../relations/cascade";
-import { claimsFrom } from "../../relations/claim-templates";
+import { claimsFrom } from "../../relations/storage/claim-templates";
 import { containersOf, contentsOf } from "../../relations/containment";
-import { driversOf } from "../../relations/drivers";
+import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { withDescendants } from "../../relations/owners";
-import { isClaimOrSnapshot } from "../../relations/volumes";
+import { isClaimOrSnapshot } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 
 /** Enters the target's objects, and the contents of the namespaces that it drains. */

@@ -1,9 +1,9 @@
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
-import { claimStem, templateStem } from "../../relations/claim-templates";
-import { handleOf } from "../../relations/drivers";
-import { backingsNamedAfter } from "../../relations/hidden-data";
-import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/reclaim";
+import { claimStem, templateStem } from "../../relations/storage/claim-templates";
+import { handleOf } from "../../relations/storage/drivers";
+import { backingsNamedAfter } from "../../relations/storage/hidden-data";
+import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/storage/reclaim";
 import {
   attachmentsOf,
   dataOf,
@@ -12,7 +12,7 @@ import {
   isReleased,
   isVolumeOrContent,
   podsHolding,
-} from "../../relations/volumes";
+} from "../../relations/storage/volumes";
 import type { Context } from "./context";
 
 /** Enters the volumes and attachments that will go by themselves, and reports the disks that will not. */

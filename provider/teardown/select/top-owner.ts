@@ -2,11 +2,15 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { attributionOf, controllersOfFinalizer, type Attribution } from "../../relations/finalizer-controllers";
+import {
+  attributionOf,
+  controllersOfFinalizer,
+  type Attribution,
+} from "../../relations/controllers/finalizer-controllers";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { isLoadBalancer } from "../../relations/load-balancers";
+import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isOwnerGone, livingOwners, sparesChildren, withAncestors } from "../../relations/owners";
-import { Right } from "../../relations/rbac";
+import { Right } from "../../relations/controllers/rbac";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Doubt } from "./selected-object";
 

@@ -3,9 +3,9 @@ import { bodyOf, type ServiceRef } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { describeGitOpsParentOf } from "../../relations/gitops";
-import { isClaimOrSnapshot } from "../../relations/volumes";
-import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "../../relations/webhooks";
+import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
+import { isClaimOrSnapshot } from "../../relations/storage/volumes";
+import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "../../relations/admission/webhooks";
 import type { Context } from "./context";
 import type { TrackerView } from "./selected-object";
 

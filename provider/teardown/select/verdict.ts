@@ -1,8 +1,8 @@
 import { isTerminating } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
-import { recreatorOf } from "../../relations/managers";
-import { isOrphanedContent } from "../../relations/reclaim";
-import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/volumes";
+import { recreatorOf } from "../../relations/gitops/managers";
+import { isOrphanedContent } from "../../relations/storage/reclaim";
+import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/storage/volumes";
 import { holderOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";

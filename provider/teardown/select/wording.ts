@@ -4,10 +4,10 @@ import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { missingDriversOf } from "../../relations/csi-plugins";
-import { handleOf } from "../../relations/drivers";
+import { missingDriversOf } from "../../relations/storage/csi-plugins";
+import { handleOf } from "../../relations/storage/drivers";
 import type { KeepMarker } from "../../relations/keep-markers";
-import { isClaimOrSnapshot } from "../../relations/volumes";
+import { isClaimOrSnapshot } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import type { Refusal } from "./selected-object";
 

@@ -5,7 +5,7 @@ import { describe, it } from "node:test";
 import { secretPathsIn } from "../../../components/sdk/secret-paths";
 import { describeChanges, describeMove } from "../../../provider/applyset/changes";
 import { declaredRef } from "../../../provider/applyset/refs";
-import { declarationIn, packManifests } from "../../../provider/resources/set-manifests";
+import { declarationIn, packManifests } from "../../../provider/resources/sets/set-manifests";
 
 const object = (kind, name, fields = {}, namespace?) => ({
   apiVersion: "v1",

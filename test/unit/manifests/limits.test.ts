@@ -8,7 +8,7 @@ import { pipeline, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { readManifests } from "../../../provider/manifests/read";
-import { object } from "../manifest-support";
+import { object } from "./manifest-support";
 
 const folder = mkdtempSync(join(tmpdir(), "limits-"));
 after(() => rmSync(folder, { recursive: true }));

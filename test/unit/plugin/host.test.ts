@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withOtherProviders } from "../../../provider/plugin/host";
-import { StackState } from "../../../provider/resources/stack-state";
-import { TYPE_PREFIXES } from "../../../provider/resources/stub";
+import { StackState } from "../../../provider/stack/stack-state";
+import { TYPE_PREFIXES } from "../../../provider/stack/stub";
 
 const guard = (id, provider, more = {}) => ({ urn: id, id, type: `${TYPE_PREFIXES.plugin}Guard`, provider, ...more });
 

@@ -9,7 +9,7 @@ import {
   isUndeletable,
 } from "../../../provider/relations/facts";
 import { crd } from "../../rig";
-import { worldOf } from "../worlds";
+import { worldOf } from "../../support/worlds";
 
 const WIDGET = { group: "acme.io", kind: "Widget" };
 const stating = (fact: string, value: string, kind = WIDGET) =>

@@ -6,7 +6,7 @@ import * as kit from "../../rig";
 import { rule, type KubeObject } from "../../rig";
 import { boundClaim } from "../../support/audit-objects";
 import { kustomization, kustomizeController } from "../../support/gitops-objects";
-import { controller, finalized, idOf, ownedBy, widget, worldOf, type Objects } from "../worlds";
+import { controller, finalized, idOf, ownedBy, widget, worldOf, type Objects } from "../../support/worlds";
 
 /** Who needs what, among the needs that end with the objects in `lost`. */
 function needsWithout(lost: KubeObject[], ...others: Objects): string[] {

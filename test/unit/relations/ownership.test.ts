@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { nameOf } from "../../../provider/objects/object";
 import { contentsOf } from "../../../provider/relations/containment";
-import { stateHolderOf } from "../../../provider/relations/managers";
+import { stateHolderOf } from "../../../provider/relations/gitops/managers";
 import { claim, configMap, namespace, secret, serviceAccount } from "../../rig";
-import { blindTo } from "../rounds";
-import { idOf, ownedBy, worldOf } from "../worlds";
+import { blindTo } from "../../support/rounds";
+import { idOf, ownedBy, worldOf } from "../../support/worlds";
 
 const by = (manager, object, metadata = {}) => ({
   ...object,

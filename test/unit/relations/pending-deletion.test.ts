@@ -6,8 +6,8 @@ import type { KubeObject } from "../../rig/api";
 import { configMap, manifest, secret, serviceAccount } from "../../rig/manifests/basics";
 import { gateway, loadBalancerService } from "../../rig/manifests/networking";
 import { SHOP } from "../../support/selecting";
-import { terminating } from "../rounds";
-import { idOf, ownedBy, widget, worldOf, type Objects } from "../worlds";
+import { terminating } from "../../support/rounds";
+import { idOf, ownedBy, widget, worldOf, type Objects } from "../../support/worlds";
 
 function isPending(object: KubeObject, ...others: Objects): boolean {
   const world = worldOf(object, ...others);

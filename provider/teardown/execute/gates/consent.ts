@@ -1,7 +1,7 @@
 import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, toRef } from "../../../objects/object";
-import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/volumes";
+import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers, type SelectedObject } from "../../select/selected-object";

@@ -2,7 +2,7 @@ import { isKind } from "../../../objects/bodies";
 import { cached } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
-import { attachmentsOf, backingOf, isDynamic } from "../../../relations/volumes";
+import { attachmentsOf, backingOf, isDynamic } from "../../../relations/storage/volumes";
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";

@@ -1,14 +1,14 @@
-import { attempt } from "../../../cluster/attempt";
+import { attempt } from "../../../cluster/errors/attempt";
 import type { Writer, WriteResult } from "../../../cluster/cluster";
-import { ClusterError } from "../../../cluster/cluster-error";
+import { ClusterError } from "../../../cluster/errors/cluster-error";
 import type { Advice, Finding } from "../../../contract/events";
 import { groupBy } from "../../../objects/collections";
 import { isTerminating, kindKey, nameOf, toRef, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { holdsNothingOutside } from "../../../relations/facts";
-import { domainOf } from "../../../relations/domains";
+import { domainOf } from "../../../relations/controllers/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { gitOpsControllersOf, gitOpsParentOf, localParents, type GitOpsParent } from "../../../relations/gitops";
+import { gitOpsControllersOf, gitOpsParentOf, localParents, type GitOpsParent } from "../../../relations/gitops/gitops";
 import { nodesUnder } from "../../../relations/nodes";
 import { kubectlOn } from "../../diagnose/blocker";
 import type { Plan } from "../../plan/plan";

@@ -1,11 +1,11 @@
-import { attempt } from "../../../cluster/attempt";
+import { attempt } from "../../../cluster/errors/attempt";
 import type { Reader } from "../../../cluster/cluster";
-import { ClusterError } from "../../../cluster/cluster-error";
+import { ClusterError } from "../../../cluster/errors/cluster-error";
 import { bodyOf } from "../../../objects/bodies";
 import { KIND, parseKindKey } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
-import { driversOf } from "../../../relations/drivers";
-import { isProvisioning } from "../../../relations/volumes";
+import { driversOf } from "../../../relations/storage/drivers";
+import { isProvisioning } from "../../../relations/storage/volumes";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { readyGroups } from "../awaited";

@@ -4,20 +4,20 @@ import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
-import { Fit, fitOf } from "../../../relations/field-managers";
+import { Fit, fitOf } from "../../../relations/controllers/field-managers";
 import {
   attributionOf,
   controllerKey,
   controllersOfFinalizer,
   writersOf,
   type FinalizerController,
-} from "../../../relations/finalizer-controllers";
+} from "../../../relations/controllers/finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
-import { isLoadBalancer } from "../../../relations/load-balancers";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { kindsReadBy, kindsWrittenBy, RBAC_KINDS, Right } from "../../../relations/rbac";
-import { relatedWorkloadsOf } from "../../../relations/related-workloads";
-import { workingConfigurationsOf } from "../../../relations/webhooks";
+import { isLoadBalancer } from "../../../relations/network/load-balancers";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { kindsReadBy, kindsWrittenBy, RBAC_KINDS, Right } from "../../../relations/controllers/rbac";
+import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
+import { workingConfigurationsOf } from "../../../relations/admission/webhooks";
 import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 import { lastNodeOf } from "./workloads";

@@ -1,5 +1,5 @@
 import { type World } from "../../../objects/world";
-import { generatedFor, LOAD_BALANCER_KINDS } from "../../../relations/load-balancers";
+import { generatedFor, LOAD_BALANCER_KINDS } from "../../../relations/network/load-balancers";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** While the parent lives, its controller would only generate the object again. */

@@ -1,8 +1,8 @@
 import { nameOf } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { GITOPS_KINDS, healersOf, pruningAccountOf } from "../../../relations/gitops";
+import { GITOPS_KINDS, healersOf, pruningAccountOf } from "../../../relations/gitops/gitops";
 import { bindingsOfPruningAccount } from "../../../relations/needs";
-import { aggregatedInto, grantOf } from "../../../relations/rbac";
+import { aggregatedInto, grantOf } from "../../../relations/controllers/rbac";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** A parent whose ServiceAccount is gone drops its finalizer without pruning. One whose rights are gone hangs. */

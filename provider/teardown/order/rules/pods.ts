@@ -3,12 +3,12 @@ import { append, distinct, groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { servicesAddressedIn } from "../../../relations/addresses";
+import { servicesAddressedIn } from "../../../relations/network/addresses";
 import { crdOf } from "../../../relations/containment";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { kindsReadBy, kindsWrittenBy } from "../../../relations/rbac";
-import { relatedWorkloadsOf, withBackends } from "../../../relations/related-workloads";
-import { backingOf, claimsOf } from "../../../relations/volumes";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { kindsReadBy, kindsWrittenBy } from "../../../relations/controllers/rbac";
+import { relatedWorkloadsOf, withBackends } from "../../../relations/controllers/related-workloads";
+import { backingOf, claimsOf } from "../../../relations/storage/volumes";
 import { podSpecOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 

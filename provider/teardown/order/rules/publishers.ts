@@ -1,8 +1,8 @@
 import { append } from "../../../objects/collections";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { publishersOf } from "../../../relations/publishers";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { publishersOf } from "../../../relations/network/publishers";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** A publisher removes its record only if it still runs after the object has gone. */

@@ -4,10 +4,10 @@ import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { RBAC_KINDS } from "../../../relations/rbac";
+import { RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { objectsNamedBy, storageNamedBy } from "../../../relations/references";
-import { withBackends } from "../../../relations/related-workloads";
-import { claimsOf } from "../../../relations/volumes";
+import { withBackends } from "../../../relations/controllers/related-workloads";
+import { claimsOf } from "../../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 

@@ -1,7 +1,7 @@
 import { distinct } from "../../../objects/collections";
 import type { World } from "../../../objects/world";
-import { backingsStoredIn } from "../../../relations/hidden-data";
-import { dataOf } from "../../../relations/volumes";
+import { backingsStoredIn } from "../../../relations/storage/hidden-data";
+import { dataOf } from "../../../relations/storage/volumes";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** Some drivers keep each disk as a custom resource. It must outlast the claim and the volume that stand for it. */

@@ -2,8 +2,8 @@ import { bodyOf } from "../../../objects/bodies";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { driversOf } from "../../../relations/drivers";
-import { backingOf, claimsOf, podsHolding, volumeOf } from "../../../relations/volumes";
+import { driversOf } from "../../../relations/storage/drivers";
+import { backingOf, claimsOf, podsHolding, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 

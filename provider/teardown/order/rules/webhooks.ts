@@ -3,10 +3,10 @@ import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import { type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
-import { deadWebhooksOver } from "../../../relations/admission";
+import { deadWebhooksOver } from "../../../relations/admission/admission";
 import { crdOf } from "../../../relations/containment";
-import { withBackends } from "../../../relations/related-workloads";
-import { servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
+import { withBackends } from "../../../relations/controllers/related-workloads";
+import { servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { Strength, type Relation, type Scope } from "../relation";
 
 /** What a fail-closed webhook with no running backend keeps from being deleted or finalized. */

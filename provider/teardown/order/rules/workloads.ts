@@ -2,7 +2,7 @@ import { distinct } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { nodeOf, runningPodsOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 

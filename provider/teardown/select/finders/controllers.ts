@@ -3,20 +3,27 @@ import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, resourceName, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { reportsAddressOf } from "../../../relations/classes";
+import { reportsAddressOf } from "../../../relations/network/classes";
 import { isBystanderFinalizer } from "../../../relations/facts";
-import { Fit, fitOf, isDistinctive, writesUnderOwnName } from "../../../relations/field-managers";
-import { domainOf, isForeign, isNamedAfter } from "../../../relations/domains";
+import { Fit, fitOf, isDistinctive, writesUnderOwnName } from "../../../relations/controllers/field-managers";
+import { domainOf, isForeign, isNamedAfter } from "../../../relations/controllers/domains";
 import {
   attributionOf,
   writersOf,
   type Attribution,
   type FinalizerController,
-} from "../../../relations/finalizer-controllers";
+} from "../../../relations/controllers/finalizer-controllers";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
-import { isLoadBalancer, namedClassOf } from "../../../relations/load-balancers";
-import { grantsOf, kindsReadBy, kindsWrittenBy, mayBeServedFromOutside, Right, rightIn } from "../../../relations/rbac";
-import { isGatewayKind, isSharedKind } from "../../../relations/served";
+import { isLoadBalancer, namedClassOf } from "../../../relations/network/load-balancers";
+import {
+  grantsOf,
+  kindsReadBy,
+  kindsWrittenBy,
+  mayBeServedFromOutside,
+  Right,
+  rightIn,
+} from "../../../relations/controllers/rbac";
+import { isGatewayKind, isSharedKind } from "../../../relations/controllers/served";
 import { topWorkloads, workloadBody } from "../../../relations/workloads";
 import type { Dependent, DependentFinder } from "./finder";
 

@@ -1,8 +1,8 @@
 import { distinct } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
-import { csiPlugins, isCsiPlugin, type Plugin } from "../../../relations/csi-plugins";
-import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/drivers";
-import { namesIn } from "../../../relations/install";
+import { csiPlugins, isCsiPlugin, type Plugin } from "../../../relations/storage/csi-plugins";
+import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/storage/drivers";
+import { namesIn } from "../../../relations/controllers/install";
 import { runningPodsOf } from "../../../relations/workloads";
 import { ofKinds, unmatchedIn, type DependentFinder } from "./finder";
 

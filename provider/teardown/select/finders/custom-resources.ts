@@ -1,8 +1,8 @@
 import { isCustom, KIND } from "../../../objects/kinds";
 import { groupOfCrd, kindKey, resourceName, type ApiKind } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { namesIn } from "../../../relations/install";
-import { isSharedKind, matchesPattern } from "../../../relations/served";
+import { namesIn } from "../../../relations/controllers/install";
+import { isSharedKind, matchesPattern } from "../../../relations/controllers/served";
 import { leftBehindBy, unmatchedIn, type Dependent, type DependentFinder } from "./finder";
 
 type Patterns = readonly string[];

@@ -4,7 +4,7 @@ import type { LiveObject } from "../../../objects/object";
 import { contentsOf } from "../../../relations/containment";
 import { isBystanderFinalizer } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { matchesPattern } from "../../../relations/served";
+import { matchesPattern } from "../../../relations/controllers/served";
 import type { DependentFinder } from "./finder";
 
 /** Every object, of any kind, that holds a finalizer which matches. */

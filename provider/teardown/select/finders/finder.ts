@@ -4,9 +4,9 @@ import { distinct } from "../../../objects/collections";
 import { parseKindKey } from "../../../objects/kinds";
 import { kindKey, type ListFailure, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import type { Install } from "../../../relations/install";
+import type { Install } from "../../../relations/controllers/install";
 import { isOwnerGone } from "../../../relations/owners";
-import { matchesPattern } from "../../../relations/served";
+import { matchesPattern } from "../../../relations/controllers/served";
 
 /** An object that needs the target. */
 export interface Dependent {

@@ -1,7 +1,7 @@
 import type { Notice } from "../../../contract/notices";
 import type { World } from "../../../objects/world";
-import type { Install } from "../../../relations/install";
-import type { Served } from "../../../relations/served";
+import type { Install } from "../../../relations/controllers/install";
+import type { Served } from "../../../relations/controllers/served";
 import { controllers, type Controllers } from "./controllers";
 import { csiDrivers } from "./csi-drivers";
 import { apiGroups, crds } from "./custom-resources";

@@ -3,19 +3,19 @@ import { distinct } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { classesNamedBy, CLASS_KINDS, controllersOfClass, signsOfClass } from "../../../relations/classes";
-import { domainOf } from "../../../relations/domains";
+import { classesNamedBy, CLASS_KINDS, controllersOfClass, signsOfClass } from "../../../relations/network/classes";
+import { domainOf } from "../../../relations/controllers/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { namesIn, type Install } from "../../../relations/install";
+import { namesIn, type Install } from "../../../relations/controllers/install";
 import {
   classesByKind,
   generatedFor,
   isLoadBalancer,
   LOAD_BALANCER_KINDS,
   namedClassOf,
-} from "../../../relations/load-balancers";
-import type { Classes } from "../../../relations/served";
-import { grantsOf } from "../../../relations/rbac";
+} from "../../../relations/network/load-balancers";
+import type { Classes } from "../../../relations/controllers/served";
+import { grantsOf } from "../../../relations/controllers/rbac";
 import { topWorkloads } from "../../../relations/workloads";
 import { leftBehindBy, ofKinds, unmatchedIn, type Dependent, type DependentFinder } from "./finder";
 

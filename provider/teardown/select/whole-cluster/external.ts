@@ -4,18 +4,18 @@ import { append } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { perObject, perWorld, type World } from "../../../objects/world";
-import { csiPlugins } from "../../../relations/csi-plugins";
+import { csiPlugins } from "../../../relations/storage/csi-plugins";
 import { holdsNothingOutside, isKnownNodeClass } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { GITOPS_KINDS } from "../../../relations/gitops";
-import { generatedFor, isLoadBalancer } from "../../../relations/load-balancers";
+import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
+import { generatedFor, isLoadBalancer } from "../../../relations/network/load-balancers";
 import { finalizersOf, isAutoscaled } from "../../../relations/nodes";
 import { livingOwners, withAncestors, withDescendants } from "../../../relations/owners";
-import { podDependenciesOf } from "../../../relations/pod-dependencies";
-import { RBAC_KINDS } from "../../../relations/rbac";
-import { isReclaimedKind } from "../../../relations/reclaim";
-import { isClaimOrSnapshot } from "../../../relations/volumes";
-import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/webhooks";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { RBAC_KINDS } from "../../../relations/controllers/rbac";
+import { isReclaimedKind } from "../../../relations/storage/reclaim";
+import { isClaimOrSnapshot } from "../../../relations/storage/volumes";
+import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 
 /** Controllers put finalizers on these to protect or to track them. The cluster cannot work without them. */
 const INFRASTRUCTURE_KINDS = [

@@ -5,9 +5,9 @@ import { KIND } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { containersOf } from "../../../relations/containment";
-import { stateHolderOf } from "../../../relations/managers";
+import { stateHolderOf } from "../../../relations/gitops/managers";
 import { ownerChain, sparesChildren, withAncestors, withDescendants } from "../../../relations/owners";
-import { claimsOf, dataOf } from "../../../relations/volumes";
+import { claimsOf, dataOf } from "../../../relations/storage/volumes";
 
 /** The live objects of the stack that is being destroyed. That stack may hold objects of other clusters too. */
 export class LiveStack {

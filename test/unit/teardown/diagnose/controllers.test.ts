@@ -4,7 +4,7 @@ import { grant, manifest, namespace, rule, WRITE } from "../../../rig/manifests/
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { daemonSet, pod } from "../../../rig/manifests/workloads";
 import { deleted, operator, stuck, why } from "../../../support/diagnosis";
-import { controller, finalized, widget } from "../../worlds";
+import { controller, finalized, widget } from "../../../support/worlds";
 
 const rights = [rule("acme.io", ["widgets", "widgets/status"], WRITE)];
 const stopped = (name, rules = rights) => controller(name, rules, { replicas: 0 } as never);

@@ -4,7 +4,7 @@ import { crd, manifest, rule, secret, WRITE } from "../../../rig/manifests/basic
 import { claim, snapshot, SNAPSHOT_API, SNAPSHOT_GROUP } from "../../../rig/manifests/storage";
 import { job, pod } from "../../../rig/manifests/workloads";
 import { ago, deleted, event, operator, stuck, why, withMetadata } from "../../../support/diagnosis";
-import { finalized, ownedBy, widget } from "../../worlds";
+import { finalized, ownedBy, widget } from "../../../support/worlds";
 
 const held = stuck(widget("a"));
 const WAIT_OR_RELEASE = /more time|last resort/;

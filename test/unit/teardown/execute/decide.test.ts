@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { ClusterError } from "../../../../provider/cluster/cluster-error";
+import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
 import { Deadline } from "../../../../provider/teardown/execute/deadline";
 import { Consent } from "../../../../provider/teardown/execute/gates/consent";
 import { Detaching } from "../../../../provider/teardown/execute/gates/detaching";
@@ -9,8 +9,8 @@ import { configMap, crd, manifest, rule, secret, WRITE } from "../../../rig/mani
 import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
-import { blindTo, teardownOf, terminating } from "../../rounds";
-import { controller, finalized, idOf, ownedBy, widget, worldOf } from "../../worlds";
+import { blindTo, teardownOf, terminating } from "../../../support/rounds";
+import { controller, finalized, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const [a, b, bystander] = ["a", "b", "bystander"].map((name) => configMap({ name, ...here }));

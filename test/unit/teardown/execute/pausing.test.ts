@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ClusterError } from "../../../../provider/cluster/cluster-error";
+import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
 import { Pausing } from "../../../../provider/teardown/execute/gates/pausing";
 import { loadBalancerService, manifest } from "../../../rig";
 import { boundClaim, kustomizationOf } from "../../../support/audit-objects";
 import { application } from "../../../support/cluster-scene";
 import { requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
-import { teardownOf } from "../../rounds";
-import { ownedBy, worldOf, type Objects } from "../../worlds";
+import { teardownOf } from "../../../support/rounds";
+import { ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const balancer = loadBalancerService({ name: "web", namespace: "shop" });
 const flux = kustomizationOf(balancer);

@@ -10,7 +10,7 @@ import { loadBalancerService, service } from "../../../rig/manifests/networking"
 import { claim, claimVolume, storageClass } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { relationsOf } from "../../../support/relations";
-import { controller, finalized, idOf, ownedBy, runningPodOf, worldOf, type Objects } from "../../worlds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, worldOf, type Objects } from "../../../support/worlds";
 
 const at = { namespace: "shop" };
 const custom = (kind: string, name: string, spec: Json = {}, metadata: Json = at) =>

@@ -16,8 +16,8 @@ import {
   reborn,
   webhookFor,
 } from "../../../support/audit-objects";
-import { blindTo, refOf, teardownOf, terminating } from "../../rounds";
-import { finalized, idOf, ownedBy, widget, worldOf } from "../../worlds";
+import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { finalized, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const settings = configMap({ name: "settings", ...here });

@@ -3,8 +3,8 @@ import { test } from "node:test";
 import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { plan } from "../../../../provider/teardown/plan/plan";
 import { shapes } from "../../../support/large-worlds";
-import { refOf } from "../../rounds";
-import { worldOf } from "../../worlds";
+import { refOf } from "../../../support/rounds";
+import { worldOf } from "../../../support/worlds";
 
 function planOf(shape: string, size: number) {
   const { objects, targets } = shapes[shape](size);

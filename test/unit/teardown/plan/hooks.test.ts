@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { DEFAULT_POLICY } from "../../../../provider/contract/request";
-import { packManifests } from "../../../../provider/resources/set-manifests";
+import { packManifests } from "../../../../provider/resources/sets/set-manifests";
 import { HOOK_STARTED, HOOKS_DONE, hooksOf, successRecordOf } from "../../../../provider/teardown/plan/hooks";
 import { plan } from "../../../../provider/teardown/plan/plan";
 import { Tracker } from "../../../../provider/teardown/plan/tracker";
 import { configMap, namespace, serviceAccount } from "../../../rig/manifests/basics";
 import { job } from "../../../rig/manifests/workloads";
 import { named } from "../../../support/audit-objects";
-import { worldOf } from "../../worlds";
+import { worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const marked = (events, weight?) => ({

@@ -10,8 +10,8 @@ import { pod } from "../../../rig/manifests/workloads";
 import { named } from "../../../support/audit-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { planOf, setOf, SHOP } from "../../../support/selecting";
-import { blindTo, teardownOf } from "../../rounds";
-import { ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { blindTo, teardownOf } from "../../../support/rounds";
+import { ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });
 const definition = crd({ group: "acme.io", kind: "Widget" });

@@ -9,8 +9,8 @@ import { ingress, service } from "../../../rig/manifests/networking";
 import { claim } from "../../../rig/manifests/storage";
 import { APPLIED_BY_FLUX, kustomizationOf, named, reborn, webhookFor } from "../../../support/audit-objects";
 import { CONSENT, planOf, SHOP } from "../../../support/selecting";
-import { refOf, teardownOf, terminating } from "../../rounds";
-import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../worlds";
+import { refOf, teardownOf, terminating } from "../../../support/rounds";
+import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });
 const child = configMap({ name: "child", ...SHOP, ...ownedBy(note) });

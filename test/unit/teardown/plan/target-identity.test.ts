@@ -9,8 +9,8 @@ import { statefulSet } from "../../../rig/manifests/workloads";
 import { named, reborn } from "../../../support/audit-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { CONSENT, fatesOf, SHOP } from "../../../support/selecting";
-import { blindTo, refOf, teardownOf, terminating } from "../../rounds";
-import { idOf, worldOf } from "../../worlds";
+import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { idOf, worldOf } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });
 const DELETE_NOTE = ["delete ConfigMap shop/note"];

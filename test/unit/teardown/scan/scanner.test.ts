@@ -16,9 +16,9 @@ import { scanScopeOf, startFor } from "../../../../provider/teardown/scan/scope"
 import { configMap, crd, manifest, namespace, secret, serviceAccount } from "../../../rig/manifests/basics";
 import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
-import { platforms } from "../../planner-platforms";
-import { refOf } from "../../rounds";
-import { idOf, ownedBy, runningPodOf, widget, worldOf } from "../../worlds";
+import { platforms } from "../../../support/planner-platforms";
+import { refOf } from "../../../support/rounds";
+import { idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 100), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 

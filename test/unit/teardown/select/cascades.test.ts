@@ -6,8 +6,8 @@ import { configMap, crd, namespace } from "../../../rig/manifests/basics";
 import { claim } from "../../../rig/manifests/storage";
 import { annotated, appliedBy, kustomization, KUSTOMIZE } from "../../../support/gitops-objects";
 import { CONSENT, custom, fatesOf, planOf, setOf, SHOP } from "../../../support/selecting";
-import { terminating } from "../../rounds";
-import { finalized, ownedBy, widget, type Objects } from "../../worlds";
+import { terminating } from "../../../support/rounds";
+import { finalized, ownedBy, widget, type Objects } from "../../../support/worlds";
 
 const note = (name: string, metadata = {}) => configMap({ name, ...SHOP, ...metadata });
 const groupsOf = (target: Target, objects: Objects, policy = CONSENT) =>

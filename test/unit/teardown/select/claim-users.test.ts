@@ -7,8 +7,8 @@ import { claimVolume, ephemeralVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { labelled } from "../../../support/gitops-objects";
 import { CONSENT, custom, disk, fatesOf, planOf, setOf, SHOP } from "../../../support/selecting";
-import { terminating } from "../../rounds";
-import { finalized, ownedBy, type Objects } from "../../worlds";
+import { terminating } from "../../../support/rounds";
+import { finalized, ownedBy, type Objects } from "../../../support/worlds";
 
 const DRIVER = { served: { drivers: ["disk.io"] } };
 const mounts = { ...SHOP, volumes: [claimVolume("data")] };

@@ -7,8 +7,8 @@ import { boundClaim, named, webhookFor } from "../../../support/audit-objects";
 import { DELETE_ALL, firstPlan } from "../../../support/first-plan";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, kustomization, labelled } from "../../../support/gitops-objects";
-import { blindTo, terminating } from "../../rounds";
-import { controller, finalized, ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { blindTo, terminating } from "../../../support/rounds";
+import { controller, finalized, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const CLEANUP = "acme.io/cleanup";

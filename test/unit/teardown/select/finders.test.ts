@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { kindKey, nameOf, type ListFailure } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
-import { installOf } from "../../../../provider/relations/install";
+import { installOf } from "../../../../provider/relations/controllers/install";
 import {
   dependentsOf,
   describeServed,
@@ -20,8 +20,8 @@ import { claimVolume, snapshot, SNAPSHOT_API } from "../../../rig/manifests/stor
 import { pod } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, decisions } from "../../rounds";
-import { controller, idOf, runningPodOf, widget, worldOf } from "../../worlds";
+import { blindTo, decisions } from "../../../support/rounds";
+import { controller, idOf, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const web = { name: "web", ...SHOP };
 const held = (object: KubeObject) => written(object, { finalizers: { "acme.io/cleanup": "gizmo" } });

@@ -7,8 +7,8 @@ import { boundClaim, named } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan } from "../../../support/first-plan";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, appliedBy, helmRelease, kustomization } from "../../../support/gitops-objects";
-import { blindTo, decisions, terminating } from "../../rounds";
-import { finalized, ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { blindTo, decisions, terminating } from "../../../support/rounds";
+import { finalized, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const settings = configMap({ name: "settings", ...here });

@@ -17,8 +17,8 @@ import { boundClaim, named } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { terminating } from "../../rounds";
-import { controller, finalized, idOf, ownedBy, widget, type Objects } from "../../worlds";
+import { terminating } from "../../../support/rounds";
+import { controller, finalized, idOf, ownedBy, widget, type Objects } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const here = { namespace: "shop" };

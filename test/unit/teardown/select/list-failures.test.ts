@@ -7,8 +7,8 @@ import { World } from "../../../../provider/objects/world";
 import { notVerified } from "../../../../provider/teardown/select/list-failures";
 import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { CONSENT, custom, disk, guardOf, planOf, setOf, SHOP } from "../../../support/selecting";
-import { terminating } from "../../rounds";
-import { controller, widget, worldOf } from "../../worlds";
+import { terminating } from "../../../support/rounds";
+import { controller, widget, worldOf } from "../../../support/worlds";
 
 const shop = namespace("shop");
 const note = configMap({ name: "note", ...SHOP });

@@ -12,8 +12,8 @@ import {
   service,
 } from "../../../rig/manifests/networking";
 import { CONSENT, custom, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../rounds";
-import { controller, ownedBy, worldOf, type Objects } from "../../worlds";
+import { decisions, terminating } from "../../../support/rounds";
+import { controller, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const ALL = { served: { classes: "all" as const } };
 const classes = (names) => ({ served: { classes: { ingress: [], loadBalancer: [], gateway: [], ...names } } });

@@ -8,8 +8,8 @@ import { ingress, loadBalancerService } from "../../../rig/manifests/networking"
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../rounds";
-import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { decisions, terminating } from "../../../support/rounds";
+import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const may = (name: string, ...resources: string[]) => controller(name, [rule(["acme.io", ""], resources, WRITE)]);
 const heldBy = (finalizer: string, author: string, object = widget("a")) =>

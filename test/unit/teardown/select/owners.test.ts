@@ -22,8 +22,8 @@ import {
   SHOP,
   written,
 } from "../../../support/selecting";
-import { decisions, terminating } from "../../rounds";
-import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
+import { decisions, terminating } from "../../../support/rounds";
+import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const WIDGETS = { served: { crds: ["widgets.acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };

@@ -8,7 +8,7 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { deployment } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
 import { custom, disk, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { controller, idOf, ownedBy, runningPodOf, type Objects } from "../../worlds";
+import { controller, idOf, ownedBy, runningPodOf, type Objects } from "../../../support/worlds";
 
 const GLOBAL = { namespace: undefined };
 const served = (object: KubeObject, finalizer: string, manager = "manager") =>

@@ -7,7 +7,7 @@ import { isReleasedByPolicy } from "../../../../provider/teardown/select/deletio
 import { configMap, crd } from "../../../rig/manifests/basics";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { CONSENT, fatesOf, setOf, SHOP } from "../../../support/selecting";
-import { widget } from "../../worlds";
+import { widget } from "../../../support/worlds";
 
 describe("a keep marker", () => {
   const note = configMap({ name: "note", ...SHOP });

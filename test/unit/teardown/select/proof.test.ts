@@ -6,8 +6,8 @@ import { configMap, crd, grant, manifest, namespace, rule, WRITE } from "../../.
 import { claimVolume } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../rounds";
-import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../worlds";
+import { decisions, terminating } from "../../../support/rounds";
+import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const CLEANUP = "acme.io/cleanup";
 const RIGHTS = {

@@ -8,7 +8,7 @@ import { crd, grant, rule, serviceAccount, WRITE } from "../../../rig/manifests/
 import { ingress, service } from "../../../rig/manifests/networking";
 import { deployment } from "../../../rig/manifests/workloads";
 import { custom, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { idOf, ownedBy } from "../../worlds";
+import { idOf, ownedBy } from "../../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 const PROJECTS = ["acme", "bolt", "cask"];

@@ -5,8 +5,8 @@ import { claimVolume, manifest, namespace, SNAPSHOT_API, type KubeObject } from 
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
 import { annotated } from "../../../support/gitops-objects";
-import { decisions, teardownOf, terminating } from "../../rounds";
-import { idOf, worldOf, type Objects } from "../../worlds";
+import { decisions, teardownOf, terminating } from "../../../support/rounds";
+import { idOf, worldOf, type Objects } from "../../../support/worlds";
 
 const DRIVER = "disk.example.com";
 const guard = { served: { drivers: [DRIVER] } };

@@ -11,8 +11,8 @@ import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, custom, disk, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, refOf, teardownOf } from "../../rounds";
-import { controller, ownedBy, widget, worldOf } from "../../worlds";
+import { blindTo, refOf, teardownOf } from "../../../support/rounds";
+import { controller, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 type Wording = typeof wording;
 type Worded = {

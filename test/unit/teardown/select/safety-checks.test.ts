@@ -5,8 +5,8 @@ import { claimVolume, configMap, crd, manifest, namespace, rule, statefulSet, ty
 import { boundClaim, named } from "../../../support/audit-objects";
 import { declared, DELETE_ALL, firstPlan } from "../../../support/first-plan";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { blindTo, refOf, terminating } from "../../rounds";
-import { controller, idOf, ownedBy, widget, worldOf } from "../../worlds";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
+import { controller, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const keep = (object: KubeObject) => annotated(object, "helm.sh/resource-policy", "keep");

@@ -5,7 +5,7 @@ import { World } from "../../../../provider/objects/world";
 import { manifest } from "../../../rig/manifests/basics";
 import { ingress } from "../../../rig/manifests/networking";
 import { CONSENT, fatesOf, planOf, SHOP } from "../../../support/selecting";
-import { finalized } from "../../worlds";
+import { finalized } from "../../../support/worlds";
 
 describe("an Ingress with no class, under a guard of the default class", () => {
   const EDGE = { served: { classes: { ingress: ["edge"], loadBalancer: [], gateway: [] } } };

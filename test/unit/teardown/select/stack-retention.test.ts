@@ -5,8 +5,8 @@ import { LiveStack } from "../../../../provider/teardown/select/whole-cluster/st
 import { configMap, namespace } from "../../../rig/manifests/basics";
 import { labelled } from "../../../support/gitops-objects";
 import { SHOP } from "../../../support/selecting";
-import { refOf } from "../../rounds";
-import { idOf, worldOf } from "../../worlds";
+import { refOf } from "../../../support/rounds";
+import { idOf, worldOf } from "../../../support/worlds";
 
 const note = labelled(configMap({ name: "note", ...SHOP }), "app.kubernetes.io/managed-by", "pulumi");
 const shop = namespace("shop");

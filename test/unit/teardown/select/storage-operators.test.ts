@@ -6,7 +6,7 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { withMetadata } from "../../../support/diagnosis";
 import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
-import { ownedBy } from "../../worlds";
+import { ownedBy } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const DRIVER = "csi.disks.io";

@@ -31,8 +31,8 @@ import {
   SHOP,
   written,
 } from "../../../support/selecting";
-import { blindTo, decisions, refOf, teardownOf, terminating } from "../../rounds";
-import { controller, ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { blindTo, decisions, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { controller, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const shop = namespace("shop");

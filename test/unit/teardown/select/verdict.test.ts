@@ -9,8 +9,8 @@ import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, custom, disk, fatesOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, decisions, refOf, teardownOf, terminating } from "../../rounds";
-import { ownedBy, widget, worldOf, type Objects } from "../../worlds";
+import { blindTo, decisions, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const WIDGETS = { served: { groups: ["acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };

@@ -25,8 +25,8 @@ import {
   requestOf,
   withMetadata,
 } from "../../../support/whole-cluster";
-import { teardownOf, terminating } from "../../rounds";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../worlds";
+import { teardownOf, terminating } from "../../../support/rounds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const { pool, machine, node, custom, held, install, all: cluster } = autoscaled();

@@ -6,8 +6,8 @@ import { World } from "../../../../provider/objects/world";
 import { loadBalancerService } from "../../../rig/manifests/networking";
 import { planOf, SHOP } from "../../../support/selecting";
 import { autoscaled } from "../../../support/whole-cluster";
-import { teardownOf, terminating } from "../../rounds";
-import { widget, worldOf, type Objects } from "../../worlds";
+import { teardownOf, terminating } from "../../../support/rounds";
+import { widget, worldOf, type Objects } from "../../../support/worlds";
 
 const CLUSTER = { wholeCluster: {} };
 const { pool, machine, node, install } = autoscaled();

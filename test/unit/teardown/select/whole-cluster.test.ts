@@ -25,8 +25,8 @@ import {
   requestOf,
   withMetadata,
 } from "../../../support/whole-cluster";
-import { blindTo, refOf, teardownOf, terminating } from "../../rounds";
-import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../worlds";
+import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const [claim, volume] = boundClaim("data");

@@ -1,0 +1,91 @@
+// The ways on that a component offers when its delete has failed.
+import type { Reader } from "../cluster/index";
+import type { Outcome, PlanSummary, Remedy } from "../contract/events";
+import type { Target } from "../contract/request";
+import { nameOf } from "../objects/object";
+import type { State } from "../objects/stored";
+import { listed } from "../objects/text";
+import { balancerLine, diskLine } from "../report/outside";
+import { plain } from "../report/plain-text";
+import { destroysData, isRefused, liftLines, refusalParagraphs, remediesOf } from "../report/stack-plan";
+import { counted, paragraphs } from "../report/words";
+import { planTeardown } from "../teardown/index";
+import type { CommonArgs } from "./common-args";
+import type { CallContext } from "../resources/lifecycle";
+import { envOf, overridesFor, PREFIX } from "./overrides";
+import { policyOf } from "./policy";
+import { carried, drainCommand, skipCommand } from "./rerun";
+
+const MAX_NAMES = 5;
+
+const WHY_NOT_DRAINED = {
+  up: "This is an update, which never drains a cluster.",
+  destroy: "This is a partial destroy, which never drains a cluster.",
+  unknown: "Pulumi's command line could not be read as a whole destroy, so nothing is drained.",
+};
+
+/** What a refusal outside a whole destroy leads with. `consequence` says what becomes of the objects that stay. */
+export function skipAdvice(call: CallContext, consequence = ""): string {
+  const { kind } = call.operation;
+  const lines = [
+    `${WHY_NOT_DRAINED[kind]} To forget ${call.name} and delete nothing of its own${consequence}:`,
+    `  ${skipCommand(call)}`,
+  ];
+  if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
+  return lines.join("\n");
+}
+
+/** Both ways on from a refusal outside a whole destroy. `target` is what a whole destroy would ask of the engine. */
+export async function skipOrDrainAdvice(
+  reader: Reader,
+  call: CallContext,
+  { state, target }: { state: State<CommonArgs>; target: Target },
+  { left }: Outcome,
+): Promise<string> {
+  const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
+  const plan = await planTeardown(reader, { target, policy }).catch(() => undefined);
+  // Volumes and attachments follow their claims, and their generated names would only lengthen the sentence.
+  const roots = plan?.stages.flat().flatMap(({ object, action }) => (action === "wait" ? [] : object)) ?? left;
+  const names = plain(listed((roots.length > 0 ? roots : left).map(nameOf), MAX_NAMES));
+  const danger = target.objects ? "" : ", with nothing to clean up after them once Pulumi removes the controller";
+  const consequence = names && `, which leaves ${names} in the cluster${danger}`;
+  const skip = skipAdvice(call, consequence);
+  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
+  // The command that deletes nothing comes first, since a hurried reader runs the first one.
+  return [
+    skip,
+    `To drain first, as a whole destroy would, which deletes ${names}${lossesIn(plan)}:`,
+    `  ${drainCommand(call, plan.remedy, policy.releaseFinalizers)}`,
+  ].join("\n");
+}
+
+function lossesIn({ disks, balancers = [] }: PlanSummary): string {
+  const data = disks.length > 0 ? `, and destroys the data of ${listed(disks.map(diskLine), MAX_NAMES)}` : "";
+  return (
+    data +
+    (balancers.length > 0
+      ? `, and removes the load balancers of ${listed(balancers.map(balancerLine), MAX_NAMES)}`
+      : "")
+  );
+}
+
+/** The other refusals that await a whole destroy, and the command that lifts them together with this component's. */
+export async function laterRefusals(
+  call: CallContext,
+  state: State,
+  remedy: Remedy | undefined,
+): Promise<{ text: string; command?: string } | undefined> {
+  const preview = await call.previewRest(state).catch(() => undefined);
+  const others = preview?.components.filter((one) => isRefused(one) && one.logUrn !== state.logUrn) ?? [];
+  if (!preview || others.length === 0) return undefined;
+  const { commands } = preview;
+  const theirs = remediesOf(others);
+  const all = remedy && new Map([...theirs, [call.name, { ...theirs.get(call.name), ...remedy }]]);
+  const command = all && theirs.size > 0 ? commands.lift(all) : undefined;
+  const loss = others.some(destroysData) ? ", which destroys data" : "";
+  const ending = command
+    ? [plain(`The last command below also lifts the refusals of ${[...theirs.keys()].join(", ")}${loss}.`)]
+    : liftLines(others, commands);
+  const heading = `${counted(others.length, "other component")} of this stack would refuse too.`;
+  return { text: `\n${paragraphs([[heading], ...refusalParagraphs(others, commands), ending])}\n`, command };
+}

@@ -1,0 +1,100 @@
+// Which admission webhooks and policies stand between a request and an object.
+import { bodyOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { nameOf, type LiveObject } from "../../objects/object";
+import { matchesSelector } from "../../objects/selector";
+import { perWorld, type World } from "../../objects/world";
+import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "./webhooks";
+import { isRunning, runningPodsOf } from "../workloads";
+
+export type Operation = "DELETE" | "UPDATE";
+type Selectors = Pick<Webhook, "namespaceSelector" | "objectSelector">;
+
+export interface Registration {
+  configuration: LiveObject;
+  webhook: Webhook;
+}
+
+interface BoundPolicy {
+  policy: LiveObject;
+  binding: LiveObject;
+}
+
+export const registrations: (world: World) => readonly Registration[] = perWorld((world) =>
+  world
+    .all(...WEBHOOK_KINDS)
+    .flatMap((configuration) => webhooksOf(configuration).map((webhook) => ({ configuration, webhook }))),
+);
+
+const deadWebhooks = perWorld((world) =>
+  registrations(world).filter(
+    ({ webhook }) => webhook.failurePolicy !== "Ignore" && backendOutage(world, webhook.clientConfig?.service),
+  ),
+);
+
+/** Why the Service cannot answer, if the cluster shows that it cannot. */
+export function backendOutage(world: World, ref: ServiceRef | null | undefined): string | undefined {
+  if (!ref || [KIND.service, KIND.pod].some((key) => world.listFailureFor(parseKindKey(key), ref.namespace)))
+    return undefined;
+  const service = findService(world, ref);
+  if (service === undefined) return `Service ${ref.namespace}/${ref.name} does not exist`;
+  const matchLabels = bodyOf(service, KIND.service).spec?.selector ?? {};
+  // A Service with no selector may have its endpoints outside the cluster.
+  if (Object.keys(matchLabels).length === 0) return undefined;
+  const serves = (pod: LiveObject): boolean => isRunning(pod) && matchesSelector({ matchLabels }, pod.labels);
+  const isServed =
+    backendsOf(world, service).some((backend) => runningPodsOf(world, backend).length > 0) ||
+    world.inNamespace(ref.namespace ?? "").some((one) => isKind(one, KIND.pod) && serves(one));
+  return isServed ? undefined : `${nameOf(service)} has no running pod`;
+}
+
+/** The fail-closed webhooks with no backend that the API server must ask before this operation. */
+export function deadWebhooksOver(world: World, object: LiveObject, operation: Operation): Registration[] {
+  // The API server calls no webhook for a webhook configuration.
+  if (isKind(object, ...WEBHOOK_KINDS)) return [];
+  return deadWebhooks(world).filter(
+    ({ webhook }) => covers(world, webhook.rules, object, operation) && selects(world, webhook, object),
+  );
+}
+
+/** The denying policies that look at this operation. Whether one denies it depends on expressions that we do not run. */
+export function policiesOver(world: World, object: LiveObject, operation: Operation): BoundPolicy[] {
+  return world.all(KIND.admissionPolicyBinding).flatMap((binding) => {
+    const {
+      policyName,
+      validationActions,
+      matchResources = {},
+    } = bodyOf(binding, KIND.admissionPolicyBinding).spec ?? {};
+    const policy = world.find(KIND.admissionPolicy, policyName);
+    const constraints = bodyOf(policy, KIND.admissionPolicy).spec?.matchConstraints ?? {};
+    const applies =
+      validationActions?.includes("Deny") &&
+      covers(world, constraints.resourceRules, object, operation) &&
+      [constraints, matchResources].every((selectors) => selects(world, selectors, object));
+    return policy && applies ? [{ policy, binding }] : [];
+  });
+}
+
+function covers(world: World, rules: AdmissionRule[] | undefined, object: LiveObject, operation: Operation): boolean {
+  const has = (values: string[] | undefined, value: string | undefined): boolean =>
+    values?.some((each) => each === value || each === "*" || each === "*/*") ?? false;
+  return (rules ?? []).some(
+    ({ operations, apiGroups, resources, resourceNames = [] }) =>
+      has(operations, operation) &&
+      has(apiGroups, object.group) &&
+      has(resources, world.kindOf(object)?.plural) &&
+      (resourceNames.length === 0 || resourceNames.includes(object.name)),
+  );
+}
+
+function selects(
+  world: World,
+  { namespaceSelector = {}, objectSelector = {} }: Selectors,
+  object: LiveObject,
+): boolean {
+  const namespace = isKind(object, KIND.namespace) ? object : world.find(KIND.namespace, object.namespace);
+  return (
+    matchesSelector(objectSelector, object.labels) &&
+    (!namespace || matchesSelector(namespaceSelector, namespace.labels))
+  );
+}

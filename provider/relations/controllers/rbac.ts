@@ -1,0 +1,152 @@
+import { bodyOf, isKind, type Rule } from "../../objects/bodies";
+import { append, distinct } from "../../objects/collections";
+import { isCustom, KIND } from "../../objects/kinds";
+import type { ApiKind, LiveObject } from "../../objects/object";
+import { matchesSelector } from "../../objects/selector";
+import { perObject, perWorld, type World } from "../../objects/world";
+import { accountOf, topWorkloadsAmong, WORKLOAD_KINDS } from "../workloads";
+
+export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];
+
+/** One binding of a workload's account. It holds in the binding's namespace, or everywhere. */
+export interface Grant {
+  binding: LiveObject;
+  role: LiveObject | undefined;
+  rules: readonly Rule[];
+}
+
+/**
+ * How plainly a rule lets its holder change objects of a kind, from least to most. `named` spells out the kind, `group`
+ * covers every resource of an extension's group, and `subresource` spells out the kind's `status` or `finalizers`.
+ */
+export const Right = { none: 0, wildcard: 1, named: 2, group: 3, subresource: 4 } as const;
+
+export function grantOf(world: World, binding: LiveObject): Grant {
+  const { roleRef } = bodyOf(binding, KIND.roleBinding, KIND.clusterRoleBinding);
+  const role =
+    roleRef?.kind === "Role"
+      ? world.find(KIND.role, roleRef.name, binding.namespace)
+      : world.find(KIND.clusterRole, roleRef?.name);
+  return { binding, role, rules: bodyOf(role, KIND.role, KIND.clusterRole).rules ?? [] };
+}
+
+/** The binding's subjects, spelled as user and group names. */
+export function subjectsOf(binding: LiveObject): string[] {
+  return (bodyOf(binding, KIND.roleBinding, KIND.clusterRoleBinding).subjects ?? []).map(
+    ({ kind, namespace = binding.namespace ?? "", name = "" }) =>
+      kind === "ServiceAccount" ? `system:serviceaccount:${namespace}:${name}` : name,
+  );
+}
+
+const grantsBySubject = perWorld((world) => {
+  const grants = new Map<string, Grant[]>();
+  // The roles are asked for too, so that they are read together with the bindings.
+  for (const binding of world.all(...RBAC_KINDS).filter((one) => !isKind(one, KIND.role, KIND.clusterRole))) {
+    const grant = grantOf(world, binding);
+    for (const subject of subjectsOf(binding)) append(grants, subject, grant);
+  }
+  return grants;
+});
+
+export const grantsOf: (world: World, workload: LiveObject) => readonly Grant[] = perObject((world, workload) => {
+  const namespace = workload.namespace ?? "";
+  const subjects = [`system:serviceaccount:${namespace}:${accountOf(workload)}`, `system:serviceaccounts:${namespace}`];
+  return distinct(subjects.flatMap((subject) => grantsBySubject(world).get(subject) ?? []));
+});
+
+/** The top workloads with a grant that passes the test. Only the namespaces of such grants' accounts are read. */
+export function workloadsGranted(world: World, test: (grant: Grant) => boolean): LiveObject[] {
+  const namespaces = [...grantsBySubject(world)].flatMap(([subject, grants]) => {
+    const namespace = /^system:serviceaccounts?:([^:]*)/.exec(subject)?.[1];
+    return namespace !== undefined && grants.some(test) ? [namespace] : [];
+  });
+  const granted = world.allIn(namespaces, ...WORKLOAD_KINDS).filter((one) => grantsOf(world, one).some(test));
+  return topWorkloadsAmong(world, granted);
+}
+
+/** The ClusterRoles whose rules are gathered into this one. */
+export function aggregatedInto(world: World, role: LiveObject | undefined): LiveObject[] {
+  const selectors = bodyOf(role, KIND.clusterRole).aggregationRule?.clusterRoleSelectors;
+  if (selectors === undefined) return [];
+  return world.all(KIND.clusterRole).filter(({ labels }) => selectors.some((one) => matchesSelector(one, labels)));
+}
+
+/** A rule with `resourceNames` does not count. It usually lets a database's pod update the one object that made it. */
+function rulesFor({ rules }: Grant, wanted: readonly string[]): Rule[] {
+  return rules.filter(
+    ({ verbs = [], resourceNames = [] }) =>
+      resourceNames.length === 0 && verbs.some((verb) => verb === "*" || wanted.includes(verb)),
+  );
+}
+
+export function writingRules(grant: Grant): Rule[] {
+  return rulesFor(grant, ["update", "patch"]);
+}
+
+/** Whether a rule for the workload spells out that group and resource, with one of these verbs. */
+export function hasNamedRight(world: World, workload: LiveObject, right: NamedRight): boolean {
+  return grantsOf(world, workload).some((grant) => namesRight(grant, right));
+}
+
+export function namesRight(grant: Grant, { group, resource, verbs }: NamedRight): boolean {
+  return rulesFor(grant, verbs).some(
+    ({ apiGroups = [], resources = [] }) => apiGroups.includes(group) && resources.includes(resource),
+  );
+}
+
+type NamedRight = { group: string; resource: string; verbs: readonly string[] };
+
+export function rightIn(grant: Grant, { group, plural }: ApiKind): number {
+  let best: number = Right.none;
+  for (const { apiGroups = [], resources = [] } of writingRules(grant)) {
+    const namesGroup = apiGroups.includes(group);
+    if (!namesGroup && !apiGroups.includes("*")) continue;
+    const namesSubresource = resources.includes(`${plural}/finalizers`) || resources.includes(`${plural}/status`);
+    const named = namesSubresource ? Right.subresource : resources.includes(plural) ? Right.named : Right.none;
+    const any = named > Right.none || resources.includes("*") ? Right.wildcard : Right.none;
+    const whole = isCustom({ group }) && resources.includes("*") ? Right.group : Right.none;
+    best = Math.max(best, any, namesGroup ? Math.max(named, whole) : Right.none);
+  }
+  return best;
+}
+
+/** The extensions' kinds that the workload may change, somewhere, by more than a wildcard. */
+export const kindsWrittenBy: (world: World, workload: LiveObject) => readonly ApiKind[] = perObject((world, workload) =>
+  world.kinds.filter(
+    (kind) => isCustom(kind) && grantsOf(world, workload).some((grant) => rightIn(grant, kind) > Right.wildcard),
+  ),
+);
+
+/** The extensions' kinds that the workload watches by name and may not change. Their objects are its settings. */
+export const kindsReadBy: (world: World, workload: LiveObject) => readonly ApiKind[] = perObject((world, workload) =>
+  world.kinds.filter(
+    (kind) =>
+      isCustom(kind) &&
+      !kindsWrittenBy(world, workload).includes(kind) &&
+      hasNamedRight(world, workload, { group: kind.group, resource: kind.plural, verbs: ["watch"] }),
+  ),
+);
+
+const grantsOfUsers = perWorld((world) =>
+  world
+    .all(KIND.clusterRoleBinding)
+    .filter((binding) => bodyOf(binding, KIND.clusterRoleBinding).subjects?.some(({ kind }) => kind === "User"))
+    .map((binding) => grantOf(world, binding)),
+);
+
+/** A managed control plane runs its controllers outside the cluster, as users who may write the status of their kinds. */
+export function mayBeServedFromOutside(world: World, kind: ApiKind): boolean {
+  return grantsOfUsers(world).some((grant) => rightIn(grant, kind) === Right.subresource);
+}
+
+/** The workload's grants that hold in that namespace, or at cluster scope. */
+export function grantsIn(world: World, workload: LiveObject, namespace: string | undefined): Grant[] {
+  return grantsOf(world, workload).filter(
+    ({ binding }) => binding.namespace === undefined || binding.namespace === namespace,
+  );
+}
+
+/** The workload's right on that kind, in one namespace or at cluster scope. */
+export function rightOf(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): number {
+  return Math.max(Right.none, ...grantsIn(world, workload, namespace).map((grant) => rightIn(grant, kind)));
+}

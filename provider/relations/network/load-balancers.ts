@@ -1,0 +1,73 @@
+import { bodyOf, isKind } from "../../objects/bodies";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import type { LiveObject, ObjectRef } from "../../objects/object";
+import { perWorld, type World } from "../../objects/world";
+import { controllerFinalizers } from "../finalizers";
+import type { Classes } from "../controllers/served";
+
+export const LOAD_BALANCER_KINDS = {
+  loadBalancer: KIND.service,
+  ingress: KIND.ingress,
+  gateway: KIND.gateway,
+} as const;
+
+export function isLoadBalancer(object: LiveObject): boolean {
+  if (!isKind(object, KIND.service)) return isKind(object, KIND.ingress, KIND.gateway);
+  const { spec, status } = bodyOf(object, KIND.service);
+  if (spec?.type === "LoadBalancer") return true;
+  // Some controllers also make a load balancer for a Service of another type, if an annotation asks for one.
+  const finalizers = controllerFinalizers(object);
+  const annotations = spec?.type === "NodePort" ? Object.keys(object.annotations) : [];
+  const mentions = [...finalizers, ...annotations].some((name) => /load-?balancer/i.test(name));
+  const isNamedForServices = finalizers.some((name) => /^service\.[^/]+\/resources$/.test(name));
+  return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
+}
+
+const defaultIngressClass = perWorld((world) => {
+  const defaults = world
+    .all(KIND.ingressClass)
+    .filter(({ annotations }) => annotations["ingressclass.kubernetes.io/is-default-class"] === "true");
+  return defaults.length === 1 ? defaults[0]?.name : undefined;
+});
+
+/** The class that a Service, an Ingress or a Gateway itself names. */
+export function namedClassOf(object: LiveObject): string | undefined {
+  if (isKind(object, KIND.ingress))
+    return object.annotations["kubernetes.io/ingress.class"] ?? bodyOf(object, KIND.ingress).spec?.ingressClassName;
+  return bodyOf(object, KIND.gateway).spec?.gatewayClassName ?? bodyOf(object, KIND.service).spec?.loadBalancerClass;
+}
+
+/** An Ingress that names no class may be served as one of the default class. That is enough to order by, but not to delete. */
+export function classOf(world: World, object: LiveObject): string | undefined {
+  return namedClassOf(object) ?? (isKind(object, KIND.ingress) ? defaultIngressClass(world) : undefined);
+}
+
+/** The kinds that these classes select from, each with its class names. */
+export function classesByKind(classes: Classes | "all"): [kindKey: string, names: readonly string[] | "all"][] {
+  return (["loadBalancer", "ingress", "gateway"] as const).flatMap((type): ReturnType<typeof classesByKind> => {
+    const names = classes === "all" ? classes : classes[type];
+    return names.length === 0 ? [] : [[LOAD_BALANCER_KINDS[type], names]];
+  });
+}
+
+const GATEWAY_LABEL = /^gateway\.[^/]+\/(owning-)?gateway-name$/;
+const STACK_LABEL = /^(ingress|service|gateway)\.[^/]+\/stack-name$/;
+const STACK_KINDS: Readonly<Record<string, string>> = { ...LOAD_BALANCER_KINDS, service: KIND.service };
+
+/** Labels get copied about, so they count only on a balancer, or on a controller's own record of one. */
+function parentKindIn(object: LiveObject, label: string): string | undefined {
+  if (GATEWAY_LABEL.test(label))
+    return isKind(object, KIND.service) && isLoadBalancer(object) ? KIND.gateway : undefined;
+  const kind = STACK_KINDS[STACK_LABEL.exec(label)?.[1] ?? ""];
+  return kind !== undefined && isCustom(object) ? kind : undefined;
+}
+
+/** The Gateway, Ingress or Service for which a controller generated the object, where only a label says so. */
+export function generatedFor(object: LiveObject): ObjectRef | undefined {
+  const { labels, namespace } = object;
+  for (const [key, name] of Object.entries(labels)) {
+    const kind = parentKindIn(object, key);
+    if (kind !== undefined) return { ...parseKindKey(kind), namespace: labels[`${key}space`] ?? namespace, name };
+  }
+  return undefined;
+}

@@ -1,0 +1,85 @@
+import { z } from "zod";
+import type { NextOwner } from "../../applyset/next-owners";
+import type { PruneOptions } from "../../applyset/pruner";
+import { SuccessorUnseenError, type Session } from "../../applyset/session";
+import { sameCluster } from "../../cluster/identity";
+import type { Cluster } from "../../cluster/index";
+import { parseDuration } from "../../contract/policy-text";
+import type { Inputs, OwningInputs, State } from "../../objects/stored";
+import { withClusterToDelete, withNewCluster } from "../cluster-access";
+import { duration } from "../../policy/common-args";
+import type { CallContext } from "../lifecycle";
+import type { OwningArgs } from "./owning-args";
+import { peersOf } from "./peers";
+import { policyOf } from "../../policy/policy";
+import { skipAdvice } from "../../policy/refusal-advice";
+import { connectionChanged } from "../state";
+import { runTeardown, type TeardownRun } from "../teardown-run";
+import { hasUnknown, problemsOf } from "../../policy/validation";
+
+export const ORPHANS = 'its deletionPolicy is "orphan"';
+
+export function applyTimeoutProblems(inputs: Inputs): string[] {
+  const schema = z.object({ customTimeouts: z.record(z.string(), duration) });
+  return problemsOf(schema, { customTimeouts: (inputs as Inputs & OwningInputs).applyTimeouts });
+}
+
+/** Undefined unless the user has set one. */
+export function applyTimeoutSeconds(
+  { applyTimeouts }: OwningInputs,
+  verb: "create" | "update",
+  call: CallContext,
+): number | undefined {
+  return call.overrides.timeoutSeconds ?? parseDuration(applyTimeouts[verb] ?? "");
+}
+
+/** Whether the new connection is known to lead to another cluster. In doubt Pulumi plans an update, which checks again. */
+export async function leadsElsewhere(olds: State, { connection }: Inputs, call: CallContext): Promise<boolean> {
+  if (hasUnknown(connection) || !connectionChanged(olds.connection, connection)) return false;
+  return withNewCluster(connection, call, async ({ reader }) => !(await sameCluster(reader, olds.identity))).catch(
+    () => false,
+  );
+}
+
+export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<TeardownRun, "target" | "onEvent">): Session {
+  return {
+    cluster,
+    log: call.log,
+    tearDown: (target, onFinished, leftovers) =>
+      runTeardown(cluster, call, {
+        ...run,
+        target,
+        leftovers,
+        onEvent: (event) => event.type === "finished" && onFinished?.(event.outcome),
+      }),
+  };
+}
+
+/**
+ * Runs a delete. Outside a whole destroy, objects that another component declares are handed over to it. If the
+ * operation may have left such a component out, as `--target` does, the delete is refused.
+ */
+export function deleteOwned(
+  state: State<OwningArgs>,
+  call: CallContext,
+  title: string,
+  work: (session: Session, options: PruneOptions) => Promise<void>,
+): Promise<void> {
+  const { operation, wholeDestroy } = call;
+  const seesSuccessors = wholeDestroy || operation.kind === "destroy" || operation.whole;
+  const action = state.args.deletionPolicy === "orphan" ? "orphan" : seesSuccessors ? "delete" : "refuse";
+  return withClusterToDelete(state, call, async (cluster) => {
+    const { keepMarkers } = policyOf(state, call.overrides, wholeDestroy);
+    try {
+      const peers = wholeDestroy ? undefined : (): NextOwner[] => peersOf(state, call);
+      await work(sessionOf(cluster, call, { state, title }), { action, keepMarkers, peers });
+    } catch (cause) {
+      if (!(cause instanceof SuccessorUnseenError)) throw cause;
+      const why = [
+        `${title} may only have been renamed: this command can leave out the component that takes its place.`,
+        "If it is meant to go, run `pulumi up` without --target, --exclude and --continue-on-error.",
+      ];
+      throw new Error([cause.message, "", skipAdvice(call), ...why].join("\n"), { cause });
+    }
+  });
+}

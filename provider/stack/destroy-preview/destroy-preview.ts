@@ -1,0 +1,46 @@
+// The preview of a whole destroy, as a provider makes it during that destroy.
+import { cached } from "../../objects/collections";
+import type { State } from "../../objects/stored";
+import type { StackPreview } from "../../report/stack-plan";
+import type { Host } from "../../resources/host";
+import { componentsIn, forecastStack, lacksSecrets } from "./stack-forecast";
+import { hasEncrypted, type StackState } from "../stack-state";
+import { inSameCluster } from "../successors";
+
+const LIMIT_MS = 120_000;
+
+/** The export has its secrets encrypted, so each preview makes do with those of the resource that asks for it. */
+export class DestroyPreviews {
+  private stack?: Promise<StackState>;
+  private readonly shared = new Map<string, Promise<StackPreview>>();
+
+  constructor(private readonly host: Host) {}
+
+  /** For a refresh, before which nothing has been deleted. Components with one connection share a preview. */
+  async beforeDestroy(own: State): Promise<StackPreview> {
+    const stack = await (this.stack ??= this.host.exportStack(this.host.operation.stack));
+    const exported = componentsIn(stack).find(({ outputs }) => outputs.logUrn === own.logUrn);
+    if (!exported) throw new Error("`pulumi stack export` shows a stack without this component.");
+    const hasOwnSecrets = lacksSecrets({ ...exported.outputs, connection: {} });
+    const key = JSON.stringify([own.connection, own.identity.server, hasOwnSecrets && own.logUrn]);
+    return cached(this.shared, key, () => this.forecast(stack, own));
+  }
+
+  /** What is left of the destroy. It is undefined if no other component is. */
+  async fromNowOn(own: State): Promise<StackPreview | undefined> {
+    const stack = await this.host.exportStack(this.host.operation.stack);
+    const urns = componentsIn(stack).map(({ outputs }) => outputs.logUrn);
+    return urns.length > 1 && urns.includes(own.logUrn) ? this.forecast(stack, own) : undefined;
+  }
+
+  private forecast(stack: StackState, own: State): Promise<StackPreview> {
+    const { operation, env } = this.host;
+    const signal = AbortSignal.any([this.host.signal, AbortSignal.timeout(LIMIT_MS)]);
+    const complete = (other: State): State => {
+      if (other.logUrn === own.logUrn) return own;
+      const canBorrow = hasEncrypted(other.connection) && inSameCluster(other, own);
+      return canBorrow ? { ...other, connection: own.connection } : other;
+    };
+    return forecastStack(stack, { operation, env, signal, complete });
+  }
+}
