@@ -3,7 +3,6 @@ import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
 import { istio } from "./istio";
 import { karpenter } from "./karpenter";
-import { keda } from "./keda";
 import { longhorn } from "./longhorn";
 import { postgresOperator } from "./postgres-operator";
 import type { Profile } from "./profile";
@@ -18,7 +17,6 @@ export const PROFILES: readonly Profile[] = [
   flux,
   istio,
   karpenter,
-  keda,
   longhorn,
   postgresOperator,
   prometheusOperator,

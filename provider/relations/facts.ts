@@ -1,7 +1,9 @@
 // Facts that the cluster does not show. They come from a profile, or from an annotation on a CRD.
+import { cached } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { kindKey, resourceName, type GroupKind, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { catalogue, type FinalizerRow } from "../profiles/catalogue";
 import { PROFILES } from "../profiles/index";
 import type { Profile } from "../profiles/profile";
 import { matchesPattern } from "./controllers/served";
@@ -16,11 +18,13 @@ function namesInProfiles(fact: FactName): string[] {
 
 /** The CRD's annotation comes first, so that `"false"` takes back what a profile says. */
 function aboutKind(fact: FactName, annotation: string): (world: World, kind: GroupKind) => boolean {
-  const names = namesInProfiles(fact);
+  const namesIn = perWorld(() => namesInProfiles(fact));
   return (world, kind) => {
     const served = world.kindOf(kind);
     const stated = world.find(KIND.crd, served && resourceName(served))?.annotations[PREFIX + annotation];
-    return stated === undefined ? matchesPattern(names, kindKey(kind)) : stated.trim().toLowerCase() !== "false";
+    return stated === undefined
+      ? matchesPattern(namesIn(world), kindKey(kind))
+      : stated.trim().toLowerCase() !== "false";
   };
 }
 
@@ -43,9 +47,32 @@ export const isKnownNodeClass: KindFact = aboutKind("nodeClasses", "node-class")
 export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystanderFinalizers", "bystander-finalizers");
 const isInClusterFinalizer = aboutFinalizer("inClusterFinalizers", "in-cluster-finalizers");
 
+/** How many characters of the value the best pattern spells out, or -1 if none matches. A `*` may stand at either end. */
+function exactness(patterns: readonly string[], value: string): number {
+  const matching = patterns.filter((pattern) =>
+    pattern.startsWith("*") ? value.endsWith(pattern.slice(1)) : matchesPattern([pattern], value),
+  );
+  return Math.max(-1, ...matching.map((pattern) => pattern.replace("*", "").length));
+}
+
+const rowsFoundIn = perWorld(() => new Map<string, FinalizerRow[]>());
+
+/** What the catalogue says of this finalizer on this kind. The row with the most exact kind wins, and then name. */
+export function finalizerRowOf(world: World, kind: GroupKind, finalizer: string): FinalizerRow | undefined {
+  const key = kindKey(kind);
+  const byKind = ({ kinds = ["*"] }: FinalizerRow): number => exactness(kinds, key);
+  const byName = ({ names }: FinalizerRow): number => exactness(names, finalizer);
+  return cached(rowsFoundIn(world), `${key} ${finalizer}`, () =>
+    catalogue()
+      .filter((row) => byName(row) >= 0 && byKind(row) >= 0)
+      .sort((a, b) => byKind(b) - byKind(a) || byName(b) - byName(a)),
+  )[0];
+}
+
 /** Whether nothing outside the cluster is left behind if the finalizer never runs. */
-export function holdsNothingOutside(world: World, finalizer: string): boolean {
-  return isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer);
+export function holdsNothingOutside(world: World, kind: GroupKind, finalizer: string): boolean {
+  if (isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer)) return true;
+  return finalizerRowOf(world, kind, finalizer)?.role === "inside";
 }
 
 /** The annotation by which the pod tells an autoscaler not to evict it. */

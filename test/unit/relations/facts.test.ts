@@ -9,6 +9,7 @@ import {
   isUndeletable,
 } from "../../../provider/relations/facts";
 import { crd } from "../../rig";
+import { withoutProfiles } from "../../support/no-profiles";
 import { worldOf } from "../../support/worlds";
 
 const WIDGET = { group: "acme.io", kind: "Widget" };
@@ -47,8 +48,17 @@ test("a CRD can list finalizers by name or by prefix", () => {
     stating(`${fact}-finalizers`, "acme.io/mark, acme.io/copy-*"),
   );
   const listed = (fact, world) => names.filter((name) => fact(world, name));
+  const isInside = (world, name) => holdsNothingOutside(world, WIDGET, name);
   assert.deepEqual(listed(isBystanderFinalizer, marks), names.slice(0, 2));
-  assert.deepEqual(listed(holdsNothingOutside, marks), names.slice(0, 2));
-  assert.deepEqual(listed(holdsNothingOutside, inner), names.slice(0, 2));
+  assert.deepEqual(listed(isInside, marks), names.slice(0, 2));
+  assert.deepEqual(listed(isInside, inner), names.slice(0, 2));
   assert.deepEqual(listed(isBystanderFinalizer, inner), []);
+});
+
+test("with the profiles switched off, nothing is known of a kind or a finalizer", () => {
+  const volume = { group: "longhorn.io", kind: "Volume" };
+  const scaled = { group: "keda.sh", kind: "ScaledObject" };
+  const known = () => [isDataKind(worldOf(), volume), holdsNothingOutside(worldOf(), scaled, "finalizer.keda.sh")];
+  assert.deepEqual(withoutProfiles(known), [false, false]);
+  assert.deepEqual(known(), [true, true]);
 });

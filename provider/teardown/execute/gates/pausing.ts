@@ -169,7 +169,7 @@ function generatorPatches(plan: Plan, parents: readonly LiveObject[]): Map<LiveO
 /** Another controller's finalizer on the parent is that controller's to remove. */
 function toolFinalizersOf(world: World, parent: LiveObject): string[] {
   return controllerFinalizers(parent).filter(
-    (one) => holdsNothingOutside(world, one) || domainOf(one) === domainOf(parent.group),
+    (one) => holdsNothingOutside(world, parent, one) || domainOf(one) === domainOf(parent.group),
   );
 }
 

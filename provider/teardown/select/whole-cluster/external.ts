@@ -26,7 +26,7 @@ const INFRASTRUCTURE_KINDS = [
 /** The finalizer by which the `external` policy decides about the object, if it does. */
 export const externalFinalizerOf: (world: World, object: LiveObject) => string | undefined = perObject(
   (world, object) => {
-    const finalizer = controllerFinalizers(object).find((one) => !holdsNothingOutside(world, one));
+    const finalizer = controllerFinalizers(object).find((one) => !holdsNothingOutside(world, object, one));
     if (finalizer === undefined || isKind(object, ...INFRASTRUCTURE_KINDS, ...GITOPS_KINDS)) return undefined;
     const hasOwnPolicy = [...withAncestors(world, [object])].some(
       (one) => isLoadBalancer(one) || isKind(one, KIND.node) || isAutoscaled(world, one),
