@@ -39,7 +39,8 @@ const imports = {
 /** Modules from outside the project that only some folders may import. */
 const outsiders = [
   { pattern: /^@pulumi\//, folders: ["components", "components/sdk", "host", "plugin"] },
-  { pattern: /^(@kubernetes\/|node:(https?|net|tls)$)/, folders: ["cluster"] },
+  { pattern: /^node:(https?|net|tls)$/, folders: ["cluster"] },
+  { pattern: /^@kubernetes\//, folders: ["cluster", "objects"] },
 ];
 
 /** A file's path as the table spells it, without its extension. */

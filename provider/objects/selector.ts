@@ -27,7 +27,7 @@ export function matchesSelector({ matchLabels = {}, matchExpressions = [] }: Sel
   const valueOf = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);
   return (
     Object.entries(matchLabels).every(([key, value]) => valueOf(key) === value) &&
-    matchExpressions.every(({ key, operator, values }) => {
+    matchExpressions.every(({ key = "", operator, values }) => {
       const value = valueOf(key);
       const found = value !== undefined && (values?.includes(value) ?? true);
       return operator === "In" || operator === "Exists" ? found : !found;
