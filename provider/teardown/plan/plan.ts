@@ -35,7 +35,7 @@ export function plan(world: World, request: TeardownRequest, earlier: Tracker = 
     ),
     ...selection.deletedBeforeOwner.map(beforeOwner),
     ...finalizersBeforeNewcomers(members, earlier),
-    ...(selection.cluster ? phaseOrder(selection.cluster, selection.groups) : []),
+    ...phaseOrder(selection.exceptions.phasesOf(selection.groups)),
   ];
   return {
     ...selection,

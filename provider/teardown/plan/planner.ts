@@ -24,7 +24,7 @@ export class Planner {
     const gone = tracker.observe(reading, now);
     const current = plan(reading.world, this.request, tracker);
     tracker.record(current.groups, now);
-    tracker.recordNeeded(current.cluster?.leftForControllers ?? []);
+    tracker.recordNeeded(current.exceptions.partsOfCluster);
     return { plan: current, gone, tracker, isScan: reading.isScan, startedAt: reading.startedAt };
   }
 }

@@ -112,8 +112,8 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
   return [...notices.values()];
 }
 
-function pauseWarnings({ world, groups, refusals, cluster }: Plan): Notice[] {
-  const parents = cluster && groups.length > 0 && refusals.length === 0 ? localParents(world) : [];
+function pauseWarnings({ world, groups, refusals, exceptions }: Plan): Notice[] {
+  const parents = exceptions.preventsReturn && groups.length > 0 && refusals.length === 0 ? localParents(world) : [];
   const running = parents.filter((parent) => !gitOpsParentOf(world, parent)?.paused);
   return running.length === 0 ? [] : [{ type: "pauses", parents: running.map(toRef) }];
 }

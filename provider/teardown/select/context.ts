@@ -3,10 +3,10 @@ import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { stateHolderOf } from "../../relations/gitops/managers";
 import type { DeletionScope } from "./deletion-scope";
+import type { Exceptions } from "./exceptions";
 import type { Guarded } from "./guarded";
 import type { TrackerView } from "./selected-object";
 import type { SelectionBuilder } from "./selection-builder";
-import type { ClusterSelection } from "./whole-cluster/whole-cluster";
 
 /** What the steps of one selection share. */
 export interface Context extends TeardownRequest {
@@ -17,11 +17,10 @@ export interface Context extends TeardownRequest {
   guarded: Guarded;
   /** The objects that there is proof that the target serves. */
   served: Set<LiveObject>;
-  /** Set if the target is the whole cluster. */
-  cluster?: ClusterSelection;
+  exceptions: Exceptions;
 }
 
 /** The stack or set whose state protects the object from this teardown's policies. */
-export function holderOf({ world, policy, cluster }: Context, object: LiveObject): string | undefined {
-  return cluster ? cluster.stack.otherHolderOf(object) : stateHolderOf(world, object, policy.uidsInState);
+export function holderOf({ world, policy, exceptions }: Context, object: LiveObject): string | undefined {
+  return exceptions.managerOf(object, stateHolderOf(world, object, policy.uidsInState));
 }

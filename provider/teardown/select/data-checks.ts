@@ -58,8 +58,11 @@ function holdsData(context: Context, { object, role }: SelectedObject): boolean 
 }
 
 /** Whoever lists a claim in the manifests to be deleted has consented to that. */
-function isDeclared({ world, target, policy, builder, cluster }: Context, object: LiveObject): boolean {
-  if (cluster) return cluster.stack.deleted.has(object) && policy.volumes !== "keep";
+function isDeclared(context: Context, object: LiveObject): boolean {
+  return context.exceptions.isDeclared(object, isInManifests(context, object));
+}
+
+function isInManifests({ world, target, builder }: Context, object: LiveObject): boolean {
   if (target.declared !== true) return false;
   if (world.byUid(object.uid) !== undefined) return builder.members.get(object.uid)?.role === "target";
   return target.objects.some((ref) => refKey(ref) === refKey(object));

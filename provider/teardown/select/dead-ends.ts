@@ -57,9 +57,9 @@ function* takesDriverAlong(
   root: SelectedObject,
   members: readonly SelectedObject[],
 ): Iterable<RefusalReason> {
-  const { world, builder, cluster } = context;
+  const { world, builder, exceptions } = context;
   // The finders select the users of the target's own drivers, and a GitOps parent has a check of its own.
-  if (cluster !== undefined || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
+  if (exceptions.coversAllUsers || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
   const plugins = members
     .map(({ object }) => object)
     .filter((one) => isKind(one, ...WORKLOAD_KINDS) && isCsiPlugin(one));

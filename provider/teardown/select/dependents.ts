@@ -25,9 +25,9 @@ import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
 /** The policy that decides about the object. */
-export function consentFor({ world, policy, cluster }: Context, object: LiveObject): Consent {
+export function consentFor({ world, policy, exceptions }: Context, object: LiveObject): Consent {
   const usual = isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? policy.volumes : policy.dependents;
-  return cluster?.consentFor(object, usual) ?? usual;
+  return exceptions.consentFor(object, usual);
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */

@@ -34,11 +34,10 @@ function patch(world: World, parent: LiveObject, change: keyof GitOpsParent["too
 
 /** A parent that is not part of the teardown would put the root back. */
 export function* putBack(
-  { world, builder, cluster }: Context,
+  { world, builder, exceptions }: Context,
   { object, role, reason }: SelectedObject,
 ): Iterable<RefusalReason> {
-  // A whole cluster's teardown pauses every parent first.
-  if (cluster !== undefined) return;
+  if (exceptions.preventsReturn) return;
   const parent = healersOf(world, object).find((one) => !builder.has(one) && !isDeletionPending(world, one));
   if (parent === undefined) return;
   // A namespace ends the repetition when it goes. That is too late only if each copy makes a disk or the like.

@@ -6,7 +6,6 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
-import { isAutoscaled } from "../../relations/nodes";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
 import { RBAC_KINDS } from "../../relations/controllers/rbac";
 import { matchesPattern } from "../../relations/controllers/served";
@@ -54,27 +53,16 @@ export function blockingListFailuresOf(
     const isBounded = policy.namespaces?.every((namespace) => listFailure.listedIn.includes(namespace));
     if (!isBounded || (!listFailure.denied && policy.outOfScope === "refuse")) require(listFailure);
   }
-  // An object of any kind may hold something outside the cluster. An API that has lost its backend cannot be asked.
-  for (const listFailure of target.wholeCluster ? world.listFailuresIn() : []) {
-    if (listFailure.cause.type !== "api-service" && listFailure.cause.type !== "not-served") require(listFailure);
-  }
+  for (const listFailure of selection.exceptions.requiredLists()) require(listFailure);
   for (const { namespace } of policy.volumes === "delete" ? earlier.claimTemplates : []) {
     require(world.listFailureFor(parseKindKey(KIND.claim), namespace));
   }
   for (const listFailure of listFailuresHidingCasualties(world, selection)) require(listFailure);
   for (const member of members)
     for (const listFailure of listFailuresInside(world, member, members)) require(listFailure, member);
-  const isExpected = ({ listFailure, subject }: BlockingListFailure): boolean =>
-    listFailure.cause.type === "conversion-webhook" && !subject && areNodesGoing(world, selection, earlier);
-  return [...blockingListFailures.values()].filter((one) => !isExpected(one));
-}
-
-/** A whole cluster's nodes go only after every kind was read, and they take the conversion webhooks on them along. */
-function areNodesGoing(world: World, { cluster, groups }: Selection, { departed }: TrackerView): boolean {
-  if (cluster === undefined) return false;
-  const pools = groups.filter(({ members }) => members.some(({ object }) => isAutoscaled(world, object)));
-  const hasLostOne = [...departed].some((key) => key.startsWith(`${KIND.node}/`));
-  return (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
+  return [...blockingListFailures.values()].filter(
+    ({ listFailure, subject }) => subject !== undefined || !selection.exceptions.causes(listFailure, selection.groups),
+  );
 }
 
 /**

@@ -30,7 +30,7 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
   if (gitOps?.prunes && gitOps.confirmation !== undefined && policy.keepMarkers === "respect")
     yield say.marked(object, "asks a person before it deletes its objects", gitOps.confirmation);
   yield* keptObjectsHeldBy(context, object);
-  yield* context.cluster?.refusalsFor(member) ?? [];
+  yield* context.exceptions.refusalsFor(member);
 }
 
 /** The objects whose keep marker protects the member. One on a claim's volume or workload is meant for the data too. */

@@ -13,6 +13,7 @@ import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
 import { addDependent, addHeldVolume, dependentsOfMember, leaveRetained } from "./dependents";
+import { NO_EXCEPTIONS, type Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, FINDERS, servedBy, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
@@ -45,7 +46,7 @@ export interface Selection {
   /** What the finders were asked for. The selection is complete only if all that they need could be listed. */
   specs: readonly Partial<Specs>[];
   deletionScope: DeletionScope;
-  cluster?: ClusterSelection;
+  exceptions: Exceptions;
 }
 
 export function select(world: World, request: TeardownRequest, earlier: TrackerView): Selection {
@@ -53,8 +54,9 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const builder = new SelectionBuilder(world);
   const deletionScope = new DeletionScope(world, policy, earlier);
   const guarded = guardedBy(world, target);
-  const context: Context = { target, policy, world, earlier, builder, deletionScope, guarded, served: new Set() };
-  const cluster = (context.cluster = target.wholeCluster && new ClusterSelection(context, target.wholeCluster));
+  const parts = { policy, world, earlier, builder, served: new Set<LiveObject>() };
+  const exceptions = target.wholeCluster ? new ClusterSelection(parts, target.wholeCluster) : NO_EXCEPTIONS;
+  const context: Context = { ...parts, target, deletionScope, guarded, exceptions };
   const reclaimed: LiveObject[] = [];
   const add = (dependent: Dependent): void => {
     if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
@@ -76,7 +78,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     admit(found);
   };
 
-  cluster?.leaveKept();
+  exceptions.leaveKept();
   leaveRetained(context);
   addOwn(context);
   const own = new Set([...ownAndBelow(builder)].map(({ object }) => object));
@@ -87,11 +89,9 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     const stranded = strandedCallers(world, own);
     admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
   }
-  if (cluster !== undefined) {
-    find({ classes: "all" });
-    admit(cluster.holders());
-    admit(cluster.obstacles());
-  }
+  if (exceptions.coversAllUsers) find({ classes: "all" });
+  admit(exceptions.dependents());
+  admit(exceptions.obstacles());
   admit(unfinishedDependents(context));
   const claims = [...claimsOfTarget(context)];
   if (policy.volumes === "delete") admit(claims.map(([object, of]) => ({ object, reason: `is a claim of ${of}` })));
@@ -104,13 +104,14 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
       const found = [...dependentsOfMember(context, member), ...claimsInTheWayOf(world, member)];
       if (found.length > 0 && !isLeftToController(member)) admit(found);
     }
-    const drivers = cluster === undefined ? driversOfServed(context) : [];
+    admit(exceptions.obstacles());
+    if (exceptions.coversAllUsers) continue;
+    const drivers = driversOfServed(context);
     if (drivers.length > 0) find({ drivers });
     // A dependent may itself be a controller, and the last that could remove some finalizer.
     const others = [...builder.members.values()].map(({ object }) => object).filter((one) => !own.has(one));
     const alsoGoing = new Set(topWorkloadsAmong(world, others));
-    if (cluster !== undefined) admit(cluster.obstacles());
-    else if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
+    if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
   addContainerContents(context);
   addGenerated(context);
@@ -132,7 +133,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     ignored: builder.ignored.size,
     specs,
     deletionScope,
-    cluster,
+    exceptions,
   };
 }
 

@@ -94,7 +94,7 @@ function* againstPolicy(
   if (outside.length > 0) return;
   for (const member of managed && managed !== root ? [managed] : shown) {
     if (holder !== undefined) yield say.managed(member.object, member.reason, holder, "dependents");
-    else if (consentFor(context, object) !== "delete" && !context.cluster?.isExternal(object))
+    else if (consentFor(context, object) !== "delete" && !context.exceptions.asksConsentFor(object))
       yield say.inUse(context.world, member.object, member.reason, context.policy);
   }
 }
@@ -103,8 +103,7 @@ function* againstPolicy(
 function isPatient(context: Context, root: SelectedObject, { code, object }: RefusalReason): boolean {
   // A backend or a controller may be in the middle of a restart.
   if (code === "api-service-down" || code === "controller-missing") return true;
-  // Nothing else is being deleted when a whole cluster's teardown begins.
-  if (context.cluster !== undefined && context.earlier.departed.size === 0 && code !== "unreadable") return false;
+  if (!context.exceptions.othersMayBeDeleting() && code !== "unreadable") return false;
   if (root.role === "target" || code === "protected" || code === "dead-end") return false;
   if (code === "in-use" || code === "managed" || code === "came-back" || code === "unreadable") return true;
   if (root.role === "content") return code === "data" && object === root.object;

@@ -12,6 +12,7 @@ import { gitOpsControllersOf, gitOpsParentOf, localParents, type GitOpsParent } 
 import { nodesUnder } from "../../../relations/nodes";
 import { kubectlOn } from "../../diagnose/blocker";
 import type { Plan } from "../../plan/plan";
+import type { ClusterSelection } from "../../select/whole-cluster/whole-cluster";
 import type { Round } from "../../plan/planner";
 import type { Clock } from "../timing";
 import type { Gate, Hold } from "./gate";
@@ -153,13 +154,14 @@ function marked(patch: { metadata?: { annotations?: object } }, value: string | 
 
 /** For each owner that would undo a parent's pause or put its finalizer back, the patch that stops it. */
 function generatorPatches(plan: Plan, parents: readonly LiveObject[]): Map<LiveObject, object> {
-  const { world, cluster } = plan;
+  const { world } = plan;
+  const cluster = plan.exceptions as ClusterSelection;
   const patches = new Map<LiveObject, object>();
   for (const [uid, made] of groupBy(parents, ({ owners }) => owners[0]?.uid ?? "")) {
     const owner = world.byUid(uid);
     const { generator } = read(world, made[0] as LiveObject).tool;
     if (owner === undefined || kindKey(owner) !== generator?.kind) continue;
-    const going = made.filter((one) => cluster?.stack.takesAlong(one)).map(({ name }) => name);
+    const going = made.filter((one) => cluster.stack.takesAlong(one)).map(({ name }) => name);
     const patch = generator.tolerating(owner, [PAUSED], going);
     if (patch !== undefined) patches.set(owner, patch);
   }
@@ -184,8 +186,9 @@ function canFinalize(world: World, parent: LiveObject): boolean {
  * Pulumi is about to delete the parent, and would wait for its finalizer in vain. Either the controller will not remove
  * that, or the parent only goes with a namespace or CRD, and Pulumi does not know to keep the controller until then.
  */
-function wouldHoldPulumi({ world, cluster }: Plan, parent: LiveObject): boolean {
-  if (toolFinalizersOf(world, parent).length === 0 || !cluster?.stack.takesAlong(parent)) return false;
+function wouldHoldPulumi({ world, exceptions }: Plan, parent: LiveObject): boolean {
+  const cluster = exceptions as ClusterSelection;
+  if (toolFinalizersOf(world, parent).length === 0 || !cluster.stack.takesAlong(parent)) return false;
   return !cluster.stack.deleted.has(parent) || !canFinalize(world, parent);
 }
 

@@ -1,7 +1,8 @@
 import type { Consent, Policy, WholeCluster } from "../../../contract/request";
 import { isKind } from "../../../objects/bodies";
+import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
-import { isTerminating, nameOf, type LiveObject } from "../../../objects/object";
+import { isTerminating, nameOf, type ListFailure, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsParentOf } from "../../../relations/gitops/gitops";
@@ -9,8 +10,9 @@ import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { dataOf } from "../../../relations/storage/volumes";
+import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
-import { rootOf, type Left, type SelectedObject, type TrackerView } from "../selected-object";
+import { rootOf, type DeletionGroup, type Left, type SelectedObject, type TrackerView } from "../selected-object";
 import type { SelectionBuilder } from "../selection-builder";
 import { inUse, kept, type RefusalReason } from "../wording";
 import {
@@ -25,9 +27,14 @@ import { controllerPartIn, dispensableOwnersOf, externalFinalizerOf } from "./ex
 import * as say from "./refusals";
 import { LiveStack } from "./stack-objects";
 
-/** The phases of a whole cluster's teardown, in their order. */
-export const PHASES = ["users", "marked", "clearing", "nodes", "node classes"] as const;
-export type Phase = (typeof PHASES)[number];
+/** The phases of a whole cluster's teardown in their order, each with the reason why it waits for those before it. */
+const PHASES = {
+  users: "",
+  marked: "its finalizer may only protect it for the objects that use it",
+  clearing: "it is only in the way of the nodes or of Pulumi, and may still be needed until then",
+  nodes: "nodes go last, because controllers may run on them",
+  "node classes": "its finalizer waits for the nodes that were launched from it",
+};
 
 interface Parts {
   world: World;
@@ -38,10 +45,12 @@ interface Parts {
 }
 
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
-export class ClusterSelection {
+export class ClusterSelection implements Exceptions {
+  readonly coversAllUsers = true;
+  readonly preventsReturn = true;
   readonly stack: LiveStack;
   /** The objects with a finalizer that stay because the cluster's controllers need them. */
-  readonly leftForControllers: Pick<Left, "object" | "reason">[] = [];
+  readonly partsOfCluster: Pick<Left, "object" | "reason">[] = [];
   private readonly cleared = new Set<LiveObject>();
   private deadEnds?: RefusalReason[];
 
@@ -64,7 +73,7 @@ export class ClusterSelection {
   }
 
   /** Storage, nodes and external objects. Load balancers have a finder. */
-  *holders(): Iterable<Dependent> {
+  *dependents(): Iterable<Dependent> {
     const { world, builder, earlier } = this.parts;
     // A volume that has a claim shares that claim's fate.
     const unclaimed = world.all(KIND.volume, KIND.snapshotContent).filter((one) => dataOf(world, one) === undefined);
@@ -77,10 +86,10 @@ export class ClusterSelection {
       // A controller is recognised by its users, so it must be remembered once those have gone.
       const why =
         finalizer && !isTerminating(object) && (earlier.whyNeeded(object) ?? whyNeeded(world, object, reason));
-      if (why) this.leftForControllers.push({ object, reason: why });
+      if (why) this.partsOfCluster.push({ object, reason: why });
       else yield this.withOwners({ object, reason });
     }
-    for (const { object, reason } of this.leftForControllers) builder.leave(object, reason);
+    for (const { object, reason } of this.partsOfCluster) builder.leave(object, reason);
   }
 
   /** What is in the way of the nodes or of Pulumi, given what has been selected so far. */
@@ -111,12 +120,12 @@ export class ClusterSelection {
 
   /** `usual` is the `dependents` or `volumes` policy, whichever applies to the object. */
   consentFor(object: LiveObject, usual: Consent): Consent {
-    if (this.isExternal(object)) return this.stack.deletesNext(object) ? "delete" : this.external;
+    if (this.asksConsentFor(object)) return this.stack.deletesNext(object) ? "delete" : this.external;
     return usual === "wait" && this.stack.deleted.has(object) ? "delete" : usual;
   }
 
   /** Whether `refusalsFor` words the lack of consent for this object. */
-  isExternal(object: LiveObject): boolean {
+  asksConsentFor(object: LiveObject): boolean {
     return externalFinalizerOf(this.parts.world, object) !== undefined;
   }
 
@@ -130,19 +139,56 @@ export class ClusterSelection {
       yield say.keptInCascade(object, reason, left.reason, !this.stack.retainedWithData().has(object));
     else if (finalizer !== undefined && this.consentFor(object, "wait") !== "delete")
       yield say.external(object, finalizer);
-    if (this.isExternal(rootOf(member).object)) yield* this.againstDependents(member);
+    if (this.asksConsentFor(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);
     if (isKind(object, KIND.node)) yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, this.losses())]);
   }
 
+  isDeclared(object: LiveObject): boolean {
+    return this.stack.deleted.has(object) && this.parts.policy.volumes !== "keep";
+  }
+
+  managerOf(object: LiveObject): string | undefined {
+    return this.stack.otherHolderOf(object);
+  }
+
+  /** Nothing else is being deleted when a whole cluster's teardown begins. */
+  othersMayBeDeleting(): boolean {
+    return this.parts.earlier.departed.size > 0;
+  }
+
+  /** An object of any kind may hold something outside the cluster. An API that has lost its backend cannot be asked. */
+  requiredLists(): ListFailure[] {
+    return this.parts.world
+      .listFailuresIn()
+      .filter(({ cause }) => cause.type !== "api-service" && cause.type !== "not-served");
+  }
+
+  /** The nodes go only after every kind was read, and they take the conversion webhooks on them along. */
+  causes({ cause }: ListFailure, groups: readonly DeletionGroup[]): boolean {
+    if (cause.type !== "conversion-webhook") return false;
+    const { world, earlier } = this.parts;
+    const pools = groups.filter(({ members }) => members.some(({ object }) => isAutoscaled(world, object)));
+    const hasLostOne = [...earlier.departed].some((key) => key.startsWith(`${KIND.node}/`));
+    return (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
+  }
+
+  phasesOf(groups: readonly DeletionGroup[]): Phase[] {
+    const byPhase = groupBy(groups, ({ members }): string => this.phaseOf(members.map(({ object }) => object)));
+    return Object.entries(PHASES).map(([phase, evidence]) => ({
+      roots: (byPhase.get(phase) ?? []).map(({ root }) => root.object),
+      evidence,
+    }));
+  }
+
   /** The phase of the objects that one DELETE takes. */
-  phaseOf(objects: readonly LiveObject[]): Phase {
+  private phaseOf(objects: readonly LiveObject[]): keyof typeof PHASES {
     const { world } = this.parts;
     if (objects.some((one) => isAutoscaled(world, one))) return "nodes";
     if (objects.some((one) => isNodeClass(world, one) && controllerFinalizers(one).length > 0)) return "node classes";
     if (objects.some((one) => this.cleared.has(one))) return "clearing";
     // A finalizer on one of Kubernetes' own kinds often only protects it, and goes when the objects that use it do.
-    const external = objects.filter((one) => this.isExternal(one));
+    const external = objects.filter((one) => this.asksConsentFor(one));
     return external.length > 0 && external.every((one) => isKind(one, KIND.secret, KIND.configMap))
       ? "marked"
       : "users";

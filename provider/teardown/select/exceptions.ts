@@ -1,0 +1,68 @@
+import type { Consent } from "../../contract/request";
+import type { ListFailure, LiveObject } from "../../objects/object";
+import type { Dependent } from "./finders/finder";
+import type { DeletionGroup, Left, SelectedObject } from "./selected-object";
+import type { RefusalReason } from "./wording";
+
+/** Objects that go only after those of every earlier phase, unless firmer evidence asks for another order. */
+export interface Phase {
+  roots: LiveObject[];
+  /** Why they wait. */
+  evidence: string;
+}
+
+/**
+ * Every way in which a target departs from the usual rules. Only a whole cluster has any. A method with a parameter
+ * `usual` is given the answer of the usual rules.
+ */
+export interface Exceptions {
+  /** Whether the users of all controllers are judged anyway, so that those of a controller that goes need no search. */
+  readonly coversAllUsers: boolean;
+  /** Whether the run itself keeps what it deletes from being put back. */
+  readonly preventsReturn: boolean;
+  /** What stays as part of the cluster. Later reads are told, because the evidence may be gone by then. */
+  readonly partsOfCluster: readonly Pick<Left, "object" | "reason">[];
+
+  /** Enters what must stay. It is called before anything is selected. */
+  leaveKept(): void;
+  /** What must go, beyond what the finders select. */
+  dependents(): Iterable<Dependent>;
+  /** What is in the way of the objects selected so far. */
+  obstacles(): Iterable<Dependent>;
+
+  consentFor(object: LiveObject, usual: Consent): Consent;
+  /** Whether the user's own manifests or stack say that this data goes. */
+  isDeclared(object: LiveObject, usual: boolean): boolean;
+  /** The other stack or set that manages the object. */
+  managerOf(object: LiveObject, usual: string | undefined): string | undefined;
+  /** Whether `refusalsFor` words the lack of consent for this object. */
+  asksConsentFor(object: LiveObject): boolean;
+  /** Why this member may not go, whatever selected it. */
+  refusalsFor(member: SelectedObject): Iterable<RefusalReason>;
+  /** Whether somebody else may be deleting things just now, so that a refusal may lift by itself. */
+  othersMayBeDeleting(): boolean;
+
+  /** The lists that must succeed, beyond those that the finders need. */
+  requiredLists(): readonly ListFailure[];
+  /** Whether the teardown itself is what makes this list fail. */
+  causes(listFailure: ListFailure, groups: readonly DeletionGroup[]): boolean;
+  phasesOf(groups: readonly DeletionGroup[]): Phase[];
+}
+
+export const NO_EXCEPTIONS: Exceptions = {
+  coversAllUsers: false,
+  preventsReturn: false,
+  partsOfCluster: [],
+  leaveKept: () => undefined,
+  dependents: () => [],
+  obstacles: () => [],
+  consentFor: (_, usual) => usual,
+  isDeclared: (_, usual) => usual,
+  managerOf: (_, usual) => usual,
+  asksConsentFor: () => false,
+  refusalsFor: () => [],
+  othersMayBeDeleting: () => true,
+  requiredLists: () => [],
+  causes: () => false,
+  phasesOf: () => [],
+};
