@@ -2,7 +2,6 @@ import { assertSameCluster, identify } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import { outcomeFields, planFields, renderJson } from "../report/json";
-import { noticeText } from "../report/notices";
 import { renderFailure, renderSuccess, renderUndo } from "../report/outcome";
 import { plain } from "../report/plain-text";
 import { renderPlan } from "../report/plan";
@@ -90,8 +89,8 @@ class DeleteRun {
   private onEvent(event: TeardownEvent): void {
     if (event.type !== "finished") this.receipt?.observe(event);
     if (event.type === "progress") this.display.update(event);
-    else if (event.type === "warning") this.warn(noticeText(event.notice));
-    else if (event.type === "info") this.display.say(plain(noticeText(event.notice)));
+    else if (event.type === "warning") this.warn(event.notice.text);
+    else if (event.type === "info") this.display.say(plain(event.notice.text));
     else if (event.type === "disconnected") this.disconnected = event;
     else if (event.type === "planned" && !this.plan) this.show(event.plan);
   }

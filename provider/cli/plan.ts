@@ -1,10 +1,9 @@
 import type { Reader } from "../cluster/index";
 import type { PlanSummary } from "../contract/events";
-import { kindKey, nameOf, refKey, type ObjectRef } from "../objects/object";
+import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
-import { noticeText } from "../report/notices";
 import { renderPlan, renderRefusals } from "../report/plan";
 import { planTeardown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
@@ -31,16 +30,13 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
 
 /** Manifests that name no namespace are easily looked for in the wrong one, so what they miss is said too. */
 export function planWarnings({ invocation, target }: Job, plan: PlanSummary): readonly string[] {
-  const warnings = plan.warnings.map(noticeText);
+  const warnings = plan.warnings.map(({ text }) => text);
   // In a refused plan, a missing object may be one that could not be read.
   if (invocation.selection.type !== "files" || plan.refusals.length > 0) return warnings;
-  const skippedHooks = plan.warnings.flatMap((notice) => (notice.type === "hooks-skipped" ? notice.hooks : []));
+  const explained = plan.warnings.flatMap(({ objects = [] }) => objects);
   const others = [...plan.kept, ...(plan.hooks ?? [])].map(({ object }) => object);
-  const found = new Set([...objectsIn(plan), ...others, ...skippedHooks].map(refKey));
-  const goneKinds = plan.warnings.flatMap((notice) => (notice.type === "kind-gone" ? notice.kind : []));
-  const missing = (target.objects ?? [])
-    .filter((ref) => !found.has(refKey(ref)) && !goneKinds.includes(kindKey(ref)))
-    .map(nameOf);
+  const found = new Set([...objectsIn(plan), ...others, ...explained].map(refKey));
+  const missing = (target.objects ?? []).filter((ref) => !found.has(refKey(ref))).map(nameOf);
   return missing.length === 0 ? warnings : [`Not found, so counted as gone: ${listed(missing)}.`, ...warnings];
 }
 

@@ -8,7 +8,6 @@ import { nearest } from "../objects/text";
 import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
-import { noticeText } from "../report/notices";
 import { counted, elapsed, groupsOf } from "../report/words";
 import { explain } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
@@ -51,7 +50,7 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
     namespace,
     olderThanSeconds: olderThan,
   });
-  const warnings = [...job.warnings, ...explanation.warnings.map(noticeText)];
+  const warnings = [...job.warnings, ...explanation.warnings.map(({ text }) => text)];
   const stepsOf = (finding: Finding): NextStep[] => stepsFor(finding, invocation);
   if (output === "json") {
     printExactly(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));

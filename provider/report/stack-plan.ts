@@ -6,7 +6,6 @@ import { nextSteps, stepLines, type Commands } from "./advice";
 import { causeParagraphs } from "./finding";
 import { lossFields, planFields } from "./json";
 import { flowchart, label, planNodes } from "./mermaid";
-import { noticeText } from "./notices";
 import { balancerLine, diskLine, section } from "./outside";
 import { plain } from "./plain-text";
 import { renderPlan } from "./plan";
@@ -184,7 +183,7 @@ function commandsOf(component: ComponentForecast, { lift, kubectlFlags }: StackC
 }
 
 function warningsOf(component: ComponentForecast): string[] {
-  return [...component.warnings, ...(planOf(component)?.warnings.map(noticeText) ?? [])];
+  return [...component.warnings, ...(planOf(component)?.warnings.map(({ text }) => text) ?? [])];
 }
 
 function labelOf({ type, name }: ComponentForecast): string {

@@ -4,7 +4,6 @@ import { z } from "zod";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import { InputError } from "../objects/input-error";
 import { renderJson } from "../report/json";
-import { noticeText } from "../report/notices";
 import { receiptEntryFields, type ReceiptEntry } from "../report/receipt";
 
 /** Keeps one entry of the receipt up to date. Without a path it writes nothing. */
@@ -27,7 +26,7 @@ export class Receipt {
 
   observe(event: TeardownEvent): void {
     if (event.type === "gone") this.entry?.gone.push(event.object);
-    if (event.type === "warning") this.entry?.warnings.push(noticeText(event.notice));
+    if (event.type === "warning") this.entry?.warnings.push(event.notice.text);
     if (event.type === "finished") this.entry?.outcomes.push(event.outcome);
   }
 

@@ -3,7 +3,6 @@ import type { Cluster } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
 import type { State } from "../objects/stored";
-import { noticeText } from "../report/notices";
 import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
@@ -43,8 +42,8 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
       onEvent: (event) => {
         if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
-        if (event.type === "info") call.log.info(noticeText(event.notice));
-        if (event.type === "warning") call.log.warn(noticeText(event.notice));
+        if (event.type === "info") call.log.info(event.notice.text);
+        if (event.type === "warning") call.log.warn(event.notice.text);
         if (event.type === "disconnected" && event.undo.length > 0)
           call.log.warn(renderUndo(event.undo, { kubectlFlags: kubectlFlags(state.connection, call) }));
         call.receipt.observe(event);

@@ -14,7 +14,7 @@ import {
   type LiveObject,
   type ObjectRef,
 } from "../objects/object";
-import { nearest } from "../objects/text";
+import { capitalized, listed, nearest } from "../objects/text";
 import type { World } from "../objects/world";
 import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
@@ -169,7 +169,9 @@ function listFailureWarnings(listFailures: readonly ListFailure[]): Notice[] {
   const folded = denied.length > MAX_FAILURES_LISTED ? denied : [];
   const notices = listFailures
     .filter((listFailure) => !folded.includes(listFailure))
-    .map((listFailure): Notice => ({ type: "unreadable", listFailure }));
+    .map((listFailure): Notice => ({ code: "unreadable", text: capitalized(listFailure.reason) }));
   if (folded.length === 0) return notices;
-  return [...notices, { type: "forbidden-kinds", kinds: folded.map(({ kind, group }) => kind ?? group) }];
+  const kinds = folded.map(({ kind, group }) => kind ?? group);
+  const text = `Your role may not list ${kinds.length} kinds across the cluster: ${listed(kinds)}.`;
+  return [...notices, { code: "forbidden-kinds", text }];
 }

@@ -3,7 +3,6 @@ import { openCluster, type Reader } from "../../provider/cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/contract/events";
 import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
-import { noticeText } from "../../provider/report/notices";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
 import { SYSTEM_CLOCK } from "../../provider/teardown/execute/timing";
@@ -62,7 +61,7 @@ export async function runEngine(
   const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds, loginSeconds });
   const events: TeardownEvent[] = [];
   const texts = (type: string) =>
-    events.flatMap((event) => (event.type === type && "notice" in event ? noticeText(event.notice) : []));
+    events.flatMap((event) => (event.type === type && "notice" in event ? event.notice.text : []));
   const sleep = async (ms: number, closed?: AbortSignal) => {
     const early = ms === timeoutSeconds * 1000 && timeoutAt ? [timeoutAt] : [];
     await Promise.race([SYSTEM_CLOCK.sleep(ms, closed), ...early]);

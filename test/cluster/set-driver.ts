@@ -6,7 +6,6 @@ import { applySetId, ownerOf } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
-import { noticeText } from "../../provider/report/notices";
 import { tearDown } from "../../provider/teardown/execute/loop";
 import { applySet, deleteSet, findDrift, previewSet } from "../../provider/applyset/index";
 import { configMap, namespace, ref, type Access, type Rig } from "../rig";
@@ -31,7 +30,7 @@ export function useSets(rig: Rig) {
       cluster,
       log: { status: say, info: say, warn: say },
       tearDown: async (target, onFinished, leftovers) => {
-        const onEvent = (event) => event.type === "warning" && say(noticeText(event.notice));
+        const onEvent = (event) => event.type === "warning" && say(event.notice.text);
         const request = { target, leftovers, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } };
         const outcome = await tearDown(cluster, request, { onEvent });
         onFinished?.(outcome);

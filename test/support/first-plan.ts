@@ -1,7 +1,6 @@
 import type { Policy, Target } from "../../provider/contract/request";
 import { nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import { noticeText } from "../../provider/report/notices";
 import { warningsOf } from "../../provider/teardown/plan/warnings";
 import type { KubeObject } from "../rig/api";
 import { refOf, teardownOf } from "./rounds";
@@ -29,7 +28,9 @@ export function firstPlan(target: Target, policy: Partial<Policy>, ...given: [Wo
     members: plan.groups.flatMap(({ members }) => members.map(({ object }) => nameOf(object))).sort(),
     /** The reason for each object that is left. */
     left: Object.fromEntries(plan.left.map(({ object, reason }) => [nameOf(object), reason])),
-    warnings: warningsOf(plan, request).map(noticeText).join("\n"),
+    warnings: warningsOf(plan, request)
+      .map(({ text }) => text)
+      .join("\n"),
     /** Every refusal in words, with its advice. */
     said: plan.refusals
       .flatMap(({ object, text, cause, advice }) => [

@@ -1,7 +1,6 @@
 import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import { noticeText } from "../../provider/report/notices";
 import { decide, type Situation } from "../../provider/teardown/execute/decide";
 import type { Gate, Hold } from "../../provider/teardown/execute/gates/gate";
 import { Planner } from "../../provider/teardown/plan/planner";
@@ -70,7 +69,7 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, { gate
       refusals: plan.refusals.map(({ code, object }) => `${code}: ${nameOf(object)}`),
       remedy: remedyFor(plan, request, tracker),
       left: plan.left.map(({ object }) => nameOf(object)),
-      notices: decision.notices.map(noticeText),
+      notices: decision.notices.map(({ text }) => text),
     };
   };
 }

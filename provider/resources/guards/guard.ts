@@ -5,7 +5,6 @@ import { SharedLists } from "../../cluster/shared-lists";
 import type { TeardownEvent } from "../../contract/events";
 import type { Target } from "../../contract/request";
 import type { Inputs, State } from "../../objects/stored";
-import { noticeText } from "../../report/notices";
 import { renderCoverage } from "../../report/plan";
 import { Forecast } from "../../teardown/index";
 import { withCluster, withClusterToDelete, withNewCluster } from "../cluster-access";
@@ -91,8 +90,8 @@ async function describe<Args extends CommonArgs>(
     const { info, warnings } = await Forecast.answer(reader, request, (forecast) => {
       const notes = forecast.describe(target);
       return {
-        info: [renderCoverage(forecast.plan(request), title), ...notes.info.map(noticeText)],
-        warnings: [...notes.warnings.map(noticeText), ...miswiring(forecast, request)],
+        info: [renderCoverage(forecast.plan(request), title), ...notes.info.map(({ text }) => text)],
+        warnings: [...notes.warnings.map(({ text }) => text), ...miswiring(forecast, request)],
       };
     });
     log.info(info.join(" "));

@@ -3,7 +3,6 @@ import { DEFAULT_POLICY, type Target } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import type { Inputs } from "../../objects/stored";
 import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../../report/harm";
-import { noticeText } from "../../report/notices";
 import { Forecast } from "../../teardown/index";
 import { withCluster } from "../../resources/cluster-access";
 import type { Host } from "../../resources/host";
@@ -102,7 +101,7 @@ export class UpdateReview {
     const access = { ...call, patienceSeconds: PATIENCE_SECONDS };
     const forecast = await withCluster(recorded, access, ({ reader }) => Forecast.scan(reader, [request]));
     const unread = forecast.notVerified();
-    if (unread) this.warnOnce(call, `Could not check all that this update removes. ${noticeText(unread)}`);
+    if (unread) this.warnOnce(call, `Could not check all that this update removes. ${unread.text}`);
     for (const release of releases) this.warnOfUpgrade(forecast, release, stack, call);
 
     const harm = harmOf(forecast, target, update);

@@ -2,7 +2,8 @@ import type { Notice } from "../../contract/notices";
 import type { Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { toRef, type LiveObject } from "../../objects/object";
+import { nameOf, toRef, type LiveObject } from "../../objects/object";
+import { listed } from "../../objects/text";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { groupsThatGiveWay } from "../plan/giving-way";
 import type { Round } from "../plan/planner";
@@ -89,7 +90,8 @@ export function decide(situation: Situation): Decision {
     const writes = isScan ? due : due.filter(({ step }) => step === "delete-child" || step === "finish-foreground");
     const roots = new Set(givingWay.map(({ root }) => root));
     const early = writes.flatMap(({ member }) => (roots.has(member) ? toRef(member.object) : []));
-    if (early.length > 0) notices.push({ type: "gave-way", objects: early });
+    const text = `Nothing was moving, so what only a guess held back goes now: ${listed(early.map(nameOf))}.`;
+    if (early.length > 0) notices.push({ code: "gave-way", text });
     return decided({ type: "write", writes, next: writes.length < due.length ? "scan" : "poll" });
   }
   // An object disappeared during this scan. Kinds are listed at different moments, so the scan may have missed a new
@@ -133,5 +135,8 @@ export function accessLostNotice({ plan, tracker }: Round): Notice | undefined {
   const isAsGoodAsGone = (one: LiveObject): boolean =>
     isKind(one, KIND.namespace) && tracker.wasDeleted(one) && controllerFinalizers(one).length === 0;
   if (left.length === 0 || !left.every(isAsGoodAsGone)) return undefined;
-  return { type: "access-lost", namespaces: left.map(({ name }) => name) };
+  return {
+    code: "access-lost",
+    text: `Namespace ${left.map(({ name }) => name).join(", ")} was drained and deleted, and took this role's access with it. Its final removal was not verified.`,
+  };
 }

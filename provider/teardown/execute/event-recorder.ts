@@ -2,7 +2,7 @@ import type { Kept, Outcome, TeardownEvent, Waiting } from "../../contract/event
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
-import { kindKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isProvisioning } from "../../relations/storage/volumes";
 import { waitingFor } from "../diagnose/waiting";
@@ -87,7 +87,7 @@ export class EventRecorder {
   }
 
   awaitHook(hook: ObjectRef): void {
-    this.emit({ type: "info", notice: { type: "hook-started", hook } });
+    this.emit({ type: "info", notice: { code: "hook-started", text: `Running pre-delete hook ${nameOf(hook)}.` } });
     this.waiting = [{ example: hook, count: 1, reason: "a pre-delete hook" }];
     this.progress();
   }
@@ -98,10 +98,16 @@ export class EventRecorder {
     if (write.step === "release") return this.warn(releaseWarning(write));
     this.emit({ type: "deleted", object: toRef(object), policy: write.policy });
     if (isProvisioning(world, object)) {
-      this.warn({ type: "deleted-unbound", claim: toRef(object) });
+      this.warn({
+        code: "deleted-unbound",
+        text: `${nameOf(object)} was deleted before it had a volume. A disk that was being made for it may be left.`,
+      });
     }
     if (write.step === "finish-foreground" && write.livelock)
-      this.warn({ type: "children-recreated", owner: toRef(object) });
+      this.warn({
+        code: "children-recreated",
+        text: `The children of ${nameOf(object)} kept being recreated, so it was deleted in the background before them.`,
+      });
   }
 
   private progress(): void {
@@ -119,14 +125,20 @@ export class EventRecorder {
     ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "hooks" | "leftovers" | "undo">,
   ): Outcome {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
-      this.warn({ type: "replaced", object: toRef(object), manager: recreatorOf(object) });
+      const manager = recreatorOf(object);
+      this.warn({
+        code: "replaced",
+        text: `${nameOf(object)} is a new object under a target's name, and stays${manager ? `. ${manager} manages it` : ""}.`,
+      });
     }
     const kept = [...this.kept.values()];
     if (ending.result === "done") {
       this.warn(this.last && unreadVolumesWarning(this.last.plan.world, this.last.tracker.data));
       this.warn(this.unverified);
-      for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS)) this.warn({ type: "kept", object, reason });
-      if (kept.length > MOST_KEPT_WARNINGS) this.warn({ type: "kept-more", count: kept.length - MOST_KEPT_WARNINGS });
+      for (const { object, reason } of kept.slice(0, MOST_KEPT_WARNINGS))
+        this.warn({ code: "kept", text: `Kept ${nameOf(object)}: ${reason}.` });
+      if (kept.length > MOST_KEPT_WARNINGS)
+        this.warn({ code: "kept", text: `Kept ${kept.length - MOST_KEPT_WARNINGS} more objects.` });
     }
     let { startedAt } = this;
     const stages = this.stages.flat().map(({ objects, endedAt }) => {
@@ -154,8 +166,9 @@ export class EventRecorder {
     this.emit({ type: "planned", plan: summary });
     for (const notice of describeTarget(plan.world, this.request.target).info) this.emit({ type: "info", notice });
     for (const notice of summary.warnings)
-      if (notice.type !== "not-verified" && notice.type !== "volumes-not-verified") this.warn(notice);
-    if (plan.ignored > 0) this.emit({ type: "info", notice: { type: "out-of-scope", count: plan.ignored } });
+      if (notice.code !== "not-verified" && notice.code !== "volumes-not-verified") this.warn(notice);
+    const text = `Objects outside the given namespaces and labels are ignored: ${plan.ignored}.`;
+    if (plan.ignored > 0) this.emit({ type: "info", notice: { code: "out-of-scope", text } });
     void this.tick();
   }
 

@@ -5,7 +5,7 @@ import { ClusterError } from "../../cluster/errors/cluster-error";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { isTerminating, toRef, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
+import { isTerminating, nameOf, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { HookFailure } from "../diagnose/hooks";
 import { HOOK_STARTED, HOOKS_DONE, resultOf, runsToCompletion, successRecordOf, type Hook } from "../plan/hooks";
 import type { Round } from "../plan/planner";
@@ -128,7 +128,10 @@ export class HookRunner {
     const index = results.findIndex((result) => result instanceof ClusterError);
     const [object, error] = [carriers[index], results[index]];
     if (object && error)
-      this.recorder.warn({ type: "hooks-not-recorded", object: toRef(object), reason: error.message });
+      this.recorder.warn({
+        code: "hooks-not-recorded",
+        text: `The hooks have succeeded, but that could not be recorded on ${nameOf(object)} (${error.message}). If this run does not finish, skip the hooks in the next one.`,
+      });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Notice } from "../../contract/notices";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import type { FinalizerRelease } from "../../contract/request";
-import { isTerminating, toRef } from "../../objects/object";
+import { isTerminating, nameOf } from "../../objects/object";
 import { leakOf } from "../../relations/known-finalizers";
 import type { Plan } from "../plan/plan";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
@@ -29,16 +29,26 @@ export function releasesOf(
     if (due === undefined) continue;
     // Its going would set off the deletion of all that it owns.
     const [hazard] = deletionGroup.hazards;
-    const release = { object: toRef(object), finalizer: due.name };
+    const notReleased = `Finalizer ${due.name} is not released from ${nameOf(object)}.`;
     if (!deletionScope.contains(object)) {
-      withheld.push({ type: "release-out-of-scope", ...release, scope: deletionScope.describe() });
+      withheld.push({
+        code: "release-out-of-scope",
+        text: `${notReleased} It is outside ${deletionScope.describe()}.`,
+      });
     } else if (hazard !== undefined) {
-      withheld.push({ type: "release-unsafe", ...release, casualty: toRef(hazard.object), cause: hazard.cause });
+      withheld.push({
+        code: "release-unsafe",
+        text: `${notReleased} ${nameOf(hazard.object)} would go. ${hazard.cause}.`,
+      });
     } else writes.push({ step: "release", member, finalizer: due.name });
   }
   return { writes, withheld };
 }
 
 export function releaseWarning({ member, finalizer }: Extract<Write, { step: "release" }>): Notice {
-  return { type: "released", object: toRef(member.object), finalizer, leak: leakOf(finalizer) };
+  const leak = leakOf(finalizer);
+  return {
+    code: "released",
+    text: `Released finalizer ${finalizer} from ${nameOf(member.object)}.${leak ? ` This may have leaked: ${leak}.` : ""}`,
+  };
 }

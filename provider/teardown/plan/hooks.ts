@@ -6,7 +6,8 @@ import type { TeardownRequest } from "../../contract/request";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { groupOf, isTerminating, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { groupOf, isTerminating, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { isPreDeleteHook, weightOf } from "../../relations/gitops/hooks";
 import { workloadBody } from "../../relations/workloads";
@@ -108,7 +109,8 @@ export function skippedHooksWarning(
     ? inOrder(world, target.hooks).map(({ object }) => object)
     : targets.filter((metadata) => isPreDeleteHook({ metadata })).map(toRef);
   const jobsFirst = hooks.toSorted((a, b) => Number(runsToCompletion(b)) - Number(runsToCompletion(a)));
-  return hooks.length === 0 ? undefined : { type: "hooks-skipped", hooks: jobsFirst };
+  const text = `These pre-delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may hold the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
+  return hooks.length === 0 ? undefined : { code: "hooks-skipped", text, objects: jobsFirst };
 }
 
 function newestOf(objects: readonly LiveObject[]): number {

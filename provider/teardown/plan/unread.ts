@@ -6,12 +6,14 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import {
   groupOfCrd,
   kindKey,
+  nameOf,
   resourceName,
   toRef,
   type ListFailure,
   type LiveObject,
   type ObjectRef,
 } from "../../objects/object";
+import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
 import type { BlockingListFailure } from "../select/list-failures";
@@ -52,20 +54,26 @@ export function goneKindWarnings(world: World, target: Target): Notice[] {
     target.declared === undefined
       ? []
       : unservedKinds(world, target).filter((ref) => !whyInstancesMayExist(world, ref));
-  return gone.map((ref) => ({ type: "kind-gone", kind: kindKey(ref) }));
+  return gone.map((ref) => ({
+    code: "kind-gone",
+    text: `The cluster does not serve ${kindKey(ref)}, so its objects count as gone.`,
+    objects: target.objects?.filter((one) => kindKey(one) === kindKey(ref)),
+  }));
 }
 
 /** A role that may delete claims often may not read volumes. It cannot know that the disks are gone. */
 export function unreadVolumesWarning(world: World, data: readonly LiveObject[]): Notice | undefined {
   const volumes = unreadVolumes(world, data);
   const [first] = volumes;
-  return (
-    first && {
-      type: "volumes-not-verified",
-      volumes: volumes.map(({ subject }) => subject),
-      reason: first.listFailure.reason,
-    }
+  if (first === undefined) return undefined;
+  const names = listed(
+    volumes.map(({ subject }) => nameOf(subject)),
+    12,
   );
+  return {
+    code: "volumes-not-verified",
+    text: `Disks may be left: this role cannot see whether ${names} is deleted (${first.listFailure.reason}). Have someone with that right check.`,
+  };
 }
 
 function unreadVolumes(world: World, data: readonly LiveObject[]): Required<BlockingListFailure>[] {

@@ -1,9 +1,11 @@
 import type { Notice } from "../../contract/notices";
+import { elapsed } from "../../contract/policy-text";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import { toRef } from "../../objects/object";
+import { nameOf, qualifiedName } from "../../objects/object";
+import { listed } from "../../objects/text";
 import { claimStem } from "../../relations/storage/claim-templates";
 import { gitOpsParentOf, localParents } from "../../relations/gitops/gitops";
 import { publishersOf } from "../../relations/network/publishers";
@@ -41,7 +43,10 @@ export function cycleWarnings({ broken }: Plan): Notice[] {
     const objects = cycle.map(({ root }) => root.object);
     // Several edges of one cycle may give way for the same reason, which is worth saying once.
     const key = [edge.evidence, ...objects.map(({ uid }) => uid).sort()].join("\n");
-    notices.set(key, { type: "cycle", objects: objects.map(toRef), evidence: edge.evidence });
+    notices.set(key, {
+      code: "cycle",
+      text: `These need each other in a cycle: ${objects.map(nameOf).sort().join(", ")}. The weakest relation gives way: ${edge.evidence}.`,
+    });
   }
   return [...notices.values()];
 }
@@ -52,15 +57,19 @@ function publisherWarnings({ world, groups }: Plan, { policy }: TeardownRequest)
   const going = new Set(groups.flatMap(({ members }) => members.map(({ object }) => object)));
   return distinct([...going].flatMap((object) => publishersOf(world, object)))
     .filter((publisher) => going.has(publisher))
-    .map((publisher) => ({ type: "publisher", workload: toRef(publisher) }));
+    .map((publisher) => ({
+      code: "publisher",
+      text: `${nameOf(publisher)} publishes objects outside the cluster with no finalizer, and is deleted right after them, so their records may stay. Give it time for one more sync with --settle, or with settleSeconds.`,
+    }));
 }
 
 function strandedWarnings({ world }: Plan, { target }: TeardownRequest): Notice[] {
   return (target.objects ?? [])
     .filter((ref) => isKind(ref, KIND.namespace) && !world.at(ref) && !world.listFailureAt(ref))
     .flatMap(({ name }) => {
-      const objects = world.inNamespace(name).map(toRef);
-      return objects.length === 0 ? [] : [{ type: "stranded", namespace: name, objects }];
+      const names = world.inNamespace(name).map(nameOf);
+      const text = `Namespace ${name} is gone, but left ${listed(names, 1)} stranded. See k8s-teardown why.`;
+      return names.length === 0 ? [] : [{ code: "stranded", text }];
     });
 }
 
@@ -77,7 +86,8 @@ function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: Tea
           (claim) => workloadsUsing(world, claim).length === 0 && !groups.some(({ root }) => root.object === claim),
         );
       const names = claims.map(({ name }) => name);
-      return names.length === 0 ? [] : [{ type: "ownerless-claims", statefulSet: toRef(ref), claims: names }];
+      const text = `${nameOf(ref)} is gone. Claims that may have been its own stay, unless you name them: ${names.join(", ")}.`;
+      return names.length === 0 ? [] : [{ code: "ownerless-claims", text }];
     });
 }
 
@@ -85,11 +95,14 @@ function dataWarnings({ world, groups }: Plan): Notice[] {
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
   const selected = new Set(objects);
   return objects.flatMap((object): Notice[] => {
-    if (leaksItsDisk(world, object)) return [{ type: "disk-leaks", volume: toRef(object), handle: handleOf(object) }];
+    if (leaksItsDisk(world, object)) {
+      const text = `${nameOf(object)} was deleted before its claim and has no provisioner finalizer, so its driver will never delete ${handleOf(object) ?? "its disk"}. Remove that disk yourself.`;
+      return [{ code: "disk-leaks", text }];
+    }
     return distinct([claimsAtRiskWith(world, object), claimsInNamespacesOf(world, object)]).flatMap((reach) => {
-      const claims = reach.claims.filter((claim) => !selected.has(claim)).map(toRef);
-      const controller = toRef(reach.controller);
-      return claims.length === 0 ? [] : [{ type: "claims-at-risk", object: toRef(object), controller, claims }];
+      const claims = reach.claims.filter((claim) => !selected.has(claim)).map(qualifiedName);
+      const text = `These claims are at risk: ${listed(claims)}. ${nameOf(reach.controller)} has the right to delete them when it finalizes ${nameOf(object)}.`;
+      return claims.length === 0 ? [] : [{ code: "claims-at-risk", text }];
     });
   });
 }
@@ -102,18 +115,30 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
       const { best, candidates, contenders } = attributionOf(world, object, finalizer);
       const isUnseen =
         candidates.length === 0 && world.listFailures.length === 0 && !knownFinalizer(finalizer)?.external;
-      if (isUnseen) notices.set(finalizer, { type: "controller-absent", finalizer });
+      if (isUnseen)
+        notices.set(finalizer, {
+          code: "controller-absent",
+          text: `No controller for finalizer ${finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`,
+        });
       else if (best !== undefined && contenders.every(({ workload }) => workloadBody(workload).spec?.replicas === 0))
-        notices.set(finalizer, { type: "controller-absent", finalizer, scaledDown: toRef(best.workload) });
+        notices.set(finalizer, {
+          code: "controller-absent",
+          text: `${nameOf(best.workload)} is scaled to 0, so finalizer ${finalizer} stays until it runs again.`,
+        });
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
-    if (notices.has(finalizer)) notices.set(finalizer, { type: "will-release", finalizer, afterSeconds });
+    if (notices.has(finalizer))
+      notices.set(finalizer, {
+        code: "will-release",
+        text: `Finalizer ${finalizer} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
+      });
   return [...notices.values()];
 }
 
 function pauseWarnings({ world, groups, refusals, exceptions }: Plan): Notice[] {
   const parents = exceptions.preventsReturn && groups.length > 0 && refusals.length === 0 ? localParents(world) : [];
   const running = parents.filter((parent) => !gitOpsParentOf(world, parent)?.paused);
-  return running.length === 0 ? [] : [{ type: "pauses", parents: running.map(toRef) }];
+  const text = `These are paused before the first deletion, so that they put nothing back: ${listed(running.map(nameOf))}.`;
+  return running.length === 0 ? [] : [{ code: "pauses", text }];
 }

@@ -4,6 +4,7 @@ import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { groupOfCrd, resourceName, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { definedKind, hidesInstances } from "../../relations/containment";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
@@ -133,5 +134,12 @@ export function notVerified(world: World): Notice | undefined {
     Number(world.kindOf({ group, kind })?.namespaced ?? true);
   const nowhere = blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a)).map(nameOfUnlisted);
   const { reason } = blind[0] ?? first;
-  return { type: "not-verified", nowhere, partly: partial.map(nameOfUnlisted), namespaces, reason };
+  const parts = [
+    ...(blind.length > 0 ? [listed(nowhere, 8)] : []),
+    ...(partial.length > 0 ? [`outside ${namespaces.join(", ")}, ${listed(partial.map(nameOfUnlisted), 8)}`] : []),
+  ];
+  return {
+    code: "not-verified",
+    text: `These were not verified, as they could not be listed: ${parts.join("; and, ")} (${reason}). Children of those kinds are left to Kubernetes.`,
+  };
 }

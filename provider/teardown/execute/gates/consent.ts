@@ -1,6 +1,7 @@
 import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
-import { isTerminating, toRef } from "../../../objects/object";
+import { isTerminating, nameOf } from "../../../objects/object";
+import { listed } from "../../../objects/text";
 import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
@@ -31,8 +32,9 @@ export class Consent implements Gate {
           : !isChurn(plan, member),
       );
     if (unshown.length === 0) return {};
-    const objects = unshown.map(({ object }) => toRef(object));
-    return { notices: [{ type: "not-shown", objects }], end: { result: "interrupted", findings: [] } };
+    const names = listed(unshown.map(({ object }) => nameOf(object)));
+    const text = `The cluster has changed, and the plan now deletes what was not shown: ${names}.`;
+    return { notices: [{ code: "not-shown", text }], end: { result: "interrupted", findings: [] } };
   }
 }
 

@@ -3,6 +3,7 @@ import type { Notice } from "../../../contract/notices";
 import { distinct } from "../../../objects/collections";
 import { parseKindKey } from "../../../objects/kinds";
 import { kindKey, type ListFailure, type LiveObject } from "../../../objects/object";
+import { listed } from "../../../objects/text";
 import type { World } from "../../../objects/world";
 import type { Install } from "../../../relations/controllers/install";
 import { isOwnerGone } from "../../../relations/owners";
@@ -58,7 +59,8 @@ export function unmatchedIn(what: string, patterns: readonly string[], all: read
     .filter((pattern) => !names.some((name) => matchesPattern([pattern], name)))
     .map((pattern) => {
       const known = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern));
-      return { type: "unmatched", what, pattern, known };
+      const others = known.length > 0 ? `It has: ${listed(known, 12)}` : "It has none";
+      return { code: "unmatched", text: `No ${what} in the cluster matches ${pattern}. ${others}.` };
     });
 }
 

@@ -206,7 +206,7 @@ describe("a publisher with no finalizer", () => {
   ]) {
     test(`goes after what it publishes, with a warning unless a settle time is given: ${idOf(publisher[0])}`, () => {
       const { stages, warnings } = planOf([web, publisher]);
-      assert.deepEqual([stages(web, publisher[0]), warnings.map(({ type }) => type)], [[0, 1], ["publisher"]]);
+      assert.deepEqual([stages(web, publisher[0]), warnings.map(({ code }) => code)], [[0, 1], ["publisher"]]);
       assert.deepEqual(planOf([web, publisher], [], { settleSeconds: 10 }).warnings, []);
       assert.deepEqual(planOf([web], publisher).warnings, []);
     });

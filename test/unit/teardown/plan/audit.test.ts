@@ -2,7 +2,6 @@ import fc from "fast-check";
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
-import { noticeText } from "../../../../provider/report/notices";
 import { leftoversOf } from "../../../../provider/teardown/plan/leftovers";
 import { unreadVolumesWarning } from "../../../../provider/teardown/plan/unread";
 import { configMap, crd } from "../../../rig/manifests/basics";
@@ -159,10 +158,7 @@ describe("a volume that cannot be listed", () => {
   test("is named in a warning of its own if the role lacks the right", () => {
     const { result, round } = lastRound(true);
     assert.equal(result, "done");
-    assert.match(
-      noticeText(unreadVolumesWarning(round.plan.world, round.tracker.data)),
-      /^Disks may be left.* pv-data /,
-    );
+    assert.match(unreadVolumesWarning(round.plan.world, round.tracker.data).text, /^Disks may be left.* pv-data /);
   });
 
   test("is waited for otherwise", () => assert.equal(lastRound(false).result, undefined));

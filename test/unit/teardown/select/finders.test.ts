@@ -154,8 +154,8 @@ test("every finder describes what it looks for, and is silent if that is nothing
 
 describe("a name that matches nothing", () => {
   const unmatched = (specs: Partial<Specs>, from = world) =>
-    unmatchedNames(from, specs).map(
-      (notice) => notice.type === "unmatched" && `${notice.what} ${notice.pattern}: ${notice.known[0]}`,
+    unmatchedNames(from, specs).map(({ text }) =>
+      text.replace(/^No (.*) in the cluster matches (\S+)\. It has:? ([^,]*?)(,.*|\.)$/, "$1 $2: $3"),
     );
 
   test("is reported with the nearest one that exists", () => {
@@ -168,7 +168,7 @@ describe("a name that matches nothing", () => {
         "CSI driver disc.io: disk.io",
         "API group db.oi: db.io",
         "CRD widget.acme.io: widgets.acme.io",
-        "Ingress class x: undefined",
+        "Ingress class x: none",
         "Gateway class edgy: edge",
       ],
     );

@@ -143,10 +143,9 @@ test("the warning says what was read nowhere, namespaced kinds first, and what o
     down("extra.io"),
   ];
   assert.deepEqual(notVerified(worldWith(...failures)), {
-    type: "not-verified",
-    nowhere: ["widgets.acme.io", "group extra.io", "csidrivers.storage.k8s.io"],
-    partly: ["secrets"],
-    namespaces: ["shop"],
-    reason: "no CSIDriver",
+    code: "not-verified",
+    text:
+      "These were not verified, as they could not be listed: widgets.acme.io, group extra.io, csidrivers.storage.k8s.io; " +
+      "and, outside shop, secrets (no CSIDriver). Children of those kinds are left to Kubernetes.",
   });
 });
