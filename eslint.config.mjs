@@ -12,11 +12,11 @@ const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((s
 /** Each folder, and what it may import. Names are under `provider/`, apart from `components` and `index`. */
 const imports = {
   components: ["components/sdk", ...pulumi],
-  "components/sdk": [],
+  "components/sdk": ["stack/urn"],
   plugin: ["index", "components", "components/sdk", "host", ...pulumi, "objects"],
   host: [...pulumi, "report", "objects"],
   resources: ["stack", "policy", "teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
-  stack: ["resources", "policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
+  stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
   policy: ["resources", "stack", "teardown/index", "cluster", "report", "contract", "objects"],
   cli: [...pulumi, "teardown/index", "cluster", "manifests", "report", ...base],
   applyset: ["cluster", ...base],

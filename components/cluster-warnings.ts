@@ -15,6 +15,7 @@ import {
 } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
 import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "./sdk/registrations";
+import { parseUrn } from "../provider/stack/urn";
 
 export async function warnIfClusterStays(cluster: pulumi.Resource, guard: pulumi.Resource): Promise<void> {
   // In the plugin, a resource of the program is known only by its URN.
@@ -26,7 +27,7 @@ export async function warnIfClusterStays(cluster: pulumi.Resource, guard: pulumi
   const parts = [
     ...(await Promise.all(local.map(async (each) => partOf(each, each === cluster ? await urnOf(each) : undefined)))),
     ...remote.map((urn) => ({
-      type: urn.split("::")[2]?.split("$").at(-1) ?? "",
+      type: parseUrn(urn).type,
       fate: fateBy([registeredOptionsAt(urn)]),
     })),
   ];
@@ -85,7 +86,7 @@ async function kindsIn(resource: pulumi.Resource): Promise<string> {
   const { resourceNames, resources } = resource as { resourceNames?: unknown; resources?: unknown };
   if (isOutput(resourceNames)) return Object.keys((await peek(resourceNames).promise()) ?? {}).join(" ");
   if (pulumi.CustomResource.isInstance(resource)) return typeOf(resource);
-  if (isKubernetesResource(resource)) return (await membersOf(resource)).map((urn) => urn.split("::")[2]).join(" ");
+  if (isKubernetesResource(resource)) return (await membersOf(resource)).map((urn) => parseUrn(urn).type).join(" ");
   const objects = isOutput(resources) ? await peek(resources).promise() : undefined;
   return Array.isArray(objects) ? objects.map(({ kind }: { kind: string }) => kind).join(" ") : "";
 }

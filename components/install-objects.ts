@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { membersOf } from "./sdk/chart-members";
 import { isKubernetesResource, isOutput, typeOf, urnOf } from "./sdk/internals";
 import { engineRecordOf, type EngineRecord } from "./sdk/registrations";
+import { parseUrn } from "../provider/stack/urn";
 
 /** All that is stored of an object of a controller's install. */
 interface InstallObject {
@@ -63,7 +64,7 @@ function contentsOf(
 
 /** The URN's last type is `kubernetes:APIVERSION:KIND`. */
 export function objectOf({ urn, id }: EngineRecord): InstallObject[] {
-  const [, apiVersion, kind] = /(?:^|\$)kubernetes:([^:$]+):([^:$]+)$/.exec(urn.split("::")[2] ?? "") ?? [];
+  const [, apiVersion, kind] = /^kubernetes:([^:]+):([^:]+)$/.exec(parseUrn(urn).type) ?? [];
   return apiVersion && kind && id ? [{ apiVersion: apiVersion.replace(/^core\//, ""), kind, ...address(id) }] : [];
 }
 

@@ -1,7 +1,7 @@
 // Tells a guard's provider what the program declares now, so that it can see what an update removes.
 import * as pulumi from "@pulumi/pulumi";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { keyOf, type DeclaredResource, type ProgramView } from "../provider/stack/program-view";
+import { type DeclaredResource, type ProgramView } from "../provider/stack/program-view";
 import { isTeardownResource } from "../provider/stack/stub";
 import { stackName } from "./owning";
 import { membersOf } from "./sdk/chart-members";
@@ -20,6 +20,7 @@ import {
   urnOf,
 } from "./sdk/internals";
 import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "./sdk/registrations";
+import { keyOf } from "../provider/stack/urn";
 
 const STEP_MS = 25;
 /** A program that has asked nothing of the engine for this many steps may be waiting for the guard itself. */

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { membersOf } from "./sdk/chart-members";
 import { declaredBeside, lineageOf, logicalNameOf, typeOf, urnOf } from "./sdk/internals";
 import { engineRecordOf, programHasTransforms, registeredOptionsOf } from "./sdk/registrations";
+import { isDefaultProvider, providerUrnIn } from "../provider/stack/urn";
 
 export function isKubernetesProvider(resource: pulumi.Resource): boolean {
   return typeOf(resource) === "pulumi:providers:kubernetes";
@@ -33,8 +34,8 @@ export async function providerUsedBy(
   const [urn] = pulumi.ComponentResource.isInstance(resource) ? await membersOf(resource) : [own];
   const reference = urn && (await engineRecordOf(urn)).provider;
   if (!reference) return undefined;
-  const provider = reference.slice(0, reference.lastIndexOf("::"));
-  return /::default(_\d[^:]*)?$/.test(provider) ? "default" : declaredProvider(provider, self);
+  const provider = providerUrnIn(reference);
+  return isDefaultProvider(provider) ? "default" : declaredProvider(provider, self);
 }
 
 /** Whether the program has both a transform and an explicit Kubernetes provider that the transform could hand out. */

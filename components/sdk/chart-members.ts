@@ -10,6 +10,7 @@ import {
   whenInitialized,
 } from "./internals";
 import { registeredBelow } from "./registrations";
+import { parseUrn } from "../../provider/stack/urn";
 
 /**
  * The URNs of the objects that a Chart, ConfigGroup, ConfigFile or Directory holds. Its `resources` output alone does
@@ -26,7 +27,7 @@ export async function membersOf(component: pulumi.Resource): Promise<string[]> {
 
 /** The type of an object's resource ends in `:GROUP/VERSION:KIND`. The components' own groups are `yaml` and `helm.sh`. */
 function isObjectUrn(urn: string): boolean {
-  return /(^|\$)kubernetes:(?!yaml[/:]|helm\.sh\/)[^:$]+\/[^:$]+:[^:$]+$/.test(urn.split("::")[2] ?? "");
+  return /^kubernetes:(?!yaml[/:]|helm\.sh\/)[^:]+\/[^:]+:[^:]+$/.test(parseUrn(urn).type);
 }
 
 /**

@@ -2,6 +2,7 @@
 // option that a parent or a transform supplies. This file learns them through transforms that look and change nothing.
 import * as pulumi from "@pulumi/pulumi";
 import { callbackCount, urnOf } from "./internals";
+import { childUrn } from "../../provider/stack/urn";
 
 interface Observations {
   /** By URN, the options that the engine ended up with. */
@@ -55,12 +56,6 @@ function addObserver(seen: Observations): void {
     return undefined;
   });
   seen.observers++;
-}
-
-/** A URN lists the types of the resource's ancestors, apart from the stack's. */
-function childUrn(parent: string, type: string, name: string): string {
-  const [stack, project, types] = parent.split("::");
-  return [stack, project, types === "pulumi:pulumi:Stack" ? type : `${types}$${type}`, name].join("::");
 }
 
 /** Whether the program may change resources with transforms of its own. A hook cannot be told from a transform. */

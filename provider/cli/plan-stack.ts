@@ -14,12 +14,15 @@ import {
 import type { Operation } from "../stack/operation";
 import { overrideProblems } from "../policy/overrides";
 import { exportStack } from "../stack/stack-export";
-import { componentsIn, forecastStack, lacksSecrets } from "../stack/destroy-preview/stack-forecast";
-import { hasEncrypted, StackState } from "../stack/stack-state";
+import { forecastStack, lacksSecrets } from "../stack/destroy-preview/stack-forecast";
+import { Stack } from "../stack/stack";
 import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Flags } from "./invocation";
 import { print, printExactly, tell, warningLine } from "./terminal";
+import { hasEncrypted } from "../stack/export-format";
+import { planDelete } from "../resources/lifecycles";
+import { parseUrn } from "../stack/urn";
 
 /** Shows what `pulumi destroy` of a stack would do. */
 export async function runStackPlan(flags: Flags, signal: AbortSignal): Promise<ExitCode> {
@@ -28,9 +31,9 @@ export async function runStackPlan(flags: Flags, signal: AbortSignal): Promise<E
   if (problems.length > 0) throw new InputError(problems);
   const stack =
     flags.stackFile === undefined ? await exported(flags, signal) : await readStack(flags.stackFile, signal);
-  const name = flags.stack ?? /^urn:pulumi:(.*?)::/.exec(stack.resources[0]?.urn ?? "")?.[1];
+  const name = flags.stack ?? (stack.resources[0] && parseUrn(stack.resources[0].urn).stack);
   const operation: Operation = { kind: "destroy", whole: true, replay: ["pulumi", "destroy", `--stack=${name}`] };
-  if (!namesCluster(flags) && componentsIn(stack).some(({ outputs }) => hasEncrypted(outputs.connection))) {
+  if (!namesCluster(flags) && stack.components.some(({ outputs }) => hasEncrypted(outputs.connection))) {
     tell(
       warningLine(
         "A kubeconfig in the state is encrypted, so yours is tried. To use the stack's own, export it with --show-secrets.",
@@ -38,7 +41,7 @@ export async function runStackPlan(flags: Flags, signal: AbortSignal): Promise<E
     );
   }
   const complete = (state: State): State => ({ ...state, connection: connectionFor(state.connection, flags) });
-  const preview = await forecastStack(stack, { operation, env, signal, complete });
+  const preview = await forecastStack(stack, { operation, env, signal, complete, planDelete });
 
   if (flags.output === "json") {
     printExactly(renderJson("StackPlan", { stack: name, ...stackPlanFields(preview) }));
@@ -67,14 +70,13 @@ function connectionFor(stored: Connection, flags: Flags): Connection {
 }
 
 /** To decrypt takes a passphrase or a key, and may be audited, so it is asked for only if a secret is needed. */
-async function exported(flags: Flags, signal: AbortSignal): Promise<StackState> {
-  const read = (showSecrets: boolean): Promise<StackState> =>
-    exportStack("pulumi", flags.stack, signal, { showSecrets });
+async function exported(flags: Flags, signal: AbortSignal): Promise<Stack> {
+  const read = (showSecrets: boolean): Promise<Stack> => exportStack("pulumi", flags.stack, signal, { showSecrets });
   const stack = await read(false).catch((cause: Error) => {
     signal.throwIfAborted();
     throw new InputError([`\`pulumi stack export\` failed: ${cause.message.replace(/^error: /, "")}`], { cause });
   });
-  const needed = componentsIn(stack).map(({ outputs }) =>
+  const needed = stack.components.map(({ outputs }) =>
     namesCluster(flags) ? { ...outputs, connection: {} } : outputs,
   );
   if (!needed.some(lacksSecrets)) return stack;
@@ -85,7 +87,7 @@ async function exported(flags: Flags, signal: AbortSignal): Promise<StackState> 
   });
 }
 
-async function readStack(path: string, signal: AbortSignal): Promise<StackState> {
+async function readStack(path: string, signal: AbortSignal): Promise<Stack> {
   const source = path === "-" ? process.stdin : createReadStream(path);
   const bytes = await buffer(addAbortSignal(signal, source)).catch((cause: NodeJS.ErrnoException) => {
     signal.throwIfAborted();
@@ -93,5 +95,5 @@ async function readStack(path: string, signal: AbortSignal): Promise<StackState>
     throw new InputError([`--stack-file ${path} cannot be read: ${why}.`], { cause });
   });
   // Windows PowerShell writes UTF-16 when output is redirected.
-  return StackState.parse(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
+  return Stack.parse(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
 }

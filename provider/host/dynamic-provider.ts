@@ -1,5 +1,5 @@
 import type { Inputs } from "../objects/stored";
-import type { Host } from "../resources/host";
+import type { Host } from "../stack/host";
 import { ResourceProvider, type Properties } from "../resources/provider";
 import { exportStack } from "../stack/stack-export";
 import { cleanError } from "./clean-error";
@@ -19,7 +19,7 @@ const host: Host = {
     return pulumiCli().signal;
   },
   mayWrite: () => pulumiCli().alive(),
-  exportStack: (stack) => exportStack(pulumiCli().program, stack, pulumiCli().signal),
+  exportStack: (stack, options) => exportStack(pulumiCli().program, stack, pulumiCli().signal, options),
   env: process.env,
 };
 

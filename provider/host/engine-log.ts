@@ -1,7 +1,7 @@
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { plain } from "../report/plain-text";
-import type { Log } from "../resources/host";
+import type { Log } from "../stack/host";
 import { grpc } from "./grpc";
 
 const FLUSH_MS = 2000;

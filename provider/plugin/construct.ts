@@ -6,7 +6,7 @@ import { urnOf } from "../../components/sdk/internals";
 import { noteDeclared } from "../../components/sdk/registrations";
 import { hooksOf, inCallersProgram } from "../../components/sdk/remote-call";
 import * as components from "../../index";
-import type { Host } from "../resources/host";
+import type { Host } from "../stack/host";
 import { argumentFor, providerFor, remember, resourceFor, unknownOutput } from "./references";
 import schema from "./schema.json";
 import { isObject, RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";

@@ -1,9 +1,12 @@
 import { EngineLog } from "../host/engine-log";
 import { pulumiCli } from "../host/pulumi-cli";
-import type { Host } from "../resources/host";
+import type { Host } from "../stack/host";
 import { exportStack } from "../stack/stack-export";
-import { hasEncrypted, type StackResource, type StackState } from "../stack/stack-state";
+import { type Stack } from "../stack/stack";
 import { isTeardownResource } from "../stack/stub";
+import { hasEncrypted, type StackResource } from "../stack/export-format";
+import { readOwnStack } from "../stack/own-stack";
+import type { State } from "../objects/stored";
 
 /** Unlike a dynamic provider, a plugin is told of Ctrl-C: `cancelled` fires then. */
 export function pluginHost(cancelled: AbortSignal): Host {
@@ -20,8 +23,8 @@ export function pluginHost(cancelled: AbortSignal): Host {
       return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
     },
     mayWrite: () => !cancelled.aborted && pulumiCli().alive(),
-    exportStack: (stack) => exportStack(pulumiCli().program, stack, host.signal),
-    servedElsewhere: (id) => servedElsewhere(id, host),
+    exportStack: (stack, options) => exportStack(pulumiCli().program, stack, host.signal, options),
+    servedElsewhere: (id, state) => servedElsewhere(id, state, host),
     env: process.env,
   };
   return host;
@@ -31,10 +34,10 @@ export function pluginHost(cancelled: AbortSignal): Host {
  * Each version of a plugin runs in a process of its own. When a rename comes with an upgrade, the new version creates
  * the successor and the old one is asked for the delete, so only the stack's state shows that both belong together.
  */
-async function servedElsewhere(id: string, { operation, signal }: Host): Promise<(StackResource & { id: string })[]> {
-  if (operation.kind === "destroy") return [];
+async function servedElsewhere(id: string, state: State, host: Host): Promise<(StackResource & { id: string })[]> {
+  if (host.operation.kind === "destroy") return [];
   const read = async (showSecrets: boolean): Promise<(StackResource & { id: string })[]> =>
-    withOtherProviders(await exportStack(pulumiCli().program, operation.stack, signal, { showSecrets }), id);
+    withOtherProviders(await readOwnStack(host, state, { showSecrets }), id);
   try {
     const others = await read(false);
     // Successors are matched by their arguments. Secrets are asked for only if one of those is secret.
@@ -49,7 +52,7 @@ async function servedElsewhere(id: string, { operation, signal }: Host): Promise
  * The package's resources that have another provider than the one with this id, and that have not been replaced. During
  * an update the state lists what the program has declared first, so whatever follows this resource is leaving too.
  */
-export function withOtherProviders({ resources }: StackState, id: string): (StackResource & { id: string })[] {
+export function withOtherProviders({ resources }: Stack, id: string): (StackResource & { id: string })[] {
   const ours = resources.filter(
     (each): each is StackResource & { id: string } => isTeardownResource(each.type) && each.id !== undefined,
   );

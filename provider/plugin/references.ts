@@ -5,8 +5,11 @@ import { stackName } from "../../components/owning";
 import { peek } from "../../components/sdk/internals";
 import { engineRecordOf, noteDeclared, type EngineRecord } from "../../components/sdk/registrations";
 import { cached } from "../objects/collections";
-import type { Host } from "../resources/host";
-import { nameInUrn, type StackState } from "../stack/stack-state";
+import type { Host } from "../stack/host";
+import { type Stack } from "../stack/stack";
+import { nameInUrn, isDefaultProvider, parseUrn, providerUrnIn } from "../stack/urn";
+import { readOwnStack } from "../stack/own-stack";
+import { RELEASE } from "../stack/stack-objects";
 
 const PROVIDER_SETTINGS = [
   "kubeconfig",
@@ -16,7 +19,6 @@ const PROVIDER_SETTINGS = [
   "deleteUnreachable",
   "renderYamlToDirectory",
 ];
-const RELEASE = "kubernetes:helm.sh/v3:Release";
 const COMPONENTS = /^kubernetes:(yaml|kustomize|helm\.sh)[/:]/;
 /** The older components declare their members at some later time, so the state may hold only a part of them. */
 const COMPLETE_WHEN_REGISTERED = /^kubernetes:(yaml\/v2|kustomize\/v2|helm\.sh\/v4):/;
@@ -40,15 +42,16 @@ export async function argumentFor(urn: string, host: Host): Promise<Rebuilt> {
   const resource = await resourceFor(urn, host);
   if (!(resource instanceof Component) || resource.resources) return resource;
   throw new Error(
-    `The plugin cannot tell which objects ${nameInUrn(urn)} (${typeInUrn(urn)}) holds. ` +
+    `The plugin cannot tell which objects ${nameInUrn(urn)} (${parseUrn(urn).type}) holds. ` +
       "Pass the objects themselves, or a helm.v4, yaml.v2 or kustomize.v2 component that has some.",
   );
 }
 
 /** `reference` is `URN::ID`. */
 export async function providerFor(reference: string, host: Host): Promise<pulumi.ProviderResource> {
-  if (typeInUrn(reference) !== "pulumi:providers:kubernetes") return new pulumi.DependencyProviderResource(reference);
-  return (await resourceFor(reference.slice(0, reference.lastIndexOf("::")), host)) as pulumi.ProviderResource;
+  if (parseUrn(reference).type !== "pulumi:providers:kubernetes")
+    return new pulumi.DependencyProviderResource(reference);
+  return (await resourceFor(providerUrnIn(reference), host)) as pulumi.ProviderResource;
 }
 
 export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> {
@@ -57,7 +60,7 @@ export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> 
 }
 
 async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
-  const type = typeInUrn(urn);
+  const type = parseUrn(urn).type;
   if (type === "pulumi:providers:kubernetes") return kubernetesProviderFor(urn, host);
   // Another process has made this component of ours, and only that one knows its cluster.
   if (type.startsWith("kubernetes-teardown:index:")) return new Component(urn, unreadable(urn));
@@ -99,25 +102,21 @@ async function kubernetesProviderFor(urn: string, host: Host): Promise<pulumi.Re
   return resource;
 }
 
-function stateToShow(what: string, host: Host): Promise<StackState> {
-  return host.exportStack(stackName()).catch((cause: Error) => {
+function stateToShow(what: string, host: Host): Promise<Stack> {
+  return readOwnStack(host, stackName()).catch((cause: Error) => {
     throw new Error(`The stack's state shows ${what}, but it cannot be read: ${cause.message}`, { cause });
   });
 }
 
 async function objectFor({ urn, provider }: EngineRecord, host: Host): Promise<pulumi.Resource> {
   if (!provider) return new KubernetesObject(urn, unreadable(urn));
-  const isDefault = /::default(_\d[^:]*)?::[^:]*$/.test(provider);
+  const isDefault = isDefaultProvider(providerUrnIn(provider));
   return new KubernetesObject(urn, isDefault ? undefined : await providerFor(provider, host));
 }
 
 /** A provider without settings. A component that would inherit its cluster from it asks for one instead of guessing. */
 function unreadable(urn: string): pulumi.ProviderResource {
   return new pulumi.DependencyResource(urn);
-}
-
-function typeInUrn(urn: string): string {
-  return urn.split("::")[2]?.split("$").at(-1) ?? "";
 }
 
 function outputs(names: readonly string[]): pulumi.Inputs {
@@ -137,7 +136,7 @@ class KubernetesObject extends pulumi.CustomResource {
     urn: string,
     private readonly chosen: pulumi.ProviderResource | undefined,
   ) {
-    const type = typeInUrn(urn);
+    const type = parseUrn(urn).type;
     const names = type === RELEASE ? ["resourceNames", "namespace"] : ["apiVersion", "kind", "metadata"];
     super(type, nameInUrn(urn), outputs(names), { urn });
   }
@@ -155,7 +154,7 @@ class Component extends pulumi.ComponentResource {
     private readonly chosen: pulumi.ProviderResource | undefined,
     members?: pulumi.Resource[],
   ) {
-    super(typeInUrn(urn), nameInUrn(urn), {}, { urn }, true);
+    super(parseUrn(urn).type, nameInUrn(urn), {}, { urn }, true);
     this.resources = members && pulumi.output(members);
   }
 

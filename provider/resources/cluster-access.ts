@@ -1,48 +1,13 @@
-import { assertSameCluster, identify } from "../cluster/identity";
-import { ClusterError, openCluster, type Cluster } from "../cluster/index";
-import { InputError } from "../objects/input-error";
+import { ClusterError, type Cluster } from "../cluster/index";
 import type { Connection, State } from "../objects/stored";
 import type { CallContext } from "./lifecycle";
 import { PREFIX } from "../policy/overrides";
 import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "../policy/rerun";
-
-type Recorded = Pick<State, "connection" | "identity">;
-
-/** What it takes to connect. */
-type Access = Pick<CallContext, "overrides" | "signal" | "mayWrite"> & { patienceSeconds?: number };
-
-/** Connects to whichever cluster the connection leads to, for a resource that has not recorded one yet. */
-export async function withNewCluster<T>(
-  connection: Connection,
-  call: CallContext,
-  work: (cluster: Cluster, identity: State["identity"]) => Promise<T>,
-): Promise<T> {
-  const cluster = await open(connection, call);
-  try {
-    return await work(cluster, await identify(cluster.reader));
-  } finally {
-    cluster.close();
-  }
-}
-
-/** Connects, honouring the kubeconfig override, and makes sure that it is the recorded cluster before `work` starts. */
-export async function withCluster<T>(
-  state: Recorded,
-  call: Access,
-  work: (cluster: Cluster) => Promise<T>,
-): Promise<T> {
-  const cluster = await reopen(state.connection, call);
-  try {
-    await assertSameCluster(cluster.reader, state.identity);
-    return await work(cluster);
-  } finally {
-    cluster.close();
-  }
-}
+import { forgetsUnreachable, withCluster } from "../stack/connect";
 
 /** `withCluster` for a delete: it honours `deleteUnreachable`, and a failure to connect says how to go on. */
 export async function withClusterToDelete(
-  state: Recorded,
+  state: Pick<State, "connection" | "identity">,
   call: CallContext,
   work: (cluster: Cluster) => Promise<void>,
 ): Promise<void> {
@@ -64,10 +29,6 @@ export async function withClusterToDelete(
     const lines = [error.message, "", ...connectionAdvice(state.connection, call, failure)];
     throw new Error(lines.join("\n"), { cause: error });
   }
-}
-
-export function forgetsUnreachable({ deleteUnreachable }: Connection, env: NodeJS.ProcessEnv): boolean {
-  return deleteUnreachable ?? env.PULUMI_K8S_DELETE_UNREACHABLE === "true";
 }
 
 function connectionAdvice(
@@ -104,25 +65,4 @@ function connectionAdvice(
     `  ${skipCommand(call)}`,
     `To forget every component of the stack, in any cluster, set ${PREFIX}SKIP to '*' instead.`,
   ];
-}
-
-async function reopen(connection: Connection, call: Access): Promise<Cluster> {
-  const { kubeconfig } = call.overrides;
-  if (kubeconfig === undefined) return open(connection, call);
-  try {
-    // A fresh kubeconfig may name its context otherwise. The identity check makes its current one safe to try.
-    return await open({ ...connection, kubeconfig }, call).catch(() =>
-      open({ kubeconfig, namespace: connection.namespace }, call),
-    );
-  } catch (error) {
-    if (!(error instanceof InputError)) throw error;
-    throw new InputError([`${PREFIX}KUBECONFIG: ${error.message}`], { cause: error });
-  }
-}
-
-function open(
-  { kubeconfig, context, cluster, namespace }: Connection,
-  { signal, mayWrite, patienceSeconds }: Access,
-): Promise<Cluster> {
-  return openCluster({ kubeconfig, context, cluster, namespace }, { signal, mayWrite, patienceSeconds });
 }

@@ -1,14 +1,12 @@
 import type { z } from "zod";
-import type { Reader } from "../cluster/index";
-import type { PlainRef } from "../contract/forecast";
-import type { Policy, Target, TeardownRequest } from "../contract/request";
+import type { Target } from "../contract/request";
 import type { Inputs, State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
-import type { Host, Log } from "./host";
+import type { Host, Log } from "../stack/host";
 import type { Overrides } from "../policy/overrides";
 import type { Receipt } from "./receipt";
-import type { StackState } from "../stack/stack-state";
 import type { WiringCheck } from "../stack/wiring";
+import type { DestroyView, PlannedDelete } from "../stack/destroy-preview/planned-delete";
 
 /** The circumstances of one call from Pulumi. */
 export interface CallContext extends Omit<Host, "logFor" | "runId"> {
@@ -32,25 +30,6 @@ export interface PreviewHints {
   /** The component depends on resources whose changes the provider does not see, such as a chart. */
   followsOthers: boolean;
 }
-
-/** What a preview of a whole destroy gives each resource. */
-export interface DestroyView {
-  /** It leads to the recorded cluster. */
-  reader: Reader;
-  stack: StackState;
-  /** The resource's arguments and overrides, joined as a whole destroy joins them. */
-  policy: Policy;
-}
-
-/** What a whole destroy would ask of the engine for one resource, or why it would ask nothing. */
-export type Intent = { title: string } & (
-  | {
-      request: TeardownRequest;
-      /** What the resource itself deletes afterwards. */
-      alsoDeletes?: readonly PlainRef[];
-    }
-  | { idleBecause: string }
-);
 
 export interface Diff {
   changes: boolean;
@@ -78,7 +57,7 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   /** If it throws, the state stays as it is, with a warning. */
   read?(state: Stored, call: CallContext): Promise<Stored>;
   /** Finds, by reading only, what `delete` would do in a whole destroy. It throws where `delete` would, before a write. */
-  intentOf?(state: Stored, view: DestroyView): Intent | Promise<Intent>;
+  intentOf?(state: Stored, view: DestroyView): PlannedDelete | Promise<PlannedDelete>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
   delete(state: Stored, call: CallContext, successors: readonly Stored[]): Promise<void>;
 }

@@ -5,18 +5,19 @@ import type { Inputs, State } from "../objects/stored";
 import { renderOwnPart, type StackPreview } from "../report/stack-plan";
 import { connectionArgs, duration } from "../policy/common-args";
 import { DestroyPreviews } from "../stack/destroy-preview/destroy-preview";
-import type { Host, Log } from "./host";
+import type { Host, Log } from "../stack/host";
 import type { CallContext, Diff, Lifecycle, PreviewHints } from "./lifecycle";
-import { lifecycleOf } from "./lifecycles";
+import { lifecycleOf, planDelete } from "./lifecycles";
 import { overrideProblems, overridesFor, PREFIX, receiptPathIn } from "../policy/overrides";
 import type { ProgramView } from "../stack/program-view";
 import { Receipt } from "./receipt";
 import { recordOf } from "../stack/updates/removals";
-import { inputsChanged, readState } from "./state";
+import { inputsChanged } from "./state";
 import { Successors } from "../stack/successors";
 import { UpdateReview } from "../stack/updates/update-review";
 import { hasUnknown, parseWith, problemsOf } from "../policy/validation";
 import type { WiringCheck } from "../stack/wiring";
+import { readState } from "../stack/stored-state";
 
 /** A resource's inputs or outputs, as Pulumi sent them. */
 export type Properties = Record<string, unknown>;
@@ -32,7 +33,7 @@ export class ResourceProvider {
   private readonly views = new Map<string, ProgramView>();
 
   constructor(private readonly host: Host) {
-    this.previews = new DestroyPreviews(host);
+    this.previews = new DestroyPreviews(host, planDelete);
     this.review = new UpdateReview(host);
   }
 
@@ -156,7 +157,7 @@ export class ResourceProvider {
   }
 
   private async deleteRecorded(id: string, state: State, receipt: Receipt): Promise<void> {
-    for (const other of (await this.host.servedElsewhere?.(id)) ?? []) {
+    for (const other of (await this.host.servedElsewhere?.(id, state)) ?? []) {
       this.successors.noteWritten(other.id, readState(other.outputs));
     }
     const work = (lifecycle: Lifecycle, call: CallContext): Promise<void> => {

@@ -7,13 +7,13 @@ import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
 import { tearDown } from "../teardown/index";
-import { stackObjectsOf } from "./guards/cluster-guard-state";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
 import { policyOf, suspensionOf } from "../policy/policy";
 import { laterRefusals, skipOrDrainAdvice } from "../policy/refusal-advice";
 import { kubectlFlags, rerunCommand, restraintWarning } from "../policy/rerun";
-import type { StackState } from "../stack/stack-state";
+import type { Stack } from "../stack/stack";
+import { readOwnStack } from "../stack/own-stack";
 
 export interface TeardownRun {
   state: State<CommonArgs>;
@@ -88,8 +88,8 @@ export function asDestroyed(target: Target): Target {
 }
 
 /** A guard deletes objects of its install only because Pulumi is about to, so it must spare those that Pulumi leaves. */
-export function sparingRetained(target: Target, stack: StackState, guard: Pick<State, "identity">): Target {
-  return target.drainInstall ? { ...target, retained: stackObjectsOf(stack, guard).retained } : target;
+export function sparingRetained(target: Target, stack: Stack, guard: Pick<State, "identity">): Target {
+  return target.drainInstall ? { ...target, retained: stack.objectsByFate(guard).retained } : target;
 }
 
 /** Only the state shows what the stack retains, and what it has imported, since that bears no mark of Pulumi's. */
@@ -100,9 +100,8 @@ async function withStackState(request: TeardownRequest, state: State, call: Call
   );
   if (!sparesManaged && !target.drainInstall) return request;
   try {
-    const stack = await call.exportStack(call.operation.stack);
-    const uidsInState = new Set(stack.objects().flatMap(({ uid }) => uid ?? []));
-    return { target: sparingRetained(target, stack, state), policy: { ...policy, uidsInState } };
+    const stack = await readOwnStack(call, state);
+    return { target: sparingRetained(target, stack, state), policy: { ...policy, uidsInState: stack.uids } };
   } catch (error) {
     const reason = error instanceof Error ? error.message : String(error);
     const andInstall = target.drainInstall ? ", and the install's own objects are left to Pulumi" : "";

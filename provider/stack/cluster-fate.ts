@@ -1,6 +1,6 @@
 // Whether a destroy deletes the cluster. The program asks at every update, and the provider before its first write.
-import type { Fate } from "./stack-state";
 import { isTeardownResource } from "./stub";
+import type { Fate } from "./stack-objects";
 
 /** The custom resource that was given as `cluster`, or one below the component that was. */
 export interface ClusterPart {

@@ -53,12 +53,12 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
       ...(narrowed && { isNarrowed: true }),
     };
   }
-  if (subcommand === "refresh") return { ...UNKNOWN, isRefresh: true };
-  if (["preview", "pre"].includes(subcommand) && narrowed) return { ...UNKNOWN, isNarrowed: true };
+  if (subcommand === "refresh") return { ...UNKNOWN, stack, isRefresh: true };
+  if (["preview", "pre"].includes(subcommand) && narrowed) return { ...UNKNOWN, stack, isNarrowed: true };
   // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
-  const doubtful =
+  const isAmbiguous =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
-  if (!DESTROY.includes(subcommand) || !complete || doubtful) return UNKNOWN;
+  if (!DESTROY.includes(subcommand) || !complete || isAmbiguous) return { ...UNKNOWN, stack };
   return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags) };
 }
 

@@ -28,7 +28,3 @@ export interface ProgramView {
   hasAllHeld: boolean;
   resources: DeclaredResource[];
 }
-
-export function keyOf(urn: string): string {
-  return urn.split("::").slice(2).join("::");
-}

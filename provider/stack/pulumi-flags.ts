@@ -47,35 +47,39 @@ const SHORT: Readonly<Record<string, string>> = {
 };
 
 /**
- * Reads the arguments of `pulumi up` or `pulumi destroy`, and stops at the first that it does not know.
+ * Reads the arguments of `pulumi up` or `pulumi destroy`. After a word that it does not know it goes on looking for flags,
+ * above all for `--stack`, but no longer for the subcommand, since any word may then be that flag's value.
  * `joined` says that they were split at spaces, so that a value may have come apart or vanished.
  */
 export function parseCommand(args: readonly string[], joined: boolean): ParsedCommand {
   const flags: Flag[] = [];
   let subcommand: string | undefined;
   const rest = [...args];
-  const stop = (): ParsedCommand => ({ subcommand, flags, complete: false });
+  let complete = true;
 
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     if (!word.startsWith("-")) {
       const inMessage = joined && subcommand === args[0] && flags.at(-1)?.name === "message";
-      if (subcommand !== undefined && !inMessage) return stop();
-      subcommand ??= word;
+      if (subcommand !== undefined && !inMessage) complete = false;
+      if (complete) subcommand ??= word;
       continue;
     }
     const found = word.startsWith("--") ? longFlag(word) : shortFlags(word);
     const last = found?.at(-1);
-    if (!found || !last) return stop();
+    if (!found || !last) {
+      complete = false;
+      continue;
+    }
     // Before the subcommand, the CLI knows only its global switches, and picks the subcommand by other rules.
     const ambiguous = found.length > 1 || (SWITCHES.has(last.name) && !GLOBAL_SWITCHES.has(last.name));
-    if (subcommand === undefined && ambiguous) return stop();
+    if (subcommand === undefined && ambiguous) complete = false;
     if (VALUED.has(last.name) && last.value === undefined) {
-      last.value = rest.shift();
-      if (last.value === undefined || (joined && last.value.startsWith("-"))) return stop();
+      if (rest[0] === undefined || (joined && rest[0].startsWith("-"))) complete = false;
+      else last.value = rest.shift();
     }
     flags.push(...found);
   }
-  return { subcommand, flags, complete: true };
+  return { subcommand, flags, complete };
 }
 
 function longFlag(word: string): Flag[] | undefined {

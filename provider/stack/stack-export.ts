@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { StackState } from "./stack-state";
+import { Stack } from "./stack";
 
 const TIMEOUT_MS = 60_000;
 
@@ -10,7 +10,7 @@ export async function exportStack(
   stack: string | undefined,
   signal: AbortSignal,
   { showSecrets = false }: { showSecrets?: boolean } = {},
-): Promise<StackState> {
+): Promise<Stack> {
   const flags = [...(stack === undefined ? [] : [`--stack=${stack}`]), ...(showSecrets ? ["--show-secrets"] : [])];
   const options = { signal, timeout: TIMEOUT_MS, maxBuffer: Infinity, windowsHide: true };
   const { stdout } = await promisify(execFile)(
@@ -21,5 +21,5 @@ export async function exportStack(
     // The error is not kept as the cause, because it holds whatever part of the state had been printed.
     throw new Error(code === "ENOENT" ? `${program} is not on the PATH.` : stderr?.trim() || message);
   });
-  return StackState.parse(stdout);
+  return Stack.parse(stdout);
 }

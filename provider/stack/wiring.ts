@@ -1,30 +1,22 @@
 // Faults in how a program orders a guard, its controller and the controller's users.
-import { parseRefKey } from "../applyset/refs";
 import type { Target, TeardownRequest } from "../contract/request";
 import { nameOf } from "../objects/object";
 import { listed } from "../objects/text";
 import type { Forecast } from "../teardown/index";
-import { keyOf, type ProgramView } from "./program-view";
-import { plainRefOf, type StackObject, type StackResource, type StackState } from "./stack-state";
-import { isTeardownResource } from "./stub";
+import { type ProgramView } from "./program-view";
+import { type Stack } from "./stack";
+import { keyOf } from "./urn";
+import type { StackResource } from "./export-format";
+import type { StackObject } from "./stack-objects";
 
 /** The warnings about a guard's place in its program. The request must allow every deletion. */
 export type WiringCheck = (forecast: Forecast, request: TeardownRequest) => string[];
-
-/** The objects that the stack's sets delete. */
-export function objectsOfSets(stack: StackState): StackObject[] {
-  return stack.resources.flatMap((resource) => {
-    const { declared } = resource.outputs;
-    const isSet = isTeardownResource(resource.type) && Array.isArray(declared) && stack.fateOf(resource) === "deleted";
-    return isSet ? declared.map((key) => ({ resource, ref: parseRefKey(String(key)) })) : [];
-  });
-}
 
 /** During an update, when the state does not yet show what the guard and the resources after it depend on. */
 export function wiringWarnings(
   forecast: Forecast,
   request: TeardownRequest,
-  stack: StackState,
+  stack: Stack,
   view: ProgramView,
 ): string[] {
   // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
@@ -40,7 +32,7 @@ export function wiringWarnings(
     const isMember = chart !== undefined && declared.get(keyOf(parent))?.members !== undefined;
     return entry !== undefined && (isMember ? isEarlier(chart) : entry.isEarlier === true);
   };
-  const earlier = [...stack.deletedObjects(), ...objectsOfSets(stack)].filter(({ resource }) => isEarlier(resource));
+  const earlier = stack.objects.filter(({ resource, fate }) => fate === "deleted" && isEarlier(resource));
   const unheld = earlier.filter(({ resource }) => !held.has(resource));
   return [
     ...unheldControllerWarnings(forecast, request.target, unheld),
@@ -51,7 +43,10 @@ export function wiringWarnings(
 /** `unheld` are the stack's objects that the guard does not depend on. */
 export function unheldControllerWarnings(forecast: Forecast, target: Target, unheld: readonly StackObject[]): string[] {
   if (unheld.length === 0) return [];
-  const controllers = forecast.controllersAmong(unheld.map(plainRefOf), target);
+  const controllers = forecast.controllersAmong(
+    unheld.map(({ ref }) => ref),
+    target,
+  );
   if (controllers.length === 0) return [];
   return [
     `The stack holds ${listed(controllers.map(nameOf))}, which seems to be the controller, but this guard does not ` +
@@ -61,7 +56,10 @@ export function unheldControllerWarnings(forecast: Forecast, target: Target, unh
 }
 
 function earlyUserWarnings(forecast: Forecast, request: TeardownRequest, earlier: readonly StackObject[]): string[] {
-  const users = forecast.usersAmong(earlier.map(plainRefOf), request);
+  const users = forecast.usersAmong(
+    earlier.map(({ ref }) => ref),
+    request,
+  );
   if (users.length === 0) return [];
   return [
     `The stack holds ${listed(users.map(nameOf))}, which needs the controller but is declared before this guard, ` +

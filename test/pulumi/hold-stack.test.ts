@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { StackState } from "../../provider/stack/stack-state";
+import { Stack } from "../../provider/stack/stack";
 import { configMap, useRig, type Project } from "../rig";
 import { succeeds, UP } from "./declared";
 import { guardsOnly, program } from "./guard-support";
@@ -9,7 +9,7 @@ const rig = useRig();
 
 /** The names of the custom resources that a destroy deletes only after the guard. */
 function heldBy(project: Project, guard: string): string[] {
-  const stack = StackState.parse(JSON.stringify(project.state()));
+  const stack = Stack.parse(JSON.stringify(project.state()));
   const resource = stack.resources.find(({ urn, custom }) => custom && urn.endsWith(`::${guard}`));
   const held = [...stack.heldBy(resource)].filter(({ custom, type }) => custom && !type.startsWith("pulumi:"));
   return held.map(({ urn }) => urn.split(/[:/]/).at(-1)).sort();

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { StackState } from "../../provider/stack/stack-state";
+import { Stack } from "../../provider/stack/stack";
 import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
 import { fails, standing, succeeds } from "./declared";
 import { pythonProject, workerOf } from "./plugin-support";
@@ -41,7 +41,7 @@ test("a Python ClusterGuard with the manual's recipes holds the stack, and delet
   await succeeds(project.pulumi(["up", "--yes"]));
   assert.ok(!JSON.stringify(project.state()).includes(rig.token));
 
-  const state = StackState.parse(JSON.stringify(project.state()));
+  const state = Stack.parse(JSON.stringify(project.state()));
   const guard = state.get(workerOf(project, "eks").urn);
   const named = (name) => state.resources.find(({ urn, custom }) => custom && urn.endsWith(`::${name}`));
   const controller = state.resources.find(({ type }) => type === "kubernetes:apps/v1:Deployment");

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Target } from "../../contract/request";
 import type { State } from "../../objects/stored";
@@ -6,16 +5,17 @@ import { listed } from "../../objects/text";
 import { planTeardown } from "../../teardown/index";
 import { withClusterToDelete } from "../cluster-access";
 import { whyClusterStays } from "../../stack/cluster-fate";
-import { finalFateOf, findCluster, stackObjectsOf } from "./cluster-guard-state";
+import { finalFateOf, findCluster } from "./cluster-guard-state";
 import { commonArgs, CONSENTS } from "../../policy/common-args";
 import { guardLifecycle } from "./guard";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { policyOf } from "../../policy/policy";
 import { skipAdvice } from "../../policy/refusal-advice";
 import { skipCommand } from "../../policy/rerun";
-import { nameInUrn, type StackResource, type StackState } from "../../stack/stack-state";
-import { isTeardownResource } from "../../stack/stub";
+import { type Stack } from "../../stack/stack";
 import { runTeardown } from "../teardown-run";
+import { nameInUrn, parseUrn } from "../../stack/urn";
+import { readOwnStack } from "../../stack/own-stack";
 
 const NOT_A_CLUSTER = "must be the Pulumi resource that creates the cluster, and not its name, kubeconfig or provider";
 
@@ -24,7 +24,7 @@ const args = commonArgs.omit({ namespaces: true, labelSelector: true, outOfScope
   cluster: z
     .string({ error: ({ input }) => (input === undefined ? undefined : NOT_A_CLUSTER) })
     .refine(
-      (urn) => urn.startsWith("urn:pulumi:") && !/(::|\$)pulumi:(providers|pulumi):[^:]+::/.test(urn),
+      (urn) => urn.startsWith("urn:pulumi:") && !/^pulumi:(providers|pulumi):/.test(parseUrn(urn).type),
       NOT_A_CLUSTER,
     ),
   external: z.enum(CONSENTS).optional(),
@@ -63,7 +63,7 @@ export const clusterGuard: Lifecycle<Args> = {
     const { kind, whole } = call.operation;
     // The override vouches only for a command line that could not be read.
     const isWholeDestroy = kind === "unknown" ? call.overrides.destroy : kind === "destroy" && whole;
-    const stack = await readOwnStack(state, call);
+    const stack = await stackOrRefusal(state, call);
     if (isWholeDestroy) assertNothingProtected(stack);
     const idleBecause = whyIdle(stack, state);
     if (idleBecause !== undefined) return call.log.warn(`Nothing was deleted: ${idleBecause}.`);
@@ -92,11 +92,11 @@ export const clusterGuard: Lifecycle<Args> = {
   },
 };
 
-function targetOf(stack: StackState, state: State<Args>): Target {
-  return { wholeCluster: { stack: stackObjectsOf(stack, state) } };
+function targetOf(stack: Stack, state: State<Args>): Target {
+  return { wholeCluster: { stack: stack.objectsByFate(state) } };
 }
 
-function whyIdle(stack: StackState, { args }: State<Args>): string | undefined {
+function whyIdle(stack: Stack, { args }: State<Args>): string | undefined {
   const cluster = findCluster(stack, args.cluster);
   if (cluster === undefined) return undefined;
   const parts = cluster.custom ? [cluster] : stack.descendantsOf(cluster).filter(({ custom }) => custom);
@@ -105,7 +105,7 @@ function whyIdle(stack: StackState, { args }: State<Args>): string | undefined {
 }
 
 /** `pulumi destroy --skip-preview` deletes all that it can before it stops at a protected resource. */
-function assertNothingProtected(stack: StackState): void {
+function assertNothingProtected(stack: Stack): void {
   const names = stack.resources.filter(({ protect }) => protect).map(({ urn }) => nameInUrn(urn));
   if (names.length === 0) return;
   throw new Error(
@@ -115,18 +115,11 @@ function assertNothingProtected(stack: StackState): void {
 }
 
 /** Options can change after `pulumi up`, so only the state shows what this destroy deletes. */
-async function readOwnStack({ identity, logUrn }: State<Args>, call: CallContext): Promise<StackState> {
-  const stack = await call.exportStack(call.operation.stack).catch((error: Error) => {
+function stackOrRefusal(state: State<Args>, call: CallContext): Promise<Stack> {
+  return readOwnStack(call, state).catch((error: Error) => {
     const problem = `The stack's state cannot be read, so it is unknown whether the cluster goes: ${error.message}`;
     throw refusal(call, problem, error);
   });
-  const isThisGuard = ({ type, outputs }: StackResource): boolean =>
-    isTeardownResource(type) && outputs.logUrn === logUrn && isDeepStrictEqual(outputs.identity, identity);
-  if (stack.resources.some(isThisGuard)) return stack;
-  throw refusal(
-    call,
-    "`pulumi stack export` shows a stack without this guard. Select the stack with `pulumi stack select`.",
-  );
 }
 
 function refusal(call: CallContext, problem: string, cause?: Error): Error {

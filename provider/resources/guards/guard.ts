@@ -7,7 +7,7 @@ import type { Target } from "../../contract/request";
 import type { Inputs, State } from "../../objects/stored";
 import { renderCoverage } from "../../report/plan";
 import { Forecast } from "../../teardown/index";
-import { withCluster, withClusterToDelete, withNewCluster } from "../cluster-access";
+import { withClusterToDelete } from "../cluster-access";
 import type { CommonArgs } from "../../policy/common-args";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { policyOf } from "../../policy/policy";
@@ -15,6 +15,7 @@ import { skipCommand } from "../../policy/rerun";
 import { connectionChanged } from "../state";
 import { inSameCluster } from "../../stack/successors";
 import { asDestroyed, runTeardown, sparingRetained } from "../teardown-run";
+import { withCluster, withNewCluster } from "../../stack/connect";
 
 /** All that tells one guard from another. */
 export interface GuardKind<Args> {

@@ -3,7 +3,9 @@ import { abridge } from "../../applyset/session";
 import { InputError } from "../../objects/input-error";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { CallContext } from "../lifecycle";
-import { nameInUrn, type StackResource } from "../../stack/stack-state";
+import { nameInUrn } from "../../stack/urn";
+import type { StackResource } from "../../stack/export-format";
+import { readOwnStack } from "../../stack/own-stack";
 
 const RETAIN =
   "Keep the old resources in the program with retainOnDelete: true, run `pulumi up`, and only then swap them. A " +
@@ -15,7 +17,7 @@ const RETAIN =
  */
 export async function assertRetained(objects: readonly LiveObject[], stack: string, call: CallContext): Promise<void> {
   if (objects.length === 0) return;
-  const state = await call.exportStack(stack).catch(() => undefined);
+  const state = await readOwnStack(call, stack).catch(() => undefined);
   if (!state) {
     const suspects = objects.filter(({ managers }) => managers.some(isPulumiManager));
     const heading =
@@ -23,9 +25,9 @@ export async function assertRetained(objects: readonly LiveObject[], stack: stri
     if (suspects.length > 0) call.log.warn([heading, ...abridge(suspects.map(nameOf)), RETAIN].join("\n"));
     return;
   }
-  const held = state.objects().filter(({ resource }) => !resource.retainOnDelete);
-  const byUid = new Map(held.map(({ uid, resource }) => [uid, resource]));
-  const byName = new Map(held.filter(({ uid }) => !uid).map(({ ref, resource }) => [refKey(ref), resource]));
+  const held = state.objects.filter(({ resource, isComponents }) => !isComponents && !resource.retainOnDelete);
+  const byUid = new Map(held.map(({ ref, resource }) => [ref.uid, resource]));
+  const byName = new Map(held.filter(({ ref }) => !ref.uid).map(({ ref, resource }) => [refKey(ref), resource]));
   // The state has no UID for a Release's objects, nor for one whose metadata is a secret.
   const namesakeOf = (object: LiveObject): StackResource | undefined => {
     // A Release's state gives its cluster-scoped objects the release's namespace.

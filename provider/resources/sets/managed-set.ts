@@ -6,11 +6,11 @@ import { newParentName } from "../../applyset/set-record";
 import type { Manifest } from "../../objects/manifest";
 import { refKey } from "../../objects/object";
 import type { SetPlan } from "../../objects/stored";
-import { withCluster, withNewCluster } from "../cluster-access";
 import type { Lifecycle } from "../lifecycle";
 import { applyTimeoutProblems, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
 import { inputsChanged, type SetInputs, type SetState } from "../state";
+import { withCluster, withNewCluster } from "../../stack/connect";
 
 /**
  * A set's record. It writes nothing and so is created at once, before any object exists: even after a failed or killed

@@ -5,12 +5,12 @@ import { DEFAULT_POLICY } from "../../contract/request";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { Inputs, Owner, OwningInputs } from "../../objects/stored";
 import { assertRetained } from "./adoption";
-import { withCluster, withNewCluster } from "../cluster-access";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { namespaceArgs, type NamespaceArgs } from "./owning-args";
 import { inputsChanged, type NamespaceState } from "../state";
 import { hasUnknown } from "../../policy/validation";
+import { withCluster, withNewCluster } from "../../stack/connect";
 
 type NamespaceInputs = Inputs<NamespaceArgs> & OwningInputs;
 

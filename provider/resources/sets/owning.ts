@@ -6,7 +6,7 @@ import { sameCluster } from "../../cluster/identity";
 import type { Cluster } from "../../cluster/index";
 import { parseDuration } from "../../contract/policy-text";
 import type { Inputs, OwningInputs, State } from "../../objects/stored";
-import { withClusterToDelete, withNewCluster } from "../cluster-access";
+import { withClusterToDelete } from "../cluster-access";
 import { duration } from "../../policy/common-args";
 import type { CallContext } from "../lifecycle";
 import type { OwningArgs } from "./owning-args";
@@ -16,6 +16,7 @@ import { skipAdvice } from "../../policy/refusal-advice";
 import { connectionChanged } from "../state";
 import { runTeardown, type TeardownRun } from "../teardown-run";
 import { hasUnknown, problemsOf } from "../../policy/validation";
+import { withNewCluster } from "../../stack/connect";
 
 export const ORPHANS = 'its deletionPolicy is "orphan"';
 

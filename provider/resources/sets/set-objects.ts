@@ -9,7 +9,6 @@ import { isPreDeleteHook } from "../../contract/request";
 import { refKey } from "../../objects/object";
 import { assertRetained } from "./adoption";
 import { listed } from "../../objects/text";
-import { withCluster } from "../cluster-access";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { applyTimeoutSeconds, sessionOf } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
@@ -20,6 +19,7 @@ import { declarationIn } from "./set-manifests";
 import { previewDrift, previewObjects } from "./set-preview";
 import { inputsChanged, type ObjectsInputs, type ObjectsState } from "../state";
 import { hasUnknown } from "../../policy/validation";
+import { withCluster } from "../../stack/connect";
 
 /** The inputs that the outputs do not repeat. */
 const NOT_STORED = { manifests: undefined, secretFields: undefined };

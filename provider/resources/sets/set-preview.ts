@@ -14,11 +14,11 @@ import { isCustom } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
 import { refKey } from "../../objects/object";
 import { assertRetained } from "./adoption";
-import { withCluster, withNewCluster } from "../cluster-access";
 import type { CallContext, PreviewHints } from "../lifecycle";
 import { declarationIn } from "./set-manifests";
 import { connectionChanged, type ObjectsInputs, type ObjectsState } from "../state";
 import { hasUnknown } from "../../policy/validation";
+import { withCluster, withNewCluster } from "../../stack/connect";
 
 /** A preview does not sit out a server's outage, as an update would. */
 const CONNECT_MS = 10_000;

@@ -2,38 +2,41 @@
 import { cached } from "../../objects/collections";
 import type { State } from "../../objects/stored";
 import type { StackPreview } from "../../report/stack-plan";
-import type { Host } from "../../resources/host";
-import { componentsIn, forecastStack, lacksSecrets } from "./stack-forecast";
-import { hasEncrypted, type StackState } from "../stack-state";
+import type { Host } from "../host";
+import { forecastStack, lacksSecrets, type ForecastOptions } from "./stack-forecast";
+import { type Stack } from "../stack";
 import { inSameCluster } from "../successors";
+import { hasEncrypted } from "../export-format";
+import { ownResourceIn, readOwnStack } from "../own-stack";
 
 const LIMIT_MS = 120_000;
 
 /** The export has its secrets encrypted, so each preview makes do with those of the resource that asks for it. */
 export class DestroyPreviews {
-  private stack?: Promise<StackState>;
+  private stack?: Promise<Stack>;
   private readonly shared = new Map<string, Promise<StackPreview>>();
 
-  constructor(private readonly host: Host) {}
+  constructor(
+    private readonly host: Host,
+    private readonly planDelete: ForecastOptions["planDelete"],
+  ) {}
 
   /** For a refresh, before which nothing has been deleted. Components with one connection share a preview. */
   async beforeDestroy(own: State): Promise<StackPreview> {
-    const stack = await (this.stack ??= this.host.exportStack(this.host.operation.stack));
-    const exported = componentsIn(stack).find(({ outputs }) => outputs.logUrn === own.logUrn);
-    if (!exported) throw new Error("`pulumi stack export` shows a stack without this component.");
-    const hasOwnSecrets = lacksSecrets({ ...exported.outputs, connection: {} });
+    const stack = await (this.stack ??= readOwnStack(this.host, own));
+    const exported = ownResourceIn(stack, own);
+    const hasOwnSecrets = lacksSecrets({ ...exported?.outputs, connection: {} });
     const key = JSON.stringify([own.connection, own.identity.server, hasOwnSecrets && own.logUrn]);
     return cached(this.shared, key, () => this.forecast(stack, own));
   }
 
   /** What is left of the destroy. It is undefined if no other component is. */
   async fromNowOn(own: State): Promise<StackPreview | undefined> {
-    const stack = await this.host.exportStack(this.host.operation.stack);
-    const urns = componentsIn(stack).map(({ outputs }) => outputs.logUrn);
-    return urns.length > 1 && urns.includes(own.logUrn) ? this.forecast(stack, own) : undefined;
+    const stack = await readOwnStack(this.host, own);
+    return stack.components.length > 1 ? this.forecast(stack, own) : undefined;
   }
 
-  private forecast(stack: StackState, own: State): Promise<StackPreview> {
+  private forecast(stack: Stack, own: State): Promise<StackPreview> {
     const { operation, env } = this.host;
     const signal = AbortSignal.any([this.host.signal, AbortSignal.timeout(LIMIT_MS)]);
     const complete = (other: State): State => {
@@ -41,6 +44,6 @@ export class DestroyPreviews {
       const canBorrow = hasEncrypted(other.connection) && inSameCluster(other, own);
       return canBorrow ? { ...other, connection: own.connection } : other;
     };
-    return forecastStack(stack, { operation, env, signal, complete });
+    return forecastStack(stack, { operation, env, signal, complete, planDelete: this.planDelete });
   }
 }

@@ -8,20 +8,21 @@ import { InputError } from "../../objects/input-error";
 import type { State } from "../../objects/stored";
 import type { StackPreview } from "../../report/stack-plan";
 import { Forecast } from "../../teardown/index";
-import { forgetsUnreachable, withCluster } from "../../resources/cluster-access";
 import type { CommonArgs } from "../../policy/common-args";
-import { lifecycleOf } from "../../resources/lifecycles";
 import type { Operation } from "../operation";
 import { overridesFor, PREFIX } from "../../policy/overrides";
 import { policyOf } from "../../policy/policy";
 import { stackCommands, type Planned } from "../../policy/stack-commands";
-import { hasEncrypted, nameInUrn, plainRefOf, type StackResource, type StackState } from "../stack-state";
-import { readState, type SetState } from "../../resources/state";
-import { isTeardownResource } from "../stub";
-import { parseWith } from "../../policy/validation";
-import { objectsOfSets, unheldControllerWarnings } from "../wiring";
+import { type Stack } from "../stack";
+import { unheldControllerWarnings } from "../wiring";
+import { nameInUrn } from "../urn";
+import { hasEncrypted, type StackResource } from "../export-format";
+import { readState } from "../stored-state";
+import { withCluster, forgetsUnreachable } from "../connect";
+import type { DestroyView, PlannedDelete } from "./planned-delete";
 
 export interface ForecastOptions {
+  planDelete: (state: State, view: DestroyView) => Promise<PlannedDelete>;
   /** The destroy that printed commands repeat. */
   operation: Operation;
   env: NodeJS.ProcessEnv;
@@ -49,30 +50,21 @@ interface Part {
   warnings: string[];
 }
 
-/** The resources whose delete does the work of a component. A set's second resource only applies. */
-export function componentsIn(stack: StackState): StackResource[] {
-  return stack.resources.filter(({ type }) => isTeardownResource(type) && !type.endsWith(":ManagedSetObjects"));
-}
-
 /** Whether a preview needs a part of this state that is encrypted. */
-export function lacksSecrets({
-  args,
-  connection,
-  hookManifests,
-}: Partial<State & Pick<SetState, "hookManifests">>): boolean {
+export function lacksSecrets({ args, connection, hookManifests }: Partial<State & { hookManifests: string }>): boolean {
   return hasEncrypted([args, connection, args?.hooks === "run" && hookManifests]);
 }
 
 /** It writes nothing. A component that cannot be previewed gets an error as its result, and the others go on. */
-export async function forecastStack(stack: StackState, options: ForecastOptions): Promise<StackPreview> {
-  const parts = componentsIn(stack).map((resource) => partOf(resource, stack, options));
+export async function forecastStack(stack: Stack, options: ForecastOptions): Promise<StackPreview> {
+  const parts = stack.components.map((resource) => partOf(resource, stack, options));
   const connected = groupBy(parts, ({ state }) => state && accessKey(state, options.env));
   await Promise.all([...connected.values()].map((group) => scan(group, stack, options)));
   for (const part of parts) {
     const { resource, request, forecast } = part;
     if (!request || !forecast) continue;
     const held = stack.heldBy(resource);
-    const others = [...stack.deletedObjects(), ...objectsOfSets(stack)].filter((object) => !held.has(object.resource));
+    const others = stack.objects.filter((object) => object.fate === "deleted" && !held.has(object.resource));
     part.warnings = unheldControllerWarnings(forecast, request.target, others);
   }
   const byPulumi = walk(stack, parts);
@@ -91,7 +83,7 @@ export async function forecastStack(stack: StackState, options: ForecastOptions)
   };
 }
 
-function partOf(resource: StackResource, stack: StackState, { env, complete }: ForecastOptions): Part {
+function partOf(resource: StackResource, stack: Stack, { env, complete }: ForecastOptions): Part {
   const part = { resource, title: nameInUrn(resource.urn), warnings: [] };
   const idle = (reason: string): Part => ({ ...part, result: { type: "idle", reason } });
   if (overridesFor(part.title, env).skip) return idle(`${PREFIX}SKIP forgets it without touching the cluster`);
@@ -102,7 +94,6 @@ function partOf(resource: StackResource, stack: StackState, { env, complete }: F
     if (lacksSecrets(state)) {
       throw new InputError(["Its settings are encrypted in the stack's state. Export that with --show-secrets."]);
     }
-    parseWith(lifecycleOf(state).args, state.args);
     return { ...part, state };
   } catch (error) {
     return { ...part, result: failed(error) };
@@ -122,7 +113,7 @@ function accessKey({ name, connection, identity }: State, env: NodeJS.ProcessEnv
   ]);
 }
 
-async function scan(group: readonly Part[], stack: StackState, { env, signal }: ForecastOptions): Promise<void> {
+async function scan(group: readonly Part[], stack: Stack, { env, signal, planDelete }: ForecastOptions): Promise<void> {
   const first = group[0]?.state as State;
   const access = {
     overrides: overridesFor(first.name, env),
@@ -130,16 +121,14 @@ async function scan(group: readonly Part[], stack: StackState, { env, signal }: 
     mayWrite: () => false,
     patienceSeconds: PATIENCE_SECONDS,
   };
-  const uidsInState = new Set(stack.objects().flatMap(({ uid }) => uid ?? []));
   let isReached = false;
   try {
     await withCluster(first, access, async ({ reader }) => {
       isReached = true;
       const findIntent = async (part: Part): Promise<void> => {
         const state = part.state as State<CommonArgs>;
-        const policy = { ...policyOf(state, overridesFor(state.name, env), true), uidsInState };
-        const intent = await lifecycleOf(state).intentOf?.(state, { reader, stack, policy });
-        if (intent === undefined) throw new Error(`A ${state.type} cannot be previewed.`);
+        const policy = { ...policyOf(state, overridesFor(state.name, env), true), uidsInState: stack.uids };
+        const intent = await planDelete(state, { reader, stack, policy });
         if ("request" in intent) Object.assign(part, intent);
         else Object.assign(part, { title: intent.title, result: { type: "idle", reason: intent.idleBecause } });
       };
@@ -164,7 +153,7 @@ function failed(error: unknown): Result {
 }
 
 /** Gives each part its plan, on the cluster as the steps before it will have left it. */
-function walk(stack: StackState, parts: readonly Part[]): StackForecast["byPulumi"] {
+function walk(stack: Stack, parts: readonly Part[]): StackForecast["byPulumi"] {
   const forecasts = distinct(parts.map(({ forecast }) => forecast));
   const markGone = (uids: readonly string[]): void => forecasts.forEach((forecast) => forecast.remove(uids));
   const deletePlainly = (refs: readonly PlainRef[]): StackForecast["byPulumi"][] =>
@@ -173,14 +162,16 @@ function walk(stack: StackState, parts: readonly Part[]): StackForecast["byPulum
       markGone(gone.uids);
       return gone;
     });
-  const objectsAt = groupBy(stack.deletedObjects(), ({ resource }) => stack.depthOf(resource));
+  const objectsAt = groupBy(stack.objects, ({ resource, fate, isComponents }) =>
+    fate === "deleted" && !isComponents ? stack.depthOf(resource) : undefined,
+  );
   const partsAt = groupBy(parts, ({ resource, result }) => (result ? undefined : stack.depthOf(resource)));
 
   const gone = distinct([...objectsAt.keys(), ...partsAt.keys()])
     .sort((a, b) => b - a)
     .flatMap((depth) => {
       // A component waits for what Pulumi is deleting at the same time, so that comes first.
-      const byPulumi = deletePlainly((objectsAt.get(depth) ?? []).map(plainRefOf));
+      const byPulumi = deletePlainly((objectsAt.get(depth) ?? []).map(({ ref }) => ref));
       const waiting = new Set(partsAt.get(depth));
       while (waiting.size > 0) {
         const { part, plan, planned } = nextOf([...waiting]);

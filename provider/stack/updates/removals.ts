@@ -1,8 +1,10 @@
 // Which of a stack's resources an update removes, from the state before it and from what the program has declared so far.
 import { createHash } from "node:crypto";
 import { cached } from "../../objects/collections";
-import { keyOf, type DeclaredResource, type ProgramView } from "../program-view";
-import type { StackResource, StackState } from "../stack-state";
+import { type DeclaredResource, type ProgramView } from "../program-view";
+import type { Stack } from "../stack";
+import { keyOf, parseKey } from "../urn";
+import type { StackResource } from "../export-format";
 
 /**
  * A guard is checked while the program is still running, so not every resource's fate is known.
@@ -29,7 +31,7 @@ export class Removals {
 
   /** `earlier` is the record of the last run, and is empty after release 0.1.0. `held` is what the guard depended on. */
   constructor(
-    private readonly stack: StackState,
+    private readonly stack: Stack,
     private readonly view: ProgramView,
     private readonly earlier: ReadonlySet<string>,
     private readonly held: ReadonlySet<StackResource>,
@@ -87,9 +89,9 @@ export class Removals {
 
 /** A chart's members are named `[chart:][namespace/]name`. */
 function partsOf(key: string): { kind: string; name: string } {
-  const [types = "", ...name] = key.split("::");
+  const { type, name } = parseKey(key);
   const last = (text: string): string => text.slice(text.lastIndexOf(":") + 1);
-  return { kind: last(types), name: last(name.join("::")) };
+  return { kind: last(type), name: last(name) };
 }
 
 function digestOf(key: string): string {

@@ -5,11 +5,13 @@ import { groupBy } from "../../objects/collections";
 import { refKey } from "../../objects/object";
 import type { Forecast } from "../../teardown/index";
 import type { Removal, Removals } from "./removals";
-import { plainRefOf, type StackObject, type StackResource, type StackState } from "../stack-state";
-import { objectsOfSets } from "../wiring";
+import { type Stack } from "../stack";
+import type { StackResource } from "../export-format";
+import type { StackObject } from "../stack-objects";
+import { parseUrn } from "../urn";
 
 export interface Update {
-  stack: StackState;
+  stack: Stack;
   removals: Removals;
   /** What the guard depended on before the update. */
   held: ReadonlySet<StackResource>;
@@ -20,15 +22,15 @@ const WORKLOADS = ["Deployment", "DaemonSet", "StatefulSet"];
 
 /** The objects that may go with a plain DELETE request. A set's own delete and prune check what they strand. */
 export function objectsLeaving({ stack, removals, held }: Update): StackObject[] {
-  const staying = groupBy(stack.objects(), ({ resource, ref }) =>
-    removals.of(resource) === "stays" ? refKey(ref) : undefined,
+  const staying = groupBy(stack.objects, ({ resource, ref, isComponents }) =>
+    !isComponents && removals.of(resource) === "stays" ? refKey(ref) : undefined,
   );
   // The state has no UIDs for a Release, and the same chart may be installed in another cluster of the stack.
-  const isAmbiguous = ({ resource, ref, uid }: StackObject): boolean =>
-    uid === undefined &&
+  const isAmbiguous = ({ resource, ref }: StackObject): boolean =>
+    ref.uid === undefined &&
     (staying.get(refKey(ref)) ?? []).some((other) => held.has(other.resource) || !held.has(resource));
-  return stack
-    .deletedObjects()
+  return stack.objects
+    .filter(({ fate, isComponents }) => fate === "deleted" && !isComponents)
     .filter((object) => ["removed", "doubtful"].includes(removals.of(object.resource)) && !isAmbiguous(object));
 }
 
@@ -36,17 +38,17 @@ export function harmOf(forecast: Forecast, target: Target, update: Update): Harm
   const { stack, removals, held } = update;
   const having = (objects: readonly StackObject[], ...fates: Removal[]): StackObject[] =>
     objects.filter(({ resource }) => fates.includes(removals.of(resource)));
-  const [going, ofSets] = [objectsLeaving(update), objectsOfSets(stack)];
-  const all = [...stack.deletedObjects(), ...ofSets];
+  const all = stack.objects.filter(({ fate }) => fate === "deleted");
+  const [going, ofSets] = [objectsLeaving(update), all.filter(({ isComponents }) => isComponents)];
   const departureOf = (leaving: readonly StackObject[]): ReturnType<Forecast["departure"]> => {
     // A guard answers for all that it held. Beyond that, it answers only for its controller's users.
     const isHeld = target.wholeCluster !== undefined || leaving.some(({ resource }) => held.has(resource));
     const change = {
-      leaving: leaving.map(plainRefOf),
-      alsoLeaving: having(ofSets, "removed").map(plainRefOf),
+      leaving: leaving.map(({ ref }) => ref),
+      alsoLeaving: having(ofSets, "removed").map(({ ref }) => ref),
       staying: having(all, "stays")
         .filter(({ resource }) => held.has(resource))
-        .map(plainRefOf),
+        .map(({ ref }) => ref),
     };
     return forecast.departure(target, change, { onlyUsers: !isHeld });
   };
@@ -54,7 +56,7 @@ export function harmOf(forecast: Forecast, target: Target, update: Update): Harm
   const feared = having(going, "doubtful").length > 0 ? departureOf(going) : sure;
 
   const among = (objects: readonly StackObject[]): ((casualty: Casualty) => boolean) => {
-    const keys = new Set(forecast.ownedWith(objects.map(plainRefOf)).map(refKey));
+    const keys = new Set(forecast.ownedWith(objects.map(({ ref }) => ref)).map(refKey));
     return ({ object }) => keys.has(refKey(object));
   };
   const mayGoToo = among(having(all, "unknown", "doubtful"));
@@ -80,7 +82,7 @@ export function harmOf(forecast: Forecast, target: Target, update: Update): Harm
 function mayHaveSuccessor(update: Update): boolean {
   const { stack, removals, isPreview } = update;
   if (!isPreview) return false;
-  const workloads = stack.objects().filter(({ ref }) => WORKLOADS.includes(ref.kind));
+  const workloads = stack.objects.filter(({ ref }) => WORKLOADS.includes(ref.kind));
   const chartsWith = (fate: Removal): (string | undefined)[] =>
     workloads
       .filter(({ resource }) => removals.of(resource) === fate && isInChart(resource))
@@ -89,5 +91,5 @@ function mayHaveSuccessor(update: Update): boolean {
 }
 
 function isInChart({ parent = "" }: StackResource): boolean {
-  return /(::|\$)kubernetes:(yaml|kustomize|helm\.sh)[/:]/.test(parent);
+  return parseUrn(parent).types.some((type) => /^kubernetes:(yaml|kustomize|helm\.sh)[/:]/.test(type));
 }

@@ -4,21 +4,26 @@ import { distinct } from "../../objects/collections";
 import type { Inputs } from "../../objects/stored";
 import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../../report/harm";
 import { Forecast } from "../../teardown/index";
-import { withCluster } from "../../resources/cluster-access";
-import type { Host } from "../../resources/host";
-import type { CallContext } from "../../resources/lifecycle";
+import type { Host, Log } from "../host";
 import { overridesFor } from "../../policy/overrides";
 import type { ProgramView } from "../program-view";
 import { Removals } from "./removals";
-import { kubectlFlags, replayWith } from "../../policy/rerun";
-import { componentsIn } from "../destroy-preview/stack-forecast";
-import { nameInUrn, plainRefOf, RELEASE, type StackResource, type StackState } from "../stack-state";
-import { readState } from "../../resources/state";
+import { kubectlFlags, replayWith, type Circumstances } from "../../policy/rerun";
+import { type Stack } from "../stack";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
 import { hasUnknown } from "../../policy/validation";
 import { wiringWarnings, type WiringCheck } from "../wiring";
+import { nameInUrn } from "../urn";
+import type { StackResource } from "../export-format";
+import { RELEASE } from "../stack-objects";
+import { readState } from "../stored-state";
+import { withCluster } from "../connect";
+import { readOwnStack } from "../own-stack";
 
 const PATIENCE_SECONDS = 15;
+
+type ReviewCall = Circumstances &
+  Pick<Host, "signal" | "mayWrite"> & { log: Log; wiringCheck: () => Promise<WiringCheck> };
 
 /** A guard that is in the stack's state, and that the program still declares. */
 export interface Reviewed {
@@ -34,14 +39,14 @@ export interface Reviewed {
 
 /** One serves a whole operation, so that its guards share an export of the state and do not repeat each other. */
 export class UpdateReview {
-  private before?: Promise<StackState>;
+  private before?: Promise<Stack>;
   private readonly wired = new Set<string>();
   private readonly said = new Set<string>();
 
-  constructor(private readonly host: Pick<Host, "exportStack">) {}
+  constructor(private readonly host: Pick<Host, "exportStack" | "operation">) {}
 
   /** The reason to refuse the update, if there is one. A check that cannot be made refuses nothing. */
-  async problemsOf(guard: Reviewed, call: CallContext): Promise<string[]> {
+  async problemsOf(guard: Reviewed, call: ReviewCall): Promise<string[]> {
     const { inputs, view } = guard;
     if (
       call.overrides.skip ||
@@ -51,8 +56,8 @@ export class UpdateReview {
     )
       return [];
     try {
-      const stack = await (this.before ??= this.host.exportStack(view.stack));
-      const own = componentsIn(stack).find(({ outputs }) =>
+      const stack = await (this.before ??= readOwnStack(this.host, view.stack));
+      const own = stack.components.find(({ outputs }) =>
         [guard.formerUrn, inputs.logUrn].includes(String(outputs.logUrn)),
       );
       return own ? await this.review(guard, stack, own, call) : [];
@@ -71,11 +76,11 @@ export class UpdateReview {
     if (!view?.isWholeProgram || !hasEarlier || this.wired.has(urn)) return () => [];
     this.wired.add(urn);
     // What this update has made so far is only in a new export.
-    const stack = await this.host.exportStack(view.stack).catch(() => undefined);
+    const stack = await readOwnStack(this.host, view.stack).catch(() => undefined);
     return (forecast, request) => (stack ? wiringWarnings(forecast, request, stack, view) : []);
   }
 
-  private async review(guard: Reviewed, stack: StackState, own: StackResource, call: CallContext): Promise<string[]> {
+  private async review(guard: Reviewed, stack: Stack, own: StackResource, call: ReviewCall): Promise<string[]> {
     const { inputs, target, view, record } = guard;
     const held = stack.heldBy(own);
     const removals = new Removals(stack, view, new Set(record), held);
@@ -115,24 +120,24 @@ export class UpdateReview {
     return [];
   }
 
-  private warnOfUpgrade(forecast: Forecast, release: StackResource, stack: StackState, call: CallContext): void {
-    const crds = stack
-      .objects()
-      .filter(({ resource, ref }) => resource === release && ref.kind === "CustomResourceDefinition");
-    const change = { leaving: crds.map(plainRefOf), alsoLeaving: [], staying: [] };
+  private warnOfUpgrade(forecast: Forecast, release: StackResource, stack: Stack, call: ReviewCall): void {
+    const crds = stack.objects.filter(
+      ({ resource, ref }) => resource === release && ref.kind === "CustomResourceDefinition",
+    );
+    const change = { leaving: crds.map(({ ref }) => ref), alsoLeaving: [], staying: [] };
     const { destroyed } = forecast.departure({}, change, { onlyUsers: false });
     if (destroyed.length > 0) this.warnOnce(call, upgradeWarning(nameInUrn(release.urn), destroyed));
   }
 
-  private warnOnce({ log }: CallContext, text: string): void {
+  private warnOnce({ log }: ReviewCall, text: string): void {
     if (this.said.size < this.said.add(text).size) log.warn(text);
   }
 }
 
 /** Whether the user has agreed to the harm, or it may not happen after all. */
-function isWaived({ args }: Inputs, { stack, removals }: Update, { overrides, operation, env }: CallContext): boolean {
+function isWaived({ args }: Inputs, { stack, removals }: Update, { overrides, operation, env }: ReviewCall): boolean {
   // A component that goes in this update too has been told to drain, or to leave its objects.
-  const isOverruled = componentsIn(stack).some((each) => {
+  const isOverruled = stack.components.some((each) => {
     const { skip, destroy } = overridesFor(nameInUrn(each.urn), env);
     return removals.of(each) !== "stays" && (skip || destroy);
   });
@@ -140,8 +145,8 @@ function isWaived({ args }: Inputs, { stack, removals }: Update, { overrides, op
 }
 
 /** It names every guard, since each would refuse in its turn. */
-function goAheadCommand(stack: StackState, view: ProgramView, call: CallContext): string {
-  const guards = componentsIn(stack).filter(({ type }) => type.endsWith("Guard"));
+function goAheadCommand(stack: Stack, view: ProgramView, call: ReviewCall): string {
+  const guards = stack.components.filter(({ type }) => type.endsWith("Guard"));
   const ONLY = distinct([call.name, ...guards.map(({ urn }) => nameInUrn(urn))])
     .sort()
     .join(",");

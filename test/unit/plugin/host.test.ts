@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { withOtherProviders } from "../../../provider/plugin/host";
-import { StackState } from "../../../provider/stack/stack-state";
+import { Stack } from "../../../provider/stack/stack";
 import { TYPE_PREFIXES } from "../../../provider/stack/stub";
 
 const guard = (id, provider, more = {}) => ({ urn: id, id, type: `${TYPE_PREFIXES.plugin}Guard`, provider, ...more });
@@ -15,7 +15,7 @@ const resources = [
   guard("leaving", "old::1"),
   guard("no-longer-declared", "new::2"),
 ];
-const state = StackState.parse(JSON.stringify({ version: 3, deployment: { resources } }));
+const state = Stack.parse(JSON.stringify({ version: 3, deployment: { resources } }));
 
 test("only live resources of this package that another process serves may be successors", () => {
   assert.deepEqual(

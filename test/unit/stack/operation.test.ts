@@ -61,6 +61,16 @@ test("whatever cannot be parsed is not a whole destroy", () => {
   assert.equal(operationOf(undefined, {}).kind, "unknown");
 });
 
+test("the stack's name is kept when another flag is unknown", () => {
+  for (const line of [
+    "destroy --new -s prod",
+    "destroy -s prod --new",
+    "--new x destroy --stack=prod",
+    "up -Z 3 -ys prod",
+  ])
+    assert.equal(exact(line.split(" ")).stack, "prod", line);
+});
+
 test("an update is whole only if no successor can go unseen", () => {
   for (const line of [
     "--refresh --replace urn",

@@ -2,21 +2,21 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { whyClusterStays } from "../../../../provider/stack/cluster-fate";
 import { clusterGuard } from "../../../../provider/resources/guards/cluster-guard";
-import { finalFateOf, findCluster, stackObjectsOf } from "../../../../provider/resources/guards/cluster-guard-state";
+import { finalFateOf, findCluster } from "../../../../provider/resources/guards/cluster-guard-state";
 import { overridesFor } from "../../../../provider/policy/overrides";
-import { StackState } from "../../../../provider/stack/stack-state";
+import { Stack } from "../../../../provider/stack/stack";
 import { TYPE_PREFIXES } from "../../../../provider/stack/stub";
 
 const urn = (type, name, stack = "dev") => `urn:pulumi:${stack}::shop::${type}::${name}`;
 const resource = (type, name, more = {}) => ({ urn: urn(type, name), type, custom: true, id: name, ...more });
-const stackOf = (...resources) => StackState.parse(JSON.stringify({ version: 3, deployment: { resources } }));
+const stackOf = (...resources) => Stack.parse(JSON.stringify({ version: 3, deployment: { resources } }));
 
 const cluster = resource("aws:eks/cluster:Cluster", "main");
 const identity = { server: "https://main.example.com", authorities: [], landmarks: [{ uid: "main" }] };
 const state = { name: "g", logUrn: urn("guard", "g"), identity, args: { cluster: cluster.urn }, connection: {} };
 const guard = resource(`${TYPE_PREFIXES.dynamic}ClusterGuard`, "g", { outputs: state });
 
-function destroy(exportStack: () => Promise<StackState>) {
+function destroy(exportStack: () => Promise<Stack>) {
   const env = { K8S_TEARDOWN_DESTROY: "g", K8S_TEARDOWN_VOLUMES: "delete" };
   const call = {
     name: "g",
@@ -36,7 +36,7 @@ test("no override lets the guard go on without its own stack's state", async () 
   const ofAnotherStack = { ...guard, outputs: { ...state, logUrn: urn("guard", "g", "prod") } };
   await assert.rejects(
     destroy(async () => stackOf(cluster, ofAnotherStack)),
-    /shows a stack without this guard/,
+    /shows a stack without g/,
   );
   await assert.rejects(
     destroy(async () => stackOf({ ...cluster, protect: true }, guard)),
@@ -71,18 +71,4 @@ test("a cluster is found after its stack is renamed, and stays if it is deleted 
   const group = resource("azure:Group", "group", { retainOnDelete: true });
   const stack = stackOf(group, { ...cluster, deletedWith: group.urn });
   assert.equal(finalFateOf(stack, findCluster(stack, urn(cluster.type, "main", "old"))), "retained");
-});
-
-test("a set's objects are the stack's only in the guard's cluster, and are retained if the set orphans them", () => {
-  const set = (name, outputs) =>
-    resource(`${TYPE_PREFIXES.dynamic}ManagedSet`, name, {
-      outputs: { type: "ManagedSet", identity, args: {}, declared: [`Service/shop/${name}`], ...outputs },
-    });
-  const elsewhere = { identity: { ...identity, landmarks: [{ uid: "other" }] } };
-  const stack = stackOf(set("own", {}), set("orphaned", { args: { deletionPolicy: "orphan" } }), set("far", elsewhere));
-  const { deleted, retained } = stackObjectsOf(stack, state as never);
-  assert.deepEqual(
-    [deleted, retained].map((refs) => refs.map(({ name }) => name)),
-    [["own"], ["orphaned"]],
-  );
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { LiveObject } from "../../../../provider/objects/object";
 import { assertRetained } from "../../../../provider/resources/sets/adoption";
-import { StackState } from "../../../../provider/stack/stack-state";
+import { Stack } from "../../../../provider/stack/stack";
 
 const live = (more = {}) =>
   ({
@@ -21,7 +21,7 @@ const withUid = (uid) => ({ ...old, outputs: { metadata: { uid } } });
 async function verdict(resource: object | undefined, object = live()): Promise<string> {
   let result = "adopted";
   const exportStack = async () =>
-    StackState.parse(resource ? JSON.stringify({ version: 3, deployment: { resources: [resource] } }) : "");
+    Stack.parse(resource ? JSON.stringify({ version: 3, deployment: { resources: [resource] } }) : "");
   const call = { exportStack, log: { warn: () => (result = "warned") } };
   await assertRetained([object], "s", call as never).catch(
     ({ message }) => (result = /its old resource/.test(message) ? "refused" : message),

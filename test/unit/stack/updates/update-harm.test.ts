@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Target } from "../../../../provider/contract/request";
 import { nameOf } from "../../../../provider/objects/object";
-import { keyOf, type DeclaredResource, type ProgramView } from "../../../../provider/stack/program-view";
+import { type DeclaredResource, type ProgramView } from "../../../../provider/stack/program-view";
 import { recordOf, Removals } from "../../../../provider/stack/updates/removals";
-import { StackState } from "../../../../provider/stack/stack-state";
+import { Stack } from "../../../../provider/stack/stack";
 import { harmOf } from "../../../../provider/stack/updates/update-harm";
 import { Forecast } from "../../../../provider/teardown/index";
 import type { Json, KubeObject } from "../../../rig/api";
@@ -12,6 +12,8 @@ import { crd } from "../../../rig/manifests/basics";
 import { ingress } from "../../../rig/manifests/networking";
 import { blindTo } from "../../../support/rounds";
 import { controller, finalized, idOf, widget, worldOf } from "../../../support/worlds";
+import { keyOf } from "../../../../provider/stack/urn";
+import { component } from "../../../support/stacks";
 
 const ROOT = { urn: "urn:pulumi:dev::p::pulumi:pulumi:Stack::p-dev", type: "pulumi:pulumi:Stack" };
 const CHART = "kubernetes:helm.sh/v4:Chart";
@@ -66,7 +68,7 @@ function harm(resources: DeclaredResource[], scene: Scene = {}) {
     failure,
     ...more
   } = scene;
-  const stack = StackState.parse(JSON.stringify({ version: 3, deployment: { resources: [ROOT, ...held, ...others] } }));
+  const stack = Stack.parse(JSON.stringify({ version: 3, deployment: { resources: [ROOT, ...held, ...others] } }));
   const view = { stack: "dev", isPreview: false, isWholeProgram: true, hasAllHeld: false, resources, ...more };
   const before = [...held, ...others].filter((each) => !late.includes(each)).map((each) => entry(each));
   const holds = new Set(held.map(({ urn }) => stack.get(urn)!));
@@ -150,6 +152,18 @@ test("what the leaving controller made for itself is a warning, and what it gene
   const live = [site, widget("binding", "shop", "acme.io", { labels })];
   assert.deepEqual(harm([], { others: [...others, managed(site)], live }), []);
   assert.deepEqual(harm([], { others, live }), ["destroyed: Widget shop/binding"]);
+});
+
+test("a CRD that is dropped together with a set destroys the instances that the set orphans", () => {
+  const set = (deletionPolicy) =>
+    component(
+      "ManagedSet",
+      "s",
+      { args: { deletionPolicy }, declared: ["Widget.acme.io/shop/production"] },
+      { parent: ROOT.urn },
+    );
+  assert.deepEqual(harm(whole, { others: [set("delete")] }), []);
+  assert.deepEqual(harm(whole, { others: [set("orphan")] }), DESTROYED);
 });
 
 test("an unrelated new workload does not excuse the update itself", () => {

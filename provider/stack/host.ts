@@ -1,5 +1,6 @@
-import type { Operation } from "../stack/operation";
-import type { StackState } from "../stack/stack-state";
+import type { Operation } from "./operation";
+import type { Stack } from "./stack";
+import type { State } from "../objects/stored";
 
 /** Writes to one resource's row in Pulumi's display. A failure to log fails nothing. */
 export interface Log {
@@ -21,12 +22,12 @@ export interface Host {
   readonly signal: AbortSignal;
   /** Asked before every write, because a provider outlives a killed CLI and must then change nothing more. */
   readonly mayWrite: () => boolean;
-  /** The state of the named stack, or else of the selected one. It rejects if the state cannot be read. */
-  readonly exportStack: (stack: string | undefined) => Promise<StackState>;
+  /** The state of the named stack, or else of the selected one. Only `readOwnStack` calls it, and checks the result. */
+  readonly exportStack: (stack: string | undefined, options?: { showSecrets: boolean }) => Promise<Stack>;
   /**
    * The outputs of the package's resources that other processes serve, asked for before the resource with this id is
    * deleted. Only a host that may not see a whole operation has it.
    */
-  readonly servedElsewhere?: (id: string) => Promise<{ id: string; outputs: Record<string, unknown> }[]>;
+  readonly servedElsewhere?: (id: string, state: State) => Promise<{ id: string; outputs: Record<string, unknown> }[]>;
   readonly env: NodeJS.ProcessEnv;
 }

@@ -1,0 +1,63 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { readOwnStack } from "../../../provider/stack/own-stack";
+import { childUrn, isDefaultProvider, parseUrn, providerUrnIn } from "../../../provider/stack/urn";
+import { component, identityOf, resource, stackOf, urn } from "../../support/stacks";
+
+const set = (name, outputs = {}, more = {}) =>
+  component("ManagedSet", name, { declared: [`Service/shop/${name}`], ...outputs }, more);
+
+test("the stack owns the objects of the provider, of releases, of sets and of namespaces, each with its fate", () => {
+  const map = (name, more = {}) => resource("kubernetes:core/v1:ConfigMap", name, { id: `shop/${name}`, ...more });
+  const stack = stackOf(
+    map("plain"),
+    map("retained", { retainOnDelete: true }),
+    map("protected", { protect: true }),
+    map("skipped", { deletedWith: map("plain").urn }),
+    map("read", { external: true }),
+    map("patched", { type: "kubernetes:core/v1:ConfigMapPatch" }),
+    resource("kubernetes:helm.sh/v3:Release", "chart", { outputs: { resourceNames: { "Secret/v1": ["shop/helm"] } } }),
+    set("set"),
+    set("orphaned", { args: { deletionPolicy: "orphan" } }),
+    set("far", { identity: identityOf("other") }),
+    component("Namespace", "ns", { args: { metadata: { name: "shop" } }, uid: "1" }),
+  );
+  const byFate = Object.entries(stack.objectsByFate({ identity: identityOf("main") }));
+  assert.deepEqual(Object.fromEntries(byFate.map(([fate, refs]) => [fate, refs.map(({ name }) => name)])), {
+    deleted: ["plain", "helm", "set", "shop"],
+    forgotten: ["skipped"],
+    retained: ["retained", "protected", "orphaned"],
+  });
+});
+
+test("an export counts as our stack only if it contains the resource that asks", async () => {
+  const own = component("ControllerGuard", "g");
+  const read = (exported) => {
+    const host = {
+      operation: { stack: "dev" },
+      exportStack: async (name) => stackOf(...(name === "dev" ? [exported] : [])),
+    };
+    return readOwnStack(host as never, own.outputs);
+  };
+  const having = (outputs) => ({ ...own, outputs: { ...own.outputs, ...outputs } });
+  await read(own);
+  await read({ ...own, urn: urn(own.type, "g", "renamed") });
+  await assert.rejects(read(having({ logUrn: urn(own.type, "g", "prod") })), /shows a stack without g/);
+  await assert.rejects(read(having({ identity: { ...identityOf("main"), recordedAt: 2 } })), /without g/);
+  await assert.rejects(read(component("ControllerGuard", "other")), /without g/);
+});
+
+test("a URN is taken apart even if the name has the separator in it", () => {
+  const parent = childUrn("urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev", "my:index:App", "app");
+  assert.deepEqual(parseUrn(childUrn(parent, "kubernetes:core/v1:Secret", "a::b")), {
+    stack: "dev",
+    project: "shop",
+    types: ["my:index:App", "kubernetes:core/v1:Secret"],
+    type: "kubernetes:core/v1:Secret",
+    name: "a::b",
+  });
+  const providers = ["default", "default_4_24_1", "default-east"].map(
+    (name) => `${urn("pulumi:providers:x", name)}::id`,
+  );
+  assert.deepEqual(providers.map(providerUrnIn).map(isDefaultProvider), [true, true, false]);
+});
