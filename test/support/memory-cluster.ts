@@ -5,7 +5,6 @@ import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contrac
 import { KIND, parseKindKey } from "../../provider/objects/kinds";
 import { groupOf, kindKey, nameOf, type ApiKind, type LiveObject } from "../../provider/objects/object";
 import { matchesSelector, parseSelector } from "../../provider/objects/selector";
-import { noticeText } from "../../provider/report/notices";
 import { tearDown, type TeardownOptions } from "../../provider/teardown/execute/loop";
 import type { Json, KubeObject } from "../rig/api";
 import { pluralOf } from "../rig/manifests/basics";
@@ -99,7 +98,7 @@ export class MemoryCluster implements Cluster {
     const onEvent = (event: TeardownEvent) => (events.push(event), options.onEvent?.(event));
     const request = { target, policy: { ...DEFAULT_POLICY, ...policy } };
     const outcome = await tearDown(this, request, { ...options, onEvent }, this.clock);
-    const warnings = events.flatMap((event) => (event.type === "warning" ? noticeText(event.notice) : []));
+    const warnings = events.flatMap((event) => (event.type === "warning" ? event.notice.text : []));
     return { ...outcome, events, warnings: warnings.join("\n") };
   }
 
