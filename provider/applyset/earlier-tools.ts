@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Cluster } from "../cluster/cluster";
+import { retryOnConflict } from "../cluster/polling";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
 import type { FieldSet } from "../objects/stored";
 import { appliedFields, fieldsBeyond, isEditor } from "./managed-fields";
 import { ApplyError } from "./session";
-
-const MAX_ATTEMPTS = 8;
 
 /** pulumi-kubernetes adds a random suffix to its field manager, and older releases used the name of their executable. */
 export function isPulumiManager(manager: string): boolean {
@@ -22,8 +21,8 @@ export async function endSharedOwnership(
   applied: LiveObject,
   fieldManager: string,
 ): Promise<void> {
-  let live: LiveObject | undefined = applied;
-  for (let attempt = 0; live?.uid === applied.uid; attempt++) {
+  const readAgain = (): Promise<LiveObject | undefined> => reader.get(kind, applied, { verbatim: true });
+  const result = await retryOnConflict(applied, readAgain, (live) => {
     const ours = appliedFields(live, fieldManager);
     const managedFields = (live.managedFields ?? []).flatMap((entry) => {
       const { manager = "", subresource, fieldsV1 = {} } = entry;
@@ -31,9 +30,8 @@ export async function endSharedOwnership(
       const theirs = fieldsBeyond(fieldsV1 as FieldSet, ours);
       return theirs ? { ...entry, fieldsV1: theirs } : [];
     });
-    if (isDeepStrictEqual(managedFields, live.managedFields)) return;
-    if (attempt === MAX_ATTEMPTS) throw new ApplyError(`${nameOf(live)} changes too often to be adopted. Try again.`);
-    if ((await writer.relabel(kind, live, { managedFields }, fieldManager)) !== "conflict") return;
-    live = await reader.get(kind, applied, { verbatim: true });
-  }
+    if (isDeepStrictEqual(managedFields, live.managedFields)) return "accepted";
+    return writer.relabel(kind, live, { managedFields }, fieldManager);
+  });
+  if (result === "conflict") throw new ApplyError(`${nameOf(applied)} changes too often to be adopted. Try again.`);
 }

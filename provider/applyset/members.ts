@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
+import { DISCOVERY_LAG_MS, poll } from "../cluster/polling";
 import { groupBy } from "../objects/collections";
 import { DEPENDS_ON } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
@@ -13,9 +13,6 @@ import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
 import { hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { abridge } from "./session";
 import { idsOf } from "./set-record";
-
-/** Discovery takes a moment to show the kind of a CRD that another resource has just created. */
-const DISCOVERY_PAUSES_MS = [250, 750, 2000];
 
 /** Gives each manifest its place in this cluster. Throws an InputError for unknown kinds and duplicates. */
 export async function resolveMembers(
@@ -40,12 +37,11 @@ export async function resolveMembers(
       !manifest.metadata.annotations?.[DEPENDS_ON],
   );
 
-  let kinds = new KindTable(await reader.discover(), promised);
-  for (const pause of DISCOVERY_PAUSES_MS) {
-    if (mustExist.every(({ ref }) => kinds.served(ref))) break;
-    await sleep(pause);
-    kinds = new KindTable(await reader.discover(), promised);
-  }
+  const kinds = await poll(
+    async () => new KindTable(await reader.discover(), promised),
+    (table) => mustExist.every(({ ref }) => table.served(ref)),
+    { forMs: DISCOVERY_LAG_MS },
+  );
 
   const problems = new Set<string>();
   for (const { ref } of mustExist.filter(({ ref }) => !kinds.served(ref))) {

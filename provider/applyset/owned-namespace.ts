@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
+import { poll } from "../cluster/polling";
 import type { Target } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/object";
@@ -12,7 +12,6 @@ import { namespaceRef } from "./refs";
 import { ApplyError, SuccessorUnseenError, type Session } from "./session";
 
 const NAMESPACE = coreKind("Namespace", false);
-const POLL_MS = 500;
 
 export interface NamespaceRequest {
   metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
@@ -36,17 +35,16 @@ export async function applyNamespace(
 ): Promise<LiveObject> {
   const { metadata, adopt, timeoutSeconds, uid } = request;
   const { cluster } = session;
-  const deadline = Date.now() + timeoutSeconds * 1000;
-  let live = await readNamespace(cluster.reader, metadata.name);
-  while (live && isTerminating(live)) {
-    if (Date.now() >= deadline) {
-      throw new ApplyError(
-        `${nameOf(live)} is terminating, and cannot be created until it is gone. See why: npx k8s-teardown why ns/${live.name}`,
-      );
-    }
-    session.log.status(`Waiting for the earlier ${nameOf(live)} to finish terminating`);
-    await sleep(POLL_MS);
-    live = await readNamespace(cluster.reader, metadata.name);
+  const isFree = (one: LiveObject | undefined): boolean => {
+    if (one === undefined || !isTerminating(one)) return true;
+    session.log.status(`Waiting for the earlier ${nameOf(one)} to finish terminating`);
+    return false;
+  };
+  const live = await poll(() => readNamespace(cluster.reader, metadata.name), isFree, { forMs: timeoutSeconds * 1000 });
+  if (live && isTerminating(live)) {
+    throw new ApplyError(
+      `${nameOf(live)} is terminating, and cannot be created until it is gone. See why: npx k8s-teardown why ns/${live.name}`,
+    );
   }
   if (live && !adopt && !(hasOwnerLabel(live) ? belongsToStack(live, owner.stack) : live.uid === uid)) {
     throw new InputError([

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { ApplyOptions, Cluster, MetadataChange } from "../cluster/cluster";
+import { retryOnConflict } from "../cluster/polling";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
 import type { Owner } from "../objects/stored";
@@ -10,7 +11,6 @@ export const PART_OF = "applyset.kubernetes.io/part-of";
 export const NAMESPACE_ID = `${DOMAIN}/namespace-id`;
 const OWNER = `${DOMAIN}/owner`;
 const STACK = `${DOMAIN}/stack`;
-const MAX_ATTEMPTS = 8;
 
 /** One for each stack, so that its components take objects from each other without a conflict. */
 export function fieldManagerOf(stack: string): string {
@@ -60,15 +60,14 @@ export async function transfer(
   object: LiveObject,
   { to, fieldManager }: { to: Owner | undefined; fieldManager: string },
 ): Promise<void> {
-  const unmoved = ({ uid, labels }: LiveObject): boolean =>
-    uid === object.uid && [PART_OF, NAMESPACE_ID].every((key) => labels[key] === object.labels[key]);
-  let live: LiveObject | undefined = object;
-  for (let attempt = 0; live && unmoved(live); attempt++) {
-    if (attempt === MAX_ATTEMPTS)
-      throw new ApplyError(`${nameOf(object)} changes too often to be relabelled. Try again.`);
-    if ((await writer.relabel(kind, live, markOf(to), fieldManager)) !== "conflict") return;
-    live = await reader.get(kind, object);
-  }
+  const isUnmoved = ({ labels }: LiveObject): boolean =>
+    [PART_OF, NAMESPACE_ID].every((key) => labels[key] === object.labels[key]);
+  const result = await retryOnConflict(
+    object,
+    () => reader.get(kind, object),
+    (live) => (isUnmoved(live) ? writer.relabel(kind, live, markOf(to), fieldManager) : "gone"),
+  );
+  if (result === "conflict") throw new ApplyError(`${nameOf(object)} changes too often to be relabelled. Try again.`);
 }
 
 export function withMark(manifest: Manifest, owner: Owner): Manifest {

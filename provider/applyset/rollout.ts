@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { ClusterError, endsConnection } from "../cluster/errors/cluster-error";
+import { poll } from "../cluster/polling";
 import { DEFAULT_POLICY } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
@@ -13,8 +13,6 @@ import { redacted } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
 import { readinessBy } from "./wait-for";
 
-const FIRST_PAUSE_MS = 50;
-const LONGEST_PAUSE_MS = 2000;
 const START_PATIENCE_MS = 5000;
 /** A timeout lists the pods of only as many workloads as its message has room for. */
 const MAX_EXPLAINED = 10;
@@ -83,18 +81,15 @@ export class Rollout {
     const isLate = (step: ApplyStep): boolean =>
       Date.now() - (timeoutSeconds === undefined ? (this.firstTried.get(step) ?? start) : start) >=
       limitOf(step) * 1000;
-    for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+    const advance = async (): Promise<"ready" | "moved" | "waiting"> => {
       const readyBefore = this.ready.size;
       await this.applyRound();
       await this.readReadiness();
       const waits = [...this.unready.keys(), ...this.postponed.keys()];
       const [first] = waits;
-      if (this.ready.size === this.steps.length) return;
+      if (this.ready.size === this.steps.length) return "ready";
       // What became ready may have been holding others back.
-      if (this.ready.size > readyBefore || !first) {
-        pause = FIRST_PAUSE_MS;
-        continue;
-      }
+      if (this.ready.size > readyBefore || !first) return "moved";
       const late = waits.filter(isLate);
       if (late[0]) {
         const describe = async (step: ApplyStep, index: number): Promise<string> =>
@@ -103,8 +98,9 @@ export class Rollout {
       }
       const message = await this.whyWaiting(first, true);
       await onWait({ applied: this.unready.has(first), name: nameOf(first.ref), message, others: waits.length - 1 });
-      await sleep(pause);
-    }
+      return "waiting";
+    };
+    for (let state = "moved"; state === "moved";) state = await poll(advance, (one) => one !== "waiting");
   }
 
   private async whyWaiting(step: ApplyStep, readsPods: boolean): Promise<string> {
@@ -199,12 +195,8 @@ export class Rollout {
   }
 
   private async awaitStart(): Promise<void> {
-    const deadline = Date.now() + START_PATIENCE_MS;
-    for (let pause = FIRST_PAUSE_MS; ; pause *= 1.5) {
-      await this.readReadiness();
-      if (Date.now() >= deadline || ![...this.unready.values()].some(({ state }) => state === "starting")) return;
-      await sleep(pause);
-    }
+    const hasStarted = (): boolean => ![...this.unready.values()].some(({ state }) => state === "starting");
+    await poll(() => this.readReadiness(), hasStarted, { forMs: START_PATIENCE_MS });
   }
 
   private async readReadiness(): Promise<void> {

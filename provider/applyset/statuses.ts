@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Reader } from "../cluster/cluster";
+import { poll } from "../cluster/polling";
 import { KindTable } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
@@ -14,7 +14,6 @@ import { listing, type Session } from "./session";
 /** How long a controller gets to show, by its finalizer, that it is making a load balancer. */
 const CLAIM_MS = 10_000;
 const ADDRESS_MS = 180_000;
-const POLL_MS = 500;
 const MAY_HAVE_ADDRESS: readonly string[] = [KIND.service, KIND.ingress, KIND.gateway];
 
 export interface Statuses {
@@ -81,14 +80,17 @@ export async function awaitAddresses(
     const { status } = (body ?? {}) as Addressed;
     return !(status?.loadBalancer?.ingress ?? status?.addresses)?.length;
   };
-  for (const start = Date.now(); ; await sleep(POLL_MS)) {
-    const lacking = [...(await readAsDeclared(cluster.reader, kinds, objects)).values()].filter(lacksAddress);
-    if (lacking.length === 0) return;
+  const start = Date.now();
+  const isOver = (lacking: LiveObject[]): boolean => {
     const patience = lacking.some(({ finalizers }) => finalizers.length > 0) ? ADDRESS_MS : CLAIM_MS;
-    if (Date.now() - start >= Math.min(patience, limitMs)) {
-      const heading = "No address yet. `pulumi refresh` reads it later, or pulumi.com/waitFor waits for it:";
-      return log.info(listing(heading, lacking.map(nameOf)));
-    }
+    if (lacking.length === 0 || Date.now() - start >= Math.min(patience, limitMs)) return true;
     log.status(`Waiting for an address for ${listed(lacking.map(nameOf))}`);
-  }
+    return false;
+  };
+  const lacking = await poll(
+    async () => [...(await readAsDeclared(cluster.reader, kinds, objects)).values()].filter(lacksAddress),
+    isOver,
+  );
+  const heading = "No address yet. `pulumi refresh` reads it later, or pulumi.com/waitFor waits for it:";
+  if (lacking.length > 0) log.info(listing(heading, lacking.map(nameOf)));
 }

@@ -5,7 +5,7 @@ import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
-import { SYSTEM_CLOCK } from "../../provider/teardown/execute/timing";
+import { SYSTEM_CLOCK } from "../../provider/cluster/clock";
 import type { FaultProxy, KubeObject } from "../rig";
 
 type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };

@@ -1,4 +1,4 @@
-import type { Clock } from "../../provider/teardown/execute/timing";
+import type { Clock } from "../../provider/cluster/clock";
 
 /** A clock that jumps to the next timer whenever the code under test has nothing else to do. */
 export class FakeClock implements Clock {

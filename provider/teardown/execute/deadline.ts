@@ -1,6 +1,7 @@
+import type { Clock } from "../../cluster/clock";
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
-import { PATIENCE, type Clock } from "./timing";
+import { PATIENCE } from "./timing";
 
 /** Node.js fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1 - PATIENCE.overtimeMs;

@@ -1,44 +1,46 @@
 import pLimit from "p-limit";
+import type { Clock } from "../../cluster/clock";
 import { attempt } from "../../cluster/errors/attempt";
 import type { Writer, WriteResult } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import { cached } from "../../objects/collections";
-import type { ApiKind } from "../../objects/object";
+import { refKey, type ApiKind, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { BEING_DELETED } from "../../relations/storage/reclaim";
 import type { Tries, WriteHistory } from "./retries";
-import type { Clock } from "./timing";
 import type { Write } from "./write";
 
 const CONCURRENCY = 32;
 /** A root whose status never rests is deleted by its UID alone after this many conflicts. */
 const MOST_CONFLICTS = 2;
 
-/** Sends writes, and keeps the history of how each fared. */
+/** Sends all of a teardown's writes, and keeps the history of how each fared. */
 export class Deleter {
   private readonly tries = new Map<string, Map<Write["step"], Tries>>();
   private readonly written = new Set<string>();
+  private readonly changed = new Set<string>();
   private readonly limit = pLimit(CONCURRENCY);
 
   constructor(
     private readonly writer: Writer,
     private readonly clock: Clock,
+    private readonly stop: AbortSignal,
   ) {}
 
   get history(): WriteHistory {
     return this.tries;
   }
 
-  /** The UIDs of the objects that a write has changed, or may have changed because its answer never came. */
+  /** The UIDs of the objects that `send` has changed, or may have changed because an answer never came. */
   get touched(): ReadonlySet<string> {
     return this.written;
   }
 
   /** Returns the writes that were accepted, and the error if the connection failed. Starts none once `stop` has fired. */
-  async send(world: World, writes: readonly Write[], stop: AbortSignal): Promise<{ accepted: Write[]; error?: Error }> {
+  async send(world: World, writes: readonly Write[]): Promise<{ accepted: Write[]; error?: Error }> {
     const sent: { accepted: Write[]; error?: Error } = { accepted: [] };
     const sendOne = async (write: Write): Promise<void> => {
-      if (stop.aborted || sent.error !== undefined) return;
+      if (this.stop.aborted || sent.error !== undefined) return;
       try {
         if (await this.sendOne(world.kindOf(write.member.object) as ApiKind, write)) sent.accepted.push(write);
       } catch (error) {
@@ -49,16 +51,21 @@ export class Deleter {
     return sent;
   }
 
+  /** Sends a write that is not one of the plan's, such as that of a hook. */
+  sendFor<Answer>(ref: ObjectRef, write: (writer: Writer) => Promise<Answer>): Promise<Answer | ClusterError> {
+    return this.limit(() => recorded(this.changed, refKey(ref), write(this.writer)));
+  }
+
+  /** Whether `sendFor` has changed an object of this name, or may have. */
+  hasChanged(ref: ObjectRef): boolean {
+    return this.changed.has(refKey(ref));
+  }
+
   private async sendOne(kind: ApiKind, write: Write): Promise<boolean> {
     const { uid } = write.member.object;
     const steps = cached(this.tries, uid, () => new Map<Write["step"], Tries>());
     const tries = cached(steps, write.step, (): Tries => ({ count: 0, conflicts: 0, lastAt: 0 }));
-    const wasTouched = this.written.has(uid);
-    this.written.add(uid);
-    const result = await attempt(this.write(kind, write, tries));
-    // A server error leaves open whether the write was applied. Any other answer but success says that it was not.
-    const hadNoEffect = result instanceof ClusterError ? result.failure !== "failed" : result === "conflict";
-    if (hadNoEffect && !wasTouched) this.written.delete(uid);
+    const result = await recorded(this.written, uid, this.write(kind, write, tries));
     tries.count++;
     tries.lastAt = this.clock.now();
     tries.failure =
@@ -76,4 +83,19 @@ export class Deleter {
     const ifUnchanged = write.step !== "delete" || conflicts < MOST_CONFLICTS;
     return this.writer.delete(kind, object, { policy: write.policy, ifUnchanged });
   }
+}
+
+/** The answer to a write. Adds `key` to `changed`, unless the answer shows that the write had no effect. */
+async function recorded<Answer>(
+  changed: Set<string>,
+  key: string,
+  write: Promise<Answer>,
+): Promise<Answer | ClusterError> {
+  const wasChanged = changed.has(key);
+  changed.add(key);
+  const answer = await attempt(write);
+  // A server error leaves open whether the write was applied. Any other answer but success says that it was not.
+  const hadNoEffect = answer instanceof ClusterError ? answer.failure !== "failed" : answer === "conflict";
+  if (hadNoEffect && !wasChanged) changed.delete(key);
+  return answer;
 }

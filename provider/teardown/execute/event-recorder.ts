@@ -1,3 +1,4 @@
+import type { Clock } from "../../cluster/clock";
 import type { Kept, Outcome, TeardownEvent, Waiting } from "../../contract/events";
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
@@ -19,7 +20,7 @@ import { awaitedObjects } from "./awaited";
 import type { Hold } from "./gates/gate";
 import { LossRecorder } from "./losses";
 import { releaseWarning } from "./releases";
-import { POLLING, type Clock } from "./timing";
+import { POLLING } from "./timing";
 import type { Write } from "./write";
 
 const MOST_KEPT_WARNINGS = 20;

@@ -1,7 +1,8 @@
-import pLimit from "p-limit";
+import type { Clock } from "../../cluster/clock";
 import { attempt } from "../../cluster/errors/attempt";
-import type { Cluster } from "../../cluster/cluster";
+import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
+import { poll, retryOnConflict } from "../../cluster/polling";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
@@ -9,28 +10,31 @@ import { isTerminating, nameOf, type ApiKind, type LiveObject, type ObjectRef } 
 import type { HookFailure } from "../diagnose/hooks";
 import { HOOK_STARTED, HOOKS_DONE, resultOf, runsToCompletion, successRecordOf, type Hook } from "../plan/hooks";
 import type { Round } from "../plan/planner";
+import type { Deleter } from "./deleter";
 import type { EventRecorder } from "./event-recorder";
-import { POLLING, type Clock } from "./timing";
 
 const FIELD_MANAGER = "pulumi-kubernetes-teardown-hooks";
-const CONCURRENCY = 16;
-const MOST_CONFLICTS = 3;
 
 /**
  * Runs pre-delete hooks one after the other. It ignores their deletion policies: a hook stays until the teardown deletes
  * it with the target's other objects, so that a failed one's log can be read, and a successful one is not repeated.
  */
 export class HookRunner {
-  /** The hooks that this run has sent a write for. */
-  readonly started: Set<ObjectRef> = new Set();
+  private readonly tried: ObjectRef[] = [];
 
   constructor(
-    private readonly cluster: Cluster,
+    private readonly reader: Reader,
+    private readonly deleter: Deleter,
     private readonly recorder: EventRecorder,
     private readonly clock: Clock,
     private readonly stop: AbortSignal,
     private readonly areSecret = false,
   ) {}
+
+  /** The hooks that this run has sent a write for. */
+  get started(): ObjectRef[] {
+    return this.tried.filter((hook) => this.deleter.hasChanged(hook));
+  }
 
   async run(round: Round, hooks: readonly Hook[]): Promise<HookFailure | undefined> {
     for (const hook of hooks.filter(({ state }) => state !== "succeeded")) {
@@ -61,7 +65,7 @@ export class HookRunner {
     kind: ApiKind,
     { object, live, manifest }: Hook,
   ): Promise<LiveObject | HookFailure> {
-    const { writer } = this.cluster;
+    this.tried.push(object);
     const at = { hook: object };
     if (live !== undefined && (!tracker.targets.includes(live) || plan.left.some((left) => left.object === live))) {
       // A stranger's account or role may serve the hook as well as its own would.
@@ -70,61 +74,54 @@ export class HookRunner {
     // A Job or Pod runs only once, so an earlier one must make way.
     if (live !== undefined && (runsToCompletion(live) || isTerminating(live))) {
       if (!isTerminating(live) && !this.stop.aborted) {
-        const error = await this.write(object, writer.delete(kind, live, { policy: "Foreground" }));
+        const error = await this.deleter.sendFor(object, (writer) =>
+          writer.delete(kind, live, { policy: "Foreground" }),
+        );
         if (error instanceof ClusterError) return { ...at, type: "request", error };
       }
       if (await this.until(kind, live, () => false)) return { ...at, type: "not-replaced" };
     }
     if (this.stop.aborted) return { ...at, type: "out-of-time" };
     const options = { fieldManager: FIELD_MANAGER, force: true, sensitive: this.areSecret };
-    const created = await this.write(object, writer.apply(kind, prepared(manifest, object), options));
+    const created = await this.deleter.sendFor(object, (writer) =>
+      writer.apply(kind, prepared(manifest, object), options),
+    );
     if (created instanceof ClusterError) return { ...at, type: "request", error: created };
     tracker.targetUids.pin(created);
     return created;
   }
 
-  private async write<Answer>(hook: ObjectRef, request: Promise<Answer>): Promise<Answer | ClusterError> {
-    const wasStarted = this.started.has(hook);
-    this.started.add(hook);
-    const answer = await attempt(request);
-    // A server error leaves open whether the write was applied. Any other error says that it was not.
-    if (answer instanceof ClusterError && answer.failure !== "failed" && !wasStarted) this.started.delete(hook);
-    return answer;
-  }
-
   /** Reads the object until it passes the test or time is up. Returns its last state, or nothing if it is gone. */
-  private async until(
+  private until(
     kind: ApiKind,
     object: LiveObject,
     test: (live: LiveObject) => boolean,
   ): Promise<LiveObject | undefined> {
-    let last = object;
-    for (let pauseMs: number = POLLING.firstPauseMs; !this.stop.aborted; pauseMs *= 1.5) {
-      await this.clock.sleep(Math.min(pauseMs, POLLING.longestPauseMs), this.stop);
-      const live = await attempt(this.cluster.reader.get(kind, object, { full: true }));
-      if (live instanceof ClusterError) continue;
-      if (live?.uid !== object.uid) return undefined;
-      if (test((last = live))) break;
-    }
-    return last;
+    let last: LiveObject | undefined = object;
+    const read = async (): Promise<LiveObject | undefined> => {
+      const live = await attempt(this.reader.get(kind, object, { full: true }));
+      if (!(live instanceof ClusterError)) last = live?.uid === object.uid ? live : undefined;
+      return last;
+    };
+    return poll(read, (live) => live === undefined || test(live), { stop: this.stop, clock: this.clock });
   }
 
   private async recordSuccess({ plan }: Round, hooks: readonly Hook[]): Promise<void> {
-    const { reader, writer } = this.cluster;
-    const { value, carriers } = successRecordOf(plan, hooks, reader.now());
-    const annotate = async (object: LiveObject): Promise<void> => {
+    const { value, carriers } = successRecordOf(plan, hooks, this.reader.now());
+    const annotate = async (object: LiveObject): Promise<ClusterError | undefined> => {
       const kind = plan.world.kindOf(object) as ApiKind;
-      let live: LiveObject | undefined = object;
-      for (let tries = 0; tries < MOST_CONFLICTS && live?.uid === object.uid && !this.stop.aborted; tries++) {
-        if ((await writer.relabel(kind, live, { annotations: { [HOOKS_DONE]: value } }, FIELD_MANAGER)) !== "conflict")
-          return;
-        live = await reader.get(kind, object);
-      }
-      if (live?.uid === object.uid && !this.stop.aborted) throw new ClusterError("failed", "it keeps changing");
+      const result = await this.deleter.sendFor(object, (writer) =>
+        retryOnConflict(
+          object,
+          () => this.reader.get(kind, object),
+          (live) => writer.relabel(kind, live, { annotations: { [HOOKS_DONE]: value } }, FIELD_MANAGER),
+        ),
+      );
+      if (result === "conflict") return new ClusterError("failed", "it keeps changing");
+      return result instanceof ClusterError ? result : undefined;
     };
 
-    const limit = pLimit(CONCURRENCY);
-    const results = await Promise.all(carriers.map((object) => limit(() => attempt(annotate(object)))));
+    const results = this.stop.aborted ? [] : await Promise.all(carriers.map(annotate));
     const index = results.findIndex((result) => result instanceof ClusterError);
     const [object, error] = [carriers[index], results[index]];
     if (object && error)

@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK, type Clock } from "../../cluster/clock";
 import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
@@ -24,7 +25,6 @@ import { Settling } from "./gates/settling";
 import { HookRunner } from "./hook-runner";
 import type { Obstacles } from "./obstacles";
 import { Poller, type ReadType } from "./poller";
-import { SYSTEM_CLOCK, type Clock } from "./timing";
 import type { Write } from "./write";
 
 export interface TeardownOptions {
@@ -71,9 +71,16 @@ class Teardown {
     this.deadline = new Deadline(timeoutSeconds, clock, options.signal);
     this.poller = new Poller(cluster.reader, request, clock);
     this.planner = new Planner(request);
-    this.deleter = new Deleter(cluster.writer, clock);
+    this.deleter = new Deleter(cluster.writer, clock, this.deadline.stop);
     this.recorder = new EventRecorder(request, clock, options.onEvent);
-    this.hookRunner = new HookRunner(cluster, this.recorder, clock, this.deadline.stop, request.target.secretHooks);
+    this.hookRunner = new HookRunner(
+      cluster.reader,
+      this.deleter,
+      this.recorder,
+      clock,
+      this.deadline.stop,
+      request.target.secretHooks,
+    );
     this.pausing = request.target.wholeCluster && new Pausing(cluster.writer, clock);
     this.gates = [
       ...(this.pausing ? [this.pausing] : []),
@@ -165,7 +172,7 @@ class Teardown {
 
   private async send({ plan, tracker }: Round, writes: readonly Write[]): Promise<void> {
     const sentAt = this.clock.now();
-    const { accepted, error } = await this.deleter.send(plan.world, writes, this.deadline.stop);
+    const { accepted, error } = await this.deleter.send(plan.world, writes);
     for (const write of accepted) {
       if (write.step === "delete" || write.step === "delete-child") tracker.recordDelete(write.member, sentAt);
       this.recorder.accepted(write, plan);
@@ -209,7 +216,7 @@ class Teardown {
       remedy,
       undo: round && result !== "done" ? this.pausing?.undo(round.plan.world) : undefined,
       written: (this.pausing?.written ?? 0) + this.deleter.touched.size,
-      hooks: [...this.hookRunner.started],
+      hooks: this.hookRunner.started,
       leftovers: this.leftovers(),
     });
   }

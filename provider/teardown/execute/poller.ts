@@ -1,3 +1,4 @@
+import type { Clock } from "../../cluster/clock";
 import type { Reader } from "../../cluster/cluster";
 import type { TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
@@ -11,7 +12,7 @@ import { Scanner } from "../scan/scanner";
 import { scanScopeOf, startFor, type KindsToPoll, type ScanScope } from "../scan/scope";
 import { liveMembers } from "../select/selected-object";
 import { kindsToPollOf } from "./awaited";
-import { POLLING, type Clock } from "./timing";
+import { POLLING } from "./timing";
 import { Waker } from "./waker";
 
 /** A scan reads all that the plan rests on. A poll reads only what is being waited for. */

@@ -1,18 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
-
-/** The loop's only source of time. */
-export interface Clock {
-  /** Milliseconds since an arbitrary start. They never run backwards. */
-  now(): number;
-  /** Resolves after that long, or as soon as the signal fires. */
-  sleep(ms: number, signal?: AbortSignal): Promise<void>;
-}
-
-export const SYSTEM_CLOCK: Clock = {
-  now: () => performance.now(),
-  sleep: (ms, signal) => sleep(Math.max(0, Math.ceil(ms)), undefined, { signal }).catch(() => undefined),
-};
-
 /** How reads are spaced while the teardown waits. */
 export const POLLING = {
   /** Most deletions finish at once, so the first pause is short. Each later one is half as long again. */

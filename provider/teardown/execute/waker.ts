@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Clock } from "../../cluster/clock";
 import type { Reader } from "../../cluster/cluster";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import type { WatchPoint } from "../scan/scope";
-import { POLLING, type Clock } from "./timing";
+import { POLLING } from "./timing";
 
 interface Watch {
   closer: AbortController;

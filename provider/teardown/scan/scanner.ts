@@ -1,7 +1,7 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { attempt } from "../../cluster/errors/attempt";
 import type { Discovery, Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
+import { DISCOVERY_LAG_MS, poll } from "../../cluster/polling";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, distinct, groupBy } from "../../objects/collections";
 import { NotRead } from "../../objects/coverage";
@@ -23,8 +23,6 @@ import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";
 
 /** Each costs a round trip and a new plan, so after this many in a row the whole cluster is read. */
 const MOST_WIDENINGS = 12;
-/** Discovery shows a new CRD a moment after it is established. A single answer is put off this long for that. */
-const DISCOVERY_PAUSES_MS = [200, 600, 2000];
 
 /** The custom kinds of each project that uses finalizers. The order of their objects depends on what each spec names. */
 function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
@@ -91,12 +89,11 @@ export class Scanner {
 
   /** Scans, and reads more for as long as `use` asks for something that was not read. */
   async scanFor<Result>(scope: ScanScope, use: (world: World) => Result): Promise<Result> {
-    let first = await this.scan(scope);
-    for (const pause of DISCOVERY_PAUSES_MS) {
-      if (!first.listFailures.some(({ cause }) => cause.type === "not-served")) break;
-      await sleep(pause);
-      first = await this.scan(scope);
-    }
+    const first = await poll(
+      () => this.scan(scope),
+      ({ listFailures }) => !listFailures.some(({ cause }) => cause.type === "not-served"),
+      { forMs: DISCOVERY_LAG_MS },
+    );
     for (let world = first; ; world = await this.readRest(scope)) {
       try {
         return use(world);

@@ -14,7 +14,7 @@ import { kubectlOn } from "../../diagnose/blocker";
 import type { Plan } from "../../plan/plan";
 import type { ClusterSelection } from "../../select/whole-cluster/whole-cluster";
 import type { Round } from "../../plan/planner";
-import type { Clock } from "../timing";
+import type { Clock } from "../../../cluster/clock";
 import type { Gate, Hold } from "./gate";
 
 /** Tells a rerun which parents an earlier run has paused. */
