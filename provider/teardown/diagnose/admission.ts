@@ -1,10 +1,11 @@
 import type { Advice } from "../../contract/events";
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import type { ServiceRef } from "../../objects/bodies";
 import { nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { backendOutage, type Registration } from "../../relations/admission/admission";
 import { backendsOf, findService } from "../../relations/admission/webhooks";
-import { kubectlOn, rooted, type RootBlocker, type Verdict } from "./blocker";
+import { rooted, type RootBlocker } from "./blocker";
 import { troubleOf } from "./workload-trouble";
 
 /** How to bring back what stands behind the Service. */

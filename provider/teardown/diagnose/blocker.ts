@@ -1,6 +1,6 @@
 import type { ClusterError } from "../../cluster/errors/cluster-error";
-import type { Advice, CauseCode, Finding } from "../../contract/events";
-import { kindKey, type LiveObject, type ObjectRef } from "../../objects/object";
+import type { Verdict } from "../../contract/verdict";
+import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import type { Report } from "./reports";
 
@@ -27,16 +27,6 @@ export interface Evidence {
   specFinalizers: readonly string[];
   /** The Node that a custom resource stands for. */
   nodeName?: string;
-}
-
-export interface Verdict {
-  code: CauseCode;
-  cause: string;
-  certainty?: Finding["certainty"];
-  /** A report that the cause quotes, so that the notes need not. */
-  quoted?: Report;
-  notes?: readonly string[];
-  advice: readonly Advice[];
 }
 
 /** A cause with nothing behind it. Objects whose root causes have the same key share one verdict. */
@@ -75,9 +65,3 @@ export const Urgency = { trouble: 0, unseen: 1, finalizer: 2, work: 3, queued: 4
 
 /** A cause in a few words, for the status line of a running teardown. */
 export type Status = readonly [urgency: number, text: string];
-
-/** A step that runs kubectl on one object. In KIND/NAME form, no name can pass for a flag. */
-export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flags: readonly string[]): Advice {
-  const where = object.namespace === undefined ? [] : ["-n", object.namespace];
-  return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
-}

@@ -1,4 +1,5 @@
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
+import type { Verdict } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../objects/object";
@@ -18,15 +19,7 @@ import {
 } from "../../relations/finalizers";
 import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
-import {
-  heldBy,
-  rooted,
-  type Blocker,
-  type DiagnosisInput,
-  type Evidence,
-  type RootBlocker,
-  type Verdict,
-} from "./blocker";
+import { heldBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { isUninstalling, uninstallBlockers } from "./cleanup-jobs";
 import {
   behindPods,

@@ -1,4 +1,5 @@
 // A controller or Helm often cleans up by running a Job, and waits for it however long it takes.
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct, sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -6,15 +7,7 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { isFinished, nodeOf, podsOf, topWorkloads, workloadBody } from "../../relations/workloads";
-import {
-  kubectlOn,
-  rooted,
-  type Blocker,
-  type DiagnosisInput,
-  type Evidence,
-  type RootBlocker,
-  type Verdict,
-} from "./blocker";
+import { rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { complaintIn, isRecent, timeSince } from "./reports";
 import { isClosed, nodeOutage } from "./workload-trouble";
 

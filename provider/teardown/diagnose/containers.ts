@@ -1,3 +1,4 @@
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { sortedByName } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
@@ -7,7 +8,7 @@ import { perObject, type World } from "../../objects/world";
 import { contentsOf, crdOf, definedKind } from "../../relations/containment";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { podsUsing } from "../../relations/storage/volumes";
-import { heldBy, kubectlOn, rooted, Urgency, type Blocker, type Status, type Verdict } from "./blocker";
+import { heldBy, rooted, Urgency, type Blocker, type Status } from "./blocker";
 import { deadApiServices, judgeApiService, judgeListFailure, unreadableText } from "./unreadable";
 
 /** Every other object of a terminating namespace waits for its pods, so following them all would be quadratic. */

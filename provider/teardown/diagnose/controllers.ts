@@ -2,6 +2,7 @@
 import type { Advice } from "../../contract/events";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
+import type { Verdict } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
@@ -16,7 +17,6 @@ import {
   type Group,
   type RootBlocker,
   type Status,
-  type Verdict,
 } from "./blocker";
 import { isOlderThanCrd, judgeOlderThanCrd } from "./containers";
 import { missingReferences, missingReferencesOf } from "./references";

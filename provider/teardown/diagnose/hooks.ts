@@ -1,10 +1,10 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Advice, Finding } from "../../contract/events";
+import type { Verdict } from "../../contract/verdict";
 import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
-import type { Verdict } from "./blocker";
 import { jobBlocker } from "./cleanup-jobs";
 import { EvidenceReader } from "./evidence";
 

@@ -1,4 +1,5 @@
 // A controller whose binding or role has been deleted cannot be found by its rights, so other signs must show it.
+import { kubectlOn } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
@@ -16,7 +17,6 @@ import {
   rightOf,
 } from "../../relations/controllers/rbac";
 import { accountOf, topWorkloads } from "../../relations/workloads";
-import { kubectlOn } from "./blocker";
 import { canSee, troubleOf, type Trouble } from "./workload-trouble";
 
 interface Signs {

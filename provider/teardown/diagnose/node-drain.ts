@@ -1,5 +1,6 @@
 // A controller that removes a Node first evicts its pods, and waits for as long as an eviction is refused.
 import type { Advice } from "../../contract/events";
+import { kubectlOn } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -8,7 +9,7 @@ import { matchesSelector } from "../../objects/selector";
 import { listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { isFinished, nodeOf } from "../../relations/workloads";
-import { heldBy, kubectlOn, rooted, type Blocker, type Group, type RootCause } from "./blocker";
+import { heldBy, rooted, type Blocker, type Group, type RootCause } from "./blocker";
 
 const MAX_COMMANDS = 5;
 /** Autoscalers each have their own annotation for this, under their own domain. */

@@ -1,4 +1,5 @@
 import { elapsed } from "../../contract/policy-text";
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -10,16 +11,7 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { grantOf } from "../../relations/controllers/rbac";
 import { backingOf, claimsOf, volumeOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
-import {
-  kubectlOn,
-  rooted,
-  Urgency,
-  type Blocker,
-  type DiagnosisInput,
-  type Group,
-  type Status,
-  type Verdict,
-} from "./blocker";
+import { rooted, Urgency, type Blocker, type DiagnosisInput, type Group, type Status } from "./blocker";
 import { isClosed, nodeOutage, troubleOf } from "./workload-trouble";
 
 /** Kubelet takes a moment after the grace period to kill the containers and to unmount. */

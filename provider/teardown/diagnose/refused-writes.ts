@@ -1,12 +1,13 @@
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import { culpritIn, type Culprit } from "../../cluster/errors/culprit";
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { registrations } from "../../relations/admission/admission";
 import { judgeDeadWebhook } from "./admission";
-import { kubectlOn, rooted, type Blocker, type Verdict } from "./blocker";
+import { rooted, type Blocker } from "./blocker";
 import type { Report } from "./reports";
 
 export function judgePolicy(

@@ -1,12 +1,13 @@
 // Why a controller that is able to work has not removed its finalizer.
 import type { Advice } from "../../contract/events";
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { policiesOver } from "../../relations/admission/admission";
 import { isDeletionPending } from "../../relations/cascade";
-import { kubectlOn, type DiagnosisInput, type Evidence, type Group, type Verdict } from "./blocker";
+import type { DiagnosisInput, Evidence, Group } from "./blocker";
 import { missingReferences, objectsAwaitedIn, usersOf, waitsForUsers } from "./references";
 import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";

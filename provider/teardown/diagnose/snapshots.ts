@@ -1,4 +1,5 @@
 // These rules follow the snapshot controller and its sidecar, in kubernetes-csi/external-snapshotter.
+import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
@@ -7,7 +8,7 @@ import type { World } from "../../objects/world";
 import { handleOf } from "../../relations/storage/drivers";
 import { BEING_DELETED } from "../../relations/storage/reclaim";
 import { dataRefOf, isReclaimed, isReleased } from "../../relations/storage/volumes";
-import { heldBy, kubectlOn, rooted, type Blocker, type RootCause } from "./blocker";
+import { heldBy, rooted, type Blocker, type RootCause } from "./blocker";
 
 const PREFIX = "snapshot.storage.kubernetes.io/";
 const MAX_COMMANDS = 5;

@@ -1,3 +1,4 @@
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -13,7 +14,6 @@ import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } 
 import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   heldBy,
-  kubectlOn,
   rooted,
   Urgency,
   type Blocker,
@@ -22,7 +22,6 @@ import {
   type Group,
   type RootBlocker,
   type Status,
-  type Verdict,
 } from "./blocker";
 import { releaseAdvice } from "./controllers";
 import { deadNode, missingDriver, placeOf } from "./pods";

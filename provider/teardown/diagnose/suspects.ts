@@ -1,5 +1,6 @@
 // Which workload a message may name as a finalizer's controller. Ordering can afford to include every workload that might
 // be the controller, but blaming a healthy neighbour sends the reader the wrong way.
+import type { Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { cached, distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
@@ -18,7 +19,6 @@ import {
   type Grant,
 } from "../../relations/controllers/rbac";
 import { accountOf, topWorkloads, WORKLOAD_KINDS } from "../../relations/workloads";
-import type { Verdict } from "./blocker";
 import { controllerWithoutRights } from "./lost-rights";
 import { canSee, troubleOf, type Trouble } from "./workload-trouble";
 

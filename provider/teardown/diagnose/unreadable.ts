@@ -1,4 +1,5 @@
 import type { Finding } from "../../contract/events";
+import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
@@ -8,7 +9,6 @@ import { backendOutage } from "../../relations/admission/admission";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/admission/webhooks";
 import { backendAdvice } from "./admission";
-import { kubectlOn, type Verdict } from "./blocker";
 
 export function deadApiServices(world: World): LiveObject[] {
   return world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined);

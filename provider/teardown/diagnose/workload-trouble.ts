@@ -1,10 +1,10 @@
 import type { Advice, CauseCode } from "../../contract/events";
+import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { accountOf, crashOf, nodeOf, podsOf, runningPodsOf, workloadBody } from "../../relations/workloads";
-import { kubectlOn } from "./blocker";
 
 /** Why a workload does no work. `state` follows its name. */
 export interface Trouble {

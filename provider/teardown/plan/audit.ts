@@ -1,5 +1,6 @@
 import type { Advice } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
+import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -8,7 +9,6 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
 import { recreatorOf } from "../../relations/gitops/managers";
-import { kubectlOn } from "../diagnose/blocker";
 import type { Selection } from "../select/select";
 import {
   isOwn,

@@ -23,12 +23,12 @@ export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Fin
 }
 
 function toFinding(group: readonly Refusal[]): Finding {
-  const { code, root, object, text, cause, advice } = group[0] as Refusal;
+  const { code, root, object, text, cause, certainty = "evidence", notes = [], advice } = group[0] as Refusal;
   const objects = [...new Set(group.map((one) => one.object))].map(toRef);
   const roots = new Set(group.map((one) => one.root));
   const above = root === object ? [] : [{ subject: toRef(root), others: roots.size - 1, text: "would have to go" }];
   const chain = [...above, { subject: toRef(object), others: objects.length - 1, text }];
-  return { chain, objects, code, cause, certainty: "evidence", notes: [], advice };
+  return { chain, objects, code, cause, certainty, notes, advice };
 }
 
 /** One consent can uncover the need for another. */

@@ -1,6 +1,7 @@
 // Deletions that the plan can see will never finish. Each is refused before the first write.
 import type { Advice } from "../../contract/events";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
+import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
@@ -20,7 +21,7 @@ import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
 import { pinnedClaims, prunesWhatIsNeeded, putBack, wouldNotPrune } from "./gitops-checks";
 import { isOwn, type SelectedObject } from "./selected-object";
-import { kubectlOn, type RefusalReason } from "./wording";
+import type { RefusalReason } from "./wording";
 
 /** `members` are the root and all that goes with it. */
 export function* deadEndsOf(

@@ -1,5 +1,6 @@
 // Dead ends that involve a GitOps parent. The teardown never deletes in a parent's place, so it has no way around them.
 import type { Advice } from "../../contract/events";
+import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -23,7 +24,7 @@ import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
 import { isLeftToController, lineOf, type SelectedObject } from "./selected-object";
-import { deleteByHand, kubectlOn, type RefusalReason } from "./wording";
+import { deleteByHand, type RefusalReason } from "./wording";
 
 function patch(world: World, parent: LiveObject, change: keyof GitOpsParent["tool"]["patches"], text: string): Advice {
   const { tool } = gitOpsParentOf(world, parent) as GitOpsParent;

@@ -1,4 +1,5 @@
-import type { Advice, CauseCode, Kept } from "../../contract/events";
+import type { Kept } from "../../contract/events";
+import type { Verdict } from "../../contract/verdict";
 import { reach } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../objects/stored";
@@ -55,15 +56,12 @@ export interface DeletionGroup {
 }
 
 /** One reason not to delete a group. */
-export interface Refusal {
-  code: CauseCode;
+export interface Refusal extends Verdict {
   root: LiveObject;
   /** The root, or the member that the refusal is about. */
   object: LiveObject;
   /** Reads after that object's name. */
   text: string;
-  cause: string;
-  advice: readonly Advice[];
   /** Someone else may be about to delete it, so that it is refused only once it has stayed a while. */
   patient: boolean;
 }

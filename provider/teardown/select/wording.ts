@@ -1,8 +1,9 @@
 import type { Advice } from "../../contract/events";
 import type { Consent, Policy } from "../../contract/request";
+import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { kindKey, type LiveObject } from "../../objects/object";
+import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/storage/csi-plugins";
 import { handleOf } from "../../relations/storage/drivers";
@@ -27,11 +28,6 @@ const DELETE_DATA: Advice = {
 export function leaveBehind(object: LiveObject): Advice {
   const remedy = isClaimOrSnapshot(object) ? ({ volumes: "keep" } as const) : ({ dependents: "keep" } as const);
   return { text: "To leave them behind, with no controller to clean up after them:", remedy };
-}
-
-export function kubectlOn(text: string, verb: string, object: LiveObject, ...flags: string[]): Advice {
-  const where = object.namespace === undefined ? [] : ["--namespace", object.namespace];
-  return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
 }
 
 export function deleteByHand(text: string, object: LiveObject): Advice {

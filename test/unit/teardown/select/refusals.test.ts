@@ -99,7 +99,7 @@ const CASES: Record<Worded | Exclude<Doubt, "marked"> | "only-marked", Case> = {
   otherCluster: {
     target: named(remote),
     worlds: [worldOf(remote)],
-    says: /^other-cluster Kustomization shop\/apps: .*"delete","kustomization.*"--namespace","shop"/,
+    says: /^other-cluster Kustomization shop\/apps: .*"delete","kustomization.*"-n","shop"/,
   },
   systemNamespace: {
     target: named(namespace("kube-system")),
