@@ -10,7 +10,7 @@ import type { DeclaredObject } from "./apply-order";
 import { isFailure } from "./live-objects";
 import { appliedFields, fieldName, isEditor, isListed, pathsIn, withoutFields } from "./managed-fields";
 import { applyAsOwner, DOMAIN, withMark } from "./owner";
-import { withEncodedData } from "./secrets";
+import { redacted, withEncodedData } from "./secrets";
 import { ApplyError } from "./session";
 
 const REPLACE = `${DOMAIN}/replace-if-immutable`;
@@ -54,6 +54,22 @@ export function isForced({ metadata }: Manifest): boolean {
 
 /** Applies one object server-side, and settles its field conflicts. Those that it may not settle are an ApplyError. */
 export async function applyObject(
+  cluster: Cluster,
+  kind: ApiKind,
+  object: DeclaredObject,
+  options: ApplyOptions,
+): Promise<LiveObject> {
+  try {
+    return await applyOverConflicts(cluster, kind, object, options);
+  } catch (error) {
+    // The server names a field by its path, in which a secret may stand as a key.
+    const steps = (object.secretKeys ?? []).map((key) => `.${key}`).sort((a, b) => b.length - a.length);
+    if (error instanceof Error) error.message = redacted(error.message, steps);
+    throw error;
+  }
+}
+
+async function applyOverConflicts(
   cluster: Cluster,
   kind: ApiKind,
   { manifest: declared, ref, sensitive }: DeclaredObject,

@@ -11,6 +11,7 @@ export interface DeclaredObject {
   manifest: Manifest;
   /** It holds a secret, so no message may quote its values. */
   sensitive?: boolean;
+  secretKeys?: readonly string[];
 }
 
 export interface ApplyStep extends DeclaredObject {

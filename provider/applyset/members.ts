@@ -10,7 +10,7 @@ import type { DeclaredObject } from "./apply-order";
 import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
 import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
-import { hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
+import { hiddenIn, secretKeysIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { abridge } from "./session";
 import { idsOf } from "./set-record";
 
@@ -57,7 +57,8 @@ export async function resolveMembers(
 }
 
 export function declaredObject(manifest: Manifest, ref: ObjectRef, secretFields: SecretFields): DeclaredObject {
-  return { key: refKey(ref), ref, manifest, sensitive: hiddenIn(withSecretsHidden(manifest, secretFields)).length > 0 };
+  const hidden = withSecretsHidden(manifest, secretFields);
+  return { key: refKey(ref), ref, manifest, sensitive: hiddenIn(hidden).length > 0, secretKeys: secretKeysIn(hidden) };
 }
 
 /** Finds the duplicates that show only once the kinds' scopes and the connection's namespace are known. */

@@ -7,6 +7,7 @@ export type SecretFields = Readonly<Record<string, readonly (readonly string[])[
 
 /** A shorter value would match all sorts of harmless text. */
 const SHORTEST_RECOGNISED = 5;
+const FREE_FORM_MAPS = ["data", "binaryData", "stringData", "labels", "annotations"];
 
 /** Stands in a manifest for a value that must not be shown. */
 export class Hidden {
@@ -64,6 +65,17 @@ export function secretValuesOf(manifests: readonly Manifest[], secretFields: Sec
   return [...new Set(values)]
     .filter((text) => text.length >= SHORTEST_RECOGNISED && !publicText.includes(text))
     .sort((a, b) => b.length - a.length);
+}
+
+/** The keys inside a manifest's secret outputs that may be secrets themselves, since they are not the names of fields. */
+export function secretKeysIn(hidden: unknown, isSecret = false, holder = ""): string[] {
+  if (hidden instanceof Hidden) return secretKeysIn(hidden.value, true, holder);
+  if (typeof hidden !== "object" || hidden === null) return [];
+  const isFieldName = (key: string): boolean => !FREE_FORM_MAPS.includes(holder) && /^[a-z][a-zA-Z]*$/.test(key);
+  return Object.entries(hidden).flatMap(([key, inner]) => [
+    ...(isSecret && !Array.isArray(hidden) && !isFieldName(key) ? [key] : []),
+    ...secretKeysIn(inner, isSecret, key),
+  ]);
 }
 
 export function redacted(text: string, secrets: readonly string[]): string {

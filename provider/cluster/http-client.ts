@@ -40,6 +40,7 @@ export interface ExchangeOptions {
 
 /** However steadily an answer trickles in, its deadline is not extended past this. */
 const LONGEST_ANSWER_MS = 120_000;
+const LONGEST_ANSWER_BYTES = 256 * 1024 * 1024;
 const MOST_REDIRECTS = 10;
 
 /** Single HTTP exchanges over kept-alive connections. It rejects with the socket's error, and never retries. */
@@ -94,6 +95,7 @@ export class HttpClient {
           if (performance.now() - startedAt < LONGEST_ANSWER_MS) timer.refresh();
           if (onText && status === 200) onText(chunk);
           else text += chunk;
+          if (text.length > LONGEST_ANSWER_BYTES) fail(Object.assign(new Error("too long"), { code: "EMSGSIZE" }));
         });
         body.on("end", () => {
           release();

@@ -14,6 +14,9 @@ interface Page extends Listing {
 export const PAGE_SIZE = 500;
 /** One CRD can carry a megabyte of schema. */
 const CRD_PAGE_SIZE = 100;
+/** Kubernetes supports 150,000 pods. A list that goes on past either limit is taken for one that never ends. */
+const MOST_OBJECTS = 300_000;
+const MOST_PAGES = 3000;
 const MOST_RESTARTS = 3;
 const WATCH_SECONDS = 120;
 
@@ -91,7 +94,7 @@ export class LiveReader implements Reader {
   private async readPages(kind: ApiKind, options: ListOptions): Promise<Listing | undefined> {
     const objects: LiveObject[] = [];
     let token: string | undefined;
-    for (;;) {
+    for (let pages = 0; pages < MOST_PAGES && objects.length < MOST_OBJECTS; pages++) {
       const page = await this.transport.send(pageCall(kind, options, token));
       if (page === "expired") return undefined;
       if (page.next && options.atMost !== undefined) return { objects: [], resourceVersion: "", hasTooMany: true };
@@ -99,6 +102,8 @@ export class LiveReader implements Reader {
       if (!page.next) return { objects, resourceVersion: page.resourceVersion };
       token = page.next;
     }
+    const limit = `the limit of ${MOST_OBJECTS} objects or ${MOST_PAGES} pages`;
+    throw new ClusterError("failed", `cannot ${actionOf("list", kind, options)}: the list passes ${limit}`);
   }
 
   private async isRetired(kind: ApiKind): Promise<boolean> {

@@ -1,7 +1,7 @@
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
 import type { Document } from "./documents";
-import { MAX_DEPTH, MAX_OBJECTS, TOO_DEEP, tooManyObjects } from "./limits";
+import { MAX_DEPTH, SizeBudget, TOO_DEEP } from "./limits";
 import { copyPlainData, isMapping, type Locate, type Mapping } from "./plain-data";
 import { Problem, type Problems } from "./problems";
 import { clusterScopedKinds, kindKeyOf } from "./scope";
@@ -13,6 +13,7 @@ type ItemType = { apiVersion?: unknown; kind?: unknown };
 /** Turns documents into manifests: it opens lists, checks each object, and refuses duplicates. */
 export class Collection {
   private readonly places = new Map<Manifest, string>();
+  private readonly budget = new SizeBudget();
 
   constructor(
     private readonly problems: Problems,
@@ -68,7 +69,7 @@ export class Collection {
     const manifest = object as Manifest;
     dropServerFields(manifest);
     const place = locate(source);
-    if (this.places.size === MAX_OBJECTS) throw tooManyObjects(place);
+    this.budget.count("objects", () => place);
     this.places.set(manifest, place);
   }
 }

@@ -37,9 +37,11 @@ const COLON_AFTER_KEY = /[ \t]*:\s|(?<=["'])[ \t]*:/y;
 
 /** The documents of a YAML or JSON text, without the empty ones. */
 export function* parseDocuments(text: string, name: string, budget: SizeBudget): Generator<Document> {
+  // The parser joins a long value from one piece for each line or escape, and tells its listener nothing meanwhile.
+  for (const breaks = /\r\n?|\n|\\|''/g; breaks.test(text);) budget.count("line breaks and escapes", () => name);
   // Joining files leaves their byte order marks at the starts of lines, and kubectl needs no space in `---# comment`.
   const cleaned = text.replace(/^\uFEFF+/gm, "").replace(/^---#/gm, "--- #");
-  for (const piece of splitJsonStream(cleaned, name)) {
+  for (const piece of splitJsonStream(cleaned, name, budget)) {
     const place = (line: number): string => `${name} line ${piece.firstLine + line}`;
     const listener = new Listener(place, budget);
     // `json` lets a repeated key win, as it does in kubectl.
@@ -67,7 +69,8 @@ class Listener {
   private readonly open: OpenNode[] = [];
   private readonly keysOf = new Map<unknown, Key[]>();
   private readonly anchoredBytes = new Map<unknown, number>();
-  private lastObject?: Mapping;
+  /** The parser can report the same mapping or list twice in a row. */
+  private lastValue: unknown;
 
   constructor(
     private readonly place: (line: number) => string,
@@ -81,12 +84,19 @@ class Listener {
 
   private close(node: OpenNode, state: NodeState): void {
     const value = state.result;
+    const place = (): string => this.place(node.line);
+    const isCollection = typeof value === "object" && value !== null;
+    if (!isCollection || value !== this.lastValue) {
+      this.budget.count("keys and values", place);
+      if (isCollection) this.budget.count("mappings and lists", place);
+      if (this.isObject(value)) this.budget.count("objects", place);
+    }
+    this.lastValue = value;
     const bytes = this.measure(node, state);
     if (node.keys.length > 0 && isMapping(value)) {
       this.keysOf.set(value, node.keys);
       if (node.keys.some((key) => key.merges)) this.merge(value, node.keys);
     }
-    if (this.isNewObject(value)) this.budget.countObject(this.place(node.line));
     const parent = this.open.at(-1);
     if (!parent) return this.addDocument(value, node);
     parent.bytes += bytes;
@@ -94,13 +104,10 @@ class Listener {
     if (state.kind !== null && COLON_AFTER_KEY.test(state.input)) parent.keys.push(this.nameKey(state));
   }
 
-  /** Whether the value is a whole document or a list's item. The parser can report the same node twice in a row. */
-  private isNewObject(value: unknown): boolean {
+  /** Whether the value is a whole document or a list's item. */
+  private isObject(value: unknown): boolean {
     if (!isMapping(value)) return this.open.length === 0 && value !== null && !Array.isArray(value);
-    if (value === this.lastObject || "items" in value) return false;
-    if (!this.open.every(({ keys }) => (keys.at(-1)?.name ?? "items") === "items")) return false;
-    this.lastObject = value;
-    return true;
+    return !("items" in value) && this.open.every(({ keys }) => (keys.at(-1)?.name ?? "items") === "items");
   }
 
   private measure(node: OpenNode, { result, kind, anchor, line }: NodeState): number {

@@ -1,7 +1,8 @@
-import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { globSync, isDynamicPattern } from "tinyglobby";
+import { readUpTo } from "../objects/read-up-to";
 import { Problem, type Problems } from "./problems";
 
 export interface ManifestFile {
@@ -9,8 +10,6 @@ export interface ManifestFile {
   name: string;
   path: string;
 }
-
-const CHUNK_BYTES = 64 * 1024;
 
 /** The files that the patterns name, each once: in the patterns' order, and sorted within one. */
 export function findFiles(
@@ -38,24 +37,9 @@ export function findFiles(
   return [...files.values()];
 }
 
-/** Stops just past `maxBytes`. It reads in chunks because a pipe, as from `<(helm template)`, has no size to ask for. */
+/** Stops just past `maxBytes`. */
 export function readFile(file: ManifestFile, maxBytes: number): Uint8Array {
-  return onDisk(file.name, () => {
-    const descriptor = openSync(file.path, "r");
-    try {
-      const chunks: Buffer[] = [];
-      for (let total = 0; total <= maxBytes;) {
-        const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-        const length = readSync(descriptor, chunk);
-        if (length === 0) break;
-        chunks.push(chunk.subarray(0, length));
-        total += length;
-      }
-      return Buffer.concat(chunks);
-    } finally {
-      closeSync(descriptor);
-    }
-  });
+  return onDisk(file.name, () => readUpTo(file.path, maxBytes));
 }
 
 function expand(pattern: string, cwd: string): string[] {

@@ -1,3 +1,4 @@
+import type { SizeBudget } from "./limits";
 import { countLineBreaks, Problem } from "./problems";
 
 export interface Piece {
@@ -12,7 +13,7 @@ const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"?|[[\]{}#']|(?<=^|[\s,[\]{}"])\/[/*]/g;
  * JSON is YAML, except that values may follow each other with no `---`, as jq prints them. This cuts such a stream
  * into its values, and returns any other text whole.
  */
-export function splitJsonStream(text: string, name: string): Piece[] {
+export function splitJsonStream(text: string, name: string, budget: SizeBudget): Piece[] {
   const whole = [{ text, firstLine: 1 }];
   if (!STARTS_AS_JSON.test(text)) return whole;
   const pieces: Piece[] = [];
@@ -31,6 +32,7 @@ export function splitJsonStream(text: string, name: string): Piece[] {
       return whole;
     } else if ((token === "}" || token === "]") && --depth === 0) {
       end = index + 1;
+      budget.count("mappings and lists", () => name);
       pieces.push({ text: text.slice(start, end), firstLine });
     }
   }

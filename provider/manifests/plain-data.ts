@@ -22,10 +22,11 @@ export function copyPlainData(root: Mapping, locate: Locate): Mapping {
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (Number.isFinite(value)) return value;
     if (depth > MAX_DEPTH) throw new Problem(locate(root), TOO_DEEP);
-    if (Array.isArray(value)) return Array.from(value, (item) => copy(item, holder, key, depth + 1));
+    if (Array.isArray(value)) return [...(value as unknown[])].map((item) => copy(item, holder, key, depth + 1));
     if (isMapping(value)) {
       const result: Mapping = {};
-      for (const [name, field] of Object.entries(value)) {
+      for (const name of Object.keys(value)) {
+        const field = value[name];
         // The parser's spelling of a mapping used as a key, which is what `{{ name }}` is.
         if (name === "[object Object]") throw new Problem(locate(holder, key), "holds an unrendered {{ template }}.");
         if (field !== undefined) setKey(result, name, copy(field, value, name, depth + 1));

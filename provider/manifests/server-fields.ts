@@ -1,3 +1,4 @@
+import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
 import { isMapping, type Mapping } from "./plain-data";
@@ -24,16 +25,7 @@ const CONTROLLER_ANNOTATIONS = [
   "volume.beta.kubernetes.io/storage-provisioner",
 ];
 
-/** Kubernetes adds these when it needs them. Any other finalizer may be the author's, and may guard something. */
-const AUTOMATIC_FINALIZERS: unknown[] = [
-  "foregroundDeletion",
-  "kubernetes.io/pvc-protection",
-  "kubernetes.io/pv-protection",
-  "batch.kubernetes.io/job-tracking",
-  "customresourcecleanup.apiextensions.k8s.io",
-  "service.kubernetes.io/load-balancer-cleanup",
-];
-
+const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const JOB_UID_LABELS = ["controller-uid", "batch.kubernetes.io/controller-uid"];
 
 /** Removes, in place, what a cluster wrote into an object, so that `kubectl get -o yaml` output can be applied. */
@@ -43,7 +35,7 @@ export function dropServerFields(manifest: Manifest): void {
   if (metadata.uid || metadata.resourceVersion || metadata.creationTimestamp) dropAssignedFields(manifest);
   delete manifest.status;
   drop(metadata, SERVER_METADATA);
-  drop(metadata.annotations, ["kubectl.kubernetes.io/last-applied-configuration"]);
+  drop(metadata.annotations, [LAST_APPLIED]);
   drop(metadata.labels, ["applyset.kubernetes.io/part-of"]);
   for (const field of ["namespace", "labels", "annotations", "finalizers"]) {
     if (Object.keys(metadata[field] ?? {}).length === 0) delete metadata[field];
@@ -78,8 +70,19 @@ function dropAssignedFields(manifest: Manifest): void {
   delete metadata.ownerReferences;
   drop(metadata.annotations, CONTROLLER_ANNOTATIONS);
   if (Array.isArray(metadata.finalizers)) {
-    metadata.finalizers = metadata.finalizers.filter((name) => !AUTOMATIC_FINALIZERS.includes(name));
+    metadata.finalizers = metadata.finalizers.filter((name) => belongsInManifest(String(name), manifest));
   }
+}
+
+/**
+ * A controller adds its own finalizer when it needs it, and one from another cluster, such as a cloud's, would never be
+ * removed here. So only two sorts are kept: one that the author applied, and one from the project that defines the kind.
+ */
+function belongsInManifest(finalizer: string, { apiVersion, metadata }: Manifest): boolean {
+  if (metadata.annotations?.[LAST_APPLIED]?.includes(JSON.stringify(finalizer))) return true;
+  const group = groupOf(apiVersion);
+  const project = group.split(".").slice(-2).join(".");
+  return isCustom({ group }) && `.${finalizer.split("/")[0]}`.endsWith(`.${project}`);
 }
 
 function child(parent: Mapping, key: string): Mapping {

@@ -4,6 +4,7 @@ import path from "node:path";
 import { describe, test } from "node:test";
 import { identify } from "../../provider/cluster/identity";
 import { openCluster } from "../../provider/cluster/index";
+import { coreKind } from "../../provider/objects/kind-table";
 import { configMap, rule, useRig } from "../rig";
 import { kubeconfigOf, oidcIssuer, selfSigned, serve } from "../support/connections";
 import { commandLine } from "./command-line";
@@ -58,6 +59,29 @@ describe("connecting", { concurrency: true }, () => {
     const fresh = user({ "id-token": token, "refresh-token": "refresh-1" });
     assert.equal(fs.readFileSync(file, "utf8"), `# Mine, é\n${kubeconfigOf(rig, { user: fresh })}`);
     assert.equal(fs.statSync(file).mode & 0o777, 0o600);
+  });
+
+  test("a refresh whose kubeconfig cannot be replaced leaves no copy of it behind", async (t) => {
+    const { token } = await rig.user({ name: "mounted", rules: [rule("*", "*", "*")] });
+    const { user } = await oidcIssuer(t, selfSigned(rig, "other-issuer"), token);
+    const file = save("mounted", kubeconfigOf(rig, { user: user() }));
+    const { renameSync } = fs;
+    t.mock.method(fs, "renameSync", (from, to) => {
+      if (path.basename(to) === "mounted") throw new Error("EBUSY");
+      renameSync(from, to);
+    });
+    await identify(await readerOf(t, file));
+    assert.match(fs.readFileSync(file, "utf8"), /refresh-0/);
+    assert.equal(fs.existsSync(`${file}.lock`), false);
+  });
+
+  test("a list whose pages never end is given up at the limit", async (t) => {
+    let pages = 0;
+    const page = () => ({ kind: "PodList", metadata: { continue: `page-${++pages}` }, items: [] });
+    const { url } = await serve(t, (_, response) => response.end(JSON.stringify(page())), selfSigned(rig, "endless"));
+    const cluster = { server: url, "insecure-skip-tls-verify": true, "certificate-authority-data": undefined };
+    const reader = await readerOf(t, kubeconfigOf(rig, { cluster }));
+    await assert.rejects(reader.list(coreKind("Pod", true)), { failure: "failed", message: /limit of .* 3000 pages/ });
   });
 
   test("--timeout ends a delete whose server never answers", async () => {

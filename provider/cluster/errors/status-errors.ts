@@ -72,6 +72,7 @@ const CERTIFICATE_ERRORS: Record<string, string> = {
 export function judgeError(error: unknown): AttemptFailure {
   if (error instanceof ProxyError) return judgeProxyError(error);
   const code = codeOf(error);
+  if (code === "EMSGSIZE") return { failure: "failed", reason: "the answer passes the limit of 256 MiB" };
   if (/ALERT_.*(CERTIFICATE|UNKNOWN_CA)/.test(code)) {
     return { failure: "unauthenticated", reason: `the client certificate was refused (${code})` };
   }
@@ -148,7 +149,10 @@ function quotesNoValue(failure: Failure): boolean {
 }
 
 function withoutValues(causes: readonly StatusCause[], message: string, answered: string): string {
-  const fields = causes.filter(({ field }) => field).map(({ field, reason }) => `${field} (${reason})`);
+  // A path gives a map's key in brackets, and the key may be the secret.
+  const fields = causes.flatMap(({ field, reason }) =>
+    field ? `${field.replace(/\[(?!\d+\](?:[.[]|$))[^]*/, "[key]")} (${reason})` : [],
+  );
   fields.push(...undeclaredFieldsIn(message));
   const summary = DENIAL.exec(message)?.[0] ?? (fields.length > 0 ? `${answered} for ${fields.join(", ")}` : answered);
   return message ? `${summary}; the rest of its message is withheld, as it may quote a secret` : summary;

@@ -1,10 +1,10 @@
-import { readFileSync } from "node:fs";
 import type { RequestOptions } from "node:https";
 import { setTimeout } from "node:timers/promises";
 import { ClusterError } from "../errors/cluster-error";
 import { type PluginLimits, runPlugin } from "./exec-plugin";
 import type { Credential } from "../http-client";
 import { type Account, type Connection, readPem } from "./kubeconfig";
+import { readLoginFile } from "./kubeconfig-files";
 import { claimsOf, oidcToken } from "./oidc";
 import { codeOf, isRecord } from "../unknown-values";
 
@@ -113,7 +113,7 @@ function authorize(credential: Credential, scheme: string, value: string): Crede
 
 function tokenFromFile(path: string, { token }: Account): string {
   try {
-    return readFileSync(path, "utf8").trim() || (token ?? "");
+    return readLoginFile(path).toString().trim() || (token ?? "");
   } catch (error) {
     if (token) return token;
     const shown = path.length < 250 ? ` ${path}` : "";

@@ -1,8 +1,9 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import yaml, { FAILSAFE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { InputError } from "../../objects/input-error";
+import { readUpTo } from "../../objects/read-up-to";
 import { yamlFault } from "../../objects/yaml-fault";
 import { codeOf, isRecord } from "../unknown-values";
 
@@ -22,6 +23,8 @@ export interface Kubeconfig {
   user: Map<string, Entry>;
   context: Map<string, Entry>;
 }
+
+const MAX_MEBIBYTES = 16;
 
 /** js-yaml exports its built-in types, but its typings leave them out. */
 const { types } = yaml as unknown as { types: Record<BuiltInType, Type> };
@@ -69,9 +72,16 @@ function filesOf(source: string, home: string, mayBeMissing: boolean): string[] 
   ]);
 }
 
+/** Reads a kubeconfig, or a certificate, key or token that one names. `codeOf` says why it failed. */
+export function readLoginFile(path: string): Buffer {
+  const bytes = readUpTo(path, MAX_MEBIBYTES * 1024 * 1024);
+  if (bytes.length <= MAX_MEBIBYTES * 1024 * 1024) return bytes;
+  throw Object.assign(new Error("too large"), { code: `it passes the limit of ${MAX_MEBIBYTES} MiB` });
+}
+
 function readText(path: string): string {
   try {
-    return legacyHookDecode(readFileSync(path));
+    return legacyHookDecode(readLoginFile(path));
   } catch (error) {
     throw new InputError([`Kubeconfig ${path} cannot be read (${codeOf(error)}).`]);
   }

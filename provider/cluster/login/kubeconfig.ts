@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 // The package's entry point would also load its whole generated API.
 import { newClusters, newUsers, type User } from "@kubernetes/client-node/dist/config_types.js";
 import { InputError } from "../../objects/input-error";
-import { type Entry, isTrue, type Kubeconfig, nameFrom, readKubeconfig } from "./kubeconfig-files";
+import { type Entry, isTrue, type Kubeconfig, nameFrom, readKubeconfig, readLoginFile } from "./kubeconfig-files";
 import { proxyFor } from "./proxy";
 import { codeOf, isRecord } from "../unknown-values";
 
@@ -202,7 +202,7 @@ export function readPem(
   let pem: Buffer;
   try {
     if (data) pem = Buffer.from(data, "base64");
-    else if (file) pem = readFileSync(resolve(folder, file));
+    else if (file) pem = readLoginFile(resolve(folder, file));
     else return undefined;
   } catch (error) {
     // People paste the key itself where its path belongs.

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { ClusterError } from "../errors/cluster-error";
 import type { PluginLimits } from "./exec-plugin";
 import { HttpClient, type Message } from "../http-client";
@@ -136,8 +136,15 @@ function save(file: string, old: Tokens, fresh: Tokens): void {
         value === old[name] ? key + JSON.stringify(fresh[name]) : whole,
     );
     // kubectl takes this name as its lock, and the rename means that no reader sees half a file.
-    writeFileSync(`${path}.lock`, text, { encoding: "latin1", flag: "wx", mode: statSync(path).mode });
-    renameSync(`${path}.lock`, path);
+    const lock = `${path}.lock`;
+    writeFileSync(lock, "", { flag: "wx", mode: statSync(path).mode });
+    try {
+      writeFileSync(lock, text, "latin1");
+      renameSync(lock, path);
+    } catch {
+      // The disk may be full, or the kubeconfig a mount point. The copy holds tokens, and would lock kubectl out.
+      rmSync(lock);
+    }
   } catch {
     // The kubeconfig may be read-only. The new tokens still serve this run.
   }

@@ -35,6 +35,7 @@ export function packManifests(
   try {
     manifests = readManifests({
       ...sources,
+      holdsSecret: secretPaths.length > 0,
       emptyHint: "A ManagedSet that is meant to be empty takes only `objects: []`.",
     });
   } catch (error) {

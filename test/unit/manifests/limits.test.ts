@@ -51,6 +51,22 @@ for (const [form, content] of Object.entries({
   });
 }
 
+const dense = (open: string, piece: string, close: string) =>
+  `apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: ${open}${piece.repeat(30e6 / piece.length)}${close}`;
+for (const [limit, content] of Object.entries({
+  "mappings and lists": () => dense("[", "{a: [b]},", "]"),
+  "keys and values": () => dense("[", "ab,", "]"),
+  "line breaks and escapes": () => dense('"', "\\n", '"'),
+})) {
+  test(`30 MB of ${limit} meet the limit, not the end of the heap`, async () => {
+    assert.match(await plan([content()]), new RegExp(`limit of \\d+ ${limit}`));
+  });
+}
+
+test("a file that never ends is refused at the limit", () => {
+  assert.throws(() => readManifests({ files: "/dev/zero" }), /\/dev\/zero: the manifests pass the limit of 32 MiB/);
+});
+
 test("exactly 50,000 objects are read, and what is nested in them does not count", () => {
   const item = (n) => `- ${JSON.stringify({ ...object(`a${n}`), spec: { items: [{}] } })}\n`;
   const yaml = `kind: List\nmetadata: {}\nitems:\n${Array.from({ length: 50_000 }, (_, n) => item(n)).join("")}`;

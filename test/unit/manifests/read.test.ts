@@ -123,9 +123,11 @@ describe("kubectl get output", () => {
         deletionGracePeriodSeconds: 0,
         managedFields: [{}],
         ownerReferences,
-        finalizers: ["foregroundDeletion", "a.io/mine"],
+        finalizers: ["foregroundDeletion", "a.io/mine", "gke.networking.io/l4-ilb-v1"],
         labels: { app: "a", "applyset.kubernetes.io/part-of": "x" },
-        annotations: { "kubectl.kubernetes.io/last-applied-configuration": "{}" },
+        annotations: {
+          "kubectl.kubernetes.io/last-applied-configuration": '{"metadata":{"finalizers":["a.io/mine"]}}',
+        },
       }),
       status: {},
     };
@@ -133,6 +135,15 @@ describe("kubectl get output", () => {
     const expected = object("a", { finalizers: ["a.io/mine"], labels: { app: "a" } });
     assert.deepEqual(readManifests({ objects: [exported] }), [expected]);
     assert.deepEqual(exported, before);
+  });
+
+  it("keeps a dumped custom resource's own finalizer, and drops another project's", () => {
+    const own = "resources-finalizer.argocd.argoproj.io";
+    const finalizers = [own, "cloud.example.com/cleanup", "notargoproj.io/cleanup"];
+    const kind = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
+    const finalizersOf = (metadata) => readManifests({ objects: [{ ...kind, metadata }] })[0].metadata.finalizers;
+    assert.deepEqual(finalizersOf({ name: "a", uid: "1", finalizers }), [own]);
+    assert.deepEqual(finalizersOf({ name: "a", finalizers }), finalizers);
   });
 
   it("keeps an owner and a cluster IP that an author wrote", () => {

@@ -162,3 +162,10 @@ test("HTTPS_PROXY applies as in kubectl: not to loopback or NO_PROXY, and never 
     assert.equal(via(host), "proxy.test:3128", host);
   assert.equal(via("corp.test", "socks5://own.test:1080"), "own.test:1080");
 });
+
+test("a kubeconfig or certificate that never ends is refused at the limit", () => {
+  const ambient = { env: {}, home: root, serviceAccountFolder: root };
+  const endlessAuthority = JSON.stringify(config("a", { cluster: { "certificate-authority": "/dev/zero" } }));
+  for (const kubeconfig of ["/dev/zero", endlessAuthority])
+    assert.throws(() => loadConnection({ kubeconfig }, ambient), /\/dev\/zero cannot be read .*limit of 16 MiB/);
+});
