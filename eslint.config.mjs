@@ -17,7 +17,7 @@ const imports = {
   host: [...pulumi, "report", "objects"],
   resources: ["stack", "policy", "teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
   stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
-  policy: ["resources", "stack", "teardown/index", "cluster", "report", "contract", "objects"],
+  policy: ["stack", "report", "contract", "objects"],
   cli: [...pulumi, "teardown/index", "cluster", "manifests", "report", ...base],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],

@@ -23,6 +23,12 @@ export interface ClusterGuardArgs extends Omit<TeardownArgs, "namespaces" | "lab
    * @default "wait"
    */
   external?: pulumi.Input<"wait" | "keep" | "delete">;
+  /**
+   * Exceptions to `external`. A key is an API group, such as `rds.services.k8s.aws`, or a kind with its group, such as
+   * `Bucket.s3.services.k8s.aws`. The more exact key wins.
+   * @default none
+   */
+  externalKinds?: pulumi.Input<Record<string, pulumi.Input<"wait" | "keep" | "delete">>>;
 }
 
 /**

@@ -4,7 +4,7 @@ import { InputError } from "../objects/input-error";
 import { guardOptions } from "./guard-target";
 import { helpFooter, SUMMARIES } from "./help";
 import type { Flags, Invocation, Verb } from "./invocation";
-import { duration, globalOptions, policyOptions, receiptOption, stackOptions, targetOptions } from "./options";
+import { duration, flagsOf, globalOptions, policyOptions, receiptOption, stackOptions, targetOptions } from "./options";
 import { selectionOf } from "./selection";
 
 /** Undefined once help or the version has been printed. Bad usage is an InputError. */
@@ -53,7 +53,7 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
       .command(`${verb} [target...]`)
       .description(SUMMARIES[verb])
       .addHelpText("after", helpFooter(name, verb))
-      .action((words: string[]) => onCommand(verb, words, command.optsWithGlobals<Flags>()));
+      .action((words: string[]) => onCommand(verb, words, flagsOf(command.optsWithGlobals())));
     for (const option of [...targetOptions(), ...guardOptions(), ...ownOptions[verb]]) command.addOption(option);
   }
   return root;

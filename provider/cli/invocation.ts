@@ -1,9 +1,10 @@
-import type { Consent, FinalizerRelease, PinnedRef, Policy } from "../contract/request";
+import type { Settings } from "../contract/policy-table";
+import type { PinnedRef } from "../contract/request";
 import type { GuardFlags } from "./guard-target";
 import type { Query } from "./lookup";
 
 /** The flags as given. Those with a default are absent unless the user set them. */
-export interface Flags extends GuardFlags {
+export interface Flags extends GuardFlags, Settings {
   namespace?: string;
   allNamespaces?: boolean;
   kubeconfig?: string;
@@ -12,20 +13,9 @@ export interface Flags extends GuardFlags {
   all?: boolean;
   selector?: string;
   filename?: string[];
-  dependents?: Consent;
-  volumes?: Consent;
-  external?: Consent;
   wholeCluster?: boolean;
-  keepMarkers?: Policy["keepMarkers"];
-  propagation?: Policy["propagation"];
-  /** In seconds. */
-  timeout?: number;
-  releaseFinalizer?: readonly FinalizerRelease[];
   /** In seconds. */
   olderThan?: number;
-  /** In seconds. */
-  settle?: number;
-  hooks?: Policy["hooks"];
   leftover?: readonly PinnedRef[];
   yes?: boolean;
   stack?: string;

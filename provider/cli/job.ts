@@ -1,6 +1,6 @@
 import { addAbortSignal } from "node:stream";
 import type { Reader } from "../cluster/index";
-import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "../contract/request";
+import { DEFAULT_POLICY, overridden, type Policy, type Target, type TeardownRequest } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
@@ -71,20 +71,8 @@ function policyOf({ flags }: Invocation, { served, objects = [], wholeCluster }:
     group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
   // These two reach into every namespace, so that -n can only mean a bound.
   const isBounded = served !== undefined || objects.some(isCrd);
-  return {
-    ...DEFAULT_POLICY,
-    dependents: flags.dependents ?? (wholeCluster ? "delete" : DEFAULT_POLICY.dependents),
-    external: flags.external,
-    volumes: flags.volumes ?? DEFAULT_POLICY.volumes,
-    evenManaged: { dependents: flags.dependents === "delete", volumes: flags.volumes === "delete" },
-    namespaces: isBounded && flags.namespace !== undefined ? [flags.namespace] : undefined,
-    keepMarkers: flags.keepMarkers ?? DEFAULT_POLICY.keepMarkers,
-    releaseFinalizers: flags.releaseFinalizer ?? DEFAULT_POLICY.releaseFinalizers,
-    propagation: flags.propagation ?? DEFAULT_POLICY.propagation,
-    timeoutSeconds: flags.timeout ?? DEFAULT_POLICY.timeoutSeconds,
-    settleSeconds: flags.settle,
-    hooks: flags.hooks,
-  };
+  const namespaces = isBounded && flags.namespace !== undefined ? [flags.namespace] : undefined;
+  return overridden({ ...DEFAULT_POLICY, ...(wholeCluster && { dependents: "delete" }), namespaces }, flags);
 }
 
 function titleOf({ objects = [], wholeCluster }: Target): string {

@@ -1,12 +1,11 @@
 import { InvalidArgumentError, Option } from "commander";
 import { labelSelectorProblem } from "../contract/policy-checks";
-import { parseDuration, parseRelease } from "../contract/policy-text";
-import type { FinalizerRelease, PinnedRef } from "../contract/request";
+import { merged, POLICIES, type PolicyRow, type Settings } from "../contract/policy-table";
+import { parseDuration } from "../contract/policy-text";
+import type { PinnedRef } from "../contract/request";
 import { parseKindKey } from "../objects/kinds";
-import { toRef } from "../objects/object";
-import { NAMESPACE_NAME } from "../objects/object";
-
-const CONSENTS = ["wait", "keep", "delete"];
+import { NAMESPACE_NAME, toRef } from "../objects/object";
+import type { Flags } from "./invocation";
 
 /** These may also come before the command, as with kubectl. */
 export function globalOptions(): Option[] {
@@ -35,45 +34,30 @@ export function targetOptions(): Option[] {
 }
 
 export function policyOptions(): Option[] {
-  return [
-    new Option(
-      "--dependents <policy>",
-      "for objects that depend on the target (default: wait; delete with --whole-cluster)",
-    ).choices(CONSENTS),
-    new Option("--volumes <policy>", "for claims and snapshots; delete destroys data (default: wait)").choices(
-      CONSENTS,
-    ),
-    new Option(
-      "--external <policy>",
-      "with --whole-cluster, for other objects with a finalizer (default: wait)",
-    ).choices(CONSENTS),
-    new Option("--keep-markers <policy>", "for helm.sh/resource-policy: keep and its like (default: respect)").choices([
-      "respect",
-      "ignore",
-    ]),
-    new Option("--propagation <policy>", "how owners are deleted (default: auto)").choices([
-      "auto",
-      "foreground",
-      "background",
-    ]),
-    new Option("--hooks <policy>", "for the pre-delete hooks in the manifests of -f (default: skip)").choices([
-      "run",
-      "skip",
-    ]),
-    new Option("--timeout <duration>", "for the whole delete (default: 10m)").argParser(timeout),
-    new Option(
-      "--settle <duration>",
-      "wait this long after a controller's users are gone, for clean-up that the API does not show",
-    ).argParser(duration),
-    new Option(
-      "--leftover <kind/[namespace/]name/uid>",
-      "also wait for this object, which an unfinished run printed",
-    ).argParser(repeated(leftover)),
-    new Option(
-      "--release-finalizer <name[=duration]>",
-      "remove this finalizer from objects that have been terminating that long (default: 60s); may leak what it guards",
-    ).argParser(repeated(release)),
-  ].map((option) => option.helpGroup("Policy:"));
+  const leftovers = new Option(
+    "--leftover <kind/[namespace/]name/uid>",
+    "also wait for this object, which an unfinished run printed",
+  ).argParser(repeated(leftover));
+  return [...POLICIES.flatMap(policyOption), leftovers].map((option) => option.helpGroup("Policy:"));
+}
+
+/** Its value is the settings that all uses of the flag give. */
+function policyOption({ flag, values, default: usual, read }: PolicyRow): Option[] {
+  if (flag === undefined) return [];
+  const notes = [...(values ? [values.join(", ")] : []), ...(usual ? [`default: ${usual}`] : [])];
+  const help = notes.length > 0 ? `${flag.help} (${notes.join("; ")})` : flag.help;
+  const parse = (word: string, earlier?: Settings): Settings => {
+    const settings = read(word);
+    return typeof settings === "string" ? invalid(`It ${settings.replace(/\.?$/, ".")}`) : merged(earlier, settings);
+  };
+  return [new Option(`${flag.name} <${flag.placeholder}>`, help).argParser(parse)];
+}
+
+/** The flags as Commander has parsed them, with each policy under the name of its argument. */
+export function flagsOf(parsed: Record<string, unknown>): Flags {
+  const names = POLICIES.flatMap(policyOption).map((option) => option.attributeName());
+  const others = Object.entries(parsed).filter(([name]) => !names.includes(name));
+  return { ...Object.fromEntries(others), ...merged(...names.map((name) => parsed[name] as Settings | undefined)) };
 }
 
 export function stackOptions(): Option[] {
@@ -99,10 +83,6 @@ export function duration(text: string): number {
   return parseDuration(text) ?? invalid("Give a duration with its unit, such as 30s, 10m or 1h30m.");
 }
 
-function timeout(text: string): number {
-  return duration(text) || invalid("The timeout must be more than zero.");
-}
-
 /** An unset shell variable must not widen the target or pick another cluster. */
 function filled(text: string): string {
   return text.trim() === "" ? invalid("It is empty.") : text;
@@ -116,11 +96,6 @@ function selector(text: string): string {
   if (text.trim() === "") invalid("An empty selector would match everything. If you mean that, use --all.");
   const problem = labelSelectorProblem(text);
   return problem === undefined ? text : invalid(problem);
-}
-
-function release(text: string): FinalizerRelease {
-  const parsed = parseRelease(text);
-  return typeof parsed === "string" ? invalid(parsed) : parsed;
 }
 
 function leftover(text: string): PinnedRef {

@@ -1,5 +1,5 @@
 import type { Leftover, Remedy } from "../contract/events";
-import { formatRelease } from "../contract/policy-text";
+import { merged, POLICIES, type Settings } from "../contract/policy-table";
 import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
@@ -25,9 +25,11 @@ export function commandsForObjects(invocation: Invocation, refs: readonly Object
 }
 
 function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: Remedy = {}): string {
-  const releases = [...(flags.releaseFinalizer ?? []), ...(remedy.releaseFinalizers ?? [])];
   // A timeout that ends before the release is due would make the advice useless.
-  const isTooShort = remedy.releaseFinalizers?.some(({ afterSeconds }) => afterSeconds >= (flags.timeout ?? Infinity));
+  const isTooShort = remedy.releaseFinalizers?.some(
+    ({ afterSeconds }) => afterSeconds >= (flags.timeoutSeconds ?? Infinity),
+  );
+  const settings = merged(isTooShort ? { ...flags, timeoutSeconds: undefined } : flags, remedy);
   return shellCommand([
     ...program,
     "delete",
@@ -35,21 +37,16 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...flag("-n", flags.namespace),
     ...(flags.allNamespaces ? ["-A"] : []),
     ...connectionWords(flags),
-    ...flag("--dependents", remedy.dependents ?? flags.dependents),
-    ...flag("--volumes", remedy.volumes ?? flags.volumes),
-    ...flag("--external", remedy.external ?? flags.external),
-    ...flag("--keep-markers", remedy.keepMarkers ?? flags.keepMarkers),
-    ...flag("--hooks", remedy.hooks ?? flags.hooks),
-    ...flag("--propagation", flags.propagation),
-    ...flag("--timeout", flags.timeout === undefined || isTooShort ? undefined : `${flags.timeout}s`),
-    ...[...new Map(releases.map((release) => [release.name, release])).values()].flatMap((release) =>
-      flag("--release-finalizer", formatRelease(release)),
-    ),
-    ...flag("--settle", flags.settle === undefined ? undefined : `${flags.settle}s`),
+    ...policyWords(settings),
     ...(flags.leftover ?? []).flatMap((ref) => flag("--leftover", `${kindKey(ref)}/${qualifiedName(ref)}/${ref.uid}`)),
     ...flag("-o", verb === "delete" ? flags.output : undefined),
     ...(flags.yes ? ["--yes"] : []),
   ]);
+}
+
+/** The flags that give these settings. */
+function policyWords(settings: Settings): string[] {
+  return POLICIES.flatMap((row) => row.write(settings).flatMap((word) => (row.flag ? [row.flag.name, word] : [])));
 }
 
 function targetWords(selection: Selection, flags: Flags): string[] {

@@ -41,7 +41,7 @@ async function runOnCluster(invocation: Invocation, signal: AbortSignal, receipt
     // A printed `delete --whole-cluster` must name its context, although the plan that prints it need not.
     const given = flags.wholeCluster ? { ...invocation, flags: { ...flags, context: cluster.context } } : invocation;
     const meant = verb === "why" ? await (await import("./why.js")).withBareName(given, cluster.reader) : given;
-    const job = await withinTimeout(prepareJob(meant, cluster.reader, signal), cluster, flags.timeout);
+    const job = await withinTimeout(prepareJob(meant, cluster.reader, signal), cluster, flags.timeoutSeconds);
     switch (verb) {
       case "why":
         return await (await import("./why.js")).runWhy(job, cluster.reader);

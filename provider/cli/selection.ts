@@ -8,7 +8,7 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
   const [guardFlag] = guardWords(flags);
   if ((flags.stack ?? flags.stackFile) !== undefined) return ofStack(words, flags);
   if (flags.wholeCluster) return wholeCluster(verb, flags, words[0] ?? guardFlag);
-  if (flags.external) refuse("--external goes only with --whole-cluster.");
+  if (flags.external ?? flags.externalKinds) refuse("--external goes only with --whole-cluster.");
   if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
     refuse(
       `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,

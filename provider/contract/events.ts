@@ -1,6 +1,7 @@
 import type { ObjectRef } from "../objects/object";
 import type { Notice } from "./notices";
-import type { FinalizerRelease, PinnedRef } from "./request";
+import type { Settings } from "./policy-table";
+import type { PinnedRef } from "./request";
 
 /** One link of a chain: `subject`, then `text`, reads as a sentence. */
 export interface Link {
@@ -19,14 +20,8 @@ export interface Advice {
   remedy?: Remedy;
 }
 
-export interface Remedy {
-  dependents?: "delete" | "keep";
-  volumes?: "delete" | "keep";
-  external?: "delete";
-  keepMarkers?: "ignore";
-  hooks?: "skip";
-  releaseFinalizers?: readonly FinalizerRelease[];
-}
+/** A change of policy. */
+export type Remedy = Settings;
 
 export type CauseCode =
   // Refusals

@@ -1,5 +1,9 @@
 import { protectedFinalizerProblem } from "./policy-checks";
-import type { FinalizerRelease } from "./request";
+
+export interface FinalizerRelease {
+  name: string;
+  afterSeconds: number;
+}
 
 export const DEFAULT_RELEASE_SECONDS = 60;
 const UNIT_SECONDS = { h: 3600, m: 60, s: 1 };

@@ -2,24 +2,20 @@ import type { Manifest } from "../objects/manifest";
 import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
 import type { Served } from "../relations/controllers/served";
+import { merged, POLICIES, settingsOf, type Consent, type Settings } from "./policy-table";
+import type { FinalizerRelease } from "./policy-text";
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
 export { isOnlyForDeletion, isPreDeleteHook } from "../relations/gitops/hooks";
 
-export type Consent = "wait" | "keep" | "delete";
+export type { Consent, FinalizerRelease };
 
-export interface FinalizerRelease {
-  name: string;
-  afterSeconds: number;
-}
+/** The settings that always have a value. */
+type Defaulted = Required<Omit<Settings, "externalKinds" | "settleSeconds">>;
 
 /** What a teardown may do, with defaults and overrides applied. */
-export interface Policy {
-  dependents: Consent;
-  volumes: Consent;
-  /** For a whole cluster's other objects with a controller's finalizer. The default is `wait`. */
-  external?: Consent;
-  /** Whether that `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
+export interface Policy extends Defaulted, Omit<Settings, keyof Defaulted> {
+  /** Whether `delete` also reaches what a Pulumi stack or a set manages, as an override or a flag does. */
   evenManaged: { dependents: boolean; volumes: boolean };
   /** The policies that the user set to `delete`, and that count as `wait` on this occasion, such as "in an update". */
   suspended?: { policies: readonly ("dependents" | "volumes")[]; occasion: string };
@@ -27,26 +23,31 @@ export interface Policy {
   uidsInState?: ReadonlySet<string>;
   namespaces?: readonly string[];
   labelSelector?: string;
-  outOfScope: "refuse" | "ignore";
-  keepMarkers: "respect" | "ignore";
-  releaseFinalizers: readonly FinalizerRelease[];
-  propagation: "auto" | "foreground" | "background";
-  timeoutSeconds: number;
-  settleSeconds?: number;
-  /** Whether the target's pre-delete hooks are run. If this is absent, they are skipped. */
-  hooks?: "run" | "skip";
 }
 
 export const DEFAULT_POLICY: Policy = {
-  dependents: "wait",
-  volumes: "wait",
-  evenManaged: { dependents: false, volumes: false },
-  outOfScope: "refuse",
-  keepMarkers: "respect",
+  ...(merged(...POLICIES.map((row) => settingsOf(row, row.default ? [row.default] : []))) as Defaulted),
   releaseFinalizers: [],
-  propagation: "auto",
-  timeoutSeconds: 600,
+  evenManaged: { dependents: false, volumes: false },
 };
+
+/** The policy under a flag, a variable or a remedy. Unlike a program's, their `delete` reaches what a stack manages. */
+export function overridden(policy: Policy, override: Settings): Policy {
+  const reaches = (key: "dependents" | "volumes"): boolean =>
+    override[key] === undefined ? policy.evenManaged[key] : override[key] === "delete";
+  // Whoever holds back a group, or all kinds, means the kinds in it too, although the program names those more exactly.
+  const isHeldBack = (key: string): boolean =>
+    (override.externalKinds?.[key.replace(/^[A-Z][^.]*\./, "")] ?? override.external ?? "delete") !== "delete";
+  const externalKinds = Object.entries(policy.externalKinds ?? {}).filter(
+    ([key, consent]) => consent !== "delete" || !isHeldBack(key),
+  );
+  return {
+    ...policy,
+    externalKinds: undefined,
+    ...merged({ ...policy, externalKinds: Object.fromEntries(externalKinds) }, override),
+    evenManaged: { dependents: reaches("dependents"), volumes: reaches("volumes") },
+  };
+}
 
 /** Without a UID, it means whichever object has that name at the first read. */
 export interface TargetRef extends ObjectRef {

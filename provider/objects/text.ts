@@ -29,3 +29,8 @@ export function nearest<Item>(typed: string, items: readonly Item[], nameOf: (it
     .slice(0, MAX_LISTED)
     .map(({ item }) => item);
 }
+
+/** `"a", "b" or "c"`. */
+export function choices(values: readonly string[]): string {
+  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(values.map((value) => `"${value}"`));
+}

@@ -1,10 +1,14 @@
 import { z } from "zod";
 import { labelSelectorProblem, protectedFinalizerProblem } from "../contract/policy-checks";
+import { externalKeyProblem, POLICIES, type Settings } from "../contract/policy-table";
 import { parseDuration } from "../contract/policy-text";
 import { NAMESPACE_NAME } from "../objects/object";
 
-export const CONSENTS = ["wait", "keep", "delete"] as const;
-export const KEEP_MARKERS = ["respect", "ignore"] as const;
+/** The argument of a policy that is one of a few words. */
+export function choiceArg<Key extends keyof Settings>(key: Key): z.ZodOptional<z.ZodType<NonNullable<Settings[Key]>>> {
+  const values = POLICIES.find(({ keys }) => keys.includes(key))?.values ?? [];
+  return (z.enum(values) as z.ZodType as z.ZodType<NonNullable<Settings[Key]>>).optional();
+}
 
 /** A string that `problemOf` finds nothing wrong with. */
 export function checkedText(problemOf: (text: string) => string | undefined): z.ZodString {
@@ -37,14 +41,14 @@ const release = z.strictObject({
 
 /** The arguments that every component takes, but for the connection's. Extend it with a component's own. */
 export const commonArgs = z.strictObject({
-  dependents: z.enum(CONSENTS).optional(),
-  volumes: z.enum(CONSENTS).optional(),
+  dependents: choiceArg("dependents"),
+  volumes: choiceArg("volumes"),
   namespaces: z.array(namespaceName).min(1, "must name a namespace; leave it out to mean all").optional(),
   labelSelector: checkedText((text) => invalid(labelSelectorProblem(text))).optional(),
-  outOfScope: z.enum(["refuse", "ignore"]).optional(),
-  keepMarkers: z.enum(KEEP_MARKERS).optional(),
+  outOfScope: choiceArg("outOfScope"),
+  keepMarkers: choiceArg("keepMarkers"),
   releaseFinalizers: z.array(release).optional(),
-  propagation: z.enum(["auto", "foreground", "background"]).optional(),
+  propagation: choiceArg("propagation"),
   timeoutSeconds: z.number().positive("must be more than 0 seconds").optional(),
   settleSeconds: seconds.optional(),
   // These travel in `connection`, and are listed so that a misspelling is told of them.
@@ -52,6 +56,21 @@ export const commonArgs = z.strictObject({
   context: z.never().optional(),
   deleteUnreachable: z.never().optional(),
 });
+
+/** The arguments that only a whole cluster has. */
+export const externalArgs = {
+  external: choiceArg("external"),
+  externalKinds: z
+    .record(z.string(), choiceArg("external").unwrap())
+    .superRefine((kinds, context) => {
+      for (const key of Object.keys(kinds)) {
+        const problem = externalKeyProblem(key);
+        if (problem)
+          context.addIssue({ code: "custom", message: `has the key ${JSON.stringify(key)}, which ${problem}` });
+      }
+    })
+    .optional(),
+};
 
 export type CommonArgs = z.infer<typeof commonArgs>;
 

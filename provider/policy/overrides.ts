@@ -1,43 +1,25 @@
-import { z } from "zod";
-import { parseDuration, parseRelease } from "../contract/policy-text";
-import type { Consent, FinalizerRelease } from "../contract/request";
+import { merged, POLICIES, settingsOf, type PolicyRow, type Settings } from "../contract/policy-table";
+import { distinct } from "../objects/collections";
 import { InputError } from "../objects/input-error";
-import { checkedText, CONSENTS, duration, KEEP_MARKERS } from "./common-args";
-import { problemsOf } from "./validation";
 
 export const PREFIX = "K8S_TEARDOWN_";
 
 /** It overrides nothing, so `ONLY` does not limit it and printed commands do not repeat it. */
 const RECEIPT = "RECEIPT";
 
-const variables = z
-  .object({
-    DEPENDENTS: z.enum(CONSENTS),
-    VOLUMES: z.enum(CONSENTS),
-    EXTERNAL: z.enum(CONSENTS),
-    KEEP_MARKERS: z.enum(KEEP_MARKERS),
-    HOOKS: z.enum(["skip"]),
-    TIMEOUT: duration,
-    RELEASE_FINALIZERS: checkedText(releasesProblem),
-    KUBECONFIG: checkedText((text) => (/[\n{]/.test(text) ? "must be a path, not a kubeconfig's text" : undefined)),
-    ONLY: checkedText(() => undefined),
-    SKIP: z.string(),
-    DESTROY: z.string(),
-  })
-  .partial();
+/** The policies that have a variable. */
+export const OVERRIDABLE = POLICIES.filter(
+  (row): row is PolicyRow & { variable: string } => row.variable !== undefined,
+);
+
+/** Every variable without its prefix, in the order in which printed commands give them. */
+const NAMES = [...OVERRIDABLE.map(({ variable }) => variable), "KUBECONFIG", "ONLY", "SKIP", "DESTROY"];
 
 /** The variables that are set, without their prefix. */
-export type Variables = z.infer<typeof variables>;
+export type Variables = Partial<Record<string, string>>;
 
 /** What the environment asks of one component. */
-export interface Overrides {
-  dependents?: Consent;
-  volumes?: Consent;
-  external?: Consent;
-  keepMarkers?: "respect" | "ignore";
-  hooks?: "skip";
-  timeoutSeconds?: number;
-  releaseFinalizers?: FinalizerRelease[];
+export interface Overrides extends Settings {
   kubeconfig?: string;
   skip: boolean;
   destroy: boolean;
@@ -49,29 +31,31 @@ export interface Overrides {
 
 export function overrideProblems(env: NodeJS.ProcessEnv): string[] {
   const given = variablesIn(env);
-  const known = [...Object.keys(variables.shape), RECEIPT];
-  const misspelled = Object.keys(given)
-    .filter((key) => !known.includes(key))
-    .map((key) => `${key} is not a known variable. Valid endings: ${known.join(", ")}`);
-  return [...problemsOf(variables, given), ...misspelled].map((problem) => PREFIX + problem);
+  const known = [...NAMES, RECEIPT];
+  const problems = OVERRIDABLE.flatMap((row) => {
+    const faults = wordsIn(given, row)
+      .map(row.read)
+      .filter((read) => typeof read === "string");
+    // Only the program can ask for hooks, since it must store their manifests first.
+    if (row.variable === "HOOKS" && (given.HOOKS ?? "skip") !== "skip") return 'HOOKS must be "skip"';
+    return faults.length === 0 ? [] : `${row.variable} ${distinct(faults).join(" It ")}`;
+  });
+  if (/[\n{]/.test(given.KUBECONFIG ?? "")) problems.push("KUBECONFIG must be a path, not a kubeconfig's text");
+  if (given.ONLY === "") problems.push("ONLY must not be empty");
+  for (const key of Object.keys(given).filter((key) => !known.includes(key)))
+    problems.push(`${key} is not a known variable. Valid endings: ${known.join(", ")}`);
+  return problems.map((problem) => PREFIX + problem);
 }
 
 export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
   const problems = overrideProblems(env);
   if (problems.length > 0) throw new InputError(problems);
-  const all = variables.parse(variablesIn(env));
+  const given = variablesIn(env);
+  const all: Variables = Object.fromEntries(NAMES.filter((key) => key in given).map((key) => [key, given[key]]));
   const own: Variables =
     all.ONLY === undefined || names(all.ONLY, name) ? all : { SKIP: all.SKIP, DESTROY: all.DESTROY };
   return {
-    dependents: own.DEPENDENTS,
-    volumes: own.VOLUMES,
-    external: own.EXTERNAL,
-    keepMarkers: own.KEEP_MARKERS,
-    ...(own.HOOKS && { hooks: own.HOOKS }),
-    timeoutSeconds: own.TIMEOUT === undefined ? undefined : parseDuration(own.TIMEOUT),
-    releaseFinalizers: own.RELEASE_FINALIZERS?.split(",")
-      .map((entry) => parseRelease(entry))
-      .filter((release) => typeof release !== "string"),
+    ...settingsIn(own),
     kubeconfig: own.KUBECONFIG,
     skip: names(own.SKIP, name) || names(own.SKIP, "*"),
     destroy: names(own.DESTROY, name),
@@ -80,14 +64,25 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
   };
 }
 
+export function settingsIn(variables: Variables): Settings {
+  return merged(...OVERRIDABLE.map((row) => settingsOf(row, wordsIn(variables, row))));
+}
+
+function wordsIn(variables: Variables, { variable, isList }: (typeof OVERRIDABLE)[number]): string[] {
+  const text = variables[variable];
+  if (text === undefined) return [];
+  return isList ? text.split(",").map((word) => word.trim()) : [text];
+}
+
 export function receiptPathIn(env: NodeJS.ProcessEnv): string | undefined {
   return variablesIn(env)[RECEIPT];
 }
 
 /** The environment that sets these variables. */
 export function envOf(given: Variables): Record<string, string> {
-  const set = Object.entries(given).filter(([, value]) => value !== undefined);
-  return Object.fromEntries(set.map(([key, value]) => [PREFIX + key, value]));
+  return Object.fromEntries(
+    Object.entries(given).flatMap(([key, value]) => (value === undefined ? [] : [[PREFIX + key, value]])),
+  );
 }
 
 /** An empty variable counts as unset, but for `ONLY`, where that would widen the others to every component. */
@@ -102,12 +97,4 @@ function variablesIn(env: NodeJS.ProcessEnv): Record<string, string> {
 function names(list: string | undefined, name: string): boolean {
   const fenced = (text: string): string => `,${text.trim().replace(/\s*,\s*/g, ",")},`;
   return list !== undefined && fenced(list).includes(fenced(name));
-}
-
-function releasesProblem(text: string): string | undefined {
-  const problems = text
-    .split(",")
-    .map((entry) => parseRelease(entry))
-    .filter((release) => typeof release === "string");
-  return problems.length === 0 ? undefined : `is not valid: ${problems.join(" ")}`;
 }

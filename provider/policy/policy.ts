@@ -1,5 +1,6 @@
+import { merged, suspended, type Settings } from "../contract/policy-table";
 import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../contract/policy-text";
-import { DEFAULT_POLICY, type Consent, type Policy } from "../contract/request";
+import { DEFAULT_POLICY, overridden, type Policy } from "../contract/request";
 import type { Inputs } from "../objects/stored";
 import type { CommonArgs } from "./common-args";
 import type { Operation } from "../stack/operation";
@@ -7,42 +8,21 @@ import type { Overrides } from "./overrides";
 
 /** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
 export function policyOf(
-  {
-    args,
-    deleteTimeout,
-  }: Pick<Inputs<CommonArgs & { external?: Consent } & Pick<Policy, "hooks">>, "args" | "deleteTimeout">,
+  { args, deleteTimeout }: Pick<Inputs<CommonArgs & Omit<Settings, "releaseFinalizers">>, "args" | "deleteTimeout">,
   overrides: Overrides,
   wholeDestroy: boolean,
 ): Policy {
-  const consent = (key: "dependents" | "volumes"): Consent => {
-    const asked = overrides[key] ?? args[key] ?? DEFAULT_POLICY[key];
-    return asked === "delete" && !wholeDestroy ? "wait" : asked;
-  };
-  const releases = overrides.releaseFinalizers ?? args.releaseFinalizers ?? [];
-  return {
-    dependents: consent("dependents"),
-    volumes: consent("volumes"),
-    external: wholeDestroy ? (overrides.external ?? args.external) : undefined,
-    evenManaged: {
-      dependents: wholeDestroy && overrides.dependents === "delete",
-      volumes: wholeDestroy && overrides.volumes === "delete",
-    },
-    namespaces: args.namespaces,
-    labelSelector: args.labelSelector,
-    outOfScope: args.outOfScope ?? DEFAULT_POLICY.outOfScope,
-    keepMarkers: wholeDestroy ? (overrides.keepMarkers ?? args.keepMarkers ?? DEFAULT_POLICY.keepMarkers) : "respect",
-    releaseFinalizers: wholeDestroy
-      ? releases.map(({ name, afterSeconds = DEFAULT_RELEASE_SECONDS }) => ({ name, afterSeconds }))
-      : [],
-    propagation: args.propagation ?? DEFAULT_POLICY.propagation,
-    timeoutSeconds:
-      overrides.timeoutSeconds ??
-      args.timeoutSeconds ??
-      (deleteTimeout === undefined ? undefined : parseDuration(deleteTimeout)) ??
-      DEFAULT_POLICY.timeoutSeconds,
-    settleSeconds: args.settleSeconds,
-    ...(args.hooks && { hooks: overrides.hooks ?? args.hooks }),
-  };
+  // The variable replaces the program's list of releases.
+  const releases = overrides.releaseFinalizers ? [] : (args.releaseFinalizers ?? []);
+  const releaseFinalizers = releases.map(({ name, afterSeconds = DEFAULT_RELEASE_SECONDS }) => ({
+    name,
+    afterSeconds,
+  }));
+  const program = merged({ timeoutSeconds: parseDuration(deleteTimeout ?? "") }, { ...args, releaseFinalizers });
+  const { namespaces, labelSelector } = args;
+  const policy = overridden({ ...DEFAULT_POLICY, ...program, namespaces, labelSelector }, overrides);
+  if (wholeDestroy) return policy;
+  return { ...policy, releaseFinalizers: [], ...suspended(policy), evenManaged: DEFAULT_POLICY.evenManaged };
 }
 
 const OCCASIONS = {

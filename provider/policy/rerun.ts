@@ -1,15 +1,22 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Remedy } from "../contract/events";
-import { formatRelease } from "../contract/policy-text";
+import { forcingWords, merged, POLICIES, type Settings } from "../contract/policy-table";
 import type { FinalizerRelease } from "../contract/request";
 import type { Connection } from "../objects/stored";
 import { shellCommand } from "../report/shell";
-import type { CallContext } from "../resources/lifecycle";
-import { replayedVariables } from "../stack/operation";
-import { envOf, PREFIX, type Variables } from "./overrides";
+import { replayedVariables, type Operation } from "../stack/operation";
+import { envOf, OVERRIDABLE, PREFIX, settingsIn, type Overrides, type Variables } from "./overrides";
 
-export type Circumstances = Pick<CallContext, "name" | "operation" | "overrides" | "wholeDestroy" | "env">;
+/** What a printed Pulumi command must know of the call that prints it. */
+export interface Circumstances {
+  /** The component's name. */
+  name: string;
+  operation: Operation;
+  overrides: Overrides;
+  wholeDestroy: boolean;
+  env: NodeJS.ProcessEnv;
+}
 
 /** The user's command again, with a change of policy for this component alone. Undefined if it would have no effect. */
 export function rerunCommand(
@@ -17,35 +24,24 @@ export function rerunCommand(
   remedy: Remedy = {},
   releasing: readonly FinalizerRelease[] = [],
 ): string | undefined {
-  const added = remedy.releaseFinalizers ?? [];
-  const forces =
-    [remedy.dependents, remedy.volumes, remedy.external].includes("delete") || remedy.keepMarkers || added.length > 0;
+  const forces = POLICIES.some((row) => forcingWords(row, remedy).length > 0);
   if (forces && !call.wholeDestroy) return undefined;
-  return commandWith(call, variablesOf(remedy, releasing));
+  return commandWith(call, variablesOf(remedy, { ...call.overrides, releaseFinalizers: releasing }));
 }
 
 /** The user's command again, treating this component as a whole destroy would. */
 export function drainCommand(call: Circumstances, remedy: Remedy = {}, releasing: readonly FinalizerRelease[]): string {
   const { DESTROY } = call.overrides.variables;
   return commandWith(call, {
-    ...variablesOf(remedy, releasing),
+    ...variablesOf(remedy, { ...call.overrides, releaseFinalizers: releasing }),
     DESTROY: DESTROY === undefined ? call.name : `${DESTROY},${call.name}`,
   });
 }
 
-/** The overrides that make this change of policy. */
-export function variablesOf(remedy: Remedy, releasing: readonly FinalizerRelease[] = []): Variables {
-  const added = remedy.releaseFinalizers ?? [];
-  // The variable replaces the program's list, so it must repeat what is being released already.
-  const releases = [...releasing.filter(({ name }) => !added.some((release) => release.name === name)), ...added];
-  return defined({
-    DEPENDENTS: remedy.dependents,
-    VOLUMES: remedy.volumes,
-    EXTERNAL: remedy.external,
-    KEEP_MARKERS: remedy.keepMarkers,
-    HOOKS: remedy.hooks,
-    RELEASE_FINALIZERS: added.length > 0 ? [...new Set(releases.map(formatRelease))].join(",") : undefined,
-  });
+/** The variables that make this change of policy. One that holds a list must repeat what is in force already. */
+export function variablesOf(remedy: Remedy, inForce: Settings): Variables {
+  const changed = OVERRIDABLE.filter(({ write }) => write(remedy).length > 0);
+  return Object.fromEntries(changed.map(({ variable, write }) => [variable, write(merged(inForce, remedy)).join(",")]));
 }
 
 /** The user's command again, forgetting this component without touching the cluster. */
@@ -84,9 +80,10 @@ export function restraintWarning(call: Circumstances): string[] {
 /** The overrides in force that may be all that stops another component from deleting. */
 function restraintsOnOthers({ name, overrides: { all }, wholeDestroy }: Circumstances): string[] {
   if (!wholeDestroy || all.ONLY === name) return [];
-  return (["DEPENDENTS", "VOLUMES", "EXTERNAL", "KEEP_MARKERS", "HOOKS"] as const)
-    .filter((key) => ["wait", "keep", "respect", "skip"].includes(all[key] ?? ""))
-    .map((key) => `${PREFIX}${key}=${all[key]}`);
+  const settings = settingsIn(all);
+  return OVERRIDABLE.filter((row) => row.values && row.write(settings).length > forcingWords(row, settings).length).map(
+    ({ variable }) => `${PREFIX}${variable}=${all[variable]}`,
+  );
 }
 
 function variablesWith(call: Circumstances, changes: Variables): Variables {
@@ -110,14 +107,13 @@ export function kubectlFlags(connection: Connection, { overrides, env }: Circums
 }
 
 /** Outside a whole destroy, the overrides that had no effect are not repeated. */
-export function carried({ overrides: { variables }, wholeDestroy }: Circumstances): Variables {
-  if (wholeDestroy) return defined(variables);
-  const { DEPENDENTS, VOLUMES, HOOKS, TIMEOUT, KUBECONFIG, SKIP, DESTROY } = variables;
-  return defined({
-    DEPENDENTS: DEPENDENTS === "delete" ? undefined : DEPENDENTS,
-    VOLUMES: VOLUMES === "delete" ? undefined : VOLUMES,
-    ...{ HOOKS, TIMEOUT, KUBECONFIG, SKIP, DESTROY },
+export function carried({ overrides, wholeDestroy }: Circumstances): Variables {
+  if (wholeDestroy) return defined(overrides.variables);
+  const inForce = OVERRIDABLE.filter((row) => forcingWords(row, overrides).length > 0).map((row) => {
+    const words = row.write(overrides).filter((word) => !forcingWords(row, overrides).includes(word));
+    return [row.variable, words.join(",") || undefined] as const;
   });
+  return defined({ ...overrides.variables, ...Object.fromEntries(inForce), ONLY: undefined });
 }
 
 function defined(variables: Variables): Variables {

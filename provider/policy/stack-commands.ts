@@ -1,12 +1,13 @@
 // The commands that a preview of a whole destroy offers.
 import { isDeepStrictEqual } from "node:util";
 import type { PlanSummary, Remedy } from "../contract/events";
+import { merged } from "../contract/policy-table";
 import type { Policy } from "../contract/request";
 import type { State } from "../objects/stored";
 import type { StackCommands } from "../report/stack-plan";
 import type { CommonArgs } from "./common-args";
 import type { Operation } from "../stack/operation";
-import { envOf, overridesFor, type Variables } from "./overrides";
+import { envOf, overridesFor, settingsIn, type Variables } from "./overrides";
 import { policyOf } from "./policy";
 import { kubectlFlags, replayWith, rerunCommand, variablesOf, type Circumstances } from "./rerun";
 
@@ -38,14 +39,18 @@ export function stackCommands(
       const releasing = releasesOf(names);
       if (names.length === 1) return rerunCommand(call, remedies.get(call.name), releasing);
 
-      const all = [...remedies.values()];
-      const releaseFinalizers = all.flatMap((remedy) => remedy.releaseFinalizers ?? []);
-      const union = { ...all.reduce((first, second) => ({ ...first, ...second })), releaseFinalizers };
+      const union = merged(...remedies.values());
       const { ONLY, SKIP, DESTROY, ...inForce } = call.overrides.all;
       // Overrides that reach every component must go on doing so.
       const isForAll = ONLY === undefined && Object.keys(inForce).length > 0;
       const only = isForAll ? undefined : [...new Set([...(ONLY ? [ONLY] : []), ...names])].join(",");
-      const variables = { ONLY: only, ...inForce, ...variablesOf(union, releasing), SKIP, DESTROY };
+      const variables = {
+        ONLY: only,
+        ...inForce,
+        ...variablesOf(union, { ...settingsIn(inForce), releaseFinalizers: releasing }),
+        SKIP,
+        DESTROY,
+      };
       const isExact = planned.every((one) => doesTheSame(one, remedies.get(one.state.name), variables, env));
       return isExact ? replayWith(call, variables) : undefined;
     },
@@ -67,7 +72,8 @@ function doesTheSame(
   shared: Variables,
   env: NodeJS.ProcessEnv,
 ): boolean {
-  const own = { ...overridesFor(state.name, env).variables, ...variablesOf(remedy ?? {}) };
+  const overrides = overridesFor(state.name, env);
+  const own = { ...overrides.variables, ...variablesOf(remedy ?? {}, overrides) };
   const policyWith = (variables: Variables): Policy =>
     policyOf(state, overridesFor(state.name, envOf(variables)), true);
   const [needed, given] = [policyWith(own), policyWith(shared)];

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { InputError } from "../objects/input-error";
+import { choices } from "../objects/text";
 
 /** What Pulumi sends in place of a value that a preview cannot know. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -53,9 +54,4 @@ function describe(issue: z.core.$ZodRawIssue): string | undefined {
     default:
       return undefined;
   }
-}
-
-/** `"a", "b" or "c"`. */
-export function choices(values: readonly string[]): string {
-  return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(values.map((value) => `"${value}"`));
 }

@@ -10,7 +10,7 @@ import { tearDown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
 import { policyOf, suspensionOf } from "../policy/policy";
-import { laterRefusals, skipOrDrainAdvice } from "../policy/refusal-advice";
+import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
 import { kubectlFlags, rerunCommand, restraintWarning } from "../policy/rerun";
 import type { Stack } from "../stack/stack";
 import { readOwnStack } from "../stack/own-stack";

@@ -6,11 +6,11 @@ import { planTeardown } from "../../teardown/index";
 import { withClusterToDelete } from "../cluster-access";
 import { whyClusterStays } from "../../stack/cluster-fate";
 import { finalFateOf, findCluster } from "./cluster-guard-state";
-import { commonArgs, CONSENTS } from "../../policy/common-args";
+import { commonArgs, externalArgs } from "../../policy/common-args";
 import { guardLifecycle } from "./guard";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { policyOf } from "../../policy/policy";
-import { skipAdvice } from "../../policy/refusal-advice";
+import { skipAdvice } from "../refusal-advice";
 import { skipCommand } from "../../policy/rerun";
 import { type Stack } from "../../stack/stack";
 import { runTeardown } from "../teardown-run";
@@ -27,7 +27,7 @@ const args = commonArgs.omit({ namespaces: true, labelSelector: true, outOfScope
       (urn) => urn.startsWith("urn:pulumi:") && !/^pulumi:(providers|pulumi):/.test(parseUrn(urn).type),
       NOT_A_CLUSTER,
     ),
-  external: z.enum(CONSENTS).optional(),
+  ...externalArgs,
 });
 
 type Args = z.infer<typeof args>;

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { CONTROLLER_KINDS, controllerKindOf } from "../../contract/target-checks";
 import { groupOf, nameOf, refKey, toRef, type ObjectRef } from "../../objects/object";
+import { choices } from "../../objects/text";
 import { checkedText, commonArgs, namespaceName } from "../../policy/common-args";
 import { guardLifecycle } from "./guard";
-import { choices } from "../../policy/validation";
 
 const text = checkedText(() => undefined);
 

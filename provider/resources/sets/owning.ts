@@ -12,7 +12,7 @@ import type { CallContext } from "../lifecycle";
 import type { OwningArgs } from "./owning-args";
 import { peersOf } from "./peers";
 import { policyOf } from "../../policy/policy";
-import { skipAdvice } from "../../policy/refusal-advice";
+import { skipAdvice } from "../refusal-advice";
 import { connectionChanged } from "../state";
 import { runTeardown, type TeardownRun } from "../teardown-run";
 import { hasUnknown, problemsOf } from "../../policy/validation";

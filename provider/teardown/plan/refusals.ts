@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Finding, Remedy } from "../../contract/events";
-import type { Policy, TeardownRequest } from "../../contract/request";
+import { merged } from "../../contract/policy-table";
+import { overridden, type TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef } from "../../objects/object";
 import { unreadableFinding } from "../diagnose/unreadable";
@@ -40,26 +41,10 @@ export function remedyFor(plan: Plan, { target, policy }: TeardownRequest, earli
   let { refusals } = plan;
   for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
     // Only a refusal's first advice is ever chosen for the reader.
-    const wider = refusals.reduce((all, { advice }) => joined(all, advice[0]?.remedy), remedy);
+    const wider = refusals.reduce((all, { advice }) => merged(advice[0]?.remedy, all), remedy);
     if (isDeepStrictEqual(wider, remedy)) return undefined;
     remedy = wider;
-    refusals = select(plan.world, { target, policy: withRemedy(policy, remedy) }, earlier).refusals;
+    refusals = select(plan.world, { target, policy: overridden(policy, remedy) }, earlier).refusals;
   }
   return refusals.length === 0 && plan.refusals.length > 0 ? remedy : undefined;
-}
-
-function joined(first: Remedy, second: Remedy = {}): Remedy {
-  const both = [...(first.releaseFinalizers ?? []), ...(second.releaseFinalizers ?? [])];
-  const releaseFinalizers = [...new Map(both.map((release) => [release.name, release])).values()];
-  return { ...second, ...first, ...(both.length > 0 && { releaseFinalizers }) };
-}
-
-function withRemedy(policy: Policy, remedy: Remedy): Policy {
-  const { dependents, volumes } = policy.evenManaged;
-  const evenManaged = {
-    dependents: dependents || remedy.dependents === "delete",
-    volumes: volumes || remedy.volumes === "delete",
-  };
-  const releaseFinalizers = [...policy.releaseFinalizers, ...(remedy.releaseFinalizers ?? [])];
-  return { ...policy, ...remedy, evenManaged, releaseFinalizers };
 }

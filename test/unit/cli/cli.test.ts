@@ -91,7 +91,7 @@ describe("bad usage", () => {
     ["delete --controller ''", /empty/],
     ["delete --crd widgets", /such as certificates/],
     ["delete --ingress-class a*", /exact name/],
-    ["delete ns/a --volumes yes", /wait, keep, delete/],
+    ["delete ns/a --volumes yes", /must be "wait", "keep" or "delete"/],
     ["delete ns/a --volume delete", /Did you mean --volumes/],
     ["delete ns/a --dry-run=client", /unknown option.*plan command/],
     ["delete ns/a --force", /unknown option.*why shows/],

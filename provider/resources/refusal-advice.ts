@@ -10,11 +10,11 @@ import { plain } from "../report/plain-text";
 import { destroysData, isRefused, liftLines, refusalParagraphs, remediesOf } from "../report/stack-plan";
 import { counted, paragraphs } from "../report/words";
 import { planTeardown } from "../teardown/index";
-import type { CommonArgs } from "./common-args";
-import type { CallContext } from "../resources/lifecycle";
-import { envOf, overridesFor, PREFIX } from "./overrides";
-import { policyOf } from "./policy";
-import { carried, drainCommand, skipCommand } from "./rerun";
+import type { CommonArgs } from "../policy/common-args";
+import type { CallContext } from "./lifecycle";
+import { envOf, overridesFor, PREFIX } from "../policy/overrides";
+import { policyOf } from "../policy/policy";
+import { carried, drainCommand, skipCommand } from "../policy/rerun";
 
 const MAX_NAMES = 5;
 
