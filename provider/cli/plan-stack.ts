@@ -1,6 +1,5 @@
 import { createReadStream } from "node:fs";
 import { addAbortSignal } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import { InputError } from "../objects/input-error";
 import type { Connection, State } from "../objects/stored";
 import { renderJson } from "../report/json";
@@ -20,7 +19,7 @@ import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Flags } from "./invocation";
 import { print, printExactly, tell, warningLine } from "./terminal";
-import { hasEncrypted } from "../stack/export-format";
+import { hasEncrypted, readExport } from "../stack/export-format";
 import { planDelete } from "../resources/lifecycles";
 import { parseUrn } from "../stack/urn";
 
@@ -71,10 +70,11 @@ function connectionFor(stored: Connection, flags: Flags): Connection {
 
 /** To decrypt takes a passphrase or a key, and may be audited, so it is asked for only if a secret is needed. */
 async function exported(flags: Flags, signal: AbortSignal): Promise<Stack> {
-  const read = (showSecrets: boolean): Promise<Stack> => exportStack("pulumi", flags.stack, signal, { showSecrets });
+  const read = (showSecrets: boolean): Promise<Stack> =>
+    exportStack({ executable: "pulumi", env: process.env }, flags.stack, { signal, showSecrets });
   const stack = await read(false).catch((cause: Error) => {
     signal.throwIfAborted();
-    throw new InputError([`\`pulumi stack export\` failed: ${cause.message.replace(/^error: /, "")}`], { cause });
+    throw new InputError([`\`pulumi stack export\` failed: ${cause.message}`], { cause });
   });
   const needed = stack.components.map(({ outputs }) =>
     namesCluster(flags) ? { ...outputs, connection: {} } : outputs,
@@ -82,18 +82,18 @@ async function exported(flags: Flags, signal: AbortSignal): Promise<Stack> {
   if (!needed.some(lacksSecrets)) return stack;
   return read(true).catch(({ message }: Error) => {
     signal.throwIfAborted();
-    tell(warningLine(`The stack's secrets cannot be decrypted: ${message.replace(/^error: /, "")}`));
+    tell(warningLine(`The stack's secrets cannot be decrypted: ${message}`));
     return stack;
   });
 }
 
 async function readStack(path: string, signal: AbortSignal): Promise<Stack> {
   const source = path === "-" ? process.stdin : createReadStream(path);
-  const bytes = await buffer(addAbortSignal(signal, source)).catch((cause: NodeJS.ErrnoException) => {
+  const text = await readExport(addAbortSignal(signal, source)).catch((cause: NodeJS.ErrnoException) => {
     signal.throwIfAborted();
+    if (cause instanceof InputError) throw cause;
     const why = cause.code === "ENOENT" ? "it does not exist" : cause.code === "EISDIR" ? "it is a folder" : cause.code;
     throw new InputError([`--stack-file ${path} cannot be read: ${why}.`], { cause });
   });
-  // Windows PowerShell writes UTF-16 when output is redirected.
-  return Stack.parse(bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf16le" : "utf8"));
+  return Stack.parse(text);
 }

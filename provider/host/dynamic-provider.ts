@@ -19,7 +19,7 @@ const host: Host = {
     return pulumiCli().signal;
   },
   mayWrite: () => pulumiCli().alive(),
-  exportStack: (stack, options) => exportStack(pulumiCli().program, stack, pulumiCli().signal, options),
+  exportStack: (stack, options) => exportStack(pulumiCli().program(), stack, { ...options, signal: host.signal }),
   env: process.env,
 };
 

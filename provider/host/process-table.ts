@@ -38,6 +38,22 @@ export function isZombie(pid: number): boolean {
   }
 }
 
+/**
+ * The executable and the working folder of a process, since the name in its command line may be relative to a folder
+ * that it has left. Windows does not show the folder.
+ */
+export function locationOf({ pid, program }: ProcessEntry): { executable: string; folder?: string } {
+  if (process.platform === "linux") return { executable: `/proc/${pid}/exe`, folder: `/proc/${pid}/cwd` };
+  if (process.platform === "win32") return { executable: powerShell(`(Get-Process -Id ${pid}).Path`) };
+  // `lsof` lists the folder, then the executable, then the libraries.
+  const paths = run("lsof", ["-a", "-p", String(pid), "-d", "cwd,txt", "-Fn"]).match(/(?<=^n).*/gm);
+  return { executable: paths?.[1] ?? program, folder: paths?.[0] };
+}
+
+function powerShell(command: string): string {
+  return run("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", command]);
+}
+
 function statusOf(pid: number): { state: string; parent: number } {
   const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
   const [state = "", parent] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
@@ -66,7 +82,7 @@ export function fromPs(pid: number): ProcessEntry {
 
 function fromWindows(pid: number): ProcessEntry | undefined {
   const query = `$p = Get-CimInstance Win32_Process -Filter 'ProcessId=${pid}'; $p.ParentProcessId; $p.CommandLine`;
-  const [parent, ...lines] = run("powershell.exe", ["-NoProfile", "-NonInteractive", "-Command", query]).split(/\r?\n/);
+  const [parent, ...lines] = powerShell(query).split(/\r?\n/);
   const [program, ...args] = splitWindowsLine(lines.join(" "));
   return program === undefined ? undefined : { pid, parent: Number(parent), program, args, joined: true };
 }

@@ -1,10 +1,12 @@
 import { win32 } from "node:path";
 import { operationOf, type Operation } from "../stack/operation";
-import { isRunning, isZombie, readProcess, type ProcessEntry } from "./process-table";
+import { isRunning, isZombie, readProcess, type ProcessEntry, locationOf } from "./process-table";
+import type { PulumiProgram } from "../stack/stack-export";
 
 /** The Pulumi CLI that started this provider. */
 export interface PulumiCli {
-  program: string;
+  /** How to start the same CLI again, so that it sees the same project and backend. */
+  program: () => PulumiProgram;
   operation: Operation;
   runId: string;
   /** A provider outlives a killed CLI, and must then write nothing more. */
@@ -50,7 +52,11 @@ function watch(cli: ProcessEntry | undefined): PulumiCli {
   // In a container the CLI may have the same id at every run, so the port on which its engine listens is added.
   const runId = [pids[0], /:(\d+)$/.exec(process.argv.at(-1) ?? "")?.[1]].join("-");
   return {
-    program: cli?.program ?? "pulumi",
+    // The CLI has changed to the folder that PULUMI_OPTION_CWD names, and a relative path must not be followed twice.
+    program: () =>
+      cli
+        ? { ...locationOf(cli), env: { ...process.env, PULUMI_OPTION_CWD: undefined } }
+        : { executable: "pulumi", env: process.env },
     operation: operationOf(cli, process.env),
     runId,
     alive,

@@ -23,7 +23,7 @@ export function pluginHost(cancelled: AbortSignal): Host {
       return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
     },
     mayWrite: () => !cancelled.aborted && pulumiCli().alive(),
-    exportStack: (stack, options) => exportStack(pulumiCli().program, stack, host.signal, options),
+    exportStack: (stack, options) => exportStack(pulumiCli().program(), stack, { ...options, signal: host.signal }),
     servedElsewhere: (id, state) => servedElsewhere(id, state, host),
     env: process.env,
   };

@@ -1,23 +1,27 @@
 import { assertSameCluster } from "../cluster/identity";
-import type { Cluster } from "../cluster/index";
+import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
 import type { State } from "../objects/stored";
 import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
-import { tearDown } from "../teardown/index";
+import { tearDown, planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
 import { policyOf, suspensionOf } from "../policy/policy";
 import { laterRefusals, skipOrDrainAdvice } from "./refusal-advice";
-import { kubectlFlags, rerunCommand, restraintWarning } from "../policy/rerun";
+import { kubectlFlags, rerunCommand, restraintWarning, skipCommand } from "../policy/rerun";
 import type { Stack } from "../stack/stack";
 import { readOwnStack } from "../stack/own-stack";
+import { nameOf, refKey, type ObjectRef } from "../objects/object";
+import { listed } from "../objects/text";
 
 export interface TeardownRun {
   state: State<CommonArgs>;
   target: Target;
+  /** The stack's state, if the caller has read it already. */
+  stack?: Stack;
   leftovers?: readonly PinnedRef[];
   /** Such as "CSI driver ebs.csi.aws.com". */
   title: string;
@@ -33,7 +37,7 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
   const { state, title, leftovers } = run;
   call.receipt.start(state.identity.server);
   const allowed = { ...policyOf(state, call.overrides, call.wholeDestroy), suspended: suspensionOf(state, call) };
-  const { target, policy } = await withStackState({ target: run.target, policy: allowed }, state, call);
+  const { target, policy } = await withStackState(cluster.reader, call, run, allowed);
   const outcome = await tearDown(
     cluster,
     { target, policy, leftovers },
@@ -92,22 +96,52 @@ export function sparingRetained(target: Target, stack: Stack, guard: Pick<State,
   return target.drainInstall ? { ...target, retained: stack.objectsByFate(guard).retained } : target;
 }
 
-/** Only the state shows what the stack retains, and what it has imported, since that bears no mark of Pulumi's. */
-async function withStackState(request: TeardownRequest, state: State, call: CallContext): Promise<TeardownRequest> {
-  const { target, policy } = request;
-  const sparesManaged = (["dependents", "volumes"] as const).some(
+/**
+ * Only the state shows what the stack retains, and what it has imported, since that bears no mark of Pulumi's. Without
+ * the state, whatever it would have had to allow is refused, and a teardown that needs no such thing goes on.
+ */
+async function withStackState(
+  reader: Reader,
+  call: CallContext,
+  run: TeardownRun,
+  policy: Policy,
+): Promise<TeardownRequest> {
+  const { target, state } = run;
+  const policies = (["dependents", "volumes"] as const).filter(
     (key) => policy[key] === "delete" && !policy.evenManaged[key],
   );
-  if (!sparesManaged && !target.drainInstall) return request;
-  try {
-    const stack = await readOwnStack(call, state);
+  if (policies.length === 0 && !target.drainInstall) return { target, policy };
+  const stack = run.stack ?? (await readOwnStack(call, state).catch((error: Error) => error));
+  if (!(stack instanceof Error))
     return { target: sparingRetained(target, stack, state), policy: { ...policy, uidsInState: stack.uids } };
-  } catch (error) {
-    const reason = error instanceof Error ? error.message : String(error);
-    const andInstall = target.drainInstall ? ", and the install's own objects are left to Pulumi" : "";
-    call.log.warn(`The stack's state cannot be read, so imported objects are not recognised${andInstall}: ${reason}`);
-    return { target: target.drainInstall ? { ...target, drainInstall: false } : target, policy };
+
+  const problem = `The stack's state cannot be read: ${stack.message}`;
+  const installed = target.drainInstall ? await installedInPlan(reader, { target, policy }) : [];
+  if (installed.length > 0) {
+    const lines = [
+      problem,
+      `Only the state shows whether the stack retains ${listed(installed.map(nameOf))}, so nothing was deleted.`,
+      `To forget ${call.name} and leave the cluster as it is:`,
+      `  ${skipCommand(call)}`,
+    ];
+    throw new Error(lines.join("\n"), { cause: stack });
   }
+  call.log.warn(problem);
+  const careful: Policy = { ...policy, suspended: { policies, occasion: "while the stack's state cannot be read" } };
+  for (const key of policies) careful[key] = "wait";
+  return { target: target.drainInstall ? { ...target, drainInstall: false } : target, policy: careful };
+}
+
+/** The objects of the controller's own install that the teardown would delete. */
+async function installedInPlan(reader: Reader, request: TeardownRequest): Promise<ObjectRef[]> {
+  // A Release lists a cluster-scoped object with the release's namespace, and a plan lists it with none.
+  const install = new Set(
+    request.target.install?.flatMap((ref) => [ref, { ...ref, namespace: undefined }].map(refKey)),
+  );
+  const { stages } = await planTeardown(reader, request);
+  return stages
+    .flat()
+    .flatMap(({ object, action }) => (action === "delete" && install.has(refKey(object)) ? object : []));
 }
 
 function managedAdvice({ findings }: Outcome, { name }: CallContext, run: TeardownRun): string[] {

@@ -1,4 +1,5 @@
 // The format of what `pulumi stack export` prints.
+import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { InputError } from "../objects/input-error";
 
@@ -9,10 +10,14 @@ const ENCRYPTED = Symbol("encrypted");
 const SIGNATURE = "4dabf18193072939515e22adb298388d";
 const SECRET = "1b47061264138c4ac30d75fd1eb44270";
 
+const MAX_MEBIBYTES = 256;
+const MAX_DEPTH = 1000;
+
+/** These make up nearly all of a state, so they are checked without being copied. */
 const properties = z
-  .record(z.string(), z.unknown())
+  .custom<Record<string, unknown>>((given) => typeof given === "object" && !Array.isArray(given))
   .nullish()
-  .transform((given) => revealed(given ?? {}) as Record<string, unknown>);
+  .transform((given) => Object(reveal(given, 0)) as Record<string, unknown>);
 const urns = z.array(z.string()).nullish();
 
 const resource = z.object({
@@ -28,6 +33,8 @@ const resource = z.object({
   protect: z.boolean().optional(),
   retainOnDelete: z.boolean().optional(),
   deletedWith: z.string().optional(),
+  /** When Pulumi created it, as an ISO date. */
+  created: z.string().optional(),
   parent: z.string().optional(),
   /** `URN::ID`. */
   provider: z.string().optional(),
@@ -37,18 +44,46 @@ const resource = z.object({
   outputs: properties,
 });
 
-const exported = z.object({
-  version: z.number(),
-  deployment: z.object({ resources: z.array(resource).nullish() }).nullish(),
-});
+const deployment = z
+  .object({
+    manifest: z.object({ time: z.string().optional() }).nullish(),
+    resources: z.array(resource).nullish(),
+  })
+  .nullable();
+
+const exported = z.object({ version: z.number(), deployment });
+
+/** The file that a local or bucket backend keeps for a stack. It has no `latest` before the first update. */
+const checkpointFile = z
+  .object({ version: z.number(), checkpoint: z.object({ stack: z.string(), latest: deployment.optional() }) })
+  .transform(({ checkpoint }) => ({ deployment: checkpoint.latest }));
 
 /** One resource of a stack's exported state. Secrets that the export shows are plain values here, so never print one. */
 export type StackResource = z.infer<typeof resource>;
 
-/** No error quotes the text, which may hold secrets. */
-export function parseExport(text: string): StackResource[] {
-  const { data, error } = exported.safeParse(parseJson(text));
-  if (data) return data.deployment?.resources ?? [];
+/** Reads an export from a file or a pipe, and stops as soon as it passes the limit. */
+export async function readExport(source: AsyncIterable<Buffer>): Promise<string> {
+  let decoder: StringDecoder | undefined;
+  let [text, bytes] = ["", 0];
+  for await (const chunk of source) {
+    bytes += chunk.length;
+    if (bytes > MAX_MEBIBYTES * 2 ** 20)
+      throw new InputError([`The stack's state passes the limit of ${MAX_MEBIBYTES} MiB.`]);
+    // Windows PowerShell writes UTF-16 when output is redirected.
+    decoder ??= new StringDecoder(chunk[0] === 0xff && chunk[1] === 0xfe ? "utf16le" : "utf8");
+    text += decoder.write(chunk);
+  }
+  return text;
+}
+
+/** `writtenAt` is in milliseconds since the epoch, or 0 if the state does not say. No error quotes the text, which may hold secrets. */
+export function parseExport(text: string): { resources: StackResource[]; writtenAt: number } {
+  const json = parseJson(text);
+  const { data, error } = ("checkpoint" in Object(json) ? checkpointFile : exported).safeParse(json);
+  if (data) {
+    const { resources, manifest } = data.deployment ?? {};
+    return { resources: resources ?? [], writtenAt: Date.parse(manifest?.time ?? "") || 0 };
+  }
   const path = error.issues[0]?.path.join(".");
   throw new InputError([`This is not the output of \`pulumi stack export\`${path ? ` (see ${path})` : ""}.`]);
 }
@@ -68,12 +103,14 @@ function parseJson(text: string): unknown {
   }
 }
 
-function revealed(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(revealed);
+/** Replaces each secret by its value or by `ENCRYPTED`, in place. */
+function reveal(value: unknown, depth: number): unknown {
   if (typeof value !== "object" || value === null) return value;
+  if (depth > MAX_DEPTH) throw new InputError([`The stack's state is nested more than ${MAX_DEPTH} levels deep.`]);
   const fields = value as Record<string, unknown>;
   if (fields[SIGNATURE] === SECRET) {
-    return typeof fields.plaintext === "string" ? revealed(parseJson(fields.plaintext)) : ENCRYPTED;
+    return typeof fields.plaintext === "string" ? reveal(parseJson(fields.plaintext), depth + 1) : ENCRYPTED;
   }
-  return Object.fromEntries(Object.entries(fields).map(([key, each]) => [key, revealed(each)]));
+  for (const key of Object.keys(fields)) fields[key] = reveal(fields[key], depth + 1);
+  return fields;
 }

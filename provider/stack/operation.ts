@@ -20,6 +20,8 @@ export interface Operation {
   isNarrowed?: true;
   /** It is a refresh, which deletes nothing even if it runs the program. */
   isRefresh?: true;
+  /** It is not an update, and has `--run-program`, so the resources' options may differ from those of the last update. */
+  runsProgram?: true;
 }
 
 const UNKNOWN: Operation = { kind: "unknown", whole: false };
@@ -58,8 +60,9 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
   // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
   const isAmbiguous =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
-  if (!DESTROY.includes(subcommand) || !complete || isAmbiguous) return { ...UNKNOWN, stack };
-  return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags) };
+  const ofProgram = inForce("run-program") || isOn(env.PULUMI_RUN_PROGRAM) ? { runsProgram: true as const } : {};
+  if (!DESTROY.includes(subcommand) || !complete || isAmbiguous) return { ...UNKNOWN, stack, ...ofProgram };
+  return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags), ...ofProgram };
 }
 
 /** The variables that do the work of replayed flags. They may have been set for that one command only. */

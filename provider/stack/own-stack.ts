@@ -9,20 +9,30 @@ type Own = Pick<State, "name" | "logUrn" | "identity">;
 
 /**
  * The state of the stack that this operation works on. It throws if that cannot be read, or if the export is of another
- * stack. `own` is the stack's full name where the running program has given it. A delete has no such name, so it gives
+ * stack or out of date. `own` is the stack's full name where the running program has given it. A delete has no such name, so it gives
  * the state of its resource, which the export must then contain.
  */
 export async function readOwnStack(
   host: Pick<Host, "exportStack" | "operation">,
   own: Own | string,
-  options?: { showSecrets: boolean },
+  { showSecrets = false, isPreview = false } = {},
 ): Promise<Stack> {
-  if (typeof own === "string") return host.exportStack(own, options);
-  const stack = await host.exportStack(host.operation.stack, options);
-  if (ownResourceIn(stack, own)) return stack;
-  throw new Error(
-    `\`pulumi stack export\` shows a stack without ${own.name}. Select the right one with \`pulumi stack select\`.`,
-  );
+  if (typeof own === "string") return host.exportStack(own, { showSecrets });
+  const stack = await host.exportStack(host.operation.stack, { showSecrets });
+  if (!ownResourceIn(stack, own)) {
+    throw new Error(
+      `\`pulumi stack export\` shows a stack without ${own.name}. Select the right one with \`pulumi stack select\`.`,
+    );
+  }
+  // Pulumi writes a checkpoint just before it calls a delete, so a current export is younger than this process.
+  if (host.operation.runsProgram && !isPreview && stack.writtenAt < performance.timeOrigin) {
+    throw new Error(
+      "`pulumi stack export` shows the state from before this destroy, without the options that --run-program has " +
+        "just taken from the program, such as retainOnDelete. Unset PULUMI_SKIP_CHECKPOINTS, or run `pulumi up` and " +
+        "then destroy without --run-program.",
+    );
+  }
+  return stack;
 }
 
 /**

@@ -1,25 +1,71 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
+import { readExport } from "./export-format";
 import { Stack } from "./stack";
 
-const TIMEOUT_MS = 60_000;
+/** An export fails now and then if it reads a checkpoint that is being written, so a failed one is tried again. */
+const PAUSES_MS = [250, 1000];
+
+/** How to start the Pulumi CLI. */
+export interface PulumiProgram {
+  executable: string;
+  /** It decides the project, the selected stack, and what a relative backend URL means. The default is this process's. */
+  folder?: string;
+  env: NodeJS.ProcessEnv;
+}
+
+interface ExportOptions {
+  signal: AbortSignal;
+  showSecrets?: boolean;
+  timeoutSeconds?: number;
+}
 
 /** Runs `pulumi stack export`, which works while an update holds the stack's lock. Secrets stay encrypted by default. */
 export async function exportStack(
-  program: string,
+  pulumi: PulumiProgram,
   stack: string | undefined,
-  signal: AbortSignal,
-  { showSecrets = false }: { showSecrets?: boolean } = {},
+  options: ExportOptions,
 ): Promise<Stack> {
-  const flags = [...(stack === undefined ? [] : [`--stack=${stack}`]), ...(showSecrets ? ["--show-secrets"] : [])];
-  const options = { signal, timeout: TIMEOUT_MS, maxBuffer: Infinity, windowsHide: true };
-  const { stdout } = await promisify(execFile)(
-    program,
-    ["stack", "export", ...flags, "--non-interactive"],
-    options,
-  ).catch(({ code, stderr, message }: Error & { code?: unknown; stderr?: string }) => {
-    // The error is not kept as the cause, because it holds whatever part of the state had been printed.
-    throw new Error(code === "ENOENT" ? `${program} is not on the PATH.` : stderr?.trim() || message);
+  const flags = [
+    ...(stack === undefined ? [] : [`--stack=${stack}`]),
+    ...(options.showSecrets ? ["--show-secrets"] : []),
+  ];
+  for (let tries = 0; ; tries++) {
+    const { printed, failure } = await run(pulumi, ["stack", "export", ...flags, "--non-interactive"], options);
+    if (failure === undefined) return Stack.parse(printed);
+    if (tries === PAUSES_MS.length) throw new Error(failure);
+    await setTimeout(PAUSES_MS[tries], undefined, { signal: options.signal });
+  }
+}
+
+/** It throws where another try would not help. */
+async function run(
+  { executable, folder, env }: PulumiProgram,
+  args: readonly string[],
+  { signal, timeoutSeconds = 300 }: ExportOptions,
+): Promise<{ printed: string; failure?: string }> {
+  const timeout = AbortSignal.timeout(timeoutSeconds * 1000);
+  const child = spawn(executable, args, {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "pipe", "pipe"],
+    signal: AbortSignal.any([signal, timeout]),
+    windowsHide: true,
   });
-  return Stack.parse(stdout);
+  try {
+    const [printed, errors] = await Promise.all([readExport(child.stdout), text(child.stderr), once(child, "close")]);
+    if (child.exitCode === 0) return { printed };
+    const ending = `\`pulumi stack export\` ended with ${child.signalCode ?? `exit code ${child.exitCode}`}.`;
+    return { printed, failure: errors.trim().replace(/^error: /, "") || ending };
+  } catch (cause) {
+    child.kill();
+    if (timeout.aborted) {
+      const advice = "Check that the backend answers, and run the command again.";
+      throw new Error(`\`pulumi stack export\` did not finish in ${timeoutSeconds} seconds. ${advice}`, { cause });
+    }
+    if ((cause as NodeJS.ErrnoException).code !== "ENOENT") throw cause;
+    throw new Error(`${executable} is not on the PATH.`, { cause });
+  }
 }

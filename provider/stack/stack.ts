@@ -21,7 +21,10 @@ export class Stack {
   private readonly depths = new Map<StackResource, number>();
 
   /** A resource comes after all that it depends on. */
-  private constructor(readonly resources: readonly StackResource[]) {
+  private constructor(
+    readonly resources: readonly StackResource[],
+    readonly writtenAt: number,
+  ) {
     const replacedFirst = resources.toSorted((a, b) => Number(b.delete ?? false) - Number(a.delete ?? false));
     this.byUrn = new Map(replacedFirst.map((each) => [each.urn, each]));
     this.children = groupBy(resources, ({ parent }) => parent);
@@ -33,7 +36,16 @@ export class Stack {
   }
 
   static parse(text: string): Stack {
-    return new Stack(parseExport(text));
+    const { resources, writtenAt } = parseExport(text);
+    return new Stack(resources, writtenAt);
+  }
+
+  /** The stack as a destroy with `--ignore-protect` treats it. */
+  unprotected(): Stack {
+    return new Stack(
+      this.resources.map((each) => ({ ...each, protect: false })),
+      this.writtenAt,
+    );
   }
 
   get(urn: string): StackResource | undefined {
@@ -76,7 +88,7 @@ export class Stack {
   }
 
   /** As Pulumi's own graph has them: to depend on a component is to depend on its children that were declared earlier. */
-  private dependenciesOf(each: StackResource): StackResource[] {
+  dependenciesOf(each: StackResource): StackResource[] {
     const isEarlier = (other: StackResource): boolean => this.positions.get(other)! < this.positions.get(each)!;
     const lookUp = (names: readonly (string | undefined)[]): StackResource[] =>
       distinct(names).flatMap((urn) => this.byUrn.get(urn) ?? []);

@@ -23,7 +23,7 @@ export class DestroyPreviews {
 
   /** For a refresh, before which nothing has been deleted. Components with one connection share a preview. */
   async beforeDestroy(own: State): Promise<StackPreview> {
-    const stack = await (this.stack ??= readOwnStack(this.host, own));
+    const stack = await (this.stack ??= readOwnStack(this.host, own, { isPreview: true }));
     const exported = ownResourceIn(stack, own);
     const hasOwnSecrets = lacksSecrets({ ...exported?.outputs, connection: {} });
     const key = JSON.stringify([own.connection, own.identity.server, hasOwnSecrets && own.logUrn]);

@@ -3,6 +3,8 @@ import { test } from "node:test";
 import { readOwnStack } from "../../../provider/stack/own-stack";
 import { childUrn, isDefaultProvider, parseUrn, providerUrnIn } from "../../../provider/stack/urn";
 import { component, identityOf, resource, stackOf, urn } from "../../support/stacks";
+import { operationOf } from "../../../provider/stack/operation";
+import { Stack } from "../../../provider/stack/stack";
 
 const set = (name, outputs = {}, more = {}) =>
   component("ManagedSet", name, { declared: [`Service/shop/${name}`], ...outputs }, more);
@@ -45,6 +47,20 @@ test("an export counts as our stack only if it contains the resource that asks",
   await assert.rejects(read(having({ logUrn: urn(own.type, "g", "prod") })), /shows a stack without g/);
   await assert.rejects(read(having({ identity: { ...identityOf("main"), recordedAt: 2 } })), /without g/);
   await assert.rejects(read(component("ControllerGuard", "other")), /without g/);
+});
+
+test("under --run-program, an export from before the destroy is refused", async () => {
+  const own = component("ClusterGuard", "g");
+  const read = (line, env, time) => {
+    const text = JSON.stringify({ version: 3, deployment: { manifest: { time }, resources: [own] } });
+    const operation = operationOf({ args: line.split(" "), joined: false }, env);
+    return readOwnStack({ operation, exportStack: async () => Stack.parse(text) }, own.outputs);
+  };
+  const [old, now] = ["2020-01-01T10:00:00.123456789+01:00", new Date().toISOString()];
+  await read("destroy", {}, old);
+  await read("destroy --run-program", {}, now);
+  await assert.rejects(read("destroy --run-program", {}, old), /from before this destroy.*PULUMI_SKIP_CHECKPOINTS/);
+  await assert.rejects(read("destroy", { PULUMI_RUN_PROGRAM: "true" }, undefined), /from before this destroy/);
 });
 
 test("a URN is taken apart even if the name has the separator in it", () => {
