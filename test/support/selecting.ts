@@ -1,15 +1,14 @@
-import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contract/request";
+import { type Policy, type Target } from "../../provider/contract/request";
 import { nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
-import { plan, type Plan } from "../../provider/teardown/plan/plan";
 import type { Json, KubeObject } from "../rig/api";
 import { manifest, rule, WRITE } from "../rig/manifests/basics";
 import { claim } from "../rig/manifests/storage";
+import { CONSENT, planOf } from "./planning";
 import { refOf } from "./rounds";
 import { controller, idOf, worldOf, type Objects } from "./worlds";
 
 export const SHOP = { namespace: "shop" };
-export const CONSENT: Partial<Policy> = { dependents: "delete", volumes: "delete" };
 
 /** The target of a ControllerGuard. */
 export const guardOf = (...install: Objects): Target => ({ install: install.flat().map(refOf) });
@@ -17,14 +16,9 @@ export const guardOf = (...install: Objects): Target => ({ install: install.flat
 /** The target of a set, or of `delete -f`. */
 export const setOf = (...objects: Objects): Target => ({ objects: objects.flat().map(refOf), declared: true });
 
-export function planOf(target: Target, objects: Objects | World, policy = CONSENT): Plan {
-  const world = objects instanceof World ? objects : worldOf(...objects);
-  return plan(world, { target, policy: { ...DEFAULT_POLICY, ...policy } });
-}
-
 /** What becomes of everything but the target's own objects, such as `delete Widget shop/a`. Cascades are not shown. */
-export function fatesOf(target: Target, objects: Objects | World, policy = CONSENT): string[] {
-  const { groups, left } = planOf(target, objects, policy);
+export function fatesOf(target: Target, objects: Objects | World, policy: Partial<Policy> = CONSENT): string[] {
+  const { groups, left } = planOf(target, policy, objects instanceof World ? objects : worldOf(...objects)).plan;
   const others = groups.filter(({ root, action }) => root.role !== "target" || action === "stay");
   return [
     ...others.map(({ root, action }) => `${action === "stay" ? "refuse" : action} ${nameOf(root.object)}`),
@@ -82,5 +76,5 @@ export const serving = (name: string, ...kinds: string[]) =>
   );
 
 /** The UIDs in each group of the plan. */
-export const membersOf = (...given: Parameters<typeof planOf>) =>
-  planOf(...given).groups.map(({ members }) => members.map(({ object }) => object.uid));
+export const membersOf = (target: Target, objects: Objects, policy: Partial<Policy> = CONSENT) =>
+  planOf(target, policy, ...objects).plan.groups.map(({ members }) => members.map(({ object }) => object.uid));

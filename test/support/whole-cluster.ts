@@ -1,13 +1,10 @@
 import { DEFAULT_POLICY, type Policy, type StackObjects } from "../../provider/contract/request";
-import { nameOf } from "../../provider/objects/object";
 import type { World } from "../../provider/objects/world";
-import { plan } from "../../provider/teardown/plan/plan";
-import { remedyFor } from "../../provider/teardown/plan/refusals";
-import { Tracker } from "../../provider/teardown/plan/tracker";
 import type { Json, KubeObject } from "../rig/api";
 import { crd, manifest, rule } from "../rig/manifests/basics";
+import { planOf } from "./planning";
 import { refOf } from "./rounds";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf, type Objects } from "./worlds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, type Objects } from "./worlds";
 
 export type Options = Partial<Policy> & { stack?: Partial<Record<keyof StackObjects, KubeObject[]>> };
 
@@ -27,27 +24,11 @@ export function requestOf({ stack, ...policy }: Options) {
   };
 }
 
-/** What the first read of that cluster leads to. `stages` has the objects that get a DELETE of their own, in order. */
-export function planned(options: Options, ...objects: Objects | [World]) {
-  const world = "kinds" in objects[0] ? (objects[0] as World) : worldOf(...(objects as Objects));
-  const request = requestOf(options);
-  const result = plan(world, request);
-  const stages: string[][] = [];
-  for (const group of result.groups.filter(({ action }) => action === "delete"))
-    (stages[result.depths.get(group)] ??= []).push(nameOf(group.root.object));
-  return {
-    stages: stages.filter(Boolean).map((stage) => stage.sort()),
-    members: result.groups.flatMap(({ members }) => members.map(({ object }) => nameOf(object))).sort(),
-    reasons: Object.fromEntries(
-      result.groups.flatMap(({ members }) => members.map(({ object, reason }) => [nameOf(object), reason])),
-    ),
-    refusals: [...new Set(result.refusals.map(({ code, object }) => `${code}: ${nameOf(object)}`))].sort(),
-    causes: result.refusals.map(({ cause }) => cause).join("\n"),
-    advice: result.refusals.flatMap(({ advice }) => advice.map(({ text }) => text)).join("\n"),
-    remedy: remedyFor(result, request, Tracker.first(world, request)),
-    left: Object.fromEntries(result.left.map(({ object, reason }) => [nameOf(object), reason])),
-    unread: result.blockingListFailures.map(({ listFailure }) => listFailure.kind),
-  };
+/** `planOf` for such a ClusterGuard, with each refusal once and sorted. */
+export function planOfDrain(options: Options, ...given: Objects | [World]) {
+  const { target, policy } = requestOf(options);
+  const result = planOf(target, policy, ...given);
+  return { ...result, refusals: [...new Set(result.refusals)].sort() };
 }
 
 export const ids = (...objects: Objects): string[] => objects.flat().map(idOf).sort();

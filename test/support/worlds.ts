@@ -63,3 +63,8 @@ export function runningPodOf(workload: KubeObject, nodeName = "node-1"): KubeObj
 export function widget(name: string, namespace = "shop", group = "acme.io", metadata: Json = {}): KubeObject {
   return manifest(`${group}/v1`, "Widget", { name, namespace, ...metadata });
 }
+
+/** The object with these fields added to its spec. */
+export function withSpec(object: KubeObject, spec: object): KubeObject {
+  return { ...object, spec: { ...object.spec, ...spec } };
+}

@@ -11,9 +11,8 @@ import {
 import * as kit from "../../../rig";
 import type { KubeObject } from "../../../rig";
 import { boundClaim } from "../../../support/audit-objects";
-import { withSpec } from "../../../support/first-plan";
 import { terminating } from "../../../support/rounds";
-import { idOf, worldOf, type Objects } from "../../../support/worlds";
+import { idOf, worldOf, type Objects, withSpec } from "../../../support/worlds";
 
 function holds(fact: (world: World, object: LiveObject) => boolean, object: KubeObject, ...others: Objects): boolean {
   const world = worldOf(object, ...others);

@@ -9,7 +9,8 @@ import { configMap, crd, manifest, rule, secret, WRITE } from "../../../rig/mani
 import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
-import { blindTo, teardownOf, terminating } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
+import { blindTo, terminating } from "../../../support/rounds";
 import { controller, finalized, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };

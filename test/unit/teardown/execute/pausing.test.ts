@@ -6,7 +6,7 @@ import { loadBalancerService, manifest } from "../../../rig";
 import { boundClaim, kustomizationOf } from "../../../support/audit-objects";
 import { application } from "../../../support/cluster-scene";
 import { requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
-import { teardownOf } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
 import { ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const balancer = loadBalancerService({ name: "web", namespace: "shop" });

@@ -23,7 +23,7 @@ const served = (name: string, namespace = "shop", spec: Json = {}) => [
 ];
 
 /** Plans the deletion of `going` in a cluster that also holds `staying`. */
-function planOf(going: Objects, staying: Objects = acme, policy = {}) {
+function orderOf(going: Objects, staying: Objects = acme, policy = {}) {
   const world = worldOf(...going, ...staying);
   const objects = going.flat().map((object) => toRef(world.byUid(idOf(object))));
   const request = {
@@ -97,13 +97,13 @@ describe("a finalized object", () => {
       labels: { "app.kubernetes.io/managed-by": "acme" },
       ...ownedBy(addOn),
     });
-    assert.deepEqual(planOf([addOn, bundle, login], [acme, runner, guest]).stages(bundle, login, addOn), [0, 1, 2]);
+    assert.deepEqual(orderOf([addOn, bundle, login], [acme, runner, guest]).stages(bundle, login, addOn), [0, 1, 2]);
   });
 
   test("does not go before the object that made it and would make it again", () => {
     const maker = held(custom("Claim", "db", { resourceRef: { kind: "Database", name: "db-1" } }));
     const made = held(custom("Database", "db-1", { claimRef: { kind: "Claim", name: "db" } }));
-    assert.deepEqual(planOf([maker, made]).stages(maker, made), [0, 1]);
+    assert.deepEqual(orderOf([maker, made]).stages(maker, made), [0, 1]);
   });
 
   test("goes with another that names it in turn, and nothing is said of a cycle", () => {
@@ -111,7 +111,7 @@ describe("a finalized object", () => {
       held(custom("Left", "a", { rightRef: { name: "b" } })),
       held(custom("Right", "b", { leftRef: { name: "a" } })),
     ];
-    const { stages, warnings } = planOf([left, right]);
+    const { stages, warnings } = orderOf([left, right]);
     assert.deepEqual([stages(left, right), warnings], [[0, 0], []]);
   });
 
@@ -119,7 +119,7 @@ describe("a finalized object", () => {
     const [first, second] = [held(custom("Topic", "a")), held(custom("Bucket", "b"))];
     const child = deployment({ ...at, name: "child", ...ownedBy(second) });
     const others = [custom("Broker", "main"), ...served("coordinator", "data")];
-    assert.deepEqual(planOf([first, second, others], [acme, child]).stages(first, second, ...others), [0, 0, 1, 1, 1]);
+    assert.deepEqual(orderOf([first, second, others], [acme, child]).stages(first, second, ...others), [0, 0, 1, 1, 1]);
   });
 
   test("does not hold up a workload with a claim in another namespace, for which it may be waiting", () => {
@@ -128,18 +128,18 @@ describe("a finalized object", () => {
       deployment({ name: "db", namespace, volumes: [claimVolume("data")] }),
     );
     const claims = ["shop", "blog"].map((namespace) => claim({ name: "data", namespace }));
-    assert.deepEqual(planOf([pool, near, far], [acme, claims]).stages(pool, far, near), [0, 0, 1]);
+    assert.deepEqual(orderOf([pool, near, far], [acme, claims]).stages(pool, far, near), [0, 0, 1]);
   });
 
   test("goes after an object that names it, and still before the rest", () => {
     const [network, rest] = [held(custom("Network", "lan")), custom("Setting", "s")];
     const user = custom("Port", "p", { networkRef: { name: "lan" } });
-    assert.deepEqual(planOf([network, user, rest]).stages(user, network, rest), [0, 1, 2]);
+    assert.deepEqual(orderOf([network, user, rest]).stages(user, network, rest), [0, 1, 2]);
   });
 
   test("holds nothing up if its finalizer only waits for its users", () => {
     const [flavor, user] = [held(custom("Flavor", "f"), "acme.io/resource-in-use"), custom("Queue", "q")];
-    assert.deepEqual(planOf([flavor, user]).stages(flavor, user), [0, 0]);
+    assert.deepEqual(orderOf([flavor, user]).stages(flavor, user), [0, 0]);
   });
 
   test("that is a node class goes after its pool, although an all-powerful workload runs on the pool's node", () => {
@@ -149,14 +149,14 @@ describe("a finalized object", () => {
     const node = manifest("v1", "Node", { name: "x", ...ownedBy(nodeClaim) });
     const deployer = controller("deployer", [rule("*", "*", "*")]);
     const staying = [acme, deployer, runningPodOf(deployer[0], "x"), nodeClaim, node];
-    assert.deepEqual(planOf([nodeClass, pool], staying).stages(pool, nodeClass), [0, 1]);
+    assert.deepEqual(orderOf([nodeClass, pool], staying).stages(pool, nodeClass), [0, 1]);
   });
 
   test("goes before the object of the operator that made its controller", () => {
     const platform = held(custom("Platform", "main"));
     const guest = finalized(manifest("guests.io/v1", "Guest", { ...at, name: "g" }), "guests.io/stop", "runner");
     const runner = (labels: Json) => controller("runner", [rule("guests.io", "*", WRITE)], { labels });
-    const stagesWith = (labels: Json) => planOf([platform, guest], [acme, runner(labels)]).stages(guest, platform);
+    const stagesWith = (labels: Json) => orderOf([platform, guest], [acme, runner(labels)]).stages(guest, platform);
     assert.deepEqual(stagesWith({ "app.kubernetes.io/managed-by": "acme" }), [0, 1]);
     assert.deepEqual(stagesWith({ "app.kubernetes.io/managed-by": "Helm" }), [0, 0]);
   });
@@ -170,14 +170,14 @@ describe("a pod", () => {
     const podSpec = { hostNetwork: true };
     const plugin = { ...deployment({ name: "net", namespace: "system", volumes, podSpec }), kind: "DaemonSet" };
     const onHost = deployment({ ...at, name: "proxy", podSpec });
-    assert.deepEqual(planOf([plugin, app, onHost]).stages(app, onHost, plugin), [0, 0, 1]);
+    assert.deepEqual(orderOf([plugin, app, onHost]).stages(app, onHost, plugin), [0, 0, 1]);
   });
 
   test("goes before the network policies of its own namespace", () => {
     const [near, far] = ["shop", "blog"].map((namespace) =>
       manifest("networking.k8s.io/v1", "NetworkPolicy", { name: "deny", namespace }),
     );
-    assert.deepEqual(planOf([near, far, app]).stages(app, far, near), [0, 0, 1]);
+    assert.deepEqual(orderOf([near, far, app]).stages(app, far, near), [0, 0, 1]);
   });
 
   test("goes before the server of a volume that it mounts, inline or through a claim", () => {
@@ -205,16 +205,16 @@ describe("a publisher with no finalizer", () => {
     controller("records", watching),
   ]) {
     test(`goes after what it publishes, with a warning unless a settle time is given: ${idOf(publisher[0])}`, () => {
-      const { stages, warnings } = planOf([web, publisher]);
+      const { stages, warnings } = orderOf([web, publisher]);
       assert.deepEqual([stages(web, publisher[0]), warnings.map(({ code }) => code)], [[0, 1], ["publisher"]]);
-      assert.deepEqual(planOf([web, publisher], [], { settleSeconds: 10 }).warnings, []);
-      assert.deepEqual(planOf([web], publisher).warnings, []);
+      assert.deepEqual(orderOf([web, publisher], [], { settleSeconds: 10 }).warnings, []);
+      assert.deepEqual(orderOf([web], publisher).warnings, []);
     });
   }
 
   test("is not any workload that watches Services", () => {
     const monitor = controller("monitor", watching, { args: ["--resources=services"] });
-    const { stages, warnings } = planOf([web, monitor]);
+    const { stages, warnings } = orderOf([web, monitor]);
     assert.deepEqual([stages(web, monitor[0]), warnings], [[0, 0], []]);
   });
 });

@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { configMap, crd, READ, rule, WRITE } from "../../../rig/manifests/basics";
 import { named } from "../../../support/audit-objects";
-import { blindTo, teardownOf, terminating } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
+import { blindTo, terminating } from "../../../support/rounds";
 import { controller, finalized, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };

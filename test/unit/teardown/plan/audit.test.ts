@@ -15,7 +15,8 @@ import {
   reborn,
   webhookFor,
 } from "../../../support/audit-objects";
-import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { finalized, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -67,7 +68,7 @@ describe("what a GitOps parent should prune", () => {
     const world = worldOf(configMap({ name: "applied", ...here, labels }));
     read(1, world);
     const { result, left } = read(2, world);
-    assert.deepEqual([result, left], ["done", ["ConfigMap shop/applied"]]);
+    assert.deepEqual([result, Object.keys(left)], ["done", ["ConfigMap shop/applied"]]);
   });
 });
 
@@ -189,7 +190,7 @@ describe("a rerun", () => {
     assert.deepEqual(rerun({}, claim, volume).refusals, ["data: PersistentVolumeClaim shop/data"]);
     assert.deepEqual([rerun(all, settings).writes, rerun(all, settings).result], [[], undefined]);
     const keeping = rerun({ dependents: "keep" }, settings);
-    assert.deepEqual([keeping.result, keeping.left], ["done", ["ConfigMap shop/settings"]]);
+    assert.deepEqual([keeping.result, Object.keys(keeping.left)], ["done", ["ConfigMap shop/settings"]]);
     assert.equal(rerun(all, reborn(claim), reborn(settings)).result, "done");
   });
 });
@@ -223,7 +224,7 @@ test("whatever the cluster does, success means that all is gone or reported, and
       if (result !== undefined && result !== "done") return void counts.failed++;
       if (result === "done") {
         for (const object of objects) {
-          assert.ok(left.includes(idOf(object)), `${idOf(object)} is there, and is not reported`);
+          assert.ok(idOf(object) in left, `${idOf(object)} is there, and is not reported`);
           assert.ok(
             object.metadata.name === "child" || (object.metadata.name === "applied" && object !== applied),
             idOf(object),

@@ -6,14 +6,14 @@ import { shapes } from "../../../support/large-worlds";
 import { refOf } from "../../../support/rounds";
 import { worldOf } from "../../../support/worlds";
 
-function planOf(shape: string, size: number) {
+function planOfShape(shape: string, size: number) {
   const { objects, targets } = shapes[shape](size);
   return plan(worldOf(objects), { target: { objects: targets.map(refOf) }, policy: DEFAULT_POLICY });
 }
 
 for (const shape of ["balancers", "served-balancers"]) {
   test(`the edges of a plan of ${shape} grow in step with its namespaces, and still put each balancer first`, () => {
-    const [small, large] = [20, 60].map((size) => planOf(shape, size));
+    const [small, large] = [20, 60].map((size) => planOfShape(shape, size));
     const ends = ({ edges }) => edges.reduce((sum, { before, after }) => sum + before.length + after.length, 0);
     assert.ok(ends(large) <= 3 * ends(small), `${ends(small)}, then ${ends(large)}`);
     const depthsOf = (kind: string) =>
@@ -23,7 +23,7 @@ for (const shape of ["balancers", "served-balancers"]) {
 }
 
 test("an owner chain that is deeper than the call stack is one deletion", () => {
-  const { groups } = planOf("chain", 15_000);
+  const { groups } = planOfShape("chain", 15_000);
   assert.deepEqual(
     groups.map(({ action, members }) => [action, members.length]),
     [["delete", 15_000]],

@@ -42,7 +42,7 @@ const cases = fc
     return { ...platform, ...rest, targets, [fc.toStringMethod as symbol]: () => shown };
   });
 
-function planOf({ objects, targets, drainNamespaces, policy }: Case): Plan {
+function planOfCase({ objects, targets, drainNamespaces, policy }: Case): Plan {
   const world = worldOf(objects);
   const target = { objects: targets.map((id) => toRef(world.byUid(id)!)), drainNamespaces };
   return plan(world, { target, policy: { ...DEFAULT_POLICY, ...policy } });
@@ -78,7 +78,7 @@ const isCollected = (object: KubeObject, gone: Set<string>) =>
 
 /** What Kubernetes would remove if every DELETE of the plan were sent. */
 function lostBy(one: Case): KubeObject[] {
-  const roots = planOf(one).groups.flatMap(({ action, root }) => (action === "delete" ? root.object.uid : []));
+  const roots = planOfCase(one).groups.flatMap(({ action, root }) => (action === "delete" ? root.object.uid : []));
   const lost = closure(one.objects, roots, isCollected);
   return one.objects.filter((object) => lost.has(idOf(object)));
 }
@@ -95,7 +95,7 @@ function check(isExercisedBy: (one: Case, random: fc.GeneratorValue) => boolean)
 
 test("no object goes before one that needs it", () => {
   check((one) => {
-    const steps = stepsOf(planOf(one));
+    const steps = stepsOf(planOfCase(one));
     const pairs = one.needs.filter((pair) => pair.every((id) => steps.has(id)));
     for (const [user, needed] of pairs) {
       const [first, second] = [steps.get(user)!, steps.get(needed)!];
@@ -107,7 +107,7 @@ test("no object goes before one that needs it", () => {
 
 test("a namespace, CRD or claim is never deleted under a user that the plan does not wait for", () => {
   check((one) => {
-    const steps = stepsOf(planOf(one));
+    const steps = stepsOf(planOfCase(one));
     // Accounts are left to their namespace's own deletion.
     const pairs = one.needs.filter(
       ([user, needed]) =>
@@ -126,9 +126,9 @@ test("the order of the input never matters", () => {
       const order = random(fc.shuffledSubarray, [...items.keys()], { minLength: items.length });
       return order.map((index) => items[index]);
     };
-    const steps = stepsOf(planOf(one));
+    const steps = stepsOf(planOfCase(one));
     assert.deepEqual(
-      stepsOf(planOf({ ...one, targets: shuffled(one.targets), objects: shuffled(one.objects) })),
+      stepsOf(planOfCase({ ...one, targets: shuffled(one.targets), objects: shuffled(one.objects) })),
       steps,
     );
     return steps.size > 10;
@@ -174,7 +174,7 @@ test("no kept object is lost, no data without consent, and no volume directly", 
 
 test("a cascade holds only what the garbage collector would take", () => {
   check((one) => {
-    const planned = planOf(one);
+    const planned = planOfCase(one);
     if (planned.refusals.length > 0) return false;
     const members = planned.groups.flatMap((deletionGroup) => deletionGroup.members);
     const cascade = members.flatMap(({ role, object }) => (role === "cascade" ? object.uid : []));

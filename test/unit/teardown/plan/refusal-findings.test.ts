@@ -9,8 +9,9 @@ import { claim, claimVolume } from "../../../rig/manifests/storage";
 import { pod } from "../../../rig/manifests/workloads";
 import { named } from "../../../support/audit-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { planOf, setOf, SHOP } from "../../../support/selecting";
-import { blindTo, teardownOf } from "../../../support/rounds";
+import { CONSENT, planOf, teardownOf } from "../../../support/planning";
+import { setOf, SHOP } from "../../../support/selecting";
+import { blindTo } from "../../../support/rounds";
 import { ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });
@@ -21,7 +22,7 @@ const kept = (object) => annotated(object, "helm.sh/resource-policy", "keep");
 
 describe("a finding", () => {
   const chainsOf = (target: Target, objects) =>
-    refusalsOf(planOf(target, objects)).map(({ chain }) => chain.map(({ subject }) => subject.name));
+    refusalsOf(planOf(target, CONSENT, objects).plan).map(({ chain }) => chain.map(({ subject }) => subject.name));
 
   test("leads from the object that would be deleted to the one that must stay", () => {
     const child = kept(configMap({ name: "child", ...SHOP, ...ownedBy(note) }));
@@ -37,7 +38,7 @@ describe("a finding", () => {
 
   test("says that a policy is suspended, and not that the user chose to wait", () => {
     const suspended = { policies: ["dependents" as const], occasion: "in an update" };
-    const [{ cause }] = planOf(WIDGETS, [definition, widget("a")], { suspended }).refusals;
+    const [{ cause }] = planOf(WIDGETS, { suspended }, definition, widget("a")).plan.refusals;
     assert.match(cause, /the dependents policy "delete" is suspended in an update/);
   });
 });
@@ -72,7 +73,7 @@ describe("a refusal", () => {
 
   test("over a user outside the bound waits for it to go only if the policy is to wait", () => {
     const under = (dependents: Policy["dependents"]) =>
-      patienceOf(planOf(WIDGETS, [definition, widget("a")], { dependents, namespaces: ["blog"] }));
+      patienceOf(planOf(WIDGETS, { dependents, namespaces: ["blog"] }, definition, widget("a")).plan);
     assert.deepEqual(under("wait"), [["out-of-scope", true]]);
     assert.deepEqual(under("delete"), [["out-of-scope", false]]);
   });
@@ -87,14 +88,14 @@ describe("a refusal", () => {
   test("in a whole cluster waits from the start for an owner that cannot be read", () => {
     const web = loadBalancerService({ name: "web", ...SHOP, ...ownedBy(widget("a")) });
     const world = blindTo(worldOf(widget("a"), web), "Widget", { denied: true });
-    assert.deepEqual(patienceOf(planOf({ wholeCluster: {} }, world)), [["unreadable", true]]);
+    assert.deepEqual(patienceOf(planOf({ wholeCluster: {} }, CONSENT, world).plan), [["unreadable", true]]);
   });
 
   test("says that a pod has finished only if it is a pod", () => {
     const mounts = { ...SHOP, volumes: [claimVolume("data")] };
     const done = { ...pod({ name: "once", ...mounts }), status: { phase: "Succeeded" } };
     const report = { ...widget("a"), status: { phase: "Succeeded" } };
-    assert.match(planOf(setOf(data), [data, done], {}).refusals[0].text, /although it has finished/);
-    assert.doesNotMatch(planOf(WIDGETS, [definition, report], {}).refusals[0].text, /finished/);
+    assert.match(planOf(setOf(data), {}, data, done).plan.refusals[0].text, /although it has finished/);
+    assert.doesNotMatch(planOf(WIDGETS, {}, definition, report).plan.refusals[0].text, /finished/);
   });
 });

@@ -8,8 +8,9 @@ import { configMap, manifest, namespace } from "../../../rig/manifests/basics";
 import { ingress, service } from "../../../rig/manifests/networking";
 import { claim } from "../../../rig/manifests/storage";
 import { APPLIED_BY_FLUX, kustomizationOf, named, reborn, webhookFor } from "../../../support/audit-objects";
-import { CONSENT, planOf, SHOP } from "../../../support/selecting";
-import { refOf, teardownOf, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, teardownOf } from "../../../support/planning";
+import { SHOP } from "../../../support/selecting";
+import { refOf, terminating } from "../../../support/rounds";
 import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });
@@ -27,7 +28,10 @@ describe("an object that a GitOps parent listed", () => {
 
   test("is awaited while the parent terminates, even if the list is emptied", () => {
     const round = after(CONSENT, terminating(kustomizationOf()), applied);
-    assert.deepEqual([groupsOf(round), round.refusals, round.left], [["wait apps", "wait applied"], [], []]);
+    assert.deepEqual(
+      [groupsOf(round), round.refusals, Object.keys(round.left)],
+      [["wait apps", "wait applied"], [], []],
+    );
   });
 
   test("is reported as left if the parent dropped it before its own deletion", () => {
@@ -88,7 +92,7 @@ describe("a new object under the name of a deleted one", () => {
     const data = (metadata = {}) => claim({ name: "data", ...SHOP, storageClass: "disk", ...metadata });
     const withNew = (metadata) => after(named(data()), [data()], note, reborn(data(metadata)));
     const { result, refusals, left } = withNew({});
-    assert.deepEqual([result, refusals, left], ["done", [], []]);
+    assert.deepEqual([result, refusals, Object.keys(left)], ["done", [], []]);
     for (const metadata of [ownedBy(note), { labels: APPLIED_BY_FLUX }])
       assert.deepEqual(withNew(metadata).refusals, ["came-back: PersistentVolumeClaim shop/data"]);
   });
@@ -100,7 +104,7 @@ describe("a new object under the name of a deleted one", () => {
 
   test("is reported as left if the old one only went with its owner", () => {
     const { result, left } = after(named(note), [note, child], reborn(configMap({ name: "child", ...SHOP })));
-    assert.deepEqual([result, left], ["done", ["ConfigMap shop/child"]]);
+    assert.deepEqual([result, Object.keys(left)], ["done", ["ConfigMap shop/child"]]);
   });
 
   test("does not fail the run if the guard has its own reason to leave it", () => {
@@ -118,7 +122,7 @@ describe("a new object under the name of a deleted one", () => {
       edge,
       classless,
     );
-    assert.deepEqual([refusals, left], [[], ["Ingress shop/web"]]);
+    assert.deepEqual([refusals, Object.keys(left)], [[], ["Ingress shop/web"]]);
   });
 });
 
@@ -126,7 +130,7 @@ describe("a webhook configuration that loses one of its two backends", () => {
   const [lost, other] = ["lost", "other"].map((name) => service({ name, ...SHOP }));
   const webhook = webhookFor("checks", lost, other);
   const refusalsOf = (target, policy = CONSENT) =>
-    planOf(target, [lost, other, webhook], policy).refusals.map(({ code, patient }) => [code, patient]);
+    planOf(target, policy, lost, other, webhook).plan.refusals.map(({ code, patient }) => [code, patient]);
 
   test("is refused, after a wait in which someone may edit it", () => {
     assert.deepEqual(refusalsOf(named(lost)), [["webhook-down", true]]);

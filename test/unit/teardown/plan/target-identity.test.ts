@@ -8,8 +8,9 @@ import { claim } from "../../../rig/manifests/storage";
 import { statefulSet } from "../../../rig/manifests/workloads";
 import { named, reborn } from "../../../support/audit-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { CONSENT, fatesOf, SHOP } from "../../../support/selecting";
-import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { CONSENT, teardownOf } from "../../../support/planning";
+import { fatesOf, SHOP } from "../../../support/selecting";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { idOf, worldOf } from "../../../support/worlds";
 
 const note = configMap({ name: "note", ...SHOP });

@@ -5,13 +5,14 @@ import type { Policy, Target } from "../../../../provider/contract/request";
 import { configMap, crd, namespace } from "../../../rig/manifests/basics";
 import { claim } from "../../../rig/manifests/storage";
 import { annotated, appliedBy, kustomization, KUSTOMIZE } from "../../../support/gitops-objects";
-import { CONSENT, custom, fatesOf, planOf, setOf, SHOP } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { custom, fatesOf, setOf, SHOP } from "../../../support/selecting";
 import { terminating } from "../../../support/rounds";
 import { finalized, ownedBy, widget, type Objects } from "../../../support/worlds";
 
 const note = (name: string, metadata = {}) => configMap({ name, ...SHOP, ...metadata });
 const groupsOf = (target: Target, objects: Objects, policy = CONSENT) =>
-  planOf(target, objects, policy).groups.map(
+  planOf(target, policy, ...objects).plan.groups.map(
     ({ action, members }) => `${action} ${members.map(({ object }) => object.name).join(", ")}`,
   );
 const definition = crd({ group: "acme.io", kind: "Widget" });
@@ -50,7 +51,7 @@ describe("the contents of a namespace that a GitOps parent prunes", () => {
   const there = { namespace: "blog" };
   const refusalsOf = (content, policy: Partial<Policy> = { volumes: "delete" }) => {
     const parent = kustomization([blog]);
-    return planOf(setOf(parent), [parent, blog, content], policy).refusals.map(({ code }) => code);
+    return planOf(setOf(parent), policy, parent, blog, content).plan.refusals.map(({ code }) => code);
   };
 
   test("need the consent for dependents, unless they are already being deleted", () => {

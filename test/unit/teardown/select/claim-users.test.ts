@@ -6,7 +6,8 @@ import { configMap, manifest } from "../../../rig/manifests/basics";
 import { claimVolume, ephemeralVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { labelled } from "../../../support/gitops-objects";
-import { CONSENT, custom, disk, fatesOf, planOf, setOf, SHOP } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { custom, disk, fatesOf, setOf, SHOP } from "../../../support/selecting";
 import { terminating } from "../../../support/rounds";
 import { finalized, ownedBy, type Objects } from "../../../support/worlds";
 
@@ -28,10 +29,15 @@ describe("if dependents are kept and volumes are deleted", () => {
 
 test("a pod's scratch claim follows the dependents policy, even if volumes are kept", () => {
   const user = pod({ name: "web", ...SHOP, volumes: [ephemeralVolume("disk")] });
-  const { groups, left } = planOf(DRIVER, [user, disk("web-scratch", "disk.io", ownedBy(user))], {
-    dependents: "delete",
-    volumes: "keep",
-  });
+  const { groups, left } = planOf(
+    DRIVER,
+    {
+      dependents: "delete",
+      volumes: "keep",
+    },
+    user,
+    disk("web-scratch", "disk.io", ownedBy(user)),
+  ).plan;
   assert.deepEqual([groups[0].action, groups[0].root.object.name, left], ["delete", "web", []]);
 });
 
@@ -74,7 +80,7 @@ describe("data that only a label ties to a target", () => {
   const database = finalized(custom("Database.db.io", "main"), "db.io/cleanup");
   const [data] = disk("data", "other.io", { labels: { "db.io/database": "main" } });
   const codesOf = (...objects: Objects) =>
-    planOf(setOf(database), [database, ...objects], {}).groups[0].hazards.map(({ code }) => code);
+    planOf(setOf(database), {}, database, ...objects).plan.groups[0].hazards.map(({ code }) => code);
 
   test("takes consent, unless it is already being deleted", () => {
     assert.deepEqual([codesOf(data), codesOf(terminating(data))], [["data"], []]);
@@ -91,5 +97,5 @@ test("a claim is as protected as another stack's workload that mounts it, even i
 
 test("only a volume is spared for having been provisioned, and not an object that copies its annotation", () => {
   const copy = configMap({ name: "copy", ...SHOP, annotations: { "pv.kubernetes.io/provisioned-by": "disk.io" } });
-  assert.equal(planOf(setOf(copy), [copy]).groups[0].action, "delete");
+  assert.equal(planOf(setOf(copy), CONSENT, copy).plan.groups[0].action, "delete");
 });

@@ -4,7 +4,7 @@ import { World } from "../../../../provider/objects/world";
 import * as kit from "../../../rig";
 import { claimVolume, configMap, crd, manifest, namespace, rule, type KubeObject } from "../../../rig";
 import { boundClaim, named, webhookFor } from "../../../support/audit-objects";
-import { DELETE_ALL, firstPlan } from "../../../support/first-plan";
+import { CONSENT, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, kustomization, labelled } from "../../../support/gitops-objects";
 import { blindTo, terminating } from "../../../support/rounds";
@@ -13,9 +13,9 @@ import { controller, finalized, ownedBy, widget, worldOf, type Objects } from ".
 const here = { namespace: "shop" };
 const CLEANUP = "acme.io/cleanup";
 const APPS = "Kustomization shop/apps";
-const releasing = (name = CLEANUP) => ({ ...DELETE_ALL, releaseFinalizers: [{ name, afterSeconds: 1 }] });
+const releasing = (name = CLEANUP) => ({ ...CONSENT, releaseFinalizers: [{ name, afterSeconds: 1 }] });
 const refusalsOf = (object: KubeObject, ...others: Objects) =>
-  firstPlan(named(object), DELETE_ALL, object, ...others).refusals;
+  planOf(named(object), CONSENT, object, ...others).refusals;
 const operator = controller("manager", [rule("acme.io", ["widgets", "widgets/status"], "update")]);
 const served = finalized(widget("w"), CLEANUP);
 
@@ -25,14 +25,14 @@ describe("a parent that would prune what is still needed", () => {
   test("such as its own controller, is refused until its pruning is off or its finalizer released", () => {
     const flux = gitOps.kustomizeController();
     const parent = kustomization(flux);
-    const { refusals, writes, said } = firstPlan(named(parent), DELETE_ALL, parent, flux);
+    const { refusals, writes, said } = planOf(named(parent), CONSENT, parent, flux);
     assert.deepEqual([new Set(refusals), writes], [new Set([`dead-end: ${APPS}`]), []]);
     assert.match(
       said,
       /prune its controller, Deployment flux-system\/kustomize-controller[^]*its other objects[^]*"prune":false/,
     );
     assert.deepEqual(refusalsOf(kustomization(flux, { spec: { prune: false } }), flux), []);
-    assert.deepEqual(firstPlan(named(parent), releasing(gitOps.FLUX_FINALIZER), parent, flux).refusals, []);
+    assert.deepEqual(planOf(named(parent), releasing(gitOps.FLUX_FINALIZER), parent, flux).refusals, []);
   });
 
   test("such as a CSI driver together with its users, is refused", () => {
@@ -47,15 +47,15 @@ describe("a parent that would prune what is still needed", () => {
 
   test("such as the operator of an object outside it, is refused, and that object is not deleted", () => {
     const parent = kustomization(operator);
-    const { refusals, writes, said } = firstPlan(named(parent), DELETE_ALL, parent, operator, served);
+    const { refusals, writes, said } = planOf(named(parent), CONSENT, parent, operator, served);
     assert.deepEqual([refusals.some((one) => one.endsWith(": Widget shop/w")), writes], [true, []]);
     assert.match(said, /Widget shop\/w/);
-    assert.deepEqual(firstPlan(named(parent), { dependents: "keep" }, parent, operator, served).refusals, []);
+    assert.deepEqual(planOf(named(parent), { dependents: "keep" }, parent, operator, served).refusals, []);
   });
 
   test("goes after a user that is a target itself", () => {
     const parent = kustomization(operator);
-    const { refusals, writes } = firstPlan(named(parent, served), {}, parent, operator, served);
+    const { refusals, writes } = planOf(named(parent, served), {}, parent, operator, served);
     assert.deepEqual([refusals, writes], [[], ["delete Widget shop/w"]]);
   });
 
@@ -70,13 +70,7 @@ describe("a parent that would prune what is still needed", () => {
       [[], [], refused, refused],
     );
     const late = annotated(served, "argocd.argoproj.io/sync-wave", "1");
-    const { said } = firstPlan(
-      named(kustomization([])),
-      DELETE_ALL,
-      kustomization([...operator, late]),
-      operator,
-      late,
-    );
+    const { said } = planOf(named(kustomization([])), CONSENT, kustomization([...operator, late]), operator, late);
     assert.match(said, /Widget shop\/w needs its controller[^]*Remove these objects first/);
   });
 
@@ -96,7 +90,7 @@ describe("a parent that would prune what is still needed", () => {
     const parent = kustomization([backend]);
     assert.deepEqual(refusalsOf(parent, backend, webhook), ["dead-end: ValidatingWebhookConfiguration policy"]);
     assert.deepEqual(refusalsOf(kustomization([backend, webhook]), backend, webhook), []);
-    assert.deepEqual(firstPlan(named(parent), { dependents: "keep" }, parent, backend, webhook).refusals, []);
+    assert.deepEqual(planOf(named(parent), { dependents: "keep" }, parent, backend, webhook).refusals, []);
   });
 
   describe("such as the account or the binding that a tenant prunes with", () => {
@@ -134,7 +128,7 @@ describe("deletion protection", () => {
   const guarded = annotated(web, "lb.acme.io/attributes", "idle=60, deletion_protection.enabled=true");
 
   test("is read from an annotation, a list of attributes or a label", () => {
-    const { refusals, writes, said } = firstPlan(named(web), {}, guarded);
+    const { refusals, writes, said } = planOf(named(web), {}, guarded);
     assert.deepEqual([refusals, writes], [PROTECTED, []]);
     assert.match(said, /annotation lb\.acme\.io\/attributes/);
     for (const key of ["acme.io/deletion-protection", "acme.io/deleteProtection", "acme.io/prevent-destroy"])
@@ -143,7 +137,7 @@ describe("deletion protection", () => {
       refusalsOf(annotated(web, "acme.io/attributes", "deletion_protection.enabled=true,a=b")),
       PROTECTED,
     );
-    assert.match(firstPlan(named(web), {}, labelled(web, "acme.io/deletion-protected", "true")).said, /label acme\.io/);
+    assert.match(planOf(named(web), {}, labelled(web, "acme.io/deletion-protected", "true")).said, /label acme\.io/);
   });
 
   test("is off if it says so", () => {
@@ -153,7 +147,7 @@ describe("deletion protection", () => {
 
   test("holds nothing without a finalizer, or once that is released", () => {
     assert.deepEqual(refusalsOf({ ...guarded, metadata: { ...guarded.metadata, finalizers: [] } }), []);
-    assert.deepEqual(firstPlan(named(web), releasing(), guarded).refusals, []);
+    assert.deepEqual(planOf(named(web), releasing(), guarded).refusals, []);
   });
 
   test("holds the owner of a protected object, unless that is being deleted already", () => {
@@ -168,7 +162,7 @@ describe("a namespace with a finalizer", () => {
   const held = finalized(namespace("mgmt"), CLEANUP, "agent");
 
   test("is refused if that finalizer's controller lives in it, and a release is offered", () => {
-    const { refusals, writes, remedy } = firstPlan(named(held), DELETE_ALL, held, agentIn("mgmt"));
+    const { refusals, writes, remedy } = planOf(named(held), CONSENT, held, agentIn("mgmt"));
     assert.deepEqual([refusals, writes], [["dead-end: Namespace mgmt"], []]);
     assert.deepEqual(
       remedy?.releaseFinalizers?.map(({ name }) => name),
@@ -203,7 +197,7 @@ describe("an APIService that is not available", () => {
   const settings = configMap({ name: "settings", ...here });
 
   test("refuses a namespace before any of its contents go", () => {
-    const { refusals, writes, said } = firstPlan(named(shop), DELETE_ALL, shop, settings, down);
+    const { refusals, writes, said } = planOf(named(shop), CONSENT, shop, settings, down);
     assert.deepEqual([refusals, writes], [["api-service-down: Namespace shop"], []]);
     assert.match(said, /APIService v1\.metrics\.k8s\.io is not available: no endpoints/);
   });
@@ -211,7 +205,7 @@ describe("an APIService that is not available", () => {
   test("holds nothing else, and nothing if it is going too", () => {
     assert.deepEqual(refusalsOf(settings, down), []);
     assert.deepEqual([refusalsOf(shop, apiService("True")), refusalsOf(shop, terminating(down))], [[], []]);
-    assert.deepEqual(firstPlan(named(shop, down), {}, shop, down).refusals, []);
+    assert.deepEqual(planOf(named(shop, down), {}, shop, down).refusals, []);
   });
 
   test("is named once if its group fails to list", () => {
@@ -219,7 +213,7 @@ describe("an APIService that is not available", () => {
       const { objects, kinds } = worldOf(shop, apiService("False", "acme.io"));
       const cause = { type: "api-service", name: `v1.${failing}` } as const;
       const world = new World(objects, kinds, [{ group: failing, listedIn: [], denied: false, cause, reason: "down" }]);
-      const { plan, writes } = firstPlan(named(shop), {}, world);
+      const { plan, writes } = planOf(named(shop), {}, world);
       return [plan.refusals.length, plan.blockingListFailures.length, writes.length];
     };
     assert.deepEqual(
@@ -241,18 +235,18 @@ describe("a finalizer whose controller has no workload", () => {
   const accountIn = (namespace: string) => ({ kind: "ServiceAccount", name: "manager", namespace });
 
   test("is refused if the RBAC that it left behind shows that it was uninstalled", () => {
-    const { refusals, said } = firstPlan(named(served), {}, served, leftovers);
+    const { refusals, said } = planOf(named(served), {}, served, leftovers);
     assert.deepEqual(refusals, MISSING);
     assert.match(said, /no workload runs as system\/manager/);
     assert.deepEqual(refusalsOf(served, grantTo(accountIn("shop"), here)), MISSING);
     assert.deepEqual(refusalsOf(served, grantTo(accountIn("kube-system"))), MISSING);
     assert.deepEqual(refusalsOf(served, leftovers, controller("backup", [rule("*", "*", "*")])), MISSING);
-    assert.deepEqual(firstPlan(named(served), releasing(), served, leftovers).refusals, []);
+    assert.deepEqual(planOf(named(served), releasing(), served, leftovers).refusals, []);
   });
 
   test("only draws a warning if the controller is scaled down or not visible", () => {
     const stopped = { ...workload, spec: { ...workload.spec, replicas: 0 } };
-    const [down, unseen] = [[stopped, ...leftovers], []].map((others) => firstPlan(named(served), {}, served, others));
+    const [down, unseen] = [[stopped, ...leftovers], []].map((others) => planOf(named(served), {}, served, others));
     assert.deepEqual([down.writes, unseen.writes], [["delete Widget shop/w"], ["delete Widget shop/w"]]);
     assert.match(down.warnings, /Deployment system\/manager is scaled to 0/);
     assert.match(unseen.warnings, /acme\.io\/cleanup/);
@@ -277,11 +271,8 @@ describe("a finalizer whose controller has no workload", () => {
 
   test("is not judged while workloads cannot be listed", () => {
     const world = worldOf(served, operator, configMap({ name: "other", ...here }));
-    assert.deepEqual(firstPlan(named(served), {}, blindTo(world, "Deployment", { denied: true })).refusals, []);
+    assert.deepEqual(planOf(named(served), {}, blindTo(world, "Deployment", { denied: true })).refusals, []);
     const uninstalled = worldOf(served, leftovers, configMap({ name: "other", ...here }));
-    assert.deepEqual(
-      firstPlan(named(served), {}, blindTo(uninstalled, "ConfigMap", { denied: true })).refusals,
-      MISSING,
-    );
+    assert.deepEqual(planOf(named(served), {}, blindTo(uninstalled, "ConfigMap", { denied: true })).refusals, MISSING);
   });
 });

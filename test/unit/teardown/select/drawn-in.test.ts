@@ -5,7 +5,8 @@ import type { KubeObject } from "../../../rig/api";
 import { crd, manifest } from "../../../rig/manifests/basics";
 import { claimVolume } from "../../../rig/manifests/storage";
 import { statefulSet } from "../../../rig/manifests/workloads";
-import { CONSENT, disk, fatesOf, guardOf, held, membersOf, serving, setOf, SHOP } from "../../../support/selecting";
+import { CONSENT } from "../../../support/planning";
+import { disk, fatesOf, guardOf, held, membersOf, serving, setOf, SHOP } from "../../../support/selecting";
 import { idOf, ownedBy, runningPodOf, widget } from "../../../support/worlds";
 
 const definition = crd({ group: "acme.io", kind: "Widget" });

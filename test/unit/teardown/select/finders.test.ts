@@ -19,8 +19,9 @@ import { gateway, ingress, loadBalancerService } from "../../../rig/manifests/ne
 import { claimVolume, snapshot, SNAPSHOT_API } from "../../../rig/manifests/storage";
 import { pod } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { CONSENT, custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, decisions } from "../../../support/rounds";
+import { CONSENT, plansOf } from "../../../support/planning";
+import { custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
+import { blindTo } from "../../../support/rounds";
 import { controller, idOf, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const web = { name: "web", ...SHOP };
@@ -69,13 +70,13 @@ for (const key of Object.keys(FINDERS)) {
     const target = key === "controllers" ? guardOf(operator) : { served: specs };
     const kinds = new Set(dependentsOf(world, [specs]).map(({ object }) => object.kind));
     assert.ok(kinds.size > 0);
-    assert.notDeepEqual(decisions(target, CONSENT, world)[0].writes, []);
+    assert.notDeepEqual(plansOf(target, CONSENT, world)[0].writes, []);
     const rest = world.objects.filter(({ kind }) => !kinds.has(kind));
-    assert.ok(decisions(target, CONSENT, new World(rest, world.kinds))[0].isDone);
+    assert.ok(plansOf(target, CONSENT, new World(rest, world.kinds))[0].isDone);
     for (const kind of kinds) {
       for (const denied of [true, false]) {
         for (const seen of [world, new World(rest, world.kinds)]) {
-          const [{ writes, isDone }] = decisions(target, CONSENT, blindTo(seen, kind, { denied }));
+          const [{ writes, isDone }] = plansOf(target, CONSENT, blindTo(seen, kind, { denied }));
           assert.deepEqual([writes, isDone], [[], false], kind);
         }
       }

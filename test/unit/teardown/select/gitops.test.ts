@@ -4,10 +4,10 @@ import { World } from "../../../../provider/objects/world";
 import * as kit from "../../../rig";
 import { claimVolume, configMap, crd, namespace, rule, statefulSet, type KubeObject } from "../../../rig";
 import { boundClaim, named } from "../../../support/audit-objects";
-import { declared, DELETE_ALL, firstPlan } from "../../../support/first-plan";
+import { CONSENT, declared, planOf, plansOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, appliedBy, helmRelease, kustomization } from "../../../support/gitops-objects";
-import { blindTo, decisions, terminating } from "../../../support/rounds";
+import { blindTo, terminating } from "../../../support/rounds";
 import { finalized, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -17,7 +17,7 @@ const DATA = ["data: PersistentVolumeClaim shop/data"];
 const APPS = "Kustomization shop/apps";
 const widgets = crd({ group: "acme.io", kind: "Widget" });
 const planFor = (parent: KubeObject, policy: object, ...others: Objects) =>
-  firstPlan(named(parent), policy, parent, ...others);
+  planOf(named(parent), policy, parent, ...others);
 
 describe("a claim that a parent would prune", () => {
   test("needs consent, whether an inventory or a label shows it", () => {
@@ -48,7 +48,7 @@ describe("a claim that a parent would prune", () => {
 
   test("needs consent if the role cannot read it", () => {
     const unseen = (parent, policy = {}) =>
-      firstPlan(named(parent), policy, blindTo(worldOf(parent, data), "PersistentVolumeClaim", { denied: true }));
+      planOf(named(parent), policy, blindTo(worldOf(parent, data), "PersistentVolumeClaim", { denied: true }));
     assert.match(unseen(kustomization([data])).said, /apps tracks PersistentVolumeClaim shop\/data/);
     assert.deepEqual(unseen(kustomization([data]), { volumes: "delete" }).writes, [`delete ${APPS}`]);
     assert.deepEqual(unseen(kustomization([data], { spec: { prune: false } })).writes, [`delete ${APPS}`]);
@@ -57,7 +57,7 @@ describe("a claim that a parent would prune", () => {
 
   test("is a dead end while a pod that stays mounts it", () => {
     const reader = kit.pod({ name: "reader", ...here, volumes: [claimVolume("data")] });
-    const refusalsWith = (listed, ...others) => planFor(kustomization(listed), DELETE_ALL, ...others).refusals;
+    const refusalsWith = (listed, ...others) => planFor(kustomization(listed), CONSENT, ...others).refusals;
     assert.deepEqual(refusalsWith([data], data, reader), ["in-use: Pod shop/reader"]);
     assert.deepEqual(refusalsWith([data, reader], data, reader), []);
     assert.deepEqual(refusalsWith([data], data, terminating(reader)), []);
@@ -75,7 +75,7 @@ describe("what a parent lists", () => {
     const worlds = [[parent, settings], [terminating(parent), settings], [settings], [settings]].map((all) =>
       worldOf(all),
     );
-    const rounds = decisions(named(parent), DELETE_ALL, ...worlds);
+    const rounds = plansOf(named(parent), CONSENT, ...worlds);
     assert.deepEqual(
       rounds.flatMap(({ writes }) => writes),
       [`delete ${APPS}`],
@@ -86,7 +86,7 @@ describe("what a parent lists", () => {
   test("is reported as left if the parent spares it, and a spared CRD keeps its instances", () => {
     const { writes, members, left } = planFor(
       application([widgets, settings]),
-      DELETE_ALL,
+      CONSENT,
       widgets,
       widget("w"),
       settings,
@@ -104,13 +104,13 @@ describe("what a parent lists", () => {
       `${gitOps.KUSTOMIZE}/ssa`,
       "Ignore",
     );
-    assert.deepEqual(planFor(parent(spared), DELETE_ALL, far, spared).left, {});
+    assert.deepEqual(planFor(parent(spared), CONSENT, far, spared).left, {});
   });
 
   test("holds the parent while a list of it fails", () => {
     const role = kit.manifest("rbac.authorization.k8s.io/v1", "ClusterRole", { name: "reader" });
     const writesOf = (parent) =>
-      firstPlan(named(parent), {}, blindTo(worldOf(parent, role), "ClusterRole", { denied: false })).writes;
+      planOf(named(parent), {}, blindTo(worldOf(parent, role), "ClusterRole", { denied: false })).writes;
     assert.deepEqual([writesOf(kustomization([role])), writesOf(kustomization([]))], [[], [`delete ${APPS}`]]);
   });
 
@@ -125,7 +125,7 @@ describe("what a parent lists", () => {
 
   test("cannot be checked in another cluster, which matters only if the parent prunes", () => {
     const remote = (prune: boolean) =>
-      planFor(kustomization([], { spec: { prune, kubeConfig: {} } }), DELETE_ALL).refusals;
+      planFor(kustomization([], { spec: { prune, kubeConfig: {} } }), CONSENT).refusals;
     assert.deepEqual([remote(true), remote(false)], [[`other-cluster: ${APPS}`], []]);
   });
 });
@@ -138,7 +138,7 @@ describe("a Namespace or CRD that a parent prunes", () => {
     const parent = kustomization([widgets]);
     assert.deepEqual(planFor(parent, {}, widgets, widget("w")).refusals, ["in-use: Widget shop/w"]);
     assert.deepEqual(planFor(parent, { dependents: "keep" }, widgets, widget("w")).refusals, ["kept: Widget shop/w"]);
-    assert.deepEqual(planFor(parent, DELETE_ALL, widgets, widget("w")).writes, [`delete ${APPS}`]);
+    assert.deepEqual(planFor(parent, CONSENT, widgets, widget("w")).writes, [`delete ${APPS}`]);
   });
 
   test("needs no such consent for what the parent lists, or for what another object owns", () => {
@@ -156,25 +156,20 @@ describe("a Namespace or CRD that a parent prunes", () => {
 
   test("is refused for an object that the manifests leave behind", () => {
     const [parent, kept] = [kustomization([widgets]), annotated(widget("w"), "helm.sh/resource-policy", "keep")];
-    assert.match(
-      firstPlan(declared(parent, kept), DELETE_ALL, parent, widgets, kept).said,
-      /w would be deleted with it/,
-    );
+    assert.match(planOf(declared(parent, kept), CONSENT, parent, widgets, kept).said, /w would be deleted with it/);
   });
 
   test("may hold claims by the time it goes", () => {
     assert.match(planFor(kustomization([far]), {}, far).said, /apps tracks Namespace far/);
     const parent = kustomization([far]);
-    const { refusals } = firstPlan(named(parent), {}, blindTo(worldOf(parent, far), "Namespace", { denied: true }));
+    const { refusals } = planOf(named(parent), {}, blindTo(worldOf(parent, far), "Namespace", { denied: true }));
     assert.deepEqual(refusals, [`data: ${APPS}`]);
   });
 
   test("is refused for an object with a keep marker, or outside the policy's namespaces", () => {
     const kept = annotated(theirs, `${gitOps.KUSTOMIZE}/prune`, "disabled");
-    assert.deepEqual(planFor(kustomization([far, kept]), DELETE_ALL, far, kept).refusals, [
-      "kept: ConfigMap far/theirs",
-    ]);
-    const bounded = { ...DELETE_ALL, namespaces: ["shop"], outOfScope: "ignore" };
+    assert.deepEqual(planFor(kustomization([far, kept]), CONSENT, far, kept).refusals, ["kept: ConfigMap far/theirs"]);
+    const bounded = { ...CONSENT, namespaces: ["shop"], outOfScope: "ignore" };
     const { refusals, plan } = planFor(kustomization([far]), bounded, far, theirs);
     assert.deepEqual([refusals, plan.ignored], [["out-of-scope: ConfigMap far/theirs"], 1]);
   });
@@ -185,12 +180,8 @@ describe("a parent that would go without pruning", () => {
   const LEFT = ["dead-end: ConfigMap shop/settings"];
 
   test("is refused, and the advice names what stops it", () => {
-    const paused = planFor(suspended, DELETE_ALL, settings);
-    const orphaned = planFor(
-      kustomization([settings], { spec: { serviceAccountName: "tenant" } }),
-      DELETE_ALL,
-      settings,
-    );
+    const paused = planFor(suspended, CONSENT, settings);
+    const orphaned = planFor(kustomization([settings], { spec: { serviceAccountName: "tenant" } }), CONSENT, settings);
     assert.deepEqual([paused.refusals, orphaned.refusals, paused.writes, orphaned.writes], [LEFT, LEFT, [], []]);
     assert.match(paused.said, /is suspended[^]*Resume it.* patch .*"suspend":false[^]*yourself: delete kustomization/);
     assert.match(orphaned.said, /prunes as ServiceAccount shop\/tenant, which is gone[^]*Restore ServiceAccount/);
@@ -202,14 +193,14 @@ describe("a parent that would go without pruning", () => {
   });
 
   test("goes if its objects go anyway", () => {
-    assert.deepEqual(firstPlan(named(suspended, settings), {}, suspended, settings).refusals, []);
+    assert.deepEqual(planOf(named(suspended, settings), {}, suspended, settings).refusals, []);
     assert.deepEqual(planFor(suspended, {}, terminating(settings)).refusals, []);
   });
 
   test("is not assumed where accounts cannot be listed", () => {
     const parent = kustomization([settings], { spec: { serviceAccountName: "tenant" } });
     const world = worldOf(parent, settings, kit.serviceAccount({ name: "tenant", ...here }));
-    assert.deepEqual(firstPlan(named(parent), {}, blindTo(world, "ServiceAccount", { denied: true })).refusals, []);
+    assert.deepEqual(planOf(named(parent), {}, blindTo(world, "ServiceAccount", { denied: true })).refusals, []);
   });
 });
 
@@ -228,7 +219,7 @@ describe("an object that a parent would put back", () => {
   const outside = (...listed: KubeObject[]) => kustomization(listed, { namespace: "flux-system" });
 
   test("is refused before the first deletion, also as a dependent", () => {
-    const { refusals, said } = firstPlan(
+    const { refusals, said } = planOf(
       named(settings),
       {},
       settings,
@@ -238,9 +229,9 @@ describe("an object that a parent would put back", () => {
     assert.match(said, /Application argocd\/apps manages it[^]*patch application.*skip-reconcile":"true"/);
 
     const running = kit.pod({ name: "db-0", ...here, volumes: [claimVolume("data")], ...ownedBy(db) });
-    const guarded = firstPlan(
+    const guarded = planOf(
       { served: { drivers: ["disk.example.com"] } },
-      DELETE_ALL,
+      CONSENT,
       outside(db),
       db,
       running,
@@ -252,9 +243,9 @@ describe("an object that a parent would put back", () => {
 
   test("goes after a parent that is a target too, or that is going already", () => {
     const parent = kustomization([settings], { spec: { prune: false } });
-    const both = firstPlan(named(settings, parent), {}, parent, settings);
+    const both = planOf(named(settings, parent), {}, parent, settings);
     assert.deepEqual([both.refusals, both.writes], [[], [`delete ${APPS}`]]);
-    const going = firstPlan(named(settings), {}, outside(settings), terminating(namespace("flux-system")), settings);
+    const going = planOf(named(settings), {}, outside(settings), terminating(namespace("flux-system")), settings);
     assert.deepEqual(going.refusals, []);
   });
 
@@ -262,15 +253,15 @@ describe("an object that a parent would put back", () => {
     const mounting = kit.deployment({ name: "web", ...here, volumes: [claimVolume("data")] });
     const balancer = finalized(kit.loadBalancerService({ name: "edge", ...here }), "acme.io/cleanup");
     for (const target of [named(shop), { ...declared(shop), drainNamespaces: true }]) {
-      const refused = (object) => firstPlan(target, DELETE_ALL, shop, outside(object), object, data).refusals.length;
+      const refused = (object) => planOf(target, CONSENT, shop, outside(object), object, data).refusals.length;
       assert.deepEqual([settings, mounting, balancer, data].map(refused), [0, 1, 1, 1]);
     }
-    const { refusals } = firstPlan(named(shop, settings), DELETE_ALL, shop, outside(settings), settings);
+    const { refusals } = planOf(named(shop, settings), CONSENT, shop, outside(settings), settings);
     assert.deepEqual(refusals, ["came-back: ConfigMap shop/settings"]);
   });
 
   test("is refused as a dependent in a namespace that stays", () => {
-    const { refusals } = firstPlan(named(widgets), DELETE_ALL, shop, widgets, widget("w"), outside(widget("w")));
+    const { refusals } = planOf(named(widgets), CONSENT, shop, widgets, widget("w"), outside(widget("w")));
     assert.deepEqual(refusals, ["came-back: Widget shop/w"]);
   });
 });
@@ -288,7 +279,7 @@ test("a flat Flux tenant loses its Kustomization first, and keeps its account an
   const worlds = [[parent, settings], [terminating(parent), settings], [], []].map(
     (objects) => new World(worldOf(objects, rest, flux).objects, kinds),
   );
-  const rounds = decisions(declared(parent, rest), {}, ...worlds);
+  const rounds = plansOf(declared(parent, rest), {}, ...worlds);
   assert.deepEqual(
     rounds.flatMap(({ refusals }) => refusals),
     [],

@@ -14,11 +14,11 @@ import {
 } from "../../../rig";
 import type { Json, KubeObject } from "../../../rig";
 import { boundClaim, named } from "../../../support/audit-objects";
-import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
+import { CONSENT, declared, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { terminating } from "../../../support/rounds";
-import { controller, finalized, idOf, ownedBy, widget, type Objects } from "../../../support/worlds";
+import { controller, finalized, idOf, ownedBy, widget, type Objects, withSpec } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const here = { namespace: "shop" };
@@ -26,8 +26,7 @@ const data = (metadata = {}) => claim({ name: "data", ...here, storageClass: "di
 const DATA = ["data: PersistentVolumeClaim shop/data"];
 const operator = (...rules: Json[]) => controller("manager", [rule("acme.io", "widgets/status", "update"), ...rules]);
 const mayDelete = (resource: string) => rule("", resource, "delete");
-const refusalsOf = (object: KubeObject, ...others: Objects) =>
-  firstPlan(named(object), KEEP, object, ...others).refusals;
+const refusalsOf = (object: KubeObject, ...others: Objects) => planOf(named(object), KEEP, object, ...others).refusals;
 
 describe("a custom resource that a volume's handle names", () => {
   const [bound, volume] = boundClaim("data");
@@ -39,30 +38,26 @@ describe("a custom resource that a volume's handle names", () => {
 
   test('is refused under volumes "keep" and "wait", and the refusal names the claim', () => {
     for (const volumes of ["keep", "wait"] as const) {
-      const { writes, refusals, said } = firstPlan(guard, { ...KEEP, volumes }, ours, ourVolume, bound);
+      const { writes, refusals, said } = planOf(guard, { ...KEEP, volumes }, ours, ourVolume, bound);
       assert.deepEqual([writes, refusals[0]], [[], "data: Disk storage/vol-data"]);
       assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
     }
   });
 
   test("goes after its claim, with consent", () => {
-    assert.deepEqual(firstPlan(guard, DELETE_ALL, ours, ourVolume, bound).writes, [
-      "delete PersistentVolumeClaim shop/data",
-    ]);
+    assert.deepEqual(planOf(guard, CONSENT, ours, ourVolume, bound).writes, ["delete PersistentVolumeClaim shop/data"]);
   });
 
   test("of another project is data too, but its name alone does not select the claim", () => {
     const other = disk("other.dev");
     assert.deepEqual(refusalsOf(other, volume, bound), ["data: Disk storage/vol-data"]);
-    assert.deepEqual(firstPlan(named(other), DELETE_ALL, other, volume, bound).writes, [
-      "delete Disk storage/vol-data",
-    ]);
+    assert.deepEqual(planOf(named(other), CONSENT, other, volume, bound).writes, ["delete Disk storage/vol-data"]);
     const stated = crd({
       group: "other.dev",
       kind: "Disk",
       annotations: { "pulumi-kubernetes-teardown/data": "true" },
     });
-    const { writes } = firstPlan(named(other), DELETE_ALL, stated, other, volume, bound);
+    const { writes } = planOf(named(other), CONSENT, stated, other, volume, bound);
     assert.deepEqual(writes, ["delete PersistentVolumeClaim shop/data"]);
   });
 
@@ -77,14 +72,7 @@ describe("a custom resource that a volume's handle names", () => {
   test("selects no claim as an earlier part of the handle, or as a helper that the disk owns", () => {
     const helper = manifest("acme.io/v1", "Share", { name: "vol-data", namespace: "storage", ...ownedBy(ours) });
     for (const object of [helper, disk("acme.io", "origin")]) {
-      const { members } = firstPlan(
-        named(object),
-        DELETE_ALL,
-        object,
-        ours,
-        handled("backup://origin/vol-data"),
-        bound,
-      );
+      const { members } = planOf(named(object), CONSENT, object, ours, handled("backup://origin/vol-data"), bound);
       assert.deepEqual(members, [idOf(object)]);
     }
   });
@@ -97,24 +85,22 @@ describe("a custom resource that a volume's handle names", () => {
   });
 
   test("needs no consent if the manifests declare its claim", () => {
-    assert.deepEqual(firstPlan(declared(ours, bound), {}, ours, ourVolume, bound).refusals, []);
-    assert.ok(firstPlan(declared(ours), {}, ours, ourVolume, bound).refusals.includes("data: Disk storage/vol-data"));
+    assert.deepEqual(planOf(declared(ours, bound), {}, ours, ourVolume, bound).refusals, []);
+    assert.ok(planOf(declared(ours), {}, ours, ourVolume, bound).refusals.includes("data: Disk storage/vol-data"));
   });
 
   test("is protected by a keep marker on the claim or on a retained volume", () => {
     const keep = (object) => annotated(object, "helm.sh/resource-policy", "keep");
     const retained = withSpec(ourVolume, { persistentVolumeReclaimPolicy: "Retain" });
     const other = disk("other.dev");
-    const byClaim = firstPlan(named(other), DELETE_ALL, other, volume, keep(bound));
+    const byClaim = planOf(named(other), CONSENT, other, volume, keep(bound));
     assert.deepEqual(byClaim.refusals, ["kept: PersistentVolumeClaim shop/data"]);
-    assert.deepEqual(firstPlan(guard, DELETE_ALL, ours, keep(retained), bound).refusals, [
-      "kept: PersistentVolume pv-data",
-    ]);
+    assert.deepEqual(planOf(guard, CONSENT, ours, keep(retained), bound).refusals, ["kept: PersistentVolume pv-data"]);
   });
 
   test("takes a retained volume's data along, and the plan does not say that it stays", () => {
     const retained = withSpec(ourVolume, { persistentVolumeReclaimPolicy: "Retain" });
-    const leftBy = (target) => firstPlan(target, DELETE_ALL, ours, retained, bound).left["PersistentVolume pv-data"];
+    const leftBy = (target) => planOf(target, CONSENT, ours, retained, bound).left["PersistentVolume pv-data"];
     assert.equal(leftBy(guard), "nothing deletes it, but its data goes with Disk storage/vol-data");
     assert.equal(leftBy(named(bound)), "its policy is Retain, so vol-data stays");
   });
@@ -123,7 +109,7 @@ describe("a custom resource that a volume's handle names", () => {
 test("a kind that a profile marks is data without any volume, unless the manifests declare the object", () => {
   const backup = manifest("longhorn.io/v1beta2", "Backup", { name: "nightly", namespace: "storage" });
   assert.deepEqual(refusalsOf(backup), ["data: Backup storage/nightly"]);
-  assert.deepEqual(firstPlan(declared(backup), {}, backup).writes, ["delete Backup storage/nightly"]);
+  assert.deepEqual(planOf(declared(backup), {}, backup).writes, ["delete Backup storage/nightly"]);
 });
 
 describe("the claims of a database's workloads", () => {
@@ -155,7 +141,7 @@ describe("the claims of a database's workloads", () => {
 
   test("are left for the controller to delete", () => {
     const database = holding("acme.io/delete-pvc");
-    const { writes, members } = firstPlan(named(database), DELETE_ALL, database, parts(database));
+    const { writes, members } = planOf(named(database), CONSENT, database, parts(database));
     assert.deepEqual([writes, members.includes(CLAIM)], [["delete Widget shop/db"], true]);
   });
 
@@ -163,13 +149,13 @@ describe("the claims of a database's workloads", () => {
     const database = manifest("acid.zalan.do/v1", "postgresql", { name: "db", ...here });
     assert.deepEqual(refusalsOf(database, parts()), [`data: ${CLAIM}`]);
     assert.deepEqual(refusalsOf(database, parts(widget("other")), widget("other")), []);
-    assert.deepEqual(firstPlan(named(database), DELETE_ALL, database, parts()).writes, ["delete postgresql shop/db"]);
+    assert.deepEqual(planOf(named(database), CONSENT, database, parts()).writes, ["delete postgresql shop/db"]);
     const reader = pod({ name: "reader", ...here, volumes: [claimVolume("data-db-0")] });
-    const pinned = firstPlan(named(database), DELETE_ALL, database, parts(), reader);
+    const pinned = planOf(named(database), CONSENT, database, parts(), reader);
     assert.deepEqual(pinned.refusals, ["in-use: Pod shop/reader"]);
     const exporter = statefulSet({ name: "export", ...here });
     const owned = pod({ name: "export-0", ...here, volumes: [claimVolume("data-db-0")], ...ownedBy(exporter) });
-    const { refusals } = firstPlan(named(database), DELETE_ALL, database, parts(), exporter, owned);
+    const { refusals } = planOf(named(database), CONSENT, database, parts(), exporter, owned);
     assert.deepEqual(refusals, ["in-use: Pod shop/export-0"]);
   });
 
@@ -188,7 +174,7 @@ describe("the claims of a database's workloads", () => {
     const database = holding("acme.io/cleanup");
     const [set, running, stored] = parts(database);
     const planWith = (...rules) =>
-      firstPlan(
+      planOf(
         named(database),
         KEEP,
         database,
@@ -235,17 +221,17 @@ describe("a namespace that an operator may delete with its object", () => {
 
   test("is never deleted by the teardown itself, and a keep marker in it counts", () => {
     const [space, stored] = filled("blue");
-    const { writes, warnings } = firstPlan(named(tenant), DELETE_ALL, tenant, deleter, space, stored);
+    const { writes, warnings } = planOf(named(tenant), CONSENT, tenant, deleter, space, stored);
     assert.deepEqual(writes, ["delete Widget tenants/blue"]);
     assert.match(warnings, /at risk: blue\/data/);
     const kept = annotated(stored, "helm.sh/resource-policy", "keep");
-    const { refusals } = firstPlan(named(tenant), DELETE_ALL, tenant, deleter, space, kept);
+    const { refusals } = planOf(named(tenant), CONSENT, tenant, deleter, space, kept);
     assert.deepEqual(refusals, ["kept: PersistentVolumeClaim blue/data"]);
   });
 
   test("counts once if the teardown names its claim too", () => {
     const [space, stored] = filled("blue");
-    assert.deepEqual(firstPlan(declared(tenant, stored), {}, tenant, deleter, space, stored).refusals, []);
+    assert.deepEqual(planOf(declared(tenant, stored), {}, tenant, deleter, space, stored).refusals, []);
   });
 });
 

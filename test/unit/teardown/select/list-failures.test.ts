@@ -6,7 +6,8 @@ import type { ListFailure } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
 import { notVerified } from "../../../../provider/teardown/select/list-failures";
 import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../../../rig/manifests/basics";
-import { CONSENT, custom, disk, guardOf, planOf, setOf, SHOP } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { custom, disk, guardOf, setOf, SHOP } from "../../../support/selecting";
 import { terminating } from "../../../support/rounds";
 import { controller, widget, worldOf } from "../../../support/worlds";
 
@@ -66,7 +67,7 @@ function worldWith(...failures: ListFailure[]): World {
 }
 
 const blocking = (target: Target, failures: ListFailure[], policy: Partial<Policy> = CONSENT) =>
-  planOf(target, worldWith(...failures), policy).blockingListFailures.map(({ listFailure }) => listFailure.reason);
+  planOf(target, policy, worldWith(...failures)).plan.blockingListFailures.map(({ listFailure }) => listFailure.reason);
 
 describe("a missing right", () => {
   test("stops a controller's guard if it hides the install or the evidence, and not otherwise", () => {
@@ -113,7 +114,8 @@ describe("a list that fails for another reason", () => {
   });
 
   test("names the target that it hides", () => {
-    const [{ subject }] = planOf(setOf(note, shop), worldWith(failure("ConfigMap", "failed"))).blockingListFailures;
+    const [{ subject }] = planOf(setOf(note, shop), CONSENT, worldWith(failure("ConfigMap", "failed"))).plan
+      .blockingListFailures;
     assert.equal(subject?.name, "note");
   });
 });
@@ -130,7 +132,7 @@ test("a CRD that is not served stops a teardown that deletes it or names it", ()
     assert.deepEqual(blocking(target, []), NOT_SERVED);
   assert.deepEqual(blocking(WIDGETS, []), []);
   assert.deepEqual(blocking(setOf(unserved), [down("extra.io"), down("old.io")]), ["no old.io"]);
-  const [{ listFailure }] = planOf(setOf(unserved), worldWith()).blockingListFailures;
+  const [{ listFailure }] = planOf(setOf(unserved), CONSENT, worldWith()).plan.blockingListFailures;
   assert.deepEqual([listFailure.denied, listFailure.cause.type], [false, "not-served"]);
 });
 

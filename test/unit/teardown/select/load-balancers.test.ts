@@ -11,8 +11,9 @@ import {
   loadBalancerService,
   service,
 } from "../../../rig/manifests/networking";
-import { CONSENT, custom, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, plansOf } from "../../../support/planning";
+import { custom, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
+import { terminating } from "../../../support/rounds";
 import { controller, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const ALL = { served: { classes: "all" as const } };
@@ -57,7 +58,7 @@ describe("an Ingress with no class", () => {
     const both = [ingressClass("other"), ingressClass("edge")];
     assert.deepEqual(fates(both, heldBy("edge.io/cleanup")), ["refuse Ingress shop/web"]);
     assert.deepEqual(fates(both, heldBy("cloud.io/cleanup")), ["leave Ingress shop/web"]);
-    const { left } = planOf(classes({ ingress: ["edge"] }), [both, heldBy("cloud.io/cleanup")]);
+    const { left } = planOf(classes({ ingress: ["edge"] }), CONSENT, both, heldBy("cloud.io/cleanup")).plan;
     assert.match(left[0].reason, /^it has no class, and holds a controller's finalizer/);
   });
 
@@ -97,9 +98,12 @@ describe("a Service", () => {
   });
 
   test("says which class selected it", () => {
-    const reasons = planOf(ALL, [loadBalancerService({ ...web, className: "cloud.io/nlb" }), ingress(web)]).groups.map(
-      ({ root }) => root.reason,
-    );
+    const reasons = planOf(
+      ALL,
+      CONSENT,
+      loadBalancerService({ ...web, className: "cloud.io/nlb" }),
+      ingress(web),
+    ).plan.groups.map(({ root }) => root.reason);
     assert.deepEqual(reasons, ["has a load balancer of class cloud.io/nlb", "has a load balancer"]);
   });
 });
@@ -153,7 +157,7 @@ describe("a controller's guard", () => {
     const authors = { finalizers: { "gateway.networking.k8s.io/x": "edge-gateway" }, status: "edge-gateway" };
     assert.deepEqual(guarding(install, written(gateways[1], { status: "edge-gateway" })), []);
     assert.deepEqual(guarding(install, written(gateway(web), authors)), ["refuse Gateway shop/web"]);
-    const { refusals } = planOf(guardOf(install), [install, written(gatewayClass("edge"), authors)]);
+    const { refusals } = planOf(guardOf(install), CONSENT, install, written(gatewayClass("edge"), authors)).plan;
     assert.match(refusals[0].cause, /only marks/);
   });
 
@@ -174,7 +178,7 @@ describe("what only a label ties to its parent", () => {
   for (const [title, target] of Object.entries({ guard: EDGE, set: setOf(edge) })) {
     test(`is waited for by a ${title} after the Gateway has gone, and is never deleted`, () => {
       const [before, after] = [worldOf(gatewayCrds(), edge, generated), worldOf(gatewayCrds(), generated)];
-      const rounds = decisions(target, CONSENT, before, after, after, worldOf(gatewayCrds()), worldOf(gatewayCrds()));
+      const rounds = plansOf(target, CONSENT, before, after, after, worldOf(gatewayCrds()), worldOf(gatewayCrds()));
       assert.deepEqual(
         rounds.flatMap(({ writes }) => writes),
         ["delete Gateway shop/edge"],

@@ -7,8 +7,9 @@ import { configMap, crd, namespace, rule, WRITE } from "../../../rig/manifests/b
 import { ingress, loadBalancerService } from "../../../rig/manifests/networking";
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
-import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, plansOf } from "../../../support/planning";
+import { custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
+import { terminating } from "../../../support/rounds";
 import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const may = (name: string, ...resources: string[]) => controller(name, [rule(["acme.io", ""], resources, WRITE)]);
@@ -16,7 +17,7 @@ const heldBy = (finalizer: string, author: string, object = widget("a")) =>
   written(object, { finalizers: { [finalizer]: author } });
 const guarding = (install: KubeObject[], ...others: Objects) => fatesOf(guardOf(install), [install, ...others]).join();
 const causeFor = (install: KubeObject[], ...others: Objects) =>
-  planOf(guardOf(install), [install, ...others]).refusals.map(({ cause }) => /only marks/.test(cause));
+  planOf(guardOf(install), CONSENT, install, ...others).plan.refusals.map(({ cause }) => /only marks/.test(cause));
 
 describe("a finalizer from another domain than the kind's", () => {
   test("is the controller's own if that has the only right on the status, or is seen to write it", () => {
@@ -81,7 +82,7 @@ describe("a mark is expected to go with an object", () => {
     const cause = terminating(heldBy("acme.io/x", "gizmo"));
     const child = terminating(configMap({ name: "c", ...SHOP, ...ownedBy(cause) }), "foregroundDeletion");
     const definition = crd({ group: "acme.io", kind: "Widget" });
-    const rounds = decisions(
+    const rounds = plansOf(
       guardOf(install),
       CONSENT,
       worldOf(install, definition, team, cause, child),
@@ -102,11 +103,13 @@ test("a volume is not refused over a finalizer that another workload may remove"
 
 test("an object that is going, and that another workload may serve, is only waited for", () => {
   const install = may("blue", "widgets/status");
-  const { groups } = planOf(guardOf(install), [
+  const { groups } = planOf(
+    guardOf(install),
+    CONSENT,
     install,
     may("green", "widgets/status"),
     terminating(heldBy("acme.io/x", "manager")),
-  ]);
+  ).plan;
   assert.deepEqual(
     groups.map(({ action, ours }) => [action, ours]),
     [["wait", false]],
@@ -120,9 +123,11 @@ test("a second install that stays keeps an object from being selected by its sta
 
 test("a refusal over a built-in object advises naming its finalizer, and no CRD", () => {
   const held = heldBy("edge.io/x", "manager", ingress({ name: "web", ...SHOP }));
-  const [{ advice }] = planOf({ served: { classes: { ingress: ["edge"], loadBalancer: [], gateway: [] } } }, [
+  const [{ advice }] = planOf(
+    { served: { classes: { ingress: ["edge"], loadBalancer: [], gateway: [] } } },
+    CONSENT,
     held,
-  ]).refusals;
+  ).plan.refusals;
   assert.match(advice[0].text, /name them with --finalizer edge.io\/x \(/);
 });
 
@@ -159,7 +164,7 @@ describe("the climb to a top owner", () => {
   test("makes dependents of an owner and its child in a namespace that is a target", () => {
     const child = heldBy("acme.io/x", "gizmo", custom("Widget.acme.io", "a", ownedBy(database)));
     const shop = namespace("shop");
-    const { groups } = planOf(setOf(shop), [shop, database, child]);
+    const { groups } = planOf(setOf(shop), CONSENT, shop, database, child).plan;
     assert.deepEqual(groups.flatMap(({ members }) => members.map(({ role, reason }) => `${role} ${reason}`)).slice(1), [
       "dependent is in namespace shop",
       "dependent is in namespace shop",

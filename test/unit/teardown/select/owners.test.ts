@@ -8,21 +8,20 @@ import { gateway, ingress, loadBalancerService, service } from "../../../rig/man
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
+import { CONSENT, planOf, plansOf } from "../../../support/planning";
 import {
-  CONSENT,
   custom,
   disk,
   fatesOf,
   guardOf,
   held,
   membersOf,
-  planOf,
   serving,
   setOf,
   SHOP,
   written,
 } from "../../../support/selecting";
-import { decisions, terminating } from "../../../support/rounds";
+import { terminating } from "../../../support/rounds";
 import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const WIDGETS = { served: { crds: ["widgets.acme.io"] } };
@@ -65,7 +64,7 @@ describe("a custom resource that another project's object owns", () => {
     const first = held(childOf(database));
     for (const metadata of [{ uid: "second" }, { uid: "second", name: "b" }]) {
       const again = worldOf(database, withMetadata(first, metadata));
-      const rounds = decisions(WIDGETS, CONSENT, worldOf(database, first), again);
+      const rounds = plansOf(WIDGETS, CONSENT, worldOf(database, first), again);
       assert.deepEqual(
         rounds.map(({ writes }) => writes),
         [["delete Widget shop/a"], []],
@@ -80,7 +79,7 @@ describe("a custom resource that another project's object owns", () => {
       ["CustomResourceDefinition widgets.acme.io", "Widget shop/a"],
     ]);
     const codes = (policy, more: Objects = objects) =>
-      planOf(setOf(definition), more, policy).refusals.map(({ code }) => code);
+      planOf(setOf(definition), policy, ...more).plan.refusals.map(({ code }) => code);
     assert.deepEqual(codes({}), ["in-use"]);
     assert.deepEqual(codes({ ...CONSENT, namespaces: ["blog"] }), ["out-of-scope"]);
     const managed = [
@@ -98,7 +97,7 @@ describe("a custom resource that another project's object owns", () => {
   test("takes its owner along if the target names that kind too, or holds both in a namespace", () => {
     const objects = [database, childOf(database)];
     assert.deepEqual(fatesOf({ served: { groups: ["acme.io", "db.io"] } }, objects), ["delete Database shop/main"]);
-    const reasons = planOf(setOf(namespace("shop")), [namespace("shop"), ...objects]).groups.map(
+    const reasons = planOf(setOf(namespace("shop")), CONSENT, namespace("shop"), ...objects).plan.groups.map(
       ({ root }) => root.object.uid,
     );
     assert.deepEqual(reasons, ["Namespace shop", "Database shop/main"]);
@@ -140,7 +139,7 @@ describe("what an owner runs on", () => {
   test("takes that owner along, from the top", () => {
     const app = deployment({ name: "app", ...SHOP, ...ownedBy(database) });
     const replicas = manifest("apps/v1", "ReplicaSet", { name: "app-1", ...SHOP, ...ownedBy(app) });
-    const [{ root }] = planOf(DRIVER, [database, app, replicas, mounting(replicas)]).groups;
+    const [{ root }] = planOf(DRIVER, CONSENT, database, app, replicas, mounting(replicas)).plan.groups;
     assert.deepEqual(
       [root.object.uid, root.role, root.reason],
       ["Database shop/main", "owner", "owns Pod shop/p, which uses CSI driver disk.io"],
@@ -212,7 +211,7 @@ describe("a dependent that is going already", () => {
     const policy = { ...CONSENT, labelSelector: "team=a", outOfScope: "ignore" as const };
     const ours = (object: KubeObject) => withMetadata(object, { labels: { team: "a" } });
     for (const make of [terminating, (one: KubeObject) => one]) {
-      const { groups, ignored } = planOf(DRIVER, [app, make(mounting(app))], policy);
+      const { groups, ignored } = planOf(DRIVER, policy, app, make(mounting(app))).plan;
       assert.deepEqual([groups, ignored], [[], 1]);
       assert.equal(fatesOf(DRIVER, [ours(app), make(mounting(app))], policy).length, 1);
       assert.equal(fatesOf(DRIVER, [app, ours(make(mounting(app)))], policy).length, 1);
@@ -223,8 +222,10 @@ describe("a dependent that is going already", () => {
 describe("what is left", () => {
   const app = deployment({ name: "app", ...SHOP, volumes: [claimVolume("data")] });
   const objects = [app, runningPodOf(app), disk("data", "disk.io")];
-  const reasons = (...given: Parameters<typeof planOf>) =>
-    planOf(...given).left.map(({ object, reason }) => `${object.kind}: ${reason.replace(/.*, but /, "")}`);
+  const reasons = (target, objects, policy = CONSENT) =>
+    planOf(target, policy, ...objects).plan.left.map(
+      ({ object, reason }) => `${object.kind}: ${reason.replace(/.*, but /, "")}`,
+    );
 
   test("names the policy that keeps it", () => {
     assert.deepEqual(reasons(DRIVER, objects, { dependents: "delete", volumes: "keep" }), [

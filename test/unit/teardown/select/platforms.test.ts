@@ -7,7 +7,8 @@ import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../../
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { deployment } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { custom, disk, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { custom, disk, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { controller, idOf, ownedBy, runningPodOf, type Objects } from "../../../support/worlds";
 
 const GLOBAL = { namespace: undefined };
@@ -28,7 +29,7 @@ const gitOps = controller("sync", [rule("*", "*", "*")], { namespace: "sync" });
 
 /** Nothing is refused, each object goes in a later stage than the one before it, and `spared` are not in the plan. */
 function assertOrder(target: Target, objects: Objects, order: KubeObject[], spared: KubeObject[] = []): void {
-  const { groups, depths, refusals } = planOf(target, [...objects, gitOps]);
+  const { groups, depths, refusals } = planOf(target, CONSENT, ...objects, gitOps).plan;
   assert.deepEqual(
     refusals.map(({ object, cause }) => `${object.uid}: ${cause}`),
     [],

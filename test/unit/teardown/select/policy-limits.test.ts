@@ -6,7 +6,8 @@ import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { isReleasedByPolicy } from "../../../../provider/teardown/select/deletion-scope";
 import { configMap, crd } from "../../../rig/manifests/basics";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { CONSENT, fatesOf, setOf, SHOP } from "../../../support/selecting";
+import { CONSENT } from "../../../support/planning";
+import { fatesOf, setOf, SHOP } from "../../../support/selecting";
 import { widget } from "../../../support/worlds";
 
 describe("a keep marker", () => {

@@ -5,8 +5,9 @@ import type { KubeObject } from "../../../rig/api";
 import { configMap, crd, grant, manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
 import { claimVolume } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
-import { CONSENT, custom, disk, fatesOf, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { decisions, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, plansOf } from "../../../support/planning";
+import { custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
+import { terminating } from "../../../support/rounds";
 import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const CLEANUP = "acme.io/cleanup";
@@ -195,7 +196,8 @@ describe("an object with a finalizer", () => {
 
   test("says whether its controller is proven, and who else it may be", () => {
     const install = program("blue", "status");
-    const planWith = (...others: Objects) => planOf(guardOf(install), [install, heldBy("manager"), ...others]);
+    const planWith = (...others: Objects) =>
+      planOf(guardOf(install), CONSENT, install, heldBy("manager"), ...others).plan;
     assert.equal(planWith().groups[0].root.reason, `holds finalizer ${CLEANUP}, which Deployment system/blue serves`);
     assert.match(
       planWith(program("green", "status")).left[0].reason,
@@ -317,7 +319,7 @@ describe("a sign", () => {
     assert.deepEqual(fatesUnder({ releaseFinalizers: releaseFinalizers.slice(1) }), REFUSED);
     const elsewhere = { namespaces: ["blog"], outOfScope: "ignore" as const };
     assert.deepEqual(fatesUnder(elsewhere), []);
-    assert.equal(planOf(guardOf(install), [install, heldBy("manager")], elsewhere).ignored, 1);
+    assert.equal(planOf(guardOf(install), elsewhere, install, heldBy("manager")).plan.ignored, 1);
   });
 
   test("is reason to wait for an object that is going already", () => {
@@ -346,21 +348,21 @@ describe("a finalizer on somebody else's object", () => {
     name: { served: { finalizers: ["acme.io/*"] } },
   })) {
     test(`never leads to deleting a namespace, or to that advice, for a guard by ${title}`, () => {
-      const { refusals } = planOf(target, [marker, team]);
+      const { refusals } = planOf(target, CONSENT, marker, team).plan;
       assert.deepEqual(fatesOf(target, [marker, team]), ["refuse Namespace team"]);
       assert.match(refusals[0].cause, /only marks/);
       assert.doesNotMatch(JSON.stringify(refusals[0].advice), /"delete"/);
     });
 
     test(`is expected to go with its cause, and refused if it outlasts that, for a guard by ${title}`, () => {
-      const rounds = decisions(
+      const rounds = plansOf(
         target,
         CONSENT,
         worldOf(marker, team, heldBy("gizmo")),
         worldOf(marker, team),
         worldOf(marker, team),
       );
-      assert.deepEqual([rounds[0].writes, rounds[0].left], [["delete Widget shop/a"], ["Namespace team"]]);
+      assert.deepEqual([rounds[0].writes, Object.keys(rounds[0].left)], [["delete Widget shop/a"], ["Namespace team"]]);
       assert.deepEqual([rounds[2].writes, rounds[2].refusals], [[], ["in-use: Namespace team"]]);
     });
   }
@@ -404,7 +406,7 @@ describe("a finalizer on somebody else's object", () => {
     const [data, volume] = disk("data", "disk.io");
     const app = deployment({ name: "app", ...SHOP, volumes: [claimVolume("data")] });
     const world = worldOf(marker, terminating(marked(data)), volume, app, runningPodOf(app));
-    for (const { writes, isDone } of decisions(guardOf(marker), CONSENT, world, world))
+    for (const { writes, isDone } of plansOf(guardOf(marker), CONSENT, world, world))
       assert.deepEqual([writes, isDone], [[], false]);
   });
 

@@ -7,7 +7,8 @@ import type { KubeObject } from "../../../rig/api";
 import { crd, grant, rule, serviceAccount, WRITE } from "../../../rig/manifests/basics";
 import { ingress, service } from "../../../rig/manifests/networking";
 import { deployment } from "../../../rig/manifests/workloads";
-import { custom, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { custom, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { idOf, ownedBy } from "../../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
@@ -127,7 +128,7 @@ function build({ operators: given, onlookers: watching, widgets: wanted }: Bluep
 
 /** With every consent given: what the plan would send a DELETE for if nothing else were refused, and all that it answers for. */
 function outcome(target: Target, objects: KubeObject[]) {
-  const { groups, left, refusals } = planOf(target, [objects]);
+  const { groups, left, refusals } = planOf(target, CONSENT, objects).plan;
   return {
     deleted: groups
       .filter(({ action, root }) => action === "delete" && root.role !== "target")

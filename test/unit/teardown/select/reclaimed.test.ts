@@ -3,20 +3,20 @@ import { describe, test } from "node:test";
 import * as kit from "../../../rig";
 import { claimVolume, manifest, namespace, SNAPSHOT_API, type KubeObject } from "../../../rig";
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
-import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
+import { CONSENT, declared, planOf, plansOf, teardownOf } from "../../../support/planning";
 import { annotated } from "../../../support/gitops-objects";
-import { decisions, teardownOf, terminating } from "../../../support/rounds";
-import { idOf, worldOf, type Objects } from "../../../support/worlds";
+import { terminating } from "../../../support/rounds";
+import { idOf, worldOf, type Objects, withSpec } from "../../../support/worlds";
 
 const DRIVER = "disk.example.com";
 const guard = { served: { drivers: [DRIVER] } };
 const [data, volume] = boundClaim("data");
 const [CLAIM, VOLUME] = [idOf(data), idOf(volume)];
 const PROVISIONER = "external-provisioner.volume.kubernetes.io/finalizer";
-const deleteClaim = (...others: Objects) => firstPlan(named(data), DELETE_ALL, data, ...others);
+const deleteClaim = (...others: Objects) => planOf(named(data), CONSENT, data, ...others);
 const keep = (object: KubeObject) => annotated(object, "helm.sh/resource-policy", "keep");
 const byHand = { ...volume, metadata: { name: "pv-data" } };
-const bounded = { ...DELETE_ALL, namespaces: ["other"], outOfScope: "ignore" } as const;
+const bounded = { ...CONSENT, namespaces: ["other"], outOfScope: "ignore" } as const;
 
 describe("a claim's volume", () => {
   test("is awaited, and not deleted", () => {
@@ -31,28 +31,28 @@ describe("a claim's volume", () => {
   });
 
   test("is no concern while the claim stays", () => {
-    const { members, left } = firstPlan(guard, { volumes: "keep" }, data, volume);
+    const { members, left } = planOf(guard, { volumes: "keep" }, data, volume);
     assert.deepEqual([members, Object.keys(left)], [[], [CLAIM]]);
   });
 
   test("is still awaited after the claim has gone, in this run or an earlier one", () => {
-    const rounds = decisions(named(data), DELETE_ALL, worldOf(data, volume), worldOf(volume), worldOf(volume));
+    const rounds = plansOf(named(data), CONSENT, worldOf(data, volume), worldOf(volume), worldOf(volume));
     assert.equal(rounds.at(-1).isDone, false);
-    assert.deepEqual(firstPlan(named(data), DELETE_ALL, volume).members, [VOLUME]);
-    assert.deepEqual(firstPlan(named(namespace("shop")), DELETE_ALL, volume).members, [VOLUME]);
-    assert.deepEqual(firstPlan(named(namespace("other")), DELETE_ALL, volume).members, []);
+    assert.deepEqual(planOf(named(data), CONSENT, volume).members, [VOLUME]);
+    assert.deepEqual(planOf(named(namespace("shop")), CONSENT, volume).members, [VOLUME]);
+    assert.deepEqual(planOf(named(namespace("other")), CONSENT, volume).members, []);
   });
 
   test("is found from a StatefulSet's template only if its claims were to go", () => {
     const [, left] = boundClaim("data-db-0");
     const claimTemplates = [{ namespace: "shop", statefulSet: "db", template: "data", labels: {} }];
-    const membersUnder = (policy) => firstPlan({ objects: [], claimTemplates }, policy, left).members;
-    assert.deepEqual([membersUnder(DELETE_ALL), membersUnder({})], [[idOf(left)], []]);
+    const membersUnder = (policy) => planOf({ objects: [], claimTemplates }, policy, left).members;
+    assert.deepEqual([membersUnder(CONSENT), membersUnder({})], [[idOf(left)], []]);
   });
 
   test("that is only reserved for a name is not awaited", () => {
     const reserved = withSpec(volume, { claimRef: { namespace: "shop", name: "data" } });
-    const { members, left } = firstPlan(named(data), DELETE_ALL, reserved);
+    const { members, left } = planOf(named(data), CONSENT, reserved);
     assert.deepEqual([members, left], [[], {}]);
   });
 
@@ -90,13 +90,13 @@ describe("a driver's volume with no claim", () => {
   const unbound = withSpec(byHand, { claimRef: undefined });
 
   test("is left, or awaited if someone has deleted it", () => {
-    assert.deepEqual(firstPlan(guard, DELETE_ALL, unbound).left, { [VOLUME]: "it has no claim, so vol-data stays" });
-    const { members, plan } = firstPlan(guard, DELETE_ALL, terminating(unbound));
+    assert.deepEqual(planOf(guard, CONSENT, unbound).left, { [VOLUME]: "it has no claim, so vol-data stays" });
+    const { members, plan } = planOf(guard, CONSENT, terminating(unbound));
     assert.deepEqual([members, plan.groups[0].root.reason], [[VOLUME], "is terminating"]);
   });
 
   test("is passed by if its claim was in another tenant's namespace", () => {
-    const { members, plan } = firstPlan(guard, bounded, volume);
+    const { members, plan } = planOf(guard, bounded, volume);
     assert.deepEqual([members, plan.ignored], [[], 1]);
   });
 });
@@ -114,14 +114,14 @@ describe("an attachment", () => {
 
   test("is awaited with its volume, unless a pod that stays needs it", () => {
     assert.ok(deleteClaim(volume, attachment).members.includes(idOf(attachment)));
-    assert.ok(firstPlan(guard, { dependents: "delete", volumes: "keep" }, all).members.includes(idOf(attachment)));
-    assert.deepEqual(firstPlan(guard, { dependents: "keep", volumes: "keep" }, all).members, []);
+    assert.ok(planOf(guard, { dependents: "delete", volumes: "keep" }, all).members.includes(idOf(attachment)));
+    assert.deepEqual(planOf(guard, { dependents: "keep", volumes: "keep" }, all).members, []);
   });
 
   test("of a target is awaited outside the policy's namespaces too, and another tenant's is not", () => {
-    const { members } = firstPlan(declared(data, reader), bounded, all);
+    const { members } = planOf(declared(data, reader), bounded, all);
     assert.deepEqual(members, [VOLUME, CLAIM, idOf(reader), idOf(attachment)]);
-    const passed = firstPlan(guard, bounded, all);
+    const passed = planOf(guard, bounded, all);
     assert.deepEqual([passed.members, passed.plan.ignored], [[], 4]);
     const rest = worldOf(volume, attachment);
     const read = teardownOf(declared(data, reader), bounded);
@@ -142,36 +142,36 @@ describe("a VolumeSnapshotContent whose snapshot is gone", () => {
 
   test("is marked for its driver and then deleted, with consent", () => {
     const marked = annotated(content, "snapshot.storage.kubernetes.io/volumesnapshot-being-deleted", "yes");
-    const rounds = decisions(guard, { volumes: "delete" }, worldOf(content), worldOf(marked));
+    const rounds = plansOf(guard, { volumes: "delete" }, worldOf(content), worldOf(marked));
     assert.deepEqual(
       rounds.map(({ writes }) => writes),
       [[`mark-content ${CONTENT}`], [`delete ${CONTENT}`]],
     );
     assert.deepEqual(
-      firstPlan(guard, { volumes: "delete" }, content, keep(reborn(snapshot))).members.includes(CONTENT),
+      planOf(guard, { volumes: "delete" }, content, keep(reborn(snapshot))).members.includes(CONTENT),
       true,
     );
   });
 
   test('is refused without consent, and left under volumes "keep" or with policy Retain', () => {
-    const { refusals, writes } = firstPlan(guard, { dependents: "delete" }, content);
+    const { refusals, writes } = planOf(guard, { dependents: "delete" }, content);
     assert.deepEqual([refusals, writes], [[`data: ${CONTENT}`], []]);
     assert.match(
-      firstPlan(guard, { volumes: "keep" }, content).left[CONTENT],
+      planOf(guard, { volumes: "keep" }, content).left[CONTENT],
       /nightly, which is gone, but volumes is "keep"/,
     );
-    const retained = firstPlan(guard, DELETE_ALL, withSpec(content, { deletionPolicy: "Retain" }));
+    const retained = planOf(guard, CONSENT, withSpec(content, { deletionPolicy: "Retain" }));
     assert.deepEqual([retained.writes, retained.left], [[], { [CONTENT]: "its policy is Retain, so snap-1 stays" }]);
   });
 
   test("is covered by the manifests that declare it or its snapshot, but not by somebody else's deletion", () => {
     const after = (target) =>
-      decisions(target, {}, worldOf(snapshot, content), worldOf(content), worldOf(content)).at(-1);
+      plansOf(target, {}, worldOf(snapshot, content), worldOf(content), worldOf(content)).at(-1);
     assert.deepEqual(after(declared(snapshot)).writes, [`mark-content ${CONTENT}`]);
-    assert.deepEqual(firstPlan(declared(content), {}, content).writes, [`mark-content ${CONTENT}`]);
+    assert.deepEqual(planOf(declared(content), {}, content).writes, [`mark-content ${CONTENT}`]);
     for (const target of [guard, named(snapshot), declared(namespace("shop"))]) {
       const worlds = [[snapshot, content], [content], [content]].map((objects) => worldOf(namespace("shop"), objects));
-      const { writes, refusals } = decisions(target, {}, ...worlds).at(-1);
+      const { writes, refusals } = plansOf(target, {}, ...worlds).at(-1);
       assert.deepEqual([writes, refusals], [[], [`data: ${CONTENT}`]]);
     }
   });

@@ -10,8 +10,9 @@ import { gateway, GATEWAY_GROUP } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { CONSENT, custom, disk, guardOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, refOf, teardownOf } from "../../../support/rounds";
+import { CONSENT, planOf, teardownOf } from "../../../support/planning";
+import { custom, disk, guardOf, setOf, SHOP, written } from "../../../support/selecting";
+import { blindTo, refOf } from "../../../support/rounds";
 import { controller, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 type Wording = typeof wording;
@@ -170,7 +171,8 @@ for (const [name, { target, policy = CONSENT, worlds, says }] of Object.entries(
 
 test("a refusal on a sign does not advise naming a CRD that several controllers share", () => {
   const install = controller("gizmo", [rule(GATEWAY_GROUP, "gateways/status", WRITE)]);
-  const [{ advice }] = planOf(guardOf(install), [install, held(gateway({ name: "g", ...SHOP }), "gizmo")]).refusals;
+  const [{ advice }] = planOf(guardOf(install), CONSENT, install, held(gateway({ name: "g", ...SHOP }), "gizmo")).plan
+    .refusals;
   assert.match(advice[0].text, /name them with --finalizer acme.io\/cleanup \(/);
 });
 
@@ -178,7 +180,7 @@ test("a doubt about the top owner is raised on that owner", () => {
   const app = manifest("apps/v1", "StatefulSet", { name: "db", ...SHOP, ...ownedBy(database, widget("a")) });
   const objects = [crd({ group: "acme.io", kind: "Widget" }), database, widget("a"), app, mounting(app)];
   assert.deepEqual(
-    planOf(DRIVER, objects).refusals.map(({ object }) => nameOf(object)),
+    planOf(DRIVER, CONSENT, ...objects).plan.refusals.map(({ object }) => nameOf(object)),
     ["StatefulSet shop/db"],
   );
 });

@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import * as kit from "../../../rig";
 import { claimVolume, configMap, crd, manifest, namespace, rule, statefulSet, type KubeObject } from "../../../rig";
 import { boundClaim, named } from "../../../support/audit-objects";
-import { declared, DELETE_ALL, firstPlan } from "../../../support/first-plan";
+import { CONSENT, declared, planOf } from "../../../support/planning";
 import { annotated, labelled } from "../../../support/gitops-objects";
 import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { controller, idOf, ownedBy, widget, worldOf } from "../../../support/worlds";
@@ -27,16 +27,16 @@ describe("a keep marker", () => {
   const secret = keep(kit.secret({ name: "key", ...here, ...ownedBy(owner) }));
 
   test("on a child protects its owner, unless markers are ignored", () => {
-    const { refusals, writes, remedy } = firstPlan(named(owner), DELETE_ALL, owner, secret);
+    const { refusals, writes, remedy } = planOf(named(owner), CONSENT, owner, secret);
     assert.deepEqual([refusals, writes, remedy], [["kept: Secret shop/key"], [], { keepMarkers: "ignore" }]);
-    assert.deepEqual(firstPlan(named(owner), { keepMarkers: "ignore" }, owner, secret).writes, [
+    assert.deepEqual(planOf(named(owner), { keepMarkers: "ignore" }, owner, secret).writes, [
       "delete Widget shop/owner",
     ]);
   });
 
   test("may be in a list that fails, so the delete waits, unless the role may never list it", () => {
     const writesIf = (denied: boolean) =>
-      firstPlan(named(owner), {}, blindTo(worldOf(owner, secret), "Secret", { denied })).writes;
+      planOf(named(owner), {}, blindTo(worldOf(owner, secret), "Secret", { denied })).writes;
     assert.deepEqual([writesIf(false), writesIf(true)], [[], ["delete Widget shop/owner"]]);
   });
 
@@ -45,18 +45,17 @@ describe("a keep marker", () => {
     const token = keep(
       kit.secret({ name: "token", ...here, annotations: { "kubernetes.io/service-account.name": "robot" } }),
     );
-    assert.deepEqual(firstPlan(named(account), {}, account, token).refusals, ["kept: Secret shop/token"]);
-    assert.deepEqual(firstPlan(named(other), {}, other, token).refusals, []);
-    const { writes, left } = firstPlan(declared(account, token), {}, account, token);
+    assert.deepEqual(planOf(named(account), {}, account, token).refusals, ["kept: Secret shop/token"]);
+    assert.deepEqual(planOf(named(other), {}, other, token).refusals, []);
+    const { writes, left } = planOf(declared(account, token), {}, account, token);
     assert.deepEqual([writes, Object.keys(left)], [[], ["Secret shop/token", "ServiceAccount shop/robot"]]);
   });
 
   test("on a workload protects its claim, unless the claim is named or the workload is being deleted", () => {
-    const refusalsOf = (target, workload) =>
-      firstPlan(target, DELETE_ALL, owner, childOf(owner, data), workload).refusals;
+    const refusalsOf = (target, workload) => planOf(target, CONSENT, owner, childOf(owner, data), workload).refusals;
     assert.deepEqual(refusalsOf(named(owner), keep(web)), ["kept: Deployment shop/web"]);
     assert.deepEqual(refusalsOf(named(data), keep(web)), []);
-    const { plan } = firstPlan(named(owner), DELETE_ALL, owner, childOf(owner, data), terminating(keep(web)));
+    const { plan } = planOf(named(owner), CONSENT, owner, childOf(owner, data), terminating(keep(web)));
     assert.deepEqual(
       plan.groups.flatMap(({ hazards }) => hazards),
       [],
@@ -67,8 +66,8 @@ describe("a keep marker", () => {
 describe("what is never deleted", () => {
   test("is a system namespace, and not another object of that name", () => {
     const [system, namesake] = [namespace("kube-system"), configMap({ name: "kube-system", ...here })];
-    assert.deepEqual(firstPlan(named(system), DELETE_ALL, system).refusals, ["protected: Namespace kube-system"]);
-    assert.deepEqual(firstPlan(named(namesake), {}, namesake).refusals, []);
+    assert.deepEqual(planOf(named(system), CONSENT, system).refusals, ["protected: Namespace kube-system"]);
+    assert.deepEqual(planOf(named(namesake), {}, namesake).refusals, []);
   });
 
   test("is the guarded controller, and whatever else of its install a namespace would take along", () => {
@@ -81,7 +80,7 @@ describe("what is never deleted", () => {
       ...ownedBy(workload),
     });
     const world = [tenant, namespace("system", ownedBy(tenant)), install, running];
-    const { refusals } = firstPlan({ install: install.map(refOf) }, DELETE_ALL, ...world);
+    const { refusals } = planOf({ install: install.map(refOf) }, CONSENT, ...world);
     const expected = ["Deployment system/operator", "ReplicaSet system/operator-1", "ServiceAccount system/operator"];
     assert.deepEqual(
       refusals,
@@ -92,15 +91,14 @@ describe("what is never deleted", () => {
   test("is a guarded controller that belongs to one of its own objects", () => {
     const [workload, ...rest] = controller("operator", [rule("acme.io", "widgets", "update")], here);
     const install = [widgets, childOf(owner, workload), ...rest];
-    const { writes } = firstPlan({ install: install.map(refOf) }, DELETE_ALL, install, owner);
+    const { writes } = planOf({ install: install.map(refOf) }, CONSENT, install, owner);
     assert.deepEqual(writes, []);
   });
 });
 
 describe("an object that must stay", () => {
   test("holds the namespace, the CRD or the claim that it needs", () => {
-    const saidFor = (target, ...objects) =>
-      firstPlan(target, { dependents: "keep", volumes: "delete" }, ...objects).said;
+    const saidFor = (target, ...objects) => planOf(target, { dependents: "keep", volumes: "delete" }, ...objects).said;
     assert.match(
       saidFor(named(namespace("shop")), namespace("shop"), owner),
       /owner would be deleted with it: .* is kept/,
@@ -110,8 +108,8 @@ describe("an object that must stay", () => {
   });
 
   test("because it is another tenant's holds its CRD", () => {
-    const policy = { ...DELETE_ALL, namespaces: ["other"], outOfScope: "ignore" } as const;
-    assert.deepEqual(firstPlan(named(widgets), policy, widgets, owner).refusals, ["out-of-scope: Widget shop/owner"]);
+    const policy = { ...CONSENT, namespaces: ["other"], outOfScope: "ignore" } as const;
+    assert.deepEqual(planOf(named(widgets), policy, widgets, owner).refusals, ["out-of-scope: Widget shop/owner"]);
   });
 });
 
@@ -120,36 +118,36 @@ describe("an object that its add-on lets nobody delete", () => {
   const CRD = `delete ${idOf(widgets)}`;
 
   test("is left by a guard", () => {
-    const { writes, left } = firstPlan({ served: { groups: ["acme.io"] } }, DELETE_ALL, settings, owner);
+    const { writes, left } = planOf({ served: { groups: ["acme.io"] } }, CONSENT, settings, owner);
     assert.deepEqual([writes, Object.keys(left)], [[], ["Widget shop/owner"]]);
   });
 
   test("goes with its CRD, which takes the same consent as deleting it", () => {
-    assert.deepEqual(firstPlan(named(settings), DELETE_ALL, settings, owner).writes, [CRD]);
-    assert.deepEqual(firstPlan(named(settings), {}, settings, owner).refusals, ["in-use: Widget shop/owner"]);
-    assert.deepEqual(firstPlan(declared(settings, owner), {}, settings, owner).writes, [CRD]);
+    assert.deepEqual(planOf(named(settings), CONSENT, settings, owner).writes, [CRD]);
+    assert.deepEqual(planOf(named(settings), {}, settings, owner).refusals, ["in-use: Widget shop/owner"]);
+    assert.deepEqual(planOf(declared(settings, owner), {}, settings, owner).writes, [CRD]);
   });
 });
 
 describe("a claim", () => {
   test("needs consent when it is named, and none when it is declared or ephemeral", () => {
-    assert.deepEqual(firstPlan(named(data), {}, data).refusals, [`data: ${CLAIM}`]);
-    assert.deepEqual(firstPlan(declared(data), {}, data).writes, [`delete ${CLAIM}`]);
-    assert.deepEqual(firstPlan(declared(owner), {}, owner, childOf(owner, data)).refusals, [`data: ${CLAIM}`]);
+    assert.deepEqual(planOf(named(data), {}, data).refusals, [`data: ${CLAIM}`]);
+    assert.deepEqual(planOf(declared(data), {}, data).writes, [`delete ${CLAIM}`]);
+    assert.deepEqual(planOf(declared(owner), {}, owner, childOf(owner, data)).refusals, [`data: ${CLAIM}`]);
     const job = kit.pod({ name: "job", ...here, volumes: [kit.ephemeralVolume("disk")] });
     const scratch = kit.claim({ name: "job-scratch", ...here, storageClass: "disk", ...ownedBy(job) });
-    assert.deepEqual(firstPlan(named(job), {}, job, scratch).writes, ["delete Pod shop/job"]);
+    assert.deepEqual(planOf(named(job), {}, job, scratch).writes, ["delete Pod shop/job"]);
   });
 
   test("outside the policy's namespaces is refused, even under a target", () => {
-    const { refusals } = firstPlan(named(owner), { ...DELETE_ALL, namespaces: ["other"] }, owner, childOf(owner, data));
+    const { refusals } = planOf(named(owner), { ...CONSENT, namespaces: ["other"] }, owner, childOf(owner, data));
     assert.deepEqual(refusals, [`out-of-scope: ${CLAIM}`]);
   });
 
   test("is as protected as the workload that a stack manages, unless an override says otherwise", () => {
     const MANAGED = [`managed: ${CLAIM}`];
     const refusalsOf = (policy, ...objects) =>
-      firstPlan(driverGuard, { ...DELETE_ALL, ...policy }, volume, ...objects).refusals;
+      planOf(driverGuard, { ...CONSENT, ...policy }, volume, ...objects).refusals;
     const evenManaged = { dependents: true, volumes: false };
     assert.deepEqual(refusalsOf({}, inStack(data)), MANAGED);
     assert.deepEqual(refusalsOf({ evenManaged }, data, inStack(web)), MANAGED);
@@ -157,13 +155,13 @@ describe("a claim", () => {
     assert.deepEqual(refusalsOf({ evenManaged: { dependents: true, volumes: true } }, data, inStack(web)), []);
     assert.deepEqual(refusalsOf({ evenManaged }, data, terminating(childOf(owner, web)), inStack(owner)), []);
     assert.deepEqual(refusalsOf({ evenManaged }, data, childOf(owner, web), terminating(inStack(owner))), []);
-    assert.deepEqual(firstPlan(named(web, data), DELETE_ALL, inStack(web), data).refusals, []);
-    assert.deepEqual(firstPlan(named(data), DELETE_ALL, inStack(web), data).refusals, MANAGED);
+    assert.deepEqual(planOf(named(web, data), CONSENT, inStack(web), data).refusals, []);
+    assert.deepEqual(planOf(named(data), CONSENT, inStack(web), data).refusals, MANAGED);
   });
 
   test("that the role cannot list may go with a namespace, or with a StatefulSet that deletes its claims", () => {
     const refusalsOf = (object: KubeObject, denied = true) =>
-      firstPlan(named(object), {}, blindTo(worldOf(object, data), "PersistentVolumeClaim", { denied })).refusals;
+      planOf(named(object), {}, blindTo(worldOf(object, data), "PersistentVolumeClaim", { denied })).refusals;
     const db = (whenDeleted) => statefulSet({ name: "db", ...here, storageClass: "disk", whenDeleted });
     assert.deepEqual(refusalsOf(namespace("shop")), ["unreadable: Namespace shop"]);
     assert.deepEqual(refusalsOf(db("Delete")), ["unreadable: StatefulSet shop/db"]);
@@ -174,6 +172,6 @@ describe("a claim", () => {
 test("a volume needs consent if an owner takes it along, and none if it is named", () => {
   const pool = manifest("acme.io/v1", "Pool", { name: "fast" });
   const spare = manifest("v1", "PersistentVolume", { name: "spare" }, { spec: {} });
-  assert.deepEqual(firstPlan(named(pool), {}, pool, childOf(pool, spare)).refusals, ["data: PersistentVolume spare"]);
-  assert.deepEqual(firstPlan(named(spare), {}, spare).writes, ["delete PersistentVolume spare"]);
+  assert.deepEqual(planOf(named(pool), {}, pool, childOf(pool, spare)).refusals, ["data: PersistentVolume spare"]);
+  assert.deepEqual(planOf(named(spare), {}, spare).writes, ["delete PersistentVolume spare"]);
 });

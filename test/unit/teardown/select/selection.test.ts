@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
 import { claim, configMap, crd, loadBalancerService, manifest, namespace, rule, statefulSet } from "../../../rig";
-import { blindTo, decisions, refOf, terminating } from "../../../support/rounds";
+import { plansOf } from "../../../support/planning";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { controller, finalized, ownedBy, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -19,14 +20,14 @@ const writtenBy = (object, ...managers) => {
 describe("data", () => {
   test("holds its owner's deletion while the claims fail to list", () => {
     const world = worldOf(database, data(ownedBy(database)));
-    const [seen, blind] = decisions(
+    const [seen, blind] = plansOf(
       named(database),
       {},
       world,
       blindTo(world, "PersistentVolumeClaim", { denied: false }),
     );
     assert.deepEqual([seen.refusals, seen.remedy], [["data: PersistentVolumeClaim shop/data"], { volumes: "delete" }]);
-    const [first] = decisions(named(database), {}, blindTo(world, "PersistentVolumeClaim", { denied: false }));
+    const [first] = plansOf(named(database), {}, blindTo(world, "PersistentVolumeClaim", { denied: false }));
     assert.deepEqual([seen.writes, blind.writes, first.writes], [[], [], []]);
   });
 
@@ -34,8 +35,8 @@ describe("data", () => {
     const db = statefulSet({ name: "db", ...here, storageClass: "disk" });
     const world = blindTo(worldOf(db, data({ name: "data-db-0" })), "PersistentVolumeClaim", { denied: true });
     const empty = new World([], world.kinds, world.listFailures);
-    assert.equal(decisions(declared(db), { volumes: "delete" }, world, empty, empty).at(-1).isDone, false);
-    assert.equal(decisions(declared(db), {}, world, empty, empty).at(-1).isDone, true);
+    assert.equal(plansOf(declared(db), { volumes: "delete" }, world, empty, empty).at(-1).isDone, false);
+    assert.equal(plansOf(declared(db), {}, world, empty, empty).at(-1).isDone, true);
   });
 
   for (const labels of [{}, { "app.kubernetes.io/managed-by": "pulumi" }]) {
@@ -43,10 +44,10 @@ describe("data", () => {
       const stuck = terminating(finalized(database, "acme.io/cleanup"));
       const policy = { releaseFinalizers: [{ name: "acme.io/cleanup", afterSeconds: 1 }] };
       const target = { served: { groups: ["acme.io"] } };
-      const [held] = decisions(target, policy, worldOf(stuck, data({ ...ownedBy(database), labels })));
+      const [held] = plansOf(target, policy, worldOf(stuck, data({ ...ownedBy(database), labels })));
       assert.deepEqual(held.writes, []);
-      assert.match(held.withheld.join(), /PersistentVolumeClaim shop\/data would go/);
-      assert.deepEqual(decisions(target, policy, worldOf(stuck))[0].writes, ["release Widget shop/database"]);
+      assert.match(held.notices.join(), /PersistentVolumeClaim shop\/data would go/);
+      assert.deepEqual(plansOf(target, policy, worldOf(stuck))[0].writes, ["release Widget shop/database"]);
     });
   }
 });
@@ -57,7 +58,7 @@ describe("a namespace that a set declares", () => {
   test("is emptied without deleting a cluster-wide owner of its contents", () => {
     const bundle = manifest("trust.example.com/v1", "Bundle", { name: "ca" });
     const copies = ["shop", "prod"].map((namespace) => configMap({ name: "ca", namespace, ...ownedBy(bundle) }));
-    const [{ writes }] = decisions(declared(shop), { dependents: "delete" }, worldOf(shop, bundle, copies));
+    const [{ writes }] = plansOf(declared(shop), { dependents: "delete" }, worldOf(shop, bundle, copies));
     assert.deepEqual(writes, ["delete ConfigMap shop/ca"]);
   });
 
@@ -66,7 +67,7 @@ describe("a namespace that a set declares", () => {
       const injected = configMap({ name: "mesh-ca", ...here });
       return worldOf(shop, { ...injected, metadata: { ...injected.metadata, uid } });
     };
-    const rounds = decisions(declared(shop), { dependents: "delete" }, ...["a", "b", "c", "d", "d"].map(refilled));
+    const rounds = plansOf(declared(shop), { dependents: "delete" }, ...["a", "b", "c", "d", "d"].map(refilled));
     assert.deepEqual(
       rounds.flatMap(({ refusals }) => refusals),
       [],
@@ -81,7 +82,7 @@ describe("a cascade", () => {
     const before = worldOf(database, role);
     const after = new World(before.all("ClusterRole.rbac.authorization.k8s.io"), before.kinds);
     const going = worldOf(terminating(database, "foregroundDeletion"), role);
-    const rounds = decisions(named(database), {}, before, going, after, after);
+    const rounds = plansOf(named(database), {}, before, going, after, after);
     assert.deepEqual(
       rounds.flatMap(({ writes }) => writes),
       ["delete Widget shop/database", "finish-foreground Widget shop/database"],
@@ -96,7 +97,7 @@ describe("a cascade", () => {
       ...controller("operator", [rule("acme.io", "tenants", "update")]),
     ];
     const world = worldOf(tenant, namespace("system", ownedBy(tenant)), install);
-    const [{ writes, refusals }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
+    const [{ writes, refusals }] = plansOf({ install: install.map(refOf) }, { dependents: "delete" }, world);
     assert.deepEqual(writes, []);
     assert.ok(refusals.includes("protected: Deployment system/operator"), refusals.join());
   });
@@ -109,7 +110,7 @@ describe("a dependent that stays", () => {
       loadBalancerService({ name: "edge", ...here }),
       manifest("db.example.com/v1", "Instance", { name: "db" }),
     ];
-    const [{ writes, refusals }] = decisions(declared(...own), {}, worldOf(own, widget("theirs", "other")));
+    const [{ writes, refusals }] = plansOf(declared(...own), {}, worldOf(own, widget("theirs", "other")));
     assert.deepEqual([writes, refusals], [[], ["in-use: Widget other/theirs"]]);
   });
 
@@ -117,7 +118,7 @@ describe("a dependent that stays", () => {
     const parent = writtenBy(finalized(database, "acme.io/cleanup", "acme-operator"), "pulumi-teardown-1");
     const own = [widgets, parent, configMap({ name: "settings", ...here })];
     const writesWith = (...managers) =>
-      decisions(declared(...own), {}, worldOf(own, writtenBy(widget("child"), ...managers)))[0].writes;
+      plansOf(declared(...own), {}, worldOf(own, writtenBy(widget("child"), ...managers)))[0].writes;
     assert.deepEqual(writesWith("acme-operator"), ["delete Widget shop/database"]);
     assert.deepEqual(writesWith("acme-operator", "kubectl"), []);
   });
@@ -129,12 +130,12 @@ describe("an object that only its finalizer ties to a controller", () => {
   const world = worldOf(install, service);
 
   test("is refused by that controller's guard, and never selected", () => {
-    const [{ writes, isDone, refusals }] = decisions({ install: install.map(refOf) }, { dependents: "delete" }, world);
+    const [{ writes, isDone, refusals }] = plansOf({ install: install.map(refOf) }, { dependents: "delete" }, world);
     assert.deepEqual([writes, isDone, refusals], [[], false, ["in-use: Service shop/edge"]]);
   });
 
   test("keeps a set from deleting that controller, and is not deleted either", () => {
-    const [{ writes, refusals }] = decisions(declared(...install), { dependents: "delete" }, world);
+    const [{ writes, refusals }] = plansOf(declared(...install), { dependents: "delete" }, world);
     assert.deepEqual([writes, refusals], [[], ["in-use: Service shop/edge"]]);
   });
 });

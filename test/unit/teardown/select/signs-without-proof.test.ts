@@ -4,7 +4,8 @@ import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
 import { manifest } from "../../../rig/manifests/basics";
 import { ingress } from "../../../rig/manifests/networking";
-import { CONSENT, fatesOf, planOf, SHOP } from "../../../support/selecting";
+import { CONSENT, planOf } from "../../../support/planning";
+import { fatesOf, SHOP } from "../../../support/selecting";
 import { finalized } from "../../../support/worlds";
 
 describe("an Ingress with no class, under a guard of the default class", () => {
@@ -16,7 +17,7 @@ describe("an Ingress with no class, under a guard of the default class", () => {
   const held = finalized(web, "cloud.io/cleanup");
 
   test("is left with its one sign named, and with a hint to guard it elsewhere", () => {
-    const [{ reason }] = planOf(EDGE, [edge, web]).left;
+    const [{ reason }] = planOf(EDGE, CONSENT, edge, web).plan.left;
     assert.match(reason, /^it has no class, and edge is the default class\. That is too little to select it/);
   });
 
@@ -24,7 +25,7 @@ describe("an Ingress with no class, under a guard of the default class", () => {
     const policy = { ...CONSENT, namespaces: ["blog"], outOfScope: "ignore" as const };
     assert.deepEqual(fatesOf(EDGE, [edge, held]), ["refuse Ingress shop/web"]);
     assert.deepEqual(
-      [held, web].map((one) => planOf(EDGE, [edge, one], policy).ignored),
+      [held, web].map((one) => planOf(EDGE, policy, edge, one).plan.ignored),
       [1, 0],
     );
   });
@@ -34,7 +35,7 @@ test("an API group that cannot be discovered stops the guard of a class only if 
   const target = { served: { classes: { ingress: ["edge"], loadBalancer: [], gateway: [] } } };
   const isStoppedBy = (group: string) => {
     const failure = { group, listedIn: [], denied: false, cause: { type: "failed" as const }, reason: "no" };
-    return planOf(target, new World([], [], [failure])).blockingListFailures.length > 0;
+    return planOf(target, CONSENT, new World([], [], [failure])).plan.blockingListFailures.length > 0;
   };
   assert.deepEqual(["networking.k8s.io", "extra.io"].map(isStoppedBy), [true, false]);
 });

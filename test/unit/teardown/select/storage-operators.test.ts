@@ -5,8 +5,8 @@ import { claimVolume, manifest, pod, type KubeObject } from "../../../rig";
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { withMetadata } from "../../../support/diagnosis";
-import { declared, DELETE_ALL, firstPlan, withSpec } from "../../../support/first-plan";
-import { ownedBy } from "../../../support/worlds";
+import { CONSENT, declared, planOf } from "../../../support/planning";
+import { ownedBy, withSpec } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const DRIVER = "csi.disks.io";
@@ -18,22 +18,22 @@ const volume = withSpec(plain, {
 });
 
 describe("a custom resource that a volume's attributes name", () => {
-  const planOf = (object: KubeObject, policy = {}) => firstPlan(named(object), policy, object, install, volume, bound);
+  const planWith = (object: KubeObject, policy = {}) => planOf(named(object), policy, object, install, volume, bound);
 
   test("is data, even if the manifests declare it", () => {
     const [pool, cluster] = [custom("BlockPool", "fast"), custom("DiskCluster", "main")];
-    assert.deepEqual(planOf(pool, KEEP).refusals, ["data: BlockPool storage/fast"]);
-    const { said } = firstPlan(declared(cluster), KEEP, cluster, install, volume, bound);
+    assert.deepEqual(planWith(pool, KEEP).refusals, ["data: BlockPool storage/fast"]);
+    const { said } = planOf(declared(cluster), KEEP, cluster, install, volume, bound);
     assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
   });
 
   test("does not select the claim", () => {
-    assert.deepEqual(planOf(custom("BlockPool", "fast"), DELETE_ALL).writes, ["delete BlockPool storage/fast"]);
+    assert.deepEqual(planWith(custom("BlockPool", "fast"), CONSENT).writes, ["delete BlockPool storage/fast"]);
   });
 
   test("is not data if its kind does not fit, or if it has nothing to do with the driver", () => {
     for (const object of [custom("Dashboard", "fast"), custom("NodePool", "fast", "shop")])
-      assert.deepEqual(planOf(object, KEEP).refusals, []);
+      assert.deepEqual(planWith(object, KEEP).refusals, []);
   });
 });
 
@@ -45,19 +45,19 @@ describe("a dependent that runs a CSI driver", () => {
   const objects = [owner, owned, volume, bound];
 
   test("goes after the driver's users if the target serves it, and those need their own consent", () => {
-    assert.deepEqual(firstPlan({ served: { groups } }, DELETE_ALL, ...objects).writes, [
+    assert.deepEqual(planOf({ served: { groups } }, CONSENT, ...objects).writes, [
       "delete PersistentVolumeClaim shop/data",
     ]);
-    const { writes, refusals } = firstPlan({ served: { groups } }, { dependents: "delete" }, ...objects);
+    const { writes, refusals } = planOf({ served: { groups } }, { dependents: "delete" }, ...objects);
     assert.deepEqual([writes, refusals], [[], ["data: PersistentVolumeClaim shop/data"]]);
   });
 
   test("is refused while the driver has users, if it only goes with a dependent", () => {
     const plugin = install.find(({ kind }) => kind === "DaemonSet");
     const held = install.map((one) => (one === plugin ? withMetadata(one, { finalizers: ["acme.io/hold"] }) : one));
-    const { writes, refusals, said } = firstPlan(
+    const { writes, refusals, said } = planOf(
       { served: { finalizers: ["acme.io/hold"] } },
-      DELETE_ALL,
+      CONSENT,
       held,
       volume,
       bound,
@@ -69,7 +69,7 @@ describe("a dependent that runs a CSI driver", () => {
 
   test("goes if the driver has no users, or if its claims are to be kept", () => {
     const expected = ["delete Driver storage/disks"];
-    assert.deepEqual(firstPlan({ served: { groups } }, DELETE_ALL, owner, owned).writes, expected);
-    assert.deepEqual(firstPlan({ served: { groups } }, KEEP, owner, owned, volume, bound).writes, expected);
+    assert.deepEqual(planOf({ served: { groups } }, CONSENT, owner, owned).writes, expected);
+    assert.deepEqual(planOf({ served: { groups } }, KEEP, owner, owned, volume, bound).writes, expected);
   });
 });

@@ -19,28 +19,18 @@ import { gateway, gatewayCrds, loadBalancerService } from "../../../rig/manifest
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import {
-  CONSENT,
-  custom,
-  disk,
-  fatesOf,
-  guardOf,
-  held,
-  planOf,
-  setOf,
-  SHOP,
-  written,
-} from "../../../support/selecting";
-import { blindTo, decisions, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, plansOf, teardownOf } from "../../../support/planning";
+import { custom, disk, fatesOf, guardOf, held, setOf, SHOP, written } from "../../../support/selecting";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { controller, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const shop = namespace("shop");
 const note = (name: string, metadata = {}) => configMap({ name, ...SHOP, ...metadata });
 const target = (objects: KubeObject[], options = {}): Target => ({ objects: objects.map(refOf), ...options });
-const membersOf = (...given: Parameters<typeof planOf>) =>
-  planOf(...given)
-    .groups.map(({ members }) => members.map(({ object }) => object.name).join(" "))
+const membersOf = (target, objects, policy = CONSENT) =>
+  planOf(target, policy, ...objects)
+    .plan.groups.map(({ members }) => members.map(({ object }) => object.name).join(" "))
     .sort();
 const token = (metadata = {}) =>
   secret({ name: "token", ...SHOP, annotations: { "kubernetes.io/service-account.name": "ci", ...metadata } });
@@ -88,7 +78,7 @@ describe("a namespace that is drained", () => {
       pod({ name: "p", ...SHOP, volumes: [inlineVolume("disk.io")] }),
     ]) {
       const worlds = ["1", "2", "3", "4", "5", "5"].map((uid) => worldOf(shop, withMetadata(object, { uid })));
-      const { writes, refusals } = decisions(drained, CONSENT, ...worlds).at(-1)!;
+      const { writes, refusals } = plansOf(drained, CONSENT, ...worlds).at(-1)!;
       assert.deepEqual(writes, []);
       assert.match(refusals.join(), /^came-back/);
     }
@@ -98,8 +88,8 @@ describe("a namespace that is drained", () => {
 describe("a kept target", () => {
   const kept = note("a", KEEP);
   const abandoning = (...objects: KubeObject[]) => target(objects, { abandonKept: true });
-  const leftBy = (...given: Parameters<typeof planOf>) =>
-    planOf(...given).left.map(({ object, abandoned }) => `${object.name} ${abandoned}`);
+  const leftBy = (target, objects, policy = CONSENT) =>
+    planOf(target, policy, ...objects).plan.left.map(({ object, abandoned }) => `${object.name} ${abandoned}`);
 
   test("is left behind by a set, refused otherwise, and deleted if markers are ignored", () => {
     assert.deepEqual(leftBy(abandoning(kept), [shop, kept]), ["a true"]);
@@ -121,7 +111,7 @@ describe("a kept target", () => {
     const driver = csiDriverInstall({ name: "disk.io", namespace: "system" });
     const app = statefulSet({ name: "db", ...SHOP, ...KEEP });
     const child = pod({ name: "p", ...SHOP, volumes: [inlineVolume("disk.io")], ...ownedBy(app) });
-    const { left } = planOf(abandoning(...driver, app), [driver, app, child]);
+    const { left } = planOf(abandoning(...driver, app), CONSENT, driver, app, child).plan;
     assert.match(left[1].reason, /but StatefulSet shop\/db is kept$/);
   });
 });
@@ -227,7 +217,7 @@ describe("a cascade", () => {
     const app = deployment({ name: "app", ...SHOP });
     const other = note("other", ownedBy(app));
     for (const child of [custom("Widget.acme.io", "child", ownedBy(app)), held(note("child", ownedBy(app)))]) {
-      const { groups, depths } = planOf(target([app, child]), [app, child, other]);
+      const { groups, depths } = planOf(target([app, child]), CONSENT, app, child, other).plan;
       assert.deepEqual(groups.map((group) => [depths.get(group), group.members.length]).sort(), [
         [0, 1],
         [1, 2],
@@ -259,7 +249,7 @@ test("what was selected is waited for after the reason for selecting it has gone
   assert.deepEqual(teardownAfter(guardOf(driver), [driver, kinds, volume], [kinds, volume]), ["wait data"]);
   assert.deepEqual(fatesOf(guardOf(driver, volume), [driver, kinds, volume]), []);
   assert.deepEqual(fatesOf(target([volume]), [kinds, volume]), []);
-  assert.equal(planOf(target([volume]), [kinds, volume]).groups[0].action, "wait");
+  assert.equal(planOf(target([volume]), CONSENT, kinds, volume).plan.groups[0].action, "wait");
 });
 
 describe("a guarded controller", () => {

@@ -8,8 +8,9 @@ import { service } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
 import { withMetadata } from "../../../support/diagnosis";
-import { CONSENT, custom, disk, fatesOf, planOf, setOf, SHOP, written } from "../../../support/selecting";
-import { blindTo, decisions, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { CONSENT, planOf, plansOf, teardownOf } from "../../../support/planning";
+import { custom, disk, fatesOf, setOf, SHOP, written } from "../../../support/selecting";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const WIDGETS = { served: { groups: ["acme.io"] } };
@@ -21,8 +22,8 @@ const [data, volume] = disk("data", "disk.io");
 const note = (metadata = {}) => configMap({ name: "note", ...SHOP, ...metadata });
 const mounting = (name: string, owner: KubeObject) =>
   pod({ name, ...SHOP, volumes: [inlineVolume("disk.io")], ...ownedBy(owner) });
-const refusalsOf = (...given: Parameters<typeof planOf>) =>
-  planOf(...given).refusals.map(({ code, object }) => `${code} ${object.name}`);
+const refusalsOf = (target, objects, policy = CONSENT) =>
+  planOf(target, policy, ...objects).plan.refusals.map(({ code, object }) => `${code} ${object.name}`);
 
 describe("a refusal over policy", () => {
   const db = statefulSet({ name: "db", ...SHOP });
@@ -48,7 +49,8 @@ describe("a refusal over policy", () => {
   });
 
   test("offers the policy that would lift it", () => {
-    const remedyOf = (...given: Parameters<typeof planOf>) => planOf(...given).refusals[0].advice.at(-1)?.remedy;
+    const remedyOf = (target, objects, policy = CONSENT) =>
+      planOf(target, policy, ...objects).plan.refusals[0].advice.at(-1)?.remedy;
     assert.deepEqual(remedyOf(DRIVER, [withMetadata(data, MANAGED), volume]), { volumes: "delete" });
     assert.deepEqual(remedyOf(setOf(shop), [shop, data], { dependents: "delete", volumes: "keep" }), {
       volumes: "delete",
@@ -62,7 +64,7 @@ describe("a refusal over policy", () => {
         ...pod({ name: "p", ...SHOP, volumes: [inlineVolume("disk.io")], podSpec: { nodeName } }),
         status: { phase },
       };
-      const [{ text, cause }] = planOf(DRIVER, [object], {}).refusals;
+      const [{ text, cause }] = planOf(DRIVER, {}, object).plan.refusals;
       return [/has finished/.test(text), /no running pod on node n1/.test(cause)];
     };
     assert.deepEqual(
@@ -87,7 +89,7 @@ describe("the bound of namespaces and labels", () => {
     assert.deepEqual(refusalsOf(WIDGETS, [widget("a")], { labelSelector: "team=a" }), ["out-of-scope a"]);
     assert.deepEqual(refusalsOf(WIDGETS, [tenant], { ...CONSENT, namespaces: ["shop"] }), ["out-of-scope tenant"]);
     assert.equal(
-      planOf(WIDGETS, [tenant], { namespaces: ["shop"] }).refusals[0].cause,
+      planOf(WIDGETS, { namespaces: ["shop"] }, tenant).plan.refusals[0].cause,
       "Deletions are limited to namespaces shop, and the object is outside that",
     );
   });
@@ -118,7 +120,10 @@ describe("the bound of namespaces and labels", () => {
 });
 
 describe("a refusal is waited out", () => {
-  const isPatient = (...given: Parameters<typeof planOf>) => planOf(...given).refusals.map(({ patient }) => patient);
+  const isPatient = (target, objects, policy = CONSENT) =>
+    planOf(target, policy, ...(Array.isArray(objects) ? objects : [objects])).plan.refusals.map(
+      ({ patient }) => patient,
+    );
   const drained = { objects: [refOf(shop)], drainNamespaces: true };
 
   test("if somebody else may be about to delete the dependent", () => {
@@ -159,7 +164,7 @@ describe("a refusal is waited out", () => {
 });
 
 describe("children are deleted ahead of the garbage collector", () => {
-  const isOurs = (objects: Objects, policy = CONSENT) => planOf(WIDGETS, objects, policy).groups[0].ours;
+  const isOurs = (objects: Objects, policy = CONSENT) => planOf(WIDGETS, policy, ...objects).plan.groups[0].ours;
   const going = terminating(widget("a"), "foregroundDeletion");
 
   test("only if the policy covers all of the group, or somebody has decided about the rest already", () => {
@@ -168,20 +173,24 @@ describe("children are deleted ahead of the garbage collector", () => {
       [isOurs([going]), isOurs([going], {}), isOurs([going, kept]), isOurs([going, terminating(kept, "x")])],
       [true, false, false, true],
     );
-    assert.equal(planOf(DRIVER, [data, volume]).groups.find(({ root }) => root.role === "reclaimed")?.ours, false);
+    assert.equal(
+      planOf(DRIVER, CONSENT, data, volume).plan.groups.find(({ root }) => root.role === "reclaimed")?.ours,
+      false,
+    );
   });
 
   test("after their owner has gone, only if it was ours to delete", () => {
     const child = note(ownedBy(going));
     const writesUnder = (policy) =>
-      decisions(WIDGETS, policy, worldOf(going, child), worldOf(crd({ group: "acme.io", kind: "Widget" }), child))[1]
+      plansOf(WIDGETS, policy, worldOf(going, child), worldOf(crd({ group: "acme.io", kind: "Widget" }), child))[1]
         .writes;
     assert.deepEqual([writesUnder(CONSENT), writesUnder({})], [["delete-child ConfigMap shop/note"], []]);
   });
 });
 
 test("a target whose namespace is going gets its DELETE, unless it must not be deleted", () => {
-  const actionOn = (object: KubeObject) => planOf(setOf(object), [terminating(shop), object]).groups[0].action;
+  const actionOn = (object: KubeObject) =>
+    planOf(setOf(object), CONSENT, terminating(shop), object).plan.groups[0].action;
   assert.deepEqual([actionOn(note()), actionOn(note(KEEP))], ["delete", "wait"]);
 });
 
@@ -253,7 +262,7 @@ describe("a caller whose backend is gone", () => {
 
   test("is deleted again if its backend put it back before going", () => {
     const again = withMetadata(configuration(closed), { uid: "second" });
-    const rounds = decisions(
+    const rounds = plansOf(
       setOf(workload),
       CONSENT,
       worldOf(backend, workload, configuration(closed)),

@@ -21,11 +21,12 @@ import {
   EVERYTHING,
   ids,
   operatorOn,
-  planned,
+  planOfDrain,
   requestOf,
   withMetadata,
 } from "../../../support/whole-cluster";
-import { teardownOf, terminating } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
+import { terminating } from "../../../support/rounds";
 import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -37,7 +38,7 @@ const webhook = webhookFor("acme", hook);
 describe("launched nodes", () => {
   test("go from their pool, after all else, and their settings after them", () => {
     const [spare, template] = [custom("Pool", "spare"), held(custom("Template", "small"))];
-    const { stages, reasons } = planned(EVERYTHING, cluster, spare, template, balancer, boundClaim("data"));
+    const { stages, reasons } = planOfDrain(EVERYTHING, cluster, spare, template, balancer, boundClaim("data"));
     assert.deepEqual(stages, [["PersistentVolumeClaim shop/data", idOf(balancer)], ids(pool, spare), ids(template)]);
     assert.deepEqual(
       [reasons[idOf(spare)], reasons[idOf(node)]],
@@ -46,43 +47,45 @@ describe("launched nodes", () => {
   });
 
   test("follow the dependents policy", () => {
-    assert.deepEqual(planned({}, cluster).members, ids(pool, machine, node));
-    assert.deepEqual(planned({ dependents: "keep" }, cluster).members, []);
-    assert.deepEqual(planned({ dependents: "wait" }, cluster).remedy, { dependents: "delete" });
+    assert.deepEqual(planOfDrain({}, cluster).members, ids(pool, machine, node));
+    assert.deepEqual(planOfDrain({ dependents: "keep" }, cluster).members, []);
+    assert.deepEqual(planOfDrain({ dependents: "wait" }, cluster).remedy, { dependents: "delete" });
   });
 
   test("need that consent even if an external object owns their pool", () => {
     const fleet = finalized(manifest("fleets.io/v1", "Fleet", { name: "fleet" }), "fleets.io/cleanup");
     const objects = [install, fleet, withMetadata(pool, ownedBy(fleet)), machine, node];
-    assert.ok(planned({ external: "delete", dependents: "keep" }, ...objects).refusals.includes(`kept: ${idOf(node)}`));
+    assert.ok(
+      planOfDrain({ external: "delete", dependents: "keep" }, ...objects).refusals.includes(`kept: ${idOf(node)}`),
+    );
   });
 
   test("are not nodes that only have a finalizer, or only an owner", () => {
     const marked = held(manifest("v1", "Node", { name: "marked" }));
     const owned = manifest("v1", "Node", { name: "owned", ...ownedBy(pool) });
-    assert.deepEqual(planned(EVERYTHING, install, marked, pool, owned).members, []);
+    assert.deepEqual(planOfDrain(EVERYTHING, install, marked, pool, owned).members, []);
   });
 
   test("of Karpenter are known before the first one exists, and its node class needs no consent", () => {
     const empty = manifest("karpenter.sh/v1", "NodePool", { name: "default" });
     const [used, unused] = ["used", "unused"].map((name) => manifest("karpenter.k8s.aws/v1", "EC2NodeClass", { name }));
-    assert.deepEqual(planned({}, empty, finalized(used, "karpenter.k8s.aws/termination"), unused).stages, [
+    assert.deepEqual(planOfDrain({}, empty, finalized(used, "karpenter.k8s.aws/termination"), unused).stages, [
       ids(empty),
       ids(used),
     ]);
   });
 
   test("stay if their autoscaler has no other node", () => {
-    assert.deepEqual(planned({}, autoscaled("launched").all).refusals, ["dead-end: Deployment system/scaler"]);
+    assert.deepEqual(planOfDrain({}, autoscaled("launched").all).refusals, ["dead-end: Deployment system/scaler"]);
     const withSpare = [...autoscaled("launched").all, manifest("v1", "Node", { name: "spare" })];
-    assert.deepEqual(planned({}, withSpare).refusals, []);
-    assert.deepEqual(planned({}, pool, machine, node).refusals, []);
+    assert.deepEqual(planOfDrain({}, withSpare).refusals, []);
+    assert.deepEqual(planOfDrain({}, pool, machine, node).refusals, []);
   });
 
   test("stay if a pod that the stack retains runs on one", () => {
     const on = (nodeName) => pod({ name: nodeName, ...here, podSpec: { nodeName } });
     const retained = [on("launched"), on("fixed")];
-    assert.deepEqual(planned({ stack: { retained } }, cluster, retained).refusals, ["kept: Pod shop/launched"]);
+    assert.deepEqual(planOfDrain({ stack: { retained } }, cluster, retained).refusals, ["kept: Pod shop/launched"]);
   });
 
   test("stay if Pulumi needs their controller to delete a GitOps parent of another cluster", () => {
@@ -90,7 +93,7 @@ describe("launched nodes", () => {
     const remote = { ...local, spec: { kubeConfig: {} } };
     const [flux] = controller("kustomize-controller", []);
     const refusalsOf = (parent, nodeName, deleted = [parent]) =>
-      planned({ stack: { deleted } }, cluster, parent, flux, runningPodOf(flux, nodeName)).refusals;
+      planOfDrain({ stack: { deleted } }, cluster, parent, flux, runningPodOf(flux, nodeName)).refusals;
     assert.deepEqual(refusalsOf(remote, "launched"), [`other-cluster: ${idOf(remote)}`]);
     const bare = withMetadata(remote, { finalizers: [] });
     const allowed = [
@@ -105,7 +108,7 @@ describe("launched nodes", () => {
 
 describe("before the nodes go", () => {
   const cleared = (options, ...objects) =>
-    planned(options, cluster, ...objects)
+    planOfDrain(options, cluster, ...objects)
       .stages.flat()
       .filter((id) => id !== idOf(pool));
 
@@ -116,7 +119,7 @@ describe("before the nodes go", () => {
       { name: "v1.metrics.io" },
       { spec: { service: hook.metadata } },
     );
-    const { stages } = planned(EVERYTHING, cluster, operatorOn("launched"), hook, webhook, api, database());
+    const { stages } = planOfDrain(EVERYTHING, cluster, operatorOn("launched"), hook, webhook, api, database());
     assert.deepEqual(stages, [ids(database()), ids(api, webhook), ids(pool)]);
     assert.deepEqual(cleared({}, operatorOn("fixed"), hook, webhook, api), []);
     const open = { ...webhook, webhooks: [{ ...webhook.webhooks[0], failurePolicy: "Ignore" }] };
@@ -197,7 +200,7 @@ describe("before the nodes go", () => {
       podOn("launched", { name: "mirror", annotations, ...ownedBy(manifest("v1", "Node", { name: "fixed" })) }),
       terminating(podOn("launched", { name: "old", annotations })),
     ];
-    assert.deepEqual(planned({}, cluster, web, agent, harmless).members, ids(pool, machine, node));
+    assert.deepEqual(planOfDrain({}, cluster, web, agent, harmless).members, ids(pool, machine, node));
   });
 
   const gadgets = crd({
@@ -220,7 +223,7 @@ describe("before the nodes go", () => {
     const note = finalized(configMap({ name: "note", ...here }), "acme.io/cleanup");
     const others = [note, widget("plain"), kustomizationOf(), terminating(database("going"))];
     assert.deepEqual(
-      planned({ stack }, cluster, operator("fixed"), namespace("shop"), others).members,
+      planOfDrain({ stack }, cluster, operator("fixed"), namespace("shop"), others).members,
       ids(pool, machine, node),
     );
     const retained = { ...stack, retained: [database()] };
@@ -247,7 +250,7 @@ test("a conversion webhook that is down stops the teardown, unless the nodes are
       cause: { type: "conversion-webhook" },
       reason: "no",
     };
-    return planned({}, new World(world.objects, world.kinds, [failure as never])).unread;
+    return planOfDrain({}, new World(world.objects, world.kinds, [failure as never])).unread;
   };
   assert.deepEqual([unreadOf(install), unreadOf(cluster)], [["Widget"], ["Widget"]]);
   assert.deepEqual(unreadOf(install, pool, machine, terminating(node)), ["Widget"]);

@@ -4,9 +4,10 @@ import { describe, test } from "node:test";
 import type { ListFailure } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
 import { loadBalancerService } from "../../../rig/manifests/networking";
-import { planOf, SHOP } from "../../../support/selecting";
+import { CONSENT, planOf, teardownOf } from "../../../support/planning";
+import { SHOP } from "../../../support/selecting";
 import { autoscaled } from "../../../support/whole-cluster";
-import { teardownOf, terminating } from "../../../support/rounds";
+import { terminating } from "../../../support/rounds";
 import { widget, worldOf, type Objects } from "../../../support/worlds";
 
 const CLUSTER = { wholeCluster: {} };
@@ -22,7 +23,7 @@ function unread(type: ListFailure["cause"]["type"], ...objects: Objects): World 
   return new World(seen, kinds, [failure]);
 }
 
-const isStopped = (world: World) => planOf(CLUSTER, world).blockingListFailures.length > 0;
+const isStopped = (world: World) => planOf(CLUSTER, CONSENT, world).plan.blockingListFailures.length > 0;
 
 test("an API that has lost its backend or is not served does not stop a whole cluster, and a failed list does", () => {
   const types = ["api-service", "not-served", "failed"] as const;
@@ -58,6 +59,6 @@ describe("a conversion webhook that is down", () => {
 
   test("stops a guard that needs that kind, whatever happens to the nodes", () => {
     const world = unread("conversion-webhook", goingNodes, widget("a"));
-    assert.equal(planOf({ served: { groups: ["extra.io"] } }, world).blockingListFailures.length, 1);
+    assert.equal(planOf({ served: { groups: ["extra.io"] } }, CONSENT, world).plan.blockingListFailures.length, 1);
   });
 });

@@ -21,11 +21,12 @@ import {
   EVERYTHING,
   ids,
   operatorOn,
-  planned,
+  planOfDrain,
   requestOf,
   withMetadata,
 } from "../../../support/whole-cluster";
-import { blindTo, refOf, teardownOf, terminating } from "../../../support/rounds";
+import { teardownOf } from "../../../support/planning";
+import { blindTo, refOf, terminating } from "../../../support/rounds";
 import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -38,7 +39,7 @@ const byPulumi = (object) => withMetadata(object, { labels: { "app.kubernetes.io
 describe("a whole cluster's teardown does not delete", () => {
   test("what holds nothing outside the cluster", () => {
     const held = (object) => finalized(object, "acme.io/tracking");
-    const { members, refusals, left } = planned(
+    const { members, refusals, left } = planOfDrain(
       EVERYTHING,
       operatorOn("node-1"),
       [
@@ -61,7 +62,7 @@ describe("a whole cluster's teardown does not delete", () => {
   });
 
   test("claims, snapshots or external objects by default, and one remedy lifts all three refusals", () => {
-    const { refusals, remedy } = planned({}, claim, volume, backup, database(), balancer);
+    const { refusals, remedy } = planOfDrain({}, claim, volume, backup, database(), balancer);
     assert.deepEqual(refusals, [`data: ${idOf(claim)}`, `data: ${idOf(backup)}`, `external: ${idOf(database())}`]);
     assert.deepEqual(remedy, { volumes: "delete", external: "delete" });
   });
@@ -72,7 +73,7 @@ describe("a whole cluster's teardown does not delete", () => {
   });
 
   test("what a policy keeps, or the workloads that use it", () => {
-    const { members, left } = planned(
+    const { members, left } = planOfDrain(
       { volumes: "keep", external: "keep", dependents: "keep" },
       [claim, volume, app, runningPodOf(app), database(), balancer],
       manifest(
@@ -87,30 +88,30 @@ describe("a whole cluster's teardown does not delete", () => {
 
   test("the claims of a kept external object", () => {
     const owned = withMetadata(app, ownedBy(database()));
-    const { members } = planned({ volumes: "delete", external: "keep" }, database(), owned, claim, volume);
+    const { members } = planOfDrain({ volumes: "delete", external: "keep" }, database(), owned, claim, volume);
     assert.deepEqual(members, []);
   });
 
   test("an external object for the sake of its load balancer, without consent", () => {
     const objects = [database(), withMetadata(balancer, ownedBy(database()))];
-    assert.deepEqual(planned({}, objects).refusals, [`external: ${idOf(database())}`]);
-    assert.deepEqual(planned({ external: "keep" }, objects).members, []);
+    assert.deepEqual(planOfDrain({}, objects).refusals, [`external: ${idOf(database())}`]);
+    assert.deepEqual(planOfDrain({ external: "keep" }, objects).members, []);
   });
 
   test("a load balancer for the sake of the external object that owns it, without consent", () => {
     const objects = [database(), withMetadata(balancer, ownedBy(database()))];
-    const refusalsWith = (options) => planned({ external: "delete", ...options }, objects).refusals;
+    const refusalsWith = (options) => planOfDrain({ external: "delete", ...options }, objects).refusals;
     assert.deepEqual(refusalsWith({ dependents: "keep" }), [`kept: ${idOf(balancer)}`]);
     assert.deepEqual(refusalsWith({ dependents: "wait" }), [`in-use: ${idOf(balancer)}`]);
     assert.deepEqual(refusalsWith({ dependents: "wait", stack: { deleted: [database()] } }), []);
     assert.deepEqual(refusalsWith({}), []);
-    assert.deepEqual(planned({ external: "delete", dependents: "keep" }, database()).stages, [ids(database())]);
+    assert.deepEqual(planOfDrain({ external: "delete", dependents: "keep" }, database()).stages, [ids(database())]);
   });
 
   test("a kept external object together with its owner", () => {
     const owner = widget("site");
     const objects = [owner, database("database", ownedBy(owner)), withMetadata(balancer, ownedBy(owner))];
-    const { refusals, remedy } = planned({ external: "keep" }, objects);
+    const { refusals, remedy } = planOfDrain({ external: "keep" }, objects);
     assert.deepEqual([refusals, remedy], [[`kept: ${idOf(database())}`], { external: "delete" }]);
   });
 
@@ -119,7 +120,7 @@ describe("a whole cluster's teardown does not delete", () => {
       const [other, otherVolume] = boundClaim("other");
       const copy = snapshot({ name: "copy", ...here, claim: "other", snapshotClass: "disk" });
       const objects = [workload, claim, volume, backup, other, otherVolume, copy];
-      const { members, left, refusals } = planned({ ...EVERYTHING, stack: { retained: [workload] } }, objects);
+      const { members, left, refusals } = planOfDrain({ ...EVERYTHING, stack: { retained: [workload] } }, objects);
       assert.deepEqual([members, refusals], [ids(other, otherVolume, copy), []]);
       assert.equal(left[idOf(workload)], "the stack retains it");
       assert.equal(left[idOf(claim)], `it holds data of ${idOf(workload)}, which the stack retains`);
@@ -130,12 +131,16 @@ describe("a whole cluster's teardown does not delete", () => {
     const db = statefulSet({ name: "db", ...here, storageClass: "disk", replicas: 0, ...ownedBy(database()) });
     const stack = { retained: [database(), volume] };
     const ofDb = boundClaim("data-db-0").map((one) => withMetadata(one, { labels: { app: "db" } }));
-    assert.deepEqual(planned({ ...EVERYTHING, stack }, database(), db, ofDb, claim, volume).members, []);
+    assert.deepEqual(planOfDrain({ ...EVERYTHING, stack }, database(), db, ofDb, claim, volume).members, []);
   });
 
   test("a retained object together with its owner, and no policy lifts that", () => {
     const child = configMap({ name: "child", ...here, ...ownedBy(database()) });
-    const { refusals, remedy, advice } = planned({ ...EVERYTHING, stack: { retained: [child] } }, database(), child);
+    const { refusals, remedy, advice } = planOfDrain(
+      { ...EVERYTHING, stack: { retained: [child] } },
+      database(),
+      child,
+    );
     assert.match(advice, /stop retaining it/);
     assert.deepEqual([refusals, remedy], [[`kept: ${idOf(child)}`], undefined]);
   });
@@ -143,7 +148,7 @@ describe("a whole cluster's teardown does not delete", () => {
   test("what another stack manages, or the data of that, and it names the stack where it can", () => {
     const annotations = { "pulumi-kubernetes-teardown/stack": "acme/shop/prod" };
     const ofSet = withMetadata(balancer, { labels: { "applyset.kubernetes.io/part-of": "id" }, annotations });
-    const { refusals, causes } = planned(
+    const { refusals, causes } = planOfDrain(
       { ...EVERYTHING, stack: {} },
       ofSet,
       byPulumi(app),
@@ -161,16 +166,16 @@ describe("a whole cluster's teardown does not delete", () => {
 
   test("a GitOps parent, even if its owner goes", () => {
     const parent = withMetadata(kustomizationOf(), ownedBy(database()));
-    const owned = planned(EVERYTHING, database(), parent, withMetadata(balancer, ownedBy(database())));
+    const owned = planOfDrain(EVERYTHING, database(), parent, withMetadata(balancer, ownedBy(database())));
     assert.deepEqual(owned.stages, [ids(balancer)]);
     const tenant = finalized(manifest("acme.io/v1", "Tenant", { name: "shop" }), "acme.io/cleanup");
-    const inside = planned(EVERYTHING, tenant, namespace("shop", ownedBy(tenant)), kustomizationOf());
+    const inside = planOfDrain(EVERYTHING, tenant, namespace("shop", ownedBy(tenant)), kustomizationOf());
     assert.deepEqual(inside.refusals, [`dead-end: ${idOf(kustomizationOf())}`]);
   });
 
   test("anything while a kind cannot be listed", () => {
     const world = worldOf(database(), balancer);
-    assert.deepEqual(planned(EVERYTHING, blindTo(world, "Widget", { denied: true })).unread, ["Widget"]);
+    assert.deepEqual(planOfDrain(EVERYTHING, blindTo(world, "Widget", { denied: true })).unread, ["Widget"]);
   });
 });
 
@@ -188,7 +193,7 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
   };
   for (const [what, objects] of Object.entries(parts)) {
     test(`is left and reported if it owns ${what}`, () => {
-      const { members, left } = planned(EVERYTHING, install, objects);
+      const { members, left } = planOfDrain(EVERYTHING, install, objects);
       assert.deepEqual(members, []);
       assert.equal(
         left[idOf(install)],
@@ -203,11 +208,11 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
       volumes: [{ name: "key", secret: { secretName: "credentials" } }],
       podSpec: {},
     });
-    const { members, left } = planned(EVERYTHING, operator, database(), credentials);
+    const { members, left } = planOfDrain(EVERYTHING, operator, database(), credentials);
     assert.deepEqual(members, ids(database()));
     assert.match(left[idOf(credentials)], /controllers need it$/);
     assert.deepEqual(
-      planned(EVERYTHING, operator, database(), terminating(credentials)).members,
+      planOfDrain(EVERYTHING, operator, database(), terminating(credentials)).members,
       ids(database(), credentials),
     );
   });
@@ -219,12 +224,12 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
     assert.deepEqual(read(1, worldOf(install, operator, database())).writes, [`delete ${idOf(database())}`]);
     read(2, worldOf(install, operator));
     const { result, left } = read(3, worldOf(install, operator));
-    assert.deepEqual([result, left], ["done", ids(install)]);
+    assert.deepEqual([result, Object.keys(left)], ["done", ids(install)]);
   });
 
   test("is not deleted as the owner of an external object", () => {
     const agent = daemonSet({ name: "agent", ...here, ...ownedBy(install) });
-    assert.deepEqual(planned(EVERYTHING, install, agent, database("database", ownedBy(install))).stages, [
+    assert.deepEqual(planOfDrain(EVERYTHING, install, agent, database("database", ownedBy(install))).stages, [
       ids(database()),
     ]);
   });
@@ -232,7 +237,7 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
   test("goes if its controller serves only what goes with it", () => {
     const objects = [install, operatorOn("node-1", ownedBy(install)), database("database", ownedBy(install))];
     assert.ok(
-      planned(EVERYTHING, ...objects)
+      planOfDrain(EVERYTHING, ...objects)
         .stages.flat()
         .includes(idOf(install)),
     );
@@ -242,7 +247,7 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
 describe("a whole cluster's teardown deletes", () => {
   test("every kind of load balancer, and the workloads in the way of a claim", () => {
     const front = ingress({ name: "front", ...here });
-    const { stages, members } = planned(EVERYTHING, balancer, front, app, runningPodOf(app), claim, volume);
+    const { stages, members } = planOfDrain(EVERYTHING, balancer, front, app, runningPodOf(app), claim, volume);
     assert.deepEqual(stages, [ids(app, balancer, front), ids(claim)]);
     assert.ok(members.includes(idOf(volume)));
   });
@@ -250,34 +255,34 @@ describe("a whole cluster's teardown deletes", () => {
   test("a Secret with a finalizer after the load balancers, whatever it owns", () => {
     const key = finalized(secret({ name: "key", namespace: "other" }), "acme.io/in-use");
     const copy = serviceAccount({ name: "copy", namespace: "other", ...ownedBy(key) });
-    assert.deepEqual(planned(EVERYTHING, key, copy, balancer).stages, [ids(balancer), ids(key)]);
+    assert.deepEqual(planOfDrain(EVERYTHING, key, copy, balancer).stages, [ids(balancer), ids(key)]);
   });
 
   test("only with consent under dependents: wait", () => {
-    assert.deepEqual(planned({ dependents: "wait" }, balancer).refusals, [`in-use: ${idOf(balancer)}`]);
-    assert.deepEqual(planned({ dependents: "wait" }, database()).refusals, [`external: ${idOf(database())}`]);
+    assert.deepEqual(planOfDrain({ dependents: "wait" }, balancer).refusals, [`in-use: ${idOf(balancer)}`]);
+    assert.deepEqual(planOfDrain({ dependents: "wait" }, database()).refusals, [`external: ${idOf(database())}`]);
   });
 
   test("a released volume, by waiting for it", () => {
-    const { members, stages } = planned({}, volume);
+    const { members, stages } = planOfDrain({}, volume);
     assert.deepEqual([members, stages], [ids(volume), []]);
   });
 
   test("what GitOps would put back, because it is paused first", () => {
-    assert.deepEqual(planned({}, balancer, kustomizationOf(balancer)).stages, [ids(balancer)]);
+    assert.deepEqual(planOfDrain({}, balancer, kustomizationOf(balancer)).stages, [ids(balancer)]);
   });
 
   test("the owner that would make an external object again", () => {
     const inner = service({ name: "inner", ...here });
     const site = manifest("sites.io/v1", "Site", { name: "site", ...here });
     const objects = [inner, site, database("group", ownedBy(inner)), database("bucket", ownedBy(site))];
-    assert.deepEqual(planned(EVERYTHING, objects).stages, [ids(inner, site)]);
+    assert.deepEqual(planOfDrain(EVERYTHING, objects).stages, [ids(inner, site)]);
   });
 
   test("a Secret with a finalizer after the objects that may use it", () => {
     const key = finalized(secret({ name: "key", namespace: "other" }), "acme.io/in-use");
     const runner = finalized(pod({ name: "runner", ...here }), "acme.io/result");
-    assert.deepEqual(planned(EVERYTHING, key, balancer, runner).stages, [ids(balancer, runner), ids(key)]);
+    assert.deepEqual(planOfDrain(EVERYTHING, key, balancer, runner).stages, [ids(balancer, runner), ids(key)]);
   });
 
   test("a controller's record of a load balancer, or a claim's snapshot, with no consent for external objects", () => {
@@ -287,7 +292,7 @@ describe("a whole cluster's teardown deletes", () => {
     const isExternal = (object) => externalFinalizerOf(worldOf(object), worldOf(object).objects[0]) !== undefined;
     assert.deepEqual([storage[1], children[0]].map(isExternal), [false, true]);
     assert.deepEqual(
-      planned({ volumes: "delete" }, finalized(balancer, "acme.io/balancer"), children, storage).refusals,
+      planOfDrain({ volumes: "delete" }, finalized(balancer, "acme.io/balancer"), children, storage).refusals,
       [],
     );
   });
@@ -298,12 +303,12 @@ describe("the stack's own objects", () => {
   const objects = [...own, volume, runningPodOf(app)];
 
   test("go with no consent, since Pulumi deletes them next", () => {
-    const { refusals, stages } = planned({ dependents: "wait", stack: { deleted: own } }, objects);
+    const { refusals, stages } = planOfDrain({ dependents: "wait", stack: { deleted: own } }, objects);
     assert.deepEqual([refusals, stages.flat().sort()], [[], ids(own)]);
   });
 
   test("stay if a policy keeps their kind of data", () => {
-    const { members } = planned(
+    const { members } = planOfDrain(
       { volumes: "keep", dependents: "keep", stack: { deleted: own } },
       claim,
       volume,
@@ -314,18 +319,22 @@ describe("the stack's own objects", () => {
 
   test("follow the policies if Pulumi only forgets them", () => {
     const stack = { forgotten: own };
-    assert.deepEqual(planned({ stack }, objects).refusals, [`data: ${idOf(claim)}`, `external: ${idOf(database())}`]);
-    assert.deepEqual(planned({ ...EVERYTHING, stack }, objects).refusals, []);
+    assert.deepEqual(planOfDrain({ stack }, objects).refusals, [
+      `data: ${idOf(claim)}`,
+      `external: ${idOf(database())}`,
+    ]);
+    assert.deepEqual(planOfDrain({ ...EVERYTHING, stack }, objects).refusals, []);
   });
 
   test("take along an external child only if Pulumi's delete would", () => {
     const [site, other] = [widget("site"), widget("other")];
     const refusalsOf = (parent, ...owners) =>
-      planned({ stack: { deleted: [site] } }, parent, other, byPulumi(database("child", ownedBy(...owners)))).refusals;
+      planOfDrain({ stack: { deleted: [site] } }, parent, other, byPulumi(database("child", ownedBy(...owners))))
+        .refusals;
     assert.deepEqual(refusalsOf(site, site), []);
     assert.ok(refusalsOf(site, site, other).includes("external: Widget shop/child"));
     assert.ok(refusalsOf(withMetadata(site, { finalizers: ["orphan"] }), site).includes("external: Widget shop/child"));
-    const kept = planned(
+    const kept = planOfDrain(
       { external: "keep", stack: { deleted: [site] } },
       site,
       database("child", ownedBy(site)),
@@ -336,7 +345,7 @@ describe("the stack's own objects", () => {
 
   test("include a snapshot of a retained claim", () => {
     const stack = { deleted: [backup], retained: [claim] };
-    assert.deepEqual(planned({ stack }, claim, volume, backup).stages, [ids(backup)]);
+    assert.deepEqual(planOfDrain({ stack }, claim, volume, backup).stages, [ids(backup)]);
   });
 
   test("are known by UID, or by name together with a stack's mark", () => {
