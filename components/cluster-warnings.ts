@@ -1,6 +1,7 @@
 // The program runs at every update, unlike the provider, so it is what tells of a ClusterGuard that will not do its job.
 import * as pulumi from "@pulumi/pulumi";
-import { whyClusterStays, type ClusterPart } from "../provider/stack/cluster-fate";
+import { whyClusterStays } from "../provider/stack/cluster-fate";
+import type { Fate } from "../provider/stack/stack-objects";
 import { membersOf } from "./sdk/chart-members";
 import {
   descendantsOf,
@@ -35,7 +36,7 @@ export async function warnIfClusterStays(cluster: pulumi.Resource, guard: pulumi
   if (why) await pulumi.log.warn(`This guard will delete nothing: cluster ${name} stays, because ${why}.`, guard);
 }
 
-function partOf(resource: pulumi.Resource, urn: string | undefined): ClusterPart {
+function partOf(resource: pulumi.Resource, urn: string | undefined): { type: string; fate: Fate } {
   const declared = lineageOf(resource).map(declaredOptionsOf);
   const isRead = declared[0]?.id !== undefined;
   return {
@@ -45,7 +46,7 @@ function partOf(resource: pulumi.Resource, urn: string | undefined): ClusterPart
 }
 
 /** The first that sets an option decides, as a child's option overrules its parent's. */
-function fateBy(options: readonly (pulumi.ResourceOptions | undefined)[]): ClusterPart["fate"] {
+function fateBy(options: readonly (pulumi.ResourceOptions | undefined)[]): Fate {
   const has = (key: "protect" | "retainOnDelete"): boolean | undefined =>
     options.map((each) => each?.[key]).find((value) => value !== undefined);
   return has("protect") ? "protected" : has("retainOnDelete") ? "retained" : "deleted";

@@ -31,6 +31,17 @@ export interface State<Args = Record<string, unknown>> extends Inputs<Args> {
   identity: ClusterIdentity;
 }
 
+/** The resource that is a `ClusterGuard`'s cluster. A component has no id. */
+export interface ClusterBinding {
+  urn: string;
+  id?: string;
+}
+
+export interface ClusterGuardState<Args> extends State<Args> {
+  /** Absent in a state of release 0.2.0, and where the cluster did not answer when the guard's backstop was made. */
+  boundTo?: ClusterBinding;
+}
+
 /** Inputs that the components which create objects add to the common ones. */
 export interface OwningInputs {
   /** `organization/project/stack`. */

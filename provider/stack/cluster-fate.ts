@@ -1,18 +1,114 @@
-// Whether a destroy deletes the cluster. The program asks at every update, and the provider before its first write.
-import { isTeardownResource } from "./stub";
+// What an operation does to a cluster. A guard's delete, the preview of a destroy and `delete --stack` all ask here.
+import { reach } from "../objects/collections";
+import { listed } from "../objects/text";
+import type { StackResource } from "./export-format";
+import type { Operation } from "./operation";
+import type { Stack } from "./stack";
 import type { Fate } from "./stack-objects";
+import { isTeardownResource } from "./stub";
+import { nameInUrn } from "./urn";
 
-/** The custom resource that was given as `cluster`, or one below the component that was. */
-export interface ClusterPart {
-  type: string;
-  fate: Fate;
+/** Each `reason` is a clause, such as "cluster main has the option retainOnDelete". */
+export type ClusterFate =
+  | { is: "goes" }
+  /** The destroy would fail before it has deleted the cluster. `cure` is the sentence that says what to change. */
+  | { is: "cannot-go"; reason: string; cure: string }
+  /** `replaced`: the state marks it for deletion. `may-go`: a provider cannot tell. */
+  | { is: "stays" | "replaced" | "may-go"; reason: string };
+
+/** All that decides a resource's fate, whatever the operation. A program knows these too. */
+type Settings = Pick<StackResource, "urn" | "type" | "outputs" | "external" | "retainOnDelete">;
+
+/** Providers, Kubernetes objects and this package's resources use a cluster, and do not make it. */
+export function mayBeClusterPart(type: string): boolean {
+  return !/^(pulumi|kubernetes):/.test(type) && !isTeardownResource(type);
+}
+
+/** The resource itself, or those within a component that may be the cluster. */
+export function clusterPartsOf(stack: Stack, cluster: StackResource): StackResource[] {
+  if (cluster.custom) return [cluster];
+  return stack.descendantsOf(cluster).filter(({ custom, type }) => custom && mayBeClusterPart(type));
+}
+
+/** `cluster` is what `bindCluster` found. If that is a component, its parts must agree. */
+export function clusterFate(stack: Stack, cluster: StackResource, operation: Operation): ClusterFate {
+  const isDestroy = operation.kind === "destroy" && !operation.isTargeted;
+  const guarded =
+    isDestroy && operation.protection !== "ignore" ? stack.resources.filter(({ protect }) => protect) : [];
+  // Without a preview, Pulumi deletes all that it can before it stops at a protected resource.
+  if (guarded.length > 0 && operation.protection === undefined) {
+    return {
+      is: "cannot-go",
+      reason: `the stack protects ${listed(guarded.map(({ urn }) => nameInUrn(urn)))}`,
+      cure: "To leave what is protected, add --exclude-protected. To delete it, run `pulumi state unprotect` first.",
+    };
+  }
+  const spared = reach(guarded, (each) => stack.dependenciesOf(each));
+  const all = clusterPartsOf(stack, cluster);
+  const parts = all.length > 1 ? all.filter((part) => !deletesNothing(part)) : all;
+  const fates = parts.map((part) => partsFate(stack, part, spared, isDestroy));
+
+  const name = nameInUrn(cluster.urn);
+  const [first = { is: "stays", reason: `this stack has no resource that creates cluster ${name}` }] = fates;
+  const [staying, leaving] = [fates.find(({ is }) => is === "stays"), fates.find(({ is }) => is !== "stays")];
+  const blocked = fates.find(({ is }) => is === "cannot-go");
+  if (blocked) return blocked;
+  if (!staying || !leaving) return first;
+  return { is: "may-go", reason: `only some parts of ${name} stay, and none is known to be the cluster` };
+}
+
+function partsFate(stack: Stack, part: StackResource, spared: Set<StackResource>, isDestroy: boolean): ClusterFate {
+  const name = nameInUrn(part.urn);
+  if (spared.has(part)) {
+    const why = part.protect ? "is protected" : "is needed by a protected resource";
+    return { is: "stays", reason: `cluster ${name} ${why}` };
+  }
+  const settled = fateBySettings(deleterOf(stack, part));
+  if (settled) return settled;
+  if (deletesNothing(part)) {
+    // A command that depends on other resources may only read the cluster that those make.
+    const is = part.dependencies?.length ? "may-go" : "stays";
+    return { is, reason: `command ${name} has no delete` };
+  }
+  if (isDestroy) return { is: "goes" };
+  if (part.delete) return { is: "replaced", reason: `cluster ${name} has been replaced` };
+  return { is: "may-go", reason: `this operation may delete cluster ${name}` };
+}
+
+/** The fate that a resource's options or its cloud's settings decide. Undefined if its delete would delete it. */
+export function fateBySettings({ urn, type, outputs, external, retainOnDelete }: Settings): ClusterFate | undefined {
+  const cluster = `cluster ${nameInUrn(urn)}`;
+  if (external) return { is: "stays", reason: `${cluster} is only read, with .get()` };
+  if (retainOnDelete) return { is: "stays", reason: `${cluster} has the option retainOnDelete` };
+  const { deletionPolicy, deletionProtection = type === "gcp:container/cluster:Cluster", deleteProtection } = outputs;
+  if (deletionPolicy === "ABANDON") return { is: "stays", reason: `${cluster} has deletionPolicy "ABANDON"` };
+  const switches = [
+    { isOn: deletionPolicy === "PREVENT", name: 'deletionPolicy "PREVENT"', off: 'deletionPolicy: "DELETE"' },
+    { isOn: deletionProtection === true, name: "deletionProtection", off: "deletionProtection: false" },
+    { isOn: deleteProtection === true, name: "deleteProtection", off: "deleteProtection: false" },
+  ];
+  const on = switches.find(({ isOn }) => isOn);
+  if (!on) return undefined;
+  const cure = `If it is meant to go, give it ${on.off} and run \`pulumi up\` first.`;
+  return { is: "cannot-go", reason: `${cluster} has ${on.name}`, cure };
+}
+
+/** The resource whose delete takes this one along: itself, or the one that its option `deletedWith` names. */
+function deleterOf(stack: Stack, part: StackResource): StackResource {
+  const next = (each: StackResource): StackResource[] =>
+    [each.retainOnDelete || each.external ? [] : (stack.get(each.deletedWith ?? "") ?? [])].flat();
+  return [...reach([part], next)].at(-1) ?? part;
+}
+
+function deletesNothing({ type, inputs }: StackResource): boolean {
+  return type === "command:local:Command" && inputs.delete === undefined;
 }
 
 /**
  * Why a destroy leaves the cluster running, if it does. In a component, the resources whose type ends in "Cluster"
  * decide. If there is no such resource, any that stays may be the cluster.
  */
-export function whyClusterStays(parts: readonly ClusterPart[]): string | undefined {
+export function whyClusterStays(parts: readonly { type: string; fate: Fate }[]): string | undefined {
   const managed = parts.filter(({ type }) => !type.startsWith("pulumi:") && !isTeardownResource(type));
   const clusters = managed.filter(({ type }) => /cluster$/i.test(type));
   const fates = (clusters.length > 0 ? clusters : managed).map(({ fate }) => fate);

@@ -18,6 +18,10 @@ export interface Operation {
   stack?: string;
   /** It is an update or a preview with `--target` or `--exclude`, which may leave what the program has dropped. */
   isNarrowed?: true;
+  /** It is a destroy with `--target` or `--exclude`. */
+  isTargeted?: true;
+  /** It is a destroy with `--exclude-protected` or `--ignore-protect`. */
+  protection?: "exclude" | "ignore";
   /** It is a refresh, which deletes nothing even if it runs the program. */
   isRefresh?: true;
   /** It is not an update, and has `--run-program`, so the resources' options may differ from those of the last update. */
@@ -27,12 +31,13 @@ export interface Operation {
 const UNKNOWN: Operation = { kind: "unknown", whole: false };
 const DESTROY = ["destroy", "down", "dn"];
 const UP = ["up", "update"];
-const NARROWING = ["target", "target-replace", "exclude", "exclude-protected"];
+const TARGETING = ["target", "target-replace", "exclude"];
+const NARROWING = [...TARGETING, "exclude-protected"];
 const REPLAYED = [
   ...NARROWING,
   ...["cwd", "stack", "config-file", "yes", "skip-preview", "non-interactive", "run-program", "continue-on-error"],
   ...["target-dependents", "exclude-dependents", "policy-pack", "policy-pack-config"],
-  ...["override-env", "plan", "strict"],
+  ...["override-env", "plan", "strict", "ignore-protect"],
 ];
 
 export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEnv): Operation {
@@ -62,7 +67,16 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));
   const ofProgram = inForce("run-program") || isOn(env.PULUMI_RUN_PROGRAM) ? { runsProgram: true as const } : {};
   if (!DESTROY.includes(subcommand) || !complete || isAmbiguous) return { ...UNKNOWN, stack, ...ofProgram };
-  return { kind: "destroy", whole: !narrowed, stack, replay: replay("destroy", flags), ...ofProgram };
+  return {
+    kind: "destroy",
+    whole: !narrowed,
+    stack,
+    replay: replay("destroy", flags),
+    ...(TARGETING.some(inForce) && { isTargeted: true }),
+    ...(inForce("ignore-protect") && { protection: "ignore" }),
+    ...(inForce("exclude-protected") && { protection: "exclude" }),
+    ...ofProgram,
+  };
 }
 
 /** The variables that do the work of replayed flags. They may have been set for that one command only. */

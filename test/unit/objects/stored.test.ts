@@ -7,6 +7,8 @@ const STORED = {
   Connection: "kubeconfig context cluster namespace deleteUnreachable",
   Inputs: "format type name logUrn args connection deleteTimeout",
   State: "identity",
+  ClusterBinding: "urn id",
+  ClusterGuardState: "boundTo",
   OwningInputs: "stack applyTimeouts applyTimeouts.create applyTimeouts.update",
   NamespaceState: "owner uid drifted",
   SetInputs: "digest keys hookManifests",
