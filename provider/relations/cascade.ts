@@ -3,12 +3,50 @@ import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { isTerminating, qualifiedName, type LiveObject } from "../objects/object";
 import { perNamespace, perObject, type World } from "../objects/world";
-import { claimsDestroyedWith } from "./storage/claim-templates";
-import { containersOf } from "./containment";
+import { containersOf, contentsOf } from "./containment";
 import { ORPHAN } from "./finalizers";
 import { prunableBy, pruningObstacleOf } from "./gitops/gitops";
 import { generatedFor } from "./network/load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
+import { claimsDestroyedWith } from "./storage/claim-templates";
+import { claimsDeletedByController } from "./storage/hidden-data";
+import { isDestroyedWithClaim } from "./storage/reclaim";
+import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
+
+/** One step of what a deletion takes along. */
+export interface Cascade {
+  object: LiveObject;
+  /**
+   * - `owner`: the garbage collector deletes it, once its other owners are gone too.
+   * - `container`: it is in the Namespace, or an instance of the CRD.
+   * - `retention`: the StatefulSet's retention policy deletes the claim.
+   * - `reclaim`: the driver deletes the volume or content after its claim or snapshot.
+   * - `prune`: the GitOps parent deletes what it lists.
+   * - `controller`: the object's controller is expected to delete it, although nothing in the API promises that.
+   */
+  by: "owner" | "container" | "retention" | "reclaim" | "prune" | "controller";
+}
+
+const TAKEN_BY: Record<Cascade["by"], (world: World, object: LiveObject) => readonly LiveObject[]> = {
+  owner: (world, { uid, finalizers }) => (finalizers.includes(ORPHAN) ? [] : world.ownedBy(uid)),
+  container: contentsOf,
+  retention: claimsDestroyedWith,
+  reclaim(world, object) {
+    const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
+    return backing !== undefined && isDestroyedWithClaim(world, backing) ? [backing] : [];
+  },
+  prune: prunedWith,
+  controller: claimsDeletedByController,
+};
+
+/** What is deleted next when this object is, in all of these ways or in some. Each way has more of the cluster read. */
+export function cascadeOf(
+  world: World,
+  object: LiveObject,
+  ways: readonly Cascade["by"][] = Object.keys(TAKEN_BY) as Cascade["by"][],
+): Cascade[] {
+  return ways.flatMap((by) => TAKEN_BY[by](world, object).map((taken) => ({ object: taken, by })));
+}
 
 /** What a GitOps parent deletes when it is deleted. */
 export function prunedWith(world: World, parent: LiveObject): LiveObject[] {
@@ -18,7 +56,7 @@ export function prunedWith(world: World, parent: LiveObject): LiveObject[] {
 
 /** What a controller deletes with the object, although no owner reference says so. */
 export function takenByController(world: World, parent: LiveObject): LiveObject[] {
-  return [...prunedWith(world, parent), ...claimsDestroyedWith(world, parent)];
+  return cascadeOf(world, parent, ["prune", "retention", "controller"]).map(({ object }) => object);
 }
 
 const tokensByAccount = perNamespace((world, home) =>

@@ -16,14 +16,14 @@ function namesInProfiles(fact: FactName): string[] {
   return PROFILES.flatMap((profile) => profile[fact]?.names ?? []);
 }
 
-/** The CRD's annotation comes first, so that `"false"` takes back what a profile says. */
-function aboutKind(fact: FactName, annotation: string): (world: World, kind: GroupKind) => boolean {
+/** The CRD's annotation comes first, so that `"false"` takes back what a profile says, and what `seemsSo`. */
+function aboutKind(fact: FactName, annotation: string): (world: World, kind: GroupKind, seemsSo?: boolean) => boolean {
   const namesIn = perWorld(() => namesInProfiles(fact));
-  return (world, kind) => {
+  return (world, kind, seemsSo = false) => {
     const served = world.kindOf(kind);
     const stated = world.find(KIND.crd, served && resourceName(served))?.annotations[PREFIX + annotation];
     return stated === undefined
-      ? matchesPattern(namesIn(world), kindKey(kind))
+      ? seemsSo || matchesPattern(namesIn(world), kindKey(kind))
       : stated.trim().toLowerCase() !== "false";
   };
 }

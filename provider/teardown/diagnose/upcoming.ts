@@ -5,11 +5,10 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { deadWebhooksOver } from "../../relations/admission/admission";
-import { isDeletionPending, takenByController } from "../../relations/cascade";
-import { contentsOf } from "../../relations/containment";
+import { cascadeOf, isDeletionPending } from "../../relations/cascade";
 import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { backingOf, isClaimOrSnapshot, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
+import { isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
 import { rooted, type DiagnosisInput, type RootBlocker } from "./blocker";
 import { controllerBlocker, willNotFinalize } from "./controllers";
@@ -50,13 +49,9 @@ export function upcomingPaths(
 }
 
 function goingWith(world: World, object: LiveObject): LiveObject[] {
-  const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
-  return [
-    ...contentsOf(world, object),
-    ...world.ownedBy(object.uid).filter((child) => isDeletionPending(world, child)),
-    ...takenByController(world, object),
-    ...(backing && isReclaimed(backing) ? [backing] : []),
-  ];
+  return cascadeOf(world, object)
+    .filter((taken) => taken.by !== "owner" || isDeletionPending(world, taken.object))
+    .map((taken) => taken.object);
 }
 
 function blockersAwaiting(input: DiagnosisInput, object: LiveObject, known: ReadonlySet<string>): RootBlocker[] {

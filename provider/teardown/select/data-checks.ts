@@ -5,20 +5,15 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
+import { isData } from "../../relations/data";
 import { gitOpsParentOf, labelledFor } from "../../relations/gitops/gitops";
-import {
-  backingsStoredIn,
-  claimsInNamespacesOf,
-  claimsTrackedBy,
-  isCustomData,
-} from "../../relations/storage/hidden-data";
+import { backingsStoredIn, claimsInNamespacesOf, claimsTrackedBy } from "../../relations/storage/hidden-data";
 import { ownerChain } from "../../relations/owners";
 import { isOrphanedContent } from "../../relations/storage/reclaim";
 import {
   dataOf,
   dataRefOf,
   isClaimOrSnapshot,
-  isEphemeralClaim,
   isVolumeOrContent,
   workloadsUsing,
 } from "../../relations/storage/volumes";
@@ -45,14 +40,13 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
 
 function holdsData(context: Context, { object, role }: SelectedObject): boolean {
   const { world, earlier } = context;
-  if (isClaimOrSnapshot(object)) return !isEphemeralClaim(world, object) && !isDeclared(context, object);
+  if (!isData(world, object)) return false;
   if (isOrphanedContent(world, object)) {
     // The consent that the manifests gave for a snapshot covers its content.
     const snapshot = earlier.recall(dataRefOf(object)?.uid ?? "");
     return ![object, snapshot].some((one) => one !== undefined && isDeclared(context, one));
   }
   if (isVolumeOrContent(object)) return role === "cascade";
-  if (!isCustomData(world, object)) return false;
   const claims = claimsStoredIn(world, object);
   return claims.length === 0 ? !isDeclared(context, object) : !claims.every((claim) => isDeclared(context, claim));
 }

@@ -1,13 +1,12 @@
 import { isKind } from "../../objects/bodies";
 import { KIND, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
-import { tokensOf } from "../../relations/cascade";
+import { cascadeOf, tokensOf } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
 import { backingsStoredIn } from "../../relations/storage/hidden-data";
 import { keepMarkerOf } from "../../relations/keep-markers";
-import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
-import { backingOf, isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/storage/volumes";
+import { isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 import { claimsInDoubt, claimsStoredIn, dataChecksOf, type Casualty } from "./data-checks";
 import type { SelectedObject } from "./selected-object";
@@ -38,9 +37,8 @@ function* markerBearersOf(context: Context, member: SelectedObject): Iterable<Ca
   const { world } = context;
   const { object, role } = member;
   yield member;
-  const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
   const reason = `goes with ${nameOf(object)}`;
-  if (backing !== undefined && isDestroyedWithClaim(world, backing)) yield { object: backing, reason };
+  for (const backing of cascadeOf(world, object, ["reclaim"])) yield { object: backing.object, reason };
   for (const token of tokensOf(world, object)) yield { object: token, reason };
   for (const stored of [...backingsStoredIn(world, object), ...claimsStoredIn(world, object)])
     yield { object: stored, reason: `is stored in ${nameOf(object)}` };

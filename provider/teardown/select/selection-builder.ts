@@ -2,11 +2,9 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { prunedWith } from "../../relations/cascade";
-import { claimsDestroyedWith } from "../../relations/storage/claim-templates";
+import { cascadeOf } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
-import { claimsDeletedByController } from "../../relations/storage/hidden-data";
 import { hasLetGo, sparesChildren } from "../../relations/owners";
 import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
@@ -89,29 +87,27 @@ export class SelectionBuilder {
   private spread(start: SelectedObject): void {
     const queue = new Set([start]);
     for (const member of queue) {
-      const { uid, finalizers } = member.object;
-      if (this.cascading.has(uid)) continue;
-      if (!finalizers.includes(ORPHAN)) {
-        this.cascading.add(uid);
-        const owned = this.world.ownedBy(uid).filter((child) => this.hasOnlyDoomedOwners(child));
-        for (const child of owned) queue.add(this.take(member, child));
+      const { object } = member;
+      if (this.cascading.has(object.uid)) continue;
+      if (!object.finalizers.includes(ORPHAN)) this.cascading.add(object.uid);
+      for (const { object: child } of cascadeOf(this.world, object, ["owner"])) {
+        if (this.hasOnlyDoomedOwners(child)) queue.add(this.take(member, child));
       }
       for (const taken of this.takeUnowned(member)) queue.add(taken);
     }
   }
 
-  /** Takes what a controller deletes with the member, although no owner reference says so. */
+  /** Takes what goes with the member, although no owner reference says so. */
   private takeUnowned(member: SelectedObject): SelectedObject[] {
-    const { world } = this;
-    const { object, tombstone } = member;
-    if (tombstone) return [];
-    const takeAll = (objects: LiveObject[], how: Partial<SelectedObject>): SelectedObject[] =>
-      objects.filter((one) => one !== rootOf(member).object).map((one) => Object.assign(this.take(member, one), how));
-    return [
-      ...takeAll(prunedWith(world, object), { prunedBy: object }),
-      ...takeAll(claimsDestroyedWith(world, object), {}),
-      ...takeAll(claimsDeletedByController(world, object), { isPresumed: true }),
-    ];
+    if (member.tombstone) return [];
+    return cascadeOf(this.world, member.object, ["prune", "retention", "controller"])
+      .filter(({ object }) => object !== rootOf(member).object)
+      .map(({ object, by }) => {
+        const taken = this.take(member, object);
+        if (by === "prune") taken.prunedBy = member.object;
+        if (by === "controller") taken.isPresumed = true;
+        return taken;
+      });
   }
 
   private hasOnlyDoomedOwners(child: LiveObject): boolean {

@@ -1,0 +1,30 @@
+// Which objects are data. Only `volumes: "delete"` consents to losing one.
+import { isCustom } from "../objects/kinds";
+import type { LiveObject } from "../objects/object";
+import type { World } from "../objects/world";
+import { finalizerRowOf, holdsNothingOutside, isDataKind } from "./facts";
+import { controllerFinalizers } from "./finalizers";
+import { backingsStoredIn } from "./storage/hidden-data";
+import { isClaimOrSnapshot, isEphemeralClaim, isVolumeOrContent } from "./storage/volumes";
+
+/** A claim or a snapshot, its volume or content, or a custom resource that is a disk, a pool, a snapshot or a backup. */
+export function isData(world: World, object: LiveObject): boolean {
+  if (isClaimOrSnapshot(object)) return !isEphemeralClaim(world, object);
+  if (isVolumeOrContent(object)) return true;
+  if (!isCustom(object)) return false;
+  const isFinalizedAsData = controllerFinalizers(object).some((finalizer) => destroysData(world, object, finalizer));
+  return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
+}
+
+const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint/;
+/** Such a kind says when, where or how copies are made, and is no copy itself. */
+const ABOUT_COPIES =
+  /Schedule|Cron|Policy|Class|Config|Setting|Plan|Selection|Location|Target|Template|Blueprint|Request|Restore(?!Point)/;
+
+function destroysData(world: World, object: LiveObject, finalizer: string): boolean {
+  const row = finalizerRowOf(world, object, finalizer);
+  if (row?.role === "data" || row?.standsFor === "backup") return true;
+  if (holdsNothingOutside(world, object, finalizer)) return false;
+  const isCopy = COPY.test(object.kind) && !ABOUT_COPIES.test(object.kind);
+  return isCopy || /(delete|remove|purge)\W?(\w+\W)?(backup|snapshot)/i.test(finalizer);
+}
