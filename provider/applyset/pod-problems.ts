@@ -4,19 +4,15 @@ import { coreKind } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../objects/object";
 import { matchesSelector } from "../objects/selector";
+import { startFailureOf } from "../relations/workloads";
 import { ignoreClusterError } from "./parent";
 import { hasReadiness } from "./readiness";
 
 const POD = coreKind("Pod", true);
 
-interface ContainerState {
-  waiting?: { reason?: string; message?: string };
-  terminated?: { reason?: string; exitCode?: number };
-}
-
 /** Why a workload's newest troubled pod does not run. A workload's own status gives only counts. */
 export async function podProblemOf(reader: Reader, workload: LiveObject): Promise<string | undefined> {
-  if (kindKey(workload) === KIND.pod) return containerProblemOf(workload);
+  if (kindKey(workload) === KIND.pod) return problemOf(workload);
   const { spec } = (workload.body ?? {}) as { spec?: { selector?: SelectorBody } };
   if (!hasReadiness(workload) || !spec?.selector) return undefined;
   const selector: SelectorBody =
@@ -32,24 +28,18 @@ export async function podProblemOf(reader: Reader, workload: LiveObject): Promis
     .catch(ignoreClusterError);
   const pods = (listing?.objects ?? []).filter((pod) => !isTerminating(pod) && matchesSelector(selector, pod.labels));
   for (const pod of pods.sort((a, b) => b.createdAt - a.createdAt)) {
-    const problem = schedulingProblemOf(pod) ?? containerProblemOf(pod);
+    const problem = problemOf(pod);
     if (problem) return `${nameOf(pod)}: ${problem}`;
   }
   return undefined;
 }
 
-function schedulingProblemOf(pod: LiveObject): string | undefined {
-  const { conditions } = bodyOf(pod, KIND.pod).status ?? {};
-  const found = conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
-  return found && [found.reason, found.message].filter(Boolean).join(": ");
-}
-
-function containerProblemOf(pod: LiveObject): string | undefined {
+function problemOf(pod: LiveObject): string | undefined {
+  const failure = startFailureOf(pod);
+  if (failure) return [failure.reason, failure.message].filter(Boolean).join(": ");
   const { initContainerStatuses = [], containerStatuses = [], conditions } = bodyOf(pod, KIND.pod).status ?? {};
-  for (const { state } of [...initContainerStatuses, ...containerStatuses]) {
-    const { waiting, terminated } = (state ?? {}) as ContainerState;
-    if (waiting?.reason && waiting.reason !== "PodInitializing")
-      return [waiting.reason, waiting.message].filter(Boolean).join(": ");
+  for (const { state: { waiting, terminated } = {} } of [...initContainerStatuses, ...containerStatuses]) {
+    if (waiting?.reason === "ContainerCreating") return waiting.reason;
     if (terminated?.exitCode) return `${terminated.reason ?? "Error"}, with exit code ${terminated.exitCode}`;
   }
   return conditions?.find(({ type, status }) => type === "ContainersReady" && status === "False")?.message;

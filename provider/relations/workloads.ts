@@ -89,7 +89,7 @@ export function runningPodsOf(world: World, workload: LiveObject): LiveObject[] 
 }
 
 export function isRunning(pod: LiveObject): boolean {
-  return bodyOf(pod, KIND.pod).status?.phase === "Running" && !isTerminating(pod) && crashOf(pod) === undefined;
+  return bodyOf(pod, KIND.pod).status?.phase === "Running" && !isTerminating(pod) && !startFailureOf(pod);
 }
 
 export function isFinished(pod: LiveObject): boolean {
@@ -97,11 +97,17 @@ export function isFinished(pod: LiveObject): boolean {
   return phase === "Succeeded" || phase === "Failed";
 }
 
-/** Why a container of the pod cannot start, such as CrashLoopBackOff. */
-export function crashOf(pod: LiveObject): string | undefined {
-  return bodyOf(pod, KIND.pod)
-    .status?.containerStatuses?.map(({ state }) => state?.waiting?.reason)
-    .find((reason) => reason !== undefined && /BackOff|Err/.test(reason));
+/** Why the pod does not start: no node takes it, or a container fails with a reason such as CrashLoopBackOff. */
+export function startFailureOf(
+  pod: LiveObject,
+): { isScheduled: boolean; reason: string; message?: string } | undefined {
+  const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = bodyOf(pod, KIND.pod).status ?? {};
+  const unscheduled = conditions.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  const waiting = [...initContainerStatuses, ...containerStatuses]
+    .map(({ state }) => state?.waiting)
+    .find((one) => /BackOff|Err|Invalid/.test(one?.reason ?? ""));
+  const failure = unscheduled ?? waiting;
+  return failure && { isScheduled: !unscheduled, reason: failure.reason ?? "Unschedulable", message: failure.message };
 }
 
 export function nodeOf(pod: LiveObject): string | undefined {

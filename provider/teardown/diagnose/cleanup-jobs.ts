@@ -6,7 +6,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
-import { isFinished, nodeOf, podsOf, topWorkloads, workloadBody } from "../../relations/workloads";
+import { isFinished, nodeOf, podsOf, startFailureOf, topWorkloads, workloadBody } from "../../relations/workloads";
 import { rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { complaintIn, isRecent, timeSince } from "./reports";
 import { isClosed, nodeOutage } from "./workload-trouble";
@@ -189,13 +189,12 @@ function judgeJob(
 }
 
 function startProblemOf(world: World, pod: LiveObject): string | undefined {
-  const { conditions = [], initContainerStatuses = [], containerStatuses = [] } = bodyOf(pod, KIND.pod).status ?? {};
-  const unscheduled = conditions.find(({ type, status }) => type === "PodScheduled" && status === "False");
-  if (unscheduled) return `cannot be scheduled: ${unscheduled.message ?? unscheduled.reason ?? "no reason given"}`;
   const outage = nodeOutage(world, nodeOf(pod));
   if (outage) return `is on node ${nodeOf(pod)}, which ${outage}`;
-  const waiting = [...initContainerStatuses, ...containerStatuses]
-    .map(({ state }) => state?.waiting)
-    .find((one) => /BackOff|Err|Invalid/.test(one?.reason ?? ""));
-  return waiting && `cannot start (${waiting.reason})${waiting.message ? `: ${waiting.message}` : ""}`;
+  const failure = startFailureOf(pod);
+  if (failure === undefined) return undefined;
+  const { isScheduled, reason, message } = failure;
+  return isScheduled
+    ? `cannot start (${reason})${message ? `: ${message}` : ""}`
+    : `cannot be scheduled: ${message ?? reason}`;
 }

@@ -4,7 +4,7 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { accountOf, crashOf, nodeOf, podsOf, runningPodsOf, workloadBody } from "../../relations/workloads";
+import { accountOf, nodeOf, podsOf, runningPodsOf, startFailureOf, workloadBody } from "../../relations/workloads";
 
 /** Why a workload does no work. `state` follows its name. */
 export interface Trouble {
@@ -61,9 +61,9 @@ function absenceOf(world: World, workload: LiveObject): Trouble {
     return { code, state: "is being deleted itself", advice: { text: `Install the controller again${where}.` } };
   }
   const pods = podsOf(world, workload).filter((pod) => !isTerminating(pod));
-  const crashing = pods.find((pod) => crashOf(pod) !== undefined);
+  const crashing = pods.find((pod) => startFailureOf(pod)?.isScheduled);
   if (crashing !== undefined) {
-    const reason = crashOf(crashing);
+    const reason = startFailureOf(crashing)?.reason;
     const advice =
       reason === "CrashLoopBackOff"
         ? kubectlOn("See why the pod crashes, and repair that:", "logs", crashing, "--all-containers", "--previous")
