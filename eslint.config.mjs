@@ -23,7 +23,7 @@ const imports = {
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],
   "teardown/scan": ["cluster", ...base],
-  "teardown/select": base,
+  "teardown/select": ["teardown/diagnose", ...base],
   "teardown/order": ["teardown/select", ...base],
   "teardown/plan": ["teardown/select", "teardown/order", "teardown/diagnose", ...base],
   "teardown/diagnose": ["cluster", ...base],

@@ -1,36 +1,37 @@
-// What must keep working until an object is gone. Unlike the order rules, this takes only firm evidence.
+// What must keep working until an object is gone. The order rules add guesses of their own to these needs.
+import { isKind } from "../objects/bodies";
 import { append, distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { callersLosingBackends } from "./admission/webhooks";
 import { prunedWith } from "./cascade";
 import { containersOf } from "./containment";
-import { csiPlugins } from "./storage/csi-plugins";
-import { driversOf } from "./storage/drivers";
-import { attributionOf } from "./controllers/finalizer-controllers";
-import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
-import { gitOpsControllersOf, pruningAccountOf } from "./gitops/gitops";
+import { controllerOf } from "./controllers/controller";
 import { subjectsOf } from "./controllers/rbac";
-import { accountOf } from "./workloads";
+import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
+import { pruningAccountOf } from "./gitops/gitops";
+import { classObjectOf, controllersOfClass } from "./network/classes";
+import { csiPlugins, isCsiPlugin } from "./storage/csi-plugins";
+import { driversOf } from "./storage/drivers";
+import { accountOf, WORKLOAD_KINDS } from "./workloads";
 
 /** `user` cannot go cleanly unless one of `providers` is still there. */
 export interface Need {
   user: LiveObject;
   providers: readonly LiveObject[];
+  /** The user of a `backend` is an APIService, or a configuration with a fail-closed webhook. */
+  via: "finalizer" | "driver" | "class" | "backend" | "pruning-account";
+  /** Only proof may select an object. A sign may order, wait, warn or refuse. */
+  grade: "proof" | "sign";
   /** What a provider is to the user, such as "its CSI driver". */
   role: string;
   /** The finalizer whose release ends the need. */
   finalizer?: string;
-  /** Set if the user is a GitOps parent that needs the providers in order to prune as this ServiceAccount. */
+  /** The ServiceAccount that a GitOps parent prunes as. */
   account?: ObjectRef;
-}
-
-/** The workloads of which one is known to remove that finalizer. */
-export function provenControllersOf(world: World, object: LiveObject, finalizer: string): readonly LiveObject[] {
-  const { isCorroborated, contenders, candidates } = attributionOf(world, object, finalizer);
-  const named = gitOpsControllersOf(world, object).filter((one) => candidates.some(({ workload }) => workload === one));
-  if (named.length > 0) return named;
-  return isCorroborated ? contenders.map(({ workload }) => workload) : [];
+  /** Set for a configuration that has other webhooks, which would still work. */
+  isPartial?: boolean;
 }
 
 /** The bindings that give a GitOps parent's ServiceAccount its rights. */
@@ -44,51 +45,103 @@ export function bindingsOfPruningAccount(world: World, parent: LiveObject): Live
     .filter((binding) => subjectsOf(binding).some((subject) => subject === user || subject === group));
 }
 
-function* needsOf(world: World, user: LiveObject): Iterable<Need> {
+/** What the object needs in order to go. A backend is needed in order to stay, and only `needsLostWith` gives those. */
+export function needsOf(world: World, user: LiveObject): Need[] {
+  const needs = [...finalizerNeedsOf(world, user), ...pruningNeedsOf(world, user), ...driverNeedsOf(world, user)];
+  return needs.filter(({ providers }) => providers.length > 0);
+}
+
+function* finalizerNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   for (const finalizer of controllerFinalizers(user).filter((one) => !isCsiFinalizer(one))) {
-    const providers = provenControllersOf(world, user, finalizer);
+    const classObject = isKind(user, KIND.ingress, KIND.gateway) ? classObjectOf(world, user) : undefined;
+    if (classObject !== undefined) {
+      // Some controllers no longer recognise an object once its class is gone, and others do.
+      yield { user, providers: [classObject], via: "class", grade: "sign", role: "its class", finalizer };
+      const providers = controllersOfClass(world, classObject);
+      yield { user, providers, via: "class", grade: "sign", role: "the controller of its class", finalizer };
+    }
+    const controller = controllerOf(world, user, finalizer);
+    const providers = controller.workloads;
+    const grade = controller.grade === "proof" ? "proof" : "sign";
     // A workload that an operator made goes with the operator's object, and the operator then finishes its work.
     if (providers.some(({ owners }) => owners.length > 0)) continue;
-    yield { user, providers, role: "its controller", finalizer };
-    const accounts = providers.map((one) => world.find(KIND.account, accountOf(one), one.namespace));
-    yield { user, providers: distinct(accounts), role: "its controller's ServiceAccount", finalizer };
+    const accounts = distinct(providers.map((one) => world.find(KIND.account, accountOf(one), one.namespace)));
+    yield { user, providers, via: "finalizer", grade, role: "its controller", finalizer };
+    yield { user, providers: accounts, via: "finalizer", grade, role: "its controller's ServiceAccount", finalizer };
   }
-  yield* pruningNeedsOf(world, user);
 }
 
 function* pruningNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   const account = pruningAccountOf(world, user);
+  if (account === undefined || user.finalizers.length === 0) return;
   const pruned = new Set(prunedWith(world, user));
-  if (account === undefined || pruned.size === 0) return;
+  if (pruned.size === 0) return;
+  const need = { user, via: "pruning-account", grade: "proof", account } as const;
   // The controller looks for the account once, before it starts to prune, and it deletes namespaces last.
   const goesLast = (object: LiveObject): boolean =>
     !pruned.has(object) && containersOf(world, object).some((container) => pruned.has(container));
   const accounts = distinct([world.at(account)]).filter((one) => !pruned.has(one) && !goesLast(one));
-  yield { user, providers: accounts, role: "the ServiceAccount that it prunes with", account };
+  yield { ...need, providers: accounts, role: "the ServiceAccount that it prunes with" };
   const bindings = bindingsOfPruningAccount(world, user);
-  if (!bindings.some(goesLast)) yield { user, providers: bindings, role: "the binding that lets it prune", account };
+  if (!bindings.some(goesLast)) yield { ...need, providers: bindings, role: "the binding that lets it prune" };
 }
 
-function* driverNeedsOf(world: World, user: LiveObject, role: "node" | "controller"): Iterable<Need> {
-  for (const driver of driversOf(world, user)) {
-    const plugins = csiPlugins(world).filter((plugin) => plugin.driver === driver && plugin.role === role);
-    yield { user, providers: plugins.map(({ workload }) => workload), role: `its CSI driver ${driver}` };
+/** A pod needs the driver's node plugin in order to unmount, and a claim or snapshot its controller. */
+function* driverNeedsOf(world: World, user: LiveObject): Iterable<Need> {
+  const half = isKind(user, KIND.pod) ? "node" : "controller";
+  for (const driver of isKind(user, KIND.pod, KIND.claim, KIND.snapshot) ? driversOf(world, user) : []) {
+    const plugins = csiPlugins(world).filter((plugin) => plugin.driver === driver && plugin.role === half);
+    const providers = plugins.map(({ workload }) => workload);
+    yield { user, providers, via: "driver", grade: "proof", role: `its CSI driver ${driver}` };
   }
 }
 
-const needsByProvider = perWorld((world) => {
-  const needs = [
-    ...world.objects.flatMap((user) => (user.finalizers.length === 0 ? [] : [...needsOf(world, user)])),
-    ...world.all(KIND.pod).flatMap((pod) => [...driverNeedsOf(world, pod, "node")]),
-    ...world.all(KIND.claim, KIND.snapshot).flatMap((data) => [...driverNeedsOf(world, data, "controller")]),
-  ];
+function byProvider(needs: readonly Need[]): Map<LiveObject, Need[]> {
   const index = new Map<LiveObject, Need[]>();
   for (const need of needs) for (const provider of need.providers) append(index, provider, need);
   return index;
-});
+}
 
-/** The needs that nothing else meets once all of these objects are gone. */
-export function needsLostWith(world: World, objects: ReadonlySet<LiveObject>): Need[] {
-  const needs = distinct([...objects].flatMap((object) => needsByProvider(world).get(object) ?? []));
-  return needs.filter(({ providers }) => providers.every((provider) => objects.has(provider)));
+const finalizedNeeds = perWorld((world) =>
+  byProvider(world.objects.flatMap((user) => [...finalizerNeedsOf(world, user), ...pruningNeedsOf(world, user)])),
+);
+
+const driverNeeds = perWorld((world) =>
+  byProvider(world.all(KIND.pod, KIND.claim, KIND.snapshot).flatMap((user) => [...driverNeedsOf(world, user)])),
+);
+
+const PROVIDER_KINDS = [
+  ...WORKLOAD_KINDS,
+  KIND.account,
+  KIND.roleBinding,
+  KIND.clusterRoleBinding,
+  KIND.ingressClass,
+  KIND.gatewayClass,
+];
+
+interface LossOptions {
+  /** Only these needs are looked for. Those of a finalizer or a class have the whole cluster read. */
+  via?: readonly Need["via"][];
+  /** The keys of objects that the teardown has deleted already. */
+  gone?: ReadonlySet<string>;
+}
+
+/** The needs that nothing else meets once all of these objects are gone. The user may be among the objects. */
+export function needsLostWith(world: World, going: ReadonlySet<LiveObject>, { via, gone }: LossOptions = {}): Need[] {
+  const isAsked = (...ways: Need["via"][]): boolean => via === undefined || ways.some((way) => via.includes(way));
+  const providers = [...going].filter((object) => isKind(object, ...PROVIDER_KINDS));
+  const plugins = providers.filter((object) => isKind(object, ...WORKLOAD_KINDS) && isCsiPlugin(object));
+  const lost = distinct([
+    ...(isAsked("finalizer", "class", "pruning-account") ? providers : []).flatMap(
+      (provider) => finalizedNeeds(world).get(provider) ?? [],
+    ),
+    ...(isAsked("driver") ? plugins : []).flatMap((plugin) => driverNeeds(world).get(plugin) ?? []),
+  ]).filter((need) => isAsked(need.via) && need.providers.every((provider) => going.has(provider)));
+  const backends = (isAsked("backend") ? callersLosingBackends(world, going, gone) : []).map((loss): Need => ({
+    ...loss,
+    via: "backend",
+    grade: "proof",
+    role: "its backend",
+  }));
+  return [...lost, ...backends];
 }

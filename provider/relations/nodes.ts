@@ -5,7 +5,7 @@ import { isCustom, KIND } from "../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { isKnownNodeClass, isKnownNodeMaker } from "./facts";
-import { attributionOf } from "./controllers/finalizer-controllers";
+import { controllerOf } from "./controllers/controller";
 import { controllerFinalizers } from "./finalizers";
 import { livingOwners } from "./owners";
 import { isFinished, nodeOf, podsOf } from "./workloads";
@@ -33,9 +33,7 @@ export function isAutoscaled(world: World, object: LiveObject): boolean {
 /** The workloads that may be the one to remove any of the object's finalizers. */
 export function finalizersOf(world: World, object: LiveObject): LiveObject[] {
   return distinct(
-    controllerFinalizers(object)
-      .flatMap((finalizer) => attributionOf(world, object, finalizer).contenders)
-      .map(({ workload }) => workload),
+    controllerFinalizers(object).flatMap((finalizer) => controllerOf(world, object, finalizer).workloads),
   );
 }
 

@@ -1,9 +1,10 @@
 import { bodyOf, isKind } from "../objects/bodies";
-import { distinct, groupBy } from "../objects/collections";
+import { append, distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { servicesAddressedIn } from "./network/addresses";
+import { classObjectOf } from "./network/classes";
 
 /** A value in a custom resource's spec that may be the name of another object. */
 export interface Reference {
@@ -59,12 +60,17 @@ export function fitsKind(reference: Reference, target: Pick<LiveObject, "group" 
 const objectsByName = perWorld((world) => groupBy(world.objects, ({ name }) => name));
 const objectsByPlace = perNamespace((world, namespace) => groupBy(world.objectsIn([namespace]), ({ name }) => name));
 
+/** The objects of that name, of any kind and in any namespace. */
+export function objectsCalled(world: World, name: string): readonly LiveObject[] {
+  return objectsByName(world).get(name) ?? [];
+}
+
 function resolve(world: World, user: LiveObject, reference: Reference): LiveObject[] {
   const { name, namespace = user.namespace } = reference;
   // A cluster-scoped object often names a Secret and leaves its namespace to the controller's settings.
   const candidates =
     namespace === undefined
-      ? (objectsByName(world).get(name) ?? [])
+      ? objectsCalled(world, name)
       : [namespace, undefined].flatMap((place) => objectsByPlace(world, place).get(name) ?? []);
   return candidates.filter((target) => target !== user && fitsKind(reference, target));
 }
@@ -80,6 +86,21 @@ export const objectsNamedBy: (world: World, object: LiveObject) => readonly Live
       )
     : [],
 );
+
+const usersByUid = perWorld((world) => {
+  const users = new Map<string, LiveObject[]>();
+  for (const user of world.objects) {
+    for (const named of distinct([...objectsNamedBy(world, user), classObjectOf(world, user)]))
+      append(users, named.uid, user);
+  }
+  return users;
+});
+
+/** The objects that name this one, apart from its own children and owners, which go in an order of their own. */
+export function objectsNaming(world: World, object: LiveObject): LiveObject[] {
+  const owns = (owner: LiveObject, child: LiveObject): boolean => child.owners.some(({ uid }) => uid === owner.uid);
+  return (usersByUid(world).get(object.uid) ?? []).filter((user) => !owns(object, user) && !owns(user, object));
+}
 
 /** The custom resources that a StorageClass's parameters name, such as a pool or an object store, in any namespace. */
 export function storageNamedBy(world: World, storageClass: LiveObject): LiveObject[] {

@@ -1,7 +1,8 @@
 // Which admission webhooks and policies stand between a request and an object.
 import { bodyOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
+import { cached } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { nameOf, type LiveObject } from "../../objects/object";
+import { kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
 import { perWorld, type World } from "../../objects/world";
 import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "./webhooks";
@@ -26,11 +27,7 @@ export const registrations: (world: World) => readonly Registration[] = perWorld
     .flatMap((configuration) => webhooksOf(configuration).map((webhook) => ({ configuration, webhook }))),
 );
 
-const deadWebhooks = perWorld((world) =>
-  registrations(world).filter(
-    ({ webhook }) => webhook.failurePolicy !== "Ignore" && backendOutage(world, webhook.clientConfig?.service),
-  ),
-);
+const deadByKind = perWorld(() => new Map<string, Registration[]>());
 
 /** Why the Service cannot answer, if the cluster shows that it cannot. */
 export function backendOutage(world: World, ref: ServiceRef | null | undefined): string | undefined {
@@ -52,9 +49,16 @@ export function backendOutage(world: World, ref: ServiceRef | null | undefined):
 export function deadWebhooksOver(world: World, object: LiveObject, operation: Operation): Registration[] {
   // The API server calls no webhook for a webhook configuration.
   if (isKind(object, ...WEBHOOK_KINDS)) return [];
-  return deadWebhooks(world).filter(
-    ({ webhook }) => covers(world, webhook.rules, object, operation) && selects(world, webhook, object),
+  // A webhook's rules name no objects. Only the backends of those that match are read.
+  const dead = cached(deadByKind(world), `${operation} ${kindKey(object)}`, () =>
+    registrations(world).filter(
+      ({ webhook }) =>
+        webhook.failurePolicy !== "Ignore" &&
+        covers(world, webhook.rules, object, operation) &&
+        backendOutage(world, webhook.clientConfig?.service),
+    ),
   );
+  return dead.filter(({ webhook }) => selects(world, webhook, object));
 }
 
 /** The denying policies that look at this operation. Whether one denies it depends on expressions that we do not run. */

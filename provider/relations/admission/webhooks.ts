@@ -1,7 +1,7 @@
-import { bodyOf, type ServiceRef, type Webhook } from "../../objects/bodies";
+import { bodyOf, isKind, type ServiceRef, type Webhook } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
-import { type LiveObject } from "../../objects/object";
+import { KIND, parseKindKey } from "../../objects/kinds";
+import { refKey, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
 import { perObject, type World } from "../../objects/world";
 import { podTemplateOf, runningPodsOf, topWorkloadsIn } from "../workloads";
@@ -52,24 +52,37 @@ export function outageOf(apiService: LiveObject): string | undefined {
   return available === undefined || available.status === "True" ? undefined : (available.message ?? "no reason given");
 }
 
-/** Fail-closed webhooks and APIServices that would be left with no backend. They would block the whole cluster. */
-export function strandedCallers(world: World, doomed: ReadonlySet<LiveObject>): LiveObject[] {
-  const namespaces = new Set([...doomed].map(({ namespace }) => namespace));
-  const isLost = (ref: ServiceRef | null | undefined): boolean => {
-    const service = namespaces.has(ref?.namespace) ? findService(world, ref) : undefined;
-    if (service === undefined) return false;
+/**
+ * The APIServices, and the configurations with a fail-closed webhook, that are left with no backend once these objects
+ * are gone. They would block requests in the whole cluster. `gone` has the keys of objects that were deleted already.
+ */
+export function callersLosingBackends(
+  world: World,
+  going: ReadonlySet<LiveObject>,
+  gone: ReadonlySet<string> = new Set(),
+): { user: LiveObject; providers: LiveObject[]; isPartial: boolean }[] {
+  const namespaces = new Set([...going].map(({ namespace }) => namespace));
+  /** What the caller loses of the Service and its workloads. It is undefined if the Service would still answer. */
+  const lossOf = (caller: LiveObject, ref: ServiceRef | null | undefined): readonly LiveObject[] | undefined => {
+    if (ref?.name === undefined) return undefined;
+    const name = { ...parseKindKey(KIND.service), namespace: ref.namespace, name: ref.name };
+    const wasPutBack = gone.has(refKey(caller));
+    if (!gone.has(refKey(name)) && !namespaces.has(ref.namespace) && !wasPutBack) return undefined;
+    const service = findService(world, ref);
+    if (service === undefined) return gone.has(refKey(name)) && !world.listFailureAt(name) ? [] : undefined;
+    if (going.has(service)) return [service];
     const backends = backendsOf(world, service);
-    return doomed.has(service) || (backends.length > 0 && backends.every((backend) => doomed.has(backend)));
+    if (backends.length > 0) return backends.every((backend) => going.has(backend)) ? backends : undefined;
+    // The caller was deleted for the sake of its backend, which put it back and has gone since.
+    return wasPutBack && bodyOf(service, KIND.service).spec?.selector !== undefined ? [] : undefined;
   };
-  const configurations = world.all(...WEBHOOK_KINDS).filter((configuration) => {
-    const webhooks = webhooksOf(configuration);
-    return (
-      webhooks.some(({ failurePolicy }) => failurePolicy !== "Ignore") &&
-      webhooks.every(({ clientConfig }) => isLost(clientConfig?.service))
-    );
+  return world.all(...WEBHOOK_KINDS, KIND.apiService).flatMap((user) => {
+    const calls: Webhook[] = isKind(user, KIND.apiService)
+      ? [{ clientConfig: { service: bodyOf(user, KIND.apiService).spec?.service } }]
+      : webhooksOf(user);
+    const lost = calls.filter(({ clientConfig }) => lossOf(user, clientConfig?.service) !== undefined);
+    if (lost.every(({ failurePolicy }) => failurePolicy === "Ignore")) return [];
+    const providers = distinct(lost.flatMap(({ clientConfig }) => lossOf(user, clientConfig?.service) ?? []));
+    return [{ user, providers, isPartial: lost.length < calls.length }];
   });
-  return [
-    ...configurations,
-    ...world.all(KIND.apiService).filter((one) => isLost(bodyOf(one, KIND.apiService).spec?.service)),
-  ];
 }

@@ -1,9 +1,9 @@
 // A field manager is a name that a client chooses, usually that of its program. These rules say which workload it is.
 import { bodyOf } from "../../objects/bodies";
-import { distinct } from "../../objects/collections";
+import { append, distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
-import { perObject, perWorld, type World } from "../../objects/world";
+import { perNamespace, perObject, perWorld, type World } from "../../objects/world";
 import { accountOf, containersIn, podTemplateOf, repositoryOf, topWorkloads } from "../workloads";
 
 /**
@@ -43,15 +43,23 @@ function holderOf(lease: LiveObject): string {
   return bodyOf(lease, KIND.lease).spec?.holderIdentity?.split("_")[0] ?? "";
 }
 
-function isHeldBy(lease: LiveObject, { name }: LiveObject): boolean {
-  const holder = holderOf(lease);
-  return holder.startsWith(name) && holder.slice(name.length).replace(POD_SUFFIX, "") === "";
+/** The names that the workload of the Lease's holder may have. */
+function holdersOf(lease: LiveObject): string[] {
+  const pod = holderOf(lease);
+  return distinct([pod, pod.replace(POD_SUFFIX, ""), pod.replace(/-[a-z0-9]{5}$/, "")]);
 }
 
+const leasesByHolder = perNamespace((world, namespace) => {
+  const leases = new Map<string, LiveObject[]>();
+  for (const lease of world.allIn([namespace], KIND.lease))
+    for (const name of holdersOf(lease)) append(leases, name, lease);
+  return leases;
+});
+
 /** The Leases that a pod of the workload holds, or held last. A Lease outlasts its holder's pod. */
-export const leasesOf: (world: World, workload: LiveObject) => readonly LiveObject[] = perObject((world, workload) =>
-  world.allIn([workload.namespace, "kube-system"], KIND.lease).filter((lease) => isHeldBy(lease, workload)),
-);
+export function leasesOf(world: World, { name, namespace }: LiveObject): LiveObject[] {
+  return distinct([namespace, "kube-system"]).flatMap((place) => leasesByHolder(world, place).get(name) ?? []);
+}
 
 const namesOf = perObject((world, workload) => {
   const baseNames = (paths: (string | undefined)[]): string[] =>
@@ -109,14 +117,15 @@ export const writesUnderOwnName: (world: World, workload: LiveObject) => boolean
   distinctiveManagers(world).some((manager) => fitOf(world, workload, manager) >= Fit.program),
 );
 
-/** Accounts, Leases and Services that no workload uses, with the names that their workload went by. */
+/** Accounts, Leases and Services that no workload uses, by their namespace and the names that their workload went by. */
 const leftovers = perWorld((world) => {
   const workloads = topWorkloads(world);
   const accounts = new Set(workloads.map((one) => `${one.namespace}/${accountOf(one)}`));
   const labels = new Set(workloads.flatMap((one) => Object.values(podTemplateOf(one).metadata?.labels ?? {})));
+  const workloadNames = new Set(workloads.map(({ name }) => name));
   const isOrphaned = (lease: LiveObject): boolean =>
-    POD_SUFFIX.test(holderOf(lease)) && !workloads.some((one) => isHeldBy(lease, one));
-  return [
+    POD_SUFFIX.test(holderOf(lease)) && !holdersOf(lease).some((name) => workloadNames.has(name));
+  const all = [
     ...world
       .all(KIND.account)
       .filter(({ namespace, name }) => !accounts.has(`${namespace}/${name}`))
@@ -130,14 +139,24 @@ const leftovers = perWorld((world) => {
       names: Object.values(bodyOf(object, KIND.service).spec?.selector ?? {}).filter((value) => !labels.has(value)),
     })),
   ];
+  const byName = new Map<string, LiveObject[]>();
+  for (const { object, names } of all)
+    for (const name of names.filter((one) => !GENERIC.test(one)))
+      for (const place of ["", object.namespace]) append(byName, `${place}/${dashed(name)}`, object);
+  return byName;
 });
 
 /** What shows that the workload behind this field manager has been deleted, in that namespace or in any. */
 export function traceOfDeleted(world: World, fieldManager: string, namespace: string | undefined): string | undefined {
-  const manager = dashed(fieldManager);
-  const isItsName = (name: string): boolean => !GENERIC.test(name) && `-${manager}`.endsWith(`-${dashed(name)}`);
-  const found = leftovers(world).find(
-    ({ object, names }) => (namespace ?? object.namespace) === object.namespace && names.some(isItsName),
-  );
-  return found && `${nameOf(found.object)} is left of field manager ${fieldManager}, and no workload uses it`;
+  const words = dashed(fieldManager).split("-");
+  // The field manager may have words before the workload's name.
+  const found = words
+    .map((_, index) => leftovers(world).get(`${namespace ?? ""}/${words.slice(index).join("-")}`)?.[0])
+    .find((object) => object !== undefined);
+  return found && `${nameOf(found)} is left of field manager ${fieldManager}, and no workload uses it`;
+}
+
+/** Whether the workload's name or program is in that name of a field manager or a tool. */
+export function goesBy(world: World, workload: LiveObject, name: string | undefined): boolean {
+  return fitOf(world, workload, name) >= Fit.part;
 }

@@ -1,10 +1,11 @@
 import { bodyOf, isKind, type Rule } from "../../objects/bodies";
-import { append, distinct } from "../../objects/collections";
+import { append, cached, distinct, groupBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import type { ApiKind, LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
-import { perObject, perWorld, type World } from "../../objects/world";
-import { accountOf, topWorkloadsAmong, WORKLOAD_KINDS } from "../workloads";
+import { perNamespace, perObject, perWorld, type World } from "../../objects/world";
+import { accountOf, topWorkloadsAmong, topWorkloadsIn, WORKLOAD_KINDS } from "../workloads";
+import { isNamedAfter } from "./domains";
 
 export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];
 
@@ -38,30 +39,70 @@ export function subjectsOf(binding: LiveObject): string[] {
   );
 }
 
+const allGrants = perWorld((world) =>
+  world
+    // The roles are asked for too, so that they are read together with the bindings.
+    .all(...RBAC_KINDS)
+    .filter((one) => !isKind(one, KIND.role, KIND.clusterRole))
+    .map((binding) => grantOf(world, binding)),
+);
+
 const grantsBySubject = perWorld((world) => {
   const grants = new Map<string, Grant[]>();
-  // The roles are asked for too, so that they are read together with the bindings.
-  for (const binding of world.all(...RBAC_KINDS).filter((one) => !isKind(one, KIND.role, KIND.clusterRole))) {
-    const grant = grantOf(world, binding);
-    for (const subject of subjectsOf(binding)) append(grants, subject, grant);
-  }
+  for (const grant of allGrants(world)) for (const subject of subjectsOf(grant.binding)) append(grants, subject, grant);
   return grants;
 });
 
-export const grantsOf: (world: World, workload: LiveObject) => readonly Grant[] = perObject((world, workload) => {
+function subjectsFor(workload: LiveObject): string[] {
   const namespace = workload.namespace ?? "";
-  const subjects = [`system:serviceaccount:${namespace}:${accountOf(workload)}`, `system:serviceaccounts:${namespace}`];
-  return distinct(subjects.flatMap((subject) => grantsBySubject(world).get(subject) ?? []));
+  return [`system:serviceaccount:${namespace}:${accountOf(workload)}`, `system:serviceaccounts:${namespace}`];
+}
+
+export const grantsOf: (world: World, workload: LiveObject) => readonly Grant[] = perObject((world, workload) =>
+  distinct(subjectsFor(workload).flatMap((subject) => grantsBySubject(world).get(subject) ?? [])),
+);
+
+const grantsByPlace = perObject((world, workload) =>
+  groupBy(grantsOf(world, workload), ({ binding }) => binding.namespace ?? ""),
+);
+
+const writingGrants = perWorld(() => new Map<ApiKind, Map<string, Grant[]>>());
+
+/** The grants that let their subjects change that kind, in one namespace or at cluster scope. */
+export function grantsToWrite(world: World, kind: ApiKind, namespace: string | undefined): Grant[] {
+  const byNamespace = cached(writingGrants(world), kind, () =>
+    groupBy(
+      allGrants(world).filter((grant) => rightIn(grant, kind) > Right.none),
+      ({ binding }) => binding.namespace ?? "",
+    ),
+  );
+  return distinct(["", namespace]).flatMap((place) => byNamespace.get(place) ?? []);
+}
+
+const workloadsBySubject = perNamespace((world, namespace) => {
+  const workloads = new Map<string, LiveObject[]>();
+  for (const workload of topWorkloadsIn(world, namespace))
+    for (const subject of subjectsFor(workload)) append(workloads, subject, workload);
+  return workloads;
 });
+
+/** The top workloads that a binding's subject stands for. Only that subject's namespace is read. */
+export function workloadsRunningAs(world: World, subject: string): readonly LiveObject[] {
+  const namespace = /^system:serviceaccounts?:([^:]*)/.exec(subject)?.[1];
+  return namespace === undefined ? [] : (workloadsBySubject(world, namespace).get(subject) ?? []);
+}
 
 /** The top workloads with a grant that passes the test. Only the namespaces of such grants' accounts are read. */
 export function workloadsGranted(world: World, test: (grant: Grant) => boolean): LiveObject[] {
-  const namespaces = [...grantsBySubject(world)].flatMap(([subject, grants]) => {
-    const namespace = /^system:serviceaccounts?:([^:]*)/.exec(subject)?.[1];
-    return namespace !== undefined && grants.some(test) ? [namespace] : [];
-  });
-  const granted = world.allIn(namespaces, ...WORKLOAD_KINDS).filter((one) => grantsOf(world, one).some(test));
-  return topWorkloadsAmong(world, granted);
+  return workloadsWith(world, allGrants(world).filter(test));
+}
+
+export function workloadsWith(world: World, grants: readonly Grant[]): LiveObject[] {
+  const subjects = grants.flatMap(({ binding }) => subjectsOf(binding));
+  // Asking for all their namespaces at once lets one more read bring them all.
+  const homes = subjects.map((subject) => /^system:serviceaccounts?:([^:]*)/.exec(subject)?.[1]);
+  if (!world.hasRead(...WORKLOAD_KINDS)) world.allIn(homes, ...WORKLOAD_KINDS);
+  return topWorkloadsAmong(world, distinct(subjects.flatMap((subject) => workloadsRunningAs(world, subject))));
 }
 
 /** The ClusterRoles whose rules are gathered into this one. */
@@ -141,9 +182,22 @@ export function mayBeServedFromOutside(world: World, kind: ApiKind): boolean {
 
 /** The workload's grants that hold in that namespace, or at cluster scope. */
 export function grantsIn(world: World, workload: LiveObject, namespace: string | undefined): Grant[] {
-  return grantsOf(world, workload).filter(
-    ({ binding }) => binding.namespace === undefined || binding.namespace === namespace,
-  );
+  return distinct(["", namespace]).flatMap((place) => grantsByPlace(world, workload).get(place) ?? []);
+}
+
+/** Whether the workload may list or watch that kind, in one namespace or at cluster scope. */
+export function mayWatch(world: World, workload: LiveObject, kind: ApiKind, namespace: string | undefined): boolean {
+  const covers = (values: string[] = [], value: string): boolean => values.includes(value) || values.includes("*");
+  return grantsIn(world, workload, namespace)
+    .flatMap((grant) => rulesFor(grant, ["list", "watch"]))
+    .some(({ apiGroups, resources }) => covers(apiGroups, kind.group) && covers(resources, kind.plural));
+}
+
+/** Whether the workload's rights are those of a controller of that kind, anywhere. */
+export function mayServe(world: World, workload: LiveObject, kind: ApiKind): boolean {
+  const right = grantsOf(world, workload).reduce((best, grant) => Math.max(best, rightIn(grant, kind)), 0);
+  if (!isCustom(kind)) return right === Right.subresource && isKind(kind, KIND.service, KIND.ingress, KIND.node);
+  return right > Right.wildcard || (right === Right.wildcard && isNamedAfter(workload, kind.group));
 }
 
 /** The workload's right on that kind, in one namespace or at cluster scope. */

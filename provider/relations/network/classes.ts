@@ -2,10 +2,11 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
-import { perWorld, type World } from "../../objects/world";
+import { perObject, perWorld, type World } from "../../objects/world";
 import { Fit, fitOf, isDistinctive } from "../controllers/field-managers";
 import { domainOf } from "../controllers/domains";
-import { attributionOf } from "../controllers/finalizer-controllers";
+import { controllerOf } from "../controllers/controller";
+import { isGatewayKind } from "../controllers/served";
 import { controllerFinalizers } from "../finalizers";
 import { classOf, namedClassOf } from "./load-balancers";
 import { hasNamedRight } from "../controllers/rbac";
@@ -50,18 +51,33 @@ function controllerNameOf(object: LiveObject | undefined): string | undefined {
 }
 
 /** The workloads that two signs show to serve an IngressClass or a GatewayClass: their RBAC, and a setting or a write. */
-export function controllersOfClass(world: World, object: LiveObject): LiveObject[] {
-  const type = isKind(object, KIND.ingressClass) ? "ingress" : "gateway";
-  const controllerName = controllerNameOf(object);
-  const told = topWorkloads(world).filter(
-    (workload) =>
-      writesStatus(world, workload, type) &&
-      settingsOf(workload).some((setting) => setting.slice(setting.indexOf("=") + 1) === controllerName),
-  );
-  if (told.length > 0) return told;
-  // Whoever may write the status of one GatewayClass may write that of all, so only a field manager tells them apart.
-  const { best, isCorroborated, contenders } = attributionOf(world, object);
-  return isCorroborated && best?.linked ? contenders.map(({ workload }) => workload) : [];
+export const controllersOfClass: (world: World, object: LiveObject) => readonly LiveObject[] = perObject(
+  (world, object) => {
+    const type = isKind(object, KIND.ingressClass) ? "ingress" : "gateway";
+    const controllerName = controllerNameOf(object);
+    const told = topWorkloads(world).filter(
+      (workload) =>
+        writesStatus(world, workload, type) &&
+        settingsOf(workload).some((setting) => setting.slice(setting.indexOf("=") + 1) === controllerName),
+    );
+    if (told.length > 0) return told;
+    // Whoever may write the status of one GatewayClass may write that of all, so only a field manager tells them apart.
+    const { best, grade, workloads } = controllerOf(world, object);
+    return grade === "proof" && best?.linked ? workloads : [];
+  },
+);
+
+/**
+ * Many controllers share Services, Ingresses and Gateways, so a finalizer shows whose such an object is only if its class
+ * is of the same project. A Service's class has no object, and may borrow the name of the project's IngressClass.
+ */
+export function classAgreesWith(world: World, object: LiveObject, finalizer: string): boolean {
+  const name = namedClassOf(object);
+  if (name === undefined) return !isGatewayKind(object);
+  const domain = domainOf(finalizer);
+  if (isKind(object, KIND.service) && [domain, domain.split(".")[0]].includes(domainOf(name))) return true;
+  const classObject = classObjectOf(world, object) ?? world.find(KIND.ingressClass, name);
+  return domainOf(controllerNameOf(classObject) ?? "") === domain;
 }
 
 /** For each finalizer and status manager of an Ingress that names a class, the classes that it is seen on. */

@@ -8,7 +8,7 @@ import { csiPlugins } from "./csi-plugins";
 import { driversOf, handleOf } from "./drivers";
 import { isDataKind, isKnownToDeleteClaims } from "../facts";
 import { domainOf } from "../controllers/domains";
-import { attributionOf } from "../controllers/finalizer-controllers";
+import { controllerOf } from "../controllers/controller";
 import { controllerFinalizers } from "../finalizers";
 import { GITOPS_KINDS } from "../gitops/gitops";
 import { keepMarkerOf } from "../keep-markers";
@@ -116,9 +116,9 @@ export function claimsDeletedByController(world: World, object: LiveObject): Liv
 }
 
 function controllersOf(world: World, object: LiveObject): LiveObject[] {
-  return (isCustom(object) ? controllerFinalizers(object) : [])
-    .flatMap((finalizer) => attributionOf(world, object, finalizer).contenders)
-    .map(({ workload }) => workload);
+  return (isCustom(object) ? controllerFinalizers(object) : []).flatMap(
+    (finalizer) => controllerOf(world, object, finalizer).workloads,
+  );
 }
 
 const verbs = ["delete", "deletecollection"];

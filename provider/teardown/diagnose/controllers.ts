@@ -4,9 +4,11 @@ import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import type { Verdict } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
-import { nameOf, type LiveObject } from "../../objects/object";
+import { nameOf, type ApiKind, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { attributionOf } from "../../relations/controllers/finalizer-controllers";
+import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
+import { mayBeServedFromOutside } from "../../relations/controllers/rbac";
+import { seesControllers, suspectsOf } from "../../relations/controllers/suspects";
 import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {
@@ -23,8 +25,8 @@ import { missingReferences, missingReferencesOf } from "./references";
 import { quotedRefusal } from "./refused-writes";
 import { complaintIn, deletionStart, isMoving, isRecent } from "./reports";
 import { judgeRunning } from "./running-controller";
-import { blame, seesControllers, suspectOf, traceOfUninstall } from "./suspects";
-import { isClosed, troubleOf } from "./workload-trouble";
+import { blame, suspectOf } from "./suspects";
+import { areAllStopped, isClosed, troubleOf } from "./workload-trouble";
 
 const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
 /** A cloud's own controllers have been seen to take this long. */
@@ -50,10 +52,31 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
   return suspect ? suspect.trouble !== undefined : seesControllers(world) && !knownFinalizer(finalizer)?.external;
 }
 
+/**
+ * What `why` would say of the finalizer's controller once the object is deleted, if that controller is stopped or
+ * uninstalled. The verdict is a guess if anything else could still remove the finalizer.
+ */
+export function judgeBeforeDeletion(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
+  const { grade } = controllerOf(world, object, finalizer);
+  // Looking further for a cloud's own controller would only have every pod read.
+  if (grade === "none" && knownFinalizer(finalizer)?.external) return undefined;
+  const suspect = suspectOf(world, object, finalizer);
+  if (suspect === undefined) return judgeUninstalled(world, object, finalizer);
+  const { trouble } = suspect;
+  if (trouble === undefined || trouble.mayPass) return undefined;
+  const possible = possibleControllersOf(world, object, finalizer).map(({ workload }) => workload);
+  const isCertain = suspectsOf(world, object, finalizer).lostRights
+    ? suspect.isCertain || possible.length === 0
+    : areAllStopped(world, possible) &&
+      (grade === "proof" || !mayBeServedFromOutside(world, world.kindOf(object) as ApiKind));
+  const certainty = isCertain ? "evidence" : "guess";
+  return { ...blame(suspect, trouble.state), code: trouble.code, certainty, advice: [trouble.advice] };
+}
+
 export function finalizerStatus(world: World, object: LiveObject, finalizer: string): Status {
   // A status line is not worth reading every pod for, so in a large cluster it leaves out controllers that lack rights.
   const seesAll = world.hasRead(...WORKLOAD_KINDS);
-  const { best } = attributionOf(world, object, finalizer);
+  const { best } = controllerOf(world, object, finalizer);
   const suspect = seesAll ? suspectOf(world, object, finalizer) : best && { trouble: troubleOf(world, best.workload) };
   if (suspect === undefined) {
     const isUnseen = seesAll && seesControllers(world);
@@ -77,7 +100,7 @@ export function controllerBlocker(input: DiagnosisInput, object: LiveObject, fin
   const key = [
     "finalizer",
     finalizer,
-    suspect?.workload.uid ?? traceOfUninstall(world, object, finalizer),
+    suspect?.workload.uid ?? suspectsOf(world, object, finalizer).traceOfUninstall,
     isOlder,
     ...reasons,
   ].join(" ");
@@ -130,6 +153,17 @@ function reportedCause(world: World, objects: Group, finalizer: string, { report
   };
 }
 
+function judgeUninstalled(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
+  const { traceOfUninstall, isCertain } = suspectsOf(world, object, finalizer);
+  if (traceOfUninstall === undefined) return undefined;
+  return {
+    code: "controller-missing",
+    cause: `The finalizer's controller was ${isCertain ? "" : "probably "}uninstalled: ${traceOfUninstall}`,
+    certainty: isCertain ? "evidence" : "guess",
+    advice: [{ text: "Install the controller again, and let it finish before you remove it." }],
+  };
+}
+
 function judgeUnseen(
   { world, now }: DiagnosisInput,
   object: LiveObject,
@@ -144,16 +178,8 @@ function judgeUnseen(
     ...(manager ? [`The finalizer was set by field manager ${manager}.`] : []),
     ...(isComplete ? [] : ["The controller could not be identified, as some workloads or roles could not be read."]),
   ];
-  const trace = traceOfUninstall(world, object, finalizer);
-  if (trace !== undefined) {
-    return {
-      code: "controller-missing",
-      cause: `The finalizer's controller was probably uninstalled: ${trace}`,
-      certainty: "guess",
-      notes,
-      advice: [{ text: "Install the controller again, and let it finish before you remove it." }],
-    };
-  }
+  const uninstalled = judgeUninstalled(world, object, finalizer);
+  if (uninstalled !== undefined) return { ...uninstalled, notes };
   const start = deletionStart(object);
   const mayBeAtWork = known?.external ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
   let outside = isMoving(reports, now) || mayBeAtWork ? "give it time" : "read its log there";

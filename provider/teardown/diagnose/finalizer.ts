@@ -5,11 +5,12 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import { deadWebhooksOver } from "../../relations/admission/admission";
 import { takenByController } from "../../relations/cascade";
+import { objectsNaming } from "../../relations/references";
 import { heldBy, type Blocker, type DiagnosisInput } from "./blocker";
 import { cleanupBlockers } from "./cleanup-jobs";
 import { controllerBlocker, hasWorkingController } from "./controllers";
 import { drainBlockers } from "./node-drain";
-import { objectsAwaitedIn, usersOf, waitsForUsers } from "./references";
+import { objectsAwaitedIn, waitsForUsers } from "./references";
 import { complaintIn, soundsLikeWaiting } from "./reports";
 import { snapshotPins } from "./snapshots";
 
@@ -36,7 +37,7 @@ function obstaclesTo(input: DiagnosisInput, text: string, object: LiveObject, fi
   const draining = isKind(object, KIND.node)
     ? [object]
     : nodes.filter((node) => !isTerminating(node) && bodyOf(node, KIND.node).spec?.unschedulable);
-  const users = waitsForUsers(object, finalizer) ? usersOf(world, object) : [];
+  const users = waitsForUsers(object, finalizer) ? objectsNaming(world, object) : [];
   const awaited = distinct([...takenByController(world, object), ...children, ...nodes, ...mentioned, ...users]);
   return [
     ...snapshotPins(world, object, finalizer),

@@ -1,14 +1,14 @@
 // What a stuck object names, what names it, and what its controller's reports name.
 import type { Advice } from "../../contract/events";
 import { bodyOf, isKind, type ServiceRef } from "../../objects/bodies";
-import { append, distinct, groupBy } from "../../objects/collections";
+import { distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, qualifiedName, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import { listed } from "../../objects/text";
-import { perObject, perWorld, type World } from "../../objects/world";
-import { classObjectOf } from "../../relations/network/classes";
+import { perObject, type World } from "../../objects/world";
+import { domainOf } from "../../relations/controllers/domains";
 import { containersOf } from "../../relations/containment";
-import { fitsKind, objectsNamedBy, referencesOf, type Reference } from "../../relations/references";
+import { fitsKind, objectsCalled, referencesOf, type Reference } from "../../relations/references";
 import type { Group } from "./blocker";
 import { soundsLikeWaiting, type Report } from "./reports";
 
@@ -18,8 +18,6 @@ const WORDS = /[a-z\d](?:[a-z\d.-]*[a-z\d])?/g;
 const NAMING_FIELD = /(Ref|Reference|Name|[sS]ecret)s?$/;
 /** What a controller writes, or acts upon, is not something that it needs in order to clean up. */
 const OUTPUT_FIELD = /^write|target|output|destination/i;
-
-const objectsByName = perWorld((world) => groupBy(world.objects, ({ name }) => name));
 
 /** The objects that this one names, and that a complete read shows not to exist. */
 export const missingReferencesOf: (world: World, object: LiveObject) => readonly ObjectRef[] = perObject(
@@ -69,7 +67,7 @@ function missingTarget(world: World, object: LiveObject, reference: Reference): 
   const kinds = world.kinds.filter((kind) => fitsKind(reference, kind));
   const isNear = (one: LiveObject): boolean => namespace === undefined || (one.namespace ?? namespace) === namespace;
   // A field can fit several kinds. The object is missing only if none of them has it.
-  const isFound = (objectsByName(world).get(name) ?? []).some((one) => isNear(one) && fitsKind(reference, one));
+  const isFound = objectsCalled(world, name).some((one) => isNear(one) && fitsKind(reference, one));
   if (isFound || kinds.some((kind) => world.listFailureFor(kind, kind.namespaced ? namespace : undefined))) return [];
   const [kind] = kinds
     .filter((one) => reference.kind !== undefined || isPlausible(one, object))
@@ -82,23 +80,7 @@ function missingTarget(world: World, object: LiveObject, reference: Reference): 
 /** A field such as `bucketName` usually names something outside the cluster, unless the same project has that kind. */
 function isPlausible(kind: ApiKind, object: LiveObject): boolean {
   if (!isCustom(kind)) return isKind(kind, KIND.secret, KIND.configMap, KIND.account);
-  const domainOf = (group: string): string => group.split(".").slice(-2).join(".");
   return kind.kind !== object.kind && domainOf(kind.group) === domainOf(object.group);
-}
-
-const usersByUid = perWorld((world) => {
-  const users = new Map<string, LiveObject[]>();
-  for (const user of world.objects) {
-    for (const named of distinct([...objectsNamedBy(world, user), classObjectOf(world, user)]))
-      append(users, named.uid, user);
-  }
-  return users;
-});
-
-/** The objects that name this one, apart from its own children and owners, which go in an order of their own. */
-export function usersOf(world: World, object: LiveObject): LiveObject[] {
-  const owns = (owner: LiveObject, child: LiveObject): boolean => child.owners.some(({ uid }) => uid === owner.uid);
-  return (usersByUid(world).get(object.uid) ?? []).filter((user) => !owns(object, user) && !owns(user, object));
 }
 
 /** Whether the kind or the finalizer's name suggests that the finalizer stays for as long as the object has users. */
@@ -114,9 +96,7 @@ export function objectsAwaitedIn(world: World, object: LiveObject, reports: read
     const isMeant = (one: LiveObject): boolean =>
       [one.kind.toLowerCase(), world.kindOf(one)?.plural ?? ""].some((noun) => words.has(noun)) &&
       (one.namespace === (object.namespace ?? one.namespace) || message.includes(qualifiedName(one)));
-    return distinct(message.match(WORDS) ?? []).flatMap((name) =>
-      (objectsByName(world).get(name) ?? []).filter(isMeant),
-    );
+    return distinct(message.match(WORDS) ?? []).flatMap((name) => objectsCalled(world, name).filter(isMeant));
   });
   return distinct(awaited).filter((one) => one !== object && !containers.includes(one));
 }

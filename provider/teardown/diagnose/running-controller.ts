@@ -7,8 +7,9 @@ import { nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { policiesOver } from "../../relations/admission/admission";
 import { isDeletionPending } from "../../relations/cascade";
+import { objectsNaming } from "../../relations/references";
 import type { DiagnosisInput, Evidence, Group } from "./blocker";
-import { missingReferences, objectsAwaitedIn, usersOf, waitsForUsers } from "./references";
+import { missingReferences, objectsAwaitedIn, waitsForUsers } from "./references";
 import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";
 import { canSee, isClosed } from "./workload-trouble";
@@ -50,7 +51,7 @@ export function judgeRunning(
   }
 
   const staying = (all: readonly LiveObject[]): LiveObject[] => all.filter((one) => !isDeletionPending(world, one));
-  const users = staying(usersOf(world, object));
+  const users = staying(objectsNaming(world, object));
   const awaited = staying(objectsAwaitedIn(world, object, reports)).filter((one) => users.includes(one));
   const holders =
     awaited.length === 0 && waitsForUsers(object, finalizer) && complaint?.tone !== "failure" ? users : awaited;

@@ -3,14 +3,25 @@ import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
-import type { World } from "../../objects/world";
-import { accountOf, nodeOf, podsOf, runningPodsOf, startFailureOf, workloadBody } from "../../relations/workloads";
+import { perObject, type World } from "../../objects/world";
+import {
+  accountOf,
+  isFinished,
+  isUnsettled,
+  nodeOf,
+  podsOf,
+  runningPodsOf,
+  startFailureOf,
+  workloadBody,
+} from "../../relations/workloads";
 
 /** Why a workload does no work. `state` follows its name. */
 export interface Trouble {
   code: CauseCode;
   state: string;
   advice: Advice;
+  /** Set if it may need no repair, as when its pod is only starting. A plan does not refuse over that. */
+  mayPass?: boolean;
 }
 
 /** Whether every object of these kinds was read, in one namespace or in all. */
@@ -28,7 +39,7 @@ export function nodeOutage(world: World, name: string | undefined): "is not read
 }
 
 /** Why the workload does no work. It is undefined if the workload runs, or if we may not see whether it does. */
-export function troubleOf(world: World, workload: LiveObject): Trouble | undefined {
+export const troubleOf: (world: World, workload: LiveObject) => Trouble | undefined = perObject((world, workload) => {
   const { namespace } = workload;
   const account = { ...parseKindKey(KIND.account), namespace, name: accountOf(workload) };
   if (workloadBody(workload).spec?.replicas === 0) {
@@ -43,6 +54,12 @@ export function troubleOf(world: World, workload: LiveObject): Trouble | undefin
   if (!canSee(world, [KIND.pod, KIND.replicaSet], namespace)) return undefined;
   if (runningPodsOf(world, workload).some((pod) => nodeOutage(world, nodeOf(pod)) === undefined)) return undefined;
   return absenceOf(world, workload);
+});
+
+/** Whether there are such workloads, and none of them will work until somebody repairs it. */
+export function areAllStopped(world: World, workloads: readonly LiveObject[]): boolean {
+  const troubles = workloads.map((workload) => troubleOf(world, workload));
+  return troubles.length > 0 && troubles.every((trouble) => trouble !== undefined && !trouble.mayPass);
 }
 
 /** Whether the namespace is terminating, so that nothing new can be created in it. */
@@ -75,5 +92,9 @@ function absenceOf(world: World, workload: LiveObject): Trouble {
     "describe",
     pods[0] ?? workload,
   );
-  return { code, state: isKind(workload, KIND.pod) ? "is not running" : "has no running pod", advice };
+  const isStarting = (pod: LiveObject): boolean =>
+    !isFinished(pod) && !startFailureOf(pod) && !nodeOutage(world, nodeOf(pod));
+  // A Job or a CronJob has no pod between its runs.
+  const mayPass = pods.some(isStarting) || isUnsettled(workload) || isKind(workload, KIND.job, KIND.cronJob);
+  return { code, state: isKind(workload, KIND.pod) ? "is not running" : "has no running pod", advice, mayPass };
 }

@@ -9,16 +9,15 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
 import { recreatorOf } from "../../relations/gitops/managers";
+import { backendsLostWith } from "../select/dependents";
 import type { Selection } from "../select/select";
 import {
-  isOwn,
   liveMembers,
   type DeletionGroup,
   type Left,
   type Refusal,
   type SelectedObject,
 } from "../select/selected-object";
-import { callersLosingBackends } from "../select/unfinished";
 import { cameBack } from "../select/wording";
 import type { Survivor, Tracker } from "./tracker";
 
@@ -119,10 +118,9 @@ function halfDeadWebhooks(
   tracker: Tracker,
 ): Awaited[] {
   if (policy.dependents === "keep") return [];
-  const own = new Set(selection.groups.flatMap(liveMembers).flatMap((member) => (isOwn(member) ? member.object : [])));
-  return callersLosingBackends(world, target, tracker, own)
-    .filter(({ caller, losesAll }) => !losesAll && !selection.deletionScope.ignores(caller))
-    .map(({ caller }) => {
+  return backendsLostWith({ world, target, earlier: tracker }, selection.groups.flatMap(liveMembers))
+    .filter(({ user, isPartial }) => isPartial && !selection.deletionScope.ignores(user))
+    .map(({ user: caller }) => {
       const text = "has a fail-closed webhook that loses its backend, and would block requests";
       const cause = "Its other webhooks have other backends, so it is not deleted";
       const advice = [kubectlOn("Remove that webhook from it, then retry:", "edit", caller)];

@@ -11,7 +11,7 @@ import { contentsOf, definedKind, hidesInstances } from "../../relations/contain
 import { csiPlugins } from "../../relations/storage/csi-plugins";
 import { driversOf } from "../../relations/storage/drivers";
 import { Fit, fitOf } from "../../relations/controllers/field-managers";
-import { controllersOfFinalizer } from "../../relations/controllers/finalizer-controllers";
+import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { installOf } from "../../relations/controllers/install";
 import { classesByKind, generatedFor, isLoadBalancer, namedClassOf } from "../../relations/network/load-balancers";
@@ -121,7 +121,7 @@ function mayBeTakenOver(world: World, object: LiveObject, leaving: ReadonlySet<L
   if (finalizers.length === 0 || namedClassOf(object) !== undefined || driversOf(world, object).length > 0)
     return false;
   return finalizers.every((finalizer) => {
-    const all = controllersOfFinalizer(world, object, finalizer);
+    const all = controllerOf(world, object, finalizer).candidates;
     const needed = Math.max(
       Right.named,
       ...all.filter(({ workload }) => leaving.has(workload)).map(({ right }) => right),
@@ -173,7 +173,7 @@ function seemsToServe(world: World, workload: LiveObject, served: Partial<Served
     world.objects.some((object) =>
       controllerFinalizers(object)
         .filter((finalizer) => matchesPattern(finalizers, finalizer))
-        .flatMap((finalizer) => controllersOfFinalizer(world, object, finalizer))
+        .flatMap((finalizer) => controllerOf(world, object, finalizer).candidates)
         .some((controller) => controller.linked && controller.workload === workload),
     );
   const servesClass = (): boolean => {

@@ -3,7 +3,7 @@ import { groupBy } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllerKey, controllersOfFinalizer } from "../../relations/controllers/finalizer-controllers";
+import { controllerKey, workloadsNeededBy } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { podDependenciesOf } from "../../relations/controllers/pod-dependencies";
 import { grantsOf, RBAC_KINDS } from "../../relations/controllers/rbac";
@@ -55,7 +55,7 @@ function controllersAtWork({ world, groups }: Plan): LiveObject[] {
     .flatMap(({ object }) => controllerFinalizers(object).map((finalizer) => ({ object, finalizer })));
   return [...groupBy(holds, ({ object, finalizer }) => controllerKey(object, finalizer)).values()]
     .flatMap((like) => like.slice(0, 1))
-    .flatMap(({ object, finalizer }) => controllersOfFinalizer(world, object, finalizer))
+    .flatMap(({ object, finalizer }) => workloadsNeededBy(world, object, finalizer).filter(({ isLikely }) => isLikely))
     .map(({ workload }) => workload);
 }
 

@@ -10,13 +10,13 @@ import { claimStem } from "../../relations/storage/claim-templates";
 import { gitOpsParentOf, localParents } from "../../relations/gitops/gitops";
 import { publishersOf } from "../../relations/network/publishers";
 import { handleOf } from "../../relations/storage/drivers";
-import { attributionOf } from "../../relations/controllers/finalizer-controllers";
+import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith, claimsInNamespacesOf } from "../../relations/storage/hidden-data";
 import { knownFinalizer } from "../../relations/known-finalizers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { workloadsUsing } from "../../relations/storage/volumes";
-import { workloadBody } from "../../relations/workloads";
+import { judgeBeforeDeletion } from "../diagnose/controllers";
 import { notVerified } from "../select/list-failures";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -107,24 +107,20 @@ function dataWarnings({ world, groups }: Plan): Notice[] {
   });
 }
 
-/** A controller that is down or not visible is no reason to refuse: it may come back, or run outside the cluster. */
+/** A controller that is surely stopped or uninstalled is a refusal. One that may run outside the cluster draws a warning. */
 function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
   const notices = new Map<string, Notice>();
   for (const { object } of groups.filter(({ action }) => action !== "stay").flatMap(liveMembers)) {
     for (const finalizer of isCustom(object) ? controllerFinalizers(object) : []) {
-      const { best, candidates, contenders } = attributionOf(world, object, finalizer);
+      const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       const isUnseen =
-        candidates.length === 0 && world.listFailures.length === 0 && !knownFinalizer(finalizer)?.external;
-      if (isUnseen)
-        notices.set(finalizer, {
-          code: "controller-absent",
-          text: `No controller for finalizer ${finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`,
-        });
-      else if (best !== undefined && contenders.every(({ workload }) => workloadBody(workload).spec?.replicas === 0))
-        notices.set(finalizer, {
-          code: "controller-absent",
-          text: `${nameOf(best.workload)} is scaled to 0, so finalizer ${finalizer} stays until it runs again.`,
-        });
+        controllerOf(world, object, finalizer).candidates.length === 0 &&
+        world.listFailures.length === 0 &&
+        !knownFinalizer(finalizer)?.external;
+      const text = cause
+        ? `Finalizer ${finalizer} may never be removed. ${cause}.`
+        : `No controller for finalizer ${finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
+      if (cause || isUnseen) notices.set(finalizer, { code: "controller-absent", text });
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)

@@ -1,26 +1,32 @@
 // Deletions that the plan can see will never finish. Each is refused before the first write.
-import type { Advice } from "../../contract/events";
-import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
-import { isCustom, KIND } from "../../objects/kinds";
+import { distinct, groupBy } from "../../objects/collections";
+import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { isDeletionPending } from "../../relations/cascade";
-import { isCsiPlugin } from "../../relations/storage/csi-plugins";
-import { isBystanderFinalizer } from "../../relations/facts";
-import { attributionOf } from "../../relations/controllers/finalizer-controllers";
-import { controllerFinalizers } from "../../relations/finalizers";
-import { leakOf } from "../../relations/known-finalizers";
-import { needsLostWith, provenControllersOf } from "../../relations/needs";
-import { grantOf, RBAC_KINDS, Right, rightIn, subjectsOf } from "../../relations/controllers/rbac";
+import { deadWebhooksOver } from "../../relations/admission/admission";
+import { blockedEvictionsOn, type BlockedEviction } from "../../relations/admission/eviction";
 import { outageOf } from "../../relations/admission/webhooks";
-import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { isDeletionPending } from "../../relations/cascade";
+import { controllerOf } from "../../relations/controllers/controller";
+import { isBystanderFinalizer } from "../../relations/facts";
+import { controllerFinalizers } from "../../relations/finalizers";
+import { needsLostWith, needsOf } from "../../relations/needs";
+import { isAutoscaled } from "../../relations/nodes";
+import { backingOf, isClaimOrSnapshot, isReclaimed } from "../../relations/storage/volumes";
+import { isFinished, nodeOf } from "../../relations/workloads";
+import { judgeDeadWebhook } from "../diagnose/admission";
+import { judgeBeforeDeletion, releaseAdvice } from "../diagnose/controllers";
+import { judgeEviction } from "../diagnose/node-drain";
+import { isStorageFinalizer } from "../diagnose/storage";
+import { areAllStopped, troubleOf } from "../diagnose/workload-trouble";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
 import { pinnedClaims, prunesWhatIsNeeded, putBack, wouldNotPrune } from "./gitops-checks";
 import { isOwn, type SelectedObject } from "./selected-object";
+import type { SelectionBuilder } from "./selection-builder";
 import type { RefusalReason } from "./wording";
 
 /** `members` are the root and all that goes with it. */
@@ -36,20 +42,17 @@ export function* deadEndsOf(
   yield* takesDriverAlong(context, root, members);
   for (const { object } of members.filter((member) => !isTerminating(member.object))) {
     yield* wouldNotPrune(context, object);
+    yield* webhookDown(context, object);
+    yield* driverStopped(world, object);
     if (isKind(object, KIND.namespace)) yield* heldByApiService(context, object);
+    if (isKind(object, KIND.node)) yield* evictionBlocked(context, object);
     const finalizers = controllerFinalizers(object).filter((finalizer) => !isReleasedByPolicy(policy, finalizer));
     if (finalizers.length > 0) yield* deletionProtection(object);
     for (const finalizer of finalizers) {
       if (isKind(object, KIND.namespace)) yield* finalizedFromInside(world, object, finalizer);
-      if (isCustom(object)) yield* controllerUninstalled(world, object, finalizer);
+      if (!isStorageFinalizer(finalizer)) yield* controllerStopped(context, object, finalizer);
     }
   }
-}
-
-function release(finalizer: string, text: string): Advice {
-  const leak = leakOf(finalizer) ?? "whatever its controller would have cleaned up";
-  const remedy = { releaseFinalizers: [{ name: finalizer, afterSeconds: DEFAULT_RELEASE_SECONDS }] };
-  return { text: `${text} release finalizer ${finalizer}, which may leak ${leak}:`, remedy };
 }
 
 /** A dependent may run a CSI driver. The consent to delete it does not reach that driver's users, which it would strand. */
@@ -61,12 +64,11 @@ function* takesDriverAlong(
   const { world, builder, exceptions } = context;
   // The finders select the users of the target's own drivers, and a GitOps parent has a check of its own.
   if (exceptions.coversAllUsers || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
-  const plugins = members
-    .map(({ object }) => object)
-    .filter((one) => isKind(one, ...WORKLOAD_KINDS) && isCsiPlugin(one));
-  for (const { user, role, finalizer } of plugins.length === 0 ? [] : needsLostWith(world, new Set(plugins))) {
+  for (const { user, role } of needsLostWith(world, new Set(members.map(({ object }) => object)), {
+    via: ["driver"],
+  })) {
     const isAccountedFor = builder.has(user) || builder.left.has(user.uid) || builder.ignored.has(user.uid);
-    if (finalizer !== undefined || isAccountedFor || isDeletionPending(world, user)) continue;
+    if (isAccountedFor || isDeletionPending(world, user)) continue;
     if (consentFor(context, user) === "keep") continue;
     const cause = `${nameOf(root.object)} runs that driver, and would be deleted first`;
     const advice = [
@@ -93,11 +95,11 @@ function* deletionProtection(object: LiveObject): Iterable<RefusalReason> {
 
 /** Kubernetes empties a namespace before anything can act on its finalizer. */
 function* finalizedFromInside(world: World, namespace: LiveObject, finalizer: string): Iterable<RefusalReason> {
-  const controllers = isBystanderFinalizer(world, finalizer) ? [] : provenControllersOf(world, namespace, finalizer);
-  const [controller] = controllers;
-  if (controller === undefined || controllers.some((one) => one.namespace !== namespace.name)) return;
+  const { grade, workloads } = controllerOf(world, namespace, finalizer);
+  const [controller] = grade === "proof" && !isBystanderFinalizer(world, finalizer) ? workloads : [];
+  if (controller === undefined || workloads.some((one) => one.namespace !== namespace.name)) return;
   const cause = `${nameOf(controller)} removes that finalizer, and would be deleted with the namespace first`;
-  const advice = [release(finalizer, "To")];
+  const advice = releaseAdvice([namespace], finalizer);
   yield { code: "dead-end", object: namespace, text: `has finalizer ${finalizer}`, cause, advice };
 }
 
@@ -117,25 +119,67 @@ function* heldByApiService({ world, builder }: Context, namespace: LiveObject): 
   }
 }
 
-/** A controller that is merely not visible may run outside the cluster, so this asks for the RBAC that it left behind. */
-function* controllerUninstalled(world: World, object: LiveObject, finalizer: string): Iterable<RefusalReason> {
-  const kind = world.kindOf(object);
-  const { candidates } = attributionOf(world, object, finalizer);
-  if (kind === undefined || candidates.some(({ linked, right }) => linked || right > Right.wildcard)) return;
-  const evidenceKinds = [...WORKLOAD_KINDS, ...RBAC_KINDS];
-  if (world.listFailures.some(({ group, kind = "" }) => isKind({ group, kind }, ...evidenceKinds))) return;
-  const subjects = world
-    .all(KIND.clusterRoleBinding, KIND.roleBinding)
-    .filter(({ namespace }) => namespace === undefined || namespace === object.namespace)
-    .filter((binding) => rightIn(grantOf(world, binding), kind) === Right.subresource)
-    .flatMap(subjectsOf);
-  const accounts = subjects.map((subject) => /^system:serviceaccount:(.+):(.+)$/.exec(subject) ?? []);
-  // A managed control plane runs controllers as users, or as ServiceAccounts in kube-system that no pod uses.
-  const mayRunOutside = ([, namespace, name]: string[]): boolean =>
-    name === undefined || (namespace === "kube-system" && world.find(KIND.account, name, namespace) !== undefined);
-  if (accounts.length === 0 || accounts.some(mayRunOutside)) return;
-  const account = accounts[0]?.slice(1).join("/");
-  const cause = `Its controller was uninstalled: no workload runs as ${account}, the ServiceAccount that may finalize it`;
-  const advice = [{ text: "Install the controller again, then retry." }, release(finalizer, "Or")];
-  yield { code: "controller-missing", object, text: `has finalizer ${finalizer}`, cause, advice };
+/**
+ * A deletion cannot be taken back, and a controller that returns to find its objects terminating may clean up only in
+ * part. So the controller is repaired first.
+ */
+function* controllerStopped(context: Context, object: LiveObject, finalizer: string): Iterable<RefusalReason> {
+  const { world, builder } = context;
+  const verdict = judgeBeforeDeletion(world, object, finalizer);
+  if (verdict === undefined || verdict.certainty === "guess") return;
+  // A controller that an operator made goes with the operator's object, and the operator then finishes its work.
+  const goesWithOwner = (one: LiveObject): boolean =>
+    one.owners.length > 0 && builder.has(one) && isDeletionPending(world, one);
+  if (controllerOf(world, object, finalizer).workloads.some(goesWithOwner)) return;
+  const advice = [...verdict.advice, ...releaseAdvice([object], finalizer)];
+  yield { ...verdict, object, text: `has finalizer ${finalizer}`, advice };
+}
+
+/** A pod cannot unmount without its driver's node plugin, and a disk is not deleted without the driver's controller. */
+function* driverStopped(world: World, object: LiveObject): Iterable<RefusalReason> {
+  const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
+  const needsDriver = backing ? isReclaimed(backing) : nodeOf(object) !== undefined && !isFinished(object);
+  for (const { via, providers, role } of needsDriver ? needsOf(world, object) : []) {
+    const trouble = via === "driver" && areAllStopped(world, providers) && troubleOf(world, providers[0] as LiveObject);
+    if (!trouble) continue;
+    const cause = `The driver's ${backing ? "controller" : "node plugin"}, ${nameOf(providers[0] as LiveObject)}, ${trouble.state}`;
+    const code = backing ? trouble.code : "driver-missing";
+    yield { code, object, text: `needs ${role}`, cause, advice: [trouble.advice] };
+  }
+}
+
+/** A fail-closed webhook with no backend refuses the DELETE, or the update that removes a finalizer. */
+function* webhookDown({ world, builder }: Context, object: LiveObject): Iterable<RefusalReason> {
+  const dead = distinct([
+    ...deadWebhooksOver(world, object, "DELETE"),
+    ...(object.finalizers.length > 0 ? deadWebhooksOver(world, object, "UPDATE") : []),
+  ]);
+  for (const registration of dead) {
+    const { configuration, webhook } = registration;
+    // Match conditions may exempt the request, and only the API server can evaluate them.
+    if (webhook.matchConditions?.length || builder.has(configuration) || isDeletionPending(world, configuration))
+      continue;
+    yield { ...judgeDeadWebhook(world, registration), object, text: "needs an admission webhook in order to go" };
+  }
+}
+
+/** The evictions that would fail, by node. A whole cluster's teardown deletes their obstacles instead. */
+const blockedEvictions = new WeakMap<SelectionBuilder, Map<string, BlockedEviction[]>>();
+
+function* evictionBlocked({ world, builder, exceptions }: Context, node: LiveObject): Iterable<RefusalReason> {
+  if (exceptions.coversAllUsers || !isAutoscaled(world, node)) return;
+  if (!blockedEvictions.has(builder)) {
+    const nodes = world.all(KIND.node).filter((one) => builder.has(one));
+    // A drain that has begun uses up the budgets for a while, which says nothing about how it will end.
+    const blocked = nodes.some((one) => isDeletionPending(world, one)) ? [] : blockedEvictionsOn(world, nodes);
+    blockedEvictions.set(
+      builder,
+      groupBy(blocked, ({ pod }) => nodeOf(pod)),
+    );
+  }
+  for (const blocked of blockedEvictions.get(builder)?.get(node.name) ?? []) {
+    const { pod, budgets, grade } = blocked;
+    if (grade === "proof" && ![pod, ...budgets].some((one) => builder.has(one)))
+      yield { ...judgeEviction(blocked, [pod]), object: pod, text: "cannot be evicted from a node that must go" };
+  }
 }

@@ -1,11 +1,14 @@
 import type { Consent } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, type LiveObject } from "../../objects/object";
+import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { causesOfMarkOn } from "../../relations/controllers/marks";
+import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
+import { needsLostWith, type Need } from "../../relations/needs";
 import { ownerChain, withDescendants } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import {
@@ -21,7 +24,7 @@ import { holderOf, type Context } from "./context";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
 import { contentsToDrain } from "./own";
-import { isOwn, rootOf, type SelectedObject } from "./selected-object";
+import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
 /** The policy that decides about the object. */
@@ -36,7 +39,10 @@ export function addDependent(context: Context, dependent: Dependent): void {
   const { object, reason, weak, contained } = dependent;
   const entry = { role: "dependent", reason } as const;
   const known = builder.members.get(object.uid);
-  if (known !== undefined) return void (weak || goesWithCrd(known) || builder.add(object, entry));
+  if (known !== undefined) {
+    if (!weak && !goesWithCrd(known)) builder.add(object, entry);
+    return;
+  }
   if (builder.left.has(object.uid)) return;
   if (isDeletionPending(world, object)) return addDeparting(context, dependent);
   if (weak === "await") return;
@@ -88,8 +94,11 @@ function topOf({ world, builder, guarded, served }: Context, object: LiveObject,
 
 /** A sign never leads to a deletion. It leads to a refusal, or to a note that the object is left. */
 function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: Dependent): void {
-  const { builder, deletionScope, policy } = context;
-  if (deletionScope.ignores(object)) return void (weak === "hold" && builder.ignored.add(object.uid));
+  const { world, builder, deletionScope, policy } = context;
+  if (deletionScope.ignores(object)) {
+    if (weak === "hold") builder.ignored.add(object.uid);
+    return;
+  }
   const leave = (why: string): void => builder.leave(object, `it ${reason}${why}`);
   if (weak === "warn") return leave(". That is too little to select it: name it in another guard");
   const why = whyLeft(context, object, object);
@@ -97,10 +106,10 @@ function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: De
   if (controllerFinalizers(object).every((held) => policy.releaseFinalizers.some(({ name }) => name === held)))
     return leave(", but that finalizer may be released once the object is deleted");
   // The controller outlives the cause of its mark. If the mark is still there after that, a later read refuses.
-  const cause =
-    isMarkedFor && [...builder.members.values()].find((one) => !one.tombstone && !one.doubt && isMarkedFor(one.object));
+  const goes = ({ uid }: LiveObject): boolean => builder.members.has(uid) && !builder.members.get(uid)?.doubt;
+  const cause = isMarkedFor && causesOfMarkOn(world, object).find((one) => goes(one) && isMarkedFor(one));
   if (cause !== undefined)
-    return leave(`. The controller should remove that once ${nameOf(cause.object)} and its like are gone`);
+    return leave(`. The controller should remove that once ${nameOf(cause)} and its like are gone`);
   builder.add(object, { role: "dependent", reason, doubt: isMarkedFor ? "marked" : "weak-evidence" });
 }
 
@@ -197,4 +206,24 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   for (const pod of podsHolding(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
   const data = isVolumeOrContent(object) ? dataOf(world, object) : undefined;
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
+}
+
+/** The APIServices and fail-closed webhooks whose backend is among the members, or was deleted by this run or an earlier one. */
+export function backendsLostWith(
+  { world, target, earlier }: Pick<Context, "world" | "target" | "earlier">,
+  members: Iterable<SelectedObject>,
+): Need[] {
+  // What a GitOps parent prunes has a check of its own.
+  const going = [...members].filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
+  const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
+  const gone = new Set([...earlier.departed, ...named]);
+  return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
+}
+
+/** The claims that an earlier run was waiting for. Their link to the target has been deleted already. */
+export function claimsLeftEarlier({ earlier }: Context): Dependent[] {
+  // What a GitOps tool applied is that tool's to delete.
+  return earlier.leftovers
+    .filter((one) => isClaimOrSnapshot(one) && !describeGitOpsParentOf(one))
+    .map((object) => ({ object, reason: "was left by an earlier run" }));
 }

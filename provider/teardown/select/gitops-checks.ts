@@ -19,7 +19,6 @@ import {
 import { needsLostWith, type Need } from "../../relations/needs";
 import { livingOwners, withDescendants } from "../../relations/owners";
 import { claimsOf, isClaimOrSnapshot, podsUsing } from "../../relations/storage/volumes";
-import { strandedCallers } from "../../relations/admission/webhooks";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
@@ -96,7 +95,8 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     ({ children }) => children,
   );
   const pruned = new Set(members.filter((member) => below.has(member)).map(({ object }) => object));
-  for (const need of pruned.size === 0 ? [] : needsLostWith(world, pruned)) {
+  const lost = pruned.size === 0 ? [] : needsLostWith(world, pruned).filter(({ grade }) => grade === "proof");
+  for (const need of lost.filter(({ via }) => via !== "backend")) {
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
     if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
     const user = byObject.get(need.user);
@@ -107,10 +107,14 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
       : builder.has(need.user) || consentFor(context, need.user) === "keep";
     if (!isSafe) yield prunedTooEarly(world, need, parentOf(providers[0] as SelectedObject) as LiveObject);
   }
-  for (const object of pruned.size === 0 || policy.dependents === "keep" ? [] : strandedCallers(world, pruned)) {
-    if (builder.has(object)) continue;
+  for (const { user: object, isPartial } of lost.filter(({ via }) => via === "backend")) {
+    if (builder.has(object) || policy.dependents === "keep") continue;
     const cause = "Its backend would be pruned, and it would then block requests to the API server";
-    const advice = [kubectlOn("Delete it yourself, then retry:", "delete", object)];
+    const advice = [
+      isPartial
+        ? kubectlOn("Remove that webhook from it, then retry:", "edit", object)
+        : kubectlOn("Delete it yourself, then retry:", "delete", object),
+    ];
     yield { code: "dead-end", object, text: "would be left behind", cause, advice };
   }
 }

@@ -6,7 +6,7 @@ import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { crdOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/storage/csi-plugins";
-import { controllersOfFinalizer } from "../../relations/controllers/finalizer-controllers";
+import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { installOf } from "../../relations/controllers/install";
@@ -65,7 +65,7 @@ export function usersOf(world: World, target: Target): LiveObject[] {
 export function needsDraining(world: World, { install, workloads }: Guarded, object: LiveObject): boolean {
   if (workloads.has(object) || isKind(object, KIND.namespace, KIND.crd)) return false;
   return controllerFinalizers(object).some((finalizer) => {
-    const linked = controllersOfFinalizer(world, object, finalizer).filter((controller) => controller.linked);
+    const linked = controllerOf(world, object, finalizer).candidates.filter((controller) => controller.linked);
     return linked.length === 0 || linked.some(({ workload }) => install.has(workload));
   });
 }

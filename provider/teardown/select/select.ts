@@ -7,12 +7,18 @@ import type { World } from "../../objects/world";
 import { isCsiPlugin } from "../../relations/storage/csi-plugins";
 import { installOf } from "../../relations/controllers/install";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
-import { strandedCallers } from "../../relations/admission/webhooks";
 import { topWorkloadsAmong, WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Context } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
-import { addDependent, addHeldVolume, dependentsOfMember, leaveRetained } from "./dependents";
+import {
+  addDependent,
+  addHeldVolume,
+  backendsLostWith,
+  claimsLeftEarlier,
+  dependentsOfMember,
+  leaveRetained,
+} from "./dependents";
 import { NO_EXCEPTIONS, type Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, FINDERS, servedBy, type Specs } from "./finders/index";
@@ -30,7 +36,6 @@ import {
   type TrackerView,
 } from "./selected-object";
 import { SelectionBuilder } from "./selection-builder";
-import { unfinishedDependents } from "./unfinished";
 import { judge } from "./verdict";
 import { ClusterSelection } from "./whole-cluster/whole-cluster";
 
@@ -85,14 +90,11 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
-  if (own.size > 0) {
-    const stranded = strandedCallers(world, own);
-    admit(stranded.map((object) => ({ object, reason: "would be left with no backend, and block requests" })));
-  }
   if (exceptions.coversAllUsers) find({ classes: "all" });
   admit(exceptions.dependents());
   admit(exceptions.obstacles());
-  admit(unfinishedDependents(context));
+  admit(callersLeftWithNoBackend(context));
+  admit(claimsLeftEarlier(context));
   const claims = [...claimsOfTarget(context)];
   if (policy.volumes === "delete") admit(claims.map(([object, of]) => ({ object, reason: `is a claim of ${of}` })));
   const visited = new Set<SelectedObject>();
@@ -105,6 +107,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
       if (found.length > 0 && !isLeftToController(member)) admit(found);
     }
     admit(exceptions.obstacles());
+    admit(callersLeftWithNoBackend(context));
     if (exceptions.coversAllUsers) continue;
     const drivers = driversOfServed(context);
     if (drivers.length > 0) find({ drivers });
@@ -135,6 +138,13 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     deletionScope,
     exceptions,
   };
+}
+
+/** A configuration with other, working webhooks is not deleted. The audit refuses over it. */
+function callersLeftWithNoBackend(context: Context): Dependent[] {
+  return backendsLostWith(context, context.builder.members.values())
+    .filter(({ user, isPartial }) => !isPartial && !context.builder.has(user))
+    .map(({ user }) => ({ object: user, reason: "would be left with no backend, and block requests" }));
 }
 
 /** The CSI drivers that go with the custom resources which the target serves. */

@@ -2,15 +2,10 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import {
-  attributionOf,
-  controllersOfFinalizer,
-  type Attribution,
-} from "../../relations/controllers/finalizer-controllers";
+import { controllerOf, workloadsNeededBy, type Controller } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isOwnerGone, livingOwners, sparesChildren, withAncestors } from "../../relations/owners";
-import { Right } from "../../relations/controllers/rbac";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Doubt } from "./selected-object";
 
@@ -50,8 +45,8 @@ export interface Top {
  */
 export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top {
   const controllers = controllerFinalizers(object)
-    .flatMap((finalizer) => controllersOfFinalizer(world, object, finalizer))
-    .filter(({ linked, right }) => linked || right === Right.subresource);
+    .flatMap((finalizer) => workloadsNeededBy(world, object, finalizer))
+    .filter(({ isLikely, linked, mayWriteStatus }) => isLikely && (linked || mayWriteStatus));
   const aboveControllers = withAncestors(
     world,
     controllers.map(({ workload }) => workload),
@@ -80,13 +75,13 @@ export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top 
 function haveOneController(world: World, owner: LiveObject, child: LiveObject): boolean {
   if (!isCustom(owner) || !isCustom(child)) return false;
   const [above, below] = [owner, child].map((object) => {
-    const all = [undefined, ...controllerFinalizers(object)].map((one) => attributionOf(world, object, one));
-    return all.find(({ isCorroborated }) => isCorroborated) ?? all[0];
-  }) as [Attribution, Attribution];
-  const isShared = above.contenders.some(({ workload }) => below.contenders.some((one) => one.workload === workload));
+    const all = [undefined, ...controllerFinalizers(object)].map((one) => controllerOf(world, object, one));
+    return all.find(({ grade }) => grade === "proof") ?? all[0];
+  }) as [Controller, Controller];
+  const isShared = above.workloads.some((workload) => below.workloads.includes(workload));
   // Across API groups it takes proof. Within one, it is enough that nothing points at two controllers.
-  if (owner.group !== child.group) return isShared && above.isCorroborated && below.isCorroborated;
-  const mayServeBoth = ({ best }: Attribution, other: Attribution): boolean =>
+  if (owner.group !== child.group) return isShared && above.grade === "proof" && below.grade === "proof";
+  const mayServeBoth = ({ best }: Controller, other: Controller): boolean =>
     other.best === undefined &&
     (best === undefined || other.candidates.some(({ workload }) => workload === best.workload));
   return isShared || mayServeBoth(above, below) || mayServeBoth(below, above);

@@ -102,7 +102,7 @@ function* againstPolicy(
 /** Whether someone else may be about to lift the refusal, so that it counts only once it has lasted a while. */
 function isPatient(context: Context, root: SelectedObject, { code, object }: RefusalReason): boolean {
   // A backend or a controller may be in the middle of a restart.
-  if (code === "api-service-down" || code === "controller-missing") return true;
+  if (/^(api-service-down|webhook-down|driver-missing|eviction-blocked|controller-.*)$/.test(code)) return true;
   if (!context.exceptions.othersMayBeDeleting() && code !== "unreadable") return false;
   if (root.role === "target" || code === "protected" || code === "dead-end") return false;
   if (code === "in-use" || code === "managed" || code === "came-back" || code === "unreadable") return true;

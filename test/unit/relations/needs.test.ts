@@ -12,7 +12,9 @@ import { controller, finalized, idOf, ownedBy, widget, worldOf, type Objects } f
 function needsWithout(lost: KubeObject[], ...others: Objects): string[] {
   const world = worldOf(lost, ...others);
   const objects = new Set(lost.map((object) => world.byUid(idOf(object))));
-  return needsLostWith(world, objects).map(({ user, role }) => `${nameOf(user)}: ${role}`);
+  return needsLostWith(world, objects)
+    .filter(({ grade }) => grade === "proof")
+    .map(({ user, role }) => `${nameOf(user)}: ${role}`);
 }
 
 const rights = [rule("acme.io", ["widgets", "widgets/status"], "update")];

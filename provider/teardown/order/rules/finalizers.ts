@@ -4,18 +4,17 @@ import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
-import { Fit, fitOf } from "../../../relations/controllers/field-managers";
+import { goesBy } from "../../../relations/controllers/field-managers";
 import {
-  attributionOf,
   controllerKey,
-  controllersOfFinalizer,
-  writersOf,
-  type FinalizerController,
-} from "../../../relations/controllers/finalizer-controllers";
+  controllerOf,
+  workloadsNeededBy,
+  type NeededWorkload,
+} from "../../../relations/controllers/controller";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
-import { kindsReadBy, kindsWrittenBy, RBAC_KINDS, Right } from "../../../relations/controllers/rbac";
+import { kindsReadBy, kindsWrittenBy, RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { workingConfigurationsOf } from "../../../relations/admission/webhooks";
 import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
@@ -25,39 +24,35 @@ import { lastNodeOf } from "./workloads";
 const CREDENTIAL_KINDS = [KIND.account, KIND.secret, KIND.configMap, ...RBAC_KINDS];
 
 /** Objects of one kind that need a controller, and why. */
-interface Clientele {
+interface Users {
   users: LiveObject[];
-  controller: FinalizerController;
+  controller: NeededWorkload;
   need: string;
-  likely: boolean;
 }
 
 /** Finalized objects go before the workload that serves the finalizer, and before all that it works with. */
 export function* finalizedBeforeController(world: World, scope: Scope): Iterable<Relation> {
-  const holds = scope.objects.flatMap((object) =>
+  const finalized = scope.objects.flatMap((object) =>
     controllerFinalizers(object)
       .filter((finalizer) => !isCsiFinalizer(finalizer))
       .map((finalizer) => ({ object, finalizer })),
   );
   // Like relations are gathered across namespaces. One for each would make the plan grow with the square of their number.
-  const clienteles: Clientele[] = [];
+  const served: Users[] = [];
   const made = new Map<LiveObject, LiveObject[]>();
   const unserved = new Map<string, LiveObject[]>();
-  for (const group of groupBy(holds, ({ object, finalizer }) => controllerKey(object, finalizer)).values()) {
+  for (const group of groupBy(finalized, ({ object, finalizer }) => controllerKey(object, finalizer)).values()) {
     const users = group.map(({ object }) => object);
     const [{ object, finalizer }] = group as [(typeof group)[number]];
-    const controllers = controllersOfFinalizer(world, object, finalizer);
-    for (const controller of [...controllers, ...runnersUp(world, object, controllers)]) {
-      clienteles.push({ users, controller, need: `finalizer ${finalizer}`, likely: controllers.includes(controller) });
-    }
-    // So many workloads may update Kubernetes' own kinds that such a right alone does not identify the controller.
-    const isFound = controllers.some(({ right, linked }) => linked || (isCustom(object) && right > Right.wildcard));
+    const controllers = workloadsNeededBy(world, object, finalizer);
+    for (const controller of controllers) served.push({ users, controller, need: `finalizer ${finalizer}` });
+    const isFound = controllers.some(({ standsOut }) => standsOut);
     for (const user of users) {
-      if (controllers[0] !== undefined) append(made, controllers[0].workload, user);
+      if (controllers[0]?.isLikely) append(made, controllers[0].workload, user);
       if (!isFound) append(unserved, finalizer, user);
     }
   }
-  yield* beforeControllers(world, scope, clienteles);
+  yield* beforeControllers(world, scope, served);
   for (const [controller, users] of made) yield beforeMaker(world, scope, users, controller);
   for (const [finalizer, users] of unserved) {
     yield {
@@ -67,22 +62,7 @@ export function* finalizedBeforeController(world: World, scope: Scope): Iterable
       strength: Strength.guess,
     };
   }
-  yield* beforeControllers(world, scope, [...possibleClienteles(world, scope)]);
-}
-
-/**
- * Other writers that must not go yet. A link can mislead: whoever applies a manifest is recorded as the author of its
- * finalizers, and all the controllers of one project share a domain.
- */
-function runnersUp(
-  world: World,
-  object: LiveObject,
-  controllers: readonly FinalizerController[],
-): FinalizerController[] {
-  if (!isCustom(object) && controllers.some(({ linked, right }) => linked && right > Right.wildcard)) return [];
-  return writersOf(world, object).filter(
-    ({ workload }) => !controllers.some((controller) => controller.workload === workload),
-  );
+  yield* beforeControllers(world, scope, [...usersWithoutFinalizer(world, scope)]);
 }
 
 /**
@@ -96,10 +76,10 @@ function beforeMaker(world: World, scope: Scope, users: LiveObject[], controller
     workload !== controller &&
     madeBy.some((name, index) => {
       const isSign = index === 0 || workload.namespace === controller.namespace;
-      return isSign && fitOf(world, workload, name) >= Fit.part;
+      return isSign && goesBy(world, workload, name);
     });
   const isServedByMaker = (object: LiveObject): boolean =>
-    isCustom(object) && isMaker(attributionOf(world, object, controllerFinalizers(object)[0]).best?.workload);
+    isCustom(object) && isMaker(controllerOf(world, object, controllerFinalizers(object)[0]).best?.workload);
   // Where the controller has an owner, another object that owns some of its users is only a client of it.
   const clients = new Set(controller.owners.length > 0 ? users.flatMap((user) => scope.deletedWith(user)) : []);
   const mayRemoveIt = (object: LiveObject): boolean => !clients.has(object) && isServedByMaker(object);
@@ -112,27 +92,26 @@ function beforeMaker(world: World, scope: Scope, users: LiveObject[], controller
 }
 
 /** An object with no finalizer may get one at any moment, or have got one since it was read. */
-function* possibleClienteles(world: World, scope: Scope): Iterable<Clientele> {
-  const served = scope.objects.filter(
+function* usersWithoutFinalizer(world: World, scope: Scope): Iterable<Users> {
+  const unfinalized = scope.objects.filter(
     (object) => (isCustom(object) || isLoadBalancer(object)) && controllerFinalizers(object).length === 0,
   );
-  for (const users of groupBy(served, (object) => `${kindKey(object)}/${object.namespace ?? ""}`).values()) {
-    for (const controller of writersOf(world, users[0] as LiveObject)) {
-      if (controller.right !== Right.subresource) continue;
-      yield { users, controller, need: "it may get a finalizer", likely: true };
+  for (const users of groupBy(unfinalized, (object) => `${kindKey(object)}/${object.namespace ?? ""}`).values()) {
+    for (const controller of workloadsNeededBy(world, users[0] as LiveObject)) {
+      yield { users, controller, need: "it may get a finalizer" };
     }
   }
 }
 
-function* beforeControllers(world: World, scope: Scope, clienteles: readonly Clientele[]): Iterable<Relation> {
+function* beforeControllers(world: World, scope: Scope, served: readonly Users[]): Iterable<Relation> {
   const settings = groupBy(scope.of(KIND.secret, KIND.configMap), ({ namespace }) => namespace);
-  const keyOf = ({ users, controller: { workload, right, linked, evidence }, need, likely }: Clientele): string =>
-    [kindKey(users[0] as LiveObject), workload.uid, right, linked, evidence, need, likely].join(" ");
-  for (const like of groupBy(clienteles, keyOf).values()) {
+  const keyOf = ({ users, controller: { workload, evidence, isLikely, isSure }, need }: Users): string =>
+    [kindKey(users[0] as LiveObject), workload.uid, evidence, need, isLikely, isSure].join(" ");
+  for (const like of groupBy(served, keyOf).values()) {
     yield* beforeController(
       world,
       scope,
-      { ...(like[0] as Clientele), users: like.flatMap(({ users }) => users) },
+      { ...(like[0] as Users), users: like.flatMap(({ users }) => users) },
       settings,
     );
   }
@@ -142,20 +121,19 @@ function* beforeControllers(world: World, scope: Scope, clienteles: readonly Cli
 function* beforeController(
   world: World,
   scope: Scope,
-  { users, controller: { workload, right, linked, evidence }, need, likely }: Clientele,
+  { users, controller: { workload, evidence, isLikely, isSure }, need }: Users,
   settings: ReadonlyMap<string | undefined, LiveObject[]>,
 ): Iterable<Relation> {
-  const sure = likely && (right > Right.wildcard || linked);
   const name = nameOf(workload);
   yield {
     users,
     needed: [workload],
-    evidence: `${need}: ${name} ${sure ? "serves" : "may serve"} it, as ${evidence}`,
-    strength: sure ? Strength.service : Strength.guess,
+    evidence: `${need}: ${name} ${isSure ? "serves" : "may serve"} it, as ${evidence}`,
+    strength: isSure ? Strength.service : Strength.guess,
   };
-  const strength = sure ? Strength.support : Strength.guess;
-  // Holding a node for a mere runner-up could deadlock with the node's own class, which waits for the node.
-  const node = likely ? lastNodeOf(world, scope, workload) : undefined;
+  const strength = isSure ? Strength.support : Strength.guess;
+  // Keeping a node for an unlikely controller could deadlock with the node's own class, which waits for the node.
+  const node = isLikely ? lastNodeOf(world, scope, workload) : undefined;
   yield {
     users,
     needed: [...podDependenciesOf(world, workload), node],

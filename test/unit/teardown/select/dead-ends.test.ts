@@ -8,6 +8,7 @@ import { CONSENT, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, kustomization, labelled } from "../../../support/gitops-objects";
 import { blindTo, terminating } from "../../../support/rounds";
+import { guardOf } from "../../../support/selecting";
 import { controller, finalized, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -51,6 +52,12 @@ describe("a parent that would prune what is still needed", () => {
     assert.deepEqual([refusals.some((one) => one.endsWith(": Widget shop/w")), writes], [true, []]);
     assert.match(said, /Widget shop\/w/);
     assert.deepEqual(planOf(named(parent), { dependents: "keep" }, parent, operator, served).refusals, []);
+  });
+
+  test("such as an operator with the only right on its API group, is refused, as a guard takes that for proof", () => {
+    const sole = controller("gizmo", [rule("acme.io", "*", "*")]);
+    assert.deepEqual(planOf(guardOf(sole), CONSENT, sole, served).writes, ["delete Widget shop/w"]);
+    assert.ok(refusalsOf(kustomization([...sole, served]), sole, served).includes("dead-end: Widget shop/w"));
   });
 
   test("goes after a user that is a target itself", () => {
@@ -227,7 +234,7 @@ describe("an APIService that is not available", () => {
 });
 
 describe("a finalizer whose controller has no workload", () => {
-  const [workload, ...leftovers] = operator;
+  const [, ...leftovers] = operator;
   const MISSING = ["controller-missing: Widget shop/w"];
   const finalizing = [rule("acme.io", "widgets/finalizers", "update")];
   const grantTo = (subject, metadata = {}, rules = finalizing) =>
@@ -244,12 +251,18 @@ describe("a finalizer whose controller has no workload", () => {
     assert.deepEqual(planOf(named(served), releasing(), served, leftovers).refusals, []);
   });
 
-  test("only draws a warning if the controller is scaled down or not visible", () => {
-    const stopped = { ...workload, spec: { ...workload.spec, replicas: 0 } };
-    const [down, unseen] = [[stopped, ...leftovers], []].map((others) => planOf(named(served), {}, served, others));
-    assert.deepEqual([down.writes, unseen.writes], [["delete Widget shop/w"], ["delete Widget shop/w"]]);
-    assert.match(down.warnings, /Deployment system\/manager is scaled to 0/);
-    assert.match(unseen.warnings, /acme\.io\/cleanup/);
+  test("is refused if only a right on its API group is left, unless an administrator may be the controller", () => {
+    const left = grantTo(accountIn("system"), {}, [rule("acme.io", "*", "*")]);
+    assert.deepEqual(refusalsOf(served, left), MISSING);
+    const { refusals, warnings } = planOf(named(served), {}, served, left, controller("admin", [rule("*", "*", "*")]));
+    assert.deepEqual(refusals, []);
+    assert.match(warnings, /may never be removed. The finalizer's controller was probably uninstalled/);
+  });
+
+  test("only draws a warning if no trace of a controller is visible", () => {
+    const { writes, warnings } = planOf(named(served), {}, served);
+    assert.deepEqual(writes, ["delete Widget shop/w"]);
+    assert.match(warnings, /No controller for finalizer acme\.io\/cleanup/);
   });
 
   test("goes on if the controller may run outside the cluster, or under other rights", () => {

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { topOwnerOf } from "../../../../provider/teardown/select/top-owner";
 import type { KubeObject } from "../../../rig/api";
-import { configMap, crd, namespace, rule, WRITE } from "../../../rig/manifests/basics";
-import { ingress, loadBalancerService } from "../../../rig/manifests/networking";
+import { configMap, crd, manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
+import { ingress, loadBalancerService, service } from "../../../rig/manifests/networking";
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { CONSENT, planOf, plansOf } from "../../../support/planning";
@@ -52,6 +52,46 @@ test("a balancer is not deleted for a workload's name and right alone", () => {
   );
 });
 
+describe("a balancer of a class that has no object in the install", () => {
+  const install = controller("operator", [
+    rule(
+      ["", "networking.k8s.io", "gateway.networking.k8s.io"],
+      ["services/status", "ingresses/status", "gateways/status"],
+      WRITE,
+    ),
+    rule("tailnet.com", "connectors/status", WRITE),
+  ]);
+  const finalized = (object: KubeObject) => heldBy("tailnet.com/finalizer", "operator", object);
+  const serviceOf = (loadBalancerClass: string) =>
+    finalized(service({ name: "web", ...SHOP, spec: { type: "LoadBalancer", loadBalancerClass } }));
+
+  test("is the controller's if the class has its project's name, or that of its IngressClass", () => {
+    const own = manifest(
+      "networking.k8s.io/v1",
+      "IngressClass",
+      { name: "mesh" },
+      { spec: { controller: "tailnet.com/ingress" } },
+    );
+    assert.equal(guarding(install, serviceOf("tailnet")), "delete Service shop/web");
+    assert.equal(guarding(install, serviceOf("mesh"), own), "delete Service shop/web");
+  });
+
+  test("is the controller's if its GatewayClass names a controller of that project", () => {
+    const gateway = finalized(
+      custom("Gateway.gateway.networking.k8s.io", "web", {}, { spec: { gatewayClassName: "edge" } }),
+    );
+    const classOf = (controllerName: string) =>
+      manifest("gateway.networking.k8s.io/v1", "GatewayClass", { name: "edge" }, { spec: { controllerName } });
+    assert.equal(guarding(install, gateway, classOf("tailnet.com/gateway")), "delete Gateway shop/web");
+    assert.equal(guarding(install, gateway, classOf("other.io/gateway")), "refuse Gateway shop/web");
+  });
+
+  test("is refused if the class is another project's, and the refusal does not claim proof", () => {
+    const { said } = planOf(guardOf(install), CONSENT, install, serviceOf("other.io/lb"));
+    assert.match(said, /operator seems to serve[^]*nothing proves/);
+  });
+});
+
 test("a CSI sidecar's finalizer is left to the driver's own rules", () => {
   const [data, volume] = disk("data", "disk.io");
   assert.equal(
@@ -62,6 +102,7 @@ test("a CSI sidecar's finalizer is left to the driver's own rules", () => {
 
 describe("a mark is expected to go with an object", () => {
   const team = heldBy("acme.io/mark", "gizmo", namespace("team"));
+  const inTeam = widget("a", "team");
   const fateOfTeam = (install: KubeObject[], ...others: Objects) =>
     fatesOf({ install: guardOf(install).install, served: { groups: ["acme.io"] } }, [install, team, ...others]).find(
       (fate) => fate.endsWith("team"),
@@ -69,18 +110,18 @@ describe("a mark is expected to go with an object", () => {
 
   test("whose finalizer or status the marking controller serves, and with no other", () => {
     const plain = may("gizmo", "widgets", "namespaces");
-    assert.equal(fateOfTeam(plain, heldBy("acme.io/x", "gizmo")), "leave Namespace team");
-    assert.equal(fateOfTeam(plain, widget("a")), "refuse Namespace team");
+    assert.equal(fateOfTeam(plain, heldBy("acme.io/x", "gizmo", inTeam)), "leave Namespace team");
+    assert.equal(fateOfTeam(plain, inTeam), "refuse Namespace team");
     assert.equal(
-      fateOfTeam(plain, may("neighbour", "widgets"), heldBy("acme.io/x", "neighbour")),
+      fateOfTeam(plain, may("neighbour", "widgets"), heldBy("acme.io/x", "neighbour", inTeam)),
       "refuse Namespace team",
     );
   });
 
   test("that still exists", () => {
     const install = may("gizmo", "widgets", "namespaces");
-    const cause = terminating(heldBy("acme.io/x", "gizmo"));
-    const child = terminating(configMap({ name: "c", ...SHOP, ...ownedBy(cause) }), "foregroundDeletion");
+    const cause = terminating(heldBy("acme.io/x", "gizmo", inTeam));
+    const child = terminating(configMap({ name: "c", namespace: "team", ...ownedBy(cause) }), "foregroundDeletion");
     const definition = crd({ group: "acme.io", kind: "Widget" });
     const rounds = plansOf(
       guardOf(install),
@@ -95,9 +136,10 @@ describe("a mark is expected to go with an object", () => {
   });
 });
 
-test("a volume is not refused over a finalizer that another workload may remove", () => {
+test("a volume is not refused over a finalizer that a second install may remove", () => {
   const [data, volume] = disk("data", "disk.io");
-  const twins = ["blue", "green"].map((name) => may(name, "persistentvolumes"));
+  const podSpec = { containers: [{ name: "manager", image: "acme/volumes" }] };
+  const twins = ["blue", "green"].map((name) => controller(name, [rule("", "persistentvolumes", WRITE)], { podSpec }));
   assert.equal(guarding(twins[0], twins[1], data, heldBy("acme.io/x", "manager", volume)), "");
 });
 

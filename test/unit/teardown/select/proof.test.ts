@@ -32,6 +32,19 @@ const heldBy = (author: string | undefined, object = widget("a")) =>
 const guarding = (install: KubeObject[], ...others: Objects) => fatesOf(guardOf(install), [install, ...others]);
 const removing = (install: KubeObject[], ...others: Objects) => fatesOf(setOf(install), [install, ...others]);
 const outside = (rules) => grant({ name: "cloud" }, rules, { kind: "User", name: "cloud:controller" });
+const secondInstall = controller("green", RIGHTS.status, {
+  podSpec: { containers: controller("blue", [])[0].spec.template.spec.containers },
+});
+const leaseOf = (name: string) =>
+  written(
+    manifest(
+      "coordination.k8s.io/v1",
+      "Lease",
+      { name: "lock", namespace: "system" },
+      { spec: { holderIdentity: `${name}-0_x` } },
+    ),
+    { spec: "manager" },
+  );
 
 describe("an object with a finalizer", () => {
   const cases: [title: string, install: KubeObject[], others: Objects, fates: string[]][] = [
@@ -70,6 +83,12 @@ describe("an object with a finalizer", () => {
       "a right on its group, beside a cloud's controller",
       program("acme-op", "group"),
       [heldBy("kopf"), outside(RIGHTS.status)],
+      REFUSED,
+    ],
+    [
+      "a right on its group, beside a cloud's controller that is seen to write it",
+      program("acme-op", "group"),
+      [heldBy("cloud-widgets"), outside(RIGHTS.status)],
       LEFT,
     ],
     [
@@ -128,11 +147,35 @@ describe("an object with a finalizer", () => {
       [heldBy("manager"), program("sync", "all")],
       REFUSED,
     ],
-    ["one of two wildcards", program("gizmo", "all"), [heldBy("kopf"), program("sync", "all")], LEFT],
+    ["one of two wildcards", program("gizmo", "all"), [heldBy("kopf"), program("sync", "all")], REFUSED],
     [
       "a right that another workload has too",
       program("blue", "status"),
       [heldBy("manager"), program("green", "status")],
+      REFUSED,
+    ],
+    [
+      "a right that a workload has too which is seen to write another such object",
+      program("blue", "status"),
+      [heldBy("manager"), program("green", "status"), heldBy("green", widget("b"))],
+      LEFT,
+    ],
+    [
+      "a right that a workload has too which has only created such an object",
+      program("blue", "status"),
+      [heldBy("manager"), program("green", "status"), written(widget("b"), { spec: "green" })],
+      REFUSED,
+    ],
+    [
+      "a right that a second install of the same program has too",
+      controller("blue", RIGHTS.status),
+      [heldBy("manager"), secondInstall],
+      LEFT,
+    ],
+    [
+      "a right that a workload has too whose Lease is renewed under the finalizer's field manager",
+      program("ui", "status"),
+      [heldBy("manager"), program("green", "status"), leaseOf("green")],
       LEFT,
     ],
     [
@@ -145,7 +188,7 @@ describe("an object with a finalizer", () => {
       "a right that a likelier workload has too",
       program("ui", "status"),
       [heldBy("manager"), program("widget-op", "status")],
-      LEFT,
+      REFUSED,
     ],
     [
       "a right, where another workload is proven",
@@ -169,8 +212,9 @@ describe("an object with a finalizer", () => {
     });
   }
 
-  test("is noted when a workload goes that only a doubtful sign ranks below another", () => {
-    assert.deepEqual(removing(controller("op", RIGHTS.named), heldBy("manager"), program("ui", "status")), LEFT);
+  test("is noted when a workload goes that may merely edit it, and refused if that one may have set the finalizer", () => {
+    assert.deepEqual(removing(program("acme-ui", "named"), heldBy("kopf"), program("op", "status")), LEFT);
+    assert.deepEqual(removing(controller("op", RIGHTS.named), heldBy("manager"), program("ui", "status")), REFUSED);
     assert.deepEqual(
       removing(program("ui", "status"), heldBy("kopf"), program("widget-op", "status", { replicas: 0 })),
       REFUSED,
@@ -200,7 +244,7 @@ describe("an object with a finalizer", () => {
       planOf(guardOf(install), CONSENT, install, heldBy("manager"), ...others).plan;
     assert.equal(planWith().groups[0].root.reason, `holds finalizer ${CLEANUP}, which Deployment system/blue serves`);
     assert.match(
-      planWith(program("green", "status")).left[0].reason,
+      planWith(program("green", "status"), heldBy("green", widget("b"))).left[0].reason,
       /blue seems to serve, as may Deployment system\/green/,
     );
   });
@@ -358,14 +402,25 @@ describe("a finalizer on somebody else's object", () => {
       const rounds = plansOf(
         target,
         CONSENT,
-        worldOf(marker, team, heldBy("gizmo")),
+        worldOf(marker, team, heldBy("gizmo", widget("a", "team"))),
         worldOf(marker, team),
         worldOf(marker, team),
       );
-      assert.deepEqual([rounds[0].writes, Object.keys(rounds[0].left)], [["delete Widget shop/a"], ["Namespace team"]]);
+      assert.deepEqual([rounds[0].writes, Object.keys(rounds[0].left)], [["delete Widget team/a"], ["Namespace team"]]);
       assert.deepEqual([rounds[2].writes, rounds[2].refusals], [[], ["in-use: Namespace team"]]);
     });
   }
+
+  test("is refused before any write if what goes neither names the object, nor is in it, nor is named by the mark", () => {
+    const fateOfTeam = (mark: string, spec: object = {}) =>
+      guarding(marker, written(namespace("team"), { finalizers: { [mark]: "gizmo" } }), {
+        ...heldBy("gizmo"),
+        spec,
+      })[1];
+    assert.equal(fateOfTeam(MARK), "refuse Namespace team");
+    assert.equal(fateOfTeam(MARK, { targetNamespace: "team" }), "leave Namespace team");
+    assert.equal(fateOfTeam("acme.io/used-by-a"), "leave Namespace team");
+  });
 
   test("selects an empty namespace only if the user names it", () => {
     assert.deepEqual(fatesOf({ served: { finalizers: [MARK] } }, [team[0]]), ["delete Namespace team"]);
@@ -378,7 +433,7 @@ describe("a finalizer on somebody else's object", () => {
     assert.ok(fatesOf(target, [marker, team, unrelated]).includes("refuse Namespace team"));
     assert.ok(fatesOf(guardOf(marker), [marker, team, marked(namespace("other"))]).includes("refuse Namespace team"));
     assert.ok(
-      fatesOf(guardOf(marker), [marker, team, written(widget("a"), { status: "gizmo" })]).includes(
+      fatesOf(guardOf(marker), [marker, team, written(widget("a", "team"), { status: "gizmo" })]).includes(
         "leave Namespace team",
       ),
     );

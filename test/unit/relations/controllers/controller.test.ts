@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { attributionOf } from "../../../../provider/relations/controllers/finalizer-controllers";
+import { controllerOf } from "../../../../provider/relations/controllers/controller";
 import type { KubeObject } from "../../../rig/api";
 import { configMap, manifest, rule, WRITE } from "../../../rig/manifests/basics";
 import { withMetadata } from "../../../support/diagnosis";
@@ -32,8 +32,8 @@ function written(
 function verdict(object: KubeObject, ...others: Objects): string {
   const world = worldOf(object, ...others);
   const live = world.byUid(idOf(object))!;
-  const { grade, best } = attributionOf(world, live, live.finalizers[0]);
-  return best ? `${grade} ${best.workload.name}` : grade;
+  const { grade, best, workloads } = controllerOf(world, live, live.finalizers[0]);
+  return best ? `${workloads.length > 1 ? "sign" : grade} ${best.workload.name}` : grade;
 }
 
 const anonymous = written({ finalizer: "manager" });

@@ -1,0 +1,67 @@
+// Whether something that stays would remove a finalizer once its likely controller is gone.
+import { cached, distinct } from "../../objects/collections";
+import { isCustom } from "../../objects/kinds";
+import { kindKey, nameOf, type ApiKind, type LiveObject } from "../../objects/object";
+import { perWorld, type World } from "../../objects/world";
+import { workloadBody } from "../workloads";
+import { isTwin, managersFor, type Candidate } from "./candidates";
+import { controllerOf, possibleControllersOf } from "./controller";
+import { Fit, fitOf, isDistinctive, leasesOf } from "./field-managers";
+import { mayBeServedFromOutside, Right } from "./rbac";
+
+const managerCache = perWorld(() => new Map<string, string[]>());
+
+/** The field managers that set this finalizer or wrote the status, on any object of the kind. An object's creator is left out. */
+function managersOfKind(world: World, object: LiveObject, finalizer: string): readonly string[] {
+  return cached(managerCache(world), `${kindKey(object)} ${finalizer}`, () =>
+    distinct(
+      world
+        .all(kindKey(object))
+        .flatMap((one) =>
+          managersFor(one, finalizer).filter((name) => name !== one.specManager || one.statusManagers?.includes(name)),
+        ),
+    ),
+  );
+}
+
+/** Equal rights are not enough, because a dashboard has them too. */
+function isSeenToWrite(world: World, rival: Candidate, going: Candidate, manager: string): boolean {
+  const fit = ({ workload }: Candidate): number => fitOf(world, workload, manager);
+  const renewsLease = ({ workload }: Candidate): boolean =>
+    leasesOf(world, workload).some(({ managers }) => managers.includes(manager));
+  if (fit(rival) > Math.max(Fit.generic, fit(going))) return true;
+  return (isTwin(rival, going) && fit(rival) > Fit.none) || (renewsLease(rival) && !renewsLease(going));
+}
+
+/** Names what stays and would remove the finalizer, although one of its possible controllers is going. */
+export function successorOf(
+  world: World,
+  object: LiveObject,
+  finalizer: string,
+  isGoing: (workload: LiveObject) => boolean,
+): string | undefined {
+  const possible = possibleControllersOf(world, object, finalizer);
+  const going = possible.find(({ workload }) => isGoing(workload));
+  if (going === undefined) return undefined;
+  const { contenders } = controllerOf(world, object, finalizer);
+  const managers = managersOfKind(world, object, finalizer);
+  const fitsNone = managers.every((manager) => fitOf(world, going.workload, manager) === Fit.none);
+  // What may only edit such objects, and shows no sign of doing so, is no rival of what may write their status.
+  const isMereUser = fitsNone && going.right <= Right.named;
+  // A Role in the object's own namespace tells apart the installs of a controller that has one for each namespace.
+  const equals = contenders.filter(({ isLocal }) => isLocal === contenders[0]?.isLocal);
+  const successor = (equals.some((one) => one === going) ? equals : possible).find(
+    (rival) =>
+      !isGoing(rival.workload) &&
+      workloadBody(rival.workload).spec?.replicas !== 0 &&
+      ((isMereUser && rival.right >= Right.group) ||
+        managers.some((manager) => isSeenToWrite(world, rival, going, manager))),
+  );
+  if (successor !== undefined) return nameOf(successor.workload);
+  const isOutside =
+    isCustom(object) &&
+    !going.linked &&
+    (isMereUser || (fitsNone && managers.some(isDistinctive))) &&
+    mayBeServedFromOutside(world, world.kindOf(object) as ApiKind);
+  return isOutside ? "a controller outside the cluster" : undefined;
+}
