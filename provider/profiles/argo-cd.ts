@@ -120,10 +120,5 @@ const application: GitOpsTool = {
 };
 
 export const argoCd: Profile = {
-  // Projects and ApplicationSets hold this too, while they have Applications.
-  inClusterFinalizers: {
-    names: ["resources-finalizer.argocd.argoproj.io*"],
-    sources: [`${SOURCE}/controller/appcontroller.go#L1350-L1409`],
-  },
   gitOps: [application],
 };

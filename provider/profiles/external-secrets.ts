@@ -9,8 +9,4 @@ export const externalSecrets: Profile = {
     names: ["externalsecrets.external-secrets.io/ces-*"],
     sources: [`${SOURCE}/clusterexternalsecret/clusterexternalsecret_controller.go#L270-L343`],
   },
-  inClusterFinalizers: {
-    names: ["externalsecrets.external-secrets.io/clusterexternalsecret-cleanup"],
-    sources: [`${SOURCE}/clusterexternalsecret/clusterexternalsecret_controller.go#L270-L319`],
-  },
 };

@@ -113,10 +113,5 @@ const helmRelease: GitOpsTool = {
 };
 
 export const flux: Profile = {
-  // Every Flux controller uses this finalizer. It prunes objects, or removes an artifact from the controller's own disk.
-  inClusterFinalizers: {
-    names: [FINALIZER],
-    sources: [`${KUSTOMIZE_SOURCE}/internal/controller/kustomization_controller.go#L1157-L1257`],
-  },
   gitOps: [kustomization, helmRelease],
 };

@@ -6,7 +6,6 @@ import { karpenter } from "./karpenter";
 import { longhorn } from "./longhorn";
 import { postgresOperator } from "./postgres-operator";
 import type { Profile } from "./profile";
-import { prometheusOperator } from "./prometheus-operator";
 import { redisOperator } from "./redis-operator";
 import { rook } from "./rook";
 import { strimzi } from "./strimzi";
@@ -19,7 +18,6 @@ export const PROFILES: readonly Profile[] = [
   karpenter,
   longhorn,
   postgresOperator,
-  prometheusOperator,
   redisOperator,
   rook,
   strimzi,

@@ -12,8 +12,6 @@ export interface Profile {
   deletesClaims?: Fact;
   /** Finalizers that a controller puts on someone else's object, and removes when its own object goes. */
   bystanderFinalizers?: Fact;
-  /** Finalizers that clean up nothing outside the cluster. */
-  inClusterFinalizers?: Fact;
   /** Kinds that launch nodes, or that stand for a node's machine. */
   nodeMakers?: Fact;
   /** Kinds that only hold the settings from which nodes are launched. */

@@ -28,10 +28,10 @@ function aboutKind(fact: FactName, annotation: string): (world: World, kind: Gro
   };
 }
 
-function aboutFinalizer(fact: FactName, annotation: string): (world: World, finalizer: string) => boolean {
+function aboutFinalizer(annotation: string, fact?: FactName): (world: World, finalizer: string) => boolean {
   const namesIn = perWorld((world) => {
     const stated = world.all(KIND.crd).flatMap(({ annotations }) => annotations[PREFIX + annotation]?.split(",") ?? []);
-    return [...namesInProfiles(fact), ...stated.map((name) => name.trim())];
+    return [...(fact ? namesInProfiles(fact) : []), ...stated.map((name) => name.trim())];
   });
   return (world, finalizer) => matchesPattern(namesIn(world), finalizer);
 }
@@ -44,8 +44,8 @@ export const isUndeletable: KindFact = aboutKind("undeletable", "undeletable");
 export const isKnownToDeleteClaims: KindFact = aboutKind("deletesClaims", "deletes-claims");
 export const isKnownNodeMaker: KindFact = aboutKind("nodeMakers", "node-maker");
 export const isKnownNodeClass: KindFact = aboutKind("nodeClasses", "node-class");
-export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystanderFinalizers", "bystander-finalizers");
-const isInClusterFinalizer = aboutFinalizer("inClusterFinalizers", "in-cluster-finalizers");
+export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystander-finalizers", "bystanderFinalizers");
+const isInClusterFinalizer = aboutFinalizer("in-cluster-finalizers");
 
 /** How many characters of the value the best pattern spells out, or -1 if none matches. A `*` may stand at either end. */
 function exactness(patterns: readonly string[], value: string): number {
