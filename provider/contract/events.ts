@@ -81,6 +81,23 @@ export interface Finding {
   /** Further observations, such as the latest Warning Event. */
   notes: readonly string[];
   advice: readonly Advice[];
+  /** Set if a choice of the user's lifts it. `objects` are then all that the choice is about. */
+  decision?: Decision;
+}
+
+/** A choice that a whole cluster's teardown leaves to the user. */
+export interface Decision {
+  policy: "volumes" | "external";
+  /** For `external`, the key in `externalKinds`: an API group, or the kind if it is one of Kubernetes' own. */
+  key?: string;
+  /** The answers that lift the refusal. */
+  choices: readonly ("keep" | "delete")[];
+  /** The cloud's id of the first object, such as an ARN or a disk's handle. */
+  id?: string;
+  /** What the finalizer is known to remove, as a noun phrase. Without this or `id`, nothing is known of it. */
+  removes?: string;
+  /** The total size of the disks. */
+  bytes?: number;
 }
 
 export interface PlannedStep {
@@ -115,10 +132,19 @@ export interface Balancer {
   addresses: readonly string[];
 }
 
+/** An object that stands for something outside the cluster, other than a disk, a load balancer or a node. */
+export interface OutsideResource {
+  object: ObjectRef;
+  standsFor?: "database" | "backup" | "cluster";
+  /** Such as an ARN or a self link. */
+  id?: string;
+}
+
 /** What goes outside the cluster. */
 export interface Losses {
   disks: readonly Disk[];
   balancers: readonly Balancer[];
+  outside?: readonly OutsideResource[];
 }
 
 export interface Kept {
@@ -152,6 +178,10 @@ export interface PlanSummary {
   disks: readonly Disk[];
   /** Load balancers that would be deleted. */
   balancers?: readonly Balancer[];
+  /** Databases, backups, other clusters and the like that would be deleted. */
+  outside?: readonly OutsideResource[];
+  /** For a whole cluster on a known platform, the objects of this plan whose cloud resources go with the cluster anyway. */
+  platform?: { name: string; deletedWithCluster: readonly ObjectRef[] };
   kept: readonly Kept[];
   /** Why it would be refused; none if it would run. */
   refusals: readonly Finding[];
