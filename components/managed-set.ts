@@ -4,7 +4,8 @@ import { TeardownComponent } from "./component";
 import { outputOf, owningInputs, type OwningArgs } from "./owning";
 import { Namespace } from "./namespace";
 import { secretPathsIn } from "./sdk/secret-paths";
-import { isDeferred } from "./sdk/internals";
+import { isDeferred, lineageOf, urnOf } from "./sdk/internals";
+import { registeredOptionsAt } from "./sdk/registrations";
 
 /** The arguments of a `ManagedSet`. Give at least one of `yaml`, `files` and `objects`. */
 export interface ManagedSetArgs extends OwningArgs {
@@ -45,8 +46,8 @@ export interface ManagedSetArgs extends OwningArgs {
    */
   ignoreFields?: pulumi.Input<pulumi.Input<string>[]>;
   /**
-   * What to do with Helm's and Argo CD's pre-delete hooks in the manifests. `"run"` holds them back from the apply, and
-   * runs them before the set is deleted. `"skip"` applies them as ordinary objects, with a warning.
+   * Whether the set's delete runs Helm's and Argo CD's pre-delete and post-delete hooks in the manifests. A hook of a
+   * delete, a rollback or a test is never applied.
    * @default "skip"
    */
   hooks?: pulumi.Input<"run" | "skip">;
@@ -100,6 +101,7 @@ export class ManagedSet extends TeardownComponent {
     const packed = pulumi
       .output({ ...sources, hooks: settings.hooks })
       .apply(async (known) => pack(known, deferred, await secretPathsIn(sources)));
+    packed.apply(({ warning }) => warning && pulumi.log.warn(warning, this));
     const common = owningInputs(opts);
 
     const record = this.declareResource("ManagedSet", settings, {
@@ -128,12 +130,20 @@ export class ManagedSet extends TeardownComponent {
         identity: outputOf(record, "identity"),
         manifests: packed.apply(({ text, holdsSecret }) => (holdsSecret ? pulumi.secret(text) : pulumi.output(text))),
         secretFields: packed.apply(({ secretFields }) => secretFields),
+        isProtected: isProtected(record),
       },
       options: { additionalSecretOutputs: ["lastApplied", "secretStatuses"] },
     });
     this.resources = resourcesOf(applied);
     this.registerOutputs();
   }
+}
+
+/** The option may be inherited, or come from a transform. It is left unset rather than false, so that it makes no diff. */
+async function isProtected(resource: pulumi.Resource): Promise<true | undefined> {
+  const registered = await Promise.all(lineageOf(resource).map(async (one) => registeredOptionsAt(await urnOf(one))));
+  const own = Reflect.get(resource, "__protect") as boolean | undefined;
+  return (registered.map((options) => options?.protect).find((value) => value !== undefined) ?? own) || undefined;
 }
 
 /** The list is a secret only if one of its statuses repeats a secret. */

@@ -107,7 +107,8 @@ export async function applySet(
     return live;
   };
   const replace = async (step: ApplyStep, kind: ApiKind, cause: ImmutableError): Promise<LiveObject> => {
-    const refusal = whyNotReplace(step, request.pruning.action === "delete");
+    const { action, deletesData } = request.pruning;
+    const refusal = whyNotReplace(step, action === "delete");
     if (refusal) throw new ApplyError(`${cause.message} ${refusal}`, { cause });
     await assertCreatable(cluster, kind, step, owner);
     const old = existing.get(step.key) ?? (await cluster.reader.get(kind, step.ref));
@@ -116,7 +117,7 @@ export async function applySet(
       inventory.objects[step.key] = "";
       await parent.save(inventory);
       log.info(`Replacing ${nameOf(step.ref)}: ${cause.message}`);
-      if (old) await session.tearDown({ objects: [{ ...toRef(old), uid: old.uid }], declared: true });
+      if (old) await session.tearDown({ objects: [{ ...toRef(old), uid: old.uid }], declared: deletesData });
     });
     return apply(step, kind);
   };

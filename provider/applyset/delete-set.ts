@@ -1,10 +1,10 @@
 import type { Reader } from "../cluster/cluster";
-import type { Policy, Target } from "../contract/request";
+import type { Target } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type LiveObject } from "../objects/object";
 import type { Inventory, SetRecord } from "../objects/stored";
-import { deletionTarget, isSystemNamespace, type Leaving } from "./deletion-target";
+import { deletionTarget, isSystemNamespace, type DeletionRules, type Leaving } from "./deletion-target";
 import { recall, recallClaims } from "./inventory";
 import { PART_OF } from "./owner";
 import { ApplySetParent, inventoryIn, readParents } from "./parent";
@@ -13,7 +13,7 @@ import { declaredRef, parseRefKey } from "./refs";
 import type { Session } from "./session";
 import { ownerOf } from "./set-record";
 
-/** Removes the set's objects and then, once nothing is left, its parent. `declared` holds their keys. The manifests of the pre-delete `hooks` each have a namespace. */
+/** Removes the set's objects and then, once nothing is left, its parent. `declared` holds their keys. The manifests of the `hooks` each have a namespace. */
 export function deleteSet(
   session: Session,
   record: SetRecord,
@@ -44,7 +44,7 @@ export async function planSetDeletion(
   reader: Reader,
   record: SetRecord,
   declared: readonly string[],
-  keepMarkers: Policy["keepMarkers"],
+  rules: DeletionRules,
   hooks: readonly Manifest[],
 ): Promise<{ target: Target; parents: LiveObject[] }> {
   const [{ current, former }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
@@ -53,7 +53,7 @@ export async function planSetDeletion(
   const refs = Object.keys(leaving.entries)
     .map(parseRefKey)
     .filter((ref) => !isSystemNamespace(ref));
-  return { target: (await deletionTarget(reader, leaving, refs, keepMarkers)) ?? { objects: [] }, parents };
+  return { target: (await deletionTarget(reader, leaving, refs, rules)) ?? { objects: [] }, parents };
 }
 
 function allOf(

@@ -8,6 +8,7 @@ import { kindKey, refKey, type LiveObject, type ObjectRef } from "../objects/obj
 import type { Entries, Inventory, SetRecord } from "../objects/stored";
 import { liveClaimTemplates } from "../relations/storage/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
+import { isPreDeleteHook } from "../relations/gitops/hooks";
 import { addClaims } from "./inventory";
 import { readObjects } from "./live-objects";
 import { PART_OF } from "./owner";
@@ -21,9 +22,16 @@ export interface Leaving {
   entries: Entries;
   /** Those of StatefulSets that stay, or that pass to someone else, are removed from it. */
   claims: Inventory["claims"];
-  /** The pre-delete hooks, which are among `entries`. A prune has none. */
+  /** The hooks of a delete, which are among `entries`. A prune has none. */
   hooks?: readonly Manifest[];
 }
+
+export interface DeletionRules extends Pick<Policy, "keepMarkers" | "hooks"> {
+  /** Whether declaring data stands for consent to lose it. It does in a destroy, and under `volumes: "delete"`. */
+  deletesData: boolean;
+}
+
+export type SetTarget = Extract<Target, { objects: object }>;
 
 export function isSetsOwn(object: LiveObject, entries: Entries, ids: readonly string[]): boolean {
   const uid = entries[refKey(object)];
@@ -40,8 +48,8 @@ export async function deletionTarget(
   reader: Reader,
   { record, kinds, entries, claims, hooks }: Leaving,
   refs: readonly ObjectRef[],
-  keepMarkers: Policy["keepMarkers"],
-): Promise<Target | undefined> {
+  { keepMarkers, deletesData }: DeletionRules,
+): Promise<SetTarget | undefined> {
   const ids = idsOf(record);
   const statefulSets = [
     ...refs.filter((ref) => kindKey(ref) === KIND.statefulSet),
@@ -57,10 +65,10 @@ export async function deletionTarget(
   return {
     objects: refs.map((ref) => ({ ...ref, uid: entries[refKey(ref)] || undefined })),
     labelled: { key: PART_OF, values: ids },
-    declared: true,
+    declared: deletesData,
     abandonKept: true,
     claimTemplates,
-    hooks: hooks?.length ? hooks : undefined,
+    hooks: hooks?.length ? hooks.filter(isPreDeleteHook) : undefined,
     secretHooks: true,
   };
 }

@@ -9,7 +9,7 @@ import { findNextOwners } from "./next-owners";
 import { applyAsOwner, belongsToStack, describeOwner, hasOwnerLabel, NAMESPACE_ID, transfer } from "./owner";
 import { oneAtATime, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
-import { ApplyError, SuccessorUnseenError, type Session } from "./session";
+import { ApplyError, DeletionRefusedError, type Session } from "./session";
 
 const NAMESPACE = coreKind("Namespace", false);
 
@@ -29,7 +29,7 @@ export function readNamespace(reader: Reader, name: string): Promise<LiveObject 
 
 /** Creates or updates the namespace, marked as the owner's. One that is terminating is waited out first. */
 export async function applyNamespace(
-  session: Omit<Session, "tearDown">,
+  session: Pick<Session, "cluster" | "log">,
   owner: Owner,
   request: NamespaceRequest,
 ): Promise<LiveObject> {
@@ -67,7 +67,7 @@ export function deleteNamespace(
   session: Session,
   owner: Owner,
   { name, uid }: { name: string; uid: string },
-  { action, peers }: PruneOptions,
+  { action, peers, takenOver }: PruneOptions,
 ): Promise<void> {
   const { cluster, log } = session;
   const { id, fieldManager } = owner;
@@ -87,7 +87,11 @@ export function deleteNamespace(
         await transfer(cluster, NAMESPACE, live, { to: nextOwner, fieldManager });
         return leave("info", nextOwner ? `now belongs to ${nextOwner.title}` : "is orphaned");
       }
-      if (action === "refuse") throw new SuccessorUnseenError([nameOf(ref)]);
+      if ((await takenOver?.([live]))?.length) {
+        await transfer(cluster, NAMESPACE, live, { to: undefined, fieldManager });
+        return leave("info", "has been taken over by a Pulumi resource");
+      }
+      if (action === "refuse") throw new DeletionRefusedError([nameOf(ref)]);
     }
     if (action === "orphan") return;
     await session.tearDown(namespaceTarget(owner, { name, uid }, !peers));

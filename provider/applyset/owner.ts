@@ -4,6 +4,7 @@ import { retryOnConflict } from "../cluster/polling";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
 import type { Owner } from "../objects/stored";
+import { helmReleaseOf } from "../relations/gitops/helm";
 import { ApplyError } from "./session";
 
 export const DOMAIN = "pulumi-kubernetes-teardown";
@@ -36,9 +37,9 @@ export function belongsToStack(object: LiveObject, stack: string): boolean {
 
 /** Ends the sentence "The object ...". */
 export function describeOwner(object: LiveObject, ifNone?: string): string {
-  const { annotations, labels, owners, managers } = object;
+  const { labels, owners, managers } = object;
   const named = hasOwnerLabel(object) ? ownerNamedIn(object) : undefined;
-  const release = annotations["meta.helm.sh/release-name"];
+  const release = helmReleaseOf(object)?.name;
   if (named) return `belongs to ${named.title} of stack ${named.stack}`;
   if (labels[PART_OF]) return `belongs to ApplySet ${labels[PART_OF]}`;
   if (release) return `belongs to Helm release ${release}`;

@@ -1,26 +1,27 @@
 import pLimit from "p-limit";
 import type { Outcome } from "../contract/events";
-import type { Policy } from "../contract/request";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import { isTerminating, kindKey, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Owner } from "../objects/stored";
-import { deletionTarget, isSetsOwn, isSystemNamespace, type Leaving } from "./deletion-target";
+import { isDeleteHook, isPreDeleteHook } from "../relations/gitops/hooks";
+import { deletionTarget, isSetsOwn, isSystemNamespace, type DeletionRules, type Leaving, type SetTarget } from "./deletion-target";
 import { leftoversToKeep } from "./leftovers";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, transfer } from "./owner";
 import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type Condition } from "./parent";
-import { isDefinition, parseRefKey } from "./refs";
-import { abridge, listing, SuccessorUnseenError, type Session } from "./session";
+import { declaredRef, isDefinition, namespaceRef, parseRefKey } from "./refs";
+import { abridge, listing, DeletionRefusedError, type Session } from "./session";
 import { idsOf } from "./set-record";
 
-export interface PruneOptions {
-  /** `orphan`: unlabel the objects and leave them. `refuse`: a successor may have gone unseen, so start no deletion. */
+export interface PruneOptions extends DeletionRules {
+  /** `orphan` unlabels the objects and leaves them. `refuse` starts no deletion, and throws a DeletionRefusedError. */
   action: "delete" | "orphan" | "refuse";
-  keepMarkers: Policy["keepMarkers"];
   /** Absent in a whole destroy, where nothing is handed over. */
   peers?: () => readonly NextOwner[];
+  /** Picks the objects that a resource of Pulumi's own has taken over. Absent in a whole destroy too. */
+  takenOver?: (objects: readonly LiveObject[]) => Promise<LiveObject[]>;
 }
 
 export interface PruneRequest extends Leaving {
@@ -28,6 +29,8 @@ export interface PruneRequest extends Leaving {
   /** Called once `claims` is settled, before anything is deleted. */
   beforeDeleting: () => Promise<void>;
 }
+
+const LEFT_TO_PULUMI = "Left to the Pulumi resources that have taken them over:";
 
 /** Two components that both let go of an object must not each leave it to the other. */
 export const oneAtATime: <T>(work: () => Promise<T>) => Promise<T> = pLimit(1);
@@ -40,14 +43,16 @@ export async function removeObjects(
 ): Promise<void> {
   const removal = new Pruner(session, pruneRequest);
   if (options.peers) await removal.handOver(options.peers());
+  if (options.action === "orphan") return removal.orphan();
+  if (options.takenOver) await removal.leaveToPulumi(options.takenOver);
   if (options.action === "refuse") await removal.refuse();
-  return options.action === "orphan" ? removal.orphan() : removal.delete(options.keepMarkers);
+  return removal.delete(options);
 }
 
 class Pruner {
   private readonly ids: string[];
   private refs: ObjectRef[];
-  private hooks?: readonly Manifest[];
+  private hooks: readonly Manifest[];
 
   constructor(
     private readonly session: Session,
@@ -55,7 +60,7 @@ class Pruner {
   ) {
     this.ids = idsOf(pruneRequest.record);
     this.refs = Object.keys(pruneRequest.entries).map(parseRefKey);
-    this.hooks = pruneRequest.hooks?.length ? pruneRequest.hooks : undefined;
+    this.hooks = pruneRequest.hooks ?? [];
   }
 
   async handOver(peers: readonly NextOwner[]): Promise<void> {
@@ -66,20 +71,30 @@ class Pruner {
     await this.giveAway(handed, nextOwners);
     const lines = handed.map((object) => `${nameOf(object)}, to ${nextOwners.get(refKey(object))?.title}`);
     if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
-    if (this.hooks && this.refs.some((ref) => nextOwners.has(refKey(ref)))) {
-      this.session.log.info(
-        "The pre-delete hooks are not run, because another component takes over objects of this set.",
-      );
-      this.hooks = undefined;
+    this.forget(new Set(nextOwners.keys()));
+  }
+
+  async leaveToPulumi(takenOver: NonNullable<PruneOptions["takenOver"]>): Promise<void> {
+    const taken = await this.abandon(await takenOver(await this.readOwn(this.refs)));
+    if (taken.length > 0) this.session.log.info(listing(LEFT_TO_PULUMI, taken.map(nameOf).sort()));
+    this.forget(new Set(taken.map(refKey)));
+  }
+
+  /** These objects have a new owner, so nothing is uninstalled, and no hook may run. */
+  private forget(keys: ReadonlySet<string>): void {
+    const others = this.refs.filter((ref) => !keys.has(refKey(ref)));
+    if (this.hooks.length > 0 && others.length < this.refs.length) {
+      this.session.log.info("The hooks are not run, because another component takes over objects of this set.");
+      this.hooks = [];
     }
-    this.refs = this.refs.filter((ref) => !nextOwners.has(refKey(ref)));
-    for (const key of nextOwners.keys()) delete claims[key];
+    this.refs = others;
+    for (const key of keys) delete this.pruneRequest.claims[key];
   }
 
   /** What is terminating already is past saving, and is waited for. */
   async refuse(): Promise<void> {
     const standing = (await this.readOwn(this.refs)).filter((object) => !isTerminating(object));
-    if (standing.length > 0) throw new SuccessorUnseenError(standing.map(nameOf).sort());
+    if (standing.length > 0) throw new DeletionRefusedError(standing.map(nameOf).sort());
   }
 
   async orphan(): Promise<void> {
@@ -89,14 +104,41 @@ class Pruner {
     if (own.length > 0) this.session.log.info(listing("Left in the cluster:", own.map(nameOf).sort()));
   }
 
-  async delete(keepMarkers: Policy["keepMarkers"]): Promise<void> {
-    const { parent, beforeDeleting } = this.pruneRequest;
+  async delete(rules: DeletionRules): Promise<void> {
     await this.leaveSystemNamespaces();
     const leaving = { ...this.pruneRequest, hooks: this.hooks };
-    const target = await deletionTarget(this.session.cluster.reader, leaving, this.refs, keepMarkers);
+    const target = await deletionTarget(this.session.cluster.reader, leaving, this.refs, rules);
     if (!target) return;
-    await beforeDeleting();
+    await this.pruneRequest.beforeDeleting();
+    const afterwards = this.hooks.filter((hook) => rules.hooks === "run" && isDeleteHook(hook, "post-delete"));
+    // A refusal over the hooks' namespaces must come before the first deletion, though they are deleted last.
+    if (afterwards.length === 0 || (await this.session.wouldRefuse(target))) await this.tearDown(target);
+    else await this.tearDownAround(afterwards, target);
+  }
 
+  /** Deletes all but the namespaces that the post-delete hooks need, and then runs those hooks. */
+  private async tearDownAround(hooks: readonly Manifest[], target: SetTarget): Promise<void> {
+    const { kinds } = this.pruneRequest;
+    const refOf = (hook: Manifest): ObjectRef => kinds.scoped(declaredRef(hook));
+    const homeOf = (hook: Manifest): string => refKey(namespaceRef(refOf(hook).namespace ?? ""));
+    const homes = target.objects.filter((ref) => hooks.some((hook) => homeOf(hook) === refKey(ref)));
+    // A hook that an earlier run has left must not pass for a part of the install, or the pre-delete hooks would rerun.
+    const later = new Set([...homes, ...hooks.filter((hook) => !isPreDeleteHook(hook)).map(refOf)].map(refKey));
+    const first = target.objects.filter((ref) => !later.has(refKey(ref)));
+    const { kept } = await this.tearDown({ ...target, objects: first });
+    await this.abandon(homes.filter(({ name }) => kept.some((one) => one.abandoned && one.object.namespace === name)));
+
+    const live = await readObjects(this.session.cluster.reader, kinds, homes);
+    // A namespace that an earlier run has deleted shows that its hooks have run.
+    const isGone = (key: string): boolean => !live.has(key) || isTerminating(live.get(key)!);
+    const due = homes.some((home) => isGone(refKey(home))) ? [] : hooks;
+    const own = [...live.values()].filter((home) => isSetsOwn(home, this.pruneRequest.entries, this.ids));
+    const objects = [...own.map(toRef), ...hooks.map(refOf)];
+    await this.tearDown({ ...target, objects, hooks: due, hookEvent: "post-delete" });
+  }
+
+  private async tearDown(target: SetTarget): Promise<Outcome> {
+    const { parent } = this.pruneRequest;
     const termination = reconciling("Termination", `Deleting ${this.refs.length} objects`);
     let reported = parent.reportWith(parent.leftovers, termination);
     const onFinished = (finished: Outcome): void => {
@@ -105,7 +147,8 @@ class Pruner {
     };
     const outcome = await this.session.tearDown(target, onFinished, parent.leftovers).finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
-    await this.warnOfSurvivors(outcome).catch(ignoreClusterError);
+    await this.warnOfSurvivors(target.objects, outcome).catch(ignoreClusterError);
+    return outcome;
   }
 
   private async leaveSystemNamespaces(): Promise<void> {
@@ -114,10 +157,10 @@ class Pruner {
     this.refs = this.refs.filter((ref) => !isSystemNamespace(ref));
   }
 
-  private async warnOfSurvivors({ gone, kept }: Outcome): Promise<void> {
+  private async warnOfSurvivors(refs: readonly ObjectRef[], { gone, kept }: Outcome): Promise<void> {
     const { kinds, entries } = this.pruneRequest;
     const accountedFor = new Set([...gone, ...kept.map(({ object }) => object)].map(refKey));
-    const unseen = this.refs.filter((ref) => entries[refKey(ref)] && !accountedFor.has(refKey(ref)));
+    const unseen = refs.filter((ref) => entries[refKey(ref)] && !accountedFor.has(refKey(ref)));
     const survivors = [...(await readObjects(this.session.cluster.reader, kinds, unseen)).values()];
     const lines = survivors.map((object) => {
       const replaced = object.uid !== entries[refKey(object)];

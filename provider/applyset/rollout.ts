@@ -2,6 +2,7 @@ import { ClusterError, endsConnection } from "../cluster/errors/cluster-error";
 import { poll } from "../cluster/polling";
 import { DEFAULT_POLICY } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
+import { withoutTimeToLive } from "../objects/manifest";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
 import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
 import { inParallel, isFailure, readAsDeclared, readObjects } from "./live-objects";
@@ -54,6 +55,8 @@ export class Rollout {
   private readonly firstTried = new Map<ApplyStep, number>();
   private readonly failures: string[] = [];
   private readonly unchecked: Set<string>;
+  /** Jobs that get their time to live only once their result has been read. */
+  private readonly lacksTimeToLive = new Set<ApplyStep>();
   /** It is read again when a kind is missing, so by the end it has the kinds of the set's own CRDs. */
   kinds: KindTable;
 
@@ -146,7 +149,7 @@ export class Rollout {
       const kind = this.kinds.served(step.ref);
       const live = existing.get(refKey(this.kinds.scoped(step.ref)));
       if (!kind) this.postponed.set(step, this.kinds.listFailure(step.ref)?.reason ?? "Its kind is not served yet");
-      else if (live && isTerminating(live)) this.awaitDeparture(step, live);
+      else if (live && isTerminating(live)) this.postponeUntilGone(step, live);
       else return [[step, kind]];
       return [];
     });
@@ -161,8 +164,10 @@ export class Rollout {
 
   private async apply(step: ApplyStep, kind: ApiKind): Promise<void> {
     try {
-      const live = await this.options.apply(step, kind);
-      if (isTerminating(live)) return this.awaitDeparture(step, live);
+      const manifest = this.isAwaited(step) ? withoutTimeToLive(step.manifest) : step.manifest;
+      const live = await this.options.apply({ ...step, manifest }, kind);
+      if (manifest !== step.manifest) this.lacksTimeToLive.add(step);
+      if (isTerminating(live)) return this.postponeUntilGone(step, live);
       this.applied.set(step.key, live);
       this.postponed.delete(step);
       this.startWaiting(step);
@@ -174,10 +179,12 @@ export class Rollout {
     }
   }
 
+  private isAwaited(step: ApplyStep): boolean {
+    return !skipsAwait(step, this.options) && (hasReadiness(step.ref) || step.waitFor.length > 0);
+  }
+
   private startWaiting(step: ApplyStep): void {
-    const { ref, key, waitFor } = step;
-    const isAwaited = !skipsAwait(step, this.options) && (hasReadiness(ref) || waitFor.length > 0);
-    if (!isAwaited && !isDefinition(ref)) return void this.ready.add(key);
+    if (!this.isAwaited(step) && !isDefinition(step.ref)) return void this.ready.add(step.key);
     this.firstTried.set(step, Date.now());
     this.unready.set(step, { state: "starting", message: "Applied" });
   }
@@ -188,7 +195,7 @@ export class Rollout {
     return failure === "webhook" || /serviceaccount "default" not found/.test(message);
   }
 
-  private awaitDeparture(step: ApplyStep, { finalizers }: LiveObject): void {
+  private postponeUntilGone(step: ApplyStep, { finalizers }: LiveObject): void {
     const held = finalizers.length > 0 ? `, held by ${finalizers.join(", ")}` : "";
     this.unchecked.add(step.key);
     this.postponed.set(step, `It is terminating${held}, and cannot be applied until it is gone`);
@@ -204,10 +211,15 @@ export class Rollout {
     const objects = await readAsDeclared(this.session.cluster.reader, this.kinds, steps);
     for (const step of steps) {
       const object = objects.get(refKey(this.kinds.scoped(step.ref)));
-      // A Job's time to live may remove it the moment that it ends.
-      const vanished: Readiness =
-        step.ref.kind === "Job" ? { state: "ready" } : { state: "failed", message: "Deleted while it was starting" };
+      // An unchanged Job has succeeded in an earlier update, and may have expired since.
+      const hasExpired = step.ref.kind === "Job" && this.options.current.has(step.key);
+      const vanished: Readiness = hasExpired
+        ? { state: "ready" }
+        : { state: "failed", message: "Deleted before it was seen to be ready" };
       const readiness = object ? this.readinessOf(step, object) : vanished;
+      const hasEnded = readiness.state === "ready" || readiness.state === "failed";
+      if (object && hasEnded && this.lacksTimeToLive.delete(step))
+        this.applied.set(step.key, await this.options.apply(step, this.kinds.served(step.ref)!));
       if (readiness.state === "failed") this.fail(step, readiness.message);
       if (readiness.state !== "ready") this.unready.set(step, { ...readiness, object });
       else if (this.unready.delete(step)) this.ready.add(step.key);

@@ -13,6 +13,8 @@ export interface Session {
     onFinished?: (outcome: Outcome) => void,
     leftovers?: readonly PinnedRef[],
   ) => Promise<Outcome>;
+  /** Plans the teardown, and writes nothing. */
+  wouldRefuse: (target: Target) => Promise<boolean>;
 }
 
 /** An apply or a change of ownership that did not succeed. The message is fit to show. */
@@ -20,9 +22,9 @@ export class ApplyError extends Error {
   override readonly name: string = "ApplyError";
 }
 
-/** Objects were left alone, because a component that declares them may have gone unseen. */
-export class SuccessorUnseenError extends Error {
-  override readonly name = "SuccessorUnseenError";
+/** The set may delete nothing on this occasion. Whoever catches this adds the reason. */
+export class DeletionRefusedError extends Error {
+  override readonly name = "DeletionRefusedError";
 
   constructor(objects: readonly string[]) {
     super(listing("Refused to delete:", objects));

@@ -1,12 +1,14 @@
 import type { Manifest } from "../objects/manifest";
 import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
+import type { DeleteEvent } from "../relations/gitops/hooks";
 import type { Served } from "../relations/controllers/served";
 import { merged, POLICIES, settingsOf, type Consent, type Settings } from "./policy-table";
 import type { FinalizerRelease } from "./policy-text";
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
-export { isOnlyForDeletion, isPreDeleteHook } from "../relations/gitops/hooks";
+export { helmReleaseOf } from "../relations/gitops/helm";
+export { isDeleteHook, isPartOfInstall, isPreDeleteHook } from "../relations/gitops/hooks";
 
 export type { Consent, FinalizerRelease };
 
@@ -71,14 +73,16 @@ interface ObjectsTarget {
   labelled?: { key: string; values: readonly string[] };
   /** The objects come from manifests, so that claims among them need no further consent. */
   declared?: boolean;
-  /** One of `objects` with a keep marker is left behind instead of refused. */
+  /** One of `objects` with a keep marker, or that is data under `volumes: "keep"`, is left behind instead of refused. */
   abandonKept?: boolean;
   /** The contents of a Namespace among `objects` go with it. Otherwise they are dependents. */
   drainNamespaces?: boolean;
   /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
   claimTemplates?: readonly ClaimTemplate[];
-  /** The manifests of those of `objects` that are pre-delete hooks, each with its namespace. */
+  /** The manifests of those of `objects` that are hooks, each with its namespace. They run before any deletion. */
   hooks?: readonly Manifest[];
+  /** What messages call them. A set runs its post-delete hooks in a teardown of their own. */
+  hookEvent?: DeleteEvent;
   /** The hooks may hold secrets, so an error must not quote their values. */
   secretHooks?: boolean;
 }

@@ -11,3 +11,10 @@ export interface Manifest {
   };
   [field: string]: unknown;
 }
+
+/** A Job's time to live can remove it the moment that it ends, before its result is read. Any other manifest is returned as it is. */
+export function withoutTimeToLive(manifest: Manifest): Manifest {
+  const { ttlSecondsAfterFinished, ...spec } = Object(manifest.spec) as Record<string, unknown>;
+  const expires = manifest.apiVersion.startsWith("batch/") && ttlSecondsAfterFinished != null;
+  return expires ? { ...manifest, spec } : manifest;
+}

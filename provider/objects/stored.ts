@@ -61,7 +61,7 @@ export interface SetInputs<Args> extends Inputs<Args>, OwningInputs {
   digest: string;
   /** Object keys, with a namespace only where the manifest names one. */
   keys: string[];
-  /** The pre-delete hooks to run, as JSON. */
+  /** The pre-delete and post-delete hooks to run, as JSON. */
   hookManifests?: string;
 }
 
@@ -89,6 +89,8 @@ export interface ObjectsInputs<Args> extends State<Args>, OwningInputs {
   manifests: string;
   /** The `SecretFields` of the manifests, as JSON. It is left out of the outputs too. */
   secretFields?: string;
+  /** The set has the option `protect`, which Pulumi does not pass on. */
+  isProtected?: boolean;
 }
 
 export interface ObjectsState<Args> extends State<Args>, OwningInputs {

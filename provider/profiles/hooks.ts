@@ -1,9 +1,13 @@
+import { HELM } from "./helm";
+
 /** How a tool marks an object that it creates at some event, and not as a part of the install. */
 interface HookMarker {
   /** The annotation that lists the events, with commas between them. */
   events: string;
-  preDelete: string;
-  postDelete: string;
+  "pre-delete": string;
+  "post-delete": string;
+  /** The other events that are no part of an install or an upgrade. */
+  notAtInstall: readonly string[];
   /** The annotation with a whole number that orders the hooks, the lowest first. */
   weight: string;
 }
@@ -13,10 +17,20 @@ export const HOOK_MARKERS: readonly HookMarker[] = [
   // https://github.com/argoproj/argo-cd/blob/01ef10ccc7e1b814b7eb157c35fb34297f921bec/controller/hook.go
   {
     events: "argocd.argoproj.io/hook",
-    preDelete: "predelete",
-    postDelete: "postdelete",
+    "pre-delete": "predelete",
+    "post-delete": "postdelete",
+    notAtInstall: ["syncfail"],
     weight: "argocd.argoproj.io/sync-wave",
   },
   // https://github.com/helm/helm/blob/e9b85e4de16ad45805843fb121748018cf89094b/pkg/action/hooks.go
-  { events: "helm.sh/hook", preDelete: "pre-delete", postDelete: "post-delete", weight: "helm.sh/hook-weight" },
+  {
+    events: HELM.hook,
+    "pre-delete": "pre-delete",
+    "post-delete": "post-delete",
+    notAtInstall: ["pre-rollback", "post-rollback", "test", "test-success", "test-failure"],
+    weight: "helm.sh/hook-weight",
+  },
 ];
+
+/** This tells Argo CD to pass over an object, and charts put it on their Helm hooks. It names no event. */
+export const NOT_AN_EVENT = "skip";

@@ -66,7 +66,7 @@ function headline({ result, seconds }: Outcome, title: string): string {
 
 function damage({ result, written, hooks = [], gone, left }: Outcome, component?: string): string {
   if (written === 0 && hooks.length > 0) {
-    return "Deletion has not begun, but the pre-delete hooks that were started may have changed the cluster.";
+    return "No deletion has followed the hooks, but those that were started may have changed the cluster.";
   }
   if (written === 0 && component !== undefined) {
     return plain(`Nothing was deleted by ${component}. Pulumi may have deleted other resources.`);

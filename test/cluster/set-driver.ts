@@ -7,6 +7,7 @@ import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
 import { tearDown } from "../../provider/teardown/execute/loop";
+import { planTeardown } from "../../provider/teardown/index";
 import { applySet, deleteSet, findDrift, previewSet } from "../../provider/applyset/index";
 import { configMap, namespace, ref, type Access, type Rig } from "../rig";
 
@@ -37,6 +38,8 @@ export function useSets(rig: Rig) {
         if (outcome.result !== "done") throw new Error(`${outcome.result}: ${JSON.stringify(outcome.findings)}`);
         return outcome;
       },
+      wouldRefuse: async (target) =>
+        (await planTeardown(cluster.reader, { target, policy: { ...DEFAULT_POLICY, ...policy } })).refusals.length > 0,
     });
     return { cluster, session, said: () => said.join("\n") };
   }
@@ -73,16 +76,16 @@ export function useSets(rig: Rig) {
       update(manifests, { drift = [], interrupted = false, ...options } = {}) {
         return this.apply(manifests, { previous: { last, drift, interrupted }, ...options });
       },
-      async apply(manifests, { action = "delete", ...options } = {}) {
+      async apply(manifests, { action = "delete", deletesData = false, ...options } = {}) {
         declared = manifests.map((each) => refKey(declaredRef(each, home)));
-        const pruning = { ...removal, action, peers: () => [] };
+        const pruning = { ...removal, action, deletesData, peers: () => [] };
         const defaults = { defaultNamespace: home, adopt: false, skipAwait: false, timeoutSeconds: 90 };
         const applied = await applySet(session(), record, { manifests, ...defaults, pruning, ...options });
         last = applied.last;
         return applied;
       },
       async delete({ policy = {}, ...options } = {}) {
-        await deleteSet(session(policy), record, declared, { ...removal, ...options });
+        await deleteSet(session(policy), record, declared, { ...removal, deletesData: true, ...options });
         assert.equal(await rig.api.exists(parent()), false);
         assert.ok(await rig.api.exists(bystander));
       },

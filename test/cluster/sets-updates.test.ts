@@ -135,6 +135,26 @@ describe("updating a set", { concurrency: true }, () => {
     assert.ok((await uidOf(kept)) && (await uidOf(expiring)));
   });
 
+  it("fails on a Job that fails, though it would expire at once, and lets it expire afterwards", async () => {
+    const set = await newSet("expiring");
+    const failing = job({ name: "migrate", namespace: "expiring", behaviour: "fail" });
+    Object.assign(failing.spec, { ttlSecondsAfterFinished: 0, backoffLimit: 0 });
+    await assert.rejects(set.apply([failing]), /Job expiring\/migrate: .*backoff limit/);
+    await rig.api.gone(failing);
+  });
+
+  it("names no secret that serves as a key, in a rejection or a conflict", async () => {
+    const set = await newSet("keys");
+    const withKey = (key, value = "a") => [configMap({ name: "a", namespace: "keys", data: { [key]: value } })];
+    const options = { secretFields: { "ConfigMap/keys/a": [["data"]] } };
+    const failsQuietly = (manifests, pattern) =>
+      assert.rejects(set.apply(manifests, options), ({ message }) => pattern.test(message) && !/hunter/.test(message));
+    await failsQuietly(withKey("hunter]2!\n"), /data\[key\]/);
+    await set.apply(withKey("hunter"), options);
+    await rig.api.patch(withKey("hunter")[0], { data: { hunter: "theirs" } });
+    await failsQuietly(withKey("hunter", "b"), /data\[secret\] was changed by/);
+  });
+
   it("replaces an immutable object only if asked, if the new one is valid, and if it may be deleted", async () => {
     const set = await newSet("fixed");
     const version = (image, annotations = {}) =>

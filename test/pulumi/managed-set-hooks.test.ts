@@ -38,3 +38,31 @@ it("a set holds its pre-delete hooks back from the apply, and runs them before i
   await assertGone(rig, [settings]);
   assert.deepEqual([await jobs(), await inventories(rig, "app")], [[], []]);
 });
+
+it("no hook of a delete, a rollback or a test is applied, and post-delete hooks run once the rest is gone", async () => {
+  const home = namespace("afterwards");
+  const settings = configMap({ name: "settings", namespace: "afterwards" });
+  const hook = (event, behaviour = "complete") => {
+    const made = job({ name: event, namespace: "afterwards", annotations: { "helm.sh/hook": event }, behaviour });
+    return { ...made, spec: { ...made.spec, backoffLimit: 0 } };
+  };
+  const others = ["pre-delete", "pre-rollback", "test"].map((event) => hook(event));
+  const objects = [home, settings, ...others, hook("post-delete", "fail")];
+  const jobs = async () =>
+    (await rig.api.list("batch/v1", "Job", { namespace: "afterwards" })).map((one) => one.metadata.name);
+  const project = await projectOf(rig, { addon: { objects } });
+  assert.match(await succeeds(project.up()), /will not run when the set is deleted.*Job post-delete, Job pre-delete/);
+  assert.deepEqual(await jobs(), []);
+
+  redeclare(project, { addon: { objects, hooks: "run" } });
+  await project.up();
+  assert.match(await fails(project.destroy()), /Job afterwards\/post-delete is a post-delete hook, and has failed/);
+  await assertGone(rig, [settings]);
+  assert.deepEqual(await jobs(), ["post-delete"]);
+  assert.doesNotMatch(await fails(project.destroy()), /afterwards\/pre-delete/);
+
+  redeclare(project, { addon: { objects: [home, hook("post-delete")], hooks: "run" } });
+  await project.up();
+  assert.match(await succeeds(project.destroy()), /post-delete hook Job afterwards\/post-delete/);
+  await assertGone(rig, [home]);
+});

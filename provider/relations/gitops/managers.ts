@@ -1,7 +1,8 @@
 import { KIND, parseKindKey } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
-import { perWorld, type World } from "../../objects/world";
+import type { World } from "../../objects/world";
 import { describeGitOpsParentOf } from "./gitops";
+import { isHelmHook, mayBeHookOf, releaseRecordsIn } from "./helm";
 
 /** Helm takes its field manager's name from the program that runs it, which for a `Release` is Pulumi's provider. */
 const RELEASE_MANAGER = /^pulumi-resource-kubernetes(\.exe)?$/;
@@ -31,19 +32,11 @@ export function stateHolderOf(world: World, object: LiveObject, uidsInState?: Re
   return byPulumi ? (named ?? "a Pulumi stack") : undefined;
 }
 
-/** Helm keeps each revision of a release in a Secret, or in a ConfigMap if it is told to. */
-const releaseRecords = perWorld((world) =>
-  world
-    .all(KIND.secret, KIND.configMap)
-    .filter(({ labels, managers }) => labels.owner === "helm" && managers.some((one) => RELEASE_MANAGER.test(one))),
-);
-
-/** Helm does not delete a hook with its release, and does not record on the hook which release that was. */
-function isHookOfUninstalledRelease(world: World, { annotations, labels, namespace }: LiveObject): boolean {
-  if (!("helm.sh/hook" in annotations) || world.listFailureFor(parseKindKey(KIND.secret), namespace)) return false;
-  const release = labels["app.kubernetes.io/instance"] ?? labels.release;
-  return !releaseRecords(world).some((record) =>
-    release === undefined ? namespace === undefined || record.namespace === namespace : record.labels.name === release,
+/** Helm does not delete a hook with its release. */
+function isHookOfUninstalledRelease(world: World, object: LiveObject): boolean {
+  if (!isHelmHook(object) || world.listFailureFor(parseKindKey(KIND.secret), object.namespace)) return false;
+  return !releaseRecordsIn(world).some(
+    (record) => record.object.managers.some((one) => RELEASE_MANAGER.test(one)) && mayBeHookOf(object, record),
   );
 }
 

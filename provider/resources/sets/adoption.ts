@@ -1,11 +1,16 @@
+// Objects that pass between a set or namespace and another resource of the same stack.
 import { isPulumiManager } from "../../applyset/earlier-tools";
 import { abridge } from "../../applyset/session";
+import { helmReleaseOf } from "../../contract/request";
 import { InputError } from "../../objects/input-error";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
-import type { CallContext } from "../lifecycle";
-import { nameInUrn } from "../../stack/urn";
+import type { State } from "../../objects/stored";
+import { listed } from "../../objects/text";
+import { skipCommand } from "../../policy/rerun";
 import type { StackResource } from "../../stack/export-format";
 import { readOwnStack } from "../../stack/own-stack";
+import { nameInUrn } from "../../stack/urn";
+import type { CallContext } from "../lifecycle";
 
 const RETAIN =
   "Keep the old resources in the program with retainOnDelete: true, run `pulumi up`, and only then swap them. A " +
@@ -16,28 +21,52 @@ const RETAIN =
  * end of the update, by the options in its state, and that delete knows nothing of the object's new owner.
  */
 export async function assertRetained(objects: readonly LiveObject[], stack: string, call: CallContext): Promise<void> {
-  if (objects.length === 0) return;
-  const state = await readOwnStack(call, stack).catch(() => undefined);
-  if (!state) {
-    const suspects = objects.filter(({ managers }) => managers.some(isPulumiManager));
-    const heading =
-      "`pulumi stack export` failed, so it is unknown whether Pulumi will delete these with their old resources:";
-    if (suspects.length > 0) call.log.warn([heading, ...abridge(suspects.map(nameOf)), RETAIN].join("\n"));
-    return;
-  }
-  const held = state.objects.filter(({ resource, isComponents }) => !isComponents && !resource.retainOnDelete);
-  const byUid = new Map(held.map(({ ref, resource }) => [ref.uid, resource]));
-  const byName = new Map(held.filter(({ ref }) => !ref.uid).map(({ ref, resource }) => [refKey(ref), resource]));
-  // The state has no UID for a Release's objects, nor for one whose metadata is a secret.
-  const namesakeOf = (object: LiveObject): StackResource | undefined => {
-    // A Release's state gives its cluster-scoped objects the release's namespace.
-    const namespace = object.namespace ?? object.annotations["meta.helm.sh/release-namespace"];
-    return byName.get(refKey(object)) ?? byName.get(refKey({ ...object, namespace }));
-  };
-  const lines = objects.flatMap((object) => {
-    const old = byUid.get(object.uid) ?? namesakeOf(object);
-    if (!old) return [];
-    return `${nameOf(object)} is not adopted: Pulumi would delete it together with its old resource, ${old.type} "${nameInUrn(old.urn)}".`;
+  const owners = await providerResourcesOf(objects, stack, call).catch((error: Error) => {
+    if (call.overrides.skip) return new Map<LiveObject, StackResource>();
+    throw unreadState(objects, "would delete", error, `If it would not, adopt unchecked with: ${skipCommand(call)}`);
   });
+  const lines = [...owners]
+    .filter(([, old]) => !old.retainOnDelete)
+    .map(
+      ([object, old]) =>
+        `${nameOf(object)} is not adopted: Pulumi would delete it together with its old resource, ${old.type} "${nameInUrn(old.urn)}".`,
+    );
   if (lines.length > 0) throw new InputError([...abridge(lines.sort()), RETAIN]);
+}
+
+/** Those of a component's objects that a resource of Pulumi's Kubernetes provider has taken over. */
+export async function takenOver(objects: readonly LiveObject[], own: State, call: CallContext): Promise<LiveObject[]> {
+  const written = objects.filter(({ managers }) => managers.some(isPulumiManager));
+  const owners = await providerResourcesOf(written, own, call).catch((error: Error) => {
+    throw unreadState(written, "has taken over", error, `To leave the objects as they are: ${skipCommand(call)}`);
+  });
+  return [...owners.keys()];
+}
+
+async function providerResourcesOf(
+  objects: readonly LiveObject[],
+  own: State | string,
+  call: CallContext,
+): Promise<Map<LiveObject, StackResource>> {
+  const entries = objects.length === 0 ? [] : (await readOwnStack(call, own)).objects;
+  // The state has no UID for a Release's objects, nor for one whose metadata is a secret.
+  const resources = new Map(
+    entries.filter(({ isComponents }) => !isComponents).map(({ ref, resource }) => [ref.uid ?? refKey(ref), resource]),
+  );
+  return new Map(
+    objects.flatMap((object) => {
+      // A Release's state gives its cluster-scoped objects the release's namespace.
+      const namespace = object.namespace ?? helmReleaseOf(object)?.namespace;
+      const keys = [object.uid, refKey(object), refKey({ ...object, namespace })];
+      const resource = keys.map((key) => resources.get(key)).find(Boolean);
+      return resource ? [[object, resource] as const] : [];
+    }),
+  );
+}
+
+function unreadState(objects: readonly LiveObject[], verb: string, cause: Error, advice: string): InputError {
+  const question = `whether another resource ${verb} ${listed(objects.map(nameOf))}`;
+  return new InputError([`The stack's state cannot be read, so it is unknown ${question}: ${cause.message}`, advice], {
+    cause,
+  });
 }

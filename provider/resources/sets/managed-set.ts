@@ -60,7 +60,8 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
     const title = `ManagedSet ${state.name}`;
     if (state.args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
     const hooks = state.args.hooks === "run" ? hooksOf(state) : [];
-    const { target, parents } = await planSetDeletion(reader, state.set, state.declared, policy.keepMarkers, hooks);
+    const rules = { ...policy, deletesData: true };
+    const { target, parents } = await planSetDeletion(reader, state.set, state.declared, rules, hooks);
     return { title, request: { target, policy }, alsoDeletes: parents };
   },
 

@@ -1,7 +1,6 @@
 import { z } from "zod";
-import type { NextOwner } from "../../applyset/next-owners";
 import type { PruneOptions } from "../../applyset/pruner";
-import { SuccessorUnseenError, type Session } from "../../applyset/session";
+import { DeletionRefusedError, type Session } from "../../applyset/session";
 import { sameCluster } from "../../cluster/identity";
 import type { Cluster } from "../../cluster/index";
 import { parseDuration } from "../../contract/policy-text";
@@ -9,6 +8,8 @@ import type { Inputs, OwningInputs, State } from "../../objects/stored";
 import { withClusterToDelete } from "../cluster-access";
 import { duration } from "../../policy/common-args";
 import type { CallContext } from "../lifecycle";
+import { planTeardown } from "../../teardown/index";
+import { takenOver } from "./adoption";
 import type { OwningArgs } from "./owning-args";
 import { peersOf } from "./peers";
 import { policyOf } from "../../policy/policy";
@@ -34,7 +35,7 @@ export function applyTimeoutSeconds(
   return call.overrides.timeoutSeconds ?? parseDuration(applyTimeouts[verb] ?? "");
 }
 
-/** Whether the new connection is known to lead to another cluster. In doubt Pulumi plans an update, which checks again. */
+/** Whether the new connection is known to lead to another cluster. If that is unknown, Pulumi plans an update, which checks again. */
 export async function leadsElsewhere(olds: State, { connection }: Inputs, call: CallContext): Promise<boolean> {
   if (hasUnknown(connection) || !connectionChanged(olds.connection, connection)) return false;
   return withNewCluster(connection, call, async ({ reader }) => !(await sameCluster(reader, olds.identity))).catch(
@@ -53,7 +54,27 @@ export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<Teardow
         leftovers,
         onEvent: (event) => event.type === "finished" && onFinished?.(event.outcome),
       }),
+    wouldRefuse: async (target) => {
+      const policy = policyOf(run.state, call.overrides, call.wholeDestroy);
+      return (await planTeardown(cluster.reader, { target, policy })).refusals.length > 0;
+    },
   };
+}
+
+/** What an update may do with the objects that a component lets go of. */
+export function updateOptions(state: State<OwningArgs>, call: CallContext): Omit<PruneOptions, "action"> {
+  const { keepMarkers, hooks } = policyOf(state, call.overrides, call.wholeDestroy);
+  return {
+    keepMarkers,
+    hooks,
+    deletesData: updateDeletesData(state.args, call),
+    peers: () => peersOf(state, call),
+    takenOver: (objects) => takenOver(objects, state, call),
+  };
+}
+
+export function updateDeletesData({ volumes }: OwningArgs, { overrides }: CallContext): boolean {
+  return (overrides.volumes ?? volumes) === "delete";
 }
 
 /**
@@ -70,12 +91,13 @@ export function deleteOwned(
   const seesSuccessors = wholeDestroy || operation.kind === "destroy" || operation.whole;
   const action = state.args.deletionPolicy === "orphan" ? "orphan" : seesSuccessors ? "delete" : "refuse";
   return withClusterToDelete(state, call, async (cluster) => {
-    const { keepMarkers } = policyOf(state, call.overrides, wholeDestroy);
+    const options: PruneOptions = { ...updateOptions(state, call), action };
+    if (wholeDestroy || operation.kind === "destroy") options.deletesData = true;
+    if (wholeDestroy) options.peers = options.takenOver = undefined;
     try {
-      const peers = wholeDestroy ? undefined : (): NextOwner[] => peersOf(state, call);
-      await work(sessionOf(cluster, call, { state, title }), { action, keepMarkers, peers });
+      await work(sessionOf(cluster, call, { state, title }), options);
     } catch (cause) {
-      if (!(cause instanceof SuccessorUnseenError)) throw cause;
+      if (!(cause instanceof DeletionRefusedError)) throw cause;
       const why = [
         `${title} may only have been renamed: this command can leave out the component that takes its place.`,
         "If it is meant to go, run `pulumi up` without --target, --exclude and --continue-on-error.",

@@ -2,10 +2,11 @@ import { createHash } from "node:crypto";
 import type { Declaration } from "../../applyset/changes";
 import { manifestKey } from "../../applyset/refs";
 import type { SecretFields } from "../../applyset/secrets";
-import { isOnlyForDeletion, isPreDeleteHook } from "../../contract/request";
+import { isDeleteHook, isPartOfInstall } from "../../contract/request";
 import { readManifests, type ManifestSources } from "../../manifests/read";
 import { InputError } from "../../objects/input-error";
 import type { Manifest } from "../../objects/manifest";
+import { listed } from "../../objects/text";
 import type { ObjectsInputs } from "../state";
 
 /** A set's manifests as its resources take them. With problems, nothing else is set, so that it cannot pass for empty. */
@@ -19,8 +20,9 @@ export interface PackedManifests {
   holdsSecret?: boolean;
   /** `SecretFields`, as JSON. */
   secretFields?: string;
-  /** The manifests of the pre-delete hooks to run, as JSON. */
+  /** The manifests of the hooks that a delete runs, as JSON. */
   hooks?: string;
+  warning?: string;
 }
 
 /**
@@ -45,8 +47,9 @@ export function packManifests(
   const all = manifests
     .map((manifest) => [manifestKey(manifest), manifest] as const)
     .sort(([a], [b]) => (a < b ? -1 : 1));
-  const runsHooks = hooks === "run";
-  const entries = all.filter(([, manifest]) => !(runsHooks && isOnlyForDeletion(manifest)));
+  const entries = all.filter(([, manifest]) => isPartOfInstall(manifest));
+  const deleteHooks = all.map(([, manifest]) => manifest).filter((manifest) => isDeleteHook(manifest));
+  const names = listed(deleteHooks.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
   const text = JSON.stringify(Object.fromEntries(entries));
   return {
     problems: [],
@@ -55,7 +58,11 @@ export function packManifests(
     keys: entries.map(([key]) => key),
     // A Secret may also sit inside another object, as in a template.
     holdsSecret: text.includes('"kind":"Secret"'),
-    hooks: JSON.stringify(runsHooks ? all.map(([, manifest]) => manifest).filter(isPreDeleteHook) : []),
+    hooks: JSON.stringify(hooks === "run" ? deleteHooks : []),
+    warning:
+      hooks == null && names
+        ? `These hooks will not run when the set is deleted, so what they clean up may be left: ${names}. Set hooks: "run", or "skip" to silence this.`
+        : undefined,
     secretFields: JSON.stringify(secretFieldsOf(sources, secretPaths)),
   };
 }

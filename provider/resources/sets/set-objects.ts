@@ -3,20 +3,16 @@ import { applySet, findDrift, readStatuses } from "../../applyset/index";
 import { decodeLastApplied, encodeLastApplied } from "../../applyset/last-applied";
 import type { PreviousApply } from "../../applyset/pending-work";
 import type { PruneOptions } from "../../applyset/pruner";
-import { listing } from "../../applyset/session";
+import { DeletionRefusedError, listing } from "../../applyset/session";
 import { refOf, type Statuses } from "../../applyset/statuses";
-import { isPreDeleteHook } from "../../contract/request";
 import { refKey } from "../../objects/object";
 import { assertRetained } from "./adoption";
-import { listed } from "../../objects/text";
 import type { CallContext, Lifecycle } from "../lifecycle";
-import { applyTimeoutSeconds, sessionOf } from "./owning";
+import { applyTimeoutSeconds, sessionOf, updateOptions } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
-import { peersOf } from "./peers";
-import { policyOf } from "../../policy/policy";
 import { skipCommand } from "../../policy/rerun";
 import { declarationIn } from "./set-manifests";
-import { previewDrift, previewObjects } from "./set-preview";
+import { previewDrift, previewObjects, PROTECTED, pruneActionOf } from "./set-preview";
 import { inputsChanged, type ObjectsInputs, type ObjectsState } from "../state";
 import { hasUnknown } from "../../policy/validation";
 import { withCluster } from "../../stack/connect";
@@ -31,7 +27,6 @@ export const setObjects: Lifecycle<SetArgs, ObjectsState> = {
   // Only `check` is given the earlier inputs, so this is where the changes are described.
   check(inputs, olds, log) {
     const news = inputs as ObjectsInputs;
-    warnOfHooks(news, log);
     if (hasUnknown([news.manifests, news.secretFields, olds.manifests]) || news.manifests === olds.manifests) return [];
     const changes = describeChanges(declarationIn(olds), declarationIn(news), news.args.namespace);
     if (changes) log.info(changes);
@@ -85,16 +80,6 @@ function describeNewNamespace(olds: ObjectsState, news: ObjectsInputs): string {
   return describeMove(olds.resources.map(refOf), declarationIn(news).manifests, { from, to });
 }
 
-function warnOfHooks(inputs: ObjectsInputs, log: CallContext["log"]): void {
-  if (inputs.args.hooks === "run" || hasUnknown([inputs.manifests, inputs.args.hooks])) return;
-  const hooks = declarationIn({ manifests: inputs.manifests }).manifests.filter(isPreDeleteHook);
-  if (hooks.length === 0) return;
-  const names = listed(hooks.map(({ kind, metadata }) => `${kind} ${metadata.name}`));
-  log.warn(
-    `These pre-delete hooks are applied as ordinary objects, so a Job among them runs now and not before the delete: ${names}. Set hooks: "run", or take them out of the manifests.`,
-  );
-}
-
 async function apply(
   inputs: ObjectsInputs,
   call: CallContext,
@@ -104,11 +89,7 @@ async function apply(
   const { set, args, name, stack } = inputs;
   const skipAdvice = `This is an update, which never drains a cluster. To drop objects from the set and leave them as they are:\n  ${skipCommand(call)}`;
   const { last, ...statuses } = await withCluster(inputs, call, (cluster) => {
-    const pruning: PruneOptions = {
-      action: call.overrides.skip ? "orphan" : (args.deletionPolicy ?? "delete"),
-      keepMarkers: policyOf(inputs, call.overrides, call.wholeDestroy).keepMarkers,
-      peers: () => peersOf(inputs, call),
-    };
+    const pruning: PruneOptions = { ...updateOptions(inputs, call), action: pruneActionOf(inputs, call) };
     const session = sessionOf(cluster, call, {
       state: inputs,
       title: `the objects that ManagedSet ${name} drops or replaces`,
@@ -124,6 +105,8 @@ async function apply(
       pruning,
       previous,
       beforeAdopting: (objects) => assertRetained(objects, stack, call),
+    }).catch((cause: unknown) => {
+      throw cause instanceof DeletionRefusedError ? new Error(`${cause.message}\n${PROTECTED}`, { cause }) : cause;
     });
   });
   return { ...inputs, ...NOT_STORED, ...stored(statuses), lastApplied: encodeLastApplied(last), drift: [] };

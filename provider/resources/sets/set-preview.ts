@@ -3,22 +3,30 @@ import { changesBetween } from "../../applyset/changes";
 import { findDrift, previewSet } from "../../applyset/index";
 import { decodeLastApplied } from "../../applyset/last-applied";
 import { declaredObject } from "../../applyset/members";
-import { fieldManagerOf } from "../../applyset/owner";
+import { fieldManagerOf, PART_OF } from "../../applyset/owner";
+import type { PruneOptions } from "../../applyset/pruner";
 import { declaredRef } from "../../applyset/refs";
 import { abridge, listing } from "../../applyset/session";
-import { ownerOf } from "../../applyset/set-record";
+import { idsOf, ownerOf } from "../../applyset/set-record";
 import { refOf } from "../../applyset/statuses";
 import { ClusterError, type Cluster } from "../../cluster/index";
 import { InputError } from "../../objects/input-error";
 import { isCustom } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { refKey } from "../../objects/object";
+import { KindTable } from "../../objects/kind-table";
+import { nameOf, refKey, type ObjectRef } from "../../objects/object";
+import { policyOf } from "../../policy/policy";
+import { planTeardown } from "../../teardown/index";
+import { updateDeletesData } from "./owning";
 import { assertRetained } from "./adoption";
 import type { CallContext, PreviewHints } from "../lifecycle";
 import { declarationIn } from "./set-manifests";
 import { connectionChanged, type ObjectsInputs, type ObjectsState } from "../state";
 import { hasUnknown } from "../../policy/validation";
 import { withCluster, withNewCluster } from "../../stack/connect";
+
+export const PROTECTED =
+  "The set is protected, so it prunes nothing. Declare the objects again, or remove the option protect.";
 
 /** A preview does not sit out a server's outage, as an update would. */
 const CONNECT_MS = 10_000;
@@ -39,7 +47,9 @@ export async function previewObjects(
   const { args, connection, stack, name } = news;
   const isKnown = !hasUnknown([news.manifests, news.secretFields, olds.manifests]);
   if (followsOthers || !isKnown) update.changesUnseen = true;
-  if (!isKnown || news.manifests === olds.manifests) return [];
+  if (!isKnown) return [];
+  const refused = await previewPrune(news, olds, call);
+  if (refused.length > 0 || news.manifests === olds.manifests) return refused;
 
   const { manifests: all, secretFields = {} } = declarationIn(news);
   const { added, changed, removed } = changesBetween(declarationIn(olds).manifests, all, args.namespace);
@@ -74,7 +84,7 @@ export async function previewObjects(
       owner: ownerOf(record),
       adopt: args.adopt ?? false,
       ignoreFields: args.ignoreFields,
-      mayDelete: args.deletionPolicy !== "orphan" && !call.overrides.skip,
+      mayDelete: pruneActionOf(news, call) === "delete",
     });
     if (replacements.length > 0) call.log.warn(["To be deleted and created again:", ...replacements].join("\n  "));
     if (warnings.length > 0) call.log.warn(listing("The cluster as it is now would not accept:", warnings));
@@ -86,6 +96,47 @@ export async function previewObjects(
   };
 
   return askBriefly(news, olds, call, ask);
+}
+
+export function pruneActionOf({ args, isProtected }: ObjectsInputs, call: CallContext): PruneOptions["action"] {
+  if (call.overrides.skip || args.deletionPolicy === "orphan") return "orphan";
+  return isProtected ? "refuse" : "delete";
+}
+
+/** Plans the prune. It warns of the data that is at stake, and returns what a protected set will refuse. */
+async function previewPrune(news: ObjectsInputs, olds: Partial<ObjectsInputs>, call: CallContext): Promise<string[]> {
+  const { args, connection } = news;
+  const { set } = olds;
+  if (!set || !olds.connection || hasUnknown([args, connection, set, news.isProtected])) return [];
+  const keepsHome = olds.args?.namespace === undefined && olds.connection.namespace === connection.namespace;
+  const home = args.namespace ?? (keepsHome ? set.defaultNamespace : connection.namespace);
+  const declared = declarationIn(news).manifests.map((manifest) => declaredRef(manifest, home));
+  const before = declarationIn(olds).manifests.map((manifest) => declaredRef(manifest, set.defaultNamespace));
+  const droppedOf = (keyOf: (ref: ObjectRef) => string): ObjectRef[] => {
+    const staying = new Set(declared.map(keyOf));
+    return before.filter((ref) => !staying.has(keyOf(ref)));
+  };
+  const action = pruneActionOf(news, call);
+  if (action === "orphan" || droppedOf(refKey).length === 0) return [];
+
+  return askBriefly(news, olds, call, async ({ reader }) => {
+    const kinds = new KindTable(await reader.discover());
+    const objects = droppedOf((ref) => refKey(kinds.scoped(ref)));
+    const target = { objects, labelled: { key: PART_OF, values: idsOf(set) }, abandonKept: true };
+    const { stages, refusals, disks } = await planTeardown(reader, { target, policy: policyOf(news, call.overrides, false) });
+    const going = stages.flat().map(({ object }) => nameOf(object));
+    if (action === "refuse") return going.length > 0 ? [listing("Refused to delete:", going), PROTECTED] : [];
+
+    const handles = new Map(disks.map(({ object, claim = object, handle = object.name }) => [refKey(claim), handle]));
+    const data = refusals
+      .flatMap(({ code, objects }) => (code === "data" ? objects : []))
+      .map((ref) => nameOf(ref) + (handles.has(refKey(ref)) ? `, on disk ${handles.get(refKey(ref))}` : ""));
+    const heading = updateDeletesData(args, call)
+      ? "Unless another set takes them over first, this update destroys the data of:"
+      : 'Unless another set takes these over first, this update will be refused. Set volumes: "keep" to leave their data, or "delete" to destroy it:';
+    if (data.length > 0) call.log.warn([heading, ...data].join("\n  "));
+    return [];
+  });
 }
 
 /** An update that applies anything also restores the set's other objects, so its preview names them without a refresh. */

@@ -8,7 +8,7 @@ import type { World } from "../../objects/world";
 import { jobBlocker } from "./cleanup-jobs";
 import { EvidenceReader } from "./evidence";
 
-/** Why the teardown stopped at a pre-delete hook. */
+/** Why the teardown stopped at a hook. */
 export type HookFailure = { hook: ObjectRef } & (
   | { type: "failed" | "unfinished"; live: LiveObject }
   | { type: "request"; error: ClusterError }
@@ -21,13 +21,13 @@ const SKIP: Advice = {
 };
 
 /** `world` was read after the hook had stopped. */
-export async function diagnoseHook(reader: Reader, world: World, failure: HookFailure): Promise<Finding> {
+export async function diagnoseHook(reader: Reader, world: World, failure: HookFailure, event = "pre-delete"): Promise<Finding> {
   const subject = failure.hook;
   const finding = (
     text: string,
     { code = "hook-failed", cause, advice }: Omit<Verdict, "code"> & Partial<Verdict>,
   ): Finding => ({
-    chain: [{ subject, others: 0, text: `is a pre-delete hook, and ${text}` }],
+    chain: [{ subject, others: 0, text: `is a ${event} hook, and ${text}` }],
     objects: [subject],
     code,
     cause,

@@ -88,8 +88,9 @@ export class EventRecorder {
   }
 
   awaitHook(hook: ObjectRef): void {
-    this.emit({ type: "info", notice: { code: "hook-started", text: `Running pre-delete hook ${nameOf(hook)}.` } });
-    this.waiting = [{ example: hook, count: 1, reason: "a pre-delete hook" }];
+    const { hookEvent = "pre-delete" } = this.request.target;
+    this.emit({ type: "info", notice: { code: "hook-started", text: `Running ${hookEvent} hook ${nameOf(hook)}.` } });
+    this.waiting = [{ example: hook, count: 1, reason: `a ${hookEvent} hook` }];
     this.progress();
   }
 

@@ -3,9 +3,7 @@ import { attempt } from "../../cluster/errors/attempt";
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import { poll, retryOnConflict } from "../../cluster/polling";
-import { isKind } from "../../objects/bodies";
-import { KIND } from "../../objects/kinds";
-import type { Manifest } from "../../objects/manifest";
+import { withoutTimeToLive, type Manifest } from "../../objects/manifest";
 import { isTerminating, nameOf, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { HookFailure } from "../diagnose/hooks";
 import { HOOK_STARTED, HOOKS_DONE, resultOf, runsToCompletion, successRecordOf, type Hook } from "../plan/hooks";
@@ -16,7 +14,7 @@ import type { EventRecorder } from "./event-recorder";
 const FIELD_MANAGER = "pulumi-kubernetes-teardown-hooks";
 
 /**
- * Runs pre-delete hooks one after the other. It ignores their deletion policies: a hook stays until the teardown deletes
+ * Runs hooks one after the other. It ignores their deletion policies: a hook stays until the teardown deletes
  * it with the target's other objects, so that a failed one's log can be read, and a successful one is not repeated.
  */
 export class HookRunner {
@@ -132,10 +130,7 @@ export class HookRunner {
   }
 }
 
-/** A finished Job must stay until it has been read, so its time to live is left out. */
-function prepared(manifest: Manifest, ref: ObjectRef): Manifest {
+function prepared(manifest: Manifest, { namespace }: ObjectRef): Manifest {
   const annotations = { ...manifest.metadata.annotations, [HOOK_STARTED]: "true" };
-  const metadata = { ...manifest.metadata, namespace: ref.namespace, annotations };
-  if (!isKind(ref, KIND.job)) return { ...manifest, metadata };
-  return { ...manifest, metadata, spec: { ...(manifest.spec as object), ttlSecondsAfterFinished: undefined } };
+  return { ...withoutTimeToLive(manifest), metadata: { ...manifest.metadata, namespace, annotations } };
 }

@@ -104,7 +104,7 @@ export function skippedHooksWarning(
   { targets }: TrackerView,
 ): Notice | undefined {
   if (policy.hooks === "run" || target.declared === undefined) return undefined;
-  // A set that skips its hooks has applied them as ordinary objects, and has stored no manifest of them.
+  // A set that skips its hooks has stored no manifest of them, but it may have applied one that serves the install too.
   const hooks = target.hooks
     ? inOrder(world, target.hooks).map(({ object }) => object)
     : targets.filter((metadata) => isPreDeleteHook({ metadata })).map(toRef);

@@ -1,9 +1,10 @@
 import { isKind } from "../../objects/bodies";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
-import { nameOf, refKey, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending, tokensOf } from "../../relations/cascade";
 import { claimsFrom } from "../../relations/storage/claim-templates";
 import { containersOf, contentsOf } from "../../relations/containment";
+import { isData } from "../../relations/data";
 import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { keepMarkerOf } from "../../relations/keep-markers";
@@ -47,20 +48,27 @@ function grantsAccess(object: LiveObject): boolean {
   return isToken || isKind(object, KIND.account, KIND.role, KIND.roleBinding);
 }
 
-/** Leaves behind each target that has a keep marker, and the targets whose deletion would take it along. */
-function abandonKept({ world, builder, earlier, target, policy }: Context): void {
-  if (!target.abandonKept || policy.keepMarkers === "ignore") return;
-  const own = new Set(earlier.targets);
+/** Leaves behind each target that is to be kept, and the targets whose deletion would take it along. */
+function abandonKept(context: Context): void {
+  const { world, builder, earlier, target } = context;
+  const own = new Set(target.abandonKept ? earlier.targets : []);
   for (const object of own) {
-    const marker = keepMarkerOf(object);
-    if (marker === undefined) continue;
-    builder.leave(object, `it is marked ${marker.key}: ${marker.value}`, true);
+    const reason = whyKept(context, object);
+    if (reason === undefined) continue;
+    builder.leave(object, reason, true);
     for (const kept of withDescendants(world, [object])) {
       const accounts = [...own].filter((account) => tokensOf(world, account).includes(kept));
       const needed = [...containersOf(world, kept).filter((container) => own.has(container)), ...accounts];
       for (const container of needed) builder.leave(container, `${nameOf(object)} is kept, and needs it`, true);
     }
   }
+}
+
+function whyKept({ world, policy }: Context, object: LiveObject): string | undefined {
+  const marker = policy.keepMarkers === "ignore" ? undefined : keepMarkerOf(object);
+  if (marker !== undefined) return `it is marked ${marker.key}: ${marker.value}`;
+  const isKeptData = policy.volumes === "keep" && !isTerminating(object) && isData(world, object);
+  return isKeptData ? 'it is data, and volumes is "keep"' : undefined;
 }
 
 /** Children of targets that went before the teardown began. */

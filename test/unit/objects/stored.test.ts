@@ -14,7 +14,7 @@ const STORED = {
   SetInputs: "digest keys hookManifests",
   SetPlan: "defaultNamespace revision",
   SetState: "digest set home declared hookManifests",
-  ObjectsInputs: "set manifests secretFields",
+  ObjectsInputs: "set manifests secretFields isProtected",
   ObjectsState: "set resources drift lastApplied secretStatuses",
   ClusterIdentity: "server landmarks authorities recordedAt",
   Landmark: "kind namespace name uid",

@@ -18,11 +18,11 @@ const live = (more = {}) =>
 const old = { urn: "urn:pulumi:s::p::t::old", type: "kubernetes:core/v1:ConfigMap", id: "shop/a", custom: true };
 const withUid = (uid) => ({ ...old, outputs: { metadata: { uid } } });
 
-async function verdict(resource: object | undefined, object = live()): Promise<string> {
+async function verdict(resource: object | undefined, object = live(), overrides = {}): Promise<string> {
   let result = "adopted";
   const exportStack = async () =>
     Stack.parse(resource ? JSON.stringify({ version: 3, deployment: { resources: [resource] } }) : "");
-  const call = { exportStack, log: { warn: () => (result = "warned") } };
+  const call = { exportStack, overrides: { variables: {}, ...overrides }, name: "app", operation: { kind: "up", whole: true, flags: [] } };
   await assertRetained([object], "s", call as never).catch(
     ({ message }) => (result = /its old resource/.test(message) ? "refused" : message),
   );
@@ -44,7 +44,7 @@ test("an object is adopted from a resource that retains, reads or patches it, or
     assert.equal(await verdict({ ...withUid("1"), ...more }), "adopted");
 });
 
-test("without the state, an object that Pulumi wrote draws a warning", async () => {
-  assert.equal(await verdict(undefined, live({ managers: ["pulumi-kubernetes-0a1b2c3d"] })), "warned");
-  assert.equal(await verdict(undefined, live({ managers: ["kubectl"] })), "adopted");
+test("without the state, nothing is adopted unless the check is skipped", async () => {
+  assert.match(await verdict(undefined), /state cannot be read[^]*K8S_TEARDOWN_SKIP=app/);
+  assert.equal(await verdict(undefined, live(), { skip: true }), "adopted");
 });
