@@ -149,7 +149,9 @@ export function whyNotReplace({ ref, manifest }: DeclaredObject, mayDelete: bool
     return `A ${ref.kind} is never replaced, since that could delete data. Undo the change, or declare one with a new name.`;
   if (manifest.metadata.annotations?.[REPLACE] !== "true")
     return `Give it a new name, or annotate it ${REPLACE}: "true" to have it deleted and created again.`;
-  return mayDelete ? undefined : "This set is protected, or leaves its objects instead of deleting them, so it cannot replace one.";
+  return mayDelete
+    ? undefined
+    : "This set is protected, or leaves its objects instead of deleting them, so it cannot replace one.";
 }
 
 /** Throws unless the server would create the object, so that a faulty manifest never costs the old one. */

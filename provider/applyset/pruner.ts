@@ -5,7 +5,14 @@ import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Owner } from "../objects/stored";
 import { isDeleteHook, isPreDeleteHook } from "../relations/gitops/hooks";
-import { deletionTarget, isSetsOwn, isSystemNamespace, type DeletionRules, type Leaving, type SetTarget } from "./deletion-target";
+import {
+  deletionTarget,
+  isSetsOwn,
+  isSystemNamespace,
+  type DeletionRules,
+  type Leaving,
+  type SetTarget,
+} from "./deletion-target";
 import { leftoversToKeep } from "./leftovers";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
@@ -64,7 +71,7 @@ class Pruner {
   }
 
   async handOver(peers: readonly NextOwner[]): Promise<void> {
-    const { record, kinds, claims } = this.pruneRequest;
+    const { record, kinds } = this.pruneRequest;
     const search = { fieldManager: record.fieldManager, ids: this.ids, peers, namespaces: [record.inventoryNamespace] };
     const nextOwners = await findNextOwners(this.session.cluster.reader, kinds, search);
     const handed = await this.readOwn(this.refs.filter((ref) => nextOwners.has(refKey(ref))));

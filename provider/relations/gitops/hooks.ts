@@ -13,7 +13,9 @@ export type DeleteEvent = "pre-delete" | "post-delete";
 
 /** Whether it is a hook of that event, or else of either. */
 export function isDeleteHook(manifest: Annotated, when?: DeleteEvent): boolean {
-  const wanted = HOOK_MARKERS.flatMap((marker) => (when ? marker[when] : [marker["pre-delete"], marker["post-delete"]]));
+  const wanted = HOOK_MARKERS.flatMap((marker) =>
+    when ? marker[when] : [marker["pre-delete"], marker["post-delete"]],
+  );
   return eventsOf(manifest).some((event) => wanted.includes(event));
 }
 

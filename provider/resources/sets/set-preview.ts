@@ -123,7 +123,10 @@ async function previewPrune(news: ObjectsInputs, olds: Partial<ObjectsInputs>, c
     const kinds = new KindTable(await reader.discover());
     const objects = droppedOf((ref) => refKey(kinds.scoped(ref)));
     const target = { objects, labelled: { key: PART_OF, values: idsOf(set) }, abandonKept: true };
-    const { stages, refusals, disks } = await planTeardown(reader, { target, policy: policyOf(news, call.overrides, false) });
+    const { stages, refusals, disks } = await planTeardown(reader, {
+      target,
+      policy: policyOf(news, call.overrides, false),
+    });
     const going = stages.flat().map(({ object }) => nameOf(object));
     if (action === "refuse") return going.length > 0 ? [listing("Refused to delete:", going), PROTECTED] : [];
 

@@ -6,6 +6,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
+import { asReleaseRecord, mayBeHookOf, releaseRecordsIn } from "../../relations/gitops/helm";
 import { isFinished, nodeOf, podsOf, startFailureOf, topWorkloads, workloadBody } from "../../relations/workloads";
 import { rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { complaintIn, isRecent, timeSince } from "./reports";
@@ -31,7 +32,7 @@ function conditionOf(job: LiveObject, wanted: string): { message?: string } | un
   return workloadBody(job).status?.conditions?.find(({ type, status }) => type === wanted && status === "True");
 }
 
-function isDeleteHook({ annotations }: LiveObject): boolean {
+function hasDeleteHookAnnotation({ annotations }: LiveObject): boolean {
   return Object.entries(annotations).some(([key, value]) => key.endsWith("/hook") && DELETE_HOOK.test(value));
 }
 
@@ -45,7 +46,8 @@ export function cleanupBlockers(
   const { world } = input;
   const isItsCleanup = (job: LiveObject): boolean => {
     const isNew = job.createdAt >= (object.deletedAt ?? Infinity);
-    const isCleanup = isDeleteHook(job) || CLEANUP_NAME.test(`-${job.name}-`.replace(`-${object.name}-`, "-"));
+    const isCleanup =
+      hasDeleteHookAnnotation(job) || CLEANUP_NAME.test(`-${job.name}-`.replace(`-${object.name}-`, "-"));
     if (mentioned.includes(job)) return isKind(job, KIND.job) || isCleanup;
     // A controller goes on replacing the pods that it runs, so a new pod is not a clean-up for being new.
     if (job.owners.some(({ uid }) => uid === object.uid)) return isCleanup || (isNew && isKind(job, KIND.job));
@@ -67,38 +69,31 @@ function isLabelledFor(job: LiveObject, { name, uid }: LiveObject): boolean {
   return `-${job.name}-`.includes(`-${name}-`) || values.some((value) => value === uid || value.split(":")[0] === name);
 }
 
-/** Helm keeps each revision of a release in a Secret or ConfigMap, whose labels give its state. */
 const uninstallingReleases = perWorld((world) =>
-  world.all(KIND.secret, KIND.configMap).filter((record) => isUninstalling(world, record)),
+  releaseRecordsIn(world).flatMap(({ object }) => (isUninstalling(world, object) ? object : [])),
 );
 
 export function isUninstalling(world: World, record: LiveObject): boolean {
-  const { owner, status } = record.labels;
-  const isRecord = isKind(record, KIND.secret, KIND.configMap) && owner === "helm";
-  return isRecord && status === "uninstalling" && !isDeletionPending(world, record);
+  return asReleaseRecord(record)?.status === "uninstalling" && !isDeletionPending(world, record);
 }
 
-export function uninstallStart({ labels, createdAt }: LiveObject): number {
-  return Number(labels.modifiedAt) * 1000 || createdAt;
+export function uninstallStart(record: LiveObject): number {
+  return asReleaseRecord(record)?.modifiedAt ?? record.createdAt;
 }
 
 /** A controller that runs Helm names the release after its object, sometimes with a namespace in front. */
-function isReleaseOf({ labels: { name = "" }, namespace }: LiveObject, object: LiveObject): boolean {
-  return namespace === (object.namespace ?? namespace) && `-${name}`.endsWith(`-${object.name}`);
+function isReleaseOf(record: LiveObject, { name, namespace = record.namespace }: LiveObject): boolean {
+  return record.namespace === namespace && `-${asReleaseRecord(record)?.name}`.endsWith(`-${name}`);
 }
 
-/** Helm does not mark a hook with its release, so a hook counts unless its labels name another one. */
 function hooksOf(world: World, record: LiveObject): LiveObject[] {
-  return openJobs(world).filter((job) => {
-    const release = job.labels["app.kubernetes.io/instance"] ?? job.labels.release;
-    const isOurs = release === undefined ? job.namespace === record.namespace : release === record.labels.name;
-    return isOurs && DELETE_HOOK.test(job.annotations["helm.sh/hook"] ?? "");
-  });
+  const release = asReleaseRecord(record);
+  return openJobs(world).filter((job) => release && mayBeHookOf(job, release) && hasDeleteHookAnnotation(job));
 }
 
 /** Why a Helm release is still being uninstalled. */
 export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Blocker[] {
-  const { name = "" } = record.labels;
+  const name = asReleaseRecord(record)?.name;
   const release = `Helm release ${name}`;
   const text = `shows that ${release} has been uninstalling for ${timeSince(uninstallStart(record), input.now)}`;
   // This is no command to copy, since it could not repeat the reader's kubeconfig and context in Helm's own flags.
@@ -129,7 +124,7 @@ export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Bl
 export function jobBlocker(input: DiagnosisInput, text: string, job: LiveObject): RootBlocker {
   const pods = podsOf(input.world, job).filter((pod) => !isTerminating(pod));
   const pod = pods.find((one) => !isFinished(one)) ?? pods.toSorted((a, b) => b.createdAt - a.createdAt)[0];
-  const role = isDeleteHook(job) ? "is a delete hook" : "is the clean-up";
+  const role = hasDeleteHookAnnotation(job) ? "is a delete hook" : "is the clean-up";
   const via = [{ object: job, text: `${role}, and has not succeeded` }];
   if (pod !== undefined && pod !== job) {
     via.push({ object: pod, text: `is in phase ${bodyOf(pod, KIND.pod).status?.phase ?? "Pending"}` });

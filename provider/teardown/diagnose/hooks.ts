@@ -21,7 +21,12 @@ const SKIP: Advice = {
 };
 
 /** `world` was read after the hook had stopped. */
-export async function diagnoseHook(reader: Reader, world: World, failure: HookFailure, event = "pre-delete"): Promise<Finding> {
+export async function diagnoseHook(
+  reader: Reader,
+  world: World,
+  failure: HookFailure,
+  event = "pre-delete",
+): Promise<Finding> {
   const subject = failure.hook;
   const finding = (
     text: string,

@@ -167,7 +167,12 @@ class Teardown {
     // The hook's pods are newer than the last scan, and the time may not be enough for another scan.
     this.poller.follow(round, [failure.hook, { ...failure.hook, ...parseKindKey(KIND.pod) }]);
     const { world } = "live" in failure ? await this.poller.read("poll") : round.plan;
-    return { result, findings: [await diagnoseHook(cluster.reader, world.withUnreadAsFailures(), failure, this.request.target.hookEvent)] };
+    return {
+      result,
+      findings: [
+        await diagnoseHook(cluster.reader, world.withUnreadAsFailures(), failure, this.request.target.hookEvent),
+      ],
+    };
   }
 
   private async send({ plan, tracker }: Round, writes: readonly Write[]): Promise<void> {

@@ -14,6 +14,7 @@ import {
   dataOf,
   dataRefOf,
   isClaimOrSnapshot,
+  isReclaimed,
   isVolumeOrContent,
   workloadsUsing,
 } from "../../relations/storage/volumes";
@@ -30,7 +31,8 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
   const { world, policy, deletionScope } = context;
   const own = holdsData(context, member) ? [{ object: member.object, reason: reasonOf(world, member) }] : [];
   for (const { object, reason } of [...own, ...claimsInDoubt(context, member.object)]) {
-    const holder = policy.evenManaged.volumes ? undefined : holderOfData(context, object);
+    const holder =
+      policy.evenManaged.volumes || isOfDeletingSet(context, object) ? undefined : holderOfData(context, object);
     if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
     else if (holder !== undefined) yield say.managed(object, reason, holder, "volumes");
     else if (policy.volumes !== "delete") yield say.data(object, reason, policy);
@@ -46,9 +48,17 @@ function holdsData(context: Context, { object, role }: SelectedObject): boolean 
     const snapshot = earlier.recall(dataRefOf(object)?.uid ?? "");
     return ![object, snapshot].some((one) => one !== undefined && isDeclared(context, one));
   }
-  if (isVolumeOrContent(object)) return role === "cascade";
+  if (isVolumeOrContent(object))
+    return (
+      role === "cascade" || (isOfDeletingSet(context, object) && !isDeclared(context, object) && isReclaimed(object))
+    );
   const claims = claimsStoredIn(world, object);
   return claims.length === 0 ? !isDeclared(context, object) : !claims.every((claim) => isDeclared(context, claim));
+}
+
+/** Whether the set that is deleting the object also manages it. */
+function isOfDeletingSet({ target, builder }: Context, { uid }: LiveObject): boolean {
+  return target.labelled !== undefined && builder.members.get(uid)?.role === "target";
 }
 
 /** Whoever lists a claim in the manifests to be deleted has consented to that. */

@@ -22,7 +22,13 @@ async function verdict(resource: object | undefined, object = live(), overrides 
   let result = "adopted";
   const exportStack = async () =>
     Stack.parse(resource ? JSON.stringify({ version: 3, deployment: { resources: [resource] } }) : "");
-  const call = { exportStack, overrides: { variables: {}, ...overrides }, name: "app", operation: { kind: "up", whole: true, flags: [] } };
+  const call = {
+    exportStack,
+    overrides: { variables: {}, ...overrides },
+    name: "app",
+    env: {},
+    operation: { kind: "up", whole: true, flags: [] },
+  };
   await assertRetained([object], "s", call as never).catch(
     ({ message }) => (result = /its old resource/.test(message) ? "refused" : message),
   );
@@ -34,7 +40,7 @@ test("an object is not adopted while another resource of the stack would delete 
   assert.equal(await verdict(old), "refused");
   const resourceNames = { "ClusterRole.rbac.authorization.k8s.io/rbac.authorization.k8s.io/v1": ["a"] };
   const release = { ...old, type: "kubernetes:helm.sh/v3:Release", outputs: { namespace: "shop", resourceNames } };
-  const annotations = { "meta.helm.sh/release-namespace": "shop" };
+  const annotations = { "meta.helm.sh/release-name": "old", "meta.helm.sh/release-namespace": "shop" };
   const role = live({ group: "rbac.authorization.k8s.io", kind: "ClusterRole", namespace: undefined, annotations });
   assert.equal(await verdict(release, role), "refused");
 });

@@ -87,9 +87,11 @@ describe("a hook is due", () => {
     assert.equal(stateOf(madeOn(3, settings), madeOn(2, wipe, started, "Complete")), "due"));
 });
 
-test("a set that runs its hooks holds back those that no install needs", () => {
+test("a set never applies a hook that no install needs", () => {
   const shared = serviceAccount({ name: "shared", ...here, ...marked("pre-install, Pre-Delete") });
   const objects = [settings, wipe, shared, job({ name: "after", ...here, ...marked("post-delete") })];
+  const skipped = { "argocd.argoproj.io/hook": "Skip", "helm.sh/hook": "test,pre-rollback" };
+  objects.push(job({ name: "check", ...here, annotations: skipped }));
   const namesOf = (hooks) => {
     const packed = packManifests({ objects, hooks }, []);
     return [Object.values(JSON.parse(packed.text)), JSON.parse(packed.hooks)].map((all) =>
@@ -97,8 +99,8 @@ test("a set that runs its hooks holds back those that no install needs", () => {
     );
   };
   assert.deepEqual(namesOf("run"), [
-    ["after", "settings", "shared"],
-    ["shared", "wipe"],
+    ["settings", "shared"],
+    ["after", "shared", "wipe"],
   ]);
-  assert.deepEqual(namesOf(undefined), [["after", "settings", "shared", "wipe"], []]);
+  assert.deepEqual(namesOf(undefined), [["settings", "shared"], []]);
 });

@@ -23,7 +23,7 @@ describe("a custom resource that a volume's attributes name", () => {
   test("is data, even if the manifests declare it", () => {
     const [pool, cluster] = [custom("BlockPool", "fast"), custom("DiskCluster", "main")];
     assert.deepEqual(planWith(pool, KEEP).refusals, ["data: BlockPool storage/fast"]);
-    const { said } = planOf(declared(cluster), KEEP, cluster, install, volume, bound);
+    const { said } = planOf(declared(cluster), { dependents: "delete" }, cluster, install, volume, bound);
     assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
   });
 
