@@ -5,16 +5,16 @@ import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
 import { renderPlan, renderRefusals } from "../report/plan";
-import { planTeardown } from "../teardown/index";
+import { blockWarnings, planTeardown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
 import { commandsFor } from "./rerun";
 import { print, printExactly, tell, warningLine } from "./terminal";
 
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
-  const plan = await planTeardown(reader, job);
+  const [plan, blocks] = await Promise.all([planTeardown(reader, job), blockWarnings(reader)]);
   const commands = commandsFor(job.invocation);
-  const warnings = [...lookupWarnings(job), ...planWarnings(job, plan)];
+  const warnings = [...blocks.map(({ text }) => text), ...lookupWarnings(job), ...planWarnings(job, plan)];
   const { output } = job.invocation.flags;
   const isRefused = plan.refusals.length > 0;
   if (output === "json") {

@@ -117,6 +117,8 @@ export interface Cluster {
   trouble(): string | undefined;
   /** The namespace of the ServiceAccount that the connection signs in as, if it does. */
   accountNamespace(): string | undefined;
+  /** Another connection to the same server, which the caller's signal does not end. */
+  reopen(): Cluster;
   /** Ends requests in flight and closes the sockets. */
   close(): void;
 }

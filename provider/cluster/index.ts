@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Cluster } from "./cluster";
 import { clientCertificate } from "./login/credentials";
-import { type Ambient, type ConnectionSpec, loadConnection } from "./login/kubeconfig";
+import { type Ambient, type Connection, type ConnectionSpec, loadConnection } from "./login/kubeconfig";
 import { LiveReader } from "./reader";
 import { Transport, type TransportOptions } from "./transport";
 import { LiveWriter } from "./writer";
@@ -21,13 +21,18 @@ function connect(spec: ConnectionSpec, options: TransportOptions, ambient?: Ambi
   clientCertificate(connection.account);
   // The kubeconfig is read again to renew a credential, and by then someone may have switched its current context.
   const pinned = { ...spec, context: connection.context };
-  const transport = new Transport(connection, () => loadConnection(pinned, ambient), options);
+  return clusterOn(connection, () => loadConnection(pinned, ambient), options);
+}
+
+function clusterOn(connection: Connection, reload: () => Connection, options: TransportOptions): Cluster {
+  const transport = new Transport(connection, reload, options);
   return {
     reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),
     writer: new LiveWriter(transport.send, connection.namespace),
     context: connection.context,
     trouble: () => transport.openCalls.trouble(),
     accountNamespace: () => transport.credentials.accountNamespace,
+    reopen: () => clusterOn(connection, reload, { ...options, signal: undefined }),
     close: () => transport.close(),
   };
 }

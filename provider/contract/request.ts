@@ -107,6 +107,8 @@ interface ClusterTarget {
 export interface WholeCluster {
   /** The objects of the stack that is about to delete the cluster, if a stack is. */
   stack?: StackObjects;
+  /** That stack's name, which the block on creation carries. */
+  stackName?: string;
 }
 
 export interface StackObjects {

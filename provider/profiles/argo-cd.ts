@@ -6,7 +6,6 @@ import type { GitOpsTool, Profile, Tracking } from "./profile";
 const SOURCE = "https://github.com/argoproj/argo-cd/blob/37ee0097cf851bc2dd7665fc081bbce61a7e836e";
 const LOCAL_SERVER = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/;
 const SKIP_RECONCILE = "argocd.argoproj.io/skip-reconcile";
-const FINALIZERS = "/metadata/finalizers";
 const CONFIRM = "Delete=confirm";
 
 interface Application {
@@ -15,7 +14,6 @@ interface Application {
     syncPolicy?: { automated?: { enabled?: boolean; selfHeal?: boolean }; syncOptions?: string[] };
   };
   status?: {
-    operationState?: { phase?: string };
     resources?: (Partial<ObjectRef> & { requiresPruning?: boolean })[];
   };
 }
@@ -37,7 +35,6 @@ function read(application: LiveObject): Tracking {
     prunes: application.finalizers.some((finalizer) => finalizer.startsWith("resources-finalizer.")),
     heals: automated?.selfHeal === true && automated.enabled !== false,
     paused: /^(1|t|true)$/i.test(application.annotations[SKIP_RECONCILE] ?? ""),
-    isApplying: status?.operationState?.phase === "Running",
     createsNamespace: syncOptions?.includes("CreateNamespace=true") ? namespace : undefined,
     remote: isLocal ? undefined : server || name,
   };
@@ -62,25 +59,6 @@ function skips(object: LiveObject, application: LiveObject): boolean {
   );
 }
 
-interface ApplicationSet {
-  spec?: {
-    preservedFields?: { annotations?: string[] };
-    ignoreApplicationDifferences?: { name?: string; jsonPointers?: string[] }[];
-  };
-}
-
-function tolerating(set: LiveObject, annotations: readonly string[], names: readonly string[]): object | undefined {
-  const { spec }: ApplicationSet = set.body ?? {};
-  const [preserved, rules] = [spec?.preservedFields?.annotations ?? [], spec?.ignoreApplicationDifferences ?? []];
-  const keys = [SKIP_RECONCILE, ...annotations].filter((key) => !preserved.includes(key));
-  const more = names
-    .filter((name) => !rules.some((rule) => rule.name === name && rule.jsonPointers?.includes(FINALIZERS)))
-    .map((name) => ({ name, jsonPointers: [FINALIZERS] }));
-  if (keys.length === 0 && more.length === 0) return undefined;
-  const ignored = more.length > 0 && { ignoreApplicationDifferences: [...rules, ...more] };
-  return { spec: { preservedFields: { annotations: [...preserved, ...keys] }, ...ignored } };
-}
-
 const application: GitOpsTool = {
   name: "Argo CD",
   kind: "Application.argoproj.io",
@@ -103,10 +81,7 @@ const application: GitOpsTool = {
     resume: { metadata: { annotations: { [SKIP_RECONCILE]: null } } },
     orphan: { metadata: { finalizers: null } },
   },
-  generator: { kind: "ApplicationSet.argoproj.io", tolerating },
   sources: [
-    `${SOURCE}/applicationset/controllers/applicationset_controller.go#L741-L792`, // What an ApplicationSet undoes.
-    `${SOURCE}/applicationset/utils/createOrUpdate.go#L134-L149`, // What it can be told to ignore.
     `${SOURCE}/controller/appcontroller.go#L1255-L1264`, // What it skips.
     `${SOURCE}/controller/appcontroller.go#L1350-L1409`, // How it prunes.
     `${SOURCE}/controller/appcontroller.go#L2764`, // How it is paused.

@@ -18,7 +18,7 @@ interface Parent {
     deletionPolicy?: string;
     driftDetection?: { mode?: string };
   };
-  status?: { conditions?: { type?: string; status?: string }[]; inventory?: { entries?: { id?: string }[] } };
+  status?: { inventory?: { entries?: { id?: string }[] } };
 }
 
 function readShared({ spec, status }: Parent): Omit<Tracking, "prunes" | "heals"> {
@@ -29,7 +29,6 @@ function readShared({ spec, status }: Parent): Omit<Tracking, "prunes" | "heals"
       return { group, kind, namespace: namespace || undefined, name: name.replaceAll("__", ":") };
     }),
     paused: spec?.suspend === true,
-    isApplying: status?.conditions?.some((one) => one.type === "Reconciling" && one.status === "True") ?? false,
     account: spec?.serviceAccountName || undefined,
     remote: spec?.kubeConfig ? "the one in its spec.kubeConfig" : undefined,
   };

@@ -53,12 +53,6 @@ export interface GitOpsTool {
   waveOf?(object: LiveObject): number;
   /** JSON merge patches for a parent. With `orphan`, its objects outlive it. */
   patches: { pause: object; resume: object; orphan: object };
-  /** A kind of owner that makes parents from a template, and undoes changes to them. A scan reads it whole. */
-  generator?: {
-    kind: string;
-    /** The JSON merge patch, if one is needed, after which it leaves these annotations and these parents' finalizers alone. */
-    tolerating(generator: LiveObject, annotations: readonly string[], parents: readonly string[]): object | undefined;
-  };
   sources: readonly string[];
 }
 
@@ -75,8 +69,6 @@ export interface Tracking {
   heals: boolean;
   /** A paused parent puts nothing back. */
   paused: boolean;
-  /** Whether its controller says that it is in the middle of applying. A pause does not cut that short. */
-  isApplying: boolean;
   /** The ServiceAccount in the parent's namespace that the controller acts as. */
   account?: string;
   /** A namespace that it creates without listing it. */

@@ -32,6 +32,7 @@ import { isOlderThanCrd, isStranded } from "./diagnose/containers";
 import { diagnose } from "./diagnose/diagnose";
 import { deletionStart } from "./diagnose/reports";
 import { unreadableFinding } from "./diagnose/unreadable";
+import { blockWarnings } from "./execute/block/lifting";
 import { describeTarget } from "./plan/target-notes";
 import { Scanner } from "./scan/scanner";
 import { usersOf } from "./select/guarded";
@@ -87,6 +88,7 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
     similar: distinct(absent.flatMap((ref) => similarTo(world, ref))).map(toRef),
     younger: ofAnyAge.length - stuck.length,
     warnings: [
+      ...(await blockWarnings(reader)),
       ...listFailureWarnings(world.listFailures),
       ...(users === undefined ? [] : describeTarget(world, users).warnings),
     ],

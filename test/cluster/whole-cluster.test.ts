@@ -65,8 +65,8 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
     ...[autoscaler, driver, balancers, operator].flatMap(({ manifests }) => manifests),
   ]);
   const unrefused = await standing(rig, users);
-  const isPaused = async (parent) =>
-    "argocd.argoproj.io/skip-reconcile" in ((await rig.api.get(parent)).metadata.annotations ?? {});
+  const isBlocked = () =>
+    rig.api.exists(ref("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "k8s-teardown-block"));
 
   const refusal = await cli("plan --whole-cluster");
   assert.equal(refusal.code, 1, refusal.output);
@@ -80,28 +80,27 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   declined.type("y\n");
   assert.match((await declined).output, /type the context's name/);
   await unrefused();
-  assert.equal(await isPaused(local), false);
+  assert.equal(await isBlocked(), false);
 
   const agreed = terminal(command);
   agreed.type("rig\n");
   await until(async () => (await rig.api.get(users.at(-1))).metadata.deletionTimestamp);
+  assert.equal(await isBlocked(), true);
   agreed.type("\x03");
   const failure = await agreed;
   assert.notEqual(failure.code, 0, failure.output);
-  assert.deepEqual([await isPaused(local), await isPaused(remote)], [true, false]);
+  assert.equal(await isBlocked(), false);
   assert.equal(autoscaler.entries().length, 1, "the nodes wait for the operator");
-  assert.equal((await shell(printedCommand(failure.output, /kubectl.* patch application/))).code, 0);
-  assert.equal(await isPaused(local), false);
 
-  // A run that loses its credentials has no outcome to report, and says how to resume all the same.
+  // A run that loses its credentials has no outcome to report, and says how to lift its block.
   const proxy = await rig.proxy();
   const expiring = cli(deleting(`--volumes delete --external delete --yes --kubeconfig ${proxy.kubeconfigPath}`));
   await until(() => proxy.writes().some(({ status }) => status === 200));
   proxy.hook = () => ({ status: 401 });
-  const resume = printedCommand((await expiring).output, /kubectl.* patch application/);
+  const lift = printedCommand((await expiring).output, /^ *kubectl.* delete validatingadmissionpolicy/);
   proxy.hook = undefined;
-  assert.equal((await shell(resume)).code, 0);
-  assert.equal(await isPaused(local), false);
+  assert.equal((await shell(lift)).code, 0);
+  assert.equal(await isBlocked(), false);
 
   isForgetful = false;
   const killed = cli(deleting("--volumes delete --external delete --yes"));

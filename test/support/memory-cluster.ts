@@ -158,6 +158,7 @@ export class MemoryCluster implements Cluster {
 
   trouble = () => undefined;
   accountNamespace = () => undefined;
+  reopen = () => this;
   close = () => undefined;
 
   private async request(request: string, manifest?: KubeObject): Promise<void> {

@@ -5,6 +5,7 @@ import { KIND, parseKindKey } from "../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
 import { perWorld, type World } from "../../objects/world";
+import { BLOCK_NAME } from "./block";
 import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "./webhooks";
 import { isRunning, runningPodsOf } from "../workloads";
 
@@ -75,7 +76,7 @@ export function policiesOver(world: World, object: LiveObject, operation: Operat
       validationActions?.includes("Deny") &&
       covers(world, constraints.resourceRules, object, operation) &&
       [constraints, matchResources].every((selectors) => selects(world, selectors, object));
-    return policy && applies ? [{ policy, binding }] : [];
+    return policy && applies && policy.name !== BLOCK_NAME ? [{ policy, binding }] : [];
   });
 }
 

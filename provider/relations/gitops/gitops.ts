@@ -4,15 +4,15 @@ import { isTerminating, kindKey, qualifiedName, refKey, type LiveObject, type Ob
 import { perObject, perWorld, type World } from "../../objects/world";
 import { PROFILES } from "../../profiles/index";
 import type { GitOpsTool, Tracking } from "../../profiles/profile";
+import { domainOf } from "../controllers/domains";
+import { holdsNothingOutside } from "../facts";
+import { controllerFinalizers } from "../finalizers";
 import { containersIn, repositoryOf, settingsOf, topWorkloads, workloadBody } from "../workloads";
 
 const TOOLS = new Map(PROFILES.flatMap(({ gitOps = [] }) => gitOps).map((tool) => [tool.kind, tool]));
 
 /** The kinds of GitOps parents. */
 export const GITOPS_KINDS: readonly string[] = [...TOOLS.keys()];
-
-/** The kinds that make GitOps parents from a template. */
-export const GENERATOR_KINDS: readonly string[] = [...TOOLS.values()].flatMap(({ generator }) => generator?.kind ?? []);
 
 /** A GitOps parent, and the live objects that it manages in this cluster. */
 export interface GitOpsParent extends Tracking {
@@ -128,8 +128,8 @@ export function pruningObstacleOf(
 const healersByName = perWorld((world) => {
   const healers = new Map<string, LiveObject[]>();
   for (const parent of world.all(...GITOPS_KINDS)) {
-    const { heals, paused, remote, listed, createsNamespace } = (TOOLS.get(kindKey(parent)) as GitOpsTool).read(parent);
-    if (!heals || paused || remote !== undefined || isTerminating(parent)) continue;
+    const { heals, paused, listed, createsNamespace } = (TOOLS.get(kindKey(parent)) as GitOpsTool).read(parent);
+    if (!heals || paused || isTerminating(parent)) continue;
     const created = createsNamespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: createsNamespace }];
     for (const ref of [...listed, ...created]) append(healers, refKey(world.scoped(ref)), parent);
     append(healers, parent.name, parent);
@@ -138,11 +138,15 @@ const healersByName = perWorld((world) => {
 });
 
 const healedBy = perObject((world, parent): ReadonlySet<LiveObject> => {
-  const { managed, tool, createsNamespace, obsolete = [] } = readParent(world, parent);
+  const { managed, tool, remote, listed, createsNamespace, obsolete = [] } = readParent(world, parent);
   const controllers = gitOpsControllersOf(world, parent);
   const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
   if (isScaledDown || pruningObstacleOf(world, parent) !== undefined) return new Set();
-  const objects = distinct([...managed, world.find(KIND.namespace, createsNamespace)]);
+  // A parent may know this very cluster by another name. The objects that it lists then name it in turn.
+  const objects =
+    remote === undefined
+      ? distinct([...managed, world.find(KIND.namespace, createsNamespace)])
+      : distinct(listed.map((ref) => world.at(ref))).filter((object) => namesParent(tool, object, parent));
   const dropped = new Set(obsolete.map((ref) => world.at(ref)));
   return new Set(objects.filter((object) => !tool.ignores(object) && !dropped.has(object)));
 });
@@ -157,4 +161,11 @@ export function healersOf(world: World, object: LiveObject): readonly LiveObject
 /** The parents that deploy to this cluster. */
 export function localParents(world: World): LiveObject[] {
   return world.all(...GITOPS_KINDS).filter((parent) => readParent(world, parent).remote === undefined);
+}
+
+/** The finalizers by which the parent's own controller prunes. Any other is another controller's to remove. */
+export function pruningFinalizersOf(world: World, parent: LiveObject): string[] {
+  return controllerFinalizers(parent).filter(
+    (one) => holdsNothingOutside(world, parent, one) || domainOf(one) === domainOf(parent.group),
+  );
 }

@@ -24,7 +24,7 @@ export class Deleter {
   constructor(
     private readonly writer: Writer,
     private readonly clock: Clock,
-    private readonly stop: AbortSignal,
+    readonly stop: AbortSignal,
   ) {}
 
   get history(): WriteHistory {

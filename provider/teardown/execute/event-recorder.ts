@@ -56,6 +56,10 @@ export class EventRecorder {
     this.emit({ type: "warning", notice });
   }
 
+  inform(notice: Notice): void {
+    this.emit({ type: "info", notice });
+  }
+
   record(round: Round, holds: readonly Hold[], notices: readonly Notice[]): void {
     const { plan, gone, isScan } = round;
     if (this.last === undefined) this.begin(round);
@@ -166,7 +170,7 @@ export class EventRecorder {
   private begin({ plan, tracker }: Round): void {
     const summary = summarize(plan, this.request, tracker);
     this.emit({ type: "planned", plan: summary });
-    for (const notice of describeTarget(plan.world, this.request.target).info) this.emit({ type: "info", notice });
+    for (const notice of describeTarget(plan.world, this.request.target).info) this.inform(notice);
     for (const notice of summary.warnings)
       if (notice.code !== "not-verified" && notice.code !== "volumes-not-verified") this.warn(notice);
     const text = `Objects outside the given namespaces and labels are ignored: ${plan.ignored}.`;

@@ -1,18 +1,25 @@
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding } from "../../contract/events";
+import type { Verdict } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
-import { isTerminating, toRef } from "../../objects/object";
+import { isTerminating, toRef, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import { diagnose } from "../diagnose/diagnose";
 import type { Plan } from "../plan/plan";
 import { refusalsOf } from "../plan/refusals";
 import { liveMembers } from "../select/selected-object";
 import { awaitedObjects, readyGroups } from "./awaited";
+import type { Hold } from "./gates/gate";
 import { failureOf, type WriteHistory } from "./retries";
 
 /** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
-export async function findingsOf(reader: Reader, plan: Plan | undefined, history: WriteHistory): Promise<Finding[]> {
+export async function findingsOf(
+  reader: Reader,
+  plan: Plan | undefined,
+  history: WriteHistory,
+  holds: readonly Hold[],
+): Promise<Finding[]> {
   if (plan === undefined) return [outOfTime(undefined, "The cluster could not be read in time")];
   const failures = new Map<string, ClusterError>();
   const failed = plan.groups.flatMap(liveMembers).flatMap(({ object }) => {
@@ -29,28 +36,29 @@ export async function findingsOf(reader: Reader, plan: Plan | undefined, history
     .map(({ object }) => object);
   const findings = [
     ...refusalsOf(plan),
+    ...holds.flatMap(({ explain }) => explain?.() ?? []),
     ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures, later) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];
 }
 
+/** A verdict about like objects that no other object leads to. `text` reads after the name of the first. */
+export function findingAbout(objects: readonly ObjectRef[], text: string, verdict: Verdict): Finding {
+  const { code, cause, certainty = "evidence", notes = [], advice } = verdict;
+  const chain = objects.slice(0, 1).map((first) => ({ subject: toRef(first), others: objects.length - 1, text }));
+  return { chain, objects: objects.map(toRef), code, cause, certainty, notes, advice };
+}
+
 /** For a teardown whose time ran out in the middle of a request, so that its last plan may be out of date. */
 export function troubleFinding(trouble: string): Finding {
   const advice = [{ text: "Check the API server's health and the way to it, then try again." }];
-  const cause = capitalized(trouble);
-  return { chain: [], objects: [], code: "request-failed", cause, certainty: "evidence", notes: [], advice };
+  return findingAbout([], "", { code: "request-failed", cause: capitalized(trouble), advice });
 }
 
 function outOfTime(plan: Plan | undefined, cause: string): Finding {
-  const next = (plan ? readyGroups(plan) : []).flatMap(({ root }) => (root.tombstone ? [] : toRef(root.object)));
-  const [subject] = next;
-  return {
-    chain: subject ? [{ subject, others: next.length - 1, text: "is next to go" }] : [],
-    objects: next,
-    code: "in-progress",
-    cause,
-    certainty: "evidence",
-    notes: plan && !subject ? ["The objects are gone, but the wait for their clean-up to settle was not over."] : [],
-    advice: [{ text: "Run it again, with a longer timeout." }],
-  };
+  const next = (plan ? readyGroups(plan) : []).flatMap(({ root }) => (root.tombstone ? [] : root.object));
+  const notes =
+    plan && next.length === 0 ? ["The objects are gone, but the wait for their clean-up to settle was not over."] : [];
+  const advice = [{ text: "Run it again, with a longer timeout." }];
+  return findingAbout(next, "is next to go", { code: "in-progress", cause, notes, advice });
 }

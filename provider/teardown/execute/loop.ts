@@ -3,6 +3,7 @@ import type { Cluster } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
+import { distinct } from "../../objects/collections";
 import { NotRead } from "../../objects/coverage";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import type { World } from "../../objects/world";
@@ -16,11 +17,12 @@ import { accessLostNotice, decide } from "./decide";
 import { Deleter } from "./deleter";
 import { EventRecorder } from "./event-recorder";
 import { findingsOf, troubleFinding } from "./failure";
+import { Blocking } from "./gates/blocking";
 import { Consent } from "./gates/consent";
 import { Detaching } from "./gates/detaching";
-import type { Ending, Gate } from "./gates/gate";
-import { Pausing } from "./gates/pausing";
+import type { Ending, Gate, Hold } from "./gates/gate";
 import { Provisioning } from "./gates/provisioning";
+import { ReleasingParents } from "./gates/releasing-parents";
 import { Settling } from "./gates/settling";
 import { HookRunner } from "./hook-runner";
 import type { Obstacles } from "./obstacles";
@@ -54,8 +56,10 @@ class Teardown {
   private readonly deleter: Deleter;
   private readonly recorder: EventRecorder;
   private readonly hookRunner: HookRunner;
-  private readonly pausing?: Pausing;
+  private readonly blocking?: Blocking;
+  private readonly releasing?: ReleasingParents;
   private round?: Round;
+  private holds: readonly Hold[] = [];
   private obstacles: Obstacles = new Map();
   /** Whether the timeout had passed when the last read began. */
   private isOutOfTime = false;
@@ -81,9 +85,13 @@ class Teardown {
       this.deadline.stop,
       request.target.secretHooks,
     );
-    this.pausing = request.target.wholeCluster && new Pausing(cluster.writer, clock);
+    const { deleter, recorder } = this;
+    this.blocking =
+      request.target.wholeCluster &&
+      new Blocking(cluster, deleter, clock, request, (notice) => recorder.inform(notice));
+    this.releasing = this.blocking && new ReleasingParents(cluster.reader, deleter, (notice) => recorder.warn(notice));
     this.gates = [
-      ...(this.pausing ? [this.pausing] : []),
+      ...distinct([this.blocking, this.releasing]),
       ...(options.shownUids ? [new Consent(options.shownUids)] : []),
       new Provisioning(cluster.reader, halfTimeoutMs),
       new Detaching(halfTimeoutMs),
@@ -95,19 +103,22 @@ class Teardown {
     const { deadline, recorder } = this;
     try {
       const ending = await deadline.within(this.loop());
-      if (deadline.interrupted) return this.finish("interrupted");
-      if (ending?.result === "done") return this.finish("done");
-      return this.finish(ending?.result ?? "timeout", ending?.findings ?? (await this.diagnose(ending === undefined)));
+      if (deadline.interrupted) return await this.finish("interrupted");
+      if (ending?.result === "done") return await this.finish("done");
+      return await this.finish(
+        ending?.result ?? "timeout",
+        ending?.findings ?? (await this.diagnose(ending === undefined)),
+      );
     } catch (error) {
-      if (deadline.interrupted) return this.finish("interrupted");
+      if (deadline.interrupted) return await this.finish("interrupted");
       const accessLost = this.round && this.hasDeletedOwnAccount(error) ? accessLostNotice(this.round) : undefined;
       if (accessLost === undefined) {
-        const undo = this.round && this.pausing?.undo(this.round.plan.world.withUnreadAsFailures());
+        const undo = await this.blocking?.close(false);
         this.options.onEvent?.({ type: "disconnected", leftovers: this.leftovers(), undo: undo ?? [] });
         throw error;
       }
       recorder.warn(accessLost);
-      return this.finish("done");
+      return await this.finish("done");
     } finally {
       for (const part of [deadline, this.poller, recorder]) part.close();
     }
@@ -145,6 +156,7 @@ class Teardown {
     const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
     const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
     this.obstacles = decision.obstacles;
+    this.holds = holds;
     recorder.record(round, holds, decision.notices);
     poller.follow(
       round,
@@ -153,7 +165,8 @@ class Teardown {
 
     if (decision.type === "finish") return decision;
     if (decision.type === "run-hooks") return (await this.runHooks(round, hooks)) ?? "scan";
-    for (const { write } of deadline.stop.aborted ? [] : holds) await write?.();
+    const mayWrite = !deadline.stop.aborted && holds.every(({ end }) => end === undefined);
+    for (const { write } of mayWrite ? holds : []) await write?.();
     if (decision.type === "write") await this.send(round, decision.writes);
     return decision.type === "wait" ? poller.wait(decision.until, deadline.stop) : decision.next;
   }
@@ -193,7 +206,7 @@ class Teardown {
     // What was read is enough to report the failure, so a further one only makes the explanation poorer.
     if (!wasCutOff) this.setWorld(await deadline.withGrace(this.poller.readEverything().catch(() => undefined)));
     this.setWorld(this.round?.plan.world.withUnreadAsFailures());
-    const seen = await findingsOf(deadline.hurried(cluster.reader), this.round?.plan, this.deleter.history);
+    const seen = await findingsOf(deadline.hurried(cluster.reader), this.round?.plan, this.deleter.history, this.holds);
     return trouble === undefined
       ? seen
       : [troubleFinding(trouble), ...seen.filter(({ code }) => code !== "in-progress")];
@@ -211,7 +224,8 @@ class Teardown {
     return isRefused && home !== undefined && this.planner.tracker.wasDeleted(home);
   }
 
-  private finish(result: Outcome["result"], findings: readonly Finding[] = []): Outcome {
+  private async finish(result: Outcome["result"], findings: readonly Finding[] = []): Promise<Outcome> {
+    const undo = await this.blocking?.close(result === "done");
     if (result !== "done") this.setWorld(this.round?.plan.world.withUnreadAsFailures());
     const { round } = this;
     const remedy = round && findings.length > 0 ? remedyFor(round.plan, this.request, round.tracker) : undefined;
@@ -219,8 +233,8 @@ class Teardown {
       result,
       findings,
       remedy,
-      undo: round && result !== "done" ? this.pausing?.undo(round.plan.world) : undefined,
-      written: (this.pausing?.written ?? 0) + this.deleter.touched.size,
+      undo: undo?.length ? undo : undefined,
+      written: this.deleter.touched.size + (this.releasing?.written ?? 0),
       hooks: this.hookRunner.started,
       leftovers: this.leftovers(),
     });

@@ -57,3 +57,16 @@ export const HOLD = {
   /** The API cuts a deletionTimestamp down to whole seconds, so a release waits one more. */
   timestampRoundingMs: 1000,
 } as const;
+
+/** The admission policy that blocks creation in a whole cluster. */
+export const BLOCK = {
+  /** It must last until the rest of a destroy has deleted the cluster. */
+  afterDeadlineMs: 2 * 3_600_000,
+  /** It expires after a month, whatever the timeout. */
+  longestMs: 30 * 24 * 3_600_000,
+  inForceMs: 10_000,
+  /** A run that has failed tries for this long to remove it. */
+  liftingMs: 5000,
+  /** Where there can be no policy, nothing may come back for this long. */
+  quietMs: 10_000,
+} as const;

@@ -10,6 +10,7 @@ import { isDeletionPending } from "../../relations/cascade";
 import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { backendsLostWith } from "../select/dependents";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Selection } from "../select/select";
 import {
   liveMembers,
@@ -40,11 +41,14 @@ export function audited(world: World, request: TeardownRequest, selection: Selec
   const dropped = tracker.survivors.filter(({ object }) => !settled.has(object.uid));
   const awaited = dropped.flatMap((survivor) => stillAwaited(world, request, survivor) ?? []);
   const returned = tracker.returned.filter(({ object }) => !settled.has(object.uid));
+  // In a cluster that is going, a workload holds nothing outside it. A claim that it made would be selected.
+  const isHarmless = (object: LiveObject): boolean =>
+    !!request.target.wholeCluster && isKind(object, ...WORKLOAD_KINDS);
   // Whatever puts an object back may itself be about to go, so this holds up nothing but the end.
   if (selection.groups.length === 0) {
     awaited.push(
       ...returned
-        .filter(({ object, wasOurs }) => wasOurs && !isFreshClaim(object))
+        .filter(({ object, wasOurs }) => wasOurs && !isFreshClaim(object) && !isHarmless(object))
         .map(({ object }) => putBack(world, object)),
     );
   }

@@ -57,6 +57,7 @@ export class Tracker implements TrackerView {
   lastGoneAt = -Infinity;
   /** Whether this run has seen the pre-delete hooks through. */
   hasRunHooks = false;
+  cannotBlock = false;
   /** When the next tombstone has lingered for long enough. */
   lingerUntil?: number;
   private readonly traces = new Map<string, Trace>();

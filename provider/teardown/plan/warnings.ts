@@ -7,7 +7,6 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, qualifiedName } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { claimStem } from "../../relations/storage/claim-templates";
-import { gitOpsParentOf, localParents } from "../../relations/gitops/gitops";
 import { publishersOf } from "../../relations/network/publishers";
 import { handleOf } from "../../relations/storage/drivers";
 import { controllerOf } from "../../relations/controllers/controller";
@@ -31,7 +30,6 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...publisherWarnings(plan, request),
     ...dataWarnings(plan),
     ...absentControllerWarnings(plan, request),
-    ...pauseWarnings(plan),
     ...cycleWarnings(plan),
     notVerified(plan.world),
   ]);
@@ -130,11 +128,4 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
         text: `Finalizer ${finalizer} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
       });
   return [...notices.values()];
-}
-
-function pauseWarnings({ world, groups, refusals, exceptions }: Plan): Notice[] {
-  const parents = exceptions.preventsReturn && groups.length > 0 && refusals.length === 0 ? localParents(world) : [];
-  const running = parents.filter((parent) => !gitOpsParentOf(world, parent)?.paused);
-  const text = `These are paused before the first deletion, so that they put nothing back: ${listed(running.map(nameOf))}.`;
-  return running.length === 0 ? [] : [{ code: "pauses", text }];
 }

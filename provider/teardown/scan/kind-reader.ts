@@ -13,10 +13,10 @@ import {
   type LiveObject,
   type ObjectRef,
 } from "../../objects/object";
-import { GENERATOR_KINDS, GITOPS_KINDS } from "../../relations/gitops/gitops";
+import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import type { AwaitedNames, ScanScope, WatchPoint } from "./scope";
 
-const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS, ...GENERATOR_KINDS]);
+const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
 
 /** A kind with no more objects than this is read throughout the cluster, which takes one request, as a namespace does. */
 const FEW_OBJECTS = 100;

@@ -35,6 +35,8 @@ export interface Exceptions {
   isDeclared(object: LiveObject, usual: boolean): boolean;
   /** The other stack or set that manages the object. */
   managerOf(object: LiveObject, usual: string | undefined): string | undefined;
+  /** Whether the destroy of the stack deletes it next, or something that takes it along. */
+  goesWithStack(object: LiveObject): boolean;
   /** Whether `refusalsFor` words the lack of consent for this object. */
   asksConsentFor(object: LiveObject): boolean;
   /** Why this member may not go, whatever selected it. */
@@ -59,6 +61,7 @@ export const NO_EXCEPTIONS: Exceptions = {
   consentFor: (_, usual) => usual,
   isDeclared: (_, usual) => usual,
   managerOf: (_, usual) => usual,
+  goesWithStack: () => false,
   asksConsentFor: () => false,
   refusalsFor: () => [],
   othersMayBeDeleting: () => true,

@@ -80,6 +80,8 @@ export interface TrackerView {
   readonly gone: readonly LiveObject[];
   /** What the run that this one resumes left behind, if it still exists. */
   readonly leftovers: readonly LiveObject[];
+  /** Whether the run has found that it cannot block creation. */
+  readonly cannotBlock: boolean;
   /** The last sight of the member with that UID. */
   recall(uid: string): LiveObject | undefined;
   /** Why an earlier read of a whole cluster found that its controllers need the object, if one did. */

@@ -20,6 +20,8 @@ export interface Hold {
   /** What it waits for, which is polled and shown as progress. */
   awaited?: { objects: readonly LiveObject[]; reason: Waiting["reason"] };
   notices?: readonly Notice[];
+  /** Why the teardown is not done, if it stops while this holds. */
+  explain?: () => Finding;
   /** A write of the gate's own. It is sent unless the teardown ends at this read. */
   write?: () => Promise<void>;
   /** The teardown must stop. */

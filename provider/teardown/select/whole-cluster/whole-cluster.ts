@@ -4,6 +4,7 @@ import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import { isTerminating, nameOf, type ListFailure, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
+import { servesBlock } from "../../../relations/admission/block";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsParentOf } from "../../../relations/gitops/gitops";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
@@ -47,7 +48,7 @@ interface Parts {
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
 export class ClusterSelection implements Exceptions {
   readonly coversAllUsers = true;
-  readonly preventsReturn = true;
+  readonly preventsReturn: boolean;
   readonly stack: LiveStack;
   /** The objects with a finalizer that stay because the cluster's controllers need them. */
   readonly partsOfCluster: Pick<Left, "object" | "reason">[] = [];
@@ -59,6 +60,11 @@ export class ClusterSelection implements Exceptions {
     { stack }: WholeCluster,
   ) {
     this.stack = new LiveStack(parts.world, stack);
+    this.preventsReturn = servesBlock(parts.world.kinds) && !parts.earlier.cannotBlock;
+  }
+
+  goesWithStack(object: LiveObject): boolean {
+    return this.stack.takesAlong(object);
   }
 
   /** Call it before anything is selected. Whatever these objects own or mount then stays with them. */

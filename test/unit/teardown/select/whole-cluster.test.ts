@@ -268,8 +268,10 @@ describe("a whole cluster's teardown deletes", () => {
     assert.deepEqual([members, stages], [ids(volume), []]);
   });
 
-  test("what GitOps would put back, because it is paused first", () => {
-    assert.deepEqual(planOfDrain({}, balancer, kustomizationOf(balancer)).stages, [ids(balancer)]);
+  test("what GitOps would put back, but only if the server can block that", () => {
+    const policy = manifest("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", { name: "any" });
+    assert.deepEqual(planOfDrain({}, balancer, kustomizationOf(balancer), policy).stages, [ids(balancer)]);
+    assert.deepEqual(planOfDrain({}, balancer, kustomizationOf(balancer)).refusals, [`came-back: ${ids(balancer)}`]);
   });
 
   test("the owner that would make an external object again", () => {

@@ -1,0 +1,102 @@
+import type { Reader, Writer, WriteResult } from "../../../cluster/cluster";
+import { ClusterError } from "../../../cluster/errors/cluster-error";
+import type { Notice } from "../../../contract/notices";
+import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import {
+  gitOpsControllersOf,
+  gitOpsParentOf,
+  localParents,
+  prunableBy,
+  pruningFinalizersOf,
+} from "../../../relations/gitops/gitops";
+import { nodesUnder } from "../../../relations/nodes";
+import type { Plan } from "../../plan/plan";
+import type { Round } from "../../plan/planner";
+import type { Deleter } from "../deleter";
+import { findingAbout } from "../failure";
+import type { Gate, Hold } from "./gate";
+
+/** After this many tries, whatever made the parent is evidently putting its finalizer back. */
+const QUICK_TRIES = 3;
+const MOST_TRIES = 8;
+
+/**
+ * The GitOps parents whose finalizer would hold up the destroy that comes next. Either nothing is left to remove it, or
+ * the parent goes with the stack, and might prune its own controller or what the teardown has kept.
+ */
+export function parentsInTheWay({ world, exceptions }: Plan): LiveObject[] {
+  return localParents(world).filter(
+    (parent) =>
+      pruningFinalizersOf(world, parent).length > 0 &&
+      (exceptions.goesWithStack(parent) || !canFinalize(world, parent)),
+  );
+}
+
+function canFinalize(world: World, parent: LiveObject): boolean {
+  const gitOps = gitOpsParentOf(world, parent);
+  if (gitOps?.paused && !gitOps.tool.finalizesWhilePaused) return false;
+  const controllers = gitOpsControllersOf(world, parent);
+  return controllers.length === 0 || controllers.some((one) => nodesUnder(world, one).length > 0);
+}
+
+/** Once a whole cluster is drained, removes those finalizers. They only prune objects of the cluster, which is going. */
+export class ReleasingParents implements Gate {
+  private readonly tries = new Map<string, { count: number; error?: ClusterError }>();
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly deleter: Deleter,
+    private readonly warn: (notice: Notice) => void,
+  ) {}
+
+  /** How many parents it has changed. */
+  get written(): number {
+    return [...this.tries.values()].filter(({ error }) => error === undefined).length;
+  }
+
+  check({ plan, isScan }: Round, now: number): Hold {
+    const parents = plan.groups.length > 0 || plan.blockingListFailures.length > 0 ? [] : parentsInTheWay(plan);
+    if (parents.length === 0) return {};
+    const findings = parents.flatMap((parent) => {
+      const { count = 0, error } = this.tries.get(refKey(parent)) ?? {};
+      if (count < MOST_TRIES && error?.failure !== "forbidden") return [];
+      const advice = [{ text: `Delete ${nameOf(parent)} yourself, or remove its finalizer. Then retry.` }];
+      const code = error?.failure === "forbidden" ? "access-denied" : "request-failed";
+      const cause = error?.message ?? "Its finalizer keeps being put back";
+      return findingAbout([parent], "would hold up the cluster's destroy", { code, cause, advice });
+    });
+    if (findings.length > 0) return { holdsEnd: true, ...(isScan && { end: { result: "blocked", findings } }) };
+    const write = async (): Promise<void> => void (await Promise.all(parents.map((one) => this.release(plan, one))));
+    return {
+      holdsEnd: true,
+      until: now,
+      awaited: { objects: parents, reason: "its finalizer is being removed" },
+      write,
+    };
+  }
+
+  private async release({ world, exceptions, left }: Plan, parent: LiveObject): Promise<void> {
+    const kind = world.kindOf(parent) as ApiKind;
+    const count = this.tries.get(refKey(parent))?.count ?? 0;
+    const [finalizer = ""] = pruningFinalizersOf(world, parent);
+    const isToGo = exceptions.goesWithStack(parent) && !isTerminating(parent);
+    // A terminating parent can get no new finalizer, but its controller may begin to prune.
+    const goesFirst = isToGo && count >= QUICK_TRIES && (left.length === 0 || prunableBy(world, parent).length === 0);
+    const send = async (writer: Writer): Promise<WriteResult> => {
+      if (goesFirst) return writer.delete(kind, parent, { policy: "Background" });
+      const result = await writer.removeFinalizer(kind, parent, finalizer);
+      if (result !== "accepted") return result;
+      this.warn({
+        code: "parent-released",
+        text: `Removed finalizer ${finalizer} from ${nameOf(parent)}, so that the cluster's destroy can finish. It prunes nothing when it is deleted.`,
+      });
+      // A running controller would put the finalizer back before Pulumi gets to the parent.
+      const live = isToGo ? await this.reader.get(kind, parent) : undefined;
+      if (live?.uid !== parent.uid || pruningFinalizersOf(world, live).length > 0) return result;
+      return writer.delete(kind, live, { policy: "Background", ifUnchanged: true });
+    };
+    const answer = await this.deleter.sendFor(parent, send);
+    this.tries.set(refKey(parent), { count: count + 1, error: answer instanceof ClusterError ? answer : undefined });
+  }
+}
