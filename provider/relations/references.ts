@@ -27,17 +27,22 @@ const KINDS_KNOWN_BY_FIELD = [
   KIND.storageClass,
 ];
 
-function* referencesIn(value: unknown, field: string): Iterable<Reference> {
-  if (typeof value === "string") yield { field, name: value };
+/** `beside` is the namespace that a neighbouring field gives, as `secretNamespace` does for `secretName`. */
+function* referencesIn(value: unknown, field: string, beside?: string): Iterable<Reference> {
+  if (typeof value === "string") yield { field, name: value, namespace: beside };
   if (typeof value !== "object" || value === null || BACK_REFERENCE.test(field)) return;
   if (Array.isArray(value)) {
-    for (const item of value) yield* referencesIn(item, field);
+    for (const item of value) yield* referencesIn(item, field, beside);
     return;
   }
-  const { name, kind, namespace } = value as Record<string, unknown>;
+  const fields = value as Record<string, unknown>;
+  const { name, kind, namespace = beside } = fields;
   const text = (one: unknown): string | undefined => (typeof one === "string" && one !== "" ? one : undefined);
   if (typeof name === "string") yield { field, name, kind: text(kind), namespace: text(namespace) };
-  for (const [key, inner] of Object.entries(value)) if (key !== "name") yield* referencesIn(inner, key);
+  for (const [key, inner] of Object.entries(value)) {
+    const stem = key.replace(/(Name|Ref)s?$/, "");
+    if (key !== "name") yield* referencesIn(inner, key, text(fields[`${stem}Namespace`]));
+  }
 }
 
 /** Every text in the object's spec, with its field. It is empty if only the object's metadata was read. */

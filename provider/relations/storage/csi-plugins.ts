@@ -118,10 +118,13 @@ export function possiblePlugins(world: World, driver: string): Plugin[] {
   return csiPlugins(world).filter((plugin) => plugin.driver === driver || plugin.driver === undefined);
 }
 
-/** Whether nothing on that node can unmount the driver's volumes. A killed driver stays listed in the CSINode. */
+/** Whether nothing on that node can unmount the driver's volumes. A driver that was killed stays listed in the CSINode. */
 export function isDriverMissing(world: World, driver: string, node: string): boolean {
   if (world.listFailureFor({ group: "", kind: "Pod" }) !== undefined || driver.includes("/")) return false;
   const listed = driversOnNode(world, node).includes(driver);
+  // Some platforms build the driver into the node's image. An uninstall would have taken its CSIDriver object too.
+  const hasWorkload = csiPlugins(world).some((plugin) => plugin.driver === driver);
+  if (listed && !hasWorkload && world.find(KIND.csiDriver, driver) !== undefined) return false;
   return !possiblePlugins(world, driver).some(
     (plugin) =>
       plugin.role === "node" &&

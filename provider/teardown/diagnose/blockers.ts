@@ -111,7 +111,7 @@ function inProgress({ world, now }: DiagnosisInput, object: LiveObject): RootBlo
     isDeleted && object.finalizers.length > 0 ? `is held by finalizer ${listed(object.finalizers)}` : "";
   const key = `progress ${isDeleted} ${denying?.policy.name} ${finalizers}`;
   return rooted(isDeleted ? finalizers : "has not been deleted yet", key, ([first], evidence): Verdict => {
-    const quoted = quotedRefusal(world, [...evidence.reports, ...evidence.around]);
+    const quoted = quotedRefusal(world, [...evidence.around, ...evidence.reports]);
     if (quoted !== undefined)
       return { ...quoted, notes: [...evidence.around.map(({ text }) => text), ...(quoted.notes ?? [])] };
     if (denying) return judgePolicy(denying.policy.name, denying.binding.name, "guess");

@@ -29,18 +29,19 @@ export class EvidenceReader {
   ) {}
 
   async about(object: LiveObject): Promise<Evidence> {
+    const now = this.reader.now();
     const containers = containersOf(this.world, object).filter(isTerminating);
     const [events, { spec, status }, ...around] = await Promise.all([
       orElse(this.eventsOf(object), []),
       this.whole(object),
-      ...containers.map(async (one) => reportsOn(one, (await this.whole(one)).status, [])),
+      ...containers.map(async (one) => reportsOn(one, (await this.whole(one)).status, [], now)),
     ]);
     const finalizers = isKind(object, KIND.namespace) ? spec?.finalizers : undefined;
     const nodeName = status?.nodeName ?? status?.nodeRef?.name;
     // Kubernetes' own conditions on a Namespace or CRD only repeat that it is being emptied, unless they are failures.
     const isContainer = isKind(object, KIND.namespace, KIND.crd);
     return {
-      reports: reportsOn(object, status, events).filter(({ label }) => !isContainer || !isRoutine(label)),
+      reports: reportsOn(object, status, events, now).filter(({ label }) => !isContainer || !isRoutine(label)),
       around: around.flat().filter(({ label, tone }) => tone === "failure" && !isRoutine(label)),
       specFinalizers: Array.isArray(finalizers) ? finalizers.map(String) : [],
       nodeName: typeof nodeName === "string" ? nodeName : undefined,

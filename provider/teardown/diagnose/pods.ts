@@ -102,7 +102,7 @@ function judgeMissingDriver(world: World, driver: string, objects: Group): Verdi
     ? { text: `Reinstall the driver${where}; the unmount then follows within about 2 minutes.` }
     : (trouble?.advice ?? kubectlOn("See why the driver has no pod there, and repair it:", "describe", plugin));
   const force = `Do not force the deletion: that would leave ${listed(handles) || "the volume"} mounted.`;
-  // Some clouds run the node plugin outside any pod.
+  // The node still lists the driver, so it may run there outside any pod.
   const isGuess = plugin === undefined && isListed;
   return {
     code: "driver-missing",

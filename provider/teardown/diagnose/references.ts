@@ -6,6 +6,8 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, qualifiedName, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perObject, type World } from "../../objects/world";
+import { controllerOf } from "../../relations/controllers/controller";
+import { controllerFinalizers } from "../../relations/finalizers";
 import { domainOf } from "../../relations/controllers/domains";
 import { containersOf } from "../../relations/containment";
 import { fitsKind, objectsCalled, referencesOf, type Reference } from "../../relations/references";
@@ -60,14 +62,24 @@ function builtInReferencesOf(object: LiveObject): ObjectRef[] {
   ];
 }
 
+/** Where a name with no namespace may be looked up: beside the object or its controller, or in a namespace that its spec gives. */
+function namespacesMeantBy(world: World, object: LiveObject): string[] {
+  const controllers = controllerFinalizers(object).flatMap((one) => controllerOf(world, object, one).workloads);
+  const given = referencesOf(object).filter(({ field }) => /namespace$/i.test(field));
+  return distinct([...[object, ...controllers].map(({ namespace }) => namespace), ...given.map(({ name }) => name)]);
+}
+
 function missingTarget(world: World, object: LiveObject, reference: Reference): ObjectRef[] {
   const { field, name, namespace = object.namespace } = reference;
   const isReference = reference.kind !== undefined || NAMING_FIELD.test(field) || field === "cluster";
   if (!isReference || OUTPUT_FIELD.test(field) || !OBJECT_NAME.test(name)) return [];
   const kinds = world.kinds.filter((kind) => fitsKind(reference, kind));
-  const isNear = (one: LiveObject): boolean => namespace === undefined || (one.namespace ?? namespace) === namespace;
+  const places = reference.namespace === undefined ? namespacesMeantBy(world, object) : [reference.namespace];
   // A field can fit several kinds. The object is missing only if none of them has it.
-  const isFound = objectsCalled(world, name).some((one) => isNear(one) && fitsKind(reference, one));
+  const isFound =
+    namespace === undefined
+      ? objectsCalled(world, name).some((one) => fitsKind(reference, one))
+      : kinds.some(({ group, kind }) => places.some((place) => world.at({ group, kind, namespace: place, name })));
   if (isFound || kinds.some((kind) => world.listFailureFor(kind, kind.namespaced ? namespace : undefined))) return [];
   const [kind] = kinds
     .filter((one) => reference.kind !== undefined || isPlausible(one, object))

@@ -29,9 +29,9 @@ export function judgePolicy(
   return { code: "admission-policy", cause, certainty, advice };
 }
 
-/** The admission failure that one of these reports passes on from the API server, if any does. */
+/** The admission failure that the first of these reports to quote one passes on from the API server. */
 export function quotedRefusal(world: World, reports: readonly Report[]): Verdict | undefined {
-  return judgeCulprit(world, culpritIn(reports.map(({ message }) => message).join("\n")));
+  return reports.map(({ message }) => judgeCulprit(world, culpritIn(message))).find((verdict) => verdict);
 }
 
 function judgeCulprit(world: World, culprit: Culprit | undefined): Verdict | undefined {

@@ -35,14 +35,16 @@ const textOf = (value: unknown): string => (typeof value === "string" ? value : 
 const timeOf = (value: unknown): number | undefined => Date.parse(textOf(value)) || undefined;
 
 /** What the object's Events and status say, failures first. */
-export function reportsOn(object: LiveObject, status: unknown, events: readonly LiveObject[]): Report[] {
+export function reportsOn(object: LiveObject, status: unknown, events: readonly LiveObject[], now: number): Report[] {
   const byTone = (a: Report, b: Report): number => TONES.indexOf(a.tone) - TONES.indexOf(b.tone);
   const { conditions } = fieldsOf(status);
   const inStatus = [
     ...(Array.isArray(conditions) ? conditions : []).flatMap((one) => conditionReport(object, fieldsOf(one))),
     ...messageReports(object, fieldsOf(status)),
   ];
-  return [...eventReports(object, events), ...inStatus.sort(byTone).slice(0, MAX_FROM_STATUS)].sort(byTone);
+  // The status is current, whereas an Event that has stopped repeating may be about trouble that is over.
+  const current = complaintIn(inStatus) ? events.filter((event) => isRecent(lastSeen(event), now)) : events;
+  return [...eventReports(object, current), ...inStatus.sort(byTone).slice(0, MAX_FROM_STATUS)].sort(byTone);
 }
 
 /** When the object began to go. A volume begins when its claim is gone. */

@@ -2,8 +2,8 @@ import type { Finding } from "../../contract/events";
 import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
-import { capitalized } from "../../objects/text";
+import { resourceName, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { capitalized, listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { backendOutage } from "../../relations/admission/admission";
 import { crdOf } from "../../relations/containment";
@@ -84,4 +84,30 @@ export function unreadableFinding(world: World, listFailure: ListFailure, subjec
   }
   const chain = [{ subject: toRef(subject), others: 0, text: `cannot go while ${unknown}` }];
   return { ...verdict, certainty, notes, chain, objects: [toRef(subject)] };
+}
+
+/** One finding for each list that failed. A role that lacks several rights is one cause, and gets one finding. */
+export function unreadableFindings(
+  world: World,
+  failed: readonly { listFailure: ListFailure; subject?: ObjectRef }[],
+): Finding[] {
+  const forbidden = failed.filter(({ listFailure }) => listFailure.cause.type === "forbidden");
+  const findingOf = ({ listFailure, subject }: (typeof failed)[number]): Finding =>
+    unreadableFinding(world, listFailure, subject && toRef(subject));
+  if (forbidden.length < 2) return failed.map(findingOf);
+  const resources = forbidden.map(({ listFailure: { group, kind = "" } }) => {
+    const served = world.kindOf({ group, kind });
+    return served ? resourceName(served) : `API group ${group}`;
+  });
+  const all = forbidden.map(findingOf);
+  const folded: Finding = {
+    chain: all.find(({ chain }) => chain.length > 0)?.chain ?? [],
+    objects: all.flatMap(({ objects }) => objects),
+    code: "access-denied",
+    cause: `These credentials may not list ${resources.length} kinds that the teardown must read: ${listed(resources)}`,
+    certainty: "evidence",
+    notes: [`${capitalized(forbidden[0]?.listFailure.reason ?? "")}.`, `All of them: ${resources.join(", ")}.`],
+    advice: [{ text: "Use credentials that may list all of these, or have that right added to your role." }],
+  };
+  return [folded, ...failed.filter((one) => !forbidden.includes(one)).map(findingOf)];
 }

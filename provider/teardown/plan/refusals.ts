@@ -4,7 +4,7 @@ import { merged } from "../../contract/policy-table";
 import { overridden, type TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef } from "../../objects/object";
-import { unreadableFinding } from "../diagnose/unreadable";
+import { unreadableFindings } from "../diagnose/unreadable";
 import { select } from "../select/select";
 import type { Refusal, TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -16,9 +16,7 @@ export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Fin
     ({ code, cause, root, object }) => [code, cause, kindKey(root), kindKey(object), root === object].join(" "),
   );
   return [
-    ...blockingListFailures.map(({ listFailure, subject }) =>
-      unreadableFinding(world, listFailure, subject && toRef(subject)),
-    ),
+    ...unreadableFindings(world, blockingListFailures),
     ...[...groups.values()].map(toFinding),
   ];
 }

@@ -10,7 +10,7 @@ import { finalizedBeforeController } from "./finalizers";
 import { parentsBeforeGenerated } from "./generated";
 import { podsBeforeNetworkPlugin, podsBeforeNetworkPolicies, usersBeforeVolumeServer } from "./pods";
 import { objectsBeforePublisher } from "./publishers";
-import { finalizedObjectsFirst, usersBeforeWhatTheyName } from "./references";
+import { finalizedObjectsFirst, objectsBeforeTheirFinalizers, usersBeforeWhatTheyName } from "./references";
 import { parentsBeforePruningAccount, parentsBeforeWhatTheyPutBack } from "./gitops";
 import { volumesBeforeTheirStorage } from "./stored-data";
 import { volumeOrder } from "./volumes";
@@ -36,6 +36,7 @@ const RULES: readonly OrderRule[] = [
   podsBeforeNetworkPolicies,
   usersBeforeVolumeServer,
   objectsBeforePublisher,
+  objectsBeforeTheirFinalizers,
   finalizedObjectsFirst,
 ];
 

@@ -1,7 +1,7 @@
 import { isKind } from "../../../objects/bodies";
-import { groupBy, reach } from "../../../objects/collections";
+import { append, groupBy, reach } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
-import type { LiveObject } from "../../../objects/object";
+import { kindKey, type ApiKind, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
@@ -80,5 +80,25 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
   yield first(users, others.filter((members) => !stateful.has(members) && !members.some(isFinalized)).flat());
   for (const [namespace, local] of groupBy(users, (user) => user.namespace)) {
     yield first(local, neighbours.get(namespace) ?? []);
+  }
+}
+
+/**
+ * An operator may put a finalizer on its main object for each of its other kinds, such as `acme.io/console-controller`
+ * for a Console. That finalizer stays until the objects of the other kind are gone.
+ */
+export function* objectsBeforeTheirFinalizers(world: World, scope: Scope): Iterable<Relation> {
+  const waiters = new Map<ApiKind, LiveObject[]>();
+  const kinds = new Map(world.kinds.map((kind) => [`${kind.group}/${kind.singular}`, kind]));
+  for (const object of customResourcesIn(scope)) {
+    for (const finalizer of controllerFinalizers(object)) {
+      const noun = /\/([a-z\d-]+)-(controller|in-use|protection)$/.exec(finalizer)?.[1]?.replaceAll("-", "");
+      const kind = kinds.get(`${object.group}/${noun}`);
+      if (kind !== undefined && kind.kind !== object.kind) append(waiters, kind, object);
+    }
+  }
+  for (const [kind, needed] of waiters) {
+    const evidence = `the other has a finalizer named after ${kind.kind}, which may wait for it`;
+    yield { users: scope.of(kindKey(kind)), needed, evidence, strength: Strength.guess };
   }
 }

@@ -4,7 +4,7 @@ import { grant, manifest, namespace, rule, WRITE } from "../../../rig/manifests/
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { daemonSet, pod } from "../../../rig/manifests/workloads";
 import { deleted, operator, stuck, why } from "../../../support/diagnosis";
-import { controller, finalized, widget } from "../../../support/worlds";
+import { controller, finalized, runningPodOf, widget } from "../../../support/worlds";
 
 const rights = [rule("acme.io", ["widgets", "widgets/status"], WRITE)];
 const stopped = (name, rules = rights) => controller(name, rules, { replicas: 0 } as never);
@@ -74,6 +74,23 @@ describe("the controller that is named", () => {
     assert.deepEqual((await why(stuck(keys), stranger)).codes, ["controller-unseen"]);
   });
 
+  test("is not a stranger whose install has an unbound role on Services, for a field manager that names nobody", async () => {
+    const stranger = operator("stranger", [rule("", "services", WRITE)]).filter(({ kind }) => kind !== "ClusterRoleBinding");
+    for (const manager of ["operator", "manager"]) {
+      const web = deleted(finalized(manifest("v1", "Service", { name: "web", namespace: "shop" }), "mesh.io/x", manager));
+      assert.deepEqual((await why(web, stranger)).codes, ["controller-unseen"]);
+    }
+  });
+
+  test("is not a helper that may only patch the object, however near its Role is", async () => {
+    const [helper, account] = controller("listener", []);
+    const subject = { kind: "ServiceAccount", name: "listener", namespace: "system" };
+    const role = grant({ name: "listener", namespace: "shop" }, [rule("acme.io", ["widgets", "widgets/status"], "patch")], subject);
+    const { codes, text } = await why(anonymous, stopped("scaler"), helper, account, role, runningPodOf(helper));
+    assert.deepEqual(codes, ["controller-scaled-down"]);
+    assert.doesNotMatch(text, /listener/);
+  });
+
   test("is one whose binding or role was deleted, even with a field manager that names nobody", async () => {
     const without = (kind, name) => operator(name, rights).filter((one) => one.kind !== kind);
     const dashboard = operator("dashboard", [rule("acme.io", "widgets", WRITE)]);
@@ -137,6 +154,14 @@ describe("a namespace whose pod cannot unmount", () => {
    Fix: Scale Deployment system/acme-operator up again:
      kubectl scale deployment.apps/acme-operator -n system --replicas=1`,
     );
+  });
+
+  test("is not told of a missing driver that its node registers and that has no workload, unless that was uninstalled", async () => {
+    const registered = { ...csiNode, spec: { drivers: [{ name: "disk.io" }] } };
+    const builtIn = manifest("storage.k8s.io/v1", "CSIDriver", { name: "disk.io" });
+    assert.deepEqual((await why(shop, db, registered, builtIn)).codes, ["pod-stopping"]);
+    assert.deepEqual((await why(shop, db, registered)).codes, ["driver-missing"]);
+    assert.deepEqual((await why(shop, db, registered, builtIn, plugin("system"))).codes, ["driver-missing"]);
   });
 
   test("is told of another namespace only if the driver's own is terminating", async () => {

@@ -41,6 +41,27 @@ describe("what a running controller reports", () => {
     );
   });
 
+  test("is the denial in its status, and not an Event that has stopped repeating", async () => {
+    const message = 'admission webhook "guard.acme.io" denied the request: no';
+    const denied = { ...held, status: { conditions: [{ type: "Ready", status: "False", message }] } };
+    const outage = event(held, "Warning", "Failed", 'failed calling webhook "old.acme.io": timeout', 700);
+    const stale = { ...outage, lastTimestamp: ago(600) };
+    const { codes, text } = await why(denied, operator(), stale);
+    assert.deepEqual(codes, ["admission-denied"]);
+    assert.doesNotMatch(text, /old\.acme\.io/);
+    assert.deepEqual((await why(held, operator(), stale)).codes, ["webhook-down"]);
+  });
+
+  test("is not blamed on a missing Secret that is in the controller's namespace, or in one that the spec gives", async () => {
+    const textWith = async (spec, namespace) =>
+      (await why({ ...held, spec }, operator(), secret({ name: "keys", namespace }))).text;
+    assert.doesNotMatch(await textWith({ secretName: "keys" }, "system"), /not exist/);
+    assert.doesNotMatch(await textWith({ secretName: "keys", namespace: "vault" }, "vault"), /not exist/);
+    assert.doesNotMatch(await textWith({ secretName: "keys", secretNamespace: "vault" }, "vault"), /not exist/);
+    assert.match(await textWith({ secretName: "keys", secretNamespace: "vault" }, "shop"), /Secret vault\/keys, which does not/);
+    assert.match(await textWith({ secretName: "keys" }, "blog"), /Secret shop\/keys, which does not exist/);
+  });
+
   test("means that it may need more time only if it is a new step", async () => {
     const step = (firstSeenAgo) => event(held, "Normal", "Deleting", "emptying the bucket", firstSeenAgo);
     const { text } = await why(held, operator(), step(5));

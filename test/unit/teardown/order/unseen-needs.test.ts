@@ -218,3 +218,11 @@ describe("a publisher with no finalizer", () => {
     assert.deepEqual([stages(web, monitor[0]), warnings], [[0, 0], []]);
   });
 });
+
+test("an object goes before one of its API group whose finalizer is named after its kind", () => {
+  const main = (finalizer: string) => finalized(custom("Installation", "default"), finalizer);
+  const console = custom("WebConsole", "default");
+  const stagesWith = (finalizer: string) => orderOf([main(finalizer), console]).stages(console, main(finalizer));
+  assert.deepEqual(stagesWith("acme.io/webconsole-controller"), [0, 1]);
+  assert.deepEqual(stagesWith("acme.io/installation-controller"), [1, 0]);
+});

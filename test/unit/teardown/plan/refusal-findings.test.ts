@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import type { Policy, Target } from "../../../../provider/contract/request";
+import { World } from "../../../../provider/objects/world";
 import { refusalsOf } from "../../../../provider/teardown/plan/refusals";
 import { configMap, crd, namespace } from "../../../rig/manifests/basics";
 import { loadBalancerService } from "../../../rig/manifests/networking";
@@ -23,6 +24,16 @@ const kept = (object) => annotated(object, "helm.sh/resource-policy", "keep");
 describe("a finding", () => {
   const chainsOf = (target: Target, objects) =>
     refusalsOf(planOf(target, CONSENT, objects).plan).map(({ chain }) => chain.map(({ subject }) => subject.name));
+
+  test("is one for all the kinds that a role may not list, and names each", () => {
+    const { kinds } = worldOf(note, data, widget("a"));
+    const forbidden = kinds.map(({ group, kind }) => {
+      return { group, kind, listedIn: [], denied: true, cause: { type: "forbidden" as const }, reason: "forbidden" };
+    });
+    const findings = refusalsOf(planOf({ wholeCluster: {} }, CONSENT, new World([], kinds, forbidden)).plan);
+    assert.deepEqual(findings.map(({ code }) => code), ["access-denied"]);
+    assert.match(findings[0].notes.join(), /configmaps, persistentvolumeclaims, widgets.acme.io/);
+  });
 
   test("leads from the object that would be deleted to the one that must stay", () => {
     const child = kept(configMap({ name: "child", ...SHOP, ...ownedBy(note) }));
