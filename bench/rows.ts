@@ -5,6 +5,7 @@ import type { Row } from "./row";
 import { crdsRow, guardsRow, neighboursRow, stuckRow } from "./size-rows";
 import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
+import { whyRow } from "./why-row";
 
 /**
  * In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. Rows that name the
@@ -12,6 +13,7 @@ import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
  */
 export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean; plane?: string }> = {
   plan: { run: planRow },
+  why: { run: whyRow },
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },

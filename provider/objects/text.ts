@@ -34,3 +34,8 @@ export function nearest<Item>(typed: string, items: readonly Item[], nameOf: (it
 export function choices(values: readonly string[]): string {
   return new Intl.ListFormat("en-GB", { type: "disjunction" }).format(values.map((value) => `"${value}"`));
 }
+
+/** `a-b-c` gives `a-b-c`, `b-c` and `c`. */
+export function endingsOf(name: string): string[] {
+  return name.split("-").map((_, index, words) => words.slice(index).join("-"));
+}

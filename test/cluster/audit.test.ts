@@ -43,14 +43,13 @@ async function assertResumeWaits(args, awaited: RegExp, isReady: () => Promise<b
 describe("no false success", { concurrency: 4 }, () => {
   test("the resume command waits for a volume whose claim has gone, and why finds that volume", async () => {
     const { driver, volume } = await boundClaim("resumed");
-    rig.crashLoop(driver.workload);
-    await until(() => !driver.running());
+    driver.options.deleteMs = Infinity;
     const isReleased = async () => (await rig.api.get(volume)).status.phase === "Released";
     const awaited = /waiting for PersistentVolume pvc-/;
     await assertResumeWaits("delete pvc -l app=db -n resumed --volumes delete --yes", awaited, isReleased, async () => {
       const { findings } = await json("why --older-than 0s");
       assert.ok(JSON.stringify(findings).includes(volume.metadata.name), JSON.stringify(findings));
-      rig.crashLoop(driver.workload, false);
+      driver.options.deleteMs = 0;
     });
     assert.deepEqual([await rig.api.exists(volume), driver.entries()], [false, []]);
   });

@@ -1,6 +1,6 @@
 // A controller that removes a Node first evicts its pods, and waits for as long as an eviction is refused.
 import { bodyOf } from "../../objects/bodies";
-import { append, cached, groupBy } from "../../objects/collections";
+import { append, groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
@@ -24,6 +24,10 @@ const OPT_OUT = /\/do-not-(disrupt|evict)$/;
 
 const podsByNode = perWorld((world) => groupBy(world.all(KIND.pod), nodeOf));
 
+const schedulableNodes = perWorld((world) =>
+  world.all(KIND.node).filter((node) => !bodyOf(node, KIND.node).spec?.unschedulable),
+);
+
 /** The pods that a drain must remove. It leaves alone those of a DaemonSet, and the static pods that the Node owns. */
 export function podsToDrainFrom(world: World, node: LiveObject): LiveObject[] {
   return (podsByNode(world).get(node.name) ?? []).filter(
@@ -34,24 +38,22 @@ export function podsToDrainFrom(world: World, node: LiveObject): LiveObject[] {
 /** What would keep these nodes from being drained, if all of them were removed. */
 export function blockedEvictionsOn(world: World, nodes: readonly LiveObject[]): BlockedEviction[] {
   const going = new Set(nodes.map(({ name }) => name));
-  const staying = world
-    .all(KIND.node)
-    .filter((node) => !going.has(node.name) && !bodyOf(node, KIND.node).spec?.unschedulable);
+  const pods = nodes.flatMap((node) => podsToDrainFrom(world, node).filter(needsEviction));
+  const budgetsOver = (pod: LiveObject): LiveObject[] => coverageIn(world, pod.namespace).budgetsByPod.get(pod) ?? [];
+  const evicted = groupBy(pods.flatMap(budgetsOver), (budget) => budget);
+  const fallsShort = (budget: LiveObject): boolean => {
+    const covered = coverageIn(world, budget.namespace).podsByBudget.get(budget) ?? [];
+    const left = covered.length - (evicted.get(budget)?.length ?? 0);
+    return left < (bodyOf(budget, KIND.disruptionBudget).status?.desiredHealthy ?? Infinity);
+  };
   const hasRoomFor = (pod: LiveObject): boolean =>
-    staying.some(({ labels }) => matchesSelector({ matchLabels: podSpecOf(pod).nodeSelector }, labels));
-  const shortfalls = new Map<LiveObject, boolean>();
-  const fallsShort = (budget: LiveObject): boolean =>
-    cached(shortfalls, budget, () => {
-      const covered = coverageIn(world, budget.namespace).podsByBudget.get(budget) ?? [];
-      const left = covered.filter((pod) => !going.has(nodeOf(pod) ?? ""));
-      return left.length < (bodyOf(budget, KIND.disruptionBudget).status?.desiredHealthy ?? Infinity);
-    });
+    schedulableNodes(world).some(
+      ({ name, labels }) => !going.has(name) && matchesSelector({ matchLabels: podSpecOf(pod).nodeSelector }, labels),
+    );
 
-  return nodes
-    .flatMap((node) => podsToDrainFrom(world, node).filter(needsEviction))
-    .flatMap((pod) => {
+  return pods.flatMap((pod) => {
       const found: BlockedEviction[] = [];
-      const budgets = coverageIn(world, pod.namespace).budgetsByPod.get(pod) ?? [];
+      const budgets = budgetsOver(pod);
       const [budget] = budgets;
       if (budget !== undefined) {
         if (budgets.length > 1 || forbidsNow(budget, pod)) found.push({ pod, budgets, grade: "proof" });

@@ -3,6 +3,7 @@ import { bodyOf } from "../../objects/bodies";
 import { append, distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
+import { endingsOf } from "../../objects/text";
 import { perNamespace, perObject, perWorld, type World } from "../../objects/world";
 import { accountOf, containersIn, podTemplateOf, repositoryOf, topWorkloads } from "../workloads";
 
@@ -148,10 +149,9 @@ const leftovers = perWorld((world) => {
 
 /** What shows that the workload behind this field manager has been deleted, in that namespace or in any. */
 export function traceOfDeleted(world: World, fieldManager: string, namespace: string | undefined): string | undefined {
-  const words = dashed(fieldManager).split("-");
   // The field manager may have words before the workload's name.
-  const found = words
-    .map((_, index) => leftovers(world).get(`${namespace ?? ""}/${words.slice(index).join("-")}`)?.[0])
+  const found = endingsOf(dashed(fieldManager))
+    .map((name) => leftovers(world).get(`${namespace ?? ""}/${name}`)?.[0])
     .find((object) => object !== undefined);
   return found && `${nameOf(found)} is left of field manager ${fieldManager}, and no workload uses it`;
 }

@@ -3,6 +3,7 @@
 import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
+import { endingsOf } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { contentsOf } from "../containment";
 import { isBystanderFinalizer } from "../facts";
@@ -33,10 +34,7 @@ export function isMark(
 
 /** The objects for whose sake a controller may have marked this one: they name it, are in it, or gave the mark its name. */
 export function causesOfMarkOn(world: World, object: LiveObject): LiveObject[] {
-  const names = controllerFinalizers(object).flatMap((finalizer) => {
-    const words = finalizer.slice(finalizer.lastIndexOf("/") + 1).split("-");
-    return words.map((_, index) => words.slice(index).join("-"));
-  });
+  const names = controllerFinalizers(object).flatMap((finalizer) => endingsOf(finalizer.replace(/.*\//, "")));
   return [
     ...objectsNaming(world, object),
     ...contentsOf(world, object),

@@ -1,9 +1,10 @@
 // A controller or Helm often cleans up by running a Job, and waits for it however long it takes.
 import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
-import { distinct, sortedByName } from "../../objects/collections";
+import { append, distinct, sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { endingsOf } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { asReleaseRecord, mayBeHookOf, releaseRecordsIn } from "../../relations/gitops/helm";
@@ -16,13 +17,29 @@ const CLEANUP_NAME = /clean|delete|uninstall|finaliz|teardown|destroy|remov|purg
 const DELETE_HOOK = /(pre|post)-?delete/i;
 
 /** Jobs and bare pods that have not succeeded, and that nobody is deleting. */
-const openJobs = perWorld((world) =>
-  sortedByName(
-    distinct([...world.all(KIND.job), ...topWorkloads(world).filter((one) => isKind(one, KIND.pod))]).filter(
-      (job) => !isTerminating(job) && !hasSucceeded(job) && !isClosed(world, job.namespace),
+const openJobs = perWorld(
+  (world) =>
+    new Set(
+      [...world.all(KIND.job), ...topWorkloads(world).filter((one) => isKind(one, KIND.pod))].filter(
+        (job) => !isTerminating(job) && !hasSucceeded(job) && !isClosed(world, job.namespace),
+      ),
     ),
-  ),
 );
+
+/** An owner reference cannot cross namespaces, so a Job may carry its object's name or UID in its own name or a label. */
+const jobsByMention = perWorld((world) => {
+  const jobs = new Map<string, LiveObject[]>();
+  for (const job of openJobs(world)) {
+    if (job.owners.length > 0 || !(isDeleteHook(job) || CLEANUP_NAME.test(job.name))) continue;
+    const values = [...Object.values(job.labels), ...Object.values(job.annotations)];
+    const parts = endingsOf(job.name).flatMap((ending) =>
+      ending.split("-").map((_, index, words) => words.slice(0, index + 1).join("-")),
+    );
+    for (const mention of distinct([...parts, ...values.map((value) => value.split(":")[0])]))
+      append(jobs, mention, job);
+  }
+  return jobs;
+});
 
 function hasSucceeded(job: LiveObject): boolean {
   return bodyOf(job, KIND.pod).status?.phase === "Succeeded" || conditionOf(job, "Complete") !== undefined;
@@ -51,27 +68,22 @@ export function cleanupBlockers(
     if (mentioned.includes(job)) return isKind(job, KIND.job) || isCleanup;
     // A controller goes on replacing the pods that it runs, so a new pod is not a clean-up for being new.
     if (job.owners.some(({ uid }) => uid === object.uid)) return isCleanup || (isNew && isKind(job, KIND.job));
-    return (
-      isCleanup &&
-      job.owners.length === 0 &&
-      (isNew || job.namespace === object.namespace) &&
-      isLabelledFor(job, object)
-    );
+    return isCleanup && (isNew || job.namespace === object.namespace);
   };
-  const releases = uninstallingReleases(world).filter((record) => isReleaseOf(record, object));
-  const jobs = [...openJobs(world).filter(isItsCleanup), ...releases.flatMap((record) => hooksOf(world, record))];
-  return distinct(jobs).map((job) => jobBlocker(input, text, job));
+  const labelled = [object.name, object.uid].flatMap((mention) => jobsByMention(world).get(mention) ?? []);
+  const jobs = [...mentioned, ...world.ownedBy(object.uid), ...labelled].filter(
+    (job) => openJobs(world).has(job) && isItsCleanup(job),
+  );
+  const hooks = releasesOf(world, object).flatMap((record) => hooksOf(world, record));
+  return distinct([...sortedByName(jobs), ...hooks]).map((job) => jobBlocker(input, text, job));
 }
 
-/** An owner reference cannot cross namespaces, so such a Job carries the object's name or UID in its own name or a label. */
-function isLabelledFor(job: LiveObject, { name, uid }: LiveObject): boolean {
-  const values = [...Object.values(job.labels), ...Object.values(job.annotations)];
-  return `-${job.name}-`.includes(`-${name}-`) || values.some((value) => value === uid || value.split(":")[0] === name);
-}
-
-const uninstallingReleases = perWorld((world) =>
-  releaseRecordsIn(world).flatMap(({ object }) => (isUninstalling(world, object) ? object : [])),
-);
+const uninstallingReleases = perWorld((world) => {
+  const records = new Map<string, LiveObject[]>();
+  for (const { object, name } of releaseRecordsIn(world))
+    for (const ending of isUninstalling(world, object) ? endingsOf(name) : []) append(records, ending, object);
+  return records;
+});
 
 export function isUninstalling(world: World, record: LiveObject): boolean {
   return asReleaseRecord(record)?.status === "uninstalling" && !isDeletionPending(world, record);
@@ -82,13 +94,16 @@ export function uninstallStart(record: LiveObject): number {
 }
 
 /** A controller that runs Helm names the release after its object, sometimes with a namespace in front. */
-function isReleaseOf(record: LiveObject, { name, namespace = record.namespace }: LiveObject): boolean {
-  return record.namespace === namespace && `-${asReleaseRecord(record)?.name}`.endsWith(`-${name}`);
+function releasesOf(world: World, object: LiveObject): LiveObject[] {
+  const records = uninstallingReleases(world).get(object.name) ?? [];
+  return records.filter(({ namespace }) => namespace === (object.namespace ?? namespace));
 }
+
+const openHooks = perWorld((world) => sortedByName([...openJobs(world)].filter(hasDeleteHookAnnotation)));
 
 function hooksOf(world: World, record: LiveObject): LiveObject[] {
   const release = asReleaseRecord(record);
-  return openJobs(world).filter((job) => release && mayBeHookOf(job, release) && hasDeleteHookAnnotation(job));
+  return openHooks(world).filter((job) => release && mayBeHookOf(job, release));
 }
 
 /** Why a Helm release is still being uninstalled. */
