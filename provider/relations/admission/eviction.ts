@@ -52,19 +52,19 @@ export function blockedEvictionsOn(world: World, nodes: readonly LiveObject[]): 
     );
 
   return pods.flatMap((pod) => {
-      const found: BlockedEviction[] = [];
-      const budgets = budgetsOver(pod);
-      const [budget] = budgets;
-      if (budget !== undefined) {
-        if (budgets.length > 1 || forbidsNow(budget, pod)) found.push({ pod, budgets, grade: "proof" });
-        else if (fallsShort(budget)) found.push({ pod, budgets, grade: hasRoomFor(pod) ? "sign" : "proof" });
-      }
-      const annotation =
-        evictionBlockerOf(pod) ??
-        Object.keys(pod.annotations).find((key) => OPT_OUT.test(key) && pod.annotations[key] === "true");
-      if (annotation !== undefined) found.push({ pod, budgets: [], annotation, grade: "proof" });
-      return found;
-    });
+    const found: BlockedEviction[] = [];
+    const budgets = budgetsOver(pod);
+    const [budget] = budgets;
+    if (budget !== undefined) {
+      if (budgets.length > 1 || forbidsNow(budget, pod)) found.push({ pod, budgets, grade: "proof" });
+      else if (fallsShort(budget)) found.push({ pod, budgets, grade: hasRoomFor(pod) ? "sign" : "proof" });
+    }
+    const annotation =
+      evictionBlockerOf(pod) ??
+      Object.keys(pod.annotations).find((key) => OPT_OUT.test(key) && pod.annotations[key] === "true");
+    if (annotation !== undefined) found.push({ pod, budgets: [], annotation, grade: "proof" });
+    return found;
+  });
 }
 
 function needsEviction(pod: LiveObject): boolean {

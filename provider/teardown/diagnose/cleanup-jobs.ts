@@ -30,7 +30,7 @@ const openJobs = perWorld(
 const jobsByMention = perWorld((world) => {
   const jobs = new Map<string, LiveObject[]>();
   for (const job of openJobs(world)) {
-    if (job.owners.length > 0 || !(isDeleteHook(job) || CLEANUP_NAME.test(job.name))) continue;
+    if (job.owners.length > 0 || !(hasDeleteHookAnnotation(job) || CLEANUP_NAME.test(job.name))) continue;
     const values = [...Object.values(job.labels), ...Object.values(job.annotations)];
     const parts = endingsOf(job.name).flatMap((ending) =>
       ending.split("-").map((_, index, words) => words.slice(0, index + 1).join("-")),

@@ -9,7 +9,7 @@ import type { World } from "../../objects/world";
 import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { mayBeServedFromOutside } from "../../relations/controllers/rbac";
 import { seesControllers, suspectsOf } from "../../relations/controllers/suspects";
-import { knownFinalizer, leakOf } from "../../relations/known-finalizers";
+import { finalizerRowOf } from "../../relations/facts";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   rooted,
@@ -33,10 +33,12 @@ const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
 const CLOUD_PATIENCE_MS = 3_600_000;
 
 /** The last resort. It is never offered for one of Kubernetes' own protections. */
-export function releaseAdvice(objects: Group, finalizer: string): Advice[] {
+export function releaseAdvice(world: World, objects: Group, finalizer: string): Advice[] {
   if (protectedFinalizerProblem(finalizer) !== undefined) return [];
   const subject = objects.length === 1 ? nameOf(objects[0]) : "these objects";
-  const leak = leakOf(finalizer) ?? `whatever the controller made for ${subject}, in the cluster or outside it`;
+  const leak =
+    finalizerRowOf(world, objects[0], finalizer)?.removes ??
+    `whatever the controller made for ${subject}, in the cluster or outside it`;
   const remedy = { releaseFinalizers: [{ name: finalizer, afterSeconds: DEFAULT_RELEASE_SECONDS }] };
   return [{ text: `As a last resort, release ${finalizer}. That leaves behind ${leak}:`, remedy }];
 }
@@ -49,7 +51,9 @@ export function hasWorkingController(world: World, object: LiveObject, finalizer
 /** Whether the cluster shows already that nobody will remove the finalizer once the object is deleted. */
 export function willNotFinalize(world: World, object: LiveObject, finalizer: string): boolean {
   const suspect = suspectOf(world, object, finalizer);
-  return suspect ? suspect.trouble !== undefined : seesControllers(world) && !knownFinalizer(finalizer)?.external;
+  return suspect
+    ? suspect.trouble !== undefined
+    : seesControllers(world) && !finalizerRowOf(world, object, finalizer)?.hosted;
 }
 
 /**
@@ -59,7 +63,7 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
 export function judgeBeforeDeletion(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
   const { grade } = controllerOf(world, object, finalizer);
   // Looking further for a cloud's own controller would only have every pod read.
-  if (grade === "none" && knownFinalizer(finalizer)?.external) return undefined;
+  if (grade === "none" && finalizerRowOf(world, object, finalizer)?.hosted) return undefined;
   const suspect = suspectOf(world, object, finalizer);
   if (suspect === undefined) return judgeUninstalled(world, object, finalizer);
   const { trouble } = suspect;
@@ -117,15 +121,19 @@ function judgeFinalizer(input: DiagnosisInput, objects: Group, finalizer: string
   const reported = suspect?.trouble ? undefined : reportedCause(world, objects, finalizer, evidence);
   if (reported !== undefined) return reported;
   if (suspect && !suspect.trouble)
-    return judgeRunning(input, objects, finalizer, suspect, evidence, releaseAdvice(objects, finalizer));
+    return judgeRunning(input, objects, finalizer, suspect, evidence, releaseAdvice(world, objects, finalizer));
   const verdict = suspect?.trouble
     ? { ...blame(suspect, suspect.trouble.state), code: suspect.trouble.code, advice: [suspect.trouble.advice] }
     : judgeUnseen(input, object, finalizer, evidence);
   const missing = missingReferences(world, objects);
   return {
     ...verdict,
-    notes: distinct([...(verdict.notes ?? []), missing && `${missing.fact}.`, knownFinalizer(finalizer)?.caution]),
-    advice: distinct([...verdict.advice, missing?.advice, ...releaseAdvice(objects, finalizer)]),
+    notes: distinct([
+      ...(verdict.notes ?? []),
+      missing && `${missing.fact}.`,
+      finalizerRowOf(world, object, finalizer)?.caution,
+    ]),
+    advice: distinct([...verdict.advice, missing?.advice, ...releaseAdvice(world, objects, finalizer)]),
   };
 }
 
@@ -148,7 +156,7 @@ function reportedCause(world: World, objects: Group, finalizer: string, { report
       "The finalizer's controller must create something to clean up, and a terminating namespace accepts nothing new",
     advice: [
       { text: "A namespace cannot be reopened, so do the controller's clean-up by hand." },
-      ...releaseAdvice(objects, finalizer),
+      ...releaseAdvice(world, objects, finalizer),
     ],
   };
 }
@@ -170,21 +178,21 @@ function judgeUnseen(
   finalizer: string,
   { reports }: Evidence,
 ): Verdict {
-  const known = knownFinalizer(finalizer);
+  const known = finalizerRowOf(world, object, finalizer);
   const manager = object.finalizerManagers[finalizer];
   const isComplete = seesControllers(world);
   const notes = [
-    ...(known ? [`The finalizer belongs to ${known.controller}.`] : []),
+    ...(known ? [`The finalizer belongs to ${known.project}.`] : []),
     ...(manager ? [`The finalizer was set by field manager ${manager}.`] : []),
     ...(isComplete ? [] : ["The controller could not be identified, as some workloads or roles could not be read."]),
   ];
   const uninstalled = judgeUninstalled(world, object, finalizer);
   if (uninstalled !== undefined) return { ...uninstalled, notes };
   const start = deletionStart(object);
-  const mayBeAtWork = known?.external ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
+  const mayBeAtWork = known?.hosted ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
   let outside = isMoving(reports, now) || mayBeAtWork ? "give it time" : "read its log there";
   if (complaintIn(reports)) outside = "remove the obstacle that it reports";
-  const text = known?.external
+  const text = known?.hosted
     ? `That controller usually runs outside the cluster, and can take an hour: ${outside}. The cloud's own logs say more.`
     : `If the controller was uninstalled, install it again and let it finish. If it runs outside the cluster, ${outside}.`;
   return {

@@ -200,7 +200,10 @@ function judgeControllerPlugin(input: DiagnosisInput, driver: string, objects: G
   const quote = complaint ? `. ${complaint.text}` : "";
   const finalizers =
     isTerminating(first) && !isMoving(evidence.reports, now) ? first.finalizers.filter(isCsiFinalizer) : [];
-  const further = distinct([missing?.advice, ...finalizers.flatMap((finalizer) => releaseAdvice(objects, finalizer))]);
+  const further = distinct([
+    missing?.advice,
+    ...finalizers.flatMap((finalizer) => releaseAdvice(world, objects, finalizer)),
+  ]);
   if (workload === undefined) {
     const outside = complaint ? "remove the obstacle that it reports" : "read the cloud's own logs";
     const text = `If the driver was uninstalled, install it again and let it finish. If the cloud runs it, ${outside}.`;

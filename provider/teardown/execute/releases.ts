@@ -2,7 +2,7 @@ import type { Notice } from "../../contract/notices";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import type { FinalizerRelease } from "../../contract/request";
 import { isTerminating, nameOf } from "../../objects/object";
-import { leakOf } from "../../relations/known-finalizers";
+import { finalizerRowOf } from "../../relations/facts";
 import type { Plan } from "../plan/plan";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import { HOLD } from "./timing";
@@ -10,7 +10,7 @@ import type { Write } from "./write";
 
 /** The finalizers of a group that are due for release, by the cluster's clock, and why some never will be. */
 export function releasesOf(
-  { deletionScope }: Plan,
+  { world, deletionScope }: Plan,
   deletionGroup: DeletionGroup,
   releases: readonly FinalizerRelease[],
   clusterNow: number,
@@ -40,13 +40,15 @@ export function releasesOf(
         code: "release-unsafe",
         text: `${notReleased} ${nameOf(hazard.object)} would go. ${hazard.cause}.`,
       });
-    } else writes.push({ step: "release", member, finalizer: due.name });
+    } else {
+      const leak = finalizerRowOf(world, object, due.name)?.removes;
+      writes.push({ step: "release", member, finalizer: due.name, leak });
+    }
   }
   return { writes, withheld };
 }
 
-export function releaseWarning({ member, finalizer }: Extract<Write, { step: "release" }>): Notice {
-  const leak = leakOf(finalizer);
+export function releaseWarning({ member, finalizer, leak }: Extract<Write, { step: "release" }>): Notice {
   return {
     code: "released",
     text: `Released finalizer ${finalizer} from ${nameOf(member.object)}.${leak ? ` This may have leaked: ${leak}.` : ""}`,

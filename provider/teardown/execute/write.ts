@@ -9,4 +9,5 @@ export type Write =
   | { step: "finish-foreground"; member: SelectedObject; policy: "Background"; livelock: boolean }
   /** Annotates a VolumeSnapshotContent whose snapshot is gone, so that its driver acts on its deletion. */
   | { step: "mark-content"; member: SelectedObject }
-  | { step: "release"; member: SelectedObject; finalizer: string };
+  /** `leak` is what the finalizer would have removed, if that is known. */
+  | { step: "release"; member: SelectedObject; finalizer: string; leak?: string };

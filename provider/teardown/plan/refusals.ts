@@ -15,10 +15,7 @@ export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Fin
     refusals.toSorted((a, b) => Number(a.patient) - Number(b.patient)),
     ({ code, cause, root, object }) => [code, cause, kindKey(root), kindKey(object), root === object].join(" "),
   );
-  return [
-    ...unreadableFindings(world, blockingListFailures),
-    ...[...groups.values()].map(toFinding),
-  ];
+  return [...unreadableFindings(world, blockingListFailures), ...[...groups.values()].map(toFinding)];
 }
 
 function toFinding(group: readonly Refusal[]): Finding {

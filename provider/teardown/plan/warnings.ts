@@ -12,7 +12,7 @@ import { handleOf } from "../../relations/storage/drivers";
 import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith, claimsInNamespacesOf } from "../../relations/storage/hidden-data";
-import { knownFinalizer } from "../../relations/known-finalizers";
+import { finalizerRowOf } from "../../relations/facts";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { workloadsUsing } from "../../relations/storage/volumes";
 import { judgeBeforeDeletion } from "../diagnose/controllers";
@@ -114,7 +114,7 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
       const isUnseen =
         controllerOf(world, object, finalizer).candidates.length === 0 &&
         world.listFailures.length === 0 &&
-        !knownFinalizer(finalizer)?.external;
+        !finalizerRowOf(world, object, finalizer)?.hosted;
       const text = cause
         ? `Finalizer ${finalizer} may never be removed. ${cause}.`
         : `No controller for finalizer ${finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;

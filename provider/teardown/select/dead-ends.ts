@@ -99,7 +99,7 @@ function* finalizedFromInside(world: World, namespace: LiveObject, finalizer: st
   const [controller] = grade === "proof" && !isBystanderFinalizer(world, finalizer) ? workloads : [];
   if (controller === undefined || workloads.some((one) => one.namespace !== namespace.name)) return;
   const cause = `${nameOf(controller)} removes that finalizer, and would be deleted with the namespace first`;
-  const advice = releaseAdvice([namespace], finalizer);
+  const advice = releaseAdvice(world, [namespace], finalizer);
   yield { code: "dead-end", object: namespace, text: `has finalizer ${finalizer}`, cause, advice };
 }
 
@@ -131,7 +131,7 @@ function* controllerStopped(context: Context, object: LiveObject, finalizer: str
   const goesWithOwner = (one: LiveObject): boolean =>
     one.owners.length > 0 && builder.has(one) && isDeletionPending(world, one);
   if (controllerOf(world, object, finalizer).workloads.some(goesWithOwner)) return;
-  const advice = [...verdict.advice, ...releaseAdvice([object], finalizer)];
+  const advice = [...verdict.advice, ...releaseAdvice(world, [object], finalizer)];
   yield { ...verdict, object, text: `has finalizer ${finalizer}`, advice };
 }
 

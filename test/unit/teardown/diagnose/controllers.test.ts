@@ -75,9 +75,13 @@ describe("the controller that is named", () => {
   });
 
   test("is not a stranger whose install has an unbound role on Services, for a field manager that names nobody", async () => {
-    const stranger = operator("stranger", [rule("", "services", WRITE)]).filter(({ kind }) => kind !== "ClusterRoleBinding");
+    const stranger = operator("stranger", [rule("", "services", WRITE)]).filter(
+      ({ kind }) => kind !== "ClusterRoleBinding",
+    );
     for (const manager of ["operator", "manager"]) {
-      const web = deleted(finalized(manifest("v1", "Service", { name: "web", namespace: "shop" }), "mesh.io/x", manager));
+      const web = deleted(
+        finalized(manifest("v1", "Service", { name: "web", namespace: "shop" }), "mesh.io/x", manager),
+      );
       assert.deepEqual((await why(web, stranger)).codes, ["controller-unseen"]);
     }
   });
@@ -85,7 +89,11 @@ describe("the controller that is named", () => {
   test("is not a helper that may only patch the object, however near its Role is", async () => {
     const [helper, account] = controller("listener", []);
     const subject = { kind: "ServiceAccount", name: "listener", namespace: "system" };
-    const role = grant({ name: "listener", namespace: "shop" }, [rule("acme.io", ["widgets", "widgets/status"], "patch")], subject);
+    const role = grant(
+      { name: "listener", namespace: "shop" },
+      [rule("acme.io", ["widgets", "widgets/status"], "patch")],
+      subject,
+    );
     const { codes, text } = await why(anonymous, stopped("scaler"), helper, account, role, runningPodOf(helper));
     assert.deepEqual(codes, ["controller-scaled-down"]);
     assert.doesNotMatch(text, /listener/);

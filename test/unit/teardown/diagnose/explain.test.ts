@@ -7,7 +7,6 @@ import { protectedFinalizerProblem } from "../../../../provider/contract/policy-
 import { KIND, parseKindKey } from "../../../../provider/objects/kinds";
 import type { LiveObject } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
-import { leakOf } from "../../../../provider/relations/known-finalizers";
 import { diagnose } from "../../../../provider/teardown/diagnose/diagnose";
 import { unreadableFinding } from "../../../../provider/teardown/diagnose/unreadable";
 import { waitingFor } from "../../../../provider/teardown/diagnose/waiting";
@@ -140,10 +139,4 @@ test("an unreadable kind is named by why it cannot be read", () => {
     };
     assert.equal(unreadableFinding(new World([], [], [listFailure]), listFailure).code, code);
   }
-});
-
-test("well-known finalizers match by name, prefix and suffix, and no others do", () => {
-  for (const name of ["longhorn.io", "external-attacher/ebs-csi-aws-com", "cephcluster.ceph.rook.io"])
-    assert.ok(leakOf(name), name);
-  for (const name of ["longhorn.io/other", "example.com/cleanup", ""]) assert.equal(leakOf(name), undefined, name);
 });

@@ -58,7 +58,10 @@ describe("what a running controller reports", () => {
     assert.doesNotMatch(await textWith({ secretName: "keys" }, "system"), /not exist/);
     assert.doesNotMatch(await textWith({ secretName: "keys", namespace: "vault" }, "vault"), /not exist/);
     assert.doesNotMatch(await textWith({ secretName: "keys", secretNamespace: "vault" }, "vault"), /not exist/);
-    assert.match(await textWith({ secretName: "keys", secretNamespace: "vault" }, "shop"), /Secret vault\/keys, which does not/);
+    assert.match(
+      await textWith({ secretName: "keys", secretNamespace: "vault" }, "shop"),
+      /Secret vault\/keys, which does not/,
+    );
     assert.match(await textWith({ secretName: "keys" }, "blog"), /Secret shop\/keys, which does not exist/);
   });
 

@@ -31,7 +31,10 @@ describe("a finding", () => {
       return { group, kind, listedIn: [], denied: true, cause: { type: "forbidden" as const }, reason: "forbidden" };
     });
     const findings = refusalsOf(planOf({ wholeCluster: {} }, CONSENT, new World([], kinds, forbidden)).plan);
-    assert.deepEqual(findings.map(({ code }) => code), ["access-denied"]);
+    assert.deepEqual(
+      findings.map(({ code }) => code),
+      ["access-denied"],
+    );
     assert.match(findings[0].notes.join(), /configmaps, persistentvolumeclaims, widgets.acme.io/);
   });
 
