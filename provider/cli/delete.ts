@@ -3,8 +3,9 @@ import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { renderFailure, renderSuccess, renderUndo } from "../report/outcome";
+import { lossGroups } from "../report/outside";
 import { plain } from "../report/plain-text";
-import { renderPlan } from "../report/plan";
+import { renderPlan, type View } from "../report/plan";
 import { counted } from "../report/words";
 import type { Receipt } from "../resources/receipt";
 import { planTeardown, tearDown } from "../teardown/index";
@@ -53,7 +54,8 @@ class DeleteRun {
       if (plan.refusals.length > 0) return untouched("refused", plan);
       const runsHooks = plan.hooks?.some(({ state }) => state === "due" || state === "running") ?? false;
       if (plan.stages.length === 0 && !runsHooks) return untouched("done", plan);
-      const loss = plan.disks.length > 0 ? `, destroying the data of ${counted(plan.disks.length, "volume")}` : "";
+      const data = lossGroups(plan).flatMap(({ noun, isData, lines }) => (isData ? counted(lines.length, noun) : []));
+      const loss = data.length > 0 ? `, destroying the data of ${data.join(" and ")}` : "";
       const question = plain(
         `${runsHooks ? "Run the hooks and delete" : "Delete"} this from ${cluster.reader.server}${loss}?`,
       );
@@ -75,15 +77,31 @@ class DeleteRun {
   report(outcome: Outcome): ExitCode {
     this.display.close();
     const { invocation, title } = this.job;
+    const { view } = this;
     const commands = commandsFor(invocation, outcome.leftovers);
     if (invocation.flags.output === "json") {
       const plan = this.plan && planFields(this.plan, commands);
-      printExactly(renderJson("Outcome", { ...outcomeFields(outcome, commands), plan, warnings: [...this.warnings] }));
+      printExactly(
+        renderJson("Outcome", {
+          cluster: view.server,
+          ...outcomeFields(outcome, commands),
+          plan,
+          warnings: [...this.warnings],
+        }),
+      );
     } else {
-      print(outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title, ...commands }));
+      print(
+        outcome.result === "done"
+          ? renderSuccess(outcome, view)
+          : renderFailure(outcome, { title, ...commands, ...view }),
+      );
     }
     if (outcome.result === "done") return EXIT.done;
     return outcome.result === "interrupted" ? EXIT.unfinished : failureCode(outcome.findings);
+  }
+
+  private get view(): View {
+    return { server: this.cluster.reader.server, verbose: this.job.invocation.flags.verbose };
   }
 
   private onEvent(event: TeardownEvent): void {
@@ -97,7 +115,9 @@ class DeleteRun {
 
   private show(plan: PlanSummary): void {
     this.plan = plan;
-    if (plan.stages.length > 0 || plan.hooks) tell(`${renderPlan(plan, this.job.title)}\n`);
+    // A refusal says by itself what its commands would delete.
+    const isWorthShowing = plan.refusals.length === 0 ? plan.stages.length > 0 || plan.hooks : this.view.verbose;
+    if (isWorthShowing) tell(`${renderPlan(plan, this.job.title, this.view)}\n`);
     for (const warning of planWarnings(this.job, plan)) this.warn(warning);
   }
 
@@ -119,7 +139,7 @@ function pinCluster(reader: Reader): () => Promise<void> {
 
 /** The outcome of a run that ended at its plan. */
 function untouched(result: Outcome["result"], plan: PlanSummary): Outcome {
-  const { kept, refusals, remedy } = plan;
+  const { kept, refusals: findings, ways, remedy } = plan;
   const left = objectsIn(plan);
-  return { result, gone: [], written: 0, left, kept, stages: [], seconds: 0, findings: refusals, remedy };
+  return { result, gone: [], written: 0, left, remaining: plan, kept, stages: [], seconds: 0, findings, ways, remedy };
 }

@@ -18,6 +18,7 @@ export interface Flags extends GuardFlags, Settings {
   olderThan?: number;
   leftover?: readonly PinnedRef[];
   yes?: boolean;
+  verbose?: boolean;
   stack?: string;
   stackFile?: string;
   receipt?: string;

@@ -76,7 +76,7 @@ function policyOf({ flags }: Invocation, { served, objects = [], wholeCluster }:
 }
 
 function titleOf({ objects = [], wholeCluster }: Target): string {
-  if (wholeCluster) return "what the cluster holds outside itself";
+  if (wholeCluster) return "the cluster's cloud resources";
   const [first, ...rest] = objects;
   if (!first) return "an empty selection";
   return rest.length === 0 ? nameOf(first) : `${nameOf(first)} and ${counted(rest.length, "other object")}`;

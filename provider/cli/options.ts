@@ -14,6 +14,7 @@ export function globalOptions(): Option[] {
     new Option("-A, --all-namespaces", "look in every namespace").conflicts("namespace"),
     new Option("--kubeconfig <file>", "the kubeconfig (default: $KUBECONFIG, or ~/.kube/config)").argParser(filled),
     new Option("--context <name>", "the kubeconfig's context").argParser(filled),
+    new Option("--verbose", "also show the stages, the evidence for their order, and every name"),
     new Option("-o, --output <format>", "the result's format; mermaid is for plan").choices([
       "text",
       "json",

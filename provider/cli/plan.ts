@@ -4,7 +4,7 @@ import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
-import { renderPlan, renderRefusals } from "../report/plan";
+import { renderPlan, renderRefusedPlan } from "../report/plan";
 import { blockWarnings, planTeardown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
@@ -15,15 +15,16 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const [plan, blocks] = await Promise.all([planTeardown(reader, job), blockWarnings(reader)]);
   const commands = commandsFor(job.invocation);
   const warnings = [...blocks.map(({ text }) => text), ...lookupWarnings(job), ...planWarnings(job, plan)];
-  const { output } = job.invocation.flags;
+  const { output, verbose } = job.invocation.flags;
+  const view = { server: reader.server, verbose };
   const isRefused = plan.refusals.length > 0;
   if (output === "json") {
-    printExactly(renderJson("Plan", { ...planFields(plan, commands), warnings }));
+    printExactly(renderJson("Plan", { cluster: reader.server, ...planFields(plan, commands), warnings }));
   } else {
     for (const warning of warnings) tell(warningLine(warning));
     if (output === "mermaid") printExactly(renderMermaid(plan));
-    else print(renderPlan(plan, job.title));
-    if (isRefused) (output === "mermaid" ? tell : print)(`\n${renderRefusals(plan, commands)}`);
+    if (isRefused) (output === "mermaid" ? tell : print)(renderRefusedPlan(plan, job.title, commands, view));
+    else if (output !== "mermaid") print(renderPlan(plan, job.title, view));
   }
   return isRefused ? failureCode(plan.refusals) : EXIT.done;
 }

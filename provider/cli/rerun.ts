@@ -39,6 +39,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...connectionWords(flags),
     ...policyWords(settings),
     ...(flags.leftover ?? []).flatMap((ref) => flag("--leftover", `${kindKey(ref)}/${qualifiedName(ref)}/${ref.uid}`)),
+    ...flag("--receipt", flags.receipt),
     ...flag("-o", verb === "delete" ? flags.output : undefined),
     ...(flags.yes ? ["--yes"] : []),
   ]);

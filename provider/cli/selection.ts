@@ -30,7 +30,7 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
 
 /** The stack's state holds the targets, so the command line selects none. */
 function ofStack(words: readonly string[], flags: Flags): Selection {
-  const allowed = ["stack", "stackFile", "output", "kubeconfig", "context"];
+  const allowed = ["stack", "stackFile", "output", "verbose", "kubeconfig", "context"];
   if (words.length > 0 || Object.keys(flags).some((key) => !allowed.includes(key))) {
     refuse(
       "A stack's targets and policies come from its state, so only -o, --kubeconfig and --context go with --stack and " +

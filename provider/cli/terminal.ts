@@ -5,7 +5,7 @@ import { plain } from "../report/plain-text";
 import { wrapped } from "../report/words";
 
 /** A command must stay one line, to be copied. */
-const COMMAND = /^ {2}(kubectl|k8s-teardown) /;
+const COMMAND = /^ +(kubectl|k8s-teardown|npx|pulumi|helm|flux|argocd|try \{|[A-Z][A-Z\d_]*=\S*) /;
 
 /** A result, on standard output. */
 export function print(text: string): void {

@@ -158,6 +158,27 @@ export interface Kept {
   addresses?: readonly string[];
 }
 
+export function allLosses(each: readonly Partial<Losses>[]): Losses {
+  return {
+    disks: each.flatMap(({ disks = [] }) => disks),
+    balancers: each.flatMap(({ balancers = [] }) => balancers),
+    outside: each.flatMap(({ outside = [] }) => outside),
+  };
+}
+
+/** What a teardown would destroy outside the cluster, and what it would leave. */
+export interface Effects extends Losses {
+  /** The deleted objects that a Pulumi stack or a set has in its state. */
+  managed?: readonly { object: ObjectRef; manager: string }[];
+  kept: readonly Kept[];
+}
+
+/** A change of policy whose plan is not refused, and what that plan does. */
+export interface WayOn extends Effects {
+  remedy: Remedy;
+  deleted: readonly ObjectRef[];
+}
+
 export interface PlannedHook {
   object: ObjectRef;
   weight: number;
@@ -166,7 +187,7 @@ export interface PlannedHook {
 }
 
 /** What a teardown would do, from one live scan. */
-export interface PlanSummary {
+export interface PlanSummary extends Effects {
   /** The pre-delete hooks that come before the first stage, in their order. */
   hooks?: readonly PlannedHook[];
   /** Steps in one stage do not depend on each other. */
@@ -174,18 +195,13 @@ export interface PlanSummary {
   edges: readonly PlannedEdge[];
   /** The UID of every object in the stages. */
   uids: readonly string[];
-  /** Disks and snapshots that would be destroyed. */
-  disks: readonly Disk[];
-  /** Load balancers that would be deleted. */
-  balancers?: readonly Balancer[];
-  /** Databases, backups, other clusters and the like that would be deleted. */
-  outside?: readonly OutsideResource[];
   /** For a whole cluster on a known platform, the objects of this plan whose cloud resources go with the cluster anyway. */
   platform?: { name: string; deletedWithCluster: readonly ObjectRef[] };
-  kept: readonly Kept[];
   /** Why it would be refused; none if it would run. */
   refusals: readonly Finding[];
-  /** The least change of policy that lifts every refusal, if there is one. */
+  /** The changes of policy that lift every refusal. The one that loses least comes first. */
+  ways?: readonly WayOn[];
+  /** The one of those that the first advice of each refusal leads to, if there is one. */
   remedy?: Remedy;
   warnings: readonly Notice[];
 }
@@ -211,6 +227,8 @@ export interface Outcome {
   gone: readonly ObjectRef[];
   /** The disks and load balancers of what was seen to go. Absent if the run ended at its plan. */
   losses?: Losses;
+  /** Those of what is left, which go on billing. */
+  remaining?: Losses;
   /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
   /** The pre-delete hooks that this run started. */
@@ -221,6 +239,7 @@ export interface Outcome {
   stages: readonly { objects: number; seconds: number }[];
   seconds: number;
   findings: readonly Finding[];
+  ways?: readonly WayOn[];
   remedy?: Remedy;
   /** How to take back what a run that failed has changed, apart from its deletions. */
   undo?: readonly Advice[];
@@ -231,7 +250,10 @@ export type TeardownEvent =
   | { type: "deleted"; object: ObjectRef; policy?: string }
   | { type: "gone"; object: ObjectRef }
   /** Sent after every read, whether or not anything changed. */
-  | { type: "progress"; gone: number; total: number; seconds: number; waiting: readonly Waiting[] }
+  | ({ type: "progress"; gone: number; total: number; seconds: number; waiting: readonly Waiting[] } & Pick<
+      Outcome,
+      "losses" | "remaining"
+    >)
   | { type: "info"; notice: Notice }
   /** Each is sent once. Finalizer releases and kept objects are warnings. */
   | { type: "warning"; notice: Notice }

@@ -169,6 +169,11 @@ export function externalKeyOf({ externalKinds = {} }: Settings, kind: GroupKind)
   return [kindKey(kind), kind.group].find((key) => Object.hasOwn(externalKinds, key));
 }
 
+/** The API group that a key of `externalKinds` names, with or without a kind. */
+export function groupOfExternalKey(key: string): string {
+  return key.replace(/^[A-Z][^.]*\./, "");
+}
+
 export function externalConsentOf(settings: Settings, kind: GroupKind): Consent {
   const key = externalKeyOf(settings, kind);
   return (key === undefined ? settings.external : settings.externalKinds?.[key]) ?? "wait";

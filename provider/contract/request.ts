@@ -3,7 +3,7 @@ import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
 import type { DeleteEvent } from "../relations/gitops/hooks";
 import type { Served } from "../relations/controllers/served";
-import { merged, POLICIES, settingsOf, type Consent, type Settings } from "./policy-table";
+import { groupOfExternalKey, merged, POLICIES, settingsOf, type Consent, type Settings } from "./policy-table";
 import type { FinalizerRelease } from "./policy-text";
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
@@ -39,7 +39,7 @@ export function overridden(policy: Policy, override: Settings): Policy {
     override[key] === undefined ? policy.evenManaged[key] : override[key] === "delete";
   // Whoever holds back a group, or all kinds, means the kinds in it too, although the program names those more exactly.
   const isHeldBack = (key: string): boolean =>
-    (override.externalKinds?.[key.replace(/^[A-Z][^.]*\./, "")] ?? override.external ?? "delete") !== "delete";
+    (override.externalKinds?.[groupOfExternalKey(key)] ?? override.external ?? "delete") !== "delete";
   const externalKinds = Object.entries(policy.externalKinds ?? {}).filter(
     ([key, consent]) => consent !== "delete" || !isHeldBack(key),
   );

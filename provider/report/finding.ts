@@ -1,13 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Finding, Link, Remedy } from "../contract/events";
+import type { Advice, Finding, Link, Outcome } from "../contract/events";
 import { qualifiedName } from "../objects/object";
 import { listed } from "../objects/text";
-import { nextSteps, splitSteps, stepLines, type Commands, type NextStep } from "./advice";
+import { nextSteps, stepLines, type Commands, type NextStep } from "./advice";
+import { decisionParagraphs } from "./decisions";
 import { plain } from "./plain-text";
+import { NAMES, wayParagraphs } from "./ways-on";
 import { counted, withOthers } from "./words";
 
 /** A failure is often read in a log, so it shows this many causes. JSON and `why` have them all. */
 const MAX_CAUSES = 20;
+const MAX_BESIDE_DECISIONS = 3;
 const MAX_NAMES = 5;
 
 /** One paragraph for each cause, with its fix directly under it. Several causes are numbered. */
@@ -19,31 +22,49 @@ export function causeParagraphs(findings: readonly Finding[], stepsOf: (finding:
   if (findings.length < 2) return findings.map((finding) => bodyOf(finding, finding.chain));
   const top = findings[0]?.chain[0];
   const isShared = top && findings.every(({ chain }) => chain.length > 1 && isDeepStrictEqual(chain[0], top));
-  const numbered = findings.map((finding, index) => {
-    const number = `${index + 1}. `;
-    const lines = bodyOf(finding, finding.chain.slice(isShared ? 1 : 0));
-    return lines.map((line, row) => (row === 0 ? number : " ".repeat(number.length)) + line);
-  });
-  return [[`${isShared ? `${plain(linkText(top))}. ` : ""}There are ${findings.length} causes.`], ...numbered];
+  const bodies = findings.map((finding) => bodyOf(finding, finding.chain.slice(isShared ? 1 : 0)));
+  return [
+    [`${isShared ? `${plain(linkText(top))}. ` : ""}There are ${findings.length} causes.`],
+    ...bodies.map(numbered),
+  ];
 }
 
 /**
- * The causes of a teardown that failed or would be refused, and the steps that end its report. `whole` lifts every refusal
- * at once. The fix of a single cause is left for the end, so that it follows the line that says what was deleted.
+ * Why a teardown failed or would be refused, and the ways on. `damage` says what has been deleted, and `lead` is advice
+ * that must come before any other command.
  */
-export function causesAndLastSteps(
-  findings: readonly Finding[],
+export function failureParagraphs(
+  { findings, ways = [] }: Pick<Outcome, "findings" | "ways">,
   commands: Commands,
-  whole: Remedy | undefined,
-): { causes: string[][]; lastSteps: NextStep[] } {
-  const shown = findings.slice(0, MAX_CAUSES);
-  const advice = shown.flatMap((finding) => finding.advice);
-  if (shown.length < 2) return { causes: shown.map(findingLines), lastSteps: nextSteps(advice, commands, whole) };
-  const [heading = [], ...causes] = causeParagraphs(findings, (one) => splitSteps(one.advice, commands, whole).here);
-  return {
-    causes: [heading, ...causes.slice(0, MAX_CAUSES), omittedLines(findings.slice(MAX_CAUSES))],
-    lastSteps: splitSteps(advice, commands, whole).atEnd,
-  };
+  { damage, lead, verbose, component }: { damage: string; lead?: string; verbose?: boolean; component?: string },
+): string[][] {
+  const decisions = decisionParagraphs(findings, component === undefined ? "flags" : "arguments");
+  const others = findings.filter(({ decision }) => verbose || decision === undefined);
+  const most = verbose ? Infinity : decisions.length > 0 ? MAX_BESIDE_DECISIONS : MAX_CAUSES;
+  const isWay = ({ remedy }: Advice): boolean => ways.some((way) => isDeepStrictEqual(way.remedy, remedy));
+  const stepsOf = ({ advice }: Finding): NextStep[] =>
+    nextSteps(
+      advice.filter((one) => !isWay(one)),
+      commands,
+    );
+  // The fix of a single cause follows the line that says what was deleted.
+  const single = findings.length === 1 && decisions.length === 0 ? findings[0] : undefined;
+  const causes = causeParagraphs(others, single ? () => [] : stepsOf).slice(0, most + 1);
+  const limit = verbose ? NAMES.all : decisions.length > 0 ? NAMES.few : NAMES.usual;
+  const ending = [...(lead ? [lead] : []), ...stepLines(single ? stepsOf(single) : [])];
+  const count = decisions.length === 1 ? "is 1 decision" : `are ${decisions.length} decisions`;
+  return [
+    ...(decisions.length > 0 ? [[`${damage} There ${count}.`], ...decisions.map(numbered)] : []),
+    ...causes,
+    omittedLines(others.slice(most)),
+    decisions.length > 0 ? ending : [damage, ...ending],
+    ...wayParagraphs(ways, commands, limit),
+  ];
+}
+
+function numbered(lines: readonly string[], index: number): string[] {
+  const number = `${index + 1}. `;
+  return lines.map((line, row) => (row === 0 ? number : " ".repeat(number.length)) + line);
 }
 
 /** The chain as a tree, from what should go down to the cause, and then the notes. */
@@ -64,7 +85,7 @@ function linkText({ subject, others, text }: Link): string {
 function omittedLines(omitted: readonly Finding[]): string[] {
   if (omitted.length === 0) return [];
   const objects = omitted.reduce((sum, finding) => sum + finding.objects.length, 0);
-  return [`... and ${counted(omitted.length, "more cause")}, holding ${counted(objects, "object")}.`];
+  return [`... and ${counted(omitted.length, "more cause")}, about ${counted(objects, "object")}.`];
 }
 
 /** Whoever is asked to consent to a deletion should see what "and 2 more" stands for. */

@@ -1,6 +1,7 @@
 import type { PlannedStep } from "../contract/events";
 import { kindKey, qualifiedName } from "../objects/object";
-import { abridged, groupsOf } from "./words";
+import { listed } from "../objects/text";
+import { abridged, counted, groupsOf } from "./words";
 
 /** Steps of one stage, kind and action, shown as one. */
 export type Fold = [PlannedStep, ...PlannedStep[]];
@@ -24,15 +25,17 @@ export function foldStage(stage: readonly PlannedStep[], limit: number, { byReas
 
 /** `shop/a, shop/b and 7 more`. */
 export function foldNames(fold: Fold, limit: number): string {
-  const names = fold.slice(0, limit).map(({ object }) => qualifiedName(abridged(object)));
-  return names.join(", ") + (fold.length > limit ? ` and ${fold.length - limit} more` : "");
+  return listed(
+    fold.map(({ object }) => qualifiedName(abridged(object))),
+    limit,
+  );
 }
 
-/** `with 3 Pod, 1 ReplicaSet`, if anything goes with them. */
+/** `with 3 Pods, 1 ReplicaSet`, if anything goes with them. */
 export function cascadeText(fold: Fold): string[] {
   const kinds = groupsOf(
     fold.flatMap(({ cascade }) => cascade),
     ({ kind }) => kind,
   );
-  return kinds.length === 0 ? [] : [`with ${kinds.map((like) => `${like.length} ${like[0].kind}`).join(", ")}`];
+  return kinds.length === 0 ? [] : [`with ${kinds.map((like) => counted(like.length, like[0].kind)).join(", ")}`];
 }

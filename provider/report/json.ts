@@ -1,5 +1,5 @@
 // The documented `-o json` format. Every field is mapped by name, so that the engine's types can change beneath it.
-import type { Explanation, Finding, Kept, Losses, Outcome, PlanSummary } from "../contract/events";
+import type { Effects, Explanation, Finding, Kept, Losses, Outcome, PlanSummary, WayOn } from "../contract/events";
 import { toRef, type ObjectRef } from "../objects/object";
 import { nextSteps, type Commands, type NextStep } from "./advice";
 
@@ -48,6 +48,8 @@ export function planFields(plan: PlanSummary, commands: Commands): object {
     ...lossFields(plan),
     kept: plan.kept.map(keptFields),
     refusals: plan.refusals.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
+    managed: managedFields(plan),
+    ways: waysFields(plan.ways, commands),
     nextCommand: plan.remedy && commands.rerun(plan.remedy),
   };
 }
@@ -61,15 +63,19 @@ export function outcomeFields(outcome: Outcome, commands: Commands): object {
     gone: refs(outcome.gone),
     ...lossFields(outcome.losses ?? {}),
     left: refs(outcome.left),
+    remaining: lossFields(outcome.remaining ?? {}),
     kept: outcome.kept.map(keptFields),
     stages: outcome.stages.map(({ objects, seconds }) => ({ objects, seconds: rounded(seconds) })),
     findings: outcome.findings.map((finding) => findingFields(finding, nextSteps(finding.advice, commands))),
+    ways: waysFields(outcome.ways, commands),
     nextCommand: outcome.remedy || canResume ? commands.rerun(outcome.remedy) : undefined,
     undo: outcome.undo && nextSteps(outcome.undo, commands).map(({ text, command }) => ({ text, command })),
   };
 }
 
 function findingFields(finding: Finding, steps: readonly NextStep[]): object {
+  const { decision } = finding;
+  const { policy, key, choices, id, removes, bytes } = decision ?? {};
   return {
     code: finding.code,
     cause: finding.cause,
@@ -78,13 +84,28 @@ function findingFields(finding: Finding, steps: readonly NextStep[]): object {
     objects: refs(finding.objects),
     notes: finding.notes,
     advice: steps.map(({ text, command }) => ({ text, command })),
+    decision: decision && { policy, key, choices, id, removes, bytes },
   };
 }
 
-export function lossFields({ disks = [], balancers = [] }: Partial<Losses>): object {
+function waysFields(ways: readonly WayOn[] = [], { rerun }: Commands): object[] {
+  return ways.flatMap((way) => {
+    const command = rerun(way.remedy);
+    if (command === undefined) return [];
+    const kept = way.kept.map(keptFields);
+    return { command, deleted: refs(way.deleted), ...lossFields(way), managed: managedFields(way), kept };
+  });
+}
+
+function managedFields({ managed = [] }: Effects): object[] {
+  return managed.map(({ object, manager }) => ({ object: toRef(object), manager }));
+}
+
+export function lossFields({ disks = [], balancers = [], outside = [] }: Partial<Losses>): object {
   return {
     disks: disks.map(({ object, handle, claim }) => ({ object: toRef(object), handle, claim: claim && toRef(claim) })),
     balancers: balancers.map(({ object, addresses }) => ({ object: toRef(object), addresses })),
+    outside: outside.map(({ object, standsFor, id }) => ({ object: toRef(object), standsFor, id })),
   };
 }
 

@@ -1,12 +1,15 @@
 import type { Advice, Outcome } from "../contract/events";
 import { nameOf } from "../objects/object";
 import { nextSteps, stepLines, type Commands } from "./advice";
-import { causesAndLastSteps } from "./finding";
-import { keptLines, lossLines } from "./outside";
+import { failureParagraphs } from "./finding";
+import { countsByKind, keptLines, lossLines, section } from "./outside";
 import { plain } from "./plain-text";
-import { counted, elapsed, groupsOf, indented, paragraphs } from "./words";
+import { serverLines, type View } from "./plan";
+import { counted, elapsed, paragraphs } from "./words";
 
-export interface FailureOptions extends Commands {
+const MAX_LEFT = 5;
+
+export interface FailureOptions extends Commands, View {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
   title: string;
   /** The Pulumi component that failed. Its report says nothing of the operation's other deletes. */
@@ -17,14 +20,17 @@ export interface FailureOptions extends Commands {
 
 /** The chain, the cause, what is safe, and the next command. */
 export function renderFailure(outcome: Outcome, options: FailureOptions): string {
-  const { causes, lastSteps: steps } = causesAndLastSteps(outcome.findings, options, outcome.remedy);
-  const resume = outcome.result === "refused" ? undefined : options.rerun();
-  if (resume) steps.push({ text: "To resume:", command: resume });
-  steps.push(...nextSteps(outcome.undo ?? [], options));
+  const isRefused = outcome.result === "refused";
+  const resume = isRefused ? undefined : options.rerun();
+  const steps = [
+    ...(resume ? [{ text: "To resume:", command: resume }] : []),
+    ...nextSteps(outcome.undo ?? [], options),
+  ];
   return paragraphs([
-    [headline(outcome, plain(options.title))],
-    ...causes,
-    [damage(outcome, options.component), ...(options.lead ? [options.lead] : []), ...stepLines(steps)],
+    [headline(outcome, plain(options.title)), ...serverLines(options)],
+    ...failureParagraphs(outcome, options, { ...options, damage: damage(outcome, options.component) }),
+    outcome.written === 0 ? [] : lossLines(outcome.remaining, () => "that are left, and go on billing", MAX_LEFT),
+    stepLines(steps),
   ]);
 }
 
@@ -33,22 +39,25 @@ export function renderUndo(undo: readonly Advice[], { kubectlFlags }: Pick<Comma
   return stepLines(nextSteps(undo, { kubectlFlags, rerun: () => undefined })).join("\n");
 }
 
-/** What went, how long each stage took, and what was kept. */
-export function renderSuccess({ hooks = [], gone, losses, kept, stages, seconds }: Outcome): string {
-  const kinds = groupsOf(gone, ({ kind }) => kind)
-    .sort((a, b) => b.length - a.length)
-    .map((like) => (like.length === 1 ? nameOf(like[0]) : `${like[0].kind}: ${like.length}`));
+/** What went and what stays. Whatever stood for something outside the cluster is named, and the rest is counted. */
+export function renderSuccess({ hooks = [], gone, losses, kept, stages, seconds }: Outcome, view: View = {}): string {
   const times = stages.map(
     (stage, index) => `Stage ${index + 1}: ${counted(stage.objects, "object")} in ${elapsed(stage.seconds)}`,
   );
   const summary = `Done in ${elapsed(seconds)}: ${counted(gone.length, "object")} gone.`;
   return paragraphs([
-    gone.length === 0 ? ["Done: there was nothing to delete."] : [summary, ...indented(kinds.map(plain))],
-    hooks.length === 0 ? [] : [plain(`Pre-delete hooks that ran: ${hooks.map(nameOf).join(", ")}`)],
-    gone.length === 0 ? [] : times,
-    lossLines(losses),
+    [gone.length === 0 ? "Done: there was nothing to delete." : summary, ...serverLines(view)],
+    goneLines({ gone, losses }),
+    hooks.length === 0 ? [] : [plain(`Hooks that ran: ${hooks.map(nameOf).join(", ")}`)],
+    view.verbose && gone.length > 0 ? [...times, ...section("Gone:", countsByKind(gone))] : [],
     keptLines("Kept:", kept),
   ]);
+}
+
+/** It is never capped, since it may be the only record of these handles. */
+export function goneLines({ gone, losses }: Pick<Outcome, "gone" | "losses">): string[] {
+  const nodes = gone.filter(({ group, kind }) => group === "" && kind === "Node").map(({ name }) => plain(name));
+  return [...lossLines(losses, (verb) => verb), ...section("Nodes deleted:", nodes)];
 }
 
 function headline({ result, seconds }: Outcome, title: string): string {

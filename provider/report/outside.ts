@@ -1,8 +1,9 @@
-// Disks and load balancers, named as a cloud's console names them.
-import type { Balancer, Disk, Kept, Losses } from "../contract/events";
-import { nameOf } from "../objects/object";
+// What a teardown does outside the cluster, named as a cloud's console names it.
+import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource } from "../contract/events";
+import { nameOf, type ObjectRef } from "../objects/object";
+import { capitalized, listed } from "../objects/text";
 import { plain } from "./plain-text";
-import { capped, indented } from "./words";
+import { capped, counted, groupsOf, indented } from "./words";
 
 const MAX_KEPT = 20;
 
@@ -14,23 +15,82 @@ export function balancerLine({ object, addresses }: Balancer): string {
   return plain(`${nameOf(object)} (${addresses.join(", ") || "no address"})`);
 }
 
-/** What has gone. It is never capped, since it may be the only record of these handles. */
-export function lossLines({ disks, balancers }: Losses = { disks: [], balancers: [] }): string[] {
-  return [
-    ...section("Disks and snapshots destroyed:", disks.map(diskLine)),
-    ...section("Load balancers deleted:", balancers.map(balancerLine)),
-  ];
+function resourceLine({ object, id }: OutsideResource): string {
+  return plain(`${nameOf(object)}${id ? ` (${id})` : ""}`);
 }
 
-/** What still costs money outside the cluster comes first, and is never capped. */
-export function keptLines(heading: string, kept: readonly Kept[]): string[] {
-  const lineOf = ({ object, reason, handle, addresses = [] }: Kept): string => {
-    const names = [handle ?? [], addresses].flat().filter((name) => !reason.includes(name));
-    return plain(`${nameOf(object)}${names.length > 0 ? ` (${names.join(", ")})` : ""}: ${reason}`);
-  };
-  const isOutside = ({ handle, addresses }: Kept): boolean => handle !== undefined || addresses !== undefined;
-  const others = kept.filter((each) => !isOutside(each));
-  return section(heading, [...kept.filter(isOutside).map(lineOf), ...capped(others.map(lineOf), MAX_KEPT)]);
+/** One sort of thing outside the cluster, with a line for each. */
+export interface LossGroup {
+  /** In the singular. */
+  noun: string;
+  isData: boolean;
+  lines: string[];
+}
+
+/** The sorts that have a member, with data first. */
+export function lossGroups({ disks = [], balancers = [], outside = [] }: Partial<Losses> = {}): LossGroup[] {
+  const standingFor = (what?: string): string[] => outside.filter((one) => one.standsFor === what).map(resourceLine);
+  const hasSnapshots = disks.some(({ object }) => object.kind !== "PersistentVolume");
+  return [
+    { noun: hasSnapshots ? "disk or snapshot" : "disk", isData: true, lines: disks.map(diskLine) },
+    { noun: "database", isData: true, lines: standingFor("database") },
+    { noun: "backup", isData: true, lines: standingFor("backup") },
+    { noun: "other cluster", isData: true, lines: standingFor("cluster") },
+    { noun: "load balancer", isData: false, lines: balancers.map(balancerLine) },
+    { noun: "external object", isData: false, lines: standingFor(undefined) },
+  ].filter(({ lines }) => lines.length > 0);
+}
+
+/** A section for each sort, under a heading such as "Disks destroyed:". Without a limit, it is a full record. */
+export function lossLines(
+  losses: Partial<Losses> | undefined,
+  ending: (verb: string) => string,
+  limit = Infinity,
+): string[] {
+  return lossGroups(losses).flatMap(({ noun, isData, lines }) => {
+    const sort = noun === "disk or snapshot" || noun === "disk" ? "Disks and snapshots" : `${capitalized(noun)}s`;
+    return section(`${sort} ${ending(isData ? "destroyed" : "deleted")}:`, capped(lines, limit));
+  });
+}
+
+/** Whether the object stands for something that costs money outside the cluster. */
+export function isBilled({ handle, addresses }: Kept): boolean {
+  return handle !== undefined || addresses !== undefined;
+}
+
+/** `Service shop/web (203.0.113.7)`, without what `said` has told already. */
+export function keptName({ object, handle, addresses = [] }: Kept, said = ""): string {
+  const names = [handle ?? [], addresses].flat().filter((name) => !said.includes(name));
+  return plain(`${nameOf(object)}${names.length > 0 ? ` (${names.join(", ")})` : ""}`);
+}
+
+/** What still costs money outside the cluster comes first, and is capped only by `limit`. */
+export function keptLines(heading: string, kept: readonly Kept[], limit = Infinity): string[] {
+  const lineOf = (one: Kept): string => `${keptName(one, one.reason)}: ${plain(one.reason)}`;
+  const others = kept.filter((each) => !isBilled(each)).map(lineOf);
+  return section(heading, [
+    ...capped(kept.filter(isBilled).map(lineOf), limit),
+    ...capped(others, Math.min(limit, MAX_KEPT)),
+  ]);
+}
+
+/** A line for each stack or set whose objects go. */
+export function managedLines({ managed = [] }: Effects, limit?: number): string[] {
+  return groupsOf(managed, ({ manager }) => manager).map((like) =>
+    plain(
+      `Managed by ${like[0].manager}: ${listed(
+        like.map(({ object }) => nameOf(object)),
+        limit,
+      )}`,
+    ),
+  );
+}
+
+/** `Service shop/web` for a kind with one object, and `3 Pods` otherwise. The commonest kind comes last. */
+export function countsByKind(objects: readonly ObjectRef[]): string[] {
+  return groupsOf(objects, ({ kind }) => kind)
+    .sort((a, b) => a.length - b.length)
+    .map((like) => plain(like.length === 1 ? nameOf(like[0]) : counted(like.length, like[0].kind)));
 }
 
 export function section(heading: string, lines: readonly string[]): string[] {

@@ -1,42 +1,69 @@
 import type { PlannedEdge, PlannedHook, PlannedStep, PlanSummary } from "../contract/events";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
-import { stepLines, type Commands } from "./advice";
-import { causesAndLastSteps } from "./finding";
+import type { Commands } from "./advice";
+import { failureParagraphs } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
-import { balancerLine, diskLine, keptLines } from "./outside";
+import { keptLines, lossGroups, lossLines, managedLines, section } from "./outside";
 import { plain } from "./plain-text";
-import { abridged, capped, counted, groupsOf, indented, paragraphs, withOthers } from "./words";
+import { abridged, capped, counted, groupsOf, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
 const MAX_EDGES = 25;
 
-/** The stages, the reason for each edge, and what would be lost or kept. */
-export function renderPlan(
-  { hooks = [], stages, edges, disks, balancers = [], kept, refusals }: PlanSummary,
-  title: string,
-): string {
-  const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
-  const size =
-    objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
-  const losses = `Disks and snapshots that would be destroyed${refusals.length > 0 ? " if it were not refused" : ""}:`;
+export interface View {
+  /** The API server's address. */
+  server?: string;
+  /** Also the stages with their evidence, and every name. */
+  verbose?: boolean;
+}
+
+/** The line that says which cluster a report is about. */
+export function serverLines({ server }: View): string[] {
+  return server === undefined ? [] : [plain(`Cluster: ${server}`)];
+}
+
+/** What would be destroyed and what would go on billing, and then what else goes. */
+export function renderPlan(plan: PlanSummary, title: string, view: View = {}): string {
+  const { hooks = [], stages, edges, kept, refusals } = plan;
+  const isRefused = refusals.length > 0;
+  // Whoever is asked to agree must see all data that would be lost. A refused plan loses none.
+  const limit = isRefused && !view.verbose ? MAX_NAMES : Infinity;
+  const ending = (verb: string): string => `that would be ${verb}${isRefused ? " if it were not refused" : ""}`;
   return paragraphs([
-    [plain(`Plan for ${title}: ${size}.`)],
-    hooks.length === 0 ? [] : ["Pre-delete hooks, first and in this order", ...indented(hooks.map(hookLine))],
-    ...stages.map(stageLines),
-    edges.length === 0 ? [] : ["Why this order:", ...indented(edgeLines(edges))],
-    // Never capped: each line is data that would be lost.
-    disks.length === 0 ? [] : [losses, ...indented(disks.map(diskLine))],
-    balancers.length === 0 ? [] : ["Load balancers that would be deleted:", ...indented(balancers.map(balancerLine))],
-    keptLines("Would be kept:", kept),
+    headLines(plan, title, view),
+    lossLines(plan, ending, limit),
+    keptLines("Would be kept:", kept, limit),
+    section("Hooks, in this order:", hooks.map(hookLine)),
+    ...(view.verbose
+      ? [...stages.map(stageLines), section("Why this order:", edgeLines(edges))]
+      : [section("Would be deleted:", foldStage(stages.flat(), 0).map(kindLine))]),
+    managedLines(plan, view.verbose ? Infinity : MAX_NAMES),
   ]);
 }
 
-/** Why the plan would be refused, and the way forward. */
-export function renderRefusals({ refusals, remedy }: PlanSummary, commands: Commands): string {
-  const { causes, lastSteps } = causesAndLastSteps(refusals, commands, remedy);
-  return paragraphs([["This plan would be refused:"], ...causes, ["Nothing was deleted.", ...stepLines(lastSteps)]]);
+/** The plan, why it would be refused, and the ways on. Each of those says what it deletes, so the plan need not. */
+export function renderRefusedPlan(plan: PlanSummary, title: string, commands: Commands, view: View = {}): string {
+  const { refusals: findings, ways = [] } = plan;
+  const isShort = !view.verbose && (ways.length > 0 || findings.some(({ decision }) => decision));
+  const shown = isShort ? [] : [[renderPlan(plan, title, view)]];
+  const heading = isShort
+    ? [plain(`The plan for ${title} would be refused.`), ...serverLines(view)]
+    : ["This plan would be refused."];
+  const rest = failureParagraphs({ findings, ways }, commands, { damage: "Nothing was deleted.", ...view });
+  return paragraphs([...shown, heading, ...rest]);
+}
+
+function headLines({ stages }: PlanSummary, title: string, view: View): string[] {
+  const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
+  const size =
+    objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
+  return [plain(`Plan for ${title}: ${size}.`), ...serverLines(view)];
+}
+
+function kindLine(fold: Fold): string {
+  return plain([`${fold[0].object.kind} ${foldNames(fold, MAX_NAMES)}`, ...cascadeText(fold)].join(", "));
 }
 
 function hookLine({ object, weight, state }: PlannedHook): string {
@@ -50,14 +77,14 @@ function hookLine({ object, weight, state }: PlannedHook): string {
 }
 
 function stageLines(stage: readonly PlannedStep[], index: number): string[] {
-  return [`Stage ${index + 1}`, ...indented(foldStage(stage, MAX_FOLDS).flatMap(foldLines).map(plain))];
+  return section(`Stage ${index + 1}`, foldStage(stage, MAX_FOLDS).flatMap(foldLines).map(plain));
 }
 
 function foldLines(fold: Fold): string[] {
   const [{ action, object, reason }] = fold;
   const why = fold.every((step) => step.reason === reason) ? reason : `the first: ${reason}`;
   return [
-    `${action.padEnd(8)}${kindKey(object)} ${foldNames(fold, MAX_NAMES)}`,
+    `${action.padEnd(8)}${kindKey(object)} ${foldNames(fold, Infinity)}`,
     `${" ".repeat(10)}${[why, ...cascadeText(fold)].join("; ")}`,
   ];
 }
@@ -78,14 +105,12 @@ function sideOf([first, ...rest]: readonly ObjectRef[]): string {
 }
 
 /** What a guard would have to clear away now, in one sentence or two. */
-export function renderCoverage({ stages, disks, balancers = [], refusals }: PlanSummary, title: string): string {
+export function renderCoverage(plan: PlanSummary, title: string): string {
+  const { stages, refusals } = plan;
   const users = stages.flat().filter(({ action }) => action !== "wait");
   if (users.length === 0)
     return plain(`Covers ${title}.${refusals.length > 0 ? "" : " Nothing needs clearing away now."}`);
-  const outside = [
-    ...(disks.length > 0 ? [counted(disks.length, "disk")] : []),
-    ...(balancers.length > 0 ? [counted(balancers.length, "load balancer")] : []),
-  ];
+  const outside = lossGroups(plan).map(({ noun, lines }) => counted(lines.length, noun));
   const names = listed(users.map(({ object }) => nameOf(object)));
   return plain(
     `Covers ${title}. It now answers for ${names}${outside.length > 0 ? `, with ${outside.join(" and ")}` : ""}.`,

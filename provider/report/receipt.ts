@@ -1,12 +1,13 @@
 // The lasting record of a delete: a message for the log, and an entry of the receipt's JSON.
-import type { Outcome } from "../contract/events";
-import { nameOf, type ObjectRef } from "../objects/object";
-import { listed } from "../objects/text";
+import { allLosses, type Outcome } from "../contract/events";
+import { refKey, type ObjectRef } from "../objects/object";
 import type { Commands } from "./advice";
 import { outcomeFields } from "./json";
-import { keptLines, lossLines } from "./outside";
+import { goneLines } from "./outcome";
+import { keptLines } from "./outside";
 import { plain } from "./plain-text";
-import { counted, elapsed, groupsOf, indented } from "./words";
+import { serverLines } from "./plan";
+import { counted, elapsed } from "./words";
 
 /** What one component, or one run of the command, has done so far. */
 export interface ReceiptEntry {
@@ -18,8 +19,8 @@ export interface ReceiptEntry {
   startedAt: Date;
   /** `started` stays only if the process was killed. `failed` is an error outside the teardown itself. */
   result: Outcome["result"] | "started" | "forgotten" | "failed";
-  /** It is kept apart from the outcomes, since a run that loses its connection has none. */
-  gone: ObjectRef[];
+  /** What the teardown that is running has shown so far. A killed run, or one that loses its connection, has no more. */
+  running?: Pick<Outcome, "written" | "losses" | "remaining" | "kept"> & { gone: ObjectRef[]; planned: ObjectRef[] };
   /** An update of a set may tear down twice: what it replaces, and what it drops. */
   outcomes: Outcome[];
   warnings: string[];
@@ -40,20 +41,20 @@ const NOTHING: Outcome = {
 /** A printed command belongs to the moment of its refusal, so a receipt holds none. */
 const NO_COMMANDS: Commands = { rerun: () => undefined };
 
-export function receiptEntryFields({ outcomes, gone, startedAt, ...entry }: ReceiptEntry): object {
+export function receiptEntryFields({ running, startedAt, ...entry }: ReceiptEntry): object {
   const { name, type, urn, cluster, result, warnings, error } = entry;
+  const gone = new Set(running?.gone.map(refKey));
+  const left = running?.planned.filter((ref) => !gone.has(refKey(ref))) ?? [];
+  const outcomes = [...entry.outcomes, ...(running ? [{ ...NOTHING, ...running, left }] : [])];
   const last = outcomes.at(-1) ?? NOTHING;
   const sum = (of: (outcome: Outcome) => number): number => outcomes.reduce((total, each) => total + of(each), 0);
   const whole = {
     ...last,
-    gone,
-    written: sum(({ written }) => written) || (outcomes.length === 0 ? gone.length : 0),
+    gone: outcomes.flatMap((each) => each.gone),
+    written: sum(({ written }) => written),
     seconds: sum(({ seconds }) => seconds),
     kept: outcomes.flatMap(({ kept }) => kept),
-    losses: {
-      disks: outcomes.flatMap(({ losses }) => losses?.disks ?? []),
-      balancers: outcomes.flatMap(({ losses }) => losses?.balancers ?? []),
-    },
+    losses: allLosses(outcomes.map(({ losses = {} }) => losses)),
     findings: last.findings.map((finding) => ({ ...finding, advice: [] })),
   };
   const fields = outcomeFields(whole, NO_COMMANDS);
@@ -61,14 +62,14 @@ export function receiptEntryFields({ outcomes, gone, startedAt, ...entry }: Rece
 }
 
 /** What went and what stays, in one message. It is empty if there is nothing to tell. */
-export function renderReceipt({ result, gone, losses, kept, seconds }: Outcome, title: string): string {
+export function renderReceipt(outcome: Outcome, title: string, server?: string): string {
+  const { result, gone, kept, seconds } = outcome;
   if (gone.length === 0 && (result !== "done" || kept.length === 0)) return "";
-  const kinds = groupsOf(gone, ({ kind }) => kind).map((like) => plain(listed(like.map(nameOf))));
-  const headline = result === "done" ? `Tore down ${title}` : `Tore down a part of ${title}`;
+  const headline = `${result === "done" ? "Done in" : "Stopped after"} ${elapsed(seconds)} for ${title}`;
   return [
-    plain(`${headline} in ${elapsed(seconds)}: ${counted(gone.length, "object")} gone.`),
-    ...indented(kinds),
-    ...lossLines(losses),
+    plain(`${headline}: ${counted(gone.length, "object")} gone.`),
+    ...serverLines({ server }),
+    ...goneLines(outcome),
     ...keptLines("Still in the cluster:", kept),
   ].join("\n");
 }

@@ -4,13 +4,16 @@ import { abridged, elapsed, withOthers } from "./words";
 
 export type Progress = Extract<TeardownEvent, { type: "progress" }>;
 
-/** `3/7 gone, 42s: waiting for Widget shop/a (and 2 more): finalizer example.com/cleanup` */
+/**
+ * `waiting for Widget shop/a (and 2 more): finalizer example.com/cleanup (3/7 gone, 42s)`. Pulumi cuts the line to fit its
+ * column, so the counts come last.
+ */
 export function statusLine({ gone, total, seconds, waiting }: Progress): string {
   const counts = `${gone}/${total} gone, ${elapsed(Math.floor(seconds))}`;
   const [first, ...rest] = waiting;
   if (!first) return counts;
   const others = rest.reduce((sum, { count }) => sum + count, 0);
-  return `${counts}: waiting for ${waitingText(first)}${others > 0 ? `; and for ${others} more` : ""}`;
+  return `waiting for ${waitingText(first)}${others > 0 ? `; and for ${others} more` : ""} (${counts})`;
 }
 
 export function waitingText({ example, count, reason }: Waiting): string {

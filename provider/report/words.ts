@@ -3,9 +3,10 @@ import { nameOf, type ObjectRef } from "../objects/object";
 
 export { elapsed } from "../contract/policy-text";
 
-/** `1 object`, `2 objects`. */
+/** `1 object`, `2 objects`, `2 Ingresses`. */
 export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+  if (count === 1 || /[^s]s$/.test(noun)) return `${count} ${noun}`;
+  return `${count} ${noun.replace(/(?<=[^aeiou])y$/, "ie").replace(/(ss|x|ch|sh)$/, "$1e")}s`;
 }
 
 /** `Pod shop/db-0 (and 2 more)`. */
@@ -20,7 +21,7 @@ export function abridged(ref: ObjectRef): ObjectRef {
 
 /** Breaks a line at spaces. Later rows hang under its text, and a word that is too long stays whole. */
 export function wrapped(line: string, columns: number): string[] {
-  const [lead = ""] = /^ *(└─ )?/.exec(line) ?? [];
+  const [lead = ""] = /^ *(└─ |- |\d+\. )?/.exec(line) ?? [];
   const hanging = " ".repeat(lead.length + (lead.endsWith("  ") ? 2 : 0));
   const [first = "", ...words] = line.slice(lead.length).split(" ");
   const rows: string[] = [];

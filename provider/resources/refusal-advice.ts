@@ -1,14 +1,14 @@
 // The ways on that a component offers when its delete has failed.
 import type { Reader } from "../cluster/index";
-import type { Outcome, PlanSummary, Remedy } from "../contract/events";
+import type { Outcome, Remedy } from "../contract/events";
 import type { Target } from "../contract/request";
 import { nameOf } from "../objects/object";
 import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
-import { balancerLine, diskLine } from "../report/outside";
 import { plain } from "../report/plain-text";
 import { destroysData, isRefused, liftLines, refusalParagraphs, remediesOf } from "../report/stack-plan";
-import { counted, paragraphs } from "../report/words";
+import { effectLines, NAMES } from "../report/ways-on";
+import { counted, indented, paragraphs } from "../report/words";
 import { planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
@@ -28,7 +28,7 @@ const WHY_NOT_DRAINED = {
 export function skipAdvice(call: CallContext, consequence = ""): string {
   const { kind } = call.operation;
   const lines = [
-    `${WHY_NOT_DRAINED[kind]} To forget ${call.name} and delete nothing of its own${consequence}:`,
+    `${WHY_NOT_DRAINED[kind]} To remove ${call.name} from the stack with no clean-up${consequence || ", so that what it would delete stays and may go on billing"}:`,
     `  ${skipCommand(call)}`,
   ];
   if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
@@ -51,22 +51,14 @@ export async function skipOrDrainAdvice(
   const consequence = names && `, which leaves ${names} in the cluster${danger}`;
   const skip = skipAdvice(call, consequence);
   if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
+  const deleted = plan.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
+  const way = plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, deleted, remedy: {} };
   // The command that deletes nothing comes first, since a hurried reader runs the first one.
   return [
     skip,
-    `To drain first, as a whole destroy would, which deletes ${names}${lossesIn(plan)}:`,
-    `  ${drainCommand(call, plan.remedy, policy.releaseFinalizers)}`,
+    "To drain first, as a whole destroy would:",
+    ...indented([...effectLines(way, NAMES.usual), drainCommand(call, plan.remedy, policy.releaseFinalizers)]),
   ].join("\n");
-}
-
-function lossesIn({ disks, balancers = [] }: PlanSummary): string {
-  const data = disks.length > 0 ? `, and destroys the data of ${listed(disks.map(diskLine), MAX_NAMES)}` : "";
-  return (
-    data +
-    (balancers.length > 0
-      ? `, and removes the load balancers of ${listed(balancers.map(balancerLine), MAX_NAMES)}`
-      : "")
-  );
 }
 
 /** The other refusals that await a whole destroy, and the command that lifts them together with this component's. */
@@ -84,7 +76,7 @@ export async function laterRefusals(
   const command = all && theirs.size > 0 ? commands.lift(all) : undefined;
   const loss = others.some(destroysData) ? ", which destroys data" : "";
   const ending = command
-    ? [plain(`The last command below also lifts the refusals of ${[...theirs.keys()].join(", ")}${loss}.`)]
+    ? [plain(`The command below that names them also lifts the refusals of ${[...theirs.keys()].join(", ")}${loss}.`)]
     : liftLines(others, commands);
   const heading = `${counted(others.length, "other component")} of this stack would refuse too.`;
   return { text: `\n${paragraphs([[heading], ...refusalParagraphs(others, commands), ending])}\n`, command };

@@ -55,7 +55,7 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
       },
     },
   );
-  const receipt = renderReceipt(outcome, title);
+  const receipt = renderReceipt(outcome, title, state.identity.server);
   if (receipt) call.log.info(receipt);
   if (outcome.result === "done") return outcome;
   throw new Error(await failureText(cluster, call, run, outcome, policy));
@@ -78,6 +78,7 @@ async function failureText(
   return renderFailure(outcome, {
     title,
     component: call.name,
+    server: state.identity.server,
     rerun: (remedy) =>
       (remedy === outcome.remedy ? later?.command : undefined) ?? rerunCommand(call, remedy, policy.releaseFinalizers),
     lead,

@@ -53,7 +53,7 @@ describe("the command", { concurrency: 4 }, () => {
     assert.equal(driver.entries("mount").length, 2);
 
     const output = await follow(printedCommand(refused.stdout, /--volumes delete/));
-    assert.match(output, /destroying the data of 2\s+volumes\?\s+\[y\/N\][^]*Done in [^]*Stage 1: \d+ objects? in /);
+    assert.match(output, /destroying the data of 2\s+disks\?\s+\[y\/N\][^]*Done in [^]*Disks and snapshots destroyed:/);
     assert.deepEqual(driver.entries(), []);
     assert.deepEqual(await exist(namespace("shop")), [false]);
   });
@@ -233,7 +233,7 @@ describe("the command", { concurrency: 4 }, () => {
     run.kill("SIGINT");
     const { code, stdout, stderr } = await run;
     assert.equal(code, 1);
-    const states = stderr.match(/waiting for .*/g);
+    const states = stderr.match(/waiting for .*(?= \(\d+\/\d+ gone)/g);
     assert.deepEqual(states, [...new Set(states)]);
     assert.doesNotMatch(stdout + stderr, /(?!\n)\p{Cc}/u);
     assert.match(stdout, /^Stopped tearing down ConfigMap piped\/held/);

@@ -42,7 +42,7 @@ describe("pre-delete hooks", { concurrency: 4 }, () => {
     const plan = await cli(`plan ${flags} --hooks run`);
     assert.match(
       plan.stdout,
-      /run +ServiceAccount ordered\/zz[^]*run +Job ordered\/z-first \(weight 2\)[^]*a-last[^]*Stage 1/,
+      /run +ServiceAccount ordered\/zz[^]*run +Job ordered\/z-first \(weight 2\)[^]*a-last[^]*Would be deleted/,
     );
     assert.deepEqual(writes(), []);
 

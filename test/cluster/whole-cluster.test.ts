@@ -74,7 +74,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
     refusal.output,
     /PersistentVolumeClaim shop\/data-db-0[^]*Widget shop\/uploads|Widget shop\/uploads[^]*PersistentVolumeClaim shop\/data-db-0/,
   );
-  const command = printedCommand(refusal.output, /--whole-cluster.* --volumes delete --external delete/);
+  const command = printedCommand(refusal.output, /--whole-cluster.* --volumes delete --external \S*delete/);
 
   const declined = terminal(command);
   declined.type("y\n");

@@ -103,7 +103,7 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
     assert.match(refusal, name);
   assert.equal(refusal.match(/pulumi destroy --/g).length, 1);
   const command = printedCommand(refusal, "VOLUMES");
-  assert.match(command, /K8S_TEARDOWN_EXTERNAL=delete/);
+  assert.match(command, /K8S_TEARDOWN_EXTERNAL=\S*delete/);
 
   const killed = project.shell(command);
   await until(

@@ -42,7 +42,7 @@ export const UP = ["up", "--yes", "--skip-preview"];
 
 /** The printed command that sets this variable. */
 export function printedCommand(output: string, variable: string): string {
-  const line = output.split("\n").find((each) => each.includes(`K8S_TEARDOWN_${variable}=`));
+  const line = output.split("\n").findLast((each) => each.includes(`K8S_TEARDOWN_${variable}=`));
   assert.ok(line, output);
   return line.trim();
 }

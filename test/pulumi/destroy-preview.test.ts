@@ -61,7 +61,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     const lasting = output.slice(output.indexOf("Diagnostics:"));
     assertSays(
       lasting,
-      new RegExp(`Tore down CSI driver[^]*Disks and snapshots destroyed:\n.*${disk.id}`),
+      new RegExp(`Done in .* for CSI driver[^]*Disks and snapshots destroyed:\n.*${disk.id}`),
       /Load balancers deleted:/,
     );
     const receipt = receiptIn(project, "receipt.json");
@@ -175,8 +175,8 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assertSays(
       output,
       /the dependents policy "delete" is suspended in an update/,
-      /To forget disks .*which leaves .*Deployment removed\/app.* in the cluster, with nothing to clean up after them/,
-      new RegExp(`To drain first.*deletes .*Deployment removed/app.*destroys the data of .*${disk.id}`),
+      /To remove disks from the stack with no clean-up, which leaves .*Deployment removed\/app.* in the cluster, with nothing to clean up after them/,
+      new RegExp(`To drain first.*\\s+- Destroys 1 disk: .*${disk.id}.*\\s+- Deletes .*Deployment removed/app`),
     );
     assert.doesNotMatch(output, /policy is "wait"/);
     await succeeds(project.shell(commandMatching(output, /^\s*K8S_TEARDOWN_DESTROY=disks pulumi up/)));

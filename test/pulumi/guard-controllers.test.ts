@@ -251,7 +251,7 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
     const output = await fails(project.destroy(["--continue-on-error"]));
     assert.match(
       output,
-      /OperatorGuard operator deleting.* gone, \ds: waiting.*deadlock\/stuck.*nobody.example.org\/hold/,
+      /OperatorGuard operator deleting.* waiting.*deadlock\/stuck.*nobody.example.org\/hold \(.* gone, \ds\)/,
     );
     assert.match(output, /Timed out after[^]*Widget deadlock\/stuck[^]*nobody.example.org\/hold/);
     await installed();

@@ -103,7 +103,7 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     assert.ok(!install().includes("ConfigMap dropped") && install().includes("Widget own"), String(install()));
 
     const destroy = project.destroy();
-    await destroy.waitFor(/ControllerGuard operator .*gone.*waiting for Widget default\/slow/);
+    await destroy.waitFor(/ControllerGuard operator .*waiting for Widget default\/slow.*gone/);
     destroy.kill("SIGINT");
     const stopped = await fails(destroy);
     assert.match(stopped, /Stopped tearing down/);

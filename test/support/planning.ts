@@ -5,8 +5,8 @@ import { decide, type Situation } from "../../provider/teardown/execute/decide";
 import type { Gate, Hold } from "../../provider/teardown/execute/gates/gate";
 import type { Plan } from "../../provider/teardown/plan/plan";
 import { Planner } from "../../provider/teardown/plan/planner";
-import { remedyFor } from "../../provider/teardown/plan/refusals";
 import { warningsOf } from "../../provider/teardown/plan/warnings";
+import { waysOn } from "../../provider/teardown/plan/ways-on";
 import { refOf } from "./rounds";
 import { worldOf, type Objects } from "./worlds";
 
@@ -67,7 +67,7 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, { gate
       result,
       isDone: result === "done",
       writes: writes.map(({ step, member }) => `${step} ${nameOf(member.object)}`),
-      remedy: remedyFor(plan, request, tracker),
+      remedy: waysOn([], plan, request, tracker).remedy,
       notices: decision.notices.map(({ text }) => text),
       get warnings() {
         return warningsOf(plan, request)

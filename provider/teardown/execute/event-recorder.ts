@@ -124,11 +124,12 @@ export class EventRecorder {
       total: gone.length + left.length,
       seconds: this.seconds,
       waiting,
+      ...this.lossRecorder.summary,
     });
   }
 
   finish(
-    ending: Pick<Outcome, "result" | "findings" | "remedy" | "written" | "hooks" | "leftovers" | "undo">,
+    ending: Pick<Outcome, "result" | "findings" | "remedy" | "ways" | "written" | "hooks" | "leftovers" | "undo">,
   ): Outcome {
     for (const object of this.last?.tracker.targetUids.replaced ?? []) {
       const manager = recreatorOf(object);
@@ -154,7 +155,7 @@ export class EventRecorder {
     });
     const { gone, seconds } = this;
     const left = this.left.map(toRef);
-    const outcome = { ...ending, gone, left, kept, stages, seconds, losses: this.lossRecorder.losses };
+    const outcome = { ...ending, gone, left, kept, stages, seconds, ...this.lossRecorder.summary };
     this.emit({ type: "finished", outcome });
     return outcome;
   }

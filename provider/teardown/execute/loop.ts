@@ -11,7 +11,7 @@ import { diagnoseHook } from "../diagnose/hooks";
 import { hooksOf, type Hook } from "../plan/hooks";
 import { leftoversOf } from "../plan/leftovers";
 import { Planner, type Round } from "../plan/planner";
-import { remedyFor } from "../plan/refusals";
+import { waysOn } from "../plan/ways-on";
 import { Deadline } from "./deadline";
 import { accessLostNotice, decide } from "./decide";
 import { Deleter } from "./deleter";
@@ -228,11 +228,11 @@ class Teardown {
     const undo = await this.blocking?.close(result === "done");
     if (result !== "done") this.setWorld(this.round?.plan.world.withUnreadAsFailures());
     const { round } = this;
-    const remedy = round && findings.length > 0 ? remedyFor(round.plan, this.request, round.tracker) : undefined;
+    const advised = round && findings.length > 0 && waysOn(findings, round.plan, this.request, round.tracker);
     return this.recorder.finish({
       result,
       findings,
-      remedy,
+      ...advised,
       undo: undo?.length ? undo : undefined,
       written: this.deleter.touched.size + (this.releasing?.written ?? 0),
       hooks: this.hookRunner.started,

@@ -1,32 +1,24 @@
-import type { Balancer, Disk, Losses } from "../../contract/events";
-import { distinct } from "../../objects/collections";
+import { allLosses, type Losses } from "../../contract/events";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { balancerOf, diskOf } from "../plan/outside";
+import { lossesOf } from "../plan/outside";
 
 /** Remembers the handles and addresses of what is being deleted, because they cannot be read once it is gone. */
 export class LossRecorder {
-  private readonly disks = new Map<string, Disk | undefined>();
-  private readonly balancers = new Map<string, Balancer>();
+  /** `losses` have gone. `remaining` are still to go, and bill until they have. */
+  summary = { losses: allLosses([]), remaining: allLosses([]) };
+  private readonly known = new Map<string, Losses>();
   private readonly gone = new Set<string>();
 
   record(world: World, left: readonly LiveObject[], gone: readonly LiveObject[]): void {
     for (const { uid } of gone) this.gone.add(uid);
     for (const object of left) {
-      this.disks.set(object.uid, diskOf(world, object));
-      const balancer = balancerOf(object);
-      // A controller clears the addresses before it removes its finalizer.
-      if (balancer && (balancer.addresses.length > 0 || !this.balancers.has(object.uid))) {
-        this.balancers.set(object.uid, balancer);
-      }
+      const losses = lossesOf(world, [object]);
+      // A controller clears a load balancer's addresses before it removes its finalizer.
+      if (losses.balancers[0]?.addresses.length !== 0 || !this.known.has(object.uid))
+        this.known.set(object.uid, losses);
     }
-  }
-
-  get losses(): Losses {
-    const gone = [...this.gone];
-    return {
-      disks: distinct(gone.map((uid) => this.disks.get(uid))),
-      balancers: distinct(gone.map((uid) => this.balancers.get(uid))),
-    };
+    const of = (uids: Iterable<string>): Losses => allLosses([...uids].flatMap((uid) => this.known.get(uid) ?? []));
+    this.summary = { losses: of(this.gone), remaining: of(left.map(({ uid }) => uid)) };
   }
 }

@@ -1,18 +1,45 @@
 // What objects stand for outside the cluster, in the words that a cloud's console uses.
-import type { Balancer, Disk, Kept } from "../../contract/events";
+import type { Balancer, Disk, Effects, Kept, Losses } from "../../contract/events";
+import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
-import { toRef, type LiveObject } from "../../objects/object";
+import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { stateHolderOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
 import { backingOf, dataRefOf, isVolumeOrContent } from "../../relations/storage/volumes";
-import type { Left } from "../select/selected-object";
+import { liveMembers, type Left } from "../select/selected-object";
+import type { Plan } from "./plan";
 
 /** A Service and an Ingress publish their addresses under `loadBalancer`, and a Gateway under `addresses`. */
 interface AddressStatus {
   loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] };
   addresses?: { value?: string }[];
+}
+
+/** What a plan deletes and what it leaves, as users are told of it. */
+export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy): Effects & { deleted: ObjectRef[] } {
+  const objects = groups.flatMap(liveMembers).map(({ object }) => object);
+  // A controller copies its object's labels to what it makes, so an object with an owner is not taken for a stack's.
+  const managed = objects.flatMap((object) => {
+    const manager = object.owners.length === 0 ? stateHolderOf(world, object, uidsInState) : undefined;
+    return manager === undefined ? [] : { object: toRef(object), manager };
+  });
+  return {
+    ...lossesOf(world, objects),
+    deleted: objects.map(toRef),
+    managed,
+    kept: left.map((each) => toKept(world, each)),
+  };
+}
+
+/** What goes outside the cluster when these objects go. */
+export function lossesOf(world: World, objects: readonly LiveObject[]): Losses {
+  return {
+    disks: distinct(objects.map((object) => diskOf(world, object))),
+    balancers: distinct(objects.map(balancerOf)),
+  };
 }
 
 /** The disk or snapshot that is destroyed when this object goes. */

@@ -3,20 +3,22 @@ import type { TeardownRequest } from "../../contract/request";
 import { distinct, groupBy, sortedBy, sortedByName } from "../../objects/collections";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { Strength } from "../order/relation";
-import { liveMembers, type DeletionGroup, type TrackerView } from "../select/selected-object";
-import { balancerOf, diskOf, toKept } from "./outside";
+import { liveMembers, type DeletionGroup } from "../select/selected-object";
+import { effectsOf } from "./outside";
 import { hooksOf, skippedHooksWarning } from "./hooks";
 import type { Plan } from "./plan";
-import { refusalsOf, remedyFor } from "./refusals";
+import { refusalsOf } from "./refusals";
+import type { Tracker } from "./tracker";
 import { goneKindWarnings, unreadVolumesWarning } from "./unread";
 import { warningsOf } from "./warnings";
+import { waysOn } from "./ways-on";
 
 const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
   sortedByName(groups.map(({ root }) => toRef(root.object)));
 
 /** The plan as users see it. */
-export function summarize(plan: Plan, request: TeardownRequest, earlier: TrackerView): PlanSummary {
-  const { groups, depths, edges, left } = plan;
+export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker): PlanSummary {
+  const { groups, depths, edges } = plan;
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
   const stages = groupBy(
     sortedBy(groups, ({ root }) => refKey(root.object)),
@@ -27,6 +29,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     weight,
     state,
   }));
+  const { findings, ...ways } = waysOn(refusalsOf(plan), plan, request, earlier);
   return {
     ...(hooks.length > 0 && { hooks }),
     stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
@@ -36,12 +39,10 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       evidence,
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
-    disks: distinct(objects.map((object) => diskOf(plan.world, object))),
-    balancers: distinct(objects.map(balancerOf)),
+    ...effectsOf(plan, request.policy),
     uids: objects.map(({ uid }) => uid),
-    kept: left.map((each) => toKept(plan.world, each)),
-    refusals: refusalsOf(plan),
-    remedy: remedyFor(plan, request, earlier),
+    refusals: findings,
+    ...ways,
     warnings: [
       ...distinct([unreadVolumesWarning(plan.world, objects), skippedHooksWarning(plan.world, request, earlier)]),
       ...warningsOf(plan, request),

@@ -66,7 +66,7 @@ export function managed(
   holder: string,
   policy: "dependents" | "volumes",
 ): RefusalReason {
-  const cause = `The object belongs to what ${holder} manages, where it may be protected`;
+  const cause = `It is managed by ${holder}, which may protect it`;
   return { code: "managed", object, text, cause, advice: [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS] };
 }
 

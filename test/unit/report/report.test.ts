@@ -8,7 +8,7 @@ import { outcomeFields, planFields, renderJson } from "../../../provider/report/
 import { mermaidText, renderMermaid } from "../../../provider/report/mermaid";
 import { renderFailure, renderSuccess } from "../../../provider/report/outcome";
 import { plain } from "../../../provider/report/plain-text";
-import { renderPlan, renderRefusals } from "../../../provider/report/plan";
+import { renderPlan, renderRefusedPlan } from "../../../provider/report/plan";
 import { shellCommand } from "../../../provider/report/shell";
 import { statusLine } from "../../../provider/report/status";
 import { elapsed, wrapped } from "../../../provider/report/words";
@@ -51,7 +51,7 @@ function outcome(more: Partial<Outcome> = {}): Outcome {
 }
 
 function plan(more: Partial<PlanSummary> = {}): PlanSummary {
-  return { stages: [], edges: [], uids: [], disks: [], kept: [], refusals: [], warnings: [], ...more };
+  return { stages: [], edges: [], uids: [], disks: [], balancers: [], kept: [], refusals: [], warnings: [], ...more };
 }
 
 describe("commands to copy", () => {
@@ -114,11 +114,15 @@ describe("text from the cluster", () => {
         kept,
         refusals: [found],
       });
+      const managed = [{ object, manager: value }];
+      const way = { ...planned, remedy: {}, deleted: [object], managed, outside: [{ object, id: value }] };
+      const asked: Finding = { ...found, decision: { policy: "external", key: value, id: value, choices: ["keep"] } };
       return [
         renderFailure(outcome({ findings: [found] }), { title: value, rerun }),
         renderSuccess(outcome({ gone: [object], kept })),
         renderPlan(planned, value),
-        renderRefusals(planned, { rerun }),
+        renderPlan(planned, value, { server: value, verbose: true }),
+        renderRefusedPlan({ ...planned, ways: [way], refusals: [found, asked] }, value, { rerun }, { server: value }),
         renderMermaid(planned),
         renderExplanation({ findings: [found], healthy: [object], absent: [object], warnings: [] }, () => [], value),
         statusLine({
@@ -188,44 +192,82 @@ Namespace shop has been terminating for 14m
 Nothing was deleted.
 Look at the driver.
   kubectl --context 'my prod' get csinode a
+
 To resume:
   again {}`,
     );
   });
 
+  const [data, web] = [ref("PersistentVolumeClaim", "data"), ref("Deployment", "web")];
+  const volume = { group: "", kind: "PersistentVolume", name: "pv" };
+  const keeping = { remedy: { volumes: "keep" }, deleted: [web], disks: [], balancers: [] } as const;
+  const deleting = { remedy: { volumes: "delete" }, deleted: [web, data], balancers: [], kept: [] } as const;
   const refused = outcome({
     findings: [
-      finding({ advice: [{ text: "Delete the data.", remedy: { volumes: "delete" } }] }),
-      finding({ advice: [{ text: "Delete the users.", remedy: { dependents: "delete" } }] }),
-      finding({ advice: [{ text: "Keep the users.", remedy: { dependents: "keep" } }] }),
-      finding({ advice: [{ text: "Keep the users.", remedy: { dependents: "keep" } }] }),
+      finding({ advice: [{ text: "Delete the data.", remedy: deleting.remedy }] }),
+      finding({ advice: [{ text: "Move it." }, { text: "Keep it.", remedy: keeping.remedy }] }),
     ],
-    remedy: { volumes: "delete", dependents: "delete" },
+    ways: [
+      { ...keeping, kept: [{ object: data, reason: "kept", abandoned: false, handle: "vol-1" }] },
+      { ...deleting, disks: [{ object: volume, handle: "vol-1" }], managed: [{ object: web, manager: "stack prod" }] },
+    ],
   });
 
-  test("offers one command that lifts every refusal, and each other advice once", () => {
-    const report = renderFailure(refused, { title: "x", rerun, lead: "First." });
+  test("ends with each way on, under all that it destroys and leaves", () => {
+    const report = renderFailure(refused, { title: "x", rerun, lead: "First.", server: "https://a" });
     assert.match(
       report,
-      /There are 4 causes\.\n\n1\. Pod[^]*?\n {3}Fix: Delete the data\.\n {5}\(run the last command below\)\n\n2\. /,
+      /^Refused to tear down x\.\nCluster: https:\/\/a\n[^]*There are 2 causes[^]*Fix: Move it\.\n\n/,
     );
-    assert.deepEqual(report.split("\n").slice(-6), [
-      "Nothing was deleted.",
-      "First.",
-      "Keep the users.",
-      '  again {"dependents":"keep"}',
-      "To lift every refusal at once, which destroys data:",
-      '  again {"volumes":"delete","dependents":"delete"}',
-    ]);
+    assert.equal(
+      report.slice(report.indexOf("Nothing was deleted.")),
+      `Nothing was deleted.
+First.
+
+To go on and keep these, with no controller to clean up after them:
+  - Deletes Deployment shop/web
+  - Leaves billing: PersistentVolumeClaim shop/data (vol-1)
+  again {"volumes":"keep"}
+
+To go on and destroy data:
+  - Destroys 1 disk: PersistentVolume pv (vol-1)
+  - Deletes Deployment shop/web; PersistentVolumeClaim shop/data
+  - Managed by stack prod: Deployment shop/web
+  again {"volumes":"delete"}`,
+    );
   });
 
-  test("the command that lifts every refusal keeps an introduction that all causes share", () => {
-    const findings = [
-      finding({ advice: [{ text: "To delete the data:", remedy: { volumes: "delete" } }] }),
-      finding({ advice: [{ text: "To delete the data:", remedy: { volumes: "delete" } }] }),
-    ];
-    const report = renderFailure({ ...refused, findings }, { title: "x", rerun });
-    assert.match(report, /\nTo delete the data:\n {2}again .*$/);
+  test("that asks for consent lists decisions, and is no longer for a larger cluster", () => {
+    const reportOf = (size, more = {}) => {
+      const many = (kind) => Array.from({ length: size }, (_, i) => ref(kind, `n${i}`));
+      const choices = ["keep", "delete"] as const;
+      const groups = Array.from({ length: size }, (_, i) =>
+        finding({
+          objects: many("DBInstance"),
+          decision: { policy: "external", key: `g${i}.io`, choices, id: i === 0 ? "arn:orders" : undefined },
+        }),
+      );
+      const claims = many("PersistentVolumeClaim");
+      const findings = [
+        finding({ objects: claims, decision: { policy: "volumes", choices, bytes: 620 * 2 ** 30 } }),
+        ...groups,
+      ];
+      return renderFailure({ ...refused, findings }, { title: "x", rerun, ...more });
+    };
+    assert.equal(
+      reportOf(2).split("\n").slice(2, 11).join("\n"),
+      `Nothing was deleted. There are 2 decisions.
+
+1. 2 claims hold 620 GiB of data that would go on billing: shop/n0 and 1 more.
+   Keep the data with --volumes keep, or destroy it with --volumes delete.
+
+2. 4 objects may hold something outside the cluster.
+   g0.io  2 DBInstances, such as arn:orders
+   g1.io  2 DBInstances, such as shop/n0. It is not known what the finalizer does
+   Keep a group with --external GROUP=keep, or delete it with --external GROUP=delete.`,
+    );
+    assert.equal(reportOf(200).split("\n").length, reportOf(10).split("\n").length);
+    assert.match(reportOf(2, { component: "eks" }), /volumes: "keep"[^]*externalKinds: \{ "GROUP": "keep" \}/);
   });
 
   test("does not mention a remedy that the caller will not offer", () => {
@@ -241,7 +283,7 @@ To resume:
     const many = outcome({ findings: Array.from({ length: 30 }, (_, i) => finding({ cause: `cause ${i}` })) });
     const report = renderFailure(many, { title: "x", rerun });
     assert.equal(report.match(/cause \d+/g).length, 20);
-    assert.match(report, /and 10 more causes, holding 30 objects/);
+    assert.match(report, /and 10 more causes, about 30 objects/);
     assert.equal(JSON.parse(renderJson("Outcome", outcomeFields(many, { rerun }))).findings.length, 30);
   });
 });
@@ -255,11 +297,35 @@ describe("a large plan", () => {
   });
 
   test("folds like objects and edges", () => {
-    const report = renderPlan(large, "x");
-    assert.match(report, /1001 objects in 2 stages/);
-    assert.match(report, /delete {2}ConfigMap team-0\/c0, team-1\/c1, team-2\/c2 and 997 more/);
-    assert.ok(report.split("\n").length < 20, report);
+    assert.equal(
+      renderPlan(large, "x", { server: "https://a" }),
+      `Plan for x: 1001 objects in 2 stages.
+Cluster: https://a
+
+Would be deleted:
+  ConfigMap team-0/c0, team-1/c1, team-2/c2 and 997 more
+  Deployment shop/operator`,
+    );
+    assert.match(
+      renderPlan(large, "x", { verbose: true }),
+      /Stage 1\n {2}delete {2}ConfigMap team-0\/c0, .*c999\n[^]*Stage 2[^]*Why this order:\n.* before Deployment/,
+    );
     assert.deepEqual(renderMermaid(large).match(/^.*->.*$/gm), ['  s1n1 -.->|"c0<br/>and 999 more like it"| s2n1']);
+  });
+
+  test("names databases, backups and other clusters before all else, in a plan and after a success", () => {
+    const outside = (["database", "backup", "cluster"] as const).map((standsFor) => ({
+      object: operator,
+      standsFor,
+      id: `arn:${standsFor}`,
+    }));
+    const named = /Databases.*destroyed:\n.*arn:database\)\nBackups.*\n.*arn:backup\)\nOther clusters.*\n.*arn:cluster/;
+    assert.match(renderPlan({ ...large, outside }, "x").split("Would be deleted")[0], named);
+    const gone = [...maps, { group: "", kind: "Node", name: "n1" }];
+    const success = renderSuccess(outcome({ gone, losses: { disks: [], balancers: [], outside } }));
+    assert.match(success, named);
+    assert.match(success, /^Done in 3s: 1001 objects gone[^]*Nodes deleted:\n {2}n1$/);
+    assert.doesNotMatch(success, /ConfigMap/);
   });
 
   test("lists every disk that would be destroyed", () => {
@@ -282,8 +348,11 @@ test("JSON holds the documented fields, whatever else the engine's objects carry
     edges: [],
     disks: [],
     balancers: [],
+    outside: [],
     kept: [],
     refusals: [],
+    managed: [],
+    ways: [],
     nextCommand: 'again {"volumes":"delete"}',
   });
 });

@@ -160,8 +160,8 @@ describe("a whole cluster's teardown does not delete", () => {
       refusals,
       ids(ofSet, claim, database()).map((id) => `managed: ${id}`),
     );
-    assert.match(causes, /what stack acme\/shop\/prod manages/);
-    assert.match(causes, /what a Pulumi stack manages/);
+    assert.match(causes, /managed by stack acme\/shop\/prod/);
+    assert.match(causes, /managed by a Pulumi stack/);
   });
 
   test("a GitOps parent, even if its owner goes", () => {
