@@ -61,17 +61,21 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     assert.deepEqual(await leftAtDelete([user], needed), []);
   });
 
-  test("a publisher gets the settle time after the Service that it publishes, or else a warning", async () => {
+  test("a publisher gets the settle time after the Service that it publishes", async () => {
     const here = { namespace: "zone" };
     const web = kit.service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
     const rights = kit.accountWithRights("dns", "zone", [kit.rule("", "services", kit.READ)]);
     await rig.api.apply(namespace("zone"), rights, kit.deployment({ name: "dns", ...here, account: "dns" }), web);
     const proxy = await rig.proxy();
     const target = `svc/web deploy/dns -n zone --kubeconfig ${proxy.kubeconfigPath}`;
-    assert.match((await json(`plan ${target}`)).warnings.join(), /Deployment zone\/dns publishes .* --settle/);
+    assert.match(
+      (await json(`plan ${target}`)).warnings.join(),
+      /Deployment zone\/dns publishes the DNS records of www.example.com/,
+    );
 
     const { result, warnings } = await json(`delete ${target} --settle 3s --yes`);
-    assert.deepEqual([result, warnings], ["done", []]);
+    assert.equal(result, "done");
+    assert.match(warnings.join(), /They may stay/);
     const sentAt = (end) => proxy.writes().find(({ path }) => path.endsWith(end)).time;
     assert.ok(sentAt("deployments/dns") - sentAt("services/web") >= 3000);
   });

@@ -1,10 +1,10 @@
-import { cached } from "../../objects/collections";
-import { isKind } from "../../objects/bodies";
+import { append, cached } from "../../objects/collections";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { hasNamedRight, namesRight, workloadsGranted } from "../controllers/rbac";
-import { containersIn, repositoryOf, settingsOf } from "../workloads";
+import { containersIn, repositoryOf, settingsOf, workloadBody } from "../workloads";
 
 const HOST_ANNOTATION = /(host|domain)(name)?s?$/i;
 
@@ -43,4 +43,40 @@ export function publishersOf(world: World, object: LiveObject): LiveObject[] {
   const hasAddress = isKind(object, KIND.ingress) || isCustom(object) || (isKind(object, KIND.service) && isAnnotated);
   if (!hasAddress) return [];
   return watchersOf(world, object).filter((one) => hasSource(one, object) || isAddressedTo(one, object));
+}
+
+/** Each publisher of these objects, with those that it publishes. */
+export function publishedAmong(world: World, objects: Iterable<LiveObject>): Map<LiveObject, LiveObject[]> {
+  const published = new Map<LiveObject, LiveObject[]>();
+  for (const object of objects)
+    for (const publisher of publishersOf(world, object)) append(published, publisher, object);
+  return published;
+}
+
+/** The host names that an object's annotations and an Ingress's rules ask for. */
+export function hostNamesOf(object: LiveObject): string[] {
+  const annotated = Object.entries(object.annotations).flatMap(([key, value]) =>
+    HOST_ANNOTATION.test(key) ? value.split(",").map((name) => name.trim()) : [],
+  );
+  return [...annotated, ...(bodyOf(object, KIND.ingress).spec?.rules ?? []).flatMap(({ host }) => host ?? [])];
+}
+
+/** The value of an option, as `--name=VALUE`, `--name VALUE` or a variable such as `EXTERNAL_DNS_NAME`. A bare flag is `true`. */
+function optionOf(workload: LiveObject, name: string): string | undefined {
+  const words = settingsOf(workload).flatMap((setting) => setting.split(/[=\s]+/));
+  const at = words.findLastIndex((word) => word === `--${name}` || word === `-${name}`);
+  if (at >= 0) return words[at + 1]?.startsWith("-") === false ? words[at + 1] : "true";
+  const variables = containersIn(workload).flatMap(({ env = [] }) => env);
+  return variables.find((variable) => variable.name?.endsWith(`DNS_${name.toUpperCase()}`))?.value;
+}
+
+/**
+ * How a publisher syncs, going by the options of external-dns:
+ * https://github.com/kubernetes-sigs/external-dns/blob/066a11e2158f87689a01f0ff39493037da958171/pkg/apis/externaldns/types.go
+ */
+export function syncOf(publisher: LiveObject): { keepsBecause?: string; interval?: string; followsEvents: boolean } {
+  const policy = optionOf(publisher, "policy");
+  const sync = { interval: optionOf(publisher, "interval"), followsEvents: optionOf(publisher, "events") === "true" };
+  if (policy?.endsWith("-only")) return { ...sync, keepsBecause: `has the policy ${policy}, which never deletes` };
+  return workloadBody(publisher).spec?.replicas === 0 ? { ...sync, keepsBecause: "is scaled to 0" } : sync;
 }

@@ -36,7 +36,7 @@ export async function findingsOf(
     .map(({ object }) => object);
   const findings = [
     ...refusalsOf(plan),
-    ...holds.flatMap(({ explain }) => explain?.() ?? []),
+    ...holds.flatMap(({ finding }) => finding ?? []),
     ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures, later) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];

@@ -21,7 +21,9 @@ import { Blocking } from "./gates/blocking";
 import { Consent } from "./gates/consent";
 import { Detaching } from "./gates/detaching";
 import type { Ending, Gate, Hold } from "./gates/gate";
+import { LastBalancer } from "./gates/last-balancer";
 import { Provisioning } from "./gates/provisioning";
+import { Publishing } from "./gates/publishing";
 import { ReleasingParents } from "./gates/releasing-parents";
 import { Settling } from "./gates/settling";
 import { HookRunner } from "./hook-runner";
@@ -71,7 +73,6 @@ class Teardown {
     private readonly clock: Clock,
   ) {
     const { timeoutSeconds, settleSeconds } = request.policy;
-    const halfTimeoutMs = (timeoutSeconds * 1000) / 2;
     this.deadline = new Deadline(timeoutSeconds, clock, options.signal);
     this.poller = new Poller(cluster.reader, request, clock);
     this.planner = new Planner(request);
@@ -93,8 +94,10 @@ class Teardown {
     this.gates = [
       ...distinct([this.blocking, this.releasing]),
       ...(options.shownUids ? [new Consent(options.shownUids)] : []),
-      new Provisioning(cluster.reader, halfTimeoutMs),
-      new Detaching(halfTimeoutMs),
+      new Provisioning(cluster.reader),
+      new LastBalancer(deleter),
+      new Publishing(request),
+      new Detaching((timeoutSeconds * 1000) / 2),
       new Settling(settleSeconds, clock.now()),
     ];
   }

@@ -7,7 +7,6 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, qualifiedName } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { claimStem } from "../../relations/storage/claim-templates";
-import { publishersOf } from "../../relations/network/publishers";
 import { handleOf } from "../../relations/storage/drivers";
 import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
@@ -19,6 +18,7 @@ import { judgeBeforeDeletion } from "../diagnose/controllers";
 import { notVerified } from "../select/list-failures";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
+import { recordWarnings } from "./records";
 import { describeTarget } from "./target-notes";
 
 /** What the reader of a plan should know, although it stops nothing. */
@@ -27,7 +27,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...describeTarget(plan.world, request.target).warnings,
     ...strandedWarnings(plan, request),
     ...ownerlessClaimWarnings(plan, request),
-    ...publisherWarnings(plan, request),
+    ...recordWarnings(plan, request),
     ...dataWarnings(plan),
     ...absentControllerWarnings(plan, request),
     ...cycleWarnings(plan),
@@ -47,18 +47,6 @@ export function cycleWarnings({ broken }: Plan): Notice[] {
     });
   }
   return [...notices.values()];
-}
-
-/** A publisher syncs on a timer of its own, and the API does not show when it has removed a record. */
-function publisherWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
-  if (policy.settleSeconds !== undefined) return [];
-  const going = new Set(groups.flatMap(({ members }) => members.map(({ object }) => object)));
-  return distinct([...going].flatMap((object) => publishersOf(world, object)))
-    .filter((publisher) => going.has(publisher))
-    .map((publisher) => ({
-      code: "publisher",
-      text: `${nameOf(publisher)} publishes objects outside the cluster with no finalizer, and is deleted right after them, so their records may stay. Give it time for one more sync with --settle, or with settleSeconds.`,
-    }));
 }
 
 function strandedWarnings({ world }: Plan, { target }: TeardownRequest): Notice[] {

@@ -21,7 +21,7 @@ export interface Hold {
   awaited?: { objects: readonly LiveObject[]; reason: Waiting["reason"] };
   notices?: readonly Notice[];
   /** Why the teardown is not done, if it stops while this holds. */
-  explain?: () => Finding;
+  finding?: Finding;
   /** A write of the gate's own. It is sent unless the teardown ends at this read. */
   write?: () => Promise<void>;
   /** The teardown must stop. */

@@ -2,13 +2,16 @@ import { attempt } from "../../../cluster/errors/attempt";
 import type { Reader } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
 import { bodyOf } from "../../../objects/bodies";
+import { sortedBy } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
-import type { LiveObject } from "../../../objects/object";
+import { isTerminating, type LiveObject } from "../../../objects/object";
 import { driversOf } from "../../../relations/storage/drivers";
 import { isProvisioning } from "../../../relations/storage/volumes";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
+import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";
+import { findingAbout } from "../failure";
 import { HOLD } from "../timing";
 import type { Gate, Hold } from "./gate";
 
@@ -16,44 +19,58 @@ import type { Gate, Hold } from "./gate";
 const STILL_WORKING = /DeadlineExceeded|deadline exceeded|in progress|already exists/i;
 
 /**
- * Holds back the deletion of claims whose disks are being made: once such a claim is gone, nothing in the API shows that
- * the driver has work left. One that never binds must still go.
+ * Delays the deletion of claims whose disks are being made, until the timeout if need be. Once such a claim is gone,
+ * nothing in the API shows that the driver has work left. A claim that will never bind must still go.
  */
 export class Provisioning implements Gate {
-  private readonly holds = new Map<string, { since: number; until: number }>();
+  /** For each claim, when it is judged again. */
+  private readonly judgeAt = new Map<string, number>();
 
-  constructor(
-    private readonly reader: Reader,
-    private readonly longestMs: number,
-  ) {}
+  constructor(private readonly reader: Reader) {}
 
   async check({ plan, startedAt }: Round): Promise<Hold> {
-    const unbound = readyGroups(plan).filter(
-      ({ action, root }) => action === "delete" && isProvisioning(plan.world, root.object),
+    const unbound = readyGroups(plan).flatMap((group) =>
+      (group.action === "delete" ? liveMembers(group) : [])
+        .filter(({ object }) => !isTerminating(object) && isProvisioning(plan.world, object))
+        .map(({ object }) => ({ group, claim: object })),
     );
-    const verdicts = await Promise.all(unbound.map(({ root }) => this.mustWait(plan, root.object, startedAt)));
+    const verdicts = await Promise.all(unbound.map(({ claim }) => this.mustWait(plan, claim, startedAt)));
     const held = unbound.filter((_, index) => verdicts[index]);
-    const objects = held.map(({ root }) => root.object);
-    return { groups: new Set(held), awaited: { objects, reason: "its volume is being provisioned" } };
+    const objects = held.map(({ claim }) => claim);
+    if (held.length === 0) return {};
+    return {
+      groups: new Set(held.map(({ group }) => group)),
+      awaited: { objects, reason: "its volume is being provisioned" },
+      finding: findingAbout(objects, "was not deleted", {
+        code: "in-progress",
+        cause: "Its disk may still be being made, and would be left behind",
+        advice: [{ text: "Resume once the claim is bound, or once an Event on it says that provisioning has failed." }],
+      }),
+    };
   }
 
   private async mustWait(plan: Plan, claim: LiveObject, now: number): Promise<boolean> {
-    const { since, until } = this.holds.get(claim.uid) ?? { since: now, until: now + HOLD.provisioningMs };
-    const extend = now >= until && now - since < this.longestMs && (await this.mayStillBind(plan, claim));
-    this.holds.set(claim.uid, { since, until: extend ? now + HOLD.provisioningMs : until });
-    return extend || now < until;
+    const judgeAt = this.judgeAt.get(claim.uid);
+    if (judgeAt !== undefined && now < judgeAt) return true;
+    if (judgeAt !== undefined && !(await this.mayStillBind(plan, claim))) return false;
+    this.judgeAt.set(claim.uid, now + HOLD.provisioningMs);
+    return true;
   }
 
-  private async mayStillBind({ world, specs }: Plan, claim: LiveObject): Promise<boolean> {
-    const leaving = specs.flatMap(({ drivers = [] }) => drivers);
-    // A driver that stays cleans up by itself.
-    if (!driversOf(world, claim).some((driver) => leaving.includes(driver))) return false;
-    if (this.reader.now() - claim.createdAt > HOLD.hopelessClaimMs) return false;
+  private async mayStillBind({ world, specs, exceptions }: Plan, claim: LiveObject): Promise<boolean> {
     const kind = world.kindOf(parseKindKey(KIND.event));
-    const fieldSelector = `involvedObject.uid=${claim.uid},type=Warning`;
-    const events =
-      kind && (await attempt(this.reader.list(kind, { namespace: claim.namespace, fieldSelector, full: true })));
-    if (events === undefined || events instanceof ClusterError) return true;
-    return events.objects.every((event) => STILL_WORKING.test(bodyOf(event, KIND.event).message ?? ""));
+    const options = { namespace: claim.namespace, fieldSelector: `involvedObject.uid=${claim.uid}`, full: true };
+    const listing = kind && (await attempt(this.reader.list(kind, options)));
+    const bodies =
+      listing instanceof ClusterError ? [] : (listing?.objects ?? []).map((one) => bodyOf(one, KIND.event));
+    const events = sortedBy(bodies, ({ lastTimestamp }) => lastTimestamp ?? "");
+    const warning = events.findLast(({ type }) => type === "Warning");
+    if (warning !== undefined) return STILL_WORKING.test(warning.message ?? "");
+    if (events.some(({ reason }) => reason === "Provisioning")) return true;
+    // No Event shows that a provisioner has begun. One that is about to go would get no second chance, if it has.
+    const goes = (driver: string): boolean =>
+      specs.some(({ drivers }) => drivers?.includes(driver)) ||
+      (exceptions.coversAllUsers && world.find(KIND.csiDriver, driver) !== undefined);
+    return driversOf(world, claim).some(goes) && this.reader.now() - claim.createdAt <= HOLD.hopelessClaimMs;
   }
 }

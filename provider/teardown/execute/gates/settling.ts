@@ -56,7 +56,8 @@ export class Settling implements Gate {
   }
 
   private isController(world: World, object: LiveObject): boolean {
-    if (isKind(object, KIND.csiDriver)) return true;
+    // A node takes the controllers on it along.
+    if (isKind(object, KIND.csiDriver) || (this.asked !== undefined && isKind(object, KIND.node))) return true;
     if (!isKind(object, ...WORKLOAD_KINDS) || driversOf(world, object).length > 0) return false;
     const isPlugin = isCsiPlugin(object) && csiPlugins(world).some(({ workload }) => workload === object);
     return isPlugin || (this.asked !== undefined && grantsOf(world, object).length > 0);

@@ -204,10 +204,10 @@ describe("a publisher with no finalizer", () => {
     controller("dns", watching, { args: ["--source=service"] }),
     controller("records", watching),
   ]) {
-    test(`goes after what it publishes, with a warning unless a settle time is given: ${idOf(publisher[0])}`, () => {
+    test(`goes after what it publishes, and the plan says so unless a long settle time is given: ${idOf(publisher[0])}`, () => {
       const { stages, warnings } = orderOf([web, publisher]);
       assert.deepEqual([stages(web, publisher[0]), warnings.map(({ code }) => code)], [[0, 1], ["publisher"]]);
-      assert.deepEqual(orderOf([web, publisher], [], { settleSeconds: 10 }).warnings, []);
+      assert.deepEqual(orderOf([web, publisher], [], { settleSeconds: 70 }).warnings, []);
       assert.deepEqual(orderOf([web], publisher).warnings, []);
     });
   }

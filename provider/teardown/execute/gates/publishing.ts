@@ -1,0 +1,86 @@
+import { elapsed } from "../../../contract/policy-text";
+import type { TeardownRequest } from "../../../contract/request";
+import type { LiveObject } from "../../../objects/object";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { needsNodes, nodesGoingWith } from "../../../relations/node-needs";
+import { podsOf } from "../../../relations/workloads";
+import type { Plan } from "../../plan/plan";
+import type { Round } from "../../plan/planner";
+import { publicationsOf } from "../../plan/records";
+import { liveMembers, type DeletionGroup } from "../../select/selected-object";
+import { findingAbout } from "../failure";
+import type { Gate, Hold } from "./gate";
+
+interface Sync {
+  /** The UIDs of the objects that the publisher has published. */
+  objects: Set<string>;
+  waitMs: number;
+  /** When it has had its time after the last of them that went. */
+  until: number;
+}
+
+/** Keeps a DNS publisher running, and the teardown from ending, for one of its intervals after each of its objects. */
+export class Publishing implements Gate {
+  /** By the publisher's UID. */
+  private readonly syncs = new Map<string, Sync>();
+
+  constructor(private readonly request: TeardownRequest) {}
+
+  check({ plan, gone, startedAt, tracker }: Round, now: number): Hold {
+    const { settleSeconds, timeoutSeconds } = this.request.policy;
+    for (const { publisher, objects, needsSeconds } of publicationsOf(plan, this.request)) {
+      if (needsSeconds === undefined) continue;
+      const seconds = settleSeconds ?? needsSeconds;
+      if (seconds >= timeoutSeconds && !tracker.hasDeleted && plan.refusals.length === 0)
+        return tooSlow(publisher, seconds);
+      const sync = this.syncs.get(publisher.uid) ?? { objects: new Set(), waitMs: seconds * 1000, until: -Infinity };
+      for (const { uid } of objects) sync.objects.add(uid);
+      this.syncs.set(publisher.uid, sync);
+    }
+    const waiting = [...this.syncs].flatMap(([uid, sync]) => {
+      if (sync.waitMs > 0 && gone.some((one) => sync.objects.has(one.uid))) sync.until = now + sync.waitMs;
+      const publisher = plan.world.byUid(uid);
+      return publisher && startedAt < sync.until ? { publisher, until: sync.until } : [];
+    });
+    if (waiting.length === 0) return {};
+    const objects = waiting.map(({ publisher }) => publisher);
+    return {
+      groups: new Set(objects.flatMap((publisher) => groupsThatStop(plan, publisher))),
+      holdsEnd: true,
+      until: Math.min(...waiting.map(({ until }) => until)),
+      awaited: { objects, reason: "its next sync removes DNS records" },
+      finding: findingAbout(objects, "may not have removed its DNS records yet", {
+        code: "in-progress",
+        cause: "Time ran out before its next sync",
+        advice: [
+          {
+            text: `Leave it running for another ${elapsed((Math.max(...waiting.map(({ until }) => until)) - now) / 1000)}, then resume.`,
+          },
+        ],
+      }),
+    };
+  }
+}
+
+function groupsThatStop({ world, groups }: Plan, publisher: LiveObject): DeletionGroup[] {
+  const objectsOf = (group: DeletionGroup): LiveObject[] => liveMembers(group).map(({ object }) => object);
+  const parts = new Set([publisher, ...podsOf(world, publisher), ...podDependenciesOf(world, publisher)]);
+  const nodes = nodesGoingWith(world, groups.flatMap(objectsOf));
+  const isOnNodes = nodes.size > 0 && needsNodes(world, publisher, nodes);
+  return groups.filter(
+    (group) =>
+      objectsOf(group).some((one) => parts.has(one)) || (isOnNodes && nodesGoingWith(world, objectsOf(group)).size > 0),
+  );
+}
+
+function tooSlow(publisher: LiveObject, seconds: number): Hold {
+  const finding = findingAbout([publisher], `needs ${elapsed(seconds)} to remove DNS records`, {
+    code: "dead-end",
+    cause: "The timeout is too short for that",
+    advice: [
+      { text: "Raise the timeout, or shorten the publisher's interval." },
+      { text: "Or set a shorter settle time, after which its records may stay." },
+    ],
+  });
+  return { end: { result: "refused", findings: [finding] } };
+}

@@ -1,0 +1,55 @@
+import type { Notice } from "../../contract/notices";
+import { elapsed, parseDuration } from "../../contract/policy-text";
+import type { TeardownRequest } from "../../contract/request";
+import { distinct } from "../../objects/collections";
+import { nameOf, refKey, type LiveObject } from "../../objects/object";
+import { listed } from "../../objects/text";
+import { hostNamesOf, publishedAmong, syncOf } from "../../relations/network/publishers";
+import { liveMembers } from "../select/selected-object";
+import type { Plan } from "./plan";
+
+const USUAL_INTERVAL_SECONDS = 60;
+/** The sync itself takes time, after the interval has passed. */
+const SYNC_SECONDS = 10;
+
+/** The objects of a plan whose addresses one publisher has copied to somewhere outside the cluster. */
+export interface Publication {
+  publisher: LiveObject;
+  objects: LiveObject[];
+  /** Why it will not remove their records. */
+  keepsBecause?: string;
+  /** For how long after the last object it needs to run. Absent if it stays anyway, or would remove nothing. */
+  needsSeconds?: number;
+}
+
+export function publicationsOf({ world, groups }: Plan, { target }: TeardownRequest): Publication[] {
+  const going = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
+  const install = new Set(target.install?.map(refKey));
+  return [...publishedAmong(world, going)].map(([publisher, objects]) => {
+    const { keepsBecause, interval, followsEvents } = syncOf(publisher);
+    const goes = target.wholeCluster !== undefined || going.has(publisher) || install.has(refKey(publisher));
+    if (keepsBecause !== undefined || !goes) return { publisher, objects, keepsBecause };
+    const seconds = parseDuration(interval ?? "") ?? USUAL_INTERVAL_SECONDS;
+    const longest = followsEvents ? USUAL_INTERVAL_SECONDS : Infinity;
+    return { publisher, objects, needsSeconds: Math.min(seconds, longest) + SYNC_SECONDS };
+  });
+}
+
+/** The API does not show the records, so the plan says what becomes of them. */
+export function recordWarnings(plan: Plan, request: TeardownRequest): Notice[] {
+  const { settleSeconds } = request.policy;
+  return publicationsOf(plan, request).flatMap(({ publisher, objects, keepsBecause, needsSeconds }): Notice[] => {
+    const names = distinct(objects.flatMap((one) => (hostNamesOf(one).length > 0 ? hostNamesOf(one) : nameOf(one))));
+    const who = nameOf(publisher);
+    if (keepsBecause !== undefined) {
+      const text = `The DNS records of ${listed(names, 20)} are left, because ${who} ${keepsBecause}. Remove them yourself.`;
+      return [{ code: "records-left", text }];
+    }
+    if (needsSeconds === undefined || (settleSeconds ?? 0) >= needsSeconds) return [];
+    const outcome =
+      settleSeconds === undefined
+        ? `It gets ${elapsed(needsSeconds)} after the last of their objects to remove them`
+        : `They may stay: it needs up to ${elapsed(needsSeconds)} to remove them, and the settle time is ${elapsed(settleSeconds)}`;
+    return [{ code: "publisher", text: `${who} publishes the DNS records of ${listed(names)}. ${outcome}.` }];
+  });
+}
