@@ -31,7 +31,8 @@ export class ControlPlane {
     this.authority = new Authority(sandbox);
   }
 
-  async start(): Promise<void> {
+  /** With `clusterIps`, the API server calls a webhook at its Service's address, which is on loopback. */
+  async start({ clusterIps = false } = {}): Promise<void> {
     const { sandbox } = this;
     const { root, serving } = this.authority;
     const [port, etcdPort, peerPort] = await freePorts(3);
@@ -66,7 +67,7 @@ export class ControlPlane {
       "--bind-address=127.0.0.1",
       "--advertise-address=127.0.0.1",
       "--service-cluster-ip-range=127.96.0.0/16",
-      "--enable-aggregator-routing",
+      `--enable-aggregator-routing=${!clusterIps}`,
       "--endpoint-reconciler-type=none",
     ];
     await this.startApiServer();

@@ -19,7 +19,7 @@ import { until } from "./until";
 import { createUser, type UserOptions } from "./users";
 import { startWebhook, type Webhook } from "./webhook";
 
-export type RigOptions = { node?: boolean };
+export type RigOptions = { node?: boolean; clusterIps?: boolean };
 type Installable = { options: { name: string; namespace?: string }; manifests: KubeObject[]; running(): boolean };
 
 let hasAmbientRig = false;
@@ -37,16 +37,16 @@ export class Rig implements Access {
   real!: RealControllers;
   private sandbox!: Sandbox;
   private plane!: ControlPlane;
-  private world!: World;
+  world!: World;
   private readonly cleanUps: (() => unknown)[] = [];
 
-  async start({ node = true }: RigOptions = {}): Promise<this> {
+  async start({ node = true, clusterIps }: RigOptions = {}): Promise<this> {
     try {
       this.sandbox = new Sandbox(await kubernetesPath());
       this.cleanUps.push(() => this.sandbox.dispose());
       this.plane = new ControlPlane(this.sandbox);
       this.cleanUps.push(() => this.plane.closeConnections());
-      await this.plane.start();
+      await this.plane.start({ clusterIps });
       Object.assign(this, this.plane.admin, { ca: this.plane.authority.root.cert, dir: this.sandbox.dir });
       this.becomeAmbient();
       this.world = this.keep(new World(this.api, this.ledger));

@@ -48,7 +48,8 @@ export class RealControllers {
     for (const server of this.servers) server.close().closeAllConnections();
   }
 
-  private async add<T extends Supervisor>(create: (host: Host) => T): Promise<T> {
+  /** Gives any supervised controller its programs and its proxy. */
+  async add<T extends Supervisor>(create: (host: Host) => T): Promise<T> {
     const { world, plane, sandbox } = this;
     const programs = await realPrograms();
     const server = http.createServer().listen(0, "127.0.0.1");

@@ -52,7 +52,7 @@ export abstract class Supervisor extends AddOn {
   answer?(request: Request): Answer | Promise<Answer>;
 
   /** Each container's program and arguments. No program may listen on an address other than loopback. */
-  protected abstract commands(kubeconfigPath: string): CommandLine[];
+  protected abstract commands(kubeconfigPath: string, pod: KubeObject): CommandLine[];
 
   private supervise(): void {
     const pod = this.pod();
@@ -69,11 +69,12 @@ export abstract class Supervisor extends AddOn {
     this.current = undefined;
   }
 
-  private async start({ metadata: { name, namespace, uid }, spec }: KubeObject): Promise<void> {
+  private async start(pod: KubeObject): Promise<void> {
+    const { name, namespace, uid } = pod.metadata;
     const { plane, sandbox, programs, url } = this.host;
     const { status } = await this.world.api.request(
       "POST",
-      `/api/v1/namespaces/${namespace}/serviceaccounts/${spec.serviceAccountName}/token`,
+      `/api/v1/namespaces/${namespace}/serviceaccounts/${pod.spec.serviceAccountName}/token`,
       { spec: { boundObjectRef: { apiVersion: "v1", kind: "Pod", name, uid } } },
     );
     const { kubeconfigPath } = plane.access(plane.admin.server, { token: status.token });
@@ -84,8 +85,8 @@ export abstract class Supervisor extends AddOn {
       HTTPS_PROXY: url,
       KUBE_FEATURE_WatchListClient: "false", // the rig's etcd is too old to stream lists
     };
-    const processes = this.commands(kubeconfigPath).map(([program, ...args]) =>
-      sandbox.run(path.join(programs, program), args, { env }),
+    const processes = this.commands(kubeconfigPath, pod).map(([program, ...args]) =>
+      sandbox.run(path.resolve(programs, program), args, { env }),
     );
     this.started.push(...processes);
     this.current = { podUid: uid, processes };

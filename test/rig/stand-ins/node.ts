@@ -10,6 +10,18 @@ import type { World } from "./world";
 /** Long enough that a driver deleted together with its users is gone before their unmount, as on a real node. */
 const DEFAULT_STOP_MS = 400;
 
+/** What a kubelet learns from the cloud's machine that it runs on. */
+export interface Machine {
+  id: string;
+  providerID: string;
+  labels: Record<string, string>;
+  taints: Json[];
+  /** The label of the zone in which its CSI driver can attach disks. */
+  topologyKey: string;
+  /** Gives a new pod an address. Nothing dials it. */
+  podAddress(): string;
+}
+
 /** A kubelet with no containers. */
 export class Node {
   readonly object: KubeObject;
@@ -21,6 +33,7 @@ export class Node {
   constructor(
     private readonly world: World,
     readonly name: string,
+    private readonly machine?: Machine,
   ) {
     this.object = ref("v1", "Node", name);
     this.api = world.api.as({ fieldManager: "kubelet" });
@@ -28,16 +41,18 @@ export class Node {
   }
 
   async register({ dedicated }: { dedicated: boolean }): Promise<this> {
-    const { api, name } = this;
+    const { api, name, machine } = this;
     const labels = { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64" };
     const annotations = { "volumes.kubernetes.io/controller-managed-attach-detach": "true" };
     const capacity = { cpu: "1000", memory: "4Ti", "ephemeral-storage": "4Ti", pods: "5000" };
     const status = { capacity, allocatable: capacity, conditions: [readyCondition(true)] };
-    const node = await api.create(manifest("v1", "Node", { name, labels, annotations }, { status }));
+    const spec = { providerID: machine?.providerID, taints: machine?.taints };
+    const metadata = { name, labels: { ...labels, ...machine?.labels }, annotations };
+    const node = await api.create(manifest("v1", "Node", metadata, { spec, status }));
     // This also drops the not-ready taint, which the controller manager would take seconds to do.
-    await api.patch(node, {
-      spec: { taints: dedicated ? [{ key: DEDICATED, value: name, effect: "NoSchedule" }] : [] },
-    });
+    // On a machine it stays, as the cloud's controllers are already editing the taints.
+    const taints = dedicated ? [{ key: DEDICATED, value: name, effect: "NoSchedule" }] : [];
+    if (!machine) await api.patch(node, { spec: { taints } });
     const csiNode = {
       name,
       annotations: { "storage.alpha.kubernetes.io/migrated-plugins": IN_TREE.plugin },
@@ -109,7 +124,8 @@ export class Node {
 
   private report(pod: KubeObject, state: PodState): void {
     const { uid, resourceVersion } = pod.metadata;
-    const patch = { metadata: { resourceVersion }, status: podStatus(pod, state) };
+    const podIP = pod.status.podIP ?? this.machine?.podAddress();
+    const patch = { metadata: { resourceVersion }, status: { ...podStatus(pod, state), podIP } };
     this.world.work(uid, () => this.api.patch(pod, patch, "status"));
   }
 
@@ -124,7 +140,8 @@ export class Node {
     const csiNode = this.world.mirror.get("storage.k8s.io/v1", "CSINode", this.name);
     const names = [...this.registeredDrivers];
     if (!csiNode || String(names) === String((csiNode.spec.drivers ?? []).map(({ name }: Json) => name))) return;
-    const drivers = names.map((name) => ({ name, nodeID: this.name }));
+    const { id: nodeID = this.name, topologyKey } = this.machine ?? {};
+    const drivers = names.map((name) => ({ name, nodeID, topologyKeys: topologyKey && [topologyKey] }));
     this.world.work(`drivers of ${this.name}`, () => this.api.patch(csiNode, { spec: { drivers } }));
   }
 }
