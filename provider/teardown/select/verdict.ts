@@ -7,6 +7,7 @@ import { holderOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
 import { doubted } from "./doubts";
+import { misspelledKeys } from "./misspelled-keys";
 import { safetyChecksOf } from "./safety-checks";
 import { isOwn, type DeletionGroup, type Refusal, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
@@ -57,6 +58,7 @@ function* lackingConsent(
   const { earlier } = context;
   const { object, reason, doubt } = root;
   for (const member of members) if (member.isForeignContent) yield* foreignContent(context, member);
+  for (const member of members) yield* misspelledKeys(context.world, context.policy, member.object);
   if (root.role === "target") return;
   const chased = earlier.timesChased(object);
   if (root.role === "content") {
