@@ -1,15 +1,16 @@
 import { attempt } from "../cluster/errors/attempt";
 import { ClusterError } from "../cluster/errors/cluster-error";
 import type { Reader } from "../cluster/index";
-import type { Finding } from "../contract/events";
+import type { Finding, Remedy } from "../contract/events";
+import { DEFAULT_POLICY, overridden } from "../contract/request";
 import { InputError } from "../objects/input-error";
-import { NAMESPACE_NAME } from "../objects/object";
+import { NAMESPACE_NAME, type ObjectRef } from "../objects/object";
 import { nearest } from "../objects/text";
 import { nextSteps, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
 import { counted, elapsed, groupsOf } from "../report/words";
-import { explain } from "../teardown/index";
+import { explain, planTeardown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
@@ -51,7 +52,9 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
     olderThanSeconds: olderThan,
   });
   const warnings = [...job.warnings, ...explanation.warnings.map(({ text }) => text)];
-  const stepsOf = (finding: Finding): NextStep[] => stepsFor(finding, invocation);
+  const steps = new Map<Finding, NextStep[]>();
+  for (const finding of explanation.findings) steps.set(finding, await stepsFor(finding, invocation, reader));
+  const stepsOf = (finding: Finding): NextStep[] => steps.get(finding) ?? [];
   if (output === "json") {
     printExactly(renderJson("Explanation", { ...explanationFields(explanation, stepsOf), warnings }));
   } else {
@@ -70,12 +73,31 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
 }
 
 /** A printed `delete` names only the stuck objects: the target of a `why` may hold healthy ones too. */
-function stepsFor({ advice, chain, objects }: Finding, invocation: Invocation): NextStep[] {
+async function stepsFor(
+  { advice, chain, objects }: Finding,
+  invocation: Invocation,
+  reader: Reader,
+): Promise<NextStep[]> {
   const [top] = chain;
   // Everything under the top of a chain is being deleted with it, so its name can stand for hundreds.
   const targets = objects.length > MAX_NAMED && top?.others === 0 ? [top.subject] : objects;
   const byNamespace = groupsOf(targets, ({ namespace }) => namespace ?? "");
-  return advice.flatMap((each) =>
-    (each.remedy ? byNamespace : [objects]).flatMap((refs) => nextSteps([each], commandsForObjects(invocation, refs))),
-  );
+  const steps: NextStep[] = [];
+  for (const each of advice) {
+    const objection = each.remedy && (await objectionTo(each.remedy, targets, reader));
+    if (objection) steps.push({ text: objection });
+    else
+      for (const refs of each.remedy ? byNamespace : [objects])
+        steps.push(...nextSteps([each], commandsForObjects(invocation, refs)));
+  }
+  return steps;
+}
+
+/** Why a `delete` of these objects with that change of policy would not go through, if its plan shows a reason. */
+async function objectionTo(remedy: Remedy, objects: readonly ObjectRef[], reader: Reader): Promise<string | undefined> {
+  const plan = await planTeardown(reader, { target: { objects }, policy: overridden(DEFAULT_POLICY, remedy) });
+  // The delete may be run with more rights than this question was asked with.
+  const refusal = plan.refusals.find(({ code }) => code !== "access-denied");
+  if (refusal) return `A delete would be refused, which k8s-teardown plan shows in full. ${refusal.cause}.`;
+  return plan.warnings.find(({ code }) => code === "release-withheld")?.text;
 }

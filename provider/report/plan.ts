@@ -1,4 +1,5 @@
 import type { PlannedEdge, PlannedHook, PlannedStep, PlanSummary } from "../contract/events";
+import { isCustom } from "../objects/kinds";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import type { Commands } from "./advice";
@@ -63,7 +64,12 @@ function headLines({ stages }: PlanSummary, title: string, view: View): string[]
 }
 
 function kindLine(fold: Fold): string {
-  return plain([`${fold[0].object.kind} ${foldNames(fold, MAX_NAMES)}`, ...cascadeText(fold)].join(", "));
+  const [{ object }] = fold;
+  return plain(
+    [`${isCustom(object) ? kindKey(object) : object.kind} ${foldNames(fold, MAX_NAMES)}`, ...cascadeText(fold)].join(
+      ", ",
+    ),
+  );
 }
 
 function hookLine({ object, weight, state }: PlannedHook): string {

@@ -189,7 +189,7 @@ describe("the command", { concurrency: 4 }, () => {
     assert.match(first.warnings.join(), /^The cluster does not serve Relic[^,]*, so its objects count as gone\.$/);
 
     const again = await cli("delete -f - -n files -y", { input: text });
-    assert.deepEqual([again.code, again.stdout], [0, "Done: there was nothing to delete.\n"]);
+    assert.deepEqual([again.code, again.stdout], [0, `Done: there was nothing to delete.\nCluster: ${rig.server}\n`]);
     assert.match(again.stderr, /Not found, so counted as gone: ConfigMap files\/a, /);
     const named = await cli("delete cm a -n files -y");
     assert.equal(named.code, 0);

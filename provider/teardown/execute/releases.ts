@@ -4,13 +4,14 @@ import type { FinalizerRelease } from "../../contract/request";
 import { isTerminating, nameOf } from "../../objects/object";
 import { finalizerRowOf } from "../../relations/facts";
 import type { Plan } from "../plan/plan";
+import { whyWithheld } from "../plan/withheld-releases";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import { HOLD } from "./timing";
 import type { Write } from "./write";
 
 /** The finalizers of a group that are due for release, by the cluster's clock, and why some never will be. */
 export function releasesOf(
-  { world, deletionScope }: Plan,
+  plan: Plan,
   deletionGroup: DeletionGroup,
   releases: readonly FinalizerRelease[],
   clusterNow: number,
@@ -27,21 +28,10 @@ export function releasesOf(
         clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + HOLD.timestampRoundingMs,
     );
     if (due === undefined) continue;
-    // Its going would set off the deletion of all that it owns.
-    const [hazard] = deletionGroup.hazards;
-    const notReleased = `Finalizer ${due.name} is not released from ${nameOf(object)}.`;
-    if (!deletionScope.contains(object)) {
-      withheld.push({
-        code: "release-out-of-scope",
-        text: `${notReleased} It is outside ${deletionScope.describe()}.`,
-      });
-    } else if (hazard !== undefined) {
-      withheld.push({
-        code: "release-unsafe",
-        text: `${notReleased} ${nameOf(hazard.object)} would go. ${hazard.cause}.`,
-      });
-    } else {
-      const leak = finalizerRowOf(world, object, due.name)?.removes;
+    const notice = whyWithheld(plan, deletionGroup, object, due.name);
+    if (notice !== undefined) withheld.push(notice);
+    else {
+      const leak = finalizerRowOf(plan.world, object, due.name)?.removes;
       writes.push({ step: "release", member, finalizer: due.name, leak });
     }
   }

@@ -12,6 +12,7 @@ import type { Tracker } from "./tracker";
 import { goneKindWarnings, unreadVolumesWarning } from "./unread";
 import { warningsOf } from "./warnings";
 import { waysOn } from "./ways-on";
+import { withheldReleases } from "./withheld-releases";
 
 const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
   sortedByName(groups.map(({ root }) => toRef(root.object)));
@@ -46,6 +47,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     warnings: [
       ...distinct([unreadVolumesWarning(plan.world, objects), skippedHooksWarning(plan.world, request, earlier)]),
       ...warningsOf(plan, request),
+      ...withheldReleases(plan, request.policy.releaseFinalizers),
       ...goneKindWarnings(plan.world, request.target),
     ],
   };

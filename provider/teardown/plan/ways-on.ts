@@ -7,6 +7,7 @@ import { distinct } from "../../objects/collections";
 import { effectsOf } from "./outside";
 import { plan, type Plan } from "./plan";
 import type { Tracker } from "./tracker";
+import { withheldReleases } from "./withheld-releases";
 
 /** One consent can uncover the need for another, and a `keep` that does not help gives way to a `delete`. */
 const MOST_TRIALS = 6;
@@ -38,7 +39,11 @@ export function waysOn(
   request: TeardownRequest,
   earlier: Tracker,
 ): WaysOn {
-  if (refused.refusals.length === 0) return { findings: [...findings], ways: [] };
+  const withAdvice = (planned: (advice: Advice) => Advice[]): Finding[] =>
+    findings.map((finding) => ({ ...finding, advice: finding.advice.flatMap(planned) }));
+  // With nothing refused, the advice is about an object that is stuck, and its command goes on from the same plan.
+  if (refused.refusals.length === 0)
+    return { findings: withAdvice((advice) => [unlessWithheld(refused, advice)]), ways: [] };
   const trials = new Trials(refused, request, earlier);
   const found = [keepsData, followsFirstAdvice, leavesNothing].map((preference) => trials.search(preference));
   const remedies = distinct(found).filter(
@@ -51,10 +56,15 @@ export function waysOn(
     return remedy ? [{ ...advice, remedy }] : [];
   };
   return {
-    findings: findings.map((finding) => ({ ...finding, advice: finding.advice.flatMap(planned) })),
+    findings: withAdvice(planned),
     ways: remedies.map((remedy) => ({ remedy, ...effectsOf(trials.under(remedy), request.policy) })),
     remedy: remedies.find((one) => isDeepStrictEqual(one, found[1])),
   };
+}
+
+function unlessWithheld(current: Plan, advice: Advice): Advice {
+  const [withheld] = withheldReleases(current, advice.remedy?.releaseFinalizers);
+  return withheld ? { text: withheld.text } : advice;
 }
 
 /** Plans of one World under changes of policy. The searches mostly try the same ones, so each is made once. */
@@ -99,7 +109,8 @@ class Trials {
 
   private goesThrough(remedy: Remedy): boolean {
     const { refusals, blockingListFailures } = this.under(remedy);
-    return refusals.length === 0 && blockingListFailures.length === 0;
+    const withheld = withheldReleases(this.under(remedy), remedy.releaseFinalizers);
+    return refusals.length + blockingListFailures.length + withheld.length === 0;
   }
 
   /** What is kept may take away the need for a consent that was asked for beside it. */

@@ -12,6 +12,7 @@ import type { KubeObject } from "../../../rig/api";
 import { crd, manifest, namespace, rule } from "../../../rig/manifests/basics";
 import { loadBalancerService } from "../../../rig/manifests/networking";
 import { MemoryCluster } from "../../../support/memory-cluster";
+import { refOf } from "../../../support/rounds";
 import { disk } from "../../../support/selecting";
 import { controller, finalized, ownedBy, runningPodOf, widget } from "../../../support/worlds";
 
@@ -148,4 +149,25 @@ test("nothing is offered while a refusal remains that no policy lifts", async ()
   const { ways, json } = await refusalOf("namespace/shop namespace/kube-system", cluster);
   assert.match(json, /"code":"data"/);
   assert.deepEqual([ways, json.match(/k8s-teardown delete/)], [[], null]);
+});
+
+test("a release is not offered if it would be withheld, and the plan of one says so", async () => {
+  const adviceFor = async (claims, policy = {}) => {
+    const stuck = finalized(widget("stuck"), "nobody.example.org/hold");
+    const cluster = new MemoryCluster(namespace("shop"), crd({ group: "acme.io", kind: "Widget" }), stuck);
+    if (claims) cluster.put(disk("data", "disk.io", ownedBy(stuck)));
+    cluster.delete(stuck);
+    const outcome = await cluster.tearDown({ objects: [refOf(stuck)] }, { timeoutSeconds: 200, ...policy });
+    const { plan } = outcome.events.find((event) => event.type === "planned");
+    const last = outcome.findings.flatMap(({ advice }) => advice).at(-1);
+    return { isOffered: last?.remedy?.releaseFinalizers !== undefined, text: last?.text, warnings: plan.warnings };
+  };
+  assert.equal((await adviceFor(false)).isOffered, true);
+  const owner = await adviceFor(true);
+  assert.equal(owner.isOffered, false);
+  assert.match(owner.text, /is not released from Widget shop\/stuck\. PersistentVolumeClaim shop\/data would go/);
+  const { warnings } = await adviceFor(true, {
+    releaseFinalizers: [{ name: "nobody.example.org/hold", afterSeconds: 0 }],
+  });
+  assert.ok(warnings.some(({ text }) => text === owner.text));
 });
