@@ -64,6 +64,19 @@ export class LiveReader implements Reader {
     }
   }
 
+  async tryDelete(kind: ApiKind, object: LiveObject): Promise<void> {
+    // The server reads the options from the body if there is one, and a proxy may drop either of the two.
+    await this.transport.send({
+      method: "DELETE",
+      path: pathOf(kind, object, { dryRun: "All" }),
+      headers: { Accept: acceptFor(kind, "object"), "Content-Type": "application/json" },
+      body: JSON.stringify({ apiVersion: "v1", kind: "DeleteOptions", dryRun: ["All"] }),
+      action: actionOf("delete", kind, object),
+      isDryRun: true,
+      read: () => true,
+    });
+  }
+
   async watch(kind: ApiKind, options: WatchOptions): Promise<"ended" | "denied"> {
     const { namespace, resourceVersion, signal, onChange } = options;
     const broken = new AbortController();

@@ -29,6 +29,7 @@ export class SharedLists {
       now: () => reader.now(),
       discover: (...args) => reader.discover(...args),
       get: (...args) => reader.get(...args),
+      tryDelete: reader.tryDelete?.bind(reader),
       watch: (...args) => reader.watch(...args),
       list: (kind, options) => {
         const key = JSON.stringify([reader.server, kind, options]);

@@ -23,6 +23,8 @@ export interface Call<T> extends Message {
   /** Completes "cannot …" with the verb and the resource. */
   action: string;
   isSensitive?: boolean;
+  /** The server stores nothing, so it may be sent although writing has been stopped. */
+  isDryRun?: boolean;
   impatient?: boolean;
   vital?: boolean;
   /** Turns a success into the result. Undefined means that the answer makes no sense, and it is asked for again. */
@@ -204,7 +206,7 @@ export class Transport {
     silenceMs: number,
   ): Promise<{ result: T } | AttemptFailure> {
     const isWrite = call.method !== "GET";
-    if (isWrite && this.options.mayWrite?.() === false) {
+    if (isWrite && !call.isDryRun && this.options.mayWrite?.() === false) {
       throw new ClusterError("aborted", `did not ${call.action}: writing has been stopped`);
     }
     let reply: Reply;

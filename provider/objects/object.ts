@@ -40,6 +40,8 @@ export interface LiveObject extends ObjectRef {
   contentManagers?: readonly string[];
   /** For each finalizer whose author is recorded, that field manager. */
   finalizerManagers: Readonly<Record<string, string>>;
+  /** Why admission denied a dry run of its deletion. Only a whole cluster's scan makes such dry runs. */
+  deletionDenial?: string;
   /** Every top-level field but apiVersion, kind and metadata. Absent after a metadata-only read. */
   body?: object;
   /** Only after a verbatim read, in which `body` has every field of the object. */

@@ -13,9 +13,13 @@ export const karpenter: Profile = {
     ],
   },
   // Its finalizer waits for the nodes, and then deletes only their instance profile and launch templates.
+  // The source of EKS Auto Mode's class is not public.
   nodeClasses: {
-    names: ["EC2NodeClass.karpenter.k8s.aws"],
-    sources: [`${AWS_SOURCE}/controllers/nodeclass/controller.go#L216-L251`],
+    names: ["EC2NodeClass.karpenter.k8s.aws", "NodeClass.eks.amazonaws.com", "AKSNodeClass.karpenter.azure.com"],
+    sources: [
+      `${AWS_SOURCE}/controllers/nodeclass/controller.go#L216-L251`,
+      "https://github.com/Azure/karpenter-provider-azure/blob/352646f599290c3a6d2f9710fb535a7b288f88ed/pkg/controllers/nodeclass/termination/controller.go#L68",
+    ],
   },
   evictionBlockers: {
     names: ["karpenter.sh/do-not-disrupt"],

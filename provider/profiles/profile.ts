@@ -1,4 +1,5 @@
 import type { LiveObject, ObjectRef } from "../objects/object";
+import type { Platform } from "./platforms";
 
 /** What no object in the cluster shows about one add-on. */
 export interface Profile {
@@ -18,6 +19,13 @@ export interface Profile {
   nodeClasses?: Fact;
   /** Annotations that keep an autoscaler from evicting a pod. */
   evictionBlockers?: Fact;
+  /** The `NAME` of labels such as `ingress.example.com/NAME`, which name the balancer that an object was made for. */
+  parentLabels?: Fact;
+  /** The `NAME` of finalizers such as `service.example.com/NAME`, which show that a Service has a balancer. */
+  balancerFinalizers?: Fact;
+  /** Aggregated API groups that store no objects, so that nothing is hidden while one is down. */
+  statelessApis?: Fact;
+  platform?: Platform;
   gitOps?: readonly GitOpsTool[];
 }
 

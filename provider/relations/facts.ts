@@ -10,9 +10,9 @@ import { matchesPattern } from "./controllers/served";
 
 const PREFIX = "pulumi-kubernetes-teardown/";
 
-type FactName = Exclude<keyof Profile, "gitOps">;
+type FactName = Exclude<keyof Profile, "gitOps" | "platform">;
 
-function namesInProfiles(fact: FactName): string[] {
+export function namesInProfiles(fact: FactName): string[] {
   return PROFILES.flatMap((profile) => profile[fact]?.names ?? []);
 }
 

@@ -1,13 +1,15 @@
 // Nodes that a controller in the cluster launched. Nothing outside the cluster knows of them, so they outlive it.
-import { isKind } from "../objects/bodies";
-import { distinct } from "../objects/collections";
+import { bodyOf, isKind } from "../objects/bodies";
+import { distinct, groupBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
-import { isTerminating, kindKey, type LiveObject } from "../objects/object";
+import { isTerminating, kindKey, qualifiedName, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { isKnownNodeClass, isKnownNodeMaker } from "./facts";
 import { controllerOf } from "./controllers/controller";
+import { domainOf } from "./controllers/domains";
 import { controllerFinalizers } from "./finalizers";
-import { livingOwners } from "./owners";
+import { livingOwners, withAncestors } from "./owners";
+import { objectsNamedBy } from "./references";
 import { isFinished, nodeOf, podsOf } from "./workloads";
 
 /** The custom resource that stands for the node's machine. A finalizer alone is no proof: some tools put one on every node. */
@@ -15,6 +17,46 @@ function machineOf(world: World, node: LiveObject): LiveObject | undefined {
   return livingOwners(world, node).find(
     (owner) => isCustom(owner) && [node, owner].some((one) => controllerFinalizers(one).length > 0),
   );
+}
+
+export function isControlPlane({ labels }: LiveObject): boolean {
+  return ["control-plane", "controlplane", "master", "etcd"].some(
+    (role) => `node-role.kubernetes.io/${role}` in labels,
+  );
+}
+
+/** The control plane's nodes and their owners, which never count as launched. */
+const aboveControlPlane = perWorld((world) => withAncestors(world, world.all(KIND.node).filter(isControlPlane)));
+
+/** Each node under its own name, its machine's id, and the machine that one of its annotations names. */
+const nodesByLink = perWorld((world) => {
+  const links = world.all(KIND.node).flatMap((node) => {
+    const annotated = Object.entries(node.annotations)
+      .filter(([key]) => /machine$/i.test(key))
+      .map(([key, name]) => `${domainOf(key)} ${name}`);
+    const keys = [
+      node.name,
+      bodyOf(node, KIND.node).spec?.providerID,
+      ...annotated,
+      ...node.owners.map(({ uid }) => uid),
+    ];
+    return keys.map((key) => ({ key, node }));
+  });
+  return groupBy(links, ({ key }) => key);
+});
+
+/** The node of this cluster whose machine the custom resource stands for. Few such resources own their node. */
+export function nodeOfMachine(world: World, object: LiveObject): LiveObject | undefined {
+  if (!isCustom(object)) return undefined;
+  const { spec, status } = (object.body ?? {}) as {
+    spec?: { providerID?: string };
+    status?: { nodeRef?: { name?: string } };
+  };
+  // Another cluster's node may have the same name, so a machine with an id must match by that.
+  const stated = spec?.providerID ?? status?.nodeRef?.name;
+  const annotated = [qualifiedName(object), object.name].map((name) => `${domainOf(object.group)} ${name}`);
+  const keys = distinct([object.uid, stated, ...(stated === undefined ? annotated : annotated.slice(0, 1))]);
+  return keys.flatMap((key) => nodesByLink(world).get(key) ?? [])[0]?.node;
 }
 
 /** The kinds of the machines, and of the pools that own them. */
@@ -27,7 +69,8 @@ const makerKinds = perWorld((world) => {
 
 /** A launched node, its machine, or a pool. An empty pool counts too, because it would replace the others' nodes. */
 export function isAutoscaled(world: World, object: LiveObject): boolean {
-  return isKind(object, KIND.node) ? machineOf(world, object) !== undefined : makerKinds(world).has(kindKey(object));
+  const isLaunched = isKind(object, KIND.node) ? machineOf(world, object) : makerKinds(world).has(kindKey(object));
+  return Boolean(isLaunched) && !aboveControlPlane(world).has(object);
 }
 
 /** The workloads that may be the one to remove any of the object's finalizers. */
@@ -41,12 +84,21 @@ export const autoscalersOf: (world: World) => readonly LiveObject[] = perWorld((
   distinct(world.all(...makerKinds(world)).flatMap((one) => finalizersOf(world, one))),
 );
 
+/** The kinds that a pool names as the class of its nodes. */
+const classKinds = perWorld((world) => {
+  const named = world.all(...makerKinds(world)).flatMap((maker) => objectsNamedBy(world, maker));
+  return new Set(named.filter((one) => isCustom(one) && /Node(Class|Template)$/.test(one.kind)).map(kindKey));
+});
+
 /** Settings from which nodes are launched. Their finalizer waits for those nodes. */
 export function isNodeClass(world: World, object: LiveObject): boolean {
+  return isKnownNodeClass(world, object) || classKinds(world).has(kindKey(object));
+}
+
+/** Whether an autoscaler finalizes this cluster-wide object, which may therefore wait for its nodes. */
+export function mayWaitForNodes(world: World, object: LiveObject): boolean {
   if (!isCustom(object) || object.namespace !== undefined || isAutoscaled(world, object)) return false;
-  return (
-    isKnownNodeClass(world, object) || finalizersOf(world, object).some((one) => autoscalersOf(world).includes(one))
-  );
+  return isNodeClass(world, object) || finalizersOf(world, object).some((one) => autoscalersOf(world).includes(one));
 }
 
 /** The names of the nodes on which the workload has a pod that is not finished or stopping. */

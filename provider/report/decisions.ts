@@ -62,10 +62,10 @@ function externalLines(findings: readonly Asked[], { external }: Answers): strin
   ];
 }
 
-function groupText({ objects, decision: { id, removes, choices } }: Asked): string {
+function groupText({ objects, cause, decision: { id, removes, choices } }: Asked): string {
   const kinds = groupsOf(objects, ({ kind }) => kind).map((like) => counted(like.length, like[0].kind));
   const example = id ?? objects.map(qualifiedName)[0];
   const meaning = removes ? `. Deleting removes ${removes}` : id ? "" : ". It is not known what the finalizer does";
-  const only = choices.length === 1 ? `. The only answer is ${choices.join()}` : "";
-  return `${listed(kinds, 2)}${objects.length > 1 ? ", such as" : ":"} ${example}${meaning}${only}`;
+  const only = `. ${cause}. The only answer is ${choices.join()}`;
+  return `${listed(kinds, 2)}${objects.length > 1 ? ", such as" : ":"} ${example}${choices.length === 1 ? only : meaning}`;
 }

@@ -80,6 +80,13 @@ export function policiesOver(world: World, object: LiveObject, operation: Operat
   });
 }
 
+/** Whether any webhook or policy looks at this operation. */
+export function isAdmissionOver(world: World, object: LiveObject, operation: Operation): boolean {
+  const looks = ({ webhook }: Registration): boolean =>
+    covers(world, webhook.rules, object, operation) && selects(world, webhook, object);
+  return registrations(world).some(looks) || policiesOver(world, object, operation).length > 0;
+}
+
 function covers(world: World, rules: AdmissionRule[] | undefined, object: LiveObject, operation: Operation): boolean {
   const has = (values: string[] | undefined, value: string | undefined): boolean =>
     values?.some((each) => each === value || each === "*" || each === "*/*") ?? false;

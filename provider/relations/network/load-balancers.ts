@@ -2,6 +2,7 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import type { LiveObject, ObjectRef } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
+import { namesInProfiles } from "../facts";
 import { controllerFinalizers } from "../finalizers";
 import type { Classes } from "../controllers/served";
 
@@ -19,7 +20,7 @@ export function isLoadBalancer(object: LiveObject): boolean {
   const finalizers = controllerFinalizers(object);
   const annotations = spec?.type === "NodePort" ? Object.keys(object.annotations) : [];
   const mentions = [...finalizers, ...annotations].some((name) => /load-?balancer/i.test(name));
-  const isNamedForServices = finalizers.some((name) => /^service\.[^/]+\/resources$/.test(name));
+  const isNamedForServices = finalizers.some((name) => kindNamedIn(name, "balancerFinalizers") === KIND.service);
   return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
 }
 
@@ -51,15 +52,19 @@ export function classesByKind(classes: Classes | "all"): [kindKey: string, names
 }
 
 const GATEWAY_LABEL = /^gateway\.[^/]+\/(owning-)?gateway-name$/;
-const STACK_LABEL = /^(ingress|service|gateway)\.[^/]+\/stack-name$/;
-const STACK_KINDS: Readonly<Record<string, string>> = { ...LOAD_BALANCER_KINDS, service: KIND.service };
+const KINDS_BY_WORD: Readonly<Record<string, string>> = { ...LOAD_BALANCER_KINDS, service: KIND.service };
+
+/** The kind that a label or finalizer such as `ingress.example.com/NAME` starts with, if a profile lists that NAME. */
+function kindNamedIn(key: string, fact: "parentLabels" | "balancerFinalizers"): string | undefined {
+  const [, word, name = ""] = /^(ingress|service|gateway)\.[^/]+\/(.+)$/.exec(key) ?? [];
+  return word !== undefined && namesInProfiles(fact).includes(name) ? KINDS_BY_WORD[word] : undefined;
+}
 
 /** Labels get copied about, so they count only on a balancer, or on a controller's own record of one. */
 function parentKindIn(object: LiveObject, label: string): string | undefined {
   if (GATEWAY_LABEL.test(label))
     return isKind(object, KIND.service) && isLoadBalancer(object) ? KIND.gateway : undefined;
-  const kind = STACK_KINDS[STACK_LABEL.exec(label)?.[1] ?? ""];
-  return kind !== undefined && isCustom(object) ? kind : undefined;
+  return isCustom(object) ? kindNamedIn(label, "parentLabels") : undefined;
 }
 
 /** The Gateway, Ingress or Service for which a controller generated the object, where only a label says so. */

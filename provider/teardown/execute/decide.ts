@@ -110,7 +110,7 @@ function endingOf(
   isRefused: boolean,
   isBlocked: boolean,
 ): Ending | undefined {
-  const isEmpty = plan.groups.length === 0 && plan.blockingListFailures.length === 0;
+  const isEmpty = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
   if (isEmpty && !hasHooksToRun && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
   // No change of policy lifts this refusal, and the run can be resumed once the objects are deleted.
   if (isRefused) return { result: plan.refusals.every(({ code }) => code === "not-pruned") ? "blocked" : "refused" };

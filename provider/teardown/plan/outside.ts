@@ -1,14 +1,20 @@
 // What objects stand for outside the cluster, in the words that a cloud's console uses.
-import type { Balancer, Disk, Effects, Kept, Losses } from "../../contract/events";
+import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource, PlanSummary } from "../../contract/events";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
+import { isCustom } from "../../objects/kinds";
 import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { cloudIdOf } from "../../relations/cloud-ids";
+import { isData } from "../../relations/data";
+import { finalizerRowOf } from "../../relations/facts";
+import { controllerFinalizers } from "../../relations/finalizers";
 import { stateHolderOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
+import { isPlatformsOwn, platformsOf, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
-import { backingOf, dataRefOf, isVolumeOrContent } from "../../relations/storage/volumes";
+import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type Left } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -39,7 +45,27 @@ export function lossesOf(world: World, objects: readonly LiveObject[]): Losses {
   return {
     disks: distinct(objects.map((object) => diskOf(world, object))),
     balancers: distinct(objects.map(balancerOf)),
+    outside: distinct(objects.map((object) => outsideResourceOf(world, object))),
   };
+}
+
+/** A database, a backup or another cluster, or anything else whose id a custom resource with a finalizer shows. */
+function outsideResourceOf(world: World, object: LiveObject): OutsideResource | undefined {
+  const finalizers = controllerFinalizers(object);
+  if (!isCustom(object) || finalizers.length === 0 || isClaimOrSnapshot(object) || isVolumeOrContent(object))
+    return undefined;
+  const [listed] = distinct(finalizers.map((finalizer) => finalizerRowOf(world, object, finalizer)?.standsFor));
+  const standsFor = listed ?? (/Backup|Snapshot/.test(object.kind) && isData(world, object) ? "backup" : undefined);
+  const id = cloudIdOf(object);
+  return (standsFor ?? id) === undefined ? undefined : { object: toRef(object), standsFor, id };
+}
+
+/** The platform of a whole cluster, and the objects of the plan whose cloud resources it deletes with the cluster. */
+export function platformOf({ world, groups, left }: Plan): PlanSummary["platform"] {
+  const names = platformsOf(world).map(({ name }) => name);
+  const objects = [...groups.flatMap(liveMembers), ...left].map(({ object }) => object);
+  const deletedWithCluster = objects.filter((object) => platformThatDeletes(world, object)).map(toRef);
+  return names.length === 0 ? undefined : { name: names.join(" and "), deletedWithCluster };
 }
 
 /** The disk or snapshot that is destroyed when this object goes. */
@@ -61,7 +87,8 @@ export function balancerOf(object: LiveObject): Balancer | undefined {
 }
 
 export function toKept(world: World, { object, reason, abandoned }: Left): Kept {
-  const handle = handleOf(isVolumeOrContent(object) ? object : backingOf(world, object));
+  const backing = isVolumeOrContent(object) ? object : backingOf(world, object);
+  const handle = handleOf(backing) ?? (isPlatformsOwn(object) ? undefined : cloudIdOf(object));
   const addresses = balancerOf(object)?.addresses;
   return { object: toRef(object), reason, abandoned, ...(handle && { handle }), ...(addresses && { addresses }) };
 }

@@ -1,4 +1,4 @@
-import type { Finding } from "../../contract/events";
+import type { Decision, Finding } from "../../contract/events";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef } from "../../objects/object";
 import { unreadableFindings } from "../diagnose/unreadable";
@@ -9,7 +9,10 @@ import type { Plan } from "./plan";
 export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Finding[] {
   const groups = groupBy(
     refusals.toSorted((a, b) => Number(a.patient) - Number(b.patient)),
-    ({ code, cause, root, object }) => [code, cause, kindKey(root), kindKey(object), root === object].join(" "),
+    ({ code, cause, root, object, decision }) =>
+      decision
+        ? [decision.policy, decision.key, decision.choices].join(" ")
+        : [code, cause, kindKey(root), kindKey(object), root === object].join(" "),
   );
   return [...unreadableFindings(world, blockingListFailures), ...[...groups.values()].map(toFinding)];
 }
@@ -20,5 +23,13 @@ function toFinding(group: readonly Refusal[]): Finding {
   const roots = new Set(group.map((one) => one.root));
   const above = root === object ? [] : [{ subject: toRef(root), others: roots.size - 1, text: "would have to go" }];
   const chain = [...above, { subject: toRef(object), others: objects.length - 1, text }];
-  return { chain, objects, code, cause, certainty, notes, advice };
+  const decision = decisionOf(group);
+  return { chain, objects, code, cause, certainty, notes, advice, ...(decision && { decision }) };
+}
+
+/** It has the first object's id, and the size of them all. */
+function decisionOf(group: readonly Refusal[]): Decision | undefined {
+  const decisions = [...new Map(group.map(({ object, decision }) => [object, decision])).values()];
+  const bytes = decisions.reduce((sum, one) => sum + (one?.bytes ?? 0), 0);
+  return decisions[0] && { ...decisions[0], bytes: bytes > 0 ? bytes : undefined };
 }

@@ -4,7 +4,7 @@ import { distinct, groupBy, sortedBy, sortedByName } from "../../objects/collect
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { Strength } from "../order/relation";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
-import { effectsOf } from "./outside";
+import { effectsOf, platformOf } from "./outside";
 import { hooksOf, skippedHooksWarning } from "./hooks";
 import type { Plan } from "./plan";
 import { refusalsOf } from "./refusals";
@@ -41,6 +41,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
     ...effectsOf(plan, request.policy),
+    ...(request.target.wholeCluster && { platform: platformOf(plan) }),
     uids: objects.map(({ uid }) => uid),
     refusals: findings,
     ...ways,

@@ -140,7 +140,8 @@ function includes(whole: Remedy, part: Remedy): boolean {
 function spelledOut(policy: Policy, remedy: Remedy): Remedy {
   const { externalKinds, ...others } = remedy;
   if (externalKinds === undefined) return remedy;
-  if (policy.externalKinds === undefined && keeps({ externalKinds })) return { ...others, external: "keep" };
+  if (policy.externalKinds === undefined && policy.external !== "delete" && keeps({ externalKinds }))
+    return { ...others, external: "keep" };
   const exact = Object.entries(policy.externalKinds ?? {}).flatMap(([key, consent]) => {
     const forGroup = externalKinds[groupOfExternalKey(key)];
     return forGroup === undefined ? [] : [[key, consent === "wait" ? forGroup : consent] as const];

@@ -18,6 +18,7 @@ import { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
 import { domainOf } from "../../relations/controllers/domains";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { DryRuns } from "./dry-runs";
 import { KindReader } from "./kind-reader";
 import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";
 
@@ -46,11 +47,14 @@ export class Scanner {
   private discovery: Discovery = { kinds: [], listFailures: [] };
   private last?: { world: World; parts: readonly unknown[] };
   private widenings = 0;
+  private readonly dryRuns: DryRuns;
 
   constructor(
     private readonly reader: Reader,
     private start: Start = () => "cluster",
-  ) {}
+  ) {
+    this.dryRuns = new DryRuns(reader);
+  }
 
   /** Reads all that is wanted afresh. The CRDs that are in scope, or that have an instance there, are read whole. */
   async scan(scope: ScanScope): Promise<World> {
@@ -153,6 +157,7 @@ export class Scanner {
       new Set([...crds, ...kindReaders.filter(isInScope).map(({ kind }) => resourceName(kind))]),
     );
     this.last = undefined;
+    if (scope.triesDeletions && (await this.dryRuns.run(this.world()))) this.last = undefined;
     return this.world();
   }
 
@@ -202,7 +207,9 @@ export class Scanner {
   private assemble(): World {
     const kindReaders = [...this.kindReaders.values()];
     const crds = (this.kindReaders.get(KIND.crd)?.objects ?? []).map((crd) => this.withBody(crd));
-    const objects = kindReaders.flatMap(({ kind, objects }) => (isKind(kind, KIND.crd) ? crds : objects));
+    const objects = kindReaders
+      .flatMap(({ kind, objects }) => (isKind(kind, KIND.crd) ? crds : objects))
+      .map((object) => this.dryRuns.withDenial(object));
     const partial = new Map(
       kindReaders.flatMap(({ kind, covered }) => (covered === "all" ? [] : [[kindKey(kind), covered] as const])),
     );

@@ -18,7 +18,7 @@ export function scanScopeOf(
     ...(target.claimTemplates ?? []).map(({ namespace }) => namespace),
     ...named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace)),
   ]);
-  return { named, namespaces };
+  return { named, namespaces, triesDeletions: target.wholeCluster !== undefined };
 }
 
 /** Where to look first, and where alone if a role may not list the whole cluster. */
@@ -26,6 +26,8 @@ export interface ScanScope {
   namespaces: readonly string[];
   /** Fetched one by one if their kind cannot be listed. */
   named: readonly ObjectRef[];
+  /** Whether to find out by dry runs what admission protects. It needs the whole cluster read. */
+  triesDeletions?: boolean;
 }
 
 /** Where a scan starts to read a kind: throughout the cluster, in the scope's namespaces, or not until a rule asks. */

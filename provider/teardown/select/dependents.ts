@@ -84,9 +84,12 @@ function goesWithCrd({ parent, object }: SelectedObject): boolean {
   );
 }
 
-function topOf({ world, builder, guarded, served }: Context, object: LiveObject, contained = false): Top {
+function topOf({ world, builder, guarded, served, exceptions }: Context, object: LiveObject, contained = false): Top {
   return topOwnerOf(world, object, {
-    isOffLimits: (owner) => guarded.controllerAndOwners.has(owner) || (contained && owner.namespace === undefined),
+    isOffLimits: (owner) =>
+      guarded.controllerAndOwners.has(owner) ||
+      exceptions.isOffLimits(owner) ||
+      (contained && owner.namespace === undefined),
     isServed: (owner) =>
       contained || served.has(owner) || [owner, crdOf(world, owner)].some((one) => one && builder.has(one)),
   });

@@ -1,7 +1,7 @@
 import type { Consent } from "../../contract/request";
 import type { ListFailure, LiveObject } from "../../objects/object";
 import type { Dependent } from "./finders/finder";
-import type { DeletionGroup, Left, SelectedObject } from "./selected-object";
+import type { DeletionGroup, Left, Refusal, SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 
 /** Objects that go only after those of every earlier phase, unless firmer evidence asks for another order. */
@@ -29,6 +29,10 @@ export interface Exceptions {
   dependents(): Iterable<Dependent>;
   /** What is in the way of the objects selected so far. */
   obstacles(): Iterable<Dependent>;
+  /** Enters what goes by itself after the selected objects, and what only the next tool needs gone. */
+  addLast(): void;
+  /** Whether this owner must stay, so that what it owns is deleted without it. */
+  isOffLimits(owner: LiveObject): boolean;
 
   consentFor(object: LiveObject, usual: Consent): Consent;
   /** Whether the user's own manifests or stack say that this data goes. */
@@ -41,6 +45,8 @@ export interface Exceptions {
   asksConsentFor(object: LiveObject): boolean;
   /** Why this member may not go, whatever selected it. */
   refusalsFor(member: SelectedObject): Iterable<RefusalReason>;
+  /** The refusals of the whole selection. */
+  allRefusals(usual: Refusal[]): Refusal[];
   /** Whether somebody else may be deleting things just now, so that a refusal may lift by itself. */
   othersMayBeDeleting(): boolean;
 
@@ -58,12 +64,15 @@ export const NO_EXCEPTIONS: Exceptions = {
   leaveKept: () => undefined,
   dependents: () => [],
   obstacles: () => [],
+  addLast: () => undefined,
+  isOffLimits: () => false,
   consentFor: (_, usual) => usual,
   isDeclared: (_, usual) => usual,
   managerOf: (_, usual) => usual,
   goesWithStack: () => false,
   asksConsentFor: () => false,
   refusalsFor: () => [],
+  allRefusals: (usual) => usual,
   othersMayBeDeleting: () => true,
   requiredLists: () => [],
   causes: () => false,

@@ -59,9 +59,9 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   const builder = new SelectionBuilder(world);
   const deletionScope = new DeletionScope(world, policy, earlier);
   const guarded = guardedBy(world, target);
-  const parts = { policy, world, earlier, builder, served: new Set<LiveObject>() };
+  const parts = { policy, world, earlier, builder, deletionScope, served: new Set<LiveObject>() };
   const exceptions = target.wholeCluster ? new ClusterSelection(parts, target.wholeCluster) : NO_EXCEPTIONS;
-  const context: Context = { ...parts, target, deletionScope, guarded, exceptions };
+  const context: Context = { ...parts, target, guarded, exceptions };
   const reclaimed: LiveObject[] = [];
   const add = (dependent: Dependent): void => {
     if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
@@ -124,6 +124,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   addReclaimed(context, reclaimed);
   for (const dependent of unproven.values()) addHeldVolume(context, dependent);
   leaveUnpruned(context);
+  exceptions.addLast();
 
   const deletedBeforeOwner = builder.detachDeletedBeforeOwner();
   const roots = [...builder.members.values()].filter(({ parent }) => parent === undefined);
@@ -131,7 +132,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   return {
     groups: verdicts.map(({ deletionGroup }) => deletionGroup),
     deletedBeforeOwner,
-    refusals: verdicts.flatMap(({ refusals }) => refusals),
+    refusals: exceptions.allRefusals(verdicts.flatMap(({ refusals }) => refusals)),
     left: [...builder.left.values()].filter(({ object }) => !builder.has(object)),
     ignored: builder.ignored.size,
     specs,

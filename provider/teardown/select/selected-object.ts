@@ -1,4 +1,4 @@
-import type { Kept } from "../../contract/events";
+import type { Decision, Kept } from "../../contract/events";
 import type { Verdict } from "../../contract/verdict";
 import { reach } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
@@ -64,6 +64,8 @@ export interface Refusal extends Verdict {
   text: string;
   /** Someone else may be about to delete it, so that it is refused only once it has stayed a while. */
   patient: boolean;
+  /** The choice that lifts it. Here `id` and `bytes` are those of the one object. */
+  decision?: Decision;
 }
 
 /** What earlier reads of the same teardown have shown. */
@@ -82,6 +84,8 @@ export interface TrackerView {
   readonly leftovers: readonly LiveObject[];
   /** Whether the run has found that it cannot block creation. */
   readonly cannotBlock: boolean;
+  /** Whether this run has deleted anything yet. */
+  readonly hasDeleted: boolean;
   /** The last sight of the member with that UID. */
   recall(uid: string): LiveObject | undefined;
   /** Why an earlier read of a whole cluster found that its controllers need the object, if one did. */

@@ -17,8 +17,10 @@ const stating = (fact: string, value: string, kind = WIDGET) =>
   worldOf(crd({ ...kind, annotations: { [`pulumi-kubernetes-teardown/${fact}`]: value } }));
 
 test("every fact in a profile links to a fixed commit of its upstream source", () => {
-  const facts = PROFILES.flatMap((profile) => Object.values(profile).flat());
-  assert.ok(facts.length >= PROFILES.length);
+  const facts = PROFILES.filter(({ platform }) => !platform).flatMap((profile) => Object.values(profile).flat());
+  // A managed platform has no public source, and its manual stands in for that.
+  for (const { platform } of PROFILES) if (platform) assert.match(platform.sources[0], /^https:\/\//);
+  assert.ok(facts.length > 10);
   for (const { sources } of facts) {
     assert.notEqual(sources.length, 0);
     for (const source of sources)

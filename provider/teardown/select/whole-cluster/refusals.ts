@@ -1,24 +1,68 @@
 // The wording of the refusals that only a whole cluster has.
-import type { Advice } from "../../../contract/events";
-import type { LiveObject } from "../../../objects/object";
+import type { Advice, Decision } from "../../../contract/events";
+import { externalKeyOf } from "../../../contract/policy-table";
+import type { Policy } from "../../../contract/request";
+import { kubectlOn } from "../../../contract/verdict";
+import { isCustom } from "../../../objects/kinds";
+import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { deleteByHand, type RefusalReason } from "../wording";
+import type { Outside } from "./roles";
 
-const DELETE_EXTERNAL: Advice = {
-  text: "To delete these objects, and whatever they stand for outside the cluster:",
-  remedy: { external: "delete" },
-};
+const keep = (key: string): Advice => ({
+  text: "To keep them, with whatever they stand for outside the cluster:",
+  remedy: { externalKinds: { [key]: "keep" } },
+});
 
-export function external(object: LiveObject, finalizer: string): RefusalReason {
+export function external(object: LiveObject, finalizer: string, outside: Outside, policy: Policy): RefusalReason {
+  const key = externalKeyOf(policy, object) ?? (isCustom(object) ? object.group : kindKey(object));
   const cause =
-    'The object may stand for something outside the cluster, such as a database, and the external policy is "wait"';
-  return { code: "external", object, text: `holds finalizer ${finalizer}`, cause, advice: [DELETE_EXTERNAL] };
+    (outside.id ?? outside.removes) === undefined
+      ? `It is not known what that finalizer does outside the cluster, and the external policy for ${key} is "wait"`
+      : `The object stands for something outside the cluster, and the external policy for ${key} is "wait"`;
+  const advice: Advice[] = [
+    keep(key),
+    {
+      text: "To delete them, and whatever they stand for outside the cluster:",
+      remedy: { externalKinds: { [key]: "delete" } },
+    },
+  ];
+  const decision: Decision = { policy: "external", key, choices: ["keep", "delete"], ...outside };
+  return { code: "external", object, text: `holds finalizer ${finalizer}`, cause, advice, decision };
 }
 
-/** `isByPolicy` says that the `external` policy keeps it, and not the stack. */
-export function keptInCascade(object: LiveObject, text: string, why: string, isByPolicy: boolean): RefusalReason {
+/** The object is never deleted here, so all that the user can do is to accept that something outside stays. */
+export function mustBeKept(object: LiveObject, why: string, outside: Outside): RefusalReason {
+  const key = kindKey(object);
+  const decision: Decision = { policy: "external", key, choices: ["keep"], ...outside };
+  const text = `stands for ${outside.id ?? outside.removes}`;
+  const cause = `The object is never deleted here, because ${why}`;
+  return { code: "external", object, text, cause, advice: [keep(key)], decision };
+}
+
+export function ungroupedServer(node: LiveObject, id: string | undefined, autoscaler: LiveObject): RefusalReason {
+  const why = `${nameOf(autoscaler)} made its server outside any scaling group. Stop that autoscaler and delete these servers yourself, or they outlive the cluster`;
+  return mustBeKept(node, why, { id, removes: "a server" });
+}
+
+/** `volumes: "keep"` would not keep it. */
+export function lostWithCluster(object: LiveObject, platform: string): RefusalReason {
+  const cause = `${platform} deletes this storage together with the cluster, so it cannot be kept. Copy what you need to another place first`;
+  const advice: Advice[] = [{ text: "To accept the loss of this data:", remedy: { volumes: "delete" } }];
+  return { code: "data", object, text: "would not outlive the cluster", cause, advice };
+}
+
+/** `source` is the APIService or the CRD of the objects that cannot be listed. */
+export function unreadApi(source: LiveObject, group: string, reason: string): RefusalReason {
+  const cause = `Objects of ${group} may hold something outside the cluster, and cannot be read: ${reason}`;
   const advice = [
-    isByPolicy ? DELETE_EXTERNAL : { text: "Remove its owner reference, or stop retaining it. Then retry." },
+    { ...keep(group), text: "Make that API answer again. Or, to leave behind whatever its objects stand for:" },
+    kubectlOn("To see why it does not answer:", "describe", source),
   ];
+  return { code: "unreadable", object: source, text: "does not serve its objects", cause, advice };
+}
+
+export function keptInCascade(object: LiveObject, text: string, why: string): RefusalReason {
+  const advice = [{ text: "Remove its owner reference, or stop keeping it. Then retry." }];
   return { code: "kept", object, text, cause: `The object is kept: ${why}`, advice };
 }
 

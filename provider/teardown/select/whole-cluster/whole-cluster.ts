@@ -1,57 +1,44 @@
-import type { Consent, Policy, WholeCluster } from "../../../contract/request";
+import type { Consent, WholeCluster } from "../../../contract/request";
 import { isKind } from "../../../objects/bodies";
 import { groupBy } from "../../../objects/collections";
-import { KIND } from "../../../objects/kinds";
-import { isTerminating, nameOf, type ListFailure, type LiveObject } from "../../../objects/object";
+import { isCustom, KIND } from "../../../objects/kinds";
+import type { ListFailure, LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { servesBlock } from "../../../relations/admission/block";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsParentOf } from "../../../relations/gitops/gitops";
+import { keepMarkerOf } from "../../../relations/keep-markers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
-import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
-import { livingOwners } from "../../../relations/owners";
-import { dataOf } from "../../../relations/storage/volumes";
+import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
+import { livingOwners, withAncestors } from "../../../relations/owners";
+import { platformThatDeletes } from "../../../relations/platform";
+import { dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
-import { rootOf, type DeletionGroup, type Left, type SelectedObject, type TrackerView } from "../selected-object";
-import type { SelectionBuilder } from "../selection-builder";
+import { rootOf, type DeletionGroup, type Left, type Refusal, type SelectedObject } from "../selected-object";
 import { inUse, kept, type RefusalReason } from "../wording";
-import {
-  blockingBudgets,
-  blockingPods,
-  callersLosingTheirBackend,
-  deadEndsOfNodes,
-  Losses,
-  strandedForPulumi,
-} from "./clearing";
-import { controllerPartIn, dispensableOwnersOf, externalFinalizerOf } from "./external";
+import { blockersOfDrain, callersLosingTheirBackend, deadEndsOfNodes, Removal, strandedForPulumi } from "./clearing";
+import { dataLostWithCluster, isUnserved, serversLeftBehind, unreadApis, withDataDecision } from "./decisions";
+import { Fates, type Parts } from "./fates";
 import * as say from "./refusals";
 import { LiveStack } from "./stack-objects";
 
 /** The phases of a whole cluster's teardown in their order, each with the reason why it waits for those before it. */
 const PHASES = {
   users: "",
+  operands: "a part of the cluster runs on it, and may be needed until its users have gone",
   marked: "its finalizer may only protect it for the objects that use it",
   clearing: "it is only in the way of the nodes or of Pulumi, and may still be needed until then",
   nodes: "nodes go last, because controllers may run on them",
   "node classes": "its finalizer waits for the nodes that were launched from it",
 };
 
-interface Parts {
-  world: World;
-  policy: Policy;
-  earlier: TrackerView;
-  builder: SelectionBuilder;
-  served: Set<LiveObject>;
-}
-
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
 export class ClusterSelection implements Exceptions {
   readonly coversAllUsers = true;
   readonly preventsReturn: boolean;
-  readonly stack: LiveStack;
-  /** The objects with a finalizer that stay because the cluster's controllers need them. */
-  readonly partsOfCluster: Pick<Left, "object" | "reason">[] = [];
+  private readonly stack: LiveStack;
+  private readonly fates: Fates;
   private readonly cleared = new Set<LiveObject>();
   private deadEnds?: RefusalReason[];
 
@@ -60,6 +47,7 @@ export class ClusterSelection implements Exceptions {
     { stack }: WholeCluster,
   ) {
     this.stack = new LiveStack(parts.world, stack);
+    this.fates = new Fates(parts, this.stack);
     this.preventsReturn = servesBlock(parts.world.kinds) && !parts.earlier.cannotBlock;
   }
 
@@ -67,56 +55,48 @@ export class ClusterSelection implements Exceptions {
     return this.stack.takesAlong(object);
   }
 
-  /** Call it before anything is selected. Whatever these objects own or mount then stays with them. */
-  leaveKept(): void {
-    const { world, builder } = this.parts;
-    for (const [object, why] of this.stack.retainedWithData()) builder.leave(object, why, true);
-    for (const object of this.external === "keep" ? world.objects : []) {
-      const finalizer = externalFinalizerOf(world, object);
-      if (finalizer !== undefined && !this.stack.deletesNext(object))
-        builder.leave(object, `it holds finalizer ${finalizer}, but external is "keep"`, true);
-    }
+  get partsOfCluster(): readonly Pick<Left, "object" | "reason">[] {
+    return this.fates.partsOfCluster;
   }
 
-  /** Storage, nodes and external objects. Load balancers have a finder. */
+  leaveKept(): void {
+    this.fates.leaveKept();
+  }
+
+  isOffLimits(owner: LiveObject): boolean {
+    return this.fates.mustStay(owner);
+  }
+
+  /** Storage, nodes and objects with a finalizer. Load balancers have a finder. */
   *dependents(): Iterable<Dependent> {
-    const { world, builder, earlier } = this.parts;
+    const { world } = this.parts;
     // A volume that has a claim shares that claim's fate.
     const unclaimed = world.all(KIND.volume, KIND.snapshotContent).filter((one) => dataOf(world, one) === undefined);
-    for (const object of [...world.all(KIND.claim, KIND.snapshot), ...unclaimed])
-      yield { object, reason: "holds storage that would outlive the cluster" };
-    for (const object of world.objects) {
-      const finalizer = externalFinalizerOf(world, object);
-      const reason = finalizer === undefined ? whyHoldsNodes(world, object) : `holds finalizer ${finalizer}`;
-      if (reason === undefined) continue;
-      // A controller is recognised by its users, so it must be remembered once those have gone.
-      const why =
-        finalizer && !isTerminating(object) && (earlier.whyNeeded(object) ?? whyNeeded(world, object, reason));
-      if (why) this.partsOfCluster.push({ object, reason: why });
-      else yield this.withOwners({ object, reason });
+    for (const object of [...world.all(KIND.claim, KIND.snapshot), ...unclaimed]) {
+      const outlives = platformThatDeletes(world, object) === undefined;
+      yield { object, reason: outlives ? "holds storage that would outlive the cluster" : "holds storage" };
     }
-    for (const { object, reason } of this.partsOfCluster) builder.leave(object, reason);
+    for (const object of world.objects) {
+      const reason = this.fates.roleOf(object) ? this.fates.whyGoes(object) : whyHoldsNodes(world, object);
+      if (reason !== undefined) yield this.withOwners({ object, reason });
+    }
   }
 
   /** What is in the way of the nodes or of Pulumi, given what has been selected so far. */
   *obstacles(): Iterable<Dependent> {
     const { world, builder, earlier } = this.parts;
-    const losses = this.losses();
-    const callers = [...callersLosingTheirBackend(world, losses)];
-    const budgets = [...blockingBudgets(world, losses)].filter(({ object }) =>
-      livingOwners(world, object).every((owner) => controllerPartIn(world, owner) === undefined),
-    );
+    const removal = new Removal(world, builder);
+    const callers = [...callersLosingTheirBackend(world, removal)];
     // A controller puts these back for as long as it runs. A caller is deleted again once the nodes have taken it along.
-    const lastChance = new Set(losses.nodes.size > 0 ? [] : callers.map(({ object }) => object));
+    const lastChance = new Set(removal.nodes.size > 0 ? [] : callers.map(({ object }) => object));
     const putBack = world
       .all(KIND.disruptionBudget, KIND.validatingWebhooks, KIND.mutatingWebhooks, KIND.apiService)
       .filter((one) => earlier.timesChased(one) !== undefined && !(lastChance.has(one) && one.owners.length === 0));
     for (const object of putBack) builder.leave(object, "its controller has put it back");
     for (const obstacle of [
       ...callers,
-      ...budgets,
-      ...blockingPods(world, losses),
-      ...strandedForPulumi(world, this.stack, losses),
+      ...blockersOfDrain(world, removal.nodes.values()),
+      ...strandedForPulumi(world, this.stack, removal),
     ]) {
       if (builder.has(obstacle.object)) continue;
       this.cleared.add(obstacle.object);
@@ -124,30 +104,59 @@ export class ClusterSelection implements Exceptions {
     }
   }
 
+  addLast(): void {
+    this.fates.awaitFollowers();
+    this.addBudgetsOfFixedNodes();
+    const { world, builder } = this.parts;
+    for (const [object, platform] of dataLostWithCluster(world, builder)) {
+      const reason = `it is not deleted here, but ${platform} deletes its storage together with the cluster`;
+      builder.left.set(object.uid, { object, reason, abandoned: false });
+    }
+  }
+
   /** `usual` is the `dependents` or `volumes` policy, whichever applies to the object. */
   consentFor(object: LiveObject, usual: Consent): Consent {
-    if (this.asksConsentFor(object)) return this.stack.deletesNext(object) ? "delete" : this.external;
-    return usual === "wait" && this.stack.deleted.has(object) ? "delete" : usual;
+    const type = this.fates.roleOf(object)?.type;
+    if (type === "external") return this.fates.externalConsentFor(object);
+    const consent = type === "data" ? this.parts.policy.volumes : usual;
+    return consent === "wait" && this.stack.deleted.has(object) ? "delete" : consent;
   }
 
-  /** Whether `refusalsFor` words the lack of consent for this object. */
   asksConsentFor(object: LiveObject): boolean {
-    return externalFinalizerOf(this.parts.world, object) !== undefined;
+    const type = this.fates.roleOf(object)?.type;
+    return type === "external" || type === "data";
   }
 
-  /** Why this member may not go, whatever selected it. */
   *refusalsFor(member: SelectedObject): Iterable<RefusalReason> {
-    const { world, builder } = this.parts;
+    const { world, builder, policy } = this.parts;
     const { object, reason } = member;
     const left = builder.left.get(object.uid);
-    const finalizer = externalFinalizerOf(world, object);
-    if (left?.abandoned)
-      yield say.keptInCascade(object, reason, left.reason, !this.stack.retainedWithData().has(object));
-    else if (finalizer !== undefined && this.consentFor(object, "wait") !== "delete")
-      yield say.external(object, finalizer);
+    const role = this.fates.roleOf(object);
+    if (left !== undefined && (left.abandoned || role?.type === "cluster"))
+      yield say.keptInCascade(object, reason, left.reason);
+    else if (role?.type === "external" && this.fates.externalConsentFor(object) !== "delete")
+      yield say.external(object, role.finalizer, role.outside, policy);
     if (this.asksConsentFor(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);
-    if (isKind(object, KIND.node)) yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, this.losses())]);
+    if (isKind(object, KIND.node))
+      yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, new Removal(world, builder))]);
+  }
+
+  allRefusals(usual: Refusal[]): Refusal[] {
+    const { world, builder, policy, earlier } = this.parts;
+    const lost = policy.volumes === "delete" ? [] : [...dataLostWithCluster(world, builder)];
+    const others = [
+      ...lost.map(([object, platform]) => say.lostWithCluster(object, platform)),
+      ...this.fates.undecided(),
+      ...serversLeftBehind(world, policy),
+      // Every API was read before the first deletion, and the teardown itself may have stopped one since.
+      ...(earlier.hasDeleted ? [] : unreadApis(world, policy)),
+    ].map((reason) => ({ ...reason, root: reason.object, patient: reason.code === "unreadable" }));
+    return withDataDecision(
+      world,
+      [...usual, ...others],
+      (root) => this.stack.deletesNext(root) && !isClaimOrSnapshot(root),
+    );
   }
 
   isDeclared(object: LiveObject): boolean {
@@ -163,11 +172,9 @@ export class ClusterSelection implements Exceptions {
     return this.parts.earlier.departed.size > 0;
   }
 
-  /** An object of any kind may hold something outside the cluster. An API that has lost its backend cannot be asked. */
+  /** An object of any kind may hold something outside the cluster. An API that is not served has a refusal of its own. */
   requiredLists(): ListFailure[] {
-    return this.parts.world
-      .listFailuresIn()
-      .filter(({ cause }) => cause.type !== "api-service" && cause.type !== "not-served");
+    return this.parts.world.listFailuresIn().filter((listFailure) => !isUnserved(listFailure));
   }
 
   /** The nodes go only after every kind was read, and they take the conversion webhooks on them along. */
@@ -190,28 +197,49 @@ export class ClusterSelection implements Exceptions {
   /** The phase of the objects that one DELETE takes. */
   private phaseOf(objects: readonly LiveObject[]): keyof typeof PHASES {
     const { world } = this.parts;
-    if (objects.some((one) => isAutoscaled(world, one))) return "nodes";
-    if (objects.some((one) => isNodeClass(world, one) && controllerFinalizers(one).length > 0)) return "node classes";
+    if (objects.some((one) => isAutoscaled(world, one) || nodeOfMachine(world, one))) return "nodes";
+    if (objects.some((one) => mayWaitForNodes(world, one) && controllerFinalizers(one).length > 0))
+      return "node classes";
     if (objects.some((one) => this.cleared.has(one))) return "clearing";
     // A finalizer on one of Kubernetes' own kinds often only protects it, and goes when the objects that use it do.
     const external = objects.filter((one) => this.asksConsentFor(one));
-    return external.length > 0 && external.every((one) => isKind(one, KIND.secret, KIND.configMap))
-      ? "marked"
-      : "users";
+    if (external.length > 0 && external.every((one) => isKind(one, KIND.secret, KIND.configMap))) return "marked";
+    return objects.some((one) => this.isOperand(one)) ? "operands" : "users";
   }
 
-  private get external(): Consent {
-    return this.parts.policy.external ?? "wait";
+  /** Whether it is a pod or a claim that a part of the cluster runs on, such as a storage system's own disk. */
+  private isOperand(object: LiveObject): boolean {
+    const { world } = this.parts;
+    if (!isKind(object, KIND.pod, KIND.claim)) return false;
+    return [...withAncestors(world, [object])].some((one) => isCustom(one) && this.fates.whyPartOfCluster(one));
   }
 
-  private losses(): Losses {
-    const { world, builder } = this.parts;
-    return new Losses(world, (object) => builder.has(object));
+  /**
+   * The tool that deletes the cluster drains the other nodes, and a budget would block that for ever. Nothing leaks if
+   * such a budget stays, so one that may not be deleted is reported and is no refusal. Its owner is never deleted for it.
+   */
+  private addBudgetsOfFixedNodes(): void {
+    const { world, builder, policy, deletionScope } = this.parts;
+    const nodes = world.all(KIND.node).filter((node) => !isControlPlane(node));
+    for (const { object, reason } of blockersOfDrain(world, nodes)) {
+      if (!isKind(object, KIND.disruptionBudget) || builder.has(object) || builder.left.has(object.uid)) continue;
+      if (this.stack.takesAlong(object) || deletionScope.ignores(object)) continue;
+      const mayGo =
+        policy.dependents === "delete" &&
+        deletionScope.contains(object) &&
+        (policy.evenManaged.dependents || this.managerOf(object) === undefined) &&
+        (policy.keepMarkers === "ignore" || keepMarkerOf(object) === undefined) &&
+        ![...withAncestors(world, [object])].some((one) => this.stack.retained.has(one));
+      this.cleared.add(object);
+      if (mayGo) builder.add(object, { role: "dependent", reason });
+      else builder.leave(object, `it ${reason} when the nodes are drained, but the policies do not let it be deleted`);
+    }
   }
 
+  /** In a cluster that is going, every owner may be deleted to remove the object for good, unless it must stay. */
   private withOwners(dependent: Dependent): Dependent {
     const { world, served } = this.parts;
-    for (const owner of dispensableOwnersOf(world, dependent.object)) served.add(owner);
+    for (const owner of withAncestors(world, livingOwners(world, dependent.object))) served.add(owner);
     return dependent;
   }
 
@@ -231,10 +259,5 @@ function whyHoldsNodes(world: World, object: LiveObject): string | undefined {
     return isHeld || isKind(object, KIND.node)
       ? "holds a machine that would outlive the cluster"
       : "would launch more nodes";
-  return isHeld && isNodeClass(world, object) ? "holds the settings of launched nodes" : undefined;
-}
-
-function whyNeeded(world: World, object: LiveObject, reason: string): string | undefined {
-  const part = controllerPartIn(world, object);
-  return part && `it ${reason}, but the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`;
+  return isHeld && mayWaitForNodes(world, object) ? "holds the settings of launched nodes" : undefined;
 }

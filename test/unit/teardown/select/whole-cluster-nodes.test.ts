@@ -75,6 +75,12 @@ describe("launched nodes", () => {
     ]);
   });
 
+  test("take along the class that their pool names, with no consent", () => {
+    const named = { ...pool, spec: { nodeClassRef: { kind: "CloudNodeClass", name: "small" } } };
+    const nodeClass = finalized(custom("CloudNodeClass", "small"), "scale.io/class", "hosted");
+    assert.deepEqual(planOfDrain({}, named, machine, node, nodeClass).stages, [ids(pool), ids(nodeClass)]);
+  });
+
   test("stay if their autoscaler has no other node", () => {
     assert.deepEqual(planOfDrain({}, autoscaled("launched").all).refusals, ["dead-end: Deployment system/scaler"]);
     const withSpare = [...autoscaled("launched").all, manifest("v1", "Node", { name: "spare" })];
@@ -107,8 +113,10 @@ describe("launched nodes", () => {
 });
 
 describe("before the nodes go", () => {
+  // Nobody drains a control plane, so only the launched node counts here.
+  const fixed = manifest("v1", "Node", { name: "fixed", labels: { "node-role.kubernetes.io/control-plane": "" } });
   const cleared = (options, ...objects) =>
-    planOfDrain(options, cluster, ...objects)
+    planOfDrain(options, cluster, fixed, ...objects)
       .stages.flat()
       .filter((id) => id !== idOf(pool));
 
@@ -180,7 +188,7 @@ describe("before the nodes go", () => {
     const site = widget("site");
     const objects = [web, podOn("launched"), site, budget(1, ownedBy(site))];
     assert.deepEqual(cleared({}, objects), ids(site));
-    assert.deepEqual(cleared({}, objects, daemonSet({ name: "agent", ...here, ...ownedBy(site) })), []);
+    assert.deepEqual(cleared({}, objects, daemonSet({ name: "agent", ...here, ...ownedBy(site) })), ids(budget(1)));
   });
 
   test("a workload goes if its pod there may not be evicted", () => {

@@ -25,7 +25,7 @@ function unread(type: ListFailure["cause"]["type"], ...objects: Objects): World 
 
 const isStopped = (world: World) => planOf(CLUSTER, CONSENT, world).plan.blockingListFailures.length > 0;
 
-test("an API that has lost its backend or is not served does not stop a whole cluster, and a failed list does", () => {
+test("a list that fails stops a whole cluster, and an API that nothing serves is left to a refusal of its own", () => {
   const types = ["api-service", "not-served", "failed"] as const;
   assert.deepEqual(
     types.map((type) => isStopped(unread(type))),

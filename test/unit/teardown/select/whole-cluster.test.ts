@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { externalFinalizerOf } from "../../../../provider/teardown/select/whole-cluster/external";
+import { roleOf } from "../../../../provider/teardown/select/whole-cluster/roles";
 import { plan } from "../../../../provider/teardown/plan/plan";
 import {
   claimVolume,
@@ -64,7 +64,7 @@ describe("a whole cluster's teardown does not delete", () => {
   test("claims, snapshots or external objects by default, and one remedy lifts all three refusals", () => {
     const { refusals, remedy } = planOfDrain({}, claim, volume, backup, database(), balancer);
     assert.deepEqual(refusals, [`data: ${idOf(claim)}`, `data: ${idOf(backup)}`, `external: ${idOf(database())}`]);
-    assert.deepEqual(remedy, { volumes: "delete", external: "delete" });
+    assert.deepEqual(remedy, { volumes: "keep", external: "keep" });
   });
 
   test("anything at first sight of a refusal, since nobody else is about to lift it", () => {
@@ -108,11 +108,11 @@ describe("a whole cluster's teardown does not delete", () => {
     assert.deepEqual(planOfDrain({ external: "delete", dependents: "keep" }, database()).stages, [ids(database())]);
   });
 
-  test("a kept external object together with its owner", () => {
+  test("the owner of a kept external object, although the load balancer of that owner goes", () => {
     const owner = widget("site");
     const objects = [owner, database("database", ownedBy(owner)), withMetadata(balancer, ownedBy(owner))];
-    const { refusals, remedy } = planOfDrain({ external: "keep" }, objects);
-    assert.deepEqual([refusals, remedy], [[`kept: ${idOf(database())}`], { external: "delete" }]);
+    const { refusals, members } = planOfDrain({ external: "keep" }, objects);
+    assert.deepEqual([refusals, members], [[], ids(balancer)]);
   });
 
   for (const workload of [app, job({ name: "once", ...here, volumes: [claimVolume("data")] })]) {
@@ -134,14 +134,16 @@ describe("a whole cluster's teardown does not delete", () => {
     assert.deepEqual(planOfDrain({ ...EVERYTHING, stack }, database(), db, ofDb, claim, volume).members, []);
   });
 
-  test("a retained object together with its owner, and no policy lifts that", () => {
+  test("the owner of a retained object, and it refuses if Pulumi is about to delete that owner", () => {
     const child = configMap({ name: "child", ...here, ...ownedBy(database()) });
+    const { members, left } = planOfDrain({ ...EVERYTHING, stack: { retained: [child] } }, database(), child);
+    assert.deepEqual([members, left[idOf(database())]], [[], `it is needed for ${idOf(child)}, which stays`]);
     const { refusals, remedy, advice } = planOfDrain(
-      { ...EVERYTHING, stack: { retained: [child] } },
+      { ...EVERYTHING, stack: { retained: [child], deleted: [database()] } },
       database(),
       child,
     );
-    assert.match(advice, /stop retaining it/);
+    assert.match(advice, /stop keeping it/);
     assert.deepEqual([refusals, remedy], [[`kept: ${idOf(child)}`], undefined]);
   });
 
@@ -291,7 +293,7 @@ describe("a whole cluster's teardown deletes", () => {
     const labels = { "service.k8s.aws/stack-name": "web" };
     const children = [database("labelled", { labels }), database("owned", ownedBy(balancer))];
     const storage = [claim, volume, backup].map((one) => finalized(one, "disk.example.com/protection"));
-    const isExternal = (object) => externalFinalizerOf(worldOf(object), worldOf(object).objects[0]) !== undefined;
+    const isExternal = (object) => roleOf(worldOf(object), worldOf(object).objects[0]) !== undefined;
     assert.deepEqual([storage[1], children[0]].map(isExternal), [false, true]);
     assert.deepEqual(
       planOfDrain({ volumes: "delete" }, finalized(balancer, "acme.io/balancer"), children, storage).refusals,

@@ -1,0 +1,114 @@
+// How to recognise a managed platform, what it calls its own, and what it deletes together with a cluster.
+import { bodyOf, isKind } from "../objects/bodies";
+import { KIND } from "../objects/kinds";
+import type { LiveObject } from "../objects/object";
+
+/** A mark is a label or an annotation, as `key` or `key=value`. A trailing `*` matches a prefix. */
+export interface Platform {
+  name: string;
+  /** Its nodes have one of these marks. A node's `spec.providerID` counts as the mark `providerID=VALUE`. */
+  nodeMarks: readonly string[];
+  /** What has one of these marks is the platform's own, and the platform cleans up after it. */
+  ownMarks?: readonly string[];
+  /** If this is set, `ownMarks` count only on these kinds, because users' objects get them too. */
+  markedKinds?: readonly string[];
+  /** Every object of these API groups, or of a group under one of them, is the platform's own. */
+  ownGroups?: readonly string[];
+  /** Words in the answer by which it denies a write to its own objects, if that answer looks like a missing right. */
+  denial?: string;
+  /** Whether it deletes the balancer, disk or machine of this object. `handle` is the cloud's id of a disk or snapshot. */
+  deletesWithCluster?: (object: LiveObject, handle: string | undefined, nodes: readonly LiveObject[]) => boolean;
+  /** cluster-autoscaler's name for this cloud, if it makes servers there that belong to no scaling group. */
+  ungroupedAutoscaler?: string;
+  sources: readonly string[];
+}
+
+const isNode = (object: LiveObject): boolean => isKind(object, KIND.node);
+const providerIdOf = (node: LiveObject): string | undefined => bodyOf(node, KIND.node).spec?.providerID;
+
+/** A disk's id names its resource group. A file share's starts with it, or with nothing for the nodes' group. */
+function isInNodeResourceGroup(object: LiveObject, handle: string | undefined, nodes: readonly LiveObject[]): boolean {
+  const groupIn = (id = ""): string | undefined => /\/resourceGroups\/([^/]+)\//i.exec(id)?.[1];
+  const driver = bodyOf(object, KIND.volume).spec?.csi?.driver ?? "";
+  const isProvisionedShare = /^(file|blob)\.csi\.azure\.com$/.test(driver) && handle?.includes("#");
+  const group = isProvisionedShare ? handle?.split("#")[0] : groupIn(handle);
+  if (group === undefined) return false;
+  // The label is cut off at 63 characters, so the machines' ids are read too.
+  const ofNodes = nodes.flatMap((node) => [node.labels["kubernetes.azure.com/cluster"], groupIn(providerIdOf(node))]);
+  return group === "" || ofNodes.some((one) => one?.toLowerCase() === group.toLowerCase());
+}
+
+const PACKAGED_CHART = {
+  ownMarks: ["objectset.rio.cattle.io/owner-gvk=k3s.cattle.io/v1, Kind=Addon"],
+  markedKinds: ["HelmChart.helm.cattle.io"],
+  sources: ["https://github.com/k3s-io/k3s/blob/0ba4732c1f0640031f33477fe4fe8419c83b150c/pkg/nodeconfig/nodeconfig.go"],
+};
+
+export const PLATFORMS: readonly Platform[] = [
+  {
+    name: "EKS Auto Mode",
+    nodeMarks: ["eks.amazonaws.com/compute-type=auto"],
+    ownMarks: ["app.kubernetes.io/managed-by=eks"],
+    deletesWithCluster: (object) =>
+      isNode(object)
+        ? object.labels["eks.amazonaws.com/compute-type"] === "auto"
+        : isKind(object, KIND.service, KIND.ingress) &&
+          object.finalizers.some((finalizer) => finalizer.includes(".eks.amazonaws.com/")),
+    sources: [
+      "https://docs.aws.amazon.com/eks/latest/userguide/delete-cluster.html",
+      "https://docs.aws.amazon.com/eks/latest/userguide/auto-disable.html",
+    ],
+  },
+  {
+    name: "EKS",
+    nodeMarks: ["eks.amazonaws.com/nodegroup", "eks.amazonaws.com/compute-type=fargate"],
+    sources: ["https://docs.aws.amazon.com/eks/latest/userguide/delete-cluster.html"],
+  },
+  {
+    // It tries to delete balancers and disks too, but does not promise to. Its own objects have the add-on manager's label.
+    name: "GKE",
+    nodeMarks: ["cloud.google.com/gke-nodepool"],
+    denial: "managed-namespaces-limitation",
+    deletesWithCluster: (object) => isNode(object) && "cloud.google.com/gke-nodepool" in object.labels,
+    sources: ["https://cloud.google.com/sdk/gcloud/reference/container/clusters/delete"],
+  },
+  {
+    name: "AKS",
+    nodeMarks: ["kubernetes.azure.com/cluster"],
+    ownMarks: ["kubernetes.azure.com/managedby=aks"],
+    ownGroups: ["acn.azure.com"],
+    deletesWithCluster: (object, handle, nodes) =>
+      isNode(object) ||
+      (isKind(object, KIND.service) && bodyOf(object, KIND.service).spec?.loadBalancerClass === undefined) ||
+      isInNodeResourceGroup(object, handle, nodes),
+    sources: [
+      "https://learn.microsoft.com/en-us/answers/questions/25725/why-are-two-resource-groups-created-with-aks.html",
+      "https://learn.microsoft.com/en-us/azure/aks/use-labels",
+    ],
+  },
+  { name: "k3s", nodeMarks: ["k3s.io/node-args"], ...PACKAGED_CHART },
+  { name: "RKE2", nodeMarks: ["rke2.io/node-args"], ...PACKAGED_CHART },
+  {
+    name: "OpenShift",
+    nodeMarks: ["node.openshift.io/os_id"],
+    ownMarks: ["include.release.openshift.io/*"],
+    ownGroups: ["machine.openshift.io", "operator.openshift.io", "config.openshift.io"],
+    sources: [
+      "https://github.com/openshift/must-gather-clean/tree/cb2f7e580bde628058a2f14b9ea1033ba3804c5b/test/files",
+    ],
+  },
+  {
+    name: "DigitalOcean",
+    nodeMarks: ["doks.digitalocean.com/node-id"],
+    deletesWithCluster: (object) => isNode(object) && "doks.digitalocean.com/node-id" in object.labels,
+    sources: ["https://docs.digitalocean.com/products/kubernetes/details/managed/"],
+  },
+  {
+    name: "Hetzner",
+    nodeMarks: ["providerID=hcloud://*"],
+    ungroupedAutoscaler: "hetzner",
+    sources: [
+      "https://github.com/kubernetes/autoscaler/blob/5c22805bdce82529643a581408e7980217d1204e/cluster-autoscaler/cloudprovider/hetzner/hetzner_node_group.go",
+    ],
+  },
+];

@@ -1,0 +1,13 @@
+import type { Profile } from "./profile";
+
+/** These aggregated APIs only answer questions, or show objects that are stored under another kind. */
+export const statelessApis: Profile = {
+  statelessApis: {
+    names: ["subresources.kubevirt.io", "upload.cdi.kubevirt.io", "packages.operators.coreos.com"],
+    sources: [
+      "https://github.com/kubevirt/kubevirt/blob/d923fdb815cd2016ddaebdaaa51db04133576d72/staging/src/kubevirt.io/api/core/v1/register.go#L31",
+      "https://github.com/kubevirt/containerized-data-importer/blob/c07cdb6fbd18976c44f65f1e4c0deae03e33e718/pkg/apiserver/apiserver.go#L68",
+      "https://github.com/operator-framework/operator-lifecycle-manager/blob/992bb097749e5994eedc5e4882583df952d8a70e/pkg/package-server/storage/reststorage.go#L34",
+    ],
+  },
+};

@@ -1,0 +1,106 @@
+// The objects that the cluster cannot work without. They stay, whatever the consent.
+import { isKind } from "../../../objects/bodies";
+import { append, distinct } from "../../../objects/collections";
+import { isCustom, KIND } from "../../../objects/kinds";
+import { kindKey, nameOf, qualifiedName, type LiveObject } from "../../../objects/object";
+import { perObject, perWorld, type World } from "../../../objects/world";
+import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
+import { domainOf } from "../../../relations/controllers/domains";
+import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
+import { finalizerRowOf, isUndeletable } from "../../../relations/facts";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
+import { helmReleaseOf } from "../../../relations/gitops/helm";
+import { finalizersOf, isControlPlane, nodeOfMachine } from "../../../relations/nodes";
+import { withAncestors, withDescendants } from "../../../relations/owners";
+import { isPlatformsOwn } from "../../../relations/platform";
+import { objectsNamedBy, referencesOf } from "../../../relations/references";
+import { csiPlugins } from "../../../relations/storage/csi-plugins";
+import { podSpecOf } from "../../../relations/workloads";
+
+const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
+
+/** A clause that says why, such as "it is the platform's own". */
+export const whyPartOfCluster: (world: World, object: LiveObject) => string | undefined = perObject((world, object) => {
+  const node = nodesStoodFor(world).get(object);
+  if (node !== undefined) return `the cluster's own ${nameOf(node)} depends on it`;
+  if (isPlatformsOwn(object)) return "it is the platform's own";
+  if (neededByControllers(world).has(object)) return "the cluster's controllers need it";
+  const tree = withDescendants(world, [object, ...installedBy(world, object)]);
+  const part = [...tree].find((one) => servesOthers(world, one, tree));
+  if (part !== undefined) return `the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`;
+  if (isUndeletable(world, object)) return "its controller lets it go only with its CRD";
+  const rows = controllerFinalizers(object).map((finalizer) => finalizerRowOf(world, object, finalizer));
+  return rows.some((row) => row?.role === "cluster") ? "it installs or configures a part of the cluster" : undefined;
+});
+
+/** The control plane's machines with their owners and settings, and any object for this whole cluster. Each has a node. */
+const nodesStoodFor = perWorld((world) => {
+  const nodes = new Map<LiveObject, LiveObject>();
+  for (const machine of world.objects) {
+    const node = nodeOfMachine(world, machine);
+    if (node === undefined) continue;
+    const above = [...withAncestors(world, [machine])].filter(
+      (one) => isCustom(one) && (isControlPlane(node) || /(Cluster|ControlPlane)$/.test(one.kind)),
+    );
+    const below = isControlPlane(node) ? withDescendants(world, [machine]) : [];
+    const settings = above.flatMap((one) => objectsNamedBy(world, one));
+    for (const one of [...above, ...below, ...settings]) if (isCustom(one)) nodes.set(one, node);
+  }
+  return nodes;
+});
+
+/** For each workload that others depend on, those others. */
+const usersByController = perWorld((world) => {
+  const users = new Map<LiveObject, LiveObject[]>();
+  for (const object of world.objects) {
+    const backends = isKind(object, ...WEBHOOK_KINDS, KIND.apiService)
+      ? servicesCalledFor(world, object).flatMap((service) => backendsOf(world, service))
+      : [];
+    for (const workload of [...finalizersOf(world, object), ...backends]) append(users, workload, object);
+  }
+  return users;
+});
+
+const csiWorkloads = perWorld((world) => new Set(csiPlugins(world).map(({ workload }) => workload)));
+
+const neededByControllers = perWorld((world) => {
+  const controllers = [...usersByController(world).keys(), ...csiWorkloads(world)];
+  return new Set(controllers.flatMap((workload) => podDependenciesOf(world, workload)));
+});
+
+/** Whether it is a controller, an API, a node agent or a system service for objects outside `tree`. */
+function servesOthers(world: World, object: LiveObject, tree: ReadonlySet<LiveObject>): boolean {
+  if (isKind(object, KIND.daemonSet, KIND.crd, ...GITOPS_KINDS) || csiWorkloads(world).has(object)) return true;
+  const isSystem =
+    isKind(object, ...SERVER_KINDS) &&
+    (object.namespace === "kube-system" || podSpecOf(object).priorityClassName?.startsWith("system-"));
+  return isSystem || (usersByController(world).get(object) ?? []).some((user) => !tree.has(user));
+}
+
+/** Workloads and CRDs by the values of their labels and annotations, each with that mark's key. */
+const marksByValue = perWorld((world) => {
+  const marks = new Map<string, { key: string; marked: LiveObject }[]>();
+  for (const marked of world.all(...SERVER_KINDS, KIND.crd)) {
+    for (const [key, value] of Object.entries({ ...marked.labels, ...marked.annotations }))
+      append(marks, value, { key, marked });
+  }
+  return marks;
+});
+
+/** What the custom resource has installed without owning it, going by a Helm release's name or by a tracking label. */
+function installedBy(world: World, object: LiveObject): LiveObject[] {
+  if (!isCustom(object)) return [];
+  const references = referencesOf(object);
+  const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)];
+  const runsHelm = words.some((word) => /helm|chart/i.test(word));
+  const releases = references.filter(({ field }) => field === "releaseName").map(({ name }) => name);
+  const isTracking = (key: string): boolean =>
+    domainOf(key) === domainOf(object.group) &&
+    (key.toLowerCase().includes(object.kind.toLowerCase()) || /own(er|ing)/.test(key));
+  return distinct([object.name, object.uid, qualifiedName(object), ...releases]).flatMap((name) =>
+    (marksByValue(world).get(name) ?? [])
+      .filter(({ key, marked }) => isTracking(key) || (runsHelm && helmReleaseOf(marked)?.name === name))
+      .map(({ marked }) => marked),
+  );
+}

@@ -1,0 +1,94 @@
+// The refusals that a choice of the user's lifts, other than those about one selected object.
+import type { Advice } from "../../../contract/events";
+import { externalConsentOf } from "../../../contract/policy-table";
+import type { Policy } from "../../../contract/request";
+import { bodyOf, isKind } from "../../../objects/bodies";
+import { KIND } from "../../../objects/kinds";
+import { groupOfCrd, type ListFailure, type LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import { cloudIdOf } from "../../../relations/cloud-ids";
+import { hidesInstances } from "../../../relations/containment";
+import { namesInProfiles } from "../../../relations/facts";
+import { matchesPattern } from "../../../relations/controllers/served";
+import { platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
+import { handleOf } from "../../../relations/storage/drivers";
+import { backingOf, dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
+import type { Refusal } from "../selected-object";
+import type { SelectionBuilder } from "../selection-builder";
+import type { RefusalReason } from "../wording";
+import * as say from "./refusals";
+
+const KEEP_DATA: Advice = { text: "To keep this data, which goes on billing:", remedy: { volumes: "keep" } };
+
+/** Makes one decision of all the refusals about data. `isDoomed` tells the roots that Pulumi deletes in any case. */
+export function withDataDecision(
+  world: World,
+  refusals: readonly Refusal[],
+  isDoomed: (root: LiveObject) => boolean,
+): Refusal[] {
+  const data = refusals.filter(({ code }) => code === "data");
+  // One policy decides about all data, so `keep` is offered only if it keeps all of it.
+  const lost = data.flatMap((refusal) => {
+    const platform = platformThatDeletes(world, refusal.object);
+    if (platform !== undefined) return [{ ...refusal, ...say.lostWithCluster(refusal.object, platform) }];
+    return isDoomed(refusal.root) ? [refusal] : [];
+  });
+  const decided = [...lost, ...data].map((refusal): Refusal => {
+    const { object } = refusal;
+    const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : object;
+    const choices = lost.length > 0 ? (["delete"] as const) : (["keep", "delete"] as const);
+    const id = handleOf(backing) ?? cloudIdOf(object);
+    const advice = lost.length > 0 ? refusal.advice : [KEEP_DATA, ...refusal.advice];
+    return { ...refusal, advice, decision: { policy: "volumes", choices, id, bytes: bytesOf(backing ?? object) } };
+  });
+  return [...decided, ...refusals.filter(({ code }) => code !== "data")];
+}
+
+function bytesOf(object: LiveObject): number | undefined {
+  const size =
+    bodyOf(object, KIND.volume).spec?.capacity?.storage ??
+    bodyOf(object, KIND.claim).spec?.resources?.requests?.storage;
+  const [, digits, prefix, binary] = /^([\d.]+)([kKMGTPE]?)(i?)$/.exec(size ?? "") ?? [];
+  const power = prefix ? "KMGTPE".indexOf(prefix.toUpperCase()) + 1 : 0;
+  return digits === undefined ? undefined : Number(digits) * (binary ? 1024 : 1000) ** power;
+}
+
+/** The disks and snapshots that this teardown would leave, and that the platform then deletes with the cluster. */
+export function* dataLostWithCluster(
+  world: World,
+  builder: SelectionBuilder,
+): Iterable<[LiveObject, platform: string]> {
+  for (const backing of world.all(KIND.volume, KIND.snapshotContent)) {
+    const platform = builder.has(backing) ? undefined : platformThatDeletes(world, backing);
+    if (platform === undefined) continue;
+    const data = dataOf(world, backing);
+    yield [data === undefined || builder.left.has(backing.uid) ? backing : data, platform];
+  }
+}
+
+export function* serversLeftBehind(world: World, policy: Policy): Iterable<RefusalReason> {
+  for (const { node, autoscaler } of ungroupedNodesOf(world)) {
+    if (externalConsentOf(policy, node) !== "keep")
+      yield say.ungroupedServer(node, bodyOf(node, KIND.node).spec?.providerID, autoscaler);
+  }
+}
+
+/** Whether no right and no retry makes this list succeed, because nothing serves its kind. */
+export function isUnserved({ cause }: ListFailure): boolean {
+  return cause.type === "api-service" || cause.type === "not-served";
+}
+
+/** The aggregated APIs that are down and the CRDs that are not served, unless they are known to store nothing. */
+export function* unreadApis(world: World, policy: Policy): Iterable<RefusalReason> {
+  const hidden = world.all(KIND.crd).filter((crd) => hidesInstances(world, crd));
+  const failures = world.listFailuresIn().filter(isUnserved);
+  for (const source of [...world.all(KIND.apiService), ...hidden]) {
+    const group = groupOfCrd(source.name);
+    const isApi = isKind(source, KIND.apiService);
+    const failure = failures.find((one) => one.group === group && (one.cause.type === "api-service") === isApi);
+    if (isApi && failure === undefined) continue;
+    const isKept = externalConsentOf(policy, { group, kind: "" }) === "keep";
+    if (!isKept && !matchesPattern(namesInProfiles("statelessApis"), group))
+      yield say.unreadApi(source, group, failure?.reason ?? "no version of it is served");
+  }
+}

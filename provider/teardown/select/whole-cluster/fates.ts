@@ -1,0 +1,150 @@
+// What becomes of each object with a controller's finalizer, by its role, the policies and the earlier reads.
+import { externalConsentOf } from "../../../contract/policy-table";
+import type { Consent } from "../../../contract/request";
+import { isCustom, KIND } from "../../../objects/kinds";
+import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../objects/object";
+import { isAutoscaled } from "../../../relations/nodes";
+import { livingOwners } from "../../../relations/owners";
+import { isPlatformsOwn } from "../../../relations/platform";
+import { backingsNamedAfter } from "../../../relations/storage/hidden-data";
+import { isEphemeralClaim } from "../../../relations/storage/volumes";
+import type { Context } from "../context";
+import type { Left } from "../selected-object";
+import type { RefusalReason } from "../wording";
+import { whyPartOfCluster } from "./cluster-parts";
+import { keptForTheSakeOf } from "./kept";
+import * as say from "./refusals";
+import { roleOf, type FinalizedRole } from "./roles";
+import type { LiveStack } from "./stack-objects";
+
+export type Parts = Pick<Context, "world" | "policy" | "earlier" | "builder" | "served" | "deletionScope">;
+
+export class Fates {
+  readonly partsOfCluster: Pick<Left, "object" | "reason">[] = [];
+  private readonly roles = new Map<LiveObject, FinalizedRole>();
+  /** What an earlier read found to go by itself. Its load balancer or volume may be gone by now. */
+  private readonly awaited: ReadonlyMap<LiveObject, string>;
+  private readonly kept = new Set<LiveObject>();
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly stack: LiveStack,
+  ) {
+    const { world, earlier } = parts;
+    for (const object of world.objects) {
+      const role = roleOf(world, object);
+      if (role === undefined) continue;
+      // A controller is recognised by its users, so it must be remembered once those have gone.
+      const why = role.type === "cluster" ? undefined : earlier.whyNeeded(object);
+      this.roles.set(object, why === undefined ? role : { type: "cluster", finalizer: role.finalizer, why });
+    }
+    const awaited = earlier.former.filter(({ object, role }) => role === "reclaimed" && this.roles.has(object));
+    this.awaited = new Map(awaited.map(({ object, reason }) => [object, reason]));
+    for (const [object, { finalizer }] of this.roles)
+      if (this.awaited.has(object)) this.roles.set(object, { type: "follows", finalizer, leaders: [] });
+  }
+
+  roleOf(object: LiveObject): FinalizedRole | undefined {
+    return this.roles.get(object);
+  }
+
+  externalConsentFor(object: LiveObject): Consent {
+    return this.stack.deletesNext(object) ? "delete" : externalConsentOf(this.parts.policy, object);
+  }
+
+  whyPartOfCluster(object: LiveObject): string | undefined {
+    const role = this.roles.get(object);
+    if (role !== undefined) return role.type === "cluster" ? role.why : undefined;
+    return isCustom(object) && !isAutoscaled(this.parts.world, object)
+      ? whyPartOfCluster(this.parts.world, object)
+      : undefined;
+  }
+
+  /** Whether the owner is part of the cluster, or is a custom resource that something kept needs. */
+  mustStay(owner: LiveObject): boolean {
+    return (isCustom(owner) && this.kept.has(owner)) || this.whyPartOfCluster(owner) !== undefined;
+  }
+
+  leaveKept(): void {
+    const { world, builder, policy } = this.parts;
+    const chosen = new Map(this.stack.retainedWithData());
+    for (const [object, role] of this.roles) {
+      const isAskedFor = role.type === "external" || (role.type === "data" && !this.isRemovedByDriver(object));
+      if (isAskedFor && !chosen.has(object) && this.externalConsentFor(object) === "keep")
+        chosen.set(object, `it holds finalizer ${role.finalizer}, but external is "keep"`);
+    }
+    // Whatever these objects own or mount stays with them.
+    for (const [object, why] of chosen) builder.leave(object, why, true);
+
+    const custom = [...this.roles].flatMap(([object, { type }]) => (type === "data" ? [object] : []));
+    const claims = world.all(KIND.claim, KIND.snapshot).filter((one) => !isEphemeralClaim(world, one));
+    const data = policy.volumes === "keep" ? [...claims, ...custom] : [];
+    for (const object of policy.volumes === "keep" ? custom : [])
+      builder.leave(object, 'it holds data, but volumes is "keep"');
+
+    const isMeantToGo = (object: LiveObject): boolean => policy.externalKinds?.[kindKey(object)] === "delete";
+    for (const [object, why] of keptForTheSakeOf(world, [...chosen.keys(), ...data], isMeantToGo)) {
+      if (this.stack.deletesNext(object) || isTerminating(object) || this.roles.get(object)?.type === "cluster")
+        continue;
+      this.kept.add(object);
+      if (this.roles.has(object)) builder.leave(object, why);
+    }
+    for (const object of world.objects) {
+      const role = this.roles.get(object);
+      if (isTerminating(object)) continue;
+      if (object.deletionDenial !== undefined)
+        builder.leave(object, `admission protects it, so it is not deleted: ${object.deletionDenial}`);
+      if (role?.type !== "cluster") continue;
+      this.partsOfCluster.push({ object, reason: role.why });
+      builder.leave(object, `it holds finalizer ${role.finalizer}, but ${role.why}`);
+    }
+  }
+
+  /** Why this teardown must delete the object, or wait for the deletion that has begun. */
+  whyGoes(object: LiveObject): string | undefined {
+    const role = this.roles.get(object) as FinalizedRole;
+    const goesByItself =
+      role.type === "follows" ? this.leadersOf(object) !== undefined : this.isRemovedByDriver(object);
+    return goesByItself && !isTerminating(object) ? undefined : `holds finalizer ${role.finalizer}`;
+  }
+
+  /** Enters what a controller removes after the selected objects. Neither it nor its owner is deleted. */
+  awaitFollowers(): void {
+    const { builder } = this.parts;
+    for (const object of this.roles.keys()) {
+      const leaders = builder.has(object) || builder.left.has(object.uid) ? undefined : this.leadersOf(object);
+      if (leaders === undefined || !leaders.every((leader) => builder.has(leader))) continue;
+      const [leader] = leaders;
+      const reason = leader ? `goes after ${nameOf(leader)}` : "was made for a load balancer that is gone";
+      builder.add(object, { role: "reclaimed", reason: this.awaited.get(object) ?? reason });
+    }
+  }
+
+  /** Objects that stay in any case, although nobody has said that what they stand for outside the cluster may stay. */
+  *undecided(): Iterable<RefusalReason> {
+    const { builder, policy, deletionScope } = this.parts;
+    for (const [object, role] of this.roles) {
+      if (builder.has(object) || deletionScope.ignores(object) || this.stack.deletesNext(object)) continue;
+      const consent = builder.left.get(object.uid)?.abandoned ? "keep" : externalConsentOf(policy, object);
+      if (role.type === "cluster" && role.outside !== undefined && consent !== "keep")
+        yield say.mustBeKept(object, role.why, role.outside);
+      if (role.type === "external" && this.kept.has(object) && consent === "wait")
+        yield say.external(object, role.finalizer, role.outside, policy);
+    }
+  }
+
+  private isRemovedByDriver(object: LiveObject): boolean {
+    return this.roles.get(object)?.type === "data" && backingsNamedAfter(this.parts.world, object).length > 0;
+  }
+
+  /** The objects after which it goes by itself. Undefined if it does not, as with a binding that a user wrote. */
+  private leadersOf(object: LiveObject): readonly LiveObject[] | undefined {
+    const { world } = this.parts;
+    const role = this.roles.get(object);
+    if (this.isRemovedByDriver(object)) return backingsNamedAfter(world, object);
+    if (role?.type !== "follows") return undefined;
+    const isMade =
+      role.leaders.length > 0 || this.awaited.has(object) || livingOwners(world, object).some(isPlatformsOwn);
+    return isMade ? role.leaders : undefined;
+  }
+}

@@ -1,0 +1,66 @@
+// A controller makes objects of its own for a load balancer, and removes them after it. Nobody else should delete them.
+import { bodyOf, isKind } from "../../../objects/bodies";
+import { append, distinct } from "../../../objects/collections";
+import { isCustom, KIND } from "../../../objects/kinds";
+import { qualifiedName, type LiveObject } from "../../../objects/object";
+import { perWorld, type World } from "../../../objects/world";
+import { domainOf } from "../../../relations/controllers/domains";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../../relations/network/load-balancers";
+import { livingOwners } from "../../../relations/owners";
+import { isPlatformsOwn } from "../../../relations/platform";
+
+/**
+ * The load balancers for which the object was made. `listed` is the role that the catalogue gives it. Without one,
+ * the object must also have a finalizer from the same project as they do.
+ */
+export function balancersFollowedBy(world: World, object: LiveObject, listed?: string): LiveObject[] {
+  const ref = generatedFor(object);
+  const parent = ref && world.at(ref);
+  if (parent !== undefined) return [parent];
+  if (listed === "outside") return [];
+  const domains = controllerFinalizers(object).map(domainOf);
+  const candidates = isCustom(object) ? [...labelledBalancers(world, object), ...frontsOfOwner(world, object)] : [];
+  return distinct(candidates).filter(
+    (balancer) => listed === "follows" || controllerFinalizers(balancer).some((one) => domains.includes(domainOf(one))),
+  );
+}
+
+/** By namespace and name, and by the last part of each finalizer, which is the group's name if balancers are shared. */
+const balancersByName = perWorld((world) => {
+  const balancers = new Map<string, LiveObject[]>();
+  for (const balancer of world.all(...Object.values(LOAD_BALANCER_KINDS)).filter(isLoadBalancer)) {
+    const groups = controllerFinalizers(balancer).map((finalizer) => finalizer.split("/")[1]);
+    for (const name of distinct([qualifiedName(balancer), ...groups])) append(balancers, name, balancer);
+  }
+  return balancers;
+});
+
+/** A label counts if its key says which kind it names, as `ingress.example.com/group` does. */
+function labelledBalancers(world: World, { labels, namespace }: LiveObject): LiveObject[] {
+  return Object.entries(labels).flatMap(([key, value]) =>
+    [value, `${labels[`${key}space`] ?? namespace}/${value}`]
+      .flatMap((name) => balancersByName(world).get(name) ?? [])
+      .filter(({ kind }) => key.split(/[./-]/).includes(kind.toLowerCase())),
+  );
+}
+
+const ingressesByBackend = perWorld((world) => {
+  const ingresses = new Map<string, LiveObject[]>();
+  for (const ingress of world.all(KIND.ingress)) {
+    const { defaultBackend, rules = [] } = bodyOf(ingress, KIND.ingress).spec ?? {};
+    const backends = [defaultBackend, ...rules.flatMap(({ http }) => http?.paths ?? []).map(({ backend }) => backend)];
+    for (const name of distinct(backends.map((backend) => backend?.service?.name)))
+      append(ingresses, `${ingress.namespace}/${name}`, ingress);
+  }
+  return ingresses;
+});
+
+/** The Ingresses whose backend owns the object. A platform's own Service is the default backend of them all. */
+function frontsOfOwner(world: World, object: LiveObject): LiveObject[] {
+  return livingOwners(world, object)
+    .filter((owner) => isKind(owner, KIND.service))
+    .flatMap((service) =>
+      isPlatformsOwn(service) ? world.all(KIND.ingress) : (ingressesByBackend(world).get(qualifiedName(service)) ?? []),
+    );
+}

@@ -1,0 +1,71 @@
+// An object that is kept keeps what would destroy it, and what lives in it.
+import { append, distinct, reach } from "../../../objects/collections";
+import { isCustom } from "../../../objects/kinds";
+import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
+import { perWorld, type World } from "../../../objects/world";
+import { takenByController } from "../../../relations/cascade";
+import { domainOf } from "../../../relations/controllers/domains";
+import { livingOwners } from "../../../relations/owners";
+import { objectsNamedBy } from "../../../relations/references";
+import { claimsTrackedBy } from "../../../relations/storage/hidden-data";
+import { isClaimOrSnapshot, workloadsUsing } from "../../../relations/storage/volumes";
+import { claimsStoredIn } from "../data-checks";
+import { roleOf } from "./roles";
+
+/**
+ * What must stay for the sake of these objects, each with a clause that says why. `isMeantToGo` tells the objects that
+ * the user has asked by their very kind to delete. Those may leave a kept object that they live in, unless it has a claim.
+ */
+export function keptForTheSakeOf(
+  world: World,
+  kept: readonly LiveObject[],
+  isMeantToGo: (object: LiveObject) => boolean,
+): Map<LiveObject, string> {
+  const reasons = new Map<LiveObject, string>();
+  const follow = (
+    starts: Iterable<LiveObject>,
+    next: (object: LiveObject) => LiveObject[],
+    verb: string,
+  ): LiveObject[] => [
+    ...reach(starts, (object) => {
+      const others = next(object);
+      for (const other of others) if (!reasons.has(other)) reasons.set(other, `${verb} ${nameOf(object)}, which stays`);
+      return others;
+    }),
+  ];
+  const above = (object: LiveObject): LiveObject[] => destroyersOf(world, object);
+  const inside = (home: LiveObject): LiveObject[] => links(world).residents.get(home) ?? [];
+  // Many projects name each other's objects without living in them, as a database does its network.
+  const insideOfSameGroup = (home: LiveObject): LiveObject[] =>
+    inside(home).filter((one) => one.group === home.group && !isMeantToGo(one));
+
+  const databases = follow(kept.filter(isClaimOrSnapshot), above, "it is needed for").filter(isCustom);
+  const residents = [...follow(databases, inside, "it lives in"), ...follow(kept, insideOfSameGroup, "it lives in")];
+  follow(residents, (object) => [...above(object), ...objectsNamedBy(world, object)], "it is needed for");
+  return reasons;
+}
+
+function destroyersOf(world: World, object: LiveObject): LiveObject[] {
+  const users = isClaimOrSnapshot(object) ? workloadsUsing(world, object) : [];
+  return [...livingOwners(world, object), ...users, ...(links(world).destroyers.get(object) ?? [])];
+}
+
+/** For the objects that a finalizer may make us delete: the claims that each takes along, and the objects that it names. */
+const links = perWorld((world) => {
+  const destroyers = new Map<LiveObject, LiveObject[]>();
+  const residents = new Map<LiveObject, LiveObject[]>();
+  const byName = new Map<string, LiveObject[]>();
+  const customs = world.objects.filter(isCustom);
+  for (const object of customs) append(byName, `${object.namespace}/${object.name}`, object);
+  for (const object of customs.filter((one) => roleOf(world, one) !== undefined)) {
+    const claims = [takenByController, claimsTrackedBy, claimsStoredIn].flatMap((find) => find(world, object));
+    for (const claim of claims) append(destroyers, claim, object);
+    // Some operators use a label of their own, such as `example.io/cluster`, in place of a field.
+    const labelled = Object.entries(object.labels)
+      .filter(([key]) => domainOf(key) === domainOf(object.group))
+      .flatMap(([, name]) => byName.get(`${object.namespace}/${name}`) ?? [])
+      .filter((home) => home.group === object.group && kindKey(home) !== kindKey(object));
+    for (const home of distinct([...objectsNamedBy(world, object), ...labelled])) append(residents, home, object);
+  }
+  return { destroyers, residents };
+});

@@ -1,0 +1,74 @@
+// What an object with a controller's finalizer stands for. It gets the first role that fits.
+import { isKind } from "../../../objects/bodies";
+import { KIND } from "../../../objects/kinds";
+import type { LiveObject } from "../../../objects/object";
+import { perObject, type World } from "../../../objects/world";
+import { WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
+import { cloudIdOf } from "../../../relations/cloud-ids";
+import { RBAC_KINDS } from "../../../relations/controllers/rbac";
+import { isData } from "../../../relations/data";
+import { finalizerRowOf, holdsNothingOutside } from "../../../relations/facts";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
+import { isLoadBalancer } from "../../../relations/network/load-balancers";
+import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
+import { withAncestors } from "../../../relations/owners";
+import { isPlatformsOwn } from "../../../relations/platform";
+import { isReclaimedKind } from "../../../relations/storage/reclaim";
+import { isClaimOrSnapshot } from "../../../relations/storage/volumes";
+import { whyPartOfCluster } from "./cluster-parts";
+import { balancersFollowedBy } from "./followers";
+
+/** What is known of the thing outside the cluster. With neither field, nobody knows whether there is one. */
+export interface Outside {
+  id?: string;
+  /** A noun phrase. */
+  removes?: string;
+}
+
+export type FinalizedRole = { finalizer: string } & (
+  | { type: "cluster"; why: string; outside?: Outside }
+  | { type: "data" }
+  /** Without leaders, the catalogue says that it is made for a load balancer, and none is in sight. */
+  | { type: "follows"; leaders: readonly LiveObject[] }
+  | { type: "external"; outside: Outside }
+);
+
+/** Controllers put finalizers on these to protect or to track them. The cluster cannot work without them. */
+const INFRASTRUCTURE_KINDS = [
+  ...[KIND.namespace, KIND.node, KIND.crd, KIND.apiService, KIND.account, ...RBAC_KINDS, ...WEBHOOK_KINDS],
+  ...[KIND.storageClass, KIND.snapshotClass, KIND.ingressClass, KIND.gatewayClass, KIND.csiDriver],
+];
+
+/**
+ * Undefined for an object that holds nothing outside the cluster. Also for load balancers, claims and launched nodes,
+ * and for what those own, which all have rules of their own.
+ */
+export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undefined = perObject((world, object) => {
+  const finalizers = controllerFinalizers(object).filter((one) => !holdsNothingOutside(world, object, one));
+  if (finalizers.length === 0 || hasRulesOfItsOwn(world, object)) return undefined;
+  const rows = finalizers.map((finalizer) => ({ finalizer, ...finalizerRowOf(world, object, finalizer) }));
+  const listedAs = (role: string | undefined): (typeof rows)[number] | undefined =>
+    rows.find((row) => row.role === role);
+  const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? (rows[0] as (typeof rows)[number]);
+  const outside = { id: cloudIdOf(object), removes: listedAs("outside")?.removes };
+  const isPlatforms = [...withAncestors(world, [object])].some(isPlatformsOwn);
+
+  const why = whyPartOfCluster(world, object);
+  const needsKeep = !isPlatforms && (outside.id ?? outside.removes) !== undefined;
+  if (why !== undefined) return { type: "cluster", finalizer, why, outside: needsKeep ? outside : undefined };
+  if (isData(world, object)) return { type: "data", finalizer };
+  const isListedFollower = rows.every(({ role }) => role === "follows");
+  const leaders = balancersFollowedBy(world, object, isListedFollower ? "follows" : listedAs("outside")?.role);
+  if (isListedFollower || leaders.length > 0) return { type: "follows", finalizer, leaders };
+  if (isPlatforms) return { type: "cluster", finalizer, why: "its owner is the platform's own" };
+  return { type: "external", finalizer, outside };
+});
+
+function hasRulesOfItsOwn(world: World, object: LiveObject): boolean {
+  if (isKind(object, ...INFRASTRUCTURE_KINDS, ...GITOPS_KINDS) || isNodeClass(world, object)) return true;
+  if (isClaimOrSnapshot(object) || isReclaimedKind(object)) return true;
+  return [...withAncestors(world, [object])].some(
+    (one) => isLoadBalancer(one) || isKind(one, KIND.node) || isAutoscaled(world, one),
+  );
+}

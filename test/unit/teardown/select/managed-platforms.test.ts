@@ -1,0 +1,230 @@
+// What each managed platform puts into a cluster, beside one ordinary application.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { platformsOf } from "../../../../provider/relations/platform";
+import type { KubeObject } from "../../../rig/api";
+import { daemonSet, deployment, loadBalancerService, manifest, service } from "../../../rig";
+import { withoutProfiles } from "../../../support/no-profiles";
+import { custom, disk, SHOP } from "../../../support/selecting";
+import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../support/whole-cluster";
+import { controller, finalized, idOf, ownedBy, worldOf } from "../../../support/worlds";
+
+const GLOBAL = { namespace: undefined };
+const SYSTEM = { namespace: "kube-system" };
+const node = (metadata = {}, spec = {}) => manifest("v1", "Node", { name: "node-1", ...metadata }, { spec });
+const held = (finalizer: string, ...given: Parameters<typeof custom>) => finalized(custom(...given), finalizer);
+const backend = service({ name: "api", ...SHOP });
+const ingress = (finalizer: string) =>
+  finalized(
+    manifest(
+      "networking.k8s.io/v1",
+      "Ingress",
+      { name: "front", ...SHOP },
+      { spec: { defaultBackend: { service: { name: "api" } } } },
+    ),
+    finalizer,
+  );
+const balancer = loadBalancerService({ name: "web", ...SHOP });
+const [claim, volume] = disk("data", "disk.example.com");
+
+interface Model {
+  node: KubeObject;
+  /** Each gets a DELETE. */
+  deleted?: KubeObject[];
+  /** Each goes by itself, and the teardown waits for that. */
+  awaited?: KubeObject[];
+  /** No consent and no missing profile may delete one of these. */
+  spared?: KubeObject[];
+  /** These hold nothing outside. Only the catalogue knows that, and deleting them does no harm. */
+  harmless?: KubeObject[];
+}
+
+function packaged(program: string): Model {
+  const annotations = { "objectset.rio.cattle.io/owner-gvk": "k3s.cattle.io/v1, Kind=Addon" };
+  const chart = (name: string) =>
+    held("wrangler.cattle.io/on-helm-chart-remove", "HelmChart.helm.cattle.io", name, { ...SYSTEM, annotations });
+  const of = (name: string) => ({ name, ...SYSTEM, annotations: { "meta.helm.sh/release-name": name } });
+  return {
+    node: node({ annotations: { [`${program}.io/node-args`]: "[]" } }),
+    spared: [chart("network"), daemonSet(of("network")), chart("dns"), deployment(of("dns"))],
+    harmless: [
+      held("wrangler.cattle.io/managed-etcd-snapshots-controller", "ETCDSnapshotFile.k3s.cattle.io", "s", GLOBAL),
+    ],
+  };
+}
+
+const ADDON = { "addonmanager.kubernetes.io/mode": "Reconcile" };
+const defaultBackend = service({ name: "default-http-backend", ...SYSTEM, labels: ADDON });
+const endpointGroup = (owner: KubeObject) =>
+  held(
+    "networking.gke.io/neg-finalizer",
+    "ServiceNetworkEndpointGroup.networking.gke.io",
+    `k8s1-${owner.metadata.name}`,
+    {
+      namespace: owner.metadata.namespace,
+      ...ownedBy(owner),
+    },
+  );
+const AKS = { labels: { "kubernetes.azure.com/managedby": "aks" } };
+const aksNode = node({ labels: { "kubernetes.azure.com/cluster": "MC_shop_nightly" } });
+const hetznerNode = node({}, { providerID: "hcloud://1" });
+
+const MODELS: Record<string, Model> = {
+  EKS: {
+    node: node({ labels: { "eks.amazonaws.com/nodegroup": "main" } }),
+    deleted: [
+      ingress("group.ingress.k8s.aws/shared"),
+      held("elbv2.k8s.aws/resources", "TargetGroupBinding.elbv2.k8s.aws", "written-by-hand"),
+    ],
+    awaited: [
+      held("elbv2.k8s.aws/resources", "TargetGroupBinding.elbv2.k8s.aws", "k8s-shop", {
+        labels: { "ingress.k8s.aws/stack": "shared" },
+      }),
+    ],
+    spared: [
+      held("networking.k8s.aws/resource-cleanup", "CNINode.vpcresources.k8s.aws", "node-1", {
+        ...GLOBAL,
+        ...ownedBy(node()),
+      }),
+    ],
+    harmless: [held("gateway.k8s.aws/loadbalancerconfigurations", "LoadBalancerConfiguration.gateway.k8s.aws", "web")],
+  },
+  "EKS Auto Mode": {
+    node: node({ labels: { "eks.amazonaws.com/compute-type": "auto" } }),
+    deleted: [
+      ingress("ingress.eks.amazonaws.com/resources"),
+      custom("NodePool.karpenter.sh", "system", { ...GLOBAL, labels: { "app.kubernetes.io/managed-by": "eks" } }),
+      held("eks.amazonaws.com/termination", "NodeClass.eks.amazonaws.com", "default", GLOBAL),
+    ],
+    awaited: [
+      held("elbv2.eks.amazonaws.com/resources", "TargetGroupBinding.eks.amazonaws.com", "b", {
+        labels: { "ingress.eks.amazonaws.com/stack-name": "front" },
+      }),
+    ],
+  },
+  GKE: {
+    node: node({ labels: { "cloud.google.com/gke-nodepool": "main" } }),
+    deleted: [ingress("networking.gke.io/ingress-finalizer-V2")],
+    awaited: [endpointGroup(backend), endpointGroup(defaultBackend)],
+    spared: [
+      defaultBackend,
+      held("networking.gke.io/gnp-controller", "GKENetworkParamSet.networking.gke.io", "default", {
+        ...GLOBAL,
+        labels: ADDON,
+      }),
+    ],
+  },
+  AKS: {
+    node: aksNode,
+    deleted: [loadBalancerService({ name: "mesh", namespace: "aks-istio-ingress", ...AKS })],
+    spared: [
+      held("finalizers.acn.azure.com/dnc-operations", "NodeNetworkConfig.acn.azure.com", "node-1", {
+        ...SYSTEM,
+        ...ownedBy(aksNode),
+      }),
+    ],
+    harmless: [
+      held("finalizers.acn.azure.com/dnc-operations", "OverlayExtensionConfig.acn.azure.com", "gateway", SYSTEM),
+    ],
+  },
+  k3s: packaged("k3s"),
+  RKE2: packaged("rke2"),
+  OpenShift: {
+    node: node({
+      labels: { "node.openshift.io/os_id": "rhcos", "node-role.kubernetes.io/master": "" },
+      annotations: { "machine.openshift.io/machine": "shop/master-0" },
+    }),
+    spared: [
+      held(
+        "machine.machine.openshift.io",
+        "Machine.machine.openshift.io",
+        "master-0",
+        {},
+        { spec: { providerID: "aws:///i-1" } },
+      ),
+    ],
+    harmless: [
+      held("operator.openshift.io/ingress-dns", "DNSRecord.ingress.operator.openshift.io", "wildcard"),
+      held("cloudcredential.openshift.io/deprovision", "CredentialsRequest.cloudcredential.openshift.io", "ingress", {
+        annotations: { "include.release.openshift.io/single-node-developer": "true" },
+      }),
+    ],
+  },
+  DigitalOcean: { node: node({ labels: { "doks.digitalocean.com/node-id": "1" } }) },
+  Hetzner: { node: hetznerNode },
+};
+
+for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = [] }] of Object.entries(MODELS)) {
+  const objects = [node, backend, balancer, claim, volume, ...deleted, ...awaited, ...spared, ...harmless];
+  describe(`on ${name}`, () => {
+    test("the platform is recognised, and only data needs consent", () => {
+      assert.deepEqual(
+        platformsOf(worldOf(objects)).map((one) => one.name),
+        [name],
+      );
+      const { stages, members, refusals } = planOfDrain({ volumes: "delete" }, objects);
+      assert.deepEqual([refusals, stages.flat().sort()], [[], ids(balancer, claim, deleted)]);
+      assert.deepEqual(members, ids(balancer, claim, volume, deleted, awaited));
+    });
+
+    test("no consent does harm, even with no profile and no catalogue", () => {
+      const drain = () => planOfDrain(EVERYTHING, objects);
+      for (const { members, stages } of [drain(), withoutProfiles(drain)]) {
+        assert.deepEqual(
+          ids(node, backend, spared).filter((id) => members.includes(id)),
+          [],
+        );
+        assert.deepEqual(
+          ids(awaited).filter((id) => !members.includes(id) || stages.flat().includes(id)),
+          [],
+        );
+      }
+    });
+  });
+}
+
+describe("a disk that AKS deletes with its node resource group", () => {
+  const stored = (volumeHandle: string, persistentVolumeReclaimPolicy = "Delete", driver = "disk.csi.azure.com") => ({
+    ...volume,
+    spec: { ...volume.spec, csi: { driver, volumeHandle }, persistentVolumeReclaimPolicy },
+  });
+  const diskIn = (group: string) => `/subscriptions/0/resourceGroups/${group}/providers/Microsoft.Compute/disks/data`;
+  const inGroup = diskIn("mc_shop_nightly");
+
+  test("cannot be kept, by the policy or by Retain, and the refusal does not offer that", () => {
+    const cases = [
+      [{ volumes: "keep" }, stored(inGroup)],
+      [{ volumes: "keep" }, stored("#account#share", "Delete", "file.csi.azure.com")],
+      [{}, stored(inGroup)],
+      [{ stack: { deleted: [claim] } }, stored(inGroup, "Retain")],
+    ] as const;
+    for (const [options, backing] of cases) {
+      const { result, causes, remedy } = planOfDrain(options, aksNode, claim, backing);
+      assert.deepEqual([result, remedy], ["refused", { volumes: "delete" }]);
+      assert.match(causes, /AKS deletes this storage together with the cluster/);
+    }
+  });
+
+  test("is not said to stay", () => {
+    const { left } = planOfDrain(EVERYTHING, aksNode, claim, stored(inGroup, "Retain"));
+    assert.match(left[idOf(volume)], /AKS deletes its storage together with the cluster/);
+  });
+
+  test("is not one in another group, or on another platform", () => {
+    assert.equal(planOfDrain({ volumes: "keep" }, aksNode, claim, stored(diskIn("lasting"))).result, "done");
+    assert.equal(planOfDrain({ volumes: "keep" }, node(), claim, stored(inGroup)).result, "done");
+  });
+});
+
+test("servers that cluster-autoscaler made outside any scaling group are refused until they are kept", () => {
+  const scaler = (cloud: string) =>
+    controller("scaler", [], { args: [`--cloud-provider=${cloud}`, "--nodes=0:5:small:zone:burst"] });
+  const nodes = ["burst-1a2b", "burst-fixed", "main-1a2b"].map((name) => withMetadata(hetznerNode, { name }));
+  const { refusals, causes, remedy, writes } = planOfDrain(EVERYTHING, scaler("hetzner"), nodes, balancer);
+  assert.deepEqual(
+    [refusals, writes, remedy],
+    [["external: Node burst-1a2b"], [], { externalKinds: { Node: "keep" } }],
+  );
+  assert.match(causes, /Deployment system\/scaler made its server outside any scaling group/);
+  assert.equal(planOfDrain({}, scaler("aws"), nodes).result, "done");
+});

@@ -1,0 +1,298 @@
+// The general rules by which a whole cluster's teardown tells what a finalizer stands for. No profile knows these kinds.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { World } from "../../../../provider/objects/world";
+import { refusalsOf } from "../../../../provider/teardown/plan/refusals";
+import {
+  claimVolume,
+  crd,
+  daemonSet,
+  deployment,
+  loadBalancerService,
+  manifest,
+  service,
+  statefulSet,
+} from "../../../rig";
+import { plansOf } from "../../../support/planning";
+import { custom, disk, SHOP } from "../../../support/selecting";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, runningPodOf, worldOf } from "../../../support/worlds";
+
+const ARN = "arn:aws:rds:us-east-1:111122223333:db:orders";
+const held = (kind: string, name: string, metadata = {}, fields = {}) =>
+  finalized(custom(kind, name, metadata, fields), `${kind.slice(kind.indexOf(".") + 1)}/cleanup`);
+const node = (name: string, metadata = {}, spec = {}) => manifest("v1", "Node", { name, ...metadata }, { spec });
+const CONTROL_PLANE = { "node-role.kubernetes.io/control-plane": "" };
+const balancer = loadBalancerService({ name: "web", ...SHOP });
+const [claim, volume] = disk("data", "disk.example.com");
+const decisionsOf = (...given: Parameters<typeof planOfDrain>) =>
+  JSON.parse(JSON.stringify(refusalsOf(planOfDrain(...given).plan))).map(({ decision, objects }) => ({
+    ...decision,
+    count: objects.length,
+  }));
+
+describe("a part of the cluster stays, whatever the consent", () => {
+  const release = { annotations: { "meta.helm.sh/release-name": "addon" } };
+  const chart = held("Package.packs.io", "addon", {}, { spec: { chart: "addon" } });
+  const bundle = held("Bundle.packs.io", "addon");
+  const parts = {
+    "a Helm release of a node agent": [chart, daemonSet({ name: "agent", ...SHOP, ...release })],
+    "a Helm release in kube-system": [chart, deployment({ name: "dns", namespace: "kube-system", ...release })],
+    "a tracking label on a CRD": [bundle, crd({ group: "x.io", kind: "X", labels: { "packs.io/bundle": "addon" } })],
+    "the add-on manager's label": [
+      withMetadata(bundle, { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } }),
+    ],
+    "a control-plane node's annotation": [
+      held("Machine.metal.io", "m"),
+      node("n", { labels: CONTROL_PLANE, annotations: { "metal.io/machine": "shop/m" } }),
+    ],
+    "a reference to a control-plane node": [
+      held("Machine.metal.io", "m", {}, { status: { nodeRef: { name: "n" } } }),
+      node("n", { labels: CONTROL_PLANE }),
+    ],
+    "owning a control-plane node": [
+      held("Machine.metal.io", "m"),
+      node("n", { labels: CONTROL_PLANE, ...ownedBy(held("Machine.metal.io", "m")) }),
+    ],
+  };
+  for (const [link, objects] of Object.entries(parts)) {
+    test(`if the link is ${link}`, () => {
+      for (const options of [{}, EVERYTHING]) {
+        const { members, refusals, left } = planOfDrain(options, objects);
+        assert.deepEqual([members, refusals, Object.keys(left)], [[], [], ids(objects[0])]);
+      }
+    });
+  }
+
+  test("but an application's release is none, and neither is the namesake of a release", () => {
+    assert.deepEqual(
+      planOfDrain(EVERYTHING, chart, deployment({ name: "app", ...SHOP, ...release })).members,
+      ids(chart),
+    );
+    assert.deepEqual(
+      planOfDrain(EVERYTHING, bundle, daemonSet({ name: "agent", ...SHOP, ...release })).members,
+      ids(bundle),
+    );
+  });
+
+  test("and its load balancer goes without it, and its own disk after all others", () => {
+    const agent = daemonSet({ name: "agent", ...SHOP, ...ownedBy(bundle) });
+    const own = disk("own", "disk.example.com", ownedBy(bundle));
+    const { stages } = planOfDrain(
+      EVERYTHING,
+      bundle,
+      agent,
+      withMetadata(balancer, ownedBy(bundle)),
+      own,
+      claim,
+      volume,
+    );
+    assert.deepEqual(stages, [ids(claim, balancer), ids(own[0])]);
+  });
+
+  test("and needs keep if it shows something outside", () => {
+    const objects = [{ ...bundle, status: { arn: ARN } }, daemonSet({ name: "agent", ...SHOP, ...ownedBy(bundle) })];
+    const key = "Bundle.packs.io";
+    assert.deepEqual(decisionsOf(EVERYTHING, objects), [
+      { policy: "external", key, choices: ["keep"], id: ARN, count: 1 },
+    ]);
+    assert.equal(planOfDrain(EVERYTHING, objects).result, "refused");
+    assert.equal(planOfDrain({ externalKinds: { [key]: "keep" } }, objects).result, "done");
+  });
+
+  test("and a cluster that manages itself loses only its workers, last, and the other clusters", () => {
+    const network = held("Network.fleet.io", "self");
+    const self = held(
+      "Cluster.fleet.io",
+      "self",
+      {},
+      { spec: { infrastructureRef: { kind: "Network", name: "self" } } },
+    );
+    const machine = (name: string, owner) =>
+      held("Machine.fleet.io", name, ownedBy(owner), { spec: { providerID: `cloud://${name}` } });
+    const other = held("Cluster.fleet.io", "other");
+    const [master, worker, foreign] = [machine("master", self), machine("worker", self), machine("foreign", other)];
+    const nodes = [
+      node("a", { labels: CONTROL_PLANE }, { providerID: "cloud://master" }),
+      node("b", {}, { providerID: "cloud://worker" }),
+    ];
+    const stages = planOfDrain(EVERYTHING, network, self, other, master, worker, foreign, nodes, balancer);
+    assert.deepEqual(stages.members, ids(other, foreign, worker, balancer));
+    assert.deepEqual(stages.refusals, [`external: ${idOf(master)}`]);
+    assert.deepEqual(stages.stages.at(-1), ids(worker));
+  });
+});
+
+describe("data", () => {
+  const backup = held("Backup.db.io", "nightly");
+
+  test("follows the volumes policy, unless external is told to keep it", () => {
+    assert.deepEqual(planOfDrain({ external: "delete" }, backup).refusals, [`data: ${idOf(backup)}`]);
+    assert.deepEqual(planOfDrain({ volumes: "delete", dependents: "wait" }, backup).stages, [ids(backup)]);
+    for (const options of [{ volumes: "keep" }, { volumes: "delete", external: "keep" }] as const) {
+      const { result, left } = planOfDrain(options, backup);
+      assert.deepEqual([result, Object.keys(left)], ["done", ids(backup)]);
+    }
+  });
+
+  test("that its driver removes is awaited, even once its volume is gone, and stays with a volume that stays", () => {
+    const store = held("Store.example.com", "vol-data");
+    const { target, policy } = requestOf(EVERYTHING);
+    const [first, , third] = plansOf(target, policy, worldOf(store, claim, volume), worldOf(store), worldOf(store));
+    assert.deepEqual([first.stages, first.members], [[ids(claim)], ids(store, claim, volume)]);
+    assert.deepEqual([third.members, third.writes, third.result], [ids(store), [], undefined]);
+    const retained = { ...volume, spec: { ...volume.spec, persistentVolumeReclaimPolicy: "Retain" } };
+    assert.deepEqual(planOfDrain(EVERYTHING, store, claim, retained).members, ids(claim));
+  });
+});
+
+describe("what a controller made for a load balancer", () => {
+  const backend = service({ name: "api", ...SHOP });
+  const paths = [{ backend: { service: { name: "api" } } }];
+  const bare = manifest(
+    "networking.k8s.io/v1",
+    "Ingress",
+    { name: "front", ...SHOP },
+    { spec: { rules: [{ http: { paths } }] } },
+  );
+  const front = finalized(bare, "group.edge.io/shared");
+  const followers = {
+    "its name in a label": held("Binding.edge.io", "b", { labels: { "edge.io/ingress": "front" } }),
+    "its group in a label": held("Binding.edge.io", "b", { labels: { "ingress.edge.io/group": "shared" } }),
+    "its backend as the owner": held("Binding.edge.io", "b", ownedBy(backend)),
+  };
+  for (const [link, follower] of Object.entries(followers)) {
+    test(`is awaited and never deleted, with ${link}`, () => {
+      const { target, policy } = requestOf(EVERYTHING);
+      const after = worldOf(backend, follower);
+      const [first, , third] = plansOf(target, policy, worldOf(front, backend, follower), after, after);
+      assert.deepEqual([first.stages, first.members], [[ids(front)], ids(front, follower)]);
+      assert.deepEqual([third.members, third.writes, third.result], [ids(follower), [], undefined]);
+      assert.equal(planOfDrain({ dependents: "keep" }, front, backend, follower).result, "done");
+    });
+  }
+
+  test("is not another project's object, or one whose label only has the same value", () => {
+    const others = [
+      held("Bucket.store.io", "a", { ...ownedBy(backend), labels: { "store.io/ingress": "front" } }),
+      held("Bucket.edge.io", "b", { labels: { "edge.io/team": "front" } }),
+    ];
+    assert.deepEqual(
+      planOfDrain({}, front, backend, others).refusals,
+      ids(others).map((id) => `external: ${id}`),
+    );
+  });
+});
+
+describe("consent by kind", () => {
+  const status = { roleArn: "arn:aws:iam::111122223333:role/monitor", metadata: { arn: ARN } };
+  const databases = [held("Instance.db.io", "a", {}, { status }), held("Instance.db.io", "b"), held("User.db.io", "c")];
+  const bucket = held("Bucket.store.io", "logs");
+
+  test("goes by the most exact key", () => {
+    const externalKinds = { "db.io": "keep", "User.db.io": "delete" } as const;
+    const { members, refusals } = planOfDrain({ external: "delete", externalKinds }, databases, bucket);
+    assert.deepEqual([members, refusals], [ids(databases[2], bucket), []]);
+  });
+
+  test("is asked for with one decision about data, and one for each API group", () => {
+    const sized = { ...volume, spec: { ...volume.spec, capacity: { storage: "2Gi" } } };
+    const choices = ["keep", "delete"];
+    assert.deepEqual(decisionsOf({}, databases, bucket, claim, sized, disk("more", "disk.example.com")[0]), [
+      { policy: "volumes", choices, id: "vol-data", bytes: 3 * 2 ** 30, count: 2 },
+      { policy: "external", key: "store.io", choices, count: 1 },
+      { policy: "external", key: "db.io", choices, id: ARN, count: 3 },
+    ]);
+  });
+});
+
+describe("what is kept", () => {
+  const broker = held("Broker.mq.io", "bus", {}, { spec: { accountRef: { kind: "Account", name: "main" } } });
+  const account = held("Account.cloud.io", "main");
+  const queue = held("Queue.topology.mq.io", "orders", {}, { spec: { brokerRef: { name: "bus" } } });
+  const topic = held("Topic.mq.io", "events", { labels: { "mq.io/cluster": "bus" } });
+  const network = held("Network.cloud.io", "vpc", {}, { spec: { accountRef: { kind: "Account", name: "main" } } });
+  const server = statefulSet({ name: "bus", ...SHOP, volumes: [claimVolume("data")], ...ownedBy(broker) });
+  const exposed = withMetadata(balancer, ownedBy(broker));
+  const links = { owns: [withMetadata(claim, ownedBy(broker))], mounts: [claim, server] };
+
+  for (const [link, data] of Object.entries(links)) {
+    test(`keeps the database that ${link} its claim, what lives in that and what that needs, and no more`, () => {
+      const objects = [data, volume, broker, account, queue, topic, network, exposed];
+      const { members, refusals, left } = planOfDrain({ volumes: "keep", external: "delete" }, ...objects);
+      assert.deepEqual([members, refusals], [ids(network, exposed), []]);
+      assert.deepEqual(Object.keys(left).sort(), ids(claim, broker, account, queue, topic));
+      assert.equal(left[idOf(queue)], `it lives in ${idOf(broker)}, which stays`);
+    });
+  }
+
+  test("is still asked about if nobody has decided about its kind", () => {
+    assert.deepEqual(planOfDrain({ volumes: "keep" }, links.owns, volume, broker).refusals, [
+      `external: ${idOf(broker)}`,
+    ]);
+  });
+
+  test("by its kind keeps what lives in it from its own group, unless that kind is named for deletion", () => {
+    const membersWith = (more) =>
+      planOfDrain(
+        { external: "delete", externalKinds: { "Broker.mq.io": "keep", ...more } },
+        broker,
+        account,
+        queue,
+        topic,
+      ).members;
+    assert.deepEqual([membersWith({}), membersWith({ "Topic.mq.io": "delete" })], [ids(queue), ids(queue, topic)]);
+  });
+});
+
+describe("a disruption budget on nodes that nothing here launched", () => {
+  const app = deployment({ name: "app", ...SHOP });
+  const site = custom("Site.sites.io", "site");
+  const fields = { spec: { selector: { matchLabels: { app: "app" } } }, status: { desiredHealthy: 1 } };
+  const budget = manifest("policy/v1", "PodDisruptionBudget", { name: "app", ...SHOP, ...ownedBy(site) }, fields);
+  const rest = [app, site, node("node-1"), withMetadata(runningPodOf(app), { labels: { app: "app" } })];
+
+  test("goes last and without its owner, so that the next tool can drain them", () => {
+    assert.deepEqual(planOfDrain({}, rest, budget, balancer).stages, [ids(balancer), ids(budget)]);
+    assert.deepEqual(planOfDrain({}, rest, { ...budget, status: { desiredHealthy: 0 } }).members, []);
+    assert.deepEqual(planOfDrain({ stack: { deleted: [budget] } }, rest, budget).members, []);
+  });
+
+  test("is reported, and is no refusal, if it may not be deleted", () => {
+    const cases = [
+      [{ dependents: "wait" }, budget],
+      [{ namespaces: ["other"] }, budget],
+      [{ stack: { retained: [site] } }, budget],
+      [{}, withMetadata(budget, { labels: { "app.kubernetes.io/managed-by": "pulumi" } })],
+      [{}, withMetadata(budget, { annotations: { "helm.sh/resource-policy": "keep" } })],
+    ] as const;
+    for (const [options, one] of cases) {
+      const { result, left } = planOfDrain(options, rest, one);
+      assert.equal(result, "done");
+      assert.match(left[idOf(budget)], /would block the eviction of Pod shop\/app-0/);
+    }
+  });
+});
+
+describe("an API that nothing serves", () => {
+  const down = (group: string, ...more) => {
+    const api = manifest("apiregistration.k8s.io/v1", "APIService", { name: `v1.${group}` });
+    const { objects, kinds } = worldOf(api, ...more);
+    const cause = { type: "api-service", name: `v1.${group}` } as const;
+    return new World(objects, kinds, [{ group, listedIn: [], denied: false, cause, reason: "no endpoints" }]);
+  };
+
+  test("is a refusal that holds every deletion, and that keeping its group lifts", () => {
+    const { refusals, writes, remedy } = planOfDrain(EVERYTHING, down("extra.io", balancer));
+    assert.deepEqual([refusals, writes], [["unreadable: APIService v1.extra.io"], []]);
+    assert.deepEqual(remedy, { externalKinds: { "extra.io": "keep" } });
+    assert.equal(planOfDrain({}, down("extra.io")).result, undefined);
+  });
+
+  test("is none if it stores nothing, or if it stops after the teardown has read it", () => {
+    for (const group of ["metrics.k8s.io", "external.metrics.k8s.io", "subresources.kubevirt.io"])
+      assert.equal(planOfDrain({}, down(group)).result, "done");
+    const { target, policy } = requestOf({});
+    assert.equal(plansOf(target, policy, worldOf(balancer), down("extra.io"), down("extra.io"))[2].result, "done");
+  });
+});
