@@ -3,22 +3,42 @@ import { createRequire } from "node:module";
 import { InputError } from "../objects/input-error";
 import { guardOptions } from "./guard-target";
 import { helpFooter, SUMMARIES } from "./help";
-import type { Flags, Invocation, Verb } from "./invocation";
-import { duration, flagsOf, globalOptions, policyOptions, receiptOption, stackOptions, targetOptions } from "./options";
+import type { Flags, Invocation, RecordInvocation, Verb } from "./invocation";
+import {
+  duration,
+  flagsOf,
+  fromOption,
+  globalOptions,
+  policyOptions,
+  receiptOption,
+  stackOptions,
+  targetOptions,
+} from "./options";
 import { selectionOf } from "./selection";
 
 /** Undefined once help or the version has been printed. Bad usage is an InputError. */
-export function parseArguments(argv: readonly string[], program: readonly string[]): Invocation | undefined {
-  let invocation: Invocation | undefined;
+export function parseArguments(
+  argv: readonly string[],
+  program: readonly string[],
+): Invocation | RecordInvocation | undefined {
+  let invocation: Invocation | RecordInvocation | undefined;
   const root = defineProgram(program.join(" "), (verb, words, flags) => {
     invocation = checked({ program, verb, flags, selection: selectionOf(verb, words, flags) });
   });
+  root
+    .command("record <file>")
+    .description("Save what plan and why read, without secrets, for --from or a bug report. Read-only.")
+    .action((path: string, _, command: Command) => {
+      invocation = { verb: "record", path, flags: flagsOf(command.optsWithGlobals()) };
+      if (invocation.flags.namespace !== undefined)
+        throw new InputError(["record reads every namespace, so it takes no -n."]);
+    });
   try {
     root.parse(argv.flatMap(splitShortFlag), { from: "user" });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return undefined;
-    const problem = error.code === "commander.help" ? "Name a command: why, plan or delete." : error.message;
+    const problem = error.code === "commander.help" ? "Name a command: why, plan, delete or record." : error.message;
     throw new InputError([problem.replace(/^error: /, "") + hintFor(problem)], { cause: error });
   }
   return invocation;
@@ -54,7 +74,8 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
       .description(SUMMARIES[verb])
       .addHelpText("after", helpFooter(name, verb))
       .action((words: string[]) => onCommand(verb, words, flagsOf(command.optsWithGlobals())));
-    for (const option of [...targetOptions(), ...guardOptions(), ...ownOptions[verb]]) command.addOption(option);
+    for (const option of [...targetOptions(), ...guardOptions(), ...ownOptions[verb], fromOption(verb)])
+      command.addOption(option);
   }
   return root;
 }
@@ -73,6 +94,8 @@ function splitShortFlag(word: string): string[] {
 
 function checked(invocation: Invocation): Invocation {
   const { verb, flags, selection } = invocation;
+  if (flags.from !== undefined && verb === "delete")
+    throw new InputError(["delete does not take --from: it acts only on what live reads show. Use plan --from."]);
   if (flags.output === "mermaid" && verb !== "plan") throw new InputError(["-o mermaid is for plan only."]);
   if (flags.olderThan !== undefined && selection.type !== "none") {
     throw new InputError(["--older-than is for why with no target. A target is explained at any age."]);

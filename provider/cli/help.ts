@@ -16,6 +16,7 @@ const EXAMPLES: Record<Verb, readonly (readonly [args: string, comment: string])
     ["--csi-driver ebs.csi.aws.com", "What still needs this driver?"],
     ["--controller deploy/keda/keda-operator", "What still needs this controller?"],
     ["--stack prod", "What would pulumi destroy of this stack do?"],
+    ["--whole-cluster --from must-gather/", "What would deleting this dumped cluster leak?"],
     ["-f platform/ -o mermaid", "Draw the order for a folder of manifests"],
   ],
   delete: [

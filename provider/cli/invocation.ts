@@ -22,6 +22,8 @@ export interface Flags extends GuardFlags, Settings {
   stack?: string;
   stackFile?: string;
   receipt?: string;
+  /** A recording or a dump, to read in place of a cluster. */
+  from?: string;
 }
 
 export type Verb = "why" | "plan" | "delete";
@@ -33,6 +35,13 @@ export type Selection =
   | { type: "users" }
   | { type: "cluster" }
   | { type: "none" };
+
+/** `record FILE`, which has no target. */
+export interface RecordInvocation {
+  verb: "record";
+  path: string;
+  flags: Flags;
+}
 
 /** A command line that has passed every check that needs no cluster. */
 export interface Invocation {

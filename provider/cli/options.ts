@@ -73,6 +73,16 @@ export function stackOptions(): Option[] {
   ].map((option) => option.helpGroup("Target:"));
 }
 
+/** `delete` knows it only in order to refuse it. */
+export function fromOption(verb: string): Option {
+  return new Option(
+    "--from <file|dir>",
+    "read a recording, kubectl's output, a support bundle or a must-gather, and no cluster",
+  )
+    .argParser(once(filled))
+    .hideHelp(verb === "delete");
+}
+
 export function receiptOption(): Option {
   return new Option(
     "--receipt <file>",

@@ -10,9 +10,11 @@ import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
 import { commandsFor } from "./rerun";
 import { print, printExactly, tell, warningLine } from "./terminal";
+import { withChecksNotRun } from "./unrecorded";
 
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
-  const [plan, blocks] = await Promise.all([planTeardown(reader, job), blockWarnings(reader)]);
+  const [planned, blocks] = await Promise.all([planTeardown(reader, job), blockWarnings(reader)]);
+  const plan = job.invocation.flags.from === undefined ? planned : withChecksNotRun(planned);
   const commands = commandsFor(job.invocation);
   const warnings = [...blocks.map(({ text }) => text), ...lookupWarnings(job), ...planWarnings(job, plan)];
   const { output, verbose } = job.invocation.flags;

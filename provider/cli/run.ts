@@ -3,7 +3,7 @@ import { openCluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import type { Receipt } from "../resources/receipt";
 import { EXIT, type ExitCode } from "./exit-codes";
-import type { Invocation } from "./invocation";
+import type { Invocation, RecordInvocation } from "./invocation";
 import { prepareJob } from "./job";
 import { withinTimeout } from "./start-up";
 import { canAsk, tell, warningLine } from "./terminal";
@@ -11,8 +11,10 @@ import { canAsk, tell, warningLine } from "./terminal";
 /** Someone is watching a read-only command, and would rather hear at once that the cluster does not answer. */
 const READ_PATIENCE_SECONDS = 5;
 
-export async function run(invocation: Invocation): Promise<ExitCode> {
+export async function run(invocation: Invocation | RecordInvocation): Promise<ExitCode> {
+  if (invocation.verb === "record") return (await import("./recording.js")).runRecord(invocation, onInterrupt());
   const { verb, flags } = invocation;
+  if (flags.from !== undefined) return (await import("./recording.js")).runOnRecording(flags.from, invocation);
   if (verb === "delete" && !flags.yes && (!canAsk() || [flags.filename, flags.controller].flat().includes("-"))) {
     throw new InputError(["There is no terminal to ask on. Check the target with plan, then add --yes."]);
   }

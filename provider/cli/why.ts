@@ -17,6 +17,7 @@ import type { Job } from "./job";
 import { kindsNamed, similarKinds } from "./kind-names";
 import { commandsForObjects } from "./rerun";
 import { print, printExactly, tell, warningLine } from "./terminal";
+import { withoutAdviceOnRights } from "./unrecorded";
 
 const DEFAULT_AGE_SECONDS = 60;
 const MAX_NAMED = 5;
@@ -45,12 +46,13 @@ export async function withBareName(invocation: Invocation, reader: Reader): Prom
 export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
   const { invocation, target } = job;
   const { namespace, output, olderThan = DEFAULT_AGE_SECONDS } = invocation.flags;
-  const explanation = await explain(reader, {
+  const explained = await explain(reader, {
     objects: target.objects,
     users: target.served && target,
     namespace,
     olderThanSeconds: olderThan,
   });
+  const explanation = invocation.flags.from === undefined ? explained : withoutAdviceOnRights(explained);
   const warnings = [...job.warnings, ...explanation.warnings.map(({ text }) => text)];
   const steps = new Map<Finding, NextStep[]>();
   for (const finding of explanation.findings) steps.set(finding, await stepsFor(finding, invocation, reader));

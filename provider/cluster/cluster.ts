@@ -1,5 +1,6 @@
 import type { Manifest } from "../objects/manifest";
 import type { ApiKind, GroupKind, ListFailure, LiveObject } from "../objects/object";
+import type { ClusterError } from "./errors/cluster-error";
 
 export interface Discovery {
   kinds: readonly ApiKind[];
@@ -33,6 +34,8 @@ export interface Listing {
   resourceVersion: string;
   /** There are more objects than `atMost`, and none is given. */
   hasTooMany?: boolean;
+  /** Why there may be more objects than these. Only a recording or a dump gives part of a list. */
+  gap?: ClusterError;
 }
 
 export interface WatchOptions {

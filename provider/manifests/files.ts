@@ -80,6 +80,6 @@ function onDisk<T>(path: string, access: () => T): T {
   }
 }
 
-function printable(path: string): string {
+export function printable(path: string): string {
   return path.replace(/\p{Cc}/gu, (character) => encodeURIComponent(character));
 }

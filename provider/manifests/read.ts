@@ -39,7 +39,7 @@ export function readManifests(sources: ManifestSources): Manifest[] {
     problems.collect(() => {
       const content = load();
       budget.spend(Buffer.byteLength(content), name);
-      const text = typeof content === "string" ? content : decode(content, name);
+      const text = typeof content === "string" ? content : decodeText(content, name);
       for (const document of parseDocuments(text, name, budget)) collection.add(document);
     });
 
@@ -80,7 +80,7 @@ export async function readUpToLimit(stream: AsyncIterable<Uint8Array>): Promise<
 }
 
 /** Invalid bytes are refused, because replacing them would silently change a password. */
-function decode(bytes: Uint8Array, name: string): string {
+export function decodeText(bytes: Uint8Array, name: string): string {
   // YAML allows UTF-16 without a byte order mark. The first character is then ASCII, so one of its bytes is zero.
   const encoding = getBOMEncoding(bytes) ?? ["utf-16be", "utf-16le"][bytes.indexOf(0)] ?? "utf-8";
   try {

@@ -9,7 +9,7 @@ type StepsOf = (finding: Finding) => NextStep[];
 
 /** One document. What a terminal would act on is written as `\uXXXX`, which a parser reads back unchanged. */
 export function renderJson(
-  kind: "Explanation" | "Plan" | "Outcome" | "Error" | "StackPlan" | "Receipt",
+  kind: "Explanation" | "Plan" | "Outcome" | "Error" | "StackPlan" | "Receipt" | "Recorded",
   fields: object,
 ): string {
   const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;

@@ -46,6 +46,8 @@ describe("what a set lets go of", { concurrency: true }, () => {
     redeclare(project, {});
     assert.match(await fails(project.pulumi(UP)), /Data is deleted only on request/);
 
+    redeclare(project, { app: { objects: [data, settings] } });
+    await project.up();
     redeclare(project, { app: { objects: [data], volumes: "delete", options: { protect: true } } });
     for (const command of [["preview"], UP])
       assert.match(await fails(project.pulumi(command)), /ConfigMap default\/settings\s+(- )?The set is protected/);

@@ -175,7 +175,7 @@ export class KindReader {
     this.replace((one) => namespace === undefined || one.namespace === namespace, listing.objects);
     if (namespace === undefined) this.versions.clear();
     this.versions.set(namespace, listing.resourceVersion);
-    return undefined;
+    return listing.gap;
   }
 
   private async get(at: Pick<ObjectRef, "namespace" | "name">): Promise<ClusterError | undefined> {
