@@ -5,6 +5,7 @@ import { kubernetesPath, kubernetesProvider, pulumiCli, python, pythonHost, yaml
 
 async function installFor(files: string[]): Promise<void> {
   if (files.some((file) => !file.includes("test/unit/"))) await kubernetesPath();
+  if (files.some((file) => file.includes("test/main-job/"))) await pulumiCli("3.125");
   if (files.some((file) => /test\/(real\/|aws\/)?pulumi/.test(file))) {
     await pulumiCli();
     await kubernetesProvider();

@@ -9,6 +9,8 @@ export const examples = list("examples").filter((folder) => fs.existsSync(path.j
 
 export const pages = [
   "README.md",
+  "CONTRIBUTING.md",
+  "SECURITY.md",
   "examples/README.md",
   ...examples.map((folder) => `${folder}/README.md`),
   ...list("docs").filter((file) => file.endsWith(".md") && !file.endsWith(".api.md")),
