@@ -1,16 +1,40 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { ProgramView } from "../provider/stack/program-view";
+import { BACKSTOP } from "../provider/stack/stub";
 import type { TeardownArgs } from "./args";
-import { warnIfClusterStays, warnOfLaterResources } from "./cluster-warnings";
 import { Guard } from "./guard";
-import { isRemote, toOutput, urnOf } from "./sdk/internals";
+import { stackName } from "./owning";
+import { idsOf, kubeconfigOf, likelyClusters, partsOf, type DeclaredPart } from "./program/cluster-parts";
+import { warnOfLaterResources } from "./program/cluster-warnings";
+import { isRemote, peek, toOutput, urnOf } from "./sdk/internals";
 
 /** The arguments of a `ClusterGuard`. */
-export interface ClusterGuardArgs extends Omit<TeardownArgs, "namespaces" | "labelSelector" | "outOfScope"> {
+export interface ClusterGuardArgs extends Omit<
+  TeardownArgs,
+  "namespaces" | "labelSelector" | "outOfScope" | "kubeconfig" | "deleteUnreachable"
+> {
   /**
    * The resource that creates the cluster, of any provider, or a component that holds it. The guard deletes nothing
    * unless the stack is about to delete this.
    */
   cluster: pulumi.Input<pulumi.Resource>;
+  /**
+   * The URL that the connection leads to. Give it to vouch that this server is `cluster`, where the outputs of that
+   * resource cannot prove it, as through a tunnel.
+   * @default none
+   */
+  server?: pulumi.Input<string>;
+  /**
+   * A kubeconfig's text or path. It is stored as a secret.
+   * @default that of the guard's Kubernetes provider, else the one among the outputs of `cluster`
+   */
+  kubeconfig?: pulumi.Input<string>;
+  /**
+   * Forget the guard if its cluster does not answer at delete time, although the stack still has it. An outage then
+   * lets the cluster go undrained. A cluster that a refresh has found to be gone needs no such setting.
+   * @default false, whatever the provider or `PULUMI_K8S_DELETE_UNREACHABLE` says
+   */
+  deleteUnreachable?: pulumi.Input<boolean>;
   /**
    * What to do about load balancers, nodes that a controller launched, and the workloads in the way of either or of a
    * claim. `wait` refuses while there are any, and `keep` leaves them.
@@ -42,29 +66,62 @@ export class ClusterGuard extends Guard {
   /**
    * @param name - The component's name, by which overrides address it.
    * @param args - The cluster, and what a destroy may do.
-   * @param opts - Give the cluster's Kubernetes `provider`, unless the arguments have a `kubeconfig` or `context`.
+   * @param opts - Give the cluster's Kubernetes `provider`, unless the arguments or the cluster have a kubeconfig.
    */
   constructor(name: string, args: ClusterGuardArgs, opts?: pulumi.ComponentResourceOptions) {
-    super("ClusterGuard", name, args, opts, { mustNameCluster: true });
-    const { cluster, dependents, ...rest } = args ?? {};
+    const { cluster, dependents, deleteUnreachable, ...rest } = args ?? {};
     const given = toOutput(cluster);
-    // The parts of a local component are held with the rest of the stack. To depend on it could make a cycle.
+    const connectionArgs = { ...rest, deleteUnreachable: toOutput(deleteUnreachable).apply((value) => value ?? false) };
+    super("ClusterGuard", name, connectionArgs as TeardownArgs, opts, { clusterKubeconfig: () => kubeconfigOf(given) });
+    // The provider refuses whatever is not a URN. The value itself is not passed on, since it may be a kubeconfig.
+    const urn = given.apply((value) => (pulumi.Resource.isInstance(value) ? urnOf(value) : value && ""));
+    const stored = { ...rest, dependents: dependents ?? "delete", cluster: pulumi.unsecret(urn) };
+    // To depend on a local component is to wait for its later children too, and those may wait for the guard.
     const dependsOn = given.apply((value) =>
       pulumi.CustomResource.isInstance(value) || (pulumi.Resource.isInstance(value) && isRemote(value)) ? [value] : [],
     );
-    const urn = given.apply(async (value) => {
-      // The provider refuses whatever is not a URN. The value itself is not passed on, since it may be a kubeconfig.
-      if (!pulumi.Resource.isInstance(value)) return value === undefined ? undefined : "";
-      await warnIfClusterStays(value, this);
-      return urnOf(value);
+
+    const early = this.readCluster(given);
+    const backstop = this.declareResource(BACKSTOP, stored, {
+      options: { dependsOn },
+      properties: { __cluster: early.then(({ parts }) => idsOf(parts)) },
+      program: async () => JSON.stringify(viewOfCluster(await early)),
     });
-    this.resource = this.declareResource(
-      "ClusterGuard",
-      { ...rest, dependents: dependents ?? "delete", cluster: pulumi.unsecret(urn) },
-      { options: { dependsOn } },
-    );
+    // A local component may have gained parts by the time that the rest of the stack is registered.
+    const late = this.earlier.dependsOn.then(() => this.readCluster(given));
+    this.resource = this.declareGuard("ClusterGuard", stored, {
+      options: { dependsOn: dependsOn.apply((resources) => [...resources, backstop]) },
+      properties: { __cluster: late.then(({ parts }) => idsOf(parts)) },
+      cluster: late,
+    });
     this.registerOutputs();
     this.holdStack().coverStack();
     warnOfLaterResources(this);
+    void late.then(({ parts }) => {
+      const [reason, ...others] = likelyClusters(parts).map(({ staysBecause }) => staysBecause);
+      if (reason && others.every(Boolean)) void pulumi.log.warn(`This guard will delete nothing: ${reason}.`, this);
+    });
   }
+
+  /**
+   * The cluster's parts, and the URNs of what the connection comes from.
+   * @internal
+   */
+  private async readCluster(
+    given: pulumi.OutputInstance<unknown>,
+  ): Promise<{ parts: DeclaredPart[]; connection: string[] }> {
+    const { settings, providers } = await this.connection;
+    const origin = peek(toOutput([settings.kubeconfig, settings.context]));
+    // Once the kubeconfig is known, the part of a component that makes it has been declared.
+    await origin.promise();
+    const connection = await Promise.all([...providers, ...(await origin.allResources())].map(urnOf));
+    const parts = await partsOf(await peek(given).promise(), (component) => this.earlier.within(component));
+    return { parts, connection };
+  }
+}
+
+/** The backstop checks no update, so it tells of no other resource. */
+function viewOfCluster(cluster: ProgramView["cluster"]): ProgramView {
+  const isPreview = pulumi.runtime.isDryRun();
+  return { stack: stackName(), isPreview, isWholeProgram: false, hasAllHeld: false, resources: [], cluster };
 }

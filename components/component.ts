@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { STATE_FORMAT, STUB, TYPE_PREFIXES } from "../provider/stack/stub";
+import { BACKSTOP, STATE_FORMAT, STUB, TYPE_PREFIXES } from "../provider/stack/stub";
 import type { TeardownArgs } from "./args";
-import { connectionOf, type ResolvedConnection } from "./connection";
+import { connectionOf, type ResolvedConnection } from "./program/connection";
 import { membersWithin } from "./sdk/chart-members";
 import { assertInternals, isDeferred, toOutput, urnOf } from "./sdk/internals";
 import { observeAfterProgram, observeStack } from "./sdk/registrations";
@@ -28,8 +28,8 @@ export interface ComponentSetup {
   related?: unknown;
   /** Whether the connection's default namespace matters to it. */
   usesNamespace?: boolean;
-  /** Only its own arguments or provider may choose its cluster. */
-  mustNameCluster?: boolean;
+  /** For a `ClusterGuard`. It gives the cluster's own kubeconfig. */
+  clusterKubeconfig?: () => Promise<pulumi.Input<string> | undefined>;
 }
 
 /** @internal */
@@ -52,11 +52,9 @@ class StubResource extends pulumi.CustomResource {}
 /** What the package's components have in common. */
 export abstract class TeardownComponent extends pulumi.ComponentResource {
   /** @internal */
-  private readonly setup: {
-    name: string;
-    opts: pulumi.ComponentResourceOptions;
-    connection: Promise<ResolvedConnection>;
-  };
+  protected readonly connection: Promise<ResolvedConnection>;
+  /** @internal */
+  private readonly setup: { name: string; opts: pulumi.ComponentResourceOptions };
 
   /** @internal */
   protected constructor(
@@ -64,30 +62,36 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     name: string,
     args: TeardownArgs | undefined,
     opts: pulumi.ComponentResourceOptions = {},
-    { related, usesNamespace = false, mustNameCluster }: ComponentSetup = {},
+    { related, usesNamespace = false, clusterKubeconfig }: ComponentSetup = {},
   ) {
     observeStack();
     // This empty dependency holds the registration back until the program's transforms can be observed at work on it.
     const observed = observeAfterProgram().then(() => []);
-    const dependsOn = [opts.dependsOn ?? [], observed].flat() as pulumi.Input<pulumi.Resource>[];
+    // Children wait for their parent's dependencies, and a ClusterGuard's backstop must not.
+    const dependsOn = [
+      (!clusterKubeconfig && opts.dependsOn) || [],
+      observed,
+    ].flat() as pulumi.Input<pulumi.Resource>[];
     // Arguments given to a component are stored in the clear, so only its resource gets them.
     super(`kubernetes-teardown:index:${type}`, name, {}, { ...opts, dependsOn });
     assertInternals(this, opts.parent ?? pulumi.runtime.getStackResource());
-    const connection = connectionOf(this, {
+    this.connection = connectionOf(this, {
       args: args ?? {},
       related: [related, opts.dependsOn],
       usesNamespace,
-      mustNameCluster,
+      clusterKubeconfig,
     });
-    this.setup = { name, opts, connection };
+    this.setup = { name, opts };
   }
 
   /**
-   * Declares a resource whose calls reach the lifecycle that `provider/resources/provider.ts` lists under `type`.
+   * Declares a resource whose calls reach the lifecycle that `provider/resources/lifecycles.ts` lists under `type`.
    * @internal
    */
   protected declareResource(type: string, args: object | undefined, setup: ResourceSetup = {}): pulumi.CustomResource {
-    const { name, opts, connection } = this.setup;
+    const { connection } = this;
+    const { name, opts } = this.setup;
+    const dependsOn = type === BACKSTOP ? undefined : opts.dependsOn;
     const token = TYPE_PREFIXES[inPlugin ? "plugin" : "dynamic"] + type;
     const given = Object.entries(args ?? {}).filter(([key, value]) => value !== null && !CONNECTION_ARGS.includes(key));
     const common = {
@@ -116,7 +120,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       parent: this,
       // A program that was ported from Node.js keeps its resources.
       ...(inPlugin ? { aliases: [{ type: TYPE_PREFIXES.dynamic + type }] } : {}),
-      dependsOn: opts.dependsOn,
+      dependsOn,
       retainOnDelete: opts.retainOnDelete,
       deletedWith: opts.deletedWith,
       ignoreChanges: opts.ignoreChanges?.map(
@@ -124,7 +128,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
       ),
     };
     const providers = { dependsOn: connection.then(({ providers }) => providers) };
-    const members = [opts.dependsOn, setup.options?.dependsOn].map((each) => ({
+    const members = [dependsOn, setup.options?.dependsOn].map((each) => ({
       dependsOn: membersWithin(each, this),
     }));
     const options = [

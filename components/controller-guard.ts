@@ -43,7 +43,7 @@ export class ControllerGuard extends Guard {
     const dependsOn = controllers.apply((all) => all.filter((each) => pulumi.Resource.isInstance(each)));
     const controller = controllers.apply((all) => pulumi.all(all.map(installObjects))).apply((lists) => lists.flat());
     // Names are not secret, but Pulumi marks a whole list as secret if one of the objects in it is a Secret.
-    this.resource = this.declareResource(
+    this.resource = this.declareGuard(
       "ControllerGuard",
       { ...args, controller: pulumi.unsecret(controller) },
       { options: { dependsOn } },

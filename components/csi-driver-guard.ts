@@ -23,7 +23,7 @@ export class CsiDriverGuard extends Guard {
    */
   constructor(name: string, args: CsiDriverGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("CsiDriverGuard", name, args, opts);
-    this.resource = this.declareResource("CsiDriverGuard", args);
+    this.resource = this.declareGuard("CsiDriverGuard", args);
     this.registerOutputs();
   }
 }

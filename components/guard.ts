@@ -1,27 +1,31 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { ProgramView } from "../provider/stack/program-view";
+import { BACKSTOP } from "../provider/stack/stub";
 import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./component";
-import { noteCover, viewOfProgram } from "./program-view";
+import { noteCover, viewOfProgram } from "./program/program-view";
 import { lineageOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
 import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
-import { StackHold } from "./stack-hold";
+import { EarlierResources } from "./program/earlier-resources";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
 export abstract class Guard extends TeardownComponent {
   /** @internal */
   protected abstract readonly resource: pulumi.CustomResource;
   /** @internal */
-  private readonly hold = new StackHold(this);
+  protected readonly earlier = new EarlierResources(this);
 
   /** @internal */
-  protected override declareResource(
+  protected declareGuard(
     type: string,
     args: object | undefined,
-    setup?: ResourceSetup,
+    { cluster, ...setup }: ResourceSetup & { cluster?: Promise<ProgramView["cluster"]> } = {},
   ): pulumi.CustomResource {
-    const program = (dependsOn: unknown): Promise<string> =>
-      viewOfProgram(this, { dependsOn, args }, () => this.hold.isOn);
-    const resource = super.declareResource(type, args, { ...setup, held: this.hold.dependsOn, program });
+    const program = async (dependsOn: unknown): Promise<string> => {
+      const view = await viewOfProgram(this, { dependsOn, args }, () => this.earlier.areHeld);
+      return JSON.stringify({ ...view, cluster: await cluster });
+    };
+    const resource = this.declareResource(type, args, { ...setup, held: this.earlier.dependsOn, program });
     // The program runs at every update, unlike the provider, so this warning is repeated until the option is gone.
     resource.urn.apply(() => warnIfDeleteIsSkipped(resource, this));
     return resource;
@@ -37,6 +41,7 @@ export abstract class Guard extends TeardownComponent {
     transformLaterResources(this, ({ type, props, opts }, isAfterCall) => {
       // Code that was scheduled before this call may be making the controller, which the guard waits for.
       if (!isAfterCall || !(type.startsWith("kubernetes:") || type.startsWith(RESOURCE_TYPE_PREFIX))) return undefined;
+      if (type === RESOURCE_TYPE_PREFIX + BACKSTOP) return undefined;
       if (opts.parent instanceof Guard && type.startsWith(RESOURCE_TYPE_PREFIX)) noteCover(opts.parent, this.resource);
       const { dependsOn } = pulumi.mergeOptions({ dependsOn: opts.dependsOn }, { dependsOn: [this.resource] });
       return { props, opts: { ...opts, dependsOn } };
@@ -51,7 +56,7 @@ export abstract class Guard extends TeardownComponent {
    * @returns the guard
    */
   holdStack(): this {
-    this.hold.start();
+    this.earlier.hold();
     return this;
   }
 }

@@ -36,7 +36,7 @@ export class LoadBalancerGuard extends Guard {
    */
   constructor(name: string, args?: LoadBalancerGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("LoadBalancerGuard", name, args, opts);
-    this.resource = this.declareResource("LoadBalancerGuard", args);
+    this.resource = this.declareGuard("LoadBalancerGuard", args);
     this.registerOutputs();
   }
 }

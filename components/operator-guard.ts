@@ -36,7 +36,7 @@ export class OperatorGuard extends Guard {
    */
   constructor(name: string, args: OperatorGuardArgs, opts?: pulumi.ComponentResourceOptions) {
     super("OperatorGuard", name, args, opts);
-    this.resource = this.declareResource("OperatorGuard", args);
+    this.resource = this.declareGuard("OperatorGuard", args);
     this.registerOutputs();
   }
 }

@@ -127,3 +127,9 @@ export function toOutput(value: unknown): pulumi.OutputInstance<unknown> {
 export function isDeferred(value: unknown): boolean {
   return isOutput(value) || value instanceof Promise;
 }
+
+/** A value that a preview cannot know. */
+export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> {
+  const { specialSigKey, specialOutputValueSig, deserializeProperty } = pulumi.runtime;
+  return deserializeProperty({ [specialSigKey]: specialOutputValueSig, dependencies }) as pulumi.Output<T>;
+}

@@ -94,9 +94,19 @@ export function registeredOptionsAt(urn: string): pulumi.ComponentResourceOption
   return current()?.registered.get(urn);
 }
 
+/** The plugin has no stack to observe, and learns a component's children from the state instead. */
+const childrenInPlugin = new Map<string, readonly string[]>();
+
+export function noteChildren(urn: string, children: readonly string[]): void {
+  childrenInPlugin.set(urn, children);
+}
+
 /** The URNs of all that has been registered below a resource, in any language. */
 export function registeredBelow(urn: string): string[] {
-  return [...(current()?.children.get(urn) ?? [])].flatMap((child) => [child, ...registeredBelow(child)]);
+  return [...((current()?.children ?? childrenInPlugin).get(urn) ?? [])].flatMap((child) => [
+    child,
+    ...registeredBelow(child),
+  ]);
 }
 
 /** What the engine has recorded of a registered resource. */
@@ -106,6 +116,8 @@ export interface EngineRecord {
   id?: string;
   /** `URN::ID` of its provider. Older CLIs leave it out. */
   provider?: string;
+  /** Its outputs, with secrets as plain values. */
+  state?: Record<string, unknown>;
 }
 
 /** The SDK makes the same call to turn a reference into a resource. */

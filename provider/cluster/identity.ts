@@ -27,6 +27,9 @@ const KUBE_SYSTEM: Place = { kind: "Namespace", name: "kube-system" };
 const CLOCK_SLACK_MS = 60_000;
 const MOST_AUTHORITIES = 8;
 
+/** Recorded for a cluster that did not answer yet. Every cluster matches it, so more proof must precede a write. */
+export const UNIDENTIFIED: ClusterIdentity = { server: "unknown", landmarks: [], authorities: [], recordedAt: 0 };
+
 /** Identities that each connection has matched, by their JSON. */
 const verified = new WeakMap<Reader, Set<string>>();
 
@@ -65,6 +68,7 @@ export async function assertSameCluster(reader: Reader, recorded: ClusterIdentit
 }
 
 async function compare(reader: Reader, recorded: ClusterIdentity): Promise<boolean | undefined> {
+  if (recorded.server === UNIDENTIFIED.server) return true;
   for (const landmark of recorded.landmarks) {
     const live = await look(reader, landmark);
     if (live) return live.uid === landmark.uid;

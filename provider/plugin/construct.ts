@@ -2,12 +2,14 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Alias } from "@pulumi/pulumi/proto/alias_pb";
 import { ConstructResponse, type ConstructRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { declareForPlugin } from "../../components/component";
-import { urnOf } from "../../components/sdk/internals";
+import { unknownOutput, urnOf } from "../../components/sdk/internals";
 import { noteDeclared } from "../../components/sdk/registrations";
 import { hooksOf, inCallersProgram } from "../../components/sdk/remote-call";
 import * as components from "../../index";
+import type { Properties } from "../resources/provider";
 import type { Host } from "../stack/host";
-import { argumentFor, providerFor, remember, resourceFor, unknownOutput } from "./references";
+import { parseUrn } from "../stack/urn";
+import { argumentFor, clusterComponentFor, providerFor, remember, resourceFor } from "./references";
 import schema from "./schema.json";
 import { isObject, RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
 
@@ -57,7 +59,7 @@ async function inputOf(value: unknown, host: Host): Promise<unknown> {
   if (!isObject(value)) return value;
   switch (value[SIGNATURE]) {
     case RESOURCE:
-      return argumentFor(String(value.urn), host);
+      return resourceArgumentFor(value, host);
     case SECRET:
       return pulumi.secret(await inputOf(value.value, host));
     case pulumi.runtime.specialOutputValueSig: {
@@ -71,6 +73,12 @@ async function inputOf(value: unknown, host: Host): Promise<unknown> {
       return Object.fromEntries(await Promise.all(entries));
     }
   }
+}
+
+/** A reference to a component has no id. Only a `ClusterGuard` takes a component that is not Kubernetes' or ours. */
+function resourceArgumentFor({ urn, id }: Properties, host: Host): Promise<unknown> {
+  const isOtherComponent = id === undefined && !/^kubernetes(-teardown)?:/.test(parseUrn(String(urn)).type);
+  return (isOtherComponent ? clusterComponentFor : argumentFor)(String(urn), host);
 }
 
 async function optionsOf(request: ConstructRequest, host: Host): Promise<pulumi.ComponentResourceOptions> {

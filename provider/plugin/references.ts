@@ -2,8 +2,8 @@
 // name and a chart's members from resource objects, so this file rebuilds those from what the engine has recorded.
 import * as pulumi from "@pulumi/pulumi";
 import { stackName } from "../../components/owning";
-import { peek } from "../../components/sdk/internals";
-import { engineRecordOf, noteDeclared, type EngineRecord } from "../../components/sdk/registrations";
+import { peek, unknownOutput } from "../../components/sdk/internals";
+import { engineRecordOf, noteChildren, noteDeclared, type EngineRecord } from "../../components/sdk/registrations";
 import { cached } from "../objects/collections";
 import type { Host } from "../stack/host";
 import { type Stack } from "../stack/stack";
@@ -47,16 +47,17 @@ export async function argumentFor(urn: string, host: Host): Promise<Rebuilt> {
   );
 }
 
+/** A component that holds a cluster. Only the state shows its children. */
+export async function clusterComponentFor(urn: string, host: Host): Promise<pulumi.Resource> {
+  noteChildren(urn, await childrenInState(urn, host));
+  return new Component(urn, undefined);
+}
+
 /** `reference` is `URN::ID`. */
 export async function providerFor(reference: string, host: Host): Promise<pulumi.ProviderResource> {
   if (parseUrn(reference).type !== "pulumi:providers:kubernetes")
     return new pulumi.DependencyProviderResource(reference);
   return (await resourceFor(providerUrnIn(reference), host)) as pulumi.ProviderResource;
-}
-
-export function unknownOutput<T>(dependencies: string[] = []): pulumi.Output<T> {
-  const { specialSigKey, specialOutputValueSig, deserializeProperty } = pulumi.runtime;
-  return deserializeProperty({ [specialSigKey]: specialOutputValueSig, dependencies }) as pulumi.Output<T>;
 }
 
 async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
@@ -73,22 +74,23 @@ async function rebuild(urn: string, host: Host): Promise<Rebuilt> {
   return pulumi.runtime.isDryRun() ? unknownOutput([urn]) : new Component(urn, unreadable(urn));
 }
 
-/** The engine does not say what a component holds, but its members are in the state by the time that it is registered. */
-async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
+/** The engine does not say what a component holds, but its children are in the state by the time that it is registered. */
+async function childrenInState(urn: string, host: Host): Promise<string[]> {
   const state = await stateToShow(`what ${nameInUrn(urn)} holds`, host);
   const component = state.get(urn);
   const stored = component ? state.descendantsOf(component).filter((each) => each.custom && !each.delete) : [];
   // The state's order changes from run to run, which would show as a change of the guard.
-  const records = stored
-    .map((member) => member.urn)
-    .sort()
-    .map((member) =>
-      engineRecordOf(member).catch((error: Error) => {
-        // The state still has the members that this update is going to remove.
-        if (error.message.includes("unknown resource")) return undefined;
-        throw error;
-      }),
-    );
+  return stored.map((child) => child.urn).sort();
+}
+
+async function membersOf(urn: string, host: Host): Promise<EngineRecord[]> {
+  const records = (await childrenInState(urn, host)).map((member) =>
+    engineRecordOf(member).catch((error: Error) => {
+      // The state still has the members that this update is going to remove.
+      if (error.message.includes("unknown resource")) return undefined;
+      throw error;
+    }),
+  );
   return (await Promise.all(records)).filter((record) => record !== undefined);
 }
 

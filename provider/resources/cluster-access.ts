@@ -10,6 +10,7 @@ export async function withClusterToDelete(
   state: Pick<State, "connection" | "identity">,
   call: CallContext,
   work: (cluster: Cluster) => Promise<void>,
+  ifUnreachable?: readonly string[],
 ): Promise<void> {
   let reached = false;
   try {
@@ -26,8 +27,8 @@ export async function withClusterToDelete(
     }
     if (!(error instanceof Error) || error instanceof TypeError || (reached && failure !== "unauthenticated"))
       throw error;
-    const lines = [error.message, "", ...connectionAdvice(state.connection, call, failure)];
-    throw new Error(lines.join("\n"), { cause: error });
+    const advice = (failure === "unreachable" && ifUnreachable) || connectionAdvice(state.connection, call, failure);
+    throw new Error([error.message, "", ...advice].join("\n"), { cause: error });
   }
 }
 

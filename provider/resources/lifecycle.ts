@@ -4,6 +4,7 @@ import type { Inputs, State } from "../objects/stored";
 import type { StackPreview } from "../report/stack-plan";
 import type { Host, Log } from "../stack/host";
 import type { Overrides } from "../policy/overrides";
+import type { ProgramView } from "../stack/program-view";
 import type { Receipt } from "./receipt";
 import type { WiringCheck } from "../stack/wiring";
 import type { DestroyView, PlannedDelete } from "../stack/destroy-preview/planned-delete";
@@ -18,6 +19,10 @@ export interface CallContext extends Omit<Host, "logFor" | "runId"> {
   wholeDestroy: boolean;
   /** The resources of any type, in the same cluster as `state`, that the operation has left in place so far. */
   inPlaceBeside: (state: State) => State[];
+  /** Whether the operation has deleted the `ClusterGuard` of this backstop. */
+  hasDeletedGuardOf: (backstop: State) => boolean;
+  /** What the program has said of itself in this operation, if the resource is a guard's. */
+  view?: ProgramView;
   /** What the rest of a whole destroy would do. It is undefined if `state` is the last of the package's resources. */
   previewRest: (state: State) => Promise<StackPreview | undefined>;
   receipt: Receipt;
@@ -48,6 +53,8 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   check?(inputs: Inputs, olds: Record<string, unknown>, log: Log): string[] | Promise<string[]>;
   /** Problems that the cluster finds with valid inputs. It is called only in a preview, and only if the component asks. */
   preview?(inputs: Inputs, olds: Record<string, unknown>, call: CallContext, hints: PreviewHints): Promise<string[]>;
+  /** Called for a guard's valid inputs in every update and its preview, even if they have not changed. */
+  afterCheck?(inputs: Inputs, call: CallContext): Promise<void>;
   /** What a guard protects from the removals of an update. */
   guarded?(args: Args): Target;
   /** By default, any change of the inputs is an update. */

@@ -1,6 +1,6 @@
 import { InputError } from "../objects/input-error";
 import type { Inputs, State } from "../objects/stored";
-import { clusterGuard } from "./guards/cluster-guard";
+import { clusterGuard, clusterGuardBackstop } from "./guards/cluster-guard";
 import { controllerGuard } from "./guards/controller-guard";
 import { csiDriverGuard, loadBalancerGuard, operatorGuard } from "./guards/guard-kinds";
 import type { Lifecycle } from "./lifecycle";
@@ -13,6 +13,7 @@ import type { DestroyView, PlannedDelete } from "../stack/destroy-preview/planne
 /** Stacks written by every earlier release name their resources by these keys. */
 const LIFECYCLES: Readonly<Record<string, unknown>> = {
   ClusterGuard: clusterGuard,
+  ClusterGuardBackstop: clusterGuardBackstop,
   ControllerGuard: controllerGuard,
   CsiDriverGuard: csiDriverGuard,
   LoadBalancerGuard: loadBalancerGuard,

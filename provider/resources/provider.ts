@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { distinct } from "../objects/collections";
 import type { Inputs, State } from "../objects/stored";
-import { renderOwnPart, type StackPreview } from "../report/stack-plan";
+import { renderOwnPart } from "../report/stack-plan";
 import { connectionArgs, duration } from "../policy/common-args";
 import { DestroyPreviews } from "../stack/destroy-preview/destroy-preview";
 import type { Host, Log } from "../stack/host";
@@ -16,13 +16,14 @@ import { inputsChanged } from "./state";
 import { Successors } from "../stack/successors";
 import { UpdateReview } from "../stack/updates/update-review";
 import { hasUnknown, parseWith, problemsOf } from "../policy/validation";
-import type { WiringCheck } from "../stack/wiring";
 import { readState } from "../stack/stored-state";
 
 /** A resource's inputs or outputs, as Pulumi sent them. */
 export type Properties = Record<string, unknown>;
 
 const resourceOptions = z.object({ "customTimeouts.delete": duration.optional() });
+
+const SECOND_RESOURCE = /(Objects|Backstop)$/;
 
 /** Validates each call from Pulumi and hands it to the lifecycle of the resource's type. One serves a whole operation. */
 export class ResourceProvider {
@@ -64,9 +65,11 @@ export class ResourceProvider {
         this.views.set(inputs.logUrn, view);
         const record = typeof olds.__declared === "string" ? olds.__declared.split(" ").filter(Boolean) : [];
         problems.push(...(await this.reviewUpdate(inputs, olds, view, record)));
-        // What this operation may leave in place must still be missed by the next one.
-        const { isNarrowed, isRefresh } = this.host.operation;
+        // A targeted update may not delete what the program has dropped, so keep the old record for the next to check.
+        const { kind, isNarrowed, isRefresh } = this.host.operation;
         news.__declared = distinct([...recordOf(view), ...(isNarrowed || isRefresh ? record : [])]).join(" ");
+        if (kind !== "destroy" && !isRefresh)
+          await this.dispatch(inputs, async (_, call) => lifecycle.afterCheck?.(inputs, call));
       }
       this.successors.noteChecked(inputs.logUrn);
       return { inputs: news as unknown as Inputs, problems };
@@ -130,8 +133,7 @@ export class ResourceProvider {
   private async previewDestroy(state: State, lifecycle: Lifecycle, { operation, log }: CallContext): Promise<void> {
     const isPreviewed = operation.kind === "destroy" && !operation.replay?.includes("--skip-preview");
     if (!lifecycle.intentOf || !isPreviewed) return;
-    if (!operation.whole)
-      return log.info("This is a partial destroy, which never drains a cluster. It is not previewed.");
+    if (!operation.whole) return log.info("This is a partial destroy, which is not previewed.");
     try {
       const { text, isTrouble } = renderOwnPart(await this.previews.beforeDestroy(state), state.logUrn);
       log[isTrouble ? "warn" : "info"](text);
@@ -147,8 +149,8 @@ export class ResourceProvider {
     return this.withLog(subject.logUrn, (log) => {
       const receipt = this.receiptOf(subject, log);
       return receipt.around(async () => {
-        // The delete of a set's second resource does nothing.
-        if (subject.type !== "ManagedSetObjects") receipt.start();
+        // A component's second resource usually has nothing to do.
+        if (!SECOND_RESOURCE.test(subject.type)) receipt.start();
         if (!overridesFor(subject.name, this.host.env).skip) return this.deleteRecorded(id, readState(stored), receipt);
         receipt.forget();
         log.warn(`Forgotten without touching the cluster, as ${PREFIX}SKIP asks.`);
@@ -164,7 +166,8 @@ export class ResourceProvider {
       const successors = call.inPlaceBeside(state).filter(({ type }) => type === state.type);
       return lifecycle.delete(validated(lifecycle, state), call, successors);
     };
-    return this.dispatch(state, work, receipt);
+    await this.dispatch(state, work, receipt);
+    this.successors.noteDeleted(state);
   }
 
   /** Without a receipt from the caller, the call has its own, which gets an entry only if a set prunes. */
@@ -178,20 +181,25 @@ export class ResourceProvider {
       const { operation, signal, mayWrite, exportStack, env } = this.host;
       const overrides = overridesFor(name, env);
       const wholeDestroy = overrides.destroy || (operation.kind === "destroy" && operation.whole);
-      const inPlaceBeside = (state: State): State[] => this.successors.beside(state, operation);
-      const call = { operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, inPlaceBeside };
-      const previewRest = (state: State): Promise<StackPreview | undefined> => this.previews.fromNowOn(state);
-      const wiringCheck = (): Promise<WiringCheck> =>
-        this.review.wiringCheck(inputs.logUrn, this.views.get(inputs.logUrn));
+      const view = this.views.get(inputs.logUrn);
       const receipt = given ?? this.receiptOf(inputs, log);
-      const run = (): Promise<T> => work(lifecycleOf(inputs), { ...call, previewRest, receipt, wiringCheck });
+      const call: CallContext = {
+        ...{ operation, signal, mayWrite, exportStack, env, name, log, overrides, wholeDestroy, view, receipt },
+        inPlaceBeside: (state) => this.successors.beside(state, operation),
+        hasDeletedGuardOf: (backstop) => this.successors.hasDeletedGuardOf(backstop),
+        previewRest: (state) => this.previews.fromNowOn(state),
+        wiringCheck: () => this.review.wiringCheck(inputs.logUrn, view),
+      };
+      const run = (): Promise<T> => work(lifecycleOf(inputs), call);
       return given ? run() : receipt.around(run);
     });
   }
 
   private receiptOf({ name, type, logUrn }: Pick<Inputs, "name" | "type" | "logUrn">, log: Log): Receipt {
     const file = { path: receiptPathIn(this.host.env), run: this.host.runId };
-    return new Receipt(file, { name, type: type.replace(/Objects$/, ""), urn: logUrn }, (message) => log.warn(message));
+    return new Receipt(file, { name, type: type.replace(SECOND_RESOURCE, ""), urn: logUrn }, (message) =>
+      log.warn(message),
+    );
   }
 
   private async withLog<T>(urn: string, work: (log: Log) => Promise<T>): Promise<T> {

@@ -95,7 +95,7 @@ export function bindCluster(request: BindingRequest, stack: Stack | undefined): 
   if (statedUrl !== undefined && !isAddressOf(addressIn(statedUrl), server)) {
     return { problem: `The argument server is ${statedUrl}, but the connection leads to ${server.url}.` };
   }
-  const parts = request.parts ?? partsInState(stack, cluster);
+  const parts = request.parts?.length ? request.parts : partsInState(stack, cluster);
   const graded = parts.map((part) => ({ part, match: matchOf(part.mentions, server) }));
   const having = (wanted: Match): ClusterPart[] =>
     graded.filter(({ match }) => match === wanted).map(({ part }) => part);
@@ -133,8 +133,8 @@ function isAddressOf(address: string | undefined, { url }: ApiServer): boolean {
 }
 
 function partsInState(stack: Stack | undefined, urn: string): ClusterPart[] {
-  const cluster = stack?.get(urn);
-  const parts = stack && cluster ? clusterPartsOf(stack, cluster) : [];
+  // A cluster that has been replaced shares its URN with its replacement.
+  const parts = stack?.resources.flatMap((each) => (each.urn === urn ? clusterPartsOf(stack, each) : [])) ?? [];
   return parts.map(({ urn, id, outputs }) => ({ urn, id, mentions: mentionsIn(outputs) }));
 }
 

@@ -4,7 +4,6 @@ import { listed } from "../objects/text";
 import type { StackResource } from "./export-format";
 import type { Operation } from "./operation";
 import type { Stack } from "./stack";
-import type { Fate } from "./stack-objects";
 import { isTeardownResource } from "./stub";
 import { nameInUrn } from "./urn";
 
@@ -13,11 +12,14 @@ export type ClusterFate =
   | { is: "goes" }
   /** The destroy would fail before it has deleted the cluster. `cure` is the sentence that says what to change. */
   | { is: "cannot-go"; reason: string; cure: string }
-  /** `replaced`: the state marks it for deletion. `may-go`: a provider cannot tell. */
-  | { is: "stays" | "replaced" | "may-go"; reason: string };
+  | { is: "stays"; reason: string }
+  /** `replaced`: the state marks it for deletion. `may-go`: it cannot be told. With a `cure`, not even in a destroy. */
+  | { is: "replaced" | "may-go"; reason: string; cure?: string };
 
 /** All that decides a resource's fate, whatever the operation. A program knows these too. */
 type Settings = Pick<StackResource, "urn" | "type" | "outputs" | "external" | "retainOnDelete">;
+
+const CURE = "Give the guard the resource whose delete removes the cluster, and run `pulumi up` first.";
 
 /** Providers, Kubernetes objects and this package's resources use a cluster, and do not make it. */
 export function mayBeClusterPart(type: string): boolean {
@@ -53,8 +55,8 @@ export function clusterFate(stack: Stack, cluster: StackResource, operation: Ope
   const [staying, leaving] = [fates.find(({ is }) => is === "stays"), fates.find(({ is }) => is !== "stays")];
   const blocked = fates.find(({ is }) => is === "cannot-go");
   if (blocked) return blocked;
-  if (!staying || !leaving) return first;
-  return { is: "may-go", reason: `only some parts of ${name} stay, and none is known to be the cluster` };
+  if (!staying || !leaving) return fates.find(({ is }) => is === "replaced") ?? first;
+  return { is: "may-go", reason: `only some parts of ${name} stay, and none is known to be the cluster`, cure: CURE };
 }
 
 function partsFate(stack: Stack, part: StackResource, spared: Set<StackResource>, isDestroy: boolean): ClusterFate {
@@ -66,9 +68,9 @@ function partsFate(stack: Stack, part: StackResource, spared: Set<StackResource>
   const settled = fateBySettings(deleterOf(stack, part));
   if (settled) return settled;
   if (deletesNothing(part)) {
+    const reason = `command ${name} has no delete`;
     // A command that depends on other resources may only read the cluster that those make.
-    const is = part.dependencies?.length ? "may-go" : "stays";
-    return { is, reason: `command ${name} has no delete` };
+    return part.dependencies?.length ? { is: "may-go", reason, cure: CURE } : { is: "stays", reason };
   }
   if (isDestroy) return { is: "goes" };
   if (part.delete) return { is: "replaced", reason: `cluster ${name} has been replaced` };
@@ -102,18 +104,4 @@ function deleterOf(stack: Stack, part: StackResource): StackResource {
 
 function deletesNothing({ type, inputs }: StackResource): boolean {
   return type === "command:local:Command" && inputs.delete === undefined;
-}
-
-/**
- * Why a destroy leaves the cluster running, if it does. In a component, the resources whose type ends in "Cluster"
- * decide. If there is no such resource, any that stays may be the cluster.
- */
-export function whyClusterStays(parts: readonly { type: string; fate: Fate }[]): string | undefined {
-  const managed = parts.filter(({ type }) => !type.startsWith("pulumi:") && !isTeardownResource(type));
-  const clusters = managed.filter(({ type }) => /cluster$/i.test(type));
-  const fates = (clusters.length > 0 ? clusters : managed).map(({ fate }) => fate);
-  if (fates.length === 0) return "this stack has no resource that creates it";
-  if (fates.includes("protected")) return "it is protected";
-  if (fates.includes("read")) return "it is only read, with .get()";
-  return fates.includes("retained") ? "it has the option retainOnDelete" : undefined;
 }

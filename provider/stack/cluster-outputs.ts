@@ -14,7 +14,7 @@ export interface Mentions {
 
 const ENDPOINT_KEY = /^((api|public|private|azurePortal)_?)?(endpoints?|fqdn)$|^api_?server_?(url)?$|^master_?ip$/i;
 /** A command that makes a cluster may print its kubeconfig. */
-const KUBECONFIG_KEY = /^kube.*config|^stdout$/i;
+export const KUBECONFIG_KEY = /^kube.*config|^stdout$/i;
 /** Databases and DNS records have endpoints too. They have these outputs as well, and no cluster does. */
 const NOT_A_CLUSTERS_KEYS = ["port", "engine", "ttl", "zoneId"];
 /** Linode's kubeconfig is in base64, and so is the authority within it. */

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { State } from "../objects/stored";
 import type { Host } from "./host";
 import { type Stack } from "./stack";
+import { BACKSTOP } from "./stub";
 import { parseUrn } from "./urn";
 import { hasEncrypted, type StackResource } from "./export-format";
 
@@ -41,7 +42,8 @@ export async function readOwnStack(
  */
 export function ownResourceIn(stack: Stack, { name, logUrn, identity }: Own): StackResource | undefined {
   const isSame = (stored: unknown, given: unknown): boolean => hasEncrypted(stored) || isDeepStrictEqual(stored, given);
-  const candidates = stack.components.filter(
+  const backstops = stack.resources.filter(({ type }) => type.endsWith(`:${BACKSTOP}`));
+  const candidates = [...stack.components, ...backstops].filter(
     ({ outputs }) =>
       outputs.name === name &&
       parseUrn(String(outputs.logUrn)).stack === parseUrn(logUrn).stack &&

@@ -1,4 +1,5 @@
 // What a program tells a guard's provider about itself. Only the program knows which resources it still declares.
+import type { BindingRequest } from "./cluster-binding";
 
 export interface DeclaredResource {
   /** Its URN, without the stack and the project. */
@@ -27,4 +28,6 @@ export interface ProgramView {
   /** Whether the guard has waited for all that it depends on. A preview skips an `apply()` on an unknown value. */
   hasAllHeld: boolean;
   resources: DeclaredResource[];
+  /** For a `ClusterGuard`. */
+  cluster?: Pick<BindingRequest, "parts" | "connection">;
 }

@@ -3,7 +3,7 @@ import { cached, distinct, groupBy, reach } from "../objects/collections";
 import type { State } from "../objects/stored";
 import { parseExport, type StackResource } from "./export-format";
 import { objectsOf, type StackObject, type Fate } from "./stack-objects";
-import { isTeardownResource } from "./stub";
+import { BACKSTOP, isTeardownResource } from "./stub";
 import { inSameCluster } from "./successors";
 import { providerUrnIn } from "./urn";
 
@@ -13,7 +13,10 @@ export class Stack {
   readonly objects: readonly StackObject[];
   /** The UIDs of the objects that Pulumi's Kubernetes provider manages. An imported one bears no other mark. */
   readonly uids: ReadonlySet<string>;
-  /** The resources whose delete does the work of one of this package's components. A set's second resource only applies. */
+  /**
+   * The resources whose delete does the work of one of this package's components. A set's second resource only applies,
+   * and a `ClusterGuard`'s backstop counts only where the guard itself is missing.
+   */
   readonly components: readonly StackResource[];
   private readonly byUrn: Map<string, StackResource>;
   private readonly children: Map<string, StackResource[]>;
@@ -32,7 +35,9 @@ export class Stack {
     for (const each of resources) this.depthOf(each);
     this.objects = resources.flatMap((each) => objectsOf(each, this.fateOf(each)));
     this.uids = new Set(distinct(this.objects.map(({ ref, isComponents }) => (isComponents ? undefined : ref.uid))));
-    this.components = resources.filter(({ type }) => isTeardownResource(type) && !type.endsWith(":ManagedSetObjects"));
+    const ours = resources.filter(({ type }) => isTeardownResource(type) && !type.endsWith(":ManagedSetObjects"));
+    const guarded = new Set(ours.filter(({ type }) => type.endsWith(":ClusterGuard")).map(({ parent }) => parent));
+    this.components = ours.filter(({ type, parent }) => !(type.endsWith(`:${BACKSTOP}`) && guarded.has(parent)));
   }
 
   static parse(text: string): Stack {

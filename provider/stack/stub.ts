@@ -7,6 +7,9 @@ export const TYPE_PREFIXES = {
   plugin: "kubernetes-teardown:resource:",
 } as const;
 
+/** The lifecycle of a `ClusterGuard`'s second resource, which exists as soon as the cluster does. */
+export const BACKSTOP = "ClusterGuardBackstop";
+
 /** Whether a resource of this type does the work of one of the package's components, in a program of any language. */
 export function isTeardownResource(type: string): boolean {
   return Object.values(TYPE_PREFIXES).some((prefix) => type.startsWith(prefix));

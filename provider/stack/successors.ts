@@ -1,3 +1,4 @@
+import { UNIDENTIFIED } from "../cluster/identity";
 import type { State } from "../objects/stored";
 import type { Operation } from "./operation";
 
@@ -8,6 +9,7 @@ import type { Operation } from "./operation";
 export class Successors {
   private readonly checked = new Set<string>();
   private readonly inPlace = new Map<string, State>();
+  private readonly deleted: State[] = [];
 
   noteChecked(urn: string): void {
     this.checked.add(urn);
@@ -24,6 +26,21 @@ export class Successors {
 
   noteDeleting(id: string): void {
     this.inPlace.delete(id);
+  }
+
+  noteDeleted(state: State): void {
+    this.deleted.push(state);
+  }
+
+  /** Whether this operation has deleted the `ClusterGuard` that this backstop belongs to. */
+  hasDeletedGuardOf(backstop: State): boolean {
+    const isUnidentified = backstop.identity.server === UNIDENTIFIED.server;
+    return this.deleted.some(
+      (other) =>
+        other.type === "ClusterGuard" &&
+        other.name === backstop.name &&
+        (isUnidentified || inSameCluster(other, backstop)),
+    );
   }
 
   /** Those in the same cluster. Nothing stays after a destroy. */

@@ -40,33 +40,25 @@ describe("a ClusterGuard", () => {
       await untouched();
     });
 
-    test("in a rename, an update or a partial destroy, or once anything is protected", async () => {
-      const { project } = await cloudProject(rig, cloudProgram(guard("old")));
+    test("in an update that drops it, or once the cluster is protected", async () => {
+      const { project } = await cloudProject(rig, cloudProgram(guard("g")));
       await project.up();
-      project.setProgram(cloudProgram(guard("g")));
-      await project.up();
-      assert.deepEqual(stubNames(project).filter(Boolean), ["g"]);
-
       const vouching = { K8S_TEARDOWN_DESTROY: "g" };
       project.setProgram(cloudProgram(""));
       const update = await fails(project.pulumi(UP, vouching));
-      assert.match(update, /This is an update, which never drains/);
-      assert.doesNotMatch(update, /say so with K8S_TEARDOWN_DESTROY/);
-      const partial = project.destroy(["--target", urnOf(project, "cluster"), "--target-dependents"], vouching);
-      assert.match(await fails(partial), /This is a partial destroy/);
+      assert.match(update, /Destroys 1 disk[^]*k8s-teardown delete --stack dev --cluster cluster[^]*SKIP=g/);
+      assert.doesNotMatch(update, /set K8S_TEARDOWN_DESTROY/);
 
-      for (const name of ["cluster", "network"]) {
-        await succeeds(project.pulumi(["state", "protect", "--yes", urnOf(project, name)]));
-        assert.match(
-          await fails(project.destroy([], vouching)),
-          new RegExp(`cannot finish, because the stack protects ${name}`),
-        );
-        await succeeds(project.pulumi(["state", "unprotect", "--yes", "--all"]));
-      }
+      await succeeds(project.pulumi(["state", "protect", "--yes", urnOf(project, "cluster")]));
+      assert.match(await fails(project.destroy([], vouching)), /cannot finish, because the stack protects cluster/);
+      assert.match(
+        await succeeds(project.destroy(["--exclude-protected"])),
+        /Nothing was deleted: cluster cluster is protected/,
+      );
       await untouched();
     });
 
-    test("if the cluster is read, retained or protected, and says so at up", async () => {
+    test("if the cluster is read or retained, and says so at up", async () => {
       const program = `
         const pulumi = require("@pulumi/pulumi");
         const teardown = require("pulumi-kubernetes-teardown");
@@ -75,33 +67,25 @@ describe("a ClusterGuard", () => {
         const retained = new Cluster("retained", {}, { retainOnDelete: true });
         const wrapper = new pulumi.ComponentResource("test:index:Wrapper", "wrapper");
         new Cluster("inner", {}, { parent: wrapper, retainOnDelete: true });
-        const locked = process.env.PROTECTED && new Cluster("locked", {}, { protect: true });
         const { kubeconfig } = retained;
-        ${guard("a", "read")} ${guard("b", "retained")} ${guard("c", "wrapper")}
-        if (locked) ${guard("d", "locked")}`;
+        ${guard("a", "read, server: process.env.SERVER")} ${guard("b", "retained")} ${guard("c", "wrapper")}`;
       const reasons = [
-        /cluster read stays, because it is only read/,
-        /cluster retained stays, because it has the option retainOnDelete/,
-        /cluster wrapper stays, because it has the option retainOnDelete/,
+        /cluster read is only read/,
+        /cluster retained has the option retainOnDelete/,
+        /cluster inner has the option retainOnDelete/,
       ];
-      const { project } = await cloudProject(rig, program);
+      const { project } = await cloudProject(rig, program, { env: { SERVER: rig.server } });
       const { output } = await project.up();
       const destroyed = await succeeds(project.destroy());
       for (const reason of reasons) for (const text of [output, destroyed]) assert.match(text, reason);
-
-      assert.match(
-        (await project.up([], { PROTECTED: "yes" })).output,
-        /cluster locked stays, because it is protected/,
-      );
-      assert.match(
-        await succeeds(project.destroy(["--exclude-protected"])),
-        /Nothing was deleted: cluster locked stays/,
-      );
       await untouched();
     });
 
     test("and fails at up if nothing names its cluster", async () => {
-      const { project } = await cloudProject(rig, cloudProgram('new teardown.ClusterGuard("g", { cluster });'));
+      const { project } = await cloudProject(
+        rig,
+        cloudProgram(`new teardown.ClusterGuard("g", { cluster: new pulumi.ComponentResource("a:b:C", "c") });`),
+      );
       assert.match(await fails(project.pulumi(UP)), /never uses the current kubeconfig context/);
     });
   });

@@ -153,7 +153,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
         new teardown.ClusterGuard("all", { cluster, external: "delete" }, { provider });`);
     const files = helmChart("released", released.manifests);
     const { project } = await cloudProject(rig, source("old"), { data: { objs: grouped.manifests }, files });
-    assertSays((await project.up()).output, /Covers what the cluster holds outside itself\./);
+    assertSays((await project.up()).output, /Guards cluster \w+ at https:/);
     const widgets = [grouped, released].map((operator) => operator.resource({ name: "w", ...home }));
     await rig.api.apply(widgets);
     await until(() => grouped.entries().length + released.entries().length === 2);

@@ -23,7 +23,7 @@ describe("holdStack()", { concurrency: 2 }, () => {
       const guard = new teardown.CsiDriverGuard("g", { driver: "cycle.example.com" }).holdStack();
       resolve(pulumi.output([guard]));`;
     const project = await guardsOnly(rig, body);
-    assert.match((await project.up()).output, /Resource waiting was not ready when this guard took hold/);
+    assert.match((await project.up()).output, /Resource waiting was not ready when this guard collected/);
     assert.deepEqual([heldBy(project, "g"), heldBy(project, "waiting")], [[], ["g"]]);
   });
 

@@ -121,5 +121,8 @@ export function linkPlugin(project: Project): void {
 export function workerOf(project: Project, name: string): Json {
   return project
     .resources()
-    .find(({ custom, type, urn }) => custom && /teardown:/.test(type) && urn.endsWith(`::${name}`));
+    .find(
+      ({ custom, type, urn }) =>
+        custom && /teardown:/.test(type) && !type.endsWith("Backstop") && urn.endsWith(`::${name}`),
+    );
 }

@@ -5,7 +5,7 @@ import { checkout, type Rig } from "../rig";
 export const fixtures = path.join(checkout, "test/fixtures");
 export const fixture = (recording, name) => fs.readFileSync(path.join(fixtures, recording, name), "utf8");
 
-/** Makes the recorded objects again, and returns the recorded state with this cluster's UIDs as its only change. */
+/** Makes the recorded objects again, and returns the recorded state with this cluster's UIDs, as if it were made now. */
 export async function restore(rig: Rig, recording: string) {
   const { found, created } = JSON.parse(fixture(recording, "cluster.json"));
   const uids = new Map<string, string>();
@@ -19,5 +19,6 @@ export async function restore(rig: Rig, recording: string) {
     // Whoever creates an object is recorded as the manager of all its fields.
     await rig.api.patch(copy, { metadata: { managedFields: copy.metadata.managedFields } });
   }
-  return { created, state: translate(fixture(recording, "stack.json")) };
+  const state = translate(fixture(recording, "stack.json"));
+  return { created, state: state.replace(/"created": "[^"]+"/g, `"created": "${new Date().toISOString()}"`) };
 }

@@ -79,3 +79,34 @@ test("a set that release 0.1.0 made is unchanged by the upgrade, and updates wit
   await succeeds(project.destroy());
   await assertDestroyed();
 });
+
+test("a ClusterGuard of release 0.2.0 must prove its cluster, and its first update drains and replaces nothing", async (t) => {
+  const rig = await startRig();
+  t.after(() => rig.stop());
+  const { project, users, assertDestroyed } = await allComponents(rig);
+  const { created, state } = await restore(rig, "release-0.2.0");
+  const load = (text) => {
+    project.write({ "stack.json": text });
+    return succeeds(project.pulumi(["stack", "import", "--file", "stack.json"]));
+  };
+  const untouched = await standing(rig, [...created, ...users]);
+
+  const old = JSON.parse(state);
+  old.deployment.resources = old.deployment.resources.filter(({ urn }) =>
+    /Stack::|providers:|::(cluster|whole)$/.test(urn),
+  );
+  await load(JSON.stringify(old).replace(/"created":"[^"]+"/g, '"created":"2020-01-01T00:00:00Z"'));
+  assert.match(await fails(project.destroy()), /Nothing shows that .* is cluster cluster[^]*delete --whole-cluster/);
+
+  await load(state);
+  await project.up();
+  await untouched();
+  const ids = project.resources().map(({ id }) => id);
+  for (const { id } of JSON.parse(state).deployment.resources) assert.ok(ids.includes(id), id);
+  assert.equal(
+    project.resources().find(({ type }) => type.endsWith("teardown:ClusterGuard")).outputs.boundTo.id,
+    "cluster",
+  );
+  await succeeds(project.destroy());
+  await assertDestroyed();
+});

@@ -1,23 +1,37 @@
+// What a ClusterGuard does in an update. It has two resources: the guard, which depends on the whole stack and drains,
+// and its backstop, which exists as soon as the cluster does and can only refuse.
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
-import type { Target } from "../../contract/request";
-import type { State } from "../../objects/stored";
-import { listed } from "../../objects/text";
-import { planTeardown } from "../../teardown/index";
-import { withClusterToDelete } from "../cluster-access";
-import { whyClusterStays } from "../../stack/cluster-fate";
-import { finalFateOf, findCluster } from "./cluster-guard-state";
-import { commonArgs, externalArgs } from "../../policy/common-args";
-import { guardLifecycle } from "./guard";
-import type { CallContext, Lifecycle } from "../lifecycle";
+import { UNIDENTIFIED } from "../../cluster/identity";
+import type { Reader } from "../../cluster/index";
+import type { ClusterBinding, ClusterGuardState, Inputs } from "../../objects/stored";
+import { checkedText, commonArgs, externalArgs } from "../../policy/common-args";
 import { policyOf } from "../../policy/policy";
-import { skipAdvice } from "../refusal-advice";
-import { skipCommand } from "../../policy/rerun";
-import { type Stack } from "../../stack/stack";
-import { runTeardown } from "../teardown-run";
-import { nameInUrn, parseUrn } from "../../stack/urn";
+import { hasUnknown } from "../../policy/validation";
+import { decisionParagraphs } from "../../report/decisions";
+import { plain } from "../../report/plain-text";
+import { apiServerOf, bindCluster } from "../../stack/cluster-binding";
+import { withCluster, withNewCluster } from "../../stack/connect";
+import { stackLabelOf } from "../../stack/guarded-cluster";
 import { readOwnStack } from "../../stack/own-stack";
+import type { Stack } from "../../stack/stack";
+import { inSameCluster } from "../../stack/successors";
+import { nameInUrn, parseUrn } from "../../stack/urn";
+import { blockWarnings, liftBlockOfStack, planTeardown } from "../../teardown/index";
+import type { CallContext, Diff, Lifecycle } from "../lifecycle";
+import { connectionChanged, inputsChanged } from "../state";
+import { deleteClusterGuard, plannedDeleteOf } from "./cluster-delete";
+import { withMoveAdvice } from "./guard";
 
 const NOT_A_CLUSTER = "must be the Pulumi resource that creates the cluster, and not its name, kubeconfig or provider";
+
+const NO_CONNECTION =
+  "Nothing says how to reach the cluster, which has no kubeconfig among its outputs. A ClusterGuard never uses the " +
+  "current kubeconfig context, which may be any cluster. Give it the provider option, with a provider that has its " +
+  "own kubeconfig or context, or the kubeconfig or context argument";
+
+/** A new cluster may not answer until later resources exist, and the backstop must not hold the update up. */
+const BACKSTOP_PATIENCE_SECONDS = 5;
 
 const args = commonArgs.omit({ namespaces: true, labelSelector: true, outOfScope: true }).extend({
   /** The URN of the cluster's resource. */
@@ -27,106 +41,143 @@ const args = commonArgs.omit({ namespaces: true, labelSelector: true, outOfScope
       (urn) => urn.startsWith("urn:pulumi:") && !/^pulumi:(providers|pulumi):/.test(parseUrn(urn).type),
       NOT_A_CLUSTER,
     ),
+  server: checkedText((text) =>
+    /^https?:\/\/[^@]+$/.test(text) && URL.canParse(text) ? undefined : "must be a URL, such as https://127.0.0.1:8443",
+  ).optional(),
   ...externalArgs,
 });
 
 type Args = z.infer<typeof args>;
+type GuardState = ClusterGuardState<Args>;
 
-const TITLE = "what the cluster holds outside itself";
+/** `__cluster` lists the cluster's parts with their ids. Pulumi makes it unknown before it deletes the cluster first. */
+type GuardInputs<Given = Args> = Inputs<Given> & { __cluster?: unknown };
 
-const MANAGED_ADVICE = [
-  "What another stack manages is not deleted by the program's policies. Destroy that stack first.",
-  "If this stack retains it and declares it below the guard, Pulumi has forgotten it already. Move it above the guard.",
-];
+export const clusterGuard: Lifecycle<Args, GuardState> = {
+  args,
+  check: ({ connection }) => ((connection.kubeconfig ?? connection.context) === undefined ? [NO_CONNECTION] : []),
+  guarded: () => ({ wholeCluster: {} }),
 
-/** It records its cluster as every guard does. Only its delete differs. */
-export const clusterGuard: Lifecycle<Args> = {
-  ...guardLifecycle({ args, target: () => ({ wholeCluster: {} }), title: () => TITLE }),
-
-  check: ({ connection }) =>
-    connection.kubeconfig === undefined && connection.context === undefined
-      ? [
-          "A ClusterGuard never uses the current kubeconfig context, which may be any cluster. Give it the provider " +
-            "option, with a provider that has its own kubeconfig or context, or the kubeconfig or context argument",
-        ]
-      : [],
-
-  intentOf(state, { stack, policy }) {
-    const idleBecause = whyIdle(stack, state);
-    if (idleBecause !== undefined) return { title: TITLE, idleBecause };
-    assertNothingProtected(stack);
-    return { title: TITLE, request: { target: targetOf(stack, state), policy } };
+  diff(olds, news, { log }) {
+    const diff = diffOf(olds, news);
+    if (diff.replaces?.includes("cluster")) {
+      log.warn(
+        `If cluster ${nameInUrn(olds.args.cluster)} is being replaced, this guard refuses to let the old one go while ` +
+          "that holds disks, load balancers or other things outside itself. An update never drains by itself.",
+      );
+    }
+    // Without an id to follow, a new connection is the only sign of a new cluster. In the same cluster this does no harm.
+    const isUntracked = olds.boundTo?.id === undefined && connectionChanged(olds.connection, news.connection);
+    return isUntracked ? { changes: true, replaces: ["connection"] } : diff;
   },
 
-  async delete(state, call, successors) {
-    if (successors.length > 0) return;
-    const { kind, whole } = call.operation;
-    // The override vouches only for a command line that could not be read.
-    const isWholeDestroy = kind === "unknown" ? call.overrides.destroy : kind === "destroy" && whole;
-    const stack = await stackOrRefusal(state, call);
-    if (isWholeDestroy) assertNothingProtected(stack);
-    const idleBecause = whyIdle(stack, state);
-    if (idleBecause !== undefined) return call.log.warn(`Nothing was deleted: ${idleBecause}.`);
+  create: (inputs, call) => bind(inputs, undefined, call, describe),
 
-    await withClusterToDelete(state, call, async (cluster) => {
-      if (findCluster(stack, state.args.cluster) === undefined) {
-        const name = nameInUrn(state.args.cluster);
-        throw refusal(
-          call,
-          `The stack has no resource ${name} any more. If that was renamed, run \`pulumi up\` first.`,
-        );
-      }
-      const target = targetOf(stack, state);
-      if (isWholeDestroy)
-        return void (await runTeardown(cluster, call, { state, target, title: TITLE, managedAdvice: MANAGED_ADVICE }));
-      // Pulumi may be about to delete the cluster all the same, so the guard does not go silently while it has work.
-      const { stages, refusals } = await planTeardown(cluster.reader, {
-        target,
-        policy: policyOf(state, call.overrides, false),
-      });
-      if (stages.length > 0 || refusals.length > 0)
-        throw new Error(
-          `The cluster still holds things outside itself. Nothing was deleted by this guard.\n${skipAdvice(call)}`,
-        );
-    });
+  async update(olds, news, call) {
+    if (!connectionChanged(olds.connection, news.connection))
+      await withCluster(olds, call, () => Promise.resolve()).catch((error: Error) => withMoveAdvice(error, news, call));
+    return bind(news, olds, call, describe);
   },
+
+  intentOf: plannedDeleteOf,
+  delete: deleteClusterGuard,
 };
 
-function targetOf(stack: Stack, state: State<Args>): Target {
-  return { wholeCluster: { stack: stack.objectsByFate(state) } };
+export const clusterGuardBackstop: Lifecycle<Args, GuardState> = {
+  args,
+  afterCheck: liftOrMentionBlock,
+  diff: diffOf,
+  create: (inputs, call) => bindIfPossible(inputs, undefined, call),
+  update: (olds, news, call) => bindIfPossible(news, olds, call),
+  intentOf: plannedDeleteOf,
+  delete: deleteClusterGuard,
+};
+
+/** A replacement gives the old guard, with the old credentials, a delete that comes before the old cluster's. */
+function diffOf(olds: GuardState, { __cluster, ...news }: GuardInputs<Record<string, unknown>>): Diff {
+  const { boundTo } = olds;
+  const part = boundTo && partWithIdOf(boundTo, __cluster);
+  const isReplaced = boundTo?.id !== undefined && !part && !isDeepStrictEqual(__cluster, []);
+  if (isReplaced || hasUnknown(__cluster)) return { changes: true, replaces: ["cluster"] };
+  const needsBinding = boundTo ? part !== undefined && part.urn !== boundTo.urn : olds.type === "ClusterGuard";
+  return { changes: needsBinding || inputsChanged(olds, news) };
 }
 
-function whyIdle(stack: Stack, { args }: State<Args>): string | undefined {
-  const cluster = findCluster(stack, args.cluster);
-  if (cluster === undefined) return undefined;
-  const parts = cluster.custom ? [cluster] : stack.descendantsOf(cluster).filter(({ custom }) => custom);
-  const why = whyClusterStays(parts.map((part) => ({ type: part.type, fate: finalFateOf(stack, part) })));
-  return why && `cluster ${nameInUrn(cluster.urn)} stays, because ${why}`;
+/** A rename changes a resource's URN, and keeps its type and its id. */
+function partWithIdOf({ urn, id }: ClusterBinding, parts: unknown): ClusterBinding | undefined {
+  const { type } = parseUrn(urn);
+  const all = Array.isArray(parts) && id !== undefined ? (parts as ClusterBinding[]) : [];
+  const alike = all.filter((part) => part.id === id && parseUrn(part.urn).type === type);
+  return alike.find((part) => part.urn === urn) ?? alike[0];
 }
 
-/** `pulumi destroy --skip-preview` deletes all that it can before it stops at a protected resource. */
-function assertNothingProtected(stack: Stack): void {
-  const names = stack.resources.filter(({ protect }) => protect).map(({ urn }) => nameInUrn(urn));
-  if (names.length === 0) return;
-  throw new Error(
-    `This destroy cannot finish, because the stack protects ${listed([...new Set(names)])}. Nothing was deleted by this guard.\n` +
-      "If the cluster is meant to go, lift the protection with `pulumi state unprotect`, and destroy again.",
-  );
-}
-
-/** Options can change after `pulumi up`, so only the state shows what this destroy deletes. */
-function stackOrRefusal(state: State<Args>, call: CallContext): Promise<Stack> {
-  return readOwnStack(call, state).catch((error: Error) => {
-    const problem = `The stack's state cannot be read, so it is unknown whether the cluster goes: ${error.message}`;
-    throw refusal(call, problem, error);
+/** Records the cluster that the connection leads to, once that is proved to be the guard's `cluster`. */
+function bind(
+  { __cluster, ...inputs }: GuardInputs,
+  olds: GuardState | undefined,
+  call: CallContext & { patienceSeconds?: number },
+  afterwards?: typeof describe,
+): Promise<GuardState> {
+  return withNewCluster(inputs.connection, call, async ({ reader }, identity) => {
+    const { view } = call;
+    const stack = view && (await readOwnStack(call, view.stack).catch(() => undefined));
+    const request = { ...view?.cluster, cluster: inputs.args.cluster, statedUrl: inputs.args.server };
+    // What has been proved stays proved, even if the stack has gained a second cluster since.
+    const isSame = olds && olds.args.server === inputs.args.server && inSameCluster(olds, { identity });
+    const proved = isSame && olds.boundTo && partWithIdOf(olds.boundTo, __cluster);
+    const boundTo = proved || bindCluster({ ...request, server: await apiServerOf(reader) }, stack);
+    if ("problem" in boundTo) {
+      throw new Error(
+        `${boundTo.problem}\nA destroy could drain the wrong cluster, so check the guard's provider or kubeconfig. If ` +
+          `the connection is right, as through a tunnel, say so with the argument server: "${reader.server}".`,
+      );
+    }
+    const state = { ...inputs, identity, boundTo };
+    await afterwards?.(reader, state, stack, call);
+    return state;
   });
 }
 
-function refusal(call: CallContext, problem: string, cause?: Error): Error {
-  const lines = [
-    problem,
-    `Nothing was deleted by this guard. To forget ${call.name} and leave the cluster as it is:`,
-    `  ${skipCommand(call)}`,
-  ];
-  return new Error(lines.join("\n"), { cause });
+/** The guard itself comes later, and reports whatever is still wrong by then. */
+function bindIfPossible(given: GuardInputs, olds: GuardState | undefined, call: CallContext): Promise<GuardState> {
+  const inputs = { ...given, __cluster: undefined };
+  return bind(given, olds, { ...call, patienceSeconds: BACKSTOP_PATIENCE_SECONDS }).catch(() => ({
+    ...inputs,
+    identity: olds?.identity ?? { ...UNIDENTIFIED, recordedAt: Date.now() },
+    boundTo: olds?.boundTo,
+  }));
+}
+
+/** A destroy that failed after its drain has left creation blocked. The backstop's check is the earliest call of an update. */
+async function liftOrMentionBlock({ connection, logUrn }: Inputs, call: CallContext): Promise<void> {
+  const { log, view } = call;
+  if (hasUnknown(connection)) return;
+  await withNewCluster(connection, { ...call, patienceSeconds: BACKSTOP_PATIENCE_SECONDS }, async (cluster) => {
+    const isLifted =
+      !view?.isPreview &&
+      (await liftBlockOfStack(cluster, stackLabelOf(logUrn)).catch((error: Error) => log.warn(error.message)));
+    if (isLifted) return log.info("Lifted the block on creation that an earlier destroy of this stack had left.");
+    for (const { text } of await blockWarnings(cluster.reader)) log.warn(text);
+  }).catch(() => {
+    // A cluster that does not answer yet has no block, and the guard itself reports a connection that does not work.
+  });
+}
+
+/** Names the server, and says what a destroy would be refused over if it ran now. */
+async function describe(reader: Reader, state: GuardState, stack: Stack | undefined, call: CallContext): Promise<void> {
+  const { log, overrides } = call;
+  log.info(`Guards cluster ${nameInUrn(state.boundTo?.urn ?? state.args.cluster)} at ${reader.server}.`);
+  try {
+    if (!stack) throw new Error("the stack's state cannot be read");
+    const { refusals } = await planTeardown(reader, {
+      target: { wholeCluster: { stack: stack.objectsByFate(state) } },
+      policy: { ...policyOf(state, overrides, true), uidsInState: stack.uids },
+    });
+    const decisions = decisionParagraphs(refusals, "arguments").flat();
+    if (decisions.length > 0) log.info(["A destroy would now stop and ask about these.", ...decisions].join("\n"));
+    const obstacles = refusals.filter(({ decision }) => !decision).map(({ cause }) => `- ${plain(cause)}`);
+    if (obstacles.length > 0) log.warn(["A destroy would be refused now:", ...obstacles].join("\n"));
+  } catch (error) {
+    log.warn(`Could not check what a destroy would do: ${error instanceof Error ? error.message : String(error)}`);
+  }
 }

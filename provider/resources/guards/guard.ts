@@ -50,9 +50,9 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
         }
         return moved;
       }
-      await withCluster(olds, call, (cluster) => describe(cluster, kind, news.args, call)).catch((error: Error) => {
-        throw error.name === "WrongClusterError" ? withMoveAdvice(error, news, call) : error;
-      });
+      await withCluster(olds, call, (cluster) => describe(cluster, kind, news.args, call)).catch((error: Error) =>
+        withMoveAdvice(error, news, call),
+      );
       return { ...news, identity: olds.identity };
     },
 
@@ -103,10 +103,11 @@ async function describe<Args extends CommonArgs>(
 }
 
 /** An unchanged connection that leads elsewhere is more often a mistake than a rebuilt cluster, so the user decides. */
-function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, call: CallContext): Error {
+export function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">, call: CallContext): never {
+  if (error.name !== "WrongClusterError") throw error;
   const replay = [...(call.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
   const command = skipCommand({ ...call, operation: { ...call.operation, replay } });
-  return new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {
+  throw new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {
     cause: error,
   });
 }

@@ -2,6 +2,8 @@
 import type { Reader } from "../../cluster/index";
 import type { PlainRef } from "../../contract/forecast";
 import type { Policy, TeardownRequest } from "../../contract/request";
+import type { StackResource } from "../export-format";
+import type { Operation } from "../operation";
 import type { Stack } from "../stack";
 
 /** What a preview of a whole destroy gives each resource. */
@@ -11,10 +13,16 @@ export interface DestroyView {
   stack: Stack;
   /** The resource's arguments and overrides, joined as a whole destroy joins them. */
   policy: Policy;
+  /** By default, a destroy with no flags. */
+  operation?: Operation;
 }
 
 /** What a whole destroy would ask of the engine for one resource, or why it would ask nothing. */
-export type PlannedDelete = { title: string } & (
+export type PlannedDelete = {
+  title: string;
+  /** The resource that is a `ClusterGuard`'s cluster. */
+  cluster?: StackResource;
+} & (
   | {
       request: TeardownRequest;
       /** What the resource itself deletes afterwards. */

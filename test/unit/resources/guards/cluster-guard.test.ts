@@ -1,39 +1,30 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { whyClusterStays } from "../../../../provider/stack/cluster-fate";
-import { clusterGuard } from "../../../../provider/resources/guards/cluster-guard";
-import { finalFateOf, findCluster } from "../../../../provider/resources/guards/cluster-guard-state";
+import { describe, test } from "node:test";
 import { overridesFor } from "../../../../provider/policy/overrides";
-import { Stack } from "../../../../provider/stack/stack";
-import { TYPE_PREFIXES } from "../../../../provider/stack/stub";
+import { clusterGuard, clusterGuardBackstop } from "../../../../provider/resources/guards/cluster-guard";
+import { storedClusterOf } from "../../../../provider/stack/guarded-cluster";
+import { component, resource, stackOf, urn } from "../../../support/stacks";
 
-const urn = (type, name, stack = "dev") => `urn:pulumi:${stack}::shop::${type}::${name}`;
-const resource = (type, name, more = {}) => ({ urn: urn(type, name), type, custom: true, id: name, ...more });
-const stackOf = (...resources) => Stack.parse(JSON.stringify({ version: 3, deployment: { resources } }));
-
+const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const cluster = resource("aws:eks/cluster:Cluster", "main");
-const identity = { server: "https://main.example.com", authorities: [], landmarks: [{ uid: "main" }] };
-const state = { name: "g", logUrn: urn("guard", "g"), identity, args: { cluster: cluster.urn }, connection: {} };
-const guard = resource(`${TYPE_PREFIXES.dynamic}ClusterGuard`, "g", { outputs: state });
+const boundTo = { urn: cluster.urn, id: cluster.id };
+const guardOf = (outputs = {}, more = {}) =>
+  component("ClusterGuard", "g", { args: { cluster: cluster.urn }, boundTo, ...outputs }, more);
+const guard = guardOf();
 
-function destroy(exportStack: () => Promise<Stack>) {
+function destroy(exportStack) {
   const env = { K8S_TEARDOWN_DESTROY: "g", K8S_TEARDOWN_VOLUMES: "delete" };
-  const call = {
-    name: "g",
-    operation: { kind: "destroy", whole: true },
-    env,
-    overrides: overridesFor("g", env),
-    exportStack,
-  };
-  return clusterGuard.delete(state as never, call as never, []);
+  const operation = { kind: "destroy", whole: true, replay: ["pulumi", "destroy"] };
+  const call = { name: "g", operation, env, overrides: overridesFor("g", env), exportStack, receipt: { start() {} } };
+  return clusterGuard.delete(guard.outputs, call as never, []);
 }
 
-test("no override lets the guard go on without its own stack's state", async () => {
+test("no override lets the guard go on without its own stack's state, and the way that leaks comes last", async () => {
   await assert.rejects(
     destroy(() => Promise.reject(new Error("no backend"))),
-    /state cannot be read.*no backend\nNothing was deleted/,
+    /state cannot be read.*no backend\nNothing was deleted[^]*delete --whole-cluster[^]*go on billing[^]*SKIP=g/,
   );
-  const ofAnotherStack = { ...guard, outputs: { ...state, logUrn: urn("guard", "g", "prod") } };
+  const ofAnotherStack = guardOf({ logUrn: urn("guard", "g", "prod") });
   await assert.rejects(
     destroy(async () => stackOf(cluster, ofAnotherStack)),
     /shows a stack without g/,
@@ -44,31 +35,80 @@ test("no override lets the guard go on without its own stack's state", async () 
   );
 });
 
-test("cluster must be a resource, and not a name or a provider", () => {
-  const isValid = (given) => clusterGuard.args.safeParse({ cluster: given }).success;
-  const given = [
-    cluster.urn,
-    "main",
-    "",
-    undefined,
-    urn("pulumi:providers:kubernetes", "main"),
-    urn("pulumi:pulumi:StackReference", "infra"),
-  ];
-  assert.deepEqual(given.map(isValid), [true, false, false, false, false, false]);
+test("cluster must be a resource, and not a name or a provider, and server must be a URL", () => {
+  const isValid = (args) => clusterGuard.args.safeParse({ cluster: cluster.urn, ...args }).success;
+  const others = [urn("pulumi:providers:kubernetes", "main"), urn("pulumi:pulumi:StackReference", "infra")];
+  for (const given of ["main", "", undefined, ...others]) assert.equal(isValid({ cluster: given }), false, given);
+  for (const server of ["localhost:8443", "", "https://user:secret@host"]) assert.equal(isValid({ server }), false);
+  assert.ok(isValid({ server: "https://localhost:8443" }));
 });
 
-test("in a component, the cluster's own fate decides, and without one any part's does", () => {
-  const role = { type: "aws:iam/role:Role", fate: "retained" } as const;
-  assert.equal(whyClusterStays([role, { type: cluster.type, fate: "deleted" }]), undefined);
-  assert.match(whyClusterStays([role, { type: "command:local:Command", fate: "deleted" }]), /retainOnDelete/);
-  assert.match(
-    whyClusterStays([{ type: "pulumi:providers:kubernetes", fate: "deleted" }]),
-    /no resource that creates it/,
-  );
+describe("the guard's cluster is found in the state", () => {
+  const found = (own, ...resources) => storedClusterOf(stackOf(...resources, own), own.outputs);
+
+  test("after the stack or the resource is renamed, but not by an id that another resource shares", () => {
+    assert.equal(
+      found(guardOf({ boundTo: { ...boundTo, urn: urn(cluster.type, "main", "old") } }), cluster).id,
+      "main",
+    );
+    const renamed = { ...cluster, urn: urn(cluster.type, "prod") };
+    assert.equal(found(guardOf({}, { propertyDependencies: { __cluster: [renamed.urn] } }), renamed).urn, renamed.urn);
+    assert.equal(found(guard, renamed), undefined);
+  });
+
+  test("beside its replacement, also by a guard of release 0.2.0", () => {
+    const both = [
+      { ...cluster, id: "new" },
+      { ...cluster, delete: true },
+    ];
+    assert.equal(found(guard, ...both).id, "main");
+    assert.equal(found(guardOf({ boundTo: undefined }, { delete: true }), ...both).id, "main");
+  });
 });
 
-test("a cluster is found after its stack is renamed, and stays if it is deleted with something that stays", () => {
-  const group = resource("azure:Group", "group", { retainOnDelete: true });
-  const stack = stackOf(group, { ...cluster, deletedWith: group.urn });
-  assert.equal(finalFateOf(stack, findCluster(stack, urn(cluster.type, "main", "old"))), "retained");
+describe("the guard is replaced", () => {
+  function diff(olds, changes, lifecycle = clusterGuard) {
+    const { format, type, name, logUrn, args, connection } = olds;
+    const news = { format, type, name, logUrn, args, connection, __cluster: [boundTo], ...changes };
+    const { changes: isChanged, replaces } = lifecycle.diff(olds, news, { log: { warn() {} } } as never) as never;
+    return replaces ? "replace" : isChanged ? "update" : "same";
+  }
+  const connection = { kubeconfig: "another" };
+
+  test("when its cluster's id changes or is unknown, and not for a rename, another part or new credentials", () => {
+    for (const lifecycle of [clusterGuard, clusterGuardBackstop]) {
+      const given = [
+        {},
+        { __cluster: [boundTo, { urn: urn("aws:iam/role:Role", "role"), id: "" }] },
+        { __cluster: [{ ...boundTo, urn: urn(cluster.type, "prod") }] },
+        { connection },
+        {
+          __cluster: [
+            { ...boundTo, id: "new" },
+            { urn: urn("aws:iam/role:Role", "role"), id: "main" },
+          ],
+        },
+        { __cluster: [{ ...boundTo, id: "" }] },
+        { __cluster: UNKNOWN },
+      ];
+      assert.deepEqual(
+        given.map((changes) => diff(guard.outputs, changes, lifecycle)),
+        ["same", "same", "update", "update", "replace", "replace", "replace"],
+      );
+    }
+  });
+
+  test("when it has no id to follow and its connection changes", () => {
+    const [old, whole] = [undefined, { urn: cluster.urn }].map((boundTo) => guardOf({ boundTo }).outputs);
+    assert.deepEqual([diff(old, {}), diff(old, { connection })], ["update", "replace"]);
+    assert.deepEqual([diff(whole, {}), diff(whole, { connection })], ["same", "replace"]);
+  });
+});
+
+test("a backstop stands for its component only while the guard itself is missing", () => {
+  const parent = urn("kubernetes-teardown:index:ClusterGuard", "g");
+  const backstop = component("ClusterGuardBackstop", "g", {}, { parent });
+  const typesIn = (...resources) => stackOf(...resources).components.map(({ outputs }) => outputs.type);
+  assert.deepEqual(typesIn(backstop), ["ClusterGuardBackstop"]);
+  assert.deepEqual(typesIn(backstop, guardOf({}, { parent })), ["ClusterGuard"]);
 });

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isOutput, logicalNameOf, peek } from "./sdk/internals";
-import { declaredOptionsOf, isObserving } from "./sdk/registrations";
+import { isOutput, logicalNameOf, peek } from "../sdk/internals";
+import { declaredOptionsOf, isObserving } from "../sdk/registrations";
 
 /** A connection, as a Kubernetes provider is configured with it. */
 export interface Settings {

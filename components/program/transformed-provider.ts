@@ -1,9 +1,9 @@
 // A resource transform can give a resource another provider. That happens in the engine, after the SDK has chosen one.
 import * as pulumi from "@pulumi/pulumi";
-import { membersOf } from "./sdk/chart-members";
-import { declaredBeside, lineageOf, logicalNameOf, typeOf, urnOf } from "./sdk/internals";
-import { engineRecordOf, programHasTransforms, registeredOptionsOf } from "./sdk/registrations";
-import { isDefaultProvider, providerUrnIn } from "../provider/stack/urn";
+import { membersOf } from "../sdk/chart-members";
+import { declaredBeside, lineageOf, logicalNameOf, typeOf, urnOf } from "../sdk/internals";
+import { engineRecordOf, programHasTransforms, registeredOptionsOf } from "../sdk/registrations";
+import { isDefaultProvider, providerUrnIn } from "../../provider/stack/urn";
 
 export function isKubernetesProvider(resource: pulumi.Resource): boolean {
   return typeOf(resource) === "pulumi:providers:kubernetes";

@@ -1,10 +1,10 @@
 // Tells a guard's provider what the program declares now, so that it can see what an update removes.
 import * as pulumi from "@pulumi/pulumi";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
-import { type DeclaredResource, type ProgramView } from "../provider/stack/program-view";
-import { isTeardownResource } from "../provider/stack/stub";
-import { stackName } from "./owning";
-import { membersOf } from "./sdk/chart-members";
+import { type DeclaredResource, type ProgramView } from "../../provider/stack/program-view";
+import { isTeardownResource } from "../../provider/stack/stub";
+import { stackName } from "../owning";
+import { membersOf } from "../sdk/chart-members";
 import {
   childrenOf,
   descendantsOf,
@@ -18,9 +18,9 @@ import {
   toOutput,
   typeOf,
   urnOf,
-} from "./sdk/internals";
-import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "./sdk/registrations";
-import { keyOf } from "../provider/stack/urn";
+} from "../sdk/internals";
+import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
+import { keyOf } from "../../provider/stack/urn";
 
 const STEP_MS = 25;
 /** A program that has asked nothing of the engine for this many steps may be waiting for the guard itself. */
@@ -39,7 +39,7 @@ export async function viewOfProgram(
   guard: pulumi.Resource,
   { dependsOn, args }: { dependsOn: unknown; args: unknown },
   holdsStack: () => boolean,
-): Promise<string> {
+): Promise<ProgramView> {
   const stack = pulumi.runtime.getStackResource();
   const declared = (): pulumi.Resource[] =>
     (stack ? descendantsOf(stack) : []).filter((each) => declaredOptionsOf(each)?.urn === undefined);
@@ -72,14 +72,13 @@ export async function viewOfProgram(
   for (const key of heldKeys) add({ key, isHeld: true });
 
   const isPreview = pulumi.runtime.isDryRun();
-  const view: ProgramView = {
+  return {
     stack: stackName(),
     isPreview,
     isWholeProgram: stack !== undefined,
     hasAllHeld: stack !== undefined && !isPreview && !holdsStack(),
     resources: [...entries.values()],
   };
-  return JSON.stringify(view);
 }
 
 /** As the SDK has it: to depend on a local component is to wait for its children. */

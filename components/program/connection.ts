@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { TeardownArgs } from "./args";
+import type { TeardownArgs } from "../args";
 import {
   asText,
   isDefaultProviderDisabled,
@@ -9,7 +9,7 @@ import {
   type Settings,
   type Source,
 } from "./provider-settings";
-import { childrenOf, isKubernetesResource, isOutput, lineageOf, toOutput, peek } from "./sdk/internals";
+import { childrenOf, isKubernetesResource, isOutput, lineageOf, toOutput, peek } from "../sdk/internals";
 import { isKubernetesProvider, providerGivenTo, providerUsedBy, transformsMayChoose } from "./transformed-provider";
 
 export interface ResolvedConnection extends Source {
@@ -22,8 +22,8 @@ interface ConnectionRequest {
   related: unknown;
   /** Whether the connection's default namespace matters to the component. */
   usesNamespace: boolean;
-  /** Only its own arguments or provider may choose its cluster. */
-  mustNameCluster?: boolean;
+  /** For a `ClusterGuard`, which takes nothing from what it depends on. It gives the cluster's own kubeconfig. */
+  clusterKubeconfig?: () => Promise<Settings["kubeconfig"]>;
 }
 
 const NO_DEFAULT =
@@ -52,7 +52,11 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
     return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
   }
   const provider = (await providerGivenTo(component)) ?? kubernetesProviderOf(component);
-  if (request.mustNameCluster) return namedConnection(provider, context, deleteUnreachable, component);
+  if (request.clusterKubeconfig) {
+    if (provider || context !== undefined) return namedConnection(provider, context, deleteUnreachable, component);
+    const settings = { kubeconfig: await request.clusterKubeconfig(), deleteUnreachable };
+    return { label: "the cluster's kubeconfig", settings, providers: [], problems: [] };
+  }
   const found = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
   const [first = stackSource(), ...others] = found;
   const { label, settings } = first;
@@ -75,16 +79,14 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
   };
 }
 
-/** It has neither a kubeconfig nor a context if nothing names the cluster, and the provider refuses that. */
+/** A provider with neither a kubeconfig nor a context gives a connection with neither, which the guard's check refuses. */
 async function namedConnection(
   provider: pulumi.Resource | undefined,
   context: Settings["context"],
   deleteUnreachable: Settings["deleteUnreachable"],
   component: pulumi.Resource,
 ): Promise<ResolvedConnection> {
-  const stack = stackSource();
-  const bare = context === undefined ? { ...stack, settings: {} } : stack;
-  const { settings, problem, warning, ...source } = provider ? await providerSource(provider) : bare;
+  const { settings, problem, warning, ...source } = provider ? await providerSource(provider) : stackSource();
   if (warning) await pulumi.log.warn(warning, component);
   const own = { ...settings, ...(context === undefined ? {} : { context, cluster: undefined }) };
   // A provider that is given no kubeconfig copies the variable KUBECONFIG.

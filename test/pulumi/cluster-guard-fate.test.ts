@@ -1,0 +1,151 @@
+import assert from "node:assert/strict";
+import { before, describe, test } from "node:test";
+import { until, useRig } from "../rig";
+import { balancersIn, standInProject } from "../support/stand-in-cluster";
+import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
+
+const [rig, second] = [useRig(), useRig()];
+const guard = (more = "") => `new teardown.ClusterGuard("g", { cluster, ${more} });`;
+const projectOf = (body, more = {}) => standInProject(rig, { a: rig, b: second, ...more }, body);
+const DELETE_STACK = /k8s-teardown delete --stack dev --cluster main/;
+
+let balancerInA, balancerInB;
+before(async () => {
+  await until(() => rig.real && second.real);
+  [balancerInA, balancerInB] = await Promise.all([balancersIn(rig), balancersIn(second)]);
+});
+
+describe("a ClusterGuard drains nothing", () => {
+  let untouched;
+  before(async () => (untouched = await standing(rig, [await balancerInA()])));
+
+  test("[main] if its connection leads to another cluster, and fails the update with both addresses", async () => {
+    const project = await projectOf(`const cluster = cloud("main", at.b); ${guard("kubeconfig: at.a.kubeconfig")}`);
+    const output = await fails(project.pulumi(UP));
+    for (const text of ["does not lead to cluster main", rig.server, new URL(second.server).host])
+      assert.ok(output.includes(text), output);
+    assert.match(await fails(project.destroy()), /does not lead to cluster main[^]*delete --whole-cluster/);
+    assert.deepEqual(project.deleted(), []);
+    await untouched();
+  });
+
+  test("[main] while the cloud protects the cluster, or if the cloud abandons it", async () => {
+    const body = (inputs) => `const cluster = cloud("main", { ...at.a, ${inputs} }); ${guard()}`;
+    const project = await projectOf(body("deletionProtection: true"));
+    assert.ok((await project.up()).output.includes(`Guards cluster main at ${rig.server}`));
+    assert.ok(!JSON.stringify(project.state()).includes(`"${rig.token}`));
+    const refusal = await fails(project.destroy([], { K8S_TEARDOWN_DESTROY: "g" }));
+    assert.match(refusal, /cluster main has deletionProtection[^]*deletionProtection: false/);
+    assert.doesNotMatch(refusal, /SKIP/);
+
+    project.declare(body('deletionProtection: false, deletionPolicy: "ABANDON"'));
+    assert.match((await project.up()).output, /will delete nothing: cluster main has deletionPolicy "ABANDON"/);
+    assert.match(await succeeds(project.destroy()), /Nothing was deleted: cluster main has deletionPolicy/);
+    await untouched();
+  });
+
+  test("[main] in a rename, nor when Pulumi would delete the cluster first or the guard is targeted", async () => {
+    const body = (name, options, version = 1) => `
+      const cluster = cloud("${name}", { ...at.a, name: "main", version: ${version}, deletesFirst: true }, ${options});
+      cloud("app");
+      new teardown.ClusterGuard("${name}-guard", { cluster });`;
+    const renamed = '{ aliases: [{ name: "old" }] }';
+    const project = await projectOf(body("old", "{}"));
+    await project.up();
+    project.declare(body("main", renamed));
+    await project.up();
+
+    const vouching = { K8S_TEARDOWN_DESTROY: "main-guard" };
+    project.declare(body("main", renamed, 2));
+    assert.match(await fails(project.pulumi(UP, vouching)), DELETE_STACK);
+
+    const targeted = await fails(project.destroy(["--target", project.urnOf("app"), "--target-dependents"], vouching));
+    assert.match(targeted, DELETE_STACK);
+    await succeeds(project.shell(printedCommand(targeted, "SKIP")));
+    // Only the backstop is left.
+    assert.match(await fails(project.destroy()), DELETE_STACK);
+    assert.deepEqual(project.deleted(), ["app"]);
+    await untouched();
+  });
+
+  test("during an outage, whatever the provider says, and lets go once a refresh finds the cluster gone", async () => {
+    const proxy = await rig.proxy();
+    const project = await projectOf(`const cluster = cloud("main", at.proxy); ${guard("timeoutSeconds: 5")}`, {
+      proxy: { server: rig.server, kubeconfig: proxy.kubeconfig },
+    });
+    await project.up();
+    proxy.stop();
+    const refusal = await fails(project.destroy([], { PULUMI_K8S_DELETE_UNREACHABLE: "true" }));
+    assert.deepEqual(project.deleted(), []);
+    project.write({ gone: "" });
+    const refreshing = refusal.split("\n").find((line) => line.includes("--refresh"));
+    assert.match(await succeeds(project.shell(refreshing)), /taken to be gone/);
+    await untouched();
+  });
+});
+
+test("[main] an update that replaces the cluster is refused, and on request drains only the old one", async () => {
+  const [old, fresh] = await Promise.all([balancerInA(), balancerInB()]);
+  const body = (inputs) => `
+    const platform = new pulumi.ComponentResource("acme:index:Platform", "platform");
+    const inner = cloud("main", ${inputs}, { parent: platform });
+    cloud("db", { endpoint: "db.example.com", port: 5432 }, { parent: platform, retainOnDelete: true });
+    new teardown.ClusterGuard("g", { cluster: platform, kubeconfig: inner.kubeconfig });`;
+  const project = await projectOf(body("{ ...at.a, version: 1 }"));
+  await project.up();
+  await project.up(["--expect-no-changes"]);
+  const [oldStands, freshStands] = await Promise.all([standing(rig, [old]), standing(second, [fresh])]);
+
+  project.declare(body("{ ...at.b, version: 2 }"));
+  const refusal = await fails(project.pulumi(["up", "--yes"]));
+  assert.match(refusal, /refuses to let the old one go[^]*Updating[^]*main has been replaced/);
+  assert.deepEqual(project.deleted(), []);
+  await oldStands();
+
+  await succeeds(project.shell(printedCommand(refusal, "DESTROY")));
+  assert.deepEqual(project.deleted(), ["main1"]);
+  await assertGone(rig, [old]);
+  await freshStands();
+});
+
+test("[main] --exclude-protected drains the cluster that goes, after its rename, and not the one that is spared", async () => {
+  const [going, spared] = await Promise.all([balancerInA(), balancerInB()]);
+  const project = await projectOf(`
+    const [one, two] = [cloud("one", at.a), cloud("two", at.b)];
+    cloud("key", {}, { protect: true, dependsOn: [two] });
+    new teardown.ClusterGuard("first", { cluster: one });
+    new teardown.ClusterGuard("second", { cluster: two });`);
+  await project.up();
+  const sparedStands = await standing(second, [spared]);
+  assert.match(await fails(project.destroy()), /the stack protects key[^]*--exclude-protected/);
+
+  await succeeds(project.pulumi(["state", "rename", "--yes", project.urnOf("one"), "uno"]));
+  const output = await succeeds(project.destroy(["--exclude-protected"]));
+  assert.match(output, /Nothing was deleted: cluster two is needed by a protected resource/);
+  assert.deepEqual(project.deleted(), ["one"]);
+  await assertGone(rig, [going]);
+  await sparedStands();
+});
+
+test("[main] a first update that fails leaves a guard that keeps the cluster", async () => {
+  const service = await balancerInA();
+  const project = await projectOf(`
+    const cluster = cloud("main", at.a);
+    const database = cloud("database", { fails: true }, { dependsOn: [cluster] });
+    new teardown.ClusterGuard("g", { cluster }, { dependsOn: [database] });`);
+  const update = project.pulumi(UP);
+  await until(() => {
+    try {
+      return project.resources().some(({ type }) => type.endsWith("Backstop"));
+    } catch {
+      return false;
+    }
+  });
+  project.write({ "fail-now": "" });
+  assert.match(await fails(update), /no capacity/);
+
+  const untouched = await standing(rig, [service]);
+  assert.match(await fails(project.destroy()), DELETE_STACK);
+  assert.deepEqual(project.deleted(), []);
+  await untouched();
+});
