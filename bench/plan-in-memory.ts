@@ -3,7 +3,7 @@
 import { DEFAULT_POLICY } from "../provider/contract/request";
 import { toRef } from "../provider/objects/object";
 import { planFields, renderJson } from "../provider/report/json";
-import { Forecast } from "../provider/teardown/forecast";
+import { planOn } from "../provider/teardown/index";
 import { shapes } from "../test/support/large-worlds";
 import { idOf, worldOf } from "../test/support/worlds";
 
@@ -14,7 +14,7 @@ const before = process.cpuUsage();
 const started = performance.now();
 const world = worldOf(objects);
 const target = { objects: targets.map((one) => toRef(world.byUid(idOf(one)))) };
-const plan = new Forecast(world).plan({ target, policy: DEFAULT_POLICY });
+const plan = planOn(world, { target, policy: DEFAULT_POLICY });
 const json = renderJson("Plan", planFields(plan, { rerun: () => "", kubectlFlags: [] }));
 const { user, system } = process.cpuUsage(before);
 

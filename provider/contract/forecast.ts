@@ -1,31 +1,8 @@
-// What a whole destroy or an update of a Pulumi stack would do, beyond the plan of any one teardown.
+// What a whole destroy of a Pulumi stack would do, beyond the plan of any one teardown.
 import type { ObjectRef } from "../objects/object";
-import type { Kept, Losses, PlanSummary } from "./events";
-import type { TargetRef } from "./request";
+import type { Losses, PlanSummary } from "./events";
 
-/** An object that Pulumi deletes with a plain DELETE request. */
-export interface PlainRef extends TargetRef {
-  /** It is part of a Helm release, so Helm spares it if it is marked to be kept. */
-  isHelms?: boolean;
-}
-
-export interface Casualty {
-  object: ObjectRef;
-  /** Reads after the object's name. */
-  reason: string;
-}
-
-/** What an update does to the live objects that it does not delete on purpose. */
-export interface Harm {
-  /** They go with their CRD or their namespace. */
-  destroyed: readonly Casualty[];
-  /** Proof shows that they lose the controller that must clean up after them. */
-  stranded: readonly Casualty[];
-  /** Only a sign says that they lose their controller, or it is not sure that the update removes it. */
-  suspected: readonly Casualty[];
-  /** Claims and volumes that nothing will use any more. */
-  kept: readonly Kept[];
-}
+export type { PlainRef } from "./removal";
 
 /** What a whole destroy would do for one of this package's components. */
 export interface ComponentForecast {

@@ -41,3 +41,10 @@ export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, compute: ()
   if (!cache.has(key)) cache.set(key, compute());
   return cache.get(key) as Value;
 }
+
+/** The items, under each of their keys. */
+export function indexBy<Item>(items: readonly Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
+  const index = new Map<string, Item[]>();
+  for (const item of items) for (const key of distinct(keysOf(item))) append(index, key, item);
+  return index;
+}

@@ -4,12 +4,12 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, qualifiedName, type LiveObject } from "../objects/object";
 import { perNamespace, perObject, type World } from "../objects/world";
 import { containersOf, contentsOf } from "./containment";
+import { deletedByController } from "./finalizer-deletes";
 import { ORPHAN } from "./finalizers";
 import { prunableBy, pruningObstacleOf } from "./gitops/gitops";
 import { generatedFor } from "./network/load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
 import { claimsDestroyedWith } from "./storage/claim-templates";
-import { claimsDeletedByController } from "./storage/hidden-data";
 import { isDestroyedWithClaim } from "./storage/reclaim";
 import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
 
@@ -36,7 +36,7 @@ const TAKEN_BY: Record<Cascade["by"], (world: World, object: LiveObject) => read
     return backing !== undefined && isDestroyedWithClaim(world, backing) ? [backing] : [];
   },
   prune: prunedWith,
-  controller: claimsDeletedByController,
+  controller: deletedByController,
 };
 
 /** What is deleted next when this object is, in all of these ways or in some. Each way has more of the cluster read. */
@@ -52,11 +52,6 @@ export function cascadeOf(
 export function prunedWith(world: World, parent: LiveObject): LiveObject[] {
   const prunable = prunableBy(world, parent);
   return prunable.length > 0 && pruningObstacleOf(world, parent) === undefined ? prunable : [];
-}
-
-/** What a controller deletes with the object, although no owner reference says so. */
-export function takenByController(world: World, parent: LiveObject): LiveObject[] {
-  return cascadeOf(world, parent, ["prune", "retention", "controller"]).map(({ object }) => object);
 }
 
 const tokensByAccount = perNamespace((world, home) =>

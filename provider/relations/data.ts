@@ -4,7 +4,7 @@ import type { LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
 import { finalizerRowOf, holdsNothingOutside, isDataKind } from "./facts";
 import { controllerFinalizers } from "./finalizers";
-import { backingsStoredIn } from "./storage/hidden-data";
+import { backingsStoredIn } from "./storage/stores";
 import { isClaimOrSnapshot, isEphemeralClaim, isVolumeOrContent } from "./storage/volumes";
 
 /** A claim or a snapshot, its volume or content, or a custom resource that is a disk, a pool, a snapshot or a backup. */

@@ -18,6 +18,8 @@ export interface Operation {
   stack?: string;
   /** It is an update or a preview with `--target` or `--exclude`, which may leave what the program has dropped. */
   isNarrowed?: true;
+  /** Set for an update or a preview whose flags name resources. */
+  urns?: UrnFlags;
   /** It is a destroy with `--target` or `--exclude`. */
   isTargeted?: true;
   /** It is a destroy with `--exclude-protected` or `--ignore-protect`. */
@@ -26,6 +28,15 @@ export interface Operation {
   isRefresh?: true;
   /** It is not an update, and has `--run-program`, so the resources' options may differ from those of the last update. */
   runsProgram?: true;
+}
+
+/** The values of the flags that take URNs, which may have wildcards. A flag that is not given is undefined. */
+export interface UrnFlags {
+  target?: readonly string[];
+  exclude?: readonly string[];
+  replace?: readonly string[];
+  targetDependents?: boolean;
+  excludeDependents?: boolean;
 }
 
 const UNKNOWN: Operation = { kind: "unknown", whole: false };
@@ -48,6 +59,20 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
   const narrowed = NARROWING.some(inForce);
 
   const stack = flags.findLast(({ name }) => name === "stack")?.value;
+  const valuesOf = (...names: string[]): string[] | undefined => {
+    const values = flags.flatMap(({ name, value }) => (names.includes(name) && value !== undefined ? value : []));
+    return values.length > 0 ? values : undefined;
+  };
+  const urns: UrnFlags = {
+    target: valuesOf("target", "target-replace"),
+    exclude: valuesOf("exclude"),
+    replace: valuesOf("replace", "target-replace"),
+    targetDependents: inForce("target-dependents"),
+    excludeDependents: inForce("exclude-dependents"),
+  };
+  // A joined line cuts a URN at its first space, and such a value would match nothing.
+  const namesResources = complete && (urns.target ?? urns.exclude ?? urns.replace) !== undefined;
+  const ofUpdate = { ...(narrowed && { isNarrowed: true as const }), ...(namesResources && { urns }) };
 
   if (UP.includes(subcommand)) {
     const skipsFailures = inForce("continue-on-error") || isOn(env.PULUMI_CONTINUE_ON_ERROR);
@@ -57,11 +82,11 @@ export function operationOf(line: CommandLine | undefined, env: NodeJS.ProcessEn
       whole,
       stack,
       replay: complete ? replay("up", flags) : undefined,
-      ...(narrowed && { isNarrowed: true }),
+      ...ofUpdate,
     };
   }
   if (subcommand === "refresh") return { ...UNKNOWN, stack, isRefresh: true };
-  if (["preview", "pre"].includes(subcommand) && narrowed) return { ...UNKNOWN, stack, isNarrowed: true };
+  if (["preview", "pre"].includes(subcommand)) return { ...UNKNOWN, stack, ...ofUpdate };
   // In a joined line, an earlier flag's value could hold the word "destroy" and hide the real subcommand.
   const isAmbiguous =
     line.joined && line.args[0] !== subcommand && line.args.some((word) => [...UP, "watch"].includes(word));

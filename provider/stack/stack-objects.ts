@@ -1,7 +1,7 @@
 // Which Kubernetes objects a resource of a stack stands for.
 import { z } from "zod";
 import { namespaceRef, parseRefKey } from "../applyset/refs";
-import type { PlainRef } from "../contract/forecast";
+import type { PlainRef } from "../contract/removal";
 import { groupOf, toRef, type ObjectRef } from "../objects/object";
 import type { ClusterIdentity } from "../objects/stored";
 import { hasEncrypted, type StackResource } from "./export-format";

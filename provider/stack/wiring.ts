@@ -2,7 +2,8 @@
 import type { Target, TeardownRequest } from "../contract/request";
 import { nameOf } from "../objects/object";
 import { listed } from "../objects/text";
-import type { Forecast } from "../teardown/index";
+import type { World } from "../objects/world";
+import { controllersAmong, usersAmong } from "../teardown/index";
 import { type ProgramView } from "./program-view";
 import { type Stack } from "./stack";
 import { keyOf } from "./urn";
@@ -10,15 +11,10 @@ import type { StackResource } from "./export-format";
 import type { StackObject } from "./stack-objects";
 
 /** The warnings about a guard's place in its program. The request must allow every deletion. */
-export type WiringCheck = (forecast: Forecast, request: TeardownRequest) => string[];
+export type WiringCheck = (scan: { world: World }, request: TeardownRequest) => string[];
 
 /** During an update, when the state does not yet show what the guard and the resources after it depend on. */
-export function wiringWarnings(
-  forecast: Forecast,
-  request: TeardownRequest,
-  stack: Stack,
-  view: ProgramView,
-): string[] {
+export function wiringWarnings(world: World, request: TeardownRequest, stack: Stack, view: ProgramView): string[] {
   // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
   if (request.target.wholeCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
@@ -34,16 +30,19 @@ export function wiringWarnings(
   };
   const earlier = stack.objects.filter(({ resource, fate }) => fate === "deleted" && isEarlier(resource));
   const unheld = earlier.filter(({ resource }) => !held.has(resource));
-  return [
-    ...unheldControllerWarnings(forecast, request.target, unheld),
-    ...earlyUserWarnings(forecast, request, earlier),
-  ];
+  return [...unheldControllerWarnings(world, request.target, unheld), ...earlyUserWarnings(world, request, earlier)];
 }
 
 /** `unheld` are the stack's objects that the guard does not depend on. */
-export function unheldControllerWarnings(forecast: Forecast, target: Target, unheld: readonly StackObject[]): string[] {
+export function unheldControllerWarnings(
+  scan: World | { world: World },
+  target: Target,
+  unheld: readonly StackObject[],
+): string[] {
   if (unheld.length === 0) return [];
-  const controllers = forecast.controllersAmong(
+  const world = "world" in scan ? scan.world : scan;
+  const controllers = controllersAmong(
+    world,
     unheld.map(({ ref }) => ref),
     target,
   );
@@ -55,8 +54,9 @@ export function unheldControllerWarnings(forecast: Forecast, target: Target, unh
   ];
 }
 
-function earlyUserWarnings(forecast: Forecast, request: TeardownRequest, earlier: readonly StackObject[]): string[] {
-  const users = forecast.usersAmong(
+function earlyUserWarnings(world: World, request: TeardownRequest, earlier: readonly StackObject[]): string[] {
+  const users = usersAmong(
+    world,
     earlier.map(({ ref }) => ref),
     request,
   );

@@ -1,6 +1,11 @@
 // The engine's one entry. Other folders import nothing else from it.
+export { planOn, planTeardown, scanAll, scanFor, worldWithout } from "./dry-run";
 export { blockWarnings, liftBlockOfStack } from "./execute/block/lifting";
 export { tearDown, type TeardownOptions } from "./execute/loop";
 export { Forecast } from "./forecast";
-export { planTeardown } from "./preview";
+export { planRemoval } from "./plan/removal";
+export { controllersAmong, usersAmong } from "./plan/stack-roles";
+export { describeTarget } from "./plan/target-notes";
+export { usersOf } from "./select/guarded";
+export { notVerified } from "./select/list-failures";
 export { explain, type Question } from "./why";

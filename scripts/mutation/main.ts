@@ -11,7 +11,7 @@ import { instrument, type Mutant } from "./instrument";
 const MUTATED = [
   "provider/teardown/select/**/*.ts",
   "provider/teardown/plan/{audit,refusals,target-uids}.ts",
-  "provider/relations/**/{cascade,gitops,hidden-data,keep-markers,needs,reclaim}.ts",
+  "provider/relations/**/{cascade,data,finalizer-deletes,gitops,keep-markers,needs,reclaim,stores}.ts",
   "provider/contract/policy-checks.ts",
 ];
 const TESTS = ["test/unit/{teardown,relations,contract}/**/*.test.ts"];

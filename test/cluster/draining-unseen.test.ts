@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
-import { planTeardown } from "../../provider/teardown/preview";
+import { planTeardown } from "../../provider/teardown/index";
 import type { Json, KubeObject } from "../rig";
 import { claim, configMap, crd, ingress, manifest, namespace, READ, rule, service, until, useRig } from "../rig";
 import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";

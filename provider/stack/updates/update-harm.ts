@@ -1,14 +1,16 @@
 // What the removals of an update do to live objects, and how sure that is.
-import type { Casualty, Harm } from "../../contract/forecast";
+import type { Casualty, PlainRef, Removal } from "../../contract/removal";
 import type { Target } from "../../contract/request";
+import { isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
-import { refKey } from "../../objects/object";
-import type { Forecast } from "../../teardown/index";
-import type { Removal, Removals } from "./removals";
-import { type Stack } from "../stack";
+import { KIND } from "../../objects/kinds";
+import { refKey, toRef, type ObjectRef } from "../../objects/object";
+import type { World } from "../../objects/world";
+import { planRemoval, usersOf } from "../../teardown/index";
 import type { StackResource } from "../export-format";
+import type { Stack } from "../stack";
 import type { StackObject } from "../stack-objects";
-import { parseUrn } from "../urn";
+import { isHarmless, type Change, type Removals } from "./removals";
 
 export interface Update {
   stack: Stack;
@@ -16,80 +18,112 @@ export interface Update {
   /** What the guard depended on before the update. */
   held: ReadonlySet<StackResource>;
   isPreview: boolean;
+  /** The guard's own arguments consent to losing data. That covers only data that the stack itself declares. */
+  deletesOwnData: boolean;
 }
 
-const WORKLOADS = ["Deployment", "DaemonSet", "StatefulSet"];
+const isWorkload = ({ ref }: StackObject): boolean => isKind(ref, KIND.deployment, KIND.daemonSet, KIND.statefulSet);
+const refsOf = (objects: readonly StackObject[]): PlainRef[] => objects.map(({ ref }) => ref);
 
-/** The objects that may go with a plain DELETE request. A set's own delete and prune check what they strand. */
+/** The objects that may go with a plain DELETE request. A set's own delete and prune check what they harm. */
 export function objectsLeaving({ stack, removals, held }: Update): StackObject[] {
-  const staying = groupBy(stack.objects, ({ resource, ref, isComponents }) =>
-    !isComponents && removals.of(resource) === "stays" ? refKey(ref) : undefined,
-  );
+  const plain = stack.objects.filter(({ isComponents, ref }) => !isComponents && !isHarmless(ref.kind));
+  const staying = groupBy(plain, ({ resource, ref }) => (removals.of(resource) === "stays" ? refKey(ref) : undefined));
   // The state has no UIDs for a Release, and the same chart may be installed in another cluster of the stack.
   const isAmbiguous = ({ resource, ref }: StackObject): boolean =>
     ref.uid === undefined &&
-    (staying.get(refKey(ref)) ?? []).some((other) => held.has(other.resource) || !held.has(resource));
-  return stack.objects
-    .filter(({ fate, isComponents }) => fate === "deleted" && !isComponents)
-    .filter((object) => ["removed", "doubtful"].includes(removals.of(object.resource)) && !isAmbiguous(object));
+    (staying.get(refKey(ref)) ?? []).some(
+      (other) => other.resource.urn !== resource.urn && (held.has(other.resource) || !held.has(resource)),
+    );
+  return plain.filter(
+    (object) =>
+      object.fate === "deleted" && ["removed", "likely"].includes(removals.of(object.resource)) && !isAmbiguous(object),
+  );
 }
 
-export function harmOf(forecast: Forecast, target: Target, update: Update): Harm {
-  const { stack, removals, held } = update;
-  const having = (objects: readonly StackObject[], ...fates: Removal[]): StackObject[] =>
-    objects.filter(({ resource }) => fates.includes(removals.of(resource)));
-  const all = stack.objects.filter(({ fate }) => fate === "deleted");
-  const [going, ofSets] = [objectsLeaving(update), all.filter(({ isComponents }) => isComponents)];
-  const departureOf = (leaving: readonly StackObject[]): ReturnType<Forecast["departure"]> => {
-    // A guard answers for all that it held. Beyond that, it answers only for its controller's users.
-    const isHeld = target.wholeCluster !== undefined || leaving.some(({ resource }) => held.has(resource));
-    const change = {
-      leaving: leaving.map(({ ref }) => ref),
-      alsoLeaving: having(ofSets, "removed").map(({ ref }) => ref),
-      staying: having(all, "stays")
-        .filter(({ resource }) => held.has(resource))
-        .map(({ ref }) => ref),
-    };
-    return forecast.departure(target, change, { onlyUsers: !isHeld });
-  };
-  const sure = departureOf(having(going, "removed"));
-  const feared = having(going, "doubtful").length > 0 ? departureOf(going) : sure;
-
-  const among = (objects: readonly StackObject[]): ((casualty: Casualty) => boolean) => {
-    const keys = new Set(forecast.ownedWith(objects.map(({ ref }) => ref)).map(refKey));
-    return ({ object }) => keys.has(refKey(object));
-  };
-  const mayGoToo = among(having(all, "unknown", "doubtful"));
-  // The stack's own objects are updated after the guard, and may move to a controller that the update adds.
-  const mayMove = among(removals.addsWorkload ? all : []);
-  const stranded = mayHaveSuccessor(update) ? [] : sure.stranded.filter((each) => !mayMove(each));
-  const proven = [...sure.destroyed, ...stranded].filter((each) => !mayGoToo(each));
-  const named = new Set(proven.map(({ object }) => refKey(object)));
-  const others = [sure, feared].flatMap(({ destroyed, stranded, suspected }) => [
-    ...destroyed,
-    ...stranded,
-    ...suspected,
-  ]);
-  return {
-    destroyed: proven.filter((each) => sure.destroyed.includes(each)),
-    stranded: proven.filter((each) => stranded.includes(each)),
-    suspected: others.filter(({ object }) => named.size < named.add(refKey(object)).size),
-    kept: sure.kept.filter(({ object }) => !mayGoToo({ object, reason: "" })),
-  };
-}
-
-/** A preview cannot see a new workload in the cluster, nor one of the same chart with its new rights. The update can. */
-function mayHaveSuccessor(update: Update): boolean {
+export function harmOf(world: World, target: Target, update: Update): Pick<Removal, "casualties" | "kept"> {
   const { stack, removals, isPreview } = update;
-  if (!isPreview) return false;
-  const workloads = stack.objects.filter(({ ref }) => WORKLOADS.includes(ref.kind));
-  const chartsWith = (fate: Removal): (string | undefined)[] =>
-    workloads
-      .filter(({ resource }) => removals.of(resource) === fate && isInChart(resource))
-      .map(({ resource }) => resource.parent);
-  return removals.addsWorkload || chartsWith("removed").some((chart) => chartsWith("stays").includes(chart));
+  const having = (objects: readonly StackObject[], ...changes: Change[]): StackObject[] =>
+    objects.filter(({ resource, fate }) => fate === "deleted" && changes.includes(removals.of(resource)));
+  const goingWith = (objects: readonly StackObject[]): ((object: ObjectRef) => boolean) => {
+    const refs = refsOf(
+      objects.filter(({ ref, isComponents }) => isComponents || !isKind(ref, KIND.namespace, KIND.crd)),
+    );
+    const keys = new Set(refs.length === 0 ? [] : planRemoval(world, refs, { declared: true }).objects.map(refKey));
+    return (object) => keys.has(refKey(object));
+  };
+  const leaving = objectsLeaving(update);
+  const sure = removalOf(world, target, update, having(leaving, "removed"));
+  const likely = having(leaving, "likely").length > 0 ? removalOf(world, target, update, leaving).casualties : [];
+  // What is destroyed cannot be put back, so there a likely removal is enough. A preview leaves that to the update.
+  const isFinal = ({ harm }: Casualty): boolean => !isPreview && ["data", "marked", "destroyed"].includes(harm);
+  const found = [...sure.casualties, ...likely.map((each) => (isFinal(each) ? each : suspected(each)))];
+  if (found.length + sure.kept.length === 0) return sure;
+
+  const goesWithSet = goingWith(having(stack.objects, "removed").filter(({ isComponents }) => isComponents));
+  const mayGoToo = goingWith(
+    having(stack.objects, "unknown", "likely").filter((each) => !leaving.includes(each) || isPreview),
+  );
+  // The stack's own objects are updated after the guard, and may move to a controller that the update adds.
+  const { mayAddController } = removals;
+  const mayMove = goingWith(mayAddController ? stack.objects : []);
+  const hasUnseenSuccessor = isPreview && (mayAddController || keepsPartOfChart(update));
+  const casualties = found.flatMap((casualty) => {
+    const { object, harm, mayBeTakenOver } = casualty;
+    // Data is lost whoever else deletes it too.
+    if (harm === "data" || harm === "marked" || harm === "unreadable") return casualty;
+    if (goesWithSet(object)) return [];
+    const mayBeServed = hasUnseenSuccessor || (mayAddController && mayBeTakenOver === true) || mayMove(object);
+    return mayGoToo(object) || (harm === "stranded" && mayBeServed) ? suspected(casualty) : casualty;
+  });
+  return { casualties: onceEach(casualties), kept: sure.kept.filter(({ object }) => !mayGoToo(object)) };
 }
 
-function isInChart({ parent = "" }: StackResource): boolean {
-  return parseUrn(parent).types.some((type) => /^kubernetes:(yaml|kustomize|helm\.sh)[/:]/.test(type));
+/** A guard answers for all that it held. Beyond that, it answers only for its controller's users. */
+function removalOf(world: World, target: Target, update: Update, leaving: readonly StackObject[]): Removal {
+  const { stack, removals, held, deletesOwnData } = update;
+  const removal = planRemoval(world, refsOf(leaving), { declared: deletesOwnData });
+  if (target.wholeCluster !== undefined) return removal;
+  const heldLeaving = leaving.filter(({ resource }) => held.has(resource));
+  if (heldLeaving.length === 0) {
+    const users = new Set(usersOf(world, target).map(refKey));
+    // A narrow role is not meant to read what the guard does not answer for.
+    const hasOutage = world.listFailuresIn().some(({ denied }) => !denied);
+    const isOurs = ({ object, harm }: Casualty): boolean =>
+      harm === "unreadable" ? hasOutage : users.has(refKey(object));
+    return { ...removal, casualties: removal.casualties.filter(isOurs) };
+  }
+  // The guard's arguments say that it stands before a controller, which is probably the last workload that it held.
+  const staying = stack.objects.filter(({ resource }) => held.has(resource) && removals.of(resource) === "stays");
+  if (!target.served || !heldLeaving.some(isWorkload) || staying.some(isWorkload)) return removal;
+  const going = new Set(removal.uids);
+  const named = usersOf(world, { served: target.served })
+    .filter((user) => !going.has(user.uid) && !isKind(user, KIND.pod, KIND.volume, KIND.attachment))
+    .map((user): Casualty => ({ object: toRef(user), harm: "suspected", reason: "is one of this guard's users" }));
+  return { ...removal, casualties: [...removal.casualties, ...named] };
+}
+
+function suspected(casualty: Casualty): Casualty {
+  return { ...casualty, harm: "suspected" };
+}
+
+/** An object has each harm once, and a suspicion only if it has nothing worse. Its CRD makes its controller no matter. */
+function onceEach(casualties: readonly Casualty[]): Casualty[] {
+  return [...groupBy(casualties, ({ object }) => refKey(object)).values()].flatMap((all) => {
+    const byHarm = groupBy(all, ({ harm }) => harm);
+    if (byHarm.size > 1) byHarm.delete("suspected");
+    if (byHarm.has("destroyed")) byHarm.delete("stranded");
+    return [...byHarm.values()].flatMap((like) => like.slice(0, 1));
+  });
+}
+
+/** A workload that stays in the same chart may get the rights of the one that goes, which a preview cannot see. */
+function keepsPartOfChart({ stack, removals }: Update): boolean {
+  const chartsWith = (change: Change): (string | undefined)[] =>
+    stack.objects
+      .filter((object) => isWorkload(object) && removals.of(object.resource) === change)
+      .map(({ resource }) => resource.parent)
+      .filter((parent = "") => /(::|\$)kubernetes:(yaml|kustomize|helm\.sh)[/:]/.test(parent));
+  const staying = chartsWith("stays");
+  return chartsWith("removed").some((chart) => staying.includes(chart));
 }

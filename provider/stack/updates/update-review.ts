@@ -1,26 +1,44 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
-import { DEFAULT_POLICY, type Target } from "../../contract/request";
-import { distinct } from "../../objects/collections";
+import { isDeepStrictEqual } from "node:util";
+import { ClusterError } from "../../cluster/index";
+import type { Casualty, Harm } from "../../contract/removal";
+import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../../contract/request";
+import { distinct, groupBy } from "../../objects/collections";
 import type { Inputs } from "../../objects/stored";
-import { harmWarnings, renderRefusedUpdate, upgradeWarning } from "../../report/harm";
-import { Forecast } from "../../teardown/index";
-import type { Host, Log } from "../host";
-import { overridesFor } from "../../policy/overrides";
-import type { ProgramView } from "../program-view";
-import { Removals } from "./removals";
+import type { World } from "../../objects/world";
+import { overridesFor, type Variables } from "../../policy/overrides";
 import { kubectlFlags, replayWith, type Circumstances } from "../../policy/rerun";
-import { type Stack } from "../stack";
-import { harmOf, objectsLeaving, type Update } from "./update-harm";
 import { hasUnknown } from "../../policy/validation";
-import { wiringWarnings, type WiringCheck } from "../wiring";
-import { nameInUrn } from "../urn";
+import { harmWarnings, renderRefusedUpdate, renderUncheckedUpdate, upgradeWarning } from "../../report/harm";
+import { notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
+import { forgetsUnreachable, withCluster } from "../connect";
 import type { StackResource } from "../export-format";
+import type { Host, Log } from "../host";
+import { readOwnStack } from "../own-stack";
+import type { ProgramView } from "../program-view";
+import type { Stack } from "../stack";
 import { RELEASE } from "../stack-objects";
 import { readState } from "../stored-state";
-import { withCluster } from "../connect";
-import { readOwnStack } from "../own-stack";
+import { isTeardownResource } from "../stub";
+import { keyOf, nameInUrn } from "../urn";
+import { wiringWarnings, type WiringCheck } from "../wiring";
+import { mayRemoveObjects, Removals } from "./removals";
+import { harmOf, objectsLeaving, type Update } from "./update-harm";
 
 const PATIENCE_SECONDS = 15;
+const EXPORT_TRIES = 3;
+const MOST_COMMANDS = 5;
+const MOST_ARGUMENTS = 20;
+
+/** The variables that consent to each harm. What could not be read may be any of them. */
+const CONSENT: Record<Harm, Variables> = {
+  data: { VOLUMES: "delete" },
+  marked: { KEEP_MARKERS: "ignore" },
+  destroyed: { DEPENDENTS: "keep" },
+  stranded: { DEPENDENTS: "keep" },
+  unreadable: { DEPENDENTS: "keep", VOLUMES: "delete" },
+  suspected: {},
+};
 
 type ReviewCall = Circumstances &
   Pick<Host, "signal" | "mayWrite"> & { log: Log; wiringCheck: () => Promise<WiringCheck> };
@@ -30,6 +48,7 @@ export interface Reviewed {
   inputs: Inputs;
   /** The URN in its earlier inputs, which differs after an alias. */
   formerUrn: string;
+  formerConnection?: Inputs["connection"];
   /** What it guarded before this update. */
   target: Target;
   view: ProgramView;
@@ -45,25 +64,28 @@ export class UpdateReview {
 
   constructor(private readonly host: Pick<Host, "exportStack" | "operation">) {}
 
-  /** The reason to refuse the update, if there is one. A check that cannot be made refuses nothing. */
+  /** The reason to refuse the update, if there is one. A check that cannot run refuses an update that removes objects. */
   async problemsOf(guard: Reviewed, call: ReviewCall): Promise<string[]> {
-    const { inputs, view } = guard;
-    if (
-      call.overrides.skip ||
-      call.operation.kind === "destroy" ||
-      call.operation.isRefresh ||
-      hasUnknown(inputs.connection)
-    )
+    const { inputs, view, record } = guard;
+    const { overrides, operation } = call;
+    if (overrides.skip || operation.kind === "destroy" || operation.isRefresh || hasUnknown(inputs.connection))
       return [];
+    let update: Update | undefined;
     try {
-      const stack = await (this.before ??= readOwnStack(this.host, view.stack));
-      const own = stack.components.find(({ outputs }) =>
-        [guard.formerUrn, inputs.logUrn].includes(String(outputs.logUrn)),
-      );
-      return own ? await this.review(guard, stack, own, call) : [];
+      const stack = await this.stackBefore(view);
+      const own = resourceOf(guard, stack);
+      const held = stack.heldBy(own);
+      const removals = new Removals(stack, view, { record, held }, operation.urns);
+      update = { stack, removals, held, isPreview: view.isPreview, deletesOwnData: inputs.args.volumes === "delete" };
+      return await this.review(guard, own, update, call);
     } catch (error) {
       const reason = error instanceof Error ? error.message : String(error);
-      this.warnOnce(call, `Could not check what this update removes: ${reason}`);
+      const removes = update ? objectsLeaving(update).length > 0 : mayRemoveObjects(view, record, operation.urns);
+      const isUnreachable = error instanceof ClusterError && error.failure === "unreachable";
+      const isForgotten = isUnreachable && forgetsUnreachable(inputs.connection, call.env);
+      if (removes && !isForgotten && !isConsentedTo("unreadable", inputs, call))
+        return [renderUncheckedUpdate(reason, goAheadCommand(["unreadable"], view, update, call))];
+      this.warnOnce(call, `Could not check this update: ${reason}`);
       return [];
     }
   }
@@ -77,80 +99,159 @@ export class UpdateReview {
     this.wired.add(urn);
     // What this update has made so far is only in a new export.
     const stack = await readOwnStack(this.host, view.stack).catch(() => undefined);
-    return (forecast, request) => (stack ? wiringWarnings(forecast, request, stack, view) : []);
+    return ({ world }, request) => (stack ? wiringWarnings(world, request, stack, view) : []);
   }
 
-  private async review(guard: Reviewed, stack: Stack, own: StackResource, call: ReviewCall): Promise<string[]> {
-    const { inputs, target, view, record } = guard;
-    const held = stack.heldBy(own);
-    const removals = new Removals(stack, view, new Set(record), held);
-    const update: Update = { stack, removals, held, isPreview: view.isPreview };
+  /** A plugin learns of a replacement only from the state, so during an update each of its guards reads that afresh. */
+  private stackBefore({ stack, isWholeProgram, isPreview }: ProgramView): Promise<Stack> {
+    const read = (tries: number): Promise<Stack> =>
+      readOwnStack(this.host, stack).catch((error) => (tries > 1 ? read(tries - 1) : Promise.reject(error as Error)));
+    return isWholeProgram || isPreview ? (this.before ??= read(EXPORT_TRIES)) : read(EXPORT_TRIES);
+  }
+
+  private async review(guard: Reviewed, own: StackResource, update: Update, call: ReviewCall): Promise<string[]> {
+    const { inputs, target, view } = guard;
+    const { stack, removals, held } = update;
     const releases = [...held].filter((each) => each.type === RELEASE && removals.entryOf(each)?.isUpgrading);
-    const letsGo = (own.dependencies ?? []).some((urn) => {
-      const before = stack.get(urn);
-      const now = before?.type.startsWith("kubernetes:") ? removals.entryOf(before) : undefined;
-      return (
-        now !== undefined &&
-        !now.isHeld &&
-        !Object.values(own.propertyDependencies ?? {})
-          .flat()
-          .includes(urn)
-      );
-    });
-    const isRewired =
-      !view.isPreview && view.isWholeProgram && (letsGo || removals.additions.some(({ isEarlier }) => isEarlier));
+    const isRewired = !view.isPreview && view.isWholeProgram && changesOrder(own, update);
     if (objectsLeaving(update).length === 0 && releases.length === 0 && !isRewired) return [];
 
-    const recorded = { connection: inputs.connection, identity: readState(own.outputs).identity };
     const request = { target, policy: { ...DEFAULT_POLICY, dependents: "delete", volumes: "delete" } } as const;
-    const access = { ...call, patienceSeconds: PATIENCE_SECONDS };
-    const forecast = await withCluster(recorded, access, ({ reader }) => Forecast.scan(reader, [request]));
-    const unread = forecast.notVerified();
+    const world = await scanRecordedCluster(guard, own, request, call);
+    if (world === undefined) return [];
+    const unread = notVerified(world);
     if (unread) this.warnOnce(call, `Could not check all that this update removes. ${unread.text}`);
-    for (const release of releases) this.warnOfUpgrade(forecast, release, stack, call);
+    for (const release of releases.filter((each) => removals.of(each) === "stays"))
+      this.warnOfUpgrade(world, release, stack, call);
 
-    const harm = harmOf(forecast, target, update);
-    const isRefused = harm.destroyed.length + harm.stranded.length > 0 && !isWaived(inputs, update, call);
-    for (const text of harmWarnings(harm, { isRefused })) this.warnOnce(call, text);
-    if (isRefused) {
+    const { casualties, kept } = harmOf(world, target, update);
+    const isAllowed = ({ harm }: Casualty): boolean =>
+      isConsentedTo(harm, inputs, call) || (["destroyed", "stranded"].includes(harm) && isOverruled(update, call));
+    for (const text of harmWarnings(casualties.filter(isAllowed), kept)) this.warnOnce(call, text);
+    const refused = casualties.filter((casualty) => !isAllowed(casualty));
+    if (refused.length > 0) {
+      const goAhead = goAheadCommand(distinct(refused.map(({ harm }) => harm)), view, update, call);
       const connectionFlags = kubectlFlags(inputs.connection, call);
-      return [renderRefusedUpdate(harm, { connectionFlags, goAhead: goAheadCommand(stack, view, call) })];
+      const replaced = replacedAlready(update);
+      return [
+        renderRefusedUpdate(refused, { deletions: deletionsOf(world, refused), connectionFlags, goAhead, replaced }),
+      ];
     }
-    if (isRewired) for (const text of (await call.wiringCheck())(forecast, request)) call.log.warn(text);
+    if (isRewired) for (const text of (await call.wiringCheck())({ world }, request)) call.log.warn(text);
     return [];
   }
 
-  private warnOfUpgrade(forecast: Forecast, release: StackResource, stack: Stack, call: ReviewCall): void {
-    const crds = stack.objects.filter(
-      ({ resource, ref }) => resource === release && ref.kind === "CustomResourceDefinition",
-    );
-    const change = { leaving: crds.map(({ ref }) => ref), alsoLeaving: [], staying: [] };
-    const { destroyed } = forecast.departure({}, change, { onlyUsers: false });
-    if (destroyed.length > 0) this.warnOnce(call, upgradeWarning(nameInUrn(release.urn), destroyed));
+  private warnOfUpgrade(world: World, release: StackResource, stack: Stack, call: ReviewCall): void {
+    const crds = stack.objects
+      .filter(({ resource, ref }) => resource === release && ref.kind === "CustomResourceDefinition")
+      .map(({ ref }) => ref);
+    const { casualties } = planRemoval(world, crds, { declared: false });
+    const atRisk = casualties.filter(({ harm }) => harm === "destroyed" || harm === "data");
+    if (atRisk.length > 0) this.warnOnce(call, upgradeWarning(nameInUrn(release.urn), atRisk));
   }
 
   private warnOnce({ log }: ReviewCall, text: string): void {
-    if (this.said.size < this.said.add(text).size) log.warn(text);
+    if (this.said.has(text)) return;
+    this.said.add(text);
+    log.warn(text);
   }
 }
 
-/** Whether the user has agreed to the harm, or it may not happen after all. */
-function isWaived({ args }: Inputs, { stack, removals }: Update, { overrides, operation, env }: ReviewCall): boolean {
-  // A component that goes in this update too has been told to drain, or to leave its objects.
-  const isOverruled = stack.components.some((each) => {
+function resourceOf({ inputs, formerUrn }: Reviewed, stack: Stack): StackResource {
+  const keys = [formerUrn, inputs.logUrn].map(keyOf);
+  const own = stack.components.findLast(({ urn, outputs }) =>
+    [urn, String(outputs.logUrn)].some((one) => keys.includes(keyOf(one))),
+  );
+  if (own === undefined) throw new Error(`\`pulumi stack export\` shows a stack without ${inputs.name}.`);
+  return own;
+}
+
+/**
+ * If the update moves the guard, the objects that it removes are in the cluster of the earlier connection. There is no
+ * World if it moves a ClusterGuard, whose own delete answers for the old cluster.
+ */
+async function scanRecordedCluster(
+  { inputs, formerConnection = {}, target }: Reviewed,
+  own: StackResource,
+  request: TeardownRequest,
+  call: ReviewCall,
+): Promise<World | undefined> {
+  const { identity } = readState(own.outputs);
+  const access = { ...call, patienceSeconds: PATIENCE_SECONDS };
+  const scan = (connection: Inputs["connection"]): Promise<World> =>
+    withCluster({ connection, identity }, access, ({ reader }) => scanAll(reader, [request]));
+  return scan(inputs.connection).catch((error: Error) => {
+    if (error.name !== "WrongClusterError" || isDeepStrictEqual(inputs.connection, formerConnection)) throw error;
+    return target.wholeCluster ? undefined : scan(formerConnection);
+  });
+}
+
+/** Whether the guard lets go of a Kubernetes resource, or the program declares a new resource before it. */
+function changesOrder(own: StackResource, { stack, removals }: Update): boolean {
+  const inArguments = Object.values(own.propertyDependencies ?? {}).flat();
+  const letsGo = (own.dependencies ?? []).some((urn) => {
+    const before = stack.get(urn);
+    const now = before?.type.startsWith("kubernetes:") ? removals.entryOf(before) : undefined;
+    return now !== undefined && !now.isHeld && !inArguments.includes(urn);
+  });
+  return letsGo || removals.additions.some(({ isEarlier }) => isEarlier);
+}
+
+function replacedAlready(update: Update): string[] {
+  const resources = objectsLeaving(update).map(({ resource }) => resource);
+  return distinct(resources.filter((each) => each.delete || update.removals.entryOf(each)?.id).map(({ urn }) => urn));
+}
+
+/** The argument `volumes: "delete"` is given for a destroy, so in an update only its variable consents to all data. */
+function isConsentedTo(harm: Harm, { args }: Inputs, { overrides }: ReviewCall): boolean {
+  const given: Record<string, unknown> = {
+    DEPENDENTS: args.dependents,
+    KEEP_MARKERS: args.keepMarkers,
+    ...overrides.variables,
+  };
+  return Object.entries(CONSENT[harm]).every(([name, value]) => given[name] === value);
+}
+
+/** Whether a component that goes in this update too has been told to drain, or to leave its objects. */
+function isOverruled({ stack, removals }: Update, { env }: ReviewCall): boolean {
+  return stack.components.some((each) => {
     const { skip, destroy } = overridesFor(nameInUrn(each.urn), env);
     return removals.of(each) !== "stays" && (skip || destroy);
   });
-  return (overrides.dependents ?? args.dependents) === "keep" || operation.isNarrowed === true || isOverruled;
 }
 
-/** It names every guard, since each would refuse in its turn. */
-function goAheadCommand(stack: Stack, view: ProgramView, call: ReviewCall): string {
-  const guards = stack.components.filter(({ type }) => type.endsWith("Guard"));
-  const ONLY = distinct([call.name, ...guards.map(({ urn }) => nameInUrn(urn))])
+/** The objects that could be deleted first, by namespace, and whether that would go through with no further consent. */
+function deletionsOf(
+  world: World,
+  refused: readonly Casualty[],
+): { objects: Casualty["object"][]; isPlain: boolean }[] {
+  const inTheWay = refused
+    .filter(({ harm }) => harm === "destroyed" || harm === "stranded")
+    .map(({ object }) => object);
+  return [...groupBy(inTheWay, ({ namespace = "" }) => namespace).values()].slice(0, MOST_COMMANDS).map((like) => {
+    const objects = like.slice(0, MOST_ARGUMENTS);
+    return { objects, isPlain: planOn(world, { target: { objects }, policy: DEFAULT_POLICY }).refusals.length === 0 };
+  });
+}
+
+/** It names every guard that stays, since each would refuse in its turn. For one that goes, the variables mean more. */
+function goAheadCommand(
+  harms: readonly Harm[],
+  view: ProgramView,
+  update: Update | undefined,
+  call: ReviewCall,
+): string {
+  const stored = (update?.stack.components ?? []).filter((each) => update?.removals.of(each) === "stays");
+  const guards = [...stored.map(({ urn }) => keyOf(urn)), ...view.resources.map(({ key }) => key)].flatMap((key) => {
+    const [types = "", ...name] = key.split("::");
+    return types.endsWith("Guard") && isTeardownResource(types.split("$").at(-1) ?? "") ? name.join("::") : [];
+  });
+  const ONLY = distinct([call.name, ...guards])
     .sort()
     .join(",");
-  const { SKIP, DESTROY, KUBECONFIG } = call.overrides.variables;
-  const operation = { ...call.operation, replay: call.operation.replay ?? ["pulumi", "up", `--stack=${view.stack}`] };
-  return replayWith({ ...call, operation }, { ONLY, DEPENDENTS: "keep", KUBECONFIG, SKIP, DESTROY });
+  const consents = Object.assign({}, ...harms.map((harm) => CONSENT[harm])) as Variables;
+  const { replay = ["pulumi", "up", `--stack=${view.stack}`], urns } = call.operation;
+  const replaces = (view.isPreview && urns?.replace?.map((urn) => `--replace=${urn}`)) || [];
+  const operation = { ...call.operation, replay: [...replay, ...replaces] };
+  return replayWith({ ...call, operation }, { ...call.overrides.variables, ONLY, ...consents });
 }

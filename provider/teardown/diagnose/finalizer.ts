@@ -4,7 +4,7 @@ import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import { deadWebhooksOver } from "../../relations/admission/admission";
-import { takenByController } from "../../relations/cascade";
+import { cascadeOf } from "../../relations/cascade";
 import { objectsNaming } from "../../relations/references";
 import { heldBy, type Blocker, type DiagnosisInput } from "./blocker";
 import { cleanupBlockers } from "./cleanup-jobs";
@@ -38,7 +38,8 @@ function obstaclesTo(input: DiagnosisInput, text: string, object: LiveObject, fi
     ? [object]
     : nodes.filter((node) => !isTerminating(node) && bodyOf(node, KIND.node).spec?.unschedulable);
   const users = waitsForUsers(object, finalizer) ? objectsNaming(world, object) : [];
-  const awaited = distinct([...takenByController(world, object), ...children, ...nodes, ...mentioned, ...users]);
+  const taken = cascadeOf(world, object, ["prune", "retention", "controller"]).map((one) => one.object);
+  const awaited = distinct([...taken, ...children, ...nodes, ...mentioned, ...users]);
   return [
     ...snapshotPins(world, object, finalizer),
     ...cleanupBlockers(input, text, object, mentioned),

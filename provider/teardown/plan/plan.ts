@@ -1,4 +1,3 @@
-import type { TeardownRequest } from "../../contract/request";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -11,6 +10,7 @@ import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";
 import { relate } from "../order/rules/index";
 import { phaseOrder } from "../order/rules/phases";
+import type { SelectionRequest } from "../select/context";
 import { blockingListFailuresOf, type BlockingListFailure } from "../select/list-failures";
 import { select, type Selection } from "../select/select";
 import type { SelectedObject, TrackerView } from "../select/selected-object";
@@ -25,7 +25,7 @@ export interface Plan extends Selection, Order {
 }
 
 /** Without a Tracker, this is the plan of a teardown that begins with this World. */
-export function plan(world: World, request: TeardownRequest, earlier: Tracker = Tracker.first(world, request)): Plan {
+export function plan(world: World, request: SelectionRequest, earlier: Tracker = Tracker.first(world, request)): Plan {
   const selection = audited(world, request, select(world, request, earlier), earlier);
   const members = selection.groups.flatMap((deletionGroup) => deletionGroup.members);
   const relations = [

@@ -2,15 +2,15 @@ import type { Notice } from "../../contract/notices";
 import { elapsed } from "../../contract/policy-text";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
-import { distinct } from "../../objects/collections";
+import { distinct, groupBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, qualifiedName } from "../../objects/object";
+import { nameOf, qualifiedName, toRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { claimStem } from "../../relations/storage/claim-templates";
 import { handleOf } from "../../relations/storage/drivers";
 import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { claimsAtRiskWith, claimsInNamespacesOf } from "../../relations/storage/hidden-data";
+import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
 import { finalizerRowOf } from "../../relations/facts";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { workloadsUsing } from "../../relations/storage/volumes";
@@ -28,7 +28,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...strandedWarnings(plan, request),
     ...ownerlessClaimWarnings(plan, request),
     ...recordWarnings(plan, request),
-    ...dataWarnings(plan),
+    ...dataWarnings(plan, request),
     ...absentControllerWarnings(plan, request),
     ...cycleWarnings(plan),
     notVerified(plan.world),
@@ -77,18 +77,20 @@ function ownerlessClaimWarnings({ world, groups }: Plan, { target, policy }: Tea
     });
 }
 
-function dataWarnings({ world, groups }: Plan): Notice[] {
-  const objects = groups.flatMap(liveMembers).map(({ object }) => object);
-  const selected = new Set(objects);
-  return objects.flatMap((object): Notice[] => {
+/** What a refusal would have said, had the user not consented or deleted the claim already. */
+function dataWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
+  const selected = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
+  return [...selected].flatMap((object): Notice[] => {
     if (leaksItsDisk(world, object)) {
       const text = `${nameOf(object)} was deleted before its claim and has no provisioner finalizer, so its driver will never delete ${handleOf(object) ?? "its disk"}. Remove that disk yourself.`;
       return [{ code: "disk-leaks", text }];
     }
-    return distinct([claimsAtRiskWith(world, object), claimsInNamespacesOf(world, object)]).flatMap((reach) => {
-      const claims = reach.claims.filter((claim) => !selected.has(claim)).map(qualifiedName);
-      const text = `These claims are at risk: ${listed(claims)}. ${nameOf(reach.controller)} has the right to delete them when it finalizes ${nameOf(object)}.`;
-      return claims.length === 0 ? [] : [{ code: "claims-at-risk", text }];
+    const atRisk = policy.volumes === "delete" ? claimsAtRiskWith(world, object) : [];
+    const unselected = atRisk.filter((claim) => !selected.has(claim.object));
+    return [...groupBy(unselected, ({ reason }) => reason)].map(([reason, like]) => {
+      const objects = like.map((claim) => toRef(claim.object));
+      const text = `These claims are at risk: ${listed(objects.map(qualifiedName))}. Each ${reason}.`;
+      return { code: "claims-at-risk", text, objects };
     });
   });
 }

@@ -8,8 +8,13 @@ import type { Guarded } from "./guarded";
 import type { TrackerView } from "./selected-object";
 import type { SelectionBuilder } from "./selection-builder";
 
+export interface SelectionRequest extends TeardownRequest {
+  /** The objects get plain DELETE requests. A Namespace or CRD then takes its contents along, and no dependent goes first. */
+  isPlain?: boolean;
+}
+
 /** What the steps of one selection share. */
-export interface Context extends TeardownRequest {
+export interface Context extends SelectionRequest {
   world: World;
   earlier: TrackerView;
   builder: SelectionBuilder;

@@ -4,10 +4,10 @@ import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { contentsOf } from "../../relations/containment";
+import { cascadeOf } from "../../relations/cascade";
 import { isDataKind, isUndeletable } from "../../relations/facts";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
-import { backingsNamedAfter, isOfDriversProject } from "../../relations/storage/hidden-data";
+import { backingsNamedAfter, isOfDriversProject } from "../../relations/storage/stores";
 import { dataOf } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 import { isLeftToController, type SelectedObject } from "./selected-object";
@@ -21,15 +21,15 @@ export function claimsInTheWayOf(world: World, { object }: SelectedObject): { ob
     .map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` }));
 }
 
-/** Adds what goes with a pruned Namespace or CRD, and leaves to a CRD the instances that nobody may delete. */
-export function addContainerContents({ world, builder, deletionScope }: Context): void {
+/** Adds the contents of each Namespace or CRD that is not drained first, and the instances that only go with their CRD. */
+export function addContainerContents({ world, builder, deletionScope, isPlain }: Context): void {
   for (const member of builder.members.values()) {
     if (member.tombstone || !isKind(member.object, KIND.namespace, KIND.crd)) continue;
-    for (const content of contentsOf(world, member.object)) {
+    for (const { object: content } of cascadeOf(world, member.object, ["container"])) {
       const isNew = !builder.has(content);
       if (isKind(member.object, KIND.crd) && isUndeletable(world, content))
         builder.addUnder(member, content).isForeignContent ||= isNew;
-      else if (!isLeftToController(member) || !isNew || builder.left.has(content.uid)) continue;
+      else if (!(isPlain || isLeftToController(member)) || !isNew || builder.left.has(content.uid)) continue;
       else if (deletionScope.ignores(content)) builder.ignored.add(content.uid);
       else builder.addUnder(member, content).isForeignContent = content.owners.length === 0;
     }

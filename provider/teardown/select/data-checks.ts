@@ -1,4 +1,4 @@
-// Data is destroyed only with `volumes: "delete"`. Where it is in doubt whether a deletion destroys some, that is a refusal too.
+// Data is destroyed only with `volumes: "delete"`. A deletion that only may destroy some is refused too.
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
@@ -6,11 +6,14 @@ import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/ob
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
 import { isData } from "../../relations/data";
-import { gitOpsParentOf, labelledFor } from "../../relations/gitops/gitops";
-import { backingsStoredIn, claimsInNamespacesOf, claimsTrackedBy } from "../../relations/storage/hidden-data";
+import { isDataKind } from "../../relations/facts";
+import { claimsAtRiskWith, type AtRisk } from "../../relations/finalizer-deletes";
+import { gitOpsParentOf } from "../../relations/gitops/gitops";
+import { backingsStoredIn } from "../../relations/storage/stores";
 import { ownerChain } from "../../relations/owners";
-import { isOrphanedContent } from "../../relations/storage/reclaim";
+import { isOrphanedContent, leaksItsDisk } from "../../relations/storage/reclaim";
 import {
+  backingOf,
   dataOf,
   dataRefOf,
   isClaimOrSnapshot,
@@ -23,14 +26,11 @@ import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 import * as say from "./wording";
 
-/** An object that would or may be deleted. `reason` reads after its name. */
-export type Casualty = Pick<SelectedObject, "object" | "reason">;
-
 /** Why deleting this member would destroy data without consent. */
 export function* dataChecksOf(context: Context, member: SelectedObject): Iterable<RefusalReason> {
   const { world, policy, deletionScope } = context;
   const own = holdsData(context, member) ? [{ object: member.object, reason: reasonOf(world, member) }] : [];
-  for (const { object, reason } of [...own, ...claimsInDoubt(context, member.object)]) {
+  for (const { object, reason } of [...own, ...unselectedAtRisk(context, member.object)]) {
     const holder =
       policy.evenManaged.volumes || isOfDeletingSet(context, object) ? undefined : holderOfData(context, object);
     if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
@@ -38,6 +38,8 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
     else if (policy.volumes !== "delete") yield say.data(object, reason, policy);
   }
   if (policy.volumes !== "delete") yield* unreadData(context, member.object);
+  const volume = isKind(member.object, KIND.claim) ? backingOf(world, member.object) : undefined;
+  if (volume !== undefined && leaksItsDisk(world, volume)) yield say.diskWouldLeak(member.object, volume);
 }
 
 function holdsData(context: Context, { object, role }: SelectedObject): boolean {
@@ -82,23 +84,9 @@ function reasonOf(world: World, { object, reason }: SelectedObject): string {
   return claim === undefined ? reason : `${reason}, and holds the data of ${nameOf(claim)}`;
 }
 
-/** Claims that only a sign ties to the object. They are not part of the teardown, but they may not survive it. */
-export function claimsInDoubt({ world, builder }: Context, object: LiveObject): Casualty[] {
-  const gitOps = gitOpsParentOf(world, object);
-  const hasNoList = gitOps?.prunes === true && !gitOps.paused && gitOps.listed.length === 0;
-  const labelled = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
-  const inNamespaces = claimsInNamespacesOf(world, object);
-  const casualties = [
-    ...[...labelled.filter(isClaimOrSnapshot), ...claimsTrackedBy(world, object)].map((claim) => ({
-      object: claim,
-      reason: `is labelled as part of ${nameOf(object)}`,
-    })),
-    ...(inNamespaces?.claims.map((claim) => ({
-      object: claim,
-      reason: `is in a namespace named or labelled after ${nameOf(object)}, and ${nameOf(inNamespaces.controller)} may delete namespaces`,
-    })) ?? []),
-  ];
-  return casualties.filter((casualty) => !builder.has(casualty.object) && !isTerminating(casualty.object));
+/** The claims that are not part of the teardown, and that may not survive the object. */
+export function unselectedAtRisk({ world, builder }: Context, object: LiveObject): AtRisk[] {
+  return claimsAtRiskWith(world, object).filter((claim) => !builder.has(claim.object) && !isTerminating(claim.object));
 }
 
 /** A StatefulSet's claims are in no stack's state, but they are as protected as the StatefulSet is. */
@@ -124,6 +112,11 @@ function* unreadData({ world, policy }: Context, object: LiveObject): Iterable<R
 
   const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
   if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;
-  const listFailure = world.listFailureFor(parseKindKey(KIND.claim), object.namespace ?? object.name);
-  if (listFailure?.cause.type === "forbidden") yield say.unreadableClaims(object, listFailure.reason);
+  const kinds = isKind(object, KIND.namespace)
+    ? world.kinds.filter((kind) => kind.namespaced && (isKind(kind, KIND.snapshot) || isDataKind(world, kind)))
+    : [];
+  const listFailure = [parseKindKey(KIND.claim), ...kinds]
+    .map((kind) => world.listFailureFor(kind, object.namespace ?? object.name))
+    .find((failure) => failure?.cause.type === "forbidden");
+  if (listFailure !== undefined) yield say.unreadableClaims(object, listFailure.reason);
 }

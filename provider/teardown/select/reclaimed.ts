@@ -2,7 +2,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import { claimStem, templateStem } from "../../relations/storage/claim-templates";
 import { handleOf } from "../../relations/storage/drivers";
-import { backingsNamedAfter } from "../../relations/storage/hidden-data";
+import { backingsNamedAfter } from "../../relations/storage/stores";
 import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/storage/reclaim";
 import {
   attachmentsOf,

@@ -3,12 +3,13 @@ import { KIND, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { cascadeOf, tokensOf } from "../../relations/cascade";
 import { contentsOf } from "../../relations/containment";
+import type { AtRisk } from "../../relations/finalizer-deletes";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
-import { backingsStoredIn } from "../../relations/storage/hidden-data";
+import { backingsStoredIn } from "../../relations/storage/stores";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/storage/volumes";
 import type { Context } from "./context";
-import { claimsInDoubt, claimsStoredIn, dataChecksOf, type Casualty } from "./data-checks";
+import { claimsStoredIn, dataChecksOf, unselectedAtRisk } from "./data-checks";
 import type { SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 import * as say from "./wording";
@@ -33,16 +34,19 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
 }
 
 /** The objects whose keep marker protects the member. One on a claim's volume or workload is meant for the data too. */
-function* markerBearersOf(context: Context, member: SelectedObject): Iterable<Casualty> {
+function* markerBearersOf(context: Context, member: SelectedObject): Iterable<AtRisk> {
   const { world } = context;
   const { object, role } = member;
   yield member;
   const reason = `goes with ${nameOf(object)}`;
   for (const backing of cascadeOf(world, object, ["reclaim"])) yield { object: backing.object, reason };
   for (const token of tokensOf(world, object)) yield { object: token, reason };
-  for (const stored of [...backingsStoredIn(world, object), ...claimsStoredIn(world, object)])
+  const atRisk = unselectedAtRisk(context, object);
+  const named = new Set(atRisk.map((claim) => claim.object));
+  const claims = claimsStoredIn(world, object).filter((claim) => !named.has(claim));
+  for (const stored of [...backingsStoredIn(world, object), ...claims])
     yield { object: stored, reason: `is stored in ${nameOf(object)}` };
-  yield* claimsInDoubt(context, object);
+  yield* atRisk;
   for (const user of role === "target" ? [] : lastingUsersOf(world, object)) {
     if (!isTerminating(user)) yield { object: user, reason: `uses claim ${object.name}` };
   }

@@ -1,4 +1,3 @@
-import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct, reach } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
@@ -8,7 +7,7 @@ import { isCsiPlugin } from "../../relations/storage/csi-plugins";
 import { installOf } from "../../relations/controllers/install";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import { topWorkloadsAmong, WORKLOAD_KINDS } from "../../relations/workloads";
-import type { Context } from "./context";
+import type { Context, SelectionRequest } from "./context";
 import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./controller-deleted";
 import { DeletionScope } from "./deletion-scope";
 import {
@@ -50,18 +49,20 @@ export interface Selection {
   ignored: number;
   /** What the finders were asked for. The selection is complete only if all that they need could be listed. */
   specs: readonly Partial<Specs>[];
+  /** What the finders found, whatever became of it. */
+  dependents: readonly Dependent[];
   deletionScope: DeletionScope;
   exceptions: Exceptions;
 }
 
-export function select(world: World, request: TeardownRequest, earlier: TrackerView): Selection {
-  const { target, policy } = request;
+export function select(world: World, request: SelectionRequest, earlier: TrackerView): Selection {
+  const { target, policy, isPlain } = request;
   const builder = new SelectionBuilder(world);
   const deletionScope = new DeletionScope(world, policy, earlier);
   const guarded = guardedBy(world, target);
   const parts = { policy, world, earlier, builder, deletionScope, served: new Set<LiveObject>() };
   const exceptions = target.wholeCluster ? new ClusterSelection(parts, target.wholeCluster) : NO_EXCEPTIONS;
-  const context: Context = { ...parts, target, guarded, exceptions };
+  const context: Context = { ...parts, target, isPlain, guarded, exceptions };
   const reclaimed: LiveObject[] = [];
   const add = (dependent: Dependent): void => {
     if (!isReclaimedKind(dependent.object)) addDependent(context, dependent);
@@ -69,23 +70,31 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
   };
   /** What only a sign points at comes last, so that it never stands in the way of proof. */
   const unproven = new Map<string, Dependent>();
-  const admit = (dependents: Iterable<Dependent>): void => {
-    for (const dependent of dependents) {
+  const admit = (found: Iterable<Dependent>): void => {
+    for (const dependent of isPlain ? [] : found) {
       if (dependent.weak === undefined) add(dependent);
       else if (unproven.get(dependent.object.uid)?.weak !== "hold") unproven.set(dependent.object.uid, dependent);
     }
   };
   const specs: Partial<Specs>[] = [];
+  const dependents: Dependent[] = [];
   const find = (...more: Partial<Specs>[]): void => {
     const found = dependentsOf(world, more);
     specs.push(...more);
-    for (const { object, weak } of found) if (weak === undefined) context.served.add(object);
+    for (const dependent of found) {
+      dependents.push(dependent);
+      if (dependent.weak === undefined) context.served.add(dependent.object);
+    }
     admit(found);
   };
 
   exceptions.leaveKept();
   leaveRetained(context);
   addOwn(context);
+  if (isPlain) {
+    addGenerated(context);
+    addContainerContents(context);
+  }
   const own = new Set([...ownAndBelow(builder)].map(({ object }) => object));
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
@@ -136,6 +145,7 @@ export function select(world: World, request: TeardownRequest, earlier: TrackerV
     left: [...builder.left.values()].filter(({ object }) => !builder.has(object)),
     ignored: builder.ignored.size,
     specs,
+    dependents,
     deletionScope,
     exceptions,
   };

@@ -3,7 +3,7 @@ import type { Consent, Policy } from "../../contract/request";
 import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import type { LiveObject } from "../../objects/object";
+import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/storage/csi-plugins";
 import { handleOf } from "../../relations/storage/drivers";
@@ -118,4 +118,14 @@ export function dynamicVolume(object: LiveObject): RefusalReason {
   const cause = `Deleting it, and not a claim bound to it, could leak ${handleOf(object) ?? "its storage"}`;
   const advice = [deleteByHand("Remove that storage yourself, then the object:", object)];
   return { code: "protected", object, text: "was provisioned dynamically, and has no claim", cause, advice };
+}
+
+/** No finalizer can be added to a terminating object, so nothing can make the driver delete this disk. */
+export function diskWouldLeak(claim: LiveObject, volume: LiveObject): RefusalReason {
+  const disk = handleOf(volume) ?? "its disk";
+  const cause = `${nameOf(volume)} was deleted before its claim and has no provisioner finalizer, so its driver will never delete ${disk}`;
+  const patch = JSON.stringify({ spec: { persistentVolumeReclaimPolicy: "Retain" } });
+  const text = `To go on and leave ${disk}, which goes on billing until you remove it yourself, retain it and retry:`;
+  const advice = [kubectlOn(text, "patch", volume, "-p", patch)];
+  return { code: "dead-end", object: claim, text: "would leave its disk behind", cause, advice };
 }

@@ -1,6 +1,6 @@
 import { distinct } from "../../../objects/collections";
 import type { World } from "../../../objects/world";
-import { backingsStoredIn } from "../../../relations/storage/hidden-data";
+import { backingsStoredIn } from "../../../relations/storage/stores";
 import { dataOf } from "../../../relations/storage/volumes";
 import { Strength, type Relation, type Scope } from "../relation";
 

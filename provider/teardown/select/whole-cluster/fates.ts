@@ -6,7 +6,7 @@ import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../object
 import { isAutoscaled } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
-import { backingsNamedAfter } from "../../../relations/storage/hidden-data";
+import { backingsNamedAfter } from "../../../relations/storage/stores";
 import { isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Context } from "../context";
 import type { Left } from "../selected-object";

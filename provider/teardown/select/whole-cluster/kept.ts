@@ -3,11 +3,11 @@ import { append, distinct, reach } from "../../../objects/collections";
 import { isCustom } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
-import { takenByController } from "../../../relations/cascade";
+import { cascadeOf } from "../../../relations/cascade";
 import { domainOf } from "../../../relations/controllers/domains";
+import { claimsAtRiskWith } from "../../../relations/finalizer-deletes";
 import { livingOwners } from "../../../relations/owners";
 import { objectsNamedBy } from "../../../relations/references";
-import { claimsTrackedBy } from "../../../relations/storage/hidden-data";
 import { isClaimOrSnapshot, workloadsUsing } from "../../../relations/storage/volumes";
 import { claimsStoredIn } from "../data-checks";
 import { roleOf } from "./roles";
@@ -58,7 +58,8 @@ const links = perWorld((world) => {
   const customs = world.objects.filter(isCustom);
   for (const object of customs) append(byName, `${object.namespace}/${object.name}`, object);
   for (const object of customs.filter((one) => roleOf(world, one) !== undefined)) {
-    const claims = [takenByController, claimsTrackedBy, claimsStoredIn].flatMap((find) => find(world, object));
+    const taken = [...cascadeOf(world, object, ["prune", "controller"]), ...claimsAtRiskWith(world, object)];
+    const claims = [...taken.map((one) => one.object), ...claimsStoredIn(world, object)];
     for (const claim of claims) append(destroyers, claim, object);
     // Some operators use a label of their own, such as `example.io/cluster`, in place of a field.
     const labelled = Object.entries(object.labels)

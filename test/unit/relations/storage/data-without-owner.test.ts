@@ -3,11 +3,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import type { LiveObject } from "../../../../provider/objects/object";
 import type { World } from "../../../../provider/objects/world";
-import {
-  backingsStoredIn,
-  claimsDeletedByController,
-  claimsTrackedBy,
-} from "../../../../provider/relations/storage/hidden-data";
+import { claimsAtRiskWith, deletedByController } from "../../../../provider/relations/finalizer-deletes";
+import { backingsStoredIn } from "../../../../provider/relations/storage/stores";
 import type { KubeObject } from "../../../rig/api";
 import { configMap } from "../../../rig/manifests/basics";
 import { claim, claimVolume, ephemeralVolume, snapshot } from "../../../rig/manifests/storage";
@@ -16,6 +13,8 @@ import { custom, disk, SHOP } from "../../../support/selecting";
 import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 type Relation = (world: World, object: LiveObject) => readonly LiveObject[];
+
+const atRiskWith: Relation = (world, object) => claimsAtRiskWith(world, object).map((claim) => claim.object);
 
 function namesOf(relation: Relation, object: KubeObject, ...others: Objects): string[] {
   const world = worldOf(object, ...others);
@@ -37,25 +36,24 @@ describe("a finalizer that says it deletes claims", () => {
     const volumes = [claimVolume("data"), ephemeralVolume("disk")];
     const server = pod({ name: "server", ...SHOP, volumes, ...ownedBy(database) });
     const claims = [data("data"), data("server-scratch", ownedBy(server))];
-    assert.deepEqual(namesOf(claimsDeletedByController, purging, server, claims), ["data"]);
+    assert.deepEqual(namesOf(deletedByController, purging, server, claims), ["data"]);
   });
 
   test("counts only on a custom resource", () => {
     const web = finalized(deployment({ name: "web", ...SHOP, volumes: [claimVolume("data")] }), "db.io/delete-pvc");
-    assert.deepEqual(namesOf(claimsDeletedByController, web, data("data")), []);
+    assert.deepEqual(namesOf(deletedByController, web, data("data")), []);
   });
 
   test("reaches an idle claim with the object's name in any label, and no such snapshot", () => {
     const labels = { cluster: "main" };
     const backup = snapshot({ name: "backup", ...SHOP, labels, claim: "idle", snapshotClass: "disk" });
-    assert.deepEqual(namesOf(claimsTrackedBy, purging, data("idle", { labels }), backup), ["idle"]);
+    assert.deepEqual(namesOf(atRiskWith, purging, data("idle", { labels }), backup), ["idle"]);
   });
 });
 
 describe("a claim that is labelled as part of an object", () => {
   const held = finalized(database, "db.io/cleanup");
-  const tracked = (object, key: string) =>
-    namesOf(claimsTrackedBy, object, data("data", { labels: { [key]: "main" } }));
+  const tracked = (object, key: string) => namesOf(atRiskWith, object, data("data", { labels: { [key]: "main" } }));
 
   test("may go with it only if a controller finalizes it", () => {
     assert.deepEqual(tracked(held, "db.io/database"), ["data"]);

@@ -170,24 +170,24 @@ describe("the claims of a database's workloads", () => {
     assert.deepEqual(refusalsOf(manifest("acid.zalan.do/v1", "postgresql", { name: "db", ...here }), idle), DATA);
   });
 
-  test("are listed as at risk, and not refused, if the controller merely may delete claims", () => {
+  test("need consent if the controller merely may delete claims, unless their disks are retained or the CRD denies it", () => {
     const database = holding("acme.io/cleanup");
     const [set, running, stored] = parts(database);
-    const planWith = (...rules) =>
-      planOf(
-        named(database),
-        KEEP,
-        database,
-        set,
-        running,
-        labelled(stored, "acme.io/widget", "db"),
-        operator(...rules),
-      );
-    for (const right of [mayDelete("persistentvolumeclaims"), rule("*", "*", "*")]) {
-      assert.deepEqual(planWith(right).refusals, []);
-      assert.match(planWith(right).warnings, /at risk: shop\/data-db-0\. Deployment system\/manager/);
-    }
-    assert.doesNotMatch(planWith().warnings, /at risk/);
+    const planWith = (policy, ...more) => planOf(named(database), policy, database, set, running, stored, ...more);
+    const deleter = operator(mayDelete("persistentvolumeclaims"));
+    const refused = [`data: ${idOf(stored)}`];
+    for (const one of [deleter, operator(rule("*", "*", "*"))]) assert.deepEqual(planWith(KEEP, one).refusals, refused);
+    assert.match(planWith(CONSENT, deleter).warnings, /at risk.*shop\/data-db-0.*Deployment system\/manager/);
+
+    const spec = { claimRef: stored.metadata, persistentVolumeReclaimPolicy: "Retain" };
+    const retained = manifest("v1", "PersistentVolume", { name: "retained" }, { spec });
+    const denying = annotated(
+      crd({ group: "acme.io", kind: "Widget" }),
+      "pulumi-kubernetes-teardown/deletes-claims",
+      "false",
+    );
+    for (const more of [[operator()], [deleter, retained], [deleter, denying]])
+      assert.deepEqual(planWith(KEEP, ...more).refusals, []);
   });
 });
 
@@ -223,7 +223,7 @@ describe("a namespace that an operator may delete with its object", () => {
     const [space, stored] = filled("blue");
     const { writes, warnings } = planOf(named(tenant), CONSENT, tenant, deleter, space, stored);
     assert.deepEqual(writes, ["delete Widget tenants/blue"]);
-    assert.match(warnings, /at risk: blue\/data/);
+    assert.match(warnings, /at risk.*blue\/data/);
     const kept = annotated(stored, "helm.sh/resource-policy", "keep");
     const { refusals } = planOf(named(tenant), CONSENT, tenant, deleter, space, kept);
     assert.deepEqual(refusals, ["kept: PersistentVolumeClaim blue/data"]);

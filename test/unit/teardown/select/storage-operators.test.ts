@@ -6,9 +6,10 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, declared, planOf } from "../../../support/planning";
-import { ownedBy, withSpec } from "../../../support/worlds";
+import { finalized, idOf, ownedBy, withSpec } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
+const CLAIM = "data: PersistentVolumeClaim shop/data";
 const DRIVER = "csi.disks.io";
 const custom = (kind: string, name: string, namespace = "storage") => manifest("acme.io/v1", kind, { name, namespace });
 const install = csiDriverInstall({ name: DRIVER, namespace: "storage" });
@@ -22,7 +23,7 @@ describe("a custom resource that a volume's attributes name", () => {
 
   test("is data, even if the manifests declare it", () => {
     const [pool, cluster] = [custom("BlockPool", "fast"), custom("DiskCluster", "main")];
-    assert.deepEqual(planWith(pool, KEEP).refusals, ["data: BlockPool storage/fast"]);
+    assert.deepEqual(planWith(pool, KEEP).refusals, ["data: BlockPool storage/fast", CLAIM]);
     const { said } = planOf(declared(cluster), { dependents: "delete" }, cluster, install, volume, bound);
     assert.match(said, /holds the data of PersistentVolumeClaim shop\/data/);
   });
@@ -34,6 +35,57 @@ describe("a custom resource that a volume's attributes name", () => {
   test("is not data if its kind does not fit, or if it has nothing to do with the driver", () => {
     for (const object of [custom("Dashboard", "fast"), custom("NodePool", "fast", "shop")])
       assert.deepEqual(planWith(object, KEEP).refusals, []);
+  });
+});
+
+describe("a pool of a kind that is known to be data", () => {
+  const ceph = (kind, name, fields?) => manifest("ceph.rook.io/v1", kind, { name, namespace: "ceph" }, fields);
+  const placed = (volumeAttributes, spec = {}) =>
+    withSpec(plain, { csi: { driver: "rbd.csi.ceph.com", volumeHandle: "0001", volumeAttributes }, ...spec });
+  const inPool = placed({ pool: "fast", clusterID: "ceph" });
+  const guard = { served: { groups: ["ceph.rook.io"] } };
+  const claimsIn = (...objects) => planOf(guard, KEEP, bound, ...objects).refusals.filter((one) => one === CLAIM);
+
+  test("names its claims, although no driver runs beside it", () => {
+    assert.deepEqual(claimsIn(ceph("CephBlockPool", "fast"), inPool), [CLAIM]);
+    assert.deepEqual(claimsIn(ceph("CephBlockPool", "other", { spec: { name: "fast" } }), inPool), [CLAIM]);
+    assert.deepEqual(claimsIn(ceph("CephCluster", "main"), inPool), [CLAIM]);
+    assert.deepEqual(claimsIn(ceph("CephFilesystem", "files"), placed({ fsName: "files", clusterID: "ceph" })), [
+      CLAIM,
+    ]);
+    const parameters = { pool: "fast", clusterID: "ceph" };
+    const storageClass = manifest("storage.k8s.io/v1", "StorageClass", { name: "block" }, { parameters });
+    const classed = placed({}, { storageClassName: "block" });
+    assert.deepEqual(claimsIn(ceph("CephBlockPool", "fast"), storageClass, classed), [CLAIM]);
+  });
+
+  test("does not name the claims of another pool, or of its namesake in another storage cluster", () => {
+    assert.deepEqual(claimsIn(ceph("CephBlockPool", "slow"), inPool), []);
+    assert.deepEqual(claimsIn(ceph("CephBlockPool", "fast"), placed({ pool: "fast", clusterID: "other" })), []);
+  });
+
+  test("honours their keep markers under consent, and otherwise says that they are at risk", () => {
+    const marked = withMetadata(bound, { annotations: { "helm.sh/resource-policy": "keep" } });
+    const planWith = (claim) => planOf(guard, CONSENT, ceph("CephBlockPool", "fast"), inPool, claim);
+    assert.deepEqual(planWith(marked).refusals, ["kept: PersistentVolumeClaim shop/data"]);
+    assert.match(planWith(bound).warnings, /at risk.*shop\/data/);
+  });
+});
+
+describe("a custom resource that is a volume's disk", () => {
+  const slice = (name) => finalized(manifest("lvm.io/v1", "Slice", { name }), "lvm.io/slice");
+  const refusalsOf = (object, csi) => planOf(named(object), KEEP, object, bound, withSpec(plain, { csi })).refusals;
+
+  test("is known by its UID in the handle, whatever its project", () => {
+    const object = slice("a");
+    assert.deepEqual(refusalsOf(object, { driver: "other.io", volumeHandle: idOf(object) }), ["data: Slice a"]);
+    assert.deepEqual(refusalsOf(object, { driver: "other.io", volumeHandle: "0001" }), []);
+  });
+
+  test("is known by the volume's generated name, in the driver's own project", () => {
+    const object = slice(plain.metadata.name);
+    assert.deepEqual(refusalsOf(object, { driver: "csi.lvm.io", volumeHandle: "0001" }), [`data: ${idOf(object)}`]);
+    assert.deepEqual(refusalsOf(object, { driver: "other.io", volumeHandle: "0001" }), []);
   });
 });
 

@@ -1,83 +1,57 @@
-// Data that a controller may destroy with an object, although no owner reference says so.
-import { bodyOf, isKind } from "../../objects/bodies";
-import { append, distinct } from "../../objects/collections";
-import { isCustom, KIND, SYSTEM_NAMESPACES } from "../../objects/kinds";
-import { qualifiedName, type LiveObject } from "../../objects/object";
-import { perWorld, type World } from "../../objects/world";
-import { csiPlugins } from "./csi-plugins";
-import { driversOf, handleOf } from "./drivers";
-import { isDataKind, isKnownToDeleteClaims } from "../facts";
-import { domainOf } from "../controllers/domains";
-import { controllerOf } from "../controllers/controller";
-import { controllerFinalizers } from "../finalizers";
-import { GITOPS_KINDS } from "../gitops/gitops";
-import { keepMarkerOf } from "../keep-markers";
-import { withDescendants } from "../owners";
-import { hasNamedRight } from "../controllers/rbac";
-import { fitsKind } from "../references";
-import { claimsOf, isClaimOrSnapshot, isEphemeralClaim, workloadsUsing } from "./volumes";
+// What a controller deletes, or may delete, when it finalizes an object, although no owner reference says so.
+import { isKind } from "../objects/bodies";
+import { distinct, indexBy } from "../objects/collections";
+import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
+import { kindKey, nameOf, qualifiedName, type LiveObject } from "../objects/object";
+import { perObject, perWorld, type World } from "../objects/world";
+import { crdOf } from "./containment";
+import { controllerOf } from "./controllers/controller";
+import { domainOf } from "./controllers/domains";
+import { goesBy } from "./controllers/field-managers";
+import { hasNamedRight } from "./controllers/rbac";
+import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
+import { controllerFinalizers } from "./finalizers";
+import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
+import { helmReleaseOf } from "./gitops/helm";
+import { keepMarkerOf } from "./keep-markers";
+import { withDescendants } from "./owners";
+import { volumesPlacedIn } from "./storage/stores";
+import {
+  backingOf,
+  claimsOf,
+  dataOf,
+  isClaimOrSnapshot,
+  isEphemeralClaim,
+  isReclaimed,
+  workloadsUsing,
+} from "./storage/volumes";
 
-/** The items, under each of their keys. */
-function indexBy<Item>(items: readonly Item[], keysOf: (item: Item) => string[]): Map<string, Item[]> {
-  const index = new Map<string, Item[]>();
-  for (const item of items) for (const key of distinct(keysOf(item))) append(index, key, item);
-  return index;
+/** The claims and CRDs that the object's controller is expected to delete with it. */
+export function deletedByController(world: World, object: LiveObject): LiveObject[] {
+  return [...claimsDeletedByController(world, object), ...crdsDeletedByController(world, object)];
 }
 
-/** A handle is a name, or several of them joined, as in `pool/disk` or `disk@snapshot`. */
-const partsOfHandle = (backing: LiveObject): string[] => handleOf(backing)?.split(/[/#@:|]/) ?? [];
-const backingsByPart = perWorld((world) => indexBy(world.all(KIND.volume, KIND.snapshotContent), partsOfHandle));
-
-const attributesOf = (volume: LiveObject): [string, string][] =>
-  Object.entries(bodyOf(volume, KIND.volume).spec?.csi?.volumeAttributes ?? {});
-const volumesByAttribute = perWorld((world) =>
-  indexBy(world.all(KIND.volume), (volume) => attributesOf(volume).map(([, value]) => value)),
-);
-
-/** The volumes that name the object as their pool or their cluster, in an attribute such as `pool` or `clusterID`. */
-function volumesPlacedIn(world: World, object: LiveObject): LiveObject[] {
-  const isNamedIn = (volume: LiveObject): boolean =>
-    attributesOf(volume).some(
-      ([key, name]) => name === object.name && fitsKind({ field: key.replace(/(ID|Id)$/, ""), name }, object),
-    );
-  // Many projects have a kind of pool or cluster, so the object must also belong with the volume's driver.
-  const isBesideDriver = (volume: LiveObject): boolean =>
-    !SYSTEM_NAMESPACES.includes(object.namespace ?? "") &&
-    csiPlugins(world).some(
-      ({ workload, driver = "" }) =>
-        workload.namespace === object.namespace && driversOf(world, volume).includes(driver),
-    );
-  return (volumesByAttribute(world).get(object.name) ?? []).filter(
-    (volume) => isNamedIn(volume) && (isOfDriversProject(world, object, volume) || isBesideDriver(volume)),
-  );
+export interface AtRisk {
+  object: LiveObject;
+  /** Reads after the object's name. */
+  reason: string;
 }
 
-/** The volumes and snapshot contents whose handle or attributes name this custom resource. */
-export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
-  if (!isCustom(object) || isKind(object, KIND.snapshot, KIND.snapshotContent, ...GITOPS_KINDS)) return [];
-  const byHandle = (backingsByPart(world).get(object.name) ?? []).filter((backing) => {
-    if (isOfDriversProject(world, object, backing)) return true;
-    // A provisioner generates its handles. A person may call one "media", like the application's other objects.
-    const isTelling =
-      "pv.kubernetes.io/provisioned-by" in backing.annotations || controllerFinalizers(object).length > 0;
-    return isTelling && partsOfHandle(backing).at(-1) === object.name;
-  });
-  return distinct([...byHandle, ...volumesPlacedIn(world, object)]);
-}
-
-/** Those whose handle ends in its name. An earlier part may only say where a backup was taken from. */
-export function backingsNamedAfter(world: World, object: LiveObject): LiveObject[] {
-  return backingsStoredIn(world, object).filter((backing) => partsOfHandle(backing).at(-1) === object.name);
-}
-
-/** Whether the object's API group and the volume's driver share a domain, as `example.io` and `csi.example.io` do. */
-export function isOfDriversProject(world: World, object: LiveObject, volume: LiveObject): boolean {
-  return driversOf(world, volume).some((driver) => domainOf(driver) === domainOf(object.group));
-}
-
-/** Whether the custom resource is itself a disk, a snapshot or a backup. */
-export function isCustomData(world: World, object: LiveObject): boolean {
-  return isCustom(object) && (isDataKind(world, object) || backingsStoredIn(world, object).length > 0);
+/** The claims and snapshots that only a sign ties to the object. They are never selected, but may not survive it. */
+export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
+  if (!isCustom(object)) return [];
+  const gitOps = gitOpsParentOf(world, object);
+  const hasNoList = gitOps?.prunes === true && !gitOps.paused && gitOps.listed.length === 0;
+  const pruned = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
+  const labelled = [...pruned.filter(isClaimOrSnapshot), ...claimsTrackedBy(world, object)];
+  const stored = distinct(volumesPlacedIn(world, object).map((volume) => dataOf(world, volume)));
+  const all = [
+    ...labelled.map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
+    ...stored.map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` })),
+    ...claimsInNamespacesOf(world, object),
+    ...claimsInReachOf(world, object),
+  ];
+  return [...new Map(all.map((atRisk) => [atRisk.object, atRisk])).values()];
 }
 
 function wordsIn(text: string): string[] {
@@ -107,7 +81,7 @@ function deletesItsClaims(world: World, object: LiveObject): boolean {
 }
 
 /** The claims that the object's controller deletes with it, going by its finalizer's name or its profile. */
-export function claimsDeletedByController(world: World, object: LiveObject): LiveObject[] {
+function claimsDeletedByController(world: World, object: LiveObject): LiveObject[] {
   if (!deletesItsClaims(world, object)) return [];
   // Some operators set no owner references, and give the StatefulSet the object's name.
   const namesake = world.find(KIND.statefulSet, object.name, object.namespace);
@@ -123,10 +97,14 @@ function controllersOf(world: World, object: LiveObject): LiveObject[] {
 
 const verbs = ["delete", "deletecollection"];
 
-function mayDeleteClaims(world: World, workload: LiveObject): boolean {
-  return ["", "*"].some((group) =>
-    ["persistentvolumeclaims", "*"].some((resource) => hasNamedRight(world, workload, { group, resource, verbs })),
+function mayDelete(world: World, workload: LiveObject, group: string, resource: string): boolean {
+  return [group, "*"].some((group) =>
+    [resource, "*"].some((resource) => hasNamedRight(world, workload, { group, resource, verbs })),
   );
+}
+
+function mayDeleteClaims(world: World, workload: LiveObject): boolean {
+  return mayDelete(world, workload, "", "persistentvolumeclaims");
 }
 
 const marksOf = ({ labels, annotations }: LiveObject): [string, string][] => [
@@ -157,16 +135,17 @@ function isTrackingKey(key: string, { group, kind }: LiveObject): boolean {
 function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
   const marks = marksOf(data);
   const { namespace, name, uid, group, kind } = object;
-  const isNear = [undefined, data.namespace, ...marks.map(([, value]) => value)].includes(namespace);
+  const isNear =
+    data.namespace === undefined || [undefined, data.namespace, ...marks.map(([, value]) => value)].includes(namespace);
   const names = [uid, qualifiedName(object), ...(isNear ? [name] : [])];
   // A controller that runs Helm names the release after its object, and Helm spares what is marked to be kept.
   const runsHelm = group.startsWith("helm.") && /Release|Chart/.test(kind) && keepMarkerOf(data) === undefined;
-  if (runsHelm && data.annotations["meta.helm.sh/release-name"] === name) return true;
+  if (runsHelm && helmReleaseOf(data)?.name === name) return true;
   return marks.some(([key, value]) => names.includes(value) && isTrackingKey(key, object));
 }
 
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
-export function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
+function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (!isCustom(object) || isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
@@ -189,35 +168,63 @@ export function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] 
   });
 }
 
-/** Claims that a controller could delete while it finalizes an object. */
-export interface ClaimsInReach {
-  controller: LiveObject;
-  claims: LiveObject[];
-}
-
-/** The claims of the object's workloads and those with its labels, if its controller has the right to delete claims. */
-export function claimsAtRiskWith(world: World, object: LiveObject): ClaimsInReach | undefined {
+/** The claims of the object's workloads, if its controller may delete claims and nothing says that it does not. */
+function claimsInReachOf(world: World, object: LiveObject): AtRisk[] {
   const controller = controllersOf(world, object).find((one) => mayDeleteClaims(world, one));
-  return controller && { controller, claims: [...claimsUnder(world, [object]), ...claimsTrackedBy(world, object)] };
+  // Somebody has read the source of a finalizer that the catalogue has, and would have noted that it deletes claims.
+  const isUnknown = controllerFinalizers(object).some((finalizer) => !finalizerRowOf(world, object, finalizer));
+  if (controller === undefined || !isKnownToDeleteClaims(world, object, isUnknown)) return [];
+  const reason = `is used by ${nameOf(object)}, and ${nameOf(controller)} may delete claims when it finalizes that`;
+  return claimsUnder(world, [object])
+    .filter((claim) => {
+      const volume = backingOf(world, claim);
+      return volume === undefined || isReclaimed(volume);
+    })
+    .map((claim) => ({ object: claim, reason }));
 }
 
 /** The claims in namespaces that are named or labelled after the object, if its controller may delete namespaces. */
-export function claimsInNamespacesOf(world: World, object: LiveObject): ClaimsInReach | undefined {
+function claimsInNamespacesOf(world: World, object: LiveObject): AtRisk[] {
   const controller = controllersOf(world, object).find((one) =>
     hasNamedRight(world, one, { group: "", resource: "namespaces", verbs }),
   );
-  if (controller === undefined) return undefined;
-  const claims = world
+  if (controller === undefined) return [];
+  const reason = `is in a namespace named or labelled after ${nameOf(object)}, and ${nameOf(controller)} may delete namespaces`;
+  return world
     .all(KIND.namespace)
     .filter(({ name }) => name !== object.namespace && !SYSTEM_NAMESPACES.includes(name))
     .filter((namespace) => isNamedAfter(namespace, object))
     .flatMap(({ name }) => world.inNamespace(name))
-    .filter((content) => isClaimOrSnapshot(content) && !isEphemeralClaim(world, content));
-  return { controller, claims };
+    .filter((content) => isClaimOrSnapshot(content) && !isEphemeralClaim(world, content))
+    .map((claim) => ({ object: claim, reason }));
 }
 
 function isNamedAfter({ name, labels, annotations }: LiveObject, object: LiveObject): boolean {
   const ownAnnotations = Object.entries(annotations).filter(([key]) => key.includes(`${object.group}/`));
   const values = [...Object.values(labels), ...ownAnnotations.map(([, value]) => value)];
   return `-${name}-`.includes(`-${object.name}-`) || values.includes(object.name) || values.includes(object.uid);
+}
+
+/** The CRDs that a workload has installed, as their label or their field manager says. */
+const crdsInstalledBy = perObject((world, workload): LiveObject[] =>
+  mayDelete(world, workload, "apiextensions.k8s.io", "customresourcedefinitions")
+    ? world
+        .all(KIND.crd)
+        .filter(
+          ({ owners, labels, specManager }) =>
+            owners.length === 0 &&
+            [labels["app.kubernetes.io/managed-by"], specManager].some((name) => goesBy(world, workload, name)),
+        )
+    : [],
+);
+
+/** Some operators install their product's CRDs for one object, and delete them again when they finalize it. */
+function crdsDeletedByController(world: World, object: LiveObject): LiveObject[] {
+  if (isKind(object, ...GITOPS_KINDS)) return [];
+  const installed = distinct(controllersOf(world, object)).flatMap((one) => crdsInstalledBy(world, one));
+  if (installed.length === 0) return [];
+  const own = crdOf(world, object);
+  // An operator that has installed the object's own CRD did so when it started, and not for this object.
+  const isForAll = world.all(kindKey(object)).length === 1 && !installed.some((crd) => crd === own);
+  return installed.filter((crd) => crd !== own && (isForAll || isLabelledAsPartOf(crd, object)));
 }
