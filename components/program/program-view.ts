@@ -19,13 +19,14 @@ import {
   typeOf,
   urnOf,
 } from "../sdk/internals";
-import { declaredOptionsOf, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
+import { declaredOptionsOf, declaredPropsOf, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
 import { keyOf } from "../../provider/stack/urn";
 
 const STEP_MS = 25;
 /** A program that has asked nothing of the engine for this many steps may be waiting for the guard itself. */
 const IDLE_STEPS = 4;
-const MOST_WAIT_MS = 15_000;
+/** How long the guard waits for the next earlier resource to finish. */
+const MOST_WAIT_MS = 60_000;
 
 /** By component, the guards whose `coverStack()` has made its resources depend on them. */
 const covers = new WeakMap<pulumi.Resource, pulumi.Resource[]>();
@@ -63,7 +64,8 @@ export async function viewOfProgram(
     const key = urn === undefined ? expectedKeyOf(resource) : keyOf(urn);
     const isCertain = stack ? certain.has(resource) : true;
     add({ key, ...facts, members: members?.state, isCertain, isEarlier: !stack || earlier.has(resource) });
-    for (const member of members?.urns ?? []) add({ key: keyOf(member) });
+    for (const member of members?.urns ?? [])
+      add({ key: keyOf(member), id: members?.ids?.get(member), isMember: true });
   };
   await Promise.all((stack ? declared() : held).map(describeOne));
   for (const urn of stack ? registeredBelow(await urnOf(stack)) : []) {
@@ -93,32 +95,38 @@ async function letFinish(earlier: readonly pulumi.Resource[]): Promise<void> {
   let isFinished = relevant.length === 0;
   const finishing = relevant.map((each) => outputOf(each, "resources")?.promise() ?? urnOf(each));
   void Promise.allSettled(finishing).then(() => (isFinished = true));
-  const deadline = performance.now() + MOST_WAIT_MS;
+  let deadline = performance.now() + MOST_WAIT_MS;
+  for (const each of finishing)
+    void Promise.allSettled([each]).then(() => (deadline = performance.now() + MOST_WAIT_MS));
   for (let idle = 0; !isFinished && idle < IDLE_STEPS && performance.now() < deadline;) {
     await sleep(STEP_MS);
     idle = isAwaitingEngine() ? 0 : idle + 1;
   }
 }
 
-interface Facts extends Pick<DeclaredResource, "isAliased" | "isUpgrading"> {
+interface Facts extends Pick<DeclaredResource, "isAliased" | "isUpgrading" | "id" | "objectName"> {
   /** Absent until Pulumi has registered the resource. */
   urn?: string;
-  members?: { state: DeclaredResource["members"]; urns: string[] };
+  members?: { state: DeclaredResource["members"]; urns: string[]; ids?: Map<string, string | undefined> };
 }
 
 /** It waits for nothing, since the resource may be waiting for the guard. */
 async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<Facts> {
   const soFar = <T>(promise: Promise<T> | undefined): Promise<T | void> =>
     Promise.race([promise?.catch(() => undefined), turn]);
-  const [urn, listed, hasNames] = await Promise.all([
+  const [urn, listed, hasNames, id, objectName] = await Promise.all([
     soFar(urnOf(resource)),
     soFar(outputOf(resource, "resources")?.promise()),
     soFar(outputOf(resource, "resourceNames")?.isKnown),
+    soFar(idOf(resource)),
+    soFar(objectNameOf(resource)),
   ]);
   const facts = {
     urn: urn ?? undefined,
     isAliased: lineageOf(resource).some((each) => hasOwnAlias(declaredOptionsOf(each))),
     isUpgrading: hasNames === false,
+    id: id ?? undefined,
+    objectName: objectName as Facts["objectName"],
   };
   const isKubernetes = isKubernetesResource(resource);
   if (!pulumi.ComponentResource.isInstance(resource) || !(isKubernetes || isRemote(resource))) return facts;
@@ -131,7 +139,29 @@ async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<
       : [];
   // A preview gives a chart with an unknown value no members.
   const isKnown = urns.length > 0 || (Boolean(listed) && !pulumi.runtime.isDryRun());
-  return { ...facts, members: { state: isKnown ? "all" : "unknown", urns } };
+  const objects = Object.values(listed ?? {}).filter((each) => pulumi.Resource.isInstance(each));
+  const ids = new Map(await Promise.all(objects.map((each) => Promise.all([urnOf(each), idOf(each)]))));
+  return { ...facts, members: { state: isKnown ? "all" : "unknown", urns, ids } };
+}
+
+/** A preview does not know the ID of a resource that it creates or replaces. */
+async function idOf(resource: pulumi.Resource): Promise<string | undefined> {
+  const id = outputOf(resource, "id");
+  if (id === undefined) return undefined;
+  return (await id.isKnown) ? String(await id.promise()) : pulumi.runtime.isDryRun() ? "" : undefined;
+}
+
+async function objectNameOf(resource: pulumi.Resource): Promise<Facts["objectName"]> {
+  const isObject = isKubernetesResource(resource) && pulumi.CustomResource.isInstance(resource);
+  const props = isObject ? declaredPropsOf(resource) : undefined;
+  if (props === undefined) return undefined;
+  // A Helm Release has its name among its own inputs. Other unknown metadata must not hide a name that is known.
+  const metadata = (props.metadata ?? props) as Record<string, unknown>;
+  const isLater = isOutput(metadata) || metadata instanceof Promise;
+  const stated = peek(toOutput(isLater ? metadata : { name: metadata.name, namespace: metadata.namespace }));
+  if (!(await stated.isKnown)) return null;
+  const { name = "", namespace = "" } = Object(await stated.promise()) as { name?: string; namespace?: string };
+  return `${namespace}/${name}`;
 }
 
 function outputOf(resource: pulumi.Resource, name: string): ReturnType<typeof peek> | undefined {

@@ -16,15 +16,14 @@ interface Observations {
 /** One process runs many stacks under the Automation API. */
 const stacks = new WeakMap<pulumi.Resource, Observations>();
 
-/** The options with which the program declared each resource. */
-const declared = new WeakMap<pulumi.Resource, pulumi.ResourceOptions>();
+type Declaration = Pick<pulumi.ResourceTransformationArgs, "resource" | "opts"> & { props?: Record<string, unknown> };
+
+/** The inputs and options with which the program declared each resource. */
+const declared = new WeakMap<pulumi.Resource, Declaration>();
 
 /** A transformation that changes nothing. The plugin has no stack to observe, and gives it to each component instead. */
-export function noteDeclared({
-  resource,
-  opts,
-}: Pick<pulumi.ResourceTransformationArgs, "resource" | "opts">): undefined {
-  declared.set(resource, opts);
+export function noteDeclared(declaration: Declaration): undefined {
+  declared.set(declaration.resource, declaration);
 }
 
 function current(): Observations | undefined {
@@ -74,7 +73,12 @@ export async function observeAfterProgram(): Promise<void> {
 
 /** Undefined for a resource that was declared before the stack was observed. */
 export function declaredOptionsOf(resource: pulumi.Resource): pulumi.ResourceOptions | undefined {
-  return declared.get(resource);
+  return declared.get(resource)?.opts;
+}
+
+/** The inputs before any later transform. They too are undefined for a resource that was not observed. */
+export function declaredPropsOf(resource: pulumi.Resource): Record<string, unknown> | undefined {
+  return declared.get(resource)?.props;
 }
 
 /** Whether a stack is running, and so whether the absence of an observation means anything. */

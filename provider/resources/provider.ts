@@ -81,9 +81,9 @@ export class ResourceProvider {
       // A guard that is being created has no earlier arguments.
       const { data: args } = lifecycle.args.safeParse(olds.args);
       const target = args && lifecycle.guarded?.(args);
-      return target
-        ? this.review.problemsOf({ inputs, formerUrn: String(olds.logUrn), target, view, record }, call)
-        : [];
+      if (!target) return [];
+      const { logUrn: formerUrn, connection: formerConnection } = unfolded(olds) as unknown as Inputs;
+      return this.review.problemsOf({ inputs, formerUrn, formerConnection, target, view, record }, call);
     });
   }
 

@@ -14,6 +14,12 @@ export interface DeclaredResource {
   isAliased?: boolean;
   /** For a component whose children another program or a manifest decides: whether all of them are listed. */
   members?: "all" | "unknown";
+  /** It is one of those children. */
+  isMember?: boolean;
+  /** For a Kubernetes resource that Pulumi has got to already. It is empty if a preview creates or replaces it. */
+  id?: string;
+  /** `namespace/name` as the program states it, where either part may be empty. Null if a preview does not know it. */
+  objectName?: string | null;
   /** It is a Helm `Release` that this preview changes. */
   isUpgrading?: boolean;
 }

@@ -11,7 +11,7 @@ import type { StackResource } from "./export-format";
 import type { StackObject } from "./stack-objects";
 
 /** The warnings about a guard's place in its program. The request must allow every deletion. */
-export type WiringCheck = (scan: { world: World }, request: TeardownRequest) => string[];
+export type WiringCheck = (world: World, request: TeardownRequest) => string[];
 
 /** During an update, when the state does not yet show what the guard and the resources after it depend on. */
 export function wiringWarnings(world: World, request: TeardownRequest, stack: Stack, view: ProgramView): string[] {

@@ -37,7 +37,7 @@ export function scanAll(reader: Reader, requests: readonly TeardownRequest[]): P
   const scopes = requests.map((request) => scanScopeOf(request));
   const named = scopes.flatMap((scope) => scope.named);
   const namespaces = distinct(scopes.flatMap((scope) => scope.namespaces));
-  return new Scanner(reader).scan({ named, namespaces });
+  return new Scanner(reader).scan({ named, namespaces, triesDeletions: scopes.some((one) => one.triesDeletions) });
 }
 
 /** The World once these objects are gone, and with them the kinds of the CRDs among them. */

@@ -6,7 +6,7 @@ import type { TeardownEvent } from "../../contract/events";
 import type { Target } from "../../contract/request";
 import type { Inputs, State } from "../../objects/stored";
 import { renderCoverage } from "../../report/plan";
-import { Forecast } from "../../teardown/index";
+import { describeTarget, planOn, scanFor } from "../../teardown/index";
 import { withClusterToDelete } from "../cluster-access";
 import type { CommonArgs } from "../../policy/common-args";
 import type { CallContext, Lifecycle } from "../lifecycle";
@@ -88,11 +88,11 @@ async function describe<Args extends CommonArgs>(
     const overrides = { ...call.overrides, dependents: "delete", volumes: "delete", external: "delete" } as const;
     const request = { target, policy: policyOf({ args }, overrides, true) };
     const miswiring = await call.wiringCheck();
-    const { info, warnings } = await Forecast.answer(reader, request, (forecast) => {
-      const notes = forecast.describe(target);
+    const { info, warnings } = await scanFor(reader, request, (world) => {
+      const notes = describeTarget(world, target);
       return {
-        info: [renderCoverage(forecast.plan(request), title), ...notes.info.map(({ text }) => text)],
-        warnings: [...notes.warnings.map(({ text }) => text), ...miswiring(forecast, request)],
+        info: [renderCoverage(planOn(world, request), title), ...notes.info.map(({ text }) => text)],
+        warnings: [...notes.warnings.map(({ text }) => text), ...miswiring(world, request)],
       };
     });
     log.info(info.join(" "));

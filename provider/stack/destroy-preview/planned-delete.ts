@@ -1,6 +1,6 @@
 // What the preview of a destroy asks of each of the package's resources.
 import type { Reader } from "../../cluster/index";
-import type { PlainRef } from "../../contract/forecast";
+import type { PlainRef } from "../../contract/removal";
 import type { Policy, TeardownRequest } from "../../contract/request";
 import type { StackResource } from "../export-format";
 import type { Operation } from "../operation";

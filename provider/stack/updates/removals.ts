@@ -7,14 +7,6 @@ import type { DeclaredResource, ProgramView } from "../program-view";
 import type { Stack } from "../stack";
 import { keyOf } from "../urn";
 
-declare module "../program-view" {
-  interface DeclaredResource {
-    id?: string;
-    objectName?: string | null;
-    isMember?: boolean;
-  }
-}
-
 /**
  * What an update does to a resource's objects. A guard is checked while the program is still running, so that is not
  * always known. A replacement counts as `removed`. `likely`: the resource was there at the last update and has not been

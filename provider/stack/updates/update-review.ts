@@ -22,7 +22,7 @@ import { readState } from "../stored-state";
 import { isTeardownResource } from "../stub";
 import { keyOf, nameInUrn } from "../urn";
 import { wiringWarnings, type WiringCheck } from "../wiring";
-import { mayRemoveObjects, Removals } from "./removals";
+import { mayRemoveObjects, recordOf, Removals } from "./removals";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
 
 const PATIENCE_SECONDS = 15;
@@ -48,7 +48,7 @@ export interface Reviewed {
   inputs: Inputs;
   /** The URN in its earlier inputs, which differs after an alias. */
   formerUrn: string;
-  formerConnection?: Inputs["connection"];
+  formerConnection: Inputs["connection"];
   /** What it guarded before this update. */
   target: Target;
   view: ProgramView;
@@ -70,6 +70,8 @@ export class UpdateReview {
     const { overrides, operation } = call;
     if (overrides.skip || operation.kind === "destroy" || operation.isRefresh || hasUnknown(inputs.connection))
       return [];
+    // Only the state shows a delete that an earlier update left pending, so the update itself always reads that.
+    if (view.isPreview && isUnchanged(guard, call)) return [];
     let update: Update | undefined;
     try {
       const stack = await this.stackBefore(view);
@@ -99,7 +101,7 @@ export class UpdateReview {
     this.wired.add(urn);
     // What this update has made so far is only in a new export.
     const stack = await readOwnStack(this.host, view.stack).catch(() => undefined);
-    return ({ world }, request) => (stack ? wiringWarnings(world, request, stack, view) : []);
+    return (world, request) => (stack ? wiringWarnings(world, request, stack, view) : []);
   }
 
   /** A plugin learns of a replacement only from the state, so during an update each of its guards reads that afresh. */
@@ -137,7 +139,7 @@ export class UpdateReview {
         renderRefusedUpdate(refused, { deletions: deletionsOf(world, refused), connectionFlags, goAhead, replaced }),
       ];
     }
-    if (isRewired) for (const text of (await call.wiringCheck())({ world }, request)) call.log.warn(text);
+    if (isRewired) for (const text of (await call.wiringCheck())(world, request)) call.log.warn(text);
     return [];
   }
 
@@ -157,6 +159,12 @@ export class UpdateReview {
   }
 }
 
+function isUnchanged({ view, record }: Reviewed, { operation }: ReviewCall): boolean {
+  if (mayRemoveObjects(view, record, operation.urns) || view.resources.some(({ isUpgrading }) => isUpgrading))
+    return false;
+  return isDeepStrictEqual(new Set(recordOf(view)), new Set(record));
+}
+
 function resourceOf({ inputs, formerUrn }: Reviewed, stack: Stack): StackResource {
   const keys = [formerUrn, inputs.logUrn].map(keyOf);
   const own = stack.components.findLast(({ urn, outputs }) =>
@@ -171,7 +179,7 @@ function resourceOf({ inputs, formerUrn }: Reviewed, stack: Stack): StackResourc
  * World if it moves a ClusterGuard, whose own delete answers for the old cluster.
  */
 async function scanRecordedCluster(
-  { inputs, formerConnection = {}, target }: Reviewed,
+  { inputs, formerConnection, target }: Reviewed,
   own: StackResource,
   request: TeardownRequest,
   call: ReviewCall,
