@@ -4,7 +4,7 @@ import { type Cluster, ClusterError } from "../cluster/index";
 const SHORTEST_SECONDS = 5;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Holds the reads that come before a teardown to `--timeout`. The teardown keeps its own deadline. */
+/** Limits the reads that come before a teardown to `--timeout`. The teardown keeps its own deadline. */
 export async function withinTimeout<T>(work: Promise<T>, cluster: Cluster, seconds: number | undefined): Promise<T> {
   if (seconds === undefined) return work;
   let timer: NodeJS.Timeout | undefined;

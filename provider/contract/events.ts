@@ -102,7 +102,7 @@ export interface Decision {
 
 export interface PlannedStep {
   object: ObjectRef;
-  /** `wait`: it goes by itself. `stay`: nothing may delete it, so that it holds what it needs. */
+  /** `wait`: it goes by itself. `stay`: nothing may delete it, so what it needs stays too. */
   action: "delete" | "wait" | "stay";
   /** Why it is part of the teardown. */
   reason: string;

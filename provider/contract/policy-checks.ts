@@ -3,9 +3,9 @@ import { CLAIM_PROTECTION, CRD_CLEANUP, FOREGROUND, ORPHAN, VOLUME_PROTECTION } 
 
 /** The finalizers by which Kubernetes itself protects something, and why each must stay. */
 const PROTECTED = new Map([
-  [CRD_CLEANUP, "it would strand the CRD's instances in etcd. Release the finalizer that holds the instances instead"],
+  [CRD_CLEANUP, "it would strand the CRD's instances in etcd. Release the finalizer on the instances instead"],
   [ORPHAN, "children that were meant to survive would be deleted. The garbage collector removes it by itself"],
-  [FOREGROUND, "it goes by itself with the last child. Release the finalizer that holds the child instead"],
+  [FOREGROUND, "it goes by itself with the last child. Release the finalizer on the child instead"],
   [CLAIM_PROTECTION, "a pod still uses the claim. Delete that pod instead"],
   [VOLUME_PROTECTION, "a claim is still bound to the volume. Delete that claim instead"],
   ["kubernetes.io/pv-controller", "the volume's disk would leak. Kubernetes removes it once the disk is deleted"],
@@ -22,7 +22,7 @@ const PROTECTED = new Map([
     "a Service still has an address in the range. Delete that Service instead",
   ],
   ["scheduling.k8s.io/podgroup-protection", "a pod still belongs to the group. Delete that pod instead"],
-  ["kubernetes", "it would strand the namespace's contents in etcd. Release the finalizer that holds them instead"],
+  ["kubernetes", "it would strand the namespace's contents in etcd. Release the finalizer on them instead"],
 ]);
 
 /** Why this finalizer may not be named for release, if it may not. */

@@ -37,11 +37,11 @@ export const DEFAULT_POLICY: Policy = {
 export function overridden(policy: Policy, override: Settings): Policy {
   const reaches = (key: "dependents" | "volumes"): boolean =>
     override[key] === undefined ? policy.evenManaged[key] : override[key] === "delete";
-  // Whoever holds back a group, or all kinds, means the kinds in it too, although the program names those more exactly.
-  const isHeldBack = (key: string): boolean =>
+  // An override that keeps a group, or everything, also beats the program's more exact `delete` for a kind in it.
+  const isSpared = (key: string): boolean =>
     (override.externalKinds?.[groupOfExternalKey(key)] ?? override.external ?? "delete") !== "delete";
   const externalKinds = Object.entries(policy.externalKinds ?? {}).filter(
-    ([key, consent]) => consent !== "delete" || !isHeldBack(key),
+    ([key, consent]) => consent !== "delete" || !isSpared(key),
   );
   return {
     ...policy,
@@ -56,7 +56,7 @@ export interface TargetRef extends ObjectRef {
   uid?: string;
 }
 
-/** What a teardown answers for. Components and the command differ only in this. */
+/** What a teardown must see gone. Components and the command differ only in this. */
 export type Target =
   | Without<ObjectsTarget, UsersTarget & ClusterTarget>
   | Without<UsersTarget, ObjectsTarget & ClusterTarget>

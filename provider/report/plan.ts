@@ -110,15 +110,15 @@ function sideOf([first, ...rest]: readonly ObjectRef[]): string {
   return first ? withOthers(abridged(first), rest.length) : "nothing";
 }
 
-/** What a guard would have to clear away now, in one sentence or two. */
+/** What a guard would have to delete now, in one sentence or two. */
 export function renderCoverage(plan: PlanSummary, title: string): string {
   const { stages, refusals } = plan;
   const users = stages.flat().filter(({ action }) => action !== "wait");
   if (users.length === 0)
-    return plain(`Covers ${title}.${refusals.length > 0 ? "" : " Nothing needs clearing away now."}`);
+    return plain(`Covers ${title}.${refusals.length > 0 ? "" : " A destroy would now have nothing to delete."}`);
   const outside = lossGroups(plan).map(({ noun, lines }) => counted(lines.length, noun));
   const names = listed(users.map(({ object }) => nameOf(object)));
   return plain(
-    `Covers ${title}. It now answers for ${names}${outside.length > 0 ? `, with ${outside.join(" and ")}` : ""}.`,
+    `Covers ${title}. A destroy would now have to delete ${names}${outside.length > 0 ? `, with ${outside.join(" and ")}` : ""}.`,
   );
 }

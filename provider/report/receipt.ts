@@ -38,7 +38,7 @@ const NOTHING: Outcome = {
   findings: [],
 };
 
-/** A printed command belongs to the moment of its refusal, so a receipt holds none. */
+/** A command is safe only for the cluster as it was when it was planned, so a receipt has none. */
 const NO_COMMANDS: Commands = { rerun: () => undefined };
 
 export function receiptEntryFields({ running, startedAt, ...entry }: ReceiptEntry): object {

@@ -61,7 +61,8 @@ export function effectLines(way: WayOn, limit: number): string[] {
   ].map(plain);
 }
 
-function byKind(objects: readonly ObjectRef[], limit: number): string {
+/** `Deployment shop/a, shop/b; Service shop/web; 12 Pods`. */
+export function byKind(objects: readonly ObjectRef[], limit: number): string {
   const kinds = groupsOf(objects, kindKey).sort((a, b) => Number(isPart(a[0])) - Number(isPart(b[0])));
   const isCounted = (like: readonly ObjectRef[]): boolean =>
     limit === NAMES.few ? like.length > 1 : limit !== NAMES.all && like.length > limit && like.every(isPart);

@@ -65,7 +65,7 @@ export class Receipt {
       this.end({ result: this.entry?.result === "forgotten" ? "forgotten" : reached() });
       return value;
     } catch (error) {
-      // Later paragraphs hold commands, which belong to the moment of the failure.
+      // Later paragraphs have commands, which would be out of date when the receipt is read.
       const [message] = (error instanceof Error ? error.message : String(error)).split("\n\n");
       this.end({ result: reached() === "done" ? "failed" : reached(), error: message });
       throw error;

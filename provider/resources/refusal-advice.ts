@@ -2,12 +2,12 @@
 import type { Reader } from "../cluster/index";
 import type { Outcome, Remedy } from "../contract/events";
 import type { Target } from "../contract/request";
-import { nameOf } from "../objects/object";
 import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
+import { lossGroups } from "../report/outside";
 import { plain } from "../report/plain-text";
 import { destroysData, isRefused, liftLines, refusalParagraphs, remediesOf } from "../report/stack-plan";
-import { effectLines, NAMES } from "../report/ways-on";
+import { byKind, effectLines, NAMES } from "../report/ways-on";
 import { counted, indented, paragraphs } from "../report/words";
 import { planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
@@ -16,20 +16,19 @@ import { envOf, overridesFor, PREFIX } from "../policy/overrides";
 import { policyOf } from "../policy/policy";
 import { carried, drainCommand, skipCommand } from "../policy/rerun";
 
-const MAX_NAMES = 5;
-
 const WHY_NOT_DRAINED = {
   up: "This is an update, which never drains a cluster.",
   destroy: "This is a partial destroy, which never drains a cluster.",
   unknown: "Pulumi's command line could not be read as a whole destroy, so nothing is drained.",
 };
 
-/** What a refusal outside a whole destroy leads with. `consequence` says what becomes of the objects that stay. */
-export function skipAdvice(call: CallContext, consequence = ""): string {
+/** What a refusal outside a whole destroy leads with. `effects` say what becomes of the objects that stay. */
+export function skipAdvice(call: CallContext, effects = ["- Leaves all that it would delete, which may go on billing"]): string {
   const { kind } = call.operation;
   const lines = [
-    `${WHY_NOT_DRAINED[kind]} To remove ${call.name} from the stack with no clean-up${consequence || ", so that what it would delete stays and may go on billing"}:`,
-    `  ${skipCommand(call)}`,
+    WHY_NOT_DRAINED[kind],
+    `To remove ${call.name} from the stack with no clean-up:`,
+    ...indented([...effects, skipCommand(call)]),
   ];
   if (kind === "unknown") lines.push(`If it is a whole destroy, say so with ${PREFIX}DESTROY, set to that name.`);
   return lines.join("\n");
@@ -44,15 +43,16 @@ export async function skipOrDrainAdvice(
 ): Promise<string> {
   const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
   const plan = await planTeardown(reader, { target, policy }).catch(() => undefined);
-  // Volumes and attachments follow their claims, and their generated names would only lengthen the sentence.
-  const roots = plan?.stages.flat().flatMap(({ object, action }) => (action === "wait" ? [] : object)) ?? left;
-  const names = plain(listed((roots.length > 0 ? roots : left).map(nameOf), MAX_NAMES));
-  const danger = target.objects ? "" : ", with nothing to clean up after them once Pulumi removes the controller";
-  const consequence = names && `, which leaves ${names} in the cluster${danger}`;
-  const skip = skipAdvice(call, consequence);
-  if (!plan || plan.stages.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
-  const deleted = plan.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
-  const way = plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, deleted, remedy: {} };
+  const deleted = plan?.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]) ?? [];
+  const way = plan && (plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, deleted, remedy: {} });
+  const staying = way?.deleted.length ? way.deleted : left;
+  const effects = [
+    ...(staying.length > 0 ? [plain(`- Leaves ${byKind(staying, NAMES.usual)}`)] : []),
+    ...lossGroups(way).map(({ lines }) => `- Leaves billing: ${listed(lines)}`),
+    ...(target.objects ? [] : ["- Nothing cleans up after these once Pulumi has removed the controller"]),
+  ];
+  const skip = skipAdvice(call, staying.length > 0 ? effects : undefined);
+  if (!way || deleted.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
   // The command that deletes nothing comes first, since a hurried reader runs the first one.
   return [
     skip,

@@ -47,7 +47,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
       },
     });
     const created = (await project.up()).output;
-    assertSays(created, /Covers the load balancer controller\. Nothing needs clearing away now\./);
+    assertSays(created, /Covers the load balancer controller\. A destroy would now have nothing to delete\./);
     assert.doesNotMatch(created, /Guard .*warning/);
     const users = [
       loadBalancerService({ name: "web", ...home, className: balancers.loadBalancerClass }),

@@ -158,7 +158,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     const project = await guardsOnly(rig, drainingGuard("disks", "removed"));
     assertSays(
       (await project.up()).output,
-      /Covers CSI driver removed\.example\.com\. It now answers for .*Deployment removed\/app.*with 1 disk\./,
+      /Covers CSI driver removed\.example\.com\. A destroy would now have to delete .*Deployment removed\/app.*with 1 disk\./,
     );
     const [disk] = driver.entries("disk");
 
@@ -175,7 +175,7 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     assertSays(
       output,
       /the dependents policy "delete" is suspended in an update/,
-      /To remove disks from the stack with no clean-up, which leaves .*Deployment removed\/app.* in the cluster, with nothing to clean up after them/,
+      /To remove disks from the stack with no clean-up:\s+- Leaves .*Deployment removed\/app.*\s+- Leaves billing: .*\s+- Nothing cleans up/,
       new RegExp(`To drain first.*\\s+- Destroys 1 disk: .*${disk.id}.*\\s+- Deletes .*Deployment removed/app`),
     );
     assert.doesNotMatch(output, /policy is "wait"/);
