@@ -22,10 +22,11 @@ export function tell(text: string): void {
   process.stderr.write(`${fitted(text, process.stderr)}\n`);
 }
 
-/** A terminal would break long lines in the middle of a word, and lose their indentation. */
+/** A terminal would break long lines in the middle of a word, and lose their indentation. A command gets its own line. */
 function fitted(text: string, { isTTY, columns }: NodeJS.WriteStream): string {
   if (!isTTY || !columns) return text;
   return text
+    .replaceAll(": kubectl ", ":\n  kubectl ")
     .split("\n")
     .flatMap((line) => (COMMAND.test(line) ? line : wrapped(line, columns)))
     .join("\n");

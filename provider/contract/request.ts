@@ -46,7 +46,10 @@ export function overridden(policy: Policy, override: Settings): Policy {
   return {
     ...policy,
     externalKinds: undefined,
-    ...merged({ ...policy, externalKinds: Object.fromEntries(externalKinds) }, override),
+    ...merged(
+      { ...policy, externalKinds: externalKinds.length > 0 ? Object.fromEntries(externalKinds) : undefined },
+      override,
+    ),
     evenManaged: { dependents: reaches("dependents"), volumes: reaches("volumes") },
   };
 }

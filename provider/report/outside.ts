@@ -1,13 +1,16 @@
 // What a teardown does outside the cluster, named as a cloud's console names it.
 import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource } from "../contract/events";
-import { nameOf, type ObjectRef } from "../objects/object";
+import { sortedBy } from "../objects/collections";
+import { nameOf, refKey, type ObjectRef } from "../objects/object";
 import { capitalized, listed } from "../objects/text";
 import { plain } from "./plain-text";
 import { capped, counted, groupsOf, indented } from "./words";
 
 const MAX_KEPT = 20;
 
+/** A volume's own name is a generated one, so it is given only if the handle or the claim is not known. */
 export function diskLine({ object, handle, claim }: Disk): string {
+  if (handle && claim) return plain(`${handle} of ${nameOf(claim)}`);
   return plain(`${nameOf(object)}${handle ? ` (${handle})` : ""}${claim ? `, of ${nameOf(claim)}` : ""}`);
 }
 
@@ -32,7 +35,11 @@ export function lossGroups({ disks = [], balancers = [], outside = [] }: Partial
   const standingFor = (what?: string): string[] => outside.filter((one) => one.standsFor === what).map(resourceLine);
   const hasSnapshots = disks.some(({ object }) => object.kind !== "PersistentVolume");
   return [
-    { noun: hasSnapshots ? "disk or snapshot" : "disk", isData: true, lines: disks.map(diskLine) },
+    {
+      noun: hasSnapshots ? "disk or snapshot" : "disk",
+      isData: true,
+      lines: sortedBy(disks, ({ claim, object }) => refKey(claim ?? object)).map(diskLine),
+    },
     { noun: "database", isData: true, lines: standingFor("database") },
     { noun: "backup", isData: true, lines: standingFor("backup") },
     { noun: "other cluster", isData: true, lines: standingFor("cluster") },
@@ -67,7 +74,10 @@ export function keptName({ object, handle, addresses = [] }: Kept, said = ""): s
 /** What still costs money outside the cluster comes first, and is capped only by `limit`. */
 export function keptLines(heading: string, kept: readonly Kept[], limit = Infinity): string[] {
   const lineOf = (one: Kept): string => `${keptName(one, one.reason)}: ${plain(one.reason)}`;
-  const others = kept.filter((each) => !isBilled(each)).map(lineOf);
+  const others = groupsOf(
+    kept.filter((each) => !isBilled(each)),
+    ({ reason }) => reason,
+  ).map((like) => plain(`${listed(like.map(({ object }) => nameOf(object)))}: ${like[0].reason}`));
   return section(heading, [
     ...capped(kept.filter(isBilled).map(lineOf), limit),
     ...capped(others, Math.min(limit, MAX_KEPT)),

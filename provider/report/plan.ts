@@ -7,6 +7,7 @@ import { failureParagraphs } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines, lossGroups, lossLines, managedLines, section } from "./outside";
 import { plain } from "./plain-text";
+import { isGenerated } from "./ways-on";
 import { abridged, capped, counted, groupsOf, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
@@ -64,7 +65,8 @@ function headLines({ stages }: PlanSummary, title: string, view: View): string[]
 }
 
 function kindLine(fold: Fold): string {
-  const [{ object }] = fold;
+  const [{ object, action }] = fold;
+  if (action === "wait" && isGenerated(object)) return counted(fold.length, object.kind);
   return plain(
     [`${isCustom(object) ? kindKey(object) : object.kind} ${foldNames(fold, MAX_NAMES)}`, ...cascadeText(fold)].join(
       ", ",

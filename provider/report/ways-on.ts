@@ -5,10 +5,10 @@ import { listed } from "../objects/text";
 import type { Commands } from "./advice";
 import { isBilled, keptName, lossGroups, managedLines } from "./outside";
 import { plain } from "./plain-text";
-import { abridged, counted, groupsOf, indented } from "./words";
+import { counted, groupsOf, indented } from "./words";
 
-/** Kubernetes makes these for a workload, a Service or a claim, and they go with it. */
-const PARTS = ["Pod", "ReplicaSet", "ControllerRevision", "Endpoints", "EndpointSlice", "VolumeAttachment"];
+/** Kubernetes makes these for a workload, a Service or a claim, so their names tell a reader nothing. */
+const GENERATED = ["ControllerRevision", "Endpoints", "EndpointSlice", "PersistentVolume", "VolumeAttachment"];
 
 /** How many of a sort are named before the rest are counted. */
 export const NAMES = { few: 1, usual: 3, all: Infinity } as const;
@@ -22,66 +22,64 @@ export function wayParagraphs(ways: readonly WayOn[], { rerun }: Commands, limit
 }
 
 function headingOf(way: WayOn): string {
-  if (way.remedy.volumes === "delete" || lossGroups(way).some(({ isData }) => isData))
-    return "To go on and destroy data:";
-  if (way.remedy.releaseFinalizers) return "To go on by force:";
-  if (Object.values(way.remedy.externalKinds ?? {}).includes("delete")) return "To go on and delete these:";
-  return Object.values(way.remedy).includes("keep") || way.remedy.externalKinds
-    ? "To go on and keep these, with no controller to clean up after them:"
+  const { dependents, volumes, external, externalKinds = {}, releaseFinalizers } = way.remedy;
+  const consents = [external, ...Object.values(externalKinds)];
+  if (volumes === "delete" || lossGroups(way).some(({ isData }) => isData)) return "To go on and destroy data:";
+  if (releaseFinalizers) return "To go on by force:";
+  if (dependents === "keep") return "To go on and leave these, with no controller to clean up after them:";
+  return [volumes, ...consents].includes("keep") && !consents.includes("delete")
+    ? "To go on and keep these, which then go on billing:"
     : "To go on and delete these:";
 }
 
 /** Every kind that goes is named, however long that makes a line. Only objects of one kind are folded. */
 export function effectLines(way: WayOn, limit: number): string[] {
-  const [billed, others] = [way.kept.filter(isBilled), way.kept.filter((one) => !isBilled(one))];
+  const losses = lossGroups(way);
+  const billed = limit === NAMES.few ? [] : way.kept.filter(isBilled);
+  const others = way.kept.filter((one) => limit === NAMES.few || !isBilled(one)).map(({ object }) => object);
+  const lossLines =
+    limit === NAMES.few
+      ? [`Outside the cluster, deletes ${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")}`]
+      : losses.map(
+          ({ noun, isData, lines }) =>
+            `${isData ? "Destroys" : "Deletes"} ${counted(lines.length, noun)}: ${listed(lines, limit)}`,
+        );
   return [
-    ...lossGroups(way).map(
-      ({ noun, isData, lines }) =>
-        `- ${isData ? "Destroys" : "Deletes"} ${counted(lines.length, noun)}: ${listed(lines, limit)}`,
-    ),
-    ...(way.deleted.length > 0 ? [`- Deletes ${byKind(way.deleted, limit)}`] : []),
-    ...managedLines(way, limit).map((line) => `- ${line}`),
-    ...forcedBy(way.remedy),
     ...(billed.length > 0
       ? [
-          `- Leaves billing: ${listed(
+          `Leaves billing: ${listed(
             billed.map((one) => keptName(one)),
             limit,
           )}`,
         ]
       : []),
-    ...(others.length > 0
-      ? [
-          `- Leaves ${byKind(
-            others.map(({ object }) => object),
-            limit,
-          )}`,
-        ]
-      : []),
-  ].map(plain);
+    ...(others.length > 0 ? [`Leaves ${byKind(others, limit)}`] : []),
+    ...(losses.length > 0 ? lossLines : []),
+    ...(way.deleted.length > 0 ? [`Deletes ${byKind(way.deleted, limit)}`] : []),
+    ...managedLines(way, limit),
+    ...forcedBy(way.remedy),
+  ].map((line) => plain(`- ${line}`));
 }
 
-/** `Deployment shop/a, shop/b; Service shop/web; 12 Pods`. */
+/** `Deployment shop/a, shop/b; Service shop/web; 12 EndpointSlices`. */
 export function byKind(objects: readonly ObjectRef[], limit: number): string {
-  const kinds = groupsOf(objects, kindKey).sort((a, b) => Number(isPart(a[0])) - Number(isPart(b[0])));
-  const isCounted = (like: readonly ObjectRef[]): boolean =>
-    limit === NAMES.few ? like.length > 1 : limit !== NAMES.all && like.length > limit && like.every(isPart);
+  const kinds = groupsOf(objects, kindKey).sort((a, b) => Number(isGenerated(a[0])) - Number(isGenerated(b[0])));
   return kinds
     .map((like) =>
-      isCounted(like)
+      (isGenerated(like[0]) && limit !== NAMES.all) || (limit === NAMES.few && like.length > 1)
         ? counted(like.length, like[0].kind)
-        : `${like[0].kind} ${listed(like.map(abridged).map(qualifiedName), limit)}`,
+        : `${like[0].kind} ${listed(like.map(qualifiedName), limit)}`,
     )
     .join(limit === NAMES.few ? ", " : "; ");
 }
 
-function isPart({ kind }: ObjectRef): boolean {
-  return PARTS.includes(kind);
+export function isGenerated({ kind }: ObjectRef): boolean {
+  return GENERATED.includes(kind);
 }
 
 function forcedBy({ keepMarkers, releaseFinalizers = [] }: Remedy): string[] {
   return [
-    ...(keepMarkers === "ignore" ? ["- Deletes what is marked to be kept"] : []),
-    ...releaseFinalizers.map(({ name }) => `- Removes finalizer ${name} by force, so what it guards may leak`),
+    ...(keepMarkers === "ignore" ? ["Deletes what is marked to be kept"] : []),
+    ...releaseFinalizers.map(({ name }) => `Removes finalizer ${name} by force, so what it guards may leak`),
   ];
 }

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { groupBy } from "../objects/collections";
 import { nameOf, type ObjectRef } from "../objects/object";
 
@@ -27,7 +28,7 @@ export function wrapped(line: string, columns: number): string[] {
   const rows: string[] = [];
   let row = lead + first;
   for (const word of words) {
-    const fits = row.length + word.length < columns;
+    const fits = stripVTControlCharacters(row).length + word.length < columns;
     if (!fits) rows.push(row);
     row = fits ? `${row} ${word}` : hanging + word;
   }

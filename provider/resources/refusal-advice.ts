@@ -23,7 +23,10 @@ const WHY_NOT_DRAINED = {
 };
 
 /** What a refusal outside a whole destroy leads with. `effects` say what becomes of the objects that stay. */
-export function skipAdvice(call: CallContext, effects = ["- Leaves all that it would delete, which may go on billing"]): string {
+export function skipAdvice(
+  call: CallContext,
+  effects = ["- Leaves all that it would delete, which may go on billing"],
+): string {
   const { kind } = call.operation;
   const lines = [
     WHY_NOT_DRAINED[kind],

@@ -224,9 +224,9 @@ To resume:
       `Nothing was deleted.
 First.
 
-To go on and keep these, with no controller to clean up after them:
-  - Deletes Deployment shop/web
+To go on and keep these, which then go on billing:
   - Leaves billing: PersistentVolumeClaim shop/data (vol-1)
+  - Deletes Deployment shop/web
   again {"volumes":"keep"}
 
 To go on and destroy data:

@@ -137,6 +137,19 @@ test("keeping the data is offered before destroying it, where that goes through"
   assert.deepEqual(await commandsOf("namespace/shop"), ["--volumes delete"]);
 });
 
+test("one keep stands for every group, and a delete names each", async () => {
+  const widgets = GROUPS.map((group) => ({ group, mark: "none" }));
+  const blueprint = { ...mounted, claims: [], widgets };
+  assert.deepEqual(await commandsOf(WHOLE, blueprint), [
+    "--external keep",
+    "--external acme.io=delete --external bolt.io=delete",
+  ]);
+  assert.deepEqual(await commandsOf(`${WHOLE} --external acme.io=delete`, blueprint), [
+    "--external bolt.io=keep",
+    "--external bolt.io=delete",
+  ]);
+});
+
 test("a consent is left out of a command that goes through without it", async () => {
   const unmounted = { ...mounted, claims: [{ ...mounted.claims[0], isMounted: false }] };
   assert.deepEqual(await commandsOf("--csi-driver disk.io", unmounted), ["--volumes keep", "--volumes delete"]);
