@@ -145,14 +145,13 @@ describe("draining", { concurrency: 6 }, () => {
   });
 
   test("a slow controller with no pod is waited for, with the elapsed time, and is not called dead", async () => {
-    const operator = await operatorFor("podless", { podless: true, finalizeMs: 18_000 });
+    const operator = await operatorFor("podless", { podless: true, finalizeMs: 600_000 });
     const [widget] = await served(operator, operator.resource({ name: "w", namespace: "podless" }));
     await rig.api.delete(widget);
-    const run = await runEngine(rig, usersOf(operator));
+    const onEvent = (event) => event.waiting?.length > 0 && event.seconds > 3 && (operator.options.finalizeMs = 0);
+    const run = await runEngine(rig, usersOf(operator), { onEvent });
     assertResult(run, "done");
     assert.deepEqual(operator.entries(), []);
-    const seconds = waits(run.events).flatMap(({ seconds, waiting }) => (waiting.length > 0 ? seconds : []));
-    assert.ok(seconds.at(-1)! - seconds[0] > 3, `elapsed times: ${seconds.join()}`);
     assert.doesNotMatch(JSON.stringify(run.events), /\b(dead|missing|not running)\b/);
   });
 

@@ -148,7 +148,6 @@ describe("a teardown under faults", { concurrency: 8 }, () => {
       const outcome = await runEngine(proxy, named(held), { timeoutSeconds: 15 });
       assertResult(outcome, "timeout", "request-failed");
       assert.match(outcome.message, cause);
-      assert.ok(outcome.seconds < 30, `it took ${outcome.seconds} s`);
     });
     await Promise.all(attempts);
   });

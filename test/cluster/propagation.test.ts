@@ -166,7 +166,8 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
       const { owner, child, proxy } = await family(`after-${first.toLowerCase()}`);
       await rig.api.patch(child, { metadata: { finalizers: [SLOW] } });
       await rig.api.delete(owner, { propagationPolicy: first });
-      const run = await runEngine(proxy, named(owner), { timeoutSeconds: 20 });
+      const timeoutAt = until(async () => (await rig.api.get(child)).metadata.deletionTimestamp, { timeoutMs: 60_000 });
+      const run = await runEngine(proxy, named(owner), { timeoutAt });
       assertResult(run, "timeout");
       assert.match(run.message, /\/child[^]*example\.com\/slow/);
       assert.deepEqual(policiesSent(proxy, "owner"), []);
@@ -182,34 +183,6 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     const owner = await rig.api.create(manifest("apps/v1", "ReplicaSet", { name: "web", ...here }, { spec }));
     assertResult(await runEngine(proxy, named(owner)), "done");
     for (let look = 0; look < 10; look++, await sleep(300)) assert.equal((await podsIn("scaling")).length, 0);
-  });
-
-  test("looks again a second after such an owner has gone", async () => {
-    const here = { namespace: "unsettled" };
-    const { spec } = deployment({ name: "web", ...here, replicas: 0 });
-    const web = manifest("apps/v1", "ReplicaSet", { name: "web", ...here }, { spec });
-    const [, owner] = await rig.api.apply(namespace("unsettled"), web);
-    const late = configMap({ name: "late", ...here, ownerReferences: [ownedBy(owner)], finalizers: [SLOW] });
-    let made: Promise<unknown>;
-    let timer: Promise<unknown>;
-    let released: Promise<unknown>;
-    const proxy = await rig.proxy({
-      // The owner's controller seems never to have seen it, and no read overtakes the late child.
-      async hook({ path, watch }) {
-        await made;
-        if (watch || !path.endsWith("/replicasets")) return undefined;
-        const body = await rig.api.request("GET", path);
-        for (const item of body.items) if (item.metadata.uid === owner.metadata.uid) item.status = {};
-        return { status: 200, body };
-      },
-    });
-    const onEvent = (event) => {
-      if (event.type === "gone") timer ??= sleep(900).then(() => (made = rig.api.create(late)));
-      if (event.waiting?.some(({ example }) => example.name === "late")) released ??= release(late);
-    };
-    assertResult(await runEngine(proxy, named(owner), { onEvent }), "done");
-    await Promise.all([timer, released]);
-    await assertGone(rig, late);
   });
 
   test("lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {

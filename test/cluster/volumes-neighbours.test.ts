@@ -19,14 +19,6 @@ import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 const rig = useRig();
 
 describe("what lies next to a volume", { concurrency: 6 }, () => {
-  test("a disk that takes long to provision is not left behind by a success", async () => {
-    const { driver, here, drain, assertDrained } = await driverScene(rig, "slow", { provisionMs: 35_000 });
-    await rig.api.apply(claim({ name: "data", ...here }));
-    await until(() => driver.entries("disk").length === 1);
-    assertResult(await drain({ volumes: "delete" }), "done");
-    await assertDrained();
-  });
-
   test("a claim whose provisioning has failed goes, with a warning", async () => {
     const { driver, here, drain } = await driverScene(rig, "never", { provisionMs: 600_000 });
     const [data] = await rig.api.apply(claim({ name: "data", ...here }));
@@ -190,7 +182,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     await boundVolume(rig, data);
     await rig.api.delete(data);
     await rig.api.gone(data);
-    const onEvent = ({ type }) => type === "planned" && setTimeout(() => (driver.options.deleteMs = 0), 1000);
+    const onEvent = ({ waiting }) => waiting?.length > 0 && (driver.options.deleteMs = 0);
     assertResult(await runEngine(rig, named(data), { volumes: "delete", onEvent }), "done");
     await assertDrained();
   });

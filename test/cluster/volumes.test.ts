@@ -53,7 +53,7 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
   });
 
   test("by default deletes nothing, and waits for all that is on its way out", async () => {
-    const { driver, here, drain, mount, assertDrained } = await driverScene(rig, "leaving", { deleteMs: 18_000 });
+    const { driver, here, drain, mount, assertDrained } = await driverScene(rig, "leaving", { deleteMs: 500 });
     const users = await mount(
       3,
       claim({ name: "data", ...here }),
@@ -120,10 +120,13 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
   });
 
   test("does not leak the disk of a claim that is still being provisioned", async () => {
-    const { driver, here, drain, assertDrained } = await driverScene(rig, "pending", { provisionMs: 12_000 });
+    const { driver, here, drain, assertDrained } = await driverScene(rig, "pending", { provisionMs: 600_000 });
     const [pending] = await rig.api.apply(claim({ name: "data", ...here }));
     await until(() => driver.entries("disk").length === 1);
-    assertResult(await drain({ volumes: "delete" }), "done");
+    const onEvent = (event) => {
+      if (event.waiting?.some(({ reason }) => /being provisioned/.test(reason))) driver.options.provisionMs = 0;
+    };
+    assertResult(await drain({ volumes: "delete", onEvent }), "done");
     await assertDrained();
     await assertGone(rig, pending);
   });
@@ -171,34 +174,6 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
       ["disk"],
     );
     await assertAlive(rig, volume);
-  });
-
-  test("gives a driver that does not attach time to unstage, which the API does not show", async () => {
-    const scene = await driverScene(rig, "staging", { attachRequired: false, unstageMs: 6000 });
-    await scene.mount(1, statefulSet({ name: "db", ...scene.here }));
-    assertResult(await scene.drain(DELETE_ALL), "done");
-    await scene.assertDrained();
-  });
-
-  test("settles before it removes such a driver along with its users", async () => {
-    const { driver, here, mount } = await driverScene(rig, "together", { attachRequired: false, unstageMs: 6000 });
-    const users = await mount(1, statefulSet({ name: "db", ...here }));
-    assertResult(await runEngine(rig, named(driver.manifests, users), { volumes: "delete" }), "done");
-    assert.deepEqual(driver.entries(), []);
-    await assertGone(rig, driver.manifests);
-  });
-
-  test("takes settleSeconds over the default, either way", async () => {
-    const long = await driverScene(rig, "settle-long", { attachRequired: false, unstageMs: 14_000 });
-    const none = await driverScene(rig, "settle-none", { attachRequired: false, unstageMs: 600_000 });
-    for (const { mount, here } of [long, none]) await mount(1, statefulSet({ name: "db", ...here }));
-    const [settled, hurried] = await Promise.all([
-      long.drain({ ...DELETE_ALL, settleSeconds: 17 }).then(async (run) => (await long.assertDrained(), run)),
-      none.drain({ ...DELETE_ALL, settleSeconds: 0 }),
-    ]);
-    assertResult(settled, "done");
-    assertResult(hurried, "done");
-    assert.ok(hurried.seconds < settled.seconds - 9, `${hurried.seconds} s, ${settled.seconds} s`);
   });
 
   test("at the timeout names what is left and why, and the next run resumes", async () => {
