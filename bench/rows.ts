@@ -3,6 +3,7 @@ import { planRow } from "./plan-row";
 import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
 import type { Row } from "./row";
 import { crdsRow, guardsRow, neighboursRow, stuckRow } from "./size-rows";
+import { slowCloudRow } from "./slow-cloud-row";
 import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 import { whyRow } from "./why-row";
@@ -25,6 +26,7 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
   cluster: { run: clusterRow },
+  "slow-cloud": { run: slowCloudRow },
   neighbours: { run: neighboursRow, plane: "crowded" },
   guards: { run: guardsRow, plane: "crowded" },
   stuck: { run: stuckRow, plane: "crowded" },

@@ -35,7 +35,7 @@ export function plan(world: World, request: SelectionRequest, earlier: Tracker =
     ),
     ...selection.deletedBeforeOwner.map(beforeOwner),
     ...finalizersBeforeNewcomers(members, earlier),
-    ...phaseOrder(selection.exceptions.phasesOf(selection.groups)),
+    ...phaseOrder(world, selection.exceptions.phasesOf(selection.groups), selection.groups),
   ];
   return {
     ...selection,

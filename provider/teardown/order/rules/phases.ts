@@ -1,10 +1,52 @@
+import { isKind } from "../../../objects/bodies";
+import { cached } from "../../../objects/collections";
+import { isCustom, KIND } from "../../../objects/kinds";
+import type { LiveObject } from "../../../objects/object";
+import type { World } from "../../../objects/world";
+import { workloadsNeededBy } from "../../../relations/controllers/controller";
+import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { isLoadBalancer } from "../../../relations/network/load-balancers";
+import { publishersOf } from "../../../relations/network/publishers";
+import { needsNodes, nodesGoingWith } from "../../../relations/node-needs";
+import { isReclaimedKind } from "../../../relations/storage/reclaim";
+import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Phase } from "../../select/exceptions";
+import { liveMembers, type DeletionGroup } from "../../select/selected-object";
 import { Strength, type Relation } from "../relation";
 
-/** Each phase waits for those before it, unless firmer evidence asks for another order. */
-export function phaseOrder(phases: readonly Phase[]): Relation[] {
+/**
+ * Each phase waits for those before it, unless firmer evidence asks for another order. A cloud takes long to delete a
+ * load balancer, so no phase waits for one whose controllers need nothing that goes.
+ */
+export function phaseOrder(world: World, phases: readonly Phase[], groups: readonly DeletionGroup[]): Relation[] {
+  if (phases.length === 0) return [];
+  const apart = balancersApartFromNodes(world, groups);
   return phases.slice(1).map(({ roots, evidence }, index) => {
-    const users = phases.slice(0, index + 1).flatMap((earlier) => earlier.roots);
+    const earlier = phases.slice(0, index + 1).flatMap((phase) => phase.roots);
+    // A load balancer may use a Secret or a ConfigMap, such as for its certificate.
+    const mayBeUsed = roots.some((root) => isKind(root, KIND.secret, KIND.configMap));
+    const users = mayBeUsed ? earlier : earlier.filter((root) => !apart.has(root));
     return { users, needed: roots, evidence, strength: Strength.reference };
   });
+}
+
+/** The load balancers, and their controllers' records of them, that can go while the plan's nodes do. */
+function balancersApartFromNodes(world: World, groups: readonly DeletionGroup[]): Set<LiveObject> {
+  const objectsOf = (group: DeletionGroup): LiveObject[] => liveMembers(group).map(({ object }) => object);
+  const going = new Set(groups.flatMap(objectsOf));
+  const nodes = nodesGoingWith(world, going);
+  const verdicts = new Map<LiveObject, boolean>();
+  const isSafe = (controller: LiveObject): boolean =>
+    cached(verdicts, controller, () => ![controller, ...relatedWorkloadsOf(world, controller)].some((one) => isKind(one, ...WORKLOAD_KINDS) && going.has(one)) && !needsNodes(world, controller, nodes));
+  const controllersOf = (object: LiveObject): LiveObject[] => [
+    ...controllerFinalizers(object).flatMap((one) => workloadsNeededBy(world, object, one).map(({ workload }) => workload)),
+    ...publishersOf(world, object),
+  ];
+  const apart = groups.filter((group) => {
+    const { object, role } = group.root;
+    const isRecord = role === "reclaimed" && isCustom(object) && !isReclaimedKind(object);
+    return (isLoadBalancer(object) || isRecord) && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
+  });
+  return new Set(apart.map(({ root }) => root.object));
 }
