@@ -14,8 +14,12 @@ export const slowCloudRow: Row = async ({ settings }) => {
   try {
     const system = { namespace: "kube-system" };
     const autoscaler = await rig.install(rig.autoscaler({ name: "scaler", ...system, terminateMs: INSTANCE_MS }));
-    const driver = await rig.install(rig.csiDriver({ name: "disk.example.com", ...system, nodes: TEAMS, detachMs: DETACH_MS }));
-    const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", ...system, deleteMs: BALANCER_MS }));
+    const driver = await rig.install(
+      rig.csiDriver({ name: "disk.example.com", ...system, nodes: TEAMS, detachMs: DETACH_MS }),
+    );
+    const balancers = await rig.install(
+      rig.loadBalancerController({ name: "balancers", ...system, deleteMs: BALANCER_MS }),
+    );
     for (const team of TEAMS) {
       const place = { name: "app", namespace: team };
       await rig.api.apply(

@@ -17,8 +17,12 @@ const nameServers = perWorld((world) =>
     .flatMap((service) => backendsOf(world, service)),
 );
 
-/** Whether the controller could be interrupted, or lose something that it calls, if the nodes with these names went. */
-export function needsNodes(world: World, controller: LiveObject, nodes: ReadonlySet<string>): boolean {
+/** Whether the controller could be interrupted, or lose something that it calls, if these nodes went. */
+export function needsNodes(
+  world: World,
+  controller: LiveObject,
+  nodes: ReadonlyMap<string | undefined, LiveObject>,
+): boolean {
   const own = nodesUnder(world, controller);
   // A controller with no pod may be waiting for room on one of them.
   if (own.length === 0 || own.some((node) => nodes.has(node))) return true;
@@ -26,9 +30,4 @@ export function needsNodes(world: World, controller: LiveObject, nodes: Readonly
     const under = isKind(helper, ...WORKLOAD_KINDS) ? nodesUnder(world, helper) : [];
     return under.length > 0 && under.every((node) => nodes.has(node));
   });
-}
-
-/** The names of the nodes that go when these objects do. */
-export function nodesGoingWith(_world: World, objects: Iterable<LiveObject>): Set<string> {
-  return new Set([...objects].flatMap((object) => (isKind(object, KIND.node) ? object.name : [])));
 }

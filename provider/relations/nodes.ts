@@ -109,3 +109,9 @@ export function nodesUnder(world: World, workload: LiveObject): string[] {
       .map(nodeOf),
   );
 }
+
+/** The nodes that go with these objects, by name. A node also goes with the object that stands for its machine. */
+export function nodesGoingWith(world: World, objects: Iterable<LiveObject>): Map<string | undefined, LiveObject> {
+  const nodes = [...objects].map((object) => (isKind(object, KIND.node) ? object : nodeOfMachine(world, object)));
+  return new Map(distinct(nodes).map((node) => [node.name, node]));
+}

@@ -56,7 +56,8 @@ export class ReleasingParents implements Gate {
   }
 
   check({ plan, isScan }: Round, now: number): Hold {
-    const parents = plan.groups.length > 0 || plan.blockingListFailures.length > 0 ? [] : parentsInTheWay(plan);
+    const isDrained = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
+    const parents = isDrained ? parentsInTheWay(plan) : [];
     if (parents.length === 0) return {};
     const findings = parents.flatMap((parent) => {
       const { count = 0, error } = this.tries.get(refKey(parent)) ?? {};

@@ -8,7 +8,8 @@ import { relatedWorkloadsOf } from "../../../relations/controllers/related-workl
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { publishersOf } from "../../../relations/network/publishers";
-import { needsNodes, nodesGoingWith } from "../../../relations/node-needs";
+import { needsNodes } from "../../../relations/node-needs";
+import { nodesGoingWith } from "../../../relations/nodes";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Phase } from "../../select/exceptions";
@@ -38,9 +39,18 @@ function balancersApartFromNodes(world: World, groups: readonly DeletionGroup[])
   const nodes = nodesGoingWith(world, going);
   const verdicts = new Map<LiveObject, boolean>();
   const isSafe = (controller: LiveObject): boolean =>
-    cached(verdicts, controller, () => ![controller, ...relatedWorkloadsOf(world, controller)].some((one) => isKind(one, ...WORKLOAD_KINDS) && going.has(one)) && !needsNodes(world, controller, nodes));
+    cached(
+      verdicts,
+      controller,
+      () =>
+        ![controller, ...relatedWorkloadsOf(world, controller)].some(
+          (one) => isKind(one, ...WORKLOAD_KINDS) && going.has(one),
+        ) && !needsNodes(world, controller, nodes),
+    );
   const controllersOf = (object: LiveObject): LiveObject[] => [
-    ...controllerFinalizers(object).flatMap((one) => workloadsNeededBy(world, object, one).map(({ workload }) => workload)),
+    ...controllerFinalizers(object).flatMap((one) =>
+      workloadsNeededBy(world, object, one).map(({ workload }) => workload),
+    ),
     ...publishersOf(world, object),
   ];
   const apart = groups.filter((group) => {

@@ -5,10 +5,12 @@ import { kindKey, type ApiKind, type LiveObject } from "../../../objects/object"
 import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
+import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { objectsNamedBy, storageNamedBy } from "../../../relations/references";
 import { withBackends } from "../../../relations/controllers/related-workloads";
 import { claimsOf } from "../../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
+import { balancersFollowedBy } from "../../select/whole-cluster/followers";
 import { Strength, type Relation, type Scope } from "../relation";
 
 const CALLABLE_KINDS = [KIND.service, KIND.secret, KIND.configMap, KIND.account, ...RBAC_KINDS, ...WORKLOAD_KINDS];
@@ -71,8 +73,11 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
   // A storage operator's finalizer may be waiting for claims to go, so only its neighbours that mount one are held.
   const stateful = new Set(others.filter((members) => members.some((one) => claimsOf(world, one).length > 0)));
   const neighbours = groupBy([...stateful].flat(), ({ namespace }) => namespace);
+  // The finalizer of a controller's record of a load balancer calls only the cloud, which takes long.
+  const hasBalancers = scope.objects.some(isLoadBalancer);
+  const isRecordOfBalancer = (one: LiveObject): boolean => hasBalancers && balancersFollowedBy(world, one).length > 0;
   const first = (finalized: LiveObject[], needed: LiveObject[]): Relation => ({
-    users: finalized,
+    users: finalized.filter((one) => !isRecordOfBalancer(one)),
     needed: needed.filter((one) => isCustom(one) || isKind(one, ...CALLABLE_KINDS)),
     evidence: "objects with a finalizer go first, since their clean-up may call anything",
     strength: Strength.precaution,

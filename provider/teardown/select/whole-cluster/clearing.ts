@@ -1,6 +1,5 @@
 // What holds nothing outside the cluster, but would block the nodes' drain or the rest of the destroy.
 import { bodyOf, isKind } from "../../../objects/bodies";
-import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
@@ -10,8 +9,10 @@ import { blockedEvictionsOn } from "../../../relations/admission/eviction";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsControllersOf, gitOpsParentOf, GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { needsLostWith } from "../../../relations/needs";
-import { autoscalersOf, finalizersOf, nodeOfMachine, nodesUnder } from "../../../relations/nodes";
+import { autoscalersOf, finalizersOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
 import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
+import { possiblePlugins } from "../../../relations/storage/csi-plugins";
+import { dataOf, podsHolding, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf } from "../../../relations/workloads";
 import type { Dependent } from "../finders/finder";
 import type { SelectionBuilder } from "../selection-builder";
@@ -22,17 +23,17 @@ import type { LiveStack } from "./stack-objects";
 
 /** What one selection is about to remove. */
 export class Removal {
-  /** The nodes that go, by name. A node also goes with the object that stands for its machine. */
   readonly nodes: ReadonlyMap<string | undefined, LiveObject>;
 
   constructor(
     private readonly world: World,
     private readonly builder: SelectionBuilder,
   ) {
-    const nodes = [...builder.members.values()]
-      .filter(({ tombstone }) => tombstone === undefined)
-      .map(({ object }) => (isKind(object, KIND.node) ? object : nodeOfMachine(world, object)));
-    this.nodes = new Map(distinct(nodes).map((node) => [node.name, node]));
+    const members = [...builder.members.values()].filter(({ tombstone }) => tombstone === undefined);
+    this.nodes = nodesGoingWith(
+      world,
+      members.map(({ object }) => object),
+    );
   }
 
   /** Whether there are such workloads, and none will have a pod left. An evicted pod may find another node, or may not. */
@@ -61,6 +62,23 @@ export function* blockersOfDrain(world: World, nodes: Iterable<LiveObject>): Ite
     if (annotation !== undefined)
       yield { object: pod, reason: `blocks its node's drain with annotation ${annotation}` };
     for (const object of budgets) yield { object, reason: `would block the eviction of ${nameOf(pod)} from its node` };
+  }
+}
+
+/**
+ * The pods whose disks are kept, and their attachments. An autoscaler ends a machine only once its disks are detached,
+ * so these must go while the CSI controller still has a node.
+ */
+export function* usersOfKeptDisks(world: World, removal: Removal, builder: SelectionBuilder): Iterable<Dependent> {
+  for (const attachment of world.all(KIND.attachment)) {
+    const { attacher = "", nodeName } = bodyOf(attachment, KIND.attachment).spec ?? {};
+    const volume = volumeOf(world, attachment);
+    const claim = volume && dataOf(world, volume);
+    if (claim === undefined || builder.has(claim) || !removal.nodes.has(nodeName)) continue;
+    const controllers = possiblePlugins(world, attacher).filter(({ role }) => role === "controller");
+    if (!removal.stopsAll(controllers.map(({ workload }) => workload))) continue;
+    const reason = `keeps claim ${claim.name} attached, and the controller that detaches it stops with the nodes`;
+    for (const object of [...podsHolding(world, attachment), attachment]) yield { object, reason };
   }
 }
 

@@ -17,7 +17,14 @@ import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
 import { rootOf, type DeletionGroup, type Left, type Refusal, type SelectedObject } from "../selected-object";
 import { inUse, kept, type RefusalReason } from "../wording";
-import { blockersOfDrain, callersLosingTheirBackend, deadEndsOfNodes, Removal, strandedForPulumi } from "./clearing";
+import {
+  blockersOfDrain,
+  callersLosingTheirBackend,
+  deadEndsOfNodes,
+  Removal,
+  strandedForPulumi,
+  usersOfKeptDisks,
+} from "./clearing";
 import { dataLostWithCluster, isUnserved, serversLeftBehind, unreadApis, withDataDecision } from "./decisions";
 import { Fates, type Parts } from "./fates";
 import * as say from "./refusals";
@@ -96,6 +103,7 @@ export class ClusterSelection implements Exceptions {
     for (const obstacle of [
       ...callers,
       ...blockersOfDrain(world, removal.nodes.values()),
+      ...usersOfKeptDisks(world, removal, builder),
       ...strandedForPulumi(world, this.stack, removal),
     ]) {
       if (builder.has(obstacle.object)) continue;

@@ -7,7 +7,14 @@ import { deployment, statefulSet } from "../../../rig/manifests/workloads";
 import { boundClaim } from "../../../support/audit-objects";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
-import { autoscaled, database, operatorOn, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
+import {
+  autoscaled,
+  database,
+  operatorOn,
+  requestOf,
+  withMetadata,
+  type Options,
+} from "../../../support/whole-cluster";
 import { controller, finalized, idOf, runningPodOf, type Objects } from "../../../support/worlds";
 
 const [BALANCER, DETACH, INSTANCE] = [30, 20, 40];
@@ -31,7 +38,11 @@ function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerS
     rule("edge.io", ["bindings", "bindings/status"], "*"),
   ]);
   const containers = [{ name: "csi-attacher", image: "csi-attacher", args: [`--driver=${DRIVER}`] }];
-  const [csi, ...rights] = controller("csi", [rule(["", "storage.k8s.io"], ["persistentvolumes", "volumeattachments"], "*")], { podSpec: { containers } });
+  const [csi, ...rights] = controller(
+    "csi",
+    [rule(["", "storage.k8s.io"], ["persistentvolumes", "volumeattachments"], "*")],
+    { podSpec: { containers } },
+  );
   const db = statefulSet({ name: "db", ...here, volumes: [claimVolume("data")] });
   const pod = runningPodOf(db, "launched");
   const [claim, volume] = boundClaim("data");
@@ -47,7 +58,11 @@ function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerS
     const name = `web-${index}`;
     const web = finalized(loadBalancerService({ name, ...here }), "service.edge.io/resources", "edge");
     const labels = { "service.k8s.aws/stack-name": name, "service.k8s.aws/stack-namespace": "shop" };
-    const binding = finalized(manifest("edge.io/v1", "Binding", { name, ...here, labels }), "edge.io/resources", "edge");
+    const binding = finalized(
+      manifest("edge.io/v1", "Binding", { name, ...here, labels }),
+      "edge.io/resources",
+      "edge",
+    );
     const finalize = () => runs(edge[0]) && [web, binding].forEach((one) => cluster.remove(one));
     cluster.put(web, binding);
     cluster.onDelete(web, () => cluster.clock.after(balancerSeconds, finalize));
@@ -74,7 +89,11 @@ function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerS
 
 describe("a whole cluster in a slow cloud takes at most 1.15 times its longest serial chain", () => {
   const dns = deployment({ name: "dns", namespace: "system" });
-  const resolver = service({ name: "dns", namespace: "system", spec: { selector: { app: "dns" }, ports: [{ port: 53 }] } });
+  const resolver = service({
+    name: "dns",
+    namespace: "system",
+    spec: { selector: { app: "dns" }, ports: [{ port: 53 }] },
+  });
   const cases: [string, Scene, number][] = [
     ["with one balancer", {}, DETACH + INSTANCE],
     ["with ten, of which the last goes alone", { balancers: 10 }, 2 * BALANCER],

@@ -24,8 +24,18 @@ test("an owner that was still scaling up is looked at again a second after it ha
 });
 
 describe("a driver that attaches nothing", () => {
-  const driver = manifest("storage.k8s.io/v1", "CSIDriver", { name: "files.example.com" }, { spec: { attachRequired: false } });
-  const user = pod({ name: "user", ...here, finalizers: ["foregroundDeletion"], volumes: [inlineVolume("files.example.com")] });
+  const driver = manifest(
+    "storage.k8s.io/v1",
+    "CSIDriver",
+    { name: "files.example.com" },
+    { spec: { attachRequired: false } },
+  );
+  const user = pod({
+    name: "user",
+    ...here,
+    finalizers: ["foregroundDeletion"],
+    volumes: [inlineVolume("files.example.com")],
+  });
   const clusterOf = () => {
     const cluster = new MemoryCluster(driver, { ...user, spec: { ...user.spec, nodeName: "node-1" } });
     cluster.delete(user);
@@ -35,7 +45,9 @@ describe("a driver that attaches nothing", () => {
 
   test("gets ten seconds after its last pod to unstage, or else the settle time", async () => {
     const endOf = async (settleSeconds?: number) =>
-      Math.floor((await clusterOf().tearDown({ served: { drivers: ["files.example.com"] } }, { settleSeconds })).seconds);
+      Math.floor(
+        (await clusterOf().tearDown({ served: { drivers: ["files.example.com"] } }, { settleSeconds })).seconds,
+      );
     assert.deepEqual([await endOf(), await endOf(17), await endOf(0)], [40, 47, 30]);
   });
 
