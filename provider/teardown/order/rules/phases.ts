@@ -56,7 +56,8 @@ function balancersApartFromNodes(world: World, groups: readonly DeletionGroup[])
   const apart = groups.filter((group) => {
     const { object, role } = group.root;
     const isRecord = role === "reclaimed" && isCustom(object) && !isReclaimedKind(object);
-    return (isLoadBalancer(object) || isRecord) && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
+    const takesLong = (isLoadBalancer(object) || isRecord) && controllerFinalizers(object).length > 0;
+    return takesLong && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
   });
   return new Set(apart.map(({ root }) => root.object));
 }

@@ -6,6 +6,7 @@ import type { World } from "../../../objects/world";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
+import { isAutoscaled } from "../../../relations/nodes";
 import { objectsNamedBy, storageNamedBy } from "../../../relations/references";
 import { withBackends } from "../../../relations/controllers/related-workloads";
 import { claimsOf } from "../../../relations/storage/volumes";
@@ -76,9 +77,12 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
   // The finalizer of a controller's record of a load balancer calls only the cloud, which takes long.
   const hasBalancers = scope.objects.some(isLoadBalancer);
   const isRecordOfBalancer = (one: LiveObject): boolean => hasBalancers && balancersFollowedBy(world, one).length > 0;
+  // A pool that outlived the others' machines would replace them.
+  const hasNodes = scope.of(KIND.node).length > 0;
+  const isPool = (one: LiveObject): boolean => hasNodes && isAutoscaled(world, one);
   const first = (finalized: LiveObject[], needed: LiveObject[]): Relation => ({
     users: finalized.filter((one) => !isRecordOfBalancer(one)),
-    needed: needed.filter((one) => isCustom(one) || isKind(one, ...CALLABLE_KINDS)),
+    needed: needed.filter((one) => (isCustom(one) ? !isPool(one) : isKind(one, ...CALLABLE_KINDS))),
     evidence: "objects with a finalizer go first, since their clean-up may call anything",
     strength: Strength.precaution,
   });

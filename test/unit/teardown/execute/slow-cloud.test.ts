@@ -110,6 +110,13 @@ describe("a whole cluster in a slow cloud takes at most 1.15 times its longest s
   }
 });
 
+test("a pool with no node goes together with the others, since it would replace their nodes", async () => {
+  const spare = autoscaled().custom("Pool", "spare");
+  const { cluster, drain, pool } = slowCloud({ balancers: 10, more: [spare] });
+  await drain();
+  assert.equal(cluster.timeOf(`delete ${idOf(spare)}`), cluster.timeOf(`delete ${idOf(pool)}`));
+});
+
 describe("one stuck object", () => {
   test("that is a load balancer holds up neither the disks nor the nodes that its controller does not need", async () => {
     const { cluster, drain, volume, pool } = slowCloud({ balancerSeconds: 200 });
