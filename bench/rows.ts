@@ -7,6 +7,7 @@ import { slowCloudRow } from "./slow-cloud-row";
 import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 import { whyRow } from "./why-row";
+import { stackRow } from "./stack-rows";
 
 /**
  * In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. Rows that name the
@@ -15,6 +16,7 @@ import { whyRow } from "./why-row";
 export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean; plane?: string }> = {
   plan: { run: planRow },
   why: { run: whyRow },
+  stack: { run: stackRow, plane: "deep stack" },
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },

@@ -64,9 +64,14 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
 
   const olderThan = new Option("--older-than <duration>", "with no target, the least age to report (default: 1m)");
   const ownOptions: Record<Verb, Option[]> = {
-    why: [olderThan.argParser(duration)],
-    plan: [...stackOptions(), ...policyOptions()],
-    delete: [...policyOptions(), receiptOption(), new Option("-y, --yes", "do not ask; needed without a terminal")],
+    why: [...stackOptions("why"), olderThan.argParser(duration)],
+    plan: [...stackOptions("plan"), ...policyOptions()],
+    delete: [
+      ...stackOptions("delete"),
+      ...policyOptions(),
+      receiptOption(),
+      new Option("-y, --yes", "do not ask; needed without a terminal"),
+    ],
   };
   for (const verb of Object.keys(ownOptions) as Verb[]) {
     const command = root

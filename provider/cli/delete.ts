@@ -16,6 +16,8 @@ import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
 import { withinTimeout } from "./start-up";
 import { confirm, print, printExactly, tell, warningLine } from "./terminal";
+import { randomUUID } from "node:crypto";
+import type { Flags } from "./invocation";
 
 export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal, receipt?: Receipt): Promise<ExitCode> {
   receipt?.start(cluster.reader.server);
@@ -28,6 +30,24 @@ export async function runDelete(job: Job, cluster: Cluster, signal: AbortSignal,
   } finally {
     run.display.close();
   }
+}
+
+/** One run of the command may drain several clusters, whose entries belong in one receipt. */
+const RUN = randomUUID();
+
+/** Gives the work a receipt, if the user has asked for one. `cluster` names the stack's resource that it is about. */
+export async function withReceipt(
+  flags: Flags,
+  cluster: { name?: string; urn?: string },
+  work: (receipt?: Receipt) => Promise<ExitCode>,
+): Promise<ExitCode> {
+  const path = flags.receipt ?? (process.env.K8S_TEARDOWN_RECEIPT?.trim() || undefined);
+  if (path === undefined) return work();
+  const { Receipt } = await import("../resources/receipt.js");
+  const subject = { name: "k8s-teardown", type: "Command", ...cluster };
+  const receipt = new Receipt({ path, run: RUN }, subject, (message) => tell(warningLine(message)));
+  receipt.start();
+  return receipt.around(() => work(receipt));
 }
 
 class DeleteRun {
@@ -59,8 +79,10 @@ class DeleteRun {
       const question = plain(
         `${runsHooks ? "Run the hooks and delete" : "Delete"} this from ${cluster.reader.server}${loss}?`,
       );
-      const context = job.target.wholeCluster && job.invocation.flags.context;
-      if (!(await confirm(question, this.signal, context))) return untouched("interrupted", plan);
+      const { context, cluster: named } = job.invocation.flags;
+      const word = named === undefined ? { of: "context", name: context } : { of: "cluster", name: named };
+      if (!(await confirm(question, this.signal, job.target.wholeCluster && word)))
+        return untouched("interrupted", plan);
     }
     try {
       const options = { signal: this.signal, checkCluster, shownUids: this.plan?.uids };

@@ -15,14 +15,15 @@ const EXAMPLES: Record<Verb, readonly (readonly [args: string, comment: string])
   plan: [
     ["--csi-driver ebs.csi.aws.com", "What still needs this driver?"],
     ["--controller deploy/keda/keda-operator", "What still needs this controller?"],
-    ["--stack prod", "What would pulumi destroy of this stack do?"],
     ["--whole-cluster --from must-gather/", "What would deleting this dumped cluster leak?"],
+    ["--stack prod", "What would pulumi destroy of this stack do, or leak?"],
     ["-f platform/ -o mermaid", "Draw the order for a folder of manifests"],
   ],
   delete: [
     ["ns/shop --volumes delete", "Drain a namespace, disks included, then delete it"],
     ["crd/widgets.example.com --dependents delete", "Delete a CRD's instances, then the CRD"],
     ["--whole-cluster --context nightly --volumes delete", "Before the cluster itself is deleted"],
+    ["--stack nightly --volumes delete", "Before pulumi destroy deletes the stack's clusters"],
     ["deploy,svc -l app=web -n shop --yes", "Delete by label, without asking"],
   ],
 };
@@ -32,7 +33,8 @@ const TARGETS = `Targets:
   KIND --all  or  KIND -l SELECTOR
   -f FILE|DIR|-
   --controller, --csi-driver, --api-group, --crd, --finalizer, --load-balancers
-  --whole-cluster`;
+  --whole-cluster
+  --stack NAME  or  --stack-file FILE`;
 
 const EXIT_CODES = `Exit codes:
   0  done, or nothing is stuck

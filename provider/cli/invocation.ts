@@ -21,6 +21,8 @@ export interface Flags extends GuardFlags, Settings {
   verbose?: boolean;
   stack?: string;
   stackFile?: string;
+  /** With a stack, the name or URN of the resource that is the cluster. */
+  cluster?: string;
   receipt?: string;
   /** A recording or a dump, to read in place of a cluster. */
   from?: string;
@@ -34,6 +36,8 @@ export type Selection =
   /** The users of controllers, which the guard flags name. */
   | { type: "users" }
   | { type: "cluster" }
+  /** The clusters that a stack's destroy deletes. */
+  | { type: "stack" }
   | { type: "none" };
 
 /** `record FILE`, which has no target. */
@@ -50,4 +54,6 @@ export interface Invocation {
   verb: Verb;
   selection: Selection;
   flags: Flags;
+  /** What leads a printed command to the cluster, if the connection came from a stack and not from the flags. */
+  kubectlFlags?: readonly string[];
 }

@@ -29,6 +29,7 @@ export async function prepareJob(invocation: Invocation, reader: Reader, signal:
 async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
   switch (selection.type) {
     case "none":
+    case "stack":
       return { target: {}, absent: [], warnings: [] };
     case "cluster":
       return { target: { wholeCluster: {} }, absent: [], warnings: [] };

@@ -5,7 +5,7 @@ import { parseDuration } from "../contract/policy-text";
 import type { PinnedRef } from "../contract/request";
 import { parseKindKey } from "../objects/kinds";
 import { NAMESPACE_NAME, toRef } from "../objects/object";
-import type { Flags } from "./invocation";
+import type { Flags, Verb } from "./invocation";
 
 /** These may also come before the command, as with kubectl. */
 export function globalOptions(): Option[] {
@@ -61,15 +61,20 @@ export function flagsOf(parsed: Record<string, unknown>): Flags {
   return { ...Object.fromEntries(others), ...merged(...names.map((name) => parsed[name] as Settings | undefined)) };
 }
 
-export function stackOptions(): Option[] {
+const STACK_HELP: Record<Verb, string> = {
+  why: "use this Pulumi stack's own connections",
+  plan: "what pulumi destroy of this stack would do, and what it would leak",
+  delete: "drain the clusters that pulumi destroy of this stack deletes",
+};
+
+export function stackOptions(verb: Verb): Option[] {
   return [
-    new Option("--stack <name>", "what pulumi destroy of this stack would do")
-      .argParser(once(filled))
-      .conflicts("stackFile"),
+    new Option("--stack <name>", STACK_HELP[verb]).argParser(once(filled)).conflicts("stackFile"),
     new Option(
       "--stack-file <path>",
       "the same, from the output of pulumi stack export, or - for standard input",
     ).argParser(once(filled)),
+    new Option("--cluster <name>", "with a stack, the resource that is the cluster").argParser(once(filled)),
   ].map((option) => option.helpGroup("Target:"));
 }
 

@@ -1,8 +1,7 @@
-import { createReadStream } from "node:fs";
-import { addAbortSignal } from "node:stream";
-import { InputError } from "../objects/input-error";
+// `plan --stack`: shows what `pulumi destroy` of a stack would do.
 import type { Connection, State } from "../objects/stored";
 import { renderJson } from "../report/json";
+import { clusterFaults, type ClusterReport } from "../report/stack-clusters";
 import {
   isRefused,
   renderStackMermaid,
@@ -10,37 +9,41 @@ import {
   renderStackVerdict,
   stackPlanFields,
 } from "../report/stack-plan";
+import { planDelete } from "../resources/lifecycles";
+import { planDestroy } from "../stack/destroy-preview/plan-destroy";
+import { hasEncrypted } from "../stack/export-format";
+import { findClusters, type Unreached } from "../stack/find-clusters";
 import type { Operation } from "../stack/operation";
-import { overrideProblems } from "../policy/overrides";
-import { exportStack } from "../stack/stack-export";
-import { forecastStack, lacksSecrets } from "../stack/destroy-preview/stack-forecast";
-import { Stack } from "../stack/stack";
+import type { Stack } from "../stack/stack";
+import { nameInUrn } from "../stack/urn";
 import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
-import type { Flags } from "./invocation";
-import { print, printExactly, tell, warningLine } from "./terminal";
-import { hasEncrypted, readExport } from "../stack/export-format";
-import { planDelete } from "../resources/lifecycles";
-import { parseUrn } from "../stack/urn";
+import { guardAdvice } from "./guard-line";
+import type { Invocation } from "./invocation";
+import { commandsFor } from "./rerun";
+import { invocationFor, loadStack } from "./stack-source";
+import { print, printExactly, tell } from "./terminal";
+import { BACKSTOP } from "../stack/stub";
+import { isClusterGuard, guardStateOf } from "../stack/routes";
+import { storedClusterOf } from "../stack/guarded-cluster";
 
-/** Shows what `pulumi destroy` of a stack would do. */
-export async function runStackPlan(flags: Flags, signal: AbortSignal): Promise<ExitCode> {
-  const { env } = process;
-  const problems = overrideProblems(env);
-  if (problems.length > 0) throw new InputError(problems);
-  const stack =
-    flags.stackFile === undefined ? await exported(flags, signal) : await readStack(flags.stackFile, signal);
-  const name = flags.stack ?? (stack.resources[0] && parseUrn(stack.resources[0].urn).stack);
+export async function runStackPlan(invocation: Invocation, signal: AbortSignal): Promise<ExitCode> {
+  const { flags } = invocation;
+  const source = await loadStack(flags, signal);
+  const { stack, name, search } = source;
   const operation: Operation = { kind: "destroy", whole: true, replay: ["pulumi", "destroy", `--stack=${name}`] };
-  if (!namesCluster(flags) && stack.components.some(({ outputs }) => hasEncrypted(outputs.connection))) {
-    tell(
-      warningLine(
-        "A kubeconfig in the state is encrypted, so yours is tried. To use the stack's own, export it with --show-secrets.",
-      ),
-    );
-  }
-  const complete = (state: State): State => ({ ...state, connection: connectionFor(state.connection, flags) });
-  const preview = await forecastStack(stack, { operation, env, signal, complete, planDelete });
+  const complete = (state: State): State => ({ ...state, connection: connectionFor(state.connection, search.given) });
+  const { clusters, unreached } = await findClusters(stack, search);
+  const planned = await planDestroy(stack, { operation, env: search.env, signal, complete, planDelete, clusters });
+  const preview = {
+    ...planned,
+    unchecked: [...unreached.filter((each) => !isComponents(each, stack)), ...planned.unchecked],
+    clusters: planned.clusters.map((plan): ClusterReport => {
+      const cluster = clusters.find(({ identity }) => identity.server === plan.server)!;
+      const commands = commandsFor(invocationFor(invocation, source, cluster));
+      return { ...plan, name: plan.urn && nameInUrn(plan.urn), commands, guard: guardAdvice(cluster) };
+    }),
+  };
 
   if (flags.output === "json") {
     printExactly(renderJson("StackPlan", { stack: name, ...stackPlanFields(preview) }));
@@ -48,52 +51,27 @@ export async function runStackPlan(flags: Flags, signal: AbortSignal): Promise<E
     printExactly(renderStackMermaid(preview));
     tell(renderStackVerdict(preview));
   } else {
-    print(renderStackPlan(preview, name === undefined ? "an empty stack" : `stack ${name}`));
+    print(renderStackPlan(preview, name === undefined ? "an empty stack" : `stack ${name}`, flags.verbose));
   }
-  if (preview.protectedUrns.length > 0) return EXIT.unfinished;
+  if (preview.protectedUrns.length > 0 || preview.clusters.flatMap(clusterFaults).length > 0) return EXIT.unfinished;
   const results = preview.components.map(({ result }) => result);
   if (preview.components.some(isRefused))
     return failureCode(results.flatMap((result) => (result.type === "plan" ? result.plan.refusals : [])));
-  const failure = results.find((result) => result.type === "error");
+  const failure = results.find((result) => result.type === "error") ?? preview.unchecked[0];
   return failure ? exitCodeOf(failure.error) : EXIT.done;
 }
 
-function namesCluster({ kubeconfig, context }: Flags): boolean {
-  return kubeconfig !== undefined || context !== undefined;
+/** A component reports by itself that it cannot reach its cluster. A backstop is not previewed, so it cannot. */
+function isComponents({ route, cluster }: Unreached, stack: Stack): boolean {
+  return stack.components.some((each) => {
+    if (each.outputs.type === BACKSTOP) return false;
+    return cluster
+      ? isClusterGuard(each) && storedClusterOf(stack, guardStateOf(each)) === cluster
+      : each === route?.resource;
+  });
 }
 
 /** Any connection is safe to try, because the cluster must then prove to be the one that the state has recorded. */
-function connectionFor(stored: Connection, flags: Flags): Connection {
-  if (!namesCluster(flags) && !hasEncrypted(stored)) return stored;
-  return { kubeconfig: flags.kubeconfig, context: flags.context, deleteUnreachable: false };
-}
-
-/** To decrypt takes a passphrase or a key, and may be audited, so it is asked for only if a secret is needed. */
-async function exported(flags: Flags, signal: AbortSignal): Promise<Stack> {
-  const read = (showSecrets: boolean): Promise<Stack> =>
-    exportStack({ executable: "pulumi", env: process.env }, flags.stack, { signal, showSecrets });
-  const stack = await read(false).catch((cause: Error) => {
-    signal.throwIfAborted();
-    throw new InputError([`\`pulumi stack export\` failed: ${cause.message}`], { cause });
-  });
-  const needed = stack.components.map(({ outputs }) =>
-    namesCluster(flags) ? { ...outputs, connection: {} } : outputs,
-  );
-  if (!needed.some(lacksSecrets)) return stack;
-  return read(true).catch(({ message }: Error) => {
-    signal.throwIfAborted();
-    tell(warningLine(`The stack's secrets cannot be decrypted: ${message}`));
-    return stack;
-  });
-}
-
-async function readStack(path: string, signal: AbortSignal): Promise<Stack> {
-  const source = path === "-" ? process.stdin : createReadStream(path);
-  const text = await readExport(addAbortSignal(signal, source)).catch((cause: NodeJS.ErrnoException) => {
-    signal.throwIfAborted();
-    if (cause instanceof InputError) throw cause;
-    const why = cause.code === "ENOENT" ? "it does not exist" : cause.code === "EISDIR" ? "it is a folder" : cause.code;
-    throw new InputError([`--stack-file ${path} cannot be read: ${why}.`], { cause });
-  });
-  return Stack.parse(text);
+function connectionFor(stored: Connection, given: Connection | undefined): Connection {
+  return given === undefined && !hasEncrypted(stored) ? stored : { ...given, deleteUnreachable: false };
 }

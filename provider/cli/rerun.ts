@@ -12,7 +12,7 @@ export function commandsFor(invocation: Invocation, leftovers?: readonly Leftove
   const leftover = leftovers?.filter(({ isFoundByName }) => isListed || !isFoundByName) ?? invocation.flags.leftover;
   return {
     rerun: (remedy) => deleteCommand({ ...invocation, flags: { ...invocation.flags, leftover } }, remedy),
-    kubectlFlags: connectionWords(invocation.flags),
+    kubectlFlags: invocation.kubectlFlags ?? connectionWords(invocation.flags),
   };
 }
 
@@ -24,7 +24,7 @@ export function commandsForObjects(invocation: Invocation, refs: readonly Object
   return commandsFor({ ...invocation, selection: { type: "named", objects }, flags });
 }
 
-function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: Remedy = {}): string {
+function deleteCommand({ program, verb, selection, flags, kubectlFlags }: Invocation, remedy: Remedy = {}): string {
   // A timeout that ends before the release is due would make the advice useless.
   const isTooShort = remedy.releaseFinalizers?.some(
     ({ afterSeconds }) => afterSeconds >= (flags.timeoutSeconds ?? Infinity),
@@ -36,7 +36,7 @@ function deleteCommand({ program, verb, selection, flags }: Invocation, remedy: 
     ...targetWords(selection, flags),
     ...flag("-n", flags.namespace),
     ...(flags.allNamespaces ? ["-A"] : []),
-    ...connectionWords(flags),
+    ...(kubectlFlags === undefined || selection.type === "stack" ? connectionWords(flags) : kubectlFlags),
     ...policyWords(settings),
     ...(flags.leftover ?? []).flatMap((ref) => flag("--leftover", `${kindKey(ref)}/${qualifiedName(ref)}/${ref.uid}`)),
     ...flag("--receipt", flags.receipt),
@@ -67,6 +67,12 @@ function targetWords(selection: Selection, flags: Flags): string[] {
       return guardWords(flags);
     case "cluster":
       return ["--whole-cluster"];
+    case "stack":
+      return [
+        ...flag("--stack", flags.stack),
+        ...flag("--stack-file", flags.stackFile),
+        ...flag("--cluster", flags.cluster),
+      ];
     case "none":
       return [];
   }

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { openCluster } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import type { Receipt } from "../resources/receipt";
@@ -6,7 +5,7 @@ import { EXIT, type ExitCode } from "./exit-codes";
 import type { Invocation, RecordInvocation } from "./invocation";
 import { prepareJob } from "./job";
 import { withinTimeout } from "./start-up";
-import { canAsk, tell, warningLine } from "./terminal";
+import { canAsk } from "./terminal";
 
 /** Someone is watching a read-only command, and would rather hear at once that the cluster does not answer. */
 const READ_PATIENCE_SECONDS = 5;
@@ -15,20 +14,21 @@ export async function run(invocation: Invocation | RecordInvocation): Promise<Ex
   if (invocation.verb === "record") return (await import("./recording.js")).runRecord(invocation, onInterrupt());
   const { verb, flags } = invocation;
   if (flags.from !== undefined) return (await import("./recording.js")).runOnRecording(flags.from, invocation);
-  if (verb === "delete" && !flags.yes && (!canAsk() || [flags.filename, flags.controller].flat().includes("-"))) {
+  if (
+    verb === "delete" &&
+    !flags.yes &&
+    (!canAsk() || [flags.filename, flags.controller, flags.stackFile].flat().includes("-"))
+  ) {
     throw new InputError(["There is no terminal to ask on. Check the target with plan, then add --yes."]);
   }
   const signal = onInterrupt();
-  if ((flags.stack ?? flags.stackFile) !== undefined)
-    return (await import("./plan-stack.js")).runStackPlan(flags, signal);
-  const path =
-    verb === "delete" ? (flags.receipt ?? (process.env.K8S_TEARDOWN_RECEIPT?.trim() || undefined)) : undefined;
-  if (path === undefined) return runOnCluster(invocation, signal);
-  const { Receipt } = await import("../resources/receipt.js");
-  const subject = { name: "k8s-teardown", type: "Command" };
-  const receipt = new Receipt({ path, run: randomUUID() }, subject, (message) => tell(warningLine(message)));
-  receipt.start();
-  return receipt.around(() => runOnCluster(invocation, signal, receipt));
+  if ((flags.stack ?? flags.stackFile) !== undefined) {
+    if (verb === "why") return (await import("./why-stack.js")).runStackWhy(invocation, signal);
+    if (verb === "plan") return (await import("./plan-stack.js")).runStackPlan(invocation, signal);
+    return (await import("./delete-stack.js")).runStackDelete(invocation, signal);
+  }
+  if (verb !== "delete") return runOnCluster(invocation, signal);
+  return (await import("./delete.js")).withReceipt(flags, {}, (receipt) => runOnCluster(invocation, signal, receipt));
 }
 
 async function runOnCluster(invocation: Invocation, signal: AbortSignal, receipt?: Receipt): Promise<ExitCode> {

@@ -6,9 +6,13 @@ import type { Flags, Selection, Verb } from "./invocation";
 export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
   const { all, selector, filename, allNamespaces } = flags;
   const [guardFlag] = guardWords(flags);
-  if ((flags.stack ?? flags.stackFile) !== undefined) return ofStack(words, flags);
+  const hasStack = (flags.stack ?? flags.stackFile) !== undefined;
+  if (flags.cluster !== undefined && !hasStack)
+    refuse("--cluster names a resource of a stack, so it needs --stack or --stack-file.");
+  // For why, a stack only supplies the connections.
+  if (hasStack && verb !== "why") return ofStack(words[0] ?? guardFlag, flags);
   if (flags.wholeCluster) return wholeCluster(verb, flags, words[0] ?? guardFlag);
-  if (flags.external ?? flags.externalKinds) refuse("--external goes only with --whole-cluster.");
+  if (flags.external ?? flags.externalKinds) refuse("--external goes only with --whole-cluster or --stack.");
   if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
     refuse(
       `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,
@@ -29,15 +33,14 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
 }
 
 /** The stack's state holds the targets, so the command line selects none. */
-function ofStack(words: readonly string[], flags: Flags): Selection {
-  const allowed = ["stack", "stackFile", "output", "verbose", "kubeconfig", "context"];
-  if (words.length > 0 || Object.keys(flags).some((key) => !allowed.includes(key))) {
-    refuse(
-      "A stack's targets and policies come from its state, so only -o, --kubeconfig and --context go with --stack and " +
-        "--stack-file. To try another policy, set a variable such as K8S_TEARDOWN_VOLUMES, as for the destroy.",
-    );
-  }
-  return { type: "none" };
+function ofStack(otherTarget: string | undefined, flags: Flags): Selection {
+  const { filename, all, selector, namespace, allNamespaces, wholeCluster } = flags;
+  if (
+    [otherTarget, filename, all, selector, namespace, allNamespaces, wholeCluster].some((given) => given !== undefined)
+  )
+    refuse("A stack's targets come from its state, so --stack and --stack-file take no other target, and no -n or -l.");
+  if (flags.hooks === "run") refuse("--hooks run needs -f: the hooks are read from the manifests.");
+  return { type: "stack" };
 }
 
 function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined): Selection {

@@ -45,14 +45,18 @@ export function canAsk(): boolean {
   return process.stdin.isTTY === true && process.stderr.isTTY === true;
 }
 
-/** Only "y" or "yes" agrees, or only the context's name if one is given. End of input and Ctrl-C decline. */
-export async function confirm(question: string, signal: AbortSignal, context?: string): Promise<boolean> {
+/** Only "y" or "yes" agrees, or only the name if one is given. End of input and Ctrl-C decline. */
+export async function confirm(
+  question: string,
+  signal: AbortSignal,
+  { of, name }: { of?: string; name?: string } = {},
+): Promise<boolean> {
   // The terminal itself edits the line, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
-  const how = context === undefined ? "[y/N]" : `To go on, type the context's name, ${plain(context)}:`;
+  const how = name === undefined ? "[y/N]" : `To go on, type the ${of}'s name, ${plain(name)}:`;
   process.stderr.write(`${fitted(`${question} ${how}`, process.stderr)} `);
   const [answer] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as [string?];
   lines.close();
   if (answer === undefined) tell("");
-  return context === undefined ? /^y(es)?$/i.test(answer?.trim() ?? "") : answer?.trim() === context;
+  return name === undefined ? /^y(es)?$/i.test(answer?.trim() ?? "") : answer?.trim() === name;
 }

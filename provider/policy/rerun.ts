@@ -96,7 +96,10 @@ function variablesWith(call: Circumstances, changes: Variables): Variables {
 }
 
 /** What makes a printed kubectl command reach the component's cluster, or else fail: never another cluster. */
-export function kubectlFlags(connection: Connection, { overrides, env }: Circumstances): string[] {
+export function kubectlFlags(
+  connection: Connection,
+  { overrides, env }: { overrides: Pick<Overrides, "kubeconfig">; env: NodeJS.ProcessEnv },
+): string[] {
   const { context, cluster } = connection;
   const given = overrides.kubeconfig ?? connection.kubeconfig;
   const isAmbient = given === undefined || given === env.KUBECONFIG;

@@ -1,15 +1,18 @@
 // What `pulumi destroy` of a stack would do, as text, JSON and Mermaid.
 import type { Losses, PlanSummary, Remedy } from "../contract/events";
-import type { ComponentForecast, StackForecast } from "../contract/forecast";
+import type { ComponentPlan, StackPlan } from "../contract/stack-plan";
 import { toRef } from "../objects/object";
-import { nextSteps, stepLines, type Commands } from "./advice";
+import { nextSteps, type Commands } from "./advice";
 import { causeParagraphs } from "./finding";
 import { lossFields, planFields } from "./json";
 import { flowchart, label, planNodes } from "./mermaid";
-import { balancerLine, diskLine, section } from "./outside";
+import { balancerLine, diskLine, section, lossLines } from "./outside";
 import { plain } from "./plain-text";
 import { renderPlan } from "./plan";
 import { capped, counted, groupsOf, indented, paragraphs } from "./words";
+import { effectLines, NAMES } from "./ways-on";
+import { clusterFaults, clusterFields, clusterLines, type ClusterReport } from "./stack-clusters";
+import { merged } from "../contract/policy-table";
 
 const MAX_PROTECTED = 10;
 
@@ -17,51 +20,57 @@ export interface StackCommands {
   /** The destroy, with a change of policy for each of these components. Undefined if no command can say that. */
   lift: (remedies: ReadonlyMap<string, Remedy>) => string | undefined;
   /** What makes kubectl talk to that component's cluster. */
-  kubectlFlags: (component: ComponentForecast) => readonly string[];
+  kubectlFlags: (component: ComponentPlan) => readonly string[];
 }
 
-export interface StackPreview extends StackForecast {
+export interface StackPreview extends StackPlan {
   commands: StackCommands;
 }
 
-function planOf({ result }: ComponentForecast): PlanSummary | undefined {
+/** The preview as the command shows it, with its advice for each cluster. */
+interface StackReport extends StackPreview {
+  clusters: readonly ClusterReport[];
+}
+
+function planOf({ result }: ComponentPlan): PlanSummary | undefined {
   return result.type === "plan" ? result.plan : undefined;
 }
 
-export function isRefused(component: ComponentForecast): boolean {
+export function isRefused(component: ComponentPlan): boolean {
   return (planOf(component)?.refusals.length ?? 0) > 0;
 }
 
 /** Whether lifting its refusals would destroy a disk or a snapshot. */
-export function destroysData(component: ComponentForecast): boolean {
+export function destroysData(component: ComponentPlan): boolean {
   const { remedy, disks = [] } = planOf(component) ?? {};
   return remedy !== undefined && (remedy.volumes === "delete" || disks.length > 0);
 }
 
 /** By component name. Components that share a name share their overrides too. */
-export function remediesOf(components: readonly ComponentForecast[]): Map<string, Remedy> {
+export function remediesOf(components: readonly ComponentPlan[]): Map<string, Remedy> {
   const remedies = new Map<string, Remedy>();
   for (const component of components) {
     const remedy = planOf(component)?.remedy;
-    if (remedy) remedies.set(component.name, { ...remedies.get(component.name), ...remedy });
+    if (remedy) remedies.set(component.name, merged(remedies.get(component.name), remedy));
   }
   return remedies;
 }
 
-export function renderStackPlan(preview: StackPreview, title: string): string {
-  const { components, byPulumi } = preview;
+export function renderStackPlan(preview: StackReport, title: string, verbose = false): string {
+  const { components, clusters, byPulumi } = preview;
   const count =
     components.length === 0 ? "it has no component of this package" : counted(components.length, "component");
   return paragraphs([
     [plain(`Plan for the destroy of ${title}: ${count}.`)],
     ...components.map((component) => [
       plain(`Step ${component.step}: ${labelOf(component)}`),
-      ...indentedText(renderComponentPlan(component)),
+      ...indentedText(renderComponentPlan(component, verbose)),
     ]),
     byPulumi.objects.length === 0
       ? []
       : [`Pulumi's own deletes remove ${counted(byPulumi.objects.length, "more object")}.`],
     pulumisLossLines(byPulumi),
+    ...clusters.map((cluster) => clusterLines(cluster, verbose)),
     [renderStackVerdict(preview)],
   ]);
 }
@@ -69,7 +78,7 @@ export function renderStackPlan(preview: StackPreview, title: string): string {
 /** What one component prints in Pulumi's own preview. The first of them also tells what Pulumi itself destroys. */
 export function renderOwnPart(preview: StackPreview, logUrn: string): { text: string; isTrouble: boolean } {
   const { components, byPulumi, commands } = preview;
-  const own = components.find((component) => component.logUrn === logUrn) as ComponentForecast;
+  const own = components.find((component) => component.logUrn === logUrn) as ComponentPlan;
   if (own.result.type === "error") throw own.result.error;
   const text = paragraphs([
     [renderComponentPlan(own)],
@@ -80,23 +89,23 @@ export function renderOwnPart(preview: StackPreview, logUrn: string): { text: st
   return { text, isTrouble: isRefused(own) || own.warnings.length > 0 };
 }
 
-function pulumisLossLines({ disks, balancers }: Losses): string[] {
-  return [
-    ...section("Disks and snapshots that go with Pulumi's own deletes:", disks.map(diskLine)),
-    ...section("Load balancers that go with Pulumi's own deletes:", balancers.map(balancerLine)),
-  ];
+function pulumisLossLines(losses: Losses): string[] {
+  return lossLines(losses, () => "that go with Pulumi's own deletes");
 }
 
 /** One component's part, without its refusals. */
-function renderComponentPlan(component: ComponentForecast): string {
-  const { title, result } = component;
+function renderComponentPlan(component: ComponentPlan, verbose = false): string {
+  const { title, server, result } = component;
   if (result.type === "idle") return plain(`Nothing would be deleted: ${result.reason}.`);
   if (result.type === "error") return result.error.message.split("\n").map(plain).join("\n");
-  return paragraphs([[renderPlan(result.plan, title)], warningsOf(component).map((text) => plain(`warning: ${text}`))]);
+  return paragraphs([
+    [renderPlan(result.plan, title, { server, verbose })],
+    warningsOf(component).map((text) => plain(`warning: ${text}`)),
+  ]);
 }
 
 /** Whether the destroy would run, with every refusal and the one command that lifts them. */
-export function renderStackVerdict({ components, protectedUrns, commands }: StackPreview): string {
+export function renderStackVerdict({ components, clusters, unchecked, protectedUrns, commands }: StackReport): string {
   const unknown = components.filter(({ result }) => result.type === "error").map(labelOf);
   const blocks = [
     section(
@@ -104,14 +113,19 @@ export function renderStackVerdict({ components, protectedUrns, commands }: Stac
       capped(protectedUrns.map(plain), MAX_PROTECTED),
     ),
     section("These would fail, or could not be previewed:", unknown.map(plain)),
+    section(
+      "These could not be checked:",
+      unchecked.flatMap(({ label, error }) => `${label}: ${error.message}`.split("\n").map(plain)),
+    ),
+    clusters.flatMap(clusterFaults),
     ...refusalParagraphs(components, commands),
     liftLines(components, commands),
   ];
-  return paragraphs(blocks) || "No component would refuse the destroy.";
+  return paragraphs(blocks) || "No component would refuse the destroy, and nothing would leak.";
 }
 
 /** The advice that the one command follows is left out. Any other stands under its cause. */
-export function refusalParagraphs(components: readonly ComponentForecast[], commands: StackCommands): string[][] {
+export function refusalParagraphs(components: readonly ComponentPlan[], commands: StackCommands): string[][] {
   return components.filter(isRefused).map((component) => {
     const { refusals, remedy } = planOf(component) as PlanSummary;
     const own = commandsOf(component, commands);
@@ -122,30 +136,47 @@ export function refusalParagraphs(components: readonly ComponentForecast[], comm
   });
 }
 
-export function liftLines(components: readonly ComponentForecast[], commands: StackCommands): string[] {
+export function liftLines(components: readonly ComponentPlan[], commands: StackCommands): string[] {
   const refused = components.filter(isRefused);
   const remedies = remediesOf(refused);
   if (remedies.size === 0) return [];
+  const linesFor = (heading: string, lifted: readonly ComponentPlan[], command: string | undefined): string[] => {
+    const loss = lifted.some(destroysData) ? ", which destroys data" : "";
+    return command === undefined
+      ? []
+      : [plain(`${heading}${loss}:`), ...indented([...lifted.flatMap(effectsOf), command])];
+  };
   const command = commands.lift(remedies);
   if (command === undefined) {
-    const each = [...remedies].map((one) => ({
-      text: `To lift the refusals of ${one[0]}:`,
-      command: commands.lift(new Map([one])),
-    }));
-    return stepLines(each);
+    return [...remedies].flatMap((one) => {
+      const lifted = refused.filter(({ name }) => name === one[0]);
+      return linesFor(`To lift the refusals of ${one[0]}`, lifted, commands.lift(new Map([one])));
+    });
   }
   const which = refused.every((one) => planOf(one)?.remedy)
     ? "every refusal"
     : `the refusals of ${[...remedies.keys()].join(", ")}`;
-  return stepLines([
-    { text: `To lift ${which} at once${refused.some(destroysData) ? ", which destroys data" : ""}:`, command },
-  ]);
+  return linesFor(`To lift ${which} at once`, refused, command);
 }
 
-export function stackPlanFields({ components, byPulumi, protectedUrns, commands }: StackPreview): object {
+/** What the component deletes and leaves once its refusals are lifted. */
+function effectsOf(component: ComponentPlan): string[] {
+  const { ways = [], remedy } = planOf(component) ?? {};
+  return ways.filter((way) => way.remedy === remedy).flatMap((way) => effectLines(way, NAMES.usual));
+}
+
+export function stackPlanFields({
+  components,
+  clusters,
+  unchecked,
+  byPulumi,
+  protectedUrns,
+  commands,
+}: StackReport): object {
   const remedies = remediesOf(components);
   return {
-    refused: protectedUrns.length > 0 || components.some(isRefused),
+    refused:
+      protectedUrns.length > 0 || components.some(isRefused) || clusters.some(({ undrained }) => undrained?.isRefused),
     components: components.map((component) => {
       const { urn, name, type, step, result } = component;
       return {
@@ -156,6 +187,8 @@ export function stackPlanFields({ components, byPulumi, protectedUrns, commands 
         warnings: warningsOf(component),
       };
     }),
+    clusters: clusters.map(clusterFields),
+    unchecked: unchecked.map(({ label, error }) => ({ name: label, error: error.message })),
     byPulumi: { objects: byPulumi.objects.map(toRef), ...lossFields(byPulumi) },
     protected: protectedUrns,
     nextCommand: remedies.size === 0 ? undefined : commands.lift(remedies),
@@ -163,8 +196,8 @@ export function stackPlanFields({ components, byPulumi, protectedUrns, commands 
 }
 
 /** One box for each component, with its plan inside. An arrow leads from each step to the next. */
-export function renderStackMermaid({ components, byPulumi }: StackForecast): string {
-  const idOf = (component: ComponentForecast): string => `c${components.indexOf(component) + 1}`;
+export function renderStackMermaid({ components, byPulumi }: StackPlan): string {
+  const idOf = (component: ComponentPlan): string => `c${components.indexOf(component) + 1}`;
   const boxes = components.flatMap((component) => {
     const [id, plan] = [idOf(component), planOf(component)];
     const style = component.result.type === "error" ? "alert" : "wait";
@@ -178,15 +211,15 @@ export function renderStackMermaid({ components, byPulumi }: StackForecast): str
   return flowchart([...boxes, ...arrows, `${own}:::${losses.length > 0 ? "alert" : "wait"}`]);
 }
 
-function commandsOf(component: ComponentForecast, { lift, kubectlFlags }: StackCommands): Commands {
+function commandsOf(component: ComponentPlan, { lift, kubectlFlags }: StackCommands): Commands {
   return { rerun: (remedy = {}) => lift(new Map([[component.name, remedy]])), kubectlFlags: kubectlFlags(component) };
 }
 
-function warningsOf(component: ComponentForecast): string[] {
+function warningsOf(component: ComponentPlan): string[] {
   return [...component.warnings, ...(planOf(component)?.warnings.map(({ text }) => text) ?? [])];
 }
 
-function labelOf({ type, name }: ComponentForecast): string {
+function labelOf({ type, name }: ComponentPlan): string {
   return `${type} ${name}`;
 }
 

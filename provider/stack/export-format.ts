@@ -35,6 +35,8 @@ const resource = z.object({
   deletedWith: z.string().optional(),
   /** When Pulumi created it, as an ISO date. */
   created: z.string().optional(),
+  /** It was imported, so the stack has not created it. */
+  importID: z.string().optional(),
   parent: z.string().optional(),
   /** `URN::ID`. */
   provider: z.string().optional(),

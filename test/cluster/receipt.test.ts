@@ -43,8 +43,9 @@ test("plan --stack-file names what is wrong with its input", async () => {
   for (const [args, input, expected] of [
     ["--stack-file -", '{"token": "hunter2"', /^error: This is not the output of `pulumi stack export`\.\n$/],
     ["--stack-file absent.json", "", /absent\.json cannot be read: it does not exist/],
-    ["--stack-file - --volumes delete", "", /set a variable such as K8S_TEARDOWN_VOLUMES/],
-    ["--stack-file - ns/shop", "", /only -o, --kubeconfig and --context/],
+    ["--stack-file /dev/zero", "", /state passes the limit of 256 MiB/],
+    ["--whole-cluster --cluster main", "", /--cluster names a resource of a stack/],
+    ["--stack-file - ns/shop", "", /take no other target/],
     ["--stack a --stack-file -", "", /cannot be used with/],
   ] as const) {
     const { code, stderr } = await cli(`plan ${args}`, { input });

@@ -3,7 +3,7 @@ import { cached } from "../../objects/collections";
 import type { State } from "../../objects/stored";
 import type { StackPreview } from "../../report/stack-plan";
 import type { Host } from "../host";
-import { forecastStack, lacksSecrets, type ForecastOptions } from "./stack-forecast";
+import { planDestroy, lacksSecrets, type DestroyOptions } from "./plan-destroy";
 import { type Stack } from "../stack";
 import { inSameCluster } from "../successors";
 import { hasEncrypted } from "../export-format";
@@ -18,7 +18,7 @@ export class DestroyPreviews {
 
   constructor(
     private readonly host: Host,
-    private readonly planDelete: ForecastOptions["planDelete"],
+    private readonly planDelete: DestroyOptions["planDelete"],
   ) {}
 
   /** For a refresh, before which nothing has been deleted. Components with one connection share a preview. */
@@ -27,16 +27,16 @@ export class DestroyPreviews {
     const exported = ownResourceIn(stack, own);
     const hasOwnSecrets = lacksSecrets({ ...exported?.outputs, connection: {} });
     const key = JSON.stringify([own.connection, own.identity.server, hasOwnSecrets && own.logUrn]);
-    return cached(this.shared, key, () => this.forecast(stack, own));
+    return cached(this.shared, key, () => this.plan(stack, own));
   }
 
   /** What is left of the destroy. It is undefined if no other component is. */
   async fromNowOn(own: State): Promise<StackPreview | undefined> {
     const stack = await readOwnStack(this.host, own);
-    return stack.components.length > 1 ? this.forecast(stack, own) : undefined;
+    return stack.components.length > 1 ? this.plan(stack, own) : undefined;
   }
 
-  private forecast(stack: Stack, own: State): Promise<StackPreview> {
+  private plan(stack: Stack, own: State): Promise<StackPreview> {
     const { operation, env } = this.host;
     const signal = AbortSignal.any([this.host.signal, AbortSignal.timeout(LIMIT_MS)]);
     const complete = (other: State): State => {
@@ -44,6 +44,6 @@ export class DestroyPreviews {
       const canBorrow = hasEncrypted(other.connection) && inSameCluster(other, own);
       return canBorrow ? { ...other, connection: own.connection } : other;
     };
-    return forecastStack(stack, { operation, env, signal, complete, planDelete: this.planDelete });
+    return planDestroy(stack, { operation, env, signal, complete, planDelete: this.planDelete });
   }
 }

@@ -1,0 +1,93 @@
+// Which of a stack's resources creates the cluster at an API server, where no guard says so.
+import { distinct } from "../objects/collections";
+import { InputError } from "../objects/input-error";
+import { bindCluster, isKnownCluster, matchOf, type ApiServer } from "./cluster-binding";
+import { mayBeClusterPart } from "./cluster-fate";
+import { mentionsIn } from "./cluster-outputs";
+import type { StackResource } from "./export-format";
+import { storedClusterOf } from "./guarded-cluster";
+import { isClusterGuard, routesInOutputs, type Route, guardStateOf } from "./routes";
+import type { Stack } from "./stack";
+import { nameInUrn } from "./urn";
+
+/** The resources that this name or URN may mean as the value of `--cluster`. */
+export function resourcesNamed(stack: Stack, name: string): StackResource[] {
+  const matches = stack.resources.filter(
+    (each) => mayBeClusterPart(each.type) && !each.delete && [each.urn, nameInUrn(each.urn)].includes(name),
+  );
+  // Programs often give a cluster, its role and its network the same name.
+  const guarded = guardedClusters(stack);
+  const likely = matches.filter((each) => isKnownCluster(each) || guarded.includes(each));
+  return likely.length > 0 ? likely : matches;
+}
+
+export function resourceNamed(stack: Stack, name: string): StackResource {
+  const matches = resourcesNamed(stack, name);
+  const [only, ...others] = matches;
+  if (!only) throw new InputError([`--cluster: the stack has no resource named ${name} that could create a cluster.`]);
+  if (others.length === 0) return only;
+  throw new InputError([
+    `--cluster: several resources are named ${name}. Give the URN of one:`,
+    ...matches.map(({ urn }) => urn),
+  ]);
+}
+
+/** Whether the resource is the other one, or a part of it. */
+export function isWithin(stack: Stack, resource: StackResource, other: StackResource): boolean {
+  return resource === other || (!other.custom && stack.descendantsOf(other).includes(resource));
+}
+
+function guardedClusters(stack: Stack): StackResource[] {
+  return distinct(stack.components.filter(isClusterGuard).map((guard) => storedClusterOf(stack, guardStateOf(guard))));
+}
+
+/** The resources that are or may be clusters, the surest first. */
+export function candidatesIn(stack: Stack, named: StackResource | undefined): StackResource[] {
+  const known = stack.resources.filter((each) => each.custom && isKnownCluster(each));
+  const createdFirst = known.sort((a, b) => Number(a.external ?? false) - Number(b.external ?? false));
+  const withKubeconfig = routesInOutputs(stack).flatMap(({ resource }) => (resource?.custom ? resource : []));
+  return distinct([named, ...guardedClusters(stack), ...createdFirst, ...withKubeconfig]);
+}
+
+export interface Choice {
+  resource?: StackResource;
+  /** The user has named the resource, or it is of a known type, was created by the stack and names this server. */
+  isProved: boolean;
+  /** Why each of the candidates before it is not the cluster. */
+  problems: Map<StackResource, string>;
+}
+
+/** The first candidate that a `ClusterGuard` would accept as the cluster that these routes lead to. */
+export function chooseAmong(
+  stack: Stack,
+  { candidates, named }: { candidates: readonly StackResource[]; named?: StackResource },
+  { server, routes }: { server: ApiServer; routes: readonly Route[] },
+): Choice {
+  const connection = routes.flatMap((route) => (isFixed(route) && route.resource?.urn) || []);
+  const sources = connection.flatMap((urn) => stack.get(urn)?.dependencies ?? []);
+  const rank = (each: StackResource): number =>
+    each === named || isKnownCluster(each) ? 0 : sources.includes(each.urn) ? 1 : 2;
+  const problems = new Map<StackResource, string>();
+  for (const candidate of candidates.toSorted((a, b) => rank(a) - rank(b))) {
+    const { urn, id, outputs, custom, importID } = candidate;
+    const mentions = mentionsIn(outputs);
+    // A replaced resource shares its URN with its replacement, so the URN alone would not find its outputs.
+    const bound = bindCluster(
+      { cluster: urn, server, connection, parts: custom ? [{ urn, id, mentions }] : undefined },
+      stack,
+    );
+    if ("problem" in bound) {
+      problems.set(candidate, bound.problem);
+      continue;
+    }
+    const namesServer = ["proved", "private address"].includes(matchOf(mentions, server));
+    const isProved = candidate === named || (isKnownCluster(candidate) && namesServer && importID === undefined);
+    return { resource: custom ? candidate : stack.get(bound.urn), isProved, problems };
+  }
+  return { isProved: false, problems };
+}
+
+/** Whether the state decides where the route leads. A file that it only names may have another current context by now. */
+function isFixed({ connection: { kubeconfig, context }, isSubstitute }: Route): boolean {
+  return !isSubstitute && (context !== undefined || /[\n{]/.test(kubeconfig ?? ""));
+}
