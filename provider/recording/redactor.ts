@@ -21,7 +21,7 @@ const LABEL_MAP = anyOf("labels matchLabels selector nodeSelector");
 const FREE_FORM_MAP = anyOf("annotations parameters volumeAttributes options");
 /** No rule reads these. */
 const UNREAD_FIELD = anyOf(`
-  apiVersion metadata schema additionalPrinterColumns \\w+Probe lifecycle securityContext affinity tolerations images
+  schema additionalPrinterColumns \\w+Probe lifecycle securityContext affinity tolerations images
   nodeInfo ports volumeMounts lastState topologySpreadConstraints`);
 const MESSAGE_FIELD = /message|error|reason|description/i;
 /** In any kind, these hold a reference to an object, even to one that is gone. */
@@ -94,7 +94,8 @@ export class Redactor {
       ownerReferences: unlessEmpty(owners.map(({ group, ...owner }) => ({ apiVersion: `${group}/`, ...owner }))),
       managedFields: unlessEmpty(object.managedFields?.map(outlineOf) ?? []),
     };
-    return { metadata, ...(this.value(object.body ?? {}, place) as object) };
+    const body = { ...object.body, apiVersion: undefined, kind: undefined, metadata: undefined };
+    return { metadata, ...(this.value(body, place) as object) };
   }
 
   /** Undefined if nothing of it is kept. */
@@ -109,8 +110,7 @@ export class Redactor {
     if (!isRecord(value)) return value ?? undefined;
     if (isPlain && LABEL_MAP.test(field) && Object.values(value).every((one) => typeof one === "string")) return value;
     const entries = Object.entries(value).flatMap(([key, inner]) => {
-      const isTemplateMetadata = key === "metadata" && field !== "";
-      if (isPlain && !isTemplateMetadata && (UNREAD_FIELD.test(key) || (key === "kind" && field === ""))) return [];
+      if (isPlain && UNREAD_FIELD.test(key)) return [];
       const kept = this.value(inner, {
         ...place,
         // The name of a variable or a parameter says what its value is.
