@@ -19,7 +19,7 @@ const imports = {
   stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
   policy: ["stack", "report", "contract", "objects"],
   cli: [...pulumi, "teardown/index", "cluster", "manifests", "recording", "report", ...base],
-  recording: ["cluster", "manifests", "relations", "objects"],
+  recording: ["teardown/index", "cluster", "manifests", "relations", "objects"],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],

@@ -61,7 +61,7 @@ export interface Reader {
   list(kind: ApiKind, options?: ListOptions): Promise<Listing>;
   /** Undefined only if the API server itself says that it is not found. */
   get(kind: ApiKind, at: Address, options?: GetOptions): Promise<LiveObject | undefined>;
-  /** A dry run of its deletion, which stores nothing. It throws what a real one would. A recording has none. */
+  /** A dry run of its deletion, which stores nothing. It throws what a real one would. */
   tryDelete?(kind: ApiKind, object: LiveObject): Promise<void>;
   /** Resolves when the watch ends, for whatever reason; it never throws. */
   watch(kind: ApiKind, options: WatchOptions): Promise<"ended" | "denied">;

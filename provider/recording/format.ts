@@ -10,9 +10,9 @@ const VERSION = 1;
 /** Stands at the top of the file, for whoever wants to know what they would be sharing. */
 export const CONTENTS: readonly string[] = [
   "It holds the server's address, the context's name, and each object's kind, name, labels, finalizers, owners, field managers and annotation keys.",
-  "It also holds RBAC rules, images, the programs that containers run, volume handles, cloud ids, and the addresses of Services and load balancers.",
+  "It also holds RBAC rules, images, the programs that containers run, volume handles, cloud ids, host names, and the addresses of Services and load balancers.",
   "It holds no credentials, and no data of a Secret or a ConfigMap.",
-  "Of arguments, variables, annotations, custom resources and messages, it keeps only the names of objects, switches, small numbers and common words.",
+  "Of arguments, variables, annotations, custom resources and messages, it keeps only names, the few settings that rules read, small numbers and common words.",
 ];
 
 const texts = z.array(z.string());
@@ -58,6 +58,7 @@ const stored = z.object({
       reason: z.string(),
     }),
   ),
+  deletionDenials: textMap.optional(),
   kinds: z.array(
     z.object({
       group: z.string(),

@@ -7,6 +7,7 @@ import { distinct, sortedBy, sortedByName } from "../objects/collections";
 import { holdsObjects, isCustom, KIND, WHOLE } from "../objects/kinds";
 import { kindKey, type ApiKind, type LiveObject } from "../objects/object";
 import { World } from "../objects/world";
+import { DryRuns } from "../teardown/index";
 import type { RecordedKind, Recording } from "./recorded-reader";
 import { Redactor } from "./redactor";
 
@@ -29,18 +30,24 @@ export async function record(reader: Reader, context?: string): Promise<Recordin
     })),
   );
   const recordedAt = new Date(reader.now()).toISOString();
-  const redactor = new Redactor(
-    new World(
-      listings.flatMap(({ objects }) => objects),
-      kinds,
-    ),
+  const world = new World(
+    listings.flatMap(({ objects }) => objects),
+    kinds,
   );
+  const redactor = new Redactor(world);
+  const dryRuns = new DryRuns(reader);
+  await dryRuns.run(world);
+  const denials = world.objects.flatMap((object) => {
+    const { deletionDenial } = dryRuns.withDenial(object);
+    return deletionDenial === undefined ? [] : [[object.uid, redactor.message(deletionDenial)] as const];
+  });
   return {
     server: withoutPaths(reader.server),
     context,
     namespace: reader.namespace,
     recordedAt,
     undiscovered: listFailures.map((one) => ({ ...one, reason: withoutPaths(one.reason) })),
+    deletionDenials: Object.fromEntries(denials),
     kinds: listings.map(({ objects, ...kind }) => ({
       ...kind,
       objects: sortedByName(objects).map((object) => redactor.redact(object)),

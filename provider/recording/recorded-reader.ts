@@ -4,7 +4,7 @@ import { ClusterError, type Failure } from "../cluster/errors/cluster-error";
 import { culpritIn } from "../cluster/errors/culprit";
 import { isRecord } from "../cluster/unknown-values";
 import { cached, groupBy } from "../objects/collections";
-import { kindKey, type ApiKind, type ListFailure } from "../objects/object";
+import { kindKey, type ApiKind, type ListFailure, type LiveObject } from "../objects/object";
 import { matchesSelector, parseSelector } from "../objects/selector";
 
 /** A cluster at one time, from a recording or a dump. */
@@ -17,6 +17,8 @@ export interface Recording {
   recordedAt: string;
   /** The groups that could not be discovered. */
   undiscovered: readonly ListFailure[];
+  /** What admission answered to a dry run of a deletion, by UID. A dump knows none. */
+  deletionDenials?: Readonly<Record<string, string>>;
   kinds: readonly RecordedKind[];
 }
 
@@ -59,11 +61,16 @@ export class RecordedReader implements Reader {
     return Promise.resolve({ objects, resourceVersion: "", gap: this.gapIn(kind, namespace) });
   }
 
-  get(kind: ApiKind, at: Address, { full, verbatim }: GetOptions = {}): ReturnType<Reader["get"]> {
+  get(kind: ApiKind, at: Address, { full, verbatim }: GetOptions = {}): Promise<LiveObject | undefined> {
     const namespace = kind.namespaced ? (at.namespace ?? this.namespace) : undefined;
     const raw = this.where(kind, "metadata.name", at.name).find(({ metadata }) => metadata.namespace === namespace);
     const gap = raw ? undefined : this.gapIn(kind, namespace);
     return gap ? Promise.reject(gap) : Promise.resolve(raw && toLiveObject(kind, raw, full, verbatim));
+  }
+
+  tryDelete(_: ApiKind, { uid }: LiveObject): Promise<void> {
+    const denial = this.recording.deletionDenials?.[uid];
+    return typeof denial === "string" ? Promise.reject(new ClusterError("denied", denial)) : Promise.resolve();
   }
 
   watch(): Promise<"denied"> {

@@ -5,6 +5,8 @@ import { isKind } from "../objects/bodies";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
+import { webhooksOf } from "../relations/admission/webhooks";
+import { cloudIdOf } from "../relations/cloud-ids";
 import { servicesAddressedIn } from "../relations/network/addresses";
 
 const REDACTED = "[redacted]";
@@ -15,7 +17,7 @@ const anyOf = (patterns: string): RegExp => new RegExp(`^(${patterns.trim().spli
 const PLAIN_FIELD = anyOf(`
   name \\w+Name namespace kind uid apiGroups? group plural resources resourceNames verbs operations scope key operator
   values type status phase \\w+Policy whenDeleted validationActions finalizers holderIdentity image driver provisioner
-  attacher controller loadBalancerClass clusterIP ip hostname server targetPortal \\w+Handle providerID storage`);
+  attacher controller loadBalancerClass clusterIP ip host hostname server targetPortal \\w+Handle providerID storage`);
 const LABEL_MAP = anyOf("labels matchLabels selector nodeSelector");
 /** Anyone may choose the keys in these maps, so a key says nothing about its value. */
 const FREE_FORM_MAP = anyOf("annotations parameters volumeAttributes options");
@@ -26,11 +28,18 @@ const UNREAD_FIELD = anyOf(`
 const MESSAGE_FIELD = /message|error|reason|description/i;
 /** In any kind, these hold a reference to an object, even to one that is gone. */
 const REFERENCE_FIELD = anyOf("name namespace (?!user)\\w+(Name|Namespace) [\\w./-]*secret-name(space)?");
+/** The annotations, fields, flags and variables whose values a rule reads. A flag's or variable's name follows a `=`. */
+const SETTING = anyOf(`
+  argocd\\.argoproj\\.io/(tracking-id|sync-options|hook) config\\.kubernetes\\.io/depends-on [\\w.-]+/([\\w-]*machine|hostname)
+  ([\\w.]+\\.)?kubernetes\\.io/(ingress\\.class|migrated-to|provisioned-by|storage-provisioner|storage-class) meta\\.helm\\.sh/.+
+  syncOptions entries\\.id =-[a-z.-]*-(class|service-account) =--?(sources?|cloud-provider|nodes|policy|interval)
+  =\\w*DNS_(POLICY|INTERVAL)`);
 /** A password may happen to be an object's name or a common word. */
 const CREDENTIAL_FIELD = /(pass(word|wd|phrase)?|pwd?|token|credentials?|key|pin)$|(^|[-_.])secret$/i;
 
+const FIELD_NAME = /^[a-z][a-zA-Z]*\d{0,2}[a-zA-Z]*$/;
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
-const FLAG = /^(--?[a-z.-]*(?:class|sources?|account|controller|driver)[a-z-]*|--[a-z][a-z.-]*(?==))(?:=([^]*))?$/;
+const FLAG = /^(--[a-z][a-z.-]*|-[a-z-]*(?:-class|source))(?:=([^]*))?$/;
 const KUBELET_PLUGIN = /[/\\]kubelet[/\\](plugins_registry|(csi-)?plugins[/\\][\w.-]+)/;
 
 /** The values of switches that rules read, and the words by which they tell a failure from a wait. */
@@ -45,7 +54,7 @@ const COMMON_WORDS = new Set(
   remaining until pause paused suspend suspended a an and are as at be because been by does for from has have is it its
   of or that the this to was were when while with access admission api attached call calling connection content context
   create deadline exceeded get invalid list missing patch permission remove request resource resources server some
-  unauthorized unavailable unknown update user volume webhook`.split(/\s+/),
+  endpoints locked quota secret unauthorized unavailable unknown update user volume webhook`.split(/\s+/),
 );
 
 /** Where a value stands. `isPlain` says that Kubernetes defines the field. */
@@ -68,14 +77,14 @@ export class Redactor {
     for (const object of world.objects.filter((one) => !isKind(one, KIND.event))) {
       add(object.name, object.uid, object.namespace ?? "", ...object.finalizers);
       for (const manager of object.managers) add(manager, ...manager.split("-"));
-      add(...classesAndDriversIn(object));
+      add(...classesAndDriversIn(object), ...webhooksOf(object).flatMap(({ name }) => name ?? []));
     }
   }
 
   redact(object: LiveObject): RawObject {
     const { name, namespace, uid, generation, createdAt, deletedAt, labels, finalizers, owners } = object;
     const isPlain = !isCustom(object) || /^(snapshot\.storage|gateway\.networking)\.k8s\.io$/.test(object.group);
-    const place = { object, field: "", isPlain, isStatus: isKind(object, KIND.event) };
+    const place = { object, cloudId: cloudIdOf(object), field: "", isPlain, isStatus: isKind(object, KIND.event) };
     const annotations = Object.entries(object.annotations).map(([field, value]) => {
       const isOurs = field.startsWith("pulumi-kubernetes-teardown/");
       const kept = isOurs ? value : this.text(value, { ...place, field, isPlain: false, isStatus: false });
@@ -111,10 +120,11 @@ export class Redactor {
     if (isPlain && LABEL_MAP.test(field) && Object.values(value).every((one) => typeof one === "string")) return value;
     const entries = Object.entries(value).flatMap(([key, inner]) => {
       if (isPlain && UNREAD_FIELD.test(key)) return [];
+      if (!isPlain && isCustom(place.object) && !FIELD_NAME.test(key) && !this.isPublic(key)) return [];
       const kept = this.value(inner, {
         ...place,
         // The name of a variable or a parameter says what its value is.
-        field: key === "value" && typeof value.name === "string" ? `=${value.name}` : key,
+        field: key === "value" && typeof value.name === "string" ? `=${value.name}` : field === "entries" ? `entries.${key}` : key,
         isPlain: isPlain && !FREE_FORM_MAP.test(key) && (key !== "value" || field === "addresses"),
         isStatus: place.isStatus || (field === "" && key === "status"),
       });
@@ -144,10 +154,10 @@ export class Redactor {
     if (isPlain && PLAIN_FIELD.test(field)) return text;
     if (CREDENTIAL_FIELD.test(field)) return undefined;
     if (text === "" || TIMESTAMP.test(text) || text === cloudId || this.isPublic(text)) return text;
+    if (SETTING.test(field) && /^[\w\s.:/,=*-]+$/.test(text)) return text;
     if (REFERENCE_FIELD.test(field) && /^[a-z\d][a-z\d.-]*$/.test(text)) return text;
-    if (/^(kind|type|reason|phase)$/.test(field) && /^([A-Z][a-z]+|[A-Z]{2,5})+$/.test(text.slice(0, 20))) {
-      if (/^[A-Za-z]+$/.test(text) && (isStatus || field === "kind")) return text;
-    }
+    const isEnumerated = field === "kind" || (isStatus && /^(type|reason|phase)$/.test(field));
+    if (isEnumerated && /^[A-Z][A-Za-z]+$/.test(text)) return text;
     if (MESSAGE_FIELD.test(field) && (isStatus || isPlain)) return this.message(text);
     if (/^https?:\/\/kubernetes\.default\.svc[a-z.]*(:443)?\/?$/.test(text)) return text;
     const services = servicesAddressedIn(this.world, text, { field, namespace: object.namespace });
@@ -156,10 +166,12 @@ export class Redactor {
       ...(KUBELET_PLUGIN.exec(text)?.slice(0, 1) ?? []),
       ...text.split(",").filter((item) => /^[^=]+=/.test(item) && this.isPublic(item)),
     ];
-    return parts.length > 0 ? [REDACTED, ...parts].join() : undefined;
+    // That another server is named at all shows that a GitOps parent manages another cluster.
+    return parts.length > 0 || field === "server" ? [REDACTED, ...parts].join() : undefined;
   }
 
-  private message(text: string): string {
+  /** A controller may quote anything in a message, so each word is judged alone. */
+  message(text: string): string {
     const words = text
       .split(/\s+/)
       .map((word) => (this.isPublic(word.replace(/^["'([]+|["')\].,:;]+$/g, "")) ? word : "…"));
@@ -179,20 +191,15 @@ export class Redactor {
 }
 
 /** Arguments and annotations name classes, controllers and drivers that need not exist as objects. */
-function classesAndDriversIn({ body = {}, annotations }: LiveObject): string[] {
+function classesAndDriversIn({ body = {} }: LiveObject): string[] {
   const { spec, provisioner } = body as { spec?: Record<string, unknown>; provisioner?: unknown };
   const fields = ["ingressClassName", "gatewayClassName", "loadBalancerClass", "controller", "controllerName"];
-  const marks = Object.keys(annotations).filter((key) => ANNOTATION_WITH_NAME.test(key));
   return [
     provisioner,
     isRecord(spec?.csi) ? spec.csi.driver : undefined,
     ...fields.map((field) => spec?.[field]),
-    ...marks.map((key) => annotations[key]),
   ].filter((name) => typeof name === "string");
 }
-
-const ANNOTATION_WITH_NAME =
-  /(^|\.)kubernetes\.io\/(ingress\.class|migrated-to|provisioned-by|storage-provisioner|storage-class)$|\/release-name$/;
 
 /** A manager's entry without the names of the fields inside, which can be a Secret's keys. */
 function outlineOf({ manager, subresource, fieldsV1 = {} }: NonNullable<LiveObject["managedFields"]>[number]): object {

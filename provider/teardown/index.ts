@@ -9,3 +9,4 @@ export { describeTarget } from "./plan/target-notes";
 export { usersOf } from "./select/guarded";
 export { notVerified } from "./select/list-failures";
 export { explain, type Question } from "./why";
+export { DryRuns } from "./scan/dry-runs";
