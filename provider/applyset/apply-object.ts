@@ -36,10 +36,11 @@ export interface ApplyOptions extends FieldRules {
   unchanged?: boolean;
   dryRun?: "apply";
   /** Told of the edits that the apply undoes in an object that the set had applied before. */
-  onRevert?: (edits: readonly FieldHolder[]) => void;
+  onRevert?: (edits: readonly FieldEdit[]) => void;
 }
 
-export interface FieldHolder {
+/** A field of the manifest that someone else has changed or removed. */
+export interface FieldEdit {
   field: string;
   /** Absent if the field was removed. */
   manager?: string;
@@ -121,17 +122,17 @@ function placed(manifest: Manifest, { namespaced }: ApiKind, namespace: string |
 }
 
 /** `spec.replicas was changed by kube-controller-manager`. */
-export function describeHolders(holders: readonly FieldHolder[]): string {
+export function describeEdits(edits: readonly FieldEdit[]): string {
   return Array.from(
-    groupBy(holders, ({ manager }) => (manager === undefined ? "removed" : `changed by ${manager}`)),
+    groupBy(edits, ({ manager }) => (manager === undefined ? "removed" : `changed by ${manager}`)),
     ([how, group]) => `${listed(group.map(({ field }) => field))} ${group.length > 1 ? "were" : "was"} ${how}`,
   ).join("; ");
 }
 
-export function describeConflict(holders: readonly FieldHolder[]): string {
-  const fields = JSON.stringify([...new Set(holders.map(({ field }) => field))].slice(0, 3));
+export function describeConflict(edits: readonly FieldEdit[]): string {
+  const fields = JSON.stringify([...new Set(edits.map(({ field }) => field))].slice(0, 3));
   return (
-    `${describeHolders(holders)}, which conflicts with the manifest. To leave that alone, drop it from the manifest or ` +
+    `${describeEdits(edits)}, which conflicts with the manifest. To leave that alone, drop it from the manifest or ` +
     `give the set ignoreFields: ${fields}. To take it back, annotate the object pulumi.com/patchForce: "true".`
   );
 }

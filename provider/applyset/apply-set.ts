@@ -10,10 +10,10 @@ import type { Entries, Inventory, LastApplied, SetRecord } from "../objects/stor
 import {
   applyObject,
   assertCreatable,
-  describeHolders,
+  describeEdits,
   ImmutableError,
   whyNotReplace,
-  type FieldHolder,
+  type FieldEdit,
   type FieldRules,
 } from "./apply-object";
 import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
@@ -97,10 +97,10 @@ export async function applySet(
   };
   const apply = async (step: ApplyStep, kind: ApiKind): Promise<LiveObject> => {
     const isUnchanged = unchanged.has(step.key);
-    const onRevert = (edits: readonly FieldHolder[]): void => {
+    const onRevert = (edits: readonly FieldEdit[]): void => {
       // The list above has named the edits of unchanged objects, and a field's name may be a secret.
       if (isUnchanged && !previous?.interrupted) return;
-      log.info(`Restored ${nameOf(step.ref)}${step.sensitive ? "" : `: ${describeHolders(edits)}`}`);
+      log.info(`Restored ${nameOf(step.ref)}${step.sensitive ? "" : `: ${describeEdits(edits)}`}`);
     };
     const live = await applyObject(cluster, kind, step, { ...request, owner, unchanged: isUnchanged, onRevert });
     if (request.adopt) await endSharedOwnership(cluster, kind, live, owner.fieldManager);

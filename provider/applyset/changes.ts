@@ -9,7 +9,7 @@ const MAX_NAMED = 50;
 const MAX_LINES_PER_OBJECT = 40;
 const MAX_VALUE = 200;
 
-/** A set's manifests at one time. Release 0.1.0 did not record which of their fields were secret. */
+/** A set's manifests at one time. Without `secretFields`, any field may be a secret. */
 export interface Declaration {
   manifests: readonly Manifest[];
   secretFields?: SecretFields;
@@ -41,11 +41,8 @@ export function changesBetween(before: readonly Manifest[], after: readonly Mani
 export function describeChanges(olds: Declaration, news: Declaration, namespace?: string): string {
   const { added, changed, removed } = changesBetween(olds.manifests, news.manifests, namespace);
   const details = [...changed].flatMap(([key, { before, after }]) => {
-    const [from, to] = [
-      withSecretsHidden(before, olds.secretFields ?? {}),
-      withSecretsHidden(after, news.secretFields ?? {}),
-    ];
-    const lines = changedFields("", from, to, olds.secretFields !== undefined);
+    const from = olds.secretFields ? withSecretsHidden(before, olds.secretFields) : new Hidden(before);
+    const lines = changedFields("", from, withSecretsHidden(after, news.secretFields ?? {}));
     const more = lines.length - MAX_LINES_PER_OBJECT;
     const shown = [...lines.slice(0, MAX_LINES_PER_OBJECT), ...(more > 0 ? [`and ${more} more lines`] : [])];
     return [`~ ${nameOfKey(key)}`, ...shown.map((text) => `    ${text}`)];
@@ -78,7 +75,7 @@ function line(verb: string, keys: readonly string[], most = Infinity): string {
   return `${keys.length} ${verb}: ${named.join(", ")}${more > 0 ? `, and ${more} more` : ""}`;
 }
 
-function changedFields(path: string, from: unknown, to: unknown, showsOld: boolean): string[] {
+function changedFields(path: string, from: unknown, to: unknown): string[] {
   if (isDeepStrictEqual(revealed(from), revealed(to))) return [];
   if (from instanceof Hidden || to instanceof Hidden) {
     const change = from === undefined ? "added" : to === undefined ? "removed" : "changed";
@@ -89,18 +86,17 @@ function changedFields(path: string, from: unknown, to: unknown, showsOld: boole
     const [olds, news] = children;
     const steps = [...new Set([...news.keys(), ...olds.keys()])];
     const lines = steps.flatMap((step) =>
-      changedFields((path + step).replace(/^\./, ""), olds.get(step), news.get(step), showsOld),
+      changedFields((path + step).replace(/^\./, ""), olds.get(step), news.get(step)),
     );
     const order = (a: Map<string, unknown>, b: Map<string, unknown>): string[] =>
       [...a.keys()].filter((step) => b.has(step));
     const isReordered = Array.isArray(to) && !isDeepStrictEqual(order(olds, news), order(news, olds));
     return isReordered ? [`${path}: reordered`, ...lines] : lines;
   }
-  if (to === undefined) return [`${path}: removed${showsOld ? ` ${shown(from)}` : ""}`];
+  if (to === undefined) return [`${path}: removed ${shown(from)}`];
   if (from === undefined) return [`${path}: added ${shown(to)}`];
   // A secret may have moved within a value that changed its type.
   if (hiddenIn([from, to]).length > 0) return [`${path}: [secret] changed`];
-  if (!showsOld) return [`${path}: now ${shown(to)}`];
   if (typeof from === "string" && typeof to === "string") return changedText(path, from, to);
   return [`${path}: ${shown(from)} => ${shown(to)}`];
 }

@@ -28,7 +28,8 @@ export function deleteSet(
     const { entries, claims } = leaving;
     const claimsBefore = JSON.stringify(claims);
 
-    // A rerun can no longer ask the StatefulSets whose claims these are. The parent's namespace may be gone, though.
+    // The claim templates are saved for a rerun, which may find the StatefulSets gone. A failure to save is only a
+    // warning, because the inventory's namespace may have been deleted already.
     const beforeDeleting = async (): Promise<void> => {
       if (JSON.stringify(claims) === claimsBefore && hooks.length === 0) return;
       await parent.save({ objects: {}, leaving: entries, claims }).catch(({ message }: Error) => log.warn(message));

@@ -38,7 +38,7 @@ export function isSetsOwn(object: LiveObject, entries: Entries, ids: readonly st
   return ids.includes(object.labels[PART_OF] ?? "") && (uid === "" || uid === object.uid);
 }
 
-/** A set declares one of these only to label it. */
+/** A set may declare a namespace such as `default` in order to label it, but never deletes it. */
 export function isSystemNamespace(ref: ObjectRef): boolean {
   return kindKey(ref) === KIND.namespace && SYSTEM_NAMESPACES.includes(ref.name);
 }

@@ -3,7 +3,7 @@ import { KindTable } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../objects/object";
 import type { LastApplied, LastAppliedObject, SetRecord } from "../objects/stored";
-import { describeConflict, describeHolders, type FieldHolder } from "./apply-object";
+import { describeConflict, describeEdits, type FieldEdit } from "./apply-object";
 import { recall } from "./inventory";
 import { readObjects } from "./live-objects";
 import { appliedFields, fieldName, hasField, isEditor, isListed, managersOfField, pathsIn } from "./managed-fields";
@@ -47,10 +47,7 @@ export async function findDrift(
     if (!hasOwnerLabel(object) || (uids[key] || object.uid) !== object.uid) return { restore: [nameOf(object)] };
     // Another component of the stack declares the object too, and applied it last.
     if (!ids.includes(object.labels[PART_OF] ?? "")) return {};
-    if (entry) return fieldDrift(object, entry, record.fieldManager, ignoreFields);
-    // Release 0.1.0 did not record its fields, so any hand edit may have touched one.
-    const editor = object.managers.find(isEditor);
-    return editor ? { restore: [`${nameOf(object)}: it was edited by ${editor}`] } : {};
+    return entry ? fieldDrift(object, entry, record.fieldManager, ignoreFields) : {};
   });
   const parent = nameOf({ group: "", kind: "ConfigMap", namespace: record.inventoryNamespace, name: record.parent });
   return {
@@ -67,8 +64,8 @@ export function fieldDrift(
   ignoreFields: readonly string[] = [],
 ): Drift {
   const owned = appliedFields(object, fieldManager);
-  const edits: FieldHolder[] = [];
-  const taken: FieldHolder[] = [];
+  const edits: FieldEdit[] = [];
+  const taken: FieldEdit[] = [];
   for (const path of pathsIn(fields).filter((each) => !hasField(owned, each))) {
     const managers = managersOfField(object, path);
     if (managers.includes(fieldManager) || isListed(fieldName(path), ignoreFields)) continue;
@@ -78,7 +75,7 @@ export function fieldDrift(
     (controller === undefined ? edits : taken).push({ field, manager: controller ?? managers[0] });
   }
   return {
-    restore: edits.length > 0 ? [`${nameOf(object)}: ${describeHolders(edits)}`] : [],
+    restore: edits.length > 0 ? [`${nameOf(object)}: ${describeEdits(edits)}`] : [],
     conflicts: taken.length > 0 ? [`${nameOf(object)}: ${describeConflict(taken)}`] : [],
   };
 }

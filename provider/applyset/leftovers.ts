@@ -1,4 +1,4 @@
-// What an unfinished delete or prune was waiting for, and what may have lost its link to the set since.
+// An unfinished delete or prune stores what it was waiting for, since the objects that led to it may be gone by the next run.
 import { z } from "zod";
 import type { Outcome } from "../contract/events";
 import type { PinnedRef } from "../contract/request";

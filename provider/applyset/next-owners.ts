@@ -19,7 +19,7 @@ export interface NextOwnerSearch {
   fieldManager: string;
   /** The components that this operation has seen in the program, on the same cluster. */
   peers: readonly NextOwner[];
-  /** The seeker's own ids. */
+  /** The ids of the component that is letting go. */
   ids: readonly string[];
   /** Where to look for inventories, with those of the peers, if the whole cluster cannot be listed. */
   namespaces: readonly string[];

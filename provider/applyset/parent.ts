@@ -76,7 +76,7 @@ export class ApplySetParent {
     this.savedInventory = text;
   }
 
-  /** Conditions only inform, so a failure to write them is none. They never bring back a deleted parent. */
+  /** Conditions are only for people to read, so a failed write is ignored. The UID keeps it from recreating the parent. */
   report(...conditions: Condition[]): Promise<void> {
     return this.reportWith([], ...conditions);
   }

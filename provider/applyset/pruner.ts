@@ -39,7 +39,7 @@ export interface PruneRequest extends Leaving {
 
 const LEFT_TO_PULUMI = "Left to the Pulumi resources that have taken them over:";
 
-/** Two components that both let go of an object must not each leave it to the other. */
+/** Removals run in turn. If two components dropped one object at once, each would hand it over to the other. */
 export const oneAtATime: <T>(work: () => Promise<T>) => Promise<T> = pLimit(1);
 
 /** Hands over, abandons or deletes those of the entries that are still the set's own. */
@@ -75,7 +75,7 @@ class Pruner {
     const search = { fieldManager: record.fieldManager, ids: this.ids, peers, namespaces: [record.inventoryNamespace] };
     const nextOwners = await findNextOwners(this.session.cluster.reader, kinds, search);
     const handed = await this.readOwn(this.refs.filter((ref) => nextOwners.has(refKey(ref))));
-    await this.giveAway(handed, nextOwners);
+    await this.relabel(handed, nextOwners);
     const lines = handed.map((object) => `${nameOf(object)}, to ${nextOwners.get(refKey(object))?.title}`);
     if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
     this.forget(new Set(nextOwners.keys()));
@@ -98,7 +98,7 @@ class Pruner {
     for (const key of keys) delete this.pruneRequest.claims[key];
   }
 
-  /** What is terminating already is past saving, and is waited for. */
+  /** An object that is terminating already cannot be saved, so it is no reason to refuse. */
   async refuse(): Promise<void> {
     const standing = (await this.readOwn(this.refs)).filter((object) => !isTerminating(object));
     if (standing.length > 0) throw new DeletionRefusedError(standing.map(nameOf).sort());
@@ -176,16 +176,16 @@ class Pruner {
     if (lines.length > 0) this.session.log.warn(listing("Not deleted, as no longer this set's own:", lines.sort()));
   }
 
-  /** Should this be cut short, a rerun must not find a namespace or definition of its own around a stranger's object. */
+  /** Namespaces and CRDs are unlabelled first. Otherwise a rerun could delete one, with the unlabelled objects in it. */
   private async abandon(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
     const own = await this.readOwn(refs);
     const isContainer = (object: LiveObject): boolean => kindKey(object) === KIND.namespace || isDefinition(object);
-    await this.giveAway(own.filter(isContainer));
-    await this.giveAway(own.filter((object) => !isContainer(object)));
+    await this.relabel(own.filter(isContainer));
+    await this.relabel(own.filter((object) => !isContainer(object)));
     return own;
   }
 
-  private giveAway(objects: readonly LiveObject[], nextOwners?: ReadonlyMap<string, Owner>): Promise<void> {
+  private relabel(objects: readonly LiveObject[], nextOwners?: ReadonlyMap<string, Owner>): Promise<void> {
     const { kinds, record } = this.pruneRequest;
     return inParallel(objects, (object) => {
       const change = { to: nextOwners?.get(refKey(object)), fieldManager: record.fieldManager };

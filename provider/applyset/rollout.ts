@@ -7,8 +7,7 @@ import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "..
 import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
 import { inParallel, isFailure, readAsDeclared, readObjects } from "./live-objects";
 import { duplicatesAmong } from "./members";
-import { podProblemOf } from "./pod-problems";
-import { hasReadiness, readinessOf, type Readiness } from "./readiness";
+import { hasReadiness, podProblemOf, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";
 import { redacted } from "./secrets";
 import { ApplyError, listing, type Session } from "./session";
@@ -127,7 +126,7 @@ export class Rollout {
     }
   }
 
-  /** Those of the steps whose kind is served and whose name is free or ours. */
+  /** The steps that can be applied now: their kind is served, and their name is free or belongs to the set. */
   private async admit(steps: readonly ApplyStep[]): Promise<[ApplyStep, ApiKind][]> {
     const { reader } = this.session.cluster;
     if (steps.some(({ ref }) => !this.kinds.served(ref))) await this.rediscover();

@@ -57,7 +57,8 @@ export async function runOnRecording(path: string, invocation: Invocation): Prom
   if (isDump) flags.olderThan ??= 0;
   const source = isDump ? "a dump" : `a recording of ${recording.server}`;
   tell(plain(`Reading ${source}, as of ${recording.recordedAt}. Printed commands are meant for that cluster.`));
-  if (isDump && flags.wholeCluster) tell(warningLine("Not checked: whether admission protects a load balancer, which takes a dry run."));
+  if (isDump && flags.wholeCluster)
+    tell(warningLine("Not checked: whether admission protects a load balancer, which takes a dry run."));
   try {
     if (invocation.verb === "plan")
       return await runPlan(await prepareJob({ ...invocation, flags }, reader, signal), reader);

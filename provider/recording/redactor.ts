@@ -124,7 +124,12 @@ export class Redactor {
       const kept = this.value(inner, {
         ...place,
         // The name of a variable or a parameter says what its value is.
-        field: key === "value" && typeof value.name === "string" ? `=${value.name}` : field === "entries" ? `entries.${key}` : key,
+        field:
+          key === "value" && typeof value.name === "string"
+            ? `=${value.name}`
+            : field === "entries"
+              ? `entries.${key}`
+              : key,
         isPlain: isPlain && !FREE_FORM_MAP.test(key) && (key !== "value" || field === "addresses"),
         isStatus: place.isStatus || (field === "" && key === "status"),
       });

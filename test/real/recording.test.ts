@@ -32,7 +32,12 @@ test("a recording of the real controllers gives the live plans and causes, and c
   await rig.api.delete(held);
   await app.applied();
   await mounted(rig, (await diskOf(rig, kit.ref("v1", "PersistentVolumeClaim", "data-db-0", "shop"))).id);
-  const backup = kit.snapshot({ name: "backup", namespace: "shop", claim: "data-db-0", snapshotClass: driver.snapshotClass });
+  const backup = kit.snapshot({
+    name: "backup",
+    namespace: "shop",
+    claim: "data-db-0",
+    snapshotClass: driver.snapshotClass,
+  });
   await rig.api.apply(backup);
   await until(async () => (await rig.api.get(backup)).status?.readyToUse);
   await until(async () => (await rig.api.get(cluster)).status?.state === "ready");

@@ -17,7 +17,7 @@ export class Credentials {
   /** The namespace of the ServiceAccount whose token was last fetched, if it was one. */
   accountNamespace?: string;
   private hasSignedIn = false;
-  private held?: Credential;
+  private cached?: Credential;
   private fetching?: Promise<Credential>;
 
   constructor(
@@ -29,12 +29,12 @@ export class Credentials {
   ) {}
 
   async current(): Promise<Credential> {
-    if (this.held && Date.now() < this.held.renewAt) return this.held;
+    if (this.cached && Date.now() < this.cached.renewAt) return this.cached;
     this.fetching ??= this.fetch()
       .then((credential) => {
         this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(String(claimsOf(credential.secret).sub))?.[1];
         this.hasSignedIn = true;
-        return (this.held = credential);
+        return (this.cached = credential);
       })
       .finally(() => (this.fetching = undefined));
     return this.fetching;
@@ -42,8 +42,8 @@ export class Credentials {
 
   /** The server refused it, so the next request fetches another, from the kubeconfig as it is by now. */
   discard(credential: Credential): void {
-    if (this.held !== credential) return;
-    this.held = undefined;
+    if (this.cached !== credential) return;
+    this.cached = undefined;
     this.reread();
   }
 
@@ -54,7 +54,7 @@ export class Credentials {
       try {
         return await fetchCredential(this.connection, this.limits);
       } catch (error) {
-        if (this.held) return { ...this.held, renewAt: Date.now() + RENEW_EARLY_MS };
+        if (this.cached) return { ...this.cached, renewAt: Date.now() + RENEW_EARLY_MS };
         if (!this.hasSignedIn || performance.now() + waitMs > giveUpAt) throw error;
       }
       await setTimeout(waitMs, undefined, { signal: this.limits.signal });

@@ -32,7 +32,7 @@ export async function oidcToken(account: Account, limits: PluginLimits): Promise
   const tokens = { "id-token": setting(account, "id-token"), "refresh-token": setting(account, "refresh-token") };
   if (Date.now() < renewalTime(tokens)) return { token: tokens["id-token"], renewAt: renewalTime(tokens) };
   if (!tokens["refresh-token"]) throw failure(account, "there is no refresh-token");
-  const keyOf = (held: Tokens): string => `${setting(account, "idp-issuer-url")} ${held["refresh-token"]}`;
+  const keyOf = (pair: Tokens): string => `${setting(account, "idp-issuer-url")} ${pair["refresh-token"]}`;
   const session = sessions.get(keyOf(tokens)) ?? { tokens };
   sessions.set(keyOf(tokens), session);
   if (Date.now() >= renewalTime(session.tokens)) {

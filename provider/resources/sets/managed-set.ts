@@ -13,8 +13,8 @@ import { inputsChanged, type SetInputs, type SetState } from "../state";
 import { withCluster, withNewCluster } from "../../stack/connect";
 
 /**
- * A set's record. It writes nothing and so is created at once, before any object exists: even after a failed or killed
- * apply, the state then holds something whose delete removes what was made.
+ * A set's record. It writes nothing, so it is in the state before any object exists. Its delete therefore removes the
+ * objects even after a failed or killed apply.
  */
 export const managedSet: Lifecycle<SetArgs, SetState> = {
   args: setArgs,

@@ -1,20 +1,23 @@
 import { z } from "zod";
+import type { NextOwner } from "../../applyset/next-owners";
 import type { PruneOptions } from "../../applyset/pruner";
+import { namespaceRef } from "../../applyset/refs";
 import { DeletionRefusedError, type Session } from "../../applyset/session";
+import { ownerOf } from "../../applyset/set-record";
 import { sameCluster } from "../../cluster/identity";
 import type { Cluster } from "../../cluster/index";
 import { parseDuration } from "../../contract/policy-text";
-import type { Inputs, OwningInputs, State } from "../../objects/stored";
+import { refKey } from "../../objects/object";
+import { type Inputs, type OwningInputs, type State } from "../../objects/stored";
 import { withClusterToDelete } from "../cluster-access";
 import { duration } from "../../policy/common-args";
-import type { CallContext } from "../lifecycle";
+import { type CallContext } from "../lifecycle";
 import { planTeardown } from "../../teardown/index";
 import { takenOver } from "./adoption";
 import type { OwningArgs } from "./owning-args";
-import { peersOf } from "./peers";
 import { policyOf } from "../../policy/policy";
 import { skipAdvice } from "../refusal-advice";
-import { connectionChanged } from "../state";
+import { connectionChanged, type NamespaceState, type SetState } from "../state";
 import { runTeardown, type TeardownRun } from "../teardown-run";
 import { hasUnknown, problemsOf } from "../../policy/validation";
 import { withNewCluster } from "../../stack/connect";
@@ -105,4 +108,21 @@ export function deleteOwned(
       throw new Error([cause.message, "", skipAdvice(call), ...why].join("\n"), { cause });
     }
   });
+}
+
+/** The sets and namespaces in that resource's cluster that the operation has left in place so far. */
+function peersOf(state: State, call: CallContext): NextOwner[] {
+  return call.inPlaceBeside(state).flatMap((other) => nextOwnerOf(other) ?? []);
+}
+
+function nextOwnerOf(state: State): NextOwner | undefined {
+  if (state.type === "ManagedSet") {
+    const { set, declared } = state as SetState;
+    return { owner: ownerOf(set), declared, inventoryNamespace: set.inventoryNamespace };
+  }
+  if (state.type === "Namespace") {
+    const { owner, args } = state as NamespaceState;
+    return { owner, declared: [refKey(namespaceRef(args.metadata.name))] };
+  }
+  return undefined;
 }

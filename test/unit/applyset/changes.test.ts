@@ -102,7 +102,7 @@ describe("the description of an update", () => {
   it("shows no old value if the earlier release did not record which were secret", () => {
     const map = (data) => object("ConfigMap", "a", { data });
     const text = describeChanges({ manifests: [map({ a: "hunter1", b: "hunter2" })] }, plain(map({ a: "new" })));
-    assert.match(text, /data\.a: now "new"\n {4}data\.b: removed$/);
+    assert.match(text, /~ ConfigMap (\w+\/)?a\n {4}\[secret\] changed$/);
   });
 
   it("sees a new default namespace, and not one that is only spelled out", () => {

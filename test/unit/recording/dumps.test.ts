@@ -46,7 +46,8 @@ function knownIn(content, key: string) {
 }
 
 const json = (...values) => values.map((value) => JSON.stringify(value, null, 4)).join("\n");
-const LOG = "\n==== START logs for container a of pod shop/a ====\n{ ]: *x\n==== END logs for container a of pod shop/a ====\n";
+const LOG =
+  "\n==== START logs for container a of pod shop/a ====\n{ ]: *x\n==== END logs for container a of pod shop/a ====\n";
 const FORMS = {
   "kubectl get -o yaml": dump(list("", [shop, other, web, stray])),
   "kubectl get -o json": json(list("", [shop, other, web, stray])),
@@ -124,7 +125,8 @@ test("a file that is cut short, or is no dump, gets an error that names it and t
     [json({ kind: "Recording", version: 1, server: "a" }), /damaged recording: namespace/],
   ] as const) {
     const file = save(content, name);
-    const isClear = (error) => error.name === "InputError" && error.message.startsWith(file) && cause.test(error.message);
+    const isClear = (error) =>
+      error.name === "InputError" && error.message.startsWith(file) && cause.test(error.message);
     assert.throws(() => openRecording(file), isClear, String(cause));
   }
   const folder = save({ ...FORMS["a must-gather"], "image/pods.json": cut(json(list("Pod", [stray]))) });

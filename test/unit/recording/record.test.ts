@@ -31,7 +31,10 @@ function holding(secret: string) {
     command: ["app", secret, ...script],
     args: [secret, `--token=${secret}`, "--password", secret, `-p${secret}`, `--db=${url}`, `/run/${secret}`],
     env: ["PASSWORD", "ANYTHING"].flatMap((name) => [secret, url].map((value) => ({ name, value }))),
-    livenessProbe: { exec: { command: [secret] }, httpGet: { path: secret, httpHeaders: [{ name: "A", value: secret }] } },
+    livenessProbe: {
+      exec: { command: [secret] },
+      httpGet: { path: secret, httpHeaders: [{ name: "A", value: secret }] },
+    },
     lifecycle: { preStop: { exec: { command: script } } },
   };
   const volumes = [
@@ -63,19 +66,32 @@ function holding(secret: string) {
     manifest("v1", "Event", { name: "a", ...here }, { type: "Warning", message, involvedObject: { uid: "1" } }),
     manifest("apps/v1", "ControllerRevision", { name: "a", ...here }, { data: web }),
     manifest("storage.k8s.io/v1", "StorageClass", { name: "a" }, { parameters: custom, mountOptions: [url] }),
-    manifest("v1", "PersistentVolume", { name: "a" }, { spec: { ...volumes[0], mountOptions: [`password=${secret}`] } }),
+    manifest(
+      "v1",
+      "PersistentVolume",
+      { name: "a" },
+      { spec: { ...volumes[0], mountOptions: [`password=${secret}`] } },
+    ),
     manifest("certificates.k8s.io/v1", "CertificateSigningRequest", { name: "a" }, { spec: { request: encoded } }),
     manifest(
       "admissionregistration.k8s.io/v1",
       "ValidatingWebhookConfiguration",
       { name: "a" },
-      { webhooks: [{ name: "a.example.com", clientConfig: { url: `https://a.example.com/${secret}`, caBundle: encoded } }] },
+      {
+        webhooks: [
+          { name: "a.example.com", clientConfig: { url: `https://a.example.com/${secret}`, caBundle: encoded } },
+        ],
+      },
     ),
     manifest(
       "acme.io/v1",
       "Widget",
       { name: "a", ...here, finalizers: ["acme.io/cleanup"] },
-      { spec: { ...custom, pin: Number(secret) || 0, users: { [secret]: secret }, podSpec }, data: custom, status: { ...custom, type: "A", conditions } },
+      {
+        spec: { ...custom, pin: Number(secret) || 0, users: { [secret]: secret }, podSpec },
+        data: custom,
+        status: { ...custom, type: "A", conditions },
+      },
     ),
   ].map((object) => ({ ...object, metadata: { ...object.metadata, annotations, managedFields } }));
 }
@@ -102,7 +118,10 @@ test("a password is left out even if it is the name of an object", async () => {
   const env = [{ name: "DB_PASSWORD", value: "postgres" }];
   const containers = [{ name: "main", image: "db", args: ["--password", "postgres", "--token=postgres"], env }];
   const text = await recorded(new MemoryCluster(namespace("postgres"), pod({ name: "db", podSpec: { containers } })));
-  assert.doesNotMatch(text.split("\n").find((line) => line.includes("DB_PASSWORD")), /postgres/);
+  assert.doesNotMatch(
+    text.split("\n").find((line) => line.includes("DB_PASSWORD")),
+    /postgres/,
+  );
 });
 
 test("a plan from a recording equals the live plan", async () => {
@@ -113,7 +132,10 @@ test("a plan from a recording equals the live plan", async () => {
       const reader = readerOf(await recorded(cluster));
       const some = { objects: [refOf(objects[index % objects.length])], drainNamespaces: true };
       for (const target of [some, { objects: objects.map(refOf), declared: true }, { wholeCluster: {} }])
-        assert.deepEqual(await planTeardown(reader, { target, policy }), await planTeardown(cluster.reader, { target, policy }));
+        assert.deepEqual(
+          await planTeardown(reader, { target, policy }),
+          await planTeardown(cluster.reader, { target, policy }),
+        );
     }),
     { ...RUNS, numRuns: Math.ceil(RUNS.numRuns / 10) },
   );
