@@ -37,12 +37,7 @@ async function find({ selection, flags }: Invocation, reader: Reader, signal: Ab
       return findUsers(flags, reader, signal);
     case "files": {
       const manifests = await readFiles(selection.paths, flags.namespace ?? reader.namespace, signal);
-      const lookup = await lookUp(reader, { type: "declared", manifests }, flags.namespace);
-      // Declaring a claim stands for consent to lose its data, but not against the user's own word.
-      const { target } = lookup;
-      return flags.volumes === "keep" && target.objects
-        ? { ...lookup, target: { ...target, declared: false } }
-        : lookup;
+      return lookUp(reader, { type: "declared", manifests }, flags.namespace);
     }
     default:
       return lookUp(reader, selection, flags.namespace);

@@ -68,8 +68,9 @@ function isDeclared(context: Context, object: LiveObject): boolean {
   return context.exceptions.isDeclared(object, isInManifests(context, object));
 }
 
-function isInManifests({ world, target, builder }: Context, object: LiveObject): boolean {
-  if (target.declared !== true) return false;
+function isInManifests({ world, target, policy, builder }: Context, object: LiveObject): boolean {
+  // Declaring a claim stands for consent to lose its data, but not against the user's own word.
+  if (target.declared !== true || policy.volumes === "keep") return false;
   if (world.byUid(object.uid) !== undefined) return builder.members.get(object.uid)?.role === "target";
   return target.objects.some((ref) => refKey(ref) === refKey(object));
 }

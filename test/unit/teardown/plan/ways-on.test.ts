@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { parseArguments } from "../../../../provider/cli/arguments";
 import { prepareJob } from "../../../../provider/cli/job";
 import { commandsFor } from "../../../../provider/cli/rerun";
+import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { planFields } from "../../../../provider/report/json";
 import { renderRefusedPlan } from "../../../../provider/report/plan";
 import { planTeardown } from "../../../../provider/teardown/index";
@@ -183,4 +184,17 @@ test("a release is not offered if it would be withheld, and the plan of one says
     releaseFinalizers: [{ name: "nobody.example.org/hold", afterSeconds: 0 }],
   });
   assert.ok(warnings.some(({ text }) => text === owner.text));
+});
+
+test("the planner itself knows that keep withdraws the consent of a manifest, so a trial is what the command does", async () => {
+  const [claim, volume] = disk("declared", "disk.io");
+  const cluster = clusterOf(mounted);
+  cluster.put(claim, volume);
+  const target = { objects: [claim, namespace("shop")].map(refOf), declared: true };
+  const refusedUnder = async (volumes) =>
+    (await planTeardown(cluster.reader, { target, policy: { ...DEFAULT_POLICY, volumes } })).refusals.flatMap(
+      ({ objects }) => objects.map(({ name }) => name),
+    );
+  assert.ok(!(await refusedUnder("wait")).includes("declared"));
+  assert.ok((await refusedUnder("keep")).includes("declared"));
 });
