@@ -1,3 +1,4 @@
+import { appsRow } from "./apps-row";
 import { clusterRow } from "./cluster-row";
 import { planRow } from "./plan-row";
 import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
@@ -15,6 +16,7 @@ import { stackRow } from "./stack-rows";
  */
 export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolean; plane?: string }> = {
   plan: { run: planRow },
+  apps: { run: appsRow },
   why: { run: whyRow },
   stack: { run: stackRow, plane: "deep stack" },
   guard: { run: guardRow },

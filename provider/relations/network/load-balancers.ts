@@ -43,6 +43,17 @@ export function classOf(world: World, object: LiveObject): string | undefined {
   return namedClassOf(object) ?? (isKind(object, KIND.ingress) ? defaultIngressClass(world) : undefined);
 }
 
+/** The object with the settings of an IngressClass, a GatewayClass or a Gateway. */
+export function parametersRefOf(object: LiveObject): ObjectRef | undefined {
+  const ref =
+    bodyOf(object, KIND.ingressClass).spec?.parameters ??
+    bodyOf(object, KIND.gatewayClass).spec?.parametersRef ??
+    bodyOf(object, KIND.gateway).spec?.infrastructure?.parametersRef;
+  if (ref?.kind === undefined || ref.name === undefined) return undefined;
+  const namespace = ref.namespace ?? object.namespace;
+  return { group: ref.apiGroup ?? ref.group ?? "", kind: ref.kind, namespace, name: ref.name };
+}
+
 /** The kinds that these classes select from, each with its class names. */
 export function classesByKind(classes: Classes | "all"): [kindKey: string, names: readonly string[] | "all"][] {
   return (["loadBalancer", "ingress", "gateway"] as const).flatMap((type): ReturnType<typeof classesByKind> => {

@@ -18,6 +18,7 @@ import { World } from "../../objects/world";
 import { isEstablished } from "../../relations/containment";
 import { domainOf } from "../../relations/controllers/domains";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { parametersRefOf } from "../../relations/network/load-balancers";
 import { DryRuns } from "./dry-runs";
 import { KindReader } from "./kind-reader";
 import type { KindsToPoll, ScanScope, Start, WatchPoint } from "./scope";
@@ -31,6 +32,13 @@ function withFinalizers(kindReaders: readonly KindReader[]): KindReader[] {
   return [...groupBy(custom, ({ kind }) => domainOf(kind.group)).values()]
     .filter((project) => project.some(({ objects }) => objects.some((one) => controllerFinalizers(one).length > 0)))
     .flat();
+}
+
+/** The custom kinds that hold the settings of a class or a Gateway, such as its deletion protection. */
+function withParameters(kindReaders: readonly KindReader[]): KindReader[] {
+  const users = kindReaders.filter(({ kind }) => isKind(kind, KIND.ingressClass, KIND.gatewayClass, KIND.gateway));
+  const keys = new Set(distinct(users.flatMap(({ objects }) => objects.map(parametersRefOf))).map(kindKey));
+  return kindReaders.filter(({ kind }) => isCustom(kind) && keys.has(kindKey(kind)));
 }
 
 function stateOf({ objects, error, covered, listFailure, fetched }: KindReader): unknown[] {
@@ -147,7 +155,8 @@ export class Scanner {
     const named = groupBy(scope.named, kindKey);
     const scopeOf = ({ kind }: KindReader): ScanScope => ({ ...scope, named: named.get(kindKey(kind)) ?? [] });
     await Promise.all(kindReaders.map((kindReader) => read(kindReader, scopeOf(kindReader))));
-    await Promise.all(withFinalizers(kindReaders).map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
+    const whole = [...withFinalizers(kindReaders), ...withParameters(kindReaders)];
+    await Promise.all(whole.map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
     await this.forgetRetired();
     const namespaces = new Set(scope.namespaces);
     const isInScope = ({ kind, objects }: KindReader): boolean =>

@@ -11,6 +11,7 @@ import { outageOf } from "../../relations/admission/webhooks";
 import { isDeletionPending } from "../../relations/cascade";
 import { controllerOf } from "../../relations/controllers/controller";
 import { isBystanderFinalizer } from "../../relations/facts";
+import { deletionProtectionsOf } from "../../relations/deletion-protection";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { needsLostWith, needsOf } from "../../relations/needs";
 import { isAutoscaled } from "../../relations/nodes";
@@ -47,7 +48,7 @@ export function* deadEndsOf(
     if (isKind(object, KIND.namespace)) yield* heldByApiService(context, object);
     if (isKind(object, KIND.node)) yield* evictionBlocked(context, object);
     const finalizers = controllerFinalizers(object).filter((finalizer) => !isReleasedByPolicy(policy, finalizer));
-    if (finalizers.length > 0) yield* deletionProtection(object);
+    if (finalizers.length > 0) yield* deletionProtection(world, object);
     for (const finalizer of finalizers) {
       if (isKind(object, KIND.namespace)) yield* finalizedFromInside(world, object, finalizer);
       if (!isStorageFinalizer(finalizer)) yield* controllerStopped(context, object, finalizer);
@@ -78,16 +79,11 @@ function* takesDriverAlong(
   }
 }
 
-/** The setting is an annotation or label of its own, or one item in an annotation's list of attributes. */
-const PROTECTION =
-  /(^|[\s,/._-])(?<!(disable|skip|ignore|bypass|override|no)[-_.])(delet(e|ion)[-_.]?protect(ion|ed)|prevent[-_.]?(delet(e|ion)|destroy))([-_.]?enabled)?\s*=\s*(true|enabled|always)\s*(,|$)/i;
-
-function* deletionProtection(object: LiveObject): Iterable<RefusalReason> {
-  for (const [key, value] of Object.entries({ ...object.labels, ...object.annotations })) {
-    if (!PROTECTION.test(`${key}=${value}`) && !PROTECTION.test(value)) continue;
-    const cause = `Its controller will not finalize it while ${key in object.annotations ? "annotation" : "label"} ${key} says ${value}`;
+function* deletionProtection(world: World, object: LiveObject): Iterable<RefusalReason> {
+  for (const { source, setting } of deletionProtectionsOf(world, object)) {
+    const cause = `The object must not be deleted while ${setting}`;
     const advice = [
-      kubectlOn("Turn the protection off, wait for its controller to apply that, then retry:", "edit", object),
+      kubectlOn("Turn the protection off, wait for its controller to apply that, then retry:", "edit", source),
     ];
     yield { code: "protected", object, text: "has deletion protection", cause, advice };
   }

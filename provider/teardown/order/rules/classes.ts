@@ -4,6 +4,7 @@ import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { classesNamedBy, classObjectOf } from "../../../relations/network/classes";
+import { parametersRefOf } from "../../../relations/network/load-balancers";
 import { csiPlugins } from "../../../relations/storage/csi-plugins";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
@@ -43,14 +44,8 @@ function secretsIn(world: World, settings: Readonly<Record<string, string>>): (L
 
 /** The parameters object, or the credentials, that a class names. */
 function settingsOfClass(world: World, classObject: LiveObject): (LiveObject | undefined)[] {
-  const ref =
-    bodyOf(classObject, KIND.ingressClass).spec?.parameters ??
-    bodyOf(classObject, KIND.gatewayClass).spec?.parametersRef;
-  if (ref?.kind !== undefined && ref.name !== undefined) {
-    return [
-      world.at({ group: ref.apiGroup ?? ref.group ?? "", kind: ref.kind, namespace: ref.namespace, name: ref.name }),
-    ];
-  }
+  const ref = parametersRefOf(classObject);
+  if (ref !== undefined) return [world.at(ref)];
   return secretsIn(world, bodyOf(classObject, KIND.storageClass).parameters ?? {});
 }
 

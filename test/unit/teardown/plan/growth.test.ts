@@ -2,8 +2,11 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { plan } from "../../../../provider/teardown/plan/plan";
+import { counted } from "../../../support/counted-world";
+import { appShapes, clusterOfApps } from "../../../support/crowded-namespace";
 import { shapes } from "../../../support/large-worlds";
 import { refOf } from "../../../support/rounds";
+import { requestOf } from "../../../support/whole-cluster";
 import { worldOf } from "../../../support/worlds";
 
 function planOfShape(shape: string, size: number) {
@@ -29,3 +32,15 @@ test("an owner chain that is deeper than the call stack is one deletion", () => 
     [["delete", 15_000]],
   );
 });
+
+for (const [shape, { options }] of Object.entries(appShapes)) {
+  test(`a whole cluster with five times as many apps with ${shape} takes at most 5.5 times the operations`, () => {
+    const [small, large] = [30, 150].map((size) => {
+      const { world, operations } = counted(worldOf(clusterOfApps(shape, size)));
+      const { groups, refusals } = plan(world, requestOf(options));
+      assert.deepEqual([refusals, groups.length >= size], [[], true]);
+      return operations.count;
+    });
+    assert.ok(large <= 5.5 * small, `${small}, then ${large}`);
+  });
+}

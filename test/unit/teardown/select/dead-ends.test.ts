@@ -147,6 +147,21 @@ describe("deletion protection", () => {
     assert.match(planOf(named(web), {}, labelled(web, "acme.io/deletion-protected", "true")).said, /label acme\.io/);
   });
 
+  test("is read from the parameters of a class or a Gateway, which the advice then edits", () => {
+    const settings = (value: string) =>
+      kit.manifest("lb.acme.io/v1", "Settings", { name: "s", ...here }, { spec: { attributes: [{ key: "deletion_protection.enabled", value }] } });
+    const ref = { kind: "Settings", name: "s" };
+    const parameters = { apiGroup: "lb.acme.io", ...ref, ...here };
+    const ingressClass = kit.manifest("networking.k8s.io/v1", "IngressClass", { name: "edge" }, { spec: { parameters } });
+    const spec = { infrastructure: { parametersRef: { group: "lb.acme.io", ...ref } } };
+    const gateway = finalized(kit.manifest("gateway.networking.k8s.io/v1", "Gateway", web.metadata, { spec }), CLEANUP);
+    for (const object of [{ ...web, spec: { ingressClassName: "edge" } }, gateway]) {
+      const saidWith = (value) => planOf(named(object), {}, object, ingressClass, settings(value)).said;
+      assert.match(saidWith("true"), /Settings shop\/s sets deletion_protection[^]* edit settings\.lb\.acme\.io\/s/);
+      assert.equal(saidWith("false"), "");
+    }
+  });
+
   test("is off if it says so", () => {
     assert.deepEqual(refusalsOf(annotated(web, "acme.io/attributes", "deletion_protection.enabled=false")), []);
     assert.deepEqual(refusalsOf(annotated(web, "acme.io/disable-deletion-protection", "true")), []);
