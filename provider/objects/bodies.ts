@@ -70,7 +70,9 @@ export interface Bodies {
   "VolumeSnapshotClass.snapshot.storage.k8s.io": { driver?: string };
   "Ingress.networking.k8s.io": Wire<k8s.V1Ingress>;
   "IngressClass.networking.k8s.io": { spec?: { controller?: string; parameters?: ParametersRef } };
-  "Gateway.gateway.networking.k8s.io": { spec?: { gatewayClassName?: string; infrastructure?: { parametersRef?: ParametersRef } } };
+  "Gateway.gateway.networking.k8s.io": {
+    spec?: { gatewayClassName?: string; infrastructure?: { parametersRef?: ParametersRef } };
+  };
   "GatewayClass.gateway.networking.k8s.io": { spec?: { controllerName?: string; parametersRef?: ParametersRef } };
   "Role.rbac.authorization.k8s.io": Wire<k8s.V1ClusterRole>;
   "ClusterRole.rbac.authorization.k8s.io": Wire<k8s.V1ClusterRole>;

@@ -14,7 +14,12 @@ test("a whole cluster's teardown leaves what admission protects, and the budget 
   const rules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["DELETE"], resources: ["services"] }];
   const validations = [{ expression: "oldObject.metadata.name != 'mesh'", message: "it belongs to the platform" }];
   const policy = { spec: { matchConstraints: { resourceRules: rules }, validations } };
-  const binding = manifest(ADMISSION, "ValidatingAdmissionPolicyBinding", { name: "protect" }, { spec: { policyName: "protect", validationActions: ["Deny"] } });
+  const binding = manifest(
+    ADMISSION,
+    "ValidatingAdmissionPolicyBinding",
+    { name: "protect" },
+    { spec: { policyName: "protect", validationActions: ["Deny"] } },
+  );
   const [mesh, web] = ["mesh", "web"].map((name) => loadBalancerService({ name, namespace: "shop" }));
   const app = deployment({ name: "app", namespace: "shop" });
   const spec = { selector: { matchLabels: { app: "app" } }, minAvailable: 1 };
@@ -46,17 +51,29 @@ test("a whole cluster's plan is refused for protection in a class's parameters, 
   await rig.api.apply(
     crd({ group: "edge.example.com", kind: "Profile", scope: "Cluster" }),
     manifest("edge.example.com/v1", "Profile", { name: "guarded" }, { spec: { attributes } }),
-    manifest("networking.k8s.io/v1", "IngressClass", { name: "edge" }, { spec: { controller: "example.com/edge", parameters } }),
+    manifest(
+      "networking.k8s.io/v1",
+      "IngressClass",
+      { name: "edge" },
+      { spec: { controller: "example.com/edge", parameters } },
+    ),
   );
   const front = ingress({ name: "front", namespace: "default", className: "edge", finalizers: ["example.com/edge"] });
-  await until(() => rig.api.apply(front).then(() => true, () => false));
+  await until(() =>
+    rig.api.apply(front).then(
+      () => true,
+      () => false,
+    ),
+  );
   for (const target of ["--whole-cluster", "ingress/front -n default"]) {
     const { code, output } = await cli(`plan ${target}`);
     assert.equal(code, 1, output);
     assert.match(output, /Profile guarded sets deletion_protection\.enabled=true/);
   }
 
-  await rig.api.apply(manifest("apiregistration.k8s.io/v1", "APIService", { name: "v1.extra.example.com" }, { spec: api }));
+  await rig.api.apply(
+    manifest("apiregistration.k8s.io/v1", "APIService", { name: "v1.extra.example.com" }, { spec: api }),
+  );
   const unread = /Objects of extra\.example\.com may hold something outside/;
   await until(async () => unread.test((await cli("plan --whole-cluster")).output));
   assert.doesNotMatch((await cli("plan --whole-cluster --external extra.example.com=keep")).output, unread);

@@ -20,6 +20,7 @@ import {
   podsHolding,
   podsUsing,
 } from "../../relations/storage/volumes";
+import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { holderOf, type Context } from "./context";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
@@ -217,7 +218,9 @@ export function backendsLostWith(
   members: Iterable<SelectedObject>,
 ): Need[] {
   // What a GitOps parent prunes has a check of its own.
-  const going = [...members].filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
+  const going = [...members]
+    .filter(({ object }) => isKind(object, KIND.service, ...WORKLOAD_KINDS))
+    .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
   const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
   const gone = new Set([...earlier.departed, ...named]);
   return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });

@@ -149,10 +149,20 @@ describe("deletion protection", () => {
 
   test("is read from the parameters of a class or a Gateway, which the advice then edits", () => {
     const settings = (value: string) =>
-      kit.manifest("lb.acme.io/v1", "Settings", { name: "s", ...here }, { spec: { attributes: [{ key: "deletion_protection.enabled", value }] } });
+      kit.manifest(
+        "lb.acme.io/v1",
+        "Settings",
+        { name: "s", ...here },
+        { spec: { attributes: [{ key: "deletion_protection.enabled", value }] } },
+      );
     const ref = { kind: "Settings", name: "s" };
     const parameters = { apiGroup: "lb.acme.io", ...ref, ...here };
-    const ingressClass = kit.manifest("networking.k8s.io/v1", "IngressClass", { name: "edge" }, { spec: { parameters } });
+    const ingressClass = kit.manifest(
+      "networking.k8s.io/v1",
+      "IngressClass",
+      { name: "edge" },
+      { spec: { parameters } },
+    );
     const spec = { infrastructure: { parametersRef: { group: "lb.acme.io", ...ref } } };
     const gateway = finalized(kit.manifest("gateway.networking.k8s.io/v1", "Gateway", web.metadata, { spec }), CLEANUP);
     for (const object of [{ ...web, spec: { ingressClassName: "edge" } }, gateway]) {
