@@ -2,7 +2,7 @@ import { DEFAULT_POLICY, type Policy, type Target, type TeardownRequest } from "
 import { nameOf } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
 import { decide, type Situation } from "../../provider/teardown/execute/decide";
-import type { Gate, Hold } from "../../provider/teardown/execute/gates/gate";
+import type { Gate, Delay } from "../../provider/teardown/execute/gates/gate";
 import type { Plan } from "../../provider/teardown/plan/plan";
 import { Planner } from "../../provider/teardown/plan/planner";
 import { warningsOf } from "../../provider/teardown/plan/warnings";
@@ -49,9 +49,9 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, { gate
     const now = seconds * 1000;
     const round = planner.next({ world, isScan, startedAt: now }, now + 1);
     const { plan, tracker } = round;
-    const holds = gates.map((gate) => gate.check(round, now + 1) as Hold);
+    const delays = gates.map((gate) => gate.check(round, now + 1) as Delay);
     const times = { now: now + 1, clusterNow: Date.now(), isOutOfTime };
-    const decision = decide({ round, policy: request.policy, holds, history, hasHooksToRun, obstacles, ...times });
+    const decision = decide({ round, policy: request.policy, delays, history, hasHooksToRun, obstacles, ...times });
     obstacles = decision.obstacles;
     const writes = decision.type === "write" ? decision.writes : [];
     for (const { step, member } of writes) {

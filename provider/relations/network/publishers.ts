@@ -1,7 +1,7 @@
-import { append, cached } from "../../objects/collections";
+import { append, cached, distinct } from "../../objects/collections";
 import { bodyOf, isKind } from "../../objects/bodies";
-import { isCustom, KIND } from "../../objects/kinds";
-import { kindKey, type LiveObject } from "../../objects/object";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import { kindKey, type GroupKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { hasNamedRight, namesRight, workloadsGranted } from "../controllers/rbac";
 import { containersIn, repositoryOf, settingsOf, workloadBody } from "../workloads";
@@ -11,7 +11,7 @@ const HOST_ANNOTATION = /(host|domain)(name)?s?$/i;
 const watcherCache = perWorld(() => new Map<string, LiveObject[]>());
 
 /** The workloads that watch the object's kind and may not change it, so that they can set no finalizer on it. */
-function watchersOf(world: World, object: LiveObject): LiveObject[] {
+function watchersOf(world: World, object: GroupKind): LiveObject[] {
   const kind = world.kindOf(object);
   if (kind === undefined) return [];
   const right = (...verbs: string[]) => ({ group: kind.group, resource: kind.plural, verbs });
@@ -22,8 +22,11 @@ function watchersOf(world: World, object: LiveObject): LiveObject[] {
   );
 }
 
-function hasSource(workload: LiveObject, { kind }: LiveObject): boolean {
-  return settingsOf(workload).some((setting) => /^--?sources?=/.test(setting) && setting.endsWith(kind.toLowerCase()));
+/** Whether the workload is told to publish objects of this kind. The records of a route go when its Gateway does. */
+function hasSource(workload: LiveObject, object: GroupKind): boolean {
+  const isSource = (source: string): boolean =>
+    source.endsWith(object.kind.toLowerCase()) || (kindKey(object) === KIND.gateway && source.startsWith("gateway-"));
+  return optionsOf(workload, "source").some(isSource) || optionsOf(workload, "sources").some(isSource);
 }
 
 /** Whether an annotation such as `NAME.example.com/hostname` is addressed to a program called NAME. */
@@ -45,6 +48,12 @@ export function publishersOf(world: World, object: LiveObject): LiveObject[] {
   return watchersOf(world, object).filter((one) => hasSource(one, object) || isAddressedTo(one, object));
 }
 
+/** Every workload that is told to publish load balancers, whether or not there is one now. */
+export function allPublishers(world: World): LiveObject[] {
+  const kinds = [KIND.service, KIND.ingress, KIND.gateway].map(parseKindKey);
+  return distinct(kinds.flatMap((kind) => watchersOf(world, kind).filter((workload) => hasSource(workload, kind))));
+}
+
 /** Each publisher of these objects, with those that it publishes. */
 export function publishedAmong(world: World, objects: Iterable<LiveObject>): Map<LiveObject, LiveObject[]> {
   const published = new Map<LiveObject, LiveObject[]>();
@@ -61,13 +70,17 @@ export function hostNamesOf(object: LiveObject): string[] {
   return [...annotated, ...(bodyOf(object, KIND.ingress).spec?.rules ?? []).flatMap(({ host }) => host ?? [])];
 }
 
-/** The value of an option, as `--name=VALUE`, `--name VALUE` or a variable such as `EXTERNAL_DNS_NAME`. A bare flag is `true`. */
-function optionOf(workload: LiveObject, name: string): string | undefined {
+/** The values of an option, as `--name=VALUE`, `--name VALUE` or a variable such as `EXTERNAL_DNS_NAME`. A bare flag is `true`. */
+function optionsOf(workload: LiveObject, name: string): string[] {
   const words = settingsOf(workload).flatMap((setting) => setting.split(/[=\s]+/));
-  const at = words.findLastIndex((word) => word === `--${name}` || word === `-${name}`);
-  if (at >= 0) return words[at + 1]?.startsWith("-") === false ? words[at + 1] : "true";
+  const flags = words.flatMap((word, index) => {
+    if (word !== `--${name}` && word !== `-${name}`) return [];
+    const next = words[index + 1];
+    return next === undefined || next.startsWith("-") ? "true" : next;
+  });
   const variables = containersIn(workload).flatMap(({ env = [] }) => env);
-  return variables.find((variable) => variable.name?.endsWith(`DNS_${name.toUpperCase()}`))?.value;
+  const variable = variables.find((one) => one.name?.endsWith(`DNS_${name.toUpperCase()}`));
+  return flags.length > 0 ? flags : (variable?.value?.trim().split(/\s+/) ?? []);
 }
 
 /**
@@ -75,8 +88,8 @@ function optionOf(workload: LiveObject, name: string): string | undefined {
  * https://github.com/kubernetes-sigs/external-dns/blob/066a11e2158f87689a01f0ff39493037da958171/pkg/apis/externaldns/types.go
  */
 export function syncOf(publisher: LiveObject): { keepsBecause?: string; interval?: string; followsEvents: boolean } {
-  const policy = optionOf(publisher, "policy");
-  const sync = { interval: optionOf(publisher, "interval"), followsEvents: optionOf(publisher, "events") === "true" };
+  const [policy, interval, events] = ["policy", "interval", "events"].map((name) => optionsOf(publisher, name).at(-1));
+  const sync = { interval, followsEvents: events === "true" };
   if (policy?.endsWith("-only")) return { ...sync, keepsBecause: `has the policy ${policy}, which never deletes` };
   return workloadBody(publisher).spec?.replicas === 0 ? { ...sync, keepsBecause: "is scaled to 0" } : sync;
 }

@@ -10,7 +10,7 @@ import type { Plan } from "../plan/plan";
 import type { KindsToPoll } from "../scan/scope";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 
-/** The groups that nothing must go before. */
+/** The groups that wait for no other group. */
 export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
   return groups.filter((deletionGroup) => depths.get(deletionGroup) === 0);
 }

@@ -6,7 +6,7 @@ import { PATIENCE } from "./timing";
 /** Node.js fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1 - PATIENCE.overtimeMs;
 
-/** A teardown's deadline, which holds whatever the cluster does. */
+/** A teardown's deadline, which is kept even if the cluster stops answering. */
 export class Deadline {
   /** Fires when no further write may start. */
   readonly stop: AbortSignal;

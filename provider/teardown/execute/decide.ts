@@ -9,22 +9,22 @@ import { groupsThatGiveWay } from "../plan/giving-way";
 import type { Round } from "../plan/planner";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import { readyGroups } from "./awaited";
-import type { Ending, Hold } from "./gates/gate";
+import type { Ending, Delay } from "./gates/gate";
 import { assess, type Obstacles } from "./obstacles";
 import type { ReadType } from "./poller";
 import { failureOf, hasFailedForGood, isDue, type WriteHistory } from "./retries";
 import type { Write } from "./write";
 import { writesOf } from "./writes";
 
-/** All that a decision rests on. */
+/** Everything that `decide` looks at. */
 export interface Situation {
   round: Round;
   policy: Policy;
-  holds: readonly Hold[];
+  delays: readonly Delay[];
   history: WriteHistory;
   /** Whether pre-delete hooks must run before the first deletion. */
   hasHooksToRun?: boolean;
-  /** As the last decision left them. */
+  /** The obstacles that the last decision returned. */
   obstacles: Obstacles;
   now: number;
   clusterNow: number;
@@ -47,10 +47,10 @@ export type Decision = Action & { obstacles: Obstacles; notices: readonly Notice
  * poll we may continue a foreground deletion. Only a full scan may start a deletion or end the run.
  */
 export function decide(situation: Situation): Decision {
-  const { round, policy, holds, history, now, isOutOfTime } = situation;
+  const { round, policy, delays, history, now, isOutOfTime } = situation;
   const { plan, tracker, isScan, startedAt } = round;
   const { obstacles, isRefused, isUnreadable, hasFailed, isAtStandstill } = assess(situation, policy.timeoutSeconds);
-  const notices = isScan ? holds.flatMap((hold) => hold.notices ?? []) : [];
+  const notices = isScan ? delays.flatMap((delay) => delay.notices ?? []) : [];
   const decided = (action: Action): Decision => ({ ...action, obstacles, notices });
 
   const isLockedOut = plan.blockingListFailures.some(
@@ -73,13 +73,13 @@ export function decide(situation: Situation): Decision {
 
   if (situation.hasHooksToRun) {
     // A hook may destroy as much as a deletion does, so it waits for all that a deletion waits for.
-    const isHeld = plan.refusals.length > 0 || plan.blockingListFailures.length > 0;
+    const mustWait = plan.refusals.length > 0 || plan.blockingListFailures.length > 0;
     return decided(
-      isHeld ? { type: "wait", until: [] } : isScan ? { type: "run-hooks" } : { type: "read", next: "scan" },
+      mustWait ? { type: "wait", until: [] } : isScan ? { type: "run-hooks" } : { type: "read", next: "scan" },
     );
   }
 
-  const isFree = (group: DeletionGroup): boolean => !holds.some(({ groups }) => groups?.has(group));
+  const isFree = (group: DeletionGroup): boolean => !delays.some(({ groups }) => groups?.has(group));
   const startable = [...readyGroups(plan), ...givingWay].filter(isFree);
   const called = writesOf(round, startable, policy, situation.clusterNow);
   notices.push(...called.withheld);
@@ -90,7 +90,7 @@ export function decide(situation: Situation): Decision {
     const writes = isScan ? due : due.filter(({ step }) => step === "delete-child" || step === "finish-foreground");
     const roots = new Set(givingWay.map(({ root }) => root));
     const early = writes.flatMap(({ member }) => (roots.has(member) ? toRef(member.object) : []));
-    const text = `Nothing was moving, so what only a guess held back goes now: ${listed(early.map(nameOf))}.`;
+    const text = `Nothing was moving, so what only a guess delayed back goes now: ${listed(early.map(nameOf))}.`;
     if (early.length > 0) notices.push({ code: "gave-way", text });
     return decided({ type: "write", writes, next: writes.length < due.length ? "scan" : "poll" });
   }
@@ -101,20 +101,20 @@ export function decide(situation: Situation): Decision {
   }
   return decided({
     type: "wait",
-    until: [tracker.lingerUntil, ...holds.map(({ until }) => until)].flatMap((at) => at ?? []),
+    until: [tracker.lingerUntil, ...delays.map(({ until }) => until)].flatMap((at) => at ?? []),
   });
 }
 
 function endingOf(
-  { round: { plan }, holds, hasHooksToRun }: Situation,
+  { round: { plan }, delays, hasHooksToRun }: Situation,
   isRefused: boolean,
   isBlocked: boolean,
 ): Ending | undefined {
   const isEmpty = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
-  if (isEmpty && !hasHooksToRun && !holds.some(({ holdsEnd }) => holdsEnd)) return { result: "done" };
+  if (isEmpty && !hasHooksToRun && !delays.some(({ delaysEnd }) => delaysEnd)) return { result: "done" };
   // No change of policy lifts this refusal, and the run can be resumed once the objects are deleted.
   if (isRefused) return { result: plan.refusals.every(({ code }) => code === "not-pruned") ? "blocked" : "refused" };
-  return holds.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);
+  return delays.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);
 }
 
 function isDeniedAdmission(history: WriteHistory, group: DeletionGroup): boolean {

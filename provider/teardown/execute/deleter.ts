@@ -11,10 +11,10 @@ import type { Tries, WriteHistory } from "./retries";
 import type { Write } from "./write";
 
 const CONCURRENCY = 32;
-/** A root whose status never rests is deleted by its UID alone after this many conflicts. */
+/** A root whose status keeps changing is deleted by its UID alone after this many conflicts. */
 const MOST_CONFLICTS = 2;
 
-/** Sends all of a teardown's writes, and keeps the history of how each fared. */
+/** Sends all of a teardown's writes, and keeps the history of their results. */
 export class Deleter {
   private readonly tries = new Map<string, Map<Write["step"], Tries>>();
   private readonly written = new Set<string>();

@@ -17,7 +17,7 @@ import { cycleWarnings } from "../plan/warnings";
 import { notVerified } from "../select/list-failures";
 import { liveMembers, type Refusal } from "../select/selected-object";
 import { awaitedObjects } from "./awaited";
-import type { Hold } from "./gates/gate";
+import type { Delay } from "./gates/gate";
 import { LossRecorder } from "./losses";
 import { releaseWarning } from "./releases";
 import { POLLING } from "./timing";
@@ -60,7 +60,7 @@ export class EventRecorder {
     this.emit({ type: "info", notice });
   }
 
-  record(round: Round, holds: readonly Hold[], notices: readonly Notice[]): void {
+  record(round: Round, delays: readonly Delay[], notices: readonly Notice[]): void {
     const { plan, gone, isScan } = round;
     if (this.last === undefined) this.begin(round);
     this.last = round;
@@ -76,7 +76,7 @@ export class EventRecorder {
     if (isScan) this.scanned(plan);
     this.waiting = [
       ...staying(plan.refusals),
-      ...holds.flatMap(heldFor),
+      ...delays.flatMap(delayedFor),
       ...waitingFor(plan.world, awaitedObjects(plan)),
     ];
     // This comes last. If the World lacks something that is asked of it above, the same objects are recorded again.
@@ -203,7 +203,7 @@ function staying(refusals: readonly Refusal[]): Waiting[] {
   });
 }
 
-function heldFor({ awaited }: Hold): Waiting[] {
+function delayedFor({ awaited }: Delay): Waiting[] {
   const [example] = awaited?.objects ?? [];
   return awaited && example ? [{ example: toRef(example), count: awaited.objects.length, reason: awaited.reason }] : [];
 }

@@ -10,15 +10,15 @@ import type { Plan } from "../plan/plan";
 import { refusalsOf } from "../plan/refusals";
 import { liveMembers } from "../select/selected-object";
 import { awaitedObjects, readyGroups } from "./awaited";
-import type { Hold } from "./gates/gate";
+import type { Delay } from "./gates/gate";
 import { failureOf, type WriteHistory } from "./retries";
 
-/** Why a teardown that stops now is not done: what it refuses, and what holds the rest. Never empty. */
+/** Why a teardown that stops now is not done: what it refuses, and what blocks the rest. Never empty. */
 export async function findingsOf(
   reader: Reader,
   plan: Plan | undefined,
   history: WriteHistory,
-  holds: readonly Hold[],
+  delays: readonly Delay[],
 ): Promise<Finding[]> {
   if (plan === undefined) return [outOfTime(undefined, "The cluster could not be read in time")];
   const failures = new Map<string, ClusterError>();
@@ -36,7 +36,7 @@ export async function findingsOf(
     .map(({ object }) => object);
   const findings = [
     ...refusalsOf(plan),
-    ...holds.flatMap(({ finding }) => finding ?? []),
+    ...delays.flatMap(({ finding }) => finding ?? []),
     ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures, later) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];

@@ -18,9 +18,9 @@ import { Deleter } from "./deleter";
 import { EventRecorder } from "./event-recorder";
 import { findingsOf, troubleFinding } from "./failure";
 import { Blocking } from "./gates/blocking";
-import { Consent } from "./gates/consent";
+import { ShownPlan } from "./gates/shown-plan";
 import { Detaching } from "./gates/detaching";
-import type { Ending, Gate, Hold } from "./gates/gate";
+import type { Ending, Gate, Delay } from "./gates/gate";
 import { LastBalancer } from "./gates/last-balancer";
 import { Provisioning } from "./gates/provisioning";
 import { Publishing } from "./gates/publishing";
@@ -61,7 +61,7 @@ class Teardown {
   private readonly blocking?: Blocking;
   private readonly releasing?: ReleasingParents;
   private round?: Round;
-  private holds: readonly Hold[] = [];
+  private delays: readonly Delay[] = [];
   private obstacles: Obstacles = new Map();
   /** Whether the timeout had passed when the last read began. */
   private isOutOfTime = false;
@@ -93,7 +93,7 @@ class Teardown {
     this.releasing = this.blocking && new ReleasingParents(cluster.reader, deleter, (notice) => recorder.warn(notice));
     this.gates = [
       ...distinct([this.blocking, this.releasing]),
-      ...(options.shownUids ? [new Consent(options.shownUids)] : []),
+      ...(options.shownUids ? [new ShownPlan(options.shownUids)] : []),
       new Provisioning(cluster.reader),
       new LastBalancer(deleter),
       new Publishing(request),
@@ -153,23 +153,23 @@ class Teardown {
     deadline.throwIfOver();
 
     const round = (this.round = planner.next(reading, clock.now()));
-    const holds = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
+    const delays = await Promise.all(gates.map(async (gate) => gate.check(round, clock.now())));
     const times = { now: clock.now(), clusterNow: cluster.reader.now(), isOutOfTime };
     const { hooks, areOver } = hooksOf(round.plan, this.request, round.tracker);
     const hasHooksToRun = !areOver && !round.tracker.hasRunHooks && !round.tracker.hasDeleted;
-    const decision = decide({ round, policy, holds, hasHooksToRun, history: deleter.history, obstacles, ...times });
+    const decision = decide({ round, policy, delays, hasHooksToRun, history: deleter.history, obstacles, ...times });
     this.obstacles = decision.obstacles;
-    this.holds = holds;
-    recorder.record(round, holds, decision.notices);
+    this.delays = delays;
+    recorder.record(round, delays, decision.notices);
     poller.follow(
       round,
-      holds.flatMap(({ awaited }) => awaited?.objects ?? []),
+      delays.flatMap(({ awaited }) => awaited?.objects ?? []),
     );
 
     if (decision.type === "finish") return decision;
     if (decision.type === "run-hooks") return (await this.runHooks(round, hooks)) ?? "scan";
-    const mayWrite = !deadline.stop.aborted && holds.every(({ end }) => end === undefined);
-    for (const { write } of mayWrite ? holds : []) await write?.();
+    const mayWrite = !deadline.stop.aborted && delays.every(({ end }) => end === undefined);
+    for (const { write } of mayWrite ? delays : []) await write?.();
     if (decision.type === "write") await this.send(round, decision.writes);
     return decision.type === "wait" ? poller.wait(decision.until, deadline.stop) : decision.next;
   }
@@ -209,7 +209,12 @@ class Teardown {
     // What was read is enough to report the failure, so a further one only makes the explanation poorer.
     if (!wasCutOff) this.setWorld(await deadline.withGrace(this.poller.readEverything().catch(() => undefined)));
     this.setWorld(this.round?.plan.world.withUnreadAsFailures());
-    const seen = await findingsOf(deadline.hurried(cluster.reader), this.round?.plan, this.deleter.history, this.holds);
+    const seen = await findingsOf(
+      deadline.hurried(cluster.reader),
+      this.round?.plan,
+      this.deleter.history,
+      this.delays,
+    );
     return trouble === undefined
       ? seen
       : [troubleFinding(trouble), ...seen.filter(({ code }) => code !== "in-progress")];

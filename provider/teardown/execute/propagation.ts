@@ -40,7 +40,7 @@ function policyFor(world: World, member: SelectedObject, mode: Policy["propagati
   return tree.length === 1 && seesAllChildren(world, member.object) ? "Background" : "Foreground";
 }
 
-/** Its finalizer may need its children. */
+/** Such an object is deleted in the background, because its finalizer may need its children. */
 function isFinalizedCustom(object: LiveObject): boolean {
   return isCustom(object) && controllerFinalizers(object).length > 0;
 }

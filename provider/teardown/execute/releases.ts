@@ -6,7 +6,7 @@ import { finalizerRowOf } from "../../relations/facts";
 import type { Plan } from "../plan/plan";
 import { whyWithheld } from "../plan/withheld-releases";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
-import { HOLD } from "./timing";
+import { DELAY } from "./timing";
 import type { Write } from "./write";
 
 /** The finalizers of a group that are due for release, by the cluster's clock, and why some never will be. */
@@ -25,7 +25,7 @@ export function releasesOf(
         isTerminating(object) &&
         object.finalizers.includes(name) &&
         protectedFinalizerProblem(name) === undefined &&
-        clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + HOLD.timestampRoundingMs,
+        clusterNow - (object.deletedAt ?? Infinity) >= afterSeconds * 1000 + DELAY.timestampRoundingMs,
     );
     if (due === undefined) continue;
     const notice = whyWithheld(plan, deletionGroup, object, due.name);

@@ -3,7 +3,7 @@ import { isTerminating, type LiveObject } from "../../objects/object";
 import { RETRY } from "./timing";
 import type { Write } from "./write";
 
-/** How one step has fared on one object. */
+/** The results so far of one kind of write to one object. */
 export interface Tries {
   count: number;
   conflicts: number;

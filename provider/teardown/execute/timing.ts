@@ -46,8 +46,8 @@ export const RETRY = {
   deniedPauseMs: 15_000,
 } as const;
 
-/** How long gates hold a deletion back. */
-export const HOLD = {
+/** For how long gates delay a deletion. */
+export const DELAY = {
   /** The API does not show when a driver that attaches nothing has unstaged a volume. */
   unstagingMs: 10_000,
   /** A claim that is being provisioned is looked at again after this long. */

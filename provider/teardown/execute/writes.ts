@@ -52,7 +52,7 @@ function isDueToBeMarked(
 }
 
 /**
- * A refusal holds every deletion, with one exception. If all that stays was generated, with no owner reference, for
+ * A refusal stops every deletion, with one exception. If all that stays was generated, with no owner reference, for
  * the target's own objects, those go first: their controller then removes the rest.
  */
 function startFilter({ refusals, groups }: Plan): (deletionGroup: DeletionGroup) => boolean {

@@ -4,7 +4,7 @@ import type { TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
-import { hostNamesOf, publishedAmong, syncOf } from "../../relations/network/publishers";
+import { allPublishers, hostNamesOf, publishedAmong, syncOf } from "../../relations/network/publishers";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -25,7 +25,9 @@ export interface Publication {
 export function publicationsOf({ world, groups }: Plan, { target }: TeardownRequest): Publication[] {
   const going = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
   const install = new Set(target.install?.map(refKey));
-  return [...publishedAmong(world, going)].map(([publisher, objects]) => {
+  // In a whole cluster, a publisher with no object may still have to remove the records of one that has just gone.
+  const idle = (target.wholeCluster ? allPublishers(world) : []).map((one): [LiveObject, LiveObject[]] => [one, []]);
+  return [...new Map([...idle, ...publishedAmong(world, going)])].map(([publisher, objects]) => {
     const { keepsBecause, interval, followsEvents } = syncOf(publisher);
     const goes = target.wholeCluster !== undefined || going.has(publisher) || install.has(refKey(publisher));
     if (keepsBecause !== undefined || !goes) return { publisher, objects, keepsBecause };
@@ -39,6 +41,7 @@ export function publicationsOf({ world, groups }: Plan, { target }: TeardownRequ
 export function recordWarnings(plan: Plan, request: TeardownRequest): Notice[] {
   const { settleSeconds } = request.policy;
   return publicationsOf(plan, request).flatMap(({ publisher, objects, keepsBecause, needsSeconds }): Notice[] => {
+    if (objects.length === 0) return [];
     const names = distinct(objects.flatMap((one) => (hostNamesOf(one).length > 0 ? hostNamesOf(one) : nameOf(one))));
     const who = nameOf(publisher);
     if (keepsBecause !== undefined) {

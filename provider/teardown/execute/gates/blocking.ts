@@ -28,7 +28,7 @@ import { BLOCK_EXPIRES, deniedBy, LIFT, manifestsOf, type Denied } from "../bloc
 import type { Deleter } from "../deleter";
 import { findingAbout } from "../failure";
 import { BLOCK } from "../timing";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 import { parentsInTheWay } from "./releasing-parents";
 
 const FIELD_MANAGER = "k8s-teardown";
@@ -36,7 +36,7 @@ const POLICY_REF = { ...BLOCK_POLICY, name: BLOCK_NAME };
 
 /**
  * Puts an admission policy in force before a whole cluster's first deletion, so that nothing comes back. Where that
- * cannot be done, it holds the end for a quiet time, and fails the teardown if something comes back meanwhile.
+ * cannot be done, it delays the end for a quiet time, and fails the teardown if something comes back meanwhile.
  */
 export class Blocking implements Gate {
   /** It is set at the first read, which shows the cluster's clock. */
@@ -55,7 +55,7 @@ export class Blocking implements Gate {
     private readonly inform: (notice: Notice) => void,
   ) {}
 
-  check(round: Round, now: number): Hold {
+  check(round: Round, now: number): Delay {
     const { plan, tracker, isScan, startedAt } = round;
     const { world } = plan;
     const lastsMs = Math.min(this.request.policy.timeoutSeconds * 1000 + BLOCK.afterDeadlineMs, BLOCK.longestMs);
@@ -72,9 +72,9 @@ export class Blocking implements Gate {
     const wanted = toDeny(plan, earlier);
     const lists = ["names", "poolKinds", "claimOwners"] as const;
     if (this.placed && lists.every((list) => wanted[list].length === earlier[list].length)) return quiet;
-    const held = { ...quiet, groups: new Set(plan.groups), holdsEnd: true };
-    if (plan.refusals.length > 0 || plan.blockingListFailures.length > 0) return held;
-    return { ...held, until: now, write: () => this.place(round, wanted) };
+    const delayed = { ...quiet, groups: new Set(plan.groups), delaysEnd: true };
+    if (plan.refusals.length > 0 || plan.blockingListFailures.length > 0) return delayed;
+    return { ...delayed, until: now, write: () => this.place(round, wanted) };
   }
 
   /** Removes what this run has applied, unless it has succeeded with a whole block. Returns how to do that by hand, if it could not. */
@@ -125,13 +125,13 @@ export class Blocking implements Gate {
     tracker.cannotBlock = true;
   }
 
-  private watch({ plan, tracker, startedAt }: Round, now: number): Hold {
+  private watch({ plan, tracker, startedAt }: Round, now: number): Delay {
     const text = `Creation may not be blocked, because ${this.trouble}. The teardown watches for ${BLOCK.quietMs / 1000} quiet seconds instead, and cannot see what comes back later.`;
     const notices = [{ code: "not-blocked", text }];
     const wasQuiet = this.quietSince !== undefined;
     if (plan.groups.length === 0) {
       const until = (this.quietSince ??= now) + BLOCK.quietMs;
-      return { notices, holdsEnd: startedAt < until, until };
+      return { notices, delaysEnd: startedAt < until, until };
     }
     const findings = plan.groups
       .flatMap(liveMembers)

@@ -6,10 +6,10 @@ import { attachmentsOf, backingOf, isDynamic } from "../../../relations/storage/
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 
 /**
- * Holds a claim back until its volume is detached. A provisioner that finds a released volume still attached fails to
+ * Delays a claim's deletion until its volume is detached. A provisioner that finds a released volume still attached fails to
  * delete the disk, and may not try again for half an hour.
  */
 export class Detaching implements Gate {
@@ -18,18 +18,18 @@ export class Detaching implements Gate {
   /** After `longestMs` the claim goes all the same, since some drivers detach only then. */
   constructor(private readonly longestMs: number) {}
 
-  check({ plan }: Round, now: number): Hold {
+  check({ plan }: Round, now: number): Delay {
     const { world, groups } = plan;
     const isDetaching = (attachment: LiveObject): boolean => going.has(attachment);
     const going = new Set(
       groups.flatMap(liveMembers).flatMap(({ role, object }) => (role === "reclaimed" ? object : [])),
     );
-    const held = readyGroups(plan).filter(({ action, root: { object } }) => {
+    const delayed = readyGroups(plan).filter(({ action, root: { object } }) => {
       const volume = action === "delete" && isKind(object, KIND.claim) ? backingOf(world, object) : undefined;
       if (volume === undefined || !isDynamic(volume) || !attachmentsOf(world, volume).some(isDetaching)) return false;
       return now - cached(this.since, object.uid, () => now) < this.longestMs;
     });
-    const objects = held.map(({ root }) => root.object);
-    return { groups: new Set(held), awaited: { objects, reason: "its volume is being detached" } };
+    const objects = delayed.map(({ root }) => root.object);
+    return { groups: new Set(delayed), awaited: { objects, reason: "its volume is being detached" } };
   }
 }

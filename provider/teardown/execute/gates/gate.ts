@@ -4,23 +4,23 @@ import type { LiveObject } from "../../../objects/object";
 import type { Round } from "../../plan/planner";
 import type { DeletionGroup } from "../../select/selected-object";
 
-/** A reason to hold a deletion back although nothing in the plan must go before it. */
+/** A reason to delay a deletion although nothing in the plan must go before it. */
 export interface Gate {
   /** Called after every read. */
-  check(round: Round, now: number): Hold | Promise<Hold>;
+  check(round: Round, now: number): Delay | Promise<Delay>;
 }
 
-/** What one gate holds back now. An empty one holds nothing. */
-export interface Hold {
+/** What one gate delays now. An empty one delays nothing. */
+export interface Delay {
   groups?: ReadonlySet<DeletionGroup>;
   /** The teardown is not done yet, even if nothing is left. */
-  holdsEnd?: boolean;
+  delaysEnd?: boolean;
   /** When to look again, at the latest. */
   until?: number;
   /** What it waits for, which is polled and shown as progress. */
   awaited?: { objects: readonly LiveObject[]; reason: Waiting["reason"] };
   notices?: readonly Notice[];
-  /** Why the teardown is not done, if it stops while this holds. */
+  /** Why the teardown is not done, if it stops during this delay. */
   finding?: Finding;
   /** A write of the gate's own. It is sent unless the teardown ends at this read. */
   write?: () => Promise<void>;

@@ -7,7 +7,7 @@ import type { Round } from "../../plan/planner";
 import { liveMembers, type DeletionGroup } from "../../select/selected-object";
 import type { Deleter } from "../deleter";
 import { failureOf } from "../retries";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 
 /**
  * Deletes a controller's last load balancer only once its others are gone. A controller removes what its balancers
@@ -16,7 +16,7 @@ import type { Gate, Hold } from "./gate";
 export class LastBalancer implements Gate {
   constructor(private readonly deleter: Deleter) {}
 
-  check({ plan: { world, groups, depths } }: Round): Hold {
+  check({ plan: { world, groups, depths } }: Round): Delay {
     const groupOf = new Map<LiveObject, DeletionGroup>();
     for (const group of groups) {
       if (depths.get(group) !== 0 && group.action !== "wait") continue;

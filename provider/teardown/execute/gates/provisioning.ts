@@ -12,8 +12,8 @@ import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";
 import { findingAbout } from "../failure";
-import { HOLD } from "../timing";
-import type { Gate, Hold } from "./gate";
+import { DELAY } from "../timing";
+import type { Gate, Delay } from "./gate";
 
 /** A provisioner reports its own timeouts as failures, although the disk is still being made. */
 const STILL_WORKING = /DeadlineExceeded|deadline exceeded|in progress|already exists/i;
@@ -28,18 +28,18 @@ export class Provisioning implements Gate {
 
   constructor(private readonly reader: Reader) {}
 
-  async check({ plan, startedAt }: Round): Promise<Hold> {
+  async check({ plan, startedAt }: Round): Promise<Delay> {
     const unbound = readyGroups(plan).flatMap((group) =>
       (group.action === "delete" ? liveMembers(group) : [])
         .filter(({ object }) => !isTerminating(object) && isProvisioning(plan.world, object))
         .map(({ object }) => ({ group, claim: object })),
     );
     const verdicts = await Promise.all(unbound.map(({ claim }) => this.mustWait(plan, claim, startedAt)));
-    const held = unbound.filter((_, index) => verdicts[index]);
-    const objects = held.map(({ claim }) => claim);
-    if (held.length === 0) return {};
+    const delayed = unbound.filter((_, index) => verdicts[index]);
+    const objects = delayed.map(({ claim }) => claim);
+    if (delayed.length === 0) return {};
     return {
-      groups: new Set(held.map(({ group }) => group)),
+      groups: new Set(delayed.map(({ group }) => group)),
       awaited: { objects, reason: "its volume is being provisioned" },
       finding: findingAbout(objects, "was not deleted", {
         code: "in-progress",
@@ -53,7 +53,7 @@ export class Provisioning implements Gate {
     const judgeAt = this.judgeAt.get(claim.uid);
     if (judgeAt !== undefined && now < judgeAt) return true;
     if (judgeAt !== undefined && !(await this.mayStillBind(plan, claim))) return false;
-    this.judgeAt.set(claim.uid, now + HOLD.provisioningMs);
+    this.judgeAt.set(claim.uid, now + DELAY.provisioningMs);
     return true;
   }
 
@@ -71,6 +71,6 @@ export class Provisioning implements Gate {
     const goes = (driver: string): boolean =>
       specs.some(({ drivers }) => drivers?.includes(driver)) ||
       (exceptions.coversAllUsers && world.find(KIND.csiDriver, driver) !== undefined);
-    return driversOf(world, claim).some(goes) && this.reader.now() - claim.createdAt <= HOLD.hopelessClaimMs;
+    return driversOf(world, claim).some(goes) && this.reader.now() - claim.createdAt <= DELAY.hopelessClaimMs;
   }
 }

@@ -10,7 +10,7 @@ import type { Round } from "../../plan/planner";
 import { publicationsOf } from "../../plan/records";
 import { liveMembers, type DeletionGroup } from "../../select/selected-object";
 import { findingAbout } from "../failure";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 
 interface Sync {
   /** The UIDs of the objects that the publisher has published. */
@@ -27,14 +27,17 @@ export class Publishing implements Gate {
 
   constructor(private readonly request: TeardownRequest) {}
 
-  check({ plan, gone, startedAt, tracker }: Round, now: number): Hold {
+  check({ plan, gone, startedAt, tracker }: Round, now: number): Delay {
     const { settleSeconds, timeoutSeconds } = this.request.policy;
     for (const { publisher, objects, needsSeconds } of publicationsOf(plan, this.request)) {
       if (needsSeconds === undefined) continue;
       const seconds = settleSeconds ?? needsSeconds;
-      if (seconds >= timeoutSeconds && !tracker.hasDeleted && plan.refusals.length === 0)
+      if (objects.length > 0 && seconds >= timeoutSeconds && !tracker.hasDeleted && plan.refusals.length === 0)
         return tooSlow(publisher, seconds);
-      const sync = this.syncs.get(publisher.uid) ?? { objects: new Set(), waitMs: seconds * 1000, until: -Infinity };
+      // An object may have gone just before the teardown. That is only a guess, so it gets half the timeout at most.
+      const until =
+        objects.length === 0 && seconds > 0 ? now + Math.min(seconds, timeoutSeconds / 2) * 1000 : -Infinity;
+      const sync = this.syncs.get(publisher.uid) ?? { objects: new Set(), waitMs: seconds * 1000, until };
       for (const { uid } of objects) sync.objects.add(uid);
       this.syncs.set(publisher.uid, sync);
     }
@@ -47,7 +50,7 @@ export class Publishing implements Gate {
     const objects = waiting.map(({ publisher }) => publisher);
     return {
       groups: new Set(objects.flatMap((publisher) => groupsThatStop(plan, publisher))),
-      holdsEnd: true,
+      delaysEnd: true,
       until: Math.min(...waiting.map(({ until }) => until)),
       awaited: { objects, reason: "its next sync removes DNS records" },
       finding: findingAbout(objects, "may not have removed its DNS records yet", {
@@ -74,7 +77,7 @@ function groupsThatStop({ world, groups }: Plan, publisher: LiveObject): Deletio
   );
 }
 
-function tooSlow(publisher: LiveObject, seconds: number): Hold {
+function tooSlow(publisher: LiveObject, seconds: number): Delay {
   const finding = findingAbout([publisher], `needs ${elapsed(seconds)} to remove DNS records`, {
     code: "dead-end",
     cause: "The timeout is too short for that",

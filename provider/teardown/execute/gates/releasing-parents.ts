@@ -15,7 +15,7 @@ import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import type { Deleter } from "../deleter";
 import { findingAbout } from "../failure";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 
 /** After this many tries, whatever made the parent is evidently putting its finalizer back. */
 const QUICK_TRIES = 3;
@@ -55,7 +55,7 @@ export class ReleasingParents implements Gate {
     return [...this.tries.values()].filter(({ error }) => error === undefined).length;
   }
 
-  check({ plan, isScan }: Round, now: number): Hold {
+  check({ plan, isScan }: Round, now: number): Delay {
     const isDrained = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
     const parents = isDrained ? parentsInTheWay(plan) : [];
     if (parents.length === 0) return {};
@@ -67,10 +67,10 @@ export class ReleasingParents implements Gate {
       const cause = error?.message ?? "Its finalizer keeps being put back";
       return findingAbout([parent], "would hold up the cluster's destroy", { code, cause, advice });
     });
-    if (findings.length > 0) return { holdsEnd: true, ...(isScan && { end: { result: "blocked", findings } }) };
+    if (findings.length > 0) return { delaysEnd: true, ...(isScan && { end: { result: "blocked", findings } }) };
     const write = async (): Promise<void> => void (await Promise.all(parents.map((one) => this.release(plan, one))));
     return {
-      holdsEnd: true,
+      delaysEnd: true,
       until: now,
       awaited: { objects: parents, reason: "its finalizer is being removed" },
       write,

@@ -11,10 +11,10 @@ import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
-import { HOLD } from "../timing";
-import type { Gate, Hold } from "./gate";
+import { DELAY } from "../timing";
+import type { Gate, Delay } from "./gate";
 
-/** The extra wait for clean-up that the API does not show. It holds controllers back, and the end. */
+/** The extra wait for clean-up that the API does not show. It delays the deletion of controllers, and the end. */
 export class Settling implements Gate {
   private waitMs: number;
   /** The UIDs of the objects whose going starts the wait again. */
@@ -28,14 +28,14 @@ export class Settling implements Gate {
     this.waitMs = (asked ?? 0) * 1000;
   }
 
-  check({ plan, gone, startedAt }: Round, now: number): Hold {
+  check({ plan, gone, startedAt }: Round, now: number): Delay {
     this.observe(plan, gone, now);
     const until = this.since + this.waitMs;
     if (this.waitMs === 0 || startedAt >= until) return {};
-    const held = plan.groups.filter(({ members }) =>
+    const delayed = plan.groups.filter(({ members }) =>
       members.some(({ object }) => this.isController(plan.world, object)),
     );
-    return { groups: new Set(held), holdsEnd: true, until };
+    return { groups: new Set(delayed), delaysEnd: true, until };
   }
 
   private observe({ world, groups, specs }: Plan, gone: readonly LiveObject[], now: number): void {
@@ -51,7 +51,7 @@ export class Settling implements Gate {
       if (isKind(object, KIND.pod) && settles(driversOf(world, object))) this.users.add(object.uid);
     }
     if (this.users.size > 0 || settles(specs.flatMap(({ drivers = [] }) => drivers))) {
-      this.waitMs = HOLD.unstagingMs;
+      this.waitMs = DELAY.unstagingMs;
     }
   }
 

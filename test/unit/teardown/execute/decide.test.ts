@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
 import { Deadline } from "../../../../provider/teardown/execute/deadline";
-import { Consent } from "../../../../provider/teardown/execute/gates/consent";
+import { ShownPlan } from "../../../../provider/teardown/execute/gates/shown-plan";
 import { Detaching } from "../../../../provider/teardown/execute/gates/detaching";
 import { Settling } from "../../../../provider/teardown/execute/gates/settling";
 import { configMap, crd, manifest, rule, secret, WRITE } from "../../../rig/manifests/basics";
@@ -190,7 +190,7 @@ test("hooks run after a full scan with no refusal and no failed list, and nothin
 
 describe("an answer to the prompt", () => {
   const agreeing = (target, shown, policy = {}) =>
-    teardownOf(target, policy, { gates: [new Consent(shown.map(idOf))] });
+    teardownOf(target, policy, { gates: [new ShownPlan(shown.map(idOf))] });
 
   test("covers neither a new child nor a namesake", () => {
     for (const objects of [[a, configMap({ name: "new", ...here, ...ownedBy(a) })], [reborn(a)]]) {

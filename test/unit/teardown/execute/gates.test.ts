@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
 import { manifest, READ, rule } from "../../../rig/manifests/basics";
-import { ingress, loadBalancerService } from "../../../rig/manifests/networking";
+import { gateway, GATEWAY_GROUP, ingress, loadBalancerService } from "../../../rig/manifests/networking";
 import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
@@ -101,6 +101,24 @@ describe("a DNS publisher", () => {
     const { after, warnings } = await delays(publisherOn("launched", "--policy=upsert-only"));
     assert.deepEqual(after, [0, 0]);
     assert.match(warnings, /records of www.example.com, shop.example.com are left, .* policy upsert-only/);
+  });
+
+  test("gets an interval even if its last object went just before the run", async () => {
+    const { result, seconds, warnings } = await drain(new MemoryCluster(publisherOn("fixed", "--interval=20s")));
+    assert.deepEqual([result, Math.floor(seconds), warnings], ["done", 30, ""]);
+  });
+
+  test("may be configured by variables, and publishes a Gateway through its routes", async () => {
+    const env = Object.entries({ SOURCE: "service\ngateway-httproute", INTERVAL: "5s" }).map(([name, value]) => ({
+      name: `EXTERNAL_DNS_${name}`,
+      value,
+    }));
+    const podSpec = { containers: [{ name: "dns", image: "dns", env }] };
+    const front = gateway({ name: "front", ...here });
+    const publisher = controller("dns", [rule(GATEWAY_GROUP, "gateways", READ)], { podSpec });
+    const cluster = new MemoryCluster(front, publisher);
+    await cluster.tearDown(named(front, publisher[0]));
+    assert.equal(Math.floor(deletedAt(cluster, publisher[0])), 15);
   });
 
   test("whose interval is longer than the timeout is a refusal", async () => {

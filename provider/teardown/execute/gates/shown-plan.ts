@@ -6,20 +6,20 @@ import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers, type SelectedObject } from "../../select/selected-object";
-import type { Gate, Hold } from "./gate";
+import type { Gate, Delay } from "./gate";
 
 /** Kubernetes' own controllers replace these all the time, and they hold nothing of their own. */
 const CHURNING_KINDS = [KIND.pod, KIND.replicaSet, KIND.job, KIND.revision, KIND.endpointSlice];
 
 /** A prompt can stay open for hours. Stops the teardown before it deletes an object that the prompt did not show. */
-export class Consent implements Gate {
+export class ShownPlan implements Gate {
   private readonly shown: ReadonlySet<string>;
 
   constructor(shownUids: readonly string[]) {
     this.shown = new Set(shownUids);
   }
 
-  check({ plan, tracker }: Round): Hold {
+  check({ plan, tracker }: Round): Delay {
     const unshown = plan.groups
       .filter(({ action }) => action !== "stay")
       .flatMap(liveMembers)
