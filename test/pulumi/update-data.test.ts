@@ -1,0 +1,55 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { claim, helmChart, useRig } from "../rig";
+import { fails, standing, succeeds, UP } from "./declared";
+import { commandMatching, program } from "./guard-support";
+import { assertSays } from "./preview-support";
+
+const rig = useRig();
+
+test("an update loses data only with consent to that, whether it removes or replaces, and whatever keeps the check from running", async () => {
+  const proxy = await rig.proxy();
+  const annotations = { "pulumi.com/skipAwait": "true" };
+  const chartWith = (storageClass) => helmChart("db", [claim({ name: "own", namespace: "default", storageClass, annotations })]);
+  const source = ({ early = "shop", late = "blog" } = {}) =>
+    program(`
+      const space = (id, name, opts) => new k8s.core.v1.Namespace(id, { metadata: { name } }, opts);
+      const dependsOn = [new k8s.helm.v4.Chart("db", { chart: "./db" }), ${early && `space("early", "${early}")`}];
+      const args = { groups: ["acme.example.com"], dependents: "keep", kubeconfig: process.env.PROXIED };
+      const guard = new teardown.OperatorGuard("guard", args, { dependsOn });
+      new teardown.CsiDriverGuard("disks", { driver: "disk.example.com" }).coverStack();
+      space("late", "${late}");`);
+  await rig.api.apply({ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "disk" }, provisioner: "disk.example.com" });
+  const project = await rig.project({ program: source(), files: chartWith("none"), env: { PROXIED: proxy.kubeconfig } });
+  await project.up();
+  const [inShop, inBlog] = await rig.api.apply([
+    claim({ name: "data", namespace: "shop", storageClass: "none" }),
+    claim({ name: "data", namespace: "blog", storageClass: "disk" }),
+  ]);
+  const untouched = await standing(rig, [inShop, inBlog]);
+  const loses = (name) => new RegExp(`destroys this data:\\n(.*\\n)*? +PersistentVolumeClaim ${name} `);
+
+  // One preview replaces a namespace that a guard holds, one that waits for a guard, and a chart's claim.
+  project.setProgram(source({ early: "shop-dev", late: "blog-dev" }));
+  project.write(chartWith("other"));
+  const preview = await fails(project.pulumi(["preview", "--exclude", "**::unrelated"]));
+  assertSays(preview, loses("shop/data"), loses("default/own"));
+  project.setProgram(source({ late: "blog-dev" }));
+  project.write(chartWith("none"));
+  assertSays(await fails(project.pulumi(UP)), loses("blog/data"));
+
+  proxy.hook = () => ({ status: 401 });
+  project.setProgram(source());
+  await succeeds(project.pulumi(UP));
+  project.setProgram(source({ early: "" }));
+  assertSays(await fails(project.pulumi(UP)), /Refused this update.* could not be checked/);
+  proxy.hook = undefined;
+
+  project.setProgram(source({ early: "shop-dev" }));
+  const refusal = await fails(project.pulumi(UP));
+  assertSays(refusal, loses("shop/data"), /replaced already.*\n.*Namespace::early/);
+  await untouched();
+  const agreed = await succeeds(project.shell(commandMatching(refusal, /K8S_TEARDOWN_VOLUMES=delete/)));
+  assertSays(agreed, /warning: This update destroys this data/);
+  assert.equal(await rig.api.get(inShop), undefined);
+});
