@@ -39,7 +39,7 @@ const TAKEN_BY: Record<Cascade["by"], (world: World, object: LiveObject) => read
   controller: deletedByController,
 };
 
-/** What is deleted next when this object is, in all of these ways or in some. Each way has more of the cluster read. */
+/** What is deleted next when this object is, in all of these ways or in some. Asking for fewer ways lets a scan read less. */
 export function cascadeOf(
   world: World,
   object: LiveObject,

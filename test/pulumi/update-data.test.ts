@@ -10,7 +10,8 @@ const rig = useRig();
 test("an update loses data only with consent to that, whether it removes or replaces, and whatever keeps the check from running", async () => {
   const proxy = await rig.proxy();
   const annotations = { "pulumi.com/skipAwait": "true" };
-  const chartWith = (storageClass) => helmChart("db", [claim({ name: "own", namespace: "default", storageClass, annotations })]);
+  const chartWith = (storageClass) =>
+    helmChart("db", [claim({ name: "own", namespace: "default", storageClass, annotations })]);
   const source = ({ early = "shop", late = "blog" } = {}) =>
     program(`
       const space = (id, name, opts) => new k8s.core.v1.Namespace(id, { metadata: { name } }, opts);
@@ -19,8 +20,17 @@ test("an update loses data only with consent to that, whether it removes or repl
       const guard = new teardown.OperatorGuard("guard", args, { dependsOn });
       new teardown.CsiDriverGuard("disks", { driver: "disk.example.com" }).coverStack();
       space("late", "${late}");`);
-  await rig.api.apply({ apiVersion: "storage.k8s.io/v1", kind: "StorageClass", metadata: { name: "disk" }, provisioner: "disk.example.com" });
-  const project = await rig.project({ program: source(), files: chartWith("none"), env: { PROXIED: proxy.kubeconfig } });
+  await rig.api.apply({
+    apiVersion: "storage.k8s.io/v1",
+    kind: "StorageClass",
+    metadata: { name: "disk" },
+    provisioner: "disk.example.com",
+  });
+  const project = await rig.project({
+    program: source(),
+    files: chartWith("none"),
+    env: { PROXIED: proxy.kubeconfig },
+  });
   await project.up();
   const [inShop, inBlog] = await rig.api.apply([
     claim({ name: "data", namespace: "shop", storageClass: "none" }),

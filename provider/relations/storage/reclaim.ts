@@ -7,7 +7,7 @@ import { csiPlugins, possiblePlugins } from "./csi-plugins";
 import { isDynamic, isReclaimed, isReleased, isVolumeOrContent } from "./volumes";
 import { containersIn } from "../workloads";
 
-/** Each of these holds a deleted volume until its disk is gone. */
+/** Each of these keeps a deleted volume in the API until its disk is gone. */
 const RECLAIM_FINALIZERS = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
 
 /** Kubernetes and the CSI driver remove these by themselves, once the claim or the pod is gone. */

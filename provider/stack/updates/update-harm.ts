@@ -107,7 +107,7 @@ function suspected(casualty: Casualty): Casualty {
   return { ...casualty, harm: "suspected" };
 }
 
-/** An object has each harm once, and a suspicion only if it has nothing worse. Its CRD makes its controller no matter. */
+/** Lists each harm to an object once. A suspicion gives way to any other harm, and a lost controller to a lost CRD. */
 function onceEach(casualties: readonly Casualty[]): Casualty[] {
   return [...groupBy(casualties, ({ object }) => refKey(object)).values()].flatMap((all) => {
     const byHarm = groupBy(all, ({ harm }) => harm);

@@ -6,7 +6,7 @@ import { reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { isDeletionPending } from "../../relations/cascade";
+import { cascadeOf, isDeletionPending } from "../../relations/cascade";
 import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { backendsLostWith } from "../select/dependents";
@@ -138,7 +138,7 @@ function groupOf(world: World, { object, reason, refusal }: Awaited, settled: Se
   settled.add(object.uid);
   const root: SelectedObject = { object, role: "cascade", reason, children: [] };
   const members = reach([root], (parent) => {
-    for (const child of world.ownedBy(parent.object.uid)) {
+    for (const { object: child } of cascadeOf(world, parent.object, ["owner"])) {
       if (settled.has(child.uid) || child.owners.length > 1) continue;
       settled.add(child.uid);
       parent.children.push({

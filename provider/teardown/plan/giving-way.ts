@@ -19,41 +19,41 @@ const LIFELINE_KINDS = [KIND.account, ...RBAC_KINDS, KIND.crd, KIND.namespace, K
 const SUSPECT_KINDS = [...WORKLOAD_KINDS, KIND.secret, KIND.service, ...WEBHOOK_KINDS];
 
 /**
- * The groups that only a guess or a precaution holds back, and that may go when nothing moves: a finalizer may be
- * waiting for them. A group that holds a possible controller, or something that one needs, is never among them.
+ * The groups that wait only because of a guess or a precaution. They may go when nothing else moves, since a finalizer
+ * may be waiting for them. A group with a possible controller, or with something that one needs, is never among them.
  */
 export function groupsThatGiveWay(plan: Plan): DeletionGroup[] {
   const { world, groups, edges } = plan;
-  const holds = new Map<DeletionGroup, number>();
+  const firmestWait = new Map<DeletionGroup, number>();
   for (const { after, strength } of edges) {
-    for (const group of after) holds.set(group, Math.max(strength, holds.get(group) ?? -Infinity));
+    for (const group of after) firmestWait.set(group, Math.max(strength, firmestWait.get(group) ?? -Infinity));
   }
-  const looselyHeld = groups.filter(
-    (group) => group.action === "delete" && (holds.get(group) ?? Infinity) <= Strength.guess,
+  const looselyOrdered = groups.filter(
+    (group) => group.action === "delete" && (firmestWait.get(group) ?? Infinity) <= Strength.guess,
   );
-  // Finding every possible controller has all the cluster's pods read.
-  if (looselyHeld.length === 0) return [];
+  // Finding every possible controller makes the scan read all of the cluster's pods.
+  if (looselyOrdered.length === 0) return [];
   const controllers = controllersAtWork(plan);
   const needed = neededByControllers(world, controllers);
   const homes = new Set(controllers.map(({ namespace }) => namespace));
   const mayBeNeeded = (object: LiveObject): boolean =>
     isKind(object, ...SUSPECT_KINDS) || (isKind(object, KIND.configMap) && homes.has(object.namespace));
-  return looselyHeld.filter((group) =>
+  return looselyOrdered.filter((group) =>
     liveMembers(group).every(
       ({ object }) =>
         !needed.has(object) &&
         !isKind(object, ...LIFELINE_KINDS) &&
-        (holds.get(group) !== Strength.guess || !mayBeNeeded(object)),
+        (firmestWait.get(group) !== Strength.guess || !mayBeNeeded(object)),
     ),
   );
 }
 
 /** The workloads that seem to serve a finalizer in the plan. */
 function controllersAtWork({ world, groups }: Plan): LiveObject[] {
-  const holds = groups
+  const finalized = groups
     .flatMap(liveMembers)
     .flatMap(({ object }) => controllerFinalizers(object).map((finalizer) => ({ object, finalizer })));
-  return [...groupBy(holds, ({ object, finalizer }) => controllerKey(object, finalizer)).values()]
+  return [...groupBy(finalized, ({ object, finalizer }) => controllerKey(object, finalizer)).values()]
     .flatMap((like) => like.slice(0, 1))
     .flatMap(({ object, finalizer }) => workloadsNeededBy(world, object, finalizer).filter(({ isLikely }) => isLikely))
     .map(({ workload }) => workload);

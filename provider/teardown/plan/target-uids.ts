@@ -8,7 +8,7 @@ import type { World } from "../../objects/world";
 import { liveClaimTemplates, templateStem } from "../../relations/storage/claim-templates";
 import { keepMarkerOf } from "../../relations/keep-markers";
 
-/** Holds each of the target's names to the object that had it at the first read, so that a replacement survives. */
+/** Ties each of the target's names to the object that had it at the first read, so that a replacement survives. */
 export class TargetUids {
   /** Those that still exist, in the World's order. */
   live: LiveObject[] = [];

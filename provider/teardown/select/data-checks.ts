@@ -29,12 +29,12 @@ import * as say from "./wording";
 /** Why deleting this member would destroy data without consent. */
 export function* dataChecksOf(context: Context, member: SelectedObject): Iterable<RefusalReason> {
   const { world, policy, deletionScope } = context;
-  const own = holdsData(context, member) ? [{ object: member.object, reason: reasonOf(world, member) }] : [];
+  const own = needsConsent(context, member) ? [{ object: member.object, reason: reasonOf(world, member) }] : [];
   for (const { object, reason } of [...own, ...unselectedAtRisk(context, member.object)]) {
-    const holder =
-      policy.evenManaged.volumes || isOfDeletingSet(context, object) ? undefined : holderOfData(context, object);
+    const manager =
+      policy.evenManaged.volumes || isOfDeletingSet(context, object) ? undefined : managerOfData(context, object);
     if (!deletionScope.contains(object)) yield say.outOfScope(object, reason, deletionScope.describe());
-    else if (holder !== undefined) yield say.managed(object, reason, holder, "volumes");
+    else if (manager !== undefined) yield say.managed(object, reason, manager, "volumes");
     else if (policy.volumes !== "delete") yield say.data(object, reason, policy);
   }
   if (policy.volumes !== "delete") yield* unreadData(context, member.object);
@@ -42,7 +42,8 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
   if (volume !== undefined && leaksItsDisk(world, volume)) yield say.diskWouldLeak(member.object, volume);
 }
 
-function holdsData(context: Context, { object, role }: SelectedObject): boolean {
+/** Whether the member is data that no manifest declares. A volume that only follows its claim is judged with that. */
+function needsConsent(context: Context, { object, role }: SelectedObject): boolean {
   const { world, earlier } = context;
   if (!isData(world, object)) return false;
   if (isOrphanedContent(world, object)) {
@@ -91,7 +92,7 @@ export function unselectedAtRisk({ world, builder }: Context, object: LiveObject
 }
 
 /** A StatefulSet's claims are in no stack's state, but they are as protected as the StatefulSet is. */
-function holderOfData(context: Context, data: LiveObject): string | undefined {
+function managerOfData(context: Context, data: LiveObject): string | undefined {
   const { world, builder } = context;
   const users = workloadsUsing(world, data).filter((user) => {
     const member = builder.members.get(user.uid);

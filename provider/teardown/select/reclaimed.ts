@@ -58,17 +58,16 @@ function addBacking({ world, builder, policy }: Context, backing: LiveObject): v
   const ref = dataRefOf(backing);
   if (ref !== undefined && isOrphanedContent(world, backing)) {
     const reason = `belonged to ${nameOf(ref)}, which is gone`;
-    if (policy.volumes === "keep") return builder.leave(backing, `it ${reason}, but volumes is "keep"`);
-    return void builder.add(backing, { role: "dependent", reason });
+    if (policy.volumes === "keep") builder.leave(backing, `it ${reason}, but volumes is "keep"`);
+    else builder.add(backing, { role: "dependent", reason });
+    return;
   }
   if (
     isTerminating(backing) ||
     (isDestroyedWithClaim(world, backing) && (data !== undefined || isReleased(world, backing)))
   ) {
-    return void builder.add(backing, {
-      role: "reclaimed",
-      reason: ref ? `goes after ${nameOf(ref)}` : "is terminating",
-    });
+    builder.add(backing, { role: "reclaimed", reason: ref ? `goes after ${nameOf(ref)}` : "is terminating" });
+    return;
   }
   const store = [...builder.members.values()].find(({ object }) =>
     backingsNamedAfter(world, object).includes(backing),

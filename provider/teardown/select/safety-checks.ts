@@ -29,7 +29,7 @@ export function* safetyChecksOf(context: Context, member: SelectedObject): Itera
   if (gitOps?.prunes && gitOps.remote !== undefined) yield say.otherCluster(object, gitOps.remote);
   if (gitOps?.prunes && gitOps.confirmation !== undefined && policy.keepMarkers === "respect")
     yield say.marked(object, "asks a person before it deletes its objects", gitOps.confirmation);
-  yield* keptObjectsHeldBy(context, object);
+  yield* keptObjectsInTheWayOf(context, object);
   yield* context.exceptions.refusalsFor(member);
 }
 
@@ -53,17 +53,17 @@ function* markerBearersOf(context: Context, member: SelectedObject): Iterable<At
 }
 
 /** Objects that must stay, although this one would take them along or cannot go while they exist. */
-function* keptObjectsHeldBy(
+function* keptObjectsInTheWayOf(
   { world, builder, deletionScope, guarded }: Context,
   object: LiveObject,
 ): Iterable<RefusalReason> {
   if (!isKind(object, KIND.namespace, KIND.crd, KIND.claim)) return;
   const text = isClaimOrSnapshot(object) ? `mounts claim ${object.name}` : "would be deleted with it";
-  for (const held of [...contentsOf(world, object), ...podsUsing(world, object)]) {
-    if (builder.has(held)) continue;
-    const left = builder.left.get(held.uid);
-    if (guarded.install.has(held) || guarded.workloads.has(held)) yield say.isController(held);
-    else if (left !== undefined) yield say.kept(held, text, left.reason);
-    else if (builder.ignored.has(held.uid)) yield say.outOfScope(held, text, deletionScope.describe());
+  for (const kept of [...contentsOf(world, object), ...podsUsing(world, object)]) {
+    if (builder.has(kept)) continue;
+    const left = builder.left.get(kept.uid);
+    if (guarded.install.has(kept) || guarded.workloads.has(kept)) yield say.isController(kept);
+    else if (left !== undefined) yield say.kept(kept, text, left.reason);
+    else if (builder.ignored.has(kept.uid)) yield say.outOfScope(kept, text, deletionScope.describe());
   }
 }

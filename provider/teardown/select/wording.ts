@@ -63,10 +63,10 @@ export function unreadableClaims(object: LiveObject, reason: string): RefusalRea
 export function managed(
   object: LiveObject,
   text: string,
-  holder: string,
+  manager: string,
   policy: "dependents" | "volumes",
 ): RefusalReason {
-  const cause = `It is managed by ${holder}, which may protect it`;
+  const cause = `It is managed by ${manager}, which may protect it`;
   return { code: "managed", object, text, cause, advice: [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS] };
 }
 

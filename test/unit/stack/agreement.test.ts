@@ -65,8 +65,14 @@ function build({ apps, alsoRemoved }: Blueprint) {
     parts.push(database, child, claim, volume, ...backups);
     if (isRemoved) removed.push(database);
   }
-  takes.set(spaces[0], parts.filter(({ metadata }) => metadata.namespace === "shop"));
-  takes.set(crds[0], parts.filter(({ kind, apiVersion }) => kind === "Database" && apiVersion === "alpha.io/v1"));
+  takes.set(
+    spaces[0],
+    parts.filter(({ metadata }) => metadata.namespace === "shop"),
+  );
+  takes.set(
+    crds[0],
+    parts.filter(({ kind, apiVersion }) => kind === "Database" && apiVersion === "alpha.io/v1"),
+  );
   removed.push(...{ nothing: [], namespace: [spaces[0]], crd: [crds[0]] }[alsoRemoved]);
   const operators = groups.map(operatorOf);
   const rest = [...spaces, ...crds, ...operators.flat(), ...operators.map(([workload]) => runningPodOf(workload))];
@@ -117,7 +123,10 @@ test("they agree on what goes with a deletion, and on which of it is data", asyn
     assert.deepEqual(namesOf(destroy.objects), ids(gone));
     assert.deepEqual(namesOf(destroy.disks), ids(gone.filter(isVolume)));
     assert.deepEqual(namesOf(harmed("data")), data);
-    assert.deepEqual(namesOf(kept).filter((name) => ids(gone).includes(name)), []);
+    assert.deepEqual(
+      namesOf(kept).filter((name) => ids(gone).includes(name)),
+      [],
+    );
 
     // With the driver stopped, `why` names each disk that the deletion is still to get stuck on.
     const [first] = removed;
@@ -125,7 +134,11 @@ test("they agree on what goes with a deletion, and on which of it is data", asyn
       one.kind === "Deployment" ? withSpec(one, { replicas: 0 }) : one,
     );
     const others = [...parts, ...rest].filter((one) => one !== first);
-    const { findings } = await why(deleted(withMetadata(first, { finalizers: first.metadata.finalizers ?? ["a.io/b"] })), others, driver);
+    const { findings } = await why(
+      deleted(withMetadata(first, { finalizers: first.metadata.finalizers ?? ["a.io/b"] })),
+      others,
+      driver,
+    );
     const named = namesOf(findings.flatMap(({ objects }) => objects.filter(isVolume)));
     assert.deepEqual(named, ids(goneWith([first]).filter(isVolume)));
   });
@@ -152,7 +165,11 @@ test("they agree on which objects need a controller", async () => {
       .filter((one) => one.metadata.ownerReferences?.[0].uid !== idOf(workload))
       .map((one) => (one === workload ? withSpec(one, { replicas: 0 }) : one));
     for (const object of parts.filter(({ kind }) => kind === "Database")) {
-      const { text } = await why(deleted(object), parts.filter((one) => one !== object), stopped);
+      const { text } = await why(
+        deleted(object),
+        parts.filter((one) => one !== object),
+        stopped,
+      );
       assert.equal(text.includes(idOf(workload)), users.includes(idOf(object)), text);
     }
   });

@@ -41,7 +41,11 @@ describe("while the state cannot be read", () => {
   test("only the printed variables let it go ahead, and no argument does", async () => {
     const printed = [...(await problemsOf(failing, [guard])).matchAll(/(K8S_TEARDOWN_\w+)=(\S+)/g)];
     const env = Object.fromEntries(printed.map(([, name, value]) => [name, value]));
-    assert.deepEqual(env, { K8S_TEARDOWN_ONLY: "main", K8S_TEARDOWN_DEPENDENTS: "keep", K8S_TEARDOWN_VOLUMES: "delete" });
+    assert.deepEqual(env, {
+      K8S_TEARDOWN_ONLY: "main",
+      K8S_TEARDOWN_DEPENDENTS: "keep",
+      K8S_TEARDOWN_VOLUMES: "delete",
+    });
     assert.equal(await problemsOf(failing, [guard], { env }), "");
     assert.match(await problemsOf(failing, [guard], { args: { dependents: "keep", volumes: "delete" } }), UNCHECKED);
   });
