@@ -73,12 +73,12 @@ class DeleteRun {
       this.show(plan);
       if (plan.refusals.length > 0) return untouched("refused", plan);
       const runsHooks = plan.hooks?.some(({ state }) => state === "due" || state === "running") ?? false;
-      if (plan.stages.length === 0 && !runsHooks) return untouched("done", plan);
+      // A whole cluster with nothing to delete still gets its block on creation.
+      if (plan.stages.length === 0 && !runsHooks && !job.target.wholeCluster) return untouched("done", plan);
       const data = lossGroups(plan).flatMap(({ noun, isData, lines }) => (isData ? counted(lines.length, noun) : []));
       const loss = data.length > 0 ? `, destroying the data of ${data.join(" and ")}` : "";
-      const question = plain(
-        `${runsHooks ? "Run the hooks and delete" : "Delete"} this from ${cluster.reader.server}${loss}?`,
-      );
+      const first = runsHooks ? "Run the hooks" : job.target.wholeCluster && "Block creation";
+      const question = plain(`${first ? `${first} and delete` : "Delete"} this from ${cluster.reader.server}${loss}?`);
       const { context, cluster: named } = job.invocation.flags;
       const word = named === undefined ? { of: "context", name: context } : { of: "cluster", name: named };
       if (!(await confirm(question, this.signal, job.target.wholeCluster && word)))

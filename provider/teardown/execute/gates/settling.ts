@@ -5,7 +5,6 @@ import type { World } from "../../../objects/world";
 import { csiPlugins, isCsiPlugin } from "../../../relations/storage/csi-plugins";
 import { driversOf, needsSettling } from "../../../relations/storage/drivers";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { publishersOf } from "../../../relations/network/publishers";
 import { grantsOf } from "../../../relations/controllers/rbac";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Plan } from "../../plan/plan";
@@ -65,6 +64,5 @@ export class Settling implements Gate {
 }
 
 function isServed(world: World, object: LiveObject): boolean {
-  if (isCustom(object) || controllerFinalizers(object).length > 0) return true;
-  return driversOf(world, object).length > 0 || publishersOf(world, object).length > 0;
+  return isCustom(object) || controllerFinalizers(object).length > 0 || driversOf(world, object).length > 0;
 }

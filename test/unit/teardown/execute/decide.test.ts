@@ -6,7 +6,6 @@ import { ShownPlan } from "../../../../provider/teardown/execute/gates/shown-pla
 import { Detaching } from "../../../../provider/teardown/execute/gates/detaching";
 import { Settling } from "../../../../provider/teardown/execute/gates/settling";
 import { configMap, crd, manifest, rule, secret, WRITE } from "../../../rig/manifests/basics";
-import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { boundClaim, named, reborn } from "../../../support/audit-objects";
 import { teardownOf } from "../../../support/planning";
@@ -164,18 +163,6 @@ test("a controller waits for the settle time after its last user", () => {
     [],
   );
   assert.deepEqual(read(31, worldOf(operator)).writes, ["delete Deployment system/manager"]);
-});
-
-test("a publisher waits for the settle time after the object that it publishes", () => {
-  const web = service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
-  const publisher = controller("dns", [rule("", "services", ["get", "list", "watch"])]);
-  const read = teardownOf(named(web, publisher[0]), {}, { gates: [new Settling(10, 0)] });
-  assert.deepEqual(read(0, worldOf(web, publisher)).writes, ["delete Service shop/web"]);
-  assert.deepEqual(
-    [20, 21, 29].flatMap((seconds) => read(seconds, worldOf(publisher)).writes),
-    [],
-  );
-  assert.deepEqual(read(31, worldOf(publisher)).writes, ["delete Deployment system/dns"]);
 });
 
 test("hooks run after a full scan with no refusal and no failed list, and nothing is deleted before them", () => {

@@ -95,6 +95,7 @@ describe("a DNS publisher", () => {
     const { after, warnings } = await delays(publisherOn("launched"), { settleSeconds: 0 });
     assert.deepEqual(after, [0, 0]);
     assert.match(warnings, /They may stay: it needs up to 1m10s/);
+    assert.deepEqual((await delays(publisherOn("launched"), { settleSeconds: 25 })).after[0], 25);
   });
 
   test("that never deletes is not waited for, and its records are reported as left", async () => {
