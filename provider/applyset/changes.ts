@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { isRecord } from "../cluster/unknown-values";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type ObjectRef } from "../objects/object";
+import { listed } from "../objects/text";
 import { declaredRef, nameOfKey } from "./refs";
 import { Hidden, hiddenIn, withSecretsHidden, type SecretFields } from "./secrets";
 
@@ -70,9 +71,7 @@ export function describeMove(
 /** Removals are given no limit, because a reviewer must not miss one. */
 function line(verb: string, keys: readonly string[], most = Infinity): string {
   if (keys.length === 0) return "";
-  const named = keys.map(nameOfKey).sort().slice(0, most);
-  const more = keys.length - named.length;
-  return `${keys.length} ${verb}: ${named.join(", ")}${more > 0 ? `, and ${more} more` : ""}`;
+  return `${keys.length} ${verb}: ${listed(keys.map(nameOfKey).sort(), most)}`;
 }
 
 function changedFields(path: string, from: unknown, to: unknown): string[] {

@@ -6,12 +6,12 @@ import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Entries, SetRecord } from "../objects/stored";
+import { capped } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
 import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
 import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
 import { hiddenIn, secretKeysIn, withSecretsHidden, type SecretFields } from "./secrets";
-import { abridge } from "./session";
 import { idsOf } from "./set-record";
 
 /** Gives each manifest its place in this cluster. Throws an InputError for unknown kinds and duplicates. */
@@ -51,7 +51,7 @@ export async function resolveMembers(
   }
   const refs = declared.map(({ ref }) => ref);
   const found = [...problems, ...duplicatesAmong(refs, kinds)];
-  if (found.length > 0) throw new InputError(abridge(found));
+  if (found.length > 0) throw new InputError(capped(found));
   const members = declared.map(({ manifest, ref }) => declaredObject(manifest, kinds.scoped(ref), secretFields));
   return { members, kinds };
 }
@@ -97,7 +97,7 @@ export function ownershipCheck(
     const taken = [...objects].filter((object) => !mayTake(object));
     if (taken.length === 0) return;
     throw new InputError([
-      ...abridge(taken.map((object) => `${nameOf(object)} ${describeOwner(object)}.`).sort()),
+      ...capped(taken.map((object) => `${nameOf(object)} ${describeOwner(object)}.`).sort()),
       "Set adopt: true to take over what exists, which this set will then delete with the rest.",
     ]);
   };

@@ -4,6 +4,7 @@ import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { isTerminating, kindKey, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Owner } from "../objects/stored";
+import { capped } from "../objects/text";
 import { isDeleteHook, isPreDeleteHook } from "../relations/gitops/hooks";
 import {
   deletionTarget,
@@ -19,7 +20,7 @@ import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, transfer } from "./owner";
 import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type Condition } from "./parent";
 import { declaredRef, isDefinition, namespaceRef, parseRefKey } from "./refs";
-import { abridge, listing, DeletionRefusedError, type Session } from "./session";
+import { DeletionRefusedError, listing, type Session } from "./session";
 import { idsOf } from "./set-record";
 
 export interface PruneOptions extends DeletionRules {
@@ -203,6 +204,6 @@ function blockerOf({ result, findings, left }: Outcome): Condition {
   const lines = findings.map(({ objects: [first], cause }) => (first ? `${nameOf(first)}: ${cause}` : cause));
   return stalled(
     result.replace(/^./, (first) => first.toUpperCase()),
-    abridge(lines.length > 0 ? lines : left.map(nameOf)).join("; "),
+    capped(lines.length > 0 ? lines : left.map(nameOf)).join("; "),
   );
 }

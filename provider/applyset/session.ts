@@ -1,6 +1,7 @@
 import type { Cluster } from "../cluster/cluster";
 import type { Outcome } from "../contract/events";
 import type { PinnedRef, Target } from "../contract/request";
+import { capped } from "../objects/text";
 
 /** An open connection to the right cluster, and who listens to what is done there. */
 export interface Session {
@@ -31,14 +32,6 @@ export class DeletionRefusedError extends Error {
   }
 }
 
-const MAX_LISTED = 10;
-
-/** The first few lines, and how many more there are. */
-export function abridge(lines: readonly string[]): string[] {
-  const more = lines.length - MAX_LISTED;
-  return more > 0 ? [...lines.slice(0, MAX_LISTED), `and ${more} more`] : [...lines];
-}
-
 export function listing(heading: string, lines: readonly string[]): string {
-  return [heading, ...abridge(lines)].join("\n  ");
+  return [heading, ...capped(lines)].join("\n  ");
 }

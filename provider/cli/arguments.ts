@@ -5,10 +5,10 @@ import { guardOptions } from "./guard-target";
 import { helpFooter, SUMMARIES } from "./help";
 import type { Flags, Invocation, RecordInvocation, Verb } from "./invocation";
 import {
-  duration,
   flagsOf,
   fromOption,
   globalOptions,
+  olderThanOption,
   policyOptions,
   receiptOption,
   stackOptions,
@@ -62,9 +62,8 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
     .addHelpText("after", helpFooter(name));
   for (const option of globalOptions()) root.addOption(option);
 
-  const olderThan = new Option("--older-than <duration>", "with no target, the least age to report (default: 1m)");
   const ownOptions: Record<Verb, Option[]> = {
-    why: [...stackOptions("why"), olderThan.argParser(duration)],
+    why: [...stackOptions("why"), olderThanOption()],
     plan: [...stackOptions("plan"), ...policyOptions()],
     delete: [
       ...stackOptions("delete"),

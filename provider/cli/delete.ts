@@ -11,7 +11,7 @@ import type { Receipt } from "../resources/receipt";
 import { planTeardown, tearDown } from "../teardown/index";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Job } from "./job";
-import { lookupWarnings, objectsIn, planWarnings } from "./plan";
+import { lookupWarnings, planWarnings } from "./plan";
 import { openDisplay, type Display } from "./progress";
 import { commandsFor } from "./rerun";
 import { withinTimeout } from "./start-up";
@@ -161,7 +161,6 @@ function pinCluster(reader: Reader): () => Promise<void> {
 
 /** The outcome of a run that ended at its plan. */
 function untouched(result: Outcome["result"], plan: PlanSummary): Outcome {
-  const { kept, refusals: findings, ways, remedy } = plan;
-  const left = objectsIn(plan);
+  const { deleted: left, kept, refusals: findings, ways, remedy } = plan;
   return { result, gone: [], written: 0, left, remaining: plan, kept, stages: [], seconds: 0, findings, ways, remedy };
 }

@@ -62,7 +62,7 @@ export function servedOf(flags: GuardFlags): Target["served"] {
 }
 
 /** The workload that a value of `--controller` addresses. Undefined means that it is a path. */
-export function addressIn(text: string): ObjectRef | undefined {
+export function workloadRefIn(text: string): ObjectRef | undefined {
   const [spelling = "", namespace = "", name, ...rest] = text.split("/");
   const kind = controllerKindOf(spelling);
   const isAddress = name !== undefined && rest.length === 0 && /^[a-z0-9][-a-z0-9.]*$/.test(name);

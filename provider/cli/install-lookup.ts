@@ -9,7 +9,7 @@ import type { Manifest } from "../objects/manifest";
 import { nameOf, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";
 import { REGISTRATIONS } from "../relations/controllers/install";
-import { declared, distinct } from "./lookup";
+import { declared, distinctRefs } from "./lookup";
 
 /** The objects of a controller's install. `namespace` is for manifests that name none. */
 export async function lookUpInstall(
@@ -19,7 +19,7 @@ export async function lookUpInstall(
   const discovery = await reader.discover();
   const kinds = new KindTable(discovery);
   const { objects = [] } = declared(discovery, given.manifests, given.namespace).target;
-  const install = distinct([...given.addresses, ...objects]);
+  const install = distinctRefs([...given.addresses, ...objects]);
   const workloads = install.filter((ref) => Object.hasOwn(CONTROLLER_KINDS, ref.kind) && kinds.served(ref));
   const live = await Promise.all(workloads.map((ref) => reader.get(kinds.served(ref) as ApiKind, ref)));
   const missing = workloads.filter((_, index) => live[index] === undefined);

@@ -30,7 +30,7 @@ export interface Flags extends GuardFlags, Settings {
 
 export type Verb = "why" | "plan" | "delete";
 
-export type Selection =
+export type TargetForm =
   | Exclude<Query, { type: "declared" }>
   | { type: "files"; paths: readonly string[] }
   /** The users of controllers, which the guard flags name. */
@@ -52,7 +52,7 @@ export interface Invocation {
   /** The words that start the program. */
   program: readonly string[];
   verb: Verb;
-  selection: Selection;
+  selection: TargetForm;
   flags: Flags;
   /** What leads a printed command to the cluster, if the connection came from a stack and not from the flags. */
   kubectlFlags?: readonly string[];

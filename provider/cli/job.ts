@@ -4,7 +4,7 @@ import { DEFAULT_POLICY, overridden, type Policy, type Target, type TeardownRequ
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ObjectRef } from "../objects/object";
 import { counted } from "../report/words";
-import { addressIn, guardTitle, servedOf } from "./guard-target";
+import { workloadRefIn, guardTitle, servedOf } from "./guard-target";
 import { lookUpInstall } from "./install-lookup";
 import type { Flags, Invocation } from "./invocation";
 import { lookUp, type Lookup } from "./lookup";
@@ -48,9 +48,9 @@ async function findUsers(flags: Flags, reader: Reader, signal: AbortSignal): Pro
   const { controller, namespace = reader.namespace } = flags;
   const served = servedOf(flags);
   if (controller === undefined) return { target: { served }, absent: [], warnings: [] };
-  const paths = controller.filter((text) => addressIn(text) === undefined);
+  const paths = controller.filter((text) => workloadRefIn(text) === undefined);
   const manifests = paths.length > 0 ? await readFiles(paths, namespace, signal) : [];
-  const addresses = controller.flatMap((text) => addressIn(text) ?? []);
+  const addresses = controller.flatMap((text) => workloadRefIn(text) ?? []);
   const { install, warnings } = await lookUpInstall(reader, { manifests, addresses, namespace });
   return { target: { served, install }, absent: [], warnings };
 }

@@ -50,8 +50,8 @@ export async function lookUp(reader: Reader, query: Query, namespace?: string): 
   });
   const objects = (await Promise.all(reads)).flat().map((object) => ({ ...toRef(object), uid: object.uid }));
   refuseImpossibleNames(absent);
-  const target = { objects: distinct<TargetRef>([...objects, ...absent]), drainNamespaces: true };
-  return { target, absent: distinct(absent), warnings };
+  const target = { objects: distinctRefs<TargetRef>([...objects, ...absent]), drainNamespaces: true };
+  return { target, absent: distinctRefs(absent), warnings };
 }
 
 /** kubectl ignores -n here, so that `pv --all -n shop` reaches every namespace's volumes. */
@@ -137,7 +137,7 @@ export function declared(
   if (problems.length > 0) throw new InputError(problems);
   const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
   const hooks = placed.filter(isPreDeleteHook);
-  const target = { objects: distinct(objects), declared: true, drainNamespaces: true, claimTemplates, hooks };
+  const target = { objects: distinctRefs(objects), declared: true, drainNamespaces: true, claimTemplates, hooks };
   return { target, absent: [], warnings: [] };
 }
 
@@ -154,6 +154,6 @@ function kindMeantBy(kinds: readonly ApiKind[], written: GroupKind): ApiKind | u
   return kinds.find((kind) => isRespelled(kind) || resourceName(kind) === near);
 }
 
-export function distinct<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {
+export function distinctRefs<Ref extends ObjectRef>(refs: readonly Ref[]): Ref[] {
   return [...new Map(refs.map((ref) => [refKey(ref), ref])).values()];
 }

@@ -95,8 +95,10 @@ export function receiptOption(): Option {
   ).argParser(once(filled));
 }
 
-export function duration(text: string): number {
-  return parseDuration(text) ?? invalid("Give a duration with its unit, such as 30s, 10m or 1h30m.");
+export function olderThanOption(): Option {
+  return new Option("--older-than <duration>", "with no target, the least age to report (default: 1m)").argParser(
+    (text) => parseDuration(text) ?? invalid("Give a duration with its unit, such as 30s, 10m or 1h30m."),
+  );
 }
 
 /** An unset shell variable must not widen the target or pick another cluster. */

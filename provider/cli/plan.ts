@@ -1,6 +1,6 @@
 import type { Reader } from "../cluster/index";
 import type { PlanSummary } from "../contract/events";
-import { nameOf, refKey, type ObjectRef } from "../objects/object";
+import { nameOf, refKey } from "../objects/object";
 import { listed } from "../objects/text";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
@@ -38,13 +38,9 @@ export function planWarnings({ invocation, target }: Job, plan: PlanSummary): re
   if (invocation.selection.type !== "files" || plan.refusals.length > 0) return warnings;
   const explained = plan.warnings.flatMap(({ objects = [] }) => objects);
   const others = [...plan.kept, ...(plan.hooks ?? [])].map(({ object }) => object);
-  const found = new Set([...objectsIn(plan), ...others, ...explained].map(refKey));
+  const found = new Set([...plan.deleted, ...others, ...explained].map(refKey));
   const missing = (target.objects ?? []).filter((ref) => !found.has(refKey(ref))).map(nameOf);
   return missing.length === 0 ? warnings : [`Not found, so counted as gone: ${listed(missing)}.`, ...warnings];
-}
-
-export function objectsIn({ stages }: PlanSummary): ObjectRef[] {
-  return stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
 }
 
 export function lookupWarnings({ warnings, absent }: Job): string[] {

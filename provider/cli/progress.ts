@@ -1,5 +1,7 @@
+import { elapsed } from "../contract/policy-text";
+import { capped } from "../objects/text";
 import { statusLine, waitingText, type Progress } from "../report/status";
-import { capped, elapsed, wrapped } from "../report/words";
+import { wrapped } from "../report/words";
 import { paint, tell } from "./terminal";
 
 const BAR_WIDTH = 24;

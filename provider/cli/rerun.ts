@@ -4,7 +4,7 @@ import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
 import { guardWords } from "./guard-target";
-import type { Flags, Invocation, Selection } from "./invocation";
+import type { Flags, Invocation, TargetForm } from "./invocation";
 
 /** Commands that repeat the user's own target, cluster and flags. They name the `leftovers` that a rerun would miss. */
 export function commandsFor(invocation: Invocation, leftovers?: readonly Leftover[]): Commands {
@@ -50,7 +50,7 @@ function policyWords(settings: Settings): string[] {
   return POLICIES.flatMap((row) => row.write(settings).flatMap((word) => (row.flag ? [row.flag.name, word] : [])));
 }
 
-function targetWords(selection: Selection, flags: Flags): string[] {
+function targetWords(selection: TargetForm, flags: Flags): string[] {
   switch (selection.type) {
     case "named": {
       const [first, ...rest] = selection.objects;

@@ -1,9 +1,9 @@
 import { InputError } from "../objects/input-error";
 import { guardWords } from "./guard-target";
-import type { Flags, Selection, Verb } from "./invocation";
+import type { Flags, TargetForm, Verb } from "./invocation";
 
 /** Reads TARGET. Whatever could be taken in two ways is refused, since one of them may delete more. */
-export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): Selection {
+export function selectionOf(verb: Verb, words: readonly string[], flags: Flags): TargetForm {
   const { all, selector, filename, allNamespaces } = flags;
   const [guardFlag] = guardWords(flags);
   const hasStack = (flags.stack ?? flags.stackFile) !== undefined;
@@ -33,7 +33,7 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
 }
 
 /** The stack's state holds the targets, so the command line selects none. */
-function ofStack(otherTarget: string | undefined, flags: Flags): Selection {
+function ofStack(otherTarget: string | undefined, flags: Flags): TargetForm {
   const { filename, all, selector, namespace, allNamespaces, wholeCluster } = flags;
   if (
     [otherTarget, filename, all, selector, namespace, allNamespaces, wholeCluster].some((given) => given !== undefined)
@@ -43,7 +43,7 @@ function ofStack(otherTarget: string | undefined, flags: Flags): Selection {
   return { type: "stack" };
 }
 
-function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined): Selection {
+function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined): TargetForm {
   if (verb === "why") refuse("--whole-cluster is for plan and delete. With no target, why looks at the whole cluster.");
   if ([otherTarget, flags.filename, flags.all, flags.selector, flags.namespace].some((given) => given !== undefined))
     refuse("--whole-cluster takes no other target, and no -n or -l.");
@@ -52,7 +52,7 @@ function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined)
   return { type: "cluster" };
 }
 
-function objectsOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): Selection {
+function objectsOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): TargetForm {
   const [first = "", ...names] = words;
   const kinds = first.split(",");
   let objects = kinds.flatMap((kind) => names.map((name) => ({ kind, name })));

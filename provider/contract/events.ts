@@ -166,8 +166,9 @@ export function allLosses(each: readonly Partial<Losses>[]): Losses {
   };
 }
 
-/** What a teardown would destroy outside the cluster, and what it would leave. */
+/** What a teardown would delete, what that destroys outside the cluster, and what it would leave. */
 export interface Effects extends Losses {
+  deleted: readonly ObjectRef[];
   /** The deleted objects that a Pulumi stack or a set has in its state. */
   managed?: readonly { object: ObjectRef; manager: string }[];
   kept: readonly Kept[];
@@ -176,7 +177,6 @@ export interface Effects extends Losses {
 /** A change of policy whose plan is not refused, and what that plan does. */
 export interface WayOn extends Effects {
   remedy: Remedy;
-  deleted: readonly ObjectRef[];
 }
 
 export interface PlannedHook {

@@ -197,7 +197,7 @@ export function merged(...layers: readonly (Settings | undefined)[]): Settings {
 }
 
 /** The settings that these words of a row give. Words with a problem give none. */
-export function settingsOf({ read }: PolicyRow, words: readonly string[]): Settings {
+export function settingsFrom({ read }: PolicyRow, words: readonly string[]): Settings {
   return merged(...words.map(read).filter((settings) => typeof settings !== "string"));
 }
 
@@ -208,6 +208,6 @@ export function forcingWords({ write, suspend }: PolicyRow, settings: Settings):
 
 /** What the settings count as outside a whole destroy. */
 export function suspended(settings: Settings): Settings {
-  const replaced = POLICIES.map((row) => row.suspend && settingsOf(row, row.write(settings).flatMap(row.suspend)));
+  const replaced = POLICIES.map((row) => row.suspend && settingsFrom(row, row.write(settings).flatMap(row.suspend)));
   return merged({ ...settings, releaseFinalizers: [] }, ...replaced);
 }

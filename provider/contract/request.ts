@@ -3,7 +3,7 @@ import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
 import type { DeleteEvent } from "../relations/gitops/hooks";
 import type { Served } from "../relations/controllers/served";
-import { groupOfExternalKey, merged, POLICIES, settingsOf, type Consent, type Settings } from "./policy-table";
+import { groupOfExternalKey, merged, POLICIES, settingsFrom, type Consent, type Settings } from "./policy-table";
 import type { FinalizerRelease } from "./policy-text";
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
@@ -28,7 +28,7 @@ export interface Policy extends Defaulted, Omit<Settings, keyof Defaulted> {
 }
 
 export const DEFAULT_POLICY: Policy = {
-  ...(merged(...POLICIES.map((row) => settingsOf(row, row.default ? [row.default] : []))) as Defaulted),
+  ...(merged(...POLICIES.map((row) => settingsFrom(row, row.default ? [row.default] : []))) as Defaulted),
   releaseFinalizers: [],
   evenManaged: { dependents: false, volumes: false },
 };

@@ -39,3 +39,8 @@ export function choices(values: readonly string[]): string {
 export function endingsOf(name: string): string[] {
   return name.split("-").map((_, index, words) => words.slice(index).join("-"));
 }
+
+/** The first lines, and a count of the rest. */
+export function capped(lines: readonly string[], limit = 10): string[] {
+  return lines.length <= limit + 1 ? [...lines] : [...lines.slice(0, limit), `... and ${lines.length - limit} more`];
+}

@@ -5,7 +5,7 @@ import { parseDuration } from "../contract/policy-text";
 import { NAMESPACE_NAME } from "../objects/object";
 
 /** The argument of a policy that is one of a few words. */
-export function choiceArg<Key extends keyof Settings>(key: Key): z.ZodOptional<z.ZodType<NonNullable<Settings[Key]>>> {
+function choiceArg<Key extends keyof Settings>(key: Key): z.ZodOptional<z.ZodType<NonNullable<Settings[Key]>>> {
   const values = POLICIES.find(({ keys }) => keys.includes(key))?.values ?? [];
   return (z.enum(values) as z.ZodType as z.ZodType<NonNullable<Settings[Key]>>).optional();
 }

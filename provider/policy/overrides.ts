@@ -1,4 +1,4 @@
-import { merged, POLICIES, settingsOf, type PolicyRow, type Settings } from "../contract/policy-table";
+import { merged, POLICIES, settingsFrom, type PolicyRow, type Settings } from "../contract/policy-table";
 import { distinct } from "../objects/collections";
 import { InputError } from "../objects/input-error";
 
@@ -65,7 +65,7 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
 }
 
 export function settingsIn(variables: Variables): Settings {
-  return merged(...OVERRIDABLE.map((row) => settingsOf(row, wordsIn(variables, row))));
+  return merged(...OVERRIDABLE.map((row) => settingsFrom(row, wordsIn(variables, row))));
 }
 
 function wordsIn(variables: Variables, { variable, isList }: (typeof OVERRIDABLE)[number]): string[] {

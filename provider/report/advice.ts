@@ -1,7 +1,8 @@
 import type { Advice, Remedy } from "../contract/events";
+import { capped } from "../objects/text";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
-import { capped, groupsOf, indented } from "./words";
+import { groupsOf, indented } from "./words";
 
 const MAX_COMMANDS = 10;
 

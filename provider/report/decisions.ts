@@ -1,9 +1,9 @@
 // A refusal that asks for consent lists the decisions and not the objects, so that its size does not grow with the cluster's.
 import type { Decision, Finding } from "../contract/events";
 import { nameOf, qualifiedName } from "../objects/object";
-import { listed } from "../objects/text";
+import { capped, listed } from "../objects/text";
 import { plain } from "./plain-text";
-import { capped, counted, groupsOf } from "./words";
+import { counted, groupsOf } from "./words";
 
 const MAX_GROUPS = 5;
 const GIB = 2 ** 30;

@@ -1,9 +1,10 @@
 import type { Explanation, Finding } from "../contract/events";
 import { nameOf } from "../objects/object";
+import { capped } from "../objects/text";
 import type { NextStep } from "./advice";
 import { causeParagraphs } from "./finding";
 import { plain } from "./plain-text";
-import { capped, paragraphs } from "./words";
+import { paragraphs } from "./words";
 
 const MAX_NAMED = 5;
 

@@ -2,10 +2,11 @@
 import type { Kept } from "../contract/events";
 import type { Casualty, Harm } from "../contract/removal";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
+import { capped } from "../objects/text";
 import { keptLines, section } from "./outside";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
-import { capped, indented, paragraphs } from "./words";
+import { indented, paragraphs } from "./words";
 
 const MAX_OBJECTS = 20;
 

@@ -1,8 +1,9 @@
 import type { PlannedEdge, PlanSummary } from "../contract/events";
 import { kindKey, qualifiedName, refKey, type ObjectRef } from "../objects/object";
+import { capped } from "../objects/text";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { plain } from "./plain-text";
-import { capped, groupsOf, indented } from "./words";
+import { groupsOf, indented } from "./words";
 
 const MAX_FOLDS = 5;
 const MAX_LISTED = 5;

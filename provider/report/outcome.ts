@@ -1,15 +1,17 @@
 import type { Advice, Outcome } from "../contract/events";
+import { elapsed } from "../contract/policy-text";
 import { nameOf } from "../objects/object";
 import { nextSteps, stepLines, type Commands } from "./advice";
 import { failureParagraphs } from "./finding";
-import { countsByKind, keptLines, lossLines, section } from "./outside";
+import { keptLines, lossLines, section } from "./outside";
 import { plain } from "./plain-text";
 import { serverLines, type View } from "./plan";
-import { counted, elapsed, paragraphs } from "./words";
+import { byKind, NAMES } from "./ways-on";
+import { counted, paragraphs } from "./words";
 
 const MAX_LEFT = 5;
 
-export interface FailureOptions extends Commands, View {
+interface FailureOptions extends Commands, View {
   /** What was being torn down, such as "CSI driver ebs.csi.aws.com". */
   title: string;
   /** The Pulumi component that failed. Its report says nothing of the operation's other deletes. */
@@ -49,7 +51,7 @@ export function renderSuccess({ hooks = [], gone, losses, kept, stages, seconds 
     [gone.length === 0 ? "Done: there was nothing to delete." : summary, ...serverLines(view)],
     goneLines({ gone, losses }),
     hooks.length === 0 ? [] : [plain(`Hooks that ran: ${hooks.map(nameOf).join(", ")}`)],
-    view.verbose && gone.length > 0 ? [...times, ...section("Gone:", countsByKind(gone))] : [],
+    view.verbose && gone.length > 0 ? [...times, plain(`Gone: ${byKind(gone, NAMES.all)}`)] : [],
     keptLines("Kept:", kept),
   ]);
 }

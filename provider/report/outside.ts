@@ -1,10 +1,10 @@
 // What a teardown does outside the cluster, named as a cloud's console names it.
 import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource } from "../contract/events";
 import { sortedBy } from "../objects/collections";
-import { nameOf, refKey, type ObjectRef } from "../objects/object";
-import { capitalized, listed } from "../objects/text";
+import { nameOf, refKey } from "../objects/object";
+import { capitalized, capped, listed } from "../objects/text";
 import { plain } from "./plain-text";
-import { capped, counted, groupsOf, indented } from "./words";
+import { groupsOf, indented } from "./words";
 
 const MAX_KEPT = 20;
 
@@ -23,7 +23,7 @@ function resourceLine({ object, id }: OutsideResource): string {
 }
 
 /** One sort of thing outside the cluster, with a line for each. */
-export interface LossGroup {
+interface LossGroup {
   /** In the singular. */
   noun: string;
   isData: boolean;
@@ -94,13 +94,6 @@ export function managedLines({ managed = [] }: Effects, limit?: number): string[
       )}`,
     ),
   );
-}
-
-/** `Service shop/web` for a kind with one object, and `3 Pods` otherwise. The commonest kind comes last. */
-export function countsByKind(objects: readonly ObjectRef[]): string[] {
-  return groupsOf(objects, ({ kind }) => kind)
-    .sort((a, b) => a.length - b.length)
-    .map((like) => plain(like.length === 1 ? nameOf(like[0]) : counted(like.length, like[0].kind)));
 }
 
 export function section(heading: string, lines: readonly string[]): string[] {

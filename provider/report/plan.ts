@@ -1,14 +1,14 @@
 import type { PlannedEdge, PlannedHook, PlannedStep, PlanSummary } from "../contract/events";
 import { isCustom } from "../objects/kinds";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
-import { listed } from "../objects/text";
+import { capped, listed } from "../objects/text";
 import type { Commands } from "./advice";
 import { failureParagraphs } from "./finding";
 import { cascadeText, foldNames, foldStage, type Fold } from "./folding";
 import { keptLines, lossGroups, lossLines, managedLines, section } from "./outside";
 import { plain } from "./plain-text";
 import { isGenerated } from "./ways-on";
-import { abridged, capped, counted, groupsOf, paragraphs, withOthers } from "./words";
+import { abridged, counted, groupsOf, paragraphs, withOthers } from "./words";
 
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
@@ -57,8 +57,8 @@ export function renderRefusedPlan(plan: PlanSummary, title: string, commands: Co
   return paragraphs([...shown, heading, ...rest]);
 }
 
-function headLines({ stages }: PlanSummary, title: string, view: View): string[] {
-  const objects = stages.flat().reduce((sum, { cascade }) => sum + 1 + cascade.length, 0);
+function headLines({ stages, deleted }: PlanSummary, title: string, view: View): string[] {
+  const objects = deleted.length;
   const size =
     objects === 0 ? "nothing to delete" : `${counted(objects, "object")} in ${counted(stages.length, "stage")}`;
   return [plain(`Plan for ${title}: ${size}.`), ...serverLines(view)];

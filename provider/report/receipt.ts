@@ -1,5 +1,6 @@
 // The lasting record of a delete: a message for the log, and an entry of the receipt's JSON.
 import { allLosses, type Outcome } from "../contract/events";
+import { elapsed } from "../contract/policy-text";
 import { refKey, type ObjectRef } from "../objects/object";
 import type { Commands } from "./advice";
 import { outcomeFields } from "./json";
@@ -7,7 +8,7 @@ import { goneLines } from "./outcome";
 import { keptLines } from "./outside";
 import { plain } from "./plain-text";
 import { serverLines } from "./plan";
-import { counted, elapsed } from "./words";
+import { counted } from "./words";
 
 /** What one component, or one run of the command, has done so far. */
 export interface ReceiptEntry {
@@ -20,7 +21,10 @@ export interface ReceiptEntry {
   /** `started` stays only if the process was killed. `failed` is an error outside the teardown itself. */
   result: Outcome["result"] | "started" | "forgotten" | "failed";
   /** What the teardown that is running has shown so far. A killed run, or one that loses its connection, has no more. */
-  running?: Pick<Outcome, "written" | "losses" | "remaining" | "kept"> & { gone: ObjectRef[]; planned: ObjectRef[] };
+  running?: Pick<Outcome, "written" | "losses" | "remaining" | "kept"> & {
+    gone: ObjectRef[];
+    planned: readonly ObjectRef[];
+  };
   /** An update of a set may tear down twice: what it replaces, and what it drops. */
   outcomes: Outcome[];
   warnings: string[];

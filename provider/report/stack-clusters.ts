@@ -1,14 +1,14 @@
 // What `pulumi destroy` of a stack would do to each of its clusters, as text and JSON.
 import type { ClusterPlan, Leaks } from "../contract/stack-plan";
 import { nameOf, toRef } from "../objects/object";
-import { listed } from "../objects/text";
+import { capped, listed } from "../objects/text";
 import { type Commands } from "./advice";
 import { causeParagraphs } from "./finding";
 import { lossFields, planFields } from "./json";
 import { keptLines, lossGroups, lossLines, section, isBilled } from "./outside";
 import { plain } from "./plain-text";
 import { NAMES, wayParagraphs } from "./ways-on";
-import { capped, counted, paragraphs } from "./words";
+import { counted, paragraphs } from "./words";
 
 const MAX_LINES = 10;
 

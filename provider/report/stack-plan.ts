@@ -2,6 +2,7 @@
 import type { Losses, PlanSummary, Remedy } from "../contract/events";
 import type { ComponentPlan, StackPlan } from "../contract/stack-plan";
 import { toRef } from "../objects/object";
+import { capped } from "../objects/text";
 import { nextSteps, type Commands } from "./advice";
 import { causeParagraphs } from "./finding";
 import { lossFields, planFields } from "./json";
@@ -9,7 +10,7 @@ import { flowchart, label, planNodes } from "./mermaid";
 import { balancerLine, diskLine, section, lossLines } from "./outside";
 import { plain } from "./plain-text";
 import { renderPlan } from "./plan";
-import { capped, counted, groupsOf, indented, paragraphs } from "./words";
+import { counted, groupsOf, indented, paragraphs } from "./words";
 import { effectLines, NAMES } from "./ways-on";
 import { clusterFaults, clusterFields, clusterLines, type ClusterReport } from "./stack-clusters";
 import { merged } from "../contract/policy-table";

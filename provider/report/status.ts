@@ -1,6 +1,7 @@
 import type { TeardownEvent, Waiting } from "../contract/events";
+import { elapsed } from "../contract/policy-text";
 import { plain } from "./plain-text";
-import { abridged, elapsed, withOthers } from "./words";
+import { abridged, withOthers } from "./words";
 
 export type Progress = Extract<TeardownEvent, { type: "progress" }>;
 

@@ -2,8 +2,6 @@ import { stripVTControlCharacters } from "node:util";
 import { groupBy } from "../objects/collections";
 import { nameOf, type ObjectRef } from "../objects/object";
 
-export { elapsed } from "../contract/policy-text";
-
 /** `1 object`, `2 objects`, `2 Ingresses`. */
 export function counted(count: number, noun: string): string {
   if (count === 1 || /[^s]s$/.test(noun)) return `${count} ${noun}`;
@@ -38,11 +36,6 @@ export function wrapped(line: string, columns: number): string[] {
 /** Groups in the order of their first members. */
 export function groupsOf<T>(items: readonly T[], keyOf: (item: T) => string): [T, ...T[]][] {
   return [...groupBy(items, keyOf).values()] as [T, ...T[]][];
-}
-
-/** The first lines, and a count of the rest. */
-export function capped(lines: readonly string[], limit: number): string[] {
-  return lines.length <= limit + 1 ? [...lines] : [...lines.slice(0, limit), `... and ${lines.length - limit} more`];
 }
 
 export function indented(lines: readonly string[]): string[] {

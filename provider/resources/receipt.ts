@@ -33,8 +33,7 @@ export class Receipt {
     if (entry === undefined) return;
     if (event.type === "warning") entry.warnings.push(event.notice.text);
     if (event.type === "planned") {
-      const { stages, hooks = [], refusals, kept } = event.plan;
-      const planned = stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
+      const { deleted: planned, hooks = [], refusals, kept } = event.plan;
       // The first write follows at once, and the process may be killed before it hears the answer.
       const written = refusals.length === 0 ? planned.length + hooks.length : 0;
       entry.running = { gone: [], planned, written, kept, remaining: event.plan };

@@ -1,14 +1,14 @@
 // The ways on that a component offers when its delete has failed.
 import type { Reader } from "../cluster/index";
-import type { Outcome, Remedy } from "../contract/events";
+import type { Outcome } from "../contract/events";
 import type { Target } from "../contract/request";
 import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import { lossGroups } from "../report/outside";
 import { plain } from "../report/plain-text";
-import { destroysData, isRefused, liftLines, refusalParagraphs, remediesOf } from "../report/stack-plan";
+import { isRefused, liftLines, refusalParagraphs } from "../report/stack-plan";
 import { byKind, effectLines, NAMES } from "../report/ways-on";
-import { counted, indented, paragraphs } from "../report/words";
+import { counted, indented } from "../report/words";
 import { planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
@@ -46,8 +46,7 @@ export async function skipOrDrainAdvice(
 ): Promise<string> {
   const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
   const plan = await planTeardown(reader, { target, policy }).catch(() => undefined);
-  const deleted = plan?.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]) ?? [];
-  const way = plan && (plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, deleted, remedy: {} });
+  const way = plan && (plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, remedy: {} });
   const staying = way?.deleted.length ? way.deleted : left;
   const effects = [
     ...(staying.length > 0 ? [plain(`- Leaves ${byKind(staying, NAMES.usual)}`)] : []),
@@ -55,7 +54,7 @@ export async function skipOrDrainAdvice(
     ...(target.objects ? [] : ["- Nothing cleans up after these once Pulumi has removed the controller"]),
   ];
   const skip = skipAdvice(call, staying.length > 0 ? effects : undefined);
-  if (!way || deleted.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
+  if (!way || way.deleted.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
   // The command that deletes nothing comes first, since a hurried reader runs the first one.
   return [
     skip,
@@ -65,22 +64,13 @@ export async function skipOrDrainAdvice(
 }
 
 /** The other refusals that await a whole destroy, and the command that lifts them together with this component's. */
-export async function laterRefusals(
-  call: CallContext,
-  state: State,
-  remedy: Remedy | undefined,
-): Promise<{ text: string; command?: string } | undefined> {
+export async function laterRefusals(call: CallContext, state: State): Promise<string[][]> {
   const preview = await call.previewRest(state).catch(() => undefined);
   const others = preview?.components.filter((one) => isRefused(one) && one.logUrn !== state.logUrn) ?? [];
-  if (!preview || others.length === 0) return undefined;
-  const { commands } = preview;
-  const theirs = remediesOf(others);
-  const all = remedy && new Map([...theirs, [call.name, { ...theirs.get(call.name), ...remedy }]]);
-  const command = all && theirs.size > 0 ? commands.lift(all) : undefined;
-  const loss = others.some(destroysData) ? ", which destroys data" : "";
-  const ending = command
-    ? [plain(`The command below that names them also lifts the refusals of ${[...theirs.keys()].join(", ")}${loss}.`)]
-    : liftLines(others, commands);
-  const heading = `${counted(others.length, "other component")} of this stack would refuse too.`;
-  return { text: `\n${paragraphs([[heading], ...refusalParagraphs(others, commands), ending])}\n`, command };
+  if (!preview || others.length === 0) return [];
+  return [
+    [`${counted(others.length, "other component")} of this stack would refuse too.`],
+    ...refusalParagraphs(others, preview.commands),
+    liftLines(preview.components, preview.commands),
+  ];
 }

@@ -6,6 +6,7 @@ import type { State } from "../objects/stored";
 import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
+import { paragraphs } from "../report/words";
 import { tearDown, planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
@@ -71,19 +72,19 @@ async function failureText(
   const { state, title } = run;
   const { operation, wholeDestroy } = call;
   const isRefusedDestroy = outcome.result === "refused" && operation.kind === "destroy" && operation.whole;
-  const later = isRefusedDestroy ? await laterRefusals(call, state, outcome.remedy) : undefined;
+  const later = isRefusedDestroy ? await laterRefusals(call, state) : [];
   const lead = wholeDestroy
-    ? [...managedAdvice(outcome, call, run), ...restraintWarning(call), ...(later ? [later.text] : [])].join("\n")
+    ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n")
     : (run.skipAdvice ?? (await skipOrDrainAdvice(reader, call, { state, target: asDestroyed(run.target) }, outcome)));
-  return renderFailure(outcome, {
+  const failure = renderFailure(outcome, {
     title,
     component: call.name,
     server: state.identity.server,
-    rerun: (remedy) =>
-      (remedy === outcome.remedy ? later?.command : undefined) ?? rerunCommand(call, remedy, policy.releaseFinalizers),
+    rerun: (remedy) => rerunCommand(call, remedy, policy.releaseFinalizers),
     lead,
     kubectlFlags: kubectlFlags(state.connection, call),
   });
+  return paragraphs([[failure], ...later]);
 }
 
 /** The target as a whole destroy has it. */

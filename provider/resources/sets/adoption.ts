@@ -1,11 +1,10 @@
 // Objects that pass between a set or namespace and another resource of the same stack.
 import { isPulumiManager } from "../../applyset/earlier-tools";
-import { abridge } from "../../applyset/session";
 import { helmReleaseOf } from "../../contract/request";
 import { InputError } from "../../objects/input-error";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { State } from "../../objects/stored";
-import { listed } from "../../objects/text";
+import { capped, listed } from "../../objects/text";
 import { skipCommand } from "../../policy/rerun";
 import type { StackResource } from "../../stack/export-format";
 import { readOwnStack } from "../../stack/own-stack";
@@ -31,7 +30,7 @@ export async function assertRetained(objects: readonly LiveObject[], stack: stri
       ([object, old]) =>
         `${nameOf(object)} is not adopted: Pulumi would delete it together with its old resource, ${old.type} "${nameInUrn(old.urn)}".`,
     );
-  if (lines.length > 0) throw new InputError([...abridge(lines.sort()), RETAIN]);
+  if (lines.length > 0) throw new InputError([...capped(lines.sort()), RETAIN]);
 }
 
 /** Those of a component's objects that a resource of Pulumi's Kubernetes provider has taken over. */

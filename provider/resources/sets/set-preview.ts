@@ -6,7 +6,7 @@ import { declaredObject } from "../../applyset/members";
 import { fieldManagerOf, PART_OF } from "../../applyset/owner";
 import type { PruneOptions } from "../../applyset/pruner";
 import { declaredRef } from "../../applyset/refs";
-import { abridge, listing } from "../../applyset/session";
+import { listing } from "../../applyset/session";
 import { idsOf, ownerOf } from "../../applyset/set-record";
 import { refOf } from "../../applyset/statuses";
 import { ClusterError, type Cluster } from "../../cluster/index";
@@ -15,6 +15,7 @@ import { isCustom } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
 import { KindTable } from "../../objects/kind-table";
 import { nameOf, refKey, type ObjectRef } from "../../objects/object";
+import { capped } from "../../objects/text";
 import { policyOf } from "../../policy/policy";
 import { planTeardown } from "../../teardown/index";
 import { updateDeletesData } from "./owning";
@@ -92,7 +93,7 @@ export async function previewObjects(
     const mayBeCured = problems.length > 0 && manifests.some((manifest) => isCustom(declaredRef(manifest)));
     const advice =
       "If another resource changes a CRD or an admission rule in this update, add it to the set's dependsOn.";
-    return [...abridge(problems), ...(mayBeCured ? [advice] : []), ...unretained];
+    return [...capped(problems), ...(mayBeCured ? [advice] : []), ...unretained];
   };
 
   return askBriefly(news, olds, call, ask);

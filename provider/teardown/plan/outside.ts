@@ -3,7 +3,7 @@ import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource, PlanSummar
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { toRef, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { cloudIdOf } from "../../relations/cloud-ids";
 import { isData } from "../../relations/data";
@@ -25,7 +25,7 @@ interface AddressStatus {
 }
 
 /** What a plan deletes and what it leaves, as users are told of it. */
-export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy): Effects & { deleted: ObjectRef[] } {
+export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy): Effects {
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
   // A controller copies its object's labels to what it makes, so an object with an owner is not taken for a stack's.
   const managed = objects.flatMap((object) => {

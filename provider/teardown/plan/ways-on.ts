@@ -1,7 +1,7 @@
 // A command is offered only if its plan goes through, so each change of policy that a refusal suggests is planned here.
 import { isDeepStrictEqual } from "node:util";
 import type { Advice, Finding, Remedy, WayOn } from "../../contract/events";
-import { groupOfExternalKey, merged, POLICIES, settingsOf } from "../../contract/policy-table";
+import { groupOfExternalKey, merged, POLICIES, settingsFrom } from "../../contract/policy-table";
 import { overridden, type Policy, type TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { effectsOf } from "./outside";
@@ -118,7 +118,7 @@ class Trials {
     if (!keeps(remedy)) return remedy;
     return POLICIES.reduce((narrow, row) => {
       const words = row.write(narrow);
-      if (words.length === 0 || keeps(settingsOf(row, words))) return narrow;
+      if (words.length === 0 || keeps(settingsFrom(row, words))) return narrow;
       const without = merged({ ...narrow, ...Object.fromEntries(row.keys.map((key) => [key, undefined])) });
       return this.goesThrough(without) ? without : narrow;
     }, remedy);

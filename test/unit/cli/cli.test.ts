@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { parseArguments, wantsJson } from "../../../provider/cli/arguments";
-import { addressIn, servedOf } from "../../../provider/cli/guard-target";
+import { workloadRefIn, servedOf } from "../../../provider/cli/guard-target";
 import { kindsNamed, similarKinds } from "../../../provider/cli/kind-names";
 import { commandsFor, commandsForObjects } from "../../../provider/cli/rerun";
 import { formatRelease, parseDuration, parseRelease } from "../../../provider/contract/policy-text";
@@ -46,14 +46,14 @@ describe("targets", () => {
   });
 
   test("tells a controller's address from a path", () => {
-    assert.deepEqual(addressIn("ds/system/agent"), {
+    assert.deepEqual(workloadRefIn("ds/system/agent"), {
       group: "apps",
       kind: "DaemonSet",
       namespace: "system",
       name: "agent",
     });
     for (const path of ["-", "deploy/prod/app.yaml", "./deploy/a/b", "charts/a/b", "deploy/a", "deploy/a/*"])
-      assert.equal(addressIn(path), undefined, path);
+      assert.equal(workloadRefIn(path), undefined, path);
   });
 
   test("takes kubectl's flags before the command, and in each of their spellings", () => {

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
 import type { Finding, Outcome, PlannedStep, PlanSummary } from "../../../provider/contract/events";
+import { elapsed } from "../../../provider/contract/policy-text";
 import { renderExplanation } from "../../../provider/report/explanation";
 import { outcomeFields, planFields, renderJson } from "../../../provider/report/json";
 import { mermaidText, renderMermaid } from "../../../provider/report/mermaid";
@@ -11,7 +12,7 @@ import { plain } from "../../../provider/report/plain-text";
 import { renderPlan, renderRefusedPlan } from "../../../provider/report/plan";
 import { shellCommand } from "../../../provider/report/shell";
 import { statusLine } from "../../../provider/report/status";
-import { elapsed, wrapped } from "../../../provider/report/words";
+import { wrapped } from "../../../provider/report/words";
 
 const seed = 20_26;
 const awkward = fc.constantFrom(
@@ -51,7 +52,19 @@ function outcome(more: Partial<Outcome> = {}): Outcome {
 }
 
 function plan(more: Partial<PlanSummary> = {}): PlanSummary {
-  return { stages: [], edges: [], uids: [], disks: [], balancers: [], kept: [], refusals: [], warnings: [], ...more };
+  const deleted = more.stages?.flat().map(({ object }) => object) ?? [];
+  return {
+    deleted,
+    stages: [],
+    edges: [],
+    uids: [],
+    disks: [],
+    balancers: [],
+    kept: [],
+    refusals: [],
+    warnings: [],
+    ...more,
+  };
 }
 
 describe("commands to copy", () => {
