@@ -1,17 +1,25 @@
 // Diagnoses a generated cluster in which many objects are stuck, and prints what that cost. It is a process of its own,
 // so that its peak memory is the diagnosis's. Its arguments are a shape and the number of objects.
-import { isTerminating } from "../provider/objects/object";
-import { diagnose } from "../provider/teardown/diagnose/diagnose";
-import { stuckShapes, stuckWorld } from "../test/support/stuck-worlds";
+import { groupBy } from "../provider/objects/collections";
+import { kindKey } from "../provider/objects/object";
+import { explain } from "../provider/teardown/why";
+import { stuckCluster, stuckShapes } from "../test/support/stuck-worlds";
 
 const [shape, count] = process.argv.slice(2);
 const size = Math.round(Number(count) / stuckShapes[shape].each(0).length);
-const world = stuckWorld(shape, size);
-const reader = { now: () => Date.now(), get: async () => undefined, list: async () => ({ objects: [] }) };
+const { objects, kinds } = stuckCluster(shape, size);
+const byKind = groupBy(objects, kindKey);
+const reader = {
+  namespace: "default",
+  now: () => Date.now(),
+  discover: async () => ({ kinds, listFailures: [] }),
+  list: async (kind) => ({ objects: byKind.get(kindKey(kind)) ?? [], resourceVersion: "1" }),
+  get: async () => undefined,
+};
 
 const before = process.cpuUsage();
 const started = performance.now();
-void diagnose(reader as never, world, world.objects.filter(isTerminating)).then((findings) => {
+void explain(reader as never, {}).then(({ findings }) => {
   const { user, system } = process.cpuUsage(before);
   console.log(
     JSON.stringify({

@@ -113,3 +113,8 @@ export function storageNamedBy(world: World, storageClass: LiveObject): LiveObje
     .flatMap(([field, name]) => resolve(world, storageClass, { field, name }))
     .filter(isCustom);
 }
+
+/** Whether the kind or the finalizer's name suggests that the finalizer only waits until nothing uses the object. */
+export function waitsForUsers(object: LiveObject, finalizer: string): boolean {
+  return isCustom(object) && (object.kind.endsWith("Class") || /in-?use|exists|usage/i.test(finalizer));
+}

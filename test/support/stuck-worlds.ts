@@ -1,4 +1,3 @@
-import { World } from "../../provider/objects/world";
 import type { KubeObject } from "../rig/api";
 import { accountWithRights, grant, manifest, namespace, rule, serviceAccount, WRITE } from "../rig/manifests/basics";
 import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
@@ -99,9 +98,9 @@ export const stuckShapes: Record<string, { shared: KubeObject[]; each: (n: numbe
   },
 };
 
-/** It is decoded part by part, as a scan decodes pages, so that the manifests are never in memory together. */
-export function stuckWorld(shape: string, size: number): World {
+/** A cluster with `size` of the shape's parts. They are decoded one by one, as a scan decodes pages. */
+export function stuckCluster(shape: string, size: number) {
   const { shared, each } = stuckShapes[shape];
   const parts = [...Array(size).keys()].flatMap((n) => worldOf(each(n)).objects);
-  return new World([...worldOf(shared).objects, ...parts], worldOf(shared, each(0)).kinds);
+  return { objects: [...worldOf(shared).objects, ...parts], kinds: worldOf(shared, each(0)).kinds };
 }

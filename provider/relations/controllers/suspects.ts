@@ -25,7 +25,7 @@ import {
 export interface Suspects {
   /** The workloads to name. The evidence for each is as good. Empty if no controller is visible. */
   named: readonly Pick<Candidate, "workload" | "evidence">[];
-  /** Whether the one that is named is the controller beyond doubt, or else whether the controller is surely uninstalled. */
+  /** Whether the one that is named is surely the controller. If none is named, whether it was surely uninstalled. */
   isCertain: boolean;
   /** Set if the one that is named may not remove the finalizer. */
   lostRights?: LostRights;
@@ -46,11 +46,9 @@ export function suspectsOf(world: World, object: LiveObject, finalizer: string):
   return cached(known(world), controllerKey(object, finalizer), () => {
     const { best, ties, grade, workloads, deleted } = controllerOf(world, object, finalizer);
     const idle = seesControllers(world) ? idleAccountsFor(world, object) : [];
-    const trace = idle[0]
-      ? `no workload runs as ${idle[0].namespace}/${idle[0].name}, the account that may remove the finalizer`
-      : seesControllers(world)
-        ? deleted
-        : undefined;
+    const account = idle[0] && `${idle[0].namespace}/${idle[0].name}`;
+    const leftover = seesControllers(world) ? deleted : undefined;
+    const trace = account ? `no workload runs as ${account}, the account that may remove the finalizer` : leftover;
     const lostRights =
       deleted === undefined && controllerWithoutRights(world, object, finalizer, best?.workload, trace !== undefined);
     if (lostRights) return { named: [lostRights], isCertain: lostRights.isCertain, lostRights };

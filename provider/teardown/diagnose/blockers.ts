@@ -1,12 +1,13 @@
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import type { Verdict } from "../../contract/verdict";
-import { isKind } from "../../objects/bodies";
+import { bodyOf, isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { capitalized, listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { deadWebhooksOver, policiesOver, type Operation } from "../../relations/admission/admission";
-import { isDeletionPending } from "../../relations/cascade";
+import { cascadeOf, isDeletionPending } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { driversOf } from "../../relations/storage/drivers";
 import {
@@ -17,10 +18,11 @@ import {
   ORPHAN,
   VOLUME_PROTECTION,
 } from "../../relations/finalizers";
+import { objectsNaming, waitsForUsers } from "../../relations/references";
 import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
 import { heldBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
-import { isUninstalling, uninstallBlockers } from "./cleanup-jobs";
+import { cleanupBlockers, isUninstalling, uninstallBlockers } from "./cleanup-jobs";
 import {
   behindPods,
   containerBlockers,
@@ -29,11 +31,13 @@ import {
   judgeOlderThanCrd,
   strandedBlocker,
 } from "./containers";
-import { controllerBlocker } from "./controllers";
-import { finalizerBlockers } from "./finalizer";
+import { controllerBlocker, hasWorkingController } from "./controllers";
+import { drainBlockers } from "./node-drain";
 import { kubeletBlockers } from "./pods";
+import { objectsAwaitedIn } from "./references";
 import { failedWrite, judgePolicy, quotedRefusal } from "./refused-writes";
-import { deletionStart, isRecent } from "./reports";
+import { complaintIn, deletionStart, isRecent, soundsLikeWaiting } from "./reports";
+import { snapshotPins } from "./snapshots";
 import { attachmentBlockers, backingBlockers, claimBlockers, isStorageFinalizer } from "./storage";
 
 /** Everything that keeps the object from going. Never empty. */
@@ -95,6 +99,41 @@ function undeletedBlockers(input: DiagnosisInput, object: LiveObject): Blocker[]
 function webhookBlockers(world: World, object: LiveObject, operation: Operation): Blocker[] {
   const text = operation === "DELETE" ? "cannot be deleted" : "cannot have its finalizers removed";
   return deadWebhooksOver(world, object, operation).map((dead) => deadWebhookBlocker(world, text, dead));
+}
+
+/** What stands between a controller and the removal of its finalizer. */
+function finalizerBlockers(input: DiagnosisInput, object: LiveObject, finalizer: string): Blocker[] {
+  const { world } = input;
+  const own = controllerBlocker(input, object, finalizer);
+  const obstacles = obstaclesTo(input, own.text, object, finalizer);
+  if (!hasWorkingController(world, object, finalizer)) return [own, ...obstacles];
+  // A controller that is able to work is not to blame while something else stands in its way.
+  if (deadWebhooksOver(world, object, "UPDATE").length > 0) return obstacles;
+  // It may have a failure of its own as well, which would otherwise show only after the obstacle is gone.
+  const complaint = complaintIn(input.evidence.get(object)?.reports ?? []);
+  const isFailing = complaint !== undefined && !soundsLikeWaiting(complaint) && obstacles.every((one) => "next" in one);
+  return obstacles.length === 0 || isFailing ? [own, ...obstacles] : obstacles;
+}
+
+function obstaclesTo(input: DiagnosisInput, text: string, object: LiveObject, finalizer: string): Blocker[] {
+  const { world } = input;
+  const { reports = [], nodeName } = input.evidence.get(object) ?? {};
+  const mentioned = objectsAwaitedIn(world, object, reports);
+  const children = world.ownedBy(object.uid);
+  const nodes = distinct([world.find(KIND.node, nodeName), ...children.filter((one) => isKind(one, KIND.node))]);
+  // Some controllers cordon and drain a Node before they delete it.
+  const draining = isKind(object, KIND.node)
+    ? [object]
+    : nodes.filter((node) => !isTerminating(node) && bodyOf(node, KIND.node).spec?.unschedulable);
+  const users = waitsForUsers(object, finalizer) ? objectsNaming(world, object) : [];
+  const taken = cascadeOf(world, object, ["prune", "retention", "controller"]).map((one) => one.object);
+  const awaited = distinct([...taken, ...children, ...nodes, ...mentioned, ...users]);
+  return [
+    ...snapshotPins(world, object, finalizer),
+    ...cleanupBlockers(input, text, object, mentioned),
+    ...draining.flatMap((node) => drainBlockers(world, text, node)),
+    ...heldBy(text, awaited.filter(isTerminating)),
+  ];
 }
 
 /** For an object that only waits for objects which wait for it in turn. */

@@ -4,12 +4,14 @@ import { protectedFinalizerProblem } from "../../contract/policy-checks";
 import { DEFAULT_RELEASE_SECONDS } from "../../contract/policy-text";
 import type { Verdict } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
+import { isCustom } from "../../objects/kinds";
 import { nameOf, type ApiKind, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { mayBeServedFromOutside } from "../../relations/controllers/rbac";
 import { seesControllers, suspectsOf } from "../../relations/controllers/suspects";
 import { finalizerRowOf } from "../../relations/facts";
+import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   rooted,
@@ -62,8 +64,9 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
  */
 export function judgeBeforeDeletion(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
   const { grade } = controllerOf(world, object, finalizer);
-  // Looking further for a cloud's own controller would only have every pod read.
-  if (grade === "none" && finalizerRowOf(world, object, finalizer)?.hosted) return undefined;
+  // Looking further has every pod read, which is in vain for a cloud's own controller or a mark on a built-in kind.
+  const isServedInCluster = (isCustom(object) || isLoadBalancer(object)) && !finalizerRowOf(world, object, finalizer)?.hosted;
+  if (grade === "none" && !isServedInCluster) return undefined;
   const suspect = suspectOf(world, object, finalizer);
   if (suspect === undefined) return judgeUninstalled(world, object, finalizer);
   const { trouble } = suspect;

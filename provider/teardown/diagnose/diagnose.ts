@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { CauseCode, Finding, Link } from "../../contract/events";
@@ -88,13 +89,14 @@ export async function diagnose(
   let judged = judge(input, walk(input, current));
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const unread = judged.slice(0, MAX_CAUSES_READ).flatMap(({ path }) => groupsToRead(path, evidence));
-    if (unread.length === 0) break;
-    await Promise.all(
+    const found = await Promise.all(
       unread.map(async (group) => {
-        const found = await evidenceReader.about(group[0]);
-        for (const object of group) evidence.set(object, found);
+        const about = await evidenceReader.about(group[0]);
+        for (const object of group) evidence.set(object, about);
+        return about;
       }),
     );
+    if (found.every((about) => isDeepStrictEqual(about, NO_EVIDENCE))) break;
     judged = judge(input, walk(input, current));
   }
   // Where a real obstacle is known, what merely waits behind it is not worth a finding of its own.

@@ -8,7 +8,7 @@ import { containersOf } from "../../relations/containment";
 import type { Evidence } from "./blocker";
 import { reportsOn } from "./reports";
 
-export const NO_EVIDENCE: Evidence = { reports: [], around: [], specFinalizers: [] };
+export const NO_EVIDENCE: Evidence = { reports: [], around: [], specFinalizers: [], nodeName: undefined };
 
 /** An explanation is often wanted just when the cluster is in trouble, and it is of use without these reads. */
 const PATIENCE_MS = 4000;

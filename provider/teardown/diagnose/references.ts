@@ -95,11 +95,6 @@ function isPlausible(kind: ApiKind, object: LiveObject): boolean {
   return kind.kind !== object.kind && domainOf(kind.group) === domainOf(object.group);
 }
 
-/** Whether the kind or the finalizer's name suggests that the finalizer stays for as long as the object has users. */
-export function waitsForUsers(object: LiveObject, finalizer: string): boolean {
-  return isCustom(object) && (object.kind.endsWith("Class") || /in-?use|exists|usage/.test(finalizer));
-}
-
 /** The objects that the controller says it is waiting for. A report must give both the kind and the name. */
 export function objectsAwaitedIn(world: World, object: LiveObject, reports: readonly Report[]): LiveObject[] {
   const containers = containersOf(world, object);

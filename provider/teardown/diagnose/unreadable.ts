@@ -4,15 +4,15 @@ import { bodyOf } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { resourceName, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized, listed } from "../../objects/text";
-import type { World } from "../../objects/world";
+import { perWorld, type World } from "../../objects/world";
 import { backendOutage } from "../../relations/admission/admission";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/admission/webhooks";
 import { backendAdvice } from "./admission";
 
-export function deadApiServices(world: World): LiveObject[] {
-  return world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined);
-}
+export const deadApiServices: (world: World) => readonly LiveObject[] = perWorld((world) =>
+  world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined),
+);
 
 export function judgeApiService(world: World, apiService: LiveObject | ObjectRef): Verdict {
   const live = world.at(apiService);

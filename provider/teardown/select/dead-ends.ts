@@ -7,7 +7,6 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { deadWebhooksOver } from "../../relations/admission/admission";
 import { blockedEvictionsOn, type BlockedEviction } from "../../relations/admission/eviction";
-import { outageOf } from "../../relations/admission/webhooks";
 import { isDeletionPending } from "../../relations/cascade";
 import { controllerOf } from "../../relations/controllers/controller";
 import { isBystanderFinalizer } from "../../relations/facts";
@@ -21,6 +20,7 @@ import { judgeDeadWebhook } from "../diagnose/admission";
 import { judgeBeforeDeletion, releaseAdvice } from "../diagnose/controllers";
 import { judgeEviction } from "../diagnose/node-drain";
 import { isStorageFinalizer } from "../diagnose/storage";
+import { deadApiServices, judgeApiService } from "../diagnose/unreadable";
 import { areAllStopped, troubleOf } from "../diagnose/workload-trouble";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
@@ -101,17 +101,12 @@ function* finalizedFromInside(world: World, namespace: LiveObject, finalizer: st
 
 /** Kubernetes finishes no namespace while it cannot discover every API group. */
 function* heldByApiService({ world, builder }: Context, namespace: LiveObject): Iterable<RefusalReason> {
-  for (const apiService of world.all(KIND.apiService)) {
-    const outage = outageOf(apiService);
-    if (outage === undefined || builder.has(apiService) || isDeletionPending(world, apiService)) continue;
+  for (const apiService of deadApiServices(world)) {
+    if (builder.has(apiService) || isDeletionPending(world, apiService)) continue;
     const { group } = bodyOf(apiService, KIND.apiService).spec ?? {};
     // A group that may hold objects stops the teardown already, as a list that failed.
     if (world.listFailuresIn(namespace.name).some((listFailure) => listFailure.group === group)) continue;
-    const cause = `APIService ${apiService.name} is not available: ${outage}`;
-    const advice = [
-      kubectlOn("Bring its backend back. If that was uninstalled, delete the APIService:", "delete", apiService),
-    ];
-    yield { code: "api-service-down", object: namespace, text: "would stay Terminating", cause, advice };
+    yield { ...judgeApiService(world, apiService), object: namespace, text: "would stay Terminating" };
   }
 }
 

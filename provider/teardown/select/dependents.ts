@@ -22,6 +22,7 @@ import {
 } from "../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { holderOf, type Context } from "./context";
+import { isReleasedByPolicy } from "./deletion-scope";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
 import { contentsToDrain } from "./own";
@@ -45,7 +46,7 @@ export function addDependent(context: Context, dependent: Dependent): void {
     return;
   }
   if (builder.left.has(object.uid)) return;
-  if (isDeletionPending(world, object)) return addDeparting(context, dependent);
+  if (isDeletionPending(world, object)) return addTerminating(context, dependent);
   if (weak === "await") return;
   if (isUndeletable(world, object) && !contained)
     return builder.leave(object, "its controller lets it go only with its CRD");
@@ -58,7 +59,8 @@ export function addDependent(context: Context, dependent: Dependent): void {
     // A StatefulSet's claims carry only the labels of its selector.
     if (user !== undefined)
       builder.leave(object, `${nameOf(user)} uses it, but it is outside ${deletionScope.describe()}`);
-    return void builder.ignored.add(object.uid);
+    builder.ignored.add(object.uid);
+    return;
   }
   const why = whyLeft(context, object, top);
   if (why !== undefined) return builder.leave(object, `it ${reason}, but ${why}`);
@@ -107,9 +109,10 @@ function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: De
   if (weak === "warn") return leave(". That is too little to select it: name it in another guard");
   const why = whyLeft(context, object, object);
   if (why !== undefined) return leave(`, but ${why}`);
-  if (controllerFinalizers(object).every((held) => policy.releaseFinalizers.some(({ name }) => name === held)))
+  const finalizers = controllerFinalizers(object);
+  if (finalizers.length > 0 && finalizers.every((finalizer) => isReleasedByPolicy(policy, finalizer)))
     return leave(", but that finalizer may be released once the object is deleted");
-  // The controller outlives the cause of its mark. If the mark is still there after that, a later read refuses.
+  // The controller keeps running until the cause of its mark is gone. If the mark is still there then, a later read refuses.
   const goes = ({ uid }: LiveObject): boolean => builder.members.has(uid) && !builder.members.get(uid)?.doubt;
   const cause = isMarkedFor && causesOfMarkOn(world, object).find((one) => goes(one) && isMarkedFor(one));
   if (cause !== undefined)
@@ -138,8 +141,8 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
   return true;
 }
 
-/** Its owners that are going too are part of the wait. One that stays is not ours to delete for its sake. */
-function addDeparting(context: Context, { object, reason, weak }: Dependent): void {
+/** Enters a dependent that is being deleted already, with those of its owners that are too. An owner that stays is left alone. */
+function addTerminating(context: Context, { object, reason, weak }: Dependent): void {
   const { world, builder, deletionScope, guarded } = context;
   const chain = ownerChain(
     world,
@@ -149,12 +152,14 @@ function addDeparting(context: Context, { object, reason, weak }: Dependent): vo
   const end = chain.findIndex((one, index) => index > 0 && !wouldRecreate(one, chain[index - 1] as LiveObject));
   const top = chain.at(end < 0 ? -1 : end - 1) as LiveObject;
   if (deletionScope.ignores(object) && deletionScope.ignores(topOf(context, object).top)) {
-    return void builder.ignored.add(object.uid);
+    builder.ignored.add(object.uid);
+    return;
   }
   // A sign is reason to wait for the object, but not to delete what holds it up, such as the pods that mount a claim.
-  if (weak === "hold" || weak === "warn") return void builder.add(object, { role: "reclaimed", reason });
-  if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
-  builder.add(object, { role: "dependent", reason });
+  const isOnlyAwaited = weak === "hold" || weak === "warn";
+  if (top !== object && !isOnlyAwaited)
+    builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
+  builder.add(object, { role: isOnlyAwaited ? "reclaimed" : "dependent", reason });
 }
 
 /** Call it before anything is selected. Whatever these objects own then stays with them. */
@@ -181,7 +186,7 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   if (consentFor(context, object) === "keep")
     return `${isClaimOrSnapshot(object) ? "volumes" : "dependents"} is "keep"`;
   if (consentFor(context, top) === "keep") return 'dependents is "keep"';
-  const holder = lastingUsersOf(world, object).find((user) => {
+  const staying = lastingUsersOf(world, object).find((user) => {
     if (builder.has(user) || isDeletionPending(world, user)) return false;
     const userTop = topOf(context, user).top;
     if (userTop === top) return false;
@@ -191,15 +196,15 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
       !!whyLeft(context, user, userTop)
     );
   });
-  return holder && `${nameOf(holder)} stays and mounts it`;
+  return staying && `${nameOf(staying)} stays and mounts it`;
 }
 
 /** What Kubernetes would delete with the member, or would make it wait for. */
 export function* dependentsOfMember(context: Context, member: SelectedObject): Iterable<Dependent> {
   const { world } = context;
   const { object } = member;
-  const isHeld = isReclaimedKind(object) ? isOwn(member) : isKind(object, KIND.namespace, KIND.crd, KIND.claim);
-  if (!isHeld || member.tombstone) return;
+  const hasUsers = isReclaimedKind(object) ? isOwn(member) : isKind(object, KIND.namespace, KIND.crd, KIND.claim);
+  if (!hasUsers || member.tombstone) return;
   const root = rootOf(member);
   const willGo = isOwn(root) || isDeletionPending(world, object) || consentFor(context, root.object) === "delete";
   if (!willGo || root.role === "reclaimed") return;

@@ -6,6 +6,7 @@ import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { livingOwners } from "../../relations/owners";
 import { isSharedKind } from "../../relations/controllers/served";
+import { driversOf } from "../../relations/storage/drivers";
 import type { Doubt } from "./selected-object";
 import { deleteByHand, leaveBehind, type RefusalReason } from "./wording";
 
@@ -70,5 +71,7 @@ function howToName(world: World, object: LiveObject): string {
     ...(kind !== undefined && isCustom(kind) && !isSharedKind(kind) ? [`--crd ${resourceName(kind)}`] : []),
     ...(finalizer === undefined ? [] : [`--finalizer ${finalizer}`]),
   ];
-  return `with ${ways.join(" or ")} (in a program, an OperatorGuard)`;
+  const [driver] = driversOf(world, object);
+  if (ways.length > 0) return `with ${ways.join(" or ")} (in a program, an OperatorGuard)`;
+  return driver ? `with --csi-driver ${driver} (in a program, a CsiDriverGuard)` : "in the guard by their class";
 }

@@ -20,7 +20,7 @@ import {
 } from "./dependents";
 import { NO_EXCEPTIONS, type Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
-import { dependentsOf, FINDERS, servedBy, type Specs } from "./finders/index";
+import { dependentsOf, FINDERS, servedBy, usersOfNearNames, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
 import { addGenerated, addStranded } from "./leftovers";
 import { addOwn, claimsOfTarget } from "./own";
@@ -99,6 +99,7 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
+  admit(usersOfNearNames(world, target.served ?? {}));
   if (exceptions.coversAllUsers) find({ classes: "all" });
   admit(exceptions.dependents());
   admit(exceptions.obstacles());

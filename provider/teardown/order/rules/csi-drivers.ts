@@ -7,7 +7,8 @@ import { csiPlugins, possiblePlugins, type Plugin } from "../../../relations/sto
 import { DRIVER_USER_KINDS, driversOf } from "../../../relations/storage/drivers";
 import { isSharedKind } from "../../../relations/controllers/served";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
-import { hasNamedRight, kindsReadBy, kindsWrittenBy } from "../../../relations/controllers/rbac";
+import { mayDeleteVolumes } from "../../../relations/controllers/provisioners";
+import { kindsReadBy, kindsWrittenBy } from "../../../relations/controllers/rbac";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
@@ -16,7 +17,7 @@ import { lastNodeOf } from "./workloads";
 /** A provisioner that predates CSI, or has no sidecars, shows only by its rights. */
 const plainProvisioners = perWorld((world) =>
   topWorkloads(world)
-    .filter((one) => hasNamedRight(world, one, { group: "", resource: "persistentvolumes", verbs: ["delete"] }))
+    .filter((one) => mayDeleteVolumes(world, one))
     .filter((one) => !csiPlugins(world).some(({ workload }) => workload === one))
     .map((workload): Plugin => ({ workload, role: "controller", evidence: "its account may delete volumes" })),
 );

@@ -7,7 +7,7 @@ import { controllerFinalizers } from "../../../relations/finalizers";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled } from "../../../relations/nodes";
-import { objectsNamedBy, storageNamedBy } from "../../../relations/references";
+import { objectsNamedBy, storageNamedBy, waitsForUsers } from "../../../relations/references";
 import { withBackends } from "../../../relations/controllers/related-workloads";
 import { claimsOf } from "../../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
@@ -55,18 +55,10 @@ export function* usersBeforeWhatTheyName(world: World, scope: Scope): Iterable<R
   }
 }
 
-/** The finalizer of a class, or one named like `in-use`, only waits until nothing uses the object. */
-function waitsForUsers(object: LiveObject): boolean {
-  return (
-    object.kind.endsWith("Class") ||
-    controllerFinalizers(object).every((finalizer) => /in-?use|protect|exists/i.test(finalizer))
-  );
-}
-
 /** A finalizer may call something that its object does not name, such as a project's default or a neighbour. */
 export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Relation> {
   const custom = customResourcesIn(scope);
-  const users = custom.filter((object) => isFinalized(object) && !waitsForUsers(object));
+  const users = custom.filter((object) => controllerFinalizers(object).some((one) => !waitsForUsers(object, one) && !/protect/i.test(one)));
   if (users.length === 0) return;
   const candidates = [...custom, ...scope.of(...CALLABLE_KINDS)];
   const groups = [...new Set(candidates.map((object) => scope.deletedWith(object)))];

@@ -9,21 +9,21 @@ import { Strength, type Relation, type Scope } from "../relation";
 
 /** Pods, then their claims and attachments, then the volumes. */
 export function* volumeOrder(world: World, scope: Scope): Iterable<Relation> {
-  const holds = (users: LiveObject[], needed: Relation["needed"], evidence: string): Relation => ({
+  const before = (users: LiveObject[], needed: Relation["needed"], evidence: string): Relation => ({
     users,
     needed,
     evidence,
     strength: Strength.structure,
   });
   for (const workload of scope.of(...WORKLOAD_KINDS)) {
-    yield holds([workload], claimsOf(world, workload), "its pods mount the claim");
+    yield before([workload], claimsOf(world, workload), "its pods mount the claim");
   }
   for (const data of scope.of(KIND.claim, KIND.snapshot)) {
-    yield holds([data], [backingOf(world, data)], "it is bound to it");
+    yield before([data], [backingOf(world, data)], "it is bound to it");
   }
   for (const attachment of scope.of(KIND.attachment)) {
-    yield holds(podsHolding(world, attachment), [attachment], "the volume is attached for this pod");
-    yield holds([attachment], [volumeOf(world, attachment)], "the volume is attached");
+    yield before(podsHolding(world, attachment), [attachment], "the volume is attached for this pod");
+    yield before([attachment], [volumeOf(world, attachment)], "the volume is attached");
   }
   if (scope.of(KIND.node).length === 0) return;
   for (const user of scope.of(KIND.pod, KIND.attachment)) {

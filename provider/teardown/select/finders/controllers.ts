@@ -9,6 +9,8 @@ import { isGatewayKind, isSharedKind } from "../../../relations/controllers/serv
 import { successorOf } from "../../../relations/controllers/successors";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { classAgreesWith } from "../../../relations/network/classes";
+import { volumesPossiblyProvisionedBy } from "../../../relations/controllers/provisioners";
+import { dataOf } from "../../../relations/storage/volumes";
 import { topWorkloads } from "../../../relations/workloads";
 import type { Dependent, DependentFinder } from "./finder";
 
@@ -50,6 +52,7 @@ export const controllers: DependentFinder<Controllers> = {
       if (found.length === 0 && isCustom(object) && !isSharedKind(object)) unmarked.push(object);
       yield* found;
     }
+    yield* byProvisioner(world, spec);
     // Without a finalizer nothing gets stuck, so only a guard, which is asked to drain a controller, looks further.
     if (!spec.leaving) yield* distinct(unmarked.map((object) => byGroup(world, spec, object, provenGroups)));
   },
@@ -60,8 +63,6 @@ export const controllers: DependentFinder<Controllers> = {
     );
     return kinds.length > 0 ? [`those of ${kinds.map(resourceName).join(", ")} that show its writes`] : [];
   },
-
-  unmatched: () => [],
 };
 
 function isGoing({ workloads, alsoGoing }: Controllers, workload: LiveObject): boolean {
@@ -94,6 +95,16 @@ function byStatus(world: World, spec: Controllers, object: LiveObject): Dependen
   const { best, grade, workloads } = controllerOf(world, object);
   if (best === undefined || grade !== "proof" || !isOursAlone(spec, workloads)) return undefined;
   return { object, reason: `has its status written by ${nameOf(best.workload)}` };
+}
+
+/** A provisioner whose driver has no name that we can find would leave its disks behind, with no finalizer to show it. */
+function* byProvisioner(world: World, spec: Controllers): Iterable<Dependent> {
+  for (const workload of spec.workloads) {
+    for (const volume of volumesPossiblyProvisionedBy(world, workload)) {
+      const reason = `has a disk that ${nameOf(workload)} seems to have provisioned`;
+      yield { object: dataOf(world, volume) ?? volume, reason, weak: "hold" };
+    }
+  }
 }
 
 /** The workloads that only read a kind of an API group in which they write others, by that kind. */

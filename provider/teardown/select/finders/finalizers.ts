@@ -7,7 +7,7 @@ import { controllerFinalizers } from "../../../relations/finalizers";
 import { matchesPattern } from "../../../relations/controllers/served";
 import type { DependentFinder } from "./finder";
 
-/** Every object, of any kind, that holds a finalizer which matches. */
+/** Every object, of any kind, that has a finalizer which matches. One shows only while it is in use, so none is a typo. */
 export const finalizers: DependentFinder<readonly string[]> = {
   // Which finalizers an install serves is weighed object by object, in the `controllers` finder.
   inferFrom: () => [],
@@ -30,7 +30,4 @@ export const finalizers: DependentFinder<readonly string[]> = {
   },
 
   describe: (_world, patterns) => patterns.map((pattern) => `finalizer ${pattern}`),
-
-  // A finalizer shows only while an object holds it, so none can be called a typo.
-  unmatched: () => [],
 };

@@ -1,9 +1,6 @@
-import { distance } from "fastest-levenshtein";
-import type { Notice } from "../../../contract/notices";
 import { distinct } from "../../../objects/collections";
 import { parseKindKey } from "../../../objects/kinds";
 import { kindKey, type ListFailure, type LiveObject } from "../../../objects/object";
-import { listed } from "../../../objects/text";
 import type { World } from "../../../objects/world";
 import type { Install } from "../../../relations/controllers/install";
 import { isOwnerGone } from "../../../relations/owners";
@@ -41,7 +38,17 @@ export interface DependentFinder<Spec> {
   /** Noun phrases that read after "The controller serves". */
   describe(world: World, spec: Spec): string[];
   /** Names in the spec that match nothing in the cluster, so that a typo does not pass for a clean drain. */
-  unmatched(world: World, spec: Spec): Notice[];
+  unmatched?(world: World, spec: Spec): Unmatched<Spec>[];
+}
+
+export interface Unmatched<Spec> {
+  /** A noun such as "CSI driver". */
+  what: string;
+  pattern: string;
+  /** The names that the cluster has. */
+  names: readonly string[];
+  /** The spec that names these in its place. */
+  specFor: (names: readonly string[]) => Spec;
 }
 
 /** Picks the kinds with these keys. */
@@ -52,16 +59,16 @@ export function ofKinds(world: World, keys: readonly string[]): KindFilter {
       : keys.includes(kindKey({ group, kind }));
 }
 
-/** A warning for each pattern that matches none of the names. `what` is a noun such as "CSI driver". */
-export function unmatchedIn(what: string, patterns: readonly string[], all: readonly (string | undefined)[]): Notice[] {
+/** The patterns that match none of the names. */
+export function unmatchedIn(
+  what: string,
+  patterns: readonly string[],
+  all: readonly (string | undefined)[],
+): Unmatched<readonly string[]>[] {
   const names = distinct(all).sort();
   return patterns
     .filter((pattern) => !names.some((name) => matchesPattern([pattern], name)))
-    .map((pattern) => {
-      const known = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern));
-      const others = known.length > 0 ? `It has: ${listed(known, 12)}` : "It has none";
-      return { code: "unmatched", text: `No ${what} in the cluster matches ${pattern}. ${others}.` };
-    });
+    .map((pattern) => ({ what, pattern, names, specFor: (others) => others }));
 }
 
 /** Children of objects of these kinds that went before the teardown began. The garbage collector has yet to take them. */

@@ -1,4 +1,6 @@
+import { distance } from "fastest-levenshtein";
 import type { Notice } from "../../../contract/notices";
+import { listed, nearest } from "../../../objects/text";
 import type { World } from "../../../objects/world";
 import type { Install } from "../../../relations/controllers/install";
 import type { Served } from "../../../relations/controllers/served";
@@ -38,7 +40,9 @@ function ask<Answer>(
 
 export function servedBy(world: World, install: Install): Specs {
   const specs: Partial<Specs> = {};
-  const infer = <Key extends keyof Specs>(key: Key): void => void (specs[key] = FINDERS[key].inferFrom(world, install));
+  const infer = <Key extends keyof Specs>(key: Key): void => {
+    specs[key] = FINDERS[key].inferFrom(world, install);
+  };
   KEYS.forEach(infer);
   return specs as Specs;
 }
@@ -57,5 +61,24 @@ export function describeServed(world: World, specs: Partial<Specs>): string[] {
 }
 
 export function unmatchedNames(world: World, specs: Partial<Specs>): Notice[] {
-  return ask([specs], (finder, spec) => finder.unmatched(world, spec));
+  return ask([specs], (finder, spec) =>
+    (finder.unmatched?.(world, spec) ?? []).map(({ what, pattern, names }) => {
+      const known = names.toSorted((a, b) => distance(a, pattern) - distance(b, pattern));
+      const others = known.length > 0 ? `It has: ${listed(known, 12)}` : "It has none";
+      return { code: "unmatched", text: `No ${what} in the cluster matches ${pattern}. ${others}.` };
+    }),
+  );
+}
+
+/** A name that matches nothing may be a typo. The users of a name that is nearly the same are then a reason to refuse. */
+export function usersOfNearNames(world: World, specs: Partial<Specs>): Dependent[] {
+  return ask([specs], (finder, spec) =>
+    (finder.unmatched?.(world, spec) ?? []).flatMap(({ what, pattern, names, specFor }) =>
+      [...finder.find(world, specFor(nearest(pattern, names, String)))]
+        .filter(({ weak }) => weak === undefined)
+        .map(({ object, reason }): Dependent => {
+          return { object, reason: `${reason}, and the guarded ${what} ${pattern} may be a typo for that`, weak: "hold" };
+        }),
+    ),
+  );
 }

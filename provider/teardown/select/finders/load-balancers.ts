@@ -63,7 +63,10 @@ export const loadBalancers: DependentFinder<Classes | "all"> = {
       if (classes === "all" || world.listFailureFor(parseKindKey(CLASS_KINDS[type]))) return [];
       const key = LOAD_BALANCER_KINDS[type];
       const known = [...world.all(CLASS_KINDS[type]).map(({ name }) => name), ...world.all(key).map(namedClassOf)];
-      return unmatchedIn(`${parseKindKey(key).kind} class`, classes[type], known);
+      return unmatchedIn(`${parseKindKey(key).kind} class`, classes[type], known).map((unmatched) => ({
+        ...unmatched,
+        specFor: (names: readonly string[]) => ({ ingress: [], gateway: [], loadBalancer: [], [type]: names }),
+      }));
     }),
 };
 

@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isTerminating } from "../../../../provider/objects/object";
+import { World } from "../../../../provider/objects/world";
 import { diagnose } from "../../../../provider/teardown/diagnose/diagnose";
 import { counted } from "../../../support/counted-world";
-import { stuckShapes, stuckWorld } from "../../../support/stuck-worlds";
+import { stuckCluster, stuckShapes } from "../../../support/stuck-worlds";
 
 const reader = { now: () => Date.now(), get: async () => undefined, list: async () => ({ objects: [] }) };
 
 async function operationsFor(shape: string, size: number): Promise<number> {
-  const { world, operations } = counted(stuckWorld(shape, size));
+  const { objects, kinds } = stuckCluster(shape, size);
+  const { world, operations } = counted(new World(objects, kinds));
   const stuck = world.objects.filter(isTerminating);
   operations.count = 0;
   const findings = await diagnose(reader as never, world, stuck);

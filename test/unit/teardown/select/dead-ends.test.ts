@@ -231,7 +231,7 @@ describe("an APIService that is not available", () => {
   test("refuses a namespace before any of its contents go", () => {
     const { refusals, writes, said } = planOf(named(shop), CONSENT, shop, settings, down);
     assert.deepEqual([refusals, writes], [["api-service-down: Namespace shop"], []]);
-    assert.match(said, /APIService v1\.metrics\.k8s\.io is not available: no endpoints/);
+    assert.match(said, /APIService v1\.metrics\.k8s\.io is not available: Service system\/metrics does not exist/);
   });
 
   test("holds nothing else, and nothing if it is going too", () => {
