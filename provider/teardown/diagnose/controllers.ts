@@ -65,7 +65,8 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
 export function judgeBeforeDeletion(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
   const { grade } = controllerOf(world, object, finalizer);
   // Looking further has every pod read, which is in vain for a cloud's own controller or a mark on a built-in kind.
-  const isServedInCluster = (isCustom(object) || isLoadBalancer(object)) && !finalizerRowOf(world, object, finalizer)?.hosted;
+  const isServedInCluster =
+    (isCustom(object) || isLoadBalancer(object)) && !finalizerRowOf(world, object, finalizer)?.hosted;
   if (grade === "none" && !isServedInCluster) return undefined;
   const suspect = suspectOf(world, object, finalizer);
   if (suspect === undefined) return judgeUninstalled(world, object, finalizer);

@@ -7,7 +7,7 @@ import type { ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import type { Round } from "../plan/planner";
 import type { Reading } from "../plan/tracker";
-import { boundRefOf } from "../plan/unread";
+import { boundRefOf } from "../plan/required-lists";
 import { Scanner } from "../scan/scanner";
 import { scanScopeOf, startFor, type KindsToPoll, type ScanScope } from "../scan/scope";
 import { liveMembers } from "../select/selected-object";

@@ -11,12 +11,11 @@ import { Strength, type Relation } from "../order/relation";
 import { relate } from "../order/rules/index";
 import { phaseOrder } from "../order/rules/phases";
 import type { SelectionRequest } from "../select/context";
-import { blockingListFailuresOf, type BlockingListFailure } from "../select/list-failures";
 import { select, type Selection } from "../select/select";
 import type { SelectedObject, TrackerView } from "../select/selected-object";
 import { audited } from "./audit";
+import { blockingListFailuresOf, type BlockingListFailure } from "./required-lists";
 import { Tracker } from "./tracker";
-import { unreadTargets } from "./unread";
 
 /** What is left of a teardown and in which order, as one World shows it. */
 export interface Plan extends Selection, Order {
@@ -41,10 +40,7 @@ export function plan(world: World, request: SelectionRequest, earlier: Tracker =
     ...selection,
     ...order(selection.groups, withReturningCallersLast(relations, members, earlier)),
     world,
-    blockingListFailures: [
-      ...blockingListFailuresOf(world, request, selection, earlier),
-      ...unreadTargets(world, request, earlier.data),
-    ],
+    blockingListFailures: blockingListFailuresOf(world, request, selection, earlier),
   };
 }
 

@@ -9,7 +9,7 @@ import { hooksOf, skippedHooksWarning } from "./hooks";
 import type { Plan } from "./plan";
 import { refusalsOf } from "./refusals";
 import type { Tracker } from "./tracker";
-import { goneKindWarnings, unreadVolumesWarning } from "./unread";
+import { goneKindWarnings, unreadVolumesWarning } from "./required-lists";
 import { warningsOf } from "./warnings";
 import { waysOn } from "./ways-on";
 import { withheldReleases } from "./withheld-releases";

@@ -15,7 +15,7 @@ import { finalizerRowOf } from "../../relations/facts";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { workloadsUsing } from "../../relations/storage/volumes";
 import { judgeBeforeDeletion } from "../diagnose/controllers";
-import { notVerified } from "../select/list-failures";
+import { notVerified } from "./required-lists";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
 import { recordWarnings } from "./records";

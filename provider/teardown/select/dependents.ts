@@ -66,16 +66,18 @@ export function addDependent(context: Context, dependent: Dependent): void {
   if (why !== undefined) return builder.leave(object, `it ${reason}, but ${why}`);
   const isBack = foreignOwner !== undefined && earlier.timesChased(top) !== undefined;
   if (foreignOwner !== undefined && !isBack && leaveToCrd(context, dependent, top, foreignOwner)) return;
-  const doubt = isBack || (foreignOwner !== undefined && earlier.isNewcomer(top)) ? "recreated" : climb.doubt;
-  if (top !== object) builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, doubt });
-  builder.add(object, top === object ? { ...entry, doubt } : entry);
+  const missingProof =
+    isBack || (foreignOwner !== undefined && earlier.isNewcomer(top)) ? "recreated" : climb.missingProof;
+  if (top !== object)
+    builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, missingProof });
+  builder.add(object, top === object ? { ...entry, missingProof } : entry);
 }
 
 /** A volume normally follows its claim. One that stays with its claim must not be left with a finalizer that nothing removes. */
 export function addHeldVolume(context: Context, dependent: Dependent): void {
   const { world, builder } = context;
   const { object, weak } = dependent;
-  if (weak !== "hold" || !isVolumeOrContent(object)) return;
+  if (weak !== "refuse" || !isVolumeOrContent(object)) return;
   if (!builder.left.has(dataOf(world, object)?.uid ?? "")) addDependent(context, dependent);
 }
 
@@ -102,7 +104,7 @@ function topOf({ world, builder, guarded, served, exceptions }: Context, object:
 function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: Dependent): void {
   const { world, builder, deletionScope, policy } = context;
   if (deletionScope.ignores(object)) {
-    if (weak === "hold") builder.ignored.add(object.uid);
+    if (weak === "refuse") builder.ignored.add(object.uid);
     return;
   }
   const leave = (why: string): void => builder.leave(object, `it ${reason}${why}`);
@@ -113,11 +115,11 @@ function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: De
   if (finalizers.length > 0 && finalizers.every((finalizer) => isReleasedByPolicy(policy, finalizer)))
     return leave(", but that finalizer may be released once the object is deleted");
   // The controller keeps running until the cause of its mark is gone. If the mark is still there then, a later read refuses.
-  const goes = ({ uid }: LiveObject): boolean => builder.members.has(uid) && !builder.members.get(uid)?.doubt;
+  const goes = ({ uid }: LiveObject): boolean => builder.members.has(uid) && !builder.members.get(uid)?.missingProof;
   const cause = isMarkedFor && causesOfMarkOn(world, object).find((one) => goes(one) && isMarkedFor(one));
   if (cause !== undefined)
     return leave(`. The controller should remove that once ${nameOf(cause)} and its like are gone`);
-  builder.add(object, { role: "dependent", reason, doubt: isMarkedFor ? "marked" : "weak-evidence" });
+  builder.add(object, { role: "dependent", reason, missingProof: isMarkedFor ? "marked" : "weak-evidence" });
 }
 
 /**
@@ -156,7 +158,7 @@ function addTerminating(context: Context, { object, reason, weak }: Dependent): 
     return;
   }
   // A sign is reason to wait for the object, but not to delete what holds it up, such as the pods that mount a claim.
-  const isOnlyAwaited = weak === "hold" || weak === "warn";
+  const isOnlyAwaited = weak === "refuse" || weak === "warn";
   if (top !== object && !isOnlyAwaited)
     builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });
   builder.add(object, { role: isOnlyAwaited ? "reclaimed" : "dependent", reason });

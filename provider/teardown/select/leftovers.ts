@@ -37,7 +37,7 @@ export function addStranded({ world, builder, earlier, target }: Context): void 
     const wentJustNow = earlier.departed.has(refKey(world.scoped(ref)));
     for (const object of world.inNamespace(ref.name)) {
       if (builder.has(object) || (wentJustNow && !isTerminating(object))) continue;
-      builder.add(object, { role: "dependent", reason: `was left in namespace ${ref.name}`, doubt: "stranded" });
+      builder.add(object, { role: "dependent", reason: `was left in namespace ${ref.name}`, missingProof: "stranded" });
     }
   }
 }

@@ -73,7 +73,7 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   const admit = (found: Iterable<Dependent>): void => {
     for (const dependent of isPlain ? [] : found) {
       if (dependent.weak === undefined) add(dependent);
-      else if (unproven.get(dependent.object.uid)?.weak !== "hold") unproven.set(dependent.object.uid, dependent);
+      else if (unproven.get(dependent.object.uid)?.weak !== "refuse") unproven.set(dependent.object.uid, dependent);
     }
   };
   const specs: Partial<Specs>[] = [];

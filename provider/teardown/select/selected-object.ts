@@ -19,7 +19,7 @@ export interface SelectedObject {
   /** Reads after the object's name. */
   reason: string;
   /** Why no policy may delete it, although it must go. */
-  doubt?: Doubt;
+  missingProof?: MissingProof;
   /** Set if it is gone, and what it leaves behind is not known to be. */
   tombstone?: Tombstone;
   /** The GitOps parent that should delete it. If it outlives that parent, the teardown has failed. */
@@ -33,7 +33,7 @@ export interface SelectedObject {
   children: SelectedObject[];
 }
 
-export type Doubt =
+export type MissingProof =
   "weak-evidence" | "marked" | "stranded" | "recreated" | "several-owners" | "unreadable-owner" | "orphaning-owner";
 
 export interface Tombstone {

@@ -9,7 +9,7 @@ import { hasLetGo, sparesChildren } from "../../relations/owners";
 import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
 
-type Entry = Pick<SelectedObject, "role" | "reason" | "doubt" | "tombstone">;
+type Entry = Pick<SelectedObject, "role" | "reason" | "missingProof" | "tombstone">;
 
 /** A later role says more about a member than an earlier one. */
 const ROLES: readonly Role[] = ["cascade", "reclaimed", "owner", "dependent", "content", "target"];
@@ -80,7 +80,7 @@ export class SelectionBuilder {
       return member;
     }
     const isStronger = ROLES.indexOf(entry.role) > ROLES.indexOf(known.role);
-    return isStronger ? Object.assign(known, { doubt: undefined }, entry) : known;
+    return isStronger ? Object.assign(known, { missingProof: undefined }, entry) : known;
   }
 
   /** Follows the garbage collector, which honours the `orphan` finalizer but no annotation. */

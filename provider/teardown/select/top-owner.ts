@@ -7,7 +7,7 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isOwnerGone, livingOwners, sparesChildren, withAncestors } from "../../relations/owners";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
-import type { Doubt } from "./selected-object";
+import type { MissingProof } from "./selected-object";
 
 /** The built-in owners that make each kind. */
 const MAKERS: Readonly<Record<string, readonly string[]>> = {
@@ -34,7 +34,7 @@ interface Climb {
 
 export interface Top {
   top: LiveObject;
-  doubt?: Doubt;
+  missingProof?: MissingProof;
   /** An owner that would recreate `top`, and that the user's consent does not reach. */
   foreignOwner?: LiveObject;
 }
@@ -56,7 +56,7 @@ export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top 
   for (let top = object; ;) {
     const child = top;
     if (child.owners.some((ref) => world.byUid(ref.uid) === undefined && !isOwnerGone(world, child, ref))) {
-      return { top, doubt: "unreadable-owner" };
+      return { top, missingProof: "unreadable-owner" };
     }
     const owners = livingOwners(world, child);
     const makers = owners.filter(
@@ -66,8 +66,8 @@ export function topOwnerOf(world: World, object: LiveObject, climb: Climb): Top 
     const runsOn = (one: LiveObject): boolean => isRunOn && !(isCustom(child) && isLoadBalancer(one));
     const owner = makers.find((one) => runsOn(one) || climb.isServed(one) || haveOneController(world, one, child));
     if (owner === undefined) return { top, foreignOwner: makers[0] };
-    if (owners.length > 1) return { top, doubt: "several-owners" };
-    if (sparesChildren(owner)) return { top, doubt: "orphaning-owner" };
+    if (owners.length > 1) return { top, missingProof: "several-owners" };
+    if (sparesChildren(owner)) return { top, missingProof: "orphaning-owner" };
     path.add((top = owner));
   }
 }

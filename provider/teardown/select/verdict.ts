@@ -6,7 +6,7 @@ import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } f
 import { holderOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
-import { doubted } from "./doubts";
+import { withoutProof } from "./missing-proof";
 import { misspelledKeys } from "./misspelled-keys";
 import { safetyChecksOf } from "./safety-checks";
 import { isOwn, type DeletionGroup, type Refusal, type SelectedObject } from "./selected-object";
@@ -41,7 +41,12 @@ export function judge(
   });
 
   if (tombstone || root.role === "reclaimed" || isTerminating(object)) return verdict("wait");
-  if (root.doubt === undefined && isVolumeOrContent(object) && isDynamic(object) && !isOrphanedContent(world, object)) {
+  if (
+    root.missingProof === undefined &&
+    isVolumeOrContent(object) &&
+    isDynamic(object) &&
+    !isOrphanedContent(world, object)
+  ) {
     const follows = dataOf(world, object) !== undefined || isReleased(world, object);
     return follows ? verdict("wait") : verdict("stay", [toRefusal(say.dynamicVolume(object))]);
   }
@@ -56,7 +61,7 @@ function* lackingConsent(
   members: readonly SelectedObject[],
 ): Iterable<RefusalReason> {
   const { earlier } = context;
-  const { object, reason, doubt } = root;
+  const { object, reason, missingProof } = root;
   for (const member of members) if (member.isForeignContent) yield* foreignContent(context, member);
   for (const member of members) yield* misspelledKeys(context.world, context.policy, member.object);
   if (root.role === "target") return;
@@ -66,7 +71,7 @@ function* lackingConsent(
     return;
   }
   if (chased === 0 || (chased ?? 0) >= MOST_CHASES) yield say.cameBack(object, reason, recreatorOf(object));
-  else if (doubt !== undefined) yield doubted(context.world, object, reason, doubt);
+  else if (missingProof !== undefined) yield withoutProof(context.world, object, reason, missingProof);
   else if (!isClaimOrSnapshot(object) && !isVolumeOrContent(object)) yield* againstPolicy(context, root, members);
 }
 

@@ -58,7 +58,9 @@ export function* usersBeforeWhatTheyName(world: World, scope: Scope): Iterable<R
 /** A finalizer may call something that its object does not name, such as a project's default or a neighbour. */
 export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Relation> {
   const custom = customResourcesIn(scope);
-  const users = custom.filter((object) => controllerFinalizers(object).some((one) => !waitsForUsers(object, one) && !/protect/i.test(one)));
+  const users = custom.filter((object) =>
+    controllerFinalizers(object).some((one) => !waitsForUsers(object, one) && !/protect/i.test(one)),
+  );
   if (users.length === 0) return;
   const candidates = [...custom, ...scope.of(...CALLABLE_KINDS)];
   const groups = [...new Set(candidates.map((object) => scope.deletedWith(object)))];

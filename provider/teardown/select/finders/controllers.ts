@@ -87,7 +87,7 @@ function byFinalizer(world: World, spec: Controllers, object: LiveObject, finali
   const successor = successorOf(world, object, finalizer, goes);
   if (successor !== undefined) return { object, reason: `${reason}, as may ${successor}`, weak: "warn" };
   const isMarkedFor = (other: LiveObject): boolean => outlasts(world, ours, other);
-  return { object, reason, weak: "hold", isMarkedFor: isOnlyMarked ? isMarkedFor : undefined };
+  return { object, reason, weak: "refuse", isMarkedFor: isOnlyMarked ? isMarkedFor : undefined };
 }
 
 function byStatus(world: World, spec: Controllers, object: LiveObject): Dependent | undefined {
@@ -102,7 +102,7 @@ function* byProvisioner(world: World, spec: Controllers): Iterable<Dependent> {
   for (const workload of spec.workloads) {
     for (const volume of volumesPossiblyProvisionedBy(world, workload)) {
       const reason = `has a disk that ${nameOf(workload)} seems to have provisioned`;
-      yield { object: dataOf(world, volume) ?? volume, reason, weak: "hold" };
+      yield { object: dataOf(world, volume) ?? volume, reason, weak: "refuse" };
     }
   }
 }

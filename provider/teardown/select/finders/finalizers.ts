@@ -25,7 +25,7 @@ export const finalizers: DependentFinder<readonly string[]> = {
       const isOccupied = isKind(object, KIND.namespace) && contentsOf(world, object).length > 0;
       const own = isOccupied ? undefined : held.find((one) => !isBystanderFinalizer(world, one));
       const reason = `holds finalizer ${own ?? held[0]}`;
-      yield own === undefined ? { object, reason, weak: "hold", isMarkedFor } : { object, reason };
+      yield own === undefined ? { object, reason, weak: "refuse", isMarkedFor } : { object, reason };
     }
   },
 

@@ -15,9 +15,9 @@ export interface Dependent {
   contained?: boolean;
   /**
    * Set if there is no proof, so that the object is never deleted. It is waited for if it is going already. Otherwise
-   * `hold` refuses, `warn` reports it as left, and `await` says nothing.
+   * `refuse` refuses, `warn` reports it as left, and `await` says nothing.
    */
-  weak?: "hold" | "warn" | "await";
+  weak?: "refuse" | "warn" | "await";
   /**
    * Set if the controller only marks the object with a finalizer, and does not serve it. It tells the objects that may
    * be the cause of that mark: once they are gone, the controller is expected to remove it.

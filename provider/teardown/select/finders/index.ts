@@ -77,7 +77,11 @@ export function usersOfNearNames(world: World, specs: Partial<Specs>): Dependent
       [...finder.find(world, specFor(nearest(pattern, names, String)))]
         .filter(({ weak }) => weak === undefined)
         .map(({ object, reason }): Dependent => {
-          return { object, reason: `${reason}, and the guarded ${what} ${pattern} may be a typo for that`, weak: "hold" };
+          return {
+            object,
+            reason: `${reason}, and the guarded ${what} ${pattern} may be a typo for that`,
+            weak: "refuse",
+          };
         }),
     ),
   );

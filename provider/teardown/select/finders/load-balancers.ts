@@ -103,12 +103,12 @@ function* classlessIngress(world: World, object: LiveObject, names: readonly str
   const isHeld = controllerFinalizers(object).length > 0;
   const reason = `has no class${signs.length === 0 ? "" : `, and ${signs.join(", and ")}`}`;
   if (signs.length > 1) yield { object, reason };
-  else if (signs.length === 1) yield { object, reason, weak: isHeld ? "hold" : "warn" };
+  else if (signs.length === 1) yield { object, reason, weak: isHeld ? "refuse" : "warn" };
   else if (isHeld) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
 }
 
 /** An annotation can ask for a load balancer in place of a class. The finalizer is then the only sign of whose it is. */
 function* classlessService(object: LiveObject, names: readonly string[]): Iterable<Dependent> {
   const held = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
-  if (held !== undefined) yield { object, reason: `has no class, and holds finalizer ${held}`, weak: "hold" };
+  if (held !== undefined) yield { object, reason: `has no class, and holds finalizer ${held}`, weak: "refuse" };
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
 import { leftoversOf } from "../../../../provider/teardown/plan/leftovers";
-import { unreadVolumesWarning } from "../../../../provider/teardown/plan/unread";
+import { unreadVolumesWarning } from "../../../../provider/teardown/plan/required-lists";
 import { configMap, crd } from "../../../rig/manifests/basics";
 import { service } from "../../../rig/manifests/networking";
 import { deployment } from "../../../rig/manifests/workloads";

@@ -226,11 +226,12 @@ describe("an install", () => {
 });
 
 describe("a guard does not pass with a warning and leave disks behind", () => {
+  const REFUSED = ["refuse PersistentVolumeClaim shop/data", "wait PersistentVolume data"];
   const deletesVolumes = [rule("", "persistentvolumes", WRITE)];
 
   test("if the name of its driver is a typo for one that has users", () => {
     const guardOfDriver = (driver: string) => ({ served: { drivers: [driver] } });
-    assert.deepEqual(fatesOf(guardOfDriver("dsik.io"), disk("data", "disk.io")), ["refuse PersistentVolumeClaim shop/data"]);
+    assert.deepEqual(fatesOf(guardOfDriver("dsik.io"), disk("data", "disk.io")), REFUSED);
     assert.deepEqual(fatesOf(guardOfDriver("files.io"), disk("data", "disk.io")), []);
   });
 
@@ -238,7 +239,7 @@ describe("a guard does not pass with a warning and leave disks behind", () => {
     const podSpec = { containers: [{ name: "csi-provisioner", image: "sig-storage/csi-provisioner" }] };
     const install = controller("storage", deletesVolumes, { podSpec });
     const fates = (...others) => fatesOf(guardOf(install), [install, disk("data", "disk.io"), ...others]);
-    assert.deepEqual(fates(), ["refuse PersistentVolumeClaim shop/data"]);
+    assert.deepEqual(fates(), REFUSED);
     assert.deepEqual(fates(csiDriverInstall({ name: "disk.io", namespace: "csi" })), []);
   });
 
@@ -246,6 +247,6 @@ describe("a guard does not pass with a warning and leave disks behind", () => {
     const install = controller("folders", deletesVolumes);
     const [data, volume] = disk("data", "acme.io/folders");
     const fates = (spec: string) => fatesOf(guardOf(install), [install, data, written(volume, { spec })]);
-    assert.deepEqual([fates("folders"), fates("other")], [["refuse PersistentVolumeClaim shop/data"], []]);
+    assert.deepEqual([fates("folders"), fates("other")], [REFUSED, []]);
   });
 });

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import type { Policy, Target } from "../../../../provider/contract/request";
 import { nameOf } from "../../../../provider/objects/object";
 import type { World } from "../../../../provider/objects/world";
-import type { Doubt } from "../../../../provider/teardown/select/selected-object";
+import type { MissingProof } from "../../../../provider/teardown/select/selected-object";
 import type * as wording from "../../../../provider/teardown/select/wording";
 import { configMap, crd, manifest, namespace, rule, WRITE } from "../../../rig/manifests/basics";
 import { gateway, GATEWAY_GROUP } from "../../../rig/manifests/networking";
@@ -50,8 +50,8 @@ const remote = custom(
 );
 const recreated = (object, ...uids: string[]) => uids.map((uid) => worldOf(database, withMetadata(object, { uid })));
 
-/** A new refusal in `wording.ts` or a new doubt does not compile until it has a case. */
-const CASES: Record<Worded | Exclude<Doubt, "marked"> | "only-marked", Case> = {
+/** A new refusal in `wording.ts` or a new kind of missing proof does not compile until it has a case. */
+const CASES: Record<Worded | Exclude<MissingProof, "marked"> | "only-marked", Case> = {
   inUse: {
     target: WIDGETS,
     policy: {},
@@ -164,7 +164,7 @@ for (const [name, { target, policy = CONSENT, worlds, says }] of Object.entries(
     assert.equal(said.length, 1, said.join("\n"));
     assert.match(said[0], says);
     assert.deepEqual(writes, []);
-    // No policy lifts a doubt, so none may be offered as the cure.
+    // No policy makes up for missing proof, so none may be offered as the cure.
     if (/-|^stranded|^recreated/.test(name)) assert.doesNotMatch(said[0], /"dependents":"delete"/);
   });
 }
@@ -176,7 +176,7 @@ test("a refusal on a sign does not advise naming a CRD that several controllers 
   assert.match(advice[0].text, /name them with --finalizer acme.io\/cleanup \(/);
 });
 
-test("a doubt about the top owner is raised on that owner", () => {
+test("missing proof about the top owner is raised on that owner", () => {
   const app = manifest("apps/v1", "StatefulSet", { name: "db", ...SHOP, ...ownedBy(database, widget("a")) });
   const objects = [crd({ group: "acme.io", kind: "Widget" }), database, widget("a"), app, mounting(app)];
   assert.deepEqual(

@@ -4,7 +4,7 @@ import { describe, test } from "node:test";
 import type { Policy, Target } from "../../../../provider/contract/request";
 import type { ListFailure } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
-import { notVerified } from "../../../../provider/teardown/select/list-failures";
+import { notVerified } from "../../../../provider/teardown/plan/required-lists";
 import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { CONSENT, planOf } from "../../../support/planning";
 import { custom, disk, guardOf, setOf, SHOP } from "../../../support/selecting";

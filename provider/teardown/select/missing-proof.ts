@@ -7,15 +7,20 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { livingOwners } from "../../relations/owners";
 import { isSharedKind } from "../../relations/controllers/served";
 import { driversOf } from "../../relations/storage/drivers";
-import type { Doubt } from "./selected-object";
+import type { MissingProof } from "./selected-object";
 import { deleteByHand, leaveBehind, type RefusalReason } from "./wording";
 
-export function doubted(world: World, object: LiveObject, text: string, doubt: Doubt): RefusalReason {
+export function withoutProof(
+  world: World,
+  object: LiveObject,
+  text: string,
+  missingProof: MissingProof,
+): RefusalReason {
   const refusal = (code: CauseCode, cause: string, ...advice: Advice[]): RefusalReason => {
     return { code, object, text, cause, advice: [...advice, leaveBehind(object)] };
   };
   const withOwners = { text: "Delete it and its owners yourself, then retry." };
-  switch (doubt) {
+  switch (missingProof) {
     case "weak-evidence":
       return refusal(
         "in-use",
