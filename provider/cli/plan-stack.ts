@@ -19,7 +19,7 @@ import { nameInUrn } from "../stack/urn";
 import { exitCodeOf } from "./errors";
 import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import { guardAdvice } from "./guard-line";
-import type { Invocation } from "./invocation";
+import type { Invocation, Flags } from "./invocation";
 import { commandsFor } from "./rerun";
 import { invocationFor, loadStack } from "./stack-source";
 import { print, printExactly, tell } from "./terminal";
@@ -32,7 +32,7 @@ export async function runStackPlan(invocation: Invocation, signal: AbortSignal):
   const source = await loadStack(flags, signal);
   const { stack, name, search } = source;
   const operation: Operation = { kind: "destroy", whole: true, replay: ["pulumi", "destroy", `--stack=${name}`] };
-  const complete = (state: State): State => ({ ...state, connection: connectionFor(state.connection, search.given) });
+  const complete = (state: State): State => ({ ...state, connection: connectionFor(state.connection, flags) });
   const { clusters, unreached } = await findClusters(stack, search);
   const planned = await planDestroy(stack, { operation, env: search.env, signal, complete, planDelete, clusters });
   const preview = {
@@ -72,6 +72,8 @@ function isComponents({ route, cluster }: Unreached, stack: Stack): boolean {
 }
 
 /** Any connection is safe to try, because the cluster must then prove to be the one that the state has recorded. */
-function connectionFor(stored: Connection, given: Connection | undefined): Connection {
-  return given === undefined && !hasEncrypted(stored) ? stored : { ...given, deleteUnreachable: false };
+function connectionFor(stored: Connection, { kubeconfig, context }: Flags): Connection {
+  return (kubeconfig ?? context) === undefined && !hasEncrypted(stored)
+    ? stored
+    : { kubeconfig, context, deleteUnreachable: false };
 }

@@ -38,6 +38,8 @@ export interface ClusterPlan {
   server: string;
   /** The resource that creates it. Absent if the stack only connects to it. */
   urn?: string;
+  /** Only a sign says that this resource creates it. */
+  isGuess: boolean;
   /** Why the destroy leaves it running, if it does. */
   stays?: string;
   /** Set if it goes and no guard drains it. */

@@ -1,31 +1,11 @@
 import type { Inputs } from "../objects/stored";
-import type { Host } from "../stack/host";
 import { ResourceProvider, type Properties } from "../resources/provider";
-import { exportStack } from "../stack/stack-export";
 import { cleanError } from "./clean-error";
-import { EngineLog } from "./engine-log";
-import { pulumiCli } from "./pulumi-cli";
-
-// Finding the CLI starts a program on macOS and Windows, so it is put off until a call needs the answer.
-const host: Host = {
-  logFor: (urn) => new EngineLog(urn),
-  get operation() {
-    return pulumiCli().operation;
-  },
-  get runId() {
-    return pulumiCli().runId;
-  },
-  get signal() {
-    return pulumiCli().signal;
-  },
-  mayWrite: () => pulumiCli().alive(),
-  exportStack: (stack, options) => exportStack(pulumiCli().program(), stack, { ...options, signal: host.signal }),
-  env: process.env,
-};
+import { hostUnderCli } from "./pulumi-cli";
 
 /** Translates between the calls of Pulumi's dynamic provider and the `ResourceProvider`. */
 export class DynamicProvider {
-  private readonly resources = new ResourceProvider(host);
+  private readonly resources = new ResourceProvider(hostUnderCli());
 
   async check(olds: Properties, news: Properties): Promise<object> {
     const { inputs, problems } = await this.resources.check(olds, news).catch(rethrow);

@@ -18,7 +18,7 @@ export function readProcess(pid: number): ProcessEntry | undefined {
   }
 }
 
-/** Cheap enough to ask before every write. Only on Linux does it tell a zombie. */
+/** Cheap enough to ask before every write. Except on Linux, a process that has ended and not been reaped counts as running. */
 export function isRunning(pid: number): boolean {
   try {
     if (process.platform === "linux") return !/^[ZX]/.test(statusOf(pid).state);
@@ -87,7 +87,7 @@ function fromWindows(pid: number): ProcessEntry | undefined {
   return program === undefined ? undefined : { pid, parent: Number(parent), program, args, joined: true };
 }
 
-/** A line with escaped or unpaired quotes yields its program alone, which reads as "cannot tell". */
+/** A line with escaped or unpaired quotes gives only its program, so that the operation counts as unknown. */
 export function splitWindowsLine(line: string): string[] {
   const parts = (line.match(/(?:"[^"]*"|[^\s"])+/g) ?? []).map((part) => part.replaceAll('"', ""));
   return line.includes('\\"') || line.split('"').length % 2 === 0 ? parts.slice(0, 1) : parts;

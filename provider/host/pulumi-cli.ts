@@ -1,10 +1,12 @@
 import { win32 } from "node:path";
 import { operationOf, type Operation } from "../stack/operation";
 import { isRunning, isZombie, readProcess, type ProcessEntry, locationOf } from "./process-table";
-import type { PulumiProgram } from "../stack/stack-export";
+import { type PulumiProgram, exportStack } from "../stack/stack-export";
+import type { Host } from "../stack/host";
+import { EngineLog } from "./engine-log";
 
 /** The Pulumi CLI that started this provider. */
-export interface PulumiCli {
+interface PulumiCli {
   /** How to start the same CLI again, so that it sees the same project and backend. */
   program: () => PulumiProgram;
   operation: Operation;
@@ -25,7 +27,30 @@ export function pulumiCli(): PulumiCli {
   return (found ??= watch(findCli(process.ppid, readProcess)));
 }
 
-/** The nearest `pulumi` ancestor. One beyond another Pulumi program belongs to some other operation. */
+/** `cancelled` fires at Ctrl-C, of which only a plugin is told. */
+export function hostUnderCli(cancelled: AbortSignal = new AbortController().signal): Host {
+  let signal: AbortSignal | undefined;
+  // Finding the CLI starts a program on macOS and Windows, so it is put off until a call needs the answer.
+  const host: Host = {
+    logFor: (urn) => new EngineLog(urn),
+    get operation() {
+      return pulumiCli().operation;
+    },
+    get runId() {
+      return pulumiCli().runId;
+    },
+    get signal() {
+      return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
+    },
+    mayWrite: () => !cancelled.aborted && pulumiCli().alive(),
+    exportStack: async (stack, options) =>
+      exportStack(pulumiCli().program(), stack, { ...options, signal: host.signal }),
+    env: process.env,
+  };
+  return host;
+}
+
+/** The nearest `pulumi` ancestor. The search ends at any other Pulumi program, since a CLI above that runs another operation. */
 export function findCli(start: number, read: (pid: number) => ProcessEntry | undefined): ProcessEntry | undefined {
   for (let depth = 0, pid = start; depth < MAX_ANCESTORS; depth++) {
     const entry = read(pid);

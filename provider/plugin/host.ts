@@ -1,33 +1,15 @@
-import { EngineLog } from "../host/engine-log";
-import { pulumiCli } from "../host/pulumi-cli";
 import type { Host } from "../stack/host";
-import { exportStack } from "../stack/stack-export";
 import { type Stack } from "../stack/stack";
 import { isTeardownResource } from "../stack/stub";
 import { hasEncrypted, type StackResource } from "../stack/export-format";
 import { readOwnStack } from "../stack/own-stack";
 import type { State } from "../objects/stored";
+import { hostUnderCli } from "../host/pulumi-cli";
 
 /** Unlike a dynamic provider, a plugin is told of Ctrl-C: `cancelled` fires then. */
 export function pluginHost(cancelled: AbortSignal): Host {
-  let signal: AbortSignal | undefined;
-  const host: Host = {
-    logFor: (urn) => new EngineLog(urn),
-    get operation() {
-      return pulumiCli().operation;
-    },
-    get runId() {
-      return pulumiCli().runId;
-    },
-    get signal() {
-      return (signal ??= AbortSignal.any([cancelled, pulumiCli().signal]));
-    },
-    mayWrite: () => !cancelled.aborted && pulumiCli().alive(),
-    exportStack: (stack, options) => exportStack(pulumiCli().program(), stack, { ...options, signal: host.signal }),
-    servedElsewhere: (id, state) => servedElsewhere(id, state, host),
-    env: process.env,
-  };
-  return host;
+  const host = hostUnderCli(cancelled);
+  return Object.assign(host, { servedElsewhere: (id: string, state: State) => servedElsewhere(id, state, host) });
 }
 
 /**

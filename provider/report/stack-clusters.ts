@@ -68,6 +68,8 @@ export function clusterLines(cluster: ClusterReport, verbose: boolean): string[]
   );
   const text = paragraphs([
     [plain(`Cluster ${name === undefined ? server : `${name} (${server})`} ${fate}.`)],
+    name === undefined ? ["If one of the stack's resources creates it, name that with --cluster."] : [],
+    cluster.isGuess ? [plain(`Resource ${name} seems to create it. If another does, name that with --cluster.`)] : [],
     stranded.length > 0 ? [...strandedLines, cure] : [],
     ...(undrained ? undrainedParagraphs(cluster, undrained, limit) : []),
     warnings.map((each) => plain(`warning: ${each}`)),

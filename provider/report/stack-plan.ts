@@ -122,7 +122,7 @@ export function renderStackVerdict({ components, clusters, unchecked, protectedU
     ...refusalParagraphs(components, commands),
     liftLines(components, commands),
   ];
-  return paragraphs(blocks) || "No component would refuse the destroy, and nothing would leak.";
+  return paragraphs(blocks) || "No component would refuse the destroy, and nothing was found that would leak.";
 }
 
 /** The advice that the one command follows is left out. Any other stands under its cause. */

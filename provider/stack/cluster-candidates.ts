@@ -1,9 +1,9 @@
 // Which of a stack's resources creates the cluster at an API server, where no guard says so.
-import { distinct } from "../objects/collections";
+import { distinct, reach } from "../objects/collections";
 import { InputError } from "../objects/input-error";
 import { bindCluster, isKnownCluster, matchOf, type ApiServer } from "./cluster-binding";
 import { mayBeClusterPart } from "./cluster-fate";
-import { mentionsIn } from "./cluster-outputs";
+import { mentionsIn, type Mentions } from "./cluster-outputs";
 import type { StackResource } from "./export-format";
 import { storedClusterOf } from "./guarded-cluster";
 import { isClusterGuard, routesInOutputs, type Route, guardStateOf } from "./routes";
@@ -68,7 +68,9 @@ export function chooseAmong(
   const rank = (each: StackResource): number =>
     each === named || isKnownCluster(each) ? 0 : sources.includes(each.urn) ? 1 : 2;
   const problems = new Map<StackResource, string>();
-  for (const candidate of candidates.toSorted((a, b) => rank(a) - rank(b))) {
+  for (const candidate of [...new Set([...candidates, ...resourcesAt(stack, server, connection)])].sort(
+    (a, b) => rank(a) - rank(b),
+  )) {
     const { urn, id, outputs, custom, importID } = candidate;
     const mentions = mentionsIn(outputs);
     // A replaced resource shares its URN with its replacement, so the URN alone would not find its outputs.
@@ -80,11 +82,29 @@ export function chooseAmong(
       problems.set(candidate, bound.problem);
       continue;
     }
-    const namesServer = ["proved", "private address"].includes(matchOf(mentions, server));
-    const isProved = candidate === named || (isKnownCluster(candidate) && namesServer && importID === undefined);
+    const isProved =
+      candidate === named || (isKnownCluster(candidate) && namesServer(mentions, server) && importID === undefined);
     return { resource: custom ? candidate : stack.get(bound.urn), isProved, problems };
   }
   return { isProved: false, problems };
+}
+
+/**
+ * The resources of any type that give this server as their endpoint, or that a connection is made from and that have its
+ * address, as a machine does. One that only stores a kubeconfig has the authority too, and does not count.
+ */
+function resourcesAt(stack: Stack, server: ApiServer, connection: readonly string[]): StackResource[] {
+  const upstream = reach(distinct(connection.map((urn) => stack.get(urn))), (each) => stack.dependenciesOf(each));
+  return stack.resources.filter((each) => {
+    if (!each.custom || each.external || !mayBeClusterPart(each.type)) return false;
+    const mentions = mentionsIn(each.outputs);
+    const isSign = mentions.endpoints.length > 0 || (upstream.has(each) && mentions.authorities.length === 0);
+    return isSign && namesServer(mentions, server);
+  });
+}
+
+function namesServer(mentions: Mentions, server: ApiServer): boolean {
+  return ["proved", "private address"].includes(matchOf(mentions, server));
 }
 
 /** Whether the state decides where the route leads. A file that it only names may have another current context by now. */

@@ -12,7 +12,7 @@ export interface Log {
   flush(): Promise<void>;
 }
 
-/** What the resources need from the process that Pulumi runs them in. `provider/host/` is the dynamic provider's. */
+/** What the resources need from the process that Pulumi runs them in. `hostUnderCli` supplies it. */
 export interface Host {
   logFor(urn: string): Log;
   readonly operation: Operation;

@@ -17,7 +17,8 @@ export function isTeardownResource(type: string): boolean {
 
 /**
  * All the code that a stack's state holds. It finds the installed package at each call, so that a destroy runs the
- * current release from wherever the program now lives. Old states keep old copies: what this calls must stay.
+ * current release from wherever the program now lives. Old states keep their own copies of it, so the entry point and the
+ * methods that it calls must never be renamed.
  */
 export const STUB = `const { createRequire } = require("module");
 const entry = "pulumi-kubernetes-teardown/provider";

@@ -6,8 +6,9 @@ import { test } from "node:test";
 import { standing, succeeds } from "../pulumi/declared";
 import { assertHides, assertSays } from "../pulumi/preview-support";
 import { claim, loadBalancerService, namespace, until, useRig } from "../rig";
-import { exportOf, resource, urn } from "../support/stacks";
+import { exportOf, resource, urn, component } from "../support/stacks";
 import { commandLine, printedCommand } from "./command-line";
+import { UNIDENTIFIED } from "../../provider/cluster/identity";
 
 const rig = useRig();
 const { cli, json, held, shell, terminal } = commandLine(rig);
@@ -116,9 +117,31 @@ test("plan --stack shows what a cluster with no guard would leak, less what Pulu
   const withOutput = eks({ outputs: { kubeconfig: rig.kubeconfig } });
   assert.equal((await json(`plan ${stack(withOutput)}`, NO_KUBECONFIG)).clusters[0].leaks.balancers.length, 2);
   assert.equal((await json(`plan ${stack(cluster, provider(cluster, ENCRYPTED))}`)).clusters[0].leaks.disks.length, 1);
+  // A type that the package does not know is found by the address that it gives.
+  const machine = resource("hcloud:index/server:Server", "master", { outputs: { ipv4Address: "127.0.0.1" } });
+  const guessed = await cli(`plan ${stack(machine, provider(machine))}`);
+  assertSays(guessed.output, /Resource master seems to create it/, /would leak 1 disk and 2 load balancers/);
   const blind = await cli(`plan ${stack(cluster)}`, NO_KUBECONFIG);
   assert.equal(blind.code, 3);
   assertSays(blind.output, /No connection leads to cluster main/);
+});
+
+test("after a failed first update, plan --stack says that the destroy would be refused, and how to drain", async () => {
+  const cluster = resource("example:index:Cluster", "main", { outputs: { endpoint: rig.server } });
+  const backstop = component("ClusterGuardBackstop", "guard", {
+    args: { cluster: cluster.urn, dependents: "delete", volumes: "delete" },
+    connection: { kubeconfig: rig.kubeconfig },
+    identity: { ...UNIDENTIFIED, recordedAt: Date.now() },
+  });
+  const created = { ...cluster, created: new Date().toISOString() };
+  const { code, output } = await cli(`plan ${stack(created, backstop)}`, NO_KUBECONFIG);
+  assert.equal(code, 1, output);
+  assertSays(
+    output,
+    /would be refused: the update that made cluster main failed/,
+    /Destroys 1 disk[^]*--cluster main\n/,
+  );
+  assert.doesNotMatch(output, /would leak|add this at the end|could not be/);
 });
 
 test("plan --stack shows the add-ons that a destroy would remove from under their users", async () => {
@@ -159,7 +182,11 @@ test("delete --stack refuses data, asks for the cluster's name, and spares what 
   assertSays((await asked).output, /type\s+the\s+cluster's\s+name,\s+main/);
   await untouched();
 
-  await succeeds(shell(printedCommand(refusal.output, /--cluster main .*--volumes delete/)));
+  const receipt = path.join(rig.dir, "receipt.json");
+  const command = `${printedCommand(refusal.output, /--cluster main .*--volumes delete/)} --receipt ${receipt}`;
+  await succeeds(shell(command));
+  const [{ name, result, disks }] = JSON.parse(fs.readFileSync(receipt, "utf8")).components;
+  assert.deepEqual([name, result, disks.length], ["main", "done", 1]);
   assert.deepEqual([driver.entries(), balancers.entries("load-balancer").length], [[], 1]);
   await spared();
 });

@@ -5,6 +5,7 @@ import { fails, standing, succeeds, UP } from "./declared";
 import { program } from "./guard-support";
 import { pythonProject } from "./plugin-support";
 import { assertHides, assertSays, inProject } from "./preview-support";
+import { exportOf, resource } from "../support/stacks";
 
 const rig = useRig();
 
@@ -59,6 +60,14 @@ describe("the command on a stack, with no kubeconfig but those in its state", ()
     assertSays(why, new RegExp(east.server), new RegExp(west.server));
     const unproved = await fails(inProject(project, "k8s-teardown delete --stack dev --volumes delete --yes"));
     assertSays(unproved, /Nothing proves that resource west is the cluster/);
+    // Of two clusters that are both proved, the first has consent and the second has not.
+    const proved = Object.entries({ east, west }).map(([name, { kubeconfig }]) =>
+      resource("aws:eks/cluster:Cluster", name, { outputs: { kubeconfig } }),
+    );
+    project.write({ "proved.json": exportOf(proved) });
+    const onlyEast = { K8S_TEARDOWN_ONLY: "east", K8S_TEARDOWN_VOLUMES: "delete" };
+    const half = await fails(inProject(project, "k8s-teardown delete --stack-file proved.json --yes", onlyEast));
+    assertSays(half, /--cluster west --volumes delete/, /also deletes east/);
     await Promise.all([eastStays(), westStays()]);
 
     project.setProgram(source(["west"]));

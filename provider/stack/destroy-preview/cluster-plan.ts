@@ -27,14 +27,26 @@ export function planCluster(
   const stays =
     made === undefined ? "the stack only connects to it" : made.fate.is === "stays" ? made.fate.reason : undefined;
   const stranded = strandedIn(stack, cluster, drain, scan, walk, stays !== undefined);
-  const common = { server: identity.server, urn: made?.resource.urn, stays, stranded, problems: [], warnings: [] };
+  const common = {
+    server: identity.server,
+    urn: made?.resource.urn,
+    isGuess: made?.isProved === false,
+    stays,
+    stranded,
+    problems: [],
+    warnings: [],
+  };
   if (made === undefined || stays !== undefined) return common;
 
   const isSkipped = guard !== undefined && ["retained", "deleted-with"].includes(stack.fateOf(guard));
   const isBackstop = guard?.outputs.type === BACKSTOP && !isSkipped;
   if (guard !== undefined && !isSkipped && !isBackstop) {
-    const hasWork = (walk.plans.get(guard)?.plan.stages.length ?? 0) > 0;
-    return hasWork ? { ...common, ...nodeGroupFaults(stack, made.resource, guard) } : common;
+    const { stages = [], warnings = [] } = walk.plans.get(guard)?.plan ?? {};
+    if (stages.length === 0) return common;
+    // The guard itself goes ahead, since such a controller may run outside the cluster. Then it waits until it times out.
+    const absent = warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
+    const faults = nodeGroupFaults(stack, made.resource, guard);
+    return { ...common, ...faults, problems: [...faults.problems, ...absent] };
   }
   const plan = planOn(scan.world, drain);
   const { fate } = made;

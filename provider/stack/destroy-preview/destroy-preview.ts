@@ -11,7 +11,7 @@ import { ownResourceIn, readOwnStack } from "../own-stack";
 
 const LIMIT_MS = 120_000;
 
-/** The export has its secrets encrypted, so each preview makes do with those of the resource that asks for it. */
+/** The export has its secrets encrypted, so a preview uses the connection of the resource that asks for it. */
 export class DestroyPreviews {
   private stack?: Promise<Stack>;
   private readonly shared = new Map<string, Promise<StackPreview>>();

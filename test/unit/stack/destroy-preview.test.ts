@@ -40,7 +40,8 @@ function destroy(resources, objects = live, env = {}) {
   const request = drainOf(stack, cluster, env);
   const scan = { world: worldOf(objects), objects: stack.objects.filter(({ fate }) => fate === "deleted") };
   const teardowns = guard ? [{ resource: guard, state: guard.outputs as never, request, scan }] : [];
-  const plan = planCluster(stack, cluster, request, scan, new Walk(stack, [scan], teardowns));
+  const walk = new Walk(stack, [scan], teardowns);
+  const plan = planCluster(stack, cluster, request, scan, walk);
   return { ...plan, stranded: plan.stranded.map(({ object }) => nameOf(object)) };
 }
 
@@ -78,6 +79,11 @@ test("a guard that is declared above the add-ons cannot finish", () => {
   assert.deepEqual(destroy([early, managed(operator[0], early)]).stranded, ["Widget shop/production"]);
   const deployment = managed(operator[0], main);
   assert.deepEqual(destroy([deployment, guardAfter(deployment)]).stranded, []);
+});
+
+test("a guard cannot finish if another stack has already removed a controller", () => {
+  assert.deepEqual(destroy([guardAfter(main)]).problems, []);
+  assert.match(destroy([guardAfter(main)], [live[0], instance]).problems.join(), /No controller for finalizer acme/);
 });
 
 test("a node group that the guard does not depend on is a fault if Pulumi deletes it first, and else a warning", () => {
