@@ -1,5 +1,6 @@
 import { isCustom } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
+import { referencesOf } from "./references";
 
 /** The forms of AWS, Google Cloud, Azure, Oracle Cloud and IBM Cloud. */
 const CLOUD_ID = new RegExp(
@@ -16,17 +17,11 @@ const CLOUD_ID = new RegExp(
 /** A field with such a name holds the object's own id. Other ids may be those of a role or a network that it uses. */
 const OWN_ID_FIELD = /^(arn|id|selfLink|externalRef)$/i;
 
-function* textsIn(value: unknown, field: string): Iterable<[field: string, text: string]> {
-  if (typeof value === "string") yield [field, value];
-  if (typeof value !== "object" || value === null || field === "conditions") return;
-  for (const [key, inner] of Object.entries(value)) yield* textsIn(inner, key);
-}
-
 /** The id that a cloud gave to what the custom resource stands for, if the resource shows one. */
 export function cloudIdOf(object: LiveObject): string | undefined {
   if (!isCustom(object)) return undefined;
-  const { spec, status } = (object.body ?? {}) as { spec?: { providerID?: unknown }; status?: unknown };
-  if (typeof spec?.providerID === "string") return spec.providerID;
-  const ids = [...textsIn(status, "status")].filter(([, text]) => CLOUD_ID.test(text));
-  return (ids.find(([field]) => OWN_ID_FIELD.test(field)) ?? ids[0])?.[1];
+  const machine = (object.body as { spec?: { providerID?: unknown } } | undefined)?.spec?.providerID;
+  if (typeof machine === "string") return machine;
+  const ids = referencesOf(object, "status").filter(({ name }) => CLOUD_ID.test(name));
+  return (ids.find(({ field }) => OWN_ID_FIELD.test(field)) ?? ids[0])?.name;
 }

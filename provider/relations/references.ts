@@ -45,9 +45,9 @@ function* referencesIn(value: unknown, field: string, beside?: string): Iterable
   }
 }
 
-/** Every text in the object's spec, with its field. It is empty if only the object's metadata was read. */
-export function referencesOf({ body }: LiveObject): Reference[] {
-  return [...referencesIn(body && "spec" in body ? body.spec : undefined, "spec")];
+/** Every text in the object's spec or status, with its field. It is empty if only the object's metadata was read. */
+export function referencesOf({ body }: LiveObject, part: "spec" | "status" = "spec"): Reference[] {
+  return [...referencesIn((body as Record<string, unknown> | undefined)?.[part], part)];
 }
 
 /** Whether the reference can mean an object of this kind: `project` an AppProject, `tokenSecretRef` a Secret. */

@@ -154,11 +154,11 @@ function* webhookDown({ world, builder }: Context, object: LiveObject): Iterable
   }
 }
 
-/** The evictions that would fail, by node. A whole cluster's teardown deletes their obstacles instead. */
+/** The evictions that would fail, by node. A whole cluster's teardown deletes those of their obstacles that it may. */
 const blockedEvictions = new WeakMap<SelectionBuilder, Map<string, BlockedEviction[]>>();
 
-function* evictionBlocked({ world, builder, exceptions }: Context, node: LiveObject): Iterable<RefusalReason> {
-  if (exceptions.coversAllUsers || !isAutoscaled(world, node)) return;
+function* evictionBlocked({ world, builder }: Context, node: LiveObject): Iterable<RefusalReason> {
+  if (!isAutoscaled(world, node)) return;
   if (!blockedEvictions.has(builder)) {
     const nodes = world.all(KIND.node).filter((one) => builder.has(one));
     // A drain that has begun uses up the budgets for a while, which says nothing about how it will end.

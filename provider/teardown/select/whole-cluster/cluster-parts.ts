@@ -1,6 +1,6 @@
 // The objects that the cluster cannot work without. They stay, whatever the consent.
 import { isKind } from "../../../objects/bodies";
-import { append, distinct } from "../../../objects/collections";
+import { append, distinct, reach } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, qualifiedName, type LiveObject } from "../../../objects/object";
 import { perObject, perWorld, type World } from "../../../objects/world";
@@ -26,7 +26,7 @@ export const whyPartOfCluster: (world: World, object: LiveObject) => string | un
   if (node !== undefined) return `the cluster's own ${nameOf(node)} depends on it`;
   if (isPlatformsOwn(object)) return "it is the platform's own";
   if (neededByControllers(world).has(object)) return "the cluster's controllers need it";
-  const tree = withDescendants(world, [object, ...installedBy(world, object)]);
+  const tree = reach([object], (one) => [...world.ownedBy(one.uid), ...installedBy(world, one)]);
   const part = [...tree].find((one) => servesOthers(world, one, tree));
   if (part !== undefined) return `the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`;
   if (isUndeletable(world, object)) return "its controller lets it go only with its CRD";
@@ -78,29 +78,40 @@ function servesOthers(world: World, object: LiveObject, tree: ReadonlySet<LiveOb
   return isSystem || (usersByController(world).get(object) ?? []).some((user) => !tree.has(user));
 }
 
-/** Workloads and CRDs by the values of their labels and annotations, each with that mark's key. */
+const isFinalized = (object: LiveObject): boolean => isCustom(object) && controllerFinalizers(object).length > 0;
+
+/** What can be installed, by the first part of each label's and annotation's value. Installers may install each other. */
 const marksByValue = perWorld((world) => {
   const marks = new Map<string, { key: string; marked: LiveObject }[]>();
-  for (const marked of world.all(...SERVER_KINDS, KIND.crd)) {
+  for (const marked of [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalized)]) {
     for (const [key, value] of Object.entries({ ...marked.labels, ...marked.annotations }))
-      append(marks, value, { key, marked });
+      append(marks, value.split(":", 1)[0] as string, { key, marked });
   }
   return marks;
 });
 
-/** What the custom resource has installed without owning it, going by a Helm release's name or by a tracking label. */
-function installedBy(world: World, object: LiveObject): LiveObject[] {
-  if (!isCustom(object)) return [];
+/**
+ * What a finalizer may uninstall although the object does not own it. The link is the name of a Helm release, a
+ * tracking label of the object's own project, or a list in its status.
+ */
+const installedBy = perObject((world, object): LiveObject[] => {
+  if (!isFinalized(object)) return [];
   const references = referencesOf(object);
   const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)];
   const runsHelm = words.some((word) => /helm|chart/i.test(word));
   const releases = references.filter(({ field }) => field === "releaseName").map(({ name }) => name);
-  const isTracking = (key: string): boolean =>
-    domainOf(key) === domainOf(object.group) &&
-    (key.toLowerCase().includes(object.kind.toLowerCase()) || /own(er|ing)/.test(key));
-  return distinct([object.name, object.uid, qualifiedName(object), ...releases]).flatMap((name) =>
+  const marked = distinct([object.name, object.uid, qualifiedName(object), ...releases]).flatMap((name) =>
     (marksByValue(world).get(name) ?? [])
-      .filter(({ key, marked }) => isTracking(key) || (runsHelm && helmReleaseOf(marked)?.name === name))
+      .filter(
+        ({ key, marked }) =>
+          domainOf(key) === domainOf(object.group) || (runsHelm && helmReleaseOf(marked)?.name === name),
+      )
       .map(({ marked }) => marked),
   );
-}
+  const listed = referencesOf(object, "status").map(({ kind, name, namespace }) =>
+    isKind({ group: "apps", kind: kind ?? "" }, ...SERVER_KINDS)
+      ? world.find(`${kind}.apps`, name, namespace)
+      : undefined,
+  );
+  return distinct([...marked, ...listed]);
+});

@@ -6,7 +6,7 @@ import type { ListFailure, LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { servesBlock } from "../../../relations/admission/block";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { gitOpsParentOf } from "../../../relations/gitops/gitops";
+import { gitOpsParentOf, healersOf } from "../../../relations/gitops/gitops";
 import { keepMarkerOf } from "../../../relations/keep-markers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
@@ -235,12 +235,13 @@ export class ClusterSelection implements Exceptions {
       const mayGo =
         policy.dependents === "delete" &&
         deletionScope.contains(object) &&
+        (this.preventsReturn || healersOf(world, object).length === 0) &&
         (policy.evenManaged.dependents || this.managerOf(object) === undefined) &&
         (policy.keepMarkers === "ignore" || keepMarkerOf(object) === undefined) &&
         ![...withAncestors(world, [object])].some((one) => this.stack.retained.has(one));
       this.cleared.add(object);
       if (mayGo) builder.add(object, { role: "dependent", reason });
-      else builder.leave(object, `it ${reason} when the nodes are drained, but the policies do not let it be deleted`);
+      else builder.leave(object, `it ${reason} when the nodes are drained, but it may not be deleted here`);
     }
   }
 

@@ -184,6 +184,13 @@ describe("before the nodes go", () => {
     assert.deepEqual(cleared({}, web, terminating(podOn("launched")), budget(1)), []);
   });
 
+  test("a budget that must stay, and that no other node can satisfy, is a refusal", () => {
+    const pinned = podOn("launched");
+    pinned.spec = { ...pinned.spec, nodeSelector: { pool: "launched" } };
+    const refusalsWith = (retained) => planOfDrain({ stack: { retained } }, cluster, web, pinned, budget(1)).refusals;
+    assert.deepEqual([refusalsWith([budget(1)]), refusalsWith([])], [[`eviction-blocked: ${idOf(pinned)}`], []]);
+  });
+
   test("a budget's owner goes with it, unless the cluster needs that owner", () => {
     const site = widget("site");
     const objects = [web, podOn("launched"), site, budget(1, ownedBy(site))];

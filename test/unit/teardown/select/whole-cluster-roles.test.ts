@@ -13,6 +13,7 @@ import {
   service,
   statefulSet,
 } from "../../../rig";
+import { kustomizationOf } from "../../../support/audit-objects";
 import { plansOf } from "../../../support/planning";
 import { custom, disk, SHOP } from "../../../support/selecting";
 import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
@@ -39,6 +40,10 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "a Helm release of a node agent": [chart, daemonSet({ name: "agent", ...SHOP, ...release })],
     "a Helm release in kube-system": [chart, deployment({ name: "dns", namespace: "kube-system", ...release })],
     "a tracking label on a CRD": [bundle, crd({ group: "x.io", kind: "X", labels: { "packs.io/bundle": "addon" } })],
+    "a list in its status": [
+      { ...bundle, status: { resources: [{ kind: "DaemonSet", name: "agent", ...SHOP }] } },
+      daemonSet({ name: "agent", ...SHOP }),
+    ],
     "the add-on manager's label": [
       withMetadata(bundle, { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } }),
     ],
@@ -73,6 +78,13 @@ describe("a part of the cluster stays, whatever the consent", () => {
       planOfDrain(EVERYTHING, bundle, daemonSet({ name: "agent", ...SHOP, ...release })).members,
       ids(bundle),
     );
+  });
+
+  test("and so does what installed its installer, as with a GitOps tool that no profile knows", () => {
+    const root = held("Sync.packs.io", "root");
+    const child = withMetadata(bundle, { annotations: { "packs.io/tracking-id": "root:packs.io/Bundle:shop/addon" } });
+    const agent = daemonSet({ name: "agent", ...SHOP, labels: { "sync.packs.io/name": "addon" } });
+    assert.deepEqual(planOfDrain(EVERYTHING, root, child, agent).members, []);
   });
 
   test("and its load balancer goes without it, and its own disk after all others", () => {
@@ -266,8 +278,13 @@ describe("a disruption budget on nodes that nothing here launched", () => {
       [{}, withMetadata(budget, { labels: { "app.kubernetes.io/managed-by": "pulumi" } })],
       [{}, withMetadata(budget, { annotations: { "helm.sh/resource-policy": "keep" } })],
     ] as const;
-    for (const [options, one] of cases) {
-      const { result, left } = planOfDrain(options, rest, one);
+    // This server cannot block creation, so the parent would put the budget back.
+    const parent = {
+      ...kustomizationOf(),
+      status: { inventory: { entries: [{ id: "shop_app_policy_PodDisruptionBudget" }] } },
+    };
+    for (const [options, one, ...more] of [...cases, [{}, budget, parent]] as const) {
+      const { result, left } = planOfDrain(options, rest, one, more);
       assert.equal(result, "done");
       assert.match(left[idOf(budget)], /would block the eviction of Pod shop\/app-0/);
     }
