@@ -12,7 +12,7 @@ export interface PlainRef extends TargetRef {
 /**
  * - `data`: it is data, and goes or may go.
  * - `marked`: it has a keep marker, and goes with something else.
- * - `destroyed`: it is a custom resource that goes with its CRD.
+ * - `destroyed`: it goes with its CRD, or it goes although its stack retains it.
  * - `stranded`: it loses the controller that must clean up after it, or the backend without which it blocks requests.
  * - `unreadable`: it could not be read, or what goes with it could not.
  * - `suspected`: only a sign says that it loses its controller, or it is not certain that the deletion happens.

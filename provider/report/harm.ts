@@ -17,7 +17,7 @@ const WORDS: Record<Harm, { heading: string; outcome?: string }> = {
     heading: "This update deletes these objects, which are marked to be kept:",
     outcome: "deletes what is marked to be kept",
   },
-  destroyed: { heading: "This update destroys these live objects:", outcome: "destroys what goes with a CRD" },
+  destroyed: { heading: "This update destroys these live objects:", outcome: "destroys those objects" },
   stranded: {
     heading: "This update removes the controller that must clean up after these live objects:",
     outcome: "leaves the objects with no controller to clean up after them",

@@ -34,13 +34,8 @@ export function wiringWarnings(world: World, request: TeardownRequest, stack: St
 }
 
 /** `unheld` are the stack's objects that the guard does not depend on. */
-export function unheldControllerWarnings(
-  scan: World | { world: World },
-  target: Target,
-  unheld: readonly StackObject[],
-): string[] {
+export function unheldControllerWarnings(world: World, target: Target, unheld: readonly StackObject[]): string[] {
   if (unheld.length === 0) return [];
-  const world = "world" in scan ? scan.world : scan;
   const controllers = controllersAmong(
     world,
     unheld.map(({ ref }) => ref),

@@ -26,7 +26,8 @@ const isWorkload = ({ ref }: StackObject): boolean => isKind(ref, KIND.deploymen
 const refsOf = (objects: readonly StackObject[]): PlainRef[] => objects.map(({ ref }) => ref);
 
 /** The objects that may go with a plain DELETE request. A set's own delete and prune check what they harm. */
-export function objectsLeaving({ stack, removals, held }: Update): StackObject[] {
+export function objectsLeaving(update: Update): StackObject[] {
+  const { stack, removals, held } = update;
   const plain = stack.objects.filter(({ isComponents, ref }) => !isComponents && !isHarmless(ref.kind));
   const staying = groupBy(plain, ({ resource, ref }) => (removals.of(resource) === "stays" ? refKey(ref) : undefined));
   // The state has no UIDs for a Release, and the same chart may be installed in another cluster of the stack.
@@ -35,16 +36,25 @@ export function objectsLeaving({ stack, removals, held }: Update): StackObject[]
     (staying.get(refKey(ref)) ?? []).some(
       (other) => other.resource.urn !== resource.urn && (held.has(other.resource) || !held.has(resource)),
     );
-  return plain.filter(
-    (object) =>
-      object.fate === "deleted" && ["removed", "likely"].includes(removals.of(object.resource)) && !isAmbiguous(object),
-  );
+  return deletedAmong(plain, update, "removed", "likely").filter((object) => !isAmbiguous(object));
+}
+
+/** Those whose resource changes in one of these ways, and that Pulumi deletes with their resource. */
+function deletedAmong(
+  objects: readonly StackObject[],
+  { stack, removals }: Update,
+  ...changes: Change[]
+): StackObject[] {
+  return objects.filter(({ resource, fate }) => {
+    if (fate === "retained" || !changes.includes(removals.of(resource))) return false;
+    // The option deletedWith skips the delete only if the resource that it names goes too.
+    const other = stack.get(resource.deletedWith ?? "");
+    return other === undefined || removals.of(other) !== "removed";
+  });
 }
 
 export function harmOf(world: World, target: Target, update: Update): Pick<Removal, "casualties" | "kept"> {
   const { stack, removals, isPreview } = update;
-  const having = (objects: readonly StackObject[], ...changes: Change[]): StackObject[] =>
-    objects.filter(({ resource, fate }) => fate === "deleted" && changes.includes(removals.of(resource)));
   const goingWith = (objects: readonly StackObject[]): ((object: ObjectRef) => boolean) => {
     const refs = refsOf(
       objects.filter(({ ref, isComponents }) => isComponents || !isKind(ref, KIND.namespace, KIND.crd)),
@@ -53,17 +63,18 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
     return (object) => keys.has(refKey(object));
   };
   const leaving = objectsLeaving(update);
-  const sure = removalOf(world, target, update, having(leaving, "removed"));
-  const likely = having(leaving, "likely").length > 0 ? removalOf(world, target, update, leaving).casualties : [];
-  // What is destroyed cannot be put back, so there a likely removal is enough. A preview leaves that to the update.
-  const isFinal = ({ harm }: Casualty): boolean => !isPreview && ["data", "marked", "destroyed"].includes(harm);
+  const sure = removalOf(world, target, update, deletedAmong(leaving, update, "removed"));
+  const likely =
+    deletedAmong(leaving, update, "likely").length > 0 ? removalOf(world, target, update, leaving).casualties : [];
+  // What is destroyed cannot be put back, so the update refuses even if it is unsure. A preview knows less, and warns.
+  const isFinal = ({ harm }: Casualty): boolean => !isPreview && harm !== "stranded";
   const found = [...sure.casualties, ...likely.map((each) => (isFinal(each) ? each : suspected(each)))];
   if (found.length + sure.kept.length === 0) return sure;
 
-  const goesWithSet = goingWith(having(stack.objects, "removed").filter(({ isComponents }) => isComponents));
-  const mayGoToo = goingWith(
-    having(stack.objects, "unknown", "likely").filter((each) => !leaving.includes(each) || isPreview),
+  const goesWithSet = goingWith(
+    deletedAmong(stack.objects, update, "removed").filter(({ isComponents }) => isComponents),
   );
+  const mayGoToo = goingWith(deletedAmong(stack.objects, update, "unknown", "likely"));
   // The stack's own objects are updated after the guard, and may move to a controller that the update adds.
   const { mayAddController } = removals;
   const mayMove = goingWith(mayAddController ? stack.objects : []);
@@ -74,7 +85,8 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
     if (harm === "data" || harm === "marked" || harm === "unreadable") return casualty;
     if (goesWithSet(object)) return [];
     const mayBeServed = hasUnseenSuccessor || (mayAddController && mayBeTakenOver === true) || mayMove(object);
-    return mayGoToo(object) || (harm === "stranded" && mayBeServed) ? suspected(casualty) : casualty;
+    const isExcused = mayGoToo(object) || (harm === "stranded" && mayBeServed);
+    return isExcused && !isFinal(casualty) ? suspected(casualty) : casualty;
   });
   return { casualties: onceEach(casualties), kept: sure.kept.filter(({ object }) => !mayGoToo(object)) };
 }
@@ -82,7 +94,18 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
 /** A guard answers for all that it held. Beyond that, it answers only for its controller's users. */
 function removalOf(world: World, target: Target, update: Update, leaving: readonly StackObject[]): Removal {
   const { stack, removals, held, deletesOwnData } = update;
-  const removal = planRemoval(world, refsOf(leaving), { declared: deletesOwnData });
+  const planned = planRemoval(world, refsOf(leaving), { declared: deletesOwnData });
+  const taken = new Set(planned.objects.map(refKey));
+  for (const { ref } of leaving) taken.delete(refKey(world.scoped(ref)));
+  const retained = stack.objects
+    .filter(({ fate, ref }) => fate === "retained" && taken.has(refKey(world.scoped(ref))))
+    .filter(({ ref }) => ref.uid === undefined || world.byUid(ref.uid) !== undefined)
+    .map(({ ref }): Casualty => ({
+      object: toRef(world.scoped(ref)),
+      harm: "destroyed",
+      reason: "goes too, although the stack retains or protects it",
+    }));
+  const removal = { ...planned, casualties: [...planned.casualties, ...retained] };
   if (target.wholeCluster !== undefined) return removal;
   const heldLeaving = leaving.filter(({ resource }) => held.has(resource));
   if (heldLeaving.length === 0) {

@@ -41,6 +41,12 @@ function withParameters(kindReaders: readonly KindReader[]): KindReader[] {
   return kindReaders.filter(({ kind }) => isCustom(kind) && keys.has(kindKey(kind)));
 }
 
+/** Every custom kind, if claims cannot be listed. Only an object's spec then shows that it may own some. */
+function withUnseenClaims(kindReaders: readonly KindReader[]): KindReader[] {
+  const isBlind = kindReaders.some(({ kind, listFailure }) => isKind(kind, KIND.claim) && listFailure?.denied);
+  return isBlind ? kindReaders.filter(({ kind }) => isCustom(kind)) : [];
+}
+
 function stateOf({ objects, error, covered, listFailure, fetched }: KindReader): unknown[] {
   return [objects, error, covered, listFailure?.listedIn.join(), fetched.join()];
 }
@@ -155,7 +161,7 @@ export class Scanner {
     const named = groupBy(scope.named, kindKey);
     const scopeOf = ({ kind }: KindReader): ScanScope => ({ ...scope, named: named.get(kindKey(kind)) ?? [] });
     await Promise.all(kindReaders.map((kindReader) => read(kindReader, scopeOf(kindReader))));
-    const whole = [...withFinalizers(kindReaders), ...withParameters(kindReaders)];
+    const whole = [...withFinalizers(kindReaders), ...withParameters(kindReaders), ...withUnseenClaims(kindReaders)];
     await Promise.all(whole.map((kindReader) => kindReader.readWhole(scopeOf(kindReader))));
     await this.forgetRetired();
     const namespaces = new Set(scope.namespaces);

@@ -1,7 +1,7 @@
 // Data is destroyed only with `volumes: "delete"`. A deletion that only may destroy some is refused too.
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
-import { KIND, parseKindKey } from "../../objects/kinds";
+import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
@@ -112,13 +112,20 @@ function* unreadData({ world, policy }: Context, object: LiveObject): Iterable<R
     unread.find(isClaimOrSnapshot);
   if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy);
 
-  const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
-  if (!isKind(object, KIND.namespace) && retention?.whenDeleted !== "Delete") return;
+  if (world.listFailures.length === 0 || !mayTakeClaims(object)) return;
   const kinds = isKind(object, KIND.namespace)
     ? world.kinds.filter((kind) => kind.namespaced && (isKind(kind, KIND.snapshot) || isDataKind(world, kind)))
     : [];
   const listFailure = [parseKindKey(KIND.claim), ...kinds]
-    .map((kind) => world.listFailureFor(kind, object.namespace ?? object.name))
+    .map((kind) => world.listFailureFor(kind, isKind(object, KIND.namespace) ? object.name : object.namespace))
     .find((failure) => failure?.cause.type === "forbidden");
   if (listFailure !== undefined) yield say.unreadableClaims(object, listFailure.reason);
+}
+
+/** A custom resource whose spec asks for storage is likely to own the claims that its operator made for it. */
+function mayTakeClaims(object: LiveObject): boolean {
+  const retention = bodyOf(object, KIND.statefulSet).spec?.persistentVolumeClaimRetentionPolicy;
+  if (isKind(object, KIND.namespace) || retention?.whenDeleted === "Delete") return true;
+  const spec = isCustom(object) ? (object.body as { spec?: unknown } | undefined)?.spec : undefined;
+  return /"(\w*storage\w*|\w*volumeClaim\w*|persistence)":/i.test(JSON.stringify(spec ?? {}));
 }

@@ -126,11 +126,12 @@ test("a resource that is retained, renamed by an alias or moved to another API v
   assert.deepEqual(harm([entry({ ...storedCrd, urn: storedCrd.urn.replace("/v1:", "/v2:") }), ...whole]), []);
 });
 
-test("an object that the update removes too is no casualty, and one that it may remove is a warning", () => {
+test("an object that the update removes too is no casualty, and one that it may remove is left to the update", () => {
   const others = [managed(instance)];
   assert.deepEqual(harm([], { others }), []);
   assert.deepEqual(harm([entry(others[0])], { others }), DESTROYED);
-  assert.deepEqual(harm([], { others, late: others }), SUSPECTED);
+  assert.deepEqual(harm([], { others, late: others, isPreview: true }), SUSPECTED);
+  assert.deepEqual(harm([], { others, late: others }), DESTROYED);
 });
 
 test("what an apply() declared and the guard held is only suspected in a preview, and the update refuses to destroy", () => {
@@ -259,6 +260,19 @@ test("a keep marker protects what goes with a removed namespace, but not what th
   const marked = withMetadata(custom("Note.notes.io", "a"), { annotations: { "helm.sh/resource-policy": "keep" } });
   assert.deepEqual(harm([], inShop(marked)), ["marked: Note shop/a"]);
   assert.deepEqual(harm([], { held: [managed(marked)], live: [marked] }), []);
+});
+
+test("what the stack retains must not go with a removed namespace", () => {
+  const note = custom("Note.notes.io", "a");
+  const others = [managed(note, ROOT, { retainOnDelete: true })];
+  assert.deepEqual(harm([], { ...inShop(note), others }), ["destroyed: Note shop/a"]);
+});
+
+test("deletedWith spares a namespace only if the resource that it names goes too", () => {
+  const other = managed(namespace("other"));
+  const scene = { ...withClaim, held: [other, { ...storedShop, deletedWith: other.urn }] };
+  assert.deepEqual(harm([entry(other)], scene), DATA);
+  assert.deepEqual(harm([], scene), []);
 });
 
 describe("a replacement", () => {

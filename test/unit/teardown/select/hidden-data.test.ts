@@ -17,8 +17,8 @@ import { boundClaim, named } from "../../../support/audit-objects";
 import { CONSENT, declared, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, labelled } from "../../../support/gitops-objects";
-import { terminating } from "../../../support/rounds";
-import { controller, finalized, idOf, ownedBy, widget, type Objects, withSpec } from "../../../support/worlds";
+import { blindTo, terminating } from "../../../support/rounds";
+import { controller, finalized, idOf, ownedBy, widget, type Objects, withSpec, worldOf } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const here = { namespace: "shop" };
@@ -283,5 +283,22 @@ describe("a claim with the tracking labels of a parent that no profile knows", (
       { ...release, kind: "Repository" },
     ])
       assert.deepEqual(refusalsOf(other, installed), []);
+  });
+});
+
+describe("data that the role may not list", () => {
+  const refusalsBlindTo = (kind: string, object: KubeObject, ...others: KubeObject[]) =>
+    planOf(declared(object), KEEP, blindTo(worldOf(object, others), kind, { denied: true })).refusals;
+
+  test("refuses a custom resource whose spec asks for storage, and no other", () => {
+    const database = { ...widget("db"), spec: { storage: { size: "1Gi" } } };
+    assert.deepEqual(refusalsBlindTo("PersistentVolumeClaim", database, data()), ["unreadable: Widget shop/db"]);
+    assert.deepEqual(refusalsBlindTo("PersistentVolumeClaim", widget("db"), data()), []);
+  });
+
+  test("refuses a namespace, also where the data is of an operator's kind", () => {
+    const topic = manifest("kafka.strimzi.io/v1", "KafkaTopic", { name: "orders", namespace: "shop" });
+    assert.deepEqual(refusalsBlindTo("KafkaTopic", namespace("shop"), topic), ["unreadable: Namespace shop"]);
+    assert.deepEqual(refusalsBlindTo("Widget", namespace("shop"), widget("a")), []);
   });
 });

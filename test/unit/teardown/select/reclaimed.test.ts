@@ -56,10 +56,14 @@ describe("a claim's volume", () => {
     assert.deepEqual([members, left], [[], {}]);
   });
 
-  test("that was deleted first is said to leak, unless the provisioner's finalizer holds it", () => {
-    assert.match(deleteClaim(terminating(volume)).warnings, /will never delete vol-data/);
-    assert.equal(deleteClaim(terminating(volume, PROVISIONER)).warnings, "");
-    assert.equal(deleteClaim(volume).warnings, "");
+  test("that was deleted first is refused, since its disk would leak, unless the provisioner's finalizer holds it", () => {
+    const { said, warnings, writes } = deleteClaim(terminating(volume));
+    for (const text of [said, warnings]) assert.match(text, /will never delete vol-data/);
+    assert.deepEqual(writes, []);
+    // The refusal's command retains the volume.
+    const retained = withSpec(terminating(volume), { persistentVolumeReclaimPolicy: "Retain" });
+    for (const other of [terminating(volume, PROVISIONER), volume, retained])
+      assert.deepEqual([deleteClaim(other).warnings, deleteClaim(other).refusals], ["", []]);
   });
 });
 
