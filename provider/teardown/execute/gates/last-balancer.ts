@@ -20,7 +20,11 @@ export class LastBalancer implements Gate {
     const groupOf = new Map<LiveObject, DeletionGroup>();
     for (const group of groups) {
       if (depths.get(group) !== 0 && group.action !== "wait") continue;
-      for (const { object } of liveMembers(group)) if (projectsOf(object).length > 0) groupOf.set(object, group);
+      for (const { object, role } of liveMembers(group)) {
+        // A balancer that was generated for another begins to go only after that one.
+        const isDueLater = role === "reclaimed" && !isTerminating(object);
+        if (projectsOf(object).length > 0 && !isDueLater) groupOf.set(object, group);
+      }
     }
     if (groupOf.size < 2) return {};
 

@@ -7,7 +7,7 @@ import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
 import { refOf } from "../../../support/rounds";
-import { autoscaled, requestOf, type Options } from "../../../support/whole-cluster";
+import { autoscaled, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
 import { controller, finalized, idOf, ownedBy, runningPodOf, widget } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -49,6 +49,14 @@ describe("a controller's last load balancer", () => {
     const cluster = clusterOf(a, b, front);
     await cluster.tearDown(named(a, b));
     assert.deepEqual(times(cluster, a, b), [0, 0]);
+  });
+
+  test("does not wait for the Service that was generated for it, which goes only afterwards", async () => {
+    const edge = finalized(gateway({ name: "edge", ...here }), "gateway.edge.io/resources");
+    const generated = withMetadata(a, { labels: { [`${GATEWAY_GROUP}/gateway-name`]: "edge" } });
+    const cluster = clusterOf(edge, generated);
+    cluster.onDelete(edge, () => cluster.delete(generated));
+    assert.equal((await cluster.tearDown(named(edge))).result, "done");
   });
 
   test("does not wait for one that may not be deleted", async () => {
