@@ -11,7 +11,7 @@ import { controllerOf } from "./controllers/controller";
 import { subjectsOf } from "./controllers/rbac";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
 import { pruningAccountOf } from "./gitops/gitops";
-import { classObjectOf, controllersOfClass } from "./network/classes";
+import { classObjectOf } from "./network/classes";
 import { csiPlugins, isCsiPlugin } from "./storage/csi-plugins";
 import { driversOf } from "./storage/drivers";
 import { accountOf, WORKLOAD_KINDS } from "./workloads";
@@ -54,17 +54,12 @@ export function needsOf(world: World, user: LiveObject): Need[] {
 function* finalizerNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   for (const finalizer of controllerFinalizers(user).filter((one) => !isCsiFinalizer(one))) {
     const classObject = isKind(user, KIND.ingress, KIND.gateway) ? classObjectOf(world, user) : undefined;
-    if (classObject !== undefined) {
-      // Some controllers no longer recognise an object once its class is gone, and others do.
+    // Some controllers no longer recognise an object once its class is gone. A class with a finalizer waits for its users.
+    if (classObject?.finalizers.length === 0)
       yield { user, providers: [classObject], via: "class", grade: "sign", role: "its class", finalizer };
-      const providers = controllersOfClass(world, classObject);
-      yield { user, providers, via: "class", grade: "sign", role: "the controller of its class", finalizer };
-    }
-    const controller = controllerOf(world, user, finalizer);
-    const providers = controller.workloads;
-    const grade = controller.grade === "proof" ? "proof" : "sign";
+    const { workloads: providers, grade } = controllerOf(world, user, finalizer);
     // A workload that an operator made goes with the operator's object, and the operator then finishes its work.
-    if (providers.some(({ owners }) => owners.length > 0)) continue;
+    if (grade === "none" || providers.some(({ owners }) => owners.length > 0)) continue;
     const accounts = distinct(providers.map((one) => world.find(KIND.account, accountOf(one), one.namespace)));
     yield { user, providers, via: "finalizer", grade, role: "its controller", finalizer };
     yield { user, providers: accounts, via: "finalizer", grade, role: "its controller's ServiceAccount", finalizer };

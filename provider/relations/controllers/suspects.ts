@@ -22,7 +22,7 @@ import {
   type Grant,
 } from "./rbac";
 
-export interface Suspects {
+interface Suspects {
   /** The workloads to name. The evidence for each is as good. Empty if no controller is visible. */
   named: readonly Pick<Candidate, "workload" | "evidence">[];
   /** Whether the one that is named is surely the controller. If none is named, whether it was surely uninstalled. */

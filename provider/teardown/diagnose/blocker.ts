@@ -36,7 +36,7 @@ export interface RootCause {
 }
 
 /** An object that is in the way although nobody is deleting it, such as a clean-up Job. `text` follows its name. */
-export interface Detour {
+interface Detour {
   object: LiveObject;
   text: string;
 }

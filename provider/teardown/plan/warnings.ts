@@ -4,16 +4,19 @@ import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct, groupBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, qualifiedName, toRef } from "../../objects/object";
+import { nameOf, qualifiedName, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
+import { perWorld, type World } from "../../objects/world";
 import { claimStem } from "../../relations/storage/claim-templates";
-import { handleOf } from "../../relations/storage/drivers";
-import { controllerOf } from "../../relations/controllers/controller";
+import { possiblePlugins } from "../../relations/storage/csi-plugins";
+import { driversOf, driversOnNode, handleOf } from "../../relations/storage/drivers";
+import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
 import { finalizerRowOf } from "../../relations/facts";
+import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
-import { workloadsUsing } from "../../relations/storage/volumes";
+import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
 import { judgeBeforeDeletion } from "../diagnose/controllers";
 import { notVerified } from "./required-lists";
 import { liveMembers } from "../select/selected-object";
@@ -99,16 +102,15 @@ function dataWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Not
 function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Notice[] {
   const notices = new Map<string, Notice>();
   for (const { object } of groups.filter(({ action }) => action !== "stay").flatMap(liveMembers)) {
-    for (const finalizer of isCustom(object) ? controllerFinalizers(object) : []) {
+    const warn = (key: string, text: string): unknown => notices.set(key, { code: "controller-absent", text });
+    const unseen = (what: string): string =>
+      `No controller for ${what} is visible. Unless one runs outside the cluster, the delete will not finish.`;
+    for (const driver of isDynamic(object) ? driversOf(world, object) : [])
+      if (isDriverUnseen(world, driver)) warn(driver, unseen(`CSI driver ${driver}`));
+    for (const finalizer of isCustom(object) || isLoadBalancer(object) ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
-      const isUnseen =
-        controllerOf(world, object, finalizer).candidates.length === 0 &&
-        world.listFailures.length === 0 &&
-        !finalizerRowOf(world, object, finalizer)?.hosted;
-      const text = cause
-        ? `Finalizer ${finalizer} may never be removed. ${cause}.`
-        : `No controller for finalizer ${finalizer} is visible. Unless one runs outside the cluster, the delete will not finish.`;
-      if (cause || isUnseen) notices.set(finalizer, { code: "controller-absent", text });
+      if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
+      else if (isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
@@ -119,3 +121,21 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
       });
   return [...notices.values()];
 }
+
+function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {
+  const row = finalizerRowOf(world, object, finalizer);
+  if (row?.hosted || world.listFailures.length > 0) return false;
+  if (isCustom(object)) return controllerOf(world, object, finalizer).candidates.length === 0;
+  // A load balancer's finalizer that the catalogue does not know may well be a cloud's own.
+  return row !== undefined && possibleControllersOf(world, object, finalizer).length === 0;
+}
+
+/** A driver that the cloud runs has no workload either, but it has a CSIDriver object or is registered on a node. */
+function isDriverUnseen(world: World, driver: string): boolean {
+  if (driver.includes("/") || world.listFailures.length > 0 || world.find(KIND.csiDriver, driver)) return false;
+  return !registeredDrivers(world).has(driver) && possiblePlugins(world, driver).length === 0;
+}
+
+const registeredDrivers = perWorld(
+  (world) => new Set(world.all(KIND.csiNode).flatMap(({ name }) => driversOnNode(world, name))),
+);

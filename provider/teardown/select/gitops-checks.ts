@@ -95,7 +95,7 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     ({ children }) => children,
   );
   const pruned = new Set(members.filter((member) => below.has(member)).map(({ object }) => object));
-  const lost = pruned.size === 0 ? [] : needsLostWith(world, pruned).filter(({ grade }) => grade === "proof");
+  const lost = pruned.size === 0 ? [] : needsLostWith(world, pruned);
   for (const need of lost.filter(({ via }) => via !== "backend")) {
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
     if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
@@ -144,7 +144,7 @@ function isPrunedBefore(world: World, first: SelectedObject, second: SelectedObj
   return firstWave !== undefined && secondWave !== undefined && firstWave > secondWave;
 }
 
-function prunedTooEarly(world: World, { user, providers, role }: Need, parent: LiveObject): RefusalReason {
+function prunedTooEarly(world: World, { user, providers, role, grade }: Need, parent: LiveObject): RefusalReason {
   const cause = `${nameOf(parent)} would prune ${role}, ${nameOf(providers[0] as LiveObject)}, before that work is done`;
   const advice = [
     {
@@ -152,7 +152,8 @@ function prunedTooEarly(world: World, { user, providers, role }: Need, parent: L
     },
     patch(world, parent, "orphan", "Or turn its pruning off, and then delete its objects by name or by manifest:"),
   ];
-  return { code: "dead-end", object: user, text: `needs ${role} in order to go`, cause, advice };
+  const text = `${grade === "proof" ? "needs" : "seems to need"} ${role} in order to go`;
+  return { code: "dead-end", object: user, text, cause, advice };
 }
 
 /** A pod that stays mounts a claim that a controller is going to delete. The claim would never go. */

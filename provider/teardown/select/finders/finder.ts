@@ -41,7 +41,7 @@ export interface DependentFinder<Spec> {
   unmatched?(world: World, spec: Spec): Unmatched<Spec>[];
 }
 
-export interface Unmatched<Spec> {
+interface Unmatched<Spec> {
   /** A noun such as "CSI driver". */
   what: string;
   pattern: string;

@@ -60,6 +60,21 @@ describe("a parent that would prune what is still needed", () => {
     assert.ok(refusalsOf(kustomization([...sole, served]), sole, served).includes("dead-end: Widget shop/w"));
   });
 
+  test("such as a controller that only a sign points at, or the class of an Ingress, is refused", () => {
+    const editor = controller("gizmo", [rule("acme.io", "widgets", "update")]);
+    const unsure = finalized(widget("w"), CLEANUP, "kopf");
+    const parent = kustomization([...editor, unsure]);
+    assert.match(
+      planOf(named(parent), CONSENT, parent, editor, unsure).said,
+      /Widget shop\/w seems to need its controller/,
+    );
+    const edge = manifest("networking.k8s.io/v1", "IngressClass", { name: "edge" });
+    const plain = { ...kit.ingress({ name: "web", ...here }), spec: { ingressClassName: "edge" } };
+    const web = finalized(plain, CLEANUP);
+    assert.deepEqual(refusalsOf(kustomization([edge, web]), edge, web), ["dead-end: Ingress shop/web"]);
+    assert.deepEqual(refusalsOf(kustomization([edge, plain]), edge, plain), []);
+  });
+
   test("goes after a user that is a target itself", () => {
     const parent = kustomization(operator);
     const { refusals, writes } = planOf(named(parent, served), {}, parent, operator, served);

@@ -60,10 +60,11 @@ describe("a claim's volume", () => {
     const { said, warnings, writes } = deleteClaim(terminating(volume));
     for (const text of [said, warnings]) assert.match(text, /will never delete vol-data/);
     assert.deepEqual(writes, []);
+    const driver = kit.csiDriverInstall({ name: DRIVER, namespace: "csi" });
     // The refusal's command retains the volume.
     const retained = withSpec(terminating(volume), { persistentVolumeReclaimPolicy: "Retain" });
     for (const other of [terminating(volume, PROVISIONER), volume, retained])
-      assert.deepEqual([deleteClaim(other).warnings, deleteClaim(other).refusals], ["", []]);
+      assert.deepEqual([deleteClaim(other, driver).warnings, deleteClaim(other, driver).refusals], ["", []]);
   });
 });
 

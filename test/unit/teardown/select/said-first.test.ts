@@ -6,7 +6,7 @@ import { manifest, rule, WRITE, type KubeObject } from "../../../rig";
 import { boundClaim, named, webhookFor } from "../../../support/audit-objects";
 import { deleted, why } from "../../../support/diagnosis";
 import { CONSENT, planOf } from "../../../support/planning";
-import { SHOP } from "../../../support/selecting";
+import { disk, SHOP } from "../../../support/selecting";
 import { controller, finalized, ownedBy, runningPodOf, widget, withSpec, type Objects } from "../../../support/worlds";
 
 const node = manifest("v1", "Node", { name: "node-1" });
@@ -172,5 +172,22 @@ describe("a guard on an autoscaler", () => {
   test("is refused over one budget only if its pods would have no node to move to", () => {
     assert.deepEqual(planWith(node, budget("a", 1)).writes, ["delete Pool general"]);
     assert.deepEqual(planWith(budget("a", 1)).refusals, ["eviction-blocked: Pod shop/web"]);
+  });
+});
+
+describe("a controller that has left no trace may run outside the cluster, and draws a warning", () => {
+  const warningsFor = (object: KubeObject, ...others: Objects) =>
+    planOf(named(object), CONSENT, object, ...others).warnings;
+
+  test("for a load balancer, unless the cloud usually runs it", () => {
+    const web = (finalizer: string) => finalized(kit.loadBalancerService({ name: "web", ...SHOP }), finalizer);
+    assert.match(warningsFor(web("service.k8s.aws/resources")), /No controller for finalizer service.k8s.aws/);
+    assert.equal(warningsFor(web("service.kubernetes.io/load-balancer-cleanup")), "");
+  });
+
+  test("for a disk, unless its driver is registered", () => {
+    const [data, volume] = disk("data", "disk.io");
+    assert.match(warningsFor(data, volume), /No controller for CSI driver disk.io is visible/);
+    assert.equal(warningsFor(data, volume, manifest("storage.k8s.io/v1", "CSIDriver", { name: "disk.io" })), "");
   });
 });
