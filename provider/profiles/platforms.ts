@@ -18,6 +18,8 @@ export interface Platform {
   denial?: string;
   /** Whether it deletes the balancer, disk or machine of this object. `handle` is the cloud's id of a disk or snapshot. */
   deletesWithCluster?: (object: LiveObject, handle: string | undefined, nodes: readonly LiveObject[]) => boolean;
+  /** Whether what it makes for this Service stays until the Service is deleted, and not only until its Ingresses are. */
+  hasStandaloneBackends?: (service: LiveObject) => boolean;
   /** cluster-autoscaler's name for this cloud, if it makes servers there that belong to no scaling group. */
   ungroupedAutoscaler?: string;
   sources: readonly string[];
@@ -70,7 +72,11 @@ export const PLATFORMS: readonly Platform[] = [
     nodeMarks: ["cloud.google.com/gke-nodepool"],
     denial: "managed-namespaces-limitation",
     deletesWithCluster: (object) => isNode(object) && "cloud.google.com/gke-nodepool" in object.labels,
-    sources: ["https://cloud.google.com/sdk/gcloud/reference/container/clusters/delete"],
+    hasStandaloneBackends: ({ annotations }) => annotations["cloud.google.com/neg"]?.includes("exposed_ports") ?? false,
+    sources: [
+      "https://cloud.google.com/sdk/gcloud/reference/container/clusters/delete",
+      "https://github.com/kubernetes/ingress-gce/blob/acbcf5d66dd9d31297a2a52a2d7d83d4c1a94539/pkg/negannotation/negannotation.go#L74",
+    ],
   },
   {
     name: "AKS",

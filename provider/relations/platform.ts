@@ -36,6 +36,11 @@ export function isPlatformsOwn(object: LiveObject): boolean {
   return ADDON_MANAGER in object.labels || knownPlatforms().some(claims);
 }
 
+/** Whether the Service itself asks the platform for backends, which then outlast every Ingress. */
+export function hasStandaloneBackends(service: LiveObject): boolean {
+  return knownPlatforms().some((platform) => platform.hasStandaloneBackends?.(service));
+}
+
 /** Whether an answer that looks like a missing right is a platform's protection of its own objects. */
 export function isPlatformsDenial(message: string): boolean {
   return knownPlatforms().some(({ denial }) => denial !== undefined && message.includes(denial));

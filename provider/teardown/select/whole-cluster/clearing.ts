@@ -21,8 +21,8 @@ import * as say from "./refusals";
 import { roleOf } from "./roles";
 import type { LiveStack } from "./stack-objects";
 
-/** What one selection is about to remove. */
-export class Removal {
+/** The nodes that one selection removes, and what stops with them or with its other members. */
+export class Shutdown {
   readonly nodes: ReadonlyMap<string | undefined, LiveObject>;
 
   constructor(
@@ -49,9 +49,9 @@ export class Removal {
 }
 
 /** The APIServices and fail-closed webhooks that would refuse requests, Pulumi's among them. */
-export function* callersLosingTheirBackend(world: World, removal: Removal): Iterable<Dependent> {
+export function* callersLosingTheirBackend(world: World, shutdown: Shutdown): Iterable<Dependent> {
   const services = world.all(...WEBHOOK_KINDS, KIND.apiService).flatMap((caller) => servicesCalledFor(world, caller));
-  const going = new Set(services.filter((service) => removal.stopsService(service)));
+  const going = new Set(services.filter((service) => shutdown.stopsService(service)));
   for (const { user } of needsLostWith(world, going, { via: ["backend"] }))
     yield { object: user, reason: "is left with no backend, and would block requests" };
 }
@@ -69,30 +69,30 @@ export function* blockersOfDrain(world: World, nodes: Iterable<LiveObject>): Ite
  * The pods whose disks are kept, and their attachments. An autoscaler ends a machine only once its disks are detached,
  * so these must go while the CSI controller still has a node.
  */
-export function* usersOfKeptDisks(world: World, removal: Removal, builder: SelectionBuilder): Iterable<Dependent> {
+export function* usersOfKeptDisks(world: World, shutdown: Shutdown, builder: SelectionBuilder): Iterable<Dependent> {
   for (const attachment of world.all(KIND.attachment)) {
     const { attacher = "", nodeName } = bodyOf(attachment, KIND.attachment).spec ?? {};
     const volume = volumeOf(world, attachment);
     const claim = volume && dataOf(world, volume);
-    if (claim === undefined || builder.has(claim) || !removal.nodes.has(nodeName)) continue;
+    if (claim === undefined || builder.has(claim) || !shutdown.nodes.has(nodeName)) continue;
     const controllers = possiblePlugins(world, attacher).filter(({ role }) => role === "controller");
-    if (!removal.stopsAll(controllers.map(({ workload }) => workload))) continue;
+    if (!shutdown.stopsAll(controllers.map(({ workload }) => workload))) continue;
     const reason = `keeps claim ${claim.name} attached, and the controller that detaches it stops with the nodes`;
     for (const object of [...podsHolding(world, attachment), attachment]) yield { object, reason };
   }
 }
 
 /** Objects that Pulumi is about to delete, and would then wait for in vain. */
-export function* strandedForPulumi(world: World, stack: LiveStack, removal: Removal): Iterable<Dependent> {
+export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shutdown): Iterable<Dependent> {
   for (const object of world.objects) {
     if (!isCustom(object) || isKind(object, ...GITOPS_KINDS) || !stack.takesAlong(object)) continue;
     const [finalizer] = controllerFinalizers(object);
     const conversion = bodyOf(crdOf(world, object), KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
-    if (removal.stopsService(findService(world, conversion))) {
+    if (shutdown.stopsService(findService(world, conversion))) {
       yield { object, reason: "goes with the stack, and could not be read once its conversion webhook has stopped" };
     } else if (finalizer === undefined || roleOf(world, object) !== undefined) {
       continue;
-    } else if (removal.stopsAll(finalizersOf(world, object))) {
+    } else if (shutdown.stopsAll(finalizersOf(world, object))) {
       yield { object, reason: `goes with the stack, and holds finalizer ${finalizer}, whose controller stops` };
     } else if (!stack.holds(object) && !isDeletionPending(world, object)) {
       // Pulumi does not know of the object, and may delete its controller first.
@@ -102,16 +102,16 @@ export function* strandedForPulumi(world: World, stack: LiveStack, removal: Remo
 }
 
 /** Why the nodes may not go at all. */
-export function* deadEndsOfNodes(world: World, stack: LiveStack, removal: Removal): Iterable<RefusalReason> {
+export function* deadEndsOfNodes(world: World, stack: LiveStack, shutdown: Shutdown): Iterable<RefusalReason> {
   const autoscalers = autoscalersOf(world);
-  if (world.all(KIND.node).every(({ name }) => removal.nodes.has(name)) && removal.stopsAll(autoscalers))
+  if (world.all(KIND.node).every(({ name }) => shutdown.nodes.has(name)) && shutdown.stopsAll(autoscalers))
     yield say.autoscalerOnItsNodes(autoscalers[0] as LiveObject);
   for (const pod of stack.retained)
-    if (removal.nodes.has(nodeOf(pod))) yield say.retainedPod(pod, nodeOf(pod) as string);
+    if (shutdown.nodes.has(nodeOf(pod))) yield say.retainedPod(pod, nodeOf(pod) as string);
   for (const parent of world.all(...GITOPS_KINDS)) {
     const remote = gitOpsParentOf(world, parent)?.remote;
     const isHeld = controllerFinalizers(parent).length > 0 && stack.takesAlong(parent);
-    if (remote !== undefined && isHeld && removal.stopsAll(gitOpsControllersOf(world, parent)))
+    if (remote !== undefined && isHeld && shutdown.stopsAll(gitOpsControllersOf(world, parent)))
       yield say.remoteParentStranded(parent, remote);
   }
 }

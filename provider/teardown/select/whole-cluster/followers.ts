@@ -8,7 +8,7 @@ import { domainOf } from "../../../relations/controllers/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../../relations/network/load-balancers";
 import { livingOwners } from "../../../relations/owners";
-import { isPlatformsOwn } from "../../../relations/platform";
+import { hasStandaloneBackends, isPlatformsOwn } from "../../../relations/platform";
 
 /**
  * The load balancers for which the object was made. `listed` is the role that the catalogue gives it. Without one,
@@ -18,12 +18,15 @@ export function balancersFollowedBy(world: World, object: LiveObject, listed?: s
   const ref = generatedFor(object);
   const parent = ref && world.at(ref);
   if (parent !== undefined) return [parent];
-  if (listed === "outside") return [];
+  if (listed === "outside" || !isCustom(object)) return [];
   const domains = controllerFinalizers(object).map(domainOf);
-  const candidates = isCustom(object) ? [...labelledBalancers(world, object), ...frontsOfOwner(world, object)] : [];
-  return distinct(candidates).filter(
-    (balancer) => listed === "follows" || controllerFinalizers(balancer).some((one) => domains.includes(domainOf(one))),
-  );
+  const isOfOneProject = (balancer: LiveObject): boolean =>
+    controllerFinalizers(balancer).some((finalizer) => domains.includes(domainOf(finalizer)));
+  return distinct([
+    ...labelledBalancers(world, object).filter((balancer) => listed === "follows" || isOfOneProject(balancer)),
+    // A Service can be the backend of several controllers' Ingresses.
+    ...frontsOfOwner(world, object).filter(isOfOneProject),
+  ]);
 }
 
 /** By namespace and name, and by the last part of each finalizer, which is the group's name if balancers are shared. */
@@ -59,7 +62,7 @@ const ingressesByBackend = perWorld((world) => {
 /** The Ingresses whose backend owns the object. A platform's own Service is the default backend of them all. */
 function frontsOfOwner(world: World, object: LiveObject): LiveObject[] {
   return livingOwners(world, object)
-    .filter((owner) => isKind(owner, KIND.service))
+    .filter((owner) => isKind(owner, KIND.service) && !hasStandaloneBackends(owner))
     .flatMap((service) =>
       isPlatformsOwn(service) ? world.all(KIND.ingress) : (ingressesByBackend(world).get(qualifiedName(service)) ?? []),
     );

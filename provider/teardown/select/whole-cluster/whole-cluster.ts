@@ -21,7 +21,7 @@ import {
   blockersOfDrain,
   callersLosingTheirBackend,
   deadEndsOfNodes,
-  Removal,
+  Shutdown,
   strandedForPulumi,
   usersOfKeptDisks,
 } from "./clearing";
@@ -92,19 +92,19 @@ export class ClusterSelection implements Exceptions {
   /** What is in the way of the nodes or of Pulumi, given what has been selected so far. */
   *obstacles(): Iterable<Dependent> {
     const { world, builder, earlier } = this.parts;
-    const removal = new Removal(world, builder);
-    const callers = [...callersLosingTheirBackend(world, removal)];
+    const shutdown = new Shutdown(world, builder);
+    const callers = [...callersLosingTheirBackend(world, shutdown)];
     // A controller puts these back for as long as it runs. A caller is deleted again once the nodes have taken it along.
-    const lastChance = new Set(removal.nodes.size > 0 ? [] : callers.map(({ object }) => object));
+    const lastChance = new Set(shutdown.nodes.size > 0 ? [] : callers.map(({ object }) => object));
     const putBack = world
       .all(KIND.disruptionBudget, KIND.validatingWebhooks, KIND.mutatingWebhooks, KIND.apiService)
       .filter((one) => earlier.timesChased(one) !== undefined && !(lastChance.has(one) && one.owners.length === 0));
     for (const object of putBack) builder.leave(object, "its controller has put it back");
     for (const obstacle of [
       ...callers,
-      ...blockersOfDrain(world, removal.nodes.values()),
-      ...usersOfKeptDisks(world, removal, builder),
-      ...strandedForPulumi(world, this.stack, removal),
+      ...blockersOfDrain(world, shutdown.nodes.values()),
+      ...usersOfKeptDisks(world, shutdown, builder),
+      ...strandedForPulumi(world, this.stack, shutdown),
     ]) {
       if (builder.has(obstacle.object)) continue;
       this.cleared.add(obstacle.object);
@@ -147,7 +147,7 @@ export class ClusterSelection implements Exceptions {
     if (this.asksConsentFor(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);
     if (isKind(object, KIND.node))
-      yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, new Removal(world, builder))]);
+      yield* (this.deadEnds ??= [...deadEndsOfNodes(world, this.stack, new Shutdown(world, builder))]);
   }
 
   allRefusals(usual: Refusal[]): Refusal[] {

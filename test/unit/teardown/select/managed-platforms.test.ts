@@ -183,6 +183,18 @@ for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = []
   });
 }
 
+test("an endpoint group of GKE that would outlast the Ingress goes with its Service", () => {
+  const exposed = withMetadata(backend, { annotations: { "cloud.google.com/neg": '{"exposed_ports":{"80":{}}}' } });
+  const cases = [
+    [exposed, ingress("networking.gke.io/ingress-finalizer-V2")],
+    [backend, ingress("other.io/balancer")],
+  ];
+  for (const objects of cases) {
+    const { stages, refusals } = planOfDrain({}, objects, endpointGroup(backend));
+    assert.deepEqual([stages.flat().sort(), refusals], [ids(objects), []]);
+  }
+});
+
 describe("a disk that AKS deletes with its node resource group", () => {
   const stored = (volumeHandle: string, persistentVolumeReclaimPolicy = "Delete", driver = "disk.csi.azure.com") => ({
     ...volume,
