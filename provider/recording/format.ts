@@ -23,7 +23,10 @@ const timestamp = z.string().refine((text) => !Number.isNaN(Date.parse(text)), "
 export const OBJECT: z.ZodType<RawObject> = z.looseObject({
   metadata: z.object({
     name: z.string().min(1),
-    namespace: z.string().optional(),
+    namespace: z
+      .string()
+      .transform((name) => name || undefined)
+      .optional(),
     uid: z.string().optional(),
     resourceVersion: z.string().optional(),
     generation: z.number().optional(),
