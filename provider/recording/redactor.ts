@@ -3,7 +3,7 @@ import type { RawObject } from "../cluster/decode";
 import { isRecord } from "../cluster/unknown-values";
 import { isKind } from "../objects/bodies";
 import { isCustom, KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import type { LiveObject, OwnerRef } from "../objects/object";
 import type { World } from "../objects/world";
 import { webhooksOf } from "../relations/admission/webhooks";
 import { cloudIdOf } from "../relations/cloud-ids";
@@ -24,7 +24,7 @@ const FREE_FORM_MAP = anyOf("annotations parameters volumeAttributes options");
 /** No rule reads these. */
 const UNREAD_FIELD = anyOf(`
   schema additionalPrinterColumns \\w+Probe lifecycle securityContext affinity tolerations images
-  nodeInfo ports volumeMounts lastState topologySpreadConstraints`);
+  nodeInfo terminationMessage\\w+ ports volumeMounts lastState topologySpreadConstraints`);
 const MESSAGE_FIELD = /message|error|reason|description/i;
 /** In any kind, these hold a reference to an object, even to one that is gone. */
 const REFERENCE_FIELD = anyOf("name namespace (?!user)\\w+(Name|Namespace) [\\w./-]*secret-name(space)?");
@@ -100,11 +100,16 @@ export class Redactor {
       labels: unlessEmpty(labels),
       annotations: unlessEmpty(Object.fromEntries(annotations)),
       finalizers: unlessEmpty([...finalizers]),
-      ownerReferences: unlessEmpty(owners.map(({ group, ...owner }) => ({ apiVersion: `${group}/`, ...owner }))),
+      ownerReferences: unlessEmpty(owners.map((owner) => this.ownerReferenceOf(owner))),
       managedFields: unlessEmpty(object.managedFields?.map(outlineOf) ?? []),
     };
     const body = { ...object.body, apiVersion: undefined, kind: undefined, metadata: undefined };
     return { metadata, ...(this.value(body, place) as object) };
+  }
+
+  private ownerReferenceOf({ group, ...owner }: OwnerRef): Omit<OwnerRef, "group"> & { apiVersion: string } {
+    const version = this.world.kindOf({ group, kind: owner.kind })?.version ?? "v1";
+    return { apiVersion: group === "" ? version : `${group}/${version}`, ...owner };
   }
 
   /** Undefined if nothing of it is kept. */
@@ -123,13 +128,7 @@ export class Redactor {
       if (!isPlain && isCustom(place.object) && !FIELD_NAME.test(key) && !this.isPublic(key)) return [];
       const kept = this.value(inner, {
         ...place,
-        // The name of a variable or a parameter says what its value is.
-        field:
-          key === "value" && typeof value.name === "string"
-            ? `=${value.name}`
-            : field === "entries"
-              ? `entries.${key}`
-              : key,
+        field: fieldOf(key, value, field),
         isPlain: isPlain && !FREE_FORM_MAP.test(key) && (key !== "value" || field === "addresses"),
         isStatus: place.isStatus || (field === "" && key === "status"),
       });
@@ -193,6 +192,14 @@ export class Redactor {
     const isOnlyNumbers = parts.length > 1 && !/[a-z]/.test(lower);
     return /\w/.test(text) && (this.names.has(lower) || (!isOnlyNumbers && parts.every(isKnown)));
   }
+}
+
+/** What a value is judged by. In a pair such as a variable or an attribute, that is the name that the pair gives it. */
+function fieldOf(key: string, holder: Record<string, unknown>, holderField: string): string {
+  const name = holder.name ?? holder.key;
+  if (key === "value" && typeof name === "string") return `=${name}`;
+  if (key === "key" && "value" in holder) return "attribute";
+  return holderField === "entries" ? `entries.${key}` : key;
 }
 
 /** Arguments and annotations name classes, controllers and drivers that need not exist as objects. */

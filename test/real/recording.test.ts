@@ -14,7 +14,9 @@ const PASSWORD = "c0rrect-h0rse";
 // With RECORDING_FILE set, the recording is kept there. That is how the one in test/fixtures was made.
 test("a recording of the real controllers gives the live plans and causes, and cannot be deleted from", async () => {
   await rig.install(await rig.real.snapshotController());
-  const driver = await rig.install(await rig.real.csiDriver({ name: "disk.example.com", namespace: "storage", snapshots: true }));
+  const driver = await rig.install(
+    await rig.real.csiDriver({ name: "disk.example.com", namespace: "storage", snapshots: true }),
+  );
   const ray = await rig.install(await rig.real.kubeRay());
   const flux = await rig.install(await rig.real.flux());
   const db = statefulSet({ name: "db", namespace: "shop", storageClass: driver.storageClass });
