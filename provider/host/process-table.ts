@@ -19,7 +19,7 @@ export function readProcess(pid: number): ProcessEntry | undefined {
 }
 
 /** Cheap enough to ask before every write. Except on Linux, a process that has ended and not been reaped counts as running. */
-export function isRunning(pid: number): boolean {
+export function isAlive(pid: number): boolean {
   try {
     if (process.platform === "linux") return !/^[ZX]/.test(statusOf(pid).state);
     return process.kill(pid, 0);

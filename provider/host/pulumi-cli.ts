@@ -1,6 +1,6 @@
 import { win32 } from "node:path";
 import { operationOf, type Operation } from "../stack/operation";
-import { isRunning, isZombie, readProcess, type ProcessEntry, locationOf } from "./process-table";
+import { isAlive, isZombie, readProcess, type ProcessEntry, locationOf } from "./process-table";
 import { type PulumiProgram, exportStack } from "../stack/stack-export";
 import type { Host } from "../stack/host";
 import { EngineLog } from "./engine-log";
@@ -68,7 +68,7 @@ function watch(cli: ProcessEntry | undefined): PulumiCli {
   const pids = cli ? [cli.pid] : [process.ppid, readProcess(process.ppid)?.parent ?? 0].filter((pid) => pid > 0);
   const gone = new AbortController();
   const alive = (): boolean => {
-    if (!gone.signal.aborted && !pids.every(isRunning)) gone.abort();
+    if (!gone.signal.aborted && !pids.every(isAlive)) gone.abort();
     return !gone.signal.aborted;
   };
   setInterval(() => {

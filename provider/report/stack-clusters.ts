@@ -82,10 +82,9 @@ function undrainedParagraphs(
   { leaks, plan, isRefused }: NonNullable<ClusterPlan["undrained"]>,
   limit: number,
 ): string[][] {
-  const { platform, refusals, ways = [], stages } = plan;
+  const { platform, refusals, ways = [] } = plan;
   const cleaned = platform?.deletedWithCluster ?? [];
-  const deleted = stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
-  const asItIs = deleted.length > 0 ? [{ ...plan, deleted, remedy: {} }] : [];
+  const asItIs = plan.deleted.length > 0 ? [{ ...plan, remedy: {} }] : [];
   const offered = wayParagraphs(refusals.length > 0 ? ways : asItIs, commands, NAMES.few);
   const drain =
     offered.length > 0 || refusals.length === 0

@@ -48,7 +48,7 @@ export function destroysData(component: ComponentPlan): boolean {
 }
 
 /** By component name. Components that share a name share their overrides too. */
-export function remediesOf(components: readonly ComponentPlan[]): Map<string, Remedy> {
+function remediesOf(components: readonly ComponentPlan[]): Map<string, Remedy> {
   const remedies = new Map<string, Remedy>();
   for (const component of components) {
     const remedy = planOf(component)?.remedy;

@@ -6,6 +6,8 @@ import type { StackResource } from "./export-format";
 import { ownResourceIn } from "./own-stack";
 import type { Stack } from "./stack";
 import { keyOf, parseUrn } from "./urn";
+import type { PlanSummary } from "../contract/events";
+import type { ObjectRef } from "../objects/object";
 
 type GuardState = ClusterGuardState<{ cluster: string; server?: string }>;
 
@@ -47,4 +49,9 @@ export async function provedClusterOf(
 export function stackLabelOf(urn: string): string {
   const { project, stack } = parseUrn(urn);
   return `${project}/${stack}`;
+}
+
+/** What a drain would delete or wait for. A disruption budget is deleted too, but holds nothing outside the cluster. */
+export function heldIn({ stages }: PlanSummary): ObjectRef[] {
+  return stages.flat().flatMap(({ object }) => (object.kind === "PodDisruptionBudget" ? [] : object));
 }

@@ -139,7 +139,7 @@ test("after a failed first update, plan --stack says that the destroy would be r
   assertSays(
     output,
     /would be refused: the update that made cluster main failed/,
-    /Destroys 1 disk[^]*--cluster main\n/,
+    /destroy data:\n.*1 disk[^]*--cluster main\n/,
   );
   assert.doesNotMatch(output, /would leak|add this at the end|could not be/);
 });

@@ -14,6 +14,7 @@ import type { Scan, Walk } from "./walk";
 import { BACKSTOP } from "../stub";
 import { suspended } from "../../contract/policy-table";
 import { unheldNodeGroups } from "../node-groups";
+import { heldIn } from "../guarded-cluster";
 
 /** `drain` is what `delete --stack` would ask for. Its policy also says what the user wants to keep. */
 export function planCluster(
@@ -41,10 +42,10 @@ export function planCluster(
   const isSkipped = guard !== undefined && ["retained", "deleted-with"].includes(stack.fateOf(guard));
   const isBackstop = guard?.outputs.type === BACKSTOP && !isSkipped;
   if (guard !== undefined && !isSkipped && !isBackstop) {
-    const { stages = [], warnings = [] } = walk.plans.get(guard)?.plan ?? {};
-    if (stages.length === 0) return common;
+    const own = walk.plans.get(guard)?.plan;
+    if (own === undefined || heldIn(own).length === 0) return common;
     // The guard itself goes ahead, since such a controller may run outside the cluster. Then it waits until it times out.
-    const absent = warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
+    const absent = own.warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
     const faults = nodeGroupFaults(stack, made.resource, guard);
     return { ...common, ...faults, problems: [...faults.problems, ...absent] };
   }
@@ -55,7 +56,7 @@ export function planCluster(
     undrained: {
       plan,
       leaks: leaksOf(withoutConsent(scan, drain) ?? plan, scan, walk, stranded),
-      isRefused: isBackstop && plan.stages.length + plan.refusals.length > 0,
+      isRefused: isBackstop && heldIn(plan).length + plan.refusals.length > 0,
     },
     problems: fate.is === "cannot-go" ? [`The destroy cannot finish, because ${fate.reason}. ${fate.cure}`] : [],
   };
@@ -94,14 +95,13 @@ function leaksOf(plan: PlanSummary, { world }: Scan, { gone }: Walk, stranded: r
   const stuck = new Set(stranded.map(({ object }) => refKey(object)));
   const leaks = ({ object, claim = object }: { object: ObjectRef; claim?: ObjectRef }): boolean =>
     !cleaned.has(refKey(object)) && (!gone.has(world.at(object)?.uid ?? "") || stuck.has(refKey(claim)));
-  const planned = plan.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
   const undecided = plan.refusals.filter(({ code }) => code === "external").flatMap(({ objects }) => objects);
   const outside = [...undecided.map((object) => ({ object })), ...(plan.outside ?? [])];
   return {
     disks: plan.disks.filter(leaks),
     balancers: plan.balancers.filter(leaks),
     outside: [...new Map(outside.map((each) => [refKey(each.object), each])).values()].filter(leaks),
-    nodes: planned.filter((object) => object.group === "" && object.kind === "Node" && leaks({ object })),
+    nodes: plan.deleted.filter((object) => object.group === "" && object.kind === "Node" && leaks({ object })),
   };
 }
 

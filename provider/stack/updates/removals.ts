@@ -5,7 +5,7 @@ import type { StackResource } from "../export-format";
 import type { UrnFlags } from "../operation";
 import type { DeclaredResource, ProgramView } from "../program-view";
 import type { Stack } from "../stack";
-import { keyOf } from "../urn";
+import { keyOf, parseKey } from "../urn";
 
 /**
  * What an update does to a resource's objects. A guard is checked while the program is still running, so that is not
@@ -32,7 +32,7 @@ export function recordOf({ resources }: ProgramView): string[] {
   const objects = resources.filter(
     ({ key, isCertain, isHeld, isMember }) =>
       (isCertain || isHeld || isMember) &&
-      /(^|\$)kubernetes:[^$]*$/.test(key.split("::")[0] ?? "") &&
+      parseKey(key).type.startsWith("kubernetes:") &&
       !isHarmless(partsOf(key).kind),
   );
   return [
@@ -194,9 +194,9 @@ function matches(patterns: readonly string[] | undefined, urn: string): boolean 
 
 /** A chart's members are named `[chart:][namespace/]name`. */
 function partsOf(key: string): { kind: string; name: string } {
-  const [types = "", ...name] = key.split("::");
+  const { type, name } = parseKey(key);
   const last = (text: string): string => text.slice(text.lastIndexOf(":") + 1);
-  return { kind: last(types), name: last(name.join("::")) };
+  return { kind: last(type), name: last(name) };
 }
 
 function digestOf(key: string): string {

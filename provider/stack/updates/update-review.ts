@@ -20,7 +20,7 @@ import type { Stack } from "../stack";
 import { RELEASE } from "../stack-objects";
 import { readState } from "../stored-state";
 import { isTeardownResource } from "../stub";
-import { keyOf, nameInUrn } from "../urn";
+import { keyOf, nameInUrn, parseKey } from "../urn";
 import { wiringWarnings, type WiringCheck } from "../wiring";
 import { mayRemoveObjects, recordOf, Removals } from "./removals";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
@@ -251,8 +251,8 @@ function goAheadCommand(
 ): string {
   const stored = (update?.stack.components ?? []).filter((each) => update?.removals.of(each) === "stays");
   const guards = [...stored.map(({ urn }) => keyOf(urn)), ...view.resources.map(({ key }) => key)].flatMap((key) => {
-    const [types = "", ...name] = key.split("::");
-    return types.endsWith("Guard") && isTeardownResource(types.split("$").at(-1) ?? "") ? name.join("::") : [];
+    const { type, name } = parseKey(key);
+    return type.endsWith("Guard") && isTeardownResource(type) ? name : [];
   });
   const ONLY = distinct([call.name, ...guards])
     .sort()

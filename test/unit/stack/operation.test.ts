@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import { fromPs, isRunning, isZombie, readProcess, splitWindowsLine } from "../../../provider/host/process-table";
+import { fromPs, isAlive, isZombie, readProcess, splitWindowsLine } from "../../../provider/host/process-table";
 import { findCli } from "../../../provider/host/pulumi-cli";
 import { operationOf } from "../../../provider/stack/operation";
 
@@ -145,10 +145,10 @@ test("a process is read with its parent, and a zombie is gone", { skip: process.
   const entry = { pid, parent: parent.pid, program: "sleep", args: ["60"] };
   assert.deepEqual(readProcess(pid), { ...entry, joined: false });
   assert.deepEqual(fromPs(pid), { ...entry, joined: true });
-  assert.deepEqual([isRunning(pid), isZombie(pid)], [true, false]);
+  assert.deepEqual([isAlive(pid), isZombie(pid)], [true, false]);
 
   process.kill(pid, "SIGKILL");
   while (!isZombie(pid)) await new Promise(setImmediate);
   assert.doesNotThrow(() => process.kill(pid, 0));
-  assert.equal(isRunning(pid), false);
+  assert.equal(isAlive(pid), false);
 });
