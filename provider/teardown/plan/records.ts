@@ -13,7 +13,7 @@ const USUAL_INTERVAL_SECONDS = 60;
 const SYNC_SECONDS = 10;
 
 /** The objects of a plan whose addresses one publisher has copied to somewhere outside the cluster. */
-export interface Publication {
+interface Publication {
   publisher: LiveObject;
   objects: LiveObject[];
   /** Why it will not remove their records. */
