@@ -14,7 +14,7 @@ import { isDestroyedWithClaim } from "./storage/reclaim";
 import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
 
 /** One step of what a deletion takes along. */
-export interface Cascade {
+interface Cascade {
   object: LiveObject;
   /**
    * - `owner`: the garbage collector deletes it, once its other owners are gone too.

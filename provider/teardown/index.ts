@@ -2,7 +2,6 @@
 export { planOn, planTeardown, scanAll, scanFor, worldWithout } from "./dry-run";
 export { blockWarnings, liftBlockOfStack } from "./execute/block/lifting";
 export { tearDown, type TeardownOptions } from "./execute/loop";
-export { Forecast } from "./forecast";
 export { planRemoval } from "./plan/removal";
 export { controllersAmong, usersAmong } from "./plan/stack-roles";
 export { describeTarget } from "./plan/target-notes";

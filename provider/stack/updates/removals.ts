@@ -66,7 +66,7 @@ export function mayRemoveObjects(view: ProgramView, record: readonly string[], f
   });
 }
 
-export interface Earlier {
+interface Earlier {
   /** What `recordOf` gave at the last update. It is empty after release 0.1.0. */
   record: readonly string[];
   /** What the guard depended on. */

@@ -44,7 +44,7 @@ type ReviewCall = Circumstances &
   Pick<Host, "signal" | "mayWrite"> & { log: Log; wiringCheck: () => Promise<WiringCheck> };
 
 /** A guard that is in the stack's state, and that the program still declares. */
-export interface Reviewed {
+interface Reviewed {
   inputs: Inputs;
   /** The URN in its earlier inputs, which differs after an alias. */
   formerUrn: string;

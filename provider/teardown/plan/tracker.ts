@@ -51,7 +51,7 @@ const MOST_REFILLS = 2;
 /** What one teardown remembers between reads. An object counts as gone only with all that it owned, so it is remembered after that. */
 export class Tracker implements TrackerView {
   tombstones: Tombstone[] = [];
-  readonly departed = new Set<string>();
+  readonly goneKeys = new Set<string>();
   readonly targetUids: TargetUids;
   /** When a selected object was last seen to have gone. */
   lastGoneAt = -Infinity;
@@ -150,7 +150,7 @@ export class Tracker implements TrackerView {
       trace.goneAt = this.lastGoneAt = now;
       this.living.delete(trace);
       this.unverified.add(trace);
-      this.departed.add(refKey(trace.object));
+      this.goneKeys.add(refKey(trace.object));
       this.lastGone.set(refKey(trace.object), trace);
       gone.push(trace.object);
     }

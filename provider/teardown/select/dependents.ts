@@ -229,7 +229,7 @@ export function backendsLostWith(
     .filter(({ object }) => isKind(object, KIND.service, ...WORKLOAD_KINDS))
     .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
   const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
-  const gone = new Set([...earlier.departed, ...named]);
+  const gone = new Set([...earlier.goneKeys, ...named]);
   return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
 }
 

@@ -97,3 +97,16 @@ export function* claimsOfTarget({ world, builder, earlier }: Context): Iterable<
     for (const claim of claimsFrom(world, template)) yield [claim, nameOf(ref)];
   }
 }
+
+/** A namespace that was finalized by force is gone, but its contents are still stored. */
+export function addStranded({ world, builder, earlier, target }: Context): void {
+  for (const ref of target.objects ?? []) {
+    if (!isKind(ref, KIND.namespace) || world.at(ref) || world.listFailureAt(ref)) continue;
+    // Kinds are listed at different moments, so a scan can show the contents of a namespace that has just gone.
+    const wentJustNow = earlier.goneKeys.has(refKey(world.scoped(ref)));
+    for (const object of world.inNamespace(ref.name)) {
+      if (builder.has(object) || (wentJustNow && !isTerminating(object))) continue;
+      builder.add(object, { role: "dependent", reason: `was left in namespace ${ref.name}`, missingProof: "stranded" });
+    }
+  }
+}

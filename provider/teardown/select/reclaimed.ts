@@ -1,5 +1,8 @@
-import { KIND } from "../../objects/kinds";
-import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
+// Objects that a driver or a controller removes after a member has gone. The teardown only waits for them.
+import { isKind } from "../../objects/bodies";
+import { isCustom, KIND } from "../../objects/kinds";
+import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../../objects/object";
+import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../relations/network/load-balancers";
 import { claimStem, templateStem } from "../../relations/storage/claim-templates";
 import { handleOf } from "../../relations/storage/drivers";
 import { backingsNamedAfter } from "../../relations/storage/stores";
@@ -75,4 +78,28 @@ function addBacking({ world, builder, policy }: Context, backing: LiveObject): v
   if (store !== undefined) return builder.leave(backing, `nothing deletes it, but its data goes with ${nameOf(store)}`);
   const why = !isReclaimed(backing) ? "its policy is Retain" : ref ? "no provisioner deletes it" : "it has no claim";
   builder.leave(backing, `${why}, so ${handleOf(backing) ?? "its storage"} stays`);
+}
+
+/** A controller deletes what it generated for a Gateway, an Ingress or a Service. Only a label shows that, so the teardown waits for it and never deletes it. */
+export function addGenerated(context: Context): void {
+  const { world, builder, earlier, target } = context;
+  const named = new Set(target.objects?.map(refKey));
+  for (const object of possiblyGenerated(context)) {
+    const ref = generatedFor(object);
+    if (ref === undefined || builder.has(object) || builder.left.has(object.uid)) continue;
+    const parent = world.at(ref);
+    const isGoing = parent ? builder.has(parent) : earlier.goneKeys.has(refKey(ref)) || named.has(refKey(ref));
+    if (isGoing) builder.add(object, { role: "reclaimed", reason: `was generated for ${nameOf(ref)}` });
+  }
+}
+
+/** What is made for a load balancer can be in any namespace. For a plain Service, only its own is searched. */
+function possiblyGenerated({ world, builder, earlier, target }: Context): readonly LiveObject[] {
+  const isParent = (ref: ObjectRef): boolean => isKind(ref, ...Object.values(LOAD_BALANCER_KINDS));
+  const parents = [...[...builder.members.values()].map(({ object }) => object), ...earlier.gone].filter(isParent);
+  const seen = new Set(parents.map(refKey));
+  const isUnseen = (ref: ObjectRef): boolean => isParent(ref) && !seen.has(refKey(ref)) && !world.at(ref);
+  return parents.some(isLoadBalancer) || target.objects?.some(isUnseen)
+    ? world.all(KIND.service, ...world.kinds.filter(isCustom).map(kindKey))
+    : world.objectsIn(parents.map(({ namespace }) => namespace));
 }

@@ -22,9 +22,8 @@ import { NO_EXCEPTIONS, type Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, FINDERS, servedBy, usersOfNearNames, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
-import { addGenerated, addStranded } from "./leftovers";
-import { addOwn, claimsOfTarget } from "./own";
-import { addReclaimed } from "./reclaimed";
+import { addOwn, addStranded, claimsOfTarget } from "./own";
+import { addGenerated, addReclaimed } from "./reclaimed";
 import {
   isLeftToController,
   isOwn,

@@ -76,8 +76,8 @@ export interface TrackerView {
   /** Earlier members that still exist. */
   readonly former: readonly Pick<SelectedObject, "object" | "role" | "reason">[];
   readonly claimTemplates: readonly ClaimTemplate[];
-  /** The names of members that have gone. */
-  readonly departed: ReadonlySet<string>;
+  /** The `refKey` of each member that has gone. */
+  readonly goneKeys: ReadonlySet<string>;
   /** The last object that went under each of those names. */
   readonly gone: readonly LiveObject[];
   /** What the run that this one resumes left behind, if it still exists. */

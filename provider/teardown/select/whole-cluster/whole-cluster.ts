@@ -177,7 +177,7 @@ export class ClusterSelection implements Exceptions {
 
   /** Nothing else is being deleted when a whole cluster's teardown begins. */
   othersMayBeDeleting(): boolean {
-    return this.parts.earlier.departed.size > 0;
+    return this.parts.earlier.goneKeys.size > 0;
   }
 
   /** An object of any kind may hold something outside the cluster. An API that is not served has a refusal of its own. */
@@ -190,7 +190,7 @@ export class ClusterSelection implements Exceptions {
     if (cause.type !== "conversion-webhook") return false;
     const { world, earlier } = this.parts;
     const pools = groups.filter(({ members }) => members.some(({ object }) => isAutoscaled(world, object)));
-    const hasLostOne = [...earlier.departed].some((key) => key.startsWith(`${KIND.node}/`));
+    const hasLostOne = [...earlier.goneKeys].some((key) => key.startsWith(`${KIND.node}/`));
     return (pools.length > 0 || hasLostOne) && pools.every(({ action }) => action === "wait");
   }
 
