@@ -5,6 +5,7 @@ import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-row
 import type { Row } from "./row";
 import { crdsRow, guardsRow, neighboursRow, stuckRow } from "./size-rows";
 import { slowCloudRow } from "./slow-cloud-row";
+import { unchangedRow } from "./unchanged-row";
 import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 import { whyRow } from "./why-row";
@@ -19,6 +20,7 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   apps: { run: appsRow },
   why: { run: whyRow },
   stack: { run: stackRow, plane: "deep stack" },
+  unchanged: { run: unchangedRow, plane: "unchanged stack" },
   guard: { run: guardRow },
   wake: { run: wakeRow },
   command: { run: commandRow },

@@ -1,12 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
+import { INSTALL_KINDS, mayRunControllers } from "../provider/stack/node-groups";
 import type { ProgramView } from "../provider/stack/program-view";
 import { BACKSTOP } from "../provider/stack/stub";
+import { parseUrn } from "../provider/stack/urn";
 import type { TeardownArgs } from "./args";
 import { Guard } from "./guard";
 import { stackName } from "./owning";
 import { idsOf, kubeconfigOf, likelyClusters, partsOf, type DeclaredPart } from "./program/cluster-parts";
-import { warnOfLaterResources } from "./program/cluster-warnings";
-import { isRemote, peek, toOutput, urnOf } from "./sdk/internals";
+import { membersOf } from "./sdk/chart-members";
+import { isKubernetesResource, isOutput, isRemote, lineageOf, peek, toOutput, typeOf, urnOf } from "./sdk/internals";
+import { transformLaterResources } from "./sdk/later-resources";
+import { declaredOptionsOf } from "./sdk/registrations";
 
 /** The arguments of a `ClusterGuard`. */
 export interface ClusterGuardArgs extends Omit<
@@ -124,4 +128,42 @@ export class ClusterGuard extends Guard {
 function viewOfCluster(cluster: ProgramView["cluster"]): ProgramView {
   const isPreview = pulumi.runtime.isDryRun();
   return { stack: stackName(), isPreview, isWholeProgram: false, hasAllHeld: false, resources: [], cluster };
+}
+
+/** Pulumi deletes what is declared below the guard before it, or at the same time. */
+function warnOfLaterResources(guard: pulumi.Resource): void {
+  const warned = new WeakSet<pulumi.Resource>();
+  const check = async (resource: pulumi.Resource, { name, opts }: pulumi.ResourceTransformationArgs): Promise<void> => {
+    const isKubernetes = isKubernetesResource(resource) || typeOf(resource) === "kubernetes-teardown:index:ManagedSet";
+    const isNeeded = isKubernetes
+      ? INSTALL_KINDS.test(await kindsIn(resource))
+      : mayRunControllers({ type: typeOf(resource), name });
+    // A child's option overrules its parent's.
+    const retains = [opts, ...lineageOf(resource).map(declaredOptionsOf)].map((options) => options?.retainOnDelete);
+    const isRetained = isKubernetes && retains.find((value) => value !== undefined);
+    if (opts.id !== undefined || (!isNeeded && !isRetained) || lineageOf(resource).some((each) => warned.has(each)))
+      return;
+    warned.add(resource);
+    const problem = isNeeded
+      ? "seems to be a controller, or something that controllers run on. A destroy removes it before the guard can use it"
+      : "is retained. A destroy forgets it before the guard can learn that it must stay";
+    await pulumi.log.warn(
+      `${name} is declared after this guard, and ${problem}. Move the guard down, below it.`,
+      guard,
+    );
+  };
+  transformLaterResources(guard, (args, isAfterCall) => {
+    // The resource's outputs exist only once its constructor has returned.
+    if (isAfterCall) queueMicrotask(() => void args.resource.urn.apply(() => check(args.resource, args)));
+  });
+}
+
+/** Text that names the kind of every object that the resource installs. */
+async function kindsIn(resource: pulumi.Resource): Promise<string> {
+  const { resourceNames, resources } = resource as { resourceNames?: unknown; resources?: unknown };
+  if (isOutput(resourceNames)) return Object.keys((await peek(resourceNames).promise()) ?? {}).join(" ");
+  if (pulumi.CustomResource.isInstance(resource)) return typeOf(resource);
+  if (isKubernetesResource(resource)) return (await membersOf(resource)).map((urn) => parseUrn(urn).type).join(" ");
+  const objects = isOutput(resources) ? await peek(resources).promise() : undefined;
+  return Array.isArray(objects) ? objects.map(({ kind }: { kind: string }) => kind).join(" ") : "";
 }

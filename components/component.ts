@@ -4,7 +4,7 @@ import type { TeardownArgs } from "./args";
 import { connectionOf, type ResolvedConnection } from "./program/connection";
 import { membersWithin } from "./sdk/chart-members";
 import { assertInternals, isDeferred, toOutput, urnOf } from "./sdk/internals";
-import { observeAfterProgram, observeStack } from "./sdk/registrations";
+import { observeAfterProgram, observeEngine, observeStack } from "./sdk/registrations";
 
 // A chart may be registered long before its guard is declared, so the stack is observed from the import on.
 observeStack();
@@ -65,6 +65,8 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     { related, usesNamespace = false, clusterKubeconfig }: ComponentSetup = {},
   ) {
     observeStack();
+    // A ClusterGuard is the program's last line, so the engine would report the whole stack for its sake.
+    if (!clusterKubeconfig) observeEngine();
     // This empty dependency holds the registration back until the program's transforms can be observed at work on it.
     const observed = observeAfterProgram().then(() => []);
     // Children wait for their parent's dependencies, and a ClusterGuard's backstop must not.

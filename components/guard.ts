@@ -76,7 +76,8 @@ async function warnIfDeleteIsSkipped(resource: pulumi.Resource, guard: pulumi.Re
       guard,
     );
   }
-  if (own.some(({ retainOnDelete }) => retainOnDelete)) {
+  // A child's option overrules its parent's.
+  if ([own, ...inherited].flat().find(({ retainOnDelete }) => retainOnDelete !== undefined)?.retainOnDelete) {
     await pulumi.log.warn(
       "This guard or one of its parents has the option retainOnDelete. Pulumi skips the guard's delete, and nothing " +
         "will be drained. To drain, give the guard retainOnDelete: false.",

@@ -4,7 +4,18 @@ import type { ClusterPart } from "../../provider/stack/cluster-binding";
 import { fateBySettings, mayBeClusterPart } from "../../provider/stack/cluster-fate";
 import { kubeconfigIn, KUBECONFIG_KEY, mentionsIn } from "../../provider/stack/cluster-outputs";
 import { parseUrn } from "../../provider/stack/urn";
-import { isOutput, isRemote, lineageOf, peek, toOutput, unknownOutput, urnOf } from "../sdk/internals";
+import {
+  descendantsOf,
+  isOutput,
+  isRemote,
+  lineageOf,
+  logicalNameOf,
+  peek,
+  toOutput,
+  typeOf,
+  unknownOutput,
+  urnOf,
+} from "../sdk/internals";
 import { declaredOptionsOf, engineRecordOf, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
 
 export interface DeclaredPart extends ClusterPart {
@@ -24,16 +35,18 @@ export async function partsOf(
       mayBeClusterPart(parseUrn(urn).type),
     );
   const urns = pulumi.ComponentResource.isInstance(cluster) ? (await within()).sort() : [own];
-  const declared = lineageOf(cluster).map(declaredOptionsOf);
+  const local = new Map(descendantsOf(cluster).map((each) => [`${typeOf(each)}::${logicalNameOf(each)}`, each]));
   const parts = urns.map(async (urn): Promise<DeclaredPart[]> => {
     // The engine has no record of a resource that this update leaves out.
     const record = await engineRecordOf(urn).catch(() => undefined);
     if (!record || (!record.id && urn !== own && !pulumi.runtime.isDryRun())) return [];
     const outputs = record.state ?? {};
+    const { type, name } = parseUrn(urn);
+    const declared = lineageOf((urn !== own && local.get(`${type}::${name}`)) || cluster).map(declaredOptionsOf);
     // A child's option overrules its parent's.
     const retains = [registeredOptionsAt(urn), ...declared].map((options) => options?.retainOnDelete);
     const settings = { retainOnDelete: retains.find((value) => value !== undefined), external: !!declared[0]?.id };
-    const fate = fateBySettings({ urn, type: parseUrn(urn).type, outputs, ...settings });
+    const fate = fateBySettings({ urn, type, outputs, ...settings });
     const staysBecause = fate?.is === "stays" ? fate.reason : undefined;
     return [{ urn, id: record.id ?? "", mentions: mentionsIn(outputs), staysBecause }];
   });
@@ -74,5 +87,5 @@ export async function kubeconfigOf(given: unknown): Promise<pulumi.Input<string>
   const record = await engineRecordOf(await urnOf(cluster)).catch(() => undefined);
   const text = kubeconfigIn(record?.state ?? {});
   if (text !== undefined) return cluster.urn.apply(() => text);
-  return pulumi.runtime.isDryRun() && !record?.id ? unknownOutput() : undefined;
+  return pulumi.runtime.isDryRun() ? unknownOutput() : undefined;
 }

@@ -6,11 +6,24 @@ import {
   kubernetesProviderOf,
   providerSource,
   stackSource,
-  type Settings,
+  type ProviderSettings,
   type Source,
 } from "./provider-settings";
-import { childrenOf, isKubernetesResource, isOutput, lineageOf, toOutput, peek } from "../sdk/internals";
-import { isKubernetesProvider, providerGivenTo, providerUsedBy, transformsMayChoose } from "./transformed-provider";
+import { isDefaultProvider, providerUrnIn } from "../../provider/stack/urn";
+import { membersOf } from "../sdk/chart-members";
+import {
+  childrenOf,
+  declaredBeside,
+  isKubernetesResource,
+  isOutput,
+  lineageOf,
+  logicalNameOf,
+  peek,
+  toOutput,
+  typeOf,
+  urnOf,
+} from "../sdk/internals";
+import { engineRecordOf, programHasTransforms, registeredOptionsOf } from "../sdk/registrations";
 
 export interface ResolvedConnection extends Source {
   problems: pulumi.Input<string[]>;
@@ -23,7 +36,7 @@ interface ConnectionRequest {
   /** Whether the connection's default namespace matters to the component. */
   usesNamespace: boolean;
   /** For a `ClusterGuard`, which takes nothing from what it depends on. It gives the cluster's own kubeconfig. */
-  clusterKubeconfig?: () => Promise<Settings["kubeconfig"]>;
+  clusterKubeconfig?: () => Promise<ProviderSettings["kubeconfig"]>;
 }
 
 const NO_DEFAULT =
@@ -45,7 +58,7 @@ export function connectionOf(component: pulumi.Resource, request: ConnectionRequ
 
 async function resolve(component: pulumi.Resource, request: ConnectionRequest): Promise<ResolvedConnection> {
   const { deleteUnreachable } = request.args;
-  const [kubeconfig, context] = [request.args.kubeconfig, request.args.context].map(insistedOn);
+  const [kubeconfig, context] = [request.args.kubeconfig, request.args.context].map(givenText);
   if (kubeconfig !== undefined) {
     // Nothing is inherited: another kubeconfig's context would mean nothing in this one.
     const settings = { kubeconfig, context, deleteUnreachable };
@@ -82,8 +95,8 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
 /** A provider with neither a kubeconfig nor a context gives a connection with neither, which the guard's check refuses. */
 async function namedConnection(
   provider: pulumi.Resource | undefined,
-  context: Settings["context"],
-  deleteUnreachable: Settings["deleteUnreachable"],
+  context: ProviderSettings["context"],
+  deleteUnreachable: ProviderSettings["deleteUnreachable"],
   component: pulumi.Resource,
 ): Promise<ResolvedConnection> {
   const { settings, problem, warning, ...source } = provider ? await providerSource(provider) : stackSource();
@@ -106,8 +119,8 @@ async function namedConnection(
   };
 }
 
-/** An output that holds nothing becomes empty text, which is refused, instead of meaning the ambient cluster. */
-function insistedOn(argument: unknown): pulumi.Input<string> | undefined {
+/** An output with no value becomes empty text, which is refused, so that it cannot mean the ambient cluster. */
+function givenText(argument: unknown): pulumi.Input<string> | undefined {
   return argument === undefined ? undefined : toOutput(argument).apply((value) => asText(value ?? ""));
 }
 
@@ -149,12 +162,12 @@ function unknownSource(output: pulumi.OutputInstance<unknown>): Source {
 function disagreement(sources: readonly Source[], usesNamespace: boolean): pulumi.Input<string[]> {
   if (sources.length < 2) return [];
   // An explicit provider copies KUBECONFIG, which the default one reads for itself.
-  const essence = ({ kubeconfig = process.env.KUBECONFIG, context, cluster, namespace }: Settings): unknown[] => [
-    kubeconfig,
+  const essence = ({
+    kubeconfig = process.env.KUBECONFIG,
     context,
     cluster,
-    usesNamespace ? namespace : undefined,
-  ];
+    namespace,
+  }: ProviderSettings): unknown[] => [kubeconfig, context, cluster, usesNamespace ? namespace : undefined];
   const problems = pulumi.output(sources.map(({ settings }) => essence(settings))).apply((all) => {
     const other = sources[all.findIndex((each) => asText(each) !== asText(all[0]))];
     if (!other) return [];
@@ -164,4 +177,54 @@ function disagreement(sources: readonly Source[], usesNamespace: boolean): pulum
     ];
   });
   return pulumi.unsecret(problems);
+}
+
+function isKubernetesProvider(resource: pulumi.Resource): boolean {
+  return typeOf(resource) === "pulumi:providers:kubernetes";
+}
+
+/**
+ * The Kubernetes provider that a transform gave to one of our components or to a parent of it, if any did. Transforms
+ * run in the engine, after the SDK has chosen a provider.
+ */
+async function providerGivenTo(component: pulumi.Resource): Promise<pulumi.Resource | undefined> {
+  await urnOf(component);
+  if (!(await transformsMayChoose(component))) return undefined;
+  for (const resource of lineageOf(component)) {
+    const { provider, providers } = await registeredOptionsOf(resource);
+    const given = [provider, ...Object.values(providers ?? {})].find((each) => each && isKubernetesProvider(each));
+    if (given) return declaredProvider(await urnOf(given), component);
+  }
+  return undefined;
+}
+
+/**
+ * The provider with which the engine created a Kubernetes resource, or the members of a Kubernetes component. It is
+ * undefined if no transform can have chosen one, or if the engine does not say.
+ */
+async function providerUsedBy(
+  resource: pulumi.Resource,
+  self: pulumi.Resource,
+): Promise<pulumi.Resource | "default" | undefined> {
+  const own = await urnOf(resource);
+  if (!(await transformsMayChoose(self))) return undefined;
+  const [urn] = pulumi.ComponentResource.isInstance(resource) ? await membersOf(resource) : [own];
+  const reference = urn && (await engineRecordOf(urn)).provider;
+  if (!reference) return undefined;
+  const provider = providerUrnIn(reference);
+  return isDefaultProvider(provider) ? "default" : declaredProvider(provider, self);
+}
+
+/** Whether the program has both a transform and an explicit Kubernetes provider that the transform could hand out. */
+async function transformsMayChoose(component: pulumi.Resource): Promise<boolean> {
+  return (await programHasTransforms()) && declaredBeside(component).some(isKubernetesProvider);
+}
+
+/** Only the provider's object in the program has its settings. A bare reference makes the connection fail. */
+async function declaredProvider(urn: string, self: pulumi.Resource): Promise<pulumi.Resource> {
+  const namesakes = declaredBeside(self).filter(
+    (each) => isKubernetesProvider(each) && urn.endsWith(`::${logicalNameOf(each)}`),
+  );
+  for (const provider of namesakes) if ((await urnOf(provider)) === urn) return provider;
+  return new pulumi.DependencyResource(urn);
 }

@@ -19,7 +19,13 @@ import {
   typeOf,
   urnOf,
 } from "../sdk/internals";
-import { declaredOptionsOf, declaredPropsOf, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
+import {
+  declaredOptionsOf,
+  declaredPropsOf,
+  observedUrns,
+  registeredBelow,
+  registeredOptionsAt,
+} from "../sdk/registrations";
 import { keyOf } from "../../provider/stack/urn";
 
 const STEP_MS = 25;
@@ -68,7 +74,7 @@ export async function viewOfProgram(
       add({ key: keyOf(member), id: members?.ids?.get(member), isMember: true });
   };
   await Promise.all((stack ? declared() : held).map(describeOne));
-  for (const urn of stack ? registeredBelow(await urnOf(stack)) : []) {
+  for (const urn of observedUrns()) {
     add({ key: keyOf(urn), ...(hasOwnAlias(registeredOptionsAt(urn)) && { isAliased: true }) });
   }
   for (const key of heldKeys) add({ key, isHeld: true });

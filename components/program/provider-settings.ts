@@ -3,7 +3,7 @@ import { isOutput, logicalNameOf, peek } from "../sdk/internals";
 import { declaredOptionsOf, isObserving } from "../sdk/registrations";
 
 /** A connection, as a Kubernetes provider is configured with it. */
-export interface Settings {
+export interface ProviderSettings {
   kubeconfig?: pulumi.Input<string>;
   context?: pulumi.Input<string>;
   cluster?: pulumi.Input<string>;
@@ -11,13 +11,13 @@ export interface Settings {
   deleteUnreachable?: pulumi.Input<boolean>;
 }
 
-type Key = keyof Settings | "renderYamlToDirectory";
+type Key = keyof ProviderSettings | "renderYamlToDirectory";
 
 /** A connection, and the provider, configuration or argument that it comes from. */
 export interface Source {
   /** For messages. */
   label: string;
-  settings: Settings;
+  settings: ProviderSettings;
   /** What must outlive a resource that uses them. */
   providers: pulumi.Resource[];
   problem?: string;
@@ -48,7 +48,7 @@ export async function providerSource(provider: pulumi.Resource): Promise<Source>
     const raw = isOutput(output) ? await peek(output).promise(true) : undefined;
     return !isOutput(output) || raw === undefined || raw === "" ? undefined : output.apply(asText);
   };
-  const settings: Settings = {
+  const settings: ProviderSettings = {
     kubeconfig: await read("kubeconfig"),
     context: await read("context"),
     cluster: await read("cluster"),
@@ -87,7 +87,7 @@ function withMappedVariables(source: Source, provider: pulumi.Resource): Source 
 export function stackSource(): Source {
   const read = (key: Key): string | undefined => pulumi.runtime.getConfig(`kubernetes:${key}`) || undefined;
   const deleteUnreachable = read("deleteUnreachable");
-  const settings: Settings = {
+  const settings: ProviderSettings = {
     kubeconfig: read("kubeconfig"),
     context: read("context"),
     cluster: read("cluster"),

@@ -1,6 +1,7 @@
 // The Pulumi SDK has long had these private fields, but does not declare them. Without them a guard would hold nothing
 // and still succeed, so their absence is an error.
 import * as pulumi from "@pulumi/pulumi";
+import * as state from "@pulumi/pulumi/runtime/state";
 
 interface ResourceInternals {
   __pulumiType: string;
@@ -90,10 +91,11 @@ export function transformLaterChildren(parent: pulumi.Resource, transformation: 
   internals.__transformations = [...(internals.__transformations ?? []), transformation];
 }
 
-/** How many transforms and hooks the program has registered. Ask only after registering one. */
+/** How many transforms and hooks the program has registered. The SDK starts its server for them with the first. */
 export function callbackCount(): number {
-  const server = pulumi.runtime.getCallbacks() ?? {};
-  return withFields<{ _callbacks: Map<string, unknown> }>(server, "CallbackServer", ["_callbacks"])._callbacks.size;
+  const { callbacks } = withFields<{ getStore(): { callbacks?: object } }>(state, "state", ["getStore"]).getStore();
+  if (callbacks === undefined) return 0;
+  return withFields<{ _callbacks: Map<string, unknown> }>(callbacks, "CallbackServer", ["_callbacks"])._callbacks.size;
 }
 
 /** Whether a provider, and not this program, runs the component's code. */

@@ -1,7 +1,7 @@
 // Pulumi decides some things about a resource that its object in the program does not show: the members of a chart, an
 // option that a parent or a transform supplies. This file learns them through transforms that look and change nothing.
 import * as pulumi from "@pulumi/pulumi";
-import { callbackCount, urnOf } from "./internals";
+import { callbackCount, descendantsOf, isKubernetesResource, isRemote, urnOf } from "./internals";
 import { childUrn } from "../../provider/stack/urn";
 
 interface Observations {
@@ -11,6 +11,8 @@ interface Observations {
   children: Map<string, Set<string>>;
   /** How many times the observing transform has been registered. */
   observers: number;
+  /** One of those came after the program's own transforms. */
+  followsProgram: boolean;
 }
 
 /** One process runs many stacks under the Automation API. */
@@ -38,11 +40,26 @@ function current(): Observations | undefined {
 export function observeStack(): void {
   const stack = pulumi.runtime.getStackResource();
   if (stack === undefined || stacks.has(stack)) return;
-  const seen: Observations = { registered: new Map(), children: new Map(), observers: 0 };
-  stacks.set(stack, seen);
-  pulumi.runtime.registerStackTransformation(noteDeclared);
-  // The mocks of a program's own unit tests cannot run transforms, although they may claim to.
-  if ("registerStackTransform" in (pulumi.runtime.getMonitor() ?? {})) addObserver(seen);
+  stacks.set(stack, { registered: new Map(), children: new Map(), observers: 0, followsProgram: false });
+  pulumi.runtime.registerStackTransformation((declaration) => {
+    const { resource } = declaration;
+    // Whether a component is remote shows only once its constructor has returned.
+    if (pulumi.ComponentResource.isInstance(resource))
+      queueMicrotask(() => hasHiddenChildren(resource) && observeEngine());
+    return noteDeclared(declaration);
+  });
+  // The transformation does not reach the children of a component that exists already.
+  if (descendantsOf(stack).some((each) => pulumi.ComponentResource.isInstance(each))) observeEngine();
+}
+
+function hasHiddenChildren(component: pulumi.Resource): boolean {
+  return isRemote(component) || isKubernetesResource(component);
+}
+
+/** Has the engine report each resource from now on. That costs a call for each, so it waits until something needs it. */
+export function observeEngine(): void {
+  const seen = current();
+  if (seen?.observers === 0 && isObserving()) addObserver(seen);
 }
 
 function addObserver(seen: Observations): void {
@@ -60,7 +77,7 @@ function addObserver(seen: Observations): void {
 /** Whether the program may change resources with transforms of its own. A hook cannot be told from a transform. */
 export async function programHasTransforms(): Promise<boolean> {
   const seen = current();
-  if (!seen?.observers) return false;
+  if (!seen || !isObserving()) return false;
   await pulumi.runtime.awaitStackRegistrations();
   return callbackCount() > seen.observers;
 }
@@ -68,7 +85,9 @@ export async function programHasTransforms(): Promise<boolean> {
 /** Transforms run in the order of registration, so the effect of the program's own shows only to a later observer. */
 export async function observeAfterProgram(): Promise<void> {
   const seen = current();
-  if ((await programHasTransforms()) && seen?.observers === 1) addObserver(seen);
+  if (!(await programHasTransforms()) || seen?.followsProgram !== false) return;
+  seen.followsProgram = true;
+  addObserver(seen);
 }
 
 /** Undefined for a resource that was declared before the stack was observed. */
@@ -83,7 +102,8 @@ export function declaredPropsOf(resource: pulumi.Resource): Record<string, unkno
 
 /** Whether a stack is running, and so whether the absence of an observation means anything. */
 export function isObserving(): boolean {
-  return Boolean(current()?.observers);
+  // The mocks of a program's own unit tests cannot run transforms, although they may claim to.
+  return current() !== undefined && "registerStackTransform" in (pulumi.runtime.getMonitor() ?? {});
 }
 
 /** The options after inheritance and transforms. The resources in them are known only by URN. */
@@ -96,6 +116,11 @@ export async function registeredOptionsOf(resource: pulumi.Resource): Promise<pu
 /** As `registeredOptionsOf`, but undefined for a resource that was not observed. */
 export function registeredOptionsAt(urn: string): pulumi.ComponentResourceOptions | undefined {
   return current()?.registered.get(urn);
+}
+
+/** The URNs of all that the engine has reported. */
+export function observedUrns(): string[] {
+  return [...(current()?.registered.keys() ?? [])];
 }
 
 /** The plugin has no stack to observe, and learns a component's children from the state instead. */

@@ -64,7 +64,7 @@ export interface Lifecycle<Args = Record<string, unknown>, Stored extends State<
   /** If it throws, the state stays as it is, with a warning. */
   read?(state: Stored, call: CallContext): Promise<Stored>;
   /** Finds, by reading only, what `delete` would do in a whole destroy. It throws where `delete` would, before a write. */
-  intentOf?(state: Stored, view: DestroyView): PlannedDelete | Promise<PlannedDelete>;
+  planDelete?(state: Stored, view: DestroyView): PlannedDelete | Promise<PlannedDelete>;
   /** `successors` are the resources of this type, in this cluster, that the operation has left in place. */
   delete(state: Stored, call: CallContext, successors: readonly Stored[]): Promise<void>;
 }

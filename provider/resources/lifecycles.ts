@@ -32,6 +32,6 @@ export function lifecycleOf({ type }: Inputs): Lifecycle {
 export async function planDelete(state: State, view: DestroyView): Promise<PlannedDelete> {
   const lifecycle = lifecycleOf(state);
   parseWith(lifecycle.args, state.args);
-  if (!lifecycle.intentOf) throw new Error(`A ${state.type} cannot be previewed.`);
-  return lifecycle.intentOf(state, view);
+  if (!lifecycle.planDelete) throw new Error(`A ${state.type} cannot be previewed.`);
+  return lifecycle.planDelete(state, view);
 }

@@ -132,7 +132,7 @@ export class ResourceProvider {
   /** A refresh is the only call that a provider gets in the preview of a destroy. Nothing here may fail it. */
   private async previewDestroy(state: State, lifecycle: Lifecycle, { operation, log }: CallContext): Promise<void> {
     const isPreviewed = operation.kind === "destroy" && !operation.replay?.includes("--skip-preview");
-    if (!lifecycle.intentOf || !isPreviewed) return;
+    if (!lifecycle.planDelete || !isPreviewed) return;
     if (!operation.whole) return log.info("This is a partial destroy, which is not previewed.");
     try {
       const { text, isTrouble } = renderOwnPart(await this.previews.beforeDestroy(state), state.logUrn);

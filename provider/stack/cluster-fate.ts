@@ -51,7 +51,13 @@ export function clusterFate(stack: Stack, cluster: StackResource, operation: Ope
   const fates = parts.map((part) => partsFate(stack, part, spared, isDestroy));
 
   const name = nameInUrn(cluster.urn);
-  const [first = { is: "stays", reason: `this stack has no resource that creates cluster ${name}` }] = fates;
+  const [first] = fates;
+  if (!first) {
+    const reason = `nothing in ${name} is known to create a cluster`;
+    // A chart may run a virtual cluster.
+    const hasObjects = stack.descendantsOf(cluster).some(({ type }) => type.startsWith("kubernetes:"));
+    return hasObjects ? { is: "may-go", reason, cure: CURE } : { is: "stays", reason };
+  }
   const [staying, leaving] = [fates.find(({ is }) => is === "stays"), fates.find(({ is }) => is !== "stays")];
   const blocked = fates.find(({ is }) => is === "cannot-go");
   if (blocked) return blocked;

@@ -1,12 +1,14 @@
 // Faults in how a program orders a guard, its controller and the controller's users.
 import type { Target, TeardownRequest } from "../contract/request";
+import { distinct, reach } from "../objects/collections";
 import { nameOf } from "../objects/object";
 import { listed } from "../objects/text";
 import type { World } from "../objects/world";
 import { controllersAmong, usersAmong } from "../teardown/index";
+import { INSTALL_KINDS, unheldNodeGroups } from "./node-groups";
 import { type ProgramView } from "./program-view";
 import { type Stack } from "./stack";
-import { keyOf } from "./urn";
+import { keyOf, nameInUrn } from "./urn";
 import type { StackResource } from "./export-format";
 import type { StackObject } from "./stack-objects";
 
@@ -18,9 +20,7 @@ export function wiringWarnings(world: World, request: TeardownRequest, stack: St
   // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
   if (request.target.wholeCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
-  const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
-  const members = direct.flatMap((each) => (declared.get(keyOf(each.urn))?.members ? stack.descendantsOf(each) : []));
-  const held = new Set([...direct, ...members, ...direct.flatMap((each) => [...stack.heldBy(each)])]);
+  const held = dependenciesInView(stack, view);
   const isEarlier = ({ urn, parent = "" }: StackResource): boolean => {
     const entry = declared.get(keyOf(urn));
     const chart = stack.get(parent);
@@ -31,6 +31,31 @@ export function wiringWarnings(world: World, request: TeardownRequest, stack: St
   const earlier = stack.objects.filter(({ resource, fate }) => fate === "deleted" && isEarlier(resource));
   const unheld = earlier.filter(({ resource }) => !held.has(resource));
   return [...unheldControllerWarnings(world, request.target, unheld), ...earlyUserWarnings(world, request, earlier)];
+}
+
+/** What the guard depends on once this update has run. */
+function dependenciesInView(stack: Stack, view: ProgramView): Set<StackResource> {
+  const declared = new Map(view.resources.map((each) => [each.key, each]));
+  const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
+  const members = direct.flatMap((each) => (declared.get(keyOf(each.urn))?.members ? stack.descendantsOf(each) : []));
+  return new Set([...members, ...reach(direct, (each) => stack.dependenciesOf(each))]);
+}
+
+/** For a `ClusterGuard` of the plugin, which depends only on what its program lists. */
+export function clusterWiringWarnings(stack: Stack, cluster: StackResource, view: ProgramView): string[] {
+  const held = dependenciesInView(stack, view);
+  const installs = stack.objects
+    .filter(({ ref, fate, resource }) => fate === "deleted" && INSTALL_KINDS.test(ref.kind) && !held.has(resource))
+    .map(({ resource }) => resource);
+  const unheld = [
+    ...unheldNodeGroups(stack, cluster, held),
+    ...distinct(installs).filter((each) => stack.heldBy(each).has(cluster)),
+  ];
+  if (unheld.length === 0) return [];
+  return [
+    `This guard does not depend on ${listed(unheld.map(({ urn }) => nameInUrn(urn)))}. A destroy may remove that ` +
+      "before the cluster is drained, which stops the controllers. Add it to the guard's dependsOn.",
+  ];
 }
 
 /** `unheld` are the stack's objects that the guard does not depend on. */

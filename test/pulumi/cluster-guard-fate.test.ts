@@ -3,6 +3,7 @@ import { before, describe, test } from "node:test";
 import { until, useRig } from "../rig";
 import { balancersIn, standInProject } from "../support/stand-in-cluster";
 import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
+import { inProject } from "./preview-support";
 
 const [rig, second] = [useRig(), useRig()];
 const guard = (more = "") => `new teardown.ClusterGuard("g", { cluster, ${more} });`;
@@ -32,7 +33,7 @@ describe("a ClusterGuard drains nothing", () => {
   test("[main] while the cloud protects the cluster, or if the cloud abandons it", async () => {
     const body = (inputs) => `const cluster = cloud("main", { ...at.a, ${inputs} }); ${guard()}`;
     const project = await projectOf(body("deletionProtection: true"));
-    assert.ok((await project.up()).output.includes(`Guards cluster main at ${rig.server}`));
+    assert.ok((await succeeds(project.pulumi(["up", "--yes"]))).includes(`Guards cluster main at ${rig.server}`));
     assert.ok(!JSON.stringify(project.state()).includes(`"${rig.token}`));
     const refusal = await fails(project.destroy([], { K8S_TEARDOWN_DESTROY: "g" }));
     assert.match(refusal, /cluster main has deletionProtection[^]*deletionProtection: false/);
@@ -125,9 +126,21 @@ test("[main] --exclude-protected drains the cluster that goes, after its rename,
   assert.deepEqual(project.deleted(), ["one"]);
   await assertGone(rig, [going]);
   await sparedStands();
+
+  await assert.rejects(rig.api.apply(going), /test\/dev/);
+  project.declare(
+    `const cluster = cloud("one", at.a); cloud("key", {}, { dependsOn: [cloud("two", at.b)] }); ${guard()}`,
+  );
+  assert.match((await project.up()).output, /Lifted the block on creation/);
+  await until(() =>
+    rig.api.apply(going).then(
+      () => true,
+      () => false,
+    ),
+  );
 });
 
-test("[main] a first update that fails leaves a guard that keeps the cluster", async () => {
+test("[main] a first update that fails leaves a guard that keeps the cluster until it has been drained", async () => {
   const service = await balancerInA();
   const project = await projectOf(`
     const cluster = cloud("main", at.a);
@@ -145,7 +158,14 @@ test("[main] a first update that fails leaves a guard that keeps the cluster", a
   assert.match(await fails(update), /no capacity/);
 
   const untouched = await standing(rig, [service]);
-  assert.match(await fails(project.destroy()), DELETE_STACK);
+  const refusal = await fails(project.destroy());
   assert.deepEqual(project.deleted(), []);
   await untouched();
+
+  const command = refusal.split("\n").find((line) => DELETE_STACK.test(line));
+  await succeeds(inProject(project, `${command} --yes`));
+  await assertGone(rig, [service]);
+  assert.match(await succeeds(project.pulumi(["preview"])), /a policy denies new load balancers/);
+  await succeeds(project.destroy());
+  assert.deepEqual(project.deleted(), ["main"]);
 });

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Stack } from "../../provider/stack/stack";
 import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
-import { fails, standing, succeeds } from "./declared";
+import { balancersIn } from "../support/stand-in-cluster";
+import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
 import { pythonProject, workerOf } from "./plugin-support";
 
 const rig = useRig();
@@ -62,4 +63,43 @@ test("a Python ClusterGuard with the manual's recipes holds the stack, and delet
   await succeeds(project.pulumi(["state", "unprotect", "--yes", named("cluster").urn]));
   await succeeds(project.destroy());
   assert.deepEqual([driver.entries(), balancer.entries(), project.resources()], [[], [], []]);
+});
+
+test("a Python ClusterGuard finds its cluster in a component, warns of unheld nodes, and follows a replacement", async () => {
+  const service = await (await balancersIn(rig))();
+  const project = await pythonProject(rig, {
+    kubernetesProvider: false,
+    env: { KUBECONFIG: undefined, KUBECONFIG_TEXT: rig.kubeconfig, VERSION: "1" },
+    source: `
+      class Cloud(pulumi.dynamic.ResourceProvider):
+          def create(self, props):
+              return pulumi.dynamic.CreateResult(props["version"], props)
+          def diff(self, id, olds, news):
+              replaces = [] if olds["version"] == news["version"] else ["version"]
+              return pulumi.dynamic.DiffResult(changes=bool(replaces), replaces=replaces)
+
+      class CloudResource(pulumi.dynamic.Resource):
+          def __init__(self, name, props, **options):
+              super().__init__(Cloud(), name, {"version": name, **props}, ResourceOptions(**options))
+
+      platform = pulumi.ComponentResource("acme:index:Platform", "platform")
+      kubeconfig = pulumi.Output.secret(os.environ["KUBECONFIG_TEXT"])
+      main = CloudResource("main", {"version": os.environ["VERSION"], "kubeconfig": kubeconfig}, parent=platform)
+      db = CloudResource("db", {}, parent=platform, retain_on_delete=True)
+      platform.register_outputs({"kubeconfig": main.kubeconfig})
+      CloudResource("nodes", {}, depends_on=[main])
+      teardown.ClusterGuard(
+          "g", cluster=platform, external_kinds={"example.com": "keep"}, opts=ResourceOptions(depends_on=[main, db]))`,
+  });
+  assert.match(await succeeds(project.pulumi(["up", "--yes"])), /Guards cluster main at/);
+  assert.ok(!JSON.stringify(project.state()).includes(rig.token));
+  assert.deepEqual(workerOf(project, "g").outputs.args.externalKinds, { "example.com": "keep" });
+  assert.match((await project.up(["--expect-no-changes"])).output, /does not depend on nodes/);
+
+  const untouched = await standing(rig, [service]);
+  const refusal = await fails(project.pulumi(UP, { VERSION: "2" }));
+  assert.match(refusal, /main has been replaced[^]*the same API server/);
+  await untouched();
+  await succeeds(project.shell(printedCommand(refusal, "DESTROY"), { VERSION: "2" }));
+  await assertGone(rig, [service]);
 });

@@ -16,7 +16,13 @@ import { paragraphs } from "../../report/words";
 import { clusterFate, type ClusterFate } from "../../stack/cluster-fate";
 import { withCluster } from "../../stack/connect";
 import type { DestroyView, PlannedDelete } from "../../stack/destroy-preview/planned-delete";
-import { provedClusterOf, stackLabelOf, storedClusterOf, UnprovedClusterError } from "../../stack/guarded-cluster";
+import {
+  heldIn,
+  provedClusterOf,
+  stackLabelOf,
+  storedClusterOf,
+  UnprovedClusterError,
+} from "../../stack/guarded-cluster";
 import type { Operation } from "../../stack/operation";
 import { readOwnStack } from "../../stack/own-stack";
 import type { Stack } from "../../stack/stack";
@@ -50,8 +56,7 @@ class UndrainedError extends Error {
     readonly clusterName: string,
     readonly plan: PlanSummary,
   ) {
-    const steps = plan.stages.flat().filter(({ action }) => action === "delete");
-    const objects = [...steps.map(({ object }) => object), ...plan.refusals.flatMap(({ objects }) => objects)];
+    const objects = [...heldIn(plan), ...plan.refusals.flatMap(({ objects }) => objects)];
     const examples = objects.length > 0 ? `: ${plain(listed(objects.map(nameOf)))}` : "";
     const held = `The cluster still holds things outside itself${examples}. Nothing was deleted by this guard.`;
     super([`${capitalized(fate.reason)}.`, held, ...(fate.cure ? [fate.cure] : [])].join("\n"));
@@ -71,7 +76,7 @@ export async function plannedDeleteOf(
   const cure = "If it was renamed, run `pulumi up` first.";
   const lost: ClusterFate = { is: "may-go", reason: `the stack has no resource ${name} any more`, cure };
   const fate = limit(cluster ? clusterFate(stack, cluster, operation) : lost);
-  if (fate.is === "stays") return { title, cluster, idleBecause: fate.reason };
+  if (fate.is === "stays") return { title, idleBecause: fate.reason };
   if (fate.is === "cannot-go") throw cannotGo(fate);
 
   const objects = (operation.protection === "ignore" ? stack.unprotected() : stack).objectsByFate(state);
@@ -79,10 +84,10 @@ export async function plannedDeleteOf(
     target: { wholeCluster: { stack: objects, stackName: stackLabelOf(cluster?.urn ?? state.logUrn) } },
     policy,
   };
-  if (fate.is === "goes") return { title, cluster, request };
+  if (fate.is === "goes") return { title, request };
   const plan = await planTeardown(reader, request);
-  if (plan.stages.length > 0 || plan.refusals.length > 0) throw new UndrainedError(fate, name, plan);
-  return { title, cluster, idleBecause: `cluster ${name} holds nothing outside itself` };
+  if (heldIn(plan).length > 0 || plan.refusals.length > 0) throw new UndrainedError(fate, name, plan);
+  return { title, idleBecause: `cluster ${name} holds nothing outside itself` };
 }
 
 /** What the state alone settles, so that the cluster need not answer. It throws if the cluster cannot go. */
@@ -111,7 +116,14 @@ export async function deleteClusterGuard(
   const operation = call.operation.kind === "unknown" && call.overrides.destroy ? WHOLE_DESTROY : call.operation;
   const stack = await readOwnStack(call, state).catch((cause: Error) => {
     const problem = `The stack's state cannot be read, so it is unknown whether the cluster goes: ${cause.message}`;
-    throw refusal([problem, "Nothing was deleted. Try again first.", ...byHandAdvice(state.connection, call)], cause);
+    throw refusal(
+      [
+        problem,
+        "Nothing was deleted. Run the command again once the state can be read.",
+        ...byHandAdvice(state.connection, call),
+      ],
+      cause,
+    );
   });
   try {
     const idleBecause = whyIdle(stack, state, operation);
@@ -178,8 +190,7 @@ function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
     );
     return shellCommand(["k8s-teardown", "delete", ...stack, ...flags]);
   };
-  const deleted = plan.stages.flat().flatMap(({ object, cascade }) => [object, ...cascade]);
-  const ways = plan.refusals.length > 0 ? (plan.ways ?? []) : [{ ...plan, deleted, remedy: {} }];
+  const ways = plan.refusals.length > 0 ? (plan.ways ?? []) : [{ ...plan, remedy: {} }];
   const obstacles = [...plan.refusals.map(({ cause }) => `- ${plain(cause)}`), "Once that is mended:", `  ${rerun()}`];
   const drain = ways.length > 0 ? wayParagraphs(ways, { rerun }) : [["A drain would be refused now:", ...obstacles]];
   const isSameServer = call.inPlaceBeside(state).some(({ type }) => type === state.type);

@@ -12,11 +12,11 @@ import { decisionParagraphs } from "../../report/decisions";
 import { plain } from "../../report/plain-text";
 import { apiServerOf, bindCluster } from "../../stack/cluster-binding";
 import { withCluster, withNewCluster } from "../../stack/connect";
-import { stackLabelOf } from "../../stack/guarded-cluster";
+import { stackLabelOf, storedClusterOf } from "../../stack/guarded-cluster";
 import { readOwnStack } from "../../stack/own-stack";
-import type { Stack } from "../../stack/stack";
 import { inSameCluster } from "../../stack/successors";
 import { nameInUrn, parseUrn } from "../../stack/urn";
+import { clusterWiringWarnings } from "../../stack/wiring";
 import { blockWarnings, liftBlockOfStack, planTeardown } from "../../teardown/index";
 import type { CallContext, Diff, Lifecycle } from "../lifecycle";
 import { connectionChanged, inputsChanged } from "../state";
@@ -30,8 +30,9 @@ const NO_CONNECTION =
   "current kubeconfig context, which may be any cluster. Give it the provider option, with a provider that has its " +
   "own kubeconfig or context, or the kubeconfig or context argument";
 
-/** A new cluster may not answer until later resources exist, and the backstop must not hold the update up. */
-const BACKSTOP_PATIENCE_SECONDS = 5;
+/** A new cluster may not answer until later resources exist. Neither the backstop nor a report may delay an update long. */
+const BRIEF_PATIENCE_SECONDS = 5;
+const MOST_REPORT_MS = 20_000;
 
 const args = commonArgs.omit({ namespaces: true, labelSelector: true, outOfScope: true }).extend({
   /** The URN of the cluster's resource. */
@@ -58,7 +59,8 @@ export const clusterGuard: Lifecycle<Args, GuardState> = {
   check: ({ connection }) => ((connection.kubeconfig ?? connection.context) === undefined ? [NO_CONNECTION] : []),
   guarded: () => ({ wholeCluster: {} }),
 
-  diff(olds, news, { log }) {
+  async diff(olds, news, call) {
+    const { log, view, operation } = call;
     const diff = diffOf(olds, news);
     if (diff.replaces?.includes("cluster")) {
       log.warn(
@@ -68,7 +70,16 @@ export const clusterGuard: Lifecycle<Args, GuardState> = {
     }
     // Without an id to follow, a new connection is the only sign of a new cluster. In the same cluster this does no harm.
     const isUntracked = olds.boundTo?.id === undefined && connectionChanged(olds.connection, news.connection);
-    return isUntracked ? { changes: true, replaces: ["connection"] } : diff;
+    if (isUntracked) return { changes: true, replaces: ["connection"] };
+    // What a destroy would ask changes with the cluster's contents, and an unchanged guard gets no later call.
+    if (!diff.changes && view?.isPreview === false && operation.kind === "up") {
+      const signal = AbortSignal.any([call.signal, AbortSignal.timeout(MOST_REPORT_MS)]);
+      const access = { ...call, signal, patienceSeconds: BRIEF_PATIENCE_SECONDS };
+      await withCluster(olds, access, ({ reader }) => reportRefusals(reader, olds, call)).catch((error) =>
+        warnUnchecked(error, call),
+      );
+    }
+    return diff;
   },
 
   create: (inputs, call) => bind(inputs, undefined, call, describe),
@@ -79,7 +90,7 @@ export const clusterGuard: Lifecycle<Args, GuardState> = {
     return bind(news, olds, call, describe);
   },
 
-  intentOf: plannedDeleteOf,
+  planDelete: plannedDeleteOf,
   delete: deleteClusterGuard,
 };
 
@@ -89,7 +100,7 @@ export const clusterGuardBackstop: Lifecycle<Args, GuardState> = {
   diff: diffOf,
   create: (inputs, call) => bindIfPossible(inputs, undefined, call),
   update: (olds, news, call) => bindIfPossible(news, olds, call),
-  intentOf: plannedDeleteOf,
+  planDelete: plannedDeleteOf,
   delete: deleteClusterGuard,
 };
 
@@ -120,11 +131,11 @@ function bind(
 ): Promise<GuardState> {
   return withNewCluster(inputs.connection, call, async ({ reader }, identity) => {
     const { view } = call;
-    const stack = view && (await readOwnStack(call, view.stack).catch(() => undefined));
     const request = { ...view?.cluster, cluster: inputs.args.cluster, statedUrl: inputs.args.server };
     // What has been proved stays proved, even if the stack has gained a second cluster since.
     const isSame = olds && olds.args.server === inputs.args.server && inSameCluster(olds, { identity });
     const proved = isSame && olds.boundTo && partWithIdOf(olds.boundTo, __cluster);
+    const stack = view && !proved ? await readOwnStack(call, view.stack).catch(() => undefined) : undefined;
     const boundTo = proved || bindCluster({ ...request, server: await apiServerOf(reader) }, stack);
     if ("problem" in boundTo) {
       throw new Error(
@@ -133,7 +144,7 @@ function bind(
       );
     }
     const state = { ...inputs, identity, boundTo };
-    await afterwards?.(reader, state, stack, call);
+    await afterwards?.(reader, state, call);
     return state;
   });
 }
@@ -141,7 +152,7 @@ function bind(
 /** The guard itself comes later, and reports whatever is still wrong by then. */
 function bindIfPossible(given: GuardInputs, olds: GuardState | undefined, call: CallContext): Promise<GuardState> {
   const inputs = { ...given, __cluster: undefined };
-  return bind(given, olds, { ...call, patienceSeconds: BACKSTOP_PATIENCE_SECONDS }).catch(() => ({
+  return bind(given, olds, { ...call, patienceSeconds: BRIEF_PATIENCE_SECONDS }).catch(() => ({
     ...inputs,
     identity: olds?.identity ?? { ...UNIDENTIFIED, recordedAt: Date.now() },
     boundTo: olds?.boundTo,
@@ -152,7 +163,7 @@ function bindIfPossible(given: GuardInputs, olds: GuardState | undefined, call: 
 async function liftOrMentionBlock({ connection, logUrn }: Inputs, call: CallContext): Promise<void> {
   const { log, view } = call;
   if (hasUnknown(connection)) return;
-  await withNewCluster(connection, { ...call, patienceSeconds: BACKSTOP_PATIENCE_SECONDS }, async (cluster) => {
+  await withNewCluster(connection, { ...call, patienceSeconds: BRIEF_PATIENCE_SECONDS }, async (cluster) => {
     const isLifted =
       !view?.isPreview &&
       (await liftBlockOfStack(cluster, stackLabelOf(logUrn)).catch((error: Error) => log.warn(error.message)));
@@ -163,21 +174,34 @@ async function liftOrMentionBlock({ connection, logUrn }: Inputs, call: CallCont
   });
 }
 
-/** Names the server, and says what a destroy would be refused over if it ran now. */
-async function describe(reader: Reader, state: GuardState, stack: Stack | undefined, call: CallContext): Promise<void> {
-  const { log, overrides } = call;
-  log.info(`Guards cluster ${nameInUrn(state.boundTo?.urn ?? state.args.cluster)} at ${reader.server}.`);
-  try {
-    if (!stack) throw new Error("the stack's state cannot be read");
-    const { refusals } = await planTeardown(reader, {
-      target: { wholeCluster: { stack: stack.objectsByFate(state) } },
-      policy: { ...policyOf(state, overrides, true), uidsInState: stack.uids },
-    });
-    const decisions = decisionParagraphs(refusals, "arguments").flat();
-    if (decisions.length > 0) log.info(["A destroy would now stop and ask about these.", ...decisions].join("\n"));
-    const obstacles = refusals.filter(({ decision }) => !decision).map(({ cause }) => `- ${plain(cause)}`);
-    if (obstacles.length > 0) log.warn(["A destroy would be refused now:", ...obstacles].join("\n"));
-  } catch (error) {
-    log.warn(`Could not check what a destroy would do: ${error instanceof Error ? error.message : String(error)}`);
+async function describe(reader: Reader, state: GuardState, call: CallContext): Promise<void> {
+  call.log.info(`Guards cluster ${nameInUrn(state.boundTo?.urn ?? state.args.cluster)} at ${reader.server}.`);
+  await reportRefusals(reader, state, call).catch((error) => warnUnchecked(error, call));
+}
+
+/** Says what would stop a destroy if it ran now. */
+async function reportRefusals(reader: Reader, state: GuardState, call: CallContext): Promise<void> {
+  const { log, overrides, view } = call;
+  const policy = policyOf(state, overrides, true);
+  if (view?.isWholeProgram === false) {
+    const stack = await readOwnStack(call, view.stack);
+    const cluster = storedClusterOf(stack, state);
+    for (const text of cluster ? clusterWiringWarnings(stack, cluster, view) : []) log.warn(text);
   }
+  const isRefused = (await planTeardown(reader, { target: { wholeCluster: {} }, policy })).refusals.length > 0;
+  if (!view || !isRefused) return;
+  // The stack's own objects need no consent. A large state is slow to export, so it is read only when that matters.
+  const stack = await readOwnStack(call, view.stack);
+  const target = { wholeCluster: { stack: stack.objectsByFate(state) } };
+  const { refusals } = await planTeardown(reader, { target, policy: { ...policy, uidsInState: stack.uids } });
+  const decisions = decisionParagraphs(refusals, "arguments").flat();
+  if (decisions.length > 0) log.info(["A destroy would now stop and ask about these.", ...decisions].join("\n"));
+  // Other stacks are expected to have objects here until they are destroyed.
+  const obstacles = refusals.filter(({ decision, code }) => !decision && code !== "managed");
+  if (obstacles.length > 0)
+    log.warn(["A destroy could not finish now:", ...obstacles.map(({ cause }) => `- ${plain(cause)}`)].join("\n"));
+}
+
+function warnUnchecked(error: unknown, { log }: CallContext): void {
+  log.warn(`Could not check what a destroy would do: ${error instanceof Error ? error.message : String(error)}`);
 }

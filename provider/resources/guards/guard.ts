@@ -56,7 +56,7 @@ export function guardLifecycle<Args extends CommonArgs>(kind: GuardKind<Args>): 
       return { ...news, identity: olds.identity };
     },
 
-    intentOf: (state, { policy, stack }) => ({
+    planDelete: (state, { policy, stack }) => ({
       title: kind.title(state.args),
       request: { target: sparingRetained(asDestroyed(kind.target(state.args)), stack, state), policy },
     }),

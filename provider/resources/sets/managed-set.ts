@@ -56,7 +56,7 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
     });
   },
 
-  async intentOf(state, { reader, policy }) {
+  async planDelete(state, { reader, policy }) {
     const title = `ManagedSet ${state.name}`;
     if (state.args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
     const hooks = state.args.hooks === "run" ? hooksOf(state) : [];

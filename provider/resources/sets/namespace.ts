@@ -55,7 +55,7 @@ export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
     return { ...state, drifted };
   },
 
-  intentOf({ args, owner, uid }, { policy }) {
+  planDelete({ args, owner, uid }, { policy }) {
     const { name } = args.metadata;
     const title = `Namespace ${name}`;
     if (args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };

@@ -2,7 +2,6 @@
 import type { Reader } from "../../cluster/index";
 import type { PlainRef } from "../../contract/removal";
 import type { Policy, TeardownRequest } from "../../contract/request";
-import type { StackResource } from "../export-format";
 import type { Operation } from "../operation";
 import type { Stack } from "../stack";
 
@@ -18,11 +17,7 @@ export interface DestroyView {
 }
 
 /** What a whole destroy would ask of the engine for one resource, or why it would ask nothing. */
-export type PlannedDelete = {
-  title: string;
-  /** The resource that is a `ClusterGuard`'s cluster. */
-  cluster?: StackResource;
-} & (
+export type PlannedDelete = { title: string } & (
   | {
       request: TeardownRequest;
       /** What the resource itself deletes afterwards. */

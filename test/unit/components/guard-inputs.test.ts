@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { objectOf, releaseObjects } from "../../../components/install-objects";
+import { objectOf, releaseObjects } from "../../../components/controller-guard";
 import { provider } from "../../../provider";
 import { displayable } from "../../../provider/host/engine-log";
 

@@ -66,5 +66,6 @@ test("the parts of a component must agree", () => {
   assert.equal(fateIn("destroy", main, part("a"), part("b"), part("c", {}, "command:local:Command")), "goes");
   assert.match(fateIn("destroy", main, part("a", retained), part("b", retained)), /^stays/);
   assert.match(fateIn("destroy", main, part("a"), part("b", retained)), /^may-go: only some parts/);
-  assert.match(fateIn("destroy", main, part("p", {}, "pulumi:providers:kubernetes")), /^stays: .*no resource/);
+  assert.match(fateIn("destroy", main, part("p", {}, "pulumi:providers:kubernetes")), /^stays: nothing in main/);
+  assert.match(fateIn("destroy", main, part("virtual", {}, "kubernetes:apps/v1:StatefulSet")), /^may-go/);
 });

@@ -67,15 +67,15 @@ describe("the guard's cluster is found in the state", () => {
 });
 
 describe("the guard is replaced", () => {
-  function diff(olds, changes, lifecycle = clusterGuard) {
+  async function diff(olds, changes, lifecycle = clusterGuard) {
     const { format, type, name, logUrn, args, connection } = olds;
     const news = { format, type, name, logUrn, args, connection, __cluster: [boundTo], ...changes };
-    const { changes: isChanged, replaces } = lifecycle.diff(olds, news, { log: { warn() {} } } as never) as never;
+    const { changes: isChanged, replaces } = await lifecycle.diff(olds, news, { log: { warn() {} } } as never);
     return replaces ? "replace" : isChanged ? "update" : "same";
   }
   const connection = { kubeconfig: "another" };
 
-  test("when its cluster's id changes or is unknown, and not for a rename, another part or new credentials", () => {
+  test("when its cluster's id changes or is unknown, and not for a rename, another part or new credentials", async () => {
     for (const lifecycle of [clusterGuard, clusterGuardBackstop]) {
       const given = [
         {},
@@ -91,17 +91,22 @@ describe("the guard is replaced", () => {
         { __cluster: [{ ...boundTo, id: "" }] },
         { __cluster: UNKNOWN },
       ];
-      assert.deepEqual(
-        given.map((changes) => diff(guard.outputs, changes, lifecycle)),
-        ["same", "same", "update", "update", "replace", "replace", "replace"],
-      );
+      assert.deepEqual(await Promise.all(given.map((changes) => diff(guard.outputs, changes, lifecycle))), [
+        "same",
+        "same",
+        "update",
+        "update",
+        "replace",
+        "replace",
+        "replace",
+      ]);
     }
   });
 
-  test("when it has no id to follow and its connection changes", () => {
+  test("when it has no id to follow and its connection changes", async () => {
     const [old, whole] = [undefined, { urn: cluster.urn }].map((boundTo) => guardOf({ boundTo }).outputs);
-    assert.deepEqual([diff(old, {}), diff(old, { connection })], ["update", "replace"]);
-    assert.deepEqual([diff(whole, {}), diff(whole, { connection })], ["same", "replace"]);
+    assert.deepEqual([await diff(old, {}), await diff(old, { connection })], ["update", "replace"]);
+    assert.deepEqual([await diff(whole, {}), await diff(whole, { connection })], ["same", "replace"]);
   });
 });
 
