@@ -20,6 +20,25 @@ const holding = (controller: LoadBalancerController, count: number) =>
 describe("load balancers", { concurrency: 5 }, () => {
   before(() => rig.api.apply(gatewayCrds()));
 
+  test("are not deleted while their controller is scaled to zero, and go once it runs again", async () => {
+    const controller = await controllerFor("stopped");
+    const className = controller.loadBalancerClass;
+    const balancers = await rig.api.apply(loadBalancerService({ name: "web", namespace: "stopped", className }));
+    await holding(controller, 1);
+    const workload = controller.manifests.find(({ kind }) => kind === "Deployment");
+    await rig.api.patch(workload, { spec: { replicas: 0 } });
+    const guard = { served: { classes: { ...NO_CLASSES, loadBalancer: [className] } } };
+
+    const refused = await runEngine(rig, guard, DELETE);
+    assertResult(refused, "refused", "controller-scaled-down");
+    assert.match(refused.message, /scale deployment.apps\/stopped -n stopped-system --replicas=1/);
+    await assertAlive(rig, balancers);
+
+    await rig.api.patch(workload, { spec: { replicas: 1 } });
+    assertResult(await runEngine(rig, guard, DELETE), "done");
+    assert.deepEqual(controller.entries(), []);
+  });
+
   for (const owner of ["non-blocking", "none"] as const) {
     test(`[main] a Gateway's Service is gone before the guard returns (owner reference: ${owner})`, async () => {
       const name = `gateway-${owner}`;
