@@ -13,11 +13,12 @@ import { withheldReleases } from "./withheld-releases";
 const MOST_TRIALS = 6;
 
 /** Which of the changes that one refusal suggests are tried, and in which order. */
-type Preference = (remedies: readonly (Remedy | undefined)[]) => (Remedy | undefined)[];
+type Preference = (remedies: readonly (Remedy | undefined)[], policy: Policy) => (Remedy | undefined)[];
 
-const keepsData: Preference = (remedies) => [
+const keepsData: Preference = (remedies, { volumes }) => [
   ...remedies.filter(keeps),
-  ...(remedies[0]?.volumes === "delete" ? [{ volumes: "keep" } as const] : []),
+  // A user who has said `delete` already is not steered towards leaving disks.
+  ...(remedies[0]?.volumes === "delete" && volumes !== "delete" ? [{ volumes: "keep" } as const] : []),
   remedies[0],
   ...remedies.filter((remedy) => !remedy?.releaseFinalizers),
 ];
@@ -92,7 +93,7 @@ class Trials {
     let { refusals } = this.refused;
     for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
       const next = refusals.map(({ advice }) =>
-        distinct(preference(advice.map((each) => each.remedy)))
+        distinct(preference(advice.map((each) => each.remedy), this.request.policy))
           .map((each) => spelledOut(this.request.policy, each))
           .find((each) => !tried.has(JSON.stringify(each))),
       );

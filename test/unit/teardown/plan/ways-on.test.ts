@@ -151,6 +151,13 @@ test("one keep stands for every group, and a delete names each", async () => {
   ]);
 });
 
+test("a program that says delete is not offered keep for the claims that a stack manages", async () => {
+  const cluster = clusterOf({ ...mounted, claims: [{ mark: "managed", owner: null, isMounted: false }] });
+  const policy = { ...DEFAULT_POLICY, volumes: "delete" as const };
+  const { ways } = await planTeardown(cluster.reader, { target: { served: { drivers: ["disk.io"] } }, policy });
+  assert.deepEqual(ways.map(({ remedy }) => remedy), [{ volumes: "delete" }]);
+});
+
 test("a consent is left out of a command that goes through without it", async () => {
   const unmounted = { ...mounted, claims: [{ ...mounted.claims[0], isMounted: false }] };
   assert.deepEqual(await commandsOf("--csi-driver disk.io", unmounted), ["--volumes keep", "--volumes delete"]);
