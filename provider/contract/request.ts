@@ -3,14 +3,11 @@ import type { ObjectRef } from "../objects/object";
 import type { ClaimTemplate } from "../objects/stored";
 import type { DeleteEvent } from "../relations/gitops/hooks";
 import type { Served } from "../relations/controllers/served";
-import { groupOfExternalKey, merged, POLICIES, settingsFrom, type Consent, type Settings } from "./policy-table";
-import type { FinalizerRelease } from "./policy-text";
+import { groupOfExternalKey, merged, POLICIES, settingsFrom, type Settings } from "./policy-table";
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
 export { helmReleaseOf } from "../relations/gitops/helm";
 export { isDeleteHook, isPartOfInstall, isPreDeleteHook } from "../relations/gitops/hooks";
-
-export type { Consent, FinalizerRelease };
 
 /** The settings that always have a value. */
 type Defaulted = Required<Omit<Settings, "externalKinds" | "settleSeconds">>;

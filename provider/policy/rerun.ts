@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Remedy } from "../contract/events";
 import { forcingWords, merged, POLICIES, type Settings } from "../contract/policy-table";
-import type { FinalizerRelease } from "../contract/request";
+import type { FinalizerRelease } from "../contract/policy-text";
 import type { Connection } from "../objects/stored";
 import { shellCommand } from "../report/shell";
 import { replayedVariables, type Operation } from "../stack/operation";

@@ -1,6 +1,6 @@
 import type { Notice } from "../../contract/notices";
 import { protectedFinalizerProblem } from "../../contract/policy-checks";
-import type { FinalizerRelease } from "../../contract/request";
+import type { FinalizerRelease } from "../../contract/policy-text";
 import { isTerminating, nameOf } from "../../objects/object";
 import { finalizerRowOf } from "../../relations/facts";
 import type { Plan } from "../plan/plan";

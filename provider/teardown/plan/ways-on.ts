@@ -93,7 +93,12 @@ class Trials {
     let { refusals } = this.refused;
     for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
       const next = refusals.map(({ advice }) =>
-        distinct(preference(advice.map((each) => each.remedy), this.request.policy))
+        distinct(
+          preference(
+            advice.map((each) => each.remedy),
+            this.request.policy,
+          ),
+        )
           .map((each) => spelledOut(this.request.policy, each))
           .find((each) => !tried.has(JSON.stringify(each))),
       );

@@ -1,5 +1,5 @@
 import type { Notice } from "../../contract/notices";
-import type { FinalizerRelease } from "../../contract/request";
+import type { FinalizerRelease } from "../../contract/policy-text";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import type { Plan } from "./plan";

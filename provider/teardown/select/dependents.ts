@@ -1,4 +1,4 @@
-import type { Consent } from "../../contract/request";
+import type { Consent } from "../../contract/policy-table";
 import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";

@@ -1,4 +1,4 @@
-import type { Consent } from "../../contract/request";
+import type { Consent } from "../../contract/policy-table";
 import type { ListFailure, LiveObject } from "../../objects/object";
 import type { Dependent } from "./finders/finder";
 import type { DeletionGroup, Left, Refusal, SelectedObject } from "./selected-object";

@@ -1,5 +1,6 @@
 import type { Advice } from "../../contract/events";
-import type { Consent, Policy } from "../../contract/request";
+import type { Consent } from "../../contract/policy-table";
+import type { Policy } from "../../contract/request";
 import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";

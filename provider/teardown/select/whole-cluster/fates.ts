@@ -1,6 +1,5 @@
 // What becomes of each object with a controller's finalizer, by its role, the policies and the earlier reads.
-import { externalConsentOf } from "../../../contract/policy-table";
-import type { Consent } from "../../../contract/request";
+import { externalConsentOf, type Consent } from "../../../contract/policy-table";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { isAutoscaled } from "../../../relations/nodes";

@@ -1,4 +1,5 @@
-import type { Consent, WholeCluster } from "../../../contract/request";
+import type { Consent } from "../../../contract/policy-table";
+import type { WholeCluster } from "../../../contract/request";
 import { isKind } from "../../../objects/bodies";
 import { groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";

@@ -155,7 +155,10 @@ test("a program that says delete is not offered keep for the claims that a stack
   const cluster = clusterOf({ ...mounted, claims: [{ mark: "managed", owner: null, isMounted: false }] });
   const policy = { ...DEFAULT_POLICY, volumes: "delete" as const };
   const { ways } = await planTeardown(cluster.reader, { target: { served: { drivers: ["disk.io"] } }, policy });
-  assert.deepEqual(ways.map(({ remedy }) => remedy), [{ volumes: "delete" }]);
+  assert.deepEqual(
+    ways.map(({ remedy }) => remedy),
+    [{ volumes: "delete" }],
+  );
 });
 
 test("a consent is left out of a command that goes through without it", async () => {
