@@ -5,6 +5,7 @@ import { createRequire } from "node:module";
 import { test } from "node:test";
 import { assertInternals, peek, urnOf } from "../../../components/sdk/internals";
 
+const KUBECONFIG = "clusters: [{ cluster: { server: https://main.example.com } }]\ncontexts: []";
 const load = () => createRequire(__filename)("../../../index");
 
 test("importing the package replaces nothing in the SDK", () => {
@@ -22,10 +23,14 @@ test("a guard can be declared under a program's mocks, which support no transfor
     newResource: ({ type, name, inputs }) => (declared.set(type, inputs), { id: name, state: inputs }),
   });
   await pulumi.runtime.runInPulumiStack(async () => {
-    const { CsiDriverGuard } = load();
+    const { ClusterGuard, CsiDriverGuard } = load();
+    const cluster = new pulumi.CustomResource("cloud:index:Cluster", "main", { kubeconfig: KUBECONFIG });
+    await urnOf(new ClusterGuard("main", { cluster }).resource);
     await urnOf(new CsiDriverGuard("disks", { driver: "a.io" }).coverStack().resource);
   });
   assert.deepEqual(declared.get("pulumi-nodejs:dynamic/kubernetes-teardown:CsiDriverGuard").args, { driver: "a.io" });
+  const { connection, __cluster } = declared.get("pulumi-nodejs:dynamic/kubernetes-teardown:ClusterGuard");
+  assert.deepEqual([connection.value.kubeconfig, __cluster[0].id], [KUBECONFIG, "main"]);
 });
 
 test("an SDK that lacks a private field is an error that names it", () => {
