@@ -10,12 +10,15 @@ const rig = useRig();
 test("an update loses data only with consent to that, whether it removes or replaces, and whatever keeps the check from running", async () => {
   const proxy = await rig.proxy();
   const annotations = { "pulumi.com/skipAwait": "true" };
-  const chartWith = (storageClass) =>
-    helmChart("db", [claim({ name: "own", namespace: "default", storageClass, annotations })]);
+  const chartWith = (size) =>
+    helmChart("db", [
+      claim({ name: "own", namespace: "default", storageClass: "none", annotations, labels: { size } }),
+    ]);
   const source = ({ early = "shop", late = "blog" } = {}) =>
     program(`
       const space = (id, name, opts) => new k8s.core.v1.Namespace(id, { metadata: { name } }, opts);
-      const dependsOn = [new k8s.helm.v4.Chart("db", { chart: "./db" }), ${early && `space("early", "${early}")`}];
+      const transforms = [({ custom, props, opts }) => custom ? { props, opts: { ...opts, replaceOnChanges: ["metadata.labels.size"] } } : undefined];
+      const dependsOn = [new k8s.helm.v4.Chart("db", { chart: "./db" }, { transforms }), ${early && `space("early", "${early}")`}];
       const args = { groups: ["acme.example.com"], dependents: "keep", kubeconfig: process.env.PROXIED };
       const guard = new teardown.OperatorGuard("guard", args, { dependsOn });
       new teardown.CsiDriverGuard("disks", { driver: "disk.example.com" }).coverStack();
@@ -28,7 +31,7 @@ test("an update loses data only with consent to that, whether it removes or repl
   });
   const project = await rig.project({
     program: source(),
-    files: chartWith("none"),
+    files: chartWith("small"),
     env: { PROXIED: proxy.kubeconfig },
   });
   await project.up();
@@ -41,11 +44,11 @@ test("an update loses data only with consent to that, whether it removes or repl
 
   // One preview replaces a namespace that a guard holds, one that waits for a guard, and a chart's claim.
   project.setProgram(source({ early: "shop-dev", late: "blog-dev" }));
-  project.write(chartWith("other"));
+  project.write(chartWith("large"));
   const preview = await fails(project.pulumi(["preview", "--exclude", "**::unrelated"]));
   assertSays(preview, loses("shop/data"), loses("default/own"));
   project.setProgram(source({ late: "blog-dev" }));
-  project.write(chartWith("none"));
+  project.write(chartWith("small"));
   assertSays(await fails(project.pulumi(UP)), loses("blog/data"));
 
   proxy.hook = () => ({ status: 401 });

@@ -69,8 +69,8 @@ export function mayRemoveObjects(view: ProgramView, record: readonly string[], f
 interface Earlier {
   /** What `recordOf` gave at the last update. It is empty after release 0.1.0. */
   record: readonly string[];
-  /** What the guard depended on. */
-  held: ReadonlySet<StackResource>;
+  /** The URNs that the guard depended on. */
+  held: ReadonlySet<string>;
 }
 
 export class Removals {
@@ -154,7 +154,7 @@ export class Removals {
     }
     const { isWholeProgram, hasAllHeld } = this.view;
     if (this.recorded.has(digestOf(keyOf(resource.urn)))) return isWholeProgram ? "removed" : "likely";
-    if (!isWholeProgram || !this.earlier.held.has(resource)) return "unknown";
+    if (!isWholeProgram || !this.earlier.held.has(resource.urn)) return "unknown";
     return hasAllHeld ? "removed" : "likely";
   }
 

@@ -7,7 +7,6 @@ import { KIND } from "../../objects/kinds";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { planRemoval, usersOf } from "../../teardown/index";
-import type { StackResource } from "../export-format";
 import type { Stack } from "../stack";
 import type { StackObject } from "../stack-objects";
 import { isHarmless, type Change, type Removals } from "./removals";
@@ -15,8 +14,8 @@ import { isHarmless, type Change, type Removals } from "./removals";
 export interface Update {
   stack: Stack;
   removals: Removals;
-  /** What the guard depended on before the update. */
-  held: ReadonlySet<StackResource>;
+  /** The URNs that the guard depended on before the update. A replaced resource shares its URN with its replacement. */
+  held: ReadonlySet<string>;
   isPreview: boolean;
   /** The guard's own arguments consent to losing data. That covers only data that the stack itself declares. */
   deletesOwnData: boolean;
@@ -34,7 +33,7 @@ export function objectsLeaving(update: Update): StackObject[] {
   const isAmbiguous = ({ resource, ref }: StackObject): boolean =>
     ref.uid === undefined &&
     (staying.get(refKey(ref)) ?? []).some(
-      (other) => other.resource.urn !== resource.urn && (held.has(other.resource) || !held.has(resource)),
+      (other) => other.resource.urn !== resource.urn && (held.has(other.resource.urn) || !held.has(resource.urn)),
     );
   return deletedAmong(plain, update, "removed", "likely").filter((object) => !isAmbiguous(object));
 }
@@ -107,7 +106,7 @@ function removalOf(world: World, target: Target, update: Update, leaving: readon
     }));
   const removal = { ...planned, casualties: [...planned.casualties, ...retained] };
   if (target.wholeCluster !== undefined) return removal;
-  const heldLeaving = leaving.filter(({ resource }) => held.has(resource));
+  const heldLeaving = leaving.filter(({ resource }) => held.has(resource.urn));
   if (heldLeaving.length === 0) {
     const users = new Set(usersOf(world, target).map(refKey));
     // A narrow role is not meant to read what the guard does not answer for.
@@ -117,7 +116,7 @@ function removalOf(world: World, target: Target, update: Update, leaving: readon
     return { ...removal, casualties: removal.casualties.filter(isOurs) };
   }
   // The guard's arguments say that it stands before a controller, which is probably the last workload that it held.
-  const staying = stack.objects.filter(({ resource }) => held.has(resource) && removals.of(resource) === "stays");
+  const staying = stack.objects.filter(({ resource }) => held.has(resource.urn) && removals.of(resource) === "stays");
   if (!target.served || !heldLeaving.some(isWorkload) || staying.some(isWorkload)) return removal;
   const going = new Set(removal.uids);
   const named = usersOf(world, { served: target.served })

@@ -76,7 +76,7 @@ export class UpdateReview {
     try {
       const stack = await this.stackBefore(view);
       const own = resourceOf(guard, stack);
-      const held = stack.heldBy(own);
+      const held = new Set([...stack.heldBy(own)].map(({ urn }) => urn));
       const removals = new Removals(stack, view, { record, held }, operation.urns);
       update = { stack, removals, held, isPreview: view.isPreview, deletesOwnData: inputs.args.volumes === "delete" };
       return await this.review(guard, own, update, call);
@@ -114,7 +114,9 @@ export class UpdateReview {
   private async review(guard: Reviewed, own: StackResource, update: Update, call: ReviewCall): Promise<string[]> {
     const { inputs, target, view } = guard;
     const { stack, removals, held } = update;
-    const releases = [...held].filter((each) => each.type === RELEASE && removals.entryOf(each)?.isUpgrading);
+    const releases = stack.resources.filter(
+      (each) => each.type === RELEASE && held.has(each.urn) && removals.entryOf(each)?.isUpgrading,
+    );
     const isRewired = !view.isPreview && view.isWholeProgram && changesOrder(own, update);
     if (objectsLeaving(update).length === 0 && releases.length === 0 && !isRewired) return [];
 

@@ -93,7 +93,7 @@ function inStack(objects: KubeObject[], world) {
     return resource(type, id, { parent: root.urn, outputs: { metadata: { uid: idOf(object) } } });
   });
   const stack = stackOf(root, ...resources);
-  const held = new Set(stack.resources);
+  const held = new Set(stack.resources.map(({ urn }) => urn));
   const view = { stack: "dev", isPreview: false, isWholeProgram: true, hasAllHeld: true, resources: [] };
   const removals = new Removals(stack, view, { record: [], held });
   const update = harmOf(world, {}, { stack, removals, held, isPreview: false, deletesOwnData: false });

@@ -81,7 +81,7 @@ function harm(resources: DeclaredResource[], scene: Scene = {}) {
   const stack = Stack.parse(JSON.stringify({ version: 3, deployment: { resources: [ROOT, ...held, ...others] } }));
   const view = { stack: "dev", isPreview: false, isWholeProgram: true, hasAllHeld: false, resources, ...more };
   const before = [...held, ...others].filter((each) => !late.includes(each)).map((each) => entry(each));
-  const holds = new Set(held.map(({ urn }) => stack.get(urn)!));
+  const holds = new Set(held.map(({ urn }) => urn));
   const record = recordOf({ ...view, resources: [...before, ...named] });
   const removals = new Removals(stack, view, { record, held: holds }, urns);
   const world = worldOf(definition, operator, instance, live);
@@ -286,7 +286,7 @@ describe("a replacement", () => {
   test("that an earlier update has made still deletes the old object", () => {
     const others = [{ ...storedShop, delete: true }];
     const held = [{ ...storedShop, id: "shop-dev", outputs: {} }];
-    const scene = { ...withClaim, held, others, target: { wholeCluster: {} } };
+    const scene = { ...withClaim, held, others };
     assert.deepEqual(harm([entry(storedShop, { id: "shop-dev" })], scene), DATA);
   });
 
