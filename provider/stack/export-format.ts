@@ -73,8 +73,9 @@ export async function readExport(source: AsyncIterable<Buffer>): Promise<string>
       throw new InputError([`The stack's state passes the limit of ${MAX_MEBIBYTES} MiB.`]);
     // Windows PowerShell writes UTF-16 when output is redirected.
     decoder ??= new StringDecoder(chunk[0] === 0xff && chunk[1] === 0xfe ? "utf16le" : "utf8");
-    // Most of an export is indentation, and JSON has no line break within a string.
-    text += decoder.write(chunk).replace(/\n +/g, "\n");
+    // Most of an export is indentation, and JSON has no line break within a string. `replace` would save
+    // nothing, because V8 keeps its result as pieces of the original.
+    text += decoder.write(chunk).split(/\n +/).join("\n");
   }
   return text;
 }

@@ -9,7 +9,7 @@ import { BLOCK_NAME } from "./block";
 import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "./webhooks";
 import { isRunning, runningPodsOf } from "../workloads";
 
-export type Operation = "DELETE" | "UPDATE";
+export type AdmittedOperation = "DELETE" | "UPDATE";
 type Selectors = Pick<Webhook, "namespaceSelector" | "objectSelector">;
 
 export interface Registration {
@@ -47,7 +47,7 @@ export function backendOutage(world: World, ref: ServiceRef | null | undefined):
 }
 
 /** The fail-closed webhooks with no backend that the API server must ask before this operation. */
-export function deadWebhooksOver(world: World, object: LiveObject, operation: Operation): Registration[] {
+export function deadWebhooksOver(world: World, object: LiveObject, operation: AdmittedOperation): Registration[] {
   // The API server calls no webhook for a webhook configuration.
   if (isKind(object, ...WEBHOOK_KINDS)) return [];
   // A webhook's rules name no objects. Only the backends of those that match are read.
@@ -63,7 +63,7 @@ export function deadWebhooksOver(world: World, object: LiveObject, operation: Op
 }
 
 /** The denying policies that look at this operation. Whether one denies it depends on expressions that we do not run. */
-export function policiesOver(world: World, object: LiveObject, operation: Operation): BoundPolicy[] {
+export function policiesOver(world: World, object: LiveObject, operation: AdmittedOperation): BoundPolicy[] {
   return world.all(KIND.admissionPolicyBinding).flatMap((binding) => {
     const {
       policyName,
@@ -81,13 +81,18 @@ export function policiesOver(world: World, object: LiveObject, operation: Operat
 }
 
 /** Whether any webhook or policy looks at this operation. */
-export function isAdmissionOver(world: World, object: LiveObject, operation: Operation): boolean {
+export function isAdmissionOver(world: World, object: LiveObject, operation: AdmittedOperation): boolean {
   const looks = ({ webhook }: Registration): boolean =>
     covers(world, webhook.rules, object, operation) && selects(world, webhook, object);
   return registrations(world).some(looks) || policiesOver(world, object, operation).length > 0;
 }
 
-function covers(world: World, rules: AdmissionRule[] | undefined, object: LiveObject, operation: Operation): boolean {
+function covers(
+  world: World,
+  rules: AdmissionRule[] | undefined,
+  object: LiveObject,
+  operation: AdmittedOperation,
+): boolean {
   const has = (values: string[] | undefined, value: string | undefined): boolean =>
     values?.some((each) => each === value || each === "*" || each === "*/*") ?? false;
   return (rules ?? []).some(

@@ -6,7 +6,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { capitalized, listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { deadWebhooksOver, policiesOver, type Operation } from "../../relations/admission/admission";
+import { deadWebhooksOver, policiesOver, type AdmittedOperation } from "../../relations/admission/admission";
 import { cascadeOf, isDeletionPending } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { driversOf } from "../../relations/storage/drivers";
@@ -96,7 +96,7 @@ function undeletedBlockers(input: DiagnosisInput, object: LiveObject): Blocker[]
   return containersOf(world, object).some(isTerminating) ? [] : heldBy("goes after its owner", first);
 }
 
-function webhookBlockers(world: World, object: LiveObject, operation: Operation): Blocker[] {
+function webhookBlockers(world: World, object: LiveObject, operation: AdmittedOperation): Blocker[] {
   const text = operation === "DELETE" ? "cannot be deleted" : "cannot have its finalizers removed";
   return deadWebhooksOver(world, object, operation).map((dead) => deadWebhookBlocker(world, text, dead));
 }
