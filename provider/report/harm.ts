@@ -58,6 +58,9 @@ export function renderRefusedUpdate(casualties: readonly Casualty[], waysOn: Way
     ["Refused this update, before Pulumi removes anything."],
     ...sectionsOf(casualties),
     [
+      ...(harms.includes("unreadable")
+        ? ["Repair the failed read or grant that right, and run the update again."]
+        : []),
       "To lose nothing, put back what the program has dropped or changed.",
       ...section(
         "These have been replaced already, and every update will try to delete their old objects. To keep those, run " +

@@ -58,7 +58,8 @@ export function planRemoval(world: World, refs: readonly PlainRef[], { declared 
   ].filter(({ object }) => !isDeletionPending(world, object));
   const unreadable = planned.blockingListFailures.map(({ listFailure, subject }): Casualty => {
     const object = toRef(subject ?? (target.objects[0] as ObjectRef));
-    return { object, harm: "unreadable", reason: `may harm objects that cannot be read: ${listFailure.reason}` };
+    const what = isKind(object, KIND.namespace, KIND.crd) ? "goes with contents" : "may harm objects";
+    return { object, harm: "unreadable", reason: `${what} that cannot be read: ${listFailure.reason}` };
   });
   return {
     objects: gone.map(toRef),
