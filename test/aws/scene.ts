@@ -103,5 +103,5 @@ export async function awsCluster(rig: Rig, install: (steps: KubeObject[][]) => P
   await untilCloudHas({ balancers: 4, disks: 2, records: 4 });
   const isRunning = async () => (await rig.api.get(APPS[1]))?.status.readyReplicas === 2;
   await until(isRunning, { ...PATIENCE, what: "the database to mount its disks" });
-  return { cloud, balancers, untilCloudHas, untilWebhookAnswers };
+  return { cloud, karpenter: others[0], untilCloudHas, untilWebhookAnswers };
 }
