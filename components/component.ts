@@ -43,7 +43,7 @@ export interface ResourceSetup {
   options?: pulumi.CustomResourceOptions;
   /** Further dependencies, which are known only by URN. */
   held?: Promise<pulumi.Resource[]>;
-  /** Makes the input `program` from all that the resource depends on. */
+  /** Makes the input `program` from what the resource depends on, apart from `held`. */
   program?: (dependsOn: unknown) => Promise<string>;
 }
 
@@ -133,18 +133,14 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     const members = [dependsOn, setup.options?.dependsOn].map((each) => ({
       dependsOn: membersWithin(each, this),
     }));
-    const options = [
-      providers,
-      { dependsOn: setup.held },
-      ...members,
-      setup.options,
-    ].reduce<pulumi.CustomResourceOptions>((merged, more) => pulumi.mergeOptions(merged, more), passedOn);
-    return new StubResource(
-      token,
-      name,
-      { ...inputs, ...(setup.program && { program: setup.program(options.dependsOn) }) },
-      options,
+    const options = [providers, ...members, setup.options].reduce<pulumi.CustomResourceOptions>(
+      (merged, more) => pulumi.mergeOptions(merged, more),
+      passedOn,
     );
+    const program = setup.program && { program: setup.program(options.dependsOn) };
+    // Each merge would wrap each of thousands of resources in an output. The SDK takes nested lists too.
+    const all = setup.held ? ([options.dependsOn, setup.held] as pulumi.Input<pulumi.Resource>[]) : options.dependsOn;
+    return new StubResource(token, name, { ...inputs, ...program }, { ...options, dependsOn: all });
   }
 }
 

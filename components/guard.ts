@@ -22,7 +22,7 @@ export abstract class Guard extends TeardownComponent {
     { cluster, ...setup }: ResourceSetup & { cluster?: Promise<ProgramView["cluster"]> } = {},
   ): pulumi.CustomResource {
     const program = async (dependsOn: unknown): Promise<string> => {
-      const view = await viewOfProgram(this, { dependsOn, args }, () => this.earlier.areHeld);
+      const view = await viewOfProgram(this, { dependsOn, args }, this.earlier);
       return JSON.stringify({ ...view, cluster: await cluster });
     };
     const resource = this.declareResource(type, args, { ...setup, held: this.earlier.dependsOn, program });

@@ -27,6 +27,7 @@ import {
   registeredOptionsAt,
 } from "../sdk/registrations";
 import { keyOf } from "../../provider/stack/urn";
+import type { EarlierResources } from "./earlier-resources";
 
 const STEP_MS = 25;
 /** A program that has asked nothing of the engine for this many steps may be waiting for the guard itself. */
@@ -45,7 +46,7 @@ export function noteCover(component: pulumi.Resource, guard: pulumi.Resource): v
 export async function viewOfProgram(
   guard: pulumi.Resource,
   { dependsOn, args }: { dependsOn: unknown; args: unknown },
-  holdsStack: () => boolean,
+  stackBefore: EarlierResources,
 ): Promise<ProgramView> {
   const stack = pulumi.runtime.getStackResource();
   const declared = (): pulumi.Resource[] =>
@@ -56,7 +57,9 @@ export async function viewOfProgram(
   const certain = new Set(declared());
 
   const [named, inArgs] = await Promise.all([peek(toOutput(dependsOn)).promise(), peek(toOutput(args)).allResources()]);
-  const given = [named, [...inArgs], covers.get(guard)].flat(2).filter((each) => pulumi.Resource.isInstance(each));
+  const given = [named, await stackBefore.dependsOn, [...inArgs], covers.get(guard)]
+    .flat(2)
+    .filter((each) => pulumi.Resource.isInstance(each));
   const held = given.flatMap((each) => (around.includes(each) ? [] : awaitedWith(each)));
   // A guard also holds whatever its parents depend on.
   const heldKeys = new Set((await Promise.all([...held, ...around].map(urnOf))).map(keyOf));
@@ -84,7 +87,7 @@ export async function viewOfProgram(
     stack: stackName(),
     isPreview,
     isWholeProgram: stack !== undefined,
-    hasAllHeld: stack !== undefined && !isPreview && !holdsStack(),
+    hasAllHeld: stack !== undefined && !isPreview && !stackBefore.areHeld,
     resources: [...entries.values()],
   };
 }
@@ -120,13 +123,17 @@ interface Facts extends Pick<DeclaredResource, "isAliased" | "isUpgrading" | "id
 async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<Facts> {
   const soFar = <T>(promise: Promise<T> | undefined): Promise<T | void> =>
     Promise.race([promise?.catch(() => undefined), turn]);
-  const [urn, listed, hasNames, id, objectName] = await Promise.all([
-    soFar(urnOf(resource)),
-    soFar(outputOf(resource, "resources")?.promise()),
-    soFar(outputOf(resource, "resourceNames")?.isKnown),
-    soFar(idOf(resource)),
-    soFar(objectNameOf(resource)),
-  ]);
+  const isKubernetes = isKubernetesResource(resource);
+  const registered = soFar(urnOf(resource));
+  const [listed, hasNames, id, objectName] = !isKubernetes
+    ? []
+    : await Promise.all([
+        soFar(outputOf(resource, "resources")?.promise()),
+        soFar(outputOf(resource, "resourceNames")?.isKnown),
+        soFar(idOf(resource)),
+        soFar(objectNameOf(resource)),
+      ]);
+  const urn = await registered;
   const facts = {
     urn: urn ?? undefined,
     isAliased: lineageOf(resource).some((each) => hasOwnAlias(declaredOptionsOf(each))),
@@ -134,7 +141,6 @@ async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<
     id: id ?? undefined,
     objectName: objectName as Facts["objectName"],
   };
-  const isKubernetes = isKubernetesResource(resource);
   if (!pulumi.ComponentResource.isInstance(resource) || !(isKubernetes || isRemote(resource))) return facts;
   // Another provider's component may declare children in an apply() of its own, so they are never all known.
   if (!isKubernetes || !urn) return { ...facts, members: { state: "unknown", urns: [] } };
