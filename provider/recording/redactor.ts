@@ -77,7 +77,7 @@ export class Redactor {
     for (const object of world.objects.filter((one) => !isKind(one, KIND.event))) {
       add(object.name, object.uid, object.namespace ?? "", ...object.finalizers);
       for (const manager of object.managers) add(manager, ...manager.split("-"));
-      add(...classesAndDriversIn(object), ...webhooksOf(object).flatMap(({ name }) => name ?? []));
+      add(...namesDefinedBy(object), ...webhooksOf(object).flatMap(({ name }) => name ?? []));
     }
   }
 
@@ -119,7 +119,8 @@ export class Redactor {
     if (typeof value === "number") return isPlain || this.text(`${value}`, place) ? value : undefined;
     if (Array.isArray(value)) {
       if (isPlain && (field === "command" || field === "args")) return this.words(value.map(String), place);
-      return value.map((item) => this.value(item, place)).filter((item) => item !== undefined);
+      const items = value.map((item) => this.value(item, place)).filter((item) => item !== undefined);
+      return isPlain ? items : unlessEmpty(items);
     }
     if (!isRecord(value)) return value ?? undefined;
     if (isPlain && LABEL_MAP.test(field) && Object.values(value).every((one) => typeof one === "string")) return value;
@@ -202,10 +203,10 @@ function fieldOf(key: string, holder: Record<string, unknown>, holderField: stri
   return holderField === "entries" ? `entries.${key}` : key;
 }
 
-/** Arguments and annotations name classes, controllers and drivers that need not exist as objects. */
-function classesAndDriversIn({ body = {} }: LiveObject): string[] {
+/** Arguments and parameters name classes, controllers, drivers and pools that need not exist as objects. */
+function namesDefinedBy({ body = {} }: LiveObject): string[] {
   const { spec, provisioner } = body as { spec?: Record<string, unknown>; provisioner?: unknown };
-  const fields = ["ingressClassName", "gatewayClassName", "loadBalancerClass", "controller", "controllerName"];
+  const fields = ["name", "ingressClassName", "gatewayClassName", "loadBalancerClass", "controller", "controllerName"];
   return [
     provisioner,
     isRecord(spec?.csi) ? spec.csi.driver : undefined,
