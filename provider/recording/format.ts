@@ -19,8 +19,12 @@ const texts = z.array(z.string());
 const textMap = z.record(z.string(), z.string());
 const timestamp = z.string().refine((text) => !Number.isNaN(Date.parse(text)), "must be a timestamp");
 
-/** All that is read of an object's metadata. A dump's objects are checked against it too. */
+/** An object's kind, and all that is read of its metadata. A dump's objects are checked against it too. */
 export const OBJECT: z.ZodType<RawObject> = z.looseObject({
+  kind: z
+    .string()
+    .regex(/^([A-Z][A-Za-z\d-]*)?$/, "must be a kind such as ConfigMap")
+    .optional(),
   metadata: z.object({
     name: z.string().min(1),
     namespace: z

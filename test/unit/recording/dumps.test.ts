@@ -117,6 +117,7 @@ test("a file that is cut short, or is no dump, gets an error that names it and t
     [json(list("", [web])) + LOG.slice(0, 60), /is cut short: it ends inside a container's log/],
     ["apiVersion: v1\nkind: Pod\n", /is cut short, or is no object/],
     [dump(withMetadata(web, { finalizers: "one" })), /damaged object: metadata\.finalizers/],
+    [dump({ ...web, kind: "service" }), /damaged object: kind/],
     ["", /holds no object/],
     ["NAME READY\nweb 1/1\n", /holds no object/],
     [dump(namespace("only-a-manifest")), /holds no object that was read from a cluster/],

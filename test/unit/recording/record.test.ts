@@ -88,7 +88,13 @@ function holding(secret: string) {
       "Widget",
       { name: "a", ...here, finalizers: ["acme.io/cleanup"] },
       {
-        spec: { ...custom, pin: Number(secret) || 0, users: { [secret]: secret }, groups: { [secret]: [secret] }, podSpec },
+        spec: {
+          ...custom,
+          pin: Number(secret) || 0,
+          users: { [secret]: secret },
+          groups: { [secret]: [secret] },
+          podSpec,
+        },
         data: custom,
         status: { ...custom, type: "A", conditions },
       },
