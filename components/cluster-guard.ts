@@ -6,7 +6,7 @@ import { parseUrn } from "../provider/stack/urn";
 import type { TeardownArgs } from "./args";
 import { Guard } from "./guard";
 import { stackName } from "./owning";
-import { idsOf, kubeconfigOf, likelyClusters, partsOf, type DeclaredPart } from "./program/cluster-parts";
+import { partIdsOf, kubeconfigOf, likelyClusters, partsOf, type DeclaredPart } from "./program/cluster-parts";
 import { membersOf } from "./sdk/chart-members";
 import { isKubernetesResource, isOutput, isRemote, lineageOf, peek, toOutput, typeOf, urnOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
@@ -88,14 +88,14 @@ export class ClusterGuard extends Guard {
     const early = this.readCluster(given);
     const backstop = this.declareResource(BACKSTOP, stored, {
       options: { dependsOn },
-      properties: { __cluster: early.then(({ parts }) => idsOf(parts)) },
+      properties: { __cluster: early.then(({ parts }) => partIdsOf(parts)) },
       program: async () => JSON.stringify(viewOfCluster(await early)),
     });
     // A local component may have gained parts by the time that the rest of the stack is registered.
     const late = this.earlier.dependsOn.then(() => this.readCluster(given));
     this.resource = this.declareGuard("ClusterGuard", stored, {
       options: { dependsOn: dependsOn.apply((resources) => [...resources, backstop]) },
-      properties: { __cluster: late.then(({ parts }) => idsOf(parts)) },
+      properties: { __cluster: late.then(({ parts }) => partIdsOf(parts)) },
       cluster: late,
     });
     this.registerOutputs();

@@ -63,7 +63,7 @@ export function likelyClusters<Part extends ClusterPart>(parts: readonly Part[])
  * The parts' ids, as an input that depends on the cluster alone. Before Pulumi deletes a resource ahead of its
  * replacement, it asks only those with such an input whether they must go first.
  */
-export function idsOf(parts: readonly ClusterPart[]): pulumi.Output<unknown> {
+export function partIdsOf(parts: readonly ClusterPart[]): pulumi.Output<unknown> {
   const likely = likelyClusters(parts);
   // To depend on all parts of a component would replace the guard along with any of them.
   const sources = likely.length === 1 || likely !== parts ? likely : [];

@@ -44,6 +44,6 @@ export function inCallersProgram<T>(request: ConstructRequest, engine: string, w
   });
 }
 
-export function hooksOf(request: ConstructRequest): pulumi.ResourceOptions["hooks"] {
+export function resourceHooksOf(request: ConstructRequest): pulumi.ResourceOptions["hooks"] {
   return runtime().hookBindingFromProto(request.getResourceHooks());
 }

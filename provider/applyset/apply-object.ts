@@ -30,7 +30,7 @@ export interface FieldRules {
   ignoreFields?: readonly string[];
 }
 
-export interface ApplyOptions extends FieldRules {
+export interface ApplyObjectOptions extends FieldRules {
   owner: Owner;
   /** The manifest is as it was last applied, so a controller may keep what it has taken since. */
   unchanged?: boolean;
@@ -58,7 +58,7 @@ export async function applyObject(
   cluster: Cluster,
   kind: ApiKind,
   object: DeclaredObject,
-  options: ApplyOptions,
+  options: ApplyObjectOptions,
 ): Promise<LiveObject> {
   try {
     return await applyOverConflicts(cluster, kind, object, options);
@@ -74,7 +74,7 @@ async function applyOverConflicts(
   cluster: Cluster,
   kind: ApiKind,
   { manifest: declared, ref, sensitive }: DeclaredObject,
-  options: ApplyOptions,
+  options: ApplyObjectOptions,
 ): Promise<LiveObject> {
   const { owner, dryRun, adopt, ignoreFields = [] } = options;
   const manifest = placed(declared, kind, ref.namespace);

@@ -2,7 +2,7 @@ import { DEPENDS_ON, parseDependsOn } from "../objects/depends-on";
 import { InputError } from "../objects/input-error";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, refKey, type GroupKind, type ObjectRef } from "../objects/object";
-import { definedKind, isDefinition, namespaceRef } from "./refs";
+import { kindDefinedBy, isDefinition, namespaceRef } from "./refs";
 import { parseWaitFor, WAIT_FOR, type Expectation } from "./wait-for";
 
 export interface DeclaredObject {
@@ -52,7 +52,7 @@ function stageOf(kind: GroupKind): number {
 export function orderMembers(members: readonly DeclaredObject[], warn: (text: string) => void): ApplyStep[] {
   const keys = new Set(members.map(({ key }) => key));
   const definitions = new Map(
-    members.filter(({ ref }) => isDefinition(ref)).map(({ key, manifest }) => [kindKey(definedKind(manifest)), key]),
+    members.filter(({ ref }) => isDefinition(ref)).map(({ key, manifest }) => [kindKey(kindDefinedBy(manifest)), key]),
   );
   const problems: string[] = [];
   const steps = members.map((member): ApplyStep => {

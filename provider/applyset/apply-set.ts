@@ -19,7 +19,7 @@ import {
 import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
 import { endSharedOwnership } from "./earlier-tools";
 import { addClaims, encodeInventory, recall, recallClaims } from "./inventory";
-import { remember } from "./last-applied";
+import { lastAppliedOf } from "./last-applied";
 import { inParallel, isFailure, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
 import { belongsToStack } from "./owner";
@@ -166,7 +166,7 @@ export async function applySet(
     const ref = rollout.kinds.scoped(step.ref);
     const entry = current.has(step.key)
       ? previous!.last.objects[step.key]!
-      : remember({ ...step, ref }, rollout.applied.get(step.key)!, owner.fieldManager);
+      : lastAppliedOf({ ...step, ref }, rollout.applied.get(step.key)!, owner.fieldManager);
     last.objects[refKey(ref)] = entry;
     return { apiVersion: step.manifest.apiVersion, kind: ref.kind, namespace: ref.namespace, name: ref.name };
   });

@@ -15,7 +15,7 @@ export function digestOf({ manifest, ref }: DeclaredObject): string {
   return createHash("sha256").update(text).digest("base64url");
 }
 
-export function remember(step: ApplyStep, applied: LiveObject, fieldManager: string): LastAppliedObject {
+export function lastAppliedOf(step: ApplyStep, applied: LiveObject, fieldManager: string): LastAppliedObject {
   const { manifest, ref, sensitive = false, waitFor } = step;
   const spec = isRecord(manifest.spec) ? manifest.spec : {};
   return {

@@ -10,7 +10,7 @@ import { capped } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
 import { KindTable } from "../objects/kind-table";
 import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
-import { declaredRef, definedKind, isDefinition, namespaceRef } from "./refs";
+import { declaredRef, kindDefinedBy, isDefinition, namespaceRef } from "./refs";
 import { hiddenIn, secretKeysIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { idsOf } from "./set-record";
 
@@ -22,7 +22,7 @@ export async function resolveMembers(
   secretFields: SecretFields,
 ): Promise<{ members: DeclaredObject[]; kinds: KindTable }> {
   const declared = manifests.map((manifest) => ({ manifest, ref: declaredRef(manifest, defaultNamespace) }));
-  const promised = declared.filter(({ ref }) => isDefinition(ref)).map(({ manifest }) => definedKind(manifest));
+  const promised = declared.filter(({ ref }) => isDefinition(ref)).map(({ manifest }) => kindDefinedBy(manifest));
   const promisedKinds = new Set(promised.map(kindKey));
   const aggregatedGroups = new Set(
     manifests

@@ -19,7 +19,7 @@ export const APPLY_SET_ID = "applyset.kubernetes.io/id";
 export const FIELD_MANAGER = `${DOMAIN}/field-manager`;
 const MAX_MESSAGE = 2000;
 
-export interface Condition {
+export interface SetCondition {
   type: "Reconciling" | "Stalled";
   status: "True" | "False";
   reason: string;
@@ -77,12 +77,12 @@ export class ApplySetParent {
   }
 
   /** Conditions are only for people to read, so a failed write is ignored. The UID keeps it from recreating the parent. */
-  report(...conditions: Condition[]): Promise<void> {
+  report(...conditions: SetCondition[]): Promise<void> {
     return this.reportWith([], ...conditions);
   }
 
   /** The leftovers are kept until the next report. */
-  reportWith(leftovers: readonly PinnedRef[], ...conditions: Condition[]): Promise<void> {
+  reportWith(leftovers: readonly PinnedRef[], ...conditions: SetCondition[]): Promise<void> {
     const data = {
       conditions: JSON.stringify(conditions.map((each) => ({ ...each, message: each.message.slice(0, MAX_MESSAGE) }))),
       ...(leftovers.length > 0 && { leftovers: JSON.stringify(leftovers) }),
@@ -153,12 +153,12 @@ export function ignoreClusterError(error: unknown): undefined {
   if (!(error instanceof ClusterError)) throw error;
 }
 
-export function reconciling(reason: "Initialization" | "Deployment" | "Termination", message: string): Condition {
+export function reconciling(reason: "Initialization" | "Deployment" | "Termination", message: string): SetCondition {
   return { type: "Reconciling", status: "True", reason, message };
 }
 
-export const RECONCILED: Condition = { type: "Reconciling", status: "False", reason: "Applied", message: "" };
+export const RECONCILED: SetCondition = { type: "Reconciling", status: "False", reason: "Applied", message: "" };
 
-export function stalled(reason: string, message: string): Condition {
+export function stalled(reason: string, message: string): SetCondition {
   return { type: "Stalled", status: "True", reason, message };
 }

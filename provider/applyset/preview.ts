@@ -19,7 +19,7 @@ import { inParallel, listIfAllowed, readObjects } from "./live-objects";
 import { declaredObject } from "./members";
 import { belongsToStack } from "./owner";
 import { ignoreClusterError } from "./parent";
-import { declaredRef, definedKind, isDefinition } from "./refs";
+import { declaredRef, kindDefinedBy, isDefinition } from "./refs";
 import type { SecretFields } from "./secrets";
 import { ApplyError } from "./session";
 
@@ -107,7 +107,7 @@ async function needsReplacing(
 
 function definitionChanges(ref: ObjectRef, { changing, changesUnseen }: PreviewRequest): boolean {
   const defines = (manifest: Manifest): boolean =>
-    isDefinition(declaredRef(manifest)) && kindKey(definedKind(manifest)) === kindKey(ref);
+    isDefinition(declaredRef(manifest)) && kindKey(kindDefinedBy(manifest)) === kindKey(ref);
   return isCustom(ref) && (changesUnseen || changing.some(defines));
 }
 

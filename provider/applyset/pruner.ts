@@ -18,7 +18,7 @@ import { leftoversToKeep } from "./leftovers";
 import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, transfer } from "./owner";
-import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type Condition } from "./parent";
+import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type SetCondition } from "./parent";
 import { declaredRef, isDefinition, namespaceRef, parseRefKey } from "./refs";
 import { DeletionRefusedError, listing, type Session } from "./session";
 import { idsOf } from "./set-record";
@@ -200,7 +200,7 @@ class Pruner {
   }
 }
 
-function blockerOf({ result, findings, left }: Outcome): Condition {
+function blockerOf({ result, findings, left }: Outcome): SetCondition {
   const lines = findings.map(({ objects: [first], cause }) => (first ? `${nameOf(first)}: ${cause}` : cause));
   return stalled(
     result.replace(/^./, (first) => first.toUpperCase()),

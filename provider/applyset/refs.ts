@@ -41,7 +41,7 @@ interface DefinitionSpec {
 }
 
 /** The kind that a CustomResourceDefinition will serve. A malformed one is left for the API server to reject. */
-export function definedKind(definition: Manifest): ApiKind {
+export function kindDefinedBy(definition: Manifest): ApiKind {
   const { group = "", scope, names, versions } = (definition.spec ?? {}) as DefinitionSpec;
   const { kind = "", plural = "" } = names ?? {};
   const version = (Array.isArray(versions) && versions.find(({ served }) => served)?.name) || "";

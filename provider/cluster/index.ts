@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Cluster } from "./cluster";
 import { clientCertificate } from "./login/credentials";
-import { type Ambient, type Connection, type ConnectionSpec, loadConnection } from "./login/kubeconfig";
+import { type Ambient, type LoadedConnection, type ConnectionSpec, loadConnection } from "./login/kubeconfig";
 import { LiveReader } from "./reader";
 import { Transport, type TransportOptions } from "./transport";
 import { LiveWriter } from "./writer";
@@ -24,7 +24,7 @@ function connect(spec: ConnectionSpec, options: TransportOptions, ambient?: Ambi
   return clusterOn(connection, () => loadConnection(pinned, ambient), options);
 }
 
-function clusterOn(connection: Connection, reload: () => Connection, options: TransportOptions): Cluster {
+function clusterOn(connection: LoadedConnection, reload: () => LoadedConnection, options: TransportOptions): Cluster {
   const transport = new Transport(connection, reload, options);
   return {
     reader: new LiveReader(transport, connection.namespace, fingerprints(connection.endpoint.ca)),

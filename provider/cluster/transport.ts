@@ -5,7 +5,7 @@ import { ClusterError, endsConnection } from "./errors/cluster-error";
 import { Credentials } from "./login/credentials";
 import { Health } from "./health";
 import { type Credential, type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
-import type { Connection } from "./login/kubeconfig";
+import type { LoadedConnection } from "./login/kubeconfig";
 import { type AttemptFailure, judgeError, judgeReply } from "./errors/status-errors";
 import { parseJson } from "./unknown-values";
 
@@ -96,8 +96,8 @@ export class Transport {
   private clockOffset?: number;
 
   constructor(
-    connection: Connection,
-    reload: () => Connection,
+    connection: LoadedConnection,
+    reload: () => LoadedConnection,
     private readonly options: TransportOptions,
   ) {
     const { signal } = this;

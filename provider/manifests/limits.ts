@@ -1,6 +1,6 @@
 import { InputError } from "../objects/input-error";
 
-export const MEBIBYTE: number = 1024 * 1024;
+const MEBIBYTE = 1024 * 1024;
 export const MAX_BYTES: number = 32 * MEBIBYTE;
 export const MAX_DEPTH = 100;
 export const TOO_DEEP = `is nested more than ${MAX_DEPTH} levels deep, or contains itself.`;

@@ -12,9 +12,7 @@ type Wire<Model> = Model extends Date
         : { [Field in keyof Model]?: Wire<Model[Field]> }
       : Model;
 
-export type Condition = Wire<k8s.V1Condition>;
 export type Container = Wire<k8s.V1Container>;
-export type Volume = Wire<k8s.V1Volume>;
 export type PodSpec = Wire<k8s.V1PodSpec>;
 export type PodTemplate = Wire<{ metadata: Pick<k8s.V1ObjectMeta, "labels" | "annotations">; spec: k8s.V1PodSpec }>;
 export type Rule = Wire<k8s.V1PolicyRule>;

@@ -50,14 +50,14 @@ export interface OwningInputs {
   applyTimeouts: { create?: string; update?: string };
 }
 
-export interface NamespaceState<Args> extends State<Args>, OwningInputs {
+export interface NamespaceStateOf<Args> extends State<Args>, OwningInputs {
   owner: Owner;
   uid: string;
   /** The last refresh found the namespace missing, terminating, replaced or without its owner's label. */
   drifted: boolean;
 }
 
-export interface SetInputs<Args> extends Inputs<Args>, OwningInputs {
+export interface SetInputsOf<Args> extends Inputs<Args>, OwningInputs {
   digest: string;
   /** Object keys, with a namespace only where the manifest names one. */
   keys: string[];
@@ -72,7 +72,7 @@ export interface SetPlan extends SetRecord {
   revision: number;
 }
 
-export interface SetState<Args> extends State<Args>, OwningInputs {
+export interface SetStateOf<Args> extends State<Args>, OwningInputs {
   digest: string;
   set: SetPlan;
   /** The connection's namespace at create. A later `kubectl config set-context` must not move the set. */
@@ -83,7 +83,7 @@ export interface SetState<Args> extends State<Args>, OwningInputs {
   hookManifests?: string;
 }
 
-export interface ObjectsInputs<Args> extends State<Args>, OwningInputs {
+export interface ObjectsInputsOf<Args> extends State<Args>, OwningInputs {
   set: SetPlan;
   /** Left out of the outputs, which would double the state's size. The set's revision changes whenever this does. */
   manifests: string;
@@ -93,7 +93,7 @@ export interface ObjectsInputs<Args> extends State<Args>, OwningInputs {
   isProtected?: boolean;
 }
 
-export interface ObjectsState<Args> extends State<Args>, OwningInputs {
+export interface ObjectsStateOf<Args> extends State<Args>, OwningInputs {
   set: SetPlan;
   resources: AppliedObject[];
   /** What the last refresh found missing or edited. */

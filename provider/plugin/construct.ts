@@ -4,14 +4,14 @@ import { ConstructResponse, type ConstructRequest } from "@pulumi/pulumi/proto/p
 import { declareForPlugin } from "../../components/component";
 import { unknownOutput, urnOf } from "../../components/sdk/internals";
 import { noteDeclared } from "../../components/sdk/registrations";
-import { hooksOf, inCallersProgram } from "../../components/sdk/remote-call";
+import { resourceHooksOf, inCallersProgram } from "../../components/sdk/remote-call";
 import * as components from "../../index";
 import type { Properties } from "../resources/provider";
 import type { Host } from "../stack/host";
 import { parseUrn } from "../stack/urn";
 import { argumentFor, clusterComponentFor, providerFor, remember, resourceFor } from "./references";
 import schema from "./schema.json";
-import { isObject, RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
+import { isProperties, RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
 
 type Component = new (name: string, args: unknown, opts: pulumi.ComponentResourceOptions) => pulumi.Resource;
 
@@ -56,7 +56,7 @@ async function declare(request: ConstructRequest, host: Host): Promise<Construct
 async function inputOf(value: unknown, host: Host): Promise<unknown> {
   if (value === pulumi.runtime.unknownValue) return unknownOutput();
   if (Array.isArray(value)) return Promise.all(value.map((each) => inputOf(each, host)));
-  if (!isObject(value)) return value;
+  if (!isProperties(value)) return value;
   switch (value[SIGNATURE]) {
     case RESOURCE:
       return resourceArgumentFor(value, host);
@@ -94,7 +94,7 @@ async function optionsOf(request: ConstructRequest, host: Host): Promise<pulumi.
     retainOnDelete: request.hasRetainondelete() ? request.getRetainondelete() : undefined,
     deletedWith: byUrn(request.getDeletedwith()),
     ignoreChanges: request.getIgnorechangesList(),
-    hooks: hooksOf(request),
+    hooks: resourceHooksOf(request),
     transformations: [noteDeclared],
     customTimeouts: {
       create: timeouts?.getCreate() || undefined,

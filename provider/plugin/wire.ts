@@ -17,28 +17,28 @@ export function toStruct(value: unknown): Struct {
   return Struct.fromJavaScript(JSON.parse(JSON.stringify(value)));
 }
 
-export function isObject(value: unknown): value is Properties {
+export function isProperties(value: unknown): value is Properties {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** The value as a dynamic provider would get it: with its secrets bare. */
 export function withoutWrappers(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutWrappers);
-  if (!isObject(value)) return value;
+  if (!isProperties(value)) return value;
   if (isSecret(value)) return withoutWrappers(value.value);
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withoutWrappers(each)]));
 }
 
 /** Makes secret whatever sits where `source` has a secret. It is the rule that Pulumi applies for a dynamic provider. */
 export function withSecretsOf(source: unknown, value: unknown): unknown {
-  if (isObject(source) && !isSecret(source) && isObject(value)) {
+  if (isProperties(source) && !isSecret(source) && isProperties(value)) {
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withSecretsOf(source[key], each)]));
   }
   return value !== undefined && holdsSecret(source) ? { [SIGNATURE]: SECRET, value } : value;
 }
 
 function isSecret(value: unknown): boolean {
-  return isObject(value) && value[SIGNATURE] === SECRET;
+  return isProperties(value) && value[SIGNATURE] === SECRET;
 }
 
 function holdsSecret(value: unknown): boolean {

@@ -42,7 +42,7 @@ export function isRefused(component: ComponentPlan): boolean {
 }
 
 /** Whether lifting its refusals would destroy a disk or a snapshot. */
-export function destroysData(component: ComponentPlan): boolean {
+function destroysData(component: ComponentPlan): boolean {
   const { remedy, disks = [] } = planOf(component) ?? {};
   return remedy !== undefined && (remedy.volumes === "delete" || disks.length > 0);
 }

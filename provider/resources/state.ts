@@ -1,14 +1,13 @@
 // Compares what a stack stores. The fields are declared in objects/stored.ts.
 import { isDeepStrictEqual } from "node:util";
-import type * as Stored from "../objects/stored";
-import type { Connection } from "../objects/stored";
-import type { NamespaceArgs, SetArgs } from "./sets/owning-args";
+import type { Connection, NamespaceStateOf, ObjectsInputsOf, ObjectsStateOf, SetInputsOf, SetStateOf } from "../objects/stored";
+import type { ParsedNamespaceArgs, SetArgs } from "./sets/owning-args";
 
-export type NamespaceState = Stored.NamespaceState<NamespaceArgs>;
-export type SetInputs = Stored.SetInputs<SetArgs>;
-export type SetState = Stored.SetState<SetArgs>;
-export type ObjectsInputs = Stored.ObjectsInputs<SetArgs>;
-export type ObjectsState = Stored.ObjectsState<SetArgs>;
+export type NamespaceState = NamespaceStateOf<ParsedNamespaceArgs>;
+export type SetInputs = SetInputsOf<SetArgs>;
+export type SetState = SetStateOf<SetArgs>;
+export type ObjectsInputs = ObjectsInputsOf<SetArgs>;
+export type ObjectsState = ObjectsStateOf<SetArgs>;
 
 /** Whether any input differs from its copy in the state. An unknown one does. */
 export function inputsChanged(olds: object, news: object): boolean {

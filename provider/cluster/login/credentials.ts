@@ -3,9 +3,9 @@ import { setTimeout } from "node:timers/promises";
 import { ClusterError } from "../errors/cluster-error";
 import { type PluginLimits, runPlugin } from "./exec-plugin";
 import type { Credential } from "../http-client";
-import { type Account, type Connection, readPem } from "./kubeconfig";
+import { type Account, type LoadedConnection, readPem } from "./kubeconfig";
 import { readLoginFile } from "./kubeconfig-files";
-import { claimsOf, oidcToken } from "./oidc";
+import { tokenClaimsOf, oidcToken } from "./oidc";
 import { codeOf, isRecord } from "../unknown-values";
 
 const REREAD_MS = 60_000;
@@ -21,8 +21,8 @@ export class Credentials {
   private fetching?: Promise<Credential>;
 
   constructor(
-    private connection: Connection,
-    private readonly reload: () => Connection,
+    private connection: LoadedConnection,
+    private readonly reload: () => LoadedConnection,
     private readonly limits: PluginLimits,
     /** How long to keep trying to replace a credential that the server no longer accepts. */
     private readonly retryMs: number,
@@ -32,7 +32,7 @@ export class Credentials {
     if (this.cached && Date.now() < this.cached.renewAt) return this.cached;
     this.fetching ??= this.fetch()
       .then((credential) => {
-        this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(String(claimsOf(credential.secret).sub))?.[1];
+        this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(String(tokenClaimsOf(credential.secret).sub))?.[1];
         this.hasSignedIn = true;
         return (this.cached = credential);
       })
@@ -72,7 +72,7 @@ export class Credentials {
   }
 }
 
-async function fetchCredential({ account, endpoint }: Connection, limits: PluginLimits): Promise<Credential> {
+async function fetchCredential({ account, endpoint }: LoadedConnection, limits: PluginLimits): Promise<Credential> {
   const base: Credential = { headers: account.impersonation, ...clientCertificate(account), renewAt: Infinity };
   const soon = Date.now() + REREAD_MS;
   if (account.tokenFile)

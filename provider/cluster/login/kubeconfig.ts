@@ -55,7 +55,7 @@ interface Entries {
   user: Entry;
 }
 
-export interface Connection {
+export interface LoadedConnection {
   context?: string;
   endpoint: Endpoint;
   account: Account;
@@ -69,7 +69,7 @@ export interface Connection {
  * `current-context`, where kubectl takes the first's. It also throws on a missing file or on a name that two files
  * share, and it ignores `as-groups` and `tokenFile`.
  */
-export function loadConnection(spec: ConnectionSpec, ambient: Ambient = thisProcess()): Connection {
+export function loadConnection(spec: ConnectionSpec, ambient: Ambient = thisProcess()): LoadedConnection {
   const standard = join(ambient.home, ".kube", "config");
   const pod = !spec.kubeconfig || spec.podFillsIn ? podOf(ambient) : undefined;
   const source = spec.kubeconfig || ambient.env.KUBECONFIG;

@@ -19,7 +19,7 @@ const SILENCE_MS = 30_000;
 const sessions = new Map<string, Session>();
 
 /** The claims of a JSON Web Token, unverified. Any other token has none. */
-export function claimsOf(token = ""): Record<string, unknown> {
+export function tokenClaimsOf(token = ""): Record<string, unknown> {
   const claims = parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString());
   return isRecord(claims) ? claims : {};
 }
@@ -55,7 +55,7 @@ function setting({ authProvider }: Account, name: string): string {
 }
 
 function renewalTime({ "id-token": token }: Tokens): number {
-  const { exp = Infinity } = claimsOf(token);
+  const { exp = Infinity } = tokenClaimsOf(token);
   return token ? Number(exp) * 1000 - EXPIRY_MARGIN_MS : 0;
 }
 

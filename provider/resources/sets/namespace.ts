@@ -7,20 +7,20 @@ import type { Inputs, Owner, OwningInputs } from "../../objects/stored";
 import { assertRetained } from "./adoption";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
-import { namespaceArgs, type NamespaceArgs } from "./owning-args";
+import { namespaceArgs, type ParsedNamespaceArgs } from "./owning-args";
 import { inputsChanged, type NamespaceState } from "../state";
 import { hasUnknown } from "../../policy/validation";
 import { withCluster, withNewCluster } from "../../stack/connect";
 
-type NamespaceInputs = Inputs<NamespaceArgs> & OwningInputs;
+type NamespaceInputs = Inputs<ParsedNamespaceArgs> & OwningInputs;
 
 /** The namespace carries its owner's id, so that a rename shows in the cluster itself. */
-export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
+export const namespace: Lifecycle<ParsedNamespaceArgs, NamespaceState> = {
   args: namespaceArgs,
   check: applyTimeoutProblems,
 
   async diff(olds, news, call) {
-    const { name } = Object((news.args as Partial<NamespaceArgs>).metadata) as { name?: string };
+    const { name } = Object((news.args as Partial<ParsedNamespaceArgs>).metadata) as { name?: string };
     if (name !== undefined && !hasUnknown(name) && name !== olds.args.metadata.name)
       return { changes: true, replaces: ["args"] };
     if (await leadsElsewhere(olds, news, call)) return { changes: true, replaces: ["connection"] };
@@ -71,7 +71,7 @@ export const namespace: Lifecycle<NamespaceArgs, NamespaceState> = {
   },
 };
 
-function titleOf({ name }: Inputs<NamespaceArgs>): string {
+function titleOf({ name }: Inputs<ParsedNamespaceArgs>): string {
   return `Namespace component ${name}`;
 }
 

@@ -8,7 +8,7 @@ const owningArgs = commonArgs.extend({
   deletionPolicy: z.enum(["delete", "orphan"]).optional(),
 });
 
-export type OwningArgs = z.infer<typeof owningArgs>;
+export type ParsedOwningArgs = z.infer<typeof owningArgs>;
 
 export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),
@@ -37,4 +37,4 @@ export const namespaceArgs = owningArgs.extend({
   }),
 });
 
-export type NamespaceArgs = z.infer<typeof namespaceArgs>;
+export type ParsedNamespaceArgs = z.infer<typeof namespaceArgs>;

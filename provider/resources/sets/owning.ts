@@ -14,7 +14,7 @@ import { duration } from "../../policy/common-args";
 import { type CallContext } from "../lifecycle";
 import { planTeardown } from "../../teardown/index";
 import { takenOver } from "./adoption";
-import type { OwningArgs } from "./owning-args";
+import type { ParsedOwningArgs } from "./owning-args";
 import { policyOf } from "../../policy/policy";
 import { skipAdvice } from "../refusal-advice";
 import { connectionChanged, type NamespaceState, type SetState } from "../state";
@@ -65,7 +65,7 @@ export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<Teardow
 }
 
 /** What an update may do with the objects that a component lets go of. */
-export function updateOptions(state: State<OwningArgs>, call: CallContext): Omit<PruneOptions, "action"> {
+export function updateOptions(state: State<ParsedOwningArgs>, call: CallContext): Omit<PruneOptions, "action"> {
   const { keepMarkers, hooks } = policyOf(state, call.overrides, call.wholeDestroy);
   return {
     keepMarkers,
@@ -76,7 +76,7 @@ export function updateOptions(state: State<OwningArgs>, call: CallContext): Omit
   };
 }
 
-export function updateDeletesData({ volumes }: OwningArgs, { overrides }: CallContext): boolean {
+export function updateDeletesData({ volumes }: ParsedOwningArgs, { overrides }: CallContext): boolean {
   return (overrides.volumes ?? volumes) === "delete";
 }
 
@@ -85,7 +85,7 @@ export function updateDeletesData({ volumes }: OwningArgs, { overrides }: CallCo
  * operation may have left such a component out, as `--target` does, the delete is refused.
  */
 export function deleteOwned(
-  state: State<OwningArgs>,
+  state: State<ParsedOwningArgs>,
   call: CallContext,
   title: string,
   work: (session: Session, options: PruneOptions) => Promise<void>,

@@ -40,18 +40,18 @@ type Action =
   | { type: "wait"; until: readonly number[] }
   | { type: "read"; next: ReadType };
 
-export type NextStep = Action & { obstacles: Obstacles; notices: readonly Notice[] };
+export type LoopStep = Action & { obstacles: Obstacles; notices: readonly Notice[] };
 
 /**
  * What to do after a read. Between full scans, only the kinds that we are waiting for are listed again. After such a
  * poll we may continue a foreground deletion. Only a full scan may start a deletion or end the run.
  */
-export function decide(situation: Situation): NextStep {
+export function decide(situation: Situation): LoopStep {
   const { round, policy, delays, history, now, isOutOfTime } = situation;
   const { plan, tracker, isScan, startedAt } = round;
   const { obstacles, isRefused, isUnreadable, hasFailed, isAtStandstill } = assess(situation, policy.timeoutSeconds);
   const notices = isScan ? delays.flatMap((delay) => delay.notices ?? []) : [];
-  const decided = (action: Action): NextStep => ({ ...action, obstacles, notices });
+  const decided = (action: Action): LoopStep => ({ ...action, obstacles, notices });
 
   const isLockedOut = plan.blockingListFailures.some(
     ({ listFailure, subject }) => listFailure.cause.type === "forbidden" && subject?.kind === "Namespace",
