@@ -75,15 +75,15 @@ export function isListed(field: string, patterns: readonly string[]): boolean {
 export function withoutFields(manifest: Manifest, paths: readonly FieldPath[]): Manifest {
   const copy = structuredClone(manifest);
   for (const path of paths) {
-    const holder = path.slice(0, -1).reduce<unknown>(childAt, copy);
+    const parent = path.slice(0, -1).reduce<unknown>(childAt, copy);
     const last = path.at(-1) ?? "";
-    if (last.startsWith("f:")) Reflect.deleteProperty(Object(holder) as object, last.slice(2));
+    if (last.startsWith("f:")) Reflect.deleteProperty(Object(parent) as object, last.slice(2));
   }
   return copy;
 }
 
 function childAt(value: unknown, step: string): unknown {
-  const field = (holder: unknown, name: string): unknown => Reflect.get(Object(holder) as object, name);
+  const field = (parent: unknown, name: string): unknown => Reflect.get(Object(parent) as object, name);
   if (step.startsWith("f:")) return field(value, step.slice(2));
   if (!step.startsWith("k:") || !Array.isArray(value)) return undefined;
   // A manifest may leave out a key that the server defaults, such as a port's protocol.

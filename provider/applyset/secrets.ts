@@ -35,7 +35,7 @@ function hide(value: unknown, given: SecretFields[string]): unknown {
 }
 
 function pathsToEntries(root: unknown, path: string[]): string[][] {
-  const value = path.reduce((holder, key) => (isRecord(holder) ? holder[key] : undefined), root);
+  const value = path.reduce((parent, key) => (isRecord(parent) ? parent[key] : undefined), root);
   return isRecord(value) ? Object.keys(value).map((key) => [...path, key]) : [path];
 }
 
@@ -68,10 +68,10 @@ export function secretValuesOf(manifests: readonly Manifest[], secretFields: Sec
 }
 
 /** The keys inside a manifest's secret outputs that may be secrets themselves, since they are not the names of fields. */
-export function secretKeysIn(hidden: unknown, isSecret = false, holder = ""): string[] {
-  if (hidden instanceof Hidden) return secretKeysIn(hidden.value, true, holder);
+export function secretKeysIn(hidden: unknown, isSecret = false, parent = ""): string[] {
+  if (hidden instanceof Hidden) return secretKeysIn(hidden.value, true, parent);
   if (typeof hidden !== "object" || hidden === null) return [];
-  const isFieldName = (key: string): boolean => !FREE_FORM_MAPS.includes(holder) && /^[a-z][a-zA-Z]*$/.test(key);
+  const isFieldName = (key: string): boolean => !FREE_FORM_MAPS.includes(parent) && /^[a-z][a-zA-Z]*$/.test(key);
   return Object.entries(hidden).flatMap(([key, inner]) => [
     ...(isSecret && !Array.isArray(hidden) && !isFieldName(key) ? [key] : []),
     ...secretKeysIn(inner, isSecret, key),

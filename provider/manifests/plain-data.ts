@@ -18,17 +18,17 @@ export function setKey(mapping: Mapping, key: string, value: unknown): void {
 
 /** A deep copy that shares nothing, even where aliases did, and that JSON can carry unchanged. */
 export function copyPlainData(root: Mapping, locate: Locate): Mapping {
-  function copy(value: unknown, holder: Mapping, key: string | undefined, depth: number): unknown {
+  function copy(value: unknown, parent: Mapping, key: string | undefined, depth: number): unknown {
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (Number.isFinite(value)) return value;
     if (depth > MAX_DEPTH) throw new Problem(locate(root), TOO_DEEP);
-    if (Array.isArray(value)) return [...(value as unknown[])].map((item) => copy(item, holder, key, depth + 1));
+    if (Array.isArray(value)) return [...(value as unknown[])].map((item) => copy(item, parent, key, depth + 1));
     if (isMapping(value)) {
       const result: Mapping = {};
       for (const name of Object.keys(value)) {
         const field = value[name];
         // The parser's spelling of a mapping used as a key, which is what `{{ name }}` is.
-        if (name === "[object Object]") throw new Problem(locate(holder, key), "holds an unrendered {{ template }}.");
+        if (name === "[object Object]") throw new Problem(locate(parent, key), "holds an unrendered {{ template }}.");
         if (field !== undefined) setKey(result, name, copy(field, value, name, depth + 1));
       }
       return result;
@@ -36,7 +36,7 @@ export function copyPlainData(root: Mapping, locate: Locate): Mapping {
     // The server keeps a schema's bounds as floats, so rounding them loses nothing.
     const isBound = root.kind === "CustomResourceDefinition" && (key === "minimum" || key === "maximum");
     if (typeof value === "bigint" && isBound) return Number(value);
-    throw new Problem(locate(holder, key), whyNotPlain(value));
+    throw new Problem(locate(parent, key), whyNotPlain(value));
   }
   return copy(root, root, undefined, 0) as Mapping;
 }

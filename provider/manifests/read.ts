@@ -15,7 +15,7 @@ export interface ManifestSources {
   /** Never changed: the result holds copies. */
   objects?: readonly unknown[];
   /** A key in `objects` may be a secret, so no error names one. */
-  holdsSecret?: boolean;
+  containsSecret?: boolean;
   /** Bytes from standard input. */
   stdin?: Uint8Array;
   /** Ends the error for sources that hold no object. */
@@ -54,7 +54,7 @@ export function readManifests(sources: ManifestSources): Manifest[] {
       const place = `objects[${index}]`;
       collection.add({
         value,
-        locate: (_, key) => (key === undefined || sources.holdsSecret ? place : `${place}, key ${JSON.stringify(key)}`),
+        locate: (_, key) => (key === undefined || sources.containsSecret ? place : `${place}, key ${JSON.stringify(key)}`),
       });
     }
   } else if (objects != null) {

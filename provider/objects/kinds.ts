@@ -69,7 +69,7 @@ export function isCustom({ group }: Pick<GroupKind, "group">): boolean {
 }
 
 /** Whether a teardown must know the kind's objects. Events hold nothing up, and what cannot be deleted is not stored. */
-export function holdsObjects(kind: ApiKind): boolean {
+export function hasStoredObjects(kind: ApiKind): boolean {
   const isEvent = [KIND.event, "Event.events.k8s.io"].includes(kindKey(kind));
   return kind.verbs.includes("list") && kind.verbs.includes("delete") && !isEvent;
 }

@@ -34,13 +34,13 @@ export function withSecretsOf(source: unknown, value: unknown): unknown {
   if (isProperties(source) && !isSecret(source) && isProperties(value)) {
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withSecretsOf(source[key], each)]));
   }
-  return value !== undefined && holdsSecret(source) ? { [SIGNATURE]: SECRET, value } : value;
+  return value !== undefined && containsSecret(source) ? { [SIGNATURE]: SECRET, value } : value;
 }
 
 function isSecret(value: unknown): boolean {
   return isProperties(value) && value[SIGNATURE] === SECRET;
 }
 
-function holdsSecret(value: unknown): boolean {
-  return isSecret(value) || (typeof value === "object" && value !== null && Object.values(value).some(holdsSecret));
+function containsSecret(value: unknown): boolean {
+  return isSecret(value) || (typeof value === "object" && value !== null && Object.values(value).some(containsSecret));
 }

@@ -4,7 +4,7 @@ import { attempt } from "../cluster/errors/attempt";
 import { ClusterError } from "../cluster/errors/cluster-error";
 import { isKind } from "../objects/bodies";
 import { distinct, sortedBy, sortedByName } from "../objects/collections";
-import { holdsObjects, isCustom, KIND, WHOLE } from "../objects/kinds";
+import { hasStoredObjects, isCustom, KIND, WHOLE } from "../objects/kinds";
 import { kindKey, type ApiKind, type LiveObject } from "../objects/object";
 import { World } from "../objects/world";
 import { DryRuns } from "../teardown/index";
@@ -18,7 +18,7 @@ type Listed = Pick<RecordedKind, "gap"> & { objects: LiveObject[] };
 /** Reads all that `plan` and `why` can ask for, and leaves out whatever may be a secret. */
 export async function record(reader: Reader, context?: string): Promise<Recording> {
   const { kinds, listFailures } = await reader.discover();
-  const isRead = (kind: ApiKind): boolean => holdsObjects(kind) || isKind(kind, KIND.event);
+  const isRead = (kind: ApiKind): boolean => hasStoredObjects(kind) || isKind(kind, KIND.event);
   const namespaceKind = kinds.find((kind) => isKind(kind, KIND.namespace));
   const namespaces = namespaceKind ? (await listKind(reader, namespaceKind, [])).objects : [];
   const places = distinct([reader.namespace, ...namespaces.map(({ name }) => name)]);

@@ -82,7 +82,7 @@ export class RecordedReader implements Reader {
     const objects = this.kinds.get(kindKey(kind))?.objects ?? [];
     if (value === undefined) return objects;
     const valueOf = (raw: RawObject): string =>
-      String(field.split(".").reduce<unknown>((holder, key) => (isRecord(holder) ? holder[key] : undefined), raw));
+      String(field.split(".").reduce<unknown>((parent, key) => (isRecord(parent) ? parent[key] : undefined), raw));
     return cached(this.indexes, `${kindKey(kind)} ${field}`, () => groupBy(objects, valueOf)).get(value) ?? [];
   }
 

@@ -2,7 +2,7 @@
 import { isCustom } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
-import { finalizerRowOf, holdsNothingOutside, isDataKind } from "./facts";
+import { finalizerRowOf, leavesNothingOutside, isDataKind } from "./facts";
 import { controllerFinalizers } from "./finalizers";
 import { backingsStoredIn } from "./storage/stores";
 import { isClaimOrSnapshot, isEphemeralClaim, isVolumeOrContent } from "./storage/volumes";
@@ -24,7 +24,7 @@ const ABOUT_COPIES =
 function destroysData(world: World, object: LiveObject, finalizer: string): boolean {
   const row = finalizerRowOf(world, object, finalizer);
   if (row?.role === "data" || row?.standsFor === "backup") return true;
-  if (holdsNothingOutside(world, object, finalizer)) return false;
+  if (leavesNothingOutside(world, object, finalizer)) return false;
   const isCopy = COPY.test(object.kind) && !ABOUT_COPIES.test(object.kind);
   return isCopy || /(delete|remove|purge)\W?(\w+\W)?(backup|snapshot)/i.test(finalizer);
 }

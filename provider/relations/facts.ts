@@ -70,7 +70,7 @@ export function finalizerRowOf(world: World, kind: GroupKind, finalizer: string)
 }
 
 /** Whether nothing outside the cluster is left behind if the finalizer never runs. */
-export function holdsNothingOutside(world: World, kind: GroupKind, finalizer: string): boolean {
+export function leavesNothingOutside(world: World, kind: GroupKind, finalizer: string): boolean {
   if (isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer)) return true;
   return finalizerRowOf(world, kind, finalizer)?.role === "inside";
 }

@@ -4,7 +4,7 @@ import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
-import { stateHolderOf } from "./gitops/managers";
+import { managingStackOf } from "./gitops/managers";
 
 /** These hold no storage and run nothing, so nothing is left behind when they go with their namespace. */
 const KINDS = [KIND.configMap, KIND.secret, KIND.account, KIND.role, KIND.roleBinding];
@@ -22,8 +22,8 @@ const inEveryNamespace = perWorld((world) => {
   const groups = groupBy(world.all(...KINDS), (one) => [nameWithKind(one), ...one.managers.toSorted()].join(" "));
   const everywhere = [...groups.values()].filter((copies) => {
     if (copies.length < Math.max(FEWEST_COPIES, namespaces.length) || namespaces.length === 0) return false;
-    const holders = new Set(copies.map(({ namespace }) => namespace));
-    return namespaces.every(({ name }) => holders.has(name));
+    const withCopy = new Set(copies.map(({ namespace }) => namespace));
+    return namespaces.every(({ name }) => withCopy.has(name));
   });
   return new Set(everywhere.flat());
 });
@@ -33,7 +33,7 @@ const inEveryNamespace = perWorld((world) => {
  * profile, that shows in every namespace having one of that name, written by the same field managers.
  */
 export function isInjected(world: World, object: LiveObject): boolean {
-  if (!isKind(object, ...KINDS) || stateHolderOf(world, object) !== undefined) return false;
+  if (!isKind(object, ...KINDS) || managingStackOf(world, object) !== undefined) return false;
   if (KNOWN.has(nameWithKind(object)) || inEveryNamespace(world).has(object)) return true;
   // An injected ServiceAccount may own a token or a pull secret, whose name is random.
   const owners = object.owners.map(({ uid }) => world.byUid(uid));

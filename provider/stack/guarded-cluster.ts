@@ -52,6 +52,6 @@ export function stackLabelOf(urn: string): string {
 }
 
 /** What a drain would delete or wait for. A disruption budget is deleted too, but holds nothing outside the cluster. */
-export function heldIn({ stages }: PlanSummary): ObjectRef[] {
+export function toDrainIn({ stages }: PlanSummary): ObjectRef[] {
   return stages.flat().flatMap(({ object }) => (object.kind === "PodDisruptionBudget" ? [] : object));
 }

@@ -24,7 +24,7 @@ import {
   isReclaimed,
   isReleased,
   isVolumeOrContent,
-  podsHolding,
+  podsKeepingAttached,
   volumeOf,
 } from "../relations/storage/volumes";
 import { isUninstalling, uninstallStart } from "./diagnose/cleanup-jobs";
@@ -155,7 +155,7 @@ function shouldBeGone(world: World, object: LiveObject): boolean {
   if (isDeletionPending(world, object) || isUninstalling(world, object)) return true;
   if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(world, object);
   const volume = volumeOf(world, object);
-  return volume !== undefined && podsHolding(world, object).length === 0 && isReleased(world, volume);
+  return volume !== undefined && podsKeepingAttached(world, object).length === 0 && isReleased(world, volume);
 }
 
 /** "Nothing is stuck" would mean nothing from someone who may not even see the pods. */

@@ -5,7 +5,7 @@ import { perObject, perWorld, type World } from "../../objects/world";
 import { PROFILES } from "../../profiles/index";
 import type { GitOpsTool, Tracking } from "../../profiles/profile";
 import { domainOf } from "../controllers/domains";
-import { holdsNothingOutside } from "../facts";
+import { leavesNothingOutside } from "../facts";
 import { controllerFinalizers } from "../finalizers";
 import { containersIn, repositoryOf, settingsOf, topWorkloads, workloadBody } from "../workloads";
 
@@ -166,6 +166,6 @@ export function localParents(world: World): LiveObject[] {
 /** The finalizers by which the parent's own controller prunes. Any other is another controller's to remove. */
 export function pruningFinalizersOf(world: World, parent: LiveObject): string[] {
   return controllerFinalizers(parent).filter(
-    (one) => holdsNothingOutside(world, parent, one) || domainOf(one) === domainOf(parent.group),
+    (one) => leavesNothingOutside(world, parent, one) || domainOf(one) === domainOf(parent.group),
   );
 }

@@ -126,7 +126,7 @@ export function attachmentsOf(world: World, volume: LiveObject | undefined): rea
 }
 
 /** The pods for whose sake the volume is attached to that node. */
-export function podsHolding(world: World, attachment: LiveObject): LiveObject[] {
+export function podsKeepingAttached(world: World, attachment: LiveObject): LiveObject[] {
   const volume = volumeOf(world, attachment);
   const claim = volume && dataOf(world, volume);
   const node = bodyOf(attachment, KIND.attachment).spec?.nodeName;

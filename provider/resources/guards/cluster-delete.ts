@@ -17,7 +17,7 @@ import { clusterFate, type ClusterFate } from "../../stack/cluster-fate";
 import { withCluster } from "../../stack/connect";
 import type { DestroyView, PlannedDelete } from "../../stack/destroy-preview/planned-delete";
 import {
-  heldIn,
+  toDrainIn,
   provedClusterOf,
   stackLabelOf,
   storedClusterOf,
@@ -56,7 +56,7 @@ class UndrainedError extends Error {
     readonly clusterName: string,
     readonly plan: PlanSummary,
   ) {
-    const objects = [...heldIn(plan), ...plan.refusals.flatMap(({ objects }) => objects)];
+    const objects = [...toDrainIn(plan), ...plan.refusals.flatMap(({ objects }) => objects)];
     const examples = objects.length > 0 ? `: ${plain(listed(objects.map(nameOf)))}` : "";
     const held = `The cluster still holds things outside itself${examples}. Nothing was deleted by this guard.`;
     super([`${capitalized(fate.reason)}.`, held, ...(fate.cure ? [fate.cure] : [])].join("\n"));
@@ -86,7 +86,7 @@ export async function plannedDeleteOf(
   };
   if (fate.is === "goes") return { title, request };
   const plan = await planTeardown(reader, request);
-  if (heldIn(plan).length > 0 || plan.refusals.length > 0) throw new UndrainedError(fate, name, plan);
+  if (toDrainIn(plan).length > 0 || plan.refusals.length > 0) throw new UndrainedError(fate, name, plan);
   return { title, idleBecause: `cluster ${name} holds nothing outside itself` };
 }
 

@@ -17,7 +17,7 @@ export interface PackedManifests {
   digest?: string;
   /** Object keys, with a namespace only where the manifest names one. */
   keys?: string[];
-  holdsSecret?: boolean;
+  containsSecret?: boolean;
   /** `SecretFields`, as JSON. */
   secretFields?: string;
   /** The manifests of the hooks that a delete runs, as JSON. */
@@ -37,7 +37,7 @@ export function packManifests(
   try {
     manifests = readManifests({
       ...sources,
-      holdsSecret: secretPaths.length > 0,
+      containsSecret: secretPaths.length > 0,
       emptyHint: "A ManagedSet that is meant to be empty takes only `objects: []`.",
     });
   } catch (error) {
@@ -57,7 +57,7 @@ export function packManifests(
     digest: createHash("sha256").update(text).digest("hex"),
     keys: entries.map(([key]) => key),
     // A Secret may also sit inside another object, as in a template.
-    holdsSecret: text.includes('"kind":"Secret"'),
+    containsSecret: text.includes('"kind":"Secret"'),
     hooks: JSON.stringify(hooks === "run" ? deleteHooks : []),
     warning:
       hooks == null && names

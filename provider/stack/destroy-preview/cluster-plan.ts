@@ -14,7 +14,7 @@ import type { Scan, Walk } from "./walk";
 import { BACKSTOP } from "../stub";
 import { suspended } from "../../contract/policy-table";
 import { unheldNodeGroups } from "../node-groups";
-import { heldIn } from "../guarded-cluster";
+import { toDrainIn } from "../guarded-cluster";
 
 /** `drain` is what `delete --stack` would ask for. Its policy also says what the user wants to keep. */
 export function planCluster(
@@ -43,7 +43,7 @@ export function planCluster(
   const isBackstop = guard?.outputs.type === BACKSTOP && !isSkipped;
   if (guard !== undefined && !isSkipped && !isBackstop) {
     const own = walk.plans.get(guard)?.plan;
-    if (own === undefined || heldIn(own).length === 0) return common;
+    if (own === undefined || toDrainIn(own).length === 0) return common;
     // The guard itself goes ahead, since such a controller may run outside the cluster. Then it waits until it times out.
     const absent = own.warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
     const faults = nodeGroupFaults(stack, made.resource, guard);
@@ -56,7 +56,7 @@ export function planCluster(
     undrained: {
       plan,
       leaks: leaksOf(withoutConsent(scan, drain) ?? plan, scan, walk, stranded),
-      isRefused: isBackstop && heldIn(plan).length + plan.refusals.length > 0,
+      isRefused: isBackstop && toDrainIn(plan).length + plan.refusals.length > 0,
     },
     problems: fate.is === "cannot-go" ? [`The destroy cannot finish, because ${fate.reason}. ${fate.cure}`] : [],
   };

@@ -28,7 +28,7 @@ export interface Teardown {
 }
 
 /** Deleting one of these may remove a controller. */
-const MAY_HOLD_CONTROLLER = ["Deployment", "DaemonSet", "StatefulSet", "Namespace"];
+const CONTROLLER_CARRYING_KINDS = ["Deployment", "DaemonSet", "StatefulSet", "Namespace"];
 
 export class Walk {
   readonly plans = new Map<StackResource, { plan: PlanSummary; planned: Planned }>();
@@ -74,8 +74,8 @@ export class Walk {
     const removalOf = (some: readonly PlainRef[]): Removal => planRemoval(this.worldOf(scan), some, { declared: true });
     const removal = removalOf(refs);
     // Nothing orders the deletes of one depth, so a user that goes together with its controller is stranded too.
-    const holders = refs.filter(({ kind }) => MAY_HOLD_CONTROLLER.includes(kind));
-    const alone = holders.length > 0 && holders.length < refs.length ? removalOf(holders).casualties : [];
+    const installParts = refs.filter(({ kind }) => CONTROLLER_CARRYING_KINDS.includes(kind));
+    const alone = installParts.length > 0 && installParts.length < refs.length ? removalOf(installParts).casualties : [];
     const stranded = [...removal.casualties, ...alone].filter(({ harm }) => harm === "stranded");
     if (stranded.length > 0 && depths.length > 1) {
       const half = Math.ceil(depths.length / 2);

@@ -52,7 +52,7 @@ export interface RootBlocker {
 export type Blocker = { text: string; next: readonly LiveObject[] } | RootBlocker;
 
 /** Gives no blocker if there is nothing to wait for. */
-export function heldBy(text: string, next: readonly LiveObject[]): Blocker[] {
+export function blockedBy(text: string, next: readonly LiveObject[]): Blocker[] {
   return next.length === 0 ? [] : [{ text, next }];
 }
 

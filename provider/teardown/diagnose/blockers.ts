@@ -21,7 +21,7 @@ import {
 import { objectsNaming, waitsForUsers } from "../../relations/references";
 import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
-import { heldBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
+import { blockedBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { cleanupBlockers, isUninstalling, uninstallBlockers } from "./cleanup-jobs";
 import {
   behindPods,
@@ -64,7 +64,7 @@ function terminatingBlockers(input: DiagnosisInput, object: LiveObject): Blocker
       : []),
     ...(has(CLAIM_PROTECTION) ? claimBlockers(world, object) : []),
     ...storage,
-    ...heldBy("waits for what it owns", children),
+    ...blockedBy("waits for what it owns", children),
     ...finalizers.flatMap((finalizer) => finalizerBlockers(input, object, finalizer)),
   ];
 }
@@ -75,7 +75,7 @@ function storageBlockers(input: DiagnosisInput, object: LiveObject): Blocker[] {
   if (isVolumeOrContent(object)) return backingBlockers(input, object);
   const content = isKind(object, KIND.snapshot) ? backingOf(world, object) : undefined;
   const isGoing = content !== undefined && isTerminating(content) && isReclaimed(content);
-  return isGoing && driversOf(world, content).length > 0 ? heldBy("waits for its content to go", [content]) : [];
+  return isGoing && driversOf(world, content).length > 0 ? blockedBy("waits for its content to go", [content]) : [];
 }
 
 /** For an object that Kubernetes or a driver should delete, and has not. */
@@ -93,7 +93,7 @@ function undeletedBlockers(input: DiagnosisInput, object: LiveObject): Blocker[]
   const owners = object.owners.flatMap(({ uid }) => world.byUid(uid) ?? []);
   // The collector turns to a child only once its owner is gone, or is being deleted in the foreground.
   const first = owners.filter((owner) => isDeletionPending(world, owner) && !owner.finalizers.includes(FOREGROUND));
-  return containersOf(world, object).some(isTerminating) ? [] : heldBy("goes after its owner", first);
+  return containersOf(world, object).some(isTerminating) ? [] : blockedBy("goes after its owner", first);
 }
 
 function webhookBlockers(world: World, object: LiveObject, operation: AdmittedOperation): Blocker[] {
@@ -132,7 +132,7 @@ function obstaclesTo(input: DiagnosisInput, text: string, object: LiveObject, fi
     ...snapshotPins(world, object, finalizer),
     ...cleanupBlockers(input, text, object, mentioned),
     ...draining.flatMap((node) => drainBlockers(world, text, node)),
-    ...heldBy(text, awaited.filter(isTerminating)),
+    ...blockedBy(text, awaited.filter(isTerminating)),
   ];
 }
 

@@ -8,7 +8,7 @@ import { perObject, type World } from "../../objects/world";
 import { contentsOf, crdOf, definedKind } from "../../relations/containment";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { podsUsing } from "../../relations/storage/volumes";
-import { heldBy, rooted, Urgency, type Blocker, type Status } from "./blocker";
+import { blockedBy, rooted, Urgency, type Blocker, type Status } from "./blocker";
 import { deadApiServices, judgeApiService, judgeListFailure, unreadableText } from "./unreadable";
 
 /** Every other object of a terminating namespace waits for its pods, so following them all would be quadratic. */
@@ -16,7 +16,7 @@ const MAX_PODS_FOLLOWED = 20;
 
 /** What keeps a terminating Namespace or CRD, from a list of its contents: its conditions can be wrong. */
 export function containerBlockers(world: World, container: LiveObject): Blocker[] {
-  const contents = heldBy("", contentsOf(world, container));
+  const contents = blockedBy("", contentsOf(world, container));
   const outages = isKind(container, KIND.namespace) ? deadApiServices(world) : [];
   const apiBlockers = outages.map((apiService) =>
     rooted("cannot be emptied until every API answers", `api ${apiService.name}`, () =>
@@ -57,7 +57,7 @@ export function behindPods(world: World, object: LiveObject): Blocker[] {
   const namespace = world.find(KIND.namespace, object.namespace);
   if (namespace === undefined || !isTerminating(namespace) || isKind(object, KIND.pod)) return [];
   const users = podsUsing(world, object);
-  return heldBy("goes after the namespace's pods", users.length > 0 ? users : podsLeftIn(world, namespace));
+  return blockedBy("goes after the namespace's pods", users.length > 0 ? users : podsLeftIn(world, namespace));
 }
 
 function listFailuresOver(world: World, container: LiveObject): ListFailure[] {

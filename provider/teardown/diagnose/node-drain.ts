@@ -6,7 +6,7 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { blockedEvictionsOn, podsToDrainFrom, type BlockedEviction } from "../../relations/admission/eviction";
-import { heldBy, rooted, type Blocker, type Group } from "./blocker";
+import { blockedBy, rooted, type Blocker, type Group } from "./blocker";
 
 const MAX_COMMANDS = 5;
 
@@ -19,7 +19,7 @@ export function drainBlockers(world: World, text: string, node: LiveObject): Blo
       const via = [{ object: blocked.pod, text: `cannot be evicted from node ${node.name}` }];
       return rooted(text, key, (pods) => judgeEviction(blocked, pods), via);
     });
-  return [...refused, ...heldBy(text, podsToDrainFrom(world, node).filter(isTerminating))];
+  return [...refused, ...blockedBy(text, podsToDrainFrom(world, node).filter(isTerminating))];
 }
 
 /** `pods` are all those that the same budgets or the same annotation keep on their nodes. */

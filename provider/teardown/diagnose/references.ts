@@ -37,12 +37,12 @@ export function missingReferences(
   world: World,
   objects: Group,
 ): { fact: string; names: string[]; advice: Advice } | undefined {
-  const holder = objects.find((object) => missingReferencesOf(world, object).length > 0);
-  if (holder === undefined) return undefined;
-  const own = missingReferencesOf(world, holder);
+  const referrer = objects.find((object) => missingReferencesOf(world, object).length > 0);
+  if (referrer === undefined) return undefined;
+  const own = missingReferencesOf(world, referrer);
   const all = objects.flatMap((object) => missingReferencesOf(world, object));
   return {
-    fact: `${nameOf(holder)} names ${listed(own.map(nameOf))}, which ${own.length === 1 ? "does" : "do"} not exist`,
+    fact: `${nameOf(referrer)} names ${listed(own.map(nameOf))}, which ${own.length === 1 ? "does" : "do"} not exist`,
     names: all.map(({ name }) => name),
     advice: { text: `Create ${listed(all.map(nameOf))} again, as before, and let the controller finish.` },
   };

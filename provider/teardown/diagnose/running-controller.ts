@@ -53,17 +53,17 @@ export function judgeRunning(
   const staying = (all: readonly LiveObject[]): LiveObject[] => all.filter((one) => !isDeletionPending(world, one));
   const users = staying(objectsNaming(world, object));
   const awaited = staying(objectsAwaitedIn(world, object, reports)).filter((one) => users.includes(one));
-  const holders =
+  const referrers =
     awaited.length === 0 && waitsForUsers(object, finalizer) && complaint?.tone !== "failure" ? users : awaited;
-  if (holders.length > 0) {
-    const names = listed(holders.map(nameOf));
+  if (referrers.length > 0) {
+    const names = listed(referrers.map(nameOf));
     const { cause, notes, certainty } = blame(
       suspect,
       `${awaited.length > 0 ? "waits" : "probably waits"} until nothing does`,
     );
     return {
       code: "still-referenced",
-      cause: `${names} still ${holders.length === 1 ? "names" : "name"} ${nameOf(object)}. ${cause}`,
+      cause: `${names} still ${referrers.length === 1 ? "names" : "name"} ${nameOf(object)}. ${cause}`,
       certainty: awaited.length > 0 ? certainty : "guess",
       notes,
       advice: [{ text: `Nothing is deleting ${names}. Delete or change whatever still names ${nameOf(object)}.` }, log],

@@ -8,7 +8,7 @@ import type { World } from "../../objects/world";
 import { handleOf } from "../../relations/storage/drivers";
 import { BEING_DELETED } from "../../relations/storage/reclaim";
 import { dataRefOf, isReclaimed, isReleased } from "../../relations/storage/volumes";
-import { heldBy, rooted, type Blocker, type RootCause } from "./blocker";
+import { blockedBy, rooted, type Blocker, type RootCause } from "./blocker";
 
 const PREFIX = "snapshot.storage.kubernetes.io/";
 const MAX_COMMANDS = 5;
@@ -55,7 +55,7 @@ function pinnedBy(text: string, pins: readonly LiveObject[], state: string, judg
   const staying = pins.filter((pin) => !isTerminating(pin));
   return [
     ...staying.map((pin) => rooted(text, `pin ${pin.uid}`, judge, [{ object: pin, text: state }])),
-    ...heldBy(text, pins.filter(isTerminating)),
+    ...blockedBy(text, pins.filter(isTerminating)),
   ];
 }
 

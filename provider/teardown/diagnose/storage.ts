@@ -10,10 +10,10 @@ import { isDriverMissing, possiblePlugins } from "../../relations/storage/csi-pl
 import { driversOf, handleOf } from "../../relations/storage/drivers";
 import { CLAIM_PROTECTION, isCsiFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
-import { attachmentsOf, dataOf, isReclaimed, podsHolding, podsUsing, volumeOf } from "../../relations/storage/volumes";
+import { attachmentsOf, dataOf, isReclaimed, podsKeepingAttached, podsUsing, volumeOf } from "../../relations/storage/volumes";
 import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import {
-  heldBy,
+  blockedBy,
   rooted,
   Urgency,
   type Blocker,
@@ -63,7 +63,7 @@ function podBlockers(world: World, text: string, object: LiveObject, podsOf: typ
       ),
     ),
   );
-  return [...heldBy(text, going), ...pins];
+  return [...blockedBy(text, going), ...pins];
 }
 
 function judgePins(world: World, pods: readonly LiveObject[], finished: boolean): Verdict {
@@ -95,9 +95,9 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
   const isVolume = isKind(backing, KIND.volume);
   // A snapshot waits for its content, whereas a volume waits for its claim.
   if (data !== undefined && !isDeletionPending(world, data)) return [stillBound(world)];
-  if (data !== undefined && isVolume) return heldBy("waits for its claim to go", [data]);
+  if (data !== undefined && isVolume) return blockedBy("waits for its claim to go", [data]);
   const attachments = attachmentsOf(world, backing);
-  if (attachments.length > 0) return heldBy("is still attached", attachments);
+  if (attachments.length > 0) return blockedBy("is still attached", attachments);
   if (isReclaimed(backing)) {
     return pluginBlockers(input, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
   }
@@ -131,7 +131,7 @@ export function attachmentBlockers(input: DiagnosisInput, attachment: LiveObject
   const text = `is not detached from node ${nodeName}`;
   if (!isTerminating(attachment)) {
     // Kubernetes asks for the detach only once the node has unmounted the volume.
-    const pods = podBlockers(world, text, attachment, (_, one) => podsHolding(world, one).filter(mayHaveMounts));
+    const pods = podBlockers(world, text, attachment, (_, one) => podsKeepingAttached(world, one).filter(mayHaveMounts));
     if (pods.length > 0) return pods;
     if (nodeOutage(world, nodeName)) return [deadNode(world, text, nodeName)];
     return isDriverMissing(world, attacher, nodeName) ? [missingDriver(world, text, attacher)] : [];

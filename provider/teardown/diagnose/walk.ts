@@ -34,7 +34,7 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
 
   const tops = new Set<LiveObject>();
   const arrivals = new Map<LiveObject, PathStep | undefined>();
-  const ends: { root: RootCause; held: LiveObject; step: PathStep }[] = [];
+  const ends: { root: RootCause; stuck: LiveObject; step: PathStep }[] = [];
   const descend = (from: readonly LiveObject[]): void => {
     for (const top of from) {
       tops.add(top);
@@ -46,7 +46,7 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
         const step = { object, text: blocker.text, above: arrivals.get(object) };
         if ("root" in blocker) {
           const last = blocker.via.reduce<PathStep>((above, detour) => ({ ...detour, above }), step);
-          ends.push({ root: blocker.root, held: object, step: last });
+          ends.push({ root: blocker.root, stuck: object, step: last });
         }
         for (const next of "next" in blocker ? sortedByName(blocker.next.filter((one) => !arrivals.has(one))) : []) {
           arrivals.set(next, step);
@@ -60,10 +60,10 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
   for (const object of starts) if (!arrivals.has(object)) descend([object]);
 
   const above = (from: readonly LiveObject[]): Set<LiveObject> => reach(from, (object) => waiters.get(object) ?? []);
-  const explained = above(ends.map(({ held }) => held));
+  const explained = above(ends.map(({ stuck }) => stuck));
   for (const object of [...tops].filter((top) => !explained.has(top))) {
     const { root, text } = blockerInCycle(input, object);
-    ends.push({ root, held: object, step: { object, text } });
+    ends.push({ root, stuck: object, step: { object, text } });
   }
 
   const shapeOf = ({ root, step }: (typeof ends)[number]): string =>
@@ -76,8 +76,8 @@ export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): Blo
       others.delete(lead.object);
       return [lead, ...others.values()];
     });
-    const held = above([first, ...rest].map(({ held }) => held));
-    return { root: first.root, levels, tops: [...held].filter((object) => tops.has(object)) };
+    const stuck = above([first, ...rest].map(({ stuck }) => stuck));
+    return { root: first.root, levels, tops: [...stuck].filter((object) => tops.has(object)) };
   });
 }
 

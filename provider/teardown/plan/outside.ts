@@ -9,7 +9,7 @@ import { cloudIdOf } from "../../relations/cloud-ids";
 import { isData } from "../../relations/data";
 import { finalizerRowOf } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { stateHolderOf } from "../../relations/gitops/managers";
+import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isPlatformsOwn, platformsOf, platformThatDeletes } from "../../relations/platform";
@@ -29,7 +29,7 @@ export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
   // A controller copies its object's labels to what it makes, so an object with an owner is not taken for a stack's.
   const managed = objects.flatMap((object) => {
-    const manager = object.owners.length === 0 ? stateHolderOf(world, object, uidsInState) : undefined;
+    const manager = object.owners.length === 0 ? managingStackOf(world, object, uidsInState) : undefined;
     return manager === undefined ? [] : { object: toRef(object), manager };
   });
   return {

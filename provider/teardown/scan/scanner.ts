@@ -5,7 +5,7 @@ import { DISCOVERY_LAG_MS, poll } from "../../cluster/polling";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, distinct, groupBy } from "../../objects/collections";
 import { NotRead } from "../../objects/coverage";
-import { holdsObjects, isCustom, KIND } from "../../objects/kinds";
+import { hasStoredObjects, isCustom, KIND } from "../../objects/kinds";
 import {
   groupOfCrd,
   kindKey,
@@ -76,7 +76,7 @@ export class Scanner {
     await this.discover(scope.named);
     const named = groupBy(scope.named, kindKey);
     const kindReaders = this.discovery.kinds
-      .filter((kind) => holdsObjects(kind) || named.has(kindKey(kind)))
+      .filter((kind) => hasStoredObjects(kind) || named.has(kindKey(kind)))
       .map((kind) =>
         Object.assign(
           cached(this.kindReaders, kindKey(kind), () => this.readerOf(kind, scope)),

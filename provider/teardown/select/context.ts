@@ -1,7 +1,7 @@
 import type { TeardownRequest } from "../../contract/request";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { stateHolderOf } from "../../relations/gitops/managers";
+import { managingStackOf } from "../../relations/gitops/managers";
 import type { DeletionScope } from "./deletion-scope";
 import type { Exceptions } from "./exceptions";
 import type { Guarded } from "./guarded";
@@ -26,6 +26,6 @@ export interface Context extends SelectionRequest {
 }
 
 /** The stack or set whose state protects the object from this teardown's policies. */
-export function holderOf({ world, policy, exceptions }: Context, object: LiveObject): string | undefined {
-  return exceptions.managerOf(object, stateHolderOf(world, object, policy.uidsInState));
+export function managerOf({ world, policy, exceptions }: Context, object: LiveObject): string | undefined {
+  return exceptions.managerOf(object, managingStackOf(world, object, policy.uidsInState));
 }

@@ -21,7 +21,7 @@ import {
   isVolumeOrContent,
   workloadsUsing,
 } from "../../relations/storage/volumes";
-import { holderOf, type Context } from "./context";
+import { managerOf, type Context } from "./context";
 import { isOwn, rootOf, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
 import * as say from "./wording";
@@ -99,7 +99,7 @@ function managerOfData(context: Context, data: LiveObject): string | undefined {
     return !isTerminating(user) && (member === undefined || !isOwn(rootOf(member)));
   });
   const tops = users.map((user) => ownerChain(world, user).at(-1) as LiveObject);
-  return [data, ...tops.filter((top) => !isTerminating(top))].map((one) => holderOf(context, one)).find(Boolean);
+  return [data, ...tops.filter((top) => !isTerminating(top))].map((one) => managerOf(context, one)).find(Boolean);
 }
 
 /** Data that would go with the object, and that no read can check first. */

@@ -45,7 +45,7 @@ export function* deadEndsOf(
     yield* wouldNotPrune(context, object);
     yield* webhookDown(context, object);
     yield* driverStopped(world, object);
-    if (isKind(object, KIND.namespace)) yield* heldByApiService(context, object);
+    if (isKind(object, KIND.namespace)) yield* blockedByApiService(context, object);
     if (isKind(object, KIND.node)) yield* evictionBlocked(context, object);
     const finalizers = controllerFinalizers(object).filter((finalizer) => !isReleasedByPolicy(policy, finalizer));
     if (finalizers.length > 0) yield* deletionProtection(world, object);
@@ -100,7 +100,7 @@ function* finalizedFromInside(world: World, namespace: LiveObject, finalizer: st
 }
 
 /** Kubernetes finishes no namespace while it cannot discover every API group. */
-function* heldByApiService({ world, builder }: Context, namespace: LiveObject): Iterable<RefusalReason> {
+function* blockedByApiService({ world, builder }: Context, namespace: LiveObject): Iterable<RefusalReason> {
   for (const apiService of deadApiServices(world)) {
     if (builder.has(apiService) || isDeletionPending(world, apiService)) continue;
     const { group } = bodyOf(apiService, KIND.apiService).spec ?? {};

@@ -17,11 +17,11 @@ import {
   isEphemeralClaim,
   isVolumeOrContent,
   lastingUsersOf,
-  podsHolding,
+  podsKeepingAttached,
   podsUsing,
 } from "../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
-import { holderOf, type Context } from "./context";
+import { managerOf, type Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
@@ -74,7 +74,7 @@ export function addDependent(context: Context, dependent: Dependent): void {
 }
 
 /** A volume normally follows its claim. One that stays with its claim must not be left with a finalizer that nothing removes. */
-export function addHeldVolume(context: Context, dependent: Dependent): void {
+export function addFinalizedVolume(context: Context, dependent: Dependent): void {
   const { world, builder } = context;
   const { object, weak } = dependent;
   if (weak !== "refuse" || !isVolumeOrContent(object)) return;
@@ -137,7 +137,7 @@ function leaveToCrd(context: Context, { object, reason }: Dependent, top: LiveOb
     return true;
   }
   // The CRD's deletion destroys it all the same, which takes the same consent.
-  const isAllowed = policy.evenManaged.dependents || holderOf(context, object) === undefined;
+  const isAllowed = policy.evenManaged.dependents || managerOf(context, object) === undefined;
   if (policy.dependents !== "delete" || !isAllowed || !deletionScope.contains(object)) return false;
   builder.addUnder(crd, object);
   return true;
@@ -214,7 +214,7 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   const within = contained ? `is in namespace ${object.name}` : `is an instance of ${object.name}`;
   for (const content of contentsToDrain(context, object)) yield { object: content, reason: within, contained };
   for (const pod of podsUsing(world, object)) yield { object: pod, reason: `mounts claim ${object.name}` };
-  for (const pod of podsHolding(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
+  for (const pod of podsKeepingAttached(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
   const data = isVolumeOrContent(object) ? dataOf(world, object) : undefined;
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
 }

@@ -14,7 +14,7 @@ import {
   isReclaimed,
   isReleased,
   isVolumeOrContent,
-  podsHolding,
+  podsKeepingAttached,
 } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 
@@ -27,7 +27,7 @@ export function addReclaimed(context: Context, selected: Iterable<LiveObject>): 
     if (builder.has(object) || builder.left.has(object.uid)) continue;
     if (context.deletionScope.ignores(object) && !isOfMember(context, object)) builder.ignored.add(object.uid);
     else if (isVolumeOrContent(object)) addBacking(context, object);
-    else if (podsHolding(world, object).every((pod) => builder.has(pod))) {
+    else if (podsKeepingAttached(world, object).every((pod) => builder.has(pod))) {
       builder.add(object, { role: "reclaimed", reason: "goes once the volume is detached" });
     }
   }
@@ -36,7 +36,7 @@ export function addReclaimed(context: Context, selected: Iterable<LiveObject>): 
 function isOfMember({ world, builder, earlier }: Context, object: LiveObject): boolean {
   const uid = dataRefOf(object)?.uid ?? dataOf(world, object)?.uid ?? "";
   if (isVolumeOrContent(object)) return builder.members.has(uid) || earlier.recall(uid) !== undefined;
-  return earlier.recall(object.uid) !== undefined || podsHolding(world, object).some((pod) => builder.has(pod));
+  return earlier.recall(object.uid) !== undefined || podsKeepingAttached(world, object).some((pod) => builder.has(pod));
 }
 
 /** The volumes of selected claims, and of claims that an earlier run deleted, which only their names identify. */

@@ -12,7 +12,7 @@ import { addContainerContents, claimsInTheWayOf, leaveUnpruned } from "./control
 import { DeletionScope } from "./deletion-scope";
 import {
   addDependent,
-  addHeldVolume,
+  addFinalizedVolume,
   backendsLostWith,
   claimsLeftEarlier,
   dependentsOfMember,
@@ -131,7 +131,7 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   for (const dependent of unproven.values()) add(dependent);
   for (const [claim, of] of claims) builder.leave(claim, `it is a claim of ${of}, and holds data`);
   addReclaimed(context, reclaimed);
-  for (const dependent of unproven.values()) addHeldVolume(context, dependent);
+  for (const dependent of unproven.values()) addFinalizedVolume(context, dependent);
   leaveUnpruned(context);
   exceptions.addLast();
 

@@ -3,7 +3,7 @@ import { isDeletionPending } from "../../relations/cascade";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isOrphanedContent } from "../../relations/storage/reclaim";
 import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/storage/volumes";
-import { holderOf, type Context } from "./context";
+import { managerOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
 import { withoutProof } from "./missing-proof";
@@ -95,12 +95,12 @@ function* againstPolicy(
   const outside = deletionScope.contains(object)
     ? members.filter((one) => !deletionScope.containsNamespaceOf(one.object))
     : [root];
-  const managed = policy.evenManaged.dependents ? undefined : members.find((one) => holderOf(context, one.object));
-  const holder = managed && holderOf(context, managed.object);
+  const managed = policy.evenManaged.dependents ? undefined : members.find((one) => managerOf(context, one.object));
+  const manager = managed && managerOf(context, managed.object);
   for (const member of outside) yield say.outOfScope(member.object, member.reason, deletionScope.describe());
   if (outside.length > 0) return;
   for (const member of managed && managed !== root ? [managed] : shown) {
-    if (holder !== undefined) yield say.managed(member.object, member.reason, holder, "dependents");
+    if (manager !== undefined) yield say.managed(member.object, member.reason, manager, "dependents");
     else if (consentFor(context, object) !== "delete" && !context.exceptions.asksConsentFor(object))
       yield say.inUse(context.world, member.object, member.reason, context.policy);
   }

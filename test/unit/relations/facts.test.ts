@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { PROFILES } from "../../../provider/profiles/index";
 import {
-  holdsNothingOutside,
+  leavesNothingOutside,
   isBystanderFinalizer,
   isDataKind,
   isKnownToDeleteClaims,
@@ -50,7 +50,7 @@ test("a CRD can list finalizers by name or by prefix", () => {
     stating(`${fact}-finalizers`, "acme.io/mark, acme.io/copy-*"),
   );
   const listed = (fact, world) => names.filter((name) => fact(world, name));
-  const isInside = (world, name) => holdsNothingOutside(world, WIDGET, name);
+  const isInside = (world, name) => leavesNothingOutside(world, WIDGET, name);
   assert.deepEqual(listed(isBystanderFinalizer, marks), names.slice(0, 2));
   assert.deepEqual(listed(isInside, marks), names.slice(0, 2));
   assert.deepEqual(listed(isInside, inner), names.slice(0, 2));
@@ -60,7 +60,7 @@ test("a CRD can list finalizers by name or by prefix", () => {
 test("with the profiles switched off, nothing is known of a kind or a finalizer", () => {
   const volume = { group: "longhorn.io", kind: "Volume" };
   const scaled = { group: "keda.sh", kind: "ScaledObject" };
-  const known = () => [isDataKind(worldOf(), volume), holdsNothingOutside(worldOf(), scaled, "finalizer.keda.sh")];
+  const known = () => [isDataKind(worldOf(), volume), leavesNothingOutside(worldOf(), scaled, "finalizer.keda.sh")];
   assert.deepEqual(withoutProfiles(known), [false, false]);
   assert.deepEqual(known(), [true, true]);
 });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { nameOf } from "../../../provider/objects/object";
 import { contentsOf } from "../../../provider/relations/containment";
-import { stateHolderOf } from "../../../provider/relations/gitops/managers";
+import { managingStackOf } from "../../../provider/relations/gitops/managers";
 import { claim, configMap, namespace, secret, serviceAccount } from "../../rig";
 import { blindTo } from "../../support/rounds";
 import { idOf, ownedBy, worldOf } from "../../support/worlds";
@@ -15,7 +15,7 @@ const data = claim({ name: "data", namespace: "shop", storageClass: "disk" });
 
 describe("a stack's object", () => {
   const isManaged = (object, world = worldOf(object), uids?) =>
-    stateHolderOf(world, world.byUid(idOf(object)), uids) !== undefined;
+    managingStackOf(world, world.byUid(idOf(object)), uids) !== undefined;
   const HELM = "pulumi-resource-kubernetes";
   const hook = (manager, labels = {}) => by(manager, data, { annotations: { "helm.sh/hook": "pre-install" }, labels });
   const record = (name, namespace) =>

@@ -135,7 +135,7 @@ export class Blocking implements Gate {
     }
     const findings = plan.groups
       .flatMap(liveMembers)
-      .filter(({ object }) => wasQuiet && tracker.timesChased(object) !== undefined && mayHoldSomething(object))
+      .filter(({ object }) => wasQuiet && tracker.timesChased(object) !== undefined && mayOwnSomethingOutside(object))
       .map(({ object }) => findingAbout([object], "was deleted", cameBack(object, "", recreatorOf(object))));
     if (findings.length > 0) return { notices, end: { result: "refused", findings } };
     this.quietSince = undefined;
@@ -143,7 +143,7 @@ export class Blocking implements Gate {
   }
 }
 
-function mayHoldSomething(object: LiveObject): boolean {
+function mayOwnSomethingOutside(object: LiveObject): boolean {
   return isLoadBalancer(object) || isKind(object, KIND.claim) || isCustom(object);
 }
 

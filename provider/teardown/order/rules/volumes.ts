@@ -3,7 +3,7 @@ import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { driversOf } from "../../../relations/storage/drivers";
-import { backingOf, claimsOf, podsHolding, volumeOf } from "../../../relations/storage/volumes";
+import { backingOf, claimsOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 
@@ -22,7 +22,7 @@ export function* volumeOrder(world: World, scope: Scope): Iterable<Relation> {
     yield before([data], [backingOf(world, data)], "it is bound to it");
   }
   for (const attachment of scope.of(KIND.attachment)) {
-    yield before(podsHolding(world, attachment), [attachment], "the volume is attached for this pod");
+    yield before(podsKeepingAttached(world, attachment), [attachment], "the volume is attached for this pod");
     yield before([attachment], [volumeOf(world, attachment)], "the volume is attached");
   }
   if (scope.of(KIND.node).length === 0) return;

@@ -15,16 +15,16 @@ export const finalizers: DependentFinder<readonly string[]> = {
   needs: (_world, patterns) => () => patterns.length > 0,
 
   *find(world, patterns) {
-    const heldBy = (object: LiveObject): string[] =>
+    const targetFinalizersOf = (object: LiveObject): string[] =>
       controllerFinalizers(object).filter((name) => matchesPattern(patterns, name));
-    const isMarkedFor = (other: LiveObject): boolean => heldBy(other).length > 0;
+    const isMarkedFor = (other: LiveObject): boolean => targetFinalizersOf(other).length > 0;
     for (const object of patterns.length > 0 ? world.objects : []) {
-      const held = heldBy(object);
-      if (held.length === 0) continue;
+      const finalizers = targetFinalizersOf(object);
+      if (finalizers.length === 0) continue;
       // Naming a finalizer is no consent to delete other people's objects along with their namespace.
       const isOccupied = isKind(object, KIND.namespace) && contentsOf(world, object).length > 0;
-      const own = isOccupied ? undefined : held.find((one) => !isBystanderFinalizer(world, one));
-      const reason = `holds finalizer ${own ?? held[0]}`;
+      const own = isOccupied ? undefined : finalizers.find((one) => !isBystanderFinalizer(world, one));
+      const reason = `holds finalizer ${own ?? finalizers[0]}`;
       yield own === undefined ? { object, reason, weak: "refuse", isMarkedFor } : { object, reason };
     }
   },

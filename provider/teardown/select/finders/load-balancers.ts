@@ -100,15 +100,15 @@ function classesOf(world: World, install: Install, type: keyof Classes): string[
 /** Controllers differ on whether they serve an Ingress with no class, so being the default class is only one sign. */
 function* classlessIngress(world: World, object: LiveObject, names: readonly string[]): Iterable<Dependent> {
   const [signs = []] = names.map((name) => signsOfClass(world, object, name)).sort((a, b) => b.length - a.length);
-  const isHeld = controllerFinalizers(object).length > 0;
+  const hasFinalizer = controllerFinalizers(object).length > 0;
   const reason = `has no class${signs.length === 0 ? "" : `, and ${signs.join(", and ")}`}`;
   if (signs.length > 1) yield { object, reason };
-  else if (signs.length === 1) yield { object, reason, weak: isHeld ? "refuse" : "warn" };
-  else if (isHeld) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
+  else if (signs.length === 1) yield { object, reason, weak: hasFinalizer ? "refuse" : "warn" };
+  else if (hasFinalizer) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
 }
 
 /** An annotation can ask for a load balancer in place of a class. The finalizer is then the only sign of whose it is. */
 function* classlessService(object: LiveObject, names: readonly string[]): Iterable<Dependent> {
-  const held = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
-  if (held !== undefined) yield { object, reason: `has no class, and holds finalizer ${held}`, weak: "refuse" };
+  const finalizer = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
+  if (finalizer !== undefined) yield { object, reason: `has no class, and holds finalizer ${finalizer}`, weak: "refuse" };
 }

@@ -12,7 +12,7 @@ import { needsLostWith } from "../../../relations/needs";
 import { autoscalersOf, finalizersOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
 import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { possiblePlugins } from "../../../relations/storage/csi-plugins";
-import { dataOf, podsHolding, volumeOf } from "../../../relations/storage/volumes";
+import { dataOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf } from "../../../relations/workloads";
 import type { Dependent } from "../finders/finder";
 import type { SelectionBuilder } from "../selection-builder";
@@ -78,7 +78,7 @@ export function* usersOfKeptDisks(world: World, shutdown: Shutdown, builder: Sel
     const controllers = possiblePlugins(world, attacher).filter(({ role }) => role === "controller");
     if (!shutdown.stopsAll(controllers.map(({ workload }) => workload))) continue;
     const reason = `keeps claim ${claim.name} attached, and the controller that detaches it stops with the nodes`;
-    for (const object of [...podsHolding(world, attachment), attachment]) yield { object, reason };
+    for (const object of [...podsKeepingAttached(world, attachment), attachment]) yield { object, reason };
   }
 }
 
@@ -94,7 +94,7 @@ export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shu
       continue;
     } else if (shutdown.stopsAll(finalizersOf(world, object))) {
       yield { object, reason: `goes with the stack, and holds finalizer ${finalizer}, whose controller stops` };
-    } else if (!stack.holds(object) && !isDeletionPending(world, object)) {
+    } else if (!stack.owns(object) && !isDeletionPending(world, object)) {
       // Pulumi does not know of the object, and may delete its controller first.
       yield { object, reason: `holds finalizer ${finalizer}, and would hold a namespace or CRD of the stack` };
     }
@@ -110,8 +110,8 @@ export function* deadEndsOfNodes(world: World, stack: LiveStack, shutdown: Shutd
     if (shutdown.nodes.has(nodeOf(pod))) yield say.retainedPod(pod, nodeOf(pod) as string);
   for (const parent of world.all(...GITOPS_KINDS)) {
     const remote = gitOpsParentOf(world, parent)?.remote;
-    const isHeld = controllerFinalizers(parent).length > 0 && stack.takesAlong(parent);
-    if (remote !== undefined && isHeld && shutdown.stopsAll(gitOpsControllersOf(world, parent)))
+    const hasFinalizer = controllerFinalizers(parent).length > 0 && stack.takesAlong(parent);
+    if (remote !== undefined && hasFinalizer && shutdown.stopsAll(gitOpsControllersOf(world, parent)))
       yield say.remoteParentStranded(parent, remote);
   }
 }

@@ -7,7 +7,7 @@ import { WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { isData } from "../../../relations/data";
-import { finalizerRowOf, holdsNothingOutside } from "../../../relations/facts";
+import { finalizerRowOf, leavesNothingOutside } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
@@ -45,7 +45,7 @@ const INFRASTRUCTURE_KINDS = [
  * and for what those own, which all have rules of their own.
  */
 export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undefined = perObject((world, object) => {
-  const finalizers = controllerFinalizers(object).filter((one) => !holdsNothingOutside(world, object, one));
+  const finalizers = controllerFinalizers(object).filter((one) => !leavesNothingOutside(world, object, one));
   if (finalizers.length === 0 || hasRulesOfItsOwn(world, object)) return undefined;
   const rows = finalizers.map((finalizer) => ({ finalizer, ...finalizerRowOf(world, object, finalizer) }));
   const listedAs = (role: string | undefined): (typeof rows)[number] | undefined =>

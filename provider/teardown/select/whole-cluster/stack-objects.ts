@@ -5,7 +5,7 @@ import { KIND } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { containersOf } from "../../../relations/containment";
-import { stateHolderOf } from "../../../relations/gitops/managers";
+import { managingStackOf } from "../../../relations/gitops/managers";
 import { ownerChain, sparesChildren, withAncestors, withDescendants } from "../../../relations/owners";
 import { claimsOf, dataOf } from "../../../relations/storage/volumes";
 
@@ -25,7 +25,7 @@ export class LiveStack {
       if (ref.uid !== undefined) return world.byUid(ref.uid);
       // Without a UID, a name counts only if the object also bears the mark of a stack.
       const object = world.at(ref);
-      return object && stateHolderOf(world, object) !== undefined ? object : undefined;
+      return object && managingStackOf(world, object) !== undefined ? object : undefined;
     };
     const proven = new Set(deleted.map(({ uid }) => uid));
     // A name is enough to spare an object, unless its UID shows that it is another resource of this stack.
@@ -57,7 +57,7 @@ export class LiveStack {
   }
 
   /** Whether it is this stack's. A controller may copy the stack's marks to what it makes for one of its objects. */
-  holds(object: LiveObject): boolean {
+  owns(object: LiveObject): boolean {
     return [...withAncestors(this.world, [object])].some((one) => this.deleted.has(one) || this.forgotten.has(one));
   }
 
@@ -69,11 +69,11 @@ export class LiveStack {
   }
 
   /** The other stack or set that manages the object. Only this package's components record their stack's name. */
-  otherHolderOf(object: LiveObject): string | undefined {
-    const holder = stateHolderOf(this.world, object);
-    if (holder === undefined || this.holds(object)) return undefined;
+  otherManagerOf(object: LiveObject): string | undefined {
+    const manager = managingStackOf(this.world, object);
+    if (manager === undefined || this.owns(object)) return undefined;
     const stack = object.annotations["pulumi-kubernetes-teardown/stack"];
-    return stack === undefined ? holder : `stack ${stack}`;
+    return stack === undefined ? manager : `stack ${stack}`;
   }
 
   /** Whether Pulumi is about to delete it, one of its owners, its namespace or its CRD. */

@@ -85,7 +85,7 @@ export class ClusterSelection implements Exceptions {
       yield { object, reason: outlives ? "holds storage that would outlive the cluster" : "holds storage" };
     }
     for (const object of world.objects) {
-      const reason = this.fates.roleOf(object) ? this.fates.whyGoes(object) : whyHoldsNodes(world, object);
+      const reason = this.fates.roleOf(object) ? this.fates.whyGoes(object) : whyGoesWithNodes(world, object);
       if (reason !== undefined) yield this.withOwners({ object, reason });
     }
   }
@@ -173,7 +173,7 @@ export class ClusterSelection implements Exceptions {
   }
 
   managerOf(object: LiveObject): string | undefined {
-    return this.stack.otherHolderOf(object);
+    return this.stack.otherManagerOf(object);
   }
 
   /** Nothing else is being deleted when a whole cluster's teardown begins. */
@@ -263,11 +263,11 @@ export class ClusterSelection implements Exceptions {
   }
 }
 
-function whyHoldsNodes(world: World, object: LiveObject): string | undefined {
-  const isHeld = controllerFinalizers(object).length > 0;
+function whyGoesWithNodes(world: World, object: LiveObject): string | undefined {
+  const hasFinalizer = controllerFinalizers(object).length > 0;
   if (isAutoscaled(world, object))
-    return isHeld || isKind(object, KIND.node)
+    return hasFinalizer || isKind(object, KIND.node)
       ? "holds a machine that would outlive the cluster"
       : "would launch more nodes";
-  return isHeld && mayWaitForNodes(world, object) ? "holds the settings of launched nodes" : undefined;
+  return hasFinalizer && mayWaitForNodes(world, object) ? "holds the settings of launched nodes" : undefined;
 }
