@@ -6,8 +6,8 @@ import ts from "typescript-eslint";
 const source = ["index.ts", "components/**/*.ts", "provider/**/*.ts"];
 
 const base = ["objects", "relations", "contract"];
-const pulumi = ["resources", "stack", "policy"];
-const stages = ["scan", "select", "order", "plan", "diagnose", "execute"].map((stage) => `teardown/${stage}`);
+const pulumi = ["resources", "stack"];
+const stages = ["scan", "select", "plan", "diagnose", "execute"].map((stage) => `teardown/${stage}`);
 
 /** Each folder, and what it may import. Names are under `provider/`, apart from `components` and `index`. */
 const imports = {
@@ -18,14 +18,14 @@ const imports = {
   resources: ["stack", "policy", "teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
   stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
   policy: ["stack", "report", "contract", "objects"],
-  cli: [...pulumi, "teardown/index", "cluster", "manifests", "recording", "report", ...base],
+  cli: [...pulumi, "policy", "teardown/index", "cluster", "manifests", "recording", "report", ...base],
   recording: ["teardown/index", "cluster", "manifests", "relations", "objects"],
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],
   "teardown/scan": ["cluster", ...base],
   "teardown/select": ["teardown/diagnose", ...base],
-  "teardown/order": ["teardown/select", ...base],
+  "teardown/order": ["teardown/select", "relations", "objects"],
   "teardown/plan": ["teardown/select", "teardown/order", "teardown/diagnose", ...base],
   "teardown/diagnose": ["cluster", ...base],
   "teardown/execute": ["teardown/scan", "teardown/select", "teardown/plan", "teardown/diagnose", "cluster", ...base],

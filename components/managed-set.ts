@@ -128,7 +128,9 @@ export class ManagedSet extends TeardownComponent {
         ...common,
         set: outputOf(record, "set"),
         identity: outputOf(record, "identity"),
-        manifests: packed.apply(({ text, containsSecret }) => (containsSecret ? pulumi.secret(text) : pulumi.output(text))),
+        manifests: packed.apply(({ text, containsSecret }) =>
+          containsSecret ? pulumi.secret(text) : pulumi.output(text),
+        ),
         secretFields: packed.apply(({ secretFields }) => secretFields),
         isProtected: isProtected(record),
       },

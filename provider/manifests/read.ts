@@ -54,7 +54,8 @@ export function readManifests(sources: ManifestSources): Manifest[] {
       const place = `objects[${index}]`;
       collection.add({
         value,
-        locate: (_, key) => (key === undefined || sources.containsSecret ? place : `${place}, key ${JSON.stringify(key)}`),
+        locate: (_, key) =>
+          key === undefined || sources.containsSecret ? place : `${place}, key ${JSON.stringify(key)}`,
       });
     }
   } else if (objects != null) {

@@ -1,6 +1,13 @@
 // Compares what a stack stores. The fields are declared in objects/stored.ts.
 import { isDeepStrictEqual } from "node:util";
-import type { Connection, NamespaceStateOf, ObjectsInputsOf, ObjectsStateOf, SetInputsOf, SetStateOf } from "../objects/stored";
+import type {
+  Connection,
+  NamespaceStateOf,
+  ObjectsInputsOf,
+  ObjectsStateOf,
+  SetInputsOf,
+  SetStateOf,
+} from "../objects/stored";
 import type { ParsedNamespaceArgs, SetArgs } from "./sets/owning-args";
 
 export type NamespaceState = NamespaceStateOf<ParsedNamespaceArgs>;

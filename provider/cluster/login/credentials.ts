@@ -32,7 +32,9 @@ export class Credentials {
     if (this.cached && Date.now() < this.cached.renewAt) return this.cached;
     this.fetching ??= this.fetch()
       .then((credential) => {
-        this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(String(tokenClaimsOf(credential.secret).sub))?.[1];
+        this.accountNamespace = /^system:serviceaccount:([^:]+):/.exec(
+          String(tokenClaimsOf(credential.secret).sub),
+        )?.[1];
         this.hasSignedIn = true;
         return (this.cached = credential);
       })

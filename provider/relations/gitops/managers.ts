@@ -11,7 +11,11 @@ const RELEASE_MANAGER = /^pulumi-resource-kubernetes(\.exe)?$/;
  * The stack or set in whose state the object is, where it may be protected. Importing an object writes nothing to it,
  * so that shows only in `uidsInState`, which are those of the stack that is being destroyed.
  */
-export function managingStackOf(world: World, object: LiveObject, uidsInState?: ReadonlySet<string>): string | undefined {
+export function managingStackOf(
+  world: World,
+  object: LiveObject,
+  uidsInState?: ReadonlySet<string>,
+): string | undefined {
   const { labels, annotations, managers } = object;
   const [owner, stack] = ["owner", "stack"].map((key) => annotations[`pulumi-kubernetes-teardown/${key}`]);
   const named = owner && stack ? `${owner} of stack ${stack}` : undefined;

@@ -75,7 +75,8 @@ export class Walk {
     const removal = removalOf(refs);
     // Nothing orders the deletes of one depth, so a user that goes together with its controller is stranded too.
     const installParts = refs.filter(({ kind }) => CONTROLLER_CARRYING_KINDS.includes(kind));
-    const alone = installParts.length > 0 && installParts.length < refs.length ? removalOf(installParts).casualties : [];
+    const alone =
+      installParts.length > 0 && installParts.length < refs.length ? removalOf(installParts).casualties : [];
     const stranded = [...removal.casualties, ...alone].filter(({ harm }) => harm === "stranded");
     if (stranded.length > 0 && depths.length > 1) {
       const half = Math.ceil(depths.length / 2);

@@ -10,7 +10,14 @@ import { isDriverMissing, possiblePlugins } from "../../relations/storage/csi-pl
 import { driversOf, handleOf } from "../../relations/storage/drivers";
 import { CLAIM_PROTECTION, isCsiFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
-import { attachmentsOf, dataOf, isReclaimed, podsKeepingAttached, podsUsing, volumeOf } from "../../relations/storage/volumes";
+import {
+  attachmentsOf,
+  dataOf,
+  isReclaimed,
+  podsKeepingAttached,
+  podsUsing,
+  volumeOf,
+} from "../../relations/storage/volumes";
 import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   blockedBy,
@@ -131,7 +138,9 @@ export function attachmentBlockers(input: DiagnosisInput, attachment: LiveObject
   const text = `is not detached from node ${nodeName}`;
   if (!isTerminating(attachment)) {
     // Kubernetes asks for the detach only once the node has unmounted the volume.
-    const pods = podBlockers(world, text, attachment, (_, one) => podsKeepingAttached(world, one).filter(mayHaveMounts));
+    const pods = podBlockers(world, text, attachment, (_, one) =>
+      podsKeepingAttached(world, one).filter(mayHaveMounts),
+    );
     if (pods.length > 0) return pods;
     if (nodeOutage(world, nodeName)) return [deadNode(world, text, nodeName)];
     return isDriverMissing(world, attacher, nodeName) ? [missingDriver(world, text, attacher)] : [];

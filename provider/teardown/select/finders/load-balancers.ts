@@ -110,5 +110,6 @@ function* classlessIngress(world: World, object: LiveObject, names: readonly str
 /** An annotation can ask for a load balancer in place of a class. The finalizer is then the only sign of whose it is. */
 function* classlessService(object: LiveObject, names: readonly string[]): Iterable<Dependent> {
   const finalizer = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
-  if (finalizer !== undefined) yield { object, reason: `has no class, and holds finalizer ${finalizer}`, weak: "refuse" };
+  if (finalizer !== undefined)
+    yield { object, reason: `has no class, and holds finalizer ${finalizer}`, weak: "refuse" };
 }
