@@ -1,30 +1,25 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import path from "node:path";
-import { promisify } from "node:util";
-import { checkout } from "../test/rig";
 import { appShapes } from "../test/support/crowded-namespace";
 import type { Measurement } from "./bench";
-import { target, type Row, type RowResult } from "./row";
+import { inMemory } from "./in-memory";
+import { target, type Row } from "./row";
 
 async function planOf(shape: string, apps: number): Promise<Measurement> {
-  const args = ["--import", "tsx", path.join(__dirname, "apps-in-memory.ts"), shape, `${apps}`];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: checkout });
-  const { planned, ...costs } = JSON.parse(stdout);
+  const { planned, ...costs } = await inMemory("apps", shape, apps);
   assert.ok(planned >= apps);
   const name = `Planning a whole cluster: ${apps.toLocaleString("en")} apps with ${shape}`;
   return { name, ours: true, requests: 0, ...costs };
 }
 
+/** The worst shape decides each target. */
 export const appsRow: Row = async () => {
-  const { measurements, targets }: RowResult = { measurements: [], targets: [] };
-  for (const shape of Object.keys(appShapes)) {
-    const [small, large] = [await planOf(shape, 300), await planOf(shape, 3000)];
-    measurements.push(small, large);
-    targets.push(
-      ...target(`Apps with ${shape}: CPU time for ten times the apps`, large.cpuSeconds / small.cpuSeconds, "<=", 12),
-      ...target(`Apps with ${shape}: peak MB at 3,000 apps`, large.peakMegabytes, "<=", 350),
-    );
-  }
-  return { measurements, targets };
+  const pairs: Measurement[][] = [];
+  for (const shape of Object.keys(appShapes)) pairs.push([await planOf(shape, 300), await planOf(shape, 3000)]);
+  const growth = Math.max(...pairs.map(([small, large]) => large.cpuSeconds / small.cpuSeconds));
+  const peak = Math.max(...pairs.map(([, large]) => large.peakMegabytes));
+  const targets = [
+    ...target("`plan --whole-cluster`: CPU for ten times the apps", growth, "<=", 12),
+    ...target("`plan --whole-cluster`: peak MB at 3,000 apps", peak, "<=", 350),
+  ];
+  return { measurements: pairs.flat(), targets };
 };

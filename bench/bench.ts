@@ -12,8 +12,6 @@ export interface Measurement {
   /** Of all its processes, user and system time together. Absent when `peakMegabytes` is. */
   cpuSeconds?: number;
   ours?: boolean;
-  /** Set for a removal of the standard workload, which the chart compares. */
-  waitsForChildren?: boolean;
 }
 
 export type Run = {
@@ -24,7 +22,7 @@ export type Run = {
   exitCode?: number;
   /** A proxy to use. */ through?: Access;
 };
-type Label = Pick<Measurement, "name" | "ours" | "waitsForChildren">;
+export type Label = Pick<Measurement, "name" | "ours">;
 
 export type Settings = { runs: number; slowPeers: boolean; shrink: number };
 
@@ -111,14 +109,20 @@ export class Bench {
     return result;
   }
 
-  /** For each, the run that took the median time. They take turns, so that a slow spell hits all alike. */
-  async medians(...contenders: (() => Promise<Measurement>)[]): Promise<Measurement[]> {
+  /**
+   * For each measurement that the contenders return, the run that took the median time. They take turns, so that a slow
+   * spell hits all alike.
+   */
+  async medians(...contenders: (() => Promise<Measurement | Measurement[]>)[]): Promise<Measurement[]> {
     const { runs } = this.settings;
-    const all = contenders.map((): Measurement[] => []);
-    for (let run = 0; run < runs; run++) {
-      for (const [index, once] of contenders.entries()) all[index].push(await once());
+    const rounds: Measurement[][] = [];
+    while (rounds.length < runs) {
+      const round = [];
+      for (const once of contenders) round.push(await once());
+      rounds.push(round.flat());
     }
-    return all.map((each) => each.sort((a, b) => a.seconds - b.seconds)[Math.floor(runs / 2)]);
+    const median = (each: Measurement[]) => each.sort((a, b) => a.seconds - b.seconds)[Math.floor(runs / 2)];
+    return rounds[0].map((_, index) => median(rounds.map((round) => round[index])));
   }
 
   write(name: string, content: string): string {

@@ -26,7 +26,7 @@ const options = new Command("npm run bench --")
     1,
   )
   .option("--no-publish", "leave docs/performance.md alone")
-  .option("--out <folder>", "where results.json, figures.md and chart.svg go", DEFAULT_FOLDER)
+  .option("--out <folder>", "where results.json and figures.md go", DEFAULT_FOLDER)
   .parse()
   .opts();
 
@@ -84,7 +84,7 @@ async function main(): Promise<void> {
   }
   if (environment === undefined) return;
   console.log(`\n${figures({ environment, rows })}`);
-  if (options.publish && shrink === 1) publish(results(), names);
+  if (options.publish && shrink === 1) publish({ environment, rows });
   console.error(`It took ${Math.round(process.uptime())} s. The results are in ${out}`);
 }
 

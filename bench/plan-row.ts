@@ -1,15 +1,10 @@
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import path from "node:path";
-import { promisify } from "node:util";
-import { checkout } from "../test/rig";
 import type { Measurement } from "./bench";
+import { inMemory } from "./in-memory";
 import { target, type Row } from "./row";
 
 async function planOf(name: string, shape: string, size: number): Promise<Measurement & { jsonMegabytes: number }> {
-  const args = ["--import", "tsx", path.join(__dirname, "plan-in-memory.ts"), shape, `${size}`];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: checkout });
-  const { planned, expected, ...costs } = JSON.parse(stdout);
+  const { planned, expected, ...costs } = await inMemory("plan", shape, size);
   assert.equal(planned, expected);
   return { name: `Planning ${name}`, ours: true, requests: 0, ...costs };
 }

@@ -1,17 +1,12 @@
 import { Bench, type Measurement } from "./bench";
-import { COMMAND, CONFIG_GROUP, FLOOR, helm, kubectl, MANAGED_SET, type Contender } from "./contenders";
+import { COMMAND, FLOOR, helm, kubectl, type Contender } from "./contenders";
 import { target, type Row } from "./row";
-import { Workload } from "./workload";
-
-const STANDARD_SIZE = 1000;
+import { STANDARD_SIZE, Workload } from "./workload";
 
 /** Installs the workload, and returns it with the function that times its removal. */
 async function prepare(bench: Bench, contender: Contender, size = STANDARD_SIZE) {
-  const { name, ours, waitsForChildren } = contender;
-  const label =
-    size === STANDARD_SIZE
-      ? { name, ours, waitsForChildren }
-      : { name: `${name}, ${size.toLocaleString("en")} objects`, ours };
+  const { name, ours } = contender;
+  const label = { name: size === STANDARD_SIZE ? name : `${name}, ${size.toLocaleString("en")} objects`, ours };
   const workload = await Workload.of(bench, size);
   const run = await contender.install(bench, workload);
   await workload.settled();
@@ -54,20 +49,10 @@ export const commandRow: Row = async (bench) => {
   const measurements = await bench.medians(...[COMMAND, FLOOR, helm("background")].map((one) => race(bench, one)));
   const [ours, floor, helmDefault] = measurements;
   const targets = [
-    ...target("`delete -f`: time over Helm's default uninstall", ours.seconds / helmDefault.seconds, "<", 1),
-    ...target("`delete -f`: time over the floor", ours.seconds / floor.seconds, "<=", 2.5),
+    ...target("`delete -f`: time over Helm's default uninstall", ours.seconds / helmDefault.seconds, "<=", 0.5),
+    ...target("`delete -f`: time over the floor", ours.seconds / floor.seconds, "<=", 1.5),
   ];
   return { measurements, targets };
-};
-
-export const setRow: Row = async (bench) => {
-  const peer = bench.settings.slowPeers ? await race(bench, CONFIG_GROUP)() : undefined;
-  const [ours] = await bench.medians(race(bench, MANAGED_SET));
-  if (!peer) return { measurements: [ours], targets: [] };
-  return {
-    measurements: [ours, peer],
-    targets: target("`ManagedSet`: times as fast as a ConfigGroup", peer.seconds / ours.seconds, ">=", 35),
-  };
 };
 
 export const scaleRow: Row = async (bench, earlier) => {

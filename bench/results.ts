@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Measurement } from "./bench";
-import { chart } from "./chart";
 import type { Rows, Target } from "./row";
 
 export interface Results {
@@ -21,55 +20,59 @@ export function writeResults(folder: string, results: Results): void {
   fs.mkdirSync(folder, { recursive: true });
   fs.writeFileSync(path.join(folder, "results.json"), `${JSON.stringify(results, null, 2)}\n`);
   fs.writeFileSync(path.join(folder, "figures.md"), figures(results));
-  if (removalsOf(results).length > 0) fs.writeFileSync(path.join(folder, "chart.svg"), chart(removalsOf(results)));
 }
 
-/** The ways of removing the standard workload, the fastest first. */
-export function removalsOf({ rows }: Results): Measurement[] {
-  return measurementsOf(rows)
-    .filter(({ waitsForChildren }) => waitsForChildren !== undefined)
-    .sort((a, b) => a.seconds - b.seconds);
+/** A line of a table. Its cells are keyed by their columns' headings. */
+type Line = { name: string; cells: Record<string, string> };
+
+export function linesOf({ rows }: Results): Line[] {
+  return Object.values(rows).flatMap(({ measurements, targets }) => [
+    ...measurements.map(costOf),
+    ...targets.map(verdictOf),
+  ]);
+}
+
+export function machineOf({ environment: { cpu, cores, runs, versions } }: Results): string {
+  const programs = Object.entries(versions).map((entry) => entry.join(" "));
+  return `Measured on ${cores} cores (${cpu}), with ${programs.join(", ")}. Runs for each figure: ${runs}.`;
 }
 
 /** All results, as Markdown. */
 export function figures(results: Results): string {
-  const { cpu, cores, runs, versions } = results.environment;
-  const programs = Object.entries(versions).map((entry) => entry.join(" "));
-  const removals = removalsOf(results);
-  const others = measurementsOf(results.rows).filter((one) => !removals.includes(one));
-  const targets = Object.values(results.rows).flatMap(({ targets }) => targets);
-  const costs = ["Seconds", "CPU seconds", "Requests", "Peak MB"];
-  return [
-    `Measured on ${cores} cores (${cpu}), with ${programs.join(", ")}. Runs for each median: ${runs}.\n`,
+  const tableOf = (first: string, ...columns: string[]) =>
     table(
-      ["Removing 1,000 objects", ...costs, "Waits for children"],
-      removals.map((one) => [...cellsOf(one), one.waitsForChildren ? "yes" : "no"]),
-    ),
-    table(["Work", ...costs], others.map(cellsOf)),
-    table(["Target", "Limit", "Measured", "Met"], targets.map(verdictOf)),
+      [first, ...columns],
+      linesOf(results)
+        .filter(({ cells }) => columns[0] in cells)
+        .map(({ name, cells }) => [name, ...columns.map((column) => cells[column])]),
+    );
+  return [
+    `${machineOf(results)}\n`,
+    tableOf("Work", "Seconds", "CPU seconds", "Requests", "Peak MB"),
+    tableOf("Target", "Limit", "Measured", "Met"),
   ]
     .filter(Boolean)
     .join("\n");
 }
 
-const measurementsOf = (rows: Rows) => Object.values(rows).flatMap(({ measurements }) => measurements);
 const rounded = (value: number) => value.toLocaleString("en", { maximumSignificantDigits: 3 });
 
-function cellsOf({ name, ours, seconds, cpuSeconds, requests, peakMegabytes }: Measurement): string[] {
-  return [
-    ours ? `**${name}**` : name,
-    rounded(seconds),
-    cpuSeconds === undefined ? "" : rounded(cpuSeconds),
-    requests.toLocaleString("en"),
-    `${peakMegabytes ?? ""}`,
-  ];
+function costOf({ name, ours, seconds, cpuSeconds, requests, peakMegabytes }: Measurement): Line {
+  const cells = {
+    Seconds: rounded(seconds),
+    "CPU seconds": cpuSeconds === undefined ? "" : rounded(cpuSeconds),
+    Requests: requests.toLocaleString("en"),
+    "Peak MB": `${peakMegabytes ?? ""}`,
+  };
+  return { name: ours ? `**${name}**` : name, cells };
 }
 
-function verdictOf({ what, relation, limit, value, met }: Target): string[] {
-  return [what, `${RELATIONS[relation]} ${limit}`, rounded(value), met ? "yes" : "**no**"];
+function verdictOf({ what, relation, limit, value, met }: Target): Line {
+  const cells = { Limit: `${RELATIONS[relation]} ${limit}`, Measured: rounded(value), Met: met ? "yes" : "**no**" };
+  return { name: what, cells };
 }
 
-function table(heading: string[], rows: string[][]): string {
+export function table(heading: string[], rows: string[][]): string {
   if (rows.length === 0) return "";
   const widths = heading.map((_, column) => Math.max(...[heading, ...rows].map((cells) => cells[column].length)));
   return [heading, widths.map((width) => "-".repeat(width)), ...rows]

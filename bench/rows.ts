@@ -1,15 +1,15 @@
 import { appsRow } from "./apps-row";
 import { clusterRow } from "./cluster-row";
 import { planRow } from "./plan-row";
-import { commandRow, helmRow, kubectlRow, scaleRow, setRow } from "./removal-rows";
+import { commandRow, helmRow, kubectlRow, scaleRow } from "./removal-rows";
 import type { Row } from "./row";
+import { installRow, pluginRow, setRow } from "./set-rows";
 import { crdsRow, guardsRow, neighboursRow, stuckRow } from "./size-rows";
 import { slowCloudRow } from "./slow-cloud-row";
+import { stackRow } from "./stack-rows";
 import { unchangedRow } from "./unchanged-row";
-import { updateRow } from "./update-row";
 import { crowdRow, guardRow, idleRow, wakeRow } from "./waiting-rows";
 import { whyRow } from "./why-row";
-import { stackRow } from "./stack-rows";
 
 /**
  * In running order. One that runs `aside` takes minutes, and comes before rows with a long set-up. Rows that name the
@@ -27,7 +27,8 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   idle: { run: idleRow, aside: true },
   kubectl: { run: kubectlRow, aside: true, slowPeer: true },
   set: { run: setRow },
-  update: { run: updateRow(1000) },
+  plugin: { run: pluginRow },
+  install: { run: installRow },
   helm: { run: helmRow, aside: true, slowPeer: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },

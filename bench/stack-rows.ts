@@ -58,8 +58,8 @@ export const stackRow: Row = async (bench) => {
 
   const ratio = long.cpuSeconds && long.cpuSeconds / short.cpuSeconds;
   const targets = [
-    ...target("plan --stack, a chain of 5,000: CPU time over that of 500", ratio, "<=", 12),
-    ...target("plan --stack, a state of 80 MB: peak MB", large.peakMegabytes, "<=", 500),
+    ...target("`plan --stack`: CPU for a chain of 5,000 over that of 500", ratio, "<=", 12),
+    ...target("`plan --stack`: peak MB for a state of 80 MB", large.peakMegabytes, "<=", 500),
   ];
   return { measurements: [short, long, large], targets };
 };

@@ -4,6 +4,7 @@ import { configMap, deployment, namespace, service, serviceAccount, until, type 
 import type { Bench } from "./bench";
 import { inParallel, type RawClient } from "./raw-client";
 
+export const STANDARD_SIZE = 1000;
 const OBJECTS_PER_APP = 20;
 const OWNERS = ["/apis/apps/v1/deployments", "/api/v1/services"];
 const PLAIN = ["/api/v1/serviceaccounts", "/api/v1/configmaps"];
@@ -54,6 +55,11 @@ export class Workload {
     const isObserved = ({ status }: KubeObject) => status?.observedGeneration && status.conditions?.length === 2;
     const deployments = () => this.bench.rig.api.list("apps/v1", "Deployment", { namespace: this.namespace });
     await until(async () => (await deployments()).every(isObserved), PATIENCE);
+  }
+
+  async verifyCreated(): Promise<void> {
+    assert.equal((await this.live([...OWNERS, ...PLAIN])).length, this.objects.length);
+    await this.settled();
   }
 
   /** A time counts only if the work was done. Afterwards, the next contender finds the controllers idle. */
