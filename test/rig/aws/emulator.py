@@ -156,6 +156,21 @@ def describe_no_reservation(original, request):
     return ActionResult({"CapacityReservationState": []})
 
 
+@replace(elbv2, "set_rule_priorities")
+def set_priorities_at_once(original, changes):
+    """In AWS, a rule may take the priority that another gives up in the same call."""
+    rules = elbv2.describe_rules(listener_arn=None, rule_arns=[change["RuleArn"] for change in changes])
+    priorities = [rule.priority for rule in rules]
+    for rule in rules:
+        rule.priority = None
+    try:
+        return original(changes)
+    except RESTError:
+        for rule, priority in zip(rules, priorities):
+            rule.priority = priority
+        raise
+
+
 answers_by_token = {}
 
 
