@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PackedManifests } from "../provider/resources/sets/set-manifests";
 import { TeardownComponent } from "./component";
-import { outputOf, owningInputs, type OwningArgs } from "./owning";
+import type { OwningArgs } from "./owning";
+import { outputOf, owningInputs } from "./owning";
 import { Namespace } from "./namespace";
 import { secretPathsIn } from "./sdk/secret-paths";
 import { isDeferred, lineageOf, urnOf } from "./sdk/internals";

@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { TeardownComponent } from "./component";
-import { outputOf, owningInputs, type OwningArgs } from "./owning";
+import type { OwningArgs } from "./owning";
+import { outputOf, owningInputs } from "./owning";
 import { peek } from "./sdk/internals";
 
 type Texts = Record<string, string>;
