@@ -18,8 +18,13 @@ run("api-extractor", "run");
 // Pulumi compiles a program that has no TypeScript of its own with the 3.8 that it bundles.
 const packed = execFileSync("tar", ["-tzf", tarball], { encoding: "utf8" }).split("\n");
 for (const file of packed.filter((name) => name.endsWith(".d.ts")).map((name) => path.relative("package", name))) {
-  const { parseDiagnostics } = oldTypeScript.createSourceFile(file, fs.readFileSync(file, "utf8"), oldTypeScript.ScriptTarget.Latest);
-  if (parseDiagnostics.length > 0) throw new Error(`TypeScript 3.8 cannot parse ${file}: ${parseDiagnostics[0].messageText}`);
+  const { parseDiagnostics } = oldTypeScript.createSourceFile(
+    file,
+    fs.readFileSync(file, "utf8"),
+    oldTypeScript.ScriptTarget.Latest,
+  );
+  if (parseDiagnostics.length > 0)
+    throw new Error(`TypeScript 3.8 cannot parse ${file}: ${parseDiagnostics[0].messageText}`);
 }
 
 // The AWS SDK is large, so only this copy of the example installs it.

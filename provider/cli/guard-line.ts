@@ -63,7 +63,7 @@ export function guardAdvice(
     ...(language === "nodejs"
       ? []
       : [
-          "It must depend on the cluster's node groups and add-ons. To install it, see docs/languages.md in this package.",
+          "It must depend on the cluster's node groups and add-ons. To install it, see docs/languages.md in the repository.",
         ]),
   ];
   return { code: code.join("\n"), lines };

@@ -14,7 +14,7 @@ import {
 } from "../rig";
 import { webhookFor } from "../support/audit-objects";
 import { application, APPLICATIONS, cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
-import { fails, printedCommand, standing, succeeds } from "./declared";
+import { fails, standing, succeeds } from "./declared";
 
 const rig = useRig();
 const [system, here] = [{ namespace: "kube-system" }, { namespace: "shop" }];
@@ -93,17 +93,11 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   const refusal = await fails(project.destroy());
   await untouched();
   assert.equal(rig.ledger.history().length, changes);
-  for (const name of [
-    /PersistentVolumeClaim shop\/data-/,
-    /data-db-0/,
-    /data-queue-0/,
-    /Widget shop\/logs/,
-    /Nothing was deleted/,
-  ])
-    assert.match(refusal, name);
-  assert.equal(refusal.match(/pulumi destroy --/g).length, 1);
-  const command = printedCommand(refusal, "VOLUMES");
-  assert.match(command, /K8S_TEARDOWN_EXTERNAL=\S*delete/);
+  assert.match(refusal, /Nothing was deleted[^]*2 claims hold .*shop\/data-db-0 and 1 more[^]*1 Widget: shop\/logs/);
+  const [keeping, command, ...others] = refusal.match(/K8S_TEARDOWN_.* pulumi destroy --.*/g);
+  assert.match(keeping, /VOLUMES=keep K8S_TEARDOWN_EXTERNAL=keep /);
+  assert.match(command, /VOLUMES=delete K8S_TEARDOWN_EXTERNAL=buckets.example.com=delete /);
+  assert.deepEqual(others, []);
 
   const killed = project.shell(command);
   await until(
