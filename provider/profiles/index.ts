@@ -1,14 +1,13 @@
 import { argoCd } from "./argo-cd";
 import { awsLoadBalancer } from "./aws-load-balancer";
+import { claimDeleters } from "./claim-deleters";
 import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
 import { istio } from "./istio";
 import { karpenter } from "./karpenter";
 import { longhorn } from "./longhorn";
 import { PLATFORMS } from "./platforms";
-import { postgresOperator } from "./postgres-operator";
 import type { Profile } from "./profile";
-import { redisOperator } from "./redis-operator";
 import { rook } from "./rook";
 import { statelessApis } from "./stateless-apis";
 import { strimzi } from "./strimzi";
@@ -16,13 +15,12 @@ import { strimzi } from "./strimzi";
 export const PROFILES: readonly Profile[] = [
   argoCd,
   awsLoadBalancer,
+  claimDeleters,
   externalSecrets,
   flux,
   istio,
   karpenter,
   longhorn,
-  postgresOperator,
-  redisOperator,
   rook,
   statelessApis,
   strimzi,

@@ -3,7 +3,10 @@ import { test } from "node:test";
 import { z } from "zod";
 import { catalogue } from "../../../provider/profiles/catalogue";
 import { finalizerRowOf } from "../../../provider/relations/facts";
-import { worldOf } from "../../support/worlds";
+import { deletedByController } from "../../../provider/relations/finalizer-deletes";
+import { pod } from "../../rig/manifests/workloads";
+import { custom, disk, SHOP } from "../../support/selecting";
+import { finalized, idOf, ownedBy, worldOf } from "../../support/worlds";
 
 const patterns = z.array(z.string().regex(/^(\*?[\w./-]+|[\w./-]+\*)$/)).min(1);
 const row = z.strictObject({
@@ -49,9 +52,35 @@ test("a name matches whole, by prefix or by suffix, and only on the row's kinds"
 });
 
 test("a row for one kind wins over a row for all", () => {
-  const kinds = ["Backup", "Replica", "Node", "NotYetInvented"];
+  const kinds = ["Volume", "Replica", "Node", "NotYetInvented"];
   assert.deepEqual(
     kinds.map((kind) => roleOf(`${kind}.longhorn.io`, "longhorn.io")),
     ["data", "inside", "cluster", "outside"],
   );
+});
+
+test("an operator whose row says that it deletes claims is expected to", () => {
+  const finalizers = {
+    "CassandraDatacenter.cassandra.datastax.com": "finalizer.cassandra.datastax.com",
+    "ClickHouseInstallation.clickhouse.altinity.com": "finalizer.clickhouseinstallation.altinity.com",
+    "EventBus.argoproj.io": "eventbus-controller",
+    "Milvus.milvus.io": "milvus.milvus.io/finalizer",
+    "PerconaPGCluster.pgv2.percona.com": "percona.com/delete-pvc",
+    "PerconaServerMongoDB.psmdb.percona.com": "percona.com/delete-psmdb-pvc",
+    "PerconaXtraDBCluster.pxc.percona.com": "percona.com/delete-pxc-pvc",
+    "SolrCloud.solr.apache.org": "storage.finalizers.solr.apache.org",
+    "ZookeeperCluster.zookeeper.pravega.io": "cleanUpZookeeperPVC",
+  };
+  const [claim] = disk("data", "disk.example.com");
+  const podSpec = { volumes: [{ name: "data", persistentVolumeClaim: { claimName: "data" } }] };
+  for (const [kind, finalizer] of Object.entries(finalizers)) {
+    const database = finalized(custom(kind, "db"), finalizer);
+    const world = worldOf(database, pod({ name: "db-0", ...SHOP, podSpec, ...ownedBy(database) }), claim);
+    const deleted = deletedByController(world, world.byUid(idOf(database))!);
+    assert.deepEqual(
+      deleted.map(({ uid }) => uid),
+      [idOf(claim)],
+      kind,
+    );
+  }
 });
