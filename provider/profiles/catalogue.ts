@@ -24,7 +24,10 @@ export interface FinalizerRow {
   role: FinalizerRole;
   /** What it cleans up, as a noun phrase. This stays behind if the finalizer is removed by force. */
   removes: string;
-  /** A plan's summary names such objects, as it does disks. */
+  /**
+   * A plan's summary names such objects, as it does disks. A backup is data. One with the role "outside" may be another
+   * cluster's, so a whole cluster's teardown needs `external` for it as well as `volumes`.
+   */
   standsFor?: "database" | "backup" | "cluster";
   /** The cloud usually runs its controller, so no pod shows it. */
   hosted?: boolean;

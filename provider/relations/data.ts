@@ -21,10 +21,21 @@ const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint/;
 const ABOUT_COPIES =
   /Schedule|Cron|Policy|Class|Config|Setting|Plan|Selection|Location|Target|Template|Blueprint|Request|Restore(?!Point)/;
 
+/** Such a kind is the place that copies are written to, if its API group has copies at all. */
+const STORE = /(Repo|Repository|Vault|BackupStorage|BackupStore|BackupVolume)$/;
+
+/** Whether the finalizer may destroy backups in a store that other clusters write to as well. */
+export function mayDestroyOthersBackups(world: World, object: LiveObject, finalizer: string): boolean {
+  const row = finalizerRowOf(world, object, finalizer);
+  if (row?.standsFor === "backup") return row.role === "outside";
+  return STORE.test(object.kind) && world.kinds.some(({ group, kind }) => group === object.group && COPY.test(kind));
+}
+
 function destroysData(world: World, object: LiveObject, finalizer: string): boolean {
   const row = finalizerRowOf(world, object, finalizer);
   if (row?.role === "data" || row?.standsFor === "backup") return true;
   if (leavesNothingOutside(world, object, finalizer)) return false;
+  if (mayDestroyOthersBackups(world, object, finalizer)) return true;
   const isCopy = COPY.test(object.kind) && !ABOUT_COPIES.test(object.kind);
   return isCopy || /(delete|remove|purge)\W?(\w+\W)?(backup|snapshot)/i.test(finalizer);
 }

@@ -55,7 +55,8 @@ function outsideResourceOf(world: World, object: LiveObject): OutsideResource | 
   if (!isCustom(object) || finalizers.length === 0 || isClaimOrSnapshot(object) || isVolumeOrContent(object))
     return undefined;
   const [listed] = distinct(finalizers.map((finalizer) => finalizerRowOf(world, object, finalizer)?.standsFor));
-  const standsFor = listed ?? (/Backup|Snapshot/.test(object.kind) && isData(world, object) ? "backup" : undefined);
+  const standsFor =
+    listed ?? (/Backup|Snapshot|Repo/.test(object.kind) && isData(world, object) ? "backup" : undefined);
   const id = cloudIdOf(object);
   return (standsFor ?? id) === undefined ? undefined : { object: toRef(object), standsFor, id };
 }

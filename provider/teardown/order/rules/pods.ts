@@ -4,6 +4,7 @@ import { KIND } from "../../../objects/kinds";
 import { nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { servicesAddressedIn } from "../../../relations/network/addresses";
+import { networkPlugins } from "../../../relations/network/plugins";
 import { crdOf } from "../../../relations/containment";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { kindsReadBy, kindsWrittenBy } from "../../../relations/controllers/rbac";
@@ -12,16 +13,9 @@ import { backingOf, claimsOf } from "../../../relations/storage/volumes";
 import { podSpecOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 
-/** The container runtime finds network plugins in these folders, wherever a distribution roots them. */
-const CNI_FOLDER = /\/cni\/(net\.d|bin)(\/|$)/;
-
-function isNetworkPlugin(workload: LiveObject): boolean {
-  return (podSpecOf(workload).volumes ?? []).some(({ hostPath }) => CNI_FOLDER.test(hostPath?.path ?? ""));
-}
-
 /** The kubelet cannot remove a pod on the pod network without the plugin that gave it its address. */
 export function* podsBeforeNetworkPlugin(world: World, scope: Scope): Iterable<Relation> {
-  const plugins = world.all(KIND.daemonSet).filter(isNetworkPlugin);
+  const plugins = networkPlugins(world);
   if (plugins.length === 0) return;
   const onPodNetwork = scope.of(...WORKLOAD_KINDS).filter((one) => podSpecOf(one).hostNetwork !== true);
   for (const plugin of plugins) {

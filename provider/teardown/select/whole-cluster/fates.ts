@@ -133,7 +133,9 @@ export class Fates {
   }
 
   private isRemovedByDriver(object: LiveObject): boolean {
-    return this.roles.get(object)?.type === "data" && backingsNamedAfter(this.parts.world, object).length > 0;
+    const role = this.roles.get(object);
+    // A volume's backups may be named after it, but they outlive it.
+    return role?.type === "data" && !role.outside && backingsNamedAfter(this.parts.world, object).length > 0;
   }
 
   /** The objects after which it goes by itself. Undefined if it does not, as with a binding that a user wrote. */

@@ -1,16 +1,17 @@
 // What an object with a controller's finalizer stands for. It gets the first role that fits.
 import { isKind } from "../../../objects/bodies";
-import { KIND } from "../../../objects/kinds";
+import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import { perObject, type World } from "../../../objects/world";
 import { WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
 import { RBAC_KINDS } from "../../../relations/controllers/rbac";
-import { isData } from "../../../relations/data";
+import { isData, mayDestroyOthersBackups } from "../../../relations/data";
 import { finalizerRowOf, leavesNothingOutside } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
+import { isReadByNetworkPlugin } from "../../../relations/network/plugins";
 import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
 import { withAncestors } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
@@ -26,8 +27,9 @@ export interface Outside {
   removes?: string;
 }
 
-export type FinalizedRole = { finalizer: string } & (
-  | { type: "cluster"; why: string; outside?: Outside }
+export type FinalizedRole = { finalizer: string; outside?: Outside } & (
+  | { type: "cluster"; why: string }
+  /** With `outside`, the data may be another cluster's, and `external` must consent as well as `volumes`. */
   | { type: "data" }
   /** Without leaders, the catalogue says that it is made for a load balancer, and none is in sight. */
   | { type: "follows"; leaders: readonly LiveObject[] }
@@ -57,11 +59,20 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
   const why = whyPartOfCluster(world, object);
   const needsKeep = !isPlatforms && (outside.id ?? outside.removes) !== undefined;
   if (why !== undefined) return { type: "cluster", finalizer, why, outside: needsKeep ? outside : undefined };
+  if (finalizers.some((one) => mayDestroyOthersBackups(world, object, one))) {
+    const removes = outside.removes ?? "backups, which other clusters may have made";
+    return { type: "data", finalizer, outside: { ...outside, removes } };
+  }
   if (isData(world, object)) return { type: "data", finalizer };
   const isListedFollower = rows.every(({ role }) => role === "follows");
   const leaders = balancersFollowedBy(world, object, isListedFollower ? "follows" : listedAs("outside")?.role);
   if (isListedFollower || leaders.length > 0) return { type: "follows", finalizer, leaders };
   if (isPlatforms) return { type: "cluster", finalizer, why: "its owner is the platform's own" };
+  // Pods cannot stop without their network. Some plugins also hold a cloud's interfaces, so the user must say "keep".
+  if (isCustom(object) && listedAs(undefined) && isReadByNetworkPlugin(world, object)) {
+    const removes = outside.removes ?? "whatever the network plugin made for it";
+    return { type: "cluster", finalizer, why: "the network plugin reads it", outside: { ...outside, removes } };
+  }
   return { type: "external", finalizer, outside };
 });
 

@@ -143,7 +143,7 @@ export class ClusterSelection implements Exceptions {
     const role = this.fates.roleOf(object);
     if (left !== undefined && (left.abandoned || role?.type === "cluster"))
       yield say.keptInCascade(object, reason, left.reason);
-    else if (role?.type === "external" && this.fates.externalConsentFor(object) !== "delete")
+    else if (this.asksConsentFor(object) && role?.outside && this.fates.externalConsentFor(object) !== "delete")
       yield say.external(object, role.finalizer, role.outside, policy);
     if (this.asksConsentFor(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);

@@ -4,12 +4,14 @@ import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
 import { refusalsOf } from "../../../../provider/teardown/plan/refusals";
 import {
+  accountWithRights,
   claimVolume,
   crd,
   daemonSet,
   deployment,
   loadBalancerService,
   manifest,
+  rule,
   service,
   statefulSet,
 } from "../../../rig";
@@ -135,6 +137,26 @@ describe("a part of the cluster stays, whatever the consent", () => {
   });
 });
 
+describe("what a network plugin reads", () => {
+  const subnet = held("Subnet.net.io", "pods");
+  const agent = (path: string, group = "net.io", resource = "subnets") => [
+    daemonSet({ name: "cni", ...SHOP, account: "cni", podSpec: { volumes: [{ name: "host", hostPath: { path } }] } }),
+    ...accountWithRights("cni", SHOP.namespace, [rule(group, resource, "watch")]),
+  ];
+
+  test("is never deleted, and must be kept if nobody knows its finalizer", () => {
+    const plugin = agent("/etc/cni/net.d");
+    const { members, refusals } = planOfDrain(EVERYTHING, subnet, plugin);
+    assert.deepEqual([members, refusals], [[], [`external: ${idOf(subnet)}`]]);
+    assert.equal(planOfDrain({ externalKinds: { "Subnet.net.io": "keep" } }, subnet, plugin).result, "done");
+  });
+
+  test("does not include what another agent reads, or what a right to everything reaches", () => {
+    for (const other of [agent("/var/log"), agent("/etc/cni/net.d", "*", "*")])
+      assert.deepEqual(planOfDrain(EVERYTHING, subnet, other).writes, [`delete ${idOf(subnet)}`]);
+  });
+});
+
 describe("data", () => {
   const backup = held("Backup.db.io", "nightly");
 
@@ -145,6 +167,41 @@ describe("data", () => {
       const { result, left } = planOfDrain(options, backup);
       assert.deepEqual([result, Object.keys(left)], ["done", ids(backup)]);
     }
+  });
+
+  const longhorn = (kind: string, name = "theirs") => finalized(custom(`${kind}.longhorn.io`, name), "longhorn.io");
+  const sharedBackups = {
+    "a backup that Longhorn mirrors from its store": [longhorn("Backup")],
+    "a system backup that Longhorn mirrors": [longhorn("SystemBackup")],
+    "backups that are named after a volume": [longhorn("BackupVolume", "vol-data"), claim, volume],
+    "a repository of a project that makes backups": [
+      held("Repository.db.io", "bucket"),
+      crd({ group: "db.io", kind: "BackupSession" }),
+    ],
+  };
+  for (const [title, [shared, ...others]] of Object.entries(sharedBackups)) {
+    test(`that may be another cluster's needs both consents: ${title}`, () => {
+      const planWith = (options) => planOfDrain(options, shared, others);
+      assert.deepEqual(planWith({ volumes: "delete" }).refusals, [`external: ${idOf(shared)}`]);
+      assert.equal(planWith({ volumes: "delete" }).writes.length, 0);
+      assert.ok(planWith({ external: "delete" }).refusals.includes(`data: ${idOf(shared)}`));
+      assert.ok(planWith(EVERYTHING).stages.flat().includes(idOf(shared)));
+      for (const options of [
+        { volumes: "keep" },
+        { volumes: "keep", external: "delete" },
+        { volumes: "delete", external: "keep" },
+      ]) {
+        const { refusals, left } = planWith(options);
+        assert.deepEqual([refusals, idOf(shared) in left], [[], true]);
+      }
+    });
+  }
+
+  test("is not seen in a repository of a project that makes no backups", () => {
+    const repository = held("Repository.git.io", "code");
+    assert.deepEqual(planOfDrain({ external: "delete" }, repository, crd({ group: "db.io", kind: "Backup" })).writes, [
+      `delete ${idOf(repository)}`,
+    ]);
   });
 
   test("that its driver removes is awaited, even once its volume is gone, and stays with a volume that stays", () => {
