@@ -174,8 +174,10 @@ function whyUnproved(
 
   const unrelated = "its outputs do not prove it, the connection does not depend on it";
   if (seconds[0]) return `${unrelated}, and the stack has a second cluster, ${nameInUrn(seconds[0].urn)}`;
+  const { createdAt } = server;
+  if (createdAt === undefined) return `${unrelated}, and the server's age is no evidence here`;
   const isOfAnAge = ({ urn }: ClusterPart): boolean =>
-    Math.abs(Date.parse(stack.get(urn)?.created ?? "") - (server.createdAt ?? NaN)) <= MOST_MS_APART;
+    Math.abs(Date.parse(stack.get(urn)?.created ?? "") - createdAt) <= MOST_MS_APART;
   return candidates.some(isOfAnAge) ? undefined : `${unrelated}, and it was not made at the same time as that server`;
 }
 

@@ -1,6 +1,7 @@
 // Which of a stack's resources creates the cluster at an API server, where no guard says so.
 import { distinct, reach } from "../objects/collections";
 import { InputError } from "../objects/input-error";
+import type { Connection } from "../objects/stored";
 import { bindCluster, isKnownCluster, matchOf, type ApiServer } from "./cluster-binding";
 import { mayBeClusterPart } from "./cluster-fate";
 import { mentionsIn, type Mentions } from "./cluster-outputs";
@@ -57,12 +58,25 @@ export interface Choice {
   problems: Map<StackResource, string>;
 }
 
+interface Clues {
+  candidates: readonly StackResource[];
+  /** What `--cluster` names. */
+  named?: StackResource;
+  /** The routes of the stack's providers and components, to whichever cluster they lead. */
+  used: readonly Route[];
+  /** The connection that the command line names. */
+  given?: Connection;
+}
+
 /** The first candidate that a `ClusterGuard` would accept as the cluster that these routes lead to. */
 export function chooseAmong(
   stack: Stack,
-  { candidates, named }: { candidates: readonly StackResource[]; named?: StackResource },
-  { server, routes }: { server: ApiServer; routes: readonly Route[] },
+  { candidates, named, used, given }: Clues,
+  { server: reached, routes }: { server: ApiServer; routes: readonly Route[] },
 ): Choice {
+  // Any cluster may be as old as a resource, such as the current context's, or a second one that the stack connects to.
+  const isTheOnlyOne = used.every((route) => routes.includes(route)) && (given !== undefined || routes.some(isFixed));
+  const server = isTheOnlyOne ? reached : { ...reached, createdAt: undefined };
   const connection = routes.flatMap((route) => (isFixed(route) && route.resource?.urn) || []);
   const sources = connection.flatMap((urn) => stack.get(urn)?.dependencies ?? []);
   const rank = (each: StackResource): number =>

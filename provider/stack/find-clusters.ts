@@ -76,7 +76,7 @@ export async function findClusters(
     clusters = reached.map((each) => {
       const choice = each.guarded
         ? { resource: each.guarded, isProved: true }
-        : chooseAmong(stack, { candidates, named }, each);
+        : chooseAmong(stack, { candidates, named, used, given }, each);
       const { resource, isProved } = choice;
       return {
         ...each,

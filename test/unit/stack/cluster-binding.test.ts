@@ -165,7 +165,7 @@ describe("a kind cluster whose outputs name no server", () => {
   test("is accepted if it is of the server's age, and the only cluster", () => {
     assert.deepEqual(bind([a], a, local(100)), boundTo(a));
     assert.match(bind([a], a, local(140)).problem, /not made at the same time/);
-    assert.match(bind([a], a, { ...local(10), createdAt: undefined }).problem, /not made at the same time/);
+    assert.match(bind([a], a, { ...local(10), createdAt: undefined }).problem, /age is no evidence/);
     assert.match(bind([a, b], a, local(10)).problem, /second cluster, b/);
     assert.match(bindCluster({ cluster: a.urn, server: local(10) }, undefined).problem, /state cannot be read/);
   });
