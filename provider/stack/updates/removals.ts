@@ -170,10 +170,11 @@ export class Removals {
   private isRenamed({ urn, id }: StackResource): boolean {
     const old = partsOf(keyOf(urn));
     return this.arrivals.some((arrival) => {
-      const { kind, name } = partsOf(arrival.key);
+      const { group, kind, name } = partsOf(arrival.key);
       // An arrival that has another object, or that a preview creates, has not taken this one's place.
       const isSameObject = (arrival.id ?? id) === id;
-      return kind === old.kind && (arrival.isAliased === true ? isSameObject : name === old.name);
+      const isNamesake = group === old.group && name === old.name;
+      return kind === old.kind && isSameObject && (arrival.isAliased === true || isNamesake);
     });
   }
 }
@@ -192,11 +193,11 @@ function matches(patterns: readonly string[] | undefined, urn: string): boolean 
   );
 }
 
-/** A chart's members are named `[chart:][namespace/]name`. */
-function partsOf(key: string): { kind: string; name: string } {
+/** A type is `package:group[/version]:Kind`, and a chart's members are named `[chart:][namespace/]name`. */
+function partsOf(key: string): { group: string; kind: string; name: string } {
   const { type, name } = parseKey(key);
   const last = (text: string): string => text.slice(text.lastIndexOf(":") + 1);
-  return { kind: last(type), name: last(name) };
+  return { group: type.replace(/(\/[^:]*)?:[^:]*$/, ""), kind: last(type), name: last(name) };
 }
 
 function digestOf(key: string): string {

@@ -126,6 +126,13 @@ test("a resource that is retained, renamed by an alias or moved to another API v
   assert.deepEqual(harm([entry({ ...storedCrd, urn: storedCrd.urn.replace("/v1:", "/v2:") }), ...whole]), []);
 });
 
+test("a new resource that only shares the name and the kind does not take a dropped one's place", () => {
+  const namesake = (from, to, more = {}) => entry({ ...storedCrd, urn: storedCrd.urn.replace(from, to) }, more);
+  assert.deepEqual(harm([namesake("kubernetes:apiextensions.k8s.io/v1", "aws:rds/cluster"), ...whole]), DESTROYED);
+  assert.deepEqual(harm([namesake("apiextensions.k8s.io", "other.io", { id: storedCrd.id }), ...whole]), DESTROYED);
+  assert.deepEqual(harm([namesake("/v1:", "/v2:", { id: "" }), ...whole], { isPreview: true }), DESTROYED);
+});
+
 test("an object that the update removes too is no casualty, and one that it may remove is left to the update", () => {
   const others = [managed(instance)];
   assert.deepEqual(harm([], { others }), []);
