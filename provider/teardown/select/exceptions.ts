@@ -41,6 +41,8 @@ export interface Exceptions {
   managerOf(object: LiveObject, usual: string | undefined): string | undefined;
   /** Whether the destroy of the stack deletes it next, or something that takes it along. */
   goesWithStack(object: LiveObject): boolean;
+  /** Whether the policy's `namespaces` and `labelSelector` let the run change an object that it has not selected. */
+  mayTouch(object: LiveObject): boolean;
   /** Whether `refusalsFor` words the lack of consent for this object. */
   asksConsentFor(object: LiveObject): boolean;
   /** Why this member may not go, whatever selected it. */
@@ -70,6 +72,7 @@ export const NO_EXCEPTIONS: Exceptions = {
   isDeclared: (_, usual) => usual,
   managerOf: (_, usual) => usual,
   goesWithStack: () => false,
+  mayTouch: () => false,
   asksConsentFor: () => false,
   refusalsFor: () => [],
   allRefusals: (usual) => usual,

@@ -29,6 +29,7 @@ export function parentsInTheWay({ world, exceptions }: Plan): LiveObject[] {
   return localParents(world).filter(
     (parent) =>
       pruningFinalizersOf(world, parent).length > 0 &&
+      exceptions.mayTouch(parent) &&
       (exceptions.goesWithStack(parent) || !canFinalize(world, parent)),
   );
 }
@@ -77,13 +78,14 @@ export class ReleasingParents implements Gate {
     };
   }
 
-  private async release({ world, exceptions, left }: Plan, parent: LiveObject): Promise<void> {
+  private async release({ world, exceptions, left, ignored }: Plan, parent: LiveObject): Promise<void> {
     const kind = world.kindOf(parent) as ApiKind;
     const count = this.tries.get(refKey(parent))?.count ?? 0;
     const [finalizer = ""] = pruningFinalizersOf(world, parent);
     const isToGo = exceptions.goesWithStack(parent) && !isTerminating(parent);
     // A terminating parent can get no new finalizer, but its controller may begin to prune.
-    const goesFirst = isToGo && count >= QUICK_TRIES && (left.length === 0 || prunableBy(world, parent).length === 0);
+    const mayPrune = left.length + ignored === 0 || prunableBy(world, parent).length === 0;
+    const goesFirst = isToGo && count >= QUICK_TRIES && mayPrune;
     const send = async (writer: Writer): Promise<WriteResult> => {
       if (goesFirst) return writer.delete(kind, parent, { policy: "Background" });
       const result = await writer.removeFinalizer(kind, parent, finalizer);

@@ -63,6 +63,10 @@ export class ClusterSelection implements Exceptions {
     return this.stack.takesAlong(object);
   }
 
+  mayTouch(object: LiveObject): boolean {
+    return this.parts.deletionScope.contains(object);
+  }
+
   get partsOfCluster(): readonly Pick<Left, "object" | "reason">[] {
     return this.fates.partsOfCluster;
   }

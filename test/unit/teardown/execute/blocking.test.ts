@@ -179,6 +179,12 @@ describe("after a drain, a GitOps parent", () => {
     ]);
   });
 
+  test("is not touched outside the namespaces that the policy is limited to", async () => {
+    const limits = { namespaces: ["elsewhere"], outOfScope: "ignore" } as const;
+    assert.deepEqual(await changes(blockable(parent, flux), limits), []);
+    assert.deepEqual(await changes(blockable(parent, running), { ...limits, stack: { deleted: [parent] } }), []);
+  });
+
   test("whose finalizer keeps coming back is deleted first, unless it might prune what is kept", async () => {
     const stubborn = (...objects) => {
       const cluster = blockable(running, ...objects);
@@ -197,5 +203,11 @@ describe("after a drain, a GitOps parent", () => {
     const cluster = stubborn(gitOps.kustomization([claim]), claim, volume);
     assert.equal((await drain(cluster, options)).result, "blocked");
     assert.equal(cluster.get(parent).metadata.deletionTimestamp, undefined);
+
+    const limits = { namespaces: [parent.metadata.namespace], outOfScope: "ignore" } as const;
+    const theirs = loadBalancerService({ name: "web", namespace: "blog" });
+    const shared = stubborn(gitOps.kustomization([theirs]), theirs);
+    assert.equal((await drain(shared, { ...options, ...limits })).result, "blocked");
+    assert.equal(shared.get(parent).metadata.deletionTimestamp, undefined);
   });
 });
