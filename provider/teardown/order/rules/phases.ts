@@ -1,15 +1,18 @@
-import { isKind } from "../../../objects/bodies";
+import { bodyOf, isKind } from "../../../objects/bodies";
 import { cached } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
+import { backendsOf, findService } from "../../../relations/admission/webhooks";
+import { cloudIdOf } from "../../../relations/cloud-ids";
+import { crdOf } from "../../../relations/containment";
 import { workloadsNeededBy } from "../../../relations/controllers/controller";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { publishersOf } from "../../../relations/network/publishers";
 import { needsNodes } from "../../../relations/node-needs";
-import { nodesGoingWith } from "../../../relations/nodes";
+import { isAutoscaled, mayWaitForNodes, nodeOfMachine, nodesGoingWith } from "../../../relations/nodes";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Phase } from "../../select/exceptions";
@@ -18,11 +21,11 @@ import { Strength, type Relation } from "../relation";
 
 /**
  * Each phase waits for those before it, unless firmer evidence asks for another order. A cloud takes long to delete a
- * load balancer, so no phase waits for one whose controllers need nothing that goes.
+ * load balancer or a database, so no phase waits for one whose controllers need nothing that goes.
  */
 export function phaseOrder(world: World, phases: readonly Phase[], groups: readonly DeletionGroup[]): Relation[] {
   if (phases.length === 0) return [];
-  const apart = balancersApartFromNodes(world, groups);
+  const apart = apartFromNodes(world, groups);
   return phases.slice(1).map(({ roots, evidence }, index) => {
     const earlier = phases.slice(0, index + 1).flatMap((phase) => phase.roots);
     // A load balancer may use a Secret or a ConfigMap, such as for its certificate.
@@ -32,8 +35,11 @@ export function phaseOrder(world: World, phases: readonly Phase[], groups: reado
   });
 }
 
-/** The load balancers, and their controllers' records of them, that can go while the plan's nodes do. */
-function balancersApartFromNodes(world: World, groups: readonly DeletionGroup[]): Set<LiveObject> {
+/**
+ * The load balancers, their controllers' records of them, and the other cloud resources that can go while the plan's
+ * nodes do. The finalizer of an object that shows no cloud's id may call any pod, so the nodes wait for it.
+ */
+function apartFromNodes(world: World, groups: readonly DeletionGroup[]): Set<LiveObject> {
   const objectsOf = (group: DeletionGroup): LiveObject[] => liveMembers(group).map(({ object }) => object);
   const going = new Set(groups.flatMap(objectsOf));
   const nodes = nodesGoingWith(world, going);
@@ -53,10 +59,23 @@ function balancersApartFromNodes(world: World, groups: readonly DeletionGroup[])
     ),
     ...publishersOf(world, object),
   ];
+  const isForNodes = (object: LiveObject): boolean =>
+    isAutoscaled(world, object) || nodeOfMachine(world, object) !== undefined || mayWaitForNodes(world, object);
+  // An object is unreadable without its conversion webhook, which may run elsewhere than its controller.
+  const needsOnlyControllers = (object: LiveObject): boolean => {
+    const conversion = bodyOf(crdOf(world, object), KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
+    const service = findService(world, conversion);
+    return (
+      cloudIdOf(object) !== undefined &&
+      controllerFinalizers(object).every((one) => workloadsNeededBy(world, object, one).length > 0) &&
+      (service === undefined || backendsOf(world, service).every(isSafe))
+    );
+  };
   const apart = groups.filter((group) => {
     const { object, role } = group.root;
     const isRecord = role === "reclaimed" && isCustom(object) && !isReclaimedKind(object);
-    const takesLong = (isLoadBalancer(object) || isRecord) && controllerFinalizers(object).length > 0;
+    const isInCloud = group.members.length === 1 && role === "dependent" && !isForNodes(object) && needsOnlyControllers(object);
+    const takesLong = (isLoadBalancer(object) || isRecord || isInCloud) && controllerFinalizers(object).length > 0;
     return takesLong && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
   });
   return new Set(apart.map(({ root }) => root.object));

@@ -124,6 +124,18 @@ describe("one stuck object", () => {
     assert.ok([volume, pool].every((one) => cluster.goneAt.get(idOf(one)) < DETACH + INSTANCE + 5));
   });
 
+  test("that stands for a cloud resource holds up only the nodes that its controller needs", async () => {
+    const orders = { ...database(), status: { arn: "arn:aws:rds:us-east-1:111122223333:db:orders" } };
+    const deletesPool = async (...more) => {
+      const { cluster, drain, pool } = slowCloud({ balancers: 0, more: [withMetadata(orders, { namespace: "db" }), ...more] });
+      assert.equal((await drain({ volumes: "delete", external: "delete" })).result, "timeout");
+      return cluster.timeOf(`delete ${idOf(pool)}`) !== undefined;
+    };
+    assert.equal(await deletesPool(operatorOn("fixed")), true);
+    assert.equal(await deletesPool(operatorOn("launched")), false);
+    assert.equal(await deletesPool(), false);
+  });
+
   test("of an unknown operator holds up the nodes, and a neighbour's disk only until nothing else moves", async () => {
     const goneAtBeside = async (namespace: string) => {
       const more = [operatorOn("fixed"), withMetadata(database(), { namespace })];
