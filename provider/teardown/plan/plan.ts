@@ -14,6 +14,7 @@ import type { SelectionRequest } from "../select/context";
 import { select, type Selection } from "../select/select";
 import type { SelectedObject, TrackerView } from "../select/selected-object";
 import { audited } from "./audit";
+import { slowPublishers } from "./records";
 import { blockingListFailuresOf, type BlockingListFailure } from "./required-lists";
 import { Tracker } from "./tracker";
 
@@ -36,8 +37,10 @@ export function plan(world: World, request: SelectionRequest, earlier: Tracker =
     ...finalizersBeforeNewcomers(members, earlier),
     ...phaseOrder(world, selection.exceptions.phasesOf(selection.groups), selection.groups),
   ];
+  const tooSlow = earlier.hasDeleted || request.isPlain ? [] : slowPublishers({ ...selection, world }, request);
   return {
     ...selection,
+    refusals: [...selection.refusals, ...tooSlow],
     ...order(selection.groups, withReturningCallersLast(relations, members, earlier)),
     world,
     blockingListFailures: blockingListFailuresOf(world, request, selection, earlier),

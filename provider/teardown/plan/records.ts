@@ -4,9 +4,9 @@ import type { TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
+import type { World } from "../../objects/world";
 import { allPublishers, hostNamesOf, publishedAmong, syncOf } from "../../relations/network/publishers";
-import { liveMembers } from "../select/selected-object";
-import type { Plan } from "./plan";
+import { liveMembers, type DeletionGroup, type Refusal } from "../select/selected-object";
 
 const USUAL_INTERVAL_SECONDS = 60;
 /** The sync itself takes time, after the interval has passed. */
@@ -22,7 +22,12 @@ interface Publication {
   needsSeconds?: number;
 }
 
-export function publicationsOf({ world, groups }: Plan, { target }: TeardownRequest): Publication[] {
+interface Selected {
+  world: World;
+  groups: readonly DeletionGroup[];
+}
+
+export function publicationsOf({ world, groups }: Selected, { target }: TeardownRequest): Publication[] {
   const going = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
   const install = new Set(target.install?.map(refKey));
   // In a whole cluster, a publisher with no object may still have to remove the records of one that has just gone.
@@ -37,8 +42,24 @@ export function publicationsOf({ world, groups }: Plan, { target }: TeardownRequ
   });
 }
 
+/** The publishers whose next sync would come only after the timeout. */
+export function slowPublishers(plan: Selected, request: TeardownRequest): Refusal[] {
+  const { settleSeconds, timeoutSeconds } = request.policy;
+  return publicationsOf(plan, request).flatMap(({ publisher, objects, needsSeconds }): Refusal[] => {
+    if (needsSeconds === undefined || objects.length === 0) return [];
+    const seconds = settleSeconds ?? needsSeconds;
+    if (seconds < timeoutSeconds) return [];
+    const advice = [
+      { text: "To allow for that time:", remedy: { timeoutSeconds: timeoutSeconds + seconds } },
+      { text: "Shorten the publisher's interval, or set a shorter settle time, after which its records may stay." },
+    ];
+    const [text, cause] = [`needs ${elapsed(seconds)} to remove DNS records`, "The timeout is too short for that"];
+    return [{ code: "dead-end", root: publisher, object: publisher, text, cause, advice, patient: false }];
+  });
+}
+
 /** The API does not show the records, so the plan says what becomes of them. */
-export function recordWarnings(plan: Plan, request: TeardownRequest): Notice[] {
+export function recordWarnings(plan: Selected, request: TeardownRequest): Notice[] {
   const { settleSeconds } = request.policy;
   return publicationsOf(plan, request).flatMap(({ publisher, objects, keepsBecause, needsSeconds }): Notice[] => {
     if (objects.length === 0) return [];

@@ -27,13 +27,11 @@ export class Publishing implements Gate {
 
   constructor(private readonly request: TeardownRequest) {}
 
-  check({ plan, gone, startedAt, tracker }: Round, now: number): Delay {
+  check({ plan, gone, startedAt }: Round, now: number): Delay {
     const { settleSeconds, timeoutSeconds } = this.request.policy;
     for (const { publisher, objects, needsSeconds } of publicationsOf(plan, this.request)) {
       if (needsSeconds === undefined) continue;
       const seconds = settleSeconds ?? needsSeconds;
-      if (objects.length > 0 && seconds >= timeoutSeconds && !tracker.hasDeleted && plan.refusals.length === 0)
-        return tooSlow(publisher, seconds);
       // An object may have gone just before the teardown. That is only a guess, so it gets half the timeout at most.
       const until =
         objects.length === 0 && seconds > 0 ? now + Math.min(seconds, timeoutSeconds / 2) * 1000 : -Infinity;
@@ -75,16 +73,4 @@ function groupsThatStop({ world, groups }: Plan, publisher: LiveObject): Deletio
     (group) =>
       objectsOf(group).some((one) => parts.has(one)) || (isOnNodes && nodesGoingWith(world, objectsOf(group)).size > 0),
   );
-}
-
-function tooSlow(publisher: LiveObject, seconds: number): Delay {
-  const finding = findingAbout([publisher], `needs ${elapsed(seconds)} to remove DNS records`, {
-    code: "dead-end",
-    cause: "The timeout is too short for that",
-    advice: [
-      { text: "Raise the timeout, or shorten the publisher's interval." },
-      { text: "Or set a shorter settle time, after which its records may stay." },
-    ],
-  });
-  return { end: { result: "refused", findings: [finding] } };
 }

@@ -7,7 +7,7 @@ import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
 import { refOf } from "../../../support/rounds";
-import { autoscaled, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
+import { autoscaled, planOfDrain, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
 import { controller, finalized, idOf, ownedBy, runningPodOf, widget } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
@@ -134,6 +134,8 @@ describe("a DNS publisher", () => {
     const cluster = new MemoryCluster(web, publisherOn("fixed", "--interval=1h"));
     const { result, findings } = await drain(cluster);
     assert.deepEqual([result, findings[0].cause, cluster.writes], ["refused", "The timeout is too short for that", []]);
+    const { refusals, remedy } = planOfDrain({}, web, publisherOn("fixed", "--interval=1h"));
+    assert.deepEqual([refusals, remedy], [["dead-end: Deployment system/dns"], { timeoutSeconds: 4210 }]);
   });
 
   test("is itself deleted after that interval, and delays nothing if it stays", async () => {
