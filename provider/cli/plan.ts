@@ -13,8 +13,9 @@ import { print, printExactly, tell, warningLine } from "./terminal";
 import { withChecksNotRun } from "./unrecorded";
 
 export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
-  const [planned, blocks] = await Promise.all([planTeardown(reader, job), blockWarnings(reader)]);
-  const plan = job.invocation.flags.from === undefined ? planned : withChecksNotRun(planned);
+  const isRecorded = job.invocation.flags.from !== undefined;
+  const [planned, blocks] = await Promise.all([planTeardown(reader, { ...job, isRecorded }), blockWarnings(reader)]);
+  const plan = isRecorded ? withChecksNotRun(planned) : planned;
   const commands = commandsFor(job.invocation);
   const warnings = [...blocks.map(({ text }) => text), ...lookupWarnings(job), ...planWarnings(job, plan)];
   const { output, verbose } = job.invocation.flags;

@@ -1,13 +1,12 @@
 // What a recording or a dump lacks reaches the engine as a missing right. No right would help, and nothing can be
 // deleted from here, so it is listed and is no refusal.
-import type { Explanation, Finding, PlanSummary } from "../contract/events";
+import type { Explanation, PlanSummary } from "../contract/events";
 import type { Notice } from "../contract/notices";
+import { isUnread } from "../contract/verdict";
 import { distinct } from "../objects/collections";
 import { listed } from "../objects/text";
 
 const MOST_LISTED = 12;
-
-const isUnread = ({ code }: Finding): boolean => code === "access-denied" || code === "unreadable";
 
 const reworded = (text: string): string =>
   text.replace(/^(Your role|These credentials) may not list/, "The file lacks some or all objects of");

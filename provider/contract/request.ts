@@ -130,4 +130,6 @@ export interface TeardownRequest {
   policy: Policy;
   /** What an earlier run left. Claims and snapshots among them follow `volumes`, and the rest are only waited for. */
   leftovers?: readonly PinnedRef[];
+  /** It is planned on a recording or a dump. What that lacks does not keep a command from being offered. */
+  isRecorded?: boolean;
 }

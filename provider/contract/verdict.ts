@@ -18,3 +18,8 @@ export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flag
   const where = object.namespace === undefined ? [] : ["-n", object.namespace];
   return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
 }
+
+/** Whether the cause is only that something could not be read. */
+export function isUnread({ code }: Pick<Verdict, "code">): boolean {
+  return code === "access-denied" || code === "unreadable";
+}

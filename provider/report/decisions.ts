@@ -58,14 +58,14 @@ function externalLines(findings: readonly Asked[], { external }: Answers): strin
   return [
     `${counted(count, "object")} may hold something outside the cluster.`,
     ...capped(rows, MAX_GROUPS),
-    `Keep a group with ${external("keep")}, or delete it with ${external("delete")}.`,
+    `Answer for each group with ${external("keep")} or ${external("delete")}.`,
   ];
 }
 
 function groupText({ objects, cause, decision: { id, removes, choices } }: Asked): string {
   const kinds = groupsOf(objects, ({ kind }) => kind).map((like) => counted(like.length, like[0].kind));
   const example = id ?? objects.map(qualifiedName)[0];
-  const meaning = removes ? `. Deleting removes ${removes}` : id ? "" : ". It is not known what the finalizer does";
+  const meaning = removes ? `. Deleting removes ${removes}` : id ? "" : " (unknown finalizer)";
   const only = `. ${cause}. The only answer is ${choices.join()}`;
   return `${listed(kinds, 2)}${objects.length > 1 ? ", such as" : ":"} ${example}${choices.length === 1 ? only : meaning}`;
 }

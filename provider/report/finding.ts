@@ -6,7 +6,7 @@ import { nextSteps, stepLines, type Commands, type NextStep } from "./advice";
 import { decisionParagraphs } from "./decisions";
 import { plain } from "./plain-text";
 import { NAMES, wayParagraphs } from "./ways-on";
-import { counted, withOthers } from "./words";
+import { counted, groupsOf, withOthers } from "./words";
 
 /** A failure is often read in a log, so it shows this many causes. JSON and `why` have them all. */
 const MAX_CAUSES = 20;
@@ -29,17 +29,24 @@ export function causeParagraphs(findings: readonly Finding[], stepsOf: (finding:
   ];
 }
 
-/**
- * Why a teardown failed or would be refused, and the ways on. `damage` says what has been deleted, and `lead` is advice
- * that must come before any other command.
- */
+interface Framing {
+  heading?: readonly string[];
+  /** What has been deleted. */
+  damage: string;
+  /** Advice that must come before any other command. */
+  lead?: string;
+  verbose?: boolean;
+  component?: string;
+}
+
+/** Why a teardown failed or would be refused, and the ways on. */
 export function failureParagraphs(
   { findings, ways = [] }: Pick<Outcome, "findings" | "ways">,
   commands: Commands,
-  { damage, lead, verbose, component }: { damage: string; lead?: string; verbose?: boolean; component?: string },
+  { heading = [], damage, lead, verbose, component }: Framing,
 ): string[][] {
   const decisions = decisionParagraphs(findings, component === undefined ? "flags" : "arguments");
-  const others = findings.filter(({ decision }) => verbose || decision === undefined);
+  const others = withOneFixOnce(findings.filter(({ decision }) => verbose || decision === undefined));
   const most = verbose ? Infinity : decisions.length > 0 ? MAX_BESIDE_DECISIONS : MAX_CAUSES;
   const isWay = ({ remedy }: Advice): boolean => ways.some((way) => isDeepStrictEqual(way.remedy, remedy));
   const stepsOf = ({ advice }: Finding): NextStep[] =>
@@ -48,18 +55,35 @@ export function failureParagraphs(
       commands,
     );
   // The fix of a single cause follows the line that says what was deleted.
-  const single = findings.length === 1 && decisions.length === 0 ? findings[0] : undefined;
+  const single = others.length === 1 && decisions.length === 0 ? others[0] : undefined;
   const causes = causeParagraphs(others, single ? () => [] : stepsOf).slice(0, most + 1);
   const limit = verbose ? NAMES.all : decisions.length > 0 ? NAMES.few : NAMES.usual;
   const ending = [...(lead ? [lead] : []), ...stepLines(single ? stepsOf(single) : [])];
   const count = decisions.length === 1 ? "is 1 decision" : `are ${decisions.length} decisions`;
   return [
-    ...(decisions.length > 0 ? [[`${damage} There ${count}.`], ...decisions.map(numbered)] : []),
+    // The decisions have no blank line between them, so that they fit one screen together with the commands.
+    [...heading, ...(decisions.length > 0 ? [`${damage} There ${count}.`, ...decisions.flatMap(numbered)] : [])],
     ...causes,
     omittedLines(others.slice(most)),
     decisions.length > 0 ? ending : [damage, ...ending],
     ...wayParagraphs(ways, commands, limit),
   ];
+}
+
+/** Makes one finding of those that have the same cause and the same command as their fix, such as a stopped controller's. */
+function withOneFixOnce(findings: readonly Finding[]): Finding[] {
+  let apart = 0;
+  const keyOf = ({ cause, chain, advice: [fix] }: Finding): string =>
+    chain.length === 1 && fix?.kubectl ? JSON.stringify([cause, fix]) : `${apart++}`;
+  return groupsOf(findings, keyOf).map(([first, ...like]) => {
+    const more = like.flatMap(({ chain }) => chain.map(linkText));
+    return {
+      ...first,
+      chain: first.chain.map((link) => ({ ...link, text: [link.text, ...more].join(", and ") })),
+      objects: [first, ...like].flatMap(({ objects }) => objects),
+      advice: [first, ...like].flatMap(({ advice }) => advice),
+    };
+  });
 }
 
 function numbered(lines: readonly string[], index: number): string[] {

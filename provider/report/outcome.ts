@@ -28,9 +28,9 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
     ...(resume ? [{ text: "To resume:", command: resume }] : []),
     ...nextSteps(outcome.undo ?? [], options),
   ];
+  const heading = [headline(outcome, plain(options.title)), ...serverLines(options)];
   return paragraphs([
-    [headline(outcome, plain(options.title)), ...serverLines(options)],
-    ...failureParagraphs(outcome, options, { ...options, damage: damage(outcome, options.component) }),
+    ...failureParagraphs(outcome, options, { ...options, heading, damage: damage(outcome, options.component) }),
     outcome.written === 0 ? [] : lossLines(outcome.remaining, () => "that are left, and go on billing", MAX_LEFT),
     stepLines(steps),
   ]);

@@ -53,8 +53,8 @@ export function renderRefusedPlan(plan: PlanSummary, title: string, commands: Co
   const heading = isShort
     ? [plain(`The plan for ${title} would be refused.`), ...serverLines(view)]
     : ["This plan would be refused."];
-  const rest = failureParagraphs({ findings, ways }, commands, { damage: "Nothing was deleted.", ...view });
-  return paragraphs([...shown, heading, ...rest]);
+  const rest = failureParagraphs({ findings, ways }, commands, { heading, damage: "Nothing was deleted.", ...view });
+  return paragraphs([...shown, ...rest]);
 }
 
 function headLines({ stages, deleted }: PlanSummary, title: string, view: View): string[] {

@@ -37,13 +37,18 @@ export function effectLines(way: WayOn, limit: number): string[] {
   const losses = lossGroups(way);
   const billed = limit === NAMES.few ? [] : way.kept.filter(isBilled);
   const others = way.kept.filter((one) => limit === NAMES.few || !isBilled(one)).map(({ object }) => object);
-  const lossLines =
-    limit === NAMES.few
-      ? [`Outside the cluster, deletes ${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")}`]
-      : losses.map(
-          ({ noun, isData, lines }) =>
-            `${isData ? "Destroys" : "Deletes"} ${counted(lines.length, noun)}: ${listed(lines, limit)}`,
-        );
+  const inside = way.deleted.length > 0 ? [byKind(way.deleted, limit)] : [];
+  const outside = `${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")} outside the cluster`;
+  const deletions =
+    limit === NAMES.few && losses.length > 0
+      ? [`Deletes ${[outside, ...inside].join(", and ")}`]
+      : [
+          ...losses.map(
+            ({ noun, isData, lines }) =>
+              `${isData ? "Destroys" : "Deletes"} ${counted(lines.length, noun)}: ${listed(lines, limit)}`,
+          ),
+          ...inside.map((names) => `Deletes ${names}`),
+        ];
   return [
     ...(billed.length > 0
       ? [
@@ -54,8 +59,7 @@ export function effectLines(way: WayOn, limit: number): string[] {
         ]
       : []),
     ...(others.length > 0 ? [`Leaves ${byKind(others, limit)}`] : []),
-    ...(losses.length > 0 ? lossLines : []),
-    ...(way.deleted.length > 0 ? [`Deletes ${byKind(way.deleted, limit)}`] : []),
+    ...deletions,
     ...managedLines(way, limit),
     ...forcedBy(way.remedy),
   ].map((line) => plain(`- ${line}`));

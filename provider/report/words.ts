@@ -2,10 +2,13 @@ import { stripVTControlCharacters } from "node:util";
 import { groupBy } from "../objects/collections";
 import { nameOf, type ObjectRef } from "../objects/object";
 
-/** `1 object`, `2 objects`, `2 Ingresses`. */
+/** `1 object`, `2 objects`, `2 Ingresses`, `2 disks or snapshots`. */
 export function counted(count: number, noun: string): string {
-  if (count === 1 || /[^s]s$/.test(noun)) return `${count} ${noun}`;
-  return `${count} ${noun.replace(/(?<=[^aeiou])y$/, "ie").replace(/(ss|x|ch|sh)$/, "$1e")}s`;
+  return `${count} ${count === 1 ? noun : noun.split(" or ").map(pluralOf).join(" or ")}`;
+}
+
+function pluralOf(noun: string): string {
+  return /[^s]s$/.test(noun) ? noun : `${noun.replace(/(?<=[^aeiou])y$/, "ie").replace(/(ss|x|ch|sh)$/, "$1e")}s`;
 }
 
 /** `Pod shop/db-0 (and 2 more)`. */

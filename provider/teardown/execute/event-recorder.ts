@@ -117,6 +117,8 @@ export class EventRecorder {
 
   private progress(): void {
     const { gone, left, waiting } = this;
+    // The run is about to end with that refusal, so it waits for nothing.
+    if (gone.length === 0 && this.last?.plan.refusals.some(({ patient }) => !patient)) return;
     this.emit({
       type: "progress",
       gone: gone.length,

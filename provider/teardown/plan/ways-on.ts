@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { Advice, Finding, Remedy, WayOn } from "../../contract/events";
 import { groupOfExternalKey, merged, POLICIES, settingsFrom } from "../../contract/policy-table";
 import { overridden, type Policy, type TeardownRequest } from "../../contract/request";
-import { distinct } from "../../objects/collections";
+import { isUnread } from "../../contract/verdict";
+import { cached, distinct } from "../../objects/collections";
 import { effectsOf } from "./outside";
 import { plan, type Plan } from "./plan";
 import type { Tracker } from "./tracker";
@@ -81,16 +82,20 @@ class Trials {
   under(remedy: Remedy): Plan {
     const key = JSON.stringify(remedy);
     const request = { ...this.request, policy: overridden(this.request.policy, remedy) };
-    const trial = this.plans.get(key) ?? plan(this.refused.world, request, this.earlier);
-    this.plans.set(key, trial);
-    return trial;
+    return cached(this.plans, key, () => this.judged(plan(this.refused.world, request, this.earlier)));
+  }
+
+  private judged(trial: Plan): Plan {
+    if (!this.request.isRecorded) return trial;
+    return { ...trial, refusals: trial.refusals.filter((one) => !isUnread(one)), blockingListFailures: [] };
   }
 
   /** A change of policy under which nothing is refused, made of each refusal's most preferred change that helps. */
   search(preference: Preference): Remedy | undefined {
     const tried = new Set<string>();
     let remedy: Remedy = {};
-    let { refusals } = this.refused;
+    let { refusals } = this.judged(this.refused);
+    if (refusals.length === 0) return undefined;
     for (let trial = 0; trial < MOST_TRIALS && refusals.length > 0; trial++) {
       const next = refusals.map(({ advice }) =>
         distinct(

@@ -108,6 +108,8 @@ function* againstPolicy(
 
 /** Whether someone else may be about to lift the refusal, so that it counts only once it has lasted a while. */
 function isPatient(context: Context, root: SelectedObject, { code, object }: RefusalReason): boolean {
+  // Somebody chose that number of replicas, and no restart changes it.
+  if (code === "controller-scaled-down" && !context.earlier.hasDeleted) return false;
   // A backend or a controller may be in the middle of a restart.
   if (/^(api-service-down|webhook-down|driver-missing|eviction-blocked|controller-.*)$/.test(code)) return true;
   if (!context.exceptions.othersMayBeDeleting() && code !== "unreadable") return false;

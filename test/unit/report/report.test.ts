@@ -12,7 +12,7 @@ import { plain } from "../../../provider/report/plain-text";
 import { renderPlan, renderRefusedPlan } from "../../../provider/report/plan";
 import { shellCommand } from "../../../provider/report/shell";
 import { statusLine } from "../../../provider/report/status";
-import { wrapped } from "../../../provider/report/words";
+import { counted, wrapped } from "../../../provider/report/words";
 
 const seed = 20_26;
 const awkward = fc.constantFrom(
@@ -268,16 +268,14 @@ To go on and destroy data:
       return renderFailure({ ...refused, findings }, { title: "x", rerun, ...more });
     };
     assert.equal(
-      reportOf(2).split("\n").slice(2, 11).join("\n"),
+      reportOf(2).split("\n").slice(1, 8).join("\n"),
       `Nothing was deleted. There are 2 decisions.
-
 1. 2 claims hold 620 GiB of data that would go on billing: shop/n0 and 1 more.
    Keep the data with --volumes keep, or destroy it with --volumes delete.
-
 2. 4 objects may hold something outside the cluster.
    g0.io  2 DBInstances, such as arn:orders
-   g1.io  2 DBInstances, such as shop/n0. It is not known what the finalizer does
-   Keep a group with --external GROUP=keep, or delete it with --external GROUP=delete.`,
+   g1.io  2 DBInstances, such as shop/n0 (unknown finalizer)
+   Answer for each group with --external GROUP=keep or --external GROUP=delete.`,
     );
     assert.equal(reportOf(200).split("\n").length, reportOf(10).split("\n").length);
     assert.match(reportOf(2, { component: "eks" }), /volumes: "keep"[^]*externalKinds: \{ "GROUP": "keep" \}/);
@@ -299,6 +297,10 @@ To go on and destroy data:
     assert.match(report, /and 10 more causes, about 30 objects/);
     assert.equal(JSON.parse(renderJson("Outcome", outcomeFields(many, { rerun }))).findings.length, 30);
   });
+});
+
+test("both nouns of an alternative are counted", () => {
+  assert.equal(counted(2, "disk or snapshot"), "2 disks or snapshots");
 });
 
 describe("a large plan", () => {

@@ -74,7 +74,8 @@ function apartFromNodes(world: World, groups: readonly DeletionGroup[]): Set<Liv
   const apart = groups.filter((group) => {
     const { object, role } = group.root;
     const isRecord = role === "reclaimed" && isCustom(object) && !isReclaimedKind(object);
-    const isInCloud = group.members.length === 1 && role === "dependent" && !isForNodes(object) && needsOnlyControllers(object);
+    const isInCloud =
+      group.members.length === 1 && role === "dependent" && !isForNodes(object) && needsOnlyControllers(object);
     const takesLong = (isLoadBalancer(object) || isRecord || isInCloud) && controllerFinalizers(object).length > 0;
     return takesLong && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
   });

@@ -127,7 +127,10 @@ describe("one stuck object", () => {
   test("that stands for a cloud resource holds up only the nodes that its controller needs", async () => {
     const orders = { ...database(), status: { arn: "arn:aws:rds:us-east-1:111122223333:db:orders" } };
     const deletesPool = async (...more) => {
-      const { cluster, drain, pool } = slowCloud({ balancers: 0, more: [withMetadata(orders, { namespace: "db" }), ...more] });
+      const { cluster, drain, pool } = slowCloud({
+        balancers: 0,
+        more: [withMetadata(orders, { namespace: "db" }), ...more],
+      });
       assert.equal((await drain({ volumes: "delete", external: "delete" })).result, "timeout");
       return cluster.timeOf(`delete ${idOf(pool)}`) !== undefined;
     };
