@@ -9,7 +9,7 @@ import {
   type ProviderSettings,
   type Source,
 } from "./provider-settings";
-import { isDefaultProvider, providerUrnIn } from "../../provider/stack/urn";
+import { isDefaultProvider, nameInUrn, providerUrnIn } from "../../provider/stack/urn";
 import { membersOf } from "../sdk/chart-members";
 import {
   childrenOf,
@@ -223,7 +223,7 @@ async function transformsMayChoose(component: pulumi.Resource): Promise<boolean>
 /** Only the provider's object in the program has its settings. A bare reference makes the connection fail. */
 async function declaredProvider(urn: string, self: pulumi.Resource): Promise<pulumi.Resource> {
   const namesakes = declaredBeside(self).filter(
-    (each) => isKubernetesProvider(each) && urn.endsWith(`::${logicalNameOf(each)}`),
+    (each) => isKubernetesProvider(each) && nameInUrn(urn) === logicalNameOf(each),
   );
   for (const provider of namesakes) if ((await urnOf(provider)) === urn) return provider;
   return new pulumi.DependencyResource(urn);

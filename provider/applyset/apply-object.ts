@@ -1,5 +1,5 @@
 import type { Cluster } from "../cluster/cluster";
-import type { ClusterError } from "../cluster/errors/cluster-error";
+import { isFailure, type ClusterError } from "../cluster/errors/cluster-error";
 import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
@@ -7,7 +7,6 @@ import { kindKey, type ApiKind, type LiveObject } from "../objects/object";
 import type { FieldSet, Owner } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
-import { isFailure } from "./live-objects";
 import { appliedFields, fieldName, isEditor, isListed, pathsIn, withoutFields } from "./managed-fields";
 import { applyAsOwner, DOMAIN, withMark } from "./owner";
 import { redacted, withEncodedData } from "./secrets";

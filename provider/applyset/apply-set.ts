@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Reader } from "../cluster/cluster";
+import { isFailure } from "../cluster/errors/cluster-error";
 import { claimTemplatesOf } from "../contract/request";
 import { groupBy } from "../objects/collections";
 import { InputError } from "../objects/input-error";
@@ -20,7 +21,7 @@ import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order
 import { endSharedOwnership } from "./earlier-tools";
 import { addClaims, encodeInventory, recall, recallClaims } from "./inventory";
 import { lastAppliedOf } from "./last-applied";
-import { inParallel, isFailure, readObjects } from "./live-objects";
+import { inParallel, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
 import { belongsToStack } from "./owner";
 import { ApplySetParent, RECONCILED, reconciling, stalled } from "./parent";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type ObjectRef } from "../objects/object";
 import { listed } from "../objects/text";

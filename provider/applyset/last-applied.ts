@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import type { LiveObject } from "../objects/object";
 import type { LastApplied, LastAppliedObject } from "../objects/stored";
 import { isForced } from "./apply-object";

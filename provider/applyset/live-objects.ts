@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import type { Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/errors/cluster-error";
+import { ClusterError, isFailure } from "../cluster/errors/cluster-error";
 import { groupBy } from "../objects/collections";
 import { kindKey, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../objects/object";
 import { KindTable } from "../objects/kind-table";
@@ -19,10 +19,6 @@ export async function inParallel<T>(items: Iterable<T>, work: (item: T) => Promi
   };
   await Promise.all(Array.from(items, (item) => limit(attempt, item)));
   if (errors.length > 0) throw errors[0];
-}
-
-export function isFailure(error: unknown, ...failures: ClusterError["failure"][]): error is ClusterError {
-  return error instanceof ClusterError && failures.includes(error.failure);
 }
 
 /** Those of `refs` that exist, by key. A kind that is not served has none; one that cannot be read is an error. */

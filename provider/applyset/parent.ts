@@ -1,5 +1,5 @@
 import type { Cluster, Reader } from "../cluster/cluster";
-import { ClusterError } from "../cluster/errors/cluster-error";
+import { ClusterError, isFailure } from "../cluster/errors/cluster-error";
 import type { PinnedRef } from "../contract/request";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
@@ -7,7 +7,6 @@ import type { Inventory, SetRecord } from "../objects/stored";
 import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent } from "./inventory";
 import { coreKind } from "../objects/kind-table";
 import { decodeLeftovers } from "./leftovers";
-import { isFailure } from "./live-objects";
 import { DOMAIN, ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";
 import { ApplyError } from "./session";

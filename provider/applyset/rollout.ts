@@ -1,11 +1,11 @@
-import { ClusterError, endsConnection } from "../cluster/errors/cluster-error";
+import { ClusterError, endsConnection, isFailure } from "../cluster/errors/cluster-error";
 import { poll } from "../cluster/polling";
 import { DEFAULT_POLICY } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
 import { withoutTimeToLive } from "../objects/manifest";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../objects/object";
 import { EXTENSION_STAGE, type ApplyStep } from "./apply-order";
-import { inParallel, isFailure, readAsDeclared, readObjects } from "./live-objects";
+import { inParallel, readAsDeclared, readObjects } from "./live-objects";
 import { duplicatesAmong } from "./members";
 import { hasReadiness, podProblemOf, readinessOf, type Readiness } from "./readiness";
 import { isDefinition } from "./refs";

@@ -1,5 +1,5 @@
 import type { Manifest } from "../objects/manifest";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import { manifestKey } from "./refs";
 
 /** For each manifest that holds secret outputs, by `manifestKey`, the paths to them. An empty path is the whole of it. */

@@ -2,6 +2,7 @@ import { jsonpath, type JSONPathQuery, type JSONValue } from "json-p3";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, type LiveObject } from "../objects/object";
 import type { FieldSet } from "../objects/stored";
+import { parseJson } from "../objects/unknown-values";
 import type { Readiness } from "./readiness";
 
 export const WAIT_FOR = "pulumi.com/waitFor";
@@ -29,12 +30,8 @@ export function parseWaitFor({ kind, metadata }: Manifest): (Expectation | strin
 }
 
 function listIn(annotation: string): string[] {
-  try {
-    const parsed: unknown = JSON.parse(annotation);
-    return Array.isArray(parsed) ? parsed.map(String) : [annotation];
-  } catch {
-    return [annotation];
-  }
+  const parsed = parseJson(annotation);
+  return Array.isArray(parsed) ? parsed.map(String) : [annotation];
 }
 
 function parseExpression(text: string): Expectation | string {

@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { ClusterError, openCluster } from "../cluster/index";
-import { codeOf } from "../cluster/unknown-values";
+import { codeOf } from "../objects/unknown-values";
 import { InputError } from "../objects/input-error";
 import { resourceName } from "../objects/object";
 import { listed } from "../objects/text";

@@ -1,8 +1,8 @@
+import { LONGEST_TIMER_MS } from "../cluster/clock";
 import { type Cluster, ClusterError } from "../cluster/index";
 
 /** A very short timeout still leaves time to connect, so that the run can say what it waits for. */
 const SHORTEST_SECONDS = 5;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Limits the reads that come before a teardown to `--timeout`. The teardown keeps its own deadline. */
 export async function withinTimeout<T>(work: Promise<T>, cluster: Cluster, seconds: number | undefined): Promise<T> {

@@ -1,5 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
+/** Node.js fires a longer timer at once. */
+export const LONGEST_TIMER_MS: number = 2 ** 31 - 1;
+
 /** The source of time for whatever waits on a cluster. */
 export interface Clock {
   /** Milliseconds since an arbitrary start. They never run backwards. */

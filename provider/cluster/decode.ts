@@ -1,7 +1,7 @@
 import { distinct } from "../objects/collections";
 import { groupOf, kindKey, type GroupKind, type LiveObject, type OwnerRef } from "../objects/object";
 import { isSecret } from "./paths";
-import { isRecord } from "./unknown-values";
+import { isRecord } from "../objects/unknown-values";
 
 interface ManagedFields {
   manager?: string;

@@ -3,7 +3,7 @@ import type { Discovery } from "./cluster";
 import { ClusterError, endsConnection, listFailureOf } from "./errors/cluster-error";
 import { versionPath } from "./paths";
 import type { Transport } from "./transport";
-import { isRecord } from "./unknown-values";
+import { isRecord } from "../objects/unknown-values";
 
 interface AggregatedResource {
   resource: string;

@@ -2,7 +2,7 @@ import { coreKind } from "../objects/kind-table";
 import { type LiveObject, nameOf } from "../objects/object";
 import type { ClusterIdentity, Landmark } from "../objects/stored";
 import type { Reader } from "./cluster";
-import { ClusterError } from "./errors/cluster-error";
+import { ClusterError, isFailure } from "./errors/cluster-error";
 
 type Place = Omit<Landmark, "uid">;
 
@@ -105,7 +105,7 @@ async function look(reader: Reader, { kind, namespace, name }: Place): Promise<L
   try {
     return await reader.get(coreKind(kind, kind !== "Namespace"), { namespace, name }, { vital: true });
   } catch (error) {
-    if (error instanceof ClusterError && error.failure === "forbidden") return undefined;
+    if (isFailure(error, "forbidden")) return undefined;
     throw error;
   }
 }

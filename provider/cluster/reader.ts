@@ -1,11 +1,11 @@
 import { type ApiKind, type GroupKind, kindKey, type LiveObject } from "../objects/object";
 import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader, WatchOptions } from "./cluster";
-import { ClusterError } from "./errors/cluster-error";
+import { ClusterError, isFailure } from "./errors/cluster-error";
 import { isObject, toLiveObject } from "./decode";
 import { Discoverer } from "./discovery";
 import { acceptFor, actionOf, pathOf } from "./paths";
 import type { Call, Transport } from "./transport";
-import { isRecord, parseJson } from "./unknown-values";
+import { isRecord, parseJson } from "../objects/unknown-values";
 
 interface Page extends Listing {
   next?: string;
@@ -58,7 +58,7 @@ export class LiveReader implements Reader {
       return (await this.transport.send({ ...getCall(kind, address, full, verbatim), vital })) ?? undefined;
     } catch (error) {
       // The path is not served. That proves nothing about the object unless its kind is gone at every version.
-      if (error instanceof ClusterError && error.failure === "missing" && (await this.isRetired(kind)))
+      if (isFailure(error, "missing") && (await this.isRetired(kind)))
         return undefined;
       throw error;
     }

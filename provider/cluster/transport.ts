@@ -7,7 +7,7 @@ import { Health } from "./health";
 import { type Credential, type ExchangeOptions, type Message, type Reply, HttpClient } from "./http-client";
 import type { LoadedConnection } from "./login/kubeconfig";
 import { type AttemptFailure, judgeError, judgeReply } from "./errors/status-errors";
-import { parseJson } from "./unknown-values";
+import { parseJson } from "../objects/unknown-values";
 
 export interface TransportOptions {
   signal?: AbortSignal;

@@ -7,7 +7,7 @@ import { acceptFor, actionOf, isSecret, pathOf } from "./paths";
 import { getCall } from "./reader";
 import type { AttemptFailure } from "./errors/status-errors";
 import type { Call, Send } from "./transport";
-import { isRecord } from "./unknown-values";
+import { isRecord } from "../objects/unknown-values";
 
 interface Change {
   method: "DELETE" | "PATCH";

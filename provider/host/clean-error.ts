@@ -1,3 +1,4 @@
+import { messageOf } from "../objects/unknown-values";
 import { displayable } from "./engine-log";
 
 /** Stands in for a stack, and marks the host's echo of the error. */
@@ -18,6 +19,6 @@ export function cleanError(error: unknown): Error {
     };
     muted = true;
   }
-  const message = displayable(error instanceof Error ? error.message : String(error));
+  const message = displayable(messageOf(error));
   return Object.assign(new Error(message, { cause: error }), { stack: NO_STACK });
 }

@@ -6,12 +6,13 @@ import { unknownOutput, urnOf } from "../../components/sdk/internals";
 import { noteDeclared } from "../../components/sdk/registrations";
 import { resourceHooksOf, inCallersProgram } from "../../components/sdk/remote-call";
 import * as components from "../../index";
+import { isRecord } from "../objects/unknown-values";
 import type { Properties } from "../resources/provider";
 import type { Host } from "../stack/host";
 import { parseUrn } from "../stack/urn";
 import { argumentFor, clusterComponentFor, providerFor, remember, resourceFor } from "./references";
 import schema from "./schema.json";
-import { isProperties, RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
+import { RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
 
 type Component = new (name: string, args: unknown, opts: pulumi.ComponentResourceOptions) => pulumi.Resource;
 
@@ -56,7 +57,7 @@ async function declare(request: ConstructRequest, host: Host): Promise<Construct
 async function inputOf(value: unknown, host: Host): Promise<unknown> {
   if (value === pulumi.runtime.unknownValue) return unknownOutput();
   if (Array.isArray(value)) return Promise.all(value.map((each) => inputOf(each, host)));
-  if (!isProperties(value)) return value;
+  if (!isRecord(value)) return value;
   switch (value[SIGNATURE]) {
     case RESOURCE:
       return resourceArgumentFor(value, host);

@@ -1,3 +1,4 @@
+import { messageOf } from "../objects/unknown-values";
 import type { Host } from "../stack/host";
 import { type Stack } from "../stack/stack";
 import { isTeardownResource } from "../stack/stub";
@@ -26,7 +27,7 @@ async function servedElsewhere(id: string, state: State, host: Host): Promise<(S
     return others.some(({ outputs }) => hasEncrypted(outputs.args)) ? await read(true) : others;
   } catch (cause) {
     const why = "The stack's state cannot be read, so a removal cannot be told from a rename. Nothing was deleted.";
-    throw new Error(`${why}\n${cause instanceof Error ? cause.message : String(cause)}`, { cause });
+    throw new Error(`${why}\n${messageOf(cause)}`, { cause });
   }
 }
 

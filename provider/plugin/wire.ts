@@ -1,7 +1,7 @@
 // Pulumi hands a plugin its secrets in a wrapper, and stores in the clear whatever comes back without one.
 import type { DiffRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { requireFromSdk } from "../host/grpc";
-import type { Properties } from "../resources/provider";
+import { isRecord } from "../objects/unknown-values";
 
 export type Struct = NonNullable<ReturnType<DiffRequest["getNews"]>>;
 
@@ -17,28 +17,24 @@ export function toStruct(value: unknown): Struct {
   return Struct.fromJavaScript(JSON.parse(JSON.stringify(value)));
 }
 
-export function isProperties(value: unknown): value is Properties {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** The value as a dynamic provider would get it: with its secrets bare. */
 export function withoutWrappers(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutWrappers);
-  if (!isProperties(value)) return value;
+  if (!isRecord(value)) return value;
   if (isSecret(value)) return withoutWrappers(value.value);
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withoutWrappers(each)]));
 }
 
 /** Makes secret whatever sits where `source` has a secret. It is the rule that Pulumi applies for a dynamic provider. */
 export function withSecretsOf(source: unknown, value: unknown): unknown {
-  if (isProperties(source) && !isSecret(source) && isProperties(value)) {
+  if (isRecord(source) && !isSecret(source) && isRecord(value)) {
     return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, withSecretsOf(source[key], each)]));
   }
   return value !== undefined && containsSecret(source) ? { [SIGNATURE]: SECRET, value } : value;
 }
 
 function isSecret(value: unknown): boolean {
-  return isProperties(value) && value[SIGNATURE] === SECRET;
+  return isRecord(value) && value[SIGNATURE] === SECRET;
 }
 
 function containsSecret(value: unknown): boolean {

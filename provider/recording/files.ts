@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { join } from "node:path";
 import { globSync } from "tinyglobby";
 import { isObject, type RawObject } from "../cluster/decode";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import { parseDocuments, type Document } from "../manifests/documents";
 import { printable, readFile } from "../manifests/files";
 import { SizeBudget } from "../manifests/limits";

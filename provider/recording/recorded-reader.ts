@@ -2,7 +2,7 @@ import type { Address, Discovery, GetOptions, Listing, ListOptions, Reader } fro
 import { toLiveObject, type RawObject } from "../cluster/decode";
 import { ClusterError, type Failure } from "../cluster/errors/cluster-error";
 import { culpritIn } from "../cluster/errors/culprit";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import { cached, groupBy } from "../objects/collections";
 import { kindKey, type ApiKind, type ListFailure, type LiveObject } from "../objects/object";
 import { matchesSelector, parseSelector } from "../objects/selector";

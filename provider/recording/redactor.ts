@@ -1,6 +1,6 @@
 // Nothing here looks for secrets. A text is left out unless it is known to be something else, such as an object's name.
 import type { RawObject } from "../cluster/decode";
-import { isRecord } from "../cluster/unknown-values";
+import { isRecord } from "../objects/unknown-values";
 import { isKind } from "../objects/bodies";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject, OwnerRef } from "../objects/object";

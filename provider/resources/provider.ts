@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { distinct } from "../objects/collections";
 import type { Inputs, State } from "../objects/stored";
+import { messageOf } from "../objects/unknown-values";
 import { renderOwnPart } from "../report/stack-plan";
 import { connectionArgs, duration } from "../policy/common-args";
 import { DestroyPreviews } from "../stack/destroy-preview/destroy-preview";
@@ -138,7 +139,7 @@ export class ResourceProvider {
       const { text, isTrouble } = renderOwnPart(await this.previews.beforeDestroy(state), state.logUrn);
       log[isTrouble ? "warn" : "info"](text);
     } catch (error) {
-      log.warn(`No preview of the destroy: ${error instanceof Error ? error.message : String(error)}`);
+      log.warn(`No preview of the destroy: ${messageOf(error)}`);
     }
   }
 

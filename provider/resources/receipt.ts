@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import { InputError } from "../objects/input-error";
+import { messageOf } from "../objects/unknown-values";
 import { renderJson } from "../report/json";
 import { receiptEntryFields, type ReceiptEntry } from "../report/receipt";
 
@@ -65,7 +66,7 @@ export class Receipt {
       return value;
     } catch (error) {
       // Later paragraphs have commands, which would be out of date when the receipt is read.
-      const [message] = (error instanceof Error ? error.message : String(error)).split("\n\n");
+      const [message] = (messageOf(error)).split("\n\n");
       this.end({ result: reached() === "done" ? "failed" : reached(), error: message });
       throw error;
     }

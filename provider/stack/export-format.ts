@@ -2,6 +2,7 @@
 import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { InputError } from "../objects/input-error";
+import { parseJson } from "../objects/unknown-values";
 
 /** Stands for a secret that was exported without `--show-secrets`. */
 const ENCRYPTED = Symbol("encrypted");
@@ -82,7 +83,7 @@ export async function readExport(source: AsyncIterable<Buffer>): Promise<string>
 
 /** `writtenAt` is in milliseconds since the epoch, or 0 if the state does not say. No error quotes the text, which may hold secrets. */
 export function parseExport(text: string): { resources: StackResource[]; writtenAt: number } {
-  const json = parseJson(text);
+  const json = parseJson(text.replace(/^\uFEFF/, ""));
   const { data, error } = ("checkpoint" in Object(json) ? checkpointFile : exported).safeParse(json);
   if (data) {
     const { resources, manifest } = data.deployment ?? {};
@@ -97,14 +98,6 @@ export function hasEncrypted(value: unknown): boolean {
   return (
     value === ENCRYPTED || (typeof value === "object" && value !== null && Object.values(value).some(hasEncrypted))
   );
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text.replace(/^\uFEFF/, ""));
-  } catch {
-    return undefined;
-  }
 }
 
 /** Replaces each secret by its value or by `ENCRYPTED`, in place. */

@@ -45,6 +45,10 @@ export class ClusterError extends Error {
   }
 }
 
+export function isFailure(error: unknown, ...failures: Failure[]): error is ClusterError {
+  return error instanceof ClusterError && failures.includes(error.failure);
+}
+
 /** Whether the error concerns the whole connection, so that no other request would fare better. */
 export function endsConnection({ failure }: ClusterError): boolean {
   return ["unreachable", "untrusted", "unauthenticated", "aborted"].includes(failure);

@@ -10,7 +10,7 @@ import {
 } from "./field-problems";
 import type { Reply } from "../http-client";
 import { ProxyError } from "../login/tunnel";
-import { codeOf, isRecord, parseJson } from "../unknown-values";
+import { codeOf, isRecord, parseJson } from "../../objects/unknown-values";
 
 /** Why one attempt did not succeed. */
 export interface AttemptFailure {

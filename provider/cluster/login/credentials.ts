@@ -6,7 +6,7 @@ import type { Credential } from "../http-client";
 import { type Account, type LoadedConnection, readPem } from "./kubeconfig";
 import { readLoginFile } from "./kubeconfig-files";
 import { tokenClaimsOf, oidcToken } from "./oidc";
-import { codeOf, isRecord } from "../unknown-values";
+import { codeOf, isRecord } from "../../objects/unknown-values";
 
 const REREAD_MS = 60_000;
 const RENEW_EARLY_MS = 10_000;

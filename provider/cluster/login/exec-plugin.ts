@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { ClusterError } from "../errors/cluster-error";
 import type { Account, Endpoint } from "./kubeconfig";
 import { isTrue } from "./kubeconfig-files";
-import { codeOf, isRecord, parseJson } from "../unknown-values";
+import { codeOf, isRecord, parseJson } from "../../objects/unknown-values";
 
 interface Plugin {
   apiVersion?: string;

@@ -5,7 +5,7 @@ import { delimiter, dirname, join, resolve } from "node:path";
 import { InputError } from "../../objects/input-error";
 import { readUpTo } from "../../objects/read-up-to";
 import { yamlFault } from "../../objects/yaml-fault";
-import { codeOf, isRecord } from "../unknown-values";
+import { codeOf, isRecord } from "../../objects/unknown-values";
 
 /** A named cluster, user or context, with the folder that its relative paths start from. */
 export interface Entry {

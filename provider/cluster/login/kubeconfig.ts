@@ -7,7 +7,7 @@ import { newClusters, newUsers, type User } from "@kubernetes/client-node/dist/c
 import { InputError } from "../../objects/input-error";
 import { type Entry, isTrue, type Kubeconfig, nameFrom, readKubeconfig, readLoginFile } from "./kubeconfig-files";
 import { proxyFor } from "./proxy";
-import { codeOf, isRecord } from "../unknown-values";
+import { codeOf, isRecord } from "../../objects/unknown-values";
 
 export interface ConnectionSpec {
   /** Its text, a path, or a list of paths as in KUBECONFIG. Absent: the ambient one. */

@@ -6,7 +6,7 @@ import { type Account, readPem } from "./kubeconfig";
 import { nameFrom } from "./kubeconfig-files";
 import { proxyFor } from "./proxy";
 import { judgeError, statusText } from "../errors/status-errors";
-import { isRecord, parseJson } from "../unknown-values";
+import { isRecord, parseJson } from "../../objects/unknown-values";
 
 type Tokens = Record<"id-token" | "refresh-token", string>;
 type Session = { tokens: Tokens; refreshing?: Promise<void> };

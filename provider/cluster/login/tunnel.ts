@@ -10,7 +10,7 @@ import tls from "node:tls";
 import { ClusterError } from "../errors/cluster-error";
 import type { Endpoint } from "./kubeconfig";
 import { hostOf } from "./proxy";
-import { codeOf } from "../unknown-values";
+import { codeOf } from "../../objects/unknown-values";
 
 type KeyPair = { cert?: string; key?: string };
 type Destination = { host: string; port: number };

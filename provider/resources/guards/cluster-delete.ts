@@ -1,5 +1,6 @@
 // What a ClusterGuard does when Pulumi deletes it. That depends on its cluster's fate, and not on the command's flags.
-import { ClusterError, type Cluster } from "../../cluster/index";
+import { isFailure } from "../../cluster/errors/cluster-error";
+import { type Cluster } from "../../cluster/index";
 import type { PlanSummary, Remedy } from "../../contract/events";
 import { merged, POLICIES, type Settings } from "../../contract/policy-table";
 import { nameOf } from "../../objects/object";
@@ -162,7 +163,7 @@ export async function deleteClusterGuard(
 function stillAnswers(state: GuardState, call: CallContext): Promise<boolean> {
   return withCluster(state, { ...call, patienceSeconds: PATIENCE_SECONDS.gone }, () => Promise.resolve(true)).catch(
     (error: Error) =>
-      error.name !== "WrongClusterError" && !(error instanceof ClusterError && error.failure === "unreachable"),
+      error.name !== "WrongClusterError" && !isFailure(error, "unreachable"),
   );
 }
 

@@ -5,6 +5,7 @@ import { z } from "zod";
 import { UNIDENTIFIED } from "../../cluster/identity";
 import type { Reader } from "../../cluster/index";
 import type { ClusterBinding, ClusterGuardState, Inputs } from "../../objects/stored";
+import { messageOf } from "../../objects/unknown-values";
 import { checkedText, commonArgs, externalArgs } from "../../policy/common-args";
 import { policyOf } from "../../policy/policy";
 import { hasUnknown } from "../../policy/validation";
@@ -203,5 +204,5 @@ async function reportRefusals(reader: Reader, state: GuardState, call: CallConte
 }
 
 function warnUnchecked(error: unknown, { log }: CallContext): void {
-  log.warn(`Could not check what a destroy would do: ${error instanceof Error ? error.message : String(error)}`);
+  log.warn(`Could not check what a destroy would do: ${messageOf(error)}`);
 }

@@ -1,8 +1,9 @@
 import { z } from "zod";
 import { CONTROLLER_KINDS, controllerKindOf } from "../../contract/target-checks";
-import { groupOf, nameOf, refKey, toRef, type ObjectRef } from "../../objects/object";
+import { groupOf, refKey, toRef, type ObjectRef } from "../../objects/object";
 import { choices } from "../../objects/text";
 import { checkedText, commonArgs, namespaceName } from "../../policy/common-args";
+import { withOthers } from "../../report/words";
 import { guardLifecycle } from "./guard";
 
 const text = checkedText(() => undefined);
@@ -43,6 +44,6 @@ export const controllerGuard = guardLifecycle({
   title: ({ controller }) => {
     const [first, ...others] = installOf(controller).filter(({ kind }) => Object.hasOwn(CONTROLLER_KINDS, kind));
     if (!first) return "the controller";
-    return `the controller in ${nameOf(first)}${others.length > 0 ? ` (and ${others.length} more)` : ""}`;
+    return `the controller in ${withOthers(first, others.length)}`;
   },
 });

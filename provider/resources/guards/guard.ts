@@ -5,6 +5,7 @@ import { SharedLists } from "../../cluster/shared-lists";
 import type { TeardownEvent } from "../../contract/events";
 import type { Target } from "../../contract/request";
 import type { Inputs, State } from "../../objects/stored";
+import { messageOf } from "../../objects/unknown-values";
 import { renderCoverage } from "../../report/plan";
 import { describeTarget, planOn, scanFor } from "../../teardown/index";
 import { withClusterToDelete } from "../cluster-access";
@@ -98,7 +99,7 @@ async function describe<Args extends CommonArgs>(
     log.info(info.join(" "));
     for (const warning of warnings) log.warn(warning);
   } catch (error) {
-    log.warn(`Could not check what this guard answers for: ${error instanceof Error ? error.message : String(error)}`);
+    log.warn(`Could not check what this guard answers for: ${messageOf(error)}`);
   }
 }
 

@@ -1,4 +1,5 @@
 // What `pulumi destroy` of a stack would do, found by reading its state and its clusters.
+import { isFailure } from "../../cluster/errors/cluster-error";
 import { ClusterError, type Reader } from "../../cluster/index";
 import type { TeardownRequest } from "../../contract/request";
 import type { ComponentPlan, StackPlan } from "../../contract/stack-plan";
@@ -172,7 +173,7 @@ async function scan(group: readonly (Part | Site)[], stack: Stack, options: Dest
     });
   } catch (error) {
     if (signal.aborted) throw error;
-    const isUnreachable = !isReached && error instanceof ClusterError && error.failure === "unreachable";
+    const isUnreachable = !isReached && isFailure(error, "unreachable");
     for (const each of group)
       each.result ??= (isUnreachable && "resource" in each && whyForgotten(each, stack, env)) || failed(error);
   }

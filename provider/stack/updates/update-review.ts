@@ -1,10 +1,11 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
 import { isDeepStrictEqual } from "node:util";
-import { ClusterError } from "../../cluster/index";
+import { isFailure } from "../../cluster/errors/cluster-error";
 import type { Casualty, Harm } from "../../contract/removal";
 import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../../contract/request";
 import { distinct, groupBy } from "../../objects/collections";
 import type { Inputs } from "../../objects/stored";
+import { messageOf } from "../../objects/unknown-values";
 import type { World } from "../../objects/world";
 import { overridesFor, type Variables } from "../../policy/overrides";
 import { kubectlFlags, replayWith, type Circumstances } from "../../policy/rerun";
@@ -81,9 +82,9 @@ export class UpdateReview {
       update = { stack, removals, held, isPreview: view.isPreview, deletesOwnData: inputs.args.volumes === "delete" };
       return await this.review(guard, own, update, call);
     } catch (error) {
-      const reason = error instanceof Error ? error.message : String(error);
+      const reason = messageOf(error);
       const removes = update ? objectsLeaving(update).length > 0 : mayRemoveObjects(view, record, operation.urns);
-      const isUnreachable = error instanceof ClusterError && error.failure === "unreachable";
+      const isUnreachable = isFailure(error, "unreachable");
       const isForgotten = isUnreachable && forgetsUnreachable(inputs.connection, call.env);
       if (removes && !isForgotten && !isConsentedTo("unreadable", inputs, call))
         return [renderUncheckedUpdate(reason, goAheadCommand(["unreadable"], view, update, call))];

@@ -15,6 +15,9 @@ export interface DiagnosisInput {
   evidence: ReadonlyMap<LiveObject, Evidence>;
 }
 
+/** A cause gives a command for at most this many of its objects. */
+export const MAX_COMMANDS = 5;
+
 export type Group = readonly [LiveObject, ...LiveObject[]];
 
 /** What a scan leaves out about one object. */

@@ -6,9 +6,8 @@ import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { blockedEvictionsOn, podsToDrainFrom, type BlockedEviction } from "../../relations/admission/eviction";
-import { blockedBy, rooted, type Blocker, type Group } from "./blocker";
+import { blockedBy, MAX_COMMANDS, rooted, type Blocker, type Group } from "./blocker";
 
-const MAX_COMMANDS = 5;
 
 /** What keeps the Node from being drained. */
 export function drainBlockers(world: World, text: string, node: LiveObject): Blocker[] {

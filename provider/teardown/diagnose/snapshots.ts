@@ -8,10 +8,9 @@ import type { World } from "../../objects/world";
 import { handleOf } from "../../relations/storage/drivers";
 import { BEING_DELETED } from "../../relations/storage/reclaim";
 import { dataRefOf, isReclaimed, isReleased } from "../../relations/storage/volumes";
-import { blockedBy, rooted, type Blocker, type RootCause } from "./blocker";
+import { blockedBy, MAX_COMMANDS, rooted, type Blocker, type RootCause } from "./blocker";
 
 const PREFIX = "snapshot.storage.kubernetes.io/";
-const MAX_COMMANDS = 5;
 
 /** A claim stays while a snapshot of it is not ready, and a snapshot stays while a claim is being restored from it. */
 export function snapshotPins(world: World, object: LiveObject, finalizer: string): Blocker[] {

@@ -1,10 +1,8 @@
-import type { Clock } from "../../cluster/clock";
+import { LONGEST_TIMER_MS, type Clock } from "../../cluster/clock";
 import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import { PATIENCE } from "./timing";
 
-/** Node.js fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1 - PATIENCE.overtimeMs;
 
 /** A teardown's deadline, which is kept even if the cluster stops answering. */
 export class Deadline {
@@ -18,7 +16,7 @@ export class Deadline {
     private readonly clock: Clock,
     private readonly signal: AbortSignal = new AbortController().signal,
   ) {
-    const ms = Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS);
+    const ms = Math.min(timeoutSeconds * 1000, LONGEST_TIMER_MS - PATIENCE.overtimeMs);
     this.stop = AbortSignal.any([signal, this.after(ms)]);
     this.over = AbortSignal.any([signal, this.after(ms + PATIENCE.overtimeMs)]);
   }

@@ -1,6 +1,6 @@
 import { SYSTEM_CLOCK, type Clock } from "../../cluster/clock";
 import type { Cluster } from "../../cluster/cluster";
-import { ClusterError } from "../../cluster/errors/cluster-error";
+import { isFailure } from "../../cluster/errors/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
@@ -228,7 +228,7 @@ class Teardown {
   /** A 401 is no sign of success, unless we deleted the namespace of the account that we sign in as. */
   private hasDeletedOwnAccount(error: unknown): boolean {
     const home = this.round?.plan.world.find(KIND.namespace, this.cluster.accountNamespace());
-    const isRefused = error instanceof ClusterError && error.failure === "unauthenticated";
+    const isRefused = isFailure(error, "unauthenticated");
     return isRefused && home !== undefined && this.planner.tracker.wasDeleted(home);
   }
 

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { parseJson } from "../../../cluster/unknown-values";
+import { parseJson } from "../../../objects/unknown-values";
 import { bodyOf } from "../../../objects/bodies";
 import { KIND } from "../../../objects/kinds";
 import type { Manifest } from "../../../objects/manifest";

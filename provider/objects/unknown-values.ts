@@ -15,3 +15,8 @@ export function parseJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** What was thrown, as text. */
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
