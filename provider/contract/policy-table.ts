@@ -106,7 +106,7 @@ export const POLICIES: readonly PolicyRow[] = [
       placeholder: "name[=duration]",
       help: "remove this finalizer from objects that have been terminating that long (default: 60s); may leak what it guards",
     },
-    read(word) {
+    read(word: string): ReturnType<PolicyRow["read"]> {
       const release = parseRelease(word);
       return typeof release === "string" ? `is not valid: ${release}` : { releaseFinalizers: [release] };
     },
