@@ -58,8 +58,7 @@ export class LiveReader implements Reader {
       return (await this.transport.send({ ...getCall(kind, address, full, verbatim), vital })) ?? undefined;
     } catch (error) {
       // The path is not served. That proves nothing about the object unless its kind is gone at every version.
-      if (isFailure(error, "missing") && (await this.isRetired(kind)))
-        return undefined;
+      if (isFailure(error, "missing") && (await this.isRetired(kind))) return undefined;
       throw error;
     }
   }

@@ -1,7 +1,13 @@
 import type { Inputs } from "../objects/stored";
+import { messageOf } from "../objects/unknown-values";
 import { ResourceProvider, type Properties } from "../resources/provider";
-import { cleanError } from "./clean-error";
+import { displayable } from "./engine-log";
 import { hostUnderCli } from "./pulumi-cli";
+
+/** Stands in for a stack, and marks the host's echo of the error. */
+const NO_STACK = "(pulumi-kubernetes-teardown)";
+
+let muted = false;
 
 /** Translates between the calls of Pulumi's dynamic provider and the `ResourceProvider`. */
 export class DynamicProvider {
@@ -35,11 +41,24 @@ export class DynamicProvider {
   }
 }
 
-function rethrow(error: unknown): never {
-  throw cleanError(error);
-}
-
 /** Pulumi's dynamic provider cannot encode `undefined`. */
 function asJson(value: object): unknown {
   return JSON.parse(JSON.stringify(value));
+}
+
+/**
+ * Throws the error as Pulumi should show it: its message, once. The host also prints whatever a provider throws, with
+ * its stack, so that echo is dropped. A fault of our own keeps its stack, which a bug report needs.
+ */
+function rethrow(error: unknown): never {
+  if (error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError) throw error;
+  if (!muted) {
+    const print = console.error.bind(console);
+    console.error = (...args: unknown[]): void => {
+      if (typeof args[0] !== "string" || !args[0].endsWith(NO_STACK)) print(...args);
+    };
+    muted = true;
+  }
+  const message = displayable(messageOf(error));
+  throw Object.assign(new Error(message, { cause: error }), { stack: NO_STACK });
 }

@@ -107,13 +107,13 @@ function asMethod(handler: Handler): unknown {
   return ({ request }: { request: never }, respond: (error: Error | null, response?: object) => void): void => {
     new Promise<object>((resolve) => resolve(handler(request))).then(
       (response) => respond(null, response),
-      (error: unknown) => respond(new Error(displayable(messageOf(error)))),
+      (error: unknown) => respond(new Error(displayable(reportOf(error)))),
     );
   };
 }
 
 /** A fault of our own keeps its stack, which a bug report needs. */
-function messageOf(error: unknown): string {
+function reportOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   const isFault = error instanceof TypeError || error instanceof RangeError || error instanceof ReferenceError;
   return (isFault && error.stack) || error.message;

@@ -66,7 +66,7 @@ export class Receipt {
       return value;
     } catch (error) {
       // Later paragraphs have commands, which would be out of date when the receipt is read.
-      const [message] = (messageOf(error)).split("\n\n");
+      const [message] = messageOf(error).split("\n\n");
       this.end({ result: reached() === "done" ? "failed" : reached(), error: message });
       throw error;
     }

@@ -162,8 +162,7 @@ export async function deleteClusterGuard(
 /** Another cluster at the same address does not count. Any other failure is reported by the next connection. */
 function stillAnswers(state: GuardState, call: CallContext): Promise<boolean> {
   return withCluster(state, { ...call, patienceSeconds: PATIENCE_SECONDS.gone }, () => Promise.resolve(true)).catch(
-    (error: Error) =>
-      error.name !== "WrongClusterError" && !isFailure(error, "unreachable"),
+    (error: Error) => error.name !== "WrongClusterError" && !isFailure(error, "unreachable"),
   );
 }
 

@@ -8,7 +8,6 @@ import type { World } from "../../objects/world";
 import { blockedEvictionsOn, podsToDrainFrom, type BlockedEviction } from "../../relations/admission/eviction";
 import { blockedBy, MAX_COMMANDS, rooted, type Blocker, type Group } from "./blocker";
 
-
 /** What keeps the Node from being drained. */
 export function drainBlockers(world: World, text: string, node: LiveObject): Blocker[] {
   const refused = blockedEvictionsOn(world, [node])

@@ -19,7 +19,18 @@ import {
   volumeOf,
 } from "../../relations/storage/volumes";
 import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
-import { blockedBy, MAX_COMMANDS, rooted, Urgency, type Blocker, type DiagnosisInput, type Evidence, type Group, type RootBlocker, type Status } from "./blocker";
+import {
+  blockedBy,
+  MAX_COMMANDS,
+  rooted,
+  Urgency,
+  type Blocker,
+  type DiagnosisInput,
+  type Evidence,
+  type Group,
+  type RootBlocker,
+  type Status,
+} from "./blocker";
 import { releaseAdvice } from "./controllers";
 import { deadNode, missingDriver, placeOf } from "./pods";
 import { missingReferences } from "./references";
@@ -27,7 +38,6 @@ import { complaintIn, isMoving } from "./reports";
 import { logAdvice } from "./running-controller";
 import { orphanedContentBlockers } from "./snapshots";
 import { nodeOutage, troubleOf } from "./workload-trouble";
-
 
 export function isStorageFinalizer(finalizer: string): boolean {
   return isCsiFinalizer(finalizer) || finalizer.startsWith("snapshot.storage.kubernetes.io/");

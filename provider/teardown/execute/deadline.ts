@@ -3,7 +3,6 @@ import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
 import { PATIENCE } from "./timing";
 
-
 /** A teardown's deadline, which is kept even if the cluster stops answering. */
 export class Deadline {
   /** Fires when no further write may start. */
