@@ -24,7 +24,7 @@ const FREE_FORM_MAP = anyOf("annotations parameters volumeAttributes options");
 /** No rule reads these. */
 const UNREAD_FIELD = anyOf(`
   schema additionalPrinterColumns \\w+Probe lifecycle securityContext affinity tolerations images
-  nodeInfo terminationMessage\\w+ ports volumeMounts lastState topologySpreadConstraints`);
+  nodeInfo terminationMessage\\w+ volumeMounts lastState topologySpreadConstraints`);
 const MESSAGE_FIELD = /message|error|reason|description/i;
 /** In any kind, these hold a reference to an object, even to one that is gone. */
 const REFERENCE_FIELD = anyOf("name namespace (?!user)\\w+(Name|Namespace) [\\w./-]*secret-name(space)?");

@@ -155,3 +155,11 @@ test("a kind that could not be listed stays unknown", async () => {
   const kind = (await reader.discover()).kinds.find((one) => one.kind === "ConfigMap");
   await assert.rejects(reader.get(kind, { name: "a", namespace: "shop" }), /https:\/\/a\.example\.com is down/);
 });
+
+test("a Service keeps its ports, by which a plan finds the name servers", async () => {
+  const dns = service({ name: "dns", namespace: "system", spec: { ports: [{ port: 53 }] } });
+  const reader = readerOf(await recorded(new MemoryCluster(dns)));
+  const kind = (await reader.discover()).kinds.find((one) => one.kind === "Service");
+  const { body } = await reader.get(kind, { name: "dns", namespace: "system" }, { full: true });
+  assert.deepEqual(body.spec.ports, [{ port: 53 }]);
+});
