@@ -52,7 +52,7 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
   const rows = finalizers.map((finalizer) => ({ finalizer, ...finalizerRowOf(world, object, finalizer) }));
   const listedAs = (role: string | undefined): (typeof rows)[number] | undefined =>
     rows.find((row) => row.role === role);
-  const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? (rows[0] as (typeof rows)[number]);
+  const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? rows[0]!;
   const outside = { id: cloudIdOf(object), removes: listedAs("outside")?.removes };
   const isPlatforms = [...withAncestors(world, [object])].some(isPlatformsOwn);
 
