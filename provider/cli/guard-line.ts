@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { indented } from "../report/words";
 import type { StackCluster } from "../stack/find-clusters";
-import { isDefaultProvider, nameInUrn } from "../stack/urn";
+import { isDefaultProvider, nameInUrn, ROOT_TYPE } from "../stack/urn";
 
 /** `name` is a quoted string. The program's own variables are not known, so they are `cluster` and `provider`. */
 type Spelling = (name: string, hasProvider: boolean) => string[];
@@ -53,7 +53,7 @@ export function guardAdvice(
     routes.some(
       ({ resource }) =>
         resource !== undefined &&
-        resource.type !== "pulumi:pulumi:Stack" &&
+        resource.type !== ROOT_TYPE &&
         !resource.type.startsWith("pulumi:providers:"),
     );
   const lines = [

@@ -8,11 +8,12 @@ import { resourceHooksOf, inCallersProgram } from "../../components/sdk/remote-c
 import * as components from "../../index";
 import { isRecord } from "../objects/unknown-values";
 import type { Properties } from "../resources/provider";
+import { SECRET, SIGNATURE } from "../stack/export-format";
 import type { Host } from "../stack/host";
 import { parseUrn } from "../stack/urn";
 import { argumentFor, clusterComponentFor, providerFor, remember, resourceFor } from "./references";
 import schema from "./schema.json";
-import { RESOURCE, SECRET, SIGNATURE, toStruct } from "./wire";
+import { RESOURCE, toStruct } from "./wire";
 
 type Component = new (name: string, args: unknown, opts: pulumi.ComponentResourceOptions) => pulumi.Resource;
 

@@ -2,12 +2,11 @@
 import type { DiffRequest } from "@pulumi/pulumi/proto/provider_pb";
 import { requireFromSdk } from "../host/grpc";
 import { isRecord } from "../objects/unknown-values";
+import { SECRET, SIGNATURE } from "../stack/export-format";
 
 export type Struct = NonNullable<ReturnType<DiffRequest["getNews"]>>;
 
-/** The key that marks a special value, and what it holds for each kind. */
-export const SIGNATURE = "4dabf18193072939515e22adb298388d";
-export const SECRET = "1b47061264138c4ac30d75fd1eb44270";
+/** The value of `SIGNATURE` for a reference to a resource. */
 export const RESOURCE = "5cf8f73096256a8f31e491e813e4eb8e";
 
 export function toStruct(value: unknown): Struct {

@@ -1,5 +1,6 @@
 // Which of a stack's resources is the cluster that a connection leads to. A mistake here drains the wrong cluster.
-import { ClusterError, type Reader } from "../cluster/index";
+import { isFailure } from "../cluster/errors/cluster-error";
+import { type Reader } from "../cluster/index";
 import { distinct, reach } from "../objects/collections";
 import { coreKind } from "../objects/kind-table";
 import type { ClusterBinding } from "../objects/stored";
@@ -70,7 +71,7 @@ export function isKnownCluster({ type, inputs }: StackResource): boolean {
 /** Asks the cluster for its own authority too, since behind a proxy the kubeconfig has only the proxy's. */
 export async function apiServerOf(reader: Reader): Promise<ApiServer> {
   const unlessForbidden = (error: unknown): undefined => {
-    if (error instanceof ClusterError && error.failure === "forbidden") return undefined;
+    if (isFailure(error, "forbidden")) return undefined;
     throw error;
   };
   const rootCa = { namespace: reader.namespace, name: "kube-root-ca.crt" };

@@ -7,9 +7,9 @@ import { parseJson } from "../objects/unknown-values";
 /** Stands for a secret that was exported without `--show-secrets`. */
 const ENCRYPTED = Symbol("encrypted");
 
-/** The key and the value by which Pulumi marks a secret. */
-const SIGNATURE = "4dabf18193072939515e22adb298388d";
-const SECRET = "1b47061264138c4ac30d75fd1eb44270";
+/** The key by which Pulumi marks a special value, and its value for a secret. */
+export const SIGNATURE = "4dabf18193072939515e22adb298388d";
+export const SECRET = "1b47061264138c4ac30d75fd1eb44270";
 
 const MAX_MEBIBYTES = 256;
 const MAX_DEPTH = 1000;

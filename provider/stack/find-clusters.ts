@@ -1,4 +1,5 @@
 // Which clusters a stack uses, and which of them its destroy deletes. `delete --stack` drains by this answer.
+import { isFailure } from "../cluster/errors/cluster-error";
 import { UNIDENTIFIED } from "../cluster/identity";
 import { ClusterError } from "../cluster/index";
 import type { TeardownRequest } from "../contract/request";
@@ -89,7 +90,7 @@ export async function findClusters(
   }
 
   const matters = ({ route = users, error }: Unreached): boolean => {
-    const isUnreachable = error instanceof ClusterError && error.failure === "unreachable";
+    const isUnreachable = isFailure(error, "unreachable");
     if (isUnreachable && forgetsUnreachable(route.connection, env)) return false;
     return used.includes(route) || (missing.length > 0 && (route !== users || given !== undefined));
   };

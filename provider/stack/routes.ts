@@ -6,7 +6,7 @@ import { mayBeClusterPart } from "./cluster-fate";
 import { kubeconfigIn } from "./cluster-outputs";
 import { hasEncrypted, type StackResource } from "./export-format";
 import type { Stack } from "./stack";
-import { nameInUrn } from "./urn";
+import { nameInUrn, ROOT_TYPE } from "./urn";
 import { BACKSTOP } from "./stub";
 import { readState } from "./stored-state";
 
@@ -71,7 +71,7 @@ export function hidesRoutes(stack: Stack): boolean {
 }
 
 function mayOutputKubeconfig({ type }: StackResource): boolean {
-  return mayBeClusterPart(type) || type === "pulumi:pulumi:Stack";
+  return mayBeClusterPart(type) || type === ROOT_TYPE;
 }
 
 function storedConnectionOf({ type, inputs, outputs }: StackResource): Connection {

@@ -1,6 +1,7 @@
 // The only code that takes a Pulumi URN apart. A URN is `urn:pulumi:STACK::PROJECT::PARENT_TYPE$TYPE::NAME`.
 
-const ROOT_TYPE = "pulumi:pulumi:Stack";
+/** The type of the stack's own resource. */
+export const ROOT_TYPE = "pulumi:pulumi:Stack";
 
 export interface Urn {
   stack: string;

@@ -35,8 +35,6 @@ export interface Weighed extends Candidate {
   weakSigns: number[];
   /** Whether it has its right from a Role in the object's own namespace. */
   isLocal: boolean;
-  /** How many of the kind's words are in its name. */
-  likeness: number;
   /** How well the field managers of the object's finalizer and status fit it. */
   fit: number;
   /** Whether it is named after the project of the object's API group. */
@@ -127,7 +125,6 @@ function weigh(world: World, writer: Candidate, object: LiveObject, finalizer?: 
   return {
     ...writer,
     isLocal,
-    likeness,
     linked: link !== undefined,
     evidence: distinct([writer.evidence, link, lease && `it holds ${nameOf(lease)}`]).join(", and "),
     fit,

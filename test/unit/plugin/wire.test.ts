@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { SECRET, SIGNATURE, withoutWrappers, withSecretsOf } from "../../../provider/plugin/wire";
+import { withoutWrappers, withSecretsOf } from "../../../provider/plugin/wire";
+import { SECRET, SIGNATURE } from "../../../provider/stack/export-format";
 
 const secret = (value) => ({ [SIGNATURE]: SECRET, value });
 
