@@ -43,7 +43,7 @@ export function audited(world: World, request: TeardownRequest, selection: Selec
   const returned = tracker.returned.filter(({ object }) => !settled.has(object.uid));
   // In a cluster that is going, a workload holds nothing outside it. A claim that it made would be selected.
   const isHarmless = (object: LiveObject): boolean =>
-    !!request.target.wholeCluster && isKind(object, ...WORKLOAD_KINDS);
+    selection.exceptions.stopsAllWorkloads && isKind(object, ...WORKLOAD_KINDS);
   // Whatever puts an object back may itself be about to go, so this holds up nothing but the end.
   if (selection.groups.length === 0) {
     awaited.push(

@@ -6,6 +6,7 @@ import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { allPublishers, hostNamesOf, publishedAmong, syncOf } from "../../relations/network/publishers";
+import type { Exceptions } from "../select/exceptions";
 import { liveMembers, type DeletionGroup, type Refusal } from "../select/selected-object";
 
 const USUAL_INTERVAL_SECONDS = 60;
@@ -25,16 +26,18 @@ interface Publication {
 interface Selected {
   world: World;
   groups: readonly DeletionGroup[];
+  exceptions: Exceptions;
 }
 
-export function publicationsOf({ world, groups }: Selected, { target }: TeardownRequest): Publication[] {
+export function publicationsOf({ world, groups, exceptions }: Selected, { target }: TeardownRequest): Publication[] {
+  const { stopsAllWorkloads } = exceptions;
   const going = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
   const install = new Set(target.install?.map(refKey));
   // In a whole cluster, a publisher with no object may still have to remove the records of one that has just gone.
-  const idle = (target.wholeCluster ? allPublishers(world) : []).map((one): [LiveObject, LiveObject[]] => [one, []]);
+  const idle = (stopsAllWorkloads ? allPublishers(world) : []).map((one): [LiveObject, LiveObject[]] => [one, []]);
   return [...new Map([...idle, ...publishedAmong(world, going)])].map(([publisher, objects]) => {
     const { keepsBecause, interval, followsEvents } = syncOf(publisher);
-    const goes = target.wholeCluster !== undefined || going.has(publisher) || install.has(refKey(publisher));
+    const goes = stopsAllWorkloads || going.has(publisher) || install.has(refKey(publisher));
     if (keepsBecause !== undefined || !goes) return { publisher, objects, keepsBecause };
     const seconds = parseDuration(interval ?? "") ?? USUAL_INTERVAL_SECONDS;
     const longest = followsEvents ? USUAL_INTERVAL_SECONDS : Infinity;

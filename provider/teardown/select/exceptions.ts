@@ -12,7 +12,7 @@ export interface Phase {
 }
 
 /**
- * Every way in which a target departs from the usual rules. Only a whole cluster has any. A method with a parameter
+ * Every way in which a target differs from the usual rules. Only a whole cluster has any. A method with a parameter
  * `usual` is given the answer of the usual rules.
  */
 export interface Exceptions {
@@ -20,6 +20,8 @@ export interface Exceptions {
   readonly coversAllUsers: boolean;
   /** Whether the run itself keeps what it deletes from being put back. */
   readonly preventsReturn: boolean;
+  /** Whether every workload stops soon after the teardown, selected or not. */
+  readonly stopsAllWorkloads: boolean;
   /** What stays as part of the cluster. Later reads are told, because the evidence may be gone by then. */
   readonly partsOfCluster: readonly Pick<Left, "object" | "reason">[];
 
@@ -62,6 +64,7 @@ export interface Exceptions {
 export const NO_EXCEPTIONS: Exceptions = {
   coversAllUsers: false,
   preventsReturn: false,
+  stopsAllWorkloads: false,
   partsOfCluster: [],
   leaveKept: () => undefined,
   dependents: () => [],

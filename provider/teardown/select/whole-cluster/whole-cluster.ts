@@ -44,6 +44,7 @@ const PHASES = {
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
 export class ClusterSelection implements Exceptions {
   readonly coversAllUsers = true;
+  readonly stopsAllWorkloads = true;
   readonly preventsReturn: boolean;
   private readonly stack: LiveStack;
   private readonly fates: Fates;
