@@ -42,7 +42,7 @@ export function skipsAwait({ manifest }: ApplyStep, { skipAwait }: { skipAwait: 
 }
 
 /**
- * Applies in rounds. An object that cannot be applied yet holds back only the objects that depend on it. Readiness is
+ * Applies in rounds. An object that cannot be applied yet delays only the objects that depend on it. Readiness is
  * awaited last, because an object may need a later one to become ready, such as a webhook's backend.
  */
 export class Rollout {
@@ -70,7 +70,7 @@ export class Rollout {
     for (const step of steps.filter(({ key }) => options.current.has(key))) {
       const live = options.current.get(step.key);
       if (live) this.applied.set(step.key, live);
-      // An unchanged object that is unhealthy must not hold up a change that does not depend on it.
+      // An unchanged object that is unhealthy must not delay a change that does not depend on it.
       if (live && needed.has(step.key)) this.startWaiting(step);
       else this.ready.add(step.key);
     }
@@ -90,7 +90,7 @@ export class Rollout {
       const waits = [...this.unready.keys(), ...this.postponed.keys()];
       const [first] = waits;
       if (this.ready.size === this.steps.length) return "ready";
-      // What became ready may have been holding others back.
+      // What became ready may be what others were waiting for.
       if (this.ready.size > readyBefore || !first) return "moved";
       const late = waits.filter(isLate);
       if (late[0]) {

@@ -68,7 +68,7 @@ export function isCustom({ group }: Pick<GroupKind, "group">): boolean {
   return group.includes(".") && !BUILT_IN_GROUPS.has(group);
 }
 
-/** Whether a teardown must know the kind's objects. Events hold nothing up, and what cannot be deleted is not stored. */
+/** Whether a teardown must know the kind's objects. Events block nothing, and what cannot be deleted is not stored. */
 export function hasStoredObjects(kind: ApiKind): boolean {
   const isEvent = [KIND.event, "Event.events.k8s.io"].includes(kindKey(kind));
   return kind.verbs.includes("list") && kind.verbs.includes("delete") && !isEvent;

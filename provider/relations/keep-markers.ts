@@ -20,7 +20,7 @@ const MARKERS: readonly KeepMarker[] = [
 
 /** The annotation or label by which some tool was told not to delete this object. */
 export function keepMarkerOf({ annotations, labels }: Marked): KeepMarker | undefined {
-  const holds = (list: string | undefined, value: string): boolean =>
+  const lists = (list: string | undefined, value: string): boolean =>
     list?.split(",").some((item) => item.trim().toLowerCase() === value.toLowerCase()) ?? false;
-  return MARKERS.find(({ key, value }) => holds(annotations?.[key], value) || holds(labels?.[key], value));
+  return MARKERS.find(({ key, value }) => lists(annotations?.[key], value) || lists(labels?.[key], value));
 }

@@ -17,7 +17,7 @@ export interface Grant {
 }
 
 /**
- * How plainly a rule lets its holder change objects of a kind, from least to most. `named` spells out the kind, `group`
+ * How plainly a rule lets its subject change objects of a kind, from least to most. `named` spells out the kind, `group`
  * covers every resource of an extension's group, and `subresource` spells out the kind's `status` or `finalizers`.
  */
 export const Right = { none: 0, wildcard: 1, named: 2, group: 3, subresource: 4 } as const;

@@ -47,7 +47,7 @@ interface Detour {
 export interface RootBlocker {
   text: string;
   root: RootCause;
-  /** The objects between the held one and the cause. The verdict is then about the last of them. */
+  /** The objects between the stuck one and the cause. The verdict is then about the last of them. */
   via: readonly Detour[];
 }
 

@@ -142,7 +142,7 @@ export function blockerInCycle(input: DiagnosisInput, object: LiveObject): RootB
   return finalizer === undefined ? inProgress(input, object) : controllerBlocker(input, object, finalizer);
 }
 
-/** Nothing in the scan holds the object. What the control plane reports may still name a cause. */
+/** Nothing in the scan blocks the object. What the control plane reports may still name a cause. */
 function inProgress({ world, now }: DiagnosisInput, object: LiveObject): RootBlocker {
   const isDeleted = isTerminating(object);
   const [denying] = isDeleted ? [] : policiesOver(world, object, "DELETE");

@@ -34,7 +34,7 @@ export function containerBlockers(world: World, container: LiveObject): Blocker[
     ...apiBlockers,
     ...broken.map((listFailure) => listFailureBlocker(world, listFailure)),
   ];
-  // A kind that we may not list does not hold the deletion. But if nothing else does, its objects are the only suspects.
+  // A kind that we may not list does not block the deletion. But if nothing else does, its objects are the only suspects.
   const denied = listFailures.filter((listFailure) => listFailure.cause.type === "forbidden");
   if (blockers.length > 0 || denied[0] === undefined || controllerFinalizers(container).length > 0) return blockers;
   const verdict = {

@@ -72,7 +72,7 @@ interface Judged {
 
 /**
  * Says why these objects, which should be gone, are not. There is one finding for each root cause, the most telling first,
- * and then one for each cause that will hold the deletion next. `failures` holds our own writes that failed, by UID, and
+ * and then one for each cause that will block the deletion next. `failures` has our own writes that failed, by UID, and
  * `later` the objects that are to be deleted after these.
  */
 export async function diagnose(

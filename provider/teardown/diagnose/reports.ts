@@ -115,7 +115,7 @@ function conditionReport(object: LiveObject, condition: Fields): Report[] {
   const [type, reason, message] = [textOf(condition.type), textOf(condition.reason), textOf(condition.message)];
   const status =
     typeof condition.status === "boolean" ? (condition.status ? "True" : "False") : textOf(condition.status);
-  // Some controllers write no status field: the condition holds for as long as it is listed.
+  // Some controllers write no status field: the condition is true for as long as it is listed.
   const holds = status === "" || status === "True";
   const isBad = BAD_WHEN_TRUE.test(type) ? holds : BAD_WHEN_FALSE.test(type) && !holds;
   const isAboutDeletion = !BAD_WHEN_TRUE.test(type) && ABOUT_DELETION.test(`${type} ${reason}`);

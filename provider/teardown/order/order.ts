@@ -65,7 +65,7 @@ function groupsReached(
   return reach<DeletionGroup | Edge>(starts, (node) => ("root" in node ? (edgesAt.get(node) ?? []) : node[towards]));
 }
 
-/** Turns relations between objects into edges between the groups that hold them. */
+/** Turns relations between objects into edges between the groups that they are in. */
 function lift(groups: readonly DeletionGroup[], relations: readonly Relation[]): Edge[] {
   const groupOfUid = new Map<string | undefined, DeletionGroup>();
   for (const group of groups) for (const { object } of group.members) groupOfUid.set(object.uid, group);

@@ -32,7 +32,7 @@ interface Awaited {
 
 /**
  * A selection is made afresh from each read, so an object drops out of it when its link to the target is deleted. The
- * audit holds it against the earlier reads: whatever was once selected is gone, is awaited, or is reported as left.
+ * audit compares it with the earlier reads: whatever was once selected is gone, is awaited, or is reported as left.
  * It never selects anything for deletion.
  */
 export function audited(world: World, request: TeardownRequest, selection: Selection, tracker: Tracker): Selection {
@@ -44,7 +44,7 @@ export function audited(world: World, request: TeardownRequest, selection: Selec
   // In a cluster that is going, a workload holds nothing outside it. A claim that it made would be selected.
   const isHarmless = (object: LiveObject): boolean =>
     selection.exceptions.stopsAllWorkloads && isKind(object, ...WORKLOAD_KINDS);
-  // Whatever puts an object back may itself be about to go, so this holds up nothing but the end.
+  // Whatever puts an object back may itself be about to go, so this delays only the end of the run.
   if (selection.groups.length === 0) {
     awaited.push(
       ...returned

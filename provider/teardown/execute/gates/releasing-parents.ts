@@ -22,7 +22,7 @@ const QUICK_TRIES = 3;
 const MOST_TRIES = 8;
 
 /**
- * The GitOps parents whose finalizer would hold up the destroy that comes next. Either nothing is left to remove it, or
+ * The GitOps parents whose finalizer would block the destroy that comes next. Either nothing is left to remove it, or
  * the parent goes with the stack, and might prune its own controller or what the teardown has kept.
  */
 export function parentsInTheWay({ world, exceptions }: Plan): LiveObject[] {

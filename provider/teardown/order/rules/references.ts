@@ -65,7 +65,7 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
   const candidates = [...custom, ...scope.of(...CALLABLE_KINDS)];
   const groups = [...new Set(candidates.map((object) => scope.deletedWith(object)))];
   const others = groups.filter((members) => !members.some((one) => isCustom(one) && isFinalized(one)));
-  // A storage operator's finalizer may be waiting for claims to go, so only its neighbours that mount one are held.
+  // A storage operator's finalizer may be waiting for claims to go, so only its neighbours that mount one go after it.
   const stateful = new Set(others.filter((members) => members.some((one) => claimsOf(world, one).length > 0)));
   const neighbours = groupBy([...stateful].flat(), ({ namespace }) => namespace);
   // The finalizer of a controller's record of a load balancer calls only the cloud, which takes long.
