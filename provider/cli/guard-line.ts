@@ -52,9 +52,7 @@ export function guardAdvice(
     provider !== undefined ||
     routes.some(
       ({ resource }) =>
-        resource !== undefined &&
-        resource.type !== ROOT_TYPE &&
-        !resource.type.startsWith("pulumi:providers:"),
+        resource !== undefined && resource.type !== ROOT_TYPE && !resource.type.startsWith("pulumi:providers:"),
     );
   const lines = [
     "To have every destroy drain it, add this at the end of the program, and run `pulumi up`:",

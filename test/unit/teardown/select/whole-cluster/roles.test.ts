@@ -1,8 +1,8 @@
 // The general rules by which a whole cluster's teardown tells what a finalizer stands for. No profile knows these kinds.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { World } from "../../../../provider/objects/world";
-import { refusalsOf } from "../../../../provider/teardown/plan/refusals";
+import { World } from "../../../../../provider/objects/world";
+import { refusalsOf } from "../../../../../provider/teardown/plan/refusals";
 import {
   accountWithRights,
   claimVolume,
@@ -14,12 +14,12 @@ import {
   rule,
   service,
   statefulSet,
-} from "../../../rig";
-import { kustomizationOf } from "../../../support/audit-objects";
-import { plansOf } from "../../../support/planning";
-import { custom, disk, SHOP } from "../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, runningPodOf, worldOf } from "../../../support/worlds";
+} from "../../../../rig";
+import { kustomizationOf } from "../../../../support/audit-objects";
+import { plansOf } from "../../../../support/planning";
+import { custom, disk, SHOP } from "../../../../support/selecting";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, runningPodOf, worldOf } from "../../../../support/worlds";
 
 const ARN = "arn:aws:rds:us-east-1:111122223333:db:orders";
 const held = (kind: string, name: string, metadata = {}, fields = {}) =>

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { World } from "../../../../provider/objects/world";
+import { World } from "../../../../../provider/objects/world";
 import {
   claimVolume,
   statefulSet,
@@ -13,8 +13,8 @@ import {
   namespace,
   pod,
   service,
-} from "../../../rig";
-import { boundClaim, kustomizationOf, reborn, webhookFor } from "../../../support/audit-objects";
+} from "../../../../rig";
+import { boundClaim, kustomizationOf, reborn, webhookFor } from "../../../../support/audit-objects";
 import {
   autoscaled,
   database,
@@ -24,10 +24,10 @@ import {
   planOfDrain,
   requestOf,
   withMetadata,
-} from "../../../support/whole-cluster";
-import { teardownOf } from "../../../support/planning";
-import { terminating } from "../../../support/rounds";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
+} from "../../../../support/whole-cluster";
+import { teardownOf } from "../../../../support/planning";
+import { terminating } from "../../../../support/rounds";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
 
 const here = { namespace: "shop" };
 const { pool, machine, node, custom, held, install, all: cluster } = autoscaled();

@@ -1,14 +1,14 @@
 // Any kind may hold something outside the cluster. These tests say which unread kinds a whole cluster can go without.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import type { ListFailure } from "../../../../provider/objects/object";
-import { World } from "../../../../provider/objects/world";
-import { loadBalancerService } from "../../../rig/manifests/networking";
-import { CONSENT, planOf, teardownOf } from "../../../support/planning";
-import { SHOP } from "../../../support/selecting";
-import { autoscaled } from "../../../support/whole-cluster";
-import { terminating } from "../../../support/rounds";
-import { widget, worldOf, type Objects } from "../../../support/worlds";
+import type { ListFailure } from "../../../../../provider/objects/object";
+import { World } from "../../../../../provider/objects/world";
+import { loadBalancerService } from "../../../../rig/manifests/networking";
+import { CONSENT, planOf, teardownOf } from "../../../../support/planning";
+import { SHOP } from "../../../../support/selecting";
+import { autoscaled } from "../../../../support/whole-cluster";
+import { terminating } from "../../../../support/rounds";
+import { widget, worldOf, type Objects } from "../../../../support/worlds";
 
 const CLUSTER = { wholeCluster: {} };
 const { pool, machine, node, install } = autoscaled();

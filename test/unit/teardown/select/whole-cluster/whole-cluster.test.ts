@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { roleOf } from "../../../../provider/teardown/select/whole-cluster/roles";
-import { plan } from "../../../../provider/teardown/plan/plan";
+import { roleOf } from "../../../../../provider/teardown/select/whole-cluster/roles";
+import { plan } from "../../../../../provider/teardown/plan/plan";
 import {
   claimVolume,
   configMap,
@@ -13,9 +13,9 @@ import {
   job,
   loadBalancerService,
   manifest,
-} from "../../../rig";
-import { namespace, pod, secret, service, serviceAccount, snapshot, statefulSet, storageClass } from "../../../rig";
-import { boundClaim, kustomizationOf, webhookFor } from "../../../support/audit-objects";
+} from "../../../../rig";
+import { namespace, pod, secret, service, serviceAccount, snapshot, statefulSet, storageClass } from "../../../../rig";
+import { boundClaim, kustomizationOf, webhookFor } from "../../../../support/audit-objects";
 import {
   database,
   EVERYTHING,
@@ -24,10 +24,10 @@ import {
   planOfDrain,
   requestOf,
   withMetadata,
-} from "../../../support/whole-cluster";
-import { teardownOf } from "../../../support/planning";
-import { blindTo, refOf, terminating } from "../../../support/rounds";
-import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
+} from "../../../../support/whole-cluster";
+import { teardownOf } from "../../../../support/planning";
+import { blindTo, refOf, terminating } from "../../../../support/rounds";
+import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
 
 const here = { namespace: "shop" };
 const [claim, volume] = boundClaim("data");

@@ -1,15 +1,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { guardAdvice } from "../../../provider/cli/guard-line";
-import { nameOf } from "../../../provider/objects/object";
-import { World } from "../../../provider/objects/world";
-import { planCluster } from "../../../provider/stack/destroy-preview/cluster-plan";
-import { Walk } from "../../../provider/stack/destroy-preview/walk";
-import { drainOf } from "../../../provider/stack/find-clusters";
-import { configMap, crd } from "../../rig/manifests/basics";
-import { loadBalancerService } from "../../rig/manifests/networking";
-import { component, identityOf, resource, stackOf } from "../../support/stacks";
-import { controller, finalized, idOf, widget, worldOf } from "../../support/worlds";
+import { guardAdvice } from "../../../../provider/cli/guard-line";
+import { nameOf } from "../../../../provider/objects/object";
+import { World } from "../../../../provider/objects/world";
+import { planCluster } from "../../../../provider/stack/destroy-preview/cluster-plan";
+import { Walk } from "../../../../provider/stack/destroy-preview/walk";
+import { drainOf } from "../../../../provider/stack/find-clusters";
+import { configMap, crd } from "../../../rig/manifests/basics";
+import { loadBalancerService } from "../../../rig/manifests/networking";
+import { component, identityOf, resource, stackOf } from "../../../support/stacks";
+import { controller, finalized, idOf, widget, worldOf } from "../../../support/worlds";
 
 const RULES = [
   { apiGroups: ["acme.io"], resources: ["widgets", "widgets/status", "widgets/finalizers"], verbs: ["*"] },
