@@ -1,13 +1,21 @@
 import type { Clock } from "../../cluster/clock";
-import type { Kept, Outcome, TeardownEvent, Waiting } from "../../contract/events";
+import {
+  allLosses,
+  type Kept,
+  type Losses,
+  type Outcome,
+  type TeardownEvent,
+  type Waiting,
+} from "../../contract/events";
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
 import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import type { World } from "../../objects/world";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isProvisioning } from "../../relations/storage/volumes";
 import { waitingFor } from "../diagnose/waiting";
-import { toKept } from "../plan/outside";
+import { lossesOf, toKept } from "../plan/outside";
 import type { Plan } from "../plan/plan";
 import type { Round } from "../plan/planner";
 import { summarize } from "../plan/summary";
@@ -17,7 +25,6 @@ import { cycleWarnings } from "../plan/warnings";
 import { liveMembers, type Refusal } from "../select/selected-object";
 import { awaitedObjects } from "./awaited";
 import type { Delay } from "./gates/gate";
-import { LossRecorder } from "./losses";
 import { releaseWarning } from "./releases";
 import { POLLING } from "./timing";
 import type { Write } from "./write";
@@ -207,4 +214,24 @@ function staying(refusals: readonly Refusal[]): Waiting[] {
 function delayedFor({ awaited }: Delay): Waiting[] {
   const [example] = awaited?.objects ?? [];
   return awaited && example ? [{ example: toRef(example), count: awaited.objects.length, reason: awaited.reason }] : [];
+}
+
+/** Remembers the handles and addresses of what is being deleted, because they cannot be read once it is gone. */
+class LossRecorder {
+  /** `losses` have gone. `remaining` are still to go, and bill until they have. */
+  summary = { losses: allLosses([]), remaining: allLosses([]) };
+  private readonly known = new Map<string, Losses>();
+  private readonly gone = new Set<string>();
+
+  record(world: World, left: readonly LiveObject[], gone: readonly LiveObject[]): void {
+    for (const { uid } of gone) this.gone.add(uid);
+    for (const object of left) {
+      const losses = lossesOf(world, [object]);
+      // A controller clears a load balancer's addresses before it removes its finalizer.
+      if (losses.balancers[0]?.addresses.length !== 0 || !this.known.has(object.uid))
+        this.known.set(object.uid, losses);
+    }
+    const of = (uids: Iterable<string>): Losses => allLosses([...uids].flatMap((uid) => this.known.get(uid) ?? []));
+    this.summary = { losses: of(this.gone), remaining: of(left.map(({ uid }) => uid)) };
+  }
 }
