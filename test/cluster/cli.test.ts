@@ -277,7 +277,7 @@ describe("the command", { concurrency: 4 }, () => {
     assert.deepEqual(await exist(target), [false]);
   });
 
-  test("loads nothing of Pulumi, and for help nothing of the cluster client", async () => {
+  test("loads nothing of Pulumi, stacks or recordings, and for help nothing of the cluster client", async () => {
     const spy = path.join(
       rig.dir,
       write("spy.js", 'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")))'),
@@ -288,7 +288,7 @@ describe("the command", { concurrency: 4 }, () => {
     const run = await cli("delete -f - -y", { ...options, input: toYaml([target]) });
     assert.equal(run.code, 0, run.output);
     assert.match(run.stderr, /provider\/cluster\//);
-    assert.doesNotMatch(run.stderr, /@pulumi/);
+    assert.doesNotMatch(run.stderr, /@pulumi|node_modules\/zod\/|provider\/(stack|recording)\//);
 
     const help = await cli("delete --help", options);
     assert.equal(help.code, 0);
