@@ -7,7 +7,7 @@ import { groupOfExternalKey, merged, POLICIES, settingsFrom, type Settings } fro
 
 export { claimTemplatesOf } from "../relations/storage/claim-templates";
 export { helmReleaseOf } from "../relations/gitops/helm";
-export { isDeleteHook, isPartOfInstall, isPreDeleteHook } from "../relations/gitops/hooks";
+export { isDeleteHook, isPartOfInstall } from "../relations/gitops/hooks";
 
 /** The settings that always have a value. */
 type Defaulted = Required<Omit<Settings, "externalKinds" | "settleSeconds">>;

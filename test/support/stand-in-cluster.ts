@@ -24,7 +24,7 @@ const PROVIDER = `const fs = require("fs");
   });`;
 
 /** The body has `cloud(name, inputs, options)`, and `at.NAME` gives the inputs `endpoint` and `kubeconfig` of a cluster. */
-export const standInProgram = (body: string) => `
+const standInProgram = (body: string) => `
   const pulumi = require("@pulumi/pulumi");
   const teardown = require("pulumi-kubernetes-teardown");
   const at = require("./data.json");
