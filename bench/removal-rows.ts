@@ -42,7 +42,7 @@ export const kubectlRow: Row = async (bench) => {
 };
 
 export const helmRow: Row = async (bench) => {
-  return { measurements: [await raceAside(bench, helm("foreground"), "helm")], targets: [] };
+  return { measurements: [await race(bench, helm("foreground"))()], targets: [] };
 };
 
 export const commandRow: Row = async (bench) => {

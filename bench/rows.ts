@@ -29,7 +29,7 @@ export const ROWS: Record<string, { run: Row; aside?: boolean; slowPeer?: boolea
   set: { run: setRow },
   plugin: { run: pluginRow },
   install: { run: installRow },
-  helm: { run: helmRow, aside: true, slowPeer: true },
+  helm: { run: helmRow, slowPeer: true },
   scale: { run: scaleRow },
   crowd: { run: crowdRow },
   cluster: { run: clusterRow },
