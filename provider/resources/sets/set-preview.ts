@@ -129,7 +129,7 @@ async function previewPrune(news: ObjectsInputs, olds: Partial<ObjectsInputs>, c
       policy: policyOf(news, call.overrides, false),
     });
     const going = stages.flat().map(({ object }) => nameOf(object));
-    if (action === "refuse") return going.length > 0 ? [listing("Refused to delete:", going), PROTECTED] : [];
+    if (action === "refuse") return going.length > 0 ? [`${listing("Refused to delete:", going)}\n${PROTECTED}`] : [];
 
     const handles = new Map(disks.map(({ object, claim = object, handle = object.name }) => [refKey(claim), handle]));
     const data = refusals
