@@ -23,7 +23,7 @@ import { addClaims, encodeInventory, recall, recallClaims } from "./inventory";
 import { lastAppliedOf } from "./last-applied";
 import { inParallel, readObjects } from "./live-objects";
 import { ownershipCheck, resolveMembers } from "./members";
-import { belongsToStack } from "./owner";
+import { namesStack, type StackMembership } from "./owner";
 import { ApplySetParent, RECONCILED, reconciling, stalled } from "./parent";
 import { pendingWork, type PreviousApply } from "./pending-work";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
@@ -42,6 +42,7 @@ export interface ApplyRequest extends FieldRules {
   /** It overrides each object's own `pulumi.com/timeoutSeconds`. */
   timeoutSeconds?: number;
   pruning: PruneOptions;
+  isInStack: StackMembership;
   /** Without it, every object is applied. */
   previous?: PreviousApply;
   /** Given the objects that `adopt` is about to take, before any write. It throws to refuse. */
@@ -67,10 +68,12 @@ export async function applySet(
   const parent = await ApplySetParent.open(cluster, record);
   const known = recall(kinds, parent.inventories, record.dropped);
   const { existing, unchecked } = await readBeforehand(cluster.reader, kinds, steps);
-  const checkOwners = request.adopt ? (): void => {} : ownershipCheck(record, steps, known);
-  checkOwners(existing.values());
+  const checkOwners = request.adopt
+    ? (): Promise<void> => Promise.resolve()
+    : ownershipCheck(record, steps, known, request.isInStack);
+  await checkOwners(existing.values());
   if (request.adopt)
-    await request.beforeAdopting?.([...existing.values()].filter((each) => !belongsToStack(each, record.stack)));
+    await request.beforeAdopting?.([...existing.values()].filter((each) => !namesStack(each, record.stack)));
 
   const owner = ownerOf(record);
   const { current, unchanged, drift } = pendingWork(steps, { ...request, owner, existing, unchecked, uids: known });

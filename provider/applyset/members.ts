@@ -9,7 +9,7 @@ import type { Entries, SetRecord } from "../objects/stored";
 import { capped } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
 import { KindTable } from "../objects/kind-table";
-import { belongsToStack, describeOwner, hasOwnerLabel, PART_OF } from "./owner";
+import { belongsToStack, describeOwner, hasOwnerLabel, NAMESAKE, namesStack, type StackMembership } from "./owner";
 import { declaredRef, kindDefinedBy, isDefinition, namespaceRef } from "./refs";
 import { hiddenIn, secretKeysIn, withSecretsHidden, type SecretFields } from "./secrets";
 import { idsOf } from "./set-record";
@@ -79,13 +79,13 @@ export function ownershipCheck(
   record: SetRecord,
   members: readonly DeclaredObject[],
   known: Entries,
-): (objects: Iterable<LiveObject>) => void {
+  isInStack: StackMembership,
+): (objects: Iterable<LiveObject>) => Promise<void> {
   const ids = idsOf(record);
   const keys = new Set(members.map(({ key }) => key));
-  const mayTake = (object: LiveObject): boolean => {
+  const mayTake = async (object: LiveObject): Promise<boolean> => {
     if (isTerminating(object)) return true;
-    if (hasOwnerLabel(object))
-      return ids.includes(object.labels[PART_OF] ?? "") || belongsToStack(object, record.stack);
+    if (hasOwnerLabel(object)) return belongsToStack(object, { stack: record.stack, ids }, isInStack);
     // Kubernetes makes this account in every namespace, the set's own included.
     const isDefaultAccount = kindKey(object) === "ServiceAccount" && object.name === "default";
     return (
@@ -93,11 +93,13 @@ export function ownershipCheck(
       known[refKey(object)] === object.uid
     );
   };
-  return (objects) => {
-    const taken = [...objects].filter((object) => !mayTake(object));
+  return async (objects) => {
+    const taken: LiveObject[] = [];
+    for (const object of objects) if (!(await mayTake(object))) taken.push(object);
     if (taken.length === 0) return;
     throw new InputError([
       ...capped(taken.map((object) => `${nameOf(object)} ${describeOwner(object)}.`).sort()),
+      ...(taken.some((object) => namesStack(object, record.stack)) ? [NAMESAKE] : []),
       "Set adopt: true to take over what exists, which this set will then delete with the rest.",
     ]);
   };

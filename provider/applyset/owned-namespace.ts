@@ -6,7 +6,17 @@ import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/objec
 import { coreKind, KindTable } from "../objects/kind-table";
 import type { Owner } from "../objects/stored";
 import { findNextOwners } from "./next-owners";
-import { applyAsOwner, belongsToStack, describeOwner, hasOwnerLabel, NAMESPACE_ID, transfer } from "./owner";
+import {
+  applyAsOwner,
+  belongsToStack,
+  describeOwner,
+  hasOwnerLabel,
+  NAMESAKE,
+  NAMESPACE_ID,
+  namesStack,
+  transfer,
+  type StackMembership,
+} from "./owner";
 import { oneAtATime, type PruneOptions } from "./pruner";
 import { namespaceRef } from "./refs";
 import { ApplyError, DeletionRefusedError, type Session } from "./session";
@@ -16,6 +26,7 @@ const NAMESPACE = coreKind("Namespace", false);
 export interface NamespaceRequest {
   metadata: { name: string; labels?: Record<string, string>; annotations?: Record<string, string> };
   adopt: boolean;
+  isInStack: StackMembership;
   timeoutSeconds: number;
   /** The namespace that an earlier apply made. */
   uid?: string;
@@ -46,13 +57,18 @@ export async function applyNamespace(
       `${nameOf(live)} is terminating, and cannot be created until it is gone. See why: npx k8s-teardown why ns/${live.name}`,
     );
   }
-  if (live && !adopt && !(hasOwnerLabel(live) ? belongsToStack(live, owner.stack) : live.uid === uid)) {
+  const isOurs = async (one: LiveObject): Promise<boolean> =>
+    hasOwnerLabel(one)
+      ? belongsToStack(one, { stack: owner.stack, ids: [owner.id] }, request.isInStack)
+      : one.uid === uid;
+  if (live && !adopt && !(await isOurs(live))) {
     throw new InputError([
       `${nameOf(live)} ${describeOwner(live)}.`,
+      ...(namesStack(live, owner.stack) ? [NAMESAKE] : []),
       "Set adopt: true to take it over. A destroy will then delete it, with all that it holds.",
     ]);
   }
-  if (live && adopt && !belongsToStack(live, owner.stack)) await request.beforeAdopting?.(live);
+  if (live && adopt && !namesStack(live, owner.stack)) await request.beforeAdopting?.(live);
   return applyAsOwner(cluster, NAMESPACE, { apiVersion: "v1", kind: "Namespace", metadata }, { owner, force: true });
 }
 

@@ -31,9 +31,27 @@ export function hasOwnerLabel({ labels }: LiveObject): boolean {
   return PART_OF in labels || NAMESPACE_ID in labels;
 }
 
-export function belongsToStack(object: LiveObject, stack: string): boolean {
+/** Whether a component of a stack with this name has marked the object. A stack in another backend may share the name. */
+export function namesStack(object: LiveObject, stack: string): boolean {
   return hasOwnerLabel(object) && ownerNamedIn(object)?.stack === stack;
 }
+
+/** Whether the running stack's state has the set or namespace component with this id. Ids are random, unlike names. */
+export type StackMembership = (id: string) => Promise<boolean>;
+
+/** Whether the object belongs to the component with these ids, or to another of the same stack. */
+export async function belongsToStack(
+  object: LiveObject,
+  { stack, ids }: { stack: string; ids: readonly string[] },
+  isInStack: StackMembership,
+): Promise<boolean> {
+  const id = object.labels[PART_OF] ?? object.labels[NAMESPACE_ID] ?? "";
+  return ids.includes(id) || (namesStack(object, stack) && isInStack(id));
+}
+
+/** Follows a refusal to take an object that names this very stack. */
+export const NAMESAKE =
+  "This stack's state has no such component. It is of a stack with the same name in another backend, or was forgotten.";
 
 /** Ends the sentence "The object ...". */
 export function describeOwner(object: LiveObject, ifNone?: string): string {

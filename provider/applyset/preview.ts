@@ -17,7 +17,7 @@ import { applyObject, assertCreatable, ImmutableError, whyNotReplace, type Field
 import type { DeclaredObject } from "./apply-order";
 import { inParallel, listIfAllowed, readObjects } from "./live-objects";
 import { declaredObject } from "./members";
-import { belongsToStack } from "./owner";
+import { namesStack } from "./owner";
 import { ignoreClusterError } from "./parent";
 import { declaredRef, kindDefinedBy, isDefinition } from "./refs";
 import type { SecretFields } from "./secrets";
@@ -56,7 +56,7 @@ export async function previewSet(cluster: Cluster, request: PreviewRequest): Pro
     .filter(({ ref }) => kinds.served(ref));
   const refs = objects.map(({ ref }) => ref);
   const existing = await readObjects(cluster.reader, kinds, refs).catch(ignoreClusterError);
-  const strangers = [...(existing?.values() ?? [])].filter((live) => !belongsToStack(live, owner.stack));
+  const strangers = [...(existing?.values() ?? [])].filter((live) => !namesStack(live, owner.stack));
   const preview: Preview = { problems: [], warnings: [], replacements: [], strangers };
   let admissionChanges: Promise<boolean> | undefined;
 

@@ -32,7 +32,7 @@ export interface RolloutOptions {
   /** Keys of the objects that could not be read beforehand, or were terminating. */
   unchecked: ReadonlySet<string>;
   /** Throws if the set may not take these. */
-  checkOwners: (objects: Iterable<LiveObject>) => void;
+  checkOwners: (objects: Iterable<LiveObject>) => Promise<void>;
   /** Called after each round that leaves something to wait for. */
   onWait: (waiting: { applied: boolean; name: string; message: string; others: number }) => Promise<void>;
 }
@@ -143,7 +143,7 @@ export class Rollout {
       for (const step of unchecked) this.postponed.set(step, error.message);
       return this.admit(steps.filter((step) => !unchecked.includes(step)));
     }
-    this.options.checkOwners(existing.values());
+    await this.options.checkOwners(existing.values());
     return steps.flatMap((step): [ApplyStep, ApiKind][] => {
       const kind = this.kinds.served(step.ref);
       const live = existing.get(refKey(this.kinds.scoped(step.ref)));

@@ -79,7 +79,13 @@ export function useSets(rig: Rig) {
       async apply(manifests, { action = "delete", deletesData = false, ...options } = {}) {
         declared = manifests.map((each) => refKey(declaredRef(each, home)));
         const pruning = { ...removal, action, deletesData, peers: () => [] };
-        const defaults = { defaultNamespace: home, adopt: false, skipAwait: false, timeoutSeconds: 90 };
+        const defaults = {
+          defaultNamespace: home,
+          adopt: false,
+          skipAwait: false,
+          timeoutSeconds: 90,
+          isInStack: async () => true,
+        };
         const applied = await applySet(session(), record, { manifests, ...defaults, pruning, ...options });
         last = applied.last;
         return applied;

@@ -35,7 +35,12 @@ async function ownNamespace(name, { access = rig, adopt = false, stack = name } 
     stack,
     fieldManager: fieldManagerOf(stack),
   } as const;
-  const { uid } = await applyNamespace(session(), owner, { metadata: { name }, adopt, timeoutSeconds: 60 });
+  const { uid } = await applyNamespace(session(), owner, {
+    metadata: { name },
+    adopt,
+    timeoutSeconds: 60,
+    isInStack: async () => true,
+  });
   const remove = (policy = {}, options = {}) =>
     deleteNamespace(session(policy), owner, { name, uid }, { action: "delete", keepMarkers: "respect", ...options });
   return { said, remove };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { claim, configMap, namespace, until, useRig } from "../rig";
-import { assertGone, fails, projectOf, redeclare, standing, succeeds, UP } from "./declared";
+import { assertGone, fails, namespaceComponent, projectOf, redeclare, standing, succeeds, UP } from "./declared";
 
 const rig = useRig();
 
@@ -51,6 +51,24 @@ describe("what a set lets go of", { concurrency: true }, () => {
     redeclare(project, { app: { objects: [data], volumes: "delete", options: { protect: true } } });
     for (const command of [["preview"], UP])
       assert.match(await fails(project.pulumi(command)), /ConfigMap default\/settings\s+(- )?The set is protected/);
+    await untouched();
+  });
+
+  it("a namesake stack in another backend takes nothing, while a rename within a stack takes all", async () => {
+    const data = claim({ name: "namesake", namespace: "default", storageClass: "none" });
+    const declare = (suffix = "") => ({
+      [`set${suffix}`]: { objects: [data] },
+      [`home${suffix}`]: namespaceComponent("namesake"),
+    });
+    const [first, second] = [await projectOf(rig, declare()), await projectOf(rig, declare())];
+    await first.up();
+    const untouched = await standing(rig, [data, namespace("namesake")]);
+    const output = await fails(second.pulumi([...UP, "--continue-on-error"]));
+    for (const object of ["PersistentVolumeClaim default/namesake", "Namespace namesake"])
+      assert.match(output, new RegExp(`${object} belongs to .*\\s+.*same name in another backend`));
+    await succeeds(second.destroy());
+    redeclare(first, declare("-renamed"));
+    await first.up();
     await untouched();
   });
 

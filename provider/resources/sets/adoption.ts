@@ -1,9 +1,11 @@
 // Objects that pass between a set or namespace and another resource of the same stack.
 import { isPulumiManager } from "../../applyset/earlier-tools";
+import type { StackMembership } from "../../applyset/owner";
+import { idsOf } from "../../applyset/set-record";
 import { helmReleaseOf } from "../../contract/request";
 import { InputError } from "../../objects/input-error";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
-import type { State } from "../../objects/stored";
+import type { Owner, SetRecord, State } from "../../objects/stored";
 import { capped, listed } from "../../objects/text";
 import { skipCommand } from "../../policy/rerun";
 import type { StackResource } from "../../stack/export-format";
@@ -40,6 +42,21 @@ export async function takenOver(objects: readonly LiveObject[], own: State, call
     throw unreadState(written, "has taken over", error, `To leave the objects as they are: ${skipCommand(call)}`);
   });
   return [...owners.keys()];
+}
+
+/** The state is read only if an object has another component's id, as after a rename or a move, and then only once. */
+export function membershipIn(stack: string, call: CallContext): StackMembership {
+  let ids: Promise<Set<string>> | undefined;
+  const read = async (): Promise<Set<string>> => {
+    const { components } = await readOwnStack(call, stack).catch((cause: Error) => {
+      const problem = `The stack's state cannot be read, so it is unknown whether objects that exist are this stack's: ${cause.message}`;
+      throw new InputError([problem, "If they are, take them with adopt: true."], { cause });
+    });
+    const idsIn = ({ set, owner }: { set?: SetRecord; owner?: Owner }): string[] =>
+      set?.formerNamespaces ? idsOf(set) : owner ? [owner.id] : [];
+    return new Set(components.flatMap(({ outputs }) => idsIn(outputs)));
+  };
+  return async (id) => (await (ids ??= read())).has(id);
 }
 
 async function providerResourcesOf(

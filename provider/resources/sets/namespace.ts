@@ -4,7 +4,7 @@ import type { Cluster } from "../../cluster/index";
 import { DEFAULT_POLICY } from "../../contract/request";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { Inputs, Owner, OwningInputs } from "../../objects/stored";
-import { assertRetained } from "./adoption";
+import { assertRetained, membershipIn } from "./adoption";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { applyTimeoutProblems, applyTimeoutSeconds, deleteOwned, leadsElsewhere, ORPHANS } from "./owning";
 import { namespaceArgs, type ParsedNamespaceArgs } from "./owning-args";
@@ -84,7 +84,14 @@ async function apply(
   const { metadata, adopt = false } = state.args;
   const timeoutSeconds = applyTimeoutSeconds(state, verb, call) ?? DEFAULT_POLICY.timeoutSeconds;
   const beforeAdopting = (live: LiveObject): Promise<void> => assertRetained([live], state.stack, call);
-  const request = { metadata, adopt, uid: state.uid, timeoutSeconds, beforeAdopting };
+  const request = {
+    metadata,
+    adopt,
+    uid: state.uid,
+    timeoutSeconds,
+    beforeAdopting,
+    isInStack: membershipIn(state.stack, call),
+  };
   const { uid } = await applyNamespace({ cluster, log: call.log }, state.owner, request);
   return { ...state, uid, drifted: false };
 }

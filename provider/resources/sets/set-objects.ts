@@ -6,7 +6,7 @@ import type { PruneOptions } from "../../applyset/pruner";
 import { DeletionRefusedError, listing } from "../../applyset/session";
 import { refOf, type Statuses } from "../../applyset/statuses";
 import { refKey } from "../../objects/object";
-import { assertRetained } from "./adoption";
+import { assertRetained, membershipIn } from "./adoption";
 import type { CallContext, Lifecycle } from "../lifecycle";
 import { applyTimeoutSeconds, sessionOf, updateOptions } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
@@ -104,6 +104,7 @@ async function apply(
       timeoutSeconds: applyTimeoutSeconds(inputs, verb, call),
       pruning,
       previous,
+      isInStack: membershipIn(stack, call),
       beforeAdopting: (objects) => assertRetained(objects, stack, call),
     }).catch((cause: unknown) => {
       throw cause instanceof DeletionRefusedError ? new Error(`${cause.message}\n${PROTECTED}`, { cause }) : cause;

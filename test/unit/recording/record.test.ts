@@ -147,6 +147,11 @@ test("a plan from a recording equals the live plan", async () => {
   );
 });
 
+test("a Service's ports are kept, since they show which Service is the name server", async () => {
+  const dns = service({ name: "dns", namespace: "kube-system", spec: { ports: [{ port: 53 }] } });
+  assert.match(await recorded(new MemoryCluster(dns)), /"ports":\[\{"port":53\}\]/);
+});
+
 test("a kind that could not be listed stays unknown", async () => {
   const cluster = new MemoryCluster(namespace("shop"), configMap({ name: "a", namespace: "shop" }));
   const error = new ClusterError("failed", "cannot list configmaps: https://a.example.com/s3cr3t is down");
