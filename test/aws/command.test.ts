@@ -36,7 +36,7 @@ function gatewayWithSettings(): KubeObject[] {
 inNetworkNamespace(() =>
   describe("the command, on the real AWS controllers", () => {
     const rig = useRig(RIG_OPTIONS);
-    const { cli, shell } = commandLine(rig);
+    const { cli, json, shell } = commandLine(rig);
     let cluster: Awaited<ReturnType<typeof awsCluster>>;
     before(async () => {
       await rig.api.apply(await gatewayApi());
@@ -131,6 +131,13 @@ inNetworkNamespace(() =>
       await rig.api.apply(own, gatewayWithSettings());
       await untilCloudHas({ balancers: 6, records: 5 });
       await until(async () => (await rig.api.get(own)).metadata.finalizers);
+
+      // With RECORDING_FILE set, the recording is kept there. That is how the one in test/fixtures was made.
+      const recording = process.env.RECORDING_FILE ?? path.join(rig.dir, "cluster.json");
+      await succeeds(cli(`record ${recording}`));
+      const plan = "plan --whole-cluster --volumes delete";
+      const [recorded, live] = [await json(`${plan} --from ${recording}`), await json(plan)];
+      assert.deepEqual([recorded.exitCode, recorded.stages], [0, live.stages]);
 
       const output = await succeeds(cli(DRAIN));
       assert.deepEqual(await cloud.holdings(), { targetGroups: ["own"] }, output);

@@ -140,6 +140,15 @@ test("[main] --exclude-protected drains the cluster that goes, after its rename,
   );
 });
 
+test("--ignore-protect drains a protected cluster, as Pulumi then deletes it", async () => {
+  const service = await balancerInA();
+  const project = await projectOf(`const cluster = cloud("main", at.a, { protect: true }); ${guard()}`);
+  await project.up();
+  await succeeds(project.destroy(["--ignore-protect"]));
+  assert.deepEqual(project.deleted(), ["main"]);
+  await assertGone(rig, [service]);
+});
+
 test("[main] a first update that fails leaves a guard that keeps the cluster until it has been drained", async () => {
   const service = await balancerInA();
   const project = await projectOf(`

@@ -110,6 +110,7 @@ describe("the command on a stack, with no kubeconfig but those in its state", ()
       /would leak 1 disk and 1 load balancer of cluster main/,
       /teardown\.ClusterGuard\("main", cluster=cluster, opts=pulumi\.ResourceOptions\(providers=\[provider\]/,
     );
+    assertSays(await succeeds(inProject(project, "k8s-teardown why --stack dev")), new RegExp(own.server));
     const line = "k8s-teardown delete --stack dev --cluster main --volumes delete --yes && pulumi destroy --yes";
     await succeeds(inProject(project, line));
     assert.deepEqual([own.ledger.format(), project.resources()], ["(empty)", []]);
