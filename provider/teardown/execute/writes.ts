@@ -55,7 +55,7 @@ function isDueToBeMarked(
  * A refusal stops every deletion, with one exception. If all that stays was generated, with no owner reference, for
  * the target's own objects, those go first: their controller then removes the rest.
  */
-function startFilter({ refusals, groups }: Plan): (deletionGroup: DeletionGroup) => boolean {
+export function startFilter({ refusals, groups }: Plan): (deletionGroup: DeletionGroup) => boolean {
   if (refusals.length === 0) return () => true;
   if (refusals.some(({ code, patient }) => code !== "in-use" || !patient)) return () => false;
   const own = groups

@@ -7,6 +7,7 @@ import type { Round } from "../../plan/planner";
 import { liveMembers, type DeletionGroup } from "../../select/selected-object";
 import type { Deleter } from "../deleter";
 import { failureOf } from "../retries";
+import { startFilter } from "../writes";
 import type { Gate, Delay } from "./gate";
 
 /**
@@ -16,10 +17,12 @@ import type { Gate, Delay } from "./gate";
 export class LastBalancer implements Gate {
   constructor(private readonly deleter: Deleter) {}
 
-  check({ plan: { world, groups, depths } }: Round): Delay {
+  check({ plan }: Round): Delay {
+    const { world, groups, depths } = plan;
+    const mayStart = startFilter(plan);
     const groupOf = new Map<LiveObject, DeletionGroup>();
     for (const group of groups) {
-      if (depths.get(group) !== 0 && group.action !== "wait") continue;
+      if ((depths.get(group) !== 0 || !mayStart(group)) && group.action !== "wait") continue;
       for (const { object, role } of liveMembers(group)) {
         // A balancer that was generated for another begins to go only after that one.
         const isDueLater = role === "reclaimed" && !isTerminating(object);

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
-import { manifest, READ, rule } from "../../../rig/manifests/basics";
+import { crd, manifest, READ, rule } from "../../../rig/manifests/basics";
 import { gateway, GATEWAY_GROUP, ingress, loadBalancerService } from "../../../rig/manifests/networking";
 import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
@@ -36,6 +36,15 @@ describe("a controller's last load balancer", () => {
     const cluster = clusterOf(a, b, front, foreign);
     assert.equal((await cluster.tearDown(named(a, b, front, foreign))).result, "done");
     assert.deepEqual([times(cluster, a, b, front), times(cluster, foreign)], [[0, 0, 45], [0]]);
+  });
+
+  test("does not wait for one that a refusal holds back, when its own deletion lifts that refusal", async () => {
+    const bindings = crd({ group: "acme.io", kind: "Widget" });
+    const binding = widget("front", "shop", "acme.io", { labels: { "ingress.edge.io/stack-name": "front" } });
+    const cluster = new MemoryCluster(bindings, binding, a, front);
+    cluster.finalizeAfter(1, a);
+    cluster.finalizeAfter(1, front, () => cluster.remove(binding));
+    assert.equal((await cluster.tearDown(named(bindings, a, front))).result, "done");
   });
 
   test("waits for one that an earlier run deleted", async () => {
