@@ -52,8 +52,8 @@ export function lossesOf(world: World, objects: readonly LiveObject[]): Losses {
 /** A database, a backup or another cluster, or anything else whose id a custom resource with a finalizer shows. */
 function outsideResourceOf(world: World, object: LiveObject): OutsideResource | undefined {
   const finalizers = controllerFinalizers(object);
-  if (!isCustom(object) || finalizers.length === 0 || isClaimOrSnapshot(object) || isVolumeOrContent(object))
-    return undefined;
+  const isNamedElsewhere = isLoadBalancer(object) || isClaimOrSnapshot(object) || isVolumeOrContent(object);
+  if (!isCustom(object) || finalizers.length === 0 || isNamedElsewhere) return undefined;
   const [listed] = distinct(finalizers.map((finalizer) => finalizerRowOf(world, object, finalizer)?.standsFor));
   const standsFor =
     listed ?? (/Backup|Snapshot|Repo/.test(object.kind) && isData(world, object) ? "backup" : undefined);
