@@ -10,7 +10,10 @@ import { planTeardown } from "../../../provider/teardown/index";
 const file = path.join(__dirname, "../../fixtures/recording-1/aws-controllers.json");
 const reader = new RecordedReader(openRecording(file).recording);
 const plan = (settings) =>
-  planTeardown(reader, { target: { wholeCluster: {} }, policy: overridden(DEFAULT_POLICY, { dependents: "delete", ...settings }) });
+  planTeardown(reader, {
+    target: { wholeCluster: {} },
+    policy: overridden(DEFAULT_POLICY, { dependents: "delete", ...settings }),
+  });
 
 test("a cluster on the real AWS controllers asks about its claims, and about nothing else", async () => {
   const { refusals } = await plan({});
