@@ -21,4 +21,4 @@ const files = (named.length > 0 ? named : WITHOUT_COMPILER).flatMap((one) =>
 
 run(process.execPath, "--import", "tsx", "scripts/install-tools.ts", ...files);
 const reporter = flags.some((flag) => flag.startsWith("--test-reporter=")) ? [] : ["--test-reporter=spec"];
-run(process.execPath, "--import", "tsx", "--test", "--test-concurrency=2", ...reporter, ...flags, ...files);
+run(process.execPath, "--import", "tsx", "--test", "--test-concurrency=3", ...reporter, ...flags, ...files);

@@ -142,7 +142,8 @@ describe("writing", { concurrency: true }, () => {
     assert.equal(await writer.delete(secrets, live, {}), "accepted");
     assert.equal(await writer.removeFinalizer(secrets, await reader.get(secrets, at("one")), HOLD), "accepted");
     assert.doesNotMatch(inspect(seen, { depth: null }), /hunter2|aHVudGVy/);
-    assert.match(inspect(seen), /data\[\.dockerconfigjson\]/);
+    // The error names the field, but not the key in it, which may be the secret.
+    assert.match(inspect(seen), /for data\[key\] \(FieldValueInvalid\)/);
     for (const { accept } of proxy.requests.filter(({ path }) => path.includes("/secrets/secrets"))) {
       assert.match(accept, /^application\/json;as=PartialObjectMetadata[^,]*$/);
     }
