@@ -39,6 +39,22 @@ describe("load balancers", { concurrency: 5 }, () => {
     assert.deepEqual(controller.entries(), []);
   });
 
+  test("leave their shared group if they are deleted together, and not if the last goes alone", async () => {
+    const controller = await controllerFor("shared");
+    const className = controller.loadBalancerClass;
+    const balancers = ["a", "b"].map((name) => loadBalancerService({ name, namespace: "shared", className }));
+    const groupAfter = async (deleteThem) => {
+      await rig.api.apply(balancers);
+      await holding(controller, 2);
+      await deleteThem();
+      await rig.api.gone(...balancers);
+      return controller.hasSharedGroup;
+    };
+    assert.equal(await groupAfter(() => Promise.all(balancers.map((one) => rig.api.delete(one)))), true);
+    const guard = { served: { classes: { ...NO_CLASSES, loadBalancer: [className] } } };
+    assert.equal(await groupAfter(async () => assertResult(await runEngine(rig, guard, DELETE), "done")), false);
+  });
+
   for (const owner of ["non-blocking", "none"] as const) {
     test(`[main] a Gateway's Service is gone before the guard returns (owner reference: ${owner})`, async () => {
       const name = `gateway-${owner}`;

@@ -14,7 +14,7 @@ export interface AutoscalerOptions {
 
 /**
  * Works as Karpenter does, under names that no profile knows. A Pool owns a Machine, which owns a Node, and all three
- * have one name. A Pool launches its node whenever a pod waits for it.
+ * have one name. A Pool launches its node whenever a pod waits for it. A machine ends only once its disks are detached.
  */
 export class Autoscaler extends Controller {
   readonly manifests: KubeObject[];
@@ -60,10 +60,12 @@ export class Autoscaler extends Controller {
       const node = world.mirror.get("v1", "Node", name);
       const hosted = pods.filter(({ spec }) => spec.nodeName === name);
       const running = hosted.filter(({ metadata }) => metadata.ownerReferences?.[0].kind !== "DaemonSet");
+      const attachments = world.mirror.list("storage.k8s.io/v1", "VolumeAttachment");
+      const isDetached = !node || attachments.every(({ spec }) => spec.nodeName !== name);
       if (!isTerminating(machine) && !(node && isTerminating(node))) continue;
       if (node && (running.length > 0 || !isTerminating(node) || !isTerminating(machine)))
         world.work(`machine ${name}`, () => this.drain(api, machine, running));
-      else if (world.elapsed(`terminate ${uid}`, node ? (this.options.terminateMs ?? 0) : 0))
+      else if (isDetached && world.elapsed(`terminate ${uid}`, node ? (this.options.terminateMs ?? 0) : 0))
         world.work(`machine ${name}`, () => this.terminate(api, machine, node, hosted));
     }
   }

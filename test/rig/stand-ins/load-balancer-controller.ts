@@ -31,6 +31,9 @@ export class LoadBalancerController extends Controller {
   readonly ingressClass = this.name;
   readonly gatewayClass = this.name;
   readonly bindingApiVersion: string;
+  /** Stands for the security group that all its balancers share. It goes with a balancer that sees no other. */
+  hasSharedGroup = false;
+  private readonly looked = new Set<string>();
   private readonly names: ReturnType<typeof loadBalancerNames>;
 
   constructor(
@@ -115,8 +118,19 @@ export class LoadBalancerController extends Controller {
 
   private serveBalancer(api: Api, object: KubeObject, finalizer: string, cleanUp?: Duty["cleanUp"]): void {
     const { adoptMs = 0, deleteMs } = this.options;
+    const { mirror } = this.world;
     if (!holds(object, finalizer) && !this.world.elapsed(`adopt ${object.metadata.uid}`, adoptMs)) return;
     const status = { loadBalancer: { ingress: [{ hostname: `${object.metadata.name}.balancer.test` }] } };
+    const seenAsLast = () => {
+      const balancers = [mirror.list("v1", "Service"), mirror.list("networking.k8s.io/v1", "Ingress")].flat();
+      const isOurs = ({ metadata }: KubeObject) =>
+        metadata.finalizers?.some((name) => name.includes(this.names.domain));
+      return balancers.filter(isOurs).length === 1;
+    };
+    // It looks as soon as a deletion begins, so two balancers that go together each see the other.
+    if (!isTerminating(object)) this.hasSharedGroup = true;
+    else if (!this.looked.has(object.metadata.uid) && seenAsLast()) this.hasSharedGroup = false;
+    if (isTerminating(object)) this.looked.add(object.metadata.uid);
     this.serve(api, object, { finalizer, entry: "load-balancer", status, finalizeMs: deleteMs, cleanUp });
   }
 }
