@@ -55,3 +55,8 @@ export function stackLabelOf(urn: string): string {
 export function toDrainIn({ stages }: PlanSummary): ObjectRef[] {
   return stages.flat().flatMap(({ object }) => (object.kind === "PodDisruptionBudget" ? [] : object));
 }
+
+/** A guard goes ahead despite these, since such a controller may run outside the cluster. If none does, it times out. */
+export function absentControllersIn({ warnings }: Pick<PlanSummary, "warnings">): string[] {
+  return warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
+}

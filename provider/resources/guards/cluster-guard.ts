@@ -13,7 +13,7 @@ import { decisionParagraphs } from "../../report/decisions";
 import { plain } from "../../report/plain-text";
 import { apiServerOf, bindCluster } from "../../stack/cluster-binding";
 import { withCluster, withNewCluster } from "../../stack/connect";
-import { stackLabelOf, storedClusterOf } from "../../stack/guarded-cluster";
+import { absentControllersIn, stackLabelOf, storedClusterOf } from "../../stack/guarded-cluster";
 import { readOwnStack } from "../../stack/own-stack";
 import { inSameCluster } from "../../stack/successors";
 import { nameInUrn, parseUrn } from "../../stack/urn";
@@ -189,18 +189,19 @@ async function reportRefusals(reader: Reader, state: GuardState, call: CallConte
     const cluster = storedClusterOf(stack, state);
     for (const text of cluster ? clusterWiringWarnings(stack, cluster, view) : []) log.warn(text);
   }
-  const isRefused = (await planTeardown(reader, { target: { wholeCluster: {} }, policy })).refusals.length > 0;
-  if (!view || !isRefused) return;
+  const rough = await planTeardown(reader, { target: { wholeCluster: {} }, policy });
+  if (!view || rough.refusals.length + absentControllersIn(rough).length === 0) return;
   // The stack's own objects need no consent. A large state is slow to export, so it is read only when that matters.
   const stack = await readOwnStack(call, view.stack);
   const target = { wholeCluster: { stack: stack.objectsByFate(state) } };
-  const { refusals } = await planTeardown(reader, { target, policy: { ...policy, uidsInState: stack.uids } });
-  const decisions = decisionParagraphs(refusals, "arguments").flat();
+  const plan = await planTeardown(reader, { target, policy: { ...policy, uidsInState: stack.uids } });
+  const decisions = decisionParagraphs(plan.refusals, "arguments").flat();
   if (decisions.length > 0) log.info(["A destroy would now stop and ask about these.", ...decisions].join("\n"));
   // Other stacks are expected to have objects here until they are destroyed.
-  const obstacles = refusals.filter(({ decision, code }) => !decision && code !== "managed");
+  const refusals = plan.refusals.filter(({ decision, code }) => !decision && code !== "managed");
+  const obstacles = [...refusals.map(({ cause }) => cause), ...absentControllersIn(plan)];
   if (obstacles.length > 0)
-    log.warn(["A destroy could not finish now:", ...obstacles.map(({ cause }) => `- ${plain(cause)}`)].join("\n"));
+    log.warn(["A destroy could not finish now:", ...obstacles.map((text) => `- ${plain(text)}`)].join("\n"));
 }
 
 function warnUnchecked(error: unknown, { log }: CallContext): void {

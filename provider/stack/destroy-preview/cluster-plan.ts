@@ -14,7 +14,7 @@ import type { Scan, Walk } from "./walk";
 import { BACKSTOP } from "../stub";
 import { suspended } from "../../contract/policy-table";
 import { unheldNodeGroups } from "../node-groups";
-import { toDrainIn } from "../guarded-cluster";
+import { absentControllersIn, toDrainIn } from "../guarded-cluster";
 
 /** `drain` is what `delete --stack` would ask for. Its policy also says what the user wants to keep. */
 export function planCluster(
@@ -44,10 +44,8 @@ export function planCluster(
   if (guard !== undefined && !isSkipped && !isBackstop) {
     const own = walk.plans.get(guard)?.plan;
     if (own === undefined || toDrainIn(own).length === 0) return common;
-    // The guard itself goes ahead, since such a controller may run outside the cluster. Then it waits until it times out.
-    const absent = own.warnings.filter(({ code }) => code === "controller-absent").map(({ text }) => text);
     const faults = nodeGroupFaults(stack, made.resource, guard);
-    return { ...common, ...faults, problems: [...faults.problems, ...absent] };
+    return { ...common, ...faults, problems: [...faults.problems, ...absentControllersIn(own)] };
   }
   const plan = planOn(scan.world, drain);
   const { fate } = made;

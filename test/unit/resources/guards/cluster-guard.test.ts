@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { overridesFor } from "../../../../provider/policy/overrides";
 import { clusterGuard, clusterGuardBackstop } from "../../../../provider/resources/guards/cluster-guard";
-import { storedClusterOf } from "../../../../provider/stack/guarded-cluster";
+import { absentControllersIn, storedClusterOf } from "../../../../provider/stack/guarded-cluster";
 import { component, resource, stackOf, urn } from "../../../support/stacks";
 
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -41,6 +41,11 @@ test("cluster must be a resource, and not a name or a provider, and server must 
   for (const given of ["main", "", undefined, ...others]) assert.equal(isValid({ cluster: given }), false, given);
   for (const server of ["localhost:8443", "", "https://user:secret@host"]) assert.equal(isValid({ server }), false);
   assert.ok(isValid({ server: "https://localhost:8443" }));
+});
+
+test("of a plan's warnings, only an absent controller means that the drain may never finish", () => {
+  const warnings = (["disk-leaks", "controller-absent", "will-release"] as const).map((code) => ({ code, text: code }));
+  assert.deepEqual(absentControllersIn({ warnings }), ["controller-absent"]);
 });
 
 describe("the guard's cluster is found in the state", () => {
