@@ -75,20 +75,24 @@ describe("propagation", { concurrency: 6 }, () => {
   });
 
   test("[main] auto deletes an owner in the foreground, then its children, and returns once all are gone", async () => {
-    const { here, owner, bystander, proxy } = await family("auto");
-    const ownerReferences = [ownedBy(owner)];
-    await rig.api.apply([...Array(60).keys()].map((n) => configMap({ name: `many-${n}`, ...here, ownerReferences })));
-    assertResult(await runEngine(proxy, named(owner)), "done");
+    let tries = 0;
+    // On a busy machine the garbage collector may finish first, and leave the teardown nothing to do. Then try again.
+    const second = await until(async () => {
+      const { here, owner, bystander, proxy } = await family(`auto-${++tries}`);
+      const ownerReferences = [ownedBy(owner)];
+      await rig.api.apply([...Array(60).keys()].map((n) => configMap({ name: `many-${n}`, ...here, ownerReferences })));
+      assertResult(await runEngine(proxy, named(owner)), "done");
 
-    const left = await rig.api.list("v1", "ConfigMap", here);
-    assert.deepEqual(left.map(({ metadata }) => metadata.name).sort(), ["bystander", "kube-root-ca.crt"]);
-    assert.equal(writesOf(proxy)[0], "DELETE configmaps/owner Foreground");
-    assert.ok(writesOf(proxy).some((write) => /many-\d+ Background/.test(write)));
-    for (const { body } of proxy.writes()) assert.ok(body.preconditions.uid);
-    const [, second] = proxy.writes().filter(({ path }) => path.endsWith("/owner"));
+      const left = await rig.api.list("v1", "ConfigMap", here);
+      assert.deepEqual(left.map(({ metadata }) => metadata.name).sort(), ["bystander", "kube-root-ca.crt"]);
+      assert.equal(writesOf(proxy)[0], "DELETE configmaps/owner Foreground");
+      for (const { body } of proxy.writes()) assert.ok(body.preconditions.uid);
+      await assertAlive(rig, bystander);
+      const hasDeletedChildren = writesOf(proxy).some((write) => /many-\d+ Background/.test(write));
+      return hasDeletedChildren && proxy.writes().filter(({ path }) => path.endsWith("/owner"))[1];
+    });
     assert.equal(second.body.propagationPolicy, "Background");
     assert.ok(second.body.preconditions.resourceVersion);
-    await assertAlive(rig, bystander);
   });
 
   test("auto sends one Background DELETE to what owns nothing", async () => {
