@@ -14,6 +14,8 @@ export interface Platform {
   markedKinds?: readonly string[];
   /** Every object of these API groups, or of a group under one of them, is the platform's own. */
   ownGroups?: readonly string[];
+  /** Finalizers whose controllers it can run outside the cluster, where no pod shows them. */
+  hostedFinalizers?: RegExp;
   /** Words in the answer by which it denies a write to its own objects, if that answer looks like a missing right. */
   denial?: string;
   /** Whether it deletes the balancer, disk or machine of this object. `handle` is the cloud's id of a disk or snapshot. */
@@ -51,6 +53,7 @@ export const PLATFORMS: readonly Platform[] = [
     name: "EKS Auto Mode",
     nodeMarks: ["eks.amazonaws.com/compute-type=auto"],
     ownMarks: ["app.kubernetes.io/managed-by=eks"],
+    hostedFinalizers: /^karpenter\.sh\/|(^|\.)eks\.amazonaws\.com\//,
     deletesWithCluster: (object) =>
       isNode(object)
         ? object.labels["eks.amazonaws.com/compute-type"] === "auto"
@@ -80,6 +83,7 @@ export const PLATFORMS: readonly Platform[] = [
   },
   {
     name: "AKS",
+    hostedFinalizers: /^karpenter\.sh\/|\.acn\.azure\.com\//,
     nodeMarks: ["kubernetes.azure.com/cluster"],
     ownMarks: ["kubernetes.azure.com/managedby=aks"],
     ownGroups: ["acn.azure.com"],

@@ -13,6 +13,7 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
+import { platformsOf } from "../../relations/platform";
 import { finalizerRowOf } from "../../relations/facts";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
@@ -110,7 +111,8 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
     for (const finalizer of isCustom(object) || isLoadBalancer(object) ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
-      else if (isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
+      else if (isControllerUnseen(world, object, finalizer) && !isRunByPlatform(world, finalizer))
+        warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
@@ -120,6 +122,10 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
         text: `Finalizer ${finalizer} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
       });
   return [...notices.values()];
+}
+
+function isRunByPlatform(world: World, finalizer: string): boolean {
+  return platformsOf(world).some(({ hostedFinalizers }) => hostedFinalizers?.test(finalizer));
 }
 
 function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {

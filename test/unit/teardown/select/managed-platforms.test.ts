@@ -2,11 +2,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { platformsOf } from "../../../../provider/relations/platform";
+import { absentControllersIn } from "../../../../provider/stack/guarded-cluster";
+import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import type { KubeObject } from "../../../rig/api";
 import { daemonSet, deployment, loadBalancerService, manifest, service } from "../../../rig";
 import { withoutProfiles } from "../../../support/no-profiles";
 import { custom, disk, SHOP } from "../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../support/whole-cluster";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
 import { controller, finalized, idOf, ownedBy, worldOf } from "../../../support/worlds";
 
 const GLOBAL = { namespace: undefined };
@@ -154,6 +156,17 @@ const MODELS: Record<string, Model> = {
   Hetzner: { node: hetznerNode },
 };
 
+function absentControllersOf(objects: KubeObject[]): string[] {
+  const { plan } = planOfDrain({ volumes: "delete" }, objects);
+  const warnings = warningsOf(plan, requestOf({ volumes: "delete" }));
+  return absentControllersIn({ warnings }).filter((text) => text.includes("finalizer"));
+}
+
+test("a controller of EKS Auto Mode is missing on a cluster that is not one", () => {
+  const { deleted } = MODELS["EKS Auto Mode"];
+  assert.match(absentControllersOf([node(), ...deleted]).join(), /finalizer eks.amazonaws.com\/termination is visible/);
+});
+
 for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = [] }] of Object.entries(MODELS)) {
   const objects = [node, backend, balancer, claim, volume, ...deleted, ...awaited, ...spared, ...harmless];
   describe(`on ${name}`, () => {
@@ -165,6 +178,12 @@ for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = []
       const { stages, members, refusals } = planOfDrain({ volumes: "delete" }, objects);
       assert.deepEqual([refusals, stages.flat().sort()], [[], ids(balancer, claim, deleted)]);
       assert.deepEqual(members, ids(balancer, claim, volume, deleted, awaited));
+    });
+
+    test("no controller that the platform runs is taken for missing", () => {
+      // The AWS Load Balancer Controller is an add-on, which the model of EKS does not install.
+      const missing = absentControllersOf(objects).filter((text) => !/(ingress|elbv2)\.k8s\.aws/.test(text));
+      assert.deepEqual(missing, []);
     });
 
     test("no consent does harm, even with no profile and no catalogue", () => {
