@@ -10,6 +10,9 @@ import { failureOf } from "../retries";
 import { startFilter } from "../writes";
 import type { Gate, Delay } from "./gate";
 
+/** Kubernetes' own service controller hands the cloud one Service, and does not look at the finalizers of others. */
+const SERVICE_CLEANUP = "service.kubernetes.io/load-balancer-cleanup";
+
 /**
  * Deletes a controller's last load balancer only once its others are gone. A controller removes what its balancers
  * share, such as a security group, when it finalizes one and sees no other. Two that go together each see the other.
@@ -48,5 +51,6 @@ export class LastBalancer implements Gate {
 
 /** One controller may use several finalizers, such as one for Services and one for Ingresses, all under one domain. */
 function projectsOf(object: LiveObject): string[] {
-  return isLoadBalancer(object) ? distinct(controllerFinalizers(object).map(domainOf)) : [];
+  const finalizers = isLoadBalancer(object) ? controllerFinalizers(object) : [];
+  return distinct(finalizers.filter((finalizer) => finalizer !== SERVICE_CLEANUP).map(domainOf));
 }

@@ -47,6 +47,15 @@ describe("a controller's last load balancer", () => {
     assert.equal((await cluster.tearDown(named(bindings, a, front))).result, "done");
   });
 
+  test("is not held back if Kubernetes' own service controller serves it", async () => {
+    const balancers = ["c", "d"].map((name) =>
+      finalized(loadBalancerService({ name, ...here }), "service.kubernetes.io/load-balancer-cleanup"),
+    );
+    const cluster = clusterOf(...balancers);
+    await cluster.tearDown(named(...balancers));
+    assert.deepEqual(times(cluster, ...balancers), [0, 0]);
+  });
+
   test("waits for one that an earlier run deleted", async () => {
     const cluster = clusterOf(a, b);
     cluster.delete(b);
