@@ -120,6 +120,12 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
 
   await remoteStays();
 
+  // The control reuses this API server, on which the drain has left its block on creation.
+  await rig.run("kubectl", ["delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", "--all"]);
+  const probe = loadBalancerService({ name: "probe", namespace: "default" });
+  await until(() =>
+    rig.api.request("POST", "/api/v1/namespaces/default/services?dryRun=All", probe).catch(() => false),
+  );
   // No controller runs for the Application, so it would hold this destroy for a reason of its own.
   data.apps.shift();
   const unguarded = (await up("")).project.destroy();
