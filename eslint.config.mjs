@@ -23,7 +23,7 @@ const imports = {
   applyset: ["cluster", ...base],
   report: ["contract", "objects"],
   teardown: [...stages, "cluster", ...base],
-  "teardown/scan": ["cluster", ...base],
+  "teardown/scan": ["teardown/select/target-exceptions", "cluster", ...base],
   "teardown/select": ["teardown/diagnose", ...base],
   "teardown/order": ["teardown/select", "relations", "objects"],
   "teardown/plan": ["teardown/select", "teardown/order", "teardown/diagnose", ...base],

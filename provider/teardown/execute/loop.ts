@@ -12,6 +12,7 @@ import { hooksOf, type Hook } from "../plan/hooks";
 import { leftoversOf } from "../plan/leftovers";
 import { Planner, type Round } from "../plan/planner";
 import { waysOn } from "../plan/ways-on";
+import { exceptionsFor } from "../select/target-exceptions";
 import { Deadline } from "./deadline";
 import { accessLostNotice, decide } from "./decide";
 import { Deleter } from "./deleter";
@@ -87,10 +88,10 @@ class Teardown {
       request.target.secretHooks,
     );
     const { deleter, recorder } = this;
+    const { block } = exceptionsFor(request.target);
     this.blocking =
-      request.target.wholeCluster &&
-      new Blocking(cluster, deleter, clock, request, (notice) => recorder.inform(notice));
-    this.releasing = this.blocking && new ReleasingParents(cluster.reader, deleter, (notice) => recorder.warn(notice));
+      block && new Blocking(cluster, deleter, clock, { ...block, timeoutSeconds }, (notice) => recorder.inform(notice));
+    this.releasing = block && new ReleasingParents(cluster.reader, deleter, (notice) => recorder.warn(notice));
     this.gates = [
       ...distinct([this.blocking, this.releasing]),
       ...(options.shownUids ? [new ShownPlan(options.shownUids)] : []),

@@ -12,7 +12,7 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
-import { isPlatformsOwn, platformsOf, platformThatDeletes } from "../../relations/platform";
+import { isPlatformsOwn, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
 import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type Left } from "../select/selected-object";
@@ -61,12 +61,12 @@ function outsideResourceOf(world: World, object: LiveObject): OutsideResource | 
   return (standsFor ?? id) === undefined ? undefined : { object: toRef(object), standsFor, id };
 }
 
-/** The platform of a whole cluster, and the objects of the plan whose cloud resources it deletes with the cluster. */
-export function platformOf({ world, groups, left }: Plan): PlanSummary["platform"] {
-  const names = platformsOf(world).map(({ name }) => name);
+/** The platform that deletes the cluster, and the objects of the plan whose cloud resources it deletes with it. */
+export function platformOf({ world, groups, left, exceptions }: Plan): Pick<PlanSummary, "platform"> {
+  if (exceptions.platforms.length === 0) return {};
   const objects = [...groups.flatMap(liveMembers), ...left].map(({ object }) => object);
   const deletedWithCluster = objects.filter((object) => platformThatDeletes(world, object)).map(toRef);
-  return names.length === 0 ? undefined : { name: names.join(" and "), deletedWithCluster };
+  return { platform: { name: exceptions.platforms.join(" and "), deletedWithCluster } };
 }
 
 /** The disk or snapshot that is destroyed when this object goes. */

@@ -41,7 +41,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
       certainty: strength <= Strength.guess ? "guess" : "evidence",
     })),
     ...effectsOf(plan, request.policy),
-    ...(request.target.wholeCluster && { platform: platformOf(plan) }),
+    ...platformOf(plan),
     uids: objects.map(({ uid }) => uid),
     refusals: findings,
     ...ways,

@@ -6,6 +6,7 @@ import { kindKey, type ApiKind, type ObjectRef } from "../../objects/object";
 import { DRIVER_USER_KINDS } from "../../relations/storage/drivers";
 import { WEBHOOK_KINDS } from "../../relations/admission/webhooks";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { exceptionsFor } from "../select/target-exceptions";
 
 /** The names and namespaces that a teardown cares about. */
 export function scanScopeOf(
@@ -18,7 +19,7 @@ export function scanScopeOf(
     ...(target.claimTemplates ?? []).map(({ namespace }) => namespace),
     ...named.map((ref) => (isKind(ref, KIND.namespace) ? ref.name : ref.namespace)),
   ]);
-  return { named, namespaces, triesDeletions: target.wholeCluster !== undefined };
+  return { named, namespaces, triesDeletions: exceptionsFor(target).triesDeletions };
 }
 
 /** Where to look first, and where alone if a role may not list the whole cluster. */
@@ -26,7 +27,7 @@ export interface ScanScope {
   namespaces: readonly string[];
   /** Fetched one by one if their kind cannot be listed. */
   named: readonly ObjectRef[];
-  /** Whether to find out by dry runs what admission protects. It needs the whole cluster read. */
+  /** Whether to find out by dry runs what admission protects. */
   triesDeletions?: boolean;
 }
 
@@ -38,12 +39,11 @@ const COMMON_KINDS = [KIND.namespace, KIND.volume, KIND.snapshotContent, KIND.ap
 const DRIVER_KINDS = [...DRIVER_USER_KINDS, ...WORKLOAD_KINDS, KIND.csiDriver, KIND.csiNode, KIND.storageClass];
 
 /** A guess at what the target's plan will read. A wrong one costs time or requests, and never changes the plan. */
-export function startFor({ objects, served = {}, install, wholeCluster }: Target): Start {
+export function startFor({ objects, served = {}, install }: Target): Start {
   const { drivers = [], ...others } = served;
   // Every other guard also waits for what its users have left behind, which can be of any kind.
   const isForDrivers =
     !install &&
-    !wholeCluster &&
     drivers.length > 0 &&
     Object.values(others)
       .flat()

@@ -12,7 +12,7 @@ export interface Phase {
 }
 
 /**
- * Every way in which a target differs from the usual rules. Only a whole cluster has any. A method with a parameter
+ * How one selection differs from the usual rules. Only a whole cluster has any exceptions. A method with a parameter
  * `usual` is given the answer of the usual rules.
  */
 export interface Exceptions {
@@ -24,6 +24,10 @@ export interface Exceptions {
   readonly stopsAllWorkloads: boolean;
   /** What stays as part of the cluster. Later reads are told, because the evidence may be gone by then. */
   readonly partsOfCluster: readonly Pick<Left, "object" | "reason">[];
+  /** Objects that are never deleted for the sake of what they own, and neither are their owners. */
+  readonly outliving: readonly LiveObject[];
+  /** The names of the platforms that delete the cluster after the teardown. */
+  readonly platforms: readonly string[];
 
   /** Enters what must stay. It is called before anything is selected. */
   leaveKept(): void;
@@ -66,6 +70,8 @@ export const NO_EXCEPTIONS: Exceptions = {
   preventsReturn: false,
   stopsAllWorkloads: false,
   partsOfCluster: [],
+  outliving: [],
+  platforms: [],
   leaveKept: () => undefined,
   dependents: () => [],
   obstacles: () => [],

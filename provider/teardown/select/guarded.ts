@@ -8,7 +8,6 @@ import { crdOf } from "../../relations/containment";
 import { csiPlugins } from "../../relations/storage/csi-plugins";
 import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { installOf } from "../../relations/controllers/install";
 import { withAncestors } from "../../relations/owners";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
@@ -27,7 +26,8 @@ export interface Guarded {
   controllerAndOwners: ReadonlySet<LiveObject>;
 }
 
-export function guardedBy(world: World, target: Target): Guarded {
+/** `others` must outlive the teardown as the controllers do. */
+export function guardedBy(world: World, target: Target, others: readonly LiveObject[] = []): Guarded {
   const install = new Set(distinct(target.install?.map((ref) => world.at(ref)) ?? []));
   const inferred = target.install && servedBy(world, installOf(world, install, { leaving: false }));
   const drivers = [...(target.served?.drivers ?? []), ...(inferred?.drivers ?? [])];
@@ -46,12 +46,11 @@ export function guardedBy(world: World, target: Target): Guarded {
     ],
     (owner) => world.ownedBy(owner.uid).filter((one) => isKind(one, ...WORKLOAD_KINDS) && wouldRecreate(owner, one)),
   );
-  const parents = target.wholeCluster ? world.all(...GITOPS_KINDS) : [];
   return {
     inferred,
     install,
     workloads,
-    controllerAndOwners: withAncestors(world, [...install, ...workloads, ...parents]),
+    controllerAndOwners: withAncestors(world, [...install, ...workloads, ...others]),
   };
 }
 

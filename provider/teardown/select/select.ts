@@ -18,7 +18,7 @@ import {
   dependentsOfMember,
   leaveRetained,
 } from "./dependents";
-import { NO_EXCEPTIONS, type Exceptions } from "./exceptions";
+import type { Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
 import { dependentsOf, FINDERS, servedBy, usersOfNearNames, type Specs } from "./finders/index";
 import { guardedBy } from "./guarded";
@@ -34,8 +34,8 @@ import {
   type TrackerView,
 } from "./selected-object";
 import { SelectionBuilder } from "./selection-builder";
+import { exceptionsFor } from "./target-exceptions";
 import { judge } from "./verdict";
-import { ClusterSelection } from "./whole-cluster/whole-cluster";
 
 /** What a teardown answers for, and what it may do to each. */
 export interface Selection {
@@ -58,9 +58,9 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   const { target, policy, isPlain } = request;
   const builder = new SelectionBuilder(world);
   const deletionScope = new DeletionScope(world, policy, earlier);
-  const guarded = guardedBy(world, target);
   const parts = { policy, world, earlier, builder, deletionScope, served: new Set<LiveObject>() };
-  const exceptions = target.wholeCluster ? new ClusterSelection(parts, target.wholeCluster) : NO_EXCEPTIONS;
+  const exceptions = exceptionsFor(target).on(parts);
+  const guarded = guardedBy(world, target, exceptions.outliving);
   const context: Context = { ...parts, target, isPlain, guarded, exceptions };
   const reclaimed: LiveObject[] = [];
   const add = (dependent: Dependent): void => {

@@ -4,7 +4,6 @@ import { ClusterError } from "../../../cluster/errors/cluster-error";
 import { poll } from "../../../cluster/polling";
 import type { Advice } from "../../../contract/events";
 import type { Notice } from "../../../contract/notices";
-import type { TeardownRequest } from "../../../contract/request";
 import { isKind } from "../../../objects/bodies";
 import { distinct } from "../../../objects/collections";
 import { coreKind } from "../../../objects/kind-table";
@@ -51,14 +50,14 @@ export class Blocking implements Gate {
     private readonly cluster: Cluster,
     private readonly deleter: Deleter,
     private readonly clock: Clock,
-    private readonly request: TeardownRequest,
+    private readonly run: { timeoutSeconds: number; stackName?: string },
     private readonly inform: (notice: Notice) => void,
   ) {}
 
   check(round: Round, now: number): Delay {
     const { plan, tracker, isScan, startedAt } = round;
     const { world } = plan;
-    const lastsMs = Math.min(this.request.policy.timeoutSeconds * 1000 + BLOCK.afterDeadlineMs, BLOCK.longestMs);
+    const lastsMs = Math.min(this.run.timeoutSeconds * 1000 + BLOCK.afterDeadlineMs, BLOCK.longestMs);
     this.expires ||= new Date(this.cluster.reader.now() + lastsMs).toISOString();
     const isMissing = (kind: ApiKind): boolean =>
       !world.at({ ...kind, name: BLOCK_NAME }) && !world.listFailureAt({ ...kind, name: BLOCK_NAME });
@@ -98,7 +97,7 @@ export class Blocking implements Gate {
 
   private async place(round: Round, denied: Denied): Promise<void> {
     const { expires, clock } = this;
-    const stack = this.request.target.wholeCluster?.stackName;
+    const stack = this.run.stackName;
     const { policy, binding, probe } = manifestsOf({ ...denied, stack, expires }, round.plan.world.kinds);
     const options = { fieldManager: FIELD_MANAGER, force: true };
     const apply = (kind: ApiKind, manifest: Manifest): Promise<LiveObject | ClusterError> =>

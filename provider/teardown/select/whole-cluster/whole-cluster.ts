@@ -7,12 +7,12 @@ import type { ListFailure, LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { servesBlock } from "../../../relations/admission/block";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { gitOpsParentOf, healersOf } from "../../../relations/gitops/gitops";
+import { GITOPS_KINDS, gitOpsParentOf, healersOf } from "../../../relations/gitops/gitops";
 import { keepMarkerOf } from "../../../relations/keep-markers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
 import { livingOwners, withAncestors } from "../../../relations/owners";
-import { platformThatDeletes } from "../../../relations/platform";
+import { platformsOf, platformThatDeletes } from "../../../relations/platform";
 import { dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
@@ -70,6 +70,14 @@ export class ClusterSelection implements Exceptions {
 
   get partsOfCluster(): readonly Pick<Left, "object" | "reason">[] {
     return this.fates.partsOfCluster;
+  }
+
+  get outliving(): readonly LiveObject[] {
+    return this.parts.world.all(...GITOPS_KINDS);
+  }
+
+  get platforms(): string[] {
+    return platformsOf(this.parts.world).map(({ name }) => name);
   }
 
   leaveKept(): void {
