@@ -29,7 +29,7 @@ export interface FinalizerRow {
    * cluster's, so a whole cluster's teardown needs `external` for it as well as `volumes`.
    */
   standsFor?: "database" | "backup" | "cluster";
-  /** The cloud usually runs its controller, so no pod shows it. */
+  /** The cloud usually runs its controller, so no pod shows it. Ask `isHosted`, which knows the platforms too. */
   hosted?: boolean;
   /** What to know before its controller is brought back. */
   caution?: string;

@@ -8,6 +8,8 @@ export interface Platform {
   name: string;
   /** Its nodes have one of these marks. A node's `spec.providerID` counts as the mark `providerID=VALUE`. */
   nodeMarks: readonly string[];
+  /** Only this platform serves these kinds, which shows it even while the cluster has no node. */
+  kinds?: readonly string[];
   /** What has one of these marks is the platform's own, and the platform cleans up after it. */
   ownMarks?: readonly string[];
   /** If this is set, `ownMarks` count only on these kinds, because users' objects get them too. */
@@ -52,6 +54,7 @@ export const PLATFORMS: readonly Platform[] = [
   {
     name: "EKS Auto Mode",
     nodeMarks: ["eks.amazonaws.com/compute-type=auto"],
+    kinds: ["NodeClass.eks.amazonaws.com"],
     ownMarks: ["app.kubernetes.io/managed-by=eks"],
     hostedFinalizers: /^karpenter\.sh\/|(^|\.)eks\.amazonaws\.com\//,
     deletesWithCluster: (object) =>
@@ -62,6 +65,7 @@ export const PLATFORMS: readonly Platform[] = [
     sources: [
       "https://docs.aws.amazon.com/eks/latest/userguide/delete-cluster.html",
       "https://docs.aws.amazon.com/eks/latest/userguide/auto-disable.html",
+      "https://docs.amazonaws.cn/en_us/eks/latest/userguide/create-node-class.html",
     ],
   },
   {

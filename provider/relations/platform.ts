@@ -1,12 +1,13 @@
 // What the platform that runs the cluster does, by the table in `profiles/platforms.ts`.
 import { bodyOf, isKind } from "../objects/bodies";
 import { distinct } from "../objects/collections";
-import { KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import { KIND, parseKindKey } from "../objects/kinds";
+import type { GroupKind, LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { PROFILES } from "../profiles/index";
 import type { Platform } from "../profiles/platforms";
 import { matchesPattern } from "./controllers/served";
+import { finalizerRowOf } from "./facts";
 import { handleOf } from "./storage/drivers";
 import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
 import { settingsOf, topWorkloads } from "./workloads";
@@ -25,8 +26,20 @@ function hasMark(object: LiveObject, marks: readonly string[] = []): boolean {
 
 /** There can be several, such as k3s on Hetzner. */
 export const platformsOf: (world: World) => readonly Platform[] = perWorld((world) =>
-  knownPlatforms().filter(({ nodeMarks }) => world.all(KIND.node).some((node) => hasMark(node, nodeMarks))),
+  knownPlatforms().filter(
+    ({ kinds = [], nodeMarks }) =>
+      kinds.some((key) => world.kindOf(parseKindKey(key))) ||
+      world.all(KIND.node).some((node) => hasMark(node, nodeMarks)),
+  ),
 );
+
+/** Whether the finalizer's controller usually runs outside this cluster, where no pod shows it. */
+export function isHosted(world: World, kind: GroupKind, finalizer: string): boolean {
+  if (finalizerRowOf(world, kind, finalizer)?.hosted) return true;
+  // The finalizer is tested first, so that the nodes are read only if the answer depends on them.
+  const hosts = ({ hostedFinalizers }: Platform): boolean => hostedFinalizers?.test(finalizer) ?? false;
+  return knownPlatforms().some(hosts) && platformsOf(world).some(hosts);
+}
 
 /** Whether a platform marks the object as its own. Each mark names its platform, so the nodes need not show one. */
 export function isPlatformsOwn(object: LiveObject): boolean {

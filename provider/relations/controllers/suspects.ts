@@ -5,6 +5,7 @@ import { cached, distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import type { ApiKind, LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
+import { isHosted } from "../platform";
 import { WORKLOAD_KINDS } from "../workloads";
 import type { Candidate } from "./candidates";
 import { controllerKey, controllerOf, possibleControllersOf } from "./controller";
@@ -57,7 +58,11 @@ export function suspectsOf(world: World, object: LiveObject, finalizer: string):
     const fit = Math.max(Fit.none, ...managers.map((manager) => (best ? fitOf(world, best.workload, manager) : 0)));
     if (best === undefined || (fit <= Fit.generic && isOutranked(world, object, best.workload, idle[0]?.grant))) {
       const isCertain = trace !== undefined && isSurelyUninstalled(world, object, finalizer, idle);
-      return { named: [], isCertain, traceOfUninstall: trace };
+      return {
+        named: [],
+        isCertain,
+        traceOfUninstall: isCertain || !isHosted(world, object, finalizer) ? trace : undefined,
+      };
     }
     const isCertain = grade === "proof" && workloads.length === 1 && (fit > Fit.none || !managers.some(isDistinctive));
     return { named: [best, ...ties], isCertain };
@@ -94,10 +99,9 @@ function isSurelyUninstalled(world: World, object: LiveObject, finalizer: string
     return false;
   const { candidates } = controllerOf(world, object, finalizer);
   if (candidates.some(({ linked, right }) => linked || right > Right.wildcard)) return false;
-  // A pipeline's account may cover a whole API group too, while the controller runs under a wildcard.
-  return (
-    rightIn(idle[0].grant, kind) === Right.subresource || possibleControllersOf(world, object, finalizer).length === 0
-  );
+  if (rightIn(idle[0].grant, kind) === Right.subresource) return true;
+  // A pipeline's account may cover a whole API group too, while the controller runs under a wildcard or outside.
+  return !isHosted(world, object, finalizer) && possibleControllersOf(world, object, finalizer).length === 0;
 }
 
 /**

@@ -12,6 +12,7 @@ import { mayBeServedFromOutside } from "../../relations/controllers/rbac";
 import { seesControllers, suspectsOf } from "../../relations/controllers/suspects";
 import { finalizerRowOf } from "../../relations/facts";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
+import { isHosted } from "../../relations/platform";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   rooted,
@@ -53,9 +54,7 @@ export function hasWorkingController(world: World, object: LiveObject, finalizer
 /** Whether the cluster shows already that nobody will remove the finalizer once the object is deleted. */
 export function willNotFinalize(world: World, object: LiveObject, finalizer: string): boolean {
   const suspect = suspectOf(world, object, finalizer);
-  return suspect
-    ? suspect.trouble !== undefined
-    : seesControllers(world) && !finalizerRowOf(world, object, finalizer)?.hosted;
+  return suspect ? suspect.trouble !== undefined : seesControllers(world) && !isHosted(world, object, finalizer);
 }
 
 /**
@@ -64,10 +63,12 @@ export function willNotFinalize(world: World, object: LiveObject, finalizer: str
  */
 export function judgeBeforeDeletion(world: World, object: LiveObject, finalizer: string): Verdict | undefined {
   const { grade } = controllerOf(world, object, finalizer);
-  // Looking further has every pod read, which is in vain for a cloud's own controller or a mark on a built-in kind.
-  const isServedInCluster =
-    (isCustom(object) || isLoadBalancer(object)) && !finalizerRowOf(world, object, finalizer)?.hosted;
-  if (grade === "none" && !isServedInCluster) return undefined;
+  if (grade === "none") {
+    // Looking further has every pod read, which is in vain for a mark on a built-in kind or a cloud's own load balancer.
+    if (!isCustom(object) && !isLoadBalancer(object)) return undefined;
+    if (isHosted(world, object, finalizer))
+      return isCustom(object) ? judgeUninstalled(world, object, finalizer) : undefined;
+  }
   const suspect = suspectOf(world, object, finalizer);
   if (suspect === undefined) return judgeUninstalled(world, object, finalizer);
   const { trouble } = suspect;
@@ -193,10 +194,11 @@ function judgeUnseen(
   const uninstalled = judgeUninstalled(world, object, finalizer);
   if (uninstalled !== undefined) return { ...uninstalled, notes };
   const start = deletionStart(object);
-  const mayBeAtWork = known?.hosted ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
+  const runsOutside = isHosted(world, object, finalizer);
+  const mayBeAtWork = runsOutside ? now - (start ?? 0) < CLOUD_PATIENCE_MS : isRecent(start, now);
   let outside = isMoving(reports, now) || mayBeAtWork ? "give it time" : "read its log there";
   if (complaintIn(reports)) outside = "remove the obstacle that it reports";
-  const text = known?.hosted
+  const text = runsOutside
     ? `That controller usually runs outside the cluster, and can take an hour: ${outside}. The cloud's own logs say more.`
     : `If the controller was uninstalled, install it again and let it finish. If it runs outside the cluster, ${outside}.`;
   return {

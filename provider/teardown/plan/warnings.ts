@@ -13,7 +13,7 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
-import { platformsOf } from "../../relations/platform";
+import { isHosted } from "../../relations/platform";
 import { finalizerRowOf } from "../../relations/facts";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
@@ -111,8 +111,7 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
     for (const finalizer of isCustom(object) || isLoadBalancer(object) ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
-      else if (isControllerUnseen(world, object, finalizer) && !isRunByPlatform(world, finalizer))
-        warn(finalizer, unseen(`finalizer ${finalizer}`));
+      else if (isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
@@ -124,16 +123,14 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
   return [...notices.values()];
 }
 
-function isRunByPlatform(world: World, finalizer: string): boolean {
-  return platformsOf(world).some(({ hostedFinalizers }) => hostedFinalizers?.test(finalizer));
-}
-
 function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {
-  const row = finalizerRowOf(world, object, finalizer);
-  if (row?.hosted || world.listFailures.length > 0) return false;
+  if (isHosted(world, object, finalizer) || world.listFailures.length > 0) return false;
   if (isCustom(object)) return controllerOf(world, object, finalizer).candidates.length === 0;
   // A load balancer's finalizer that the catalogue does not know may well be a cloud's own.
-  return row !== undefined && possibleControllersOf(world, object, finalizer).length === 0;
+  return (
+    finalizerRowOf(world, object, finalizer) !== undefined &&
+    possibleControllersOf(world, object, finalizer).length === 0
+  );
 }
 
 /** A driver that the cloud runs has no workload either, but it has a CSIDriver object or is registered on a node. */

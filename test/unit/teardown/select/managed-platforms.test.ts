@@ -163,8 +163,17 @@ function absentControllersOf(objects: KubeObject[]): string[] {
 }
 
 test("a controller of EKS Auto Mode is missing on a cluster that is not one", () => {
+  const claim = held("karpenter.sh/termination", "NodeClaim.karpenter.sh", "a", GLOBAL);
+  assert.match(absentControllersOf([node(), claim]).join(), /finalizer karpenter.sh\/termination is visible/);
+});
+
+test("EKS Auto Mode is recognised by its NodeClass kind while it has no node", () => {
   const { deleted } = MODELS["EKS Auto Mode"];
-  assert.match(absentControllersOf([node(), ...deleted]).join(), /finalizer eks.amazonaws.com\/termination is visible/);
+  assert.deepEqual(
+    platformsOf(worldOf(deleted)).map(({ name }) => name),
+    ["EKS Auto Mode"],
+  );
+  assert.deepEqual(absentControllersOf(deleted), []);
 });
 
 for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = [] }] of Object.entries(MODELS)) {
