@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
 import { globSync } from "tinyglobby";
+import ts from "typescript";
 import { tests } from "./collect";
 import { instrument, type Mutant } from "./instrument";
 
@@ -19,36 +20,47 @@ const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
 /** A mutant that is reached this often in one test has made an endless loop. */
 const MOST_HITS = 5_000_000;
+const COMPILER_OPTIONS = { target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.CommonJS, esModuleInterop: true };
 
-let active: number | undefined;
+type Test = (typeof tests)[number];
+
+const NONE = -1;
+let active = NONE;
 let hits = 0;
-let reached = new Set<number>();
+/** While a test runs for the first time, this marks each mutant that would have changed a step of it. */
+let differing: Uint8Array | undefined;
 
 function isMutant(index: number): boolean {
-  if (active === undefined) reached.add(index);
   if (index !== active) return false;
   if (++hits > MOST_HITS) throw new Error("The mutant loops for ever.");
   return true;
 }
 
+function differs(index: number, actual?: unknown, forced?: boolean, isOnlyTested?: boolean): unknown {
+  if (differing && (forced === undefined || forced !== (isOnlyTested ? Boolean(actual) : actual))) differing[index] = 1;
+  return actual;
+}
+
+/** The copy is plain JavaScript, which runs faster than what tsx makes of the source. */
 function loadMutatedCopy(only: readonly string[]): Mutant[] {
-  fs.rmSync(COPY, { recursive: true, force: true });
-  for (const folder of ["provider", "test"]) fs.cpSync(folder, path.join(COPY, folder), { recursive: true });
-  const rewrite = (file: string, change: (text: string) => string) =>
-    fs.writeFileSync(path.join(COPY, file), change(fs.readFileSync(file, "utf8")));
+  const isAsked = (file: string) => only.length === 0 || only.some((part) => file.includes(part));
+  const mutated = new Set(globSync(MUTATED).filter(isAsked));
+  const copyOf = (file: string) => path.resolve(COPY, file.replace(/\.ts$/, ".js"));
   const mutants: Mutant[] = [];
-  for (const file of globSync(MUTATED).sort()) {
-    if (only.length === 0 || only.some((part) => file.includes(part)))
-      rewrite(file, (text) => instrument(file, text, mutants));
+  fs.rmSync(COPY, { recursive: true, force: true });
+  for (const folder of ["provider", "test"]) {
+    fs.cpSync(folder, path.join(COPY, folder), { recursive: true, filter: (file) => !file.endsWith(".ts") });
   }
-  for (const file of globSync(TESTS).sort()) {
-    rewrite(file, (text) => text.replace('"node:test"', JSON.stringify(path.join(__dirname, "collect"))));
-    createRequire(__filename)(path.resolve(COPY, file));
+  for (const file of globSync(["provider/**/*.ts", "test/{rig,support}/**/*.ts", ...TESTS]).sort()) {
+    const text = fs.readFileSync(file, "utf8").replace('"node:test"', JSON.stringify(path.join(__dirname, "collect")));
+    const source = mutated.has(file) ? instrument(file, text, mutants) : text;
+    fs.writeFileSync(copyOf(file), ts.transpile(source, COMPILER_OPTIONS));
   }
+  for (const file of globSync(TESTS).sort()) createRequire(__filename)(copyOf(file));
   return mutants;
 }
 
-async function failsWith(mutant: number, { run }: (typeof tests)[number]): Promise<boolean> {
+async function failsWith(mutant: number, { run }: Test): Promise<boolean> {
   [active, hits] = [mutant, 0];
   try {
     await run();
@@ -59,33 +71,50 @@ async function failsWith(mutant: number, { run }: (typeof tests)[number]): Promi
 }
 
 /**
- * Runs each test unmutated, where it must pass, to learn which mutants it reaches. The quickest comes first.
- * Property tests are left out, since each would take seconds for every mutant that survives.
+ * Runs each test unmutated, where it must pass, to learn which mutants would change a step of it. No other mutant can
+ * make it fail. The quickest test comes first. Property tests are left out, since each would take seconds for every
+ * mutant that survives.
  */
-async function coverage() {
+async function coverage(mutants: readonly Mutant[]) {
   const runs = [];
   let isProperty: boolean;
-  fc.configureGlobal({ beforeEach: () => void (isProperty = true) });
+  fc.configureGlobal({ beforeEach: () => void (isProperty = true), interruptAfterTimeLimit: 1 });
   for (const test of tests) {
-    [reached, isProperty] = [new Set(), false];
+    [differing, isProperty] = [new Uint8Array(mutants.length), false];
     const start = performance.now();
-    await test.run();
-    if (!isProperty) runs.push({ test, reached, ms: performance.now() - start });
+    try {
+      await test.run();
+    } catch (error) {
+      if (!isProperty) throw new Error(`A test fails with no mutant: ${test.name}`, { cause: error });
+    }
+    if (!isProperty) runs.push({ test, differing, ms: performance.now() - start });
   }
+  differing = undefined;
   return runs.sort((a, b) => a.ms - b.ms);
 }
 
+/** The first of these tests that fails with the mutant. It must pass again without it, or its failure proves nothing. */
+async function killerOf(mutant: number, candidates: readonly Test[]): Promise<Test | undefined> {
+  for (const test of candidates) {
+    if (!(await failsWith(mutant, test))) continue;
+    if (await failsWith(NONE, test)) throw new Error(`A mutant has left state behind that fails a test: ${test.name}`);
+    return test;
+  }
+  return undefined;
+}
+
 async function main(): Promise<void> {
-  Object.assign(globalThis, { isMutant });
+  Object.assign(globalThis, { isMutant, differs });
   const mutants = loadMutatedCopy(process.argv.slice(2));
-  const runs = await coverage();
+  const runs = await coverage(mutants);
+  // Neighbouring mutants tend to fail the same tests, so the latest killers are tried first.
+  let killers: Test[] = [];
   let killed = 0;
   for (const [index, { file, line, change }] of mutants.entries()) {
-    const reaching = runs.filter((run) => run.reached.has(index));
-    let caught = false;
-    for (const { test } of reaching) caught ||= await failsWith(index, test);
-    if (caught) killed++;
-    else console.log(`${file}:${line} ${reaching.length > 0 ? "survived" : "not reached"}, ${change}`);
+    const candidates = new Set(runs.filter((run) => run.differing[index]).map(({ test }) => test));
+    const killer = await killerOf(index, [...new Set([...killers.filter((one) => candidates.has(one)), ...candidates])]);
+    if (killer) [killed, killers] = [killed + 1, [killer, ...killers.slice(0, 9)]];
+    else console.log(`${file}:${line} ${candidates.size > 0 ? "survived" : "changes no test's steps"}, ${change}`);
   }
   const share = killed / mutants.length;
   console.log(
