@@ -67,7 +67,9 @@ export function teardownOf(target: Target, options: Partial<Policy> = {}, { gate
       result,
       isDone: result === "done",
       writes: writes.map(({ step, member }) => `${step} ${nameOf(member.object)}`),
-      remedy: waysOn([], plan, request, tracker).remedy,
+      get remedy() {
+        return waysOn([], plan, request, tracker).remedy;
+      },
       notices: decision.notices.map(({ text }) => text),
       get warnings() {
         return warningsOf(plan, request)

@@ -1,14 +1,13 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { toRef } from "../../../../provider/objects/object";
-import { plan } from "../../../../provider/teardown/plan/plan";
 import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import type { Json, KubeObject } from "../../../rig/api";
 import { manifest, READ, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { loadBalancerService, service } from "../../../rig/manifests/networking";
 import { claim, claimVolume, storageClass } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
+import { CONSENT, planOf } from "../../../support/planning";
 import { relationsOf } from "../../../support/relations";
 import { controller, finalized, idOf, ownedBy, runningPodOf, worldOf, type Objects } from "../../../support/worlds";
 
@@ -26,11 +25,7 @@ const served = (name: string, namespace = "shop", spec: Json = {}) => [
 function orderOf(going: Objects, staying: Objects = acme, policy = {}) {
   const world = worldOf(...going, ...staying);
   const objects = going.flat().map((object) => toRef(world.byUid(idOf(object))));
-  const request = {
-    target: { objects, declared: true },
-    policy: { ...DEFAULT_POLICY, dependents: "delete", volumes: "delete", ...policy },
-  };
-  const planned = plan(world, request);
+  const { plan: planned, request } = planOf({ objects, declared: true }, { ...CONSENT, ...policy }, world);
   const stageOf = (object: KubeObject) =>
     planned.depths.get(planned.groups.find(({ members }) => members.some((one) => one.object.uid === idOf(object))));
   return { stages: (...of: KubeObject[]) => of.map(stageOf), warnings: warningsOf(planned, request) };

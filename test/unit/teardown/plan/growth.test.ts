@@ -1,17 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DEFAULT_POLICY } from "../../../../provider/contract/request";
-import { plan } from "../../../../provider/teardown/plan/plan";
 import { counted } from "../../../support/counted-world";
 import { appShapes, clusterOfApps } from "../../../support/crowded-namespace";
 import { shapes } from "../../../support/large-worlds";
+import { planOf } from "../../../support/planning";
 import { refOf } from "../../../support/rounds";
-import { requestOf } from "../../../support/whole-cluster";
+import { planOfDrain } from "../../../support/whole-cluster";
 import { worldOf } from "../../../support/worlds";
 
 function planOfShape(shape: string, size: number) {
   const { objects, targets } = shapes[shape](size);
-  return plan(worldOf(objects), { target: { objects: targets.map(refOf) }, policy: DEFAULT_POLICY });
+  return planOf({ objects: targets.map(refOf) }, {}, objects).plan;
 }
 
 for (const shape of ["balancers", "served-balancers"]) {
@@ -37,7 +36,7 @@ for (const [shape, { options }] of Object.entries(appShapes)) {
   test(`a whole cluster with five times as many apps with ${shape} takes at most 5.5 times the operations`, () => {
     const [small, large] = [30, 150].map((size) => {
       const { world, operations } = counted(worldOf(clusterOfApps(shape, size)));
-      const { groups, refusals } = plan(world, requestOf(options));
+      const { groups, refusals } = planOfDrain(options, world).plan;
       assert.deepEqual([refusals, groups.length >= size], [[], true]);
       return operations.count;
     });

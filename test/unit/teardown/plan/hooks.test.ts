@@ -1,14 +1,11 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { DEFAULT_POLICY } from "../../../../provider/contract/request";
 import { packManifests } from "../../../../provider/resources/sets/set-manifests";
 import { HOOK_STARTED, HOOKS_DONE, hooksOf, successRecordOf } from "../../../../provider/teardown/plan/hooks";
-import { plan } from "../../../../provider/teardown/plan/plan";
-import { Tracker } from "../../../../provider/teardown/plan/tracker";
 import { configMap, namespace, serviceAccount } from "../../../rig/manifests/basics";
 import { job } from "../../../rig/manifests/workloads";
 import { named } from "../../../support/audit-objects";
-import { worldOf } from "../../../support/worlds";
+import { planOf } from "../../../support/planning";
 
 const here = { namespace: "shop" };
 const marked = (events, weight?) => ({
@@ -27,14 +24,9 @@ function madeOn(day, object, annotations = {}, condition?) {
 }
 
 function read(live, hooks = [wipe]) {
-  const request = {
-    target: { ...named(home, settings, ...hooks), abandonKept: true, hooks },
-    policy: { ...DEFAULT_POLICY, hooks: "run" as const },
-  };
-  const world = worldOf(live);
-  const tracker = Tracker.first(world, request);
-  const planned = plan(world, request, tracker);
-  return { ...hooksOf(planned, request, tracker), plan: planned };
+  const target = { ...named(home, settings, ...hooks), abandonKept: true, hooks };
+  const { plan, request, round } = planOf(target, { hooks: "run" }, live);
+  return { ...hooksOf(plan, request, round.tracker), plan };
 }
 
 const stateOf = (...live) => read(live).hooks[0].state;

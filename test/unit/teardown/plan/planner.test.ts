@@ -1,11 +1,12 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { DEFAULT_POLICY, type Policy } from "../../../../provider/contract/request";
+import type { Policy } from "../../../../provider/contract/request";
 import { toRef } from "../../../../provider/objects/object";
-import { plan, type Plan } from "../../../../provider/teardown/plan/plan";
+import type { Plan } from "../../../../provider/teardown/plan/plan";
 import type { Json, KubeObject } from "../../../rig/api";
 import { KEEP, NAMESPACES, platforms, type Platform } from "../../../support/planner-platforms";
+import { planOf } from "../../../support/planning";
 import { idOf, worldOf } from "../../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
@@ -45,7 +46,7 @@ const cases = fc
 function planOfCase({ objects, targets, drainNamespaces, policy }: Case): Plan {
   const world = worldOf(objects);
   const target = { objects: targets.map((id) => toRef(world.byUid(id)!)), drainNamespaces };
-  return plan(world, { target, policy: { ...DEFAULT_POLICY, ...policy } });
+  return planOf(target, policy, world).plan;
 }
 
 /** For each member, the object whose DELETE takes it, when that is sent, and whether it is. */

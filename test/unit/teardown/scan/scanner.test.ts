@@ -7,16 +7,15 @@ import { NotRead } from "../../../../provider/objects/coverage";
 import { kindKey, toRef } from "../../../../provider/objects/object";
 import type { World } from "../../../../provider/objects/world";
 import { planTeardown } from "../../../../provider/teardown/index";
-import { plan } from "../../../../provider/teardown/plan/plan";
 import { Planner } from "../../../../provider/teardown/plan/planner";
 import { summarize } from "../../../../provider/teardown/plan/summary";
-import { Tracker } from "../../../../provider/teardown/plan/tracker";
 import { Scanner } from "../../../../provider/teardown/scan/scanner";
 import { scanScopeOf, startFor } from "../../../../provider/teardown/scan/scope";
 import { configMap, crd, manifest, namespace, secret, serviceAccount } from "../../../rig/manifests/basics";
 import { service } from "../../../rig/manifests/networking";
 import { deployment, pod } from "../../../rig/manifests/workloads";
 import { platforms } from "../../../support/planner-platforms";
+import { planOf } from "../../../support/planning";
 import { refOf } from "../../../support/rounds";
 import { idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
@@ -125,7 +124,8 @@ test("a cluster-scoped owner's child is found in any namespace, with its keep ma
   const request = requestFor({ objects: [refOf(bucket)] });
   const summary = await planTeardown(readerOf(() => world).reader, request);
   assert.deepEqual(summary.refusals[0].objects, [refOf(child)]);
-  assert.deepEqual(summary, summarize(plan(world, request), request, Tracker.first(world, request)));
+  const { plan, tracker } = planOf(request.target, {}, world).round;
+  assert.deepEqual(summary, summarize(plan, request, tracker));
 });
 
 test("a World answers nothing about what was not read, and counts it as unknown once no more can be", async () => {

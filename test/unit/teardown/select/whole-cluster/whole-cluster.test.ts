@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { roleOf } from "../../../../../provider/teardown/select/whole-cluster/roles";
-import { plan } from "../../../../../provider/teardown/plan/plan";
 import {
   claimVolume,
   configMap,
@@ -25,7 +24,7 @@ import {
   requestOf,
   withMetadata,
 } from "../../../../support/whole-cluster";
-import { teardownOf } from "../../../../support/planning";
+import { planOf, teardownOf } from "../../../../support/planning";
 import { blindTo, refOf, terminating } from "../../../../support/rounds";
 import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
 
@@ -356,7 +355,7 @@ describe("the stack's own objects", () => {
     const refusalsOf = (stack, object) => {
       const { policy } = requestOf({});
       const target = { wholeCluster: { stack: { deleted: [], forgotten: [], retained: [], ...stack } } };
-      const { refusals, groups } = plan(worldOf(object), { target, policy });
+      const { refusals, groups } = planOf(target, policy, object).plan;
       return groups.length === 0 ? "left" : refusals.map(({ code }) => code).join();
     };
     const [name, same] = [refOf(claim), { ...refOf(claim), uid: idOf(claim) }];
