@@ -14,6 +14,7 @@ import {
 } from "../rig";
 import { webhookFor } from "../support/audit-objects";
 import { application, APPLICATIONS, cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
+import { liftBlock } from "../support/stand-in-cluster";
 import { fails, standing, succeeds } from "./declared";
 
 const rig = useRig();
@@ -121,11 +122,7 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   await remoteStays();
 
   // The control reuses this API server, on which the drain has left its block on creation.
-  await rig.run("kubectl", ["delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", "--all"]);
-  const probe = loadBalancerService({ name: "probe", namespace: "default" });
-  await until(() =>
-    rig.api.request("POST", "/api/v1/namespaces/default/services?dryRun=All", probe).catch(() => false),
-  );
+  await liftBlock(rig);
   // No controller runs for the Application, so it would hold this destroy for a reason of its own.
   data.apps.shift();
   const unguarded = (await up("")).project.destroy();

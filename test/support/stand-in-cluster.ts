@@ -54,20 +54,22 @@ export async function standInProject(
   });
 }
 
+/** Removes the block on creation that an earlier drain has left, and waits until the API server has noticed. */
+export async function liftBlock(rig: Rig): Promise<void> {
+  await rig.run("kubectl", ["delete", "validatingadmissionpolicybinding,validatingadmissionpolicy", "--all"]);
+  const probe = loadBalancerService({ name: "probe", namespace: "default" });
+  await until(() =>
+    rig.api.request("POST", "/api/v1/namespaces/default/services?dryRun=All", probe).catch(() => false),
+  );
+}
+
 /** Installs a controller, and returns a function that makes sure of one load balancer and returns its Service. */
 export async function balancersIn(rig: Rig) {
   const controller = await rig.install(rig.loadBalancerController({ name: "balancers", namespace: "kube-system" }));
   const service = loadBalancerService({ name: "web", namespace: "default", className: controller.loadBalancerClass });
   return async () => {
-    // An earlier drain has left its block on creation, and the API server takes a moment to notice that it is gone.
-    const kinds = "validatingadmissionpolicybinding,validatingadmissionpolicy";
-    await rig.run("kubectl", ["delete", kinds, "--all"]);
-    await until(() =>
-      rig.api.apply(service).then(
-        () => true,
-        () => false,
-      ),
-    );
+    await liftBlock(rig);
+    await rig.api.apply(service);
     await until(() => controller.entries("load-balancer").length === 1);
     return service;
   };
