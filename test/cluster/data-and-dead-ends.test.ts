@@ -3,7 +3,7 @@ import { before, describe, test } from "node:test";
 import * as kit from "../rig";
 import { claim, configMap, crd, manifest, namespace, rule, until, useRig, type KubeObject } from "../rig";
 import * as gitOps from "../support/gitops-objects";
-import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
+import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf, type RunOptions } from "./engine";
 import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
@@ -23,8 +23,8 @@ async function finalize(parent: KubeObject, pruned: KubeObject[], check?: () => 
   await rig.api.patch(parent, { metadata: { finalizers: null } });
 }
 
-async function assertRefused(code: Parameters<typeof assertResult>[2], ...args: Parameters<typeof runEngine>) {
-  const run = await runEngine(...args);
+async function assertRefused(code, access, target, options: RunOptions = {}) {
+  const run = await runEngine(access, target, { ...options, skipsPatience: true });
   assertResult(run, "refused", code);
   assert.equal(run.written, 0);
   return run;

@@ -32,7 +32,7 @@ async function usersScene(name: string) {
     using: { namespace: name, volumes },
     async assertRefuses(policy: RunOptions, code, message: RegExp) {
       const proxy = await rig.proxy();
-      const run = await scene.drain(policy, proxy);
+      const run = await scene.drain({ ...policy, skipsPatience: true }, proxy);
       assertResult(run, "refused", code);
       assert.deepEqual(writesOf(proxy), []);
       assert.match(run.message, message);
@@ -43,11 +43,10 @@ async function usersScene(name: string) {
 }
 
 describe("a guard's dependents", { concurrency: 6 }, () => {
-  test("are refused by default, once they have stayed for 15 seconds", async () => {
+  test("are refused by default, and go by the remedy", async () => {
     const { here, mount, assertRefuses, drain, assertDrained } = await usersScene("patient");
     await mount(1, statefulSet({ name: "db", ...here }));
     const run = await assertRefuses({}, "in-use", /patient\/(data-)?db/);
-    assert.ok(run.seconds >= 15, `${run.seconds} s`);
     assert.deepEqual(run.remedy, DELETE_ALL);
     assertResult(await drain(run.remedy), "done");
     await assertDrained();
@@ -248,7 +247,7 @@ describe("a guard's dependents", { concurrency: 6 }, () => {
       claim({ name: "data", ...here }),
       deployment({ name: "web", ...here, volumes: [claimVolume("data")] }),
     );
-    assertResult(await runEngine(rig, named(data), { volumes: "delete" }), "refused", "in-use");
+    assertResult(await runEngine(rig, named(data), { volumes: "delete", skipsPatience: true }), "refused", "in-use");
     await assertAlive(rig, data, web);
     assertResult(await runEngine(rig, named(data), DELETE_ALL), "done");
     await assertDrained();

@@ -28,7 +28,7 @@ describe("draining", { concurrency: 6 }, () => {
   test("by default, a live instance is refused and nothing is written", async () => {
     const operator = await operatorFor("default-policy");
     const widgets = await served(operator, operator.resource({ name: "w", namespace: operator.name }));
-    const run = await runEngine(rig, usersOf(operator));
+    const run = await runEngine(rig, usersOf(operator), { skipsPatience: true });
     assertResult(run, "refused", "in-use");
     assert.match(run.message, /default-policy\/w/);
     assert.deepEqual([run.remedy, run.written], [{ dependents: "delete" }, 0]);
@@ -103,10 +103,11 @@ describe("draining", { concurrency: 6 }, () => {
     const labels = { held: "by-suspect" };
     const operator = await operatorFor("suspect", { alsoFinalizes: [{ apiVersion: "v1", kind: "Secret", labels }] });
     const held = await served(operator, secret({ name: "held", namespace: "suspect", labels }));
-    const guarded = await runEngine(rig, { install: refsOf(operator.manifests) }, DELETE);
+    const options = { ...DELETE, skipsPatience: true };
+    const guarded = await runEngine(rig, { install: refsOf(operator.manifests) }, options);
     assertResult(guarded, "refused", "in-use");
     assert.match(guarded.message, /Secret suspect\/held holds finalizer [^]*only marks/);
-    assertResult(await runEngine(rig, named(operator.manifests), DELETE), "refused", "in-use");
+    assertResult(await runEngine(rig, named(operator.manifests), options), "refused", "in-use");
     await assertAlive(rig, held);
   });
 

@@ -5,6 +5,7 @@ import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { tearDown } from "../../provider/teardown/execute/loop";
+import { PATIENCE } from "../../provider/teardown/execute/timing";
 import { SYSTEM_CLOCK } from "../../provider/cluster/clock";
 import type { FaultProxy, KubeObject } from "../rig";
 
@@ -15,6 +16,8 @@ export interface RunOptions extends Partial<Policy> {
   signal?: AbortSignal;
   /** The timeout passes as soon as this resolves, however fast or slow the machine is. */
   timeoutAt?: Promise<unknown>;
+  /** A refused plan is taken to have stood for as long as the loop waits for others to delete what it refuses. */
+  skipsPatience?: boolean;
   patienceSeconds?: number;
   loginSeconds?: number;
   checkCluster?: (reader: Reader) => Promise<void>;
@@ -52,6 +55,7 @@ export async function runEngine(
     onEvent,
     signal,
     timeoutAt,
+    skipsPatience,
     patienceSeconds,
     loginSeconds,
     checkCluster,
@@ -66,6 +70,7 @@ export async function runEngine(
     const early = ms === timeoutSeconds * 1000 && timeoutAt ? [timeoutAt] : [];
     await Promise.race([SYSTEM_CLOCK.sleep(ms, closed), ...early]);
   };
+  let skippedMs = 0;
   try {
     const outcome = await tearDown(
       cluster,
@@ -75,10 +80,11 @@ export async function runEngine(
         checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
         onEvent(event) {
           events.push(event);
+          if (skipsPatience && event.type === "planned" && event.plan.refusals.length > 0) skippedMs = PATIENCE.refusalMs;
           onEvent?.(event);
         },
       },
-      { ...SYSTEM_CLOCK, sleep },
+      { now: () => SYSTEM_CLOCK.now() + skippedMs, sleep },
     );
     const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
     return {

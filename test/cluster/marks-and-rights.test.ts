@@ -9,7 +9,7 @@ const rig = useRig();
 
 /** Ignoring the cause, or waiting on it, would show as a write or as another result. */
 async function assertRefused(code, target, options = {}) {
-  const run = await runEngine(rig, target, { timeoutSeconds: 40, ...options });
+  const run = await runEngine(rig, target, { skipsPatience: true, ...options });
   assertResult(run, "refused", code);
   assert.equal(run.written, 0);
 }

@@ -186,7 +186,15 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     const proxy = await rig.proxy();
     const owner = await rig.api.create(manifest("apps/v1", "ReplicaSet", { name: "web", ...here }, { spec }));
     assertResult(await runEngine(proxy, named(owner)), "done");
-    for (let look = 0; look < 10; look++, await sleep(300)) assert.equal((await podsIn("scaling")).length, 0);
+    // The controller works on one name at a time, so it has finished with the old owner once it has seen this one.
+    const next = manifest("apps/v1", "ReplicaSet", { name: "web", ...here }, { spec: { ...spec, replicas: 0 } });
+    assert.deepEqual(await podsIn("scaling"), []);
+    await rig.api.create(next);
+    await until(async () => {
+      const { status } = await rig.api.get(next);
+      assert.deepEqual(await podsIn("scaling"), []);
+      return status.observedGeneration;
+    });
   });
 
   test("lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {
@@ -195,6 +203,7 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     await running("revisions", 1);
     const revisions = [];
     const controller = async () => {
+      // The pause is this stand-in's pace. No assertion depends on how many revisions it makes.
       for (; (await podsIn("revisions")).length > 0; await sleep(500)) {
         const metadata = { name: `r${revisions.length}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
         const revision = manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} });

@@ -147,7 +147,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     const { here, mount } = await driverScene(rig, "borrowed");
     const [db] = await mount(1, statefulSet({ name: "db", ...here }));
     const backup = await mount(2, deployment({ name: "backup", ...here, volumes: [claimVolume("data-db-0")] }));
-    assertResult(await runEngine(rig, named(db), { volumes: "delete" }), "refused", "in-use");
+    assertResult(await runEngine(rig, named(db), { volumes: "delete", skipsPatience: true }), "refused", "in-use");
     await assertAlive(rig, db, backup, claim({ name: "data-db-0", ...here }));
   });
 
