@@ -112,7 +112,9 @@ async function main(): Promise<void> {
   let killed = 0;
   for (const [index, { file, line, change }] of mutants.entries()) {
     const candidates = new Set(runs.filter((run) => run.differing[index]).map(({ test }) => test));
-    const killer = await killerOf(index, [...new Set([...killers.filter((one) => candidates.has(one)), ...candidates])]);
+    const killer = await killerOf(index, [
+      ...new Set([...killers.filter((one) => candidates.has(one)), ...candidates]),
+    ]);
     if (killer) [killed, killers] = [killed + 1, [killer, ...killers.slice(0, 9)]];
     else console.log(`${file}:${line} ${candidates.size > 0 ? "survived" : "changes no test's steps"}, ${change}`);
   }

@@ -80,7 +80,8 @@ export async function runEngine(
         checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
         onEvent(event) {
           events.push(event);
-          if (skipsPatience && event.type === "planned" && event.plan.refusals.length > 0) skippedMs = PATIENCE.refusalMs;
+          if (skipsPatience && event.type === "planned" && event.plan.refusals.length > 0)
+            skippedMs = PATIENCE.refusalMs;
           onEvent?.(event);
         },
       },

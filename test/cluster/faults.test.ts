@@ -105,7 +105,10 @@ describe("a teardown under faults", { concurrency: 8 }, () => {
     const [object] = await rig.api.apply(configMap({ name: "any", namespace: "default" }));
     const attempts = cases.map(async ([fault, message]) => {
       const proxy = await rig.proxy({ hook: () => fault });
-      await assert.rejects(runEngine(proxy, named(object), { patienceSeconds: 2 }), { failure: "unreachable", message });
+      await assert.rejects(runEngine(proxy, named(object), { patienceSeconds: 2 }), {
+        failure: "unreachable",
+        message,
+      });
     });
     await Promise.all(attempts);
     await assertAlive(rig, object);

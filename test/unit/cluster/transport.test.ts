@@ -34,7 +34,9 @@ async function list(t, server: (exchange: { clock: FakeClock; path: string; sile
 }
 
 test("a request outlasts a server that is down for 40 seconds, and goes on within five more", async (t) => {
-  const { outcome, seconds } = await list(t, ({ clock }) => (clock.now() < 40_000 ? failure("ECONNREFUSED") : EMPTY_LIST));
+  const { outcome, seconds } = await list(t, ({ clock }) =>
+    clock.now() < 40_000 ? failure("ECONNREFUSED") : EMPTY_LIST,
+  );
   assert.deepEqual(outcome.objects, []);
   assert.ok(seconds < 45, `${seconds} s`);
 });
@@ -52,7 +54,10 @@ for (const [what, server] of Object.entries({
 }
 
 test("a kind behind a dead conversion webhook fails within ten seconds", async (t) => {
-  const status = { kind: "Status", message: "conversion webhook for acme.io/v1, Kind=Thing failed: connection refused" };
+  const status = {
+    kind: "Status",
+    message: "conversion webhook for acme.io/v1, Kind=Thing failed: connection refused",
+  };
   const { outcome, seconds } = await list(t, ({ path }) => (path === "/readyz" ? EMPTY_LIST : answer(500, status)));
   assert.equal(outcome.failure, "webhook");
   assert.ok(seconds < 10, `${seconds} s`);
