@@ -1,7 +1,7 @@
 // Kubernetes does not record which controller serves an object or removes a finalizer. This file decides it from the evidence.
 import { cached } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { kindKey, type ApiKind, type LiveObject } from "../../objects/object";
+import { kindKey, type ApiKind, type GroupKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { gitOpsControllersOf } from "../gitops/gitops";
 import { isLoadBalancer } from "../network/load-balancers";
@@ -170,6 +170,13 @@ export function controllersOfGroup(world: World, object: LiveObject): LiveObject
   return contenders
     .filter(({ right, isNamesake }) => right > Right.wildcard || isNamesake)
     .map(({ workload }) => workload);
+}
+
+/** The same for a new object of this kind in this namespace, to which nothing has written yet. */
+export function controllersOfKind(world: World, { group, kind }: GroupKind, namespace: string): LiveObject[] {
+  const identity = { ...world.scoped({ group, kind, namespace, name: "" }), uid: "", resourceVersion: "", createdAt: 0 };
+  const metadata = { labels: {}, annotations: {}, finalizers: [], owners: [], managers: [], finalizerManagers: {} };
+  return controllersOfGroup(world, { ...identity, ...metadata });
 }
 
 /** A workload that must keep running until an object is gone. */

@@ -2,17 +2,15 @@
 import type { PlainRef } from "../../contract/removal";
 import type { Target, TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
-import { isCustom } from "../../objects/kinds";
-import { resourceName, type LiveObject } from "../../objects/object";
+import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllerOf } from "../../relations/controllers/controller";
+import { controllerOf, controllersOfKind } from "../../relations/controllers/controller";
 import { installOf } from "../../relations/controllers/install";
-import { hasNamedRight } from "../../relations/controllers/rbac";
 import { matchesPattern, type Served } from "../../relations/controllers/served";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { classesByKind } from "../../relations/network/load-balancers";
-import { csiPlugins } from "../../relations/storage/csi-plugins";
 import { topWorkloadsAmong } from "../../relations/workloads";
+import { kindsInGroups, kindsOfCrds } from "../select/finders/custom-resources";
 import { FINDERS } from "../select/finders/index";
 import { guardedBy } from "../select/guarded";
 import { plan } from "./plan";
@@ -20,42 +18,34 @@ import { liveObjectsAt } from "./removal";
 
 /** Those of the objects that seem to be controllers of what the target names. It rests on signs, so it may only warn. */
 export function controllersAmong(world: World, refs: readonly PlainRef[], target: Target): LiveObject[] {
-  const { inferred, install } = guardedBy(world, target);
+  const { inferred, workloads } = guardedBy(world, target);
   const specs = distinct([target.served, inferred]);
-  return topWorkloadsAmong(world, new Set(liveObjectsAt(world, refs))).filter(
-    (workload) => install.has(workload) || specs.some((served) => seemsToServe(world, workload, served)),
-  );
+  const declared = topWorkloadsAmong(world, new Set(liveObjectsAt(world, refs)));
+  const homes = distinct(declared.map(({ namespace }) => namespace));
+  const controllers = new Set([...workloads, ...specs.flatMap((served) => controllersOf(world, served, homes))]);
+  return declared.filter((one) => controllers.has(one) || specs.some(({ classes }) => classes && servesClass(world, one, classes)));
 }
 
-function seemsToServe(world: World, workload: LiveObject, served: Partial<Served>): boolean {
-  const { drivers = [], groups = [], crds = [], finalizers = [], classes } = served;
-  const runsDriver = (): boolean =>
-    csiPlugins(world).some((plugin) => plugin.workload === workload && drivers.includes(plugin.driver ?? ""));
-  const writesStatus = (): boolean =>
-    world.kinds
-      .filter(
-        (kind) => isCustom(kind) && (matchesPattern(groups, kind.group) || matchesPattern(crds, resourceName(kind))),
-      )
-      .some(({ group, plural }) =>
-        hasNamedRight(world, workload, { group, resource: `${plural}/status`, verbs: ["update", "patch"] }),
-      );
-  const removesFinalizer = (): boolean =>
-    finalizers.length > 0 &&
-    world.objects.some((object) =>
-      controllerFinalizers(object)
-        .filter((finalizer) => matchesPattern(finalizers, finalizer))
-        .flatMap((finalizer) => controllerOf(world, object, finalizer).candidates)
-        .some((controller) => controller.linked && controller.workload === workload),
-    );
-  const servesClass = (): boolean => {
-    if (classes === undefined) return false;
-    const own = FINDERS.classes.inferFrom(world, installOf(world, new Set([workload]), { leaving: false }));
-    const asked = new Map(classesByKind(classes));
-    return classesByKind(own).some(([key, names]) =>
-      [names].flat().some((name) => asked.get(key) === "all" || asked.get(key)?.includes(name)),
-    );
-  };
-  return runsDriver() || writesStatus() || removesFinalizer() || servesClass();
+/** The controllers of these kinds and finalizers. A guard is made before its users, so a kind may have no object yet. */
+function controllersOf(world: World, served: Partial<Served>, homes: readonly string[]): LiveObject[] {
+  const { groups = [], crds = [], finalizers = [] } = served;
+  const ofKinds = [...kindsInGroups(world, groups), ...kindsOfCrds(world, crds)].flatMap((kind) =>
+    homes.flatMap((home) => controllersOfKind(world, kind, home)),
+  );
+  const ofFinalizers = (finalizers.length > 0 ? world.objects : []).flatMap((object) =>
+    controllerFinalizers(object)
+      .filter((finalizer) => matchesPattern(finalizers, finalizer))
+      .map((finalizer) => controllerOf(world, object, finalizer)),
+  );
+  return [...ofKinds, ...ofFinalizers.flatMap(({ grade, workloads }) => (grade === "none" ? [] : workloads))];
+}
+
+function servesClass(world: World, workload: LiveObject, classes: Served["classes"]): boolean {
+  const own = FINDERS.classes.inferFrom(world, installOf(world, new Set([workload]), { leaving: false }));
+  const asked = new Map(classesByKind(classes));
+  return classesByKind(own).some(([key, names]) =>
+    [names].flat().some((name) => asked.get(key) === "all" || asked.get(key)?.includes(name)),
+  );
 }
 
 /** Those of the objects that the teardown would have to delete. */

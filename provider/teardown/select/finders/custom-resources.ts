@@ -43,11 +43,11 @@ export const crds: DependentFinder<Patterns> = {
     ]),
 };
 
-function kindsInGroups(world: World, patterns: Patterns): ApiKind[] {
+export function kindsInGroups(world: World, patterns: Patterns): ApiKind[] {
   return world.kinds.filter((kind) => isCustom(kind) && matchesPattern(patterns, kind.group));
 }
 
-function kindsOfCrds(world: World, patterns: Patterns): ApiKind[] {
+export function kindsOfCrds(world: World, patterns: Patterns): ApiKind[] {
   return world.kinds.filter((kind) => isCustom(kind) && matchesPattern(patterns, resourceName(kind)));
 }
 
