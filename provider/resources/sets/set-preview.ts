@@ -9,7 +9,8 @@ import { declaredRef } from "../../applyset/refs";
 import { listing } from "../../applyset/session";
 import { idsOf, ownerOf } from "../../applyset/set-record";
 import { refOf } from "../../applyset/statuses";
-import { ClusterError, type Cluster } from "../../cluster/index";
+import { isFailure } from "../../cluster/errors/cluster-error";
+import type { Cluster } from "../../cluster/index";
 import { InputError } from "../../objects/input-error";
 import { isCustom } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
@@ -188,7 +189,7 @@ async function askBriefly(
       : withNewCluster(connection, brief, work));
   } catch (error) {
     unanswered.add(logUrn);
-    const isLate = error instanceof ClusterError && error.failure === "aborted";
+    const isLate = isFailure(error, "aborted");
     call.log.info(
       `Not checked against the cluster: ${isLate ? "it did not answer in time" : (error as Error).message}`,
     );

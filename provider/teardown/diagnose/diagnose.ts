@@ -1,5 +1,4 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { CauseCode, Finding, Link } from "../../contract/events";
 import { distinct } from "../../objects/collections";
@@ -7,7 +6,7 @@ import { nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import type { DiagnosisInput, Evidence, Group } from "./blocker";
-import { EvidenceReader, NO_EVIDENCE } from "./evidence";
+import { EvidenceReader, NO_EVIDENCE, type EvidenceSource } from "./evidence";
 import { timeSince } from "./reports";
 import { upcomingPaths } from "./upcoming";
 import { walk, type BlockerPath, type PathStep } from "./walk";
@@ -76,7 +75,7 @@ interface Judged {
  * `later` the objects that are to be deleted after these.
  */
 export async function diagnose(
-  reader: Reader,
+  reader: EvidenceSource,
   world: World,
   objects: readonly LiveObject[],
   failures: ReadonlyMap<string, ClusterError> = new Map(),

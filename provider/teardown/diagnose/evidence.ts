@@ -8,6 +8,9 @@ import { containersOf } from "../../relations/containment";
 import type { Evidence } from "./blocker";
 import { reportsOn } from "./reports";
 
+/** All that a diagnosis needs of a connection. */
+export type EvidenceSource = Pick<Reader, "now" | "get" | "list">;
+
 export const NO_EVIDENCE: Evidence = { reports: [], around: [], specFinalizers: [], nodeName: undefined };
 
 /** An explanation is often wanted just when the cluster is in trouble, and it is of use without these reads. */
@@ -24,7 +27,7 @@ export class EvidenceReader {
   private readonly bodies = new Map<LiveObject, Promise<Whole>>();
 
   constructor(
-    private readonly reader: Reader,
+    private readonly reader: EvidenceSource,
     private readonly world: World,
   ) {}
 

@@ -1,4 +1,3 @@
-import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Advice, Finding } from "../../contract/events";
 import type { Verdict } from "../../contract/verdict";
@@ -6,7 +5,7 @@ import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { jobBlocker } from "./cleanup-jobs";
-import { EvidenceReader } from "./evidence";
+import { EvidenceReader, type EvidenceSource } from "./evidence";
 
 /** Why the teardown stopped at a hook. */
 export type HookFailure = { hook: ObjectRef } & (
@@ -22,7 +21,7 @@ const SKIP: Advice = {
 
 /** `world` was read after the hook had stopped. */
 export async function diagnoseHook(
-  reader: Reader,
+  reader: EvidenceSource,
   world: World,
   failure: HookFailure,
   event = "pre-delete",

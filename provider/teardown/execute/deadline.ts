@@ -1,6 +1,6 @@
 import { LONGEST_TIMER_MS, type Clock } from "../../cluster/clock";
-import type { Reader } from "../../cluster/cluster";
 import { ClusterError } from "../../cluster/errors/cluster-error";
+import type { EvidenceSource } from "../diagnose/evidence";
 import { PATIENCE } from "./timing";
 
 /** A teardown's deadline, which is kept even if the cluster stops answering. */
@@ -41,7 +41,7 @@ export class Deadline {
   }
 
   /** A reader whose `get` and `list` fail once a short time has passed. */
-  hurried(reader: Reader): Reader {
+  hurried(reader: EvidenceSource): EvidenceSource {
     const late = this.after(PATIENCE.overtimeMs);
     const inTime = async <Answer>(request: Promise<Answer>): Promise<Answer> => {
       const settled = await until(
@@ -52,12 +52,7 @@ export class Deadline {
       return settled.answer;
     };
     return {
-      server: reader.server,
-      authorities: reader.authorities,
-      namespace: reader.namespace,
       now: () => reader.now(),
-      watch: (...args) => reader.watch(...args),
-      discover: () => inTime(reader.discover()),
       get: (...args) => inTime(reader.get(...args)),
       list: (...args) => inTime(reader.list(...args)),
     };

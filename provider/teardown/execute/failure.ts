@@ -1,4 +1,3 @@
-import type { Reader } from "../../cluster/cluster";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding } from "../../contract/events";
 import type { Verdict } from "../../contract/verdict";
@@ -6,6 +5,7 @@ import { distinct } from "../../objects/collections";
 import { isTerminating, toRef, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import { diagnose } from "../diagnose/diagnose";
+import type { EvidenceSource } from "../diagnose/evidence";
 import type { Plan } from "../plan/plan";
 import { refusalsOf } from "../plan/refusals";
 import { liveMembers } from "../select/selected-object";
@@ -15,7 +15,7 @@ import { failureOf, type WriteHistory } from "./retries";
 
 /** Why a teardown that stops now is not done: what it refuses, and what blocks the rest. Never empty. */
 export async function findingsOf(
-  reader: Reader,
+  reader: EvidenceSource,
   plan: Plan | undefined,
   history: WriteHistory,
   delays: readonly Delay[],
