@@ -51,7 +51,7 @@ export interface ManagedSetArgs extends OwningArgs {
    * delete, a rollback or a test is never applied.
    * @default "skip"
    */
-  hooks?: pulumi.Input<"run" | "skip">;
+  hooks?: pulumi.Input<"skip" | "run">;
 }
 
 /** One object of a `ManagedSet`. */

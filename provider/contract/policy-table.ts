@@ -25,8 +25,12 @@ export interface Settings {
 export interface PolicyRow {
   /** The names of its arguments. */
   keys: readonly (keyof Settings)[];
+  /** Which components take them, if not all do. */
+  onlyFor?: "cluster" | "set";
   /** The words that it accepts, if they are few. */
   values?: readonly string[];
+  /** Set if its argument is a number of seconds. */
+  seconds?: { mayBeZero: boolean };
   default?: string;
   /** Without the prefix. */
   variable?: string;
@@ -61,6 +65,7 @@ export const POLICIES: readonly PolicyRow[] = [
   {
     ...choice("external", CONSENTS),
     keys: ["external", "externalKinds"],
+    onlyFor: "cluster",
     variable: "EXTERNAL",
     isList: true,
     flag: {
@@ -84,6 +89,7 @@ export const POLICIES: readonly PolicyRow[] = [
   },
   {
     ...choice("hooks", ["skip", "run"]),
+    onlyFor: "set",
     variable: "HOOKS",
     flag: policyFlag("--hooks", "for the delete hooks in the manifests of -f"),
   },
@@ -137,6 +143,7 @@ function choice<Key extends keyof Settings>(key: Key, values: readonly (Settings
 function duration(key: "timeoutSeconds" | "settleSeconds", { mayBeZero }: { mayBeZero: boolean }): PolicyRow {
   return {
     keys: [key],
+    seconds: { mayBeZero },
     read(word) {
       const seconds = parseDuration(word);
       if (seconds === undefined) return "must be a duration with its unit, such as 30s, 10m or 1h30m";

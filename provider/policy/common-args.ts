@@ -1,14 +1,8 @@
 import { z } from "zod";
 import { labelSelectorProblem, protectedFinalizerProblem } from "../contract/policy-checks";
-import { externalKeyProblem, POLICIES, type Settings } from "../contract/policy-table";
+import { externalKeyProblem, POLICIES, type PolicyRow, type Settings } from "../contract/policy-table";
 import { parseDuration } from "../contract/policy-text";
 import { NAMESPACE_NAME } from "../objects/object";
-
-/** The argument of a policy that is one of a few words. */
-function choiceArg<Key extends keyof Settings>(key: Key): z.ZodOptional<z.ZodType<NonNullable<Settings[Key]>>> {
-  const values = POLICIES.find(({ keys }) => keys.includes(key))?.values ?? [];
-  return (z.enum(values) as z.ZodType as z.ZodType<NonNullable<Settings[Key]>>).optional();
-}
 
 /** A string that `problemOf` finds nothing wrong with. */
 export function checkedText(problemOf: (text: string) => string | undefined): z.ZodString {
@@ -39,18 +33,37 @@ const release = z.strictObject({
   afterSeconds: seconds.optional(),
 });
 
+/** The policies as a program gives them, in which a finalizer's release may leave out its delay. */
+type PolicyArgs = Omit<Settings, "releaseFinalizers"> & { releaseFinalizers?: z.infer<typeof release>[] };
+
+function argumentOf(key: keyof Settings, row: PolicyRow): z.ZodType {
+  if (key === "releaseFinalizers") return z.array(release);
+  if (row.seconds) return row.seconds.mayBeZero ? seconds : z.number().positive("must be more than 0 seconds");
+  const word = z.enum(row.values ?? []);
+  if (key !== "externalKinds") return word;
+  return z.record(z.string(), word).superRefine((kinds, context) => {
+    for (const kind of Object.keys(kinds)) {
+      const problem = externalKeyProblem(kind);
+      if (problem)
+        context.addIssue({ code: "custom", message: `has the key ${JSON.stringify(kind)}, which ${problem}` });
+    }
+  });
+}
+
+/** The arguments of the policies that only these components take, or else of those that all take. */
+export function policyArgs(components?: PolicyRow["onlyFor"]): {
+  [Key in keyof PolicyArgs]-?: z.ZodOptional<z.ZodType<NonNullable<PolicyArgs[Key]>>>;
+} {
+  const rows = POLICIES.filter(({ onlyFor }) => onlyFor === components);
+  const entries = rows.flatMap((row) => row.keys.map((key) => [key, argumentOf(key, row).optional()]));
+  return Object.fromEntries(entries) as ReturnType<typeof policyArgs>;
+}
+
 /** The arguments that every component takes, but for the connection's. Extend it with a component's own. */
 export const commonArgs = z.strictObject({
-  dependents: choiceArg("dependents"),
-  volumes: choiceArg("volumes"),
+  ...policyArgs(),
   namespaces: z.array(namespaceName).min(1, "must name a namespace; leave it out to mean all").optional(),
   labelSelector: checkedText((text) => invalid(labelSelectorProblem(text))).optional(),
-  outOfScope: choiceArg("outOfScope"),
-  keepMarkers: choiceArg("keepMarkers"),
-  releaseFinalizers: z.array(release).optional(),
-  propagation: choiceArg("propagation"),
-  timeoutSeconds: z.number().positive("must be more than 0 seconds").optional(),
-  settleSeconds: seconds.optional(),
   // These travel in `connection`, and are listed so that a misspelling is told of them.
   kubeconfig: z.never().optional(),
   context: z.never().optional(),
@@ -58,19 +71,7 @@ export const commonArgs = z.strictObject({
 });
 
 /** The arguments that only a whole cluster has. */
-export const externalArgs = {
-  external: choiceArg("external"),
-  externalKinds: z
-    .record(z.string(), choiceArg("external").unwrap())
-    .superRefine((kinds, context) => {
-      for (const key of Object.keys(kinds)) {
-        const problem = externalKeyProblem(key);
-        if (problem)
-          context.addIssue({ code: "custom", message: `has the key ${JSON.stringify(key)}, which ${problem}` });
-      }
-    })
-    .optional(),
-};
+export const externalArgs = policyArgs("cluster");
 
 export type CommonArgs = z.infer<typeof commonArgs>;
 

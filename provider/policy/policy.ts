@@ -1,4 +1,4 @@
-import { merged, suspended, type Settings } from "../contract/policy-table";
+import { merged, suspended } from "../contract/policy-table";
 import { DEFAULT_RELEASE_SECONDS, parseDuration } from "../contract/policy-text";
 import { DEFAULT_POLICY, overridden, type Policy } from "../contract/request";
 import type { Inputs } from "../objects/stored";
@@ -8,7 +8,7 @@ import type { Overrides } from "./overrides";
 
 /** Joins arguments and overrides. Outside a whole destroy, nothing that either allows may be forced or drained. */
 export function policyOf(
-  { args, deleteTimeout }: Pick<Inputs<CommonArgs & Omit<Settings, "releaseFinalizers">>, "args" | "deleteTimeout">,
+  { args, deleteTimeout }: Pick<Inputs<CommonArgs>, "args" | "deleteTimeout">,
   overrides: Overrides,
   wholeDestroy: boolean,
 ): Policy {

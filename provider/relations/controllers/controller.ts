@@ -174,7 +174,12 @@ export function controllersOfGroup(world: World, object: LiveObject): LiveObject
 
 /** The same for a new object of this kind in this namespace, to which nothing has written yet. */
 export function controllersOfKind(world: World, { group, kind }: GroupKind, namespace: string): LiveObject[] {
-  const identity = { ...world.scoped({ group, kind, namespace, name: "" }), uid: "", resourceVersion: "", createdAt: 0 };
+  const identity = {
+    ...world.scoped({ group, kind, namespace, name: "" }),
+    uid: "",
+    resourceVersion: "",
+    createdAt: 0,
+  };
   const metadata = { labels: {}, annotations: {}, finalizers: [], owners: [], managers: [], finalizerManagers: {} };
   return controllersOfGroup(world, { ...identity, ...metadata });
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { SYSTEM_NAMESPACES } from "../../objects/kinds";
-import { commonArgs, namespaceName } from "../../policy/common-args";
+import { commonArgs, namespaceName, policyArgs } from "../../policy/common-args";
 
 /** The arguments of the components that create objects, and so own them. */
 const owningArgs = commonArgs.extend({
@@ -14,7 +14,7 @@ export const setArgs = owningArgs.extend({
   namespace: namespaceName.optional(),
   inventoryNamespace: namespaceName.optional(),
   ignoreFields: z.array(z.string().min(1, "must not be empty")).optional(),
-  hooks: z.enum(["run", "skip"]).optional(),
+  ...policyArgs("set"),
   skipAwait: z.boolean().optional(),
   // These are read in the program, and are listed here so that the error for a misspelt argument names them.
   yaml: z.never().optional(),

@@ -1,14 +1,15 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
 import { isDeepStrictEqual } from "node:util";
 import { isFailure } from "../../cluster/errors/cluster-error";
+import { merged, type Settings } from "../../contract/policy-table";
 import type { Casualty, Harm } from "../../contract/removal";
 import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../../contract/request";
 import { distinct, groupBy } from "../../objects/collections";
 import type { Inputs } from "../../objects/stored";
 import { messageOf } from "../../objects/unknown-values";
 import type { World } from "../../objects/world";
-import { overridesFor, type Variables } from "../../policy/overrides";
-import { kubectlFlags, replayWith, type Circumstances } from "../../policy/rerun";
+import { overridesFor } from "../../policy/overrides";
+import { kubectlFlags, replayWith, variablesOf, type Circumstances } from "../../policy/rerun";
 import { hasUnknown } from "../../policy/validation";
 import { harmWarnings, renderRefusedUpdate, renderUncheckedUpdate, upgradeWarning } from "../../report/harm";
 import { notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
@@ -31,13 +32,13 @@ const EXPORT_TRIES = 3;
 const MOST_COMMANDS = 5;
 const MOST_ARGUMENTS = 20;
 
-/** The variables that consent to each harm. What could not be read may be any of them. */
-const CONSENT: Record<Harm, Variables> = {
-  data: { VOLUMES: "delete" },
-  marked: { KEEP_MARKERS: "ignore" },
-  destroyed: { DEPENDENTS: "keep" },
-  stranded: { DEPENDENTS: "keep" },
-  unreadable: { DEPENDENTS: "keep", VOLUMES: "delete" },
+/** The policies that consent to each harm. What could not be read may be any of them. */
+const CONSENT: Record<Harm, Settings> = {
+  data: { volumes: "delete" },
+  marked: { keepMarkers: "ignore" },
+  destroyed: { dependents: "keep" },
+  stranded: { dependents: "keep" },
+  unreadable: { dependents: "keep", volumes: "delete" },
   suspected: {},
 };
 
@@ -215,12 +216,8 @@ function replacedAlready(update: Update): string[] {
 
 /** The argument `volumes: "delete"` is given for a destroy, so in an update only its variable consents to all data. */
 function isConsentedTo(harm: Harm, { args }: Inputs, { overrides }: ReviewCall): boolean {
-  const given: Record<string, unknown> = {
-    DEPENDENTS: args.dependents,
-    KEEP_MARKERS: args.keepMarkers,
-    ...overrides.variables,
-  };
-  return Object.entries(CONSENT[harm]).every(([name, value]) => given[name] === value);
+  const given = merged({ ...args, volumes: undefined }, overrides);
+  return isDeepStrictEqual(merged(given, CONSENT[harm]), given);
 }
 
 /** Whether a component that goes in this update too has been told to drain, or to leave its objects. */
@@ -260,7 +257,7 @@ function goAheadCommand(
   const ONLY = distinct([call.name, ...guards])
     .sort()
     .join(",");
-  const consents = Object.assign({}, ...harms.map((harm) => CONSENT[harm])) as Variables;
+  const consents = variablesOf(merged(...harms.map((harm) => CONSENT[harm])), {});
   const { replay = ["pulumi", "up", `--stack=${view.stack}`], urns } = call.operation;
   const replaces = (view.isPreview && urns?.replace?.map((urn) => `--replace=${urn}`)) || [];
   const operation = { ...call.operation, replay: [...replay, ...replaces] };

@@ -23,7 +23,9 @@ export function controllersAmong(world: World, refs: readonly PlainRef[], target
   const declared = topWorkloadsAmong(world, new Set(liveObjectsAt(world, refs)));
   const homes = distinct(declared.map(({ namespace }) => namespace));
   const controllers = new Set([...workloads, ...specs.flatMap((served) => controllersOf(world, served, homes))]);
-  return declared.filter((one) => controllers.has(one) || specs.some(({ classes }) => classes && servesClass(world, one, classes)));
+  return declared.filter(
+    (one) => controllers.has(one) || specs.some(({ classes }) => classes && servesClass(world, one, classes)),
+  );
 }
 
 /** The controllers of these kinds and finalizers. A guard is made before its users, so a kind may have no object yet. */

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { z } from "zod";
 import * as exported from "../../../index";
+import { POLICIES } from "../../../provider/contract/policy-table";
 import { DEFAULT_POLICY } from "../../../provider/contract/request";
 import schema from "../../../provider/plugin/schema.json";
 import { lifecycleOf } from "../../../provider/resources/lifecycles";
@@ -44,11 +45,10 @@ test("its arguments and their choices are those that the provider accepts", () =
 // An SDK sends the schema's defaults as if the program had written them.
 test("its defaults are the engine's, and leave customTimeouts in force", () => {
   const { inputProperties } = schema.resources["kubernetes-teardown:index:CsiDriverGuard"];
-  const defaults = Object.entries<Json>(inputProperties).filter(([, each]) => "default" in each);
-  const keys = ["dependents", "volumes", "outOfScope", "keepMarkers", "propagation"];
-  assert.deepEqual(
-    defaults.map(([key, each]) => [key, each.default]),
-    keys.map((key) => [key, DEFAULT_POLICY[key]]),
-  );
+  for (const [name, { inputProperties: offered }] of components) {
+    const defaults = { ...DEFAULT_POLICY, ...(name === "ClusterGuard" && { dependents: "delete" }) };
+    for (const { keys, values } of POLICIES.filter(({ keys }) => keys[0] in offered))
+      assert.equal(offered[keys[0]].default, values && defaults[keys[0]], `${name}.${keys[0]}`);
+  }
   assert.equal(inputProperties.kubeconfig.secret, true);
 });
