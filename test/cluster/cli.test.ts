@@ -278,10 +278,12 @@ describe("the command", { concurrency: 4 }, () => {
   });
 
   test("loads nothing of Pulumi, stacks or recordings, and for help nothing of the cluster client", async () => {
-    const spy = path.join(
-      rig.dir,
-      write("spy.js", 'process.on("exit", () => console.error(Object.keys(require.cache).join("\\n")))'),
-    );
+    // The build joins source files, and marks where each begins.
+    const printLoaded = `process.on("exit", () => {
+      for (const file of Object.keys(require.cache))
+        console.error(file, String(require("fs").readFileSync(file, "utf8").match(/provider.\\S+[.]ts$/gm)));
+    });`;
+    const spy = path.join(rig.dir, write("spy.js", printLoaded));
     const options = { env: { NODE_OPTIONS: `--require ${spy}` } };
     const target = ref("v1", "ConfigMap", "bystander", "light");
     await held("light");
