@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
+import { build } from "rolldown";
 import { toYaml, type Project } from "../test/rig";
 import { teardownCommand, type Bench, type Run } from "./bench";
 import type { Workload } from "./workload";
@@ -47,6 +48,39 @@ export const FLOOR: Contender = {
   name: "Floor: raw requests",
   install: (_, workload) => workload.create(),
 };
+
+/** The floor as one file of JavaScript, so that a process can load it without a compiler. */
+async function floorModule(bench: Bench): Promise<string> {
+  const file = bench.write("floor.cjs", "");
+  await build({ input: path.join(__dirname, "floor.ts"), platform: "node", output: { file, format: "cjs" } });
+  return file;
+}
+
+export const NEW_PROCESS_FLOOR: Contender = {
+  name: "Floor in a new Node.js process",
+  async install(bench, workload) {
+    await workload.create();
+    const script = "require(process.argv[1]).removeDeclaredIn(process.argv[2])";
+    return { program: process.execPath, args: ["-e", script, await floorModule(bench), manifestFile(bench, workload)] };
+  },
+};
+
+export const DYNAMIC_PROVIDER_FLOOR: Contender = {
+  name: "Floor in a dynamic provider: destroy",
+  async install(bench, workload) {
+    await workload.create();
+    const paths = JSON.stringify({ floor: await floorModule(bench), file: manifestFile(bench, workload) });
+    const project = await bench.rig.project({
+      program: `const { dynamic } = require("@pulumi/pulumi");
+        const create = async (outs) => ({ id: "apps", outs });
+        const remove = (id, { floor, file }) => require(floor).removeDeclaredIn(file);
+        new dynamic.Resource({ create, delete: remove }, "apps", ${paths});`,
+    });
+    await bench.run({ ...destroyCommand(project), args: ["up", "--yes", "--skip-preview"] });
+    return destroyCommand(project);
+  },
+};
+
 export const COMMAND: Contender = {
   name: "k8s-teardown delete -f",
   ours: true,

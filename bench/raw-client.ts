@@ -19,7 +19,7 @@ export class RawClient {
   private readonly agent: https.Agent;
 
   constructor(
-    private readonly user: Access,
+    private readonly user: Pick<Access, "server" | "token">,
     ca: string,
   ) {
     this.agent = new https.Agent({ keepAlive: true, ca });

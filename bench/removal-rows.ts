@@ -1,5 +1,5 @@
 import { Bench, type Measurement } from "./bench";
-import { COMMAND, FLOOR, helm, kubectl, type Contender } from "./contenders";
+import { COMMAND, FLOOR, helm, kubectl, NEW_PROCESS_FLOOR, type Contender } from "./contenders";
 import { target, type Row } from "./row";
 import { STANDARD_SIZE, Workload } from "./workload";
 
@@ -20,7 +20,7 @@ async function prepare(bench: Bench, contender: Contender, size = STANDARD_SIZE)
   return { workload, remove };
 }
 
-const race = (bench: Bench, contender: Contender, size?: number) => async () =>
+export const race = (bench: Bench, contender: Contender, size?: number) => async () =>
   (await prepare(bench, contender, size)).remove();
 
 /**
@@ -46,8 +46,9 @@ export const helmRow: Row = async (bench) => {
 };
 
 export const commandRow: Row = async (bench) => {
-  const measurements = await bench.medians(...[COMMAND, FLOOR, helm("background")].map((one) => race(bench, one)));
-  const [ours, floor, helmDefault] = measurements;
+  const contenders = [COMMAND, FLOOR, NEW_PROCESS_FLOOR, helm("background")];
+  const measurements = await bench.medians(...contenders.map((one) => race(bench, one)));
+  const [ours, floor, , helmDefault] = measurements;
   const targets = [
     ...target("`delete -f`: time over Helm's default uninstall", ours.seconds / helmDefault.seconds, "<=", 0.5),
     ...target("`delete -f`: time over the floor", ours.seconds / floor.seconds, "<=", 1.5),

@@ -4,7 +4,8 @@ import { dump } from "js-yaml";
 import { linkPlugin, yamlProject } from "../test/pulumi/plugin-support";
 import type { Project, Rig } from "../test/rig";
 import type { Bench, Label, Measurement, Run } from "./bench";
-import { destroyCommand, helmInstall, manifestFile } from "./contenders";
+import { destroyCommand, DYNAMIC_PROVIDER_FLOOR, helmInstall, manifestFile } from "./contenders";
+import { race } from "./removal-rows";
 import { target, type Row } from "./row";
 import { STANDARD_SIZE, Workload } from "./workload";
 
@@ -77,9 +78,26 @@ async function lifeOf(bench: Bench, program: Program): Promise<Measurement[]> {
   return [create, update, destroy];
 }
 
+/** Bare requests, and the wait until Kubernetes has processed each Deployment, which readiness needs. */
+async function createFloor(bench: Bench): Promise<Measurement> {
+  const workload = await Workload.of(bench, STANDARD_SIZE);
+  const measurement = await bench.measure({ name: "Floor: create and wait" }, async () => {
+    await workload.create();
+    await workload.settled();
+  });
+  await workload.removeByRawRequests();
+  await workload.verifyRemoved(true);
+  return measurement;
+}
+
 export const setRow: Row = async (bench) => {
-  const ours = await bench.medians(() => lifeOf(bench, MANAGED_SET));
-  if (!bench.settings.slowPeers) return { measurements: ours, targets: [] };
+  const quick = await bench.medians(
+    () => lifeOf(bench, MANAGED_SET),
+    () => createFloor(bench),
+    race(bench, DYNAMIC_PROVIDER_FLOOR),
+  );
+  if (!bench.settings.slowPeers) return { measurements: quick, targets: [] };
+  const ours = quick.slice(0, 3);
   const peer = await lifeOf(bench, CONFIG_GROUP);
   const [create, update, destroy] = ours.map(({ seconds }, index) => peer[index].seconds / seconds);
   const targets = [
@@ -87,7 +105,7 @@ export const setRow: Row = async (bench) => {
     ...target("`ManagedSet`, update: times as fast as a ConfigGroup", update, ">=", 1),
     ...target("`ManagedSet`, destroy: times as fast as a ConfigGroup", destroy, ">=", 50),
   ];
-  return { measurements: [...ours, ...peer], targets };
+  return { measurements: [...quick, ...peer], targets };
 };
 
 export const pluginRow: Row = async (bench) => {

@@ -2,15 +2,12 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { configMap, deployment, namespace, service, serviceAccount, until, type KubeObject } from "../test/rig";
 import type { Bench } from "./bench";
-import { inParallel, type RawClient } from "./raw-client";
+import { CHILDREN, listApps, OWNERS, PATIENCE, PLAIN, removeApps } from "./floor";
+import { inParallel } from "./raw-client";
 
 export const STANDARD_SIZE = 1000;
 const OBJECTS_PER_APP = 20;
-const OWNERS = ["/apis/apps/v1/deployments", "/api/v1/services"];
-const PLAIN = ["/api/v1/serviceaccounts", "/api/v1/configmaps"];
-const CHILDREN = ["/apis/apps/v1/replicasets", "/apis/discovery.k8s.io/v1/endpointslices"];
 const GENERATED = [...CHILDREN, "/api/v1/endpoints"];
-const PATIENCE = { timeoutMs: 600_000 };
 
 let namespaces = 0;
 
@@ -46,7 +43,7 @@ export class Workload {
   }
 
   async create(): Promise<void> {
-    await inParallel(this.objects, (object) => this.bench.rig.api.create(object));
+    await inParallel(this.objects, (object) => this.bench.user.api.create(object));
   }
 
   /** Until the controllers have made each app's ReplicaSet and endpoints, and have nothing more to write. */
@@ -74,30 +71,11 @@ export class Workload {
     while ((await this.live([...OWNERS, ...PLAIN, ...GENERATED])).length > 0) await sleep(3000, undefined, { signal });
   }
 
-  /** The least work with the full guarantee: hold the owners, delete their children, let them go, and look again. */
-  async removeByRawRequests(): Promise<void> {
-    const live = (collections: string[]) => this.live(collections, this.bench.raw);
-    const remove = (objects, policy: string) =>
-      inParallel(objects, ({ path, uid }) => this.bench.raw.delete(path, uid, policy));
-    const [owners, plain] = await Promise.all([live(OWNERS), live(PLAIN)]);
-    await remove(owners, "Foreground");
-    await remove([...plain, ...(await live(CHILDREN))], "Background");
-    await until(async () => (await live(CHILDREN)).length === 0, PATIENCE);
-    await remove(owners, "Background");
-    await until(async () => (await live([...OWNERS, ...PLAIN, ...CHILDREN])).length === 0, PATIENCE);
+  removeByRawRequests(): Promise<void> {
+    return removeApps(this.bench.raw, this.namespace);
   }
 
-  private async live(
-    collections: string[],
-    client: RawClient = this.bench.uncounted,
-  ): Promise<{ path: string; uid: string }[]> {
-    const lists = await inParallel(collections, async (collection) => {
-      const path = collection.replace(/\w+$/, `namespaces/${this.namespace}/$&`);
-      const items = await client.listMetadata(path);
-      return items
-        .filter(({ name }) => name.startsWith("app-"))
-        .map(({ name, uid }) => ({ path: `${path}/${name}`, uid }));
-    });
-    return lists.flat();
+  private live(collections: string[]) {
+    return listApps(this.bench.uncounted, this.namespace, collections);
   }
 }
