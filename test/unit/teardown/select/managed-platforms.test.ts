@@ -211,6 +211,19 @@ for (const [name, { node, deleted = [], awaited = [], spared = [], harmless = []
   });
 }
 
+test("a binding that names its Service is awaited after it, also with no profile", () => {
+  const served = finalized(balancer, "service.cloud.example.com/resources");
+  const binding = held(
+    "bindings.cloud.example.com/resources",
+    "Binding.cloud.example.com",
+    "b",
+    { labels: { "service.cloud.example.com/made-for": "web" } },
+    { spec: { serviceRef: { name: "web" } } },
+  );
+  const { members, writes } = withoutProfiles(() => planOfDrain({}, served, binding));
+  assert.deepEqual([members, writes], [ids(served, binding), [`delete ${idOf(served)}`]]);
+});
+
 test("an endpoint group of GKE that would outlast the Ingress goes with its Service", () => {
   const exposed = withMetadata(backend, { annotations: { "cloud.google.com/neg": '{"exposed_ports":{"80":{}}}' } });
   const cases = [
