@@ -69,6 +69,7 @@ test("an operator whose row says that it deletes claims is expected to", () => {
     "PerconaServerMongoDB.psmdb.percona.com": "percona.com/delete-psmdb-pvc",
     "PerconaXtraDBCluster.pxc.percona.com": "percona.com/delete-pxc-pvc",
     "SolrCloud.solr.apache.org": "storage.finalizers.solr.apache.org",
+    "Standalone.enterprise.splunk.com": "enterprise.splunk.com/delete-pvc",
     "ZookeeperCluster.zookeeper.pravega.io": "cleanUpZookeeperPVC",
   };
   const [claim] = disk("data", "disk.example.com");
