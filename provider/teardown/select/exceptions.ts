@@ -9,6 +9,8 @@ export interface Phase {
   roots: LiveObject[];
   /** Why they wait. */
   evidence: string;
+  /** Whether they are the nodes, or go only for the nodes' sake. Each later phase waits for all of these. */
+  isForNodes: boolean;
 }
 
 /**

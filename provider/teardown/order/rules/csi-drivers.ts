@@ -1,9 +1,10 @@
+import { isKind } from "../../../objects/bodies";
 import { append, distinct } from "../../../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../../../objects/kinds";
-import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
+import { kindKey, nameOf, type ApiKind, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { crdOf } from "../../../relations/containment";
-import { csiPlugins, possiblePlugins, type Plugin } from "../../../relations/storage/csi-plugins";
+import { csiPlugins, isCsiPlugin, possiblePlugins, type Plugin } from "../../../relations/storage/csi-plugins";
 import { DRIVER_USER_KINDS, driversOf } from "../../../relations/storage/drivers";
 import { isSharedKind } from "../../../relations/controllers/served";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
@@ -22,6 +23,27 @@ const plainProvisioners = perWorld((world) =>
     .map((workload): Plugin => ({ workload, role: "controller", evidence: "its account may delete volumes" })),
 );
 
+/** The workloads that may be needed to unmount, detach or delete the driver's volumes. */
+export function pluginsServing(world: World, driver: string): Plugin[] {
+  const plugins = possiblePlugins(world, driver);
+  const hasController = plugins.some((plugin) => plugin.role === "controller" && plugin.driver === driver);
+  return [...plugins, ...(hasController ? [] : plainProvisioners(world))];
+}
+
+/** A plugin may keep its settings and its volumes' records in custom resources. */
+function ownKindsOf(world: World, plugin: LiveObject): ApiKind[] {
+  return [...kindsReadBy(world, plugin), ...kindsWrittenBy(world, plugin)].filter((kind) => !isSharedKind(kind));
+}
+
+/** A cloud's driver consists of its plugins alone. One with an operator, records or other servers may keep data on nodes. */
+export function mayStoreInCluster(world: World, plugin: LiveObject): boolean {
+  return (
+    plugin.owners.length > 0 ||
+    ownKindsOf(world, plugin).length > 0 ||
+    relatedWorkloadsOf(world, plugin).some((one) => isKind(one, ...WORKLOAD_KINDS) && !isCsiPlugin(one))
+  );
+}
+
 export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relation> {
   const usersByDriver = new Map<string, LiveObject[]>();
   for (const user of scope.of(...distinct([...DRIVER_USER_KINDS, ...WORKLOAD_KINDS]))) {
@@ -30,11 +52,7 @@ export function* usersBeforeDriver(world: World, scope: Scope): Iterable<Relatio
   for (const [driver, users] of usersByDriver) {
     const evidence = `it uses CSI driver ${driver}`;
     yield { users, needed: [world.find(KIND.csiDriver, driver)], evidence, strength: Strength.service };
-    const plugins = possiblePlugins(world, driver);
-    const hasController = plugins.some((plugin) => plugin.role === "controller" && plugin.driver === driver);
-    for (const plugin of [...plugins, ...(hasController ? [] : plainProvisioners(world))]) {
-      yield* beforePlugin(world, scope, users, plugin, evidence);
-    }
+    for (const plugin of pluginsServing(world, driver)) yield* beforePlugin(world, scope, users, plugin, evidence);
   }
 }
 
@@ -66,10 +84,7 @@ function* beforePlugin(
     evidence: "it is still needed, and runs nowhere else",
     strength: sure ? Strength.support : Strength.guess,
   };
-  // A plugin may keep its settings and its volumes' records in custom resources, or behind a manager's Service.
-  const kinds = [...kindsReadBy(world, workload), ...kindsWrittenBy(world, workload)].filter(
-    (kind) => !isSharedKind(kind),
-  );
+  const kinds = ownKindsOf(world, workload);
   yield {
     users,
     needed: [

@@ -1,83 +1,153 @@
 import { bodyOf, isKind } from "../../../objects/bodies";
-import { cached } from "../../../objects/collections";
+import { cached, groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { backendsOf, findService } from "../../../relations/admission/webhooks";
+import { backendsOf, servicesCalledFor } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
 import { crdOf } from "../../../relations/containment";
 import { workloadsNeededBy } from "../../../relations/controllers/controller";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
-import { controllerFinalizers } from "../../../relations/finalizers";
+import { isData } from "../../../relations/data";
+import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { publishersOf } from "../../../relations/network/publishers";
 import { needsNodes } from "../../../relations/node-needs";
-import { isAutoscaled, mayWaitForNodes, nodeOfMachine, nodesGoingWith } from "../../../relations/nodes";
-import { isReclaimedKind } from "../../../relations/storage/reclaim";
-import { WORKLOAD_KINDS } from "../../../relations/workloads";
+import { nodesGoingWith, nodesUnder } from "../../../relations/nodes";
+import { withDescendants } from "../../../relations/owners";
+import { driversOf, needsSettling } from "../../../relations/storage/drivers";
+import { backingOf } from "../../../relations/storage/volumes";
+import { nodeOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import type { Phase } from "../../select/exceptions";
-import { liveMembers, type DeletionGroup } from "../../select/selected-object";
+import { liveMembers, type DeletionGroup, type SelectedObject } from "../../select/selected-object";
 import { Strength, type Relation } from "../relation";
+import { mayStoreInCluster, pluginsServing } from "./csi-drivers";
+import { serversOfVolume } from "./pods";
+import { mayStartPods, reachableFrom, serversIn } from "./references";
 
 /**
- * Each phase waits for those before it, unless firmer evidence asks for another order. A cloud takes long to delete a
- * load balancer or a database, so no phase waits for one whose controllers need nothing that goes.
+ * A phase waits for the earlier objects whose removal needs something that stops, unless firmer evidence asks for
+ * another order. Where a removal may call a server that the API does not show, the nodes wait only while things move.
  */
 export function phaseOrder(world: World, phases: readonly Phase[], groups: readonly DeletionGroup[]): Relation[] {
   if (phases.length === 0) return [];
-  const apart = apartFromNodes(world, groups);
-  return phases.slice(1).map(({ roots, evidence }, index) => {
-    const earlier = phases.slice(0, index + 1).flatMap((phase) => phase.roots);
-    // A load balancer may use a Secret or a ConfigMap, such as for its certificate.
-    const mayBeUsed = roots.some((root) => isKind(root, KIND.secret, KIND.configMap));
-    const users = mayBeUsed ? earlier : earlier.filter((root) => !apart.has(root));
-    return { users, needed: roots, evidence, strength: Strength.reference };
+  const stopping = new Stopping(world, groups);
+  const groupOf = new Map(groups.map((group) => [group.root.object, group]));
+  const needs = new Map<LiveObject, Need>();
+  const needOf = (root: LiveObject): Need => cached(needs, root, () => stopping.needOf(groupOf.get(root)!));
+  return phases.flatMap(({ roots, evidence, isForNodes }, index) => {
+    if (roots.length === 0) return [];
+    // A load balancer may use a Secret for its certificate, and a part of the cluster may be where a volume is stored.
+    const hasSettings = roots.some((root) => isKind(root, KIND.secret, KIND.configMap));
+    const mayUse = (root: LiveObject): boolean => hasSettings || (!isForNodes && driversOf(world, root).length > 0);
+    return phases.slice(0, index).flatMap((earlier): Relation[] => {
+      const users = groupBy(earlier.roots, (root) => (earlier.isForNodes || mayUse(root) ? "seen" : needOf(root)));
+      const unseen = isForNodes ? Strength.precaution : Strength.reference;
+      return [
+        { users: users.get("seen") ?? [], needed: roots, evidence, strength: Strength.reference },
+        { users: users.get("unseen") ?? [], needed: roots, evidence, strength: unseen },
+      ];
+    });
   });
 }
 
-/**
- * The load balancers, their controllers' records of them, and the other cloud resources that can go while the plan's
- * nodes do. The finalizer of an object that shows no cloud's id may call any pod, so the nodes wait for it.
- */
-function apartFromNodes(world: World, groups: readonly DeletionGroup[]): Set<LiveObject> {
-  const objectsOf = (group: DeletionGroup): LiveObject[] => liveMembers(group).map(({ object }) => object);
-  const going = new Set(groups.flatMap(objectsOf));
-  const nodes = nodesGoingWith(world, going);
-  const verdicts = new Map<LiveObject, boolean>();
-  const isSafe = (controller: LiveObject): boolean =>
-    cached(
-      verdicts,
+/** Whether a removal needs something that stops: the API shows that it does, it may without showing it, or it does not. */
+type Need = "seen" | "unseen" | "none";
+
+/** The plan's nodes and workloads, and which removals depend on them. */
+class Stopping {
+  private readonly going: ReadonlySet<LiveObject>;
+  private readonly nodes: ReadonlyMap<string | undefined, LiveObject>;
+  private readonly controllers = new Map<LiveObject, boolean>();
+  private readonly namespaces = new Map<string | undefined, boolean>();
+
+  constructor(
+    private readonly world: World,
+    groups: readonly DeletionGroup[],
+  ) {
+    this.going = new Set(groups.flatMap(liveMembers).map(({ object }) => object));
+    this.nodes = nodesGoingWith(world, this.going);
+  }
+
+  needOf(group: DeletionGroup): Need {
+    const members = liveMembers(group);
+    const mayTakeLong = ({ object }: SelectedObject): boolean =>
+      controllerFinalizers(object).length > 0 || driversOf(this.world, object).length > 0;
+    // It costs nothing to wait for what goes at once, and such an object may just have got a finalizer.
+    if (!members.some(mayTakeLong)) return "seen";
+    const needs = members.flatMap((member) => [
+      ...this.needsOfFinalizers(member),
+      ...this.needsOfStorage(member.object),
+    ]);
+    return needs.includes("seen") ? "seen" : needs.includes("unseen") ? "unseen" : "none";
+  }
+
+  private *needsOfFinalizers({ object, role }: SelectedObject): Iterable<Need> {
+    const { world } = this;
+    // An object is unreadable without its conversion webhook, which may run elsewhere than its controller.
+    const crd = isCustom(object) ? crdOf(world, object) : undefined;
+    const converters = crd ? servicesCalledFor(world, crd).flatMap((service) => backendsOf(world, service)) : [];
+    if ([...converters, ...publishersOf(world, object)].some((one) => this.interrupts(one))) yield "seen";
+    const isRecordOfBalancer = role === "reclaimed" && isCustom(object) && !isData(world, object);
+    const isForBalancer = isLoadBalancer(object) || isRecordOfBalancer;
+    for (const finalizer of controllerFinalizers(object).filter((one) => !isCsiFinalizer(one))) {
+      const controllers = workloadsNeededBy(world, object, finalizer);
+      // A cloud runs the controller of its load balancers. Any other that was not found may be on any node.
+      if (controllers.length === 0 && !isForBalancer) yield "seen";
+      if (controllers.some(({ workload }) => this.interrupts(workload))) yield "seen";
+      // The finalizer of something in a cloud has no reason to call a server in the cluster.
+      if (isForBalancer || cloudIdOf(object) !== undefined) continue;
+      const needsRoom = controllers.some(({ workload, isLikely }) => isLikely && mayStartPods(world, workload));
+      const named = [object, ...reachableFrom(world, object)];
+      const isCalled = (one: LiveObject): boolean =>
+        this.stopsServerIn(one.namespace) || [...withDescendants(world, [one])].some((part) => this.evicts(part));
+      yield needsRoom || named.some(isCalled) ? "seen" : "unseen";
+    }
+  }
+
+  private *needsOfStorage(object: LiveObject): Iterable<Need> {
+    if (this.nodes.has(nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName)) yield "seen";
+    for (const driver of driversOf(this.world, object)) yield this.needOfDriver(object, driver);
+  }
+
+  private needOfDriver(user: LiveObject, driver: string): Need {
+    const { world } = this;
+    const volume = isKind(user, KIND.claim) ? backingOf(world, user) : user;
+    // A disk that is still being made needs the node that was chosen for it.
+    if (volume === undefined) return "seen";
+    const terms = bodyOf(volume, KIND.volume).spec?.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+    const places = terms.flatMap(({ matchExpressions = [], matchFields = [] }) => [
+      ...matchExpressions,
+      ...matchFields,
+    ]);
+    // A volume that is tied to anything narrower than a zone is on a node.
+    if (places.some(({ key = "" }) => !/zone|region/i.test(key))) return "seen";
+    const servers = serversOfVolume(world, volume).flatMap((service) => backendsOf(world, service));
+    if (servers.some((one) => this.interrupts(one))) return "seen";
+    const isNeeded = ({ workload }: { workload: LiveObject }): boolean =>
+      this.interrupts(workload) || mayStartPods(world, workload) || mayStoreInCluster(world, workload);
+    if (pluginsServing(world, driver).some((plugin) => plugin.role === "controller" && isNeeded(plugin))) return "seen";
+    // A driver that attaches nothing mounts a file server, and only a Secret may say which one.
+    return driver.includes("/") || needsSettling(world, driver) ? "unseen" : "none";
+  }
+
+  private interrupts(controller: LiveObject): boolean {
+    const { world, going, nodes } = this;
+    const isDeleted = (one: LiveObject): boolean => isKind(one, ...WORKLOAD_KINDS) && going.has(one);
+    return cached(
+      this.controllers,
       controller,
       () =>
-        ![controller, ...relatedWorkloadsOf(world, controller)].some(
-          (one) => isKind(one, ...WORKLOAD_KINDS) && going.has(one),
-        ) && !needsNodes(world, controller, nodes),
+        [controller, ...relatedWorkloadsOf(world, controller)].some(isDeleted) || needsNodes(world, controller, nodes),
     );
-  const controllersOf = (object: LiveObject): LiveObject[] => [
-    ...controllerFinalizers(object).flatMap((one) =>
-      workloadsNeededBy(world, object, one).map(({ workload }) => workload),
-    ),
-    ...publishersOf(world, object),
-  ];
-  const isForNodes = (object: LiveObject): boolean =>
-    isAutoscaled(world, object) || nodeOfMachine(world, object) !== undefined || mayWaitForNodes(world, object);
-  // An object is unreadable without its conversion webhook, which may run elsewhere than its controller.
-  const needsOnlyControllers = (object: LiveObject): boolean => {
-    const conversion = bodyOf(crdOf(world, object), KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
-    const service = findService(world, conversion);
-    return (
-      cloudIdOf(object) !== undefined &&
-      controllerFinalizers(object).every((one) => workloadsNeededBy(world, object, one).length > 0) &&
-      (service === undefined || backendsOf(world, service).every(isSafe))
-    );
-  };
-  const apart = groups.filter((group) => {
-    const { object, role } = group.root;
-    const isRecord = role === "reclaimed" && isCustom(object) && !isReclaimedKind(object);
-    const isInCloud =
-      group.members.length === 1 && role === "dependent" && !isForNodes(object) && needsOnlyControllers(object);
-    const takesLong = (isLoadBalancer(object) || isRecord || isInCloud) && controllerFinalizers(object).length > 0;
-    return takesLong && objectsOf(group).every((one) => controllersOf(one).every(isSafe));
-  });
-  return new Set(apart.map(({ root }) => root.object));
+  }
+
+  private evicts(object: LiveObject): boolean {
+    return isKind(object, ...WORKLOAD_KINDS) && nodesUnder(this.world, object).some((node) => this.nodes.has(node));
+  }
+
+  private stopsServerIn(namespace: string | undefined): boolean {
+    const stops = (): boolean => [...serversIn(this.world, namespace)].some((one) => this.evicts(one));
+    return namespace !== undefined && cached(this.namespaces, namespace, stops);
+  }
 }

@@ -53,7 +53,7 @@ function serversOf(world: World, sources: readonly (object | undefined)[], names
     );
 }
 
-function serversOfVolume(world: World, volume: LiveObject | undefined): LiveObject[] {
+export function serversOfVolume(world: World, volume: LiveObject | undefined): LiveObject[] {
   const { nfs, iscsi, csi } = bodyOf(volume, KIND.volume).spec ?? {};
   return serversOf(world, [nfs, iscsi, csi?.volumeAttributes]);
 }

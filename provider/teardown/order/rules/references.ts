@@ -1,10 +1,14 @@
 import { isKind } from "../../../objects/bodies";
 import { append, groupBy, reach } from "../../../objects/collections";
+import { coreKind } from "../../../objects/kind-table";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, type ApiKind, type LiveObject } from "../../../objects/object";
-import type { World } from "../../../objects/world";
+import { perNamespace, type World } from "../../../objects/world";
+import { backendsOf } from "../../../relations/admission/webhooks";
+import { cloudIdOf } from "../../../relations/cloud-ids";
 import { controllerFinalizers } from "../../../relations/finalizers";
-import { RBAC_KINDS } from "../../../relations/controllers/rbac";
+import { workloadsNeededBy, type NeededWorkload } from "../../../relations/controllers/controller";
+import { hasNamedRight, mayWatch, RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled } from "../../../relations/nodes";
 import { objectsNamedBy, storageNamedBy, waitsForUsers } from "../../../relations/references";
@@ -24,7 +28,7 @@ function customResourcesIn(scope: Scope): LiveObject[] {
 }
 
 /** What the object names, what those name in turn, and the workloads behind the Services among them. */
-function reachableFrom(world: World, user: LiveObject): LiveObject[] {
+export function reachableFrom(world: World, user: LiveObject): LiveObject[] {
   // A finalized object has a relation of its own, so the search ends there.
   const next = (one: LiveObject): readonly LiveObject[] => {
     if (isKind(one, KIND.service)) return withBackends(world, one);
@@ -55,6 +59,29 @@ export function* usersBeforeWhatTheyName(world: World, scope: Scope): Iterable<R
   }
 }
 
+/** The workloads that a finalizer can call, because a Service leads to them. */
+export const serversIn: (world: World, namespace: string | undefined) => ReadonlySet<LiveObject> = perNamespace(
+  (world, namespace) => new Set(world.allIn([namespace], KIND.service).flatMap((one) => backendsOf(world, one))),
+);
+
+/** Such a controller may clean up in a pod or a Job, which needs a node with room for it. */
+export function mayStartPods(world: World, controller: LiveObject): boolean {
+  return [
+    { group: "", resource: "pods", verbs: ["create"] },
+    { group: "batch", resource: "jobs", verbs: ["create"] },
+  ].some((right) => hasNamedRight(world, controller, right));
+}
+
+/** Whether a controller of the object could get at a pod or a claim beside it that no Service leads to. */
+function reachesPods(world: World, object: LiveObject): boolean {
+  const reaches = ({ workload }: NeededWorkload): boolean =>
+    mayStartPods(world, workload) || mayWatch(world, workload, coreKind(KIND.pod, true), object.namespace);
+  return controllerFinalizers(object).some((finalizer) => {
+    const likely = workloadsNeededBy(world, object, finalizer).filter(({ isLikely }) => isLikely);
+    return likely.length === 0 || likely.some(reaches);
+  });
+}
+
 /** A finalizer may call something that its object does not name, such as a project's default or a neighbour. */
 export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Relation> {
   const custom = customResourcesIn(scope);
@@ -67,7 +94,7 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
   const others = groups.filter((members) => !members.some((one) => isCustom(one) && isFinalized(one)));
   // A storage operator's finalizer may be waiting for claims to go, so only its neighbours that mount one go after it.
   const stateful = new Set(others.filter((members) => members.some((one) => claimsOf(world, one).length > 0)));
-  const neighbours = groupBy([...stateful].flat(), ({ namespace }) => namespace);
+  const neighbours = groupBy([...stateful], (members) => members.find((one) => one.namespace)?.namespace);
   // The finalizer of a controller's record of a load balancer calls only the cloud, which takes long.
   const hasBalancers = scope.objects.some(isLoadBalancer);
   const isRecordOfBalancer = (one: LiveObject): boolean => hasBalancers && balancersFollowedBy(world, one).length > 0;
@@ -81,8 +108,13 @@ export function* finalizedObjectsFirst(world: World, scope: Scope): Iterable<Rel
     strength: Strength.precaution,
   });
   yield first(users, others.filter((members) => !stateful.has(members) && !members.some(isFinalized)).flat());
-  for (const [namespace, local] of groupBy(users, (user) => user.namespace)) {
-    yield first(local, neighbours.get(namespace) ?? []);
+  // The finalizer of something in a cloud has no reason to call them.
+  const callers = users.filter((one) => neighbours.has(one.namespace ?? "") && cloudIdOf(one) === undefined);
+  for (const [namespace, local] of groupBy(callers, (user) => user.namespace)) {
+    const near = neighbours.get(namespace) ?? [];
+    const isCallable = (one: LiveObject): boolean => isCustom(one) || serversIn(world, namespace).has(one);
+    const callable = local.some((user) => reachesPods(world, user)) ? near : near.filter((all) => all.some(isCallable));
+    yield first(local, callable.flat());
   }
 }
 

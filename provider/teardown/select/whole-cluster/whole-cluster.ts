@@ -213,6 +213,7 @@ export class ClusterSelection implements Exceptions {
     return Object.entries(PHASES).map(([phase, evidence]) => ({
       roots: (byPhase.get(phase) ?? []).map(({ root }) => root.object),
       evidence,
+      isForNodes: ["clearing", "nodes", "node classes"].includes(phase),
     }));
   }
 

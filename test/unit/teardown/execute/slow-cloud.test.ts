@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { manifest, rule } from "../../../rig/manifests/basics";
+import { crd, manifest, rule } from "../../../rig/manifests/basics";
 import { loadBalancerService, service } from "../../../rig/manifests/networking";
 import { claimVolume } from "../../../rig/manifests/storage";
 import { deployment, statefulSet } from "../../../rig/manifests/workloads";
@@ -26,12 +26,14 @@ interface Scene {
   /** The nodes of the load balancer controller and of the CSI controller. */
   edgeOn?: string;
   csiOn?: string;
+  csiRules?: ReturnType<typeof rule>[];
   balancerSeconds?: number;
   more?: Objects;
 }
 
 /** Load balancers with a binding each, and a database whose disk is attached to the one launched node. */
-function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerSeconds = BALANCER, more = [] }: Scene) {
+function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerSeconds = BALANCER, ...scene }: Scene) {
+  const { csiRules = [], more = [] } = scene;
   const { pool, machine, node, all } = autoscaled();
   const edge = controller("edge", [
     rule("", ["services", "services/status"], "*"),
@@ -40,7 +42,7 @@ function slowCloud({ balancers = 1, edgeOn = "fixed", csiOn = "fixed", balancerS
   const containers = [{ name: "csi-attacher", image: "csi-attacher", args: [`--driver=${DRIVER}`] }];
   const [csi, ...rights] = controller(
     "csi",
-    [rule(["", "storage.k8s.io"], ["persistentvolumes", "volumeattachments"], "*")],
+    [rule(["", "storage.k8s.io"], ["persistentvolumes", "volumeattachments"], "*"), ...csiRules],
     { podSpec: { containers } },
   );
   const db = statefulSet({ name: "db", ...here, volumes: [claimVolume("data")] });
@@ -139,16 +141,72 @@ describe("one stuck object", () => {
     assert.equal(await deletesPool(), false);
   });
 
-  test("of an unknown operator holds up the nodes, and a neighbour's disk only until nothing else moves", async () => {
-    const goneAtBeside = async (namespace: string) => {
-      const more = [operatorOn("fixed"), withMetadata(database(), { namespace })];
-      const { cluster, drain, volume, pool } = slowCloud({ balancers: 0, more });
-      assert.equal((await drain({ volumes: "delete", external: "delete" })).result, "timeout");
-      assert.equal(cluster.timeOf(`delete ${idOf(pool)}`), undefined);
-      return cluster.goneAt.get(idOf(volume));
-    };
-    assert.ok((await goneAtBeside("other")) < DETACH + 5);
-    assert.ok((await goneAtBeside("shop")) < 30 + DETACH + 10);
+  /** When the pool and the database are deleted, in a run that the stuck object makes fail. */
+  const besideStuck = async (...more: Objects) => {
+    const { cluster, drain, db, pool } = slowCloud({ balancers: 0, more });
+    assert.equal((await drain({ volumes: "delete", external: "delete", timeoutSeconds: 200 })).result, "timeout");
+    const [poolAt, dbAt] = [pool, db].map((one) => cluster.timeOf(`delete ${idOf(one)}`));
+    return { poolAt, dbAt };
+  };
+  const server = (name: string, namespace: string, node: string) => {
+    const workload = deployment({ name, namespace });
+    return [workload, runningPodOf(workload, node), service({ name, namespace, spec: { selector: { app: name } } })];
+  };
+
+  test("that shows no cloud's id holds up the nodes only until nothing else moves", async () => {
+    const { poolAt } = await besideStuck(operatorOn("fixed"), database(), server("api", "other", "launched"));
+    assert.ok(poolAt >= 30 && poolAt < DETACH + 40, `${poolAt}`);
+  });
+
+  const jobs = controller("jobs", [rule("batch", "jobs", "create")]).slice(1);
+  const boundToAcme = (one) => (one.subjects ? { ...one, subjects: [{ ...one.subjects[0], name: "acme" }] } : one);
+  const calling = { ...database(), spec: { url: "http://api.other.svc:80" } };
+  const needingNodes: [string, Objects][] = [
+    ["its controller runs on them", [operatorOn("launched"), database()]],
+    ["its controller is not found", [database()]],
+    ["its controller may start a Job", [operatorOn("fixed"), jobs.map(boundToAcme), database()]],
+    ["they run a server that it names", [operatorOn("fixed"), calling, server("api", "other", "launched")]],
+    ["they run a server in its namespace", [operatorOn("fixed"), database(), server("api", "shop", "launched")]],
+  ];
+  for (const [why, more] of needingNodes)
+    test(`holds up the nodes for good if ${why}`, async () => {
+      assert.equal((await besideStuck(...more)).poolAt, undefined);
+    });
+
+  test("delays a neighbour with a claim only if its finalizer could call that", async () => {
+    const front = service({ name: "db", ...here, spec: { selector: { app: "db" } } });
+    const inCloud = { ...database(), status: { arn: "arn:aws:rds:us-east-1:111122223333:db:orders" } };
+    const dbAt = async (...more: Objects) => (await besideStuck(operatorOn("fixed"), ...more)).dbAt;
+    assert.ok((await dbAt(database())) < 5);
+    assert.ok((await dbAt(inCloud, front)) < 5);
+    assert.ok((await dbAt(withMetadata(database(), { namespace: "other" }), front)) < 5);
+    const delayed = await dbAt(database(), front);
+    assert.ok(delayed >= 30 && delayed < 40, `${delayed}`);
+  });
+});
+
+describe("a disk that is never deleted", () => {
+  const [claim, volume] = boundClaim("stuck");
+  const pinnedTo = (key: string, value: string) => {
+    const matchExpressions = [{ key, operator: "In", values: [value] }];
+    return { ...volume, spec: { nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } } } };
+  };
+  const poolAt = async (scene: Scene, ...changes: Objects) => {
+    const { cluster, drain, pool } = slowCloud({ balancers: 0, ...scene, more: [claim, volume, ...changes] });
+    assert.equal((await drain()).result, "timeout");
+    return cluster.timeOf(`delete ${idOf(pool)}`);
+  };
+
+  test("does not hold up the nodes, which wait only for what is attached to them", async () => {
+    const at = await poolAt({}, pinnedTo("topology.kubernetes.io/zone", "a"));
+    assert.ok(at >= DETACH && at < DETACH + 5, `${at}`);
+  });
+
+  test("holds up the nodes if its controller runs on them, or if its data may be on them", async () => {
+    const records = [crd({ group: "disks.io", kind: "Replica" })];
+    assert.equal(await poolAt({ csiOn: "launched" }), undefined);
+    assert.equal(await poolAt({}, pinnedTo("kubernetes.io/hostname", "launched")), undefined);
+    assert.equal(await poolAt({ csiRules: [rule("disks.io", "replicas", "*")] }, records), undefined);
   });
 });
 

@@ -117,13 +117,17 @@ describe("a finalized object", () => {
     assert.deepEqual(orderOf([first, second, others], [acme, child]).stages(first, second, ...others), [0, 0, 1, 1, 1]);
   });
 
-  test("does not hold up a workload with a claim in another namespace, for which it may be waiting", () => {
+  test("holds up a workload with a claim, for which it may be waiting, only if that is a neighbour that it can reach", () => {
     const pool = held(custom("Pool", "disks"));
     const [near, far] = ["shop", "blog"].map((namespace) =>
       deployment({ name: "db", namespace, volumes: [claimVolume("data")] }),
     );
     const claims = ["shop", "blog"].map((namespace) => claim({ name: "data", namespace }));
-    assert.deepEqual(orderOf([pool, near, far], [acme, claims]).stages(pool, far, near), [0, 0, 1]);
+    const stagesBeside = (...more) => orderOf([pool, near, far], [claims, ...more]).stages(pool, far, near);
+    const front = service({ name: "db", namespace: "shop", spec: { selector: { app: "db" } } });
+    const seesPods = controller("acme", [rule("acme.io", "*", WRITE), rule("", "pods", "list")]);
+    for (const more of [[acme, front], [seesPods]]) assert.deepEqual(stagesBeside(...more), [0, 0, 1]);
+    assert.deepEqual(stagesBeside(acme), [0, 0, 0]);
   });
 
   test("goes after an object that names it, and still before the rest", () => {

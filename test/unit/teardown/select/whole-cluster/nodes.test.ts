@@ -36,10 +36,10 @@ const hook = service({ name: "hook", namespace: "system", spec: { selector: { ap
 const webhook = webhookFor("acme", hook);
 
 describe("launched nodes", () => {
-  test("go from their pool, after all else, and their settings after them", () => {
+  test("go from their pool, after what may need them, and their settings after them", () => {
     const [spare, template] = [custom("Pool", "spare"), held(custom("Template", "small"))];
-    const { stages, reasons } = planOfDrain(EVERYTHING, cluster, spare, template, balancer, boundClaim("data"));
-    assert.deepEqual(stages, [["PersistentVolumeClaim shop/data", idOf(balancer)], ids(pool, spare), ids(template)]);
+    const { stages, reasons } = planOfDrain(EVERYTHING, cluster, spare, template, balancer);
+    assert.deepEqual(stages, [ids(balancer), ids(pool, spare), ids(template)]);
     assert.deepEqual(
       [reasons[idOf(spare)], reasons[idOf(node)]],
       ["would launch more nodes", "holds a machine that would outlive the cluster"],
