@@ -67,7 +67,7 @@ export abstract class TeardownComponent extends pulumi.ComponentResource {
     observeStack();
     // A ClusterGuard is the program's last line, so the engine would report the whole stack for its sake.
     if (!clusterKubeconfig) observeEngine();
-    // This empty dependency holds the registration back until the program's transforms can be observed at work on it.
+    // This empty dependency delays the registration until the program's transforms can be observed at work on it.
     const observed = observeAfterProgram().then(() => []);
     // Children wait for their parent's dependencies, and a ClusterGuard's backstop must not.
     const dependsOn = [

@@ -22,7 +22,7 @@ export interface OperatorGuardArgs extends TeardownArgs {
 }
 
 /**
- * Holds an operator and its CRDs until its custom resources, the objects that hold its finalizers, and all that they
+ * Holds an operator and its CRDs until its custom resources, the objects that have its finalizers, and all that they
  * own are gone.
  */
 export class OperatorGuard extends Guard {

@@ -163,7 +163,7 @@ export async function assertCreatable(
 ): Promise<void> {
   const { manifest, ref, sensitive } = object;
   const options = { fieldManager: owner.fieldManager, force: false, dryRun: "create", sensitive } as const;
-  // The old object still holds its name, its ports and addresses, and its share of the quota.
+  // The old object still has its name, its ports and addresses, and its share of the quota.
   const isInOwnWay = ({ failure, message }: ClusterError): boolean =>
     failure === "conflict" || /already allocated|exceeded quota/.test(message);
   await cluster.writer

@@ -195,9 +195,9 @@ export class Rollout {
   }
 
   private postponeUntilGone(step: ApplyStep, { finalizers }: LiveObject): void {
-    const held = finalizers.length > 0 ? `, held by ${finalizers.join(", ")}` : "";
+    const blockers = finalizers.length > 0 ? `, blocked by ${finalizers.join(", ")}` : "";
     this.unchecked.add(step.key);
-    this.postponed.set(step, `It is terminating${held}, and cannot be applied until it is gone`);
+    this.postponed.set(step, `It is terminating${blockers}, and cannot be applied until it is gone`);
   }
 
   private async awaitStart(): Promise<void> {

@@ -87,7 +87,7 @@ function defineProgram(name: string, onCommand: (verb: Verb, words: string[], fl
 /** For flags that kubectl has and we lack. */
 function hintFor(problem: string): string {
   if (problem.includes("unknown option '--dry-run")) return ". The plan command shows what delete would do.";
-  if (/unknown option '--(force|grace-period)/.test(problem)) return ". Nothing is forced: why shows what holds it.";
+  if (/unknown option '--(force|grace-period)/.test(problem)) return ". Nothing is forced: why shows what blocks it.";
   return "";
 }
 

@@ -17,7 +17,7 @@ const FLAGS = {
   csiDriver: { usage: "--csi-driver <name>", help: "the users of a CSI driver", problemOf: NAME_PROBLEMS.driver },
   apiGroup: { usage: "--api-group <group>", help: "the custom resources of a group", problemOf: NAME_PROBLEMS.group },
   crd: { usage: "--crd <name>", help: "the instances of a CRD", problemOf: NAME_PROBLEMS.crd },
-  finalizer: { usage: "--finalizer <name>", help: "whatever holds a finalizer", problemOf: NAME_PROBLEMS.finalizer },
+  finalizer: { usage: "--finalizer <name>", help: "whatever has a finalizer", problemOf: NAME_PROBLEMS.finalizer },
   ingressClass: { usage: "--ingress-class <name>", help: "the Ingresses of a class", problemOf: NAME_PROBLEMS.class },
   gatewayClass: { usage: "--gateway-class <name>", help: "the Gateways of a class", problemOf: NAME_PROBLEMS.class },
   loadBalancerClass: {

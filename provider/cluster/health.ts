@@ -7,7 +7,7 @@ import { judgeError, statusText } from "./errors/status-errors";
 const STARTUP_MS = 15_000;
 
 /**
- * Tells a server that is down from one request that fails, and holds requests back during an outage. A restarted
+ * Tells a server that is down from one request that fails, and delays requests during an outage. A restarted
  * server listens before it is ready, and meanwhile denies what RBAC allows and leaves kinds out of discovery.
  */
 export class Health {

@@ -93,7 +93,7 @@ interface UsersTarget {
   served?: Partial<Served>;
   /** The objects of the controllers' installs, from which what they serve is inferred. */
   install?: readonly ObjectRef[];
-  /** Objects of `install` that hold the controller's own finalizer are deleted. */
+  /** Objects of `install` that have the controller's own finalizer are deleted. */
   drainInstall?: boolean;
   /** What the stack retains or protects. `drainInstall` spares these. */
   retained?: readonly TargetRef[];

@@ -196,11 +196,11 @@ export class Redactor {
 }
 
 /** What a value is judged by. In a pair such as a variable or an attribute, that is the name that the pair gives it. */
-function fieldOf(key: string, holder: Record<string, unknown>, holderField: string): string {
-  const name = holder.name ?? holder.key;
+function fieldOf(key: string, parent: Record<string, unknown>, parentField: string): string {
+  const name = parent.name ?? parent.key;
   if (key === "value" && typeof name === "string") return `=${name}`;
-  if (key === "key" && "value" in holder) return "attribute";
-  return holderField === "entries" ? `entries.${key}` : key;
+  if (key === "key" && "value" in parent) return "attribute";
+  return parentField === "entries" ? `entries.${key}` : key;
 }
 
 /** Arguments and parameters name classes, controllers, drivers and pools that need not exist as objects. */

@@ -106,7 +106,7 @@ describe("draining", { concurrency: 6 }, () => {
     const options = { ...DELETE, skipsPatience: true };
     const guarded = await runEngine(rig, { install: refsOf(operator.manifests) }, options);
     assertResult(guarded, "refused", "in-use");
-    assert.match(guarded.message, /Secret suspect\/held holds finalizer [^]*only marks/);
+    assert.match(guarded.message, /Secret suspect\/held has finalizer [^]*only marks/);
     assertResult(await runEngine(rig, named(operator.manifests), options), "refused", "in-use");
     await assertAlive(rig, held);
   });

@@ -200,7 +200,7 @@ describe("applying a set", { concurrency: true }, () => {
     await rig.api.delete(object);
     assert.deepEqual((await set.drift()).restore, ["ConfigMap going/a"]);
     const applying = set.apply([object]);
-    await until(() => /terminating, held by example.com\/hold/.test(set.said()));
+    await until(() => /terminating, blocked by example.com\/hold/.test(set.said()));
     await rig.api.patch(object, { metadata: { finalizers: null } });
     await applying;
     assert.notEqual((await rig.api.get(object)).metadata.uid, old.metadata.uid);

@@ -1,4 +1,4 @@
-/** What the API server holds against one field of a write. It has no value of the field in it. */
+/** What the API server finds wrong with one field of a write. It has no value of the field in it. */
 export type FieldProblem =
   { type: "conflict"; field: string; manager: string } | { type: "immutable" | "invalid"; field: string };
 

@@ -134,7 +134,7 @@ function weigh(world: World, writer: Candidate, object: LiveObject, finalizer?: 
       telling(statusFit),
       telling(fit),
       Number(hasDomain && isForeign(object, finalizer)),
-      // An operator and a dashboard may both hold either of these two rights.
+      // An operator and a dashboard may both have either of these two rights.
       right === Right.group ? Right.named : right,
     ],
     weakSigns: [

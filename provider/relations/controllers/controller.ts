@@ -51,7 +51,7 @@ function isRival(world: World, best: Weighed, other: Weighed, managers: readonly
   return isBestUnlikely && !writesUnderOwnName(world, other.workload);
 }
 
-/** RBAC is one sign. The second is a field manager, a name, or a right that no other workload holds. */
+/** RBAC is one sign. The second is a field manager, a name, or a right that no other workload has. */
 function hasSecondSign(
   world: World,
   object: LiveObject,
@@ -111,7 +111,7 @@ export function controllerOf(world: World, object: LiveObject, finalizer?: strin
       const workloads = contenders.map(({ workload }) => workload);
       return { workloads, grade, candidates, contenders, best, ties, runnersUp: [] };
     };
-    // A GitOps tool holds a wildcard, so its second sign is the name that its profile gives its controller.
+    // A GitOps tool has a wildcard, so its second sign is the name that its profile gives its controller.
     const isOwnFinalizer = finalizer !== undefined && !isForeign(object, finalizer);
     const named = candidates.filter(
       ({ workload }) => isOwnFinalizer && gitOpsControllersOf(world, object).includes(workload),
@@ -131,7 +131,7 @@ export function controllerOf(world: World, object: LiveObject, finalizer?: strin
     const deleted = managersFor(object, finalizer)
       .map((manager) => (best.fit === Fit.name ? undefined : traceOfDeleted(world, manager, home)))
       .find((trace) => trace !== undefined);
-    // Its right is one that any user of the API may hold, and some other program writes the status.
+    // Its right is one that any user of the API may have, and some other program writes the status.
     const isMereUser =
       best.fit < (best.right === Right.wildcard ? Fit.part : Fit.project) &&
       best.right <= Right.named &&
@@ -166,7 +166,7 @@ export function possibleControllersOf(world: World, object: LiveObject, finalize
 export function controllersOfGroup(world: World, object: LiveObject): LiveObject[] {
   const { best, contenders } = controllerOf(world, object);
   if (best === undefined || (best.right < Right.group && !best.isNamesake)) return [];
-  // Every GitOps tool holds a wildcard too, which makes it no rival of a workload that is named after the project.
+  // Every GitOps tool has a wildcard too, which makes it no rival of a workload that is named after the project.
   return contenders
     .filter(({ right, isNamesake }) => right > Right.wildcard || isNamesake)
     .map(({ workload }) => workload);

@@ -9,7 +9,7 @@ import { isNamedAfter } from "./domains";
 
 export const RBAC_KINDS: readonly string[] = [KIND.role, KIND.clusterRole, KIND.roleBinding, KIND.clusterRoleBinding];
 
-/** One binding of a workload's account. It holds in the binding's namespace, or everywhere. */
+/** One binding of a workload's account. It applies in the binding's namespace, or everywhere. */
 export interface Grant {
   binding: LiveObject;
   role: LiveObject | undefined;
@@ -180,7 +180,7 @@ export function mayBeServedFromOutside(world: World, kind: ApiKind): boolean {
   return grantsOfUsers(world).some((grant) => rightIn(grant, kind) === Right.subresource);
 }
 
-/** The workload's grants that hold in that namespace, or at cluster scope. */
+/** The workload's grants that apply in that namespace, or at cluster scope. */
 export function grantsIn(world: World, workload: LiveObject, namespace: string | undefined): Grant[] {
   return distinct(["", namespace]).flatMap((place) => grantsByPlace(world, workload).get(place) ?? []);
 }

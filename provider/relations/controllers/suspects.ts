@@ -105,7 +105,7 @@ function isSurelyUninstalled(world: World, object: LiveObject, finalizer: string
 }
 
 /**
- * An operator holds every right that it hands to the controllers that it makes. So once such a controller is deleted,
+ * An operator has every right that it hands to the controllers that it makes. So once such a controller is deleted,
  * only the plainer right of its idle account shows that the operator is not the one to blame.
  */
 function isOutranked(world: World, object: LiveObject, workload: LiveObject, idle: Grant | undefined): boolean {

@@ -59,10 +59,10 @@ function namedDriver(world: World, workload: LiveObject): Identity | undefined {
 function identifyNodePlugin(world: World, workload: LiveObject, folders: string[]): Identity {
   const known = knownDrivers(world);
   const exact = folders.find((folder) => known.includes(folder));
-  if (exact !== undefined) return { driver: exact, evidence: "it holds the driver's kubelet plugin path" };
+  if (exact !== undefined) return { driver: exact, evidence: "it mounts the driver's kubelet plugin path" };
   const named = namedDriver(world, workload);
   if (named !== undefined) return named;
-  const evidence = `it holds the kubelet plugin path ${folders.join(", ")}`;
+  const evidence = `it mounts the kubelet plugin path ${folders.join(", ")}`;
   // A dotted folder is a driver's whole name; a short one only hints at it.
   const dotted = folders.find((folder) => folder.includes("."));
   const words = folders.flatMap(wordsIn);

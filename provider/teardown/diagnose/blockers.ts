@@ -147,7 +147,7 @@ function inProgress({ world, now }: DiagnosisInput, object: LiveObject): RootBlo
   const isDeleted = isTerminating(object);
   const [denying] = isDeleted ? [] : policiesOver(world, object, "DELETE");
   const finalizers =
-    isDeleted && object.finalizers.length > 0 ? `is held by finalizer ${listed(object.finalizers)}` : "";
+    isDeleted && object.finalizers.length > 0 ? `is blocked by finalizer ${listed(object.finalizers)}` : "";
   const key = `progress ${isDeleted} ${denying?.policy.name} ${finalizers}`;
   return rooted(isDeleted ? finalizers : "has not been deleted yet", key, ([first], evidence): Verdict => {
     const quoted = quotedRefusal(world, [...evidence.around, ...evidence.reports]);
@@ -179,7 +179,7 @@ function judgeControlPlane(object: LiveObject, { around, specFinalizers }: Evide
     cause:
       protections.length > 0
         ? `Kubernetes protects ${nameOf(object)} while it is in use`
-        : `Nothing visible holds ${nameOf(object)}, and Kubernetes has yet to remove it`,
+        : `Nothing visible blocks ${nameOf(object)}, and Kubernetes has yet to remove it`,
     notes: around.map(({ text }) => text),
     advice: protections.length > 0 ? protections.map((problem) => ({ text: `${capitalized(problem)}.` })) : [{ text }],
   };

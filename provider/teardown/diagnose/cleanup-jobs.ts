@@ -125,7 +125,7 @@ export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Bl
     return rooted(text, root.key, judge, via);
   });
   if (hooks.length > 0) return hooks;
-  const cause = `No hook holds ${release}, so Helm was probably interrupted, or is waiting for the release's objects`;
+  const cause = `No hook blocks ${release}, so Helm was probably interrupted, or is waiting for the release's objects`;
   return [
     rooted(text, `uninstall ${record.uid}`, () => ({
       code: "uninstall-unfinished",

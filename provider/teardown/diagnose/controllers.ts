@@ -113,7 +113,7 @@ export function controllerBlocker(input: DiagnosisInput, object: LiveObject, fin
     isOlder,
     ...reasons,
   ].join(" ");
-  return rooted(`is held by finalizer ${finalizer}`, key, (objects, evidence) => {
+  return rooted(`is blocked by finalizer ${finalizer}`, key, (objects, evidence) => {
     const verdict = judgeFinalizer(input, objects, finalizer, evidence);
     return isOlder ? judgeOlderThanCrd(world, objects[0], verdict) : verdict;
   });

@@ -141,7 +141,7 @@ function findingOf(input: DiagnosisInput, path: BlockerPath): Finding {
     code,
     cause,
     certainty,
-    notes: [...quotes, ...notes, ...(unshown.length > 0 ? [`This cause also holds ${listed(unshown)}.`] : [])],
+    notes: [...quotes, ...notes, ...(unshown.length > 0 ? [`This cause also blocks ${listed(unshown)}.`] : [])],
     advice,
   };
 }

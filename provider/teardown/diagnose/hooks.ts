@@ -79,7 +79,7 @@ export async function diagnoseHook(
       });
     }
     case "not-replaced": {
-      const advice = [{ text: "See what holds that object with k8s-teardown why." }];
+      const advice = [{ text: "See what blocks that object with k8s-teardown why." }];
       return finding("cannot be started", {
         cause: "An earlier object under the hook's name has not gone yet",
         advice,

@@ -116,11 +116,11 @@ function conditionReport(object: LiveObject, condition: Fields): Report[] {
   const status =
     typeof condition.status === "boolean" ? (condition.status ? "True" : "False") : textOf(condition.status);
   // Some controllers write no status field: the condition is true for as long as it is listed.
-  const holds = status === "" || status === "True";
-  const isBad = BAD_WHEN_TRUE.test(type) ? holds : BAD_WHEN_FALSE.test(type) && !holds;
+  const isTrue = status === "" || status === "True";
+  const isBad = BAD_WHEN_TRUE.test(type) ? isTrue : BAD_WHEN_FALSE.test(type) && !isTrue;
   const isAboutDeletion = !BAD_WHEN_TRUE.test(type) && ABOUT_DELETION.test(`${type} ${reason}`);
   if (reason + message === "" || !(isBad || isAboutDeletion || status === "")) return [];
-  const said = toneOf(`${holds ? type : ""} ${reason} ${message}`);
+  const said = toneOf(`${isTrue ? type : ""} ${reason} ${message}`);
   // Ready=False with reason Deleting is what a healthy deletion looks like.
   const tone = isBad && !isAboutDeletion ? "failure" : said;
   const changedAt = timeOf(condition.lastTransitionTime) ?? 0;

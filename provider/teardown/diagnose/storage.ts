@@ -43,7 +43,7 @@ export function isStorageFinalizer(finalizer: string): boolean {
   return isCsiFinalizer(finalizer) || finalizer.startsWith("snapshot.storage.kubernetes.io/");
 }
 
-/** Any scheduled pod that names the claim holds it, a finished one too. */
+/** Any scheduled pod that names the claim blocks it, a finished one too. */
 function podsPinning(world: World, claim: LiveObject): LiveObject[] {
   return podsUsing(world, claim).filter((pod) => nodeOf(pod) !== undefined);
 }
@@ -79,7 +79,7 @@ function judgePins(world: World, pods: readonly LiveObject[], finished: boolean)
     const text = "Delete the finished pod. Its log goes with it:";
     return {
       code: "claim-pinned",
-      cause: `${names} ${isOne ? "has" : "have"} finished, but even a finished pod holds its claims`,
+      cause: `${names} ${isOne ? "has" : "have"} finished, but even a finished pod blocks its claims`,
       advice: pods.slice(0, MAX_COMMANDS).map((pod) => kubectlOn(text, "delete", pod)),
     };
   }
@@ -108,7 +108,7 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
     return pluginBlockers(input, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
   }
   const finalizers = isTerminating(backing) ? backing.finalizers.filter(isCsiFinalizer) : [];
-  return finalizers.length === 0 ? [] : pluginBlockers(input, `is held by finalizer ${listed(finalizers)}`, backing);
+  return finalizers.length === 0 ? [] : pluginBlockers(input, `is blocked by finalizer ${listed(finalizers)}`, backing);
 }
 
 export function backingStatus(world: World, backing: LiveObject): Status {

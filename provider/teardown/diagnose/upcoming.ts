@@ -1,4 +1,4 @@
-// What will hold a deletion next. Without this, the user repairs one cause, waits, and only then hears of the next.
+// What will block a deletion next. Without this, the user repairs one cause, waits, and only then hears of the next.
 import { isKind } from "../../objects/bodies";
 import { groupBy, reach, sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";

@@ -15,11 +15,11 @@ export interface BlockerPath {
   root: RootCause;
   /** From the top down. Each level has one step for each object. */
   levels: (readonly [PathStep, ...PathStep[]])[];
-  /** Every top object that this cause holds, by whichever path. */
+  /** Every top object that this cause blocks, by whichever path. */
   tops: readonly LiveObject[];
 }
 
-/** Follows what holds each object down to the root causes, by the shortest path from an object that holds no other. */
+/** Follows what blocks each object down to the root causes, by the shortest path from an object that blocks no other. */
 export function walk(input: DiagnosisInput, objects: readonly LiveObject[]): BlockerPath[] {
   const blockers = new Map<LiveObject, ReturnType<typeof blockersOf>>();
   const waiters = new Map<LiveObject, LiveObject[]>();

@@ -90,7 +90,7 @@ export function decide(situation: Situation): LoopStep {
     const writes = isScan ? due : due.filter(({ step }) => step === "delete-child" || step === "finish-foreground");
     const roots = new Set(givingWay.map(({ root }) => root));
     const early = writes.flatMap(({ member }) => (roots.has(member) ? toRef(member.object) : []));
-    const text = `Nothing was moving, so what only a guess held back goes now: ${listed(early.map(nameOf))}.`;
+    const text = `Nothing was moving, so what only a guess delayed goes now: ${listed(early.map(nameOf))}.`;
     if (early.length > 0) notices.push({ code: "gave-way", text });
     return decided({ type: "write", writes, next: writes.length < due.length ? "scan" : "poll" });
   }

@@ -15,7 +15,7 @@ export const Strength = {
   service: 3,
   /** An annotation that says so. */
   declared: 4,
-  /** Kubernetes itself would delete or hold the one with the other. */
+  /** Kubernetes itself would delete the one with the other, or wait for it. */
   structure: 5,
 } as const;
 

@@ -109,7 +109,7 @@ export function skippedHooksWarning(
     ? inOrder(world, target.hooks).map(({ object }) => object)
     : targets.filter((metadata) => isPreDeleteHook({ metadata })).map(toRef);
   const jobsFirst = hooks.toSorted((a, b) => Number(runsToCompletion(b)) - Number(runsToCompletion(a)));
-  const text = `These pre-delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may hold the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
+  const text = `These pre-delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may block the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
   return hooks.length === 0 ? undefined : { code: "hooks-skipped", text, objects: jobsFirst };
 }
 

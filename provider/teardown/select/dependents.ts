@@ -157,7 +157,7 @@ function addTerminating(context: Context, { object, reason, weak }: Dependent): 
     builder.ignored.add(object.uid);
     return;
   }
-  // A sign is reason to wait for the object, but not to delete what holds it up, such as the pods that mount a claim.
+  // A sign is reason to wait for the object, but not to delete what blocks it, such as the pods that mount a claim.
   const isOnlyAwaited = weak === "refuse" || weak === "warn";
   if (top !== object && !isOnlyAwaited)
     builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` });

@@ -66,7 +66,7 @@ export class ReleasingParents implements Gate {
       const advice = [{ text: `Delete ${nameOf(parent)} yourself, or remove its finalizer. Then retry.` }];
       const code = error?.failure === "forbidden" ? "access-denied" : "request-failed";
       const cause = error?.message ?? "Its finalizer keeps being put back";
-      return findingAbout([parent], "would hold up the cluster's destroy", { code, cause, advice });
+      return findingAbout([parent], "would block the cluster's destroy", { code, cause, advice });
     });
     if (findings.length > 0) return { delaysEnd: true, ...(isScan && { end: { result: "blocked", findings } }) };
     const write = async (): Promise<void> => void (await Promise.all(parents.map((one) => this.release(plan, one))));

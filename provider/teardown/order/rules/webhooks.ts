@@ -49,7 +49,7 @@ export function* configurationsBeforeBackends(world: World, scope: Scope): Itera
     yield {
       users: [apiService],
       needed: scope.of(KIND.namespace),
-      evidence: "an APIService that does not answer holds every namespace",
+      evidence: "an APIService that does not answer blocks every namespace",
       strength: Strength.support,
     };
   }

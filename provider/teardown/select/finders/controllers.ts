@@ -82,7 +82,7 @@ function byFinalizer(world: World, spec: Controllers, object: LiveObject, finali
   const isOnlyMarked = isMark(world, object, finalizer, ours, goes);
   const isProven =
     grade === "proof" && isOursAlone(spec, workloads) && (isOnlyMarked || classAgreesWith(world, object, finalizer));
-  const reason = `holds finalizer ${finalizer}, which ${nameOf(ours)} ${isProven ? "serves" : "seems to serve"}`;
+  const reason = `has finalizer ${finalizer}, which ${nameOf(ours)} ${isProven ? "serves" : "seems to serve"}`;
   if (isProven && !isOnlyMarked) return { object, reason };
   const successor = successorOf(world, object, finalizer, goes);
   if (successor !== undefined) return { object, reason: `${reason}, as may ${successor}`, weak: "warn" };

@@ -24,7 +24,7 @@ export const finalizers: DependentFinder<readonly string[]> = {
       // Naming a finalizer is no consent to delete other people's objects along with their namespace.
       const isOccupied = isKind(object, KIND.namespace) && contentsOf(world, object).length > 0;
       const own = isOccupied ? undefined : finalizers.find((one) => !isBystanderFinalizer(world, one));
-      const reason = `holds finalizer ${own ?? finalizers[0]}`;
+      const reason = `has finalizer ${own ?? finalizers[0]}`;
       yield own === undefined ? { object, reason, weak: "refuse", isMarkedFor } : { object, reason };
     }
   },

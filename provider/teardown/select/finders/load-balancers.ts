@@ -104,12 +104,11 @@ function* classlessIngress(world: World, object: LiveObject, names: readonly str
   const reason = `has no class${signs.length === 0 ? "" : `, and ${signs.join(", and ")}`}`;
   if (signs.length > 1) yield { object, reason };
   else if (signs.length === 1) yield { object, reason, weak: hasFinalizer ? "refuse" : "warn" };
-  else if (hasFinalizer) yield { object, reason: `${reason}, and holds a controller's finalizer`, weak: "warn" };
+  else if (hasFinalizer) yield { object, reason: `${reason}, and has a controller's finalizer`, weak: "warn" };
 }
 
 /** An annotation can ask for a load balancer in place of a class. The finalizer is then the only sign of whose it is. */
 function* classlessService(object: LiveObject, names: readonly string[]): Iterable<Dependent> {
   const finalizer = controllerFinalizers(object).find((one) => names.some((name) => domainOf(name) === domainOf(one)));
-  if (finalizer !== undefined)
-    yield { object, reason: `has no class, and holds finalizer ${finalizer}`, weak: "refuse" };
+  if (finalizer !== undefined) yield { object, reason: `has no class, and has finalizer ${finalizer}`, weak: "refuse" };
 }

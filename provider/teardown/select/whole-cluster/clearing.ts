@@ -93,10 +93,10 @@ export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shu
     } else if (finalizer === undefined || roleOf(world, object) !== undefined) {
       continue;
     } else if (shutdown.stopsAll(finalizersOf(world, object))) {
-      yield { object, reason: `goes with the stack, and holds finalizer ${finalizer}, whose controller stops` };
+      yield { object, reason: `goes with the stack, and has finalizer ${finalizer}, whose controller stops` };
     } else if (!stack.owns(object) && !isDeletionPending(world, object)) {
       // Pulumi does not know of the object, and may delete its controller first.
-      yield { object, reason: `holds finalizer ${finalizer}, and would hold a namespace or CRD of the stack` };
+      yield { object, reason: `has finalizer ${finalizer}, and would block a namespace or CRD of the stack` };
     }
   }
 }

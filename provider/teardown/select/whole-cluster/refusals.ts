@@ -27,7 +27,7 @@ export function external(object: LiveObject, finalizer: string, outside: Outside
     },
   ];
   const decision: Decision = { policy: "external", key, choices: ["keep", "delete"], ...outside };
-  return { code: "external", object, text: `holds finalizer ${finalizer}`, cause, advice, decision };
+  return { code: "external", object, text: `has finalizer ${finalizer}`, cause, advice, decision };
 }
 
 /** The object is never deleted here, so all that the user can do is to accept that something outside stays. */

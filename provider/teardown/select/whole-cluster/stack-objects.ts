@@ -9,7 +9,7 @@ import { managingStackOf } from "../../../relations/gitops/managers";
 import { ownerChain, sparesChildren, withAncestors, withDescendants } from "../../../relations/owners";
 import { claimsOf, dataOf } from "../../../relations/storage/volumes";
 
-/** The live objects of the stack that is being destroyed. That stack may hold objects of other clusters too. */
+/** The live objects of the stack that is being destroyed. That stack may have objects of other clusters too. */
 export class LiveStack {
   /** Pulumi deletes these as soon as the guard has returned. */
   readonly deleted: ReadonlySet<LiveObject>;

@@ -74,7 +74,7 @@ test("10,000 like objects are one finding and one status entry", async () => {
     [
       [
         [0, "has been terminating for 14m"],
-        [9999, "is held by finalizer a.io/x"],
+        [9999, "is blocked by finalizer a.io/x"],
       ],
       [],
     ],

@@ -77,7 +77,7 @@ describe("a served object that an unserved one owns", () => {
   const owner = custom("App.apps.io", "owner");
   const user = widget("a", "shop", "acme.io", ownedBy(owner));
 
-  test("is left to go with its CRD, unless it or a served child holds a finalizer", () => {
+  test("is left to go with its CRD, unless it or a served child has a finalizer", () => {
     const held = finalized(widget("b", "shop", "acme.io", ownedBy(user)), "acme.io/cleanup");
     assert.deepEqual(fatesOf(WIDGETS, [definition, owner, user]), ["leave Widget shop/a"]);
     assert.deepEqual(fatesOf(WIDGETS, [definition, owner, user, held]), ["delete Widget shop/a"]);

@@ -136,7 +136,7 @@ test("a pattern selects no built-in kind, and a finalizer's name only its holder
   );
   assert.deepEqual(
     holders,
-    ["Ingress shop/web", "Service shop/web", "Widget shop/a"].map((name) => `${name} holds finalizer acme.io/cleanup`),
+    ["Ingress shop/web", "Service shop/web", "Widget shop/a"].map((name) => `${name} has finalizer acme.io/cleanup`),
   );
   assert.deepEqual(dependentsOf(world, [{ finalizers: ["other.io/*"], drivers: ["other.io"] }]), []);
 });

@@ -53,13 +53,13 @@ describe("an Ingress with no class", () => {
       assert.deepEqual(fates(ingressClass("edge", true), ...objects), ["delete Ingress shop/web"]);
   });
 
-  test("is refused on one sign if it holds a finalizer, and noted on none", () => {
+  test("is refused on one sign if it has a finalizer, and noted on none", () => {
     const heldBy = (finalizer: string) => written(old, { finalizers: { [finalizer]: "manager" } });
     const both = [ingressClass("other"), ingressClass("edge")];
     assert.deepEqual(fates(both, heldBy("edge.io/cleanup")), ["refuse Ingress shop/web"]);
     assert.deepEqual(fates(both, heldBy("cloud.io/cleanup")), ["leave Ingress shop/web"]);
     const { left } = planOf(classes({ ingress: ["edge"] }), CONSENT, both, heldBy("cloud.io/cleanup")).plan;
-    assert.match(left[0].reason, /^it has no class, and holds a controller's finalizer/);
+    assert.match(left[0].reason, /^it has no class, and has a controller's finalizer/);
   });
 
   test("is deleted by a guard that names no class", () => {

@@ -35,7 +35,7 @@ const mounting = (...owners: KubeObject[]) =>
 describe("a custom resource that another project's object owns", () => {
   const owners = [database, service({ name: "web", ...SHOP }), ingress({ name: "web", ...SHOP })];
   for (const owner of owners) {
-    test(`is left to its CRD under a ${owner.kind}, or deleted alone if it holds a finalizer`, () => {
+    test(`is left to its CRD under a ${owner.kind}, or deleted alone if it has a finalizer`, () => {
       const objects = [owner, disk("data", "disk.io", ownedBy(owner))];
       assert.deepEqual(fatesOf(WIDGETS, [...objects, childOf(owner)]), ["leave Widget shop/a"]);
       assert.deepEqual(membersOf(WIDGETS, [...objects, held(childOf(owner))]), [["Widget shop/a"]]);

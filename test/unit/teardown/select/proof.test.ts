@@ -220,7 +220,7 @@ describe("an object with a finalizer", () => {
     const install = program("blue", "status");
     const planWith = (...others: Objects) =>
       planOf(guardOf(install), CONSENT, install, heldBy("manager"), ...others).plan;
-    assert.equal(planWith().groups[0].root.reason, `holds finalizer ${CLEANUP}, which Deployment system/blue serves`);
+    assert.equal(planWith().groups[0].root.reason, `has finalizer ${CLEANUP}, which Deployment system/blue serves`);
     assert.match(
       planWith(program("green", "status"), heldBy("green", widget("b"))).left[0].reason,
       /blue seems to serve, as may Deployment system\/green/,
