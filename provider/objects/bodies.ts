@@ -102,6 +102,12 @@ export function bodyOf<Key extends keyof AnyBodies>(
   return (object !== undefined && isKind(object, ...keys) ? object.body : undefined) ?? {};
 }
 
+/** One of the conditions in the status of a built-in object. */
+export function conditionOf(object: LiveObject, type: string): Wire<k8s.V1Condition> | undefined {
+  const { status } = (object.body ?? {}) as Wire<{ status: { conditions: k8s.V1Condition[] } }>;
+  return status?.conditions?.find((condition) => condition.type === type);
+}
+
 export function isKind(kind: GroupKind, ...keys: readonly string[]): boolean {
   return keys.includes(kindKey(kind));
 }

@@ -82,6 +82,12 @@ export type ListFailureCause =
   | { type: "not-served" }
   | { type: "failed" };
 
+/** The failure of a kind whose CRD exists, although the API server does not serve it. */
+export function notServed(crdName: string, kind: string | undefined, why: string): ListFailure {
+  const reason = `cannot list ${crdName}: ${why}`;
+  return { group: groupOfCrd(crdName), kind, listedIn: [], denied: false, cause: { type: "not-served" }, reason };
+}
+
 /** What Kubernetes accepts as a namespace's name: a DNS label. */
 export const NAMESPACE_NAME = /^[a-z\d](?:[a-z\d-]{0,61}[a-z\d])?$/;
 

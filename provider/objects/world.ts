@@ -1,7 +1,7 @@
 import { append, cached, distinct, groupBy, sortedBy } from "./collections";
 import { FULL_COVERAGE, NotRead, type Coverage } from "./coverage";
 import { KindTable } from "./kind-table";
-import { isCustom } from "./kinds";
+import { isCustom, parseKindKey } from "./kinds";
 import {
   kindKey,
   refKey,
@@ -166,6 +166,11 @@ export class World {
         (listFailure.kind === undefined ? this.kindOf({ group, kind }) === undefined : listFailure.kind === kind) &&
         (namespace === undefined || !listFailure.listedIn.includes(namespace)),
     );
+  }
+
+  /** Whether every object of these kinds is known, in one namespace or in all. */
+  canList(keys: readonly string[], namespace?: string): boolean {
+    return keys.every((key) => this.listFailureFor(parseKindKey(key), namespace) === undefined);
   }
 
   /** What keeps us from knowing whether that name exists. */

@@ -1,4 +1,4 @@
-import { bodyOf, isKind } from "../objects/bodies";
+import { conditionOf, isKind } from "../objects/bodies";
 import { groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, resourceName, type ApiKind, type GroupKind, type LiveObject } from "../objects/object";
@@ -39,8 +39,7 @@ export function hidesInstances(world: World, crd: LiveObject): boolean {
 }
 
 export function isEstablished(crd: LiveObject): boolean {
-  const conditions = bodyOf(crd, KIND.crd).status?.conditions;
-  return conditions?.some(({ type, status }) => type === "Established" && status === "True") ?? false;
+  return conditionOf(crd, "Established")?.status === "True";
 }
 
 /** What Kubernetes, leader election and injecting controllers keep putting back. It goes with its namespace. */

@@ -30,3 +30,7 @@ export function controllerFinalizers(object: LiveObject): string[] {
 export function isCsiFinalizer(finalizer: string): boolean {
   return /^external-(attacher\/|provisioner\.volume\.kubernetes\.io\/)/.test(finalizer);
 }
+
+export function isSnapshotFinalizer(finalizer: string): boolean {
+  return finalizer.startsWith("snapshot.storage.kubernetes.io/");
+}

@@ -1,7 +1,15 @@
-import { bodyOf, isKind, type Container, type PodSpec, type PodTemplate, type WorkloadBody } from "../objects/bodies";
+import {
+  bodyOf,
+  conditionOf,
+  isKind,
+  type Container,
+  type PodSpec,
+  type PodTemplate,
+  type WorkloadBody,
+} from "../objects/bodies";
 import { groupBy, reach, sortedByName } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { isTerminating, kindKey, type LiveObject } from "../objects/object";
+import { isTerminating, kindKey, type GroupKind, type LiveObject } from "../objects/object";
 import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { livingOwners } from "./owners";
 
@@ -95,6 +103,18 @@ export function isRunning(pod: LiveObject): boolean {
 export function isFinished(pod: LiveObject): boolean {
   const phase = bodyOf(pod, KIND.pod).status?.phase;
   return phase === "Succeeded" || phase === "Failed";
+}
+
+export function runsToCompletion(ref: GroupKind): boolean {
+  return isKind(ref, KIND.job, KIND.pod);
+}
+
+/** How a Job or a Pod has ended. As for a hook in Helm, an object of any other kind has succeeded once it exists. */
+export function resultOf(object: LiveObject): "running" | "succeeded" | "failed" {
+  const phase = bodyOf(object, KIND.pod).status?.phase;
+  const has = (type: string): boolean => conditionOf(object, type)?.status === "True";
+  if (!runsToCompletion(object) || phase === "Succeeded" || has("Complete")) return "succeeded";
+  return phase === "Failed" || has("Failed") ? "failed" : "running";
 }
 
 /** Why the pod does not start: no node takes it, or a container fails with a reason such as CrashLoopBackOff. */

@@ -1,7 +1,7 @@
 // Which admission webhooks and policies stand between a request and an object.
 import { bodyOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
 import { cached } from "../../objects/collections";
-import { KIND, parseKindKey } from "../../objects/kinds";
+import { KIND } from "../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
 import { perWorld, type World } from "../../objects/world";
@@ -32,8 +32,7 @@ const deadByKind = perWorld(() => new Map<string, Registration[]>());
 
 /** Why the Service cannot answer, if the cluster shows that it cannot. */
 export function backendOutage(world: World, ref: ServiceRef | null | undefined): string | undefined {
-  if (!ref || [KIND.service, KIND.pod].some((key) => world.listFailureFor(parseKindKey(key), ref.namespace)))
-    return undefined;
+  if (!ref || !world.canList([KIND.service, KIND.pod], ref.namespace)) return undefined;
   const service = findService(world, ref);
   if (service === undefined) return `Service ${ref.namespace}/${ref.name} does not exist`;
   const matchLabels = bodyOf(service, KIND.service).spec?.selector ?? {};

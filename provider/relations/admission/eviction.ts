@@ -1,5 +1,5 @@
 // A controller that removes a Node first evicts its pods, and waits for as long as an eviction is refused.
-import { bodyOf } from "../../objects/bodies";
+import { bodyOf, conditionOf } from "../../objects/bodies";
 import { append, groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
@@ -99,10 +99,8 @@ const coverageIn = perNamespace((world, namespace) => {
 function forbidsNow(budget: LiveObject, pod: LiveObject): boolean {
   const { spec, status } = bodyOf(budget, KIND.disruptionBudget);
   const { disruptionsAllowed, currentHealthy = 0, desiredHealthy = 0 } = status ?? {};
-  const isReady = bodyOf(pod, KIND.pod).status?.conditions?.some(
-    (one) => one.type === "Ready" && one.status === "True",
-  );
+  const isReady = conditionOf(pod, "Ready")?.status === "True";
   const isSpare =
     spec?.unhealthyPodEvictionPolicy === "AlwaysAllow" || (desiredHealthy > 0 && currentHealthy >= desiredHealthy);
-  return disruptionsAllowed === 0 && (isReady === true || !isSpare);
+  return disruptionsAllowed === 0 && (isReady || !isSpare);
 }

@@ -1,4 +1,4 @@
-import { bodyOf, isKind, type ServiceRef, type Webhook } from "../../objects/bodies";
+import { bodyOf, conditionOf, isKind, type ServiceRef, type Webhook } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { refKey, type LiveObject } from "../../objects/object";
@@ -48,7 +48,7 @@ export const workingConfigurationsOf: (world: World, workload: LiveObject) => re
 
 /** Why the APIService does not answer, if it does not. */
 export function outageOf(apiService: LiveObject): string | undefined {
-  const available = bodyOf(apiService, KIND.apiService).status?.conditions?.find(({ type }) => type === "Available");
+  const available = conditionOf(apiService, "Available");
   return available === undefined || available.status === "True" ? undefined : (available.message ?? "no reason given");
 }
 

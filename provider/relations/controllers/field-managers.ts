@@ -40,7 +40,8 @@ export function isDistinctive(fieldManager: string | undefined): boolean {
   return fieldManager !== undefined && !GENERIC.test(dashed(fieldManager)) && !LIBRARY.test(dashed(fieldManager));
 }
 
-function holderOf(lease: LiveObject): string {
+/** The name of the pod that holds the Lease, or held it last. */
+export function holderOf(lease: LiveObject): string {
   return bodyOf(lease, KIND.lease).spec?.holderIdentity?.split("_")[0] ?? "";
 }
 

@@ -2,7 +2,7 @@
 // include every workload that might be the controller, but blaming a healthy neighbour sends the reader the wrong way.
 import { bodyOf } from "../../objects/bodies";
 import { cached, distinct } from "../../objects/collections";
-import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import type { ApiKind, LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { isHosted } from "../platform";
@@ -36,9 +36,8 @@ interface Suspects {
 
 /** Whether all was read that could show a controller, so that finding none means something. */
 export function seesControllers(world: World): boolean {
-  const keys = [...WORKLOAD_KINDS, ...RBAC_KINDS];
   // Asking about one kind's failure has that kind read in all namespaces.
-  return world.listFailures.length === 0 || keys.every((key) => !world.listFailureFor(parseKindKey(key)));
+  return world.listFailures.length === 0 || world.canList([...WORKLOAD_KINDS, ...RBAC_KINDS]);
 }
 
 const known = perWorld(() => new Map<string, Suspects>());

@@ -1,8 +1,9 @@
-import { bodyOf, type Container } from "../../objects/bodies";
+import type { Container } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
+import { holderOf } from "../controllers/field-managers";
 import { driversOf, driversOnNode, knownDrivers } from "./drivers";
 import {
   containersIn,
@@ -74,10 +75,9 @@ function identifyControllerPlugin(world: World, workload: LiveObject, nodePlugin
   const named = namedDriver(world, workload);
   if (named !== undefined) return named;
   const pods = podsOf(world, workload);
-  const leases = world.all(KIND.lease).filter((lease) => {
-    const holder = bodyOf(lease, KIND.lease).spec?.holderIdentity?.split("_")[0];
-    return lease.namespace === workload.namespace && pods.some(({ name }) => name === holder);
-  });
+  const leases = world
+    .allIn([workload.namespace], KIND.lease)
+    .filter((lease) => pods.some(({ name }) => name === holderOf(lease)));
   const leased = only(
     knownDrivers(world).filter((name) => leases.some((lease) => lease.name.endsWith(name.replaceAll(".", "-")))),
   );
@@ -120,7 +120,7 @@ export function possiblePlugins(world: World, driver: string): Plugin[] {
 
 /** Whether nothing on that node can unmount the driver's volumes. A driver that was killed stays listed in the CSINode. */
 export function isDriverMissing(world: World, driver: string, node: string): boolean {
-  if (world.listFailureFor({ group: "", kind: "Pod" }) !== undefined || driver.includes("/")) return false;
+  if (!world.canList([KIND.pod]) || driver.includes("/")) return false;
   const listed = driversOnNode(world, node).includes(driver);
   // Some platforms build the driver into the node's image. An uninstall would have taken its CSIDriver object too.
   const hasWorkload = csiPlugins(world).some((plugin) => plugin.driver === driver);

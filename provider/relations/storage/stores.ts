@@ -11,6 +11,7 @@ import { GITOPS_KINDS } from "../gitops/gitops";
 import { fitsKind } from "../references";
 import { csiPlugins } from "./csi-plugins";
 import { driversOf, handleOf } from "./drivers";
+import { isProvisioned } from "./volumes";
 
 /** The volumes and snapshot contents whose data is in this custom resource. */
 export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
@@ -35,7 +36,6 @@ function mayBeStore(object: LiveObject): boolean {
 
 /** A handle is a name or a UID, or several of them joined, as in `pool/disk` or `disk@snapshot`. */
 const partsOfHandle = (backing: LiveObject): string[] => handleOf(backing)?.split(/[/#@:|]/) ?? [];
-const isProvisioned = ({ annotations }: LiveObject): boolean => "pv.kubernetes.io/provisioned-by" in annotations;
 const backingsByPart = perWorld((world) => indexBy(world.all(KIND.volume, KIND.snapshotContent), partsOfHandle));
 
 function backingsByHandle(world: World, object: LiveObject): LiveObject[] {

@@ -101,10 +101,14 @@ export function isReclaimed(backing: LiveObject): boolean {
   return policy === "Delete";
 }
 
+/** Whether a provisioner made the volume, and not a person. */
+export function isProvisioned({ annotations }: LiveObject): boolean {
+  return "pv.kubernetes.io/provisioned-by" in annotations;
+}
+
 /** Deleting such an object can leak its disk. It goes by itself after its claim. */
 export function isDynamic(backing: LiveObject): boolean {
-  const provisioned = isKind(backing, KIND.snapshotContent) || "pv.kubernetes.io/provisioned-by" in backing.annotations;
-  return provisioned && isReclaimed(backing);
+  return (isKind(backing, KIND.snapshotContent) || isProvisioned(backing)) && isReclaimed(backing);
 }
 
 /** Whether a provisioner may be making the claim's disk right now, so that a volume could appear after it is gone. */

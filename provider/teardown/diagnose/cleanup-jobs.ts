@@ -1,6 +1,6 @@
 // A controller or Helm often cleans up by running a Job, and waits for it however long it takes.
 import { kubectlOn, type Verdict } from "../../contract/verdict";
-import { bodyOf, isKind } from "../../objects/bodies";
+import { bodyOf, conditionOf, isKind } from "../../objects/bodies";
 import { append, distinct, sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
@@ -8,7 +8,15 @@ import { endingsOf } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { asReleaseRecord, mayBeHookOf, releaseRecordsIn } from "../../relations/gitops/helm";
-import { isFinished, nodeOf, podsOf, startFailureOf, topWorkloads, workloadBody } from "../../relations/workloads";
+import {
+  isFinished,
+  nodeOf,
+  podsOf,
+  resultOf,
+  startFailureOf,
+  topWorkloads,
+  workloadBody,
+} from "../../relations/workloads";
 import { rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { complaintIn, isRecent, timeSince } from "./reports";
 import { isClosed, nodeOutage } from "./workload-trouble";
@@ -21,7 +29,7 @@ const openJobs = perWorld(
   (world) =>
     new Set(
       [...world.all(KIND.job), ...topWorkloads(world).filter((one) => isKind(one, KIND.pod))].filter(
-        (job) => !isTerminating(job) && !hasSucceeded(job) && !isClosed(world, job.namespace),
+        (job) => !isTerminating(job) && resultOf(job) !== "succeeded" && !isClosed(world, job.namespace),
       ),
     ),
 );
@@ -40,14 +48,6 @@ const jobsByMention = perWorld((world) => {
   }
   return jobs;
 });
-
-function hasSucceeded(job: LiveObject): boolean {
-  return bodyOf(job, KIND.pod).status?.phase === "Succeeded" || conditionOf(job, "Complete") !== undefined;
-}
-
-function conditionOf(job: LiveObject, wanted: string): { message?: string } | undefined {
-  return workloadBody(job).status?.conditions?.find(({ type, status }) => type === wanted && status === "True");
-}
 
 function hasDeleteHookAnnotation({ annotations }: LiveObject): boolean {
   return Object.entries(annotations).some(([key, value]) => key.endsWith("/hook") && DELETE_HOOK.test(value));
@@ -158,7 +158,8 @@ function judgeJob(
   pod: LiveObject | undefined,
   { reports }: Evidence,
 ): Omit<Verdict, "code"> {
-  const failed = conditionOf(job, "Failed");
+  const condition = conditionOf(job, "Failed");
+  const failed = condition?.status === "True" ? condition : undefined;
   if (failed !== undefined || (pod !== undefined && isFinished(pod))) {
     const look = pod
       ? kubectlOn("Read why the pod failed, and repair that:", "logs", pod, "--all-containers")

@@ -19,38 +19,10 @@ const MAX_READ_EACH = 4;
 const MAX_ROUNDS = 3;
 
 /** Findings are listed by rank: what must be cured before anything else can move is first, and what time may cure is last. */
-const RANK: Record<CauseCode, number> = {
+const RANK: Partial<Record<CauseCode, number>> = {
   stranded: 0,
   "webhook-down": 1,
   "api-service-down": 2,
-  "in-use": 3,
-  data: 3,
-  external: 3,
-  managed: 3,
-  kept: 3,
-  "out-of-scope": 3,
-  "came-back": 3,
-  "not-pruned": 3,
-  "other-cluster": 3,
-  protected: 3,
-  "dead-end": 3,
-  unreadable: 3,
-  "admission-denied": 3,
-  "admission-policy": 3,
-  "access-denied": 3,
-  "request-failed": 3,
-  "driver-missing": 3,
-  "node-dead": 3,
-  "claim-pinned": 3,
-  "detach-error": 3,
-  "controller-missing": 3,
-  "controller-scaled-down": 3,
-  "controller-crashing": 3,
-  "controller-not-running": 3,
-  "controller-unauthorized": 3,
-  "namespace-terminating": 3,
-  "older-than-crd": 3,
-  "hook-failed": 3,
   "cleanup-job": 4,
   "eviction-blocked": 4,
   "snapshot-pinned": 4,
@@ -63,6 +35,8 @@ const RANK: Record<CauseCode, number> = {
   "pod-stopping": 7,
   "in-progress": 8,
 };
+const USUAL_RANK = 3;
+const rankOf = ({ code }: Finding): number => RANK[code] ?? USUAL_RANK;
 
 interface Judged {
   path: BlockerPath;
@@ -117,7 +91,7 @@ function groupsToRead(path: BlockerPath, evidence: ReadonlyMap<LiveObject, Evide
 function judge(input: DiagnosisInput, paths: readonly BlockerPath[]): Judged[] {
   return paths
     .map((path) => ({ path, finding: findingOf(input, path) }))
-    .sort(({ finding: a }, { finding: b }) => RANK[a.code] - RANK[b.code] || b.objects.length - a.objects.length);
+    .sort(({ finding: a }, { finding: b }) => rankOf(a) - rankOf(b) || b.objects.length - a.objects.length);
 }
 
 function endsOf({ levels }: BlockerPath): Group {

@@ -6,6 +6,7 @@ import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { jobBlocker } from "./cleanup-jobs";
 import { EvidenceReader, type EvidenceSource } from "./evidence";
+import { failedRequest } from "./refused-writes";
 
 /** Why the teardown stopped at a hook. */
 export type HookFailure = { hook: ObjectRef } & (
@@ -60,12 +61,10 @@ export async function diagnoseHook(
       return { ...found, chain: [...found.chain, ...pods], notes };
     }
     case "request": {
-      const isDenied = failure.error.failure === "forbidden";
-      const text = isDenied
-        ? "Get that right, or use credentials that have it."
-        : "Do what the API server's message asks.";
-      const code = isDenied ? "access-denied" : "hook-failed";
-      return finding("cannot be started", { code, cause: capitalized(failure.error.message), advice: [{ text }] });
+      const cause = capitalized(failure.error.message);
+      if (failure.error.failure === "forbidden")
+        return finding("cannot be started", { ...failedRequest("forbidden"), cause });
+      return finding("cannot be started", { ...failedRequest("denied"), code: "hook-failed", cause });
     }
     case "vanished": {
       const advice = [{ text: "Check whether it did its work. The next run starts it anew." }];

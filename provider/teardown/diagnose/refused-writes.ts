@@ -56,11 +56,12 @@ export function failedWrite(world: World, object: LiveObject, error: ClusterErro
   return rooted(text, `write ${failure} ${JSON.stringify(culprit)}`, () => {
     const verdict = judgeCulprit(world, culprit);
     if (verdict) return { ...verdict, notes: [capitalized(message), ...(verdict.notes ?? [])] };
-    return { ...unquotedFailure(error), cause: capitalized(message) };
+    return { ...failedRequest(failure), cause: capitalized(message) };
   });
 }
 
-function unquotedFailure({ failure }: ClusterError): Pick<Verdict, "code" | "advice"> {
+/** What to do about a failed request whose answer names no webhook or policy. */
+export function failedRequest(failure: ClusterError["failure"]): Pick<Verdict, "code" | "advice"> {
   switch (failure) {
     case "forbidden":
     case "unauthenticated":

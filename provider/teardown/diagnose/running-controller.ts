@@ -12,7 +12,7 @@ import type { DiagnosisInput, Evidence, Group } from "./blocker";
 import { missingReferences, objectsAwaitedIn } from "./references";
 import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";
-import { canSee, isClosed } from "./workload-trouble";
+import { isClosed } from "./workload-trouble";
 
 const NOTABLE_SILENCE_MS = 10_000;
 /** Many controllers can be told to leave one object alone, each under its own domain. Most then skip its deletion too. */
@@ -31,7 +31,7 @@ export function judgeRunning(
   const [object] = objects;
   const { reports } = evidence;
   const complaint = complaintIn(reports);
-  const isRunning = canSee(world, [KIND.pod, KIND.replicaSet], suspect.workload.namespace) ? "is running but " : "";
+  const isRunning = world.canList([KIND.pod, KIND.replicaSet], suspect.workload.namespace) ? "is running but " : "";
   const log = logAdvice(input, object, suspect.workload, evidence);
 
   const missing = missingReferences(world, objects);

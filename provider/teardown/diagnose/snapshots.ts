@@ -5,16 +5,15 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
+import { isSnapshotFinalizer } from "../../relations/finalizers";
 import { handleOf } from "../../relations/storage/drivers";
-import { BEING_DELETED } from "../../relations/storage/reclaim";
-import { dataRefOf, isReclaimed, isReleased } from "../../relations/storage/volumes";
+import { BEING_DELETED, isOrphanedContent, lacksDeletionMark } from "../../relations/storage/reclaim";
+import { dataRefOf, isReclaimed } from "../../relations/storage/volumes";
 import { blockedBy, MAX_COMMANDS, rooted, type Blocker, type RootCause } from "./blocker";
-
-const PREFIX = "snapshot.storage.kubernetes.io/";
 
 /** A claim stays while a snapshot of it is not ready, and a snapshot stays while a claim is being restored from it. */
 export function snapshotPins(world: World, object: LiveObject, finalizer: string): Blocker[] {
-  if (!finalizer.startsWith(PREFIX)) return [];
+  if (!isSnapshotFinalizer(finalizer)) return [];
   const neighbours = world.inNamespace(object.namespace ?? "");
   if (isKind(object, KIND.claim)) {
     const snapshots = neighbours.filter((one) => {
@@ -63,9 +62,8 @@ function pinnedBy(text: string, pins: readonly LiveObject[], state: string, judg
  * the controller has annotated the content. Neither happens once the snapshot is gone.
  */
 export function orphanedContentBlockers(world: World, content: LiveObject): Blocker[] {
-  if (!isKind(content, KIND.snapshotContent) || !isReleased(world, content)) return [];
   const isDeleted = isTerminating(content);
-  if (isDeleted ? BEING_DELETED in content.annotations : !isReclaimed(content)) return [];
+  if (!(isDeleted ? lacksDeletionMark(world, content) : isOrphanedContent(world, content))) return [];
   const isLost = isReclaimed(content);
   return [
     rooted("has outlived its VolumeSnapshot", `orphaned ${isDeleted} ${isLost}`, (contents) => {

@@ -8,7 +8,7 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { isDriverMissing, possiblePlugins } from "../../relations/storage/csi-plugins";
 import { driversOf, handleOf } from "../../relations/storage/drivers";
-import { CLAIM_PROTECTION, isCsiFinalizer } from "../../relations/finalizers";
+import { CLAIM_PROTECTION, isCsiFinalizer, isSnapshotFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
 import {
   attachmentsOf,
@@ -40,7 +40,7 @@ import { orphanedContentBlockers } from "./snapshots";
 import { nodeOutage, troubleOf } from "./workload-trouble";
 
 export function isStorageFinalizer(finalizer: string): boolean {
-  return isCsiFinalizer(finalizer) || finalizer.startsWith("snapshot.storage.kubernetes.io/");
+  return isCsiFinalizer(finalizer) || isSnapshotFinalizer(finalizer);
 }
 
 /** Any scheduled pod that names the claim blocks it, a finished one too. */

@@ -9,6 +9,7 @@ import { backendOutage } from "../../relations/admission/admission";
 import { crdOf } from "../../relations/containment";
 import { outageOf } from "../../relations/admission/webhooks";
 import { backendAdvice } from "./admission";
+import { failedRequest } from "./refused-writes";
 
 export const deadApiServices: (world: World) => readonly LiveObject[] = perWorld((world) =>
   world.all(KIND.apiService).filter((one) => outageOf(one) !== undefined),
@@ -31,9 +32,7 @@ export function judgeApiService(world: World, apiService: LiveObject | ObjectRef
 /** Why a kind cannot be listed. */
 export function judgeListFailure(world: World, listFailure: ListFailure): Verdict {
   const cause = capitalized(listFailure.reason);
-  if (listFailure.cause.type === "forbidden") {
-    return { code: "access-denied", cause, advice: [{ text: "Get that right, or use credentials that have it." }] };
-  }
+  if (listFailure.cause.type === "forbidden") return { ...failedRequest("forbidden"), cause };
   const stale = listFailure.cause.type === "api-service" ? listFailure.cause.name : undefined;
   const apiService =
     deadApiServices(world).find((one) => bodyOf(one, KIND.apiService).spec?.group === listFailure.group) ??
@@ -47,7 +46,7 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
   const isNamed = listFailure.cause.type === "conversion-webhook";
   // The API server's cache of a kind that it cannot convert never gets past initializing.
   if (!isNamed && outage === undefined && !(crd && listFailure.cause.type === "initializing")) {
-    return { code: "unreadable", cause, advice: [{ text: "Check the API server's health, then try again." }] };
+    return { ...failedRequest("failed"), code: "unreadable", cause };
   }
   const state = outage ? `has no backend: ${outage}` : `${isNamed ? "" : "probably "}does not answer`;
   return {
@@ -68,6 +67,12 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
         : []),
     ],
   };
+}
+
+/** What could not be listed, as a role would name it. */
+export function unlistedName(world: World, { group, kind = "" }: ListFailure): string {
+  const served = world.kindOf({ group, kind });
+  return served ? resourceName(served) : `API group ${group}`;
 }
 
 export function unreadableText({ group, kind }: ListFailure): string {
@@ -95,10 +100,7 @@ export function unreadableFindings(
   const findingOf = ({ listFailure, subject }: (typeof failed)[number]): Finding =>
     unreadableFinding(world, listFailure, subject && toRef(subject));
   if (forbidden.length < 2) return failed.map(findingOf);
-  const resources = forbidden.map(({ listFailure: { group, kind = "" } }) => {
-    const served = world.kindOf({ group, kind });
-    return served ? resourceName(served) : `API group ${group}`;
-  });
+  const resources = forbidden.map(({ listFailure }) => unlistedName(world, listFailure));
   const all = forbidden.map(findingOf);
   const folded: Finding = {
     chain: all.find(({ chain }) => chain.length > 0)?.chain ?? [],

@@ -1,6 +1,6 @@
 import type { Advice, CauseCode } from "../../contract/events";
 import { kubectlOn } from "../../contract/verdict";
-import { bodyOf, isKind } from "../../objects/bodies";
+import { conditionOf, isKind } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import { perObject, type World } from "../../objects/world";
@@ -24,17 +24,12 @@ export interface Trouble {
   mayPass?: boolean;
 }
 
-/** Whether every object of these kinds was read, in one namespace or in all. */
-export function canSee(world: World, keys: readonly string[], namespace?: string): boolean {
-  return keys.every((key) => world.listFailureFor(parseKindKey(key), namespace) === undefined);
-}
-
 /** Why nothing can be expected of the node's kubelet, if that is so. */
 export function nodeOutage(world: World, name: string | undefined): "is not ready" | "no longer exists" | undefined {
   if (name === undefined) return undefined;
   const node = world.find(KIND.node, name);
-  if (node === undefined) return canSee(world, [KIND.node]) ? "no longer exists" : undefined;
-  const ready = bodyOf(node, KIND.node).status?.conditions?.find(({ type }) => type === "Ready");
+  if (node === undefined) return world.canList([KIND.node]) ? "no longer exists" : undefined;
+  const ready = conditionOf(node, "Ready");
   return ready === undefined || ready.status === "True" ? undefined : "is not ready";
 }
 
@@ -51,7 +46,7 @@ export const troubleOf: (world: World, workload: LiveObject) => Trouble | undefi
     const text = "Restore the account, with any annotations that it had, then restart the controller's pods:";
     return { code: "controller-unauthorized", state: `has lost its ${nameOf(account)}`, advice: { text, kubectl } };
   }
-  if (!canSee(world, [KIND.pod, KIND.replicaSet], namespace)) return undefined;
+  if (!world.canList([KIND.pod, KIND.replicaSet], namespace)) return undefined;
   if (runningPodsOf(world, workload).some((pod) => nodeOutage(world, nodeOf(pod)) === undefined)) return undefined;
   return absenceOf(world, workload);
 });

@@ -1,6 +1,6 @@
 import { isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
-import { KIND, parseKindKey } from "../../objects/kinds";
+import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerKey, workloadsNeededBy } from "../../relations/controllers/controller";
@@ -61,7 +61,7 @@ function controllersAtWork({ world, groups }: Plan): LiveObject[] {
 
 /** Any workload with rights may be a controller. If rights cannot be read, any workload may. */
 function neededByControllers(world: World, atWork: readonly LiveObject[]): Set<LiveObject | undefined> {
-  const areRightsUnknown = RBAC_KINDS.some((key) => world.listFailureFor(parseKindKey(key)) !== undefined);
+  const areRightsUnknown = !world.canList(RBAC_KINDS);
   const possible = topWorkloads(world).filter(
     (workload) => !isTerminating(workload) && (areRightsUnknown || grantsOf(world, workload).length > 0),
   );

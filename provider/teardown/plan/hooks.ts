@@ -3,14 +3,14 @@ import { createHash } from "node:crypto";
 import type { PlannedHook } from "../../contract/events";
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
-import { bodyOf, isKind } from "../../objects/bodies";
+import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
 import { groupOf, isTerminating, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { isPreDeleteHook, weightOf } from "../../relations/gitops/hooks";
-import { workloadBody } from "../../relations/workloads";
+import { resultOf, runsToCompletion } from "../../relations/workloads";
 import type { DeletionGroup, TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -68,20 +68,6 @@ function inOrder(world: World, manifests: readonly Manifest[]): Omit<Hook, "stat
       return { manifest, object, weight: weightOf(manifest) };
     })
     .sort((a, b) => a.weight - b.weight || rank(a.object) - rank(b.object) || (a.object.name < b.object.name ? -1 : 1));
-}
-
-export function runsToCompletion(ref: ObjectRef): boolean {
-  return isKind(ref, KIND.job, KIND.pod);
-}
-
-/** As in Helm, an object of any other kind than Job and Pod has succeeded once it exists. */
-export function resultOf(hook: LiveObject): "running" | "succeeded" | "failed" {
-  if (!runsToCompletion(hook)) return "succeeded";
-  const phase = bodyOf(hook, KIND.pod).status?.phase;
-  const has = (wanted: string): boolean =>
-    workloadBody(hook).status?.conditions?.some(({ type, status }) => type === wanted && status === "True") ?? false;
-  if (phase === "Succeeded" || has("Complete")) return "succeeded";
-  return phase === "Failed" || has("Failed") ? "failed" : "running";
 }
 
 /** The value of `HOOKS_DONE`, and the targets to put it on: one of them is there for as long as any target is. */

@@ -8,7 +8,7 @@ import {
   groupOfCrd,
   kindKey,
   nameOf,
-  resourceName,
+  notServed,
   toRef,
   type ListFailure,
   type LiveObject,
@@ -21,6 +21,7 @@ import { RBAC_KINDS } from "../../relations/controllers/rbac";
 import { matchesPattern } from "../../relations/controllers/served";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { unlistedName } from "../diagnose/unreadable";
 import { kindsNeededBy } from "../select/finders/index";
 import type { Selection } from "../select/select";
 import { liveMembers } from "../select/selected-object";
@@ -103,16 +104,8 @@ function namesCrd({ groups = [], crds = [] }: Selection["specs"][number], name: 
 
 function unserved(world: World, crd: LiveObject): ListFailure {
   const group = groupOfCrd(crd.name);
-  const reason = `cannot list ${crd.name}: no version of it is served`;
-  return (
-    world.listFailures.find((listFailure) => listFailure.group === group && !listFailure.denied) ?? {
-      group,
-      listedIn: [],
-      denied: false,
-      cause: { type: "not-served" },
-      reason,
-    }
-  );
+  const known = world.listFailures.find((listFailure) => listFailure.group === group && !listFailure.denied);
+  return known ?? notServed(crd.name, undefined, "no version of it is served");
 }
 
 /**
@@ -136,21 +129,18 @@ export function notVerified(world: World): Notice | undefined {
   const listFailures = world.listFailuresIn();
   const [first] = listFailures;
   if (first === undefined) return undefined;
-  const nameOfUnlisted = ({ group, kind }: ListFailure): string => {
-    const served = kind === undefined ? undefined : world.kindOf({ group, kind });
-    return served === undefined ? `group ${group}` : resourceName(served);
-  };
+  const name = (listFailure: ListFailure): string => unlistedName(world, listFailure);
   const blind = listFailures.filter(({ listedIn }) => listedIn.length === 0);
   const partial = listFailures.filter(({ listedIn }) => listedIn.length > 0);
   const namespaces = distinct(partial.flatMap(({ listedIn }) => listedIn));
   // Namespaced kinds come first: they are what a namespace's deletion takes unseen.
   const isNamespaced = ({ group, kind = "" }: ListFailure): number =>
     Number(world.kindOf({ group, kind })?.namespaced ?? true);
-  const nowhere = blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a)).map(nameOfUnlisted);
+  const nowhere = blind.toSorted((a, b) => isNamespaced(b) - isNamespaced(a)).map(name);
   const { reason } = blind[0] ?? first;
   const parts = [
     ...(blind.length > 0 ? [listed(nowhere, 8)] : []),
-    ...(partial.length > 0 ? [`outside ${namespaces.join(", ")}, ${listed(partial.map(nameOfUnlisted), 8)}`] : []),
+    ...(partial.length > 0 ? [`outside ${namespaces.join(", ")}, ${listed(partial.map(name), 8)}`] : []),
   ];
   return {
     code: "not-verified",
@@ -217,6 +207,5 @@ function whyInstancesMayExist(world: World, { group, kind }: ObjectRef): ListFai
   const defines = (crd: LiveObject): boolean => (bodyOf(crd, KIND.crd).spec?.names?.kind ?? kind) === kind;
   const mayHide = (crd: LiveObject): boolean => (crd.body ? hidesInstances(world, crd) : !definedKind(world, crd.name));
   const crd = world.all(KIND.crd).find((one) => groupOfCrd(one.name) === group && defines(one) && mayHide(one));
-  const reason = `cannot list ${crd?.name}: its CRD exists, but no version of it is served`;
-  return crd && { group, kind, listedIn: [], denied: false, cause: { type: "not-served" }, reason };
+  return crd && notServed(crd.name, kind, "its CRD exists, but no version of it is served");
 }

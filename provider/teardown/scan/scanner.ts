@@ -7,8 +7,8 @@ import { cached, distinct, groupBy } from "../../objects/collections";
 import { NotRead } from "../../objects/coverage";
 import { hasStoredObjects, isCustom, KIND } from "../../objects/kinds";
 import {
-  groupOfCrd,
   kindKey,
+  notServed,
   resourceName,
   type ApiKind,
   type ListFailure,
@@ -255,7 +255,5 @@ export class Scanner {
 function undiscovered(crd: LiveObject): ListFailure[] {
   const { spec } = bodyOf(crd, KIND.crd);
   if (!isEstablished(crd) || !spec?.versions?.some(({ served }) => served)) return [];
-  const group = groupOfCrd(crd.name);
-  const reason = `cannot list ${crd.name}: discovery does not show it yet`;
-  return [{ group, kind: spec.names?.kind, listedIn: [], denied: false, cause: { type: "not-served" }, reason }];
+  return [notServed(crd.name, spec.names?.kind, "discovery does not show it yet")];
 }

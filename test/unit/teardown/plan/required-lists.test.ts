@@ -147,7 +147,7 @@ test("the warning says what was read nowhere, namespaced kinds first, and what o
   assert.deepEqual(notVerified(worldWith(...failures)), {
     code: "not-verified",
     text:
-      "These were not verified, as they could not be listed: widgets.acme.io, group extra.io, csidrivers.storage.k8s.io; " +
+      "These were not verified, as they could not be listed: widgets.acme.io, API group extra.io, csidrivers.storage.k8s.io; " +
       "and, outside shop, secrets (no CSIDriver). Children of those kinds are left to Kubernetes.",
   });
 });
