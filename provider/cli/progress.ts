@@ -1,7 +1,7 @@
 import { elapsed } from "../contract/policy-text";
 import { capped } from "../objects/text";
+import { wrapped } from "../report/layout";
 import { statusLine, waitingText, type Progress } from "../report/status";
-import { wrapped } from "../report/words";
 import { paint, tell } from "./terminal";
 
 const BAR_WIDTH = 24;

@@ -1,5 +1,5 @@
 import type { Leftover, Remedy } from "../contract/events";
-import { merged, POLICIES, type Settings } from "../contract/policy-table";
+import { merged, policyFlags } from "../contract/policy-table";
 import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
 import type { Commands } from "../report/advice";
 import { shellCommand } from "../report/shell";
@@ -37,17 +37,12 @@ function deleteCommand({ program, verb, selection, flags, kubectlFlags }: Invoca
     ...flag("-n", flags.namespace),
     ...(flags.allNamespaces ? ["-A"] : []),
     ...(kubectlFlags === undefined || selection.type === "stack" ? connectionWords(flags) : kubectlFlags),
-    ...policyWords(settings),
+    ...policyFlags(settings),
     ...(flags.leftover ?? []).flatMap((ref) => flag("--leftover", `${kindKey(ref)}/${qualifiedName(ref)}/${ref.uid}`)),
     ...flag("--receipt", flags.receipt),
     ...flag("-o", verb === "delete" ? flags.output : undefined),
     ...(flags.yes ? ["--yes"] : []),
   ]);
-}
-
-/** The flags that give these settings. */
-function policyWords(settings: Settings): string[] {
-  return POLICIES.flatMap((row) => row.write(settings).flatMap((word) => (row.flag ? [row.flag.name, word] : [])));
 }
 
 function targetWords(selection: TargetForm, flags: Flags): string[] {

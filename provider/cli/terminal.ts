@@ -1,15 +1,12 @@
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { styleText } from "node:util";
+import { fitted } from "../report/layout";
 import { plain } from "../report/plain-text";
-import { wrapped } from "../report/words";
-
-/** A command must stay one line, to be copied. */
-const COMMAND = /^ +(kubectl|k8s-teardown|npx|pulumi|helm|flux|argocd|try \{|[A-Z][A-Z\d_]*=\S*) /;
 
 /** A result, on standard output. */
 export function print(text: string): void {
-  printExactly(fitted(text, process.stdout));
+  printExactly(fittedTo(process.stdout, text));
 }
 
 /** A result for a program to read. */
@@ -19,17 +16,11 @@ export function printExactly(text: string): void {
 
 /** Anything else, on standard error. */
 export function tell(text: string): void {
-  process.stderr.write(`${fitted(text, process.stderr)}\n`);
+  process.stderr.write(`${fittedTo(process.stderr, text)}\n`);
 }
 
-/** A terminal would break long lines in the middle of a word, and lose their indentation. A command gets its own line. */
-function fitted(text: string, { isTTY, columns }: NodeJS.WriteStream): string {
-  if (!isTTY || !columns) return text;
-  return text
-    .replaceAll(": kubectl ", ":\n  kubectl ")
-    .split("\n")
-    .flatMap((line) => (COMMAND.test(line) ? line : wrapped(line, columns)))
-    .join("\n");
+function fittedTo({ isTTY, columns }: NodeJS.WriteStream, text: string): string {
+  return fitted(text, (isTTY && columns) || undefined);
 }
 
 /** Colours text for standard error, unless that is no terminal or NO_COLOR is set. */
@@ -54,7 +45,7 @@ export async function confirm(
   // The terminal itself edits the line, so that Ctrl-C stays a signal.
   const lines = createInterface({ input: process.stdin, terminal: false, signal });
   const how = name === undefined ? "[y/N]" : `To go on, type the ${of}'s name, ${plain(name)}:`;
-  process.stderr.write(`${fitted(`${question} ${how}`, process.stderr)} `);
+  process.stderr.write(`${fittedTo(process.stderr, `${question} ${how}`)} `);
   const [answer] = (await Promise.race([once(lines, "line"), once(lines, "close")])) as [string?];
   lines.close();
   if (answer === undefined) tell("");

@@ -16,6 +16,10 @@ export interface Advice {
   text: string;
   /** Arguments of kubectl. */
   kubectl?: readonly string[];
+  /** The object that kubectl deletes. */
+  deletes?: ObjectRef;
+  /** What that deletion does, together with the others under the same text. Unset if only those objects go. */
+  effects?: Effects;
   /** Run the teardown again with this change of policy. */
   remedy?: Remedy;
 }
@@ -172,6 +176,8 @@ export interface Effects extends Losses {
   /** The deleted objects that a Pulumi stack or a set has in its state. */
   managed?: readonly { object: ObjectRef; manager: string }[];
   kept: readonly Kept[];
+  /** What a deletion by hand harms, which a teardown would refuse to. Each reason reads after the object's name. */
+  harmed?: readonly { object: ObjectRef; reason: string }[];
 }
 
 /** A change of policy whose plan is not refused, and what that plan does. */

@@ -208,6 +208,11 @@ export function settingsFrom({ read }: PolicyRow, words: readonly string[]): Set
   return merged(...words.map(read).filter((settings) => typeof settings !== "string"));
 }
 
+/** The command's flags that give these settings. */
+export function policyFlags(settings: Settings): string[] {
+  return POLICIES.flatMap(({ flag, write }) => write(settings).flatMap((word) => (flag ? [flag.name, word] : [])));
+}
+
 /** The words of a row that delete by policy or force something, and so count only in a whole destroy. */
 export function forcingWords({ write, suspend }: PolicyRow, settings: Settings): string[] {
   return write(settings).filter((word) => suspend !== undefined && !suspend(word).includes(word));

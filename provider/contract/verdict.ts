@@ -1,4 +1,4 @@
-import { kindKey, type ObjectRef } from "../objects/object";
+import { kindKey, toRef, type ObjectRef } from "../objects/object";
 import type { Advice, CauseCode, Finding } from "./events";
 
 /** Why something cannot go, and what to do about it. A refusal is a verdict with a subject, and so is a finding. */
@@ -16,7 +16,13 @@ export interface Verdict {
 /** A step that runs kubectl on one object. In KIND/NAME form, no name can pass for a flag. */
 export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flags: readonly string[]): Advice {
   const where = object.namespace === undefined ? [] : ["-n", object.namespace];
-  return { text, kubectl: [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags] };
+  const kubectl = [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags];
+  return { text, kubectl, ...(verb === "delete" && { deletes: toRef(object) }) };
+}
+
+/** The advice without its command. */
+export function wordsOf({ text }: Advice): Advice {
+  return { text: text.replace(/:$/, ".") };
 }
 
 /** Whether the cause is only that something could not be read. */

@@ -16,7 +16,7 @@ export class DynamicProvider {
   async check(olds: Properties, news: Properties): Promise<object> {
     const { inputs, problems } = await this.resources.check(olds, news).catch(rethrow);
     // With a property named, Pulumi would print its value.
-    return { inputs, failures: problems.map((reason) => ({ property: "", reason })) };
+    return { inputs, failures: problems.map((reason) => ({ property: "", reason: displayable(reason) })) };
   }
 
   diff(id: string, stored: Properties, news: Inputs): Promise<object> {

@@ -1,5 +1,6 @@
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import { fitted } from "../report/layout";
 import { plain } from "../report/plain-text";
 import type { Log } from "../stack/host";
 import { grpc } from "./grpc";
@@ -16,9 +17,9 @@ function engine(): EngineClient | undefined {
   return client;
 }
 
-/** Text that Pulumi shows as it is: `<{%` would open one of its colour directives. */
+/** Text that Pulumi shows as it is. Pulumi breaks no lines. */
 export function displayable(text: string): string {
-  return text.split("\n").map(plain).join("\n").replaceAll("<{%", "<{ %");
+  return fitted(text.split("\n").map(plain).join("\n"));
 }
 
 /** Logs through the gRPC service of the Pulumi engine. */
@@ -52,7 +53,7 @@ export class EngineLog implements Log {
   }
 
   private send(severity: LogSeverity, text: string, ephemeral: boolean): void {
-    const message = displayable(text);
+    const message = ephemeral ? plain(text) : displayable(text);
     const request = new LogRequest().setSeverity(severity).setMessage(message).setUrn(this.urn).setEphemeral(ephemeral);
     const deliver = (done: () => void): void => {
       const connected = engine();

@@ -61,7 +61,7 @@ function handlers(): Record<string, Handler> {
     async check(request: proto.CheckRequest) {
       const { inputs, problems } = await resources.check(bare(request.getOlds()), bare(request.getNews()));
       // With a property named, Pulumi would print its value.
-      const failures = problems.map((reason) => new proto.CheckFailure().setReason(reason));
+      const failures = problems.map((reason) => new proto.CheckFailure().setReason(displayable(reason)));
       return new proto.CheckResponse().setInputs(answer(request.getNews(), inputs)).setFailuresList(failures);
     },
 

@@ -1,7 +1,9 @@
-import type { Advice, Remedy } from "../contract/events";
+import type { Advice, Effects, Remedy } from "../contract/events";
+import { refKey } from "../objects/object";
 import { capped } from "../objects/text";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
+import { effectLines, NAMES } from "./ways-on";
 import { groupsOf, indented } from "./words";
 
 const MAX_COMMANDS = 10;
@@ -18,22 +20,26 @@ export interface Commands {
 export interface NextStep {
   text: string;
   command?: string;
+  effects?: Effects;
 }
 
 /** The steps that can be offered to this reader. */
 export function nextSteps(advice: readonly Advice[], { rerun, kubectlFlags = [] }: Commands): NextStep[] {
-  return advice.flatMap(({ text, kubectl, remedy }) => {
-    if (kubectl) return { text, command: shellCommand(["kubectl", ...kubectlFlags, ...kubectl]) };
+  return advice.flatMap(({ text, kubectl, effects, remedy }) => {
+    if (kubectl) return { text, command: shellCommand(["kubectl", ...kubectlFlags, ...kubectl]), effects };
     if (!remedy) return { text };
     const command = rerun(remedy);
     return command === undefined ? [] : { text, command };
   });
 }
 
-/** Each text once, with its commands under it. */
+/** Each text once, with what its commands do and the commands under it. */
 export function stepLines(steps: readonly NextStep[]): string[] {
-  return groupsOf(steps, ({ text }) => text).flatMap((like) => [
+  // Commands whose effects were planned apart are not put under one another's.
+  const keyOf = ({ text, effects }: NextStep): string => [text, ...(effects?.deleted.map(refKey) ?? [])].join();
+  return groupsOf(steps, keyOf).flatMap((like) => [
     plain(like[0].text),
+    ...indented(like[0].effects ? effectLines(like[0].effects, NAMES.usual) : []),
     ...indented(capped([...new Set(like.flatMap(({ command }) => command ?? []))], MAX_COMMANDS)),
   ]);
 }

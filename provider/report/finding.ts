@@ -5,7 +5,7 @@ import { listed } from "../objects/text";
 import { nextSteps, stepLines, type Commands, type NextStep } from "./advice";
 import { decisionParagraphs } from "./decisions";
 import { plain } from "./plain-text";
-import { NAMES, wayParagraphs } from "./ways-on";
+import { destroysData, NAMES, wayParagraphs } from "./ways-on";
 import { counted, groupsOf, withOthers } from "./words";
 
 /** A failure is often read in a log, so it shows this many causes. JSON and `why` have them all. */
@@ -49,9 +49,12 @@ export function failureParagraphs(
   const others = withOneFixOnce(findings.filter(({ decision }) => verbose || decision === undefined));
   const most = verbose ? Infinity : decisions.length > 0 ? MAX_BESIDE_DECISIONS : MAX_CAUSES;
   const isWay = ({ remedy }: Advice): boolean => ways.some((way) => isDeepStrictEqual(way.remedy, remedy));
+  // A deletion by hand that destroys data must not come before a way that keeps it.
+  const isLast = ({ effects }: Advice): boolean => destroysData(effects) && !ways.every(destroysData);
+  const last = others.slice(0, most).flatMap(({ advice }) => advice.filter(isLast));
   const stepsOf = ({ advice }: Finding): NextStep[] =>
     nextSteps(
-      advice.filter((one) => !isWay(one)),
+      advice.filter((one) => !isWay(one) && !isLast(one)),
       commands,
     );
   // The fix of a single cause follows the line that says what was deleted.
@@ -66,7 +69,8 @@ export function failureParagraphs(
     ...causes,
     omittedLines(others.slice(most)),
     decisions.length > 0 ? ending : [damage, ...ending],
-    ...wayParagraphs(ways, commands, limit),
+    ...wayParagraphs(ways, commands.rerun, limit),
+    stepLines(nextSteps(last, commands)),
   ];
 }
 

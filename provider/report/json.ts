@@ -83,7 +83,7 @@ function findingFields(finding: Finding, steps: readonly NextStep[]): object {
     chain: finding.chain.map(({ subject, others, text }) => ({ object: toRef(subject), others, text })),
     objects: refs(finding.objects),
     notes: finding.notes,
-    advice: steps.map(({ text, command }) => ({ text, command })),
+    advice: steps.map(({ text, command, effects }) => ({ text, command, ...(effects && effectFields(effects)) })),
     decision: decision && { policy, key, choices, id, removes, bytes },
   };
 }
@@ -91,10 +91,18 @@ function findingFields(finding: Finding, steps: readonly NextStep[]): object {
 function waysFields(ways: readonly WayOn[] = [], { rerun }: Commands): object[] {
   return ways.flatMap((way) => {
     const command = rerun(way.remedy);
-    if (command === undefined) return [];
-    const kept = way.kept.map(keptFields);
-    return { command, deleted: refs(way.deleted), ...lossFields(way), managed: managedFields(way), kept };
+    return command === undefined ? [] : { command, ...effectFields(way) };
   });
+}
+
+function effectFields(effects: Effects): object {
+  return {
+    deleted: refs(effects.deleted),
+    ...lossFields(effects),
+    managed: managedFields(effects),
+    kept: effects.kept.map(keptFields),
+    harmed: effects.harmed?.map(({ object, reason }) => ({ object: toRef(object), reason })),
+  };
 }
 
 function managedFields({ managed = [] }: Effects): object[] {

@@ -24,14 +24,17 @@ interface FailureOptions extends Commands, View {
 export function renderFailure(outcome: Outcome, options: FailureOptions): string {
   const isRefused = outcome.result === "refused";
   const resume = isRefused ? undefined : options.rerun();
+  const remaining = isRefused && outcome.written === 0 ? undefined : outcome.remaining;
   const steps = [
     ...(resume ? [{ text: "To resume:", command: resume }] : []),
     ...nextSteps(outcome.undo ?? [], options),
   ];
+  // A command that resumes, skips the hooks or releases a finalizer goes on to delete these.
+  const left = resume && outcome.left.length > 0 ? [plain(`Still to go: ${byKind(outcome.left, NAMES.usual)}`)] : [];
   const heading = [headline(outcome, plain(options.title)), ...serverLines(options)];
   return paragraphs([
     ...failureParagraphs(outcome, options, { ...options, heading, damage: damage(outcome, options.component) }),
-    outcome.written === 0 ? [] : lossLines(outcome.remaining, () => "that are left, and go on billing", MAX_LEFT),
+    [...left, ...lossLines(remaining, () => "that are left, and go on billing", MAX_LEFT)],
     stepLines(steps),
   ]);
 }

@@ -85,7 +85,7 @@ function undrainedParagraphs(
   const { platform, refusals, ways = [] } = plan;
   const cleaned = platform?.deletedWithCluster ?? [];
   const asItIs = plan.deleted.length > 0 ? [{ ...plan, remedy: {} }] : [];
-  const offered = wayParagraphs(refusals.length > 0 ? ways : asItIs, commands, NAMES.few);
+  const offered = wayParagraphs(refusals.length > 0 ? ways : asItIs, commands.rerun, NAMES.few);
   const drain =
     offered.length > 0 || refusals.length === 0
       ? [offered.length > 0 ? ["It can also be drained now, so that a plain destroy can follow."] : [], ...offered]

@@ -1,6 +1,7 @@
 // What `pulumi destroy` of a stack would do, as text, JSON and Mermaid.
-import type { Losses, PlanSummary, Remedy } from "../contract/events";
+import type { Losses, PlanSummary, Remedy, WayOn } from "../contract/events";
 import type { ComponentPlan, StackPlan } from "../contract/stack-plan";
+import { distinct } from "../objects/collections";
 import { toRef } from "../objects/object";
 import { capped } from "../objects/text";
 import { nextSteps, type Commands } from "./advice";
@@ -11,7 +12,7 @@ import { balancerLine, diskLine, section, lossLines } from "./outside";
 import { plain } from "./plain-text";
 import { renderPlan } from "./plan";
 import { counted, groupsOf, indented, paragraphs } from "./words";
-import { effectLines, NAMES } from "./ways-on";
+import { destroysData, effectLines, NAMES } from "./ways-on";
 import { clusterFaults, clusterFields, clusterLines, type ClusterReport } from "./stack-clusters";
 import { merged } from "../contract/policy-table";
 
@@ -41,17 +42,14 @@ export function isRefused(component: ComponentPlan): boolean {
   return (planOf(component)?.refusals.length ?? 0) > 0;
 }
 
-/** Whether lifting its refusals would destroy a disk or a snapshot. */
-function destroysData(component: ComponentPlan): boolean {
-  const { remedy, disks = [] } = planOf(component) ?? {};
-  return remedy !== undefined && (remedy.volumes === "delete" || disks.length > 0);
-}
-
 /** By component name. Components that share a name share their overrides too. */
-function remediesOf(components: readonly ComponentPlan[]): Map<string, Remedy> {
+function remediesOf(
+  components: readonly ComponentPlan[],
+  remedyOf = (component: ComponentPlan): Remedy | undefined => planOf(component)?.remedy,
+): Map<string, Remedy> {
   const remedies = new Map<string, Remedy>();
   for (const component of components) {
-    const remedy = planOf(component)?.remedy;
+    const remedy = remedyOf(component);
     if (remedy) remedies.set(component.name, merged(remedies.get(component.name), remedy));
   }
   return remedies;
@@ -125,45 +123,37 @@ export function renderStackVerdict({ components, clusters, unchecked, protectedU
   return paragraphs(blocks) || "No component would refuse the destroy, and nothing was found that would leak.";
 }
 
-/** The advice that the one command follows is left out. Any other stands under its cause. */
+/** A change of policy is left to `liftLines`, which says what it does. Any other advice stands under its cause. */
 export function refusalParagraphs(components: readonly ComponentPlan[], commands: StackCommands): string[][] {
   return components.filter(isRefused).map((component) => {
-    const { refusals, remedy } = planOf(component) as PlanSummary;
-    const own = commandsOf(component, commands);
-    const causes = causeParagraphs(refusals, ({ advice }) =>
-      nextSteps(advice.slice(remedy && advice[0]?.remedy ? 1 : 0), own),
-    );
+    const own = { ...commandsOf(component, commands), rerun: () => undefined };
+    const causes = causeParagraphs(planOf(component)?.refusals ?? [], ({ advice }) => nextSteps(advice, own));
     return [plain(`${labelOf(component)} would refuse:`), ...indentedText(paragraphs(causes))];
   });
 }
 
+/** The commands that lift the refusals: first by each component's way that loses least, then by its next one. */
 export function liftLines(components: readonly ComponentPlan[], commands: StackCommands): string[] {
-  const refused = components.filter(isRefused);
-  const remedies = remediesOf(refused);
-  if (remedies.size === 0) return [];
-  const linesFor = (heading: string, lifted: readonly ComponentPlan[], command: string | undefined): string[] => {
-    const loss = lifted.some(destroysData) ? ", which destroys data" : "";
-    return command === undefined
-      ? []
-      : [plain(`${heading}${loss}:`), ...indented([...lifted.flatMap(effectsOf), command])];
-  };
-  const command = commands.lift(remedies);
-  if (command === undefined) {
-    return [...remedies].flatMap((one) => {
-      const lifted = refused.filter(({ name }) => name === one[0]);
-      return linesFor(`To lift the refusals of ${one[0]}`, lifted, commands.lift(new Map([one])));
-    });
-  }
-  const which = refused.every((one) => planOf(one)?.remedy)
-    ? "every refusal"
-    : `the refusals of ${[...remedies.keys()].join(", ")}`;
-  return linesFor(`To lift ${which} at once`, refused, command);
-}
-
-/** What the component deletes and leaves once its refusals are lifted. */
-function effectsOf(component: ComponentPlan): string[] {
-  const { ways = [], remedy } = planOf(component) ?? {};
-  return ways.filter((way) => way.remedy === remedy).flatMap((way) => effectLines(way, NAMES.usual));
+  const waysOf = (component: ComponentPlan): readonly WayOn[] => planOf(component)?.ways ?? [];
+  const liftable = components.filter((one) => waysOf(one).length > 0);
+  const names = distinct(liftable.map(({ name }) => name));
+  const which = liftable.length === components.filter(isRefused).length ? "every refusal" : undefined;
+  const ranks = Array.from({ length: Math.max(0, ...liftable.map((one) => waysOf(one).length)) }, (_, rank) => rank);
+  const texts = ranks.flatMap((rank) => {
+    const wayOf = (one: ComponentPlan): WayOn => (waysOf(one)[rank] ?? waysOf(one).at(-1)) as WayOn;
+    const lifting = (what: string, lifted: readonly ComponentPlan[]): string | undefined => {
+      const command = commands.lift(remediesOf(lifted, (one) => wayOf(one).remedy));
+      const ways = lifted.map(wayOf);
+      const heading = plain(`To lift ${what}${ways.some(destroysData) ? ", which destroys data" : ""}:`);
+      const effects = ways.flatMap((way) => effectLines(way, NAMES.usual));
+      return command && section(heading, [...effects, command]).join("\n");
+    };
+    return (
+      lifting(`${which ?? `the refusals of ${names.join(", ")}`} at once`, liftable) ??
+      groupsOf(liftable, ({ name }) => name).map((like) => lifting(`the refusals of ${like[0].name}`, like))
+    );
+  });
+  return distinct(texts);
 }
 
 export function stackPlanFields({

@@ -1,8 +1,7 @@
 // The commands that lift a refusal, each under the words that say what it destroys and what it leaves.
-import type { Remedy, WayOn } from "../contract/events";
-import { kindKey, qualifiedName, type ObjectRef } from "../objects/object";
-import { listed } from "../objects/text";
-import type { Commands } from "./advice";
+import type { Effects, Remedy, WayOn } from "../contract/events";
+import { kindKey, nameOf, qualifiedName, type ObjectRef } from "../objects/object";
+import { capped, listed } from "../objects/text";
 import { isBilled, keptName, lossGroups, managedLines } from "./outside";
 import { plain } from "./plain-text";
 import { counted, groupsOf, indented } from "./words";
@@ -14,17 +13,22 @@ const GENERATED = ["ControllerRevision", "Endpoints", "EndpointSlice", "Persiste
 export const NAMES = { few: 1, usual: 3, all: Infinity } as const;
 
 /** One paragraph for each way that this reader can take. */
-export function wayParagraphs(ways: readonly WayOn[], { rerun }: Commands, limit: number = NAMES.usual): string[][] {
+export function wayParagraphs(
+  ways: readonly WayOn[],
+  rerun: (remedy: Remedy) => string | undefined,
+  limit: number = NAMES.usual,
+  heading: (way: WayOn) => string = headingOf,
+): string[][] {
   return ways.flatMap((way) => {
     const command = rerun(way.remedy);
-    return command === undefined ? [] : [[headingOf(way), ...indented([...effectLines(way, limit), command])]];
+    return command === undefined ? [] : [[heading(way), ...indented([...effectLines(way, limit), command])]];
   });
 }
 
 function headingOf(way: WayOn): string {
   const { dependents, volumes, external, externalKinds = {}, releaseFinalizers } = way.remedy;
   const consents = [external, ...Object.values(externalKinds)];
-  if (volumes === "delete" || lossGroups(way).some(({ isData }) => isData)) return "To go on and destroy data:";
+  if (volumes === "delete" || destroysData(way)) return "To go on and destroy data:";
   if (releaseFinalizers) return "To go on by force:";
   if (dependents === "keep") return "To go on and leave these, with no controller to clean up after them:";
   return [volumes, ...consents].includes("keep") && !consents.includes("delete")
@@ -32,10 +36,15 @@ function headingOf(way: WayOn): string {
     : "To go on and delete these:";
 }
 
-/** Every kind that goes is named, however long that makes a line. Only objects of one kind are folded. */
-export function effectLines(way: WayOn, limit: number): string[] {
+export function destroysData(effects: Effects | undefined): boolean {
+  return lossGroups(effects).some(({ isData }) => isData);
+}
+
+/** Every kind that goes is named, however long that makes the list. Only objects of one kind are folded. */
+export function effectLines(way: Effects & { remedy?: Remedy }, limit: number): string[] {
   const losses = lossGroups(way);
-  const billed = limit === NAMES.few ? [] : way.kept.filter(isBilled);
+  // A claim and its volume are one disk.
+  const billed = groupsOf(way.kept.filter(isBilled), (one) => one.handle ?? keptName(one)).map(([one]) => keptName(one));
   const others = way.kept.filter((one) => limit === NAMES.few || !isBilled(one)).map(({ object }) => object);
   const inside = way.deleted.length > 0 ? [byKind(way.deleted, limit)] : [];
   const outside = `${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")} outside the cluster`;
@@ -50,17 +59,11 @@ export function effectLines(way: WayOn, limit: number): string[] {
           ...inside.map((names) => `Deletes ${names}`),
         ];
   return [
-    ...(billed.length > 0
-      ? [
-          `Leaves billing: ${listed(
-            billed.map((one) => keptName(one)),
-            limit,
-          )}`,
-        ]
-      : []),
+    ...(billed.length > 0 && limit !== NAMES.few ? [`Leaves billing: ${listed(billed, limit)}`] : []),
     ...(others.length > 0 ? [`Leaves ${byKind(others, limit)}`] : []),
     ...deletions,
     ...managedLines(way, limit),
+    ...capped(way.harmed?.map(({ object, reason }) => `${nameOf(object)} ${reason}`) ?? [], limit),
     ...forcedBy(way.remedy),
   ].map((line) => plain(`- ${line}`));
 }
@@ -81,7 +84,7 @@ export function isGenerated({ kind }: ObjectRef): boolean {
   return GENERATED.includes(kind);
 }
 
-function forcedBy({ keepMarkers, releaseFinalizers = [] }: Remedy): string[] {
+function forcedBy({ keepMarkers, releaseFinalizers = [] }: Remedy = {}): string[] {
   return [
     ...(keepMarkers === "ignore" ? ["Deletes what is marked to be kept"] : []),
     ...releaseFinalizers.map(({ name }) => `Removes finalizer ${name} by force, so what it guards may leak`),

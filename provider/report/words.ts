@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import { groupBy } from "../objects/collections";
 import { nameOf, type ObjectRef } from "../objects/object";
 
@@ -19,21 +18,6 @@ export function withOthers(subject: ObjectRef, others: number): string {
 /** The same reference, for a place where room is short: a VolumeAttachment's name is a hash of 64 digits. */
 export function abridged(ref: ObjectRef): ObjectRef {
   return /^csi-[\da-f]{64}$/.test(ref.name) ? { ...ref, name: `${ref.name.slice(0, 16)}...` } : ref;
-}
-
-/** Breaks a line at spaces. Later rows hang under its text, and a word that is too long stays whole. */
-export function wrapped(line: string, columns: number): string[] {
-  const [lead = ""] = /^ *(└─ |- |\d+\. )?/.exec(line) ?? [];
-  const hanging = " ".repeat(lead.length + (lead.endsWith("  ") ? 2 : 0));
-  const [first = "", ...words] = line.slice(lead.length).split(" ");
-  const rows: string[] = [];
-  let row = lead + first;
-  for (const word of words) {
-    const fits = stripVTControlCharacters(row).length + word.length < columns;
-    if (!fits) rows.push(row);
-    row = fits ? `${row} ${word}` : hanging + word;
-  }
-  return [...rows, row];
 }
 
 /** Groups in the order of their first members. */

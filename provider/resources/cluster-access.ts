@@ -5,6 +5,8 @@ import { PREFIX } from "../policy/overrides";
 import { commandWith, forgetUnreachableCommand, restraintWarning, skipCommand } from "../policy/rerun";
 import { forgetsUnreachable, withCluster } from "../stack/connect";
 
+const LEAKS = "Any disks and load balancers that it left go on billing";
+
 /** `withCluster` for a delete: it honours `deleteUnreachable`, and a failure to connect says how to go on. */
 export async function withClusterToDelete(
   state: Pick<State, "connection" | "identity">,
@@ -40,7 +42,7 @@ function connectionAdvice(
   if (failure === "unreachable" && deleteUnreachable !== false) {
     return [
       `Nothing was deleted by this component. If the cluster can be reached another way, set ${PREFIX}KUBECONFIG to a kubeconfig's path.`,
-      "If it no longer exists, forget everything that was in it:",
+      `If it no longer exists, forget everything that was in it. ${LEAKS}:`,
       `  ${forgetUnreachableCommand(call)}`,
     ];
   }
@@ -62,7 +64,7 @@ function connectionAdvice(
     ...restraintWarning(call),
     "Nothing was deleted by this component. If the cluster can be reached another way, give the PATH of a kubeconfig for it:",
     replace,
-    `If it no longer exists, forget this component${ignored}:`,
+    `If it no longer exists, forget this component${ignored}. ${LEAKS}:`,
     `  ${skipCommand(call)}`,
     `To forget every component of the stack, in any cluster, set ${PREFIX}SKIP to '*' instead.`,
   ];

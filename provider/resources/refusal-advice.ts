@@ -1,15 +1,13 @@
 // The ways on that a component offers when its delete has failed.
-import type { Reader } from "../cluster/index";
-import type { Outcome } from "../contract/events";
-import type { Target } from "../contract/request";
+import type { Outcome, PlanSummary } from "../contract/events";
+import type { Policy, Target } from "../contract/request";
 import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import { lossGroups } from "../report/outside";
 import { plain } from "../report/plain-text";
 import { isRefused, liftLines, refusalParagraphs } from "../report/stack-plan";
-import { byKind, effectLines, NAMES } from "../report/ways-on";
+import { byKind, destroysData, NAMES, wayParagraphs } from "../report/ways-on";
 import { counted, indented } from "../report/words";
-import { planTeardown } from "../teardown/index";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
 import { envOf, overridesFor, PREFIX } from "../policy/overrides";
@@ -30,6 +28,7 @@ export function skipAdvice(
   const { kind } = call.operation;
   const lines = [
     WHY_NOT_DRAINED[kind],
+    `To lose nothing, keep ${call.name} in the stack until what is in its way is gone.`,
     `To remove ${call.name} from the stack with no clean-up:`,
     ...indented([...effects, skipCommand(call)]),
   ];
@@ -37,30 +36,30 @@ export function skipAdvice(
   return lines.join("\n");
 }
 
-/** Both ways on from a refusal outside a whole destroy. `target` is what a whole destroy would ask of the engine. */
+/** The ways on from a refusal outside a whole destroy. `planUnder` plans what a whole destroy would do. */
 export async function skipOrDrainAdvice(
-  reader: Reader,
   call: CallContext,
   { state, target }: { state: State<CommonArgs>; target: Target },
   { left }: Outcome,
-): Promise<string> {
+  planUnder: (policy: Policy) => Promise<PlanSummary>,
+): Promise<{ skip: string; drains: string[][] }> {
   const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
-  const plan = await planTeardown(reader, { target, policy }).catch(() => undefined);
-  const way = plan && (plan.ways?.find(({ remedy }) => remedy === plan.remedy) ?? { ...plan, remedy: {} });
-  const staying = way?.deleted.length ? way.deleted : left;
+  const plan = await planUnder(policy).catch(() => undefined);
+  const ways = plan?.refusals.length === 0 ? [{ ...plan, remedy: {} }] : (plan?.ways ?? []);
+  const fullest = ways.at(-1) ?? plan;
+  const staying = fullest?.deleted.length ? fullest.deleted : left;
   const effects = [
     ...(staying.length > 0 ? [plain(`- Leaves ${byKind(staying, NAMES.usual)}`)] : []),
-    ...lossGroups(way).map(({ lines }) => `- Leaves billing: ${listed(lines)}`),
+    ...lossGroups(fullest).map(({ lines }) => `- Leaves billing: ${listed(lines)}`),
     ...(target.objects ? [] : ["- Nothing cleans up after these once Pulumi has removed the controller"]),
   ];
-  const skip = skipAdvice(call, staying.length > 0 ? effects : undefined);
-  if (!way || way.deleted.length === 0 || (plan.refusals.length > 0 && !plan.remedy)) return skip;
-  // The command that deletes nothing comes first, since a hurried reader runs the first one.
-  return [
-    skip,
-    "To drain first, as a whole destroy would:",
-    ...indented([...effectLines(way, NAMES.usual), drainCommand(call, plan.remedy, policy.releaseFinalizers)]),
-  ].join("\n");
+  const drains = wayParagraphs(
+    ways.filter(({ deleted }) => deleted.length > 0),
+    (remedy) => drainCommand(call, remedy, policy.releaseFinalizers),
+    NAMES.usual,
+    (way) => `To drain first, as a whole destroy would${destroysData(way) ? ", and destroy data" : ""}:`,
+  );
+  return { skip: skipAdvice(call, staying.length > 0 ? effects : undefined), drains };
 }
 
 /** The other refusals that await a whole destroy, and the command that lifts them together with this component's. */

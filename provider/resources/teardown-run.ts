@@ -1,6 +1,6 @@
 import { assertSameCluster } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
-import type { Outcome, TeardownEvent } from "../contract/events";
+import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
 import type { State } from "../objects/stored";
 import { renderFailure, renderUndo } from "../report/outcome";
@@ -73,9 +73,12 @@ async function failureText(
   const { operation, wholeDestroy } = call;
   const isRefusedDestroy = outcome.result === "refused" && operation.kind === "destroy" && operation.whole;
   const later = isRefusedDestroy ? await laterRefusals(call, state) : [];
-  const lead = wholeDestroy
-    ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n")
-    : (run.skipAdvice ?? (await skipOrDrainAdvice(reader, call, { state, target: asDestroyed(run.target) }, outcome)));
+  const destroyed = { ...run, target: asDestroyed(run.target) };
+  const planUnder = async (allowed: Policy): Promise<PlanSummary> =>
+    planTeardown(reader, await withStackState(reader, call, destroyed, allowed));
+  const { skip = run.skipAdvice, drains = [] } =
+    wholeDestroy || run.skipAdvice ? {} : await skipOrDrainAdvice(call, destroyed, outcome, planUnder);
+  const lead = wholeDestroy ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n") : skip;
   const failure = renderFailure(outcome, {
     title,
     component: call.name,
@@ -84,7 +87,8 @@ async function failureText(
     lead,
     kubectlFlags: kubectlFlags(state.connection, call),
   });
-  return paragraphs([[failure], ...later]);
+  // The commands that delete nothing come first, since a hurried reader runs the first one.
+  return paragraphs([[failure], ...drains, ...later]);
 }
 
 /** The target as a whole destroy has it. */
@@ -123,7 +127,8 @@ async function withStackState(
     const lines = [
       problem,
       `Only the state shows whether the stack retains ${listed(installed.map(nameOf))}, so nothing was deleted.`,
-      `To forget ${call.name} and leave the cluster as it is:`,
+      "Run the command again once the state can be read.",
+      `Or forget ${call.name}, which leaves those objects with no controller to clean up after them:`,
       `  ${skipCommand(call)}`,
     ];
     throw new Error(lines.join("\n"), { cause: stack });

@@ -33,6 +33,7 @@ import { diagnose } from "./diagnose/diagnose";
 import { deletionStart } from "./diagnose/reports";
 import { unreadableFinding } from "./diagnose/unreadable";
 import { blockWarnings } from "./execute/block/lifting";
+import { withPlannedDeletes } from "./plan/by-hand";
 import { describeTarget } from "./plan/target-notes";
 import { Scanner } from "./scan/scanner";
 import { usersOf } from "./select/guarded";
@@ -79,8 +80,9 @@ export async function explain(reader: Reader, question: Question): Promise<Expla
   const scope =
     question.objects || namespace === undefined ? [] : [{ ...parseKindKey(KIND.namespace), name: namespace }];
   const absent = [...missing, ...scope].filter((ref) => !world.at(ref) && world.listFailureAt(ref) === undefined);
+  const diagnosed = withPlannedDeletes(world, await diagnose(reader, world, stuck));
   return {
-    findings: [...(await diagnose(reader, world, stuck)), ...unknown, ...unreadablePods(world, question)],
+    findings: [...diagnosed, ...unknown, ...unreadablePods(world, question)],
     healthy: distinct(named.map((ref) => world.at(ref)))
       .filter((object) => !explained.has(object))
       .map(toRef),

@@ -2,7 +2,7 @@
 import { isFailure } from "../../cluster/errors/cluster-error";
 import { type Cluster } from "../../cluster/index";
 import type { PlanSummary, Remedy } from "../../contract/events";
-import { merged, POLICIES, type Settings } from "../../contract/policy-table";
+import { merged, policyFlags, type Settings } from "../../contract/policy-table";
 import { nameOf } from "../../objects/object";
 import type { ClusterGuardState, Connection } from "../../objects/stored";
 import { capitalized, listed } from "../../objects/text";
@@ -184,15 +184,11 @@ function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
   const rerun = (remedy: Remedy = {}): string => {
     const { releaseFinalizers } = policyOf(state, call.overrides, true);
     if (isReplaced) return drainCommand({ ...call, wholeDestroy: true }, remedy, releaseFinalizers);
-    const settings = merged(call.overrides, remedy);
-    const flags = POLICIES.flatMap(({ flag, write }) =>
-      flag ? write(settings).flatMap((word) => [flag.name, word]) : [],
-    );
-    return shellCommand(["k8s-teardown", "delete", ...stack, ...flags]);
+    return shellCommand(["k8s-teardown", "delete", ...stack, ...policyFlags(merged(call.overrides, remedy))]);
   };
   const ways = plan.refusals.length > 0 ? (plan.ways ?? []) : [{ ...plan, remedy: {} }];
   const obstacles = [...plan.refusals.map(({ cause }) => `- ${plain(cause)}`), "Once that is mended:", `  ${rerun()}`];
-  const drain = ways.length > 0 ? wayParagraphs(ways, { rerun }) : [["A drain would be refused now:", ...obstacles]];
+  const drain = ways.length > 0 ? wayParagraphs(ways, rerun) : [["A drain would be refused now:", ...obstacles]];
   const isSameServer = call.inPlaceBeside(state).some(({ type }) => type === state.type);
   const lead = !isReplaced
     ? "If the cluster is meant to go, drain it first."

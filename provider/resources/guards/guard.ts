@@ -108,7 +108,10 @@ export function withMoveAdvice(error: Error, { logUrn }: Pick<Inputs, "logUrn">,
   if (error.name !== "WrongClusterError") throw error;
   const replay = [...(call.operation.replay ?? ["pulumi", "up"]), `--replace=${logUrn}`];
   const command = skipCommand({ ...call, operation: { ...call.operation, replay } });
-  throw new Error(`${error.message}\n\nIf the cluster was rebuilt, move the guard to the new one:\n  ${command}`, {
-    cause: error,
-  });
+  const advice = [
+    "If that is a mistake, correct the kubeconfig or its context.",
+    "If the cluster was rebuilt, move the guard to the new one. Nothing then cleans up what the old one left:",
+    `  ${command}`,
+  ];
+  throw new Error([error.message, "", ...advice].join("\n"), { cause: error });
 }

@@ -24,7 +24,7 @@ const RETAIN =
 export async function assertRetained(objects: readonly LiveObject[], stack: string, call: CallContext): Promise<void> {
   const owners = await providerResourcesOf(objects, stack, call).catch((error: Error) => {
     if (call.overrides.skip) return new Map<LiveObject, StackResource>();
-    throw unreadState(objects, "would delete", error, `If it would not, adopt unchecked with: ${skipCommand(call)}`);
+    throw unreadState(objects, "would delete", error, "adopt them unchecked, and risk that deletion", call);
   });
   const lines = [...owners]
     .filter(([, old]) => !old.retainOnDelete)
@@ -39,7 +39,7 @@ export async function assertRetained(objects: readonly LiveObject[], stack: stri
 export async function takenOver(objects: readonly LiveObject[], own: State, call: CallContext): Promise<LiveObject[]> {
   const written = objects.filter(({ managers }) => managers.some(isPulumiManager));
   const owners = await providerResourcesOf(written, own, call).catch((error: Error) => {
-    throw unreadState(written, "has taken over", error, `To leave the objects as they are: ${skipCommand(call)}`);
+    throw unreadState(written, "has taken over", error, "leave them in the cluster, where they may go on billing", call);
   });
   return [...owners.keys()];
 }
@@ -80,9 +80,15 @@ async function providerResourcesOf(
   );
 }
 
-function unreadState(objects: readonly LiveObject[], verb: string, cause: Error, advice: string): InputError {
+function unreadState(
+  objects: readonly LiveObject[],
+  verb: string,
+  cause: Error,
+  skipping: string,
+  call: CallContext,
+): InputError {
   const question = `whether another resource ${verb} ${listed(objects.map(nameOf))}`;
-  return new InputError([`The stack's state cannot be read, so it is unknown ${question}: ${cause.message}`, advice], {
-    cause,
-  });
+  const problem = `The stack's state cannot be read, so it is unknown ${question}: ${cause.message}`;
+  const advice = `Run the command again once it can be read. Or, to ${skipping}: ${skipCommand(call)}`;
+  return new InputError([problem, advice], { cause });
 }

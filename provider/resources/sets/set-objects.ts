@@ -87,7 +87,12 @@ async function apply(
   previous?: PreviousApply,
 ): Promise<ObjectsState> {
   const { set, args, name, stack } = inputs;
-  const skipAdvice = `This is an update, which never drains a cluster. To drop objects from the set and leave them as they are:\n  ${skipCommand(call)}`;
+  const skipAdvice = [
+    "This is an update, which never drains a cluster.",
+    "To lose nothing, keep these objects in the set until what is in their way is gone.",
+    "To drop them from the set and leave them in the cluster, where they may go on billing:",
+    `  ${skipCommand(call)}`,
+  ].join("\n");
   const { last, ...statuses } = await withCluster(inputs, call, (cluster) => {
     const pruning: PruneOptions = { ...updateOptions(inputs, call), action: pruneActionOf(inputs, call) };
     const session = sessionOf(cluster, call, {

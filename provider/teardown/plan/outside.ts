@@ -27,17 +27,20 @@ interface AddressStatus {
 /** What a plan deletes and what it leaves, as users are told of it. */
 export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy): Effects {
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
+  return { ...effectsOfDeleting(world, objects, uidsInState), kept: left.map((each) => toKept(world, each)) };
+}
+
+export function effectsOfDeleting(
+  world: World,
+  objects: readonly LiveObject[],
+  uidsInState?: Policy["uidsInState"],
+): Omit<Effects, "kept"> {
   // A controller copies its object's labels to what it makes, so an object with an owner is not taken for a stack's.
   const managed = objects.flatMap((object) => {
     const manager = object.owners.length === 0 ? managingStackOf(world, object, uidsInState) : undefined;
     return manager === undefined ? [] : { object: toRef(object), manager };
   });
-  return {
-    ...lossesOf(world, objects),
-    deleted: objects.map(toRef),
-    managed,
-    kept: left.map((each) => toKept(world, each)),
-  };
+  return { ...lossesOf(world, objects), deleted: objects.map(toRef), managed };
 }
 
 /** What goes outside the cluster when these objects go. */

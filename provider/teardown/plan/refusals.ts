@@ -1,6 +1,7 @@
-import type { Decision, Finding } from "../../contract/events";
+import type { Advice, Decision, Finding } from "../../contract/events";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef } from "../../objects/object";
+import { MAX_COMMANDS } from "../diagnose/blocker";
 import { unreadableFindings } from "../diagnose/unreadable";
 import type { Refusal } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -18,13 +19,22 @@ export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Fin
 }
 
 function toFinding(group: readonly Refusal[]): Finding {
-  const { code, root, object, text, cause, certainty = "evidence", notes = [], advice } = group[0] as Refusal;
+  const { code, root, object, text, cause, certainty = "evidence", notes = [] } = group[0] as Refusal;
   const objects = [...new Set(group.map((one) => one.object))].map(toRef);
   const roots = new Set(group.map((one) => one.root));
   const above = root === object ? [] : [{ subject: toRef(root), others: roots.size - 1, text: "would have to go" }];
   const chain = [...above, { subject: toRef(object), others: objects.length - 1, text }];
   const decision = decisionOf(group);
-  return { chain, objects, code, cause, certainty, notes, advice, ...(decision && { decision }) };
+  return { chain, objects, code, cause, certainty, notes, advice: adviceOf(group), ...(decision && { decision }) };
+}
+
+/** The first refusal's advice. A kubectl command is about one object, so it is followed by those for the others. */
+function adviceOf(group: readonly Refusal[]): Advice[] {
+  return (group[0] as Refusal).advice.flatMap((first, index) => {
+    if (first.kubectl === undefined) return first;
+    const commands = group.flatMap(({ advice }) => (advice[index]?.kubectl ? advice[index] : []));
+    return [...new Map(commands.map((one) => [one.kubectl?.join(" "), one])).values()].slice(0, MAX_COMMANDS);
+  });
 }
 
 /** It has the first object's id, and the size of them all. */

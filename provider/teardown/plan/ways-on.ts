@@ -3,8 +3,9 @@ import { isDeepStrictEqual } from "node:util";
 import type { Advice, Finding, Remedy, WayOn } from "../../contract/events";
 import { groupOfExternalKey, merged, POLICIES, settingsFrom } from "../../contract/policy-table";
 import { overridden, type Policy, type TeardownRequest } from "../../contract/request";
-import { isUnread } from "../../contract/verdict";
+import { isUnread, wordsOf } from "../../contract/verdict";
 import { cached, distinct } from "../../objects/collections";
+import { withPlannedDeletes } from "./by-hand";
 import { effectsOf } from "./outside";
 import { plan, type Plan } from "./plan";
 import type { Tracker } from "./tracker";
@@ -42,10 +43,12 @@ export function waysOn(
   earlier: Tracker,
 ): WaysOn {
   const withAdvice = (planned: (advice: Advice) => Advice[]): Finding[] =>
-    findings.map((finding) => ({ ...finding, advice: finding.advice.flatMap(planned) }));
+    withPlannedDeletes(refused.world, findings).map((one) => ({ ...one, advice: one.advice.flatMap(planned) }));
   // With nothing refused, the advice is about an object that is stuck, and its command goes on from the same plan.
-  if (refused.refusals.length === 0)
-    return { findings: withAdvice((advice) => [unlessWithheld(refused, advice)]), ways: [] };
+  if (refused.refusals.length === 0) {
+    const stuck = withAdvice((advice) => [unlessWithheld(refused, advice)]);
+    return withReleasesJoined(stuck, refused, request.policy);
+  }
   const trials = new Trials(refused, request, earlier);
   const found = [keepsData, followsFirstAdvice, leavesNothing].map((preference) => trials.search(preference));
   const remedies = distinct(found).filter(
@@ -67,6 +70,17 @@ export function waysOn(
 function unlessWithheld(current: Plan, advice: Advice): Advice {
   const [withheld] = withheldReleases(current, advice.remedy?.releaseFinalizers);
   return withheld ? { text: withheld.text } : advice;
+}
+
+/** A command that released only one of several stuck finalizers would time out on the next, so one releases them all. */
+function withReleasesJoined(findings: Finding[], current: Plan, policy: Policy): WaysOn {
+  const { releaseFinalizers = [] } = merged(...findings.flatMap(({ advice }) => advice.map(({ remedy }) => remedy)));
+  if (releaseFinalizers.length < 2) return { findings, ways: [] };
+  const withoutCommand = (advice: Advice): Advice => (advice.remedy?.releaseFinalizers ? wordsOf(advice) : advice);
+  return {
+    findings: findings.map((finding) => ({ ...finding, advice: finding.advice.map(withoutCommand) })),
+    ways: [{ remedy: { releaseFinalizers }, ...effectsOf(current, policy) }],
+  };
 }
 
 /** Plans of one World under changes of policy. The searches mostly try the same ones, so each is made once. */

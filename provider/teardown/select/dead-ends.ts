@@ -95,7 +95,8 @@ function* finalizedFromInside(world: World, namespace: LiveObject, finalizer: st
   const [controller] = grade === "proof" && !isBystanderFinalizer(world, finalizer) ? workloads : [];
   if (controller === undefined || workloads.some((one) => one.namespace !== namespace.name)) return;
   const cause = `${nameOf(controller)} removes that finalizer, and would be deleted with the namespace first`;
-  const advice = releaseAdvice(world, [namespace], finalizer);
+  const text = `Have ${nameOf(controller)} remove the finalizer first, or run it in another namespace. Then retry.`;
+  const advice = [{ text }, ...releaseAdvice(world, [namespace], finalizer)];
   yield { code: "dead-end", object: namespace, text: `has finalizer ${finalizer}`, cause, advice };
 }
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { commandsFor } from "../../../provider/cli/rerun";
 import { renderRefusedPlan } from "../../../provider/report/plan";
-import { wrapped } from "../../../provider/report/words";
+import { wrapped } from "../../../provider/report/layout";
 import { planOn } from "../../../provider/teardown/index";
 import { manifest, rule } from "../../rig/manifests/basics";
 import { ingress, loadBalancerService } from "../../rig/manifests/networking";

@@ -5,7 +5,7 @@ import { outcomeFields, planFields, renderJson } from "../../../provider/report/
 import { renderMermaid } from "../../../provider/report/mermaid";
 import { renderFailure, renderSuccess } from "../../../provider/report/outcome";
 import { renderPlan } from "../../../provider/report/plan";
-import { counted, wrapped } from "../../../provider/report/words";
+import { counted } from "../../../provider/report/words";
 import { finding, outcome, plan, ref, rerun, step } from "./report-support";
 
 describe("a failure", () => {
@@ -200,7 +200,3 @@ test("times are rounded without a 60 in them", () => {
   assert.deepEqual([0, 0.44, 42, 59.7, 185, 3599.9, 7800].map(elapsed), "0s 0.4s 42s 1m 3m5s 1h 2h10m".split(" "));
 });
 
-test("a wrapped line hangs under its text, and no word is cut", () => {
-  assert.deepEqual(wrapped("   └─ one two three", 13), ["   └─ one two", "      three"]);
-  assert.deepEqual(wrapped("  a-very-long-name b", 8), ["  a-very-long-name", "    b"]);
-});

@@ -1,5 +1,5 @@
 // What becomes of each object with a controller's finalizer, by its role, the policies and the earlier reads.
-import { externalConsentOf, type Consent } from "../../../contract/policy-table";
+import { externalConsentOf, externalKeyOf, type Consent } from "../../../contract/policy-table";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { isAutoscaled } from "../../../relations/nodes";
@@ -69,8 +69,9 @@ export class Fates {
     const chosen = new Map(this.stack.retainedWithData());
     for (const [object, role] of this.roles) {
       const isAskedFor = role.type === "external" || (role.type === "data" && !this.isRemovedByDriver(object));
-      if (isAskedFor && !chosen.has(object) && this.externalConsentFor(object) === "keep")
-        chosen.set(object, `it holds finalizer ${role.finalizer}, but external is "keep"`);
+      if (!isAskedFor || chosen.has(object) || this.externalConsentFor(object) !== "keep") continue;
+      const key = externalKeyOf(policy, object);
+      chosen.set(object, `it has finalizer ${role.finalizer}, but external is "keep"${key ? ` for ${key}` : ""}`);
     }
     // Whatever these objects own or mount stays with them.
     for (const [object, why] of chosen) builder.leave(object, why, true);
