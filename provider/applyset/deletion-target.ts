@@ -8,7 +8,6 @@ import { kindKey, refKey, type LiveObject, type ObjectRef } from "../objects/obj
 import type { Entries, Inventory, SetRecord } from "../objects/stored";
 import { liveClaimTemplates } from "../relations/storage/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
-import { isPreDeleteHook } from "../relations/gitops/hooks";
 import { addClaims } from "./inventory";
 import { readObjects } from "./live-objects";
 import { PART_OF } from "./owner";
@@ -68,7 +67,7 @@ export async function deletionTarget(
     declared: deletesData,
     abandonKept: true,
     claimTemplates,
-    hooks: hooks?.length ? hooks.filter(isPreDeleteHook) : undefined,
+    hooks: hooks?.length ? hooks : undefined,
     secretHooks: true,
   };
 }

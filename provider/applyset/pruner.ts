@@ -2,10 +2,9 @@ import pLimit from "p-limit";
 import type { Outcome } from "../contract/events";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
-import { isTerminating, kindKey, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../objects/object";
+import { isTerminating, kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import type { Owner } from "../objects/stored";
 import { capped } from "../objects/text";
-import { isDeleteHook, isPreDeleteHook } from "../relations/gitops/hooks";
 import {
   deletionTarget,
   isSetsOwn,
@@ -19,7 +18,7 @@ import { inParallel, readObjects } from "./live-objects";
 import { findNextOwners, type NextOwner } from "./next-owners";
 import { describeOwner, transfer } from "./owner";
 import { ignoreClusterError, reconciling, stalled, type ApplySetParent, type SetCondition } from "./parent";
-import { declaredRef, isDefinition, namespaceRef, parseRefKey } from "./refs";
+import { isDefinition, parseRefKey } from "./refs";
 import { DeletionRefusedError, listing, type Session } from "./session";
 import { idsOf } from "./set-record";
 
@@ -118,34 +117,10 @@ class Pruner {
     const target = await deletionTarget(this.session.cluster.reader, leaving, this.refs, rules);
     if (!target) return;
     await this.pruneRequest.beforeDeleting();
-    const afterwards = this.hooks.filter((hook) => rules.hooks === "run" && isDeleteHook(hook, "post-delete"));
-    // A refusal over the hooks' namespaces must come before the first deletion, though they are deleted last.
-    if (afterwards.length === 0 || (await this.session.wouldRefuse(target))) await this.tearDown(target);
-    else await this.tearDownAround(afterwards, target);
+    await this.tearDown(target);
   }
 
-  /** Deletes all but the namespaces that the post-delete hooks need, and then runs those hooks. */
-  private async tearDownAround(hooks: readonly Manifest[], target: SetTarget): Promise<void> {
-    const { kinds } = this.pruneRequest;
-    const refOf = (hook: Manifest): ObjectRef => kinds.scoped(declaredRef(hook));
-    const homeOf = (hook: Manifest): string => refKey(namespaceRef(refOf(hook).namespace ?? ""));
-    const homes = target.objects.filter((ref) => hooks.some((hook) => homeOf(hook) === refKey(ref)));
-    // A hook that an earlier run has left must not pass for a part of the install, or the pre-delete hooks would rerun.
-    const later = new Set([...homes, ...hooks.filter((hook) => !isPreDeleteHook(hook)).map(refOf)].map(refKey));
-    const first = target.objects.filter((ref) => !later.has(refKey(ref)));
-    const { kept } = await this.tearDown({ ...target, objects: first });
-    await this.abandon(homes.filter(({ name }) => kept.some((one) => one.abandoned && one.object.namespace === name)));
-
-    const live = await readObjects(this.session.cluster.reader, kinds, homes);
-    // A namespace that an earlier run has deleted shows that its hooks have run.
-    const isGone = (key: string): boolean => !live.has(key) || isTerminating(live.get(key)!);
-    const due = homes.some((home) => isGone(refKey(home))) ? [] : hooks;
-    const own = [...live.values()].filter((home) => isSetsOwn(home, this.pruneRequest.entries, this.ids));
-    const objects = [...own.map(toRef), ...hooks.map(refOf)];
-    await this.tearDown({ ...target, objects, hooks: due, hookEvent: "post-delete" });
-  }
-
-  private async tearDown(target: SetTarget): Promise<Outcome> {
+  private async tearDown(target: SetTarget): Promise<void> {
     const { parent } = this.pruneRequest;
     const termination = reconciling("Termination", `Deleting ${this.refs.length} objects`);
     let reported = parent.reportWith(parent.leftovers, termination);
@@ -156,7 +131,6 @@ class Pruner {
     const outcome = await this.session.tearDown(target, onFinished, parent.leftovers).finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(target.objects, outcome).catch(ignoreClusterError);
-    return outcome;
   }
 
   private async leaveSystemNamespaces(): Promise<void> {

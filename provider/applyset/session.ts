@@ -14,8 +14,6 @@ export interface Session {
     onFinished?: (outcome: Outcome) => void,
     leftovers?: readonly PinnedRef[],
   ) => Promise<Outcome>;
-  /** Plans the teardown, and writes nothing. */
-  wouldRefuse: (target: Target) => Promise<boolean>;
 }
 
 /** An apply or a change of ownership that did not succeed. The message is fit to show. */

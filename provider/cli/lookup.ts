@@ -8,7 +8,7 @@ import type { Manifest } from "../objects/manifest";
 import type { ApiKind, GroupKind, LiveObject, ObjectRef } from "../objects/object";
 import { groupOf, kindKey, nameOf, refKey, resourceName, toRef } from "../objects/object";
 import { claimTemplatesOf } from "../relations/storage/claim-templates";
-import { isPreDeleteHook } from "../relations/gitops/hooks";
+import { isDeleteHook } from "../relations/gitops/hooks";
 import { groupsNamed, kindsNamed, similarKinds } from "./kind-names";
 
 /** Objects as a command line names them. Kinds are spelled as for kubectl. */
@@ -136,7 +136,7 @@ export function declared(
   }
   if (problems.length > 0) throw new InputError(problems);
   const claimTemplates = placed.flatMap((manifest) => claimTemplatesOf(manifest));
-  const hooks = placed.filter(isPreDeleteHook);
+  const hooks = placed.filter((manifest) => isDeleteHook(manifest));
   const target = { objects: distinctRefs(objects), declared: true, drainNamespaces: true, claimTemplates, hooks };
   return { target, absent: [], warnings: [] };
 }

@@ -70,7 +70,8 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
     const caveat = explanation.warnings.length > 0 ? ", as far as could be read" : "";
     const { younger = 0 } = explanation;
     const recent = `${counted(younger, "object")} began to terminate more recently`;
-    const hint = younger > 0 ? ` ${recent}. To ask about ${younger === 1 ? "it" : "them"} too, add --older-than 0s.` : "";
+    const hint =
+      younger > 0 ? ` ${recent}. To ask about ${younger === 1 ? "it" : "them"} too, add --older-than 0s.` : "";
     print(renderExplanation(explanation, stepsOf, `${verdict}${caveat}.${hint}`));
   }
   return explanation.findings.length === 0 ? EXIT.done : failureCode(explanation.findings);

@@ -190,11 +190,13 @@ export interface PlannedHook {
   weight: number;
   /** `running` and `succeeded` are an earlier run's doing. `unneeded`: nothing else of the target is left. */
   state: "due" | "running" | "succeeded" | "unneeded";
+  /** It runs after the stages, and not before them. */
+  isPostDelete?: true;
 }
 
 /** What a teardown would do, from one live scan. */
 export interface PlanSummary extends Effects {
-  /** The pre-delete hooks that come before the first stage, in their order. */
+  /** The delete hooks, in their order. */
   hooks?: readonly PlannedHook[];
   /** Steps in one stage do not depend on each other. */
   stages: readonly (readonly PlannedStep[])[];
@@ -237,7 +239,7 @@ export interface Outcome {
   remaining?: Losses;
   /** How many objects this run deleted or released, counting writes whose answer never came. */
   written: number;
-  /** The pre-delete hooks that this run started. */
+  /** The hooks that this run started. */
   hooks?: readonly ObjectRef[];
   left: readonly ObjectRef[];
   leftovers?: readonly Leftover[];

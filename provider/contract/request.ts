@@ -79,9 +79,9 @@ interface ObjectsTarget {
   drainNamespaces?: boolean;
   /** The claims of these StatefulSets go under `volumes: "delete"`, even once the StatefulSets are gone. */
   claimTemplates?: readonly ClaimTemplate[];
-  /** The manifests of those of `objects` that are hooks, each with its namespace. They run before any deletion. */
+  /** The manifests of those of `objects` that are hooks, each with its namespace. */
   hooks?: readonly Manifest[];
-  /** What messages call them. A set runs its post-delete hooks in a teardown of their own. */
+  /** Which of them run before this deletion. Only the engine sets it, for the last part of a teardown. */
   hookEvent?: DeleteEvent;
   /** The hooks may hold secrets, so an error must not quote their values. */
   secretHooks?: boolean;

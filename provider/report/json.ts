@@ -30,7 +30,12 @@ export function explanationFields({ findings, healthy, absent, similar = [] }: E
 
 export function planFields(plan: PlanSummary, commands: Commands): object {
   return {
-    hooks: plan.hooks?.map(({ object, weight, state }) => ({ object: toRef(object), weight, state })),
+    hooks: plan.hooks?.map(({ object, weight, state, isPostDelete }) => ({
+      object: toRef(object),
+      weight,
+      state,
+      isPostDelete,
+    })),
     stages: plan.stages.map((stage) => ({
       steps: stage.map(({ object, action, reason, cascade }) => ({
         object: toRef(object),

@@ -74,9 +74,9 @@ function kindLine(fold: Fold): string {
   );
 }
 
-function hookLine({ object, weight, state }: PlannedHook): string {
+function hookLine({ object, weight, state, isPostDelete }: PlannedHook): string {
   const [action, why] = {
-    due: ["run", `weight ${weight}`],
+    due: ["run", `weight ${weight}${isPostDelete ? ", once the rest is gone" : ""}`],
     running: ["wait", "an earlier run started it"],
     succeeded: ["skip", "it has succeeded already"],
     unneeded: ["skip", "nothing is left to uninstall"],

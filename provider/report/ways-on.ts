@@ -44,7 +44,9 @@ export function destroysData(effects: Effects | undefined): boolean {
 export function effectLines(way: Effects & { remedy?: Remedy }, limit: number): string[] {
   const losses = lossGroups(way);
   // A claim and its volume are one disk.
-  const billed = groupsOf(way.kept.filter(isBilled), (one) => one.handle ?? keptName(one)).map(([one]) => keptName(one));
+  const billed = groupsOf(way.kept.filter(isBilled), (one) => one.handle ?? keptName(one)).map(([one]) =>
+    keptName(one),
+  );
   const others = way.kept.filter((one) => limit === NAMES.few || !isBilled(one)).map(({ object }) => object);
   const inside = way.deleted.length > 0 ? [byKind(way.deleted, limit)] : [];
   const outside = `${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")} outside the cluster`;

@@ -1,7 +1,8 @@
 // The engine's one entry. Other folders import nothing else from it.
 export { planOn, planTeardown, scanAll, scanFor, worldWithout } from "./dry-run";
 export { blockWarnings, liftBlockOfStack } from "./execute/block/lifting";
-export { tearDown, type TeardownOptions } from "./execute/loop";
+export type { TeardownOptions } from "./execute/loop";
+export { tearDown } from "./execute/post-delete";
 export { planRemoval } from "./plan/removal";
 export { controllersAmong, usersAmong } from "./plan/stack-roles";
 export { describeTarget } from "./plan/target-notes";

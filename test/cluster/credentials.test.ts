@@ -6,7 +6,7 @@ import { inspect } from "node:util";
 import { assertSameCluster, identify, sameCluster } from "../../provider/cluster/identity";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
-import { tearDown } from "../../provider/teardown/execute/loop";
+import { tearDown } from "../../provider/teardown/index";
 import { configMap, namespace, rule, startRig, until, useRig, type Operator } from "../rig";
 import { kubeconfigOf } from "../support/connections";
 import { assertAlive, named, runEngine, type RunOptions } from "./engine";

@@ -4,8 +4,8 @@ import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/contrac
 import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
-import { tearDown } from "../../provider/teardown/execute/loop";
 import { PATIENCE } from "../../provider/teardown/execute/timing";
+import { tearDown } from "../../provider/teardown/index";
 import { SYSTEM_CLOCK } from "../../provider/cluster/clock";
 import type { FaultProxy, KubeObject } from "../rig";
 

@@ -6,8 +6,7 @@ import { applySetId, ownerOf } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";
 import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
-import { tearDown } from "../../provider/teardown/execute/loop";
-import { planTeardown } from "../../provider/teardown/index";
+import { tearDown } from "../../provider/teardown/index";
 import { applySet, deleteSet, findDrift, previewSet } from "../../provider/applyset/index";
 import { configMap, namespace, ref, type Access, type Rig } from "../rig";
 
@@ -38,8 +37,6 @@ export function useSets(rig: Rig) {
         if (outcome.result !== "done") throw new Error(`${outcome.result}: ${JSON.stringify(outcome.findings)}`);
         return outcome;
       },
-      wouldRefuse: async (target) =>
-        (await planTeardown(cluster.reader, { target, policy: { ...DEFAULT_POLICY, ...policy } })).refusals.length > 0,
     });
     return { cluster, session, said: () => said.join("\n") };
   }

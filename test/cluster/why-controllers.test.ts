@@ -214,7 +214,10 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     await Promise.all(maps.map((map) => rig.api.delete(map)));
 
     assert.deepEqual((await json("why -n many --older-than 1h")).findings, []);
-    assert.match((await cli("why -n many --older-than 1h")).stdout, /\d+ objects began to terminate more recently.* add --older-than 0s/);
+    assert.match(
+      (await cli("why -n many --older-than 1h")).stdout,
+      /\d+ objects began to terminate more recently.* add --older-than 0s/,
+    );
     assert.match((await cli("why vanished")).output, /no namespace and no kind named "vanished"/);
     const found = await why("-n many --older-than 0", "controller-unseen");
     assert.deepEqual([found.path, found.objects.length, found.others], [["ConfigMap m0 +29"], 30, []]);

@@ -5,7 +5,7 @@ import { DEFAULT_POLICY, type Policy, type Target } from "../../provider/contrac
 import { KIND, parseKindKey } from "../../provider/objects/kinds";
 import { groupOf, kindKey, nameOf, type ApiKind, type LiveObject } from "../../provider/objects/object";
 import { matchesSelector, parseSelector } from "../../provider/objects/selector";
-import { tearDown, type TeardownOptions } from "../../provider/teardown/execute/loop";
+import { tearDown, type TeardownOptions } from "../../provider/teardown/index";
 import type { Json, KubeObject } from "../rig/api";
 import { pluralOf } from "../rig/manifests/basics";
 import { FakeClock } from "./fake-clock";

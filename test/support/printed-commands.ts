@@ -71,12 +71,14 @@ export function clusterOf(blueprint: Blueprint) {
     cluster.objectsPut.push(...objects);
     cluster.put(objects.map(withPlainUids));
   };
-  /** Once the object is deleted, it goes as soon as the condition holds. */
-  const finalizeWhen = (object: KubeObject, condition: () => boolean, then?: () => unknown) => {
+  /** Once the object is deleted, the action runs as soon as the condition holds. */
+  const afterDelete = (object: KubeObject, condition: () => boolean, action: () => unknown) => {
     const attempt = (left: number) =>
-      cluster.clock.after(1, () => (condition() ? (then?.(), cluster.remove(object)) : left > 0 && attempt(left - 1)));
-    cluster.onDelete(object, () => attempt(400));
+      cluster.clock.after(3, () => (condition() ? action() : left > 0 && attempt(left - 1)));
+    cluster.onDelete(object, () => attempt(120));
   };
+  const finalizeWhen = (object: KubeObject, condition: () => boolean, then?: () => unknown) =>
+    afterDelete(object, condition, () => (then?.(), cluster.remove(object)));
 
   put(namespace("shop"), namespace("kube-system"));
   for (const group of GROUPS) {
@@ -146,6 +148,12 @@ export function clusterOf(blueprint: Blueprint) {
       () => !isPinned || !cluster.get(pod),
       () => isReclaimed() && cluster.remove(volume),
     );
+    if (parent)
+      afterDelete(
+        parent,
+        () => !cluster.get(parent),
+        () => cluster.delete(claim),
+      );
     if (isPinned) cluster.delete(claim);
     if (obstacle === "volumes deleted first") {
       cluster.patch(volume, { metadata: { finalizers: ["kubernetes.io/pv-protection"] } });

@@ -19,10 +19,6 @@ export function isDeleteHook(manifest: Annotated, when?: DeleteEvent): boolean {
   return eventsOf(manifest).some((event) => wanted.includes(event));
 }
 
-export function isPreDeleteHook(manifest: Annotated): boolean {
-  return isDeleteHook(manifest, "pre-delete");
-}
-
 /** Only a hook of nothing but deletes, rollbacks and tests is not. An account may serve an install's Job as well. */
 export function isPartOfInstall(manifest: Manifest): boolean {
   const later = HOOK_MARKERS.flatMap((marker) => [marker["pre-delete"], marker["post-delete"], ...marker.notAtInstall]);

@@ -39,7 +39,13 @@ export async function assertRetained(objects: readonly LiveObject[], stack: stri
 export async function takenOver(objects: readonly LiveObject[], own: State, call: CallContext): Promise<LiveObject[]> {
   const written = objects.filter(({ managers }) => managers.some(isPulumiManager));
   const owners = await providerResourcesOf(written, own, call).catch((error: Error) => {
-    throw unreadState(written, "has taken over", error, "leave them in the cluster, where they may go on billing", call);
+    throw unreadState(
+      written,
+      "has taken over",
+      error,
+      "leave them in the cluster, where they may go on billing",
+      call,
+    );
   });
   return [...owners.keys()];
 }

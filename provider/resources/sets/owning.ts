@@ -12,7 +12,6 @@ import { type Inputs, type OwningInputs, type State } from "../../objects/stored
 import { withClusterToDelete } from "../cluster-access";
 import { duration } from "../../policy/common-args";
 import { type CallContext } from "../lifecycle";
-import { planTeardown } from "../../teardown/index";
 import { takenOver } from "./adoption";
 import type { ParsedOwningArgs } from "./owning-args";
 import { policyOf } from "../../policy/policy";
@@ -57,10 +56,6 @@ export function sessionOf(cluster: Cluster, call: CallContext, run: Omit<Teardow
         leftovers,
         onEvent: (event) => event.type === "finished" && onFinished?.(event.outcome),
       }),
-    wouldRefuse: async (target) => {
-      const policy = policyOf(run.state, call.overrides, call.wholeDestroy);
-      return (await planTeardown(cluster.reader, { target, policy })).refusals.length > 0;
-    },
   };
 }
 

@@ -1,4 +1,4 @@
-import { SYSTEM_CLOCK, type Clock } from "../../cluster/clock";
+import type { Clock } from "../../cluster/clock";
 import type { Cluster } from "../../cluster/cluster";
 import { isFailure } from "../../cluster/errors/cluster-error";
 import type { Finding, Leftover, Outcome, TeardownEvent } from "../../contract/events";
@@ -41,12 +41,12 @@ export interface TeardownOptions {
   shownUids?: readonly string[];
 }
 
-/** Reads, plans and deletes until nothing is left. Only an error of the whole connection is thrown. */
-export function tearDown(
+/** One teardown, which runs the hooks of one event. */
+export function runLoop(
   cluster: Cluster,
   request: TeardownRequest,
-  options: TeardownOptions = {},
-  clock: Clock = SYSTEM_CLOCK,
+  options: TeardownOptions,
+  clock: Clock,
 ): Promise<Outcome> {
   return new Teardown(cluster, request, options, clock).run();
 }

@@ -9,8 +9,8 @@ import type { Manifest } from "../../objects/manifest";
 import { groupOf, isTerminating, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
-import { isPreDeleteHook, weightOf } from "../../relations/gitops/hooks";
 import { resultOf, runsToCompletion } from "../../relations/workloads";
+import { isDeleteHook, weightOf, type DeleteEvent } from "../../relations/gitops/hooks";
 import type { DeletionGroup, TrackerView } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -28,16 +28,19 @@ export interface Hook extends PlannedHook {
 /** The hooks in their order. `areOver` says that none is left to run, and that their success needs no recording. */
 export function hooksOf(
   { world, left }: Plan,
-  { target, policy }: TeardownRequest,
+  request: TeardownRequest,
   { targets }: TrackerView,
 ): { hooks: Hook[]; areOver: boolean } {
-  if (policy.hooks !== "run" || !target.hooks?.length) return { hooks: [], areOver: true };
-  const hooks = inOrder(world, target.hooks);
-  const keys = new Set(hooks.map(({ object }) => refKey(object)));
+  const { objects = [], hookEvent = "pre-delete" } = request.target;
+  const hooks = inOrder(world, hooksToRun(request, hookEvent));
+  if (hooks.length === 0) return { hooks: [], areOver: true };
+  // What outlasts the install for the sake of the post-delete hooks does not show that the pre-delete ones are due.
+  const later = hookEvent === "pre-delete" ? postDeleteOf(world, request).later : [];
+  const keys = new Set([...hooks.map(({ object }) => object), ...later].map(refKey));
   // An object with a keep marker outlasts the uninstall, so it does not show that anything is left to uninstall.
   const kept = new Set(left.map(({ object }) => object));
   const installed = targets.filter((one) => !keys.has(refKey(one)) && !kept.has(one));
-  const isUninstalled = installed.length === 0 && target.objects.some((ref) => !keys.has(refKey(world.scoped(ref))));
+  const isUninstalled = installed.length === 0 && objects.some((ref) => !keys.has(refKey(world.scoped(ref))));
   // What ran before the newest of the objects was created ran for an earlier install.
   const installedAt = newestOf(installed);
   const digest = digestOf(hooks);
@@ -55,6 +58,24 @@ export function hooksOf(
   return {
     hooks: hooks.map((hook) => ({ ...hook, live: world.at(hook.object), state: stateOf(world.at(hook.object)) })),
     areOver: isRecorded || isUninstalled,
+  };
+}
+
+export function hooksToRun({ target, policy }: TeardownRequest, event: DeleteEvent): Manifest[] {
+  return policy.hooks === "run" ? (target.hooks ?? []).filter((hook) => isDeleteHook(hook, event)) : [];
+}
+
+/** The post-delete hooks that are to run, and the target's objects that stay until they have: those hooks and their namespaces. */
+export function postDeleteOf(world: World, request: TeardownRequest): { hooks: PlannedHook[]; later: ObjectRef[] } {
+  const all = inOrder(world, hooksToRun(request, "post-delete"));
+  const homes = (request.target.objects ?? []).filter(
+    (ref) => isKind(ref, KIND.namespace) && all.some(({ object }) => object.namespace === ref.name),
+  );
+  // A namespace that an earlier run has deleted shows that its hooks have run.
+  const haveRun = homes.map((ref) => world.at(ref)).some((home) => home === undefined || isTerminating(home));
+  return {
+    hooks: haveRun ? [] : all.map(({ object, weight }) => ({ object, weight, state: "due", isPostDelete: true })),
+    later: [...homes, ...all.flatMap(({ manifest, object }) => (isDeleteHook(manifest, "pre-delete") ? [] : object))],
   };
 }
 
@@ -93,9 +114,9 @@ export function skippedHooksWarning(
   // A set that skips its hooks has stored no manifest of them, but it may have applied one that serves the install too.
   const hooks = target.hooks
     ? inOrder(world, target.hooks).map(({ object }) => object)
-    : targets.filter((metadata) => isPreDeleteHook({ metadata })).map(toRef);
+    : targets.filter((metadata) => isDeleteHook({ metadata })).map(toRef);
   const jobsFirst = hooks.toSorted((a, b) => Number(runsToCompletion(b)) - Number(runsToCompletion(a)));
-  const text = `These pre-delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may block the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
+  const text = `These delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may block the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
   return hooks.length === 0 ? undefined : { code: "hooks-skipped", text, objects: jobsFirst };
 }
 

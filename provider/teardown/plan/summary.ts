@@ -5,7 +5,7 @@ import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { Strength } from "../order/relation";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import { effectsOf, platformOf } from "./outside";
-import { hooksOf, skippedHooksWarning } from "./hooks";
+import { hooksOf, postDeleteOf, skippedHooksWarning } from "./hooks";
 import type { Plan } from "./plan";
 import { refusalsOf } from "./refusals";
 import type { Tracker } from "./tracker";
@@ -25,11 +25,10 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),
   );
-  const hooks = hooksOf(plan, request, earlier).hooks.map(({ object, weight, state }) => ({
-    object,
-    weight,
-    state,
-  }));
+  const hooks = [
+    ...hooksOf(plan, request, earlier).hooks.map(({ object, weight, state }) => ({ object, weight, state })),
+    ...postDeleteOf(plan.world, request).hooks,
+  ];
   const { findings, ...ways } = waysOn(refusalsOf(plan), plan, request, earlier);
   return {
     ...(hooks.length > 0 && { hooks }),

@@ -199,4 +199,3 @@ test("JSON holds the documented fields, whatever else the engine's objects carry
 test("times are rounded without a 60 in them", () => {
   assert.deepEqual([0, 0.44, 42, 59.7, 185, 3599.9, 7800].map(elapsed), "0s 0.4s 42s 1m 3m5s 1h 2h10m".split(" "));
 });
-

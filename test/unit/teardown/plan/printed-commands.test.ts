@@ -102,7 +102,10 @@ async function pulumi(t: TestContext, line: string, target: string, cluster: Gen
   const words = wordsOf(line);
   const at = words.indexOf("pulumi");
   const env = Object.fromEntries(words.slice(0, at).map((word) => word.split(/=(.*)/, 2)));
-  const [operation, overrides] = [operationOf({ args: words.slice(at + 1), joined: false }, env), overridesFor("g", env)];
+  const [operation, overrides] = [
+    operationOf({ args: words.slice(at + 1), joined: false }, env),
+    overridesFor("g", env),
+  ];
   const job = await jobOf(`k8s-teardown plan ${target}`, cluster);
   const args = merged(job.target.wholeCluster && { dependents: "delete" }, job.invocation.flags);
   const guard = component("OperatorGuard", "g", { args, identity: identityOf("Namespace-kube-system") });

@@ -74,13 +74,10 @@ describe("a namespace with a finalizer", () => {
   const agentIn = (namespace: string) => controller("agent", [rule("", "namespaces", "update")], { namespace });
   const held = finalized(namespace("mgmt"), CLEANUP, "agent");
 
-  test("is refused if that finalizer's controller lives in it, and a release is offered", () => {
-    const { refusals, writes, remedy } = planOf(named(held), CONSENT, held, agentIn("mgmt"));
+  test("is refused if that finalizer's controller lives in it, and a release is offered last", () => {
+    const { refusals, writes, advice } = planOf(named(held), CONSENT, held, agentIn("mgmt"));
     assert.deepEqual([refusals, writes], [["dead-end: Namespace mgmt"], []]);
-    assert.deepEqual(
-      remedy?.releaseFinalizers?.map(({ name }) => name),
-      [CLEANUP],
-    );
+    assert.match(advice, /^Have Deployment mgmt\/.* remove the finalizer first.*\nAs a last resort, release acme\.io/);
   });
 
   test("goes if the controller lives elsewhere or is unknown", () => {
