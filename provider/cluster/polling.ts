@@ -2,7 +2,7 @@ import type { LiveObject } from "../objects/object";
 import { SYSTEM_CLOCK, type Clock } from "./clock";
 import type { WriteResult } from "./cluster";
 
-/** Most changes show at once, so the first pause is short. Each later one is half as long again. */
+/** Most changes show at once, so the first pause is short. Each later one is a fifth longer, so a change is seen soon. */
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 2000;
 const MOST_CONFLICTS = 8;
@@ -23,7 +23,7 @@ export async function poll<Value>(
   { forMs = Infinity, stop, clock = SYSTEM_CLOCK }: PollLimits = {},
 ): Promise<Value> {
   const endsAt = clock.now() + forMs;
-  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 1.5, LONGEST_PAUSE_MS)) {
+  for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 1.2, LONGEST_PAUSE_MS)) {
     const value = await read();
     if (isDone(value) || clock.now() >= endsAt) return value;
     await clock.sleep(Math.min(pauseMs, endsAt - clock.now()), stop);
