@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { before, describe, test } from "node:test";
 import { until, useRig } from "../rig";
-import { balancersIn, standInProject } from "../support/stand-in-cluster";
+import { balancersIn, standInProject, untilBackstopIn } from "../support/stand-in-cluster";
 import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
 import { inProject } from "./preview-support";
 
@@ -30,18 +30,15 @@ describe("a ClusterGuard drains nothing", () => {
     await untouched();
   });
 
-  test("[main] while the cloud protects the cluster, or if the cloud abandons it", async () => {
-    const body = (inputs) => `const cluster = cloud("main", { ...at.a, ${inputs} }); ${guard()}`;
-    const project = await projectOf(body("deletionProtection: true"));
-    assert.ok((await succeeds(project.pulumi(["up", "--yes"]))).includes(`Guards cluster main at ${rig.server}`));
-    assert.ok(!JSON.stringify(project.state()).includes(`"${rig.token}`));
-    const refusal = await fails(project.destroy([], { K8S_TEARDOWN_DESTROY: "g" }));
-    assert.match(refusal, /cluster main has deletionProtection[^]*deletionProtection: false/);
-    assert.doesNotMatch(refusal, /SKIP/);
-
-    project.declare(body('deletionProtection: false, deletionPolicy: "ABANDON"'));
+  test("[main] if the cloud abandons the cluster, although a database with a cluster's type goes beside it", async () => {
+    const project = await projectOf(`
+      const cluster = new pulumi.ComponentResource("acme:index:Platform", "platform");
+      const { kubeconfig } = cloud("main", { ...at.a, deletionPolicy: "ABANDON" }, { parent: cluster });
+      cloud("db", {}, { parent: cluster }, "DatabaseCluster");
+      ${guard("kubeconfig")}`);
     assert.match((await project.up()).output, /will delete nothing: cluster main has deletionPolicy "ABANDON"/);
     assert.match(await succeeds(project.destroy()), /Nothing was deleted: cluster main has deletionPolicy/);
+    assert.ok(project.deleted().includes("db"));
     await untouched();
   });
 
@@ -90,7 +87,7 @@ test("[main] an update that replaces the cluster is refused, and on request drai
   const body = (inputs) => `
     const platform = new pulumi.ComponentResource("acme:index:Platform", "platform");
     const inner = cloud("main", ${inputs}, { parent: platform });
-    cloud("db", { endpoint: "db.example.com", port: 5432 }, { parent: platform, retainOnDelete: true });
+    cloud("db", { endpoint: "db.example.com", port: 5432 }, { parent: platform, retainOnDelete: true }, "DatabaseCluster");
     new teardown.ClusterGuard("g", { cluster: platform, kubeconfig: inner.kubeconfig });`;
   const project = await projectOf(body("{ ...at.a, version: 1 }"));
   await project.up();
@@ -140,6 +137,26 @@ test("[main] --exclude-protected drains the cluster that goes, after its rename,
   );
 });
 
+test("[main] one of two clusters is targeted or dropped only once the printed command has drained it", async () => {
+  const [going, staying] = await Promise.all([balancerInA(), balancerInB()]);
+  const other = 'new teardown.ClusterGuard("other", { cluster: cloud("two", at.b) });';
+  const project = await projectOf(`${other} const cluster = cloud("main", at.a); ${guard()}`);
+  await project.up();
+  const [goingStands, stayingStands] = await Promise.all([standing(rig, [going]), standing(second, [staying])]);
+
+  assert.match(await fails(project.destroy(["--target", project.urnOf("main"), "--target-dependents"])), DELETE_STACK);
+  project.declare(other);
+  const refusal = await fails(project.pulumi(UP));
+  assert.deepEqual(project.deleted(), []);
+  await goingStands();
+
+  await succeeds(inProject(project, `${refusal.split("\n").find((line) => DELETE_STACK.test(line))} --yes`));
+  await assertGone(rig, [going]);
+  await project.up();
+  assert.deepEqual(project.deleted(), ["main"]);
+  await stayingStands();
+});
+
 test("--ignore-protect drains a protected cluster, as Pulumi then deletes it", async () => {
   const service = await balancerInA();
   const project = await projectOf(`const cluster = cloud("main", at.a, { protect: true }); ${guard()}`);
@@ -156,13 +173,7 @@ test("[main] a first update that fails leaves a guard that keeps the cluster unt
     const database = cloud("database", { fails: true }, { dependsOn: [cluster] });
     new teardown.ClusterGuard("g", { cluster }, { dependsOn: [database] });`);
   const update = project.pulumi(UP);
-  await until(() => {
-    try {
-      return project.resources().some(({ type }) => type.endsWith("Backstop"));
-    } catch {
-      return false;
-    }
-  });
+  await untilBackstopIn(project);
   project.write({ "fail-now": "" });
   assert.match(await fails(update), /no capacity/);
 

@@ -4,11 +4,25 @@ import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { useRig } from "../rig";
-import { fails, standing, succeeds } from "./declared";
+import { balancersIn, standInProject } from "../support/stand-in-cluster";
+import { assertGone, fails, standing, succeeds } from "./declared";
 import { drainingGuard, driverInUse, guardsOnly, program } from "./guard-support";
 import { assertSays } from "./preview-support";
 
 const rig = useRig();
+
+/**
+ * The real CLI, whose first run meets a checkpoint that is half written. To try a slow backend too, set EXPORT_SECONDS
+ * for this file to how long the second run should take.
+ */
+const TORN_ONCE = `#!/bin/sh
+[ -e first-try ] && sleep ${Number(process.env.EXPORT_SECONDS ?? 0)} && exec bin/iac "$@"
+state=../backend/.pulumi/stacks/test/dev.json
+mv $state whole.json && head -c 100 whole.json > $state
+bin/iac "$@" 2> first-try
+code=$?
+mv whole.json $state
+exit $code`;
 
 describe("a guard reads its own stack's state", { concurrency: 2 }, () => {
   test("[main] with the program outside the project, and the CLI, the backend and the project at relative paths", async () => {
@@ -56,4 +70,23 @@ describe("a guard reads its own stack's state", { concurrency: 2 }, () => {
     await succeeds(project.destroy(["--run-program"]));
     assert.deepEqual(driver.entries(), []);
   });
+});
+
+// This drains the whole cluster, so it comes last.
+test("[main] a ClusterGuard tries a failed export again, and drains under a CLI of another name only if told to", async () => {
+  const service = await (await balancersIn(rig))();
+  const body = 'new teardown.ClusterGuard("g", { cluster: cloud("main", at.main), volumes: "keep" });';
+  const project = await standInProject(rig, { main: rig }, body);
+  await project.up();
+  // A guard runs the executable of the CLI above it. Only if none is called pulumi does it look on the PATH.
+  await succeeds(project.shell('mkdir bin && ln -s "$(command -v pulumi)" bin/iac'));
+  const destroy = "bin/iac destroy --yes --skip-preview";
+  const untouched = await standing(rig, [service]);
+  assert.match(await fails(project.shell(destroy)), /If this is a whole destroy, set K8S_TEARDOWN_DESTROY to g/);
+  await untouched();
+
+  fs.writeFileSync(path.join(project.dir, "bin/pulumi"), TORN_ONCE, { mode: 0o755 });
+  await succeeds(project.shell(`PATH="$PWD/bin:$PATH" K8S_TEARDOWN_DESTROY=g ${destroy}`));
+  assert.match(fs.readFileSync(path.join(project.dir, "first-try"), "utf8"), /failed to load checkpoint/);
+  await assertGone(rig, [service]);
 });

@@ -1,7 +1,7 @@
 // A cloud whose resources do what their inputs say, for the tests of a ClusterGuard's cluster.
 import fs from "node:fs";
 import path from "node:path";
-import { loadBalancerService, until, type ProjectOptions, type Rig } from "../rig";
+import { loadBalancerService, until, type Project, type ProjectOptions, type Rig } from "../rig";
 
 /** A new `version` replaces the resource. Its outputs repeat its inputs. A refresh drops it once the file `gone` exists. */
 const PROVIDER = `const fs = require("fs");
@@ -23,13 +23,13 @@ const PROVIDER = `const fs = require("fs");
     delete: async (id) => fs.appendFileSync("deleted", id + " "),
   });`;
 
-/** The body has `cloud(name, inputs, options)`, and `at.NAME` gives the inputs `endpoint` and `kubeconfig` of a cluster. */
+/** The body has `cloud(name, inputs, options, kind)`. `at.NAME` gives the inputs `endpoint` and `kubeconfig` of a cluster. */
 const standInProgram = (body: string) => `
   const pulumi = require("@pulumi/pulumi");
   const teardown = require("pulumi-kubernetes-teardown");
   const at = require("./data.json");
-  const cloud = (name, inputs, options) => new pulumi.CustomResource(
-    "pulumi-nodejs:dynamic/cloud:Thing", name, { __provider: ${JSON.stringify(PROVIDER)}, name, ...inputs },
+  const cloud = (name, inputs, options, kind = "Thing") => new pulumi.CustomResource(
+    "pulumi-nodejs:dynamic/cloud:" + kind, name, { __provider: ${JSON.stringify(PROVIDER)}, name, ...inputs },
     { additionalSecretOutputs: ["kubeconfig"], ...options });
   ${body}`;
 
@@ -61,6 +61,17 @@ export async function liftBlock(rig: Rig): Promise<void> {
   await until(() =>
     rig.api.request("POST", "/api/v1/namespaces/default/services?dryRun=All", probe).catch(() => false),
   );
+}
+
+/** For an update that is still running, whose checkpoint may be half written. */
+export function untilBackstopIn(project: Project) {
+  return until(() => {
+    try {
+      return project.resources().some(({ custom, type }) => custom && type.endsWith("Backstop"));
+    } catch {
+      return false;
+    }
+  });
 }
 
 /** Installs a controller, and returns a function that makes sure of one load balancer and returns its Service. */

@@ -35,6 +35,10 @@ test("an export is tried three times, and its last error is passed on", async (t
 test("an export that is slow or cannot start says so", async (t) => {
   const slow = pulumiThat(t, "exec sleep 600");
   await assert.rejects(exportStack(slow, "dev", { signal, timeoutSeconds: 0.1 }), /did not finish in 0.1 seconds/);
+  const { mock } = t.mock.method(AbortSignal, "timeout", () => AbortSignal.abort());
+  await assert.rejects(exportStack(slow, "dev", { signal }), /did not finish in 300 seconds/);
+  assert.deepEqual(mock.calls[0].arguments, [300_000]);
+  mock.restore();
   const absent = { ...slow, executable: "no-such-pulumi" };
   await assert.rejects(exportStack(absent, "dev", { signal }), /no-such-pulumi is not on the PATH/);
 });
