@@ -5,7 +5,7 @@ import { RESOURCE_TYPE_PREFIX, TeardownComponent, type ResourceSetup } from "./c
 import { noteCover, viewOfProgram } from "./program/program-view";
 import { lineageOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
-import { declaredOptionsOf, registeredOptionsOf } from "./sdk/registrations";
+import { declaredOptionsOf, isRetainedBy, registeredOptionsOf } from "./sdk/registrations";
 import { EarlierResources } from "./program/earlier-resources";
 
 /** Sits between a controller and its users. It writes nothing at create; its delete returns once nothing needs the controller. */
@@ -67,8 +67,8 @@ async function warnIfDeleteIsSkipped(resource: pulumi.Resource, guard: pulumi.Re
     await registeredOptionsOf(each),
     declaredOptionsOf(each) ?? {},
   ];
-  const [own = [], ...inherited] = await Promise.all(lineageOf(resource).map(optionsOf));
-  if ([own, ...inherited].flat().some(({ deletedWith }) => deletedWith)) {
+  const options = (await Promise.all(lineageOf(resource).map(optionsOf))).flat();
+  if (options.some(({ deletedWith }) => deletedWith)) {
     await pulumi.log.warn(
       "This guard or one of its parents has the option deletedWith. When the resource that it names is deleted too, " +
         "Pulumi skips the guard's delete, and nothing will be drained. Remove the option. A child cannot clear its " +
@@ -76,8 +76,7 @@ async function warnIfDeleteIsSkipped(resource: pulumi.Resource, guard: pulumi.Re
       guard,
     );
   }
-  // A child's option overrules its parent's.
-  if ([own, ...inherited].flat().find(({ retainOnDelete }) => retainOnDelete !== undefined)?.retainOnDelete) {
+  if (isRetainedBy(options)) {
     await pulumi.log.warn(
       "This guard or one of its parents has the option retainOnDelete. Pulumi skips the guard's delete, and nothing " +
         "will be drained. To drain, give the guard retainOnDelete: false.",

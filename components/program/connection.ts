@@ -65,12 +65,13 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
     return { label: "a kubeconfig argument", settings, providers: [], problems: [] };
   }
   const provider = (await providerGivenTo(component)) ?? kubernetesProviderOf(component);
-  if (request.clusterKubeconfig) {
-    if (provider || context !== undefined) return namedConnection(provider, context, deleteUnreachable, component);
-    const settings = { kubeconfig: await request.clusterKubeconfig(), deleteUnreachable };
+  const { clusterKubeconfig } = request;
+  if (clusterKubeconfig && !provider && context === undefined) {
+    const settings = { kubeconfig: await clusterKubeconfig(), deleteUnreachable };
     return { label: "the cluster's kubeconfig", settings, providers: [], problems: [] };
   }
-  const found = provider ? [await providerSource(provider)] : await sourcesIn(request.related, component, false);
+  const related = clusterKubeconfig ? [] : request.related;
+  const found = provider ? [await providerSource(provider)] : await sourcesIn(related, component, false);
   const [first = stackSource(), ...others] = found;
   const { label, settings } = first;
   const sources = [first, ...others];
@@ -80,43 +81,22 @@ async function resolve(component: pulumi.Resource, request: ConnectionRequest): 
   if (isAssumed && context === undefined && (await transformsMayChoose(component))) unusable.push(UNCLEAR_PROVIDER);
   for (const warning of new Set(sources.flatMap(({ warning }) => warning ?? [])))
     await pulumi.log.warn(warning, component);
+  const own = { ...settings, ...(context === undefined ? {} : { context, cluster: undefined }) };
+  const problems = clusterKubeconfig ? ambientProblems(label, own) : disagreement(sources, request.usesNamespace);
   return {
     label,
-    settings: {
-      ...settings,
-      ...(context === undefined ? {} : { context, cluster: undefined }),
-      deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable,
-    },
+    settings: { ...own, deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable },
     providers: sources.flatMap(({ providers }) => providers),
-    problems: unusable.length > 0 ? unusable : disagreement(sources, request.usesNamespace),
+    problems: unusable.length > 0 ? unusable : problems,
   };
 }
 
-/** A provider with neither a kubeconfig nor a context gives a connection with neither, which the guard's check refuses. */
-async function namedConnection(
-  provider: pulumi.Resource | undefined,
-  context: ProviderSettings["context"],
-  deleteUnreachable: ProviderSettings["deleteUnreachable"],
-  component: pulumi.Resource,
-): Promise<ResolvedConnection> {
-  const { settings, problem, warning, ...source } = provider ? await providerSource(provider) : stackSource();
-  if (warning) await pulumi.log.warn(warning, component);
-  const own = { ...settings, ...(context === undefined ? {} : { context, cluster: undefined }) };
-  // A provider that is given no kubeconfig copies the variable KUBECONFIG.
-  const isAmbient = (kubeconfig: unknown): boolean =>
-    own.context === undefined && kubeconfig === process.env.KUBECONFIG;
-  const problems = toOutput(own.kubeconfig).apply((kubeconfig) =>
-    kubeconfig !== undefined && isAmbient(kubeconfig)
-      ? [
-          `The kubeconfig of ${source.label} is the ambient one, whose current context may be any cluster. Give that provider a context`,
-        ]
-      : [],
+/** A provider that is given no kubeconfig copies the variable KUBECONFIG. With neither, the guard's check refuses. */
+function ambientProblems(label: string, { kubeconfig, context }: ProviderSettings): pulumi.Input<string[]> {
+  const problem = `The kubeconfig of ${label} is the ambient one, whose current context may be any cluster. Give that provider a context`;
+  return toOutput(kubeconfig).apply((text) =>
+    text !== undefined && context === undefined && text === process.env.KUBECONFIG ? [problem] : [],
   );
-  return {
-    ...source,
-    settings: { ...own, deleteUnreachable: deleteUnreachable ?? settings.deleteUnreachable },
-    problems: problem ? [problem] : problems,
-  };
 }
 
 /** An output with no value becomes empty text, which is refused, so that it cannot mean the ambient cluster. */

@@ -16,7 +16,7 @@ const MOST_BUSY_STEPS = 1200;
 /**
  * What was declared before a guard, and what that code declares later in an `apply()`.
  *
- * The guard depends only on resources that Pulumi has registered already, by their URNs. None of those can depend on the
+ * The guard depends only on resources that Pulumi has registered already. None of those can depend on the
  * guard, so there is no cycle. A local component is left out, since to depend on it is to wait for its later children too.
  */
 export class EarlierResources {
@@ -34,10 +34,10 @@ export class EarlierResources {
         this.state = "never";
         return [];
       }
-      const { urns, pending } = await this.collect(root, MOST_BUSY_STEPS);
+      const { resources, pending } = await this.collect(root, MOST_BUSY_STEPS);
       this.state = "closed";
       for (const each of pending) if (this.beforeGuard.has(each)) this.warn(logicalNameOf(each));
-      return urns.map((urn) => new pulumi.DependencyResource(urn));
+      return resources;
     });
   }
 
@@ -64,14 +64,15 @@ export class EarlierResources {
 
   /** The URNs of those within a component. It does not wait for the rest of the stack. */
   async within(component: pulumi.Resource): Promise<string[]> {
-    return (await this.collect(component, IDLE_STEPS.forNothing)).urns;
+    const { resources } = await this.collect(component, IDLE_STEPS.forNothing);
+    return [...new Set(await Promise.all(resources.map(urnOf)))];
   }
 
   /** Waits until all below `root` is registered, apart from the `pending` resources, which seem to wait for the guard. */
   private async collect(
     root: pulumi.Resource,
     mostBusySteps: number,
-  ): Promise<{ urns: string[]; pending: Set<pulumi.Resource> }> {
+  ): Promise<{ resources: pulumi.Resource[]; pending: Set<pulumi.Resource> }> {
     const urns = new Map<pulumi.Resource, string | undefined>();
     const pending = new Set<pulumi.Resource>();
     const watch = async (resource: pulumi.Resource): Promise<void> => {
@@ -100,8 +101,9 @@ export class EarlierResources {
       if (found.length > 0) idle = busy = 0;
     }
     // The children of a remote component have no object in this program.
-    const all = [...urns].flatMap(([each, urn]) => (urn ? [urn, ...(isRemote(each) ? registeredBelow(urn) : [])] : []));
-    return { urns: [...new Set(all)], pending };
+    const byUrn = (urn: string): pulumi.Resource[] =>
+      [urn, ...registeredBelow(urn)].map((each) => new pulumi.DependencyResource(each));
+    return { resources: [...urns].flatMap(([each, urn]) => (!urn ? [] : isRemote(each) ? byUrn(urn) : each)), pending };
   }
 
   private warn(name: string | undefined): void {

@@ -95,6 +95,11 @@ export function declaredOptionsOf(resource: pulumi.Resource): pulumi.ResourceOpt
   return declared.get(resource)?.opts;
 }
 
+/** Whether Pulumi skips a resource's delete. Give its own options first and then its parents', which a child overrules. */
+export function isRetainedBy(options: readonly (pulumi.ResourceOptions | undefined)[]): boolean {
+  return options.find((each) => each?.retainOnDelete !== undefined)?.retainOnDelete === true;
+}
+
 /** The inputs before any later transform. They too are undefined for a resource that was not observed. */
 export function declaredPropsOf(resource: pulumi.Resource): Record<string, unknown> | undefined {
   return declared.get(resource)?.props;

@@ -1,6 +1,6 @@
 // Finds a ClusterGuard's cluster in the stack's state.
 import type { Reader } from "../cluster/index";
-import type { ClusterGuardState } from "../objects/stored";
+import type { ClusterGuardState, Connection } from "../objects/stored";
 import { apiServerOf, bindCluster } from "./cluster-binding";
 import type { StackResource } from "./export-format";
 import { ownResourceIn } from "./own-stack";
@@ -43,6 +43,11 @@ export async function provedClusterOf(
   const boundTo = bindCluster({ cluster: given.urn, server, connection, statedUrl: state.args.server }, stack);
   if ("problem" in boundTo) throw new UnprovedClusterError(boundTo.problem);
   return storedClusterOf(stack, { ...state, boundTo });
+}
+
+/** A guard of release 0.2.0 may have inherited `deleteUnreachable` from its provider, and an outage is no deleted cluster. */
+export function connectionForDelete({ connection, boundTo }: GuardState): Connection {
+  return boundTo ? connection : { ...connection, deleteUnreachable: false };
 }
 
 /** How a drain's block on creation names the stack, so that the next update can tell its own block. */

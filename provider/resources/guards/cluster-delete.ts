@@ -18,6 +18,7 @@ import { clusterFate, type ClusterFate } from "../../stack/cluster-fate";
 import { withCluster } from "../../stack/connect";
 import type { DestroyView, PlannedDelete } from "../../stack/destroy-preview/planned-delete";
 import {
+  connectionForDelete,
   toDrainIn,
   provedClusterOf,
   stackLabelOf,
@@ -143,8 +144,6 @@ export async function deleteClusterGuard(
     if (!isBackstop) return fate.is === "replaced" && call.overrides.destroy ? { is: "goes" } : fate;
     return fate.is === "goes" ? { is: "may-go", reason: NOT_DRAINED } : fate;
   };
-  // A guard of release 0.2.0 may have inherited the setting from its provider, and an outage is no deleted cluster.
-  const connection = state.boundTo ? state.connection : { ...state.connection, deleteUnreachable: false };
   const policy = { ...policyOf(state, call.overrides, true), uidsInState: stack.uids };
   const work = async (cluster: Cluster): Promise<void> => {
     const view = { reader: cluster.reader, stack, policy, operation };
@@ -156,7 +155,7 @@ export async function deleteClusterGuard(
     await runTeardown(cluster, { ...call, wholeDestroy: true }, run);
   };
   const access = { ...call, patienceSeconds: Math.min(PATIENCE_SECONDS.outage, policy.timeoutSeconds) };
-  await withClusterToDelete({ ...state, connection }, access, work, outageAdvice(call));
+  await withClusterToDelete({ ...state, connection: connectionForDelete(state) }, access, work, outageAdvice(call));
 }
 
 /** Another cluster at the same address does not count. Any other failure is reported by the next connection. */

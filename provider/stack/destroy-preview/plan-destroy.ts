@@ -15,7 +15,7 @@ import { blockWarnings, scanAll } from "../../teardown/index";
 import { forgetsUnreachable, withCluster } from "../connect";
 import { hasEncrypted, type StackResource } from "../export-format";
 import { drainOf, type StackCluster } from "../find-clusters";
-import { storedClusterOf } from "../guarded-cluster";
+import { connectionForDelete, storedClusterOf } from "../guarded-cluster";
 import type { Operation } from "../operation";
 import { isClusterGuard, guardStateOf } from "../routes";
 import type { Stack } from "../stack";
@@ -193,14 +193,14 @@ async function prepare(subject: Part | Site, reader: Reader, stack: Stack, optio
   else subject.result = { type: "idle", reason: planned.idleBecause };
 }
 
-/** A `ClusterGuard` forgets an unreachable cluster only once the state no longer has it, whatever `deleteUnreachable` says. */
+/** Why the delete would let go of a cluster that does not answer, if it would. */
 function whyForgotten({ resource, state }: Part, stack: Stack, env: NodeJS.ProcessEnv): Result | undefined {
-  if (isClusterGuard(resource)) {
-    const isGone = storedClusterOf(stack, guardStateOf(resource)) === undefined;
-    return isGone ? { type: "idle", reason: "the cluster is unreachable, and the stack no longer has it" } : undefined;
-  }
+  const guard = isClusterGuard(resource) ? guardStateOf(resource) : undefined;
+  if (guard && storedClusterOf(stack, guard) === undefined)
+    return { type: "idle", reason: "the cluster is unreachable, and the stack no longer has it" };
+  const { connection = {} } = state ?? {};
   const reason = "the cluster is unreachable, and deleteUnreachable forgets it";
-  return forgetsUnreachable(state?.connection ?? {}, env) ? { type: "idle", reason } : undefined;
+  return forgetsUnreachable(guard ? connectionForDelete({ ...guard, connection }) : connection, env) ? { type: "idle", reason } : undefined;
 }
 
 /** A Helm release's objects have no UID in the state, so only their provider tells them from namesakes in another cluster. */

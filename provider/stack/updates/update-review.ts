@@ -28,7 +28,6 @@ import { mayRemoveObjects, recordOf, Removals } from "./removals";
 import { harmOf, objectsLeaving, type Update } from "./update-harm";
 
 const PATIENCE_SECONDS = 15;
-const EXPORT_TRIES = 3;
 const MOST_COMMANDS = 5;
 const MOST_ARGUMENTS = 20;
 
@@ -108,9 +107,8 @@ export class UpdateReview {
 
   /** A plugin learns of a replacement only from the state, so during an update each of its guards reads that afresh. */
   private stackBefore({ stack, isWholeProgram, isPreview }: ProgramView): Promise<Stack> {
-    const read = (tries: number): Promise<Stack> =>
-      readOwnStack(this.host, stack).catch((error) => (tries > 1 ? read(tries - 1) : Promise.reject(error as Error)));
-    return isWholeProgram || isPreview ? (this.before ??= read(EXPORT_TRIES)) : read(EXPORT_TRIES);
+    const read = (): Promise<Stack> => readOwnStack(this.host, stack);
+    return isWholeProgram || isPreview ? (this.before ??= read()) : read();
   }
 
   private async review(guard: Reviewed, own: StackResource, update: Update, call: ReviewCall): Promise<string[]> {

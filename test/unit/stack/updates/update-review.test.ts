@@ -49,12 +49,6 @@ describe("while the state cannot be read", () => {
     assert.equal(await problemsOf(failing, [guard], { env }), "");
     assert.match(await problemsOf(failing, [guard], { args: { dependents: "keep", volumes: "delete" } }), UNCHECKED);
   });
-
-  test("the export is tried again first", async () => {
-    let tries = 0;
-    const flaky = async () => (++tries < 3 ? failing() : stackOf(guard));
-    assert.equal(await problemsOf(flaky, [guard]), "");
-  });
 });
 
 test("an export without the guard is no proof that nothing is removed", async () => {
