@@ -1,5 +1,5 @@
 export type { FinalizerReleaseArgs, TeardownArgs } from "./components/args";
-export { ClusterGuard } from "./components/cluster-guard";
+export { ClusterGuard, ClusterGuardBackstop } from "./components/cluster-guard";
 export type { ClusterGuardArgs } from "./components/cluster-guard";
 export { ControllerGuard } from "./components/controller-guard";
 export type { ControllerGuardArgs, WorkloadArgs } from "./components/controller-guard";

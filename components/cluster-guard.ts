@@ -1,16 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
 import { INSTALL_KINDS, mayRunControllers } from "../provider/stack/node-groups";
-import type { ProgramView } from "../provider/stack/program-view";
 import { BACKSTOP } from "../provider/stack/stub";
 import { parseUrn } from "../provider/stack/urn";
 import type { TeardownArgs } from "./args";
+import { TeardownComponent } from "./component";
 import { Guard } from "./guard";
-import { stackName } from "./owning";
-import { partIdsOf, kubeconfigOf, likelyClusters, partsOf, type DeclaredPart } from "./program/cluster-parts";
+import { likelyClusters, partIdsOf } from "./program/cluster-parts";
+import { EarlierResources } from "./program/earlier-resources";
+import { GivenCluster } from "./program/given-cluster";
 import { membersOf } from "./sdk/chart-members";
-import { isKubernetesResource, isOutput, isRemote, lineageOf, peek, toOutput, typeOf, urnOf } from "./sdk/internals";
+import { isKubernetesResource, isOutput, lineageOf, peek, typeOf } from "./sdk/internals";
 import { transformLaterResources } from "./sdk/later-resources";
-import { declaredOptionsOf } from "./sdk/registrations";
+import { declaredOptionsOf, isRetainedBy } from "./sdk/registrations";
 
 /** The arguments of a `ClusterGuard`. */
 export interface ClusterGuardArgs extends Omit<
@@ -73,28 +74,13 @@ export class ClusterGuard extends Guard {
    * @param opts - Give the cluster's Kubernetes `provider`, unless the arguments or the cluster have a kubeconfig.
    */
   constructor(name: string, args: ClusterGuardArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { cluster, dependents, deleteUnreachable, ...rest } = args ?? {};
-    const given = toOutput(cluster);
-    const connectionArgs = { ...rest, deleteUnreachable: toOutput(deleteUnreachable).apply((value) => value ?? false) };
-    super("ClusterGuard", name, connectionArgs as TeardownArgs, opts, { clusterKubeconfig: () => kubeconfigOf(given) });
-    // The provider refuses whatever is not a URN. The value itself is not passed on, since it may be a kubeconfig.
-    const urn = given.apply((value) => (pulumi.Resource.isInstance(value) ? urnOf(value) : value && ""));
-    const stored = { ...rest, dependents: dependents ?? "delete", cluster: pulumi.unsecret(urn) };
-    // To depend on a local component is to wait for its later children too, and those may wait for the guard.
-    const dependsOn = given.apply((value) =>
-      pulumi.CustomResource.isInstance(value) || (pulumi.Resource.isInstance(value) && isRemote(value)) ? [value] : [],
-    );
-
-    const early = this.readCluster(given);
-    const backstop = this.declareResource(BACKSTOP, stored, {
-      options: { dependsOn },
-      properties: { __cluster: early.then(({ parts }) => partIdsOf(parts)) },
-      program: async () => JSON.stringify(viewOfCluster(await early)),
-    });
+    const given = new GivenCluster(args);
+    super("ClusterGuard", name, given.connectionArgs, opts, given.setup);
+    const backstop = this.declareResource(BACKSTOP, given.storedArgs, given.backstop(this.connection, this.earlier));
     // A local component may have gained parts by the time that the rest of the stack is registered.
-    const late = this.earlier.dependsOn.then(() => this.readCluster(given));
-    this.resource = this.declareGuard("ClusterGuard", stored, {
-      options: { dependsOn: dependsOn.apply((resources) => [...resources, backstop]) },
+    const late = this.earlier.dependsOn.then(() => given.read(this.connection, this.earlier));
+    this.resource = this.declareGuard("ClusterGuard", given.storedArgs, {
+      options: { dependsOn: given.dependsOn.apply((resources) => [...resources, backstop]) },
       properties: { __cluster: late.then(({ parts }) => partIdsOf(parts)) },
       cluster: late,
     });
@@ -106,28 +92,25 @@ export class ClusterGuard extends Guard {
       if (reason && others.every(Boolean)) void pulumi.log.warn(`This guard will delete nothing: ${reason}.`, this);
     });
   }
-
-  /**
-   * The cluster's parts, and the URNs of what the connection comes from.
-   * @internal
-   */
-  private async readCluster(
-    given: pulumi.OutputInstance<unknown>,
-  ): Promise<{ parts: DeclaredPart[]; connection: string[] }> {
-    const { settings, providers } = await this.connection;
-    const origin = peek(toOutput([settings.kubeconfig, settings.context]));
-    // Once the kubeconfig is known, the part of a component that makes it has been declared.
-    await origin.promise();
-    const connection = await Promise.all([...providers, ...(await origin.allResources())].map(urnOf));
-    const parts = await partsOf(await peek(given).promise(), (component) => this.earlier.within(component));
-    return { parts, connection };
-  }
 }
 
-/** The backstop checks no update, so it tells of no other resource. */
-function viewOfCluster(cluster: ProgramView["cluster"]): ProgramView {
-  const isPreview = pulumi.runtime.isDryRun();
-  return { stack: stackName(), isPreview, isWholeProgram: false, hasAllHeld: false, resources: [], cluster };
+/**
+ * Refuses a destroy that would leak the cluster's contents after a first update that failed. It never drains. Declare it
+ * beside a `ClusterGuard` in any language but Node.js, where the guard's own backstop is enough: other SDKs send Pulumi
+ * nothing of a guard until all that it depends on exists.
+ */
+export class ClusterGuardBackstop extends TeardownComponent {
+  /**
+   * @param name - The guard's name, so that an override covers both.
+   * @param args - The guard's arguments.
+   * @param opts - The guard's options, without its `dependsOn`.
+   */
+  constructor(name: string, args: ClusterGuardArgs, opts?: pulumi.ComponentResourceOptions) {
+    const given = new GivenCluster(args);
+    super(BACKSTOP, name, given.connectionArgs, opts, given.setup);
+    this.declareResource(BACKSTOP, given.storedArgs, given.backstop(this.connection, new EarlierResources(this)));
+    this.registerOutputs();
+  }
 }
 
 /** Pulumi deletes what is declared below the guard before it, or at the same time. */
@@ -138,9 +121,7 @@ function warnOfLaterResources(guard: pulumi.Resource): void {
     const isNeeded = isKubernetes
       ? INSTALL_KINDS.test(await kindsIn(resource))
       : mayRunControllers({ type: typeOf(resource), name });
-    // A child's option overrules its parent's.
-    const retains = [opts, ...lineageOf(resource).map(declaredOptionsOf)].map((options) => options?.retainOnDelete);
-    const isRetained = isKubernetes && retains.find((value) => value !== undefined);
+    const isRetained = isKubernetes && isRetainedBy([opts, ...lineageOf(resource).map(declaredOptionsOf)]);
     if (opts.id !== undefined || (!isNeeded && !isRetained) || lineageOf(resource).some((each) => warned.has(each)))
       return;
     warned.add(resource);

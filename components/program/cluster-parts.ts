@@ -16,7 +16,13 @@ import {
   unknownOutput,
   urnOf,
 } from "../sdk/internals";
-import { declaredOptionsOf, engineRecordOf, isRetainedBy, registeredBelow, registeredOptionsAt } from "../sdk/registrations";
+import {
+  declaredOptionsOf,
+  engineRecordOf,
+  isRetainedBy,
+  registeredBelow,
+  registeredOptionsAt,
+} from "../sdk/registrations";
 
 export interface DeclaredPart extends ClusterPart {
   /** Why a destroy would leave it, if it would. */
@@ -43,7 +49,10 @@ export async function partsOf(
     const outputs = record.state ?? {};
     const { type, name } = parseUrn(urn);
     const declared = lineageOf((urn !== own && local.get(`${type}::${name}`)) || cluster).map(declaredOptionsOf);
-    const settings = { retainOnDelete: isRetainedBy([registeredOptionsAt(urn), ...declared]), external: !!declared[0]?.id };
+    const settings = {
+      retainOnDelete: isRetainedBy([registeredOptionsAt(urn), ...declared]),
+      external: !!declared[0]?.id,
+    };
     const fate = fateBySettings({ urn, type, outputs, ...settings });
     const staysBecause = fate?.is === "stays" ? fate.reason : undefined;
     return [{ urn, id: record.id ?? "", mentions: mentionsIn(outputs), staysBecause }];

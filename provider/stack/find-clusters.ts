@@ -157,10 +157,11 @@ async function connect(stack: Stack, all: readonly Route[], reached: Reached[], 
 
 /** The guard that has recorded this cluster. A backstop may have recorded none, and then has only its connection. */
 function guardOf(stack: Stack, { identity, routes }: Pick<Reached, "identity" | "routes">): StackResource | undefined {
-  return stack.components.filter(isClusterGuard).find((guard) => {
+  const guards = stack.components.filter(isClusterGuard).filter((guard) => {
     const state = guardStateOf(guard);
     if (hasEncrypted(state.identity)) return false;
     if (state.identity.server !== UNIDENTIFIED.server || state.boundTo) return inSameCluster(state, { identity });
     return routes.some(({ resource, isSubstitute }) => resource === guard && !isSubstitute);
   });
+  return guards.find(({ outputs }) => outputs.type === "ClusterGuard") ?? guards[0];
 }

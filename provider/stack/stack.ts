@@ -4,7 +4,7 @@ import type { State } from "../objects/stored";
 import { parseExport, type StackResource } from "./export-format";
 import { objectsOf, type StackObject, type Fate } from "./stack-objects";
 import { BACKSTOP, isTeardownResource } from "./stub";
-import { inSameCluster } from "./successors";
+import { inSameCluster, isGuardOf } from "./successors";
 import { providerUrnIn } from "./urn";
 
 /** A stack's state, and what follows from it for a destroy. */
@@ -36,8 +36,10 @@ export class Stack {
     this.objects = resources.flatMap((each) => objectsOf(each, this.fateOf(each)));
     this.uids = new Set(distinct(this.objects.map(({ ref, isComponents }) => (isComponents ? undefined : ref.uid))));
     const ours = resources.filter(({ type }) => isTeardownResource(type) && !type.endsWith(":ManagedSetObjects"));
-    const guarded = new Set(ours.filter(({ type }) => type.endsWith(":ClusterGuard")).map(({ parent }) => parent));
-    this.components = ours.filter(({ type, parent }) => !(type.endsWith(`:${BACKSTOP}`) && guarded.has(parent)));
+    const stateOf = ({ outputs }: StackResource): State => outputs as unknown as State;
+    this.components = ours.filter(
+      (each) => each.outputs.type !== BACKSTOP || !ours.some((other) => isGuardOf(stateOf(each), stateOf(other))),
+    );
   }
 
   static parse(text: string): Stack {

@@ -34,13 +34,7 @@ export class Successors {
 
   /** Whether this operation has deleted the `ClusterGuard` that this backstop belongs to. */
   hasDeletedGuardOf(backstop: State): boolean {
-    const isUnidentified = backstop.identity.server === UNIDENTIFIED.server;
-    return this.deleted.some(
-      (other) =>
-        other.type === "ClusterGuard" &&
-        other.name === backstop.name &&
-        (isUnidentified || inSameCluster(other, backstop)),
-    );
+    return this.deleted.some((other) => isGuardOf(backstop, other));
   }
 
   /** Those in the same cluster. Nothing stays after a destroy. */
@@ -48,6 +42,15 @@ export class Successors {
     if (operation.kind === "destroy") return [];
     return [...this.inPlace.values()].filter((other) => inSameCluster(other, state));
   }
+}
+
+/** Whether `other` is the `ClusterGuard` that a backstop stands in for. Without a record of the cluster, the name decides. */
+export function isGuardOf(backstop: State, other: State): boolean {
+  if (other.type !== "ClusterGuard") return false;
+  // An export may have the record encrypted.
+  const hasRecord = ({ identity }: Partial<State>): boolean =>
+    Array.isArray(identity?.landmarks) && identity.server !== UNIDENTIFIED.server;
+  return [backstop, other].every(hasRecord) ? inSameCluster(backstop, other) : backstop.name === other.name;
 }
 
 /** By what the two recorded. A shared UID settles it; address and authority count only for want of any. */

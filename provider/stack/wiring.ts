@@ -2,13 +2,15 @@
 import type { Target, TeardownRequest } from "../contract/request";
 import { distinct, reach } from "../objects/collections";
 import { nameOf } from "../objects/object";
+import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { World } from "../objects/world";
 import { controllersAmong, usersAmong } from "../teardown/index";
-import { INSTALL_KINDS, unheldNodeGroups } from "./node-groups";
+import { INSTALL_KINDS, nodeGroupFaults } from "./node-groups";
 import { type ProgramView } from "./program-view";
 import { type Stack } from "./stack";
-import { keyOf, nameInUrn } from "./urn";
+import { BACKSTOP, TYPE_PREFIXES } from "./stub";
+import { keyOf, nameInUrn, parseUrn } from "./urn";
 import type { StackResource } from "./export-format";
 import type { StackObject } from "./stack-objects";
 
@@ -20,12 +22,13 @@ export function wiringWarnings(world: World, request: TeardownRequest, stack: St
   // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
   if (request.target.wholeCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
-  const held = dependenciesInView(stack, view);
+  const hasMembers = (urn: string): boolean => declared.get(keyOf(urn))?.members !== undefined;
+  const held = dependenciesInView(stack, view, ({ urn }) => hasMembers(urn));
   const isEarlier = ({ urn, parent = "" }: StackResource): boolean => {
     const entry = declared.get(keyOf(urn));
     const chart = stack.get(parent);
     // A chart's members come some time after the chart.
-    const isMember = chart !== undefined && declared.get(keyOf(parent))?.members !== undefined;
+    const isMember = chart !== undefined && hasMembers(parent);
     return entry !== undefined && (isMember ? isEarlier(chart) : entry.isEarlier === true);
   };
   const earlier = stack.objects.filter(({ resource, fate }) => fate === "deleted" && isEarlier(resource));
@@ -33,29 +36,53 @@ export function wiringWarnings(world: World, request: TeardownRequest, stack: St
   return [...unheldControllerWarnings(world, request.target, unheld), ...earlyUserWarnings(world, request, earlier)];
 }
 
-/** What the guard depends on once this update has run. */
-function dependenciesInView(stack: Stack, view: ProgramView): Set<StackResource> {
-  const declared = new Map(view.resources.map((each) => [each.key, each]));
-  const direct = stack.resources.filter(({ urn }) => declared.get(keyOf(urn))?.isHeld);
-  const members = direct.flatMap((each) => (declared.get(keyOf(each.urn))?.members ? stack.descendantsOf(each) : []));
-  return new Set([...members, ...reach(direct, (each) => stack.dependenciesOf(each))]);
+/** What the guard depends on once this update has run. `includesChildren` picks components whose children count too. */
+function dependenciesInView(
+  stack: Stack,
+  view: ProgramView,
+  includesChildren: (component: StackResource) => boolean,
+): Set<StackResource> {
+  const held = new Set(view.resources.filter(({ isHeld }) => isHeld).map(({ key }) => key));
+  const direct = stack.resources.filter(({ urn }) => held.has(keyOf(urn)));
+  const children = direct.flatMap((each) => (includesChildren(each) ? stack.descendantsOf(each) : []));
+  return reach([...direct, ...children], (each) => stack.dependenciesOf(each));
 }
 
-/** For a `ClusterGuard` of the plugin, which depends only on what its program lists. */
-export function clusterWiringWarnings(stack: Stack, cluster: StackResource, view: ProgramView): string[] {
-  const held = dependenciesInView(stack, view);
+/** For a `ClusterGuard` that does not see the whole program, and so depends only on what that lists. */
+export function clusterWiringWarnings(
+  stack: Stack,
+  cluster: StackResource,
+  { name, logUrn }: Pick<State, "name" | "logUrn">,
+  view: ProgramView,
+): string[] {
+  const own = parseUrn(logUrn);
+  // The view lists the guard's own parents too, whose other children it does not depend on.
+  const isParent = ({ urn, parent }: StackResource): boolean =>
+    parent === undefined || parseUrn(urn).types.every((type, index) => type === own.types[index]);
+  const held = dependenciesInView(stack, view, (each) => !each.custom && !isParent(each));
+  const isOnCluster = (each: StackResource): boolean => stack.heldBy(each).has(cluster);
+  const { problems, warnings } = nodeGroupFaults(stack, cluster, name, held);
   const installs = stack.objects
     .filter(({ ref, fate, resource }) => fate === "deleted" && INSTALL_KINDS.test(ref.kind) && !held.has(resource))
     .map(({ resource }) => resource);
-  const unheld = [
-    ...unheldNodeGroups(stack, cluster, held),
-    ...distinct(installs).filter((each) => stack.heldBy(each).has(cluster)),
-  ];
-  if (unheld.length === 0) return [];
-  return [
-    `This guard does not depend on ${listed(unheld.map(({ urn }) => nameInUrn(urn)))}. A destroy may remove that ` +
-      "before the cluster is drained, which stops the controllers. Add it to the guard's dependsOn.",
-  ];
+  const unheld = distinct(installs).filter(isOnCluster);
+  if (unheld.length > 0) {
+    warnings.push(
+      `This guard does not depend on ${listed(unheld.map(({ urn }) => nameInUrn(urn)))}. A destroy may remove that ` +
+        "before the cluster is drained, which stops the controllers. Add it to the guard's dependsOn.",
+    );
+  }
+  const isAwaited = ({ type, custom }: StackResource): boolean =>
+    custom === true && !type.startsWith("pulumi:") && !type.endsWith(BACKSTOP);
+  const isInBackstop = ({ urn }: StackResource): boolean => parseUrn(urn).types.at(-2)?.endsWith(BACKSTOP) === true;
+  const isLate = own.type.startsWith(TYPE_PREFIXES.plugin) && [...held].filter(isAwaited).some(isOnCluster);
+  if (isLate && !stack.resources.filter(isInBackstop).some(isOnCluster)) {
+    warnings.push(
+      "This guard exists only once all that it depends on does, so a first update that fails would leave the cluster " +
+        `unguarded. Declare a ${BACKSTOP} too, with the same name and arguments and no dependsOn.`,
+    );
+  }
+  return [...problems, ...warnings];
 }
 
 /** `unheld` are the stack's objects that the guard does not depend on. */

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Stack } from "../../provider/stack/stack";
 import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
-import { balancersIn } from "../support/stand-in-cluster";
+import { balancersIn, untilBackstopIn } from "../support/stand-in-cluster";
 import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
 import { pythonProject, workerOf } from "./plugin-support";
+import { assertSays, inProject } from "./preview-support";
 
 const rig = useRig();
 
@@ -65,6 +66,56 @@ test("a Python ClusterGuard with the manual's recipes holds the stack, and delet
   assert.deepEqual([driver.entries(), balancer.entries(), project.resources()], [[], [], []]);
 });
 
+test("[main] the manual's backstop keeps the cluster after a failed first update, and a guard goes before shallow nodes", async () => {
+  const service = await (await balancersIn(rig))();
+  const project = await pythonProject(rig, {
+    kubernetesProvider: false,
+    env: { KUBECONFIG: undefined, KUBECONFIG_TEXT: rig.kubeconfig },
+    source: `
+      # recipe 1
+
+      class Cloud(pulumi.dynamic.ResourceProvider):
+          def create(self, props):
+              import time
+              while props.get("fails") and not os.path.exists("fail-now"):
+                  time.sleep(0.1)
+              if props.get("fails"):
+                  raise Exception("no capacity")
+              return pulumi.dynamic.CreateResult("id", props)
+
+      class CloudResource(pulumi.dynamic.Resource):
+          def __init__(self, name, props, **options):
+              super().__init__(Cloud(), name, props, ResourceOptions(**options))
+
+      cluster = CloudResource("main", {"kubeconfig": pulumi.Output.secret(os.environ["KUBECONFIG_TEXT"])})
+      CloudResource("nodes", {"fails": "FAIL" in os.environ}, depends_on=[cluster])
+      provider = pulumi.ProviderResource("pulumi-python", "unused")
+      # recipe 2
+      CloudResource("spare-nodes", {}, depends_on=[cluster])`,
+  });
+  const types = () => project.resources().map(({ type }) => type);
+  const update = project.pulumi(UP, { FAIL: "" });
+  await untilBackstopIn(project);
+  project.write({ "fail-now": "" });
+  assert.match((await update).output, /no capacity/);
+  assert.ok(!types().some((type) => type.endsWith(":ClusterGuard")), "the SDK has sent nothing of the guard itself");
+
+  const untouched = await standing(rig, [service]);
+  const refusal = (await project.destroy()).output;
+  assert.match(refusal, /has not drained it[^]*k8s-teardown delete --stack dev --cluster main/);
+  assert.ok(project.resources().some(({ urn }) => urn.endsWith("::main")));
+  await untouched();
+
+  assert.doesNotMatch((await project.up()).output, /would delete|Declare a ClusterGuardBackstop/);
+  const plan = await succeeds(inProject(project, "k8s-teardown plan --stack dev"));
+  assert.match(plan, /does not depend on spare-nodes/);
+  assert.doesNotMatch(plan, /guard is missing/);
+  const output = await succeeds(project.destroy());
+  assert.match(output, /resource:ClusterGuard eks deleted[^]*spare-nodes deleting/);
+  assert.doesNotMatch(output, /spare-nodes deleting[^]*resource:ClusterGuard eks delet/);
+  await assertGone(rig, [service]);
+});
+
 test("a Python ClusterGuard finds its cluster in a component, warns of unheld nodes, and follows a replacement", async () => {
   const service = await (await balancersIn(rig))();
   const project = await pythonProject(rig, {
@@ -88,13 +139,15 @@ test("a Python ClusterGuard finds its cluster in a component, warns of unheld no
       db = CloudResource("db", {}, parent=platform, retain_on_delete=True)
       platform.register_outputs({"kubeconfig": main.kubeconfig})
       CloudResource("nodes", {}, depends_on=[main])
+      add_on = CloudResource("add-on", {}, depends_on=[main])
       teardown.ClusterGuard(
-          "g", cluster=platform, external_kinds={"example.com": "keep"}, opts=ResourceOptions(depends_on=[main, db]))`,
+          "g", cluster=platform, external_kinds={"example.com": "keep"}, opts=ResourceOptions(depends_on=[db, add_on]))`,
   });
   assert.match(await succeeds(project.pulumi(["up", "--yes"])), /Guards cluster main at/);
   assert.ok(!JSON.stringify(project.state()).includes(rig.token));
   assert.deepEqual(workerOf(project, "g").outputs.args.externalKinds, { "example.com": "keep" });
-  assert.match((await project.up(["--expect-no-changes"])).output, /does not depend on nodes/);
+  const { output } = await project.up(["--expect-no-changes"]);
+  assertSays(output, /does not depend on nodes/, /Declare a ClusterGuardBackstop too/);
 
   const untouched = await standing(rig, [service]);
   const refusal = await fails(project.pulumi(UP, { VERSION: "2" }));

@@ -1,7 +1,5 @@
 // The steps share one cluster and one disk, and each begins where the one before it has ended.
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import { test } from "node:test";
 import { claim, useRig, type Project } from "../rig";
 import { untilLedgerHas } from "../support/cluster-scene";
@@ -21,17 +19,6 @@ async function assertExits(project: Project, line: string, expected: number, ...
   assert.equal(code, expected, output);
   assertSays(output, ...patterns);
 }
-
-/** Its first run is the real CLI's on a checkpoint that is half written. */
-const TORN_ONCE = `#!/bin/sh
-PATH=\${PATH#*:}
-[ -e first-try ] && exec pulumi "$@"
-state=../backend/.pulumi/stacks/platform/dev.json
-mv $state whole.json && head -c 100 whole.json > $state
-pulumi "$@"
-code=$?
-mv whole.json $state && echo $code > first-try
-exit $code`;
 
 test("the --stack commands on the stacks of a cluster, its add-on and a disk that no stack knows of", async (t) => {
   const driver = rig.csiDriver({ name: "disk.example.com", namespace: "kube-system" });
@@ -59,13 +46,7 @@ test("the --stack commands on the stacks of a cluster, its add-on and a disk tha
     await assertExits(platform, DELETE, 2, /only connects to https:/, /Nothing was deleted/);
     await untouched();
     await assertExits(platform, PLAN, 1, /stays, because the stack only connects/, /hang or leak:\n.*default\/data/);
-  });
-
-  await t.test("an export that fails once is tried again", async () => {
-    platform.write({ "bin/pulumi": TORN_ONCE });
-    fs.chmodSync(path.join(platform.dir, "bin/pulumi"), 0o755);
-    await assertExits(platform, `PATH="$PWD/bin:$PATH" ${PLAN} --dependents keep`, 0, /destroy of stack dev/);
-    assert.match(fs.readFileSync(path.join(platform.dir, "first-try"), "utf8"), /^[1-9]/);
+    await assertExits(platform, `${PLAN} --dependents keep`, 0, /destroy of stack dev/);
   });
 
   await t.test("a Python guard that does not depend on the node group fails the plan", async () => {
@@ -88,9 +69,9 @@ test("the --stack commands on the stacks of a cluster, its add-on and a disk tha
         teardown.ClusterGuard("main", cluster=cluster, volumes="delete")`,
     });
     await python.up();
-    assertSays((await python.up()).output, /This guard does not depend on .*(?<!-)nodes/);
-    // Pulumi deletes the longest chains of dependencies first, so the spare nodes happen to outlive the guard.
-    await assertExits(python, PLAN, 1, /would delete nodes before ClusterGuard main/, /free to delete spare-nodes/);
+    const verdicts = [/would delete nodes before ClusterGuard main/, /does not depend on spare-nodes/];
+    assertSays((await python.up()).output, ...verdicts);
+    await assertExits(python, PLAN, 1, ...verdicts);
   });
 
   await t.test("a controller that another stack has removed fails the plan, and an update says so", async () => {

@@ -187,7 +187,7 @@ async function reportRefusals(reader: Reader, state: GuardState, call: CallConte
   if (view?.isWholeProgram === false) {
     const stack = await readOwnStack(call, view.stack);
     const cluster = storedClusterOf(stack, state);
-    for (const text of cluster ? clusterWiringWarnings(stack, cluster, view) : []) log.warn(text);
+    for (const text of cluster ? clusterWiringWarnings(stack, cluster, state, view) : []) log.warn(text);
   }
   const rough = await planTeardown(reader, { target: { wholeCluster: {} }, policy });
   if (!view || rough.refusals.length + absentControllersIn(rough).length === 0) return;

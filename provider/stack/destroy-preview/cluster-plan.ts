@@ -4,16 +4,14 @@ import type { Casualty } from "../../contract/removal";
 import type { TeardownRequest } from "../../contract/request";
 import type { ClusterPlan, Leaks } from "../../contract/stack-plan";
 import { refKey, type ObjectRef } from "../../objects/object";
-import { listed } from "../../objects/text";
 import { planOn } from "../../teardown/index";
-import type { StackResource } from "../export-format";
 import type { StackCluster } from "../find-clusters";
 import type { Stack } from "../stack";
 import { nameInUrn } from "../urn";
 import type { Scan, Walk } from "./walk";
 import { BACKSTOP } from "../stub";
 import { suspended } from "../../contract/policy-table";
-import { unheldNodeGroups } from "../node-groups";
+import { nodeGroupFaults } from "../node-groups";
 import { absentControllersIn, toDrainIn } from "../guarded-cluster";
 
 /** `drain` is what `delete --stack` would ask for. Its policy also says what the user wants to keep. */
@@ -44,7 +42,7 @@ export function planCluster(
   if (guard !== undefined && !isSkipped && !isBackstop) {
     const own = walk.plans.get(guard)?.plan;
     if (own === undefined || toDrainIn(own).length === 0) return common;
-    const faults = nodeGroupFaults(stack, made.resource, guard);
+    const faults = nodeGroupFaults(stack, made.resource, nameInUrn(guard.urn), stack.heldBy(guard));
     return { ...common, ...faults, problems: [...faults.problems, ...absentControllersIn(own)] };
   }
   const plan = planOn(scan.world, drain);
@@ -100,29 +98,5 @@ function leaksOf(plan: PlanSummary, { world }: Scan, { gone }: Walk, stranded: r
     balancers: plan.balancers.filter(leaks),
     outside: [...new Map(outside.map((each) => [refKey(each.object), each])).values()].filter(leaks),
     nodes: plan.deleted.filter((object) => object.group === "" && object.kind === "Node" && leaks({ object })),
-  };
-}
-
-/** A guard in another language depends only on what its program lists, so Pulumi may remove the nodes under it. */
-function nodeGroupFaults(
-  stack: Stack,
-  cluster: StackResource,
-  guard: StackResource,
-): Pick<ClusterPlan, "problems" | "warnings"> {
-  const unheld = unheldNodeGroups(stack, cluster, stack.heldBy(guard));
-  const say = (resources: readonly StackResource[], when: string): string[] =>
-    resources.length === 0
-      ? []
-      : [
-          `Pulumi ${when} ${listed(resources.map(({ urn }) => nameInUrn(urn)))} before ClusterGuard ${nameInUrn(guard.urn)} ` +
-            "has drained the cluster, which stops the controllers. Add that to the guard's dependsOn, and run `pulumi up`.",
-        ];
-  const isFirst = (each: StackResource): boolean => stack.depthOf(each) >= stack.depthOf(guard);
-  return {
-    problems: say(unheld.filter(isFirst), "would delete"),
-    warnings: say(
-      unheld.filter((each) => !isFirst(each)),
-      "is free to delete",
-    ),
   };
 }

@@ -200,7 +200,9 @@ function whyForgotten({ resource, state }: Part, stack: Stack, env: NodeJS.Proce
     return { type: "idle", reason: "the cluster is unreachable, and the stack no longer has it" };
   const { connection = {} } = state ?? {};
   const reason = "the cluster is unreachable, and deleteUnreachable forgets it";
-  return forgetsUnreachable(guard ? connectionForDelete({ ...guard, connection }) : connection, env) ? { type: "idle", reason } : undefined;
+  return forgetsUnreachable(guard ? connectionForDelete({ ...guard, connection }) : connection, env)
+    ? { type: "idle", reason }
+    : undefined;
 }
 
 /** A Helm release's objects have no UID in the state, so only their provider tells them from namesakes in another cluster. */

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { UNIDENTIFIED } from "../../../../provider/cluster/identity";
 import { overridesFor } from "../../../../provider/policy/overrides";
 import { clusterGuard, clusterGuardBackstop } from "../../../../provider/resources/guards/cluster-guard";
 import { absentControllersIn, storedClusterOf } from "../../../../provider/stack/guarded-cluster";
-import { component, resource, stackOf, urn } from "../../../support/stacks";
+import { component, identityOf, resource, stackOf, urn } from "../../../support/stacks";
 
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 const cluster = resource("aws:eks/cluster:Cluster", "main");
@@ -115,10 +116,13 @@ describe("the guard is replaced", () => {
   });
 });
 
-test("a backstop stands for its component only while the guard itself is missing", () => {
-  const parent = urn("kubernetes-teardown:index:ClusterGuard", "g");
-  const backstop = component("ClusterGuardBackstop", "g", {}, { parent });
-  const typesIn = (...resources) => stackOf(...resources).components.map(({ outputs }) => outputs.type);
-  assert.deepEqual(typesIn(backstop), ["ClusterGuardBackstop"]);
-  assert.deepEqual(typesIn(backstop, guardOf({}, { parent })), ["ClusterGuard"]);
+test("a backstop counts only while its cluster has no guard, whichever component declares it", () => {
+  const backstop = (outputs) => component("ClusterGuardBackstop", "early", outputs);
+  const counts = (...resources) => stackOf(...resources).components.some(({ type }) => type.endsWith("Backstop"));
+  assert.equal(counts(backstop({})), true);
+  assert.equal(counts(backstop({}), guard), false);
+  assert.equal(counts(backstop({ name: "g", identity: identityOf("other") }), guard), true);
+  // The cluster did not answer when these were made.
+  assert.equal(counts(backstop({ name: "g", identity: UNIDENTIFIED }), guard), false);
+  assert.equal(counts(backstop({ identity: UNIDENTIFIED }), guard), true);
 });
