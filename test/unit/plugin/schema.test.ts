@@ -46,7 +46,7 @@ test("its arguments and their choices are those that the provider accepts", () =
 test("its defaults are the engine's, and leave customTimeouts in force", () => {
   const { inputProperties } = schema.resources["kubernetes-teardown:index:CsiDriverGuard"];
   for (const [name, { inputProperties: offered }] of components) {
-    const defaults = { ...DEFAULT_POLICY, ...(name === "ClusterGuard" && { dependents: "delete" }) };
+    const defaults = { ...DEFAULT_POLICY, ...(name.startsWith("ClusterGuard") && { dependents: "delete" }) };
     for (const { keys, values } of POLICIES.filter(({ keys }) => keys[0] in offered))
       assert.equal(offered[keys[0]].default, values && defaults[keys[0]], `${name}.${keys[0]}`);
   }
