@@ -30,12 +30,15 @@ async function denialIn(request: Promise<unknown>): Promise<string | undefined> 
   return error?.message;
 }
 
-test("with the documented role, a success leaves a block that plan and why mention, and its own command lifts", async () => {
+test("with the documented role, a success leaves a block that stops a CronJob's disk, is mentioned, and can be lifted", async () => {
   const rulesOf = (name) =>
     (load(fs.readFileSync(path.join(kit.checkout, `docs/rbac/${name}.yaml`), "utf8")) as KubeObject).rules;
   const rules = [...rulesOf("read-all"), ...rulesOf("block-creation"), kit.rule("", "services", "delete")];
   const env = { KUBECONFIG: (await rig.user({ name: "narrow", rules })).kubeconfigPath };
-  await rig.api.apply(loadBalancerService({ name: "web", ...here }));
+  const jobTemplate = { spec: kit.job({ name: "report", volumes: [kit.ephemeralVolume("any")] }).spec };
+  const spec = { schedule: "* * * * *", suspend: true, concurrencyPolicy: "Forbid", jobTemplate };
+  const cronJob = manifest("batch/v1", "CronJob", { name: "report", ...here }, { spec });
+  await rig.api.apply(loadBalancerService({ name: "web", ...here }), cronJob);
 
   const outcome = await json("delete --whole-cluster --context rig --yes", { env });
   assert.deepEqual([outcome.result, outcome.warnings], ["done", []]);
@@ -43,8 +46,17 @@ test("with the documented role, a success leaves a block that plan and why menti
   assert.match(denial, /being torn down by k8s-teardown delete --whole-cluster/);
   for (const verb of ["plan --whole-cluster", "why"]) assert.match((await cli(verb)).output, /is being torn down by/);
 
+  // A CronJob that has missed its time starts at once. Its pod is allowed, and the claim for that pod's disk is not.
+  const missed = { status: { lastScheduleTime: new Date(Date.now() - 120_000).toISOString() } };
+  await shell(`kubectl patch cronjob report -n default --subresource status --type merge -p '${JSON.stringify(missed)}'`);
+  await rig.api.patch(cronJob, { spec: { suspend: false } });
+  const claims = async () => (await shell("kubectl get pvc -n default -o name")).stdout;
+  await until(async () => /FailedBinding.*being torn down/.test((await shell("kubectl get events -n default")).stdout));
+  assert.equal(await claims(), "");
+
   assert.equal((await shell(/kubectl delete [\w, -]+/.exec(denial)[0])).code, 0);
   await until(async () => !(await denialOf(balancer)));
+  await until(async () => (await claims()).includes("report"));
   assert.doesNotMatch((await cli("plan --whole-cluster")).output, /is being torn down by/);
 });
 
