@@ -137,16 +137,27 @@ const healersByName = perWorld((world) => {
   return healers;
 });
 
+/** A parent may know this very cluster by another name. The objects that it lists then name it in turn. */
+function trackedHere(world: World, parent: LiveObject): LiveObject[] {
+  const { tool, listed } = readParent(world, parent);
+  return distinct(listed.map((ref) => world.at(ref))).filter((object) => namesParent(tool, object, parent));
+}
+
+/** The cluster that the parent deploys to, unless its objects show that it is this one. */
+export function otherClusterOf(world: World, parent: LiveObject): string | undefined {
+  const { remote } = readParent(world, parent);
+  return remote !== undefined && trackedHere(world, parent).length === 0 ? remote : undefined;
+}
+
 const healedBy = perObject((world, parent): ReadonlySet<LiveObject> => {
-  const { managed, tool, remote, listed, createsNamespace, obsolete = [] } = readParent(world, parent);
+  const { managed, tool, remote, createsNamespace, obsolete = [] } = readParent(world, parent);
   const controllers = gitOpsControllersOf(world, parent);
   const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
   if (isScaledDown || pruningObstacleOf(world, parent) !== undefined) return new Set();
-  // A parent may know this very cluster by another name. The objects that it lists then name it in turn.
   const objects =
     remote === undefined
       ? distinct([...managed, world.find(KIND.namespace, createsNamespace)])
-      : distinct(listed.map((ref) => world.at(ref))).filter((object) => namesParent(tool, object, parent));
+      : trackedHere(world, parent);
   const dropped = new Set(obsolete.map((ref) => world.at(ref)));
   return new Set(objects.filter((object) => !tool.ignores(object) && !dropped.has(object)));
 });

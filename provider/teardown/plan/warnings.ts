@@ -34,6 +34,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...recordWarnings(plan, request),
     ...dataWarnings(plan, request),
     ...absentControllerWarnings(plan, request),
+    ...plan.exceptions.warnings(),
     ...cycleWarnings(plan),
     notVerified(plan.world),
   ]);

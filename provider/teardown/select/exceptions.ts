@@ -1,3 +1,4 @@
+import type { Notice } from "../../contract/notices";
 import type { Consent } from "../../contract/policy-table";
 import type { ListFailure, LiveObject } from "../../objects/object";
 import type { Dependent } from "./finders/finder";
@@ -49,8 +50,10 @@ export interface Exceptions {
   managerOf(object: LiveObject, usual: string | undefined): string | undefined;
   /** Whether the destroy of the stack deletes it next, or something that takes it along. */
   goesWithStack(object: LiveObject): boolean;
-  /** Whether the policy's `namespaces` and `labelSelector` let the run change an object that it has not selected. */
-  mayTouch(object: LiveObject): boolean;
+  /** The GitOps parents that lose their pruning finalizer once all else is gone. */
+  parentsToRelease(): LiveObject[];
+  /** What the reader of the plan should know about objects that are not selected. */
+  warnings(): Notice[];
   /** Whether `refusalsFor` words the lack of consent for this object. */
   asksConsentFor(object: LiveObject): boolean;
   /** Why this member may not go, whatever selected it. */
@@ -83,7 +86,8 @@ export const NO_EXCEPTIONS: Exceptions = {
   isDeclared: (_, usual) => usual,
   managerOf: (_, usual) => usual,
   goesWithStack: () => false,
-  mayTouch: () => false,
+  parentsToRelease: () => [],
+  warnings: () => [],
   asksConsentFor: () => false,
   refusalsFor: () => [],
   allRefusals: (usual) => usual,

@@ -28,7 +28,6 @@ import type { Deleter } from "../deleter";
 import { findingAbout } from "../failure";
 import { BLOCK } from "../timing";
 import type { Gate, Delay } from "./gate";
-import { parentsInTheWay } from "./releasing-parents";
 
 const FIELD_MANAGER = "k8s-teardown";
 const POLICY_REF = { ...BLOCK_POLICY, name: BLOCK_NAME };
@@ -154,7 +153,7 @@ function toDeny(plan: Plan, earlier: Denied): Denied {
   const deleted = groups.flatMap(({ root }) =>
     root.role === "reclaimed" || isAlwaysAllowed(root.object) ? [] : root.object,
   );
-  const parents = parentsInTheWay(plan).filter((parent) => plan.exceptions.goesWithStack(parent));
+  const parents = plan.exceptions.parentsToRelease().filter((parent) => plan.exceptions.goesWithStack(parent));
   const claimOwners = groups.flatMap((group) => {
     const objects = liveMembers(group).map(({ object }) => object);
     const isAtWork = (one: LiveObject): boolean =>

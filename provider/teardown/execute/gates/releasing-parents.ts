@@ -2,15 +2,7 @@ import type { Reader, Writer, WriteResult } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
 import type { Notice } from "../../../contract/notices";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../../../objects/object";
-import type { World } from "../../../objects/world";
-import {
-  gitOpsControllersOf,
-  gitOpsParentOf,
-  localParents,
-  prunableBy,
-  pruningFinalizersOf,
-} from "../../../relations/gitops/gitops";
-import { nodesUnder } from "../../../relations/nodes";
+import { prunableBy, pruningFinalizersOf } from "../../../relations/gitops/gitops";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import type { Deleter } from "../deleter";
@@ -21,27 +13,7 @@ import type { Gate, Delay } from "./gate";
 const QUICK_TRIES = 3;
 const MOST_TRIES = 8;
 
-/**
- * The GitOps parents whose finalizer would block the destroy that comes next. Either nothing is left to remove it, or
- * the parent goes with the stack, and might prune its own controller or what the teardown has kept.
- */
-export function parentsInTheWay({ world, exceptions }: Plan): LiveObject[] {
-  return localParents(world).filter(
-    (parent) =>
-      pruningFinalizersOf(world, parent).length > 0 &&
-      exceptions.mayTouch(parent) &&
-      (exceptions.goesWithStack(parent) || !canFinalize(world, parent)),
-  );
-}
-
-function canFinalize(world: World, parent: LiveObject): boolean {
-  const gitOps = gitOpsParentOf(world, parent);
-  if (gitOps?.paused && !gitOps.tool.finalizesWhilePaused) return false;
-  const controllers = gitOpsControllersOf(world, parent);
-  return controllers.length === 0 || controllers.some((one) => nodesUnder(world, one).length > 0);
-}
-
-/** Once a whole cluster is drained, removes those finalizers. They only prune objects of the cluster, which is going. */
+/** Once a whole cluster is drained, removes the pruning finalizers that would block the destroy that comes next. */
 export class ReleasingParents implements Gate {
   private readonly tries = new Map<string, { count: number; error?: ClusterError }>();
 
@@ -58,7 +30,7 @@ export class ReleasingParents implements Gate {
 
   check({ plan, isScan }: Round, now: number): Delay {
     const isDrained = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
-    const parents = isDrained ? parentsInTheWay(plan) : [];
+    const parents = isDrained ? plan.exceptions.parentsToRelease() : [];
     if (parents.length === 0) return {};
     const findings = parents.flatMap((parent) => {
       const { count = 0, error } = this.tries.get(refKey(parent)) ?? {};

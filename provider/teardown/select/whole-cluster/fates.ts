@@ -1,12 +1,14 @@
 // What becomes of each object with a controller's finalizer, by its role, the policies and the earlier reads.
 import { externalConsentOf, externalKeyOf, type Consent } from "../../../contract/policy-table";
+import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../objects/object";
+import { isData } from "../../../relations/data";
 import { isAutoscaled } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { backingsNamedAfter } from "../../../relations/storage/stores";
-import { isEphemeralClaim } from "../../../relations/storage/volumes";
+import { backingOf, dataOf, isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Context } from "../context";
 import type { Left } from "../selected-object";
 import type { RefusalReason } from "../wording";
@@ -48,7 +50,17 @@ export class Fates {
   }
 
   externalConsentFor(object: LiveObject): Consent {
-    return this.stack.deletesNext(object) ? "delete" : externalConsentOf(this.parts.policy, object);
+    if (this.stack.deletesNext(object)) return "delete";
+    return externalConsentOf(this.parts.policy, this.namedDataOf(object) ?? object);
+  }
+
+  /** Why `external` does not let this selected object go. */
+  *lackingConsent(object: LiveObject): Iterable<RefusalReason> {
+    const role = this.roles.get(object);
+    const outside = role?.type === "external" || role?.type === "data" ? role.outside : undefined;
+    const asked = outside === undefined ? this.namedDataOf(object) : object;
+    if (asked === undefined || this.externalConsentFor(object) === "delete") return;
+    yield say.external(asked, role?.finalizer, outside ?? { removes: "its data" }, this.parts.policy);
   }
 
   whyPartOfCluster(object: LiveObject): string | undefined {
@@ -67,11 +79,14 @@ export class Fates {
   leaveKept(): void {
     const { world, builder, policy } = this.parts;
     const chosen = new Map(this.stack.retainedWithData());
-    for (const [object, role] of this.roles) {
-      const isAskedFor = role.type === "external" || (role.type === "data" && !this.isRemovedByDriver(object));
-      if (!isAskedFor || chosen.has(object) || this.externalConsentFor(object) !== "keep") continue;
-      const key = externalKeyOf(policy, object);
-      chosen.set(object, `it has finalizer ${role.finalizer}, but external is "keep"${key ? ` for ${key}` : ""}`);
+    for (const object of world.objects) {
+      const role = this.roles.get(object);
+      const isAskedFor = role?.type === "external" || (role?.type === "data" && !this.isRemovedByDriver(object));
+      if (chosen.has(object) || !(isAskedFor || this.namedDataOf(object))) continue;
+      if (this.externalConsentFor(object) !== "keep") continue;
+      const key = externalKeyOf(policy, this.namedDataOf(object) ?? object);
+      const sign = role === undefined ? "holds data" : `has finalizer ${role.finalizer}`;
+      chosen.set(object, `it ${sign}, but external is "keep"${key ? ` for ${key}` : ""}`);
     }
     // Whatever these objects own or mount stays with them.
     for (const [object, why] of chosen) builder.leave(object, why, true);
@@ -131,6 +146,17 @@ export class Fates {
       if (role.type === "external" && this.kept.has(object) && consent === "wait")
         yield say.external(object, role.finalizer, role.outside, policy);
     }
+  }
+
+  /**
+   * The data, or the volume that it takes along, if `externalKinds` has a key for that. Such a key is more exact than
+   * `volumes`, so it can hold its kind back.
+   */
+  private namedDataOf(object: LiveObject): LiveObject | undefined {
+    const { world, policy } = this.parts;
+    const both = distinct([object, isClaimOrSnapshot(object) ? backingOf(world, object) : undefined]);
+    const named = both.find((one) => externalKeyOf(policy, one) !== undefined);
+    return named && isData(world, object) && !dataOf(world, object) && !this.isRemovedByDriver(object) ? named : undefined;
   }
 
   private isRemovedByDriver(object: LiveObject): boolean {

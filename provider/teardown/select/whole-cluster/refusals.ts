@@ -13,7 +13,7 @@ const keep = (key: string): Advice => ({
   remedy: { externalKinds: { [key]: "keep" } },
 });
 
-export function external(object: LiveObject, finalizer: string, outside: Outside, policy: Policy): RefusalReason {
+export function external(object: LiveObject, finalizer: string | undefined, outside: Outside, policy: Policy): RefusalReason {
   const key = externalKeyOf(policy, object) ?? (isCustom(object) ? object.group : kindKey(object));
   const cause =
     (outside.id ?? outside.removes) === undefined
@@ -27,7 +27,8 @@ export function external(object: LiveObject, finalizer: string, outside: Outside
     },
   ];
   const decision: Decision = { policy: "external", key, choices: ["keep", "delete"], ...outside };
-  return { code: "external", object, text: `has finalizer ${finalizer}`, cause, advice, decision };
+  const text = finalizer === undefined ? "holds data" : `has finalizer ${finalizer}`;
+  return { code: "external", object, text, cause, advice, decision };
 }
 
 /** The object is never deleted here, so all that the user can do is to accept that something outside stays. */

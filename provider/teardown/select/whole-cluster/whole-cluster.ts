@@ -1,3 +1,4 @@
+import type { Notice } from "../../../contract/notices";
 import type { Consent } from "../../../contract/policy-table";
 import type { WholeCluster } from "../../../contract/request";
 import { isKind } from "../../../objects/bodies";
@@ -28,6 +29,7 @@ import {
 } from "./clearing";
 import { dataLostWithCluster, isUnserved, serversLeftBehind, unreadApis, withDataDecision } from "./decisions";
 import { Fates, type Parts } from "./fates";
+import { otherClusterWarnings, parentsInTheWay, releaseWarnings } from "./gitops-parents";
 import * as say from "./refusals";
 import { LiveStack } from "./stack-objects";
 
@@ -64,8 +66,14 @@ export class ClusterSelection implements Exceptions {
     return this.stack.takesAlong(object);
   }
 
-  mayTouch(object: LiveObject): boolean {
-    return this.parts.deletionScope.contains(object);
+  parentsToRelease(): LiveObject[] {
+    const { world, builder, deletionScope } = this.parts;
+    return parentsInTheWay(world, this.stack, new Shutdown(world, builder)).filter((one) => deletionScope.contains(one));
+  }
+
+  warnings(): Notice[] {
+    const { world } = this.parts;
+    return [...releaseWarnings(this.stack, this.parentsToRelease()), ...otherClusterWarnings(world, this.stack)];
   }
 
   get partsOfCluster(): readonly Pick<Left, "object" | "reason">[] {
@@ -150,14 +158,13 @@ export class ClusterSelection implements Exceptions {
   }
 
   *refusalsFor(member: SelectedObject): Iterable<RefusalReason> {
-    const { world, builder, policy } = this.parts;
+    const { world, builder } = this.parts;
     const { object, reason } = member;
     const left = builder.left.get(object.uid);
     const role = this.fates.roleOf(object);
     if (left !== undefined && (left.abandoned || role?.type === "cluster"))
       yield say.keptInCascade(object, reason, left.reason);
-    else if (this.asksConsentFor(object) && role?.outside && this.fates.externalConsentFor(object) !== "delete")
-      yield say.external(object, role.finalizer, role.outside, policy);
+    else yield* this.fates.lackingConsent(object);
     if (this.asksConsentFor(rootOf(member).object)) yield* this.againstDependents(member);
     if (gitOpsParentOf(world, object) !== undefined) yield say.gitOpsParent(object, reason);
     if (isKind(object, KIND.node))

@@ -9,7 +9,7 @@ import { boundClaim } from "../../../support/audit-objects";
 import * as gitOps from "../../../support/gitops-objects";
 import { BINDING, BLOCK, withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
-import { database, operatorOn, requestOf, type Options } from "../../../support/whole-cluster";
+import { autoscaled, database, operatorOn, planOfDrain, requestOf, type Options } from "../../../support/whole-cluster";
 import { finalized, runningPodOf } from "../../../support/worlds";
 
 const web = finalized(
@@ -177,6 +177,21 @@ describe("after a drain, a GitOps parent", () => {
       "release",
       "delete",
     ]);
+  });
+
+  test("is named in the plan if the run will release it, also if its controller stops only with the nodes", () => {
+    const said = (options: Options, ...more) => planOfDrain(options, parent, autoscaled().all, ...more).warnings;
+    assert.match(said({}, flux, runningPodOf(flux[0], "launched")), /lose their pruning finalizer, .*shop\/apps/);
+    assert.match(said({ stack: { deleted: [parent] } }, running), /finalizer and are deleted, .*shop\/apps/);
+    assert.doesNotMatch(said({}, running), /pruning/);
+  });
+
+  test("that deploys to another cluster is named in the plan, with what becomes of its objects there", () => {
+    const far = gitOps.application([web], { spec: { destination: { server: "https://far.example.com" } } });
+    const said = (options: Options, ...more) => planOfDrain(options, far, ...more).warnings;
+    assert.match(said({}), /another cluster stays there: Application argocd\/apps \(https:..far.example.com\)/);
+    assert.match(said({ stack: { deleted: [far] } }), /another cluster is pruned when the rest of the destroy/);
+    assert.doesNotMatch(said({}, gitOps.trackedBy("apps", web)), /another cluster/);
   });
 
   test("is not touched outside the namespaces that the policy is limited to", async () => {

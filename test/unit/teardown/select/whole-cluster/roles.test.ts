@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../../provider/objects/world";
-import { claimVolume, crd, deployment, manifest, service, statefulSet } from "../../../../rig";
+import { claimVolume, crd, deployment, manifest, service, snapshot, statefulSet } from "../../../../rig";
 import { kustomizationOf } from "../../../../support/audit-objects";
 import { plansOf } from "../../../../support/planning";
 import { custom, disk, SHOP } from "../../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../../support/whole-cluster";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata, type Options } from "../../../../support/whole-cluster";
 import { finalized, idOf, ownedBy, runningPodOf, worldOf } from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
 
@@ -21,6 +21,26 @@ describe("data", () => {
       assert.deepEqual([result, Object.keys(left)], ["done", ids(backup)]);
     }
   });
+
+  const copy = snapshot({ name: "copy", ...SHOP, claim: "data", snapshotClass: "disk" });
+  const keyed = {
+    "Backup.db.io": [backup],
+    "db.io": [backup],
+    "snapshot.storage.k8s.io": [copy],
+    PersistentVolume: [volume, claim],
+  };
+  for (const [key, objects] of Object.entries(keyed)) {
+    test(`is held back by the key ${key}, which never consents in the place of volumes`, () => {
+      const planWith = (consent, volumes = "delete") =>
+        planOfDrain({ volumes, external: "delete", externalKinds: { [key]: consent } } as Options, objects);
+      const waiting = planWith("wait");
+      assert.deepEqual([waiting.refusals, waiting.writes], [[`external: ${idOf(objects[0])}`], []]);
+      assert.deepEqual(waiting.remedy, { externalKinds: { [key]: "keep" } });
+      assert.deepEqual([planWith("keep").result, Object.keys(planWith("keep").left)], ["done", ids(objects.at(-1))]);
+      assert.deepEqual(planWith("delete").stages, [ids(objects.at(-1))]);
+      assert.deepEqual(planWith("delete", "wait").refusals, [`data: ${idOf(objects.at(-1))}`]);
+    });
+  }
 
   const longhorn = (kind: string, name = "theirs") => finalized(custom(`${kind}.longhorn.io`, name), "longhorn.io");
   const sharedBackups = {
