@@ -9,11 +9,15 @@ import { WORKLOAD_KINDS } from "./workloads";
 
 const DNS_PORT = 53;
 
-/** A controller looks up its cloud's API through these. */
+/** A controller looks up its cloud's API through such a Service. */
+export function isNameService(object: LiveObject): boolean {
+  return bodyOf(object, KIND.service).spec?.ports?.some(({ port }) => port === DNS_PORT) ?? false;
+}
+
 const nameServers = perWorld((world) =>
   world
     .all(KIND.service)
-    .filter((service) => bodyOf(service, KIND.service).spec?.ports?.some(({ port }) => port === DNS_PORT))
+    .filter(isNameService)
     .flatMap((service) => backendsOf(world, service)),
 );
 

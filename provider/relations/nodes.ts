@@ -1,15 +1,15 @@
 // Nodes that a controller in the cluster launched. Nothing outside the cluster knows of them, so they outlive it.
 import { bodyOf, isKind } from "../objects/bodies";
-import { distinct, groupBy } from "../objects/collections";
+import { distinct, indexBy } from "../objects/collections";
 import { isCustom, KIND } from "../objects/kinds";
 import { isTerminating, kindKey, qualifiedName, type LiveObject } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
+import { perObject, perWorld, type World } from "../objects/world";
 import { isKnownNodeClass, isKnownNodeMaker } from "./facts";
 import { controllerOf } from "./controllers/controller";
 import { domainOf } from "./controllers/domains";
 import { controllerFinalizers } from "./finalizers";
 import { livingOwners, withAncestors } from "./owners";
-import { objectsNamedBy } from "./references";
+import { objectsCalled, objectsNamedBy } from "./references";
 import { isFinished, nodeOf, podsOf } from "./workloads";
 
 /** The custom resource that stands for the node's machine. A finalizer alone is no proof: some tools put one on every node. */
@@ -28,35 +28,65 @@ export function isControlPlane({ labels }: LiveObject): boolean {
 /** The control plane's nodes and their owners, which never count as launched. */
 const aboveControlPlane = perWorld((world) => withAncestors(world, world.all(KIND.node).filter(isControlPlane)));
 
-/** Each node under its own name, its machine's id, and the machine that one of its annotations names. */
-const nodesByLink = perWorld((world) => {
-  const links = world.all(KIND.node).flatMap((node) => {
-    const annotated = Object.entries(node.annotations)
-      .filter(([key]) => /machine$/i.test(key))
-      .map(([key, name]) => `${domainOf(key)} ${name}`);
-    const keys = [
-      node.name,
-      bodyOf(node, KIND.node).spec?.providerID,
-      ...annotated,
-      ...node.owners.map(({ uid }) => uid),
-    ];
-    return keys.map((key) => ({ key, node }));
-  });
-  return groupBy(links, ({ key }) => key);
-});
+/** Many kinds are named after a node or name one. Only these are taken for its machine on such a weak sign. */
+const MACHINE_KIND = /(Machine|Host|VM)$|^(Compute)?(Instance|Server|Device)$/;
+
+/** Each node under its machine's id, its owners, its name, and each name that its id or one of its marks holds. */
+const nodesByLink = perWorld((world) =>
+  indexBy(world.all(KIND.node), (node) => {
+    const id = bodyOf(node, KIND.node).spec?.providerID;
+    const marks = Object.entries({ ...node.labels, ...node.annotations }).flatMap(([key, name]) =>
+      distinct([
+        `mark ${domainOf(key)} ${name}`,
+        /machine$/i.test(key) ? `machine ${domainOf(key)} ${name}` : undefined,
+      ]),
+    );
+    const inId = (id?.split("/").slice(2) ?? []).map((part) => `in-id ${part}`);
+    return distinct([node.name, id, ...node.owners.map(({ uid }) => uid), ...marks, ...inId]);
+  }),
+);
 
 /** The node of this cluster whose machine the custom resource stands for. Few such resources own their node. */
-export function nodeOfMachine(world: World, object: LiveObject): LiveObject | undefined {
-  if (!isCustom(object)) return undefined;
-  const { spec, status } = (object.body ?? {}) as {
-    spec?: { providerID?: string };
-    status?: { nodeRef?: { name?: string } };
-  };
-  // Another cluster's node may have the same name, so a machine with an id must match by that.
-  const stated = spec?.providerID ?? status?.nodeRef?.name;
-  const annotated = [qualifiedName(object), object.name].map((name) => `${domainOf(object.group)} ${name}`);
-  const keys = distinct([object.uid, stated, ...(stated === undefined ? annotated : annotated.slice(0, 1))]);
-  return keys.flatMap((key) => nodesByLink(world).get(key) ?? [])[0]?.node;
+export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | undefined = perObject(
+  (world, object) => {
+    if (!isCustom(object)) return undefined;
+    const { spec, status } = fieldsOf(object);
+    const isMachine = MACHINE_KIND.test(object.kind);
+    // A physical host has no id of its own. It names the machine that has claimed it.
+    const { kind, name = "", namespace = object.namespace } = spec?.consumerRef ?? {};
+    const consumers = isMachine
+      ? objectsCalled(world, name).filter((one) => one.kind === kind && one.namespace === namespace)
+      : [];
+    const id = [object, ...consumers].map(providerIdOf).find(Boolean);
+    // A virtual machine's `nodeName` is the node that it runs on.
+    const named = isMachine && !/Virtual|VM/.test(object.kind) ? (status?.nodeName ?? spec?.nodeName) : undefined;
+    // Another cluster's node may have the same name, so a machine with an id must match by that.
+    const stated = id ?? status?.nodeRef?.name ?? named;
+    const names = stated === undefined ? [qualifiedName(object), object.name] : [qualifiedName(object)];
+    const marked = names.map((name) => `${isMachine ? "mark" : "machine"} ${domainOf(object.group)} ${name}`);
+    const namesakes =
+      isMachine && stated === undefined ? [object.name, `in-id ${object.name}`, `in-id ${object.uid}`] : [];
+    return distinct([object.uid, stated, ...marked, ...namesakes]).flatMap(
+      (key) => nodesByLink(world).get(key) ?? [],
+    )[0];
+  },
+);
+
+interface MachineFields {
+  providerID?: string;
+  providerId?: string;
+  nodeName?: string;
+  nodeRef?: { name?: string };
+  consumerRef?: { kind?: string; name?: string; namespace?: string };
+}
+
+function fieldsOf({ body = {} }: LiveObject): { spec?: MachineFields; status?: MachineFields } {
+  return body;
+}
+
+function providerIdOf(object: LiveObject): string | undefined {
+  const { spec, status } = fieldsOf(object);
+  return [spec, status].map((part) => part?.providerID ?? part?.providerId).find(Boolean);
 }
 
 /** The kinds of the machines, and of the pools that own them. */

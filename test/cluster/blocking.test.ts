@@ -48,7 +48,9 @@ test("with the documented role, a success leaves a block that stops a CronJob's 
 
   // A CronJob that has missed its time starts at once. Its pod is allowed, and the claim for that pod's disk is not.
   const missed = { status: { lastScheduleTime: new Date(Date.now() - 120_000).toISOString() } };
-  await shell(`kubectl patch cronjob report -n default --subresource status --type merge -p '${JSON.stringify(missed)}'`);
+  await shell(
+    `kubectl patch cronjob report -n default --subresource status --type merge -p '${JSON.stringify(missed)}'`,
+  );
   await rig.api.patch(cronJob, { spec: { suspend: false } });
   const claims = async () => (await shell("kubectl get pvc -n default -o name")).stdout;
   await until(async () => /FailedBinding.*being torn down/.test((await shell("kubectl get events -n default")).stdout));

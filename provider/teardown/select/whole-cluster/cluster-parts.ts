@@ -1,24 +1,21 @@
 // The objects that the cluster cannot work without. They stay, whatever the consent.
 import { isKind } from "../../../objects/bodies";
-import { append, distinct, reach } from "../../../objects/collections";
+import { append, reach } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
-import { kindKey, nameOf, qualifiedName, type LiveObject } from "../../../objects/object";
+import { nameOf, type LiveObject } from "../../../objects/object";
 import { perObject, perWorld, type World } from "../../../objects/world";
 import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
-import { domainOf } from "../../../relations/controllers/domains";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { finalizerRowOf, isUndeletable } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
-import { helmReleaseOf } from "../../../relations/gitops/helm";
+import { installedBy, SERVER_KINDS } from "../../../relations/gitops/installers";
 import { finalizersOf, isControlPlane, nodeOfMachine } from "../../../relations/nodes";
 import { withAncestors, withDescendants } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
-import { objectsNamedBy, referencesOf } from "../../../relations/references";
+import { objectsNamedBy } from "../../../relations/references";
 import { csiPlugins } from "../../../relations/storage/csi-plugins";
 import { podSpecOf } from "../../../relations/workloads";
-
-const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
 
 /** A clause that says why, such as "it is the platform's own". */
 export const whyPartOfCluster: (world: World, object: LiveObject) => string | undefined = perObject((world, object) => {
@@ -77,41 +74,3 @@ function servesOthers(world: World, object: LiveObject, tree: ReadonlySet<LiveOb
     (object.namespace === "kube-system" || podSpecOf(object).priorityClassName?.startsWith("system-"));
   return isSystem || (usersByController(world).get(object) ?? []).some((user) => !tree.has(user));
 }
-
-const isFinalized = (object: LiveObject): boolean => isCustom(object) && controllerFinalizers(object).length > 0;
-
-/** What can be installed, by the first part of each label's and annotation's value. Installers may install each other. */
-const marksByValue = perWorld((world) => {
-  const marks = new Map<string, { key: string; marked: LiveObject }[]>();
-  for (const marked of [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalized)]) {
-    for (const [key, value] of Object.entries({ ...marked.labels, ...marked.annotations }))
-      append(marks, value.split(":", 1)[0] as string, { key, marked });
-  }
-  return marks;
-});
-
-/**
- * What a finalizer may uninstall although the object does not own it. The link is the name of a Helm release, a
- * tracking label of the object's own project, or a list in its status.
- */
-const installedBy = perObject((world, object): LiveObject[] => {
-  if (!isFinalized(object)) return [];
-  const references = referencesOf(object);
-  const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)];
-  const runsHelm = words.some((word) => /helm|chart/i.test(word));
-  const releases = references.filter(({ field }) => field === "releaseName").map(({ name }) => name);
-  const marked = distinct([object.name, object.uid, qualifiedName(object), ...releases]).flatMap((name) =>
-    (marksByValue(world).get(name) ?? [])
-      .filter(
-        ({ key, marked }) =>
-          domainOf(key) === domainOf(object.group) || (runsHelm && helmReleaseOf(marked)?.name === name),
-      )
-      .map(({ marked }) => marked),
-  );
-  const listed = referencesOf(object, "status").map(({ kind, name, namespace }) =>
-    isKind({ group: "apps", kind: kind ?? "" }, ...SERVER_KINDS)
-      ? world.find(`${kind}.apps`, name, namespace)
-      : undefined,
-  );
-  return distinct([...marked, ...listed]);
-});

@@ -156,7 +156,9 @@ export class Fates {
     const { world, policy } = this.parts;
     const both = distinct([object, isClaimOrSnapshot(object) ? backingOf(world, object) : undefined]);
     const named = both.find((one) => externalKeyOf(policy, one) !== undefined);
-    return named && isData(world, object) && !dataOf(world, object) && !this.isRemovedByDriver(object) ? named : undefined;
+    return named && isData(world, object) && !dataOf(world, object) && !this.isRemovedByDriver(object)
+      ? named
+      : undefined;
   }
 
   private isRemovedByDriver(object: LiveObject): boolean {

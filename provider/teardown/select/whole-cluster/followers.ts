@@ -1,4 +1,4 @@
-// A controller makes objects of its own for a load balancer, and removes them after it. Nobody else should delete them.
+// A controller makes objects of its own for a load balancer or a node, and removes them after it. Nobody else should delete them.
 import { bodyOf, isKind } from "../../../objects/bodies";
 import { append, distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
@@ -7,6 +7,7 @@ import { perWorld, type World } from "../../../objects/world";
 import { domainOf } from "../../../relations/controllers/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../../relations/network/load-balancers";
+import { isAutoscaled } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { hasStandaloneBackends, isPlatformsOwn } from "../../../relations/platform";
 
@@ -29,23 +30,41 @@ export function balancersFollowedBy(world: World, object: LiveObject, listed?: s
   ]);
 }
 
-/** By namespace and name, and by the last part of each finalizer, which is the group's name if balancers are shared. */
+/** By namespace and name, by UID, and by the last part of each finalizer, which is the group's name if balancers are shared. */
 const balancersByName = perWorld((world) => {
   const balancers = new Map<string, LiveObject[]>();
   for (const balancer of world.all(...Object.values(LOAD_BALANCER_KINDS)).filter(isLoadBalancer)) {
     const groups = controllerFinalizers(balancer).map((finalizer) => finalizer.split("/")[1]);
-    for (const name of distinct([qualifiedName(balancer), ...groups])) append(balancers, name, balancer);
+    for (const name of distinct([qualifiedName(balancer), balancer.uid, ...groups])) append(balancers, name, balancer);
   }
   return balancers;
 });
 
-/** A label counts if its key says which kind it names, as `ingress.example.com/group` does. */
-function labelledBalancers(world: World, { labels, namespace }: LiveObject): LiveObject[] {
-  return Object.entries(labels).flatMap(([key, value]) =>
-    [value, `${labels[`${key}space`] ?? namespace}/${value}`]
+/** Whether the key of a label says that it names this kind, as `ingress.example.com/group` and `nodeName` do. */
+function namesKind(key: string, { kind }: LiveObject): boolean {
+  return key.split(/[./_-]|(?=[A-Z])/).some((word) => word.toLowerCase() === kind.toLowerCase());
+}
+
+/** An annotation counts as a label does, and a UID under any key. */
+function labelledBalancers(world: World, { labels, annotations, namespace }: LiveObject): LiveObject[] {
+  const marks = { ...annotations, ...labels };
+  return Object.entries(marks).flatMap(([key, value]) =>
+    [value, `${marks[`${key}space`] ?? namespace}/${value}`]
       .flatMap((name) => balancersByName(world).get(name) ?? [])
-      .filter(({ kind }) => key.split(/[./-]/).includes(kind.toLowerCase())),
+      .filter((balancer) => balancer.uid === value || namesKind(key, balancer)),
   );
+}
+
+/**
+ * The launched node for which a controller of the object's own project has labelled it. What has an owner or a
+ * namespace may only run on that node, and would move to another.
+ */
+export function nodesFollowedBy(world: World, object: LiveObject): LiveObject[] {
+  if (!isCustom(object) || object.namespace !== undefined || object.owners.length > 0) return [];
+  return Object.entries(object.labels).flatMap(([key, value]) => {
+    const node = domainOf(key) === domainOf(object.group) ? world.find(KIND.node, value) : undefined;
+    return node && namesKind(key, node) && isAutoscaled(world, node) ? node : [];
+  });
 }
 
 const ingressesByBackend = perWorld((world) => {

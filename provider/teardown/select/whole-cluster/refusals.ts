@@ -13,7 +13,12 @@ const keep = (key: string): Advice => ({
   remedy: { externalKinds: { [key]: "keep" } },
 });
 
-export function external(object: LiveObject, finalizer: string | undefined, outside: Outside, policy: Policy): RefusalReason {
+export function external(
+  object: LiveObject,
+  finalizer: string | undefined,
+  outside: Outside,
+  policy: Policy,
+): RefusalReason {
   const key = externalKeyOf(policy, object) ?? (isCustom(object) ? object.group : kindKey(object));
   const cause =
     (outside.id ?? outside.removes) === undefined

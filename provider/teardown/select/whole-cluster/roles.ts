@@ -1,7 +1,7 @@
 // What an object with a controller's finalizer stands for. It gets the first role that fits.
 import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
-import type { LiveObject } from "../../../objects/object";
+import { qualifiedName, type LiveObject } from "../../../objects/object";
 import { perObject, type World } from "../../../objects/world";
 import { WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
@@ -12,13 +12,14 @@ import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isReadByNetworkPlugin } from "../../../relations/network/plugins";
+import { isNameService } from "../../../relations/node-needs";
 import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
 import { withAncestors } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import { isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import { whyPartOfCluster } from "./cluster-parts";
-import { balancersFollowedBy } from "./followers";
+import { balancersFollowedBy, nodesFollowedBy } from "./followers";
 
 /** What is known of the thing outside the cluster. With neither field, nobody knows whether there is one. */
 export interface Outside {
@@ -65,13 +66,19 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
   }
   if (isData(world, object)) return { type: "data", finalizer };
   const isListedFollower = rows.every(({ role }) => role === "follows");
-  const leaders = balancersFollowedBy(world, object, isListedFollower ? "follows" : listedAs("outside")?.role);
+  const listed = isListedFollower ? "follows" : listedAs("outside")?.role;
+  const nodes = listed === "outside" ? [] : nodesFollowedBy(world, object);
+  const leaders = [...balancersFollowedBy(world, object, listed), ...nodes];
   if (isListedFollower || leaders.length > 0) return { type: "follows", finalizer, leaders };
   if (isPlatforms) return { type: "cluster", finalizer, why: "its owner is the platform's own" };
   // Pods cannot stop without their network. Some plugins also hold a cloud's interfaces, so the user must say "keep".
   if (isCustom(object) && listedAs(undefined) && isReadByNetworkPlugin(world, object)) {
     const removes = outside.removes ?? "whatever the network plugin made for it";
     return { type: "cluster", finalizer, why: "the network plugin reads it", outside: { ...outside, removes } };
+  }
+  if (isNameService(object) || (isKind(object, KIND.service) && qualifiedName(object) === "default/kubernetes")) {
+    const removes = outside.removes ?? "whatever its finalizer stands for";
+    return { type: "cluster", finalizer, why: "the controllers call it", outside: { ...outside, removes } };
   }
   return { type: "external", finalizer, outside };
 });

@@ -29,6 +29,7 @@ import {
 } from "./clearing";
 import { dataLostWithCluster, isUnserved, serversLeftBehind, unreadApis, withDataDecision } from "./decisions";
 import { Fates, type Parts } from "./fates";
+import { nodesFollowedBy } from "./followers";
 import { otherClusterWarnings, parentsInTheWay, releaseWarnings } from "./gitops-parents";
 import * as say from "./refusals";
 import { LiveStack } from "./stack-objects";
@@ -40,7 +41,7 @@ const PHASES = {
   marked: "its finalizer may only protect it for the objects that use it",
   clearing: "it is only in the way of the nodes or of Pulumi, and may still be needed until then",
   nodes: "nodes go last, because controllers may run on them",
-  "node classes": "its finalizer waits for the nodes that were launched from it",
+  "after nodes": "its finalizer waits for the nodes that were launched from it, or that it was made for",
 };
 
 /** Finds all that holds something outside the cluster, and adds the rules that only a whole cluster has. */
@@ -68,7 +69,9 @@ export class ClusterSelection implements Exceptions {
 
   parentsToRelease(): LiveObject[] {
     const { world, builder, deletionScope } = this.parts;
-    return parentsInTheWay(world, this.stack, new Shutdown(world, builder)).filter((one) => deletionScope.contains(one));
+    return parentsInTheWay(world, this.stack, new Shutdown(world, builder)).filter((one) =>
+      deletionScope.contains(one),
+    );
   }
 
   warnings(): Notice[] {
@@ -220,7 +223,7 @@ export class ClusterSelection implements Exceptions {
     return Object.entries(PHASES).map(([phase, evidence]) => ({
       roots: (byPhase.get(phase) ?? []).map(({ root }) => root.object),
       evidence,
-      isForNodes: ["clearing", "nodes", "node classes"].includes(phase),
+      isForNodes: ["clearing", "nodes", "after nodes"].includes(phase),
     }));
   }
 
@@ -228,8 +231,9 @@ export class ClusterSelection implements Exceptions {
   private phaseOf(objects: readonly LiveObject[]): keyof typeof PHASES {
     const { world } = this.parts;
     if (objects.some((one) => isAutoscaled(world, one) || nodeOfMachine(world, one))) return "nodes";
-    if (objects.some((one) => mayWaitForNodes(world, one) && controllerFinalizers(one).length > 0))
-      return "node classes";
+    const waitsForNodes = (one: LiveObject): boolean =>
+      controllerFinalizers(one).length > 0 && (mayWaitForNodes(world, one) || nodesFollowedBy(world, one).length > 0);
+    if (objects.some(waitsForNodes)) return "after nodes";
     if (objects.some((one) => this.cleared.has(one))) return "clearing";
     // A finalizer on one of Kubernetes' own kinds often only protects it, and goes when the objects that use it do.
     const external = objects.filter((one) => this.asksConsentFor(one));

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { accountWithRights, crd, daemonSet, deployment, rule } from "../../../../rig";
+import { accountWithRights, crd, daemonSet, deployment, rule, service } from "../../../../rig";
 import { disk, SHOP } from "../../../../support/selecting";
 import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
-import { idOf, ownedBy } from "../../../../support/worlds";
+import { finalized, idOf, ownedBy } from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
 
 const CONTROL_PLANE = { "node-role.kubernetes.io/control-plane": "" };
@@ -12,6 +12,14 @@ describe("a part of the cluster stays, whatever the consent", () => {
   const release = { annotations: { "meta.helm.sh/release-name": "addon" } };
   const chart = held("Package.packs.io", "addon", {}, { spec: { chart: "addon" } });
   const bundle = held("Bundle.packs.io", "addon");
+  const host = held("Host.metal.io", "h");
+  const agent = (metadata = {}) => daemonSet({ name: "agent", ...SHOP, ...metadata });
+  const releasedAs = (name: string) => ({ annotations: { "meta.helm.sh/release-name": name } });
+  const instanceOf = (tool: string) => ({
+    labels: { "app.kubernetes.io/instance": "addon", "app.kubernetes.io/managed-by": tool },
+  });
+  const master = (labels = {}, providerID = "metal://1") =>
+    node("n", { labels: { ...CONTROL_PLANE, ...labels } }, { providerID });
   const parts = {
     "a Helm release of a node agent": [chart, daemonSet({ name: "agent", ...SHOP, ...release })],
     "a Helm release in kube-system": [chart, deployment({ name: "dns", namespace: "kube-system", ...release })],
@@ -20,6 +28,19 @@ describe("a part of the cluster stays, whatever the consent", () => {
       { ...bundle, status: { resources: [{ kind: "DaemonSet", name: "agent", ...SHOP }] } },
       daemonSet({ name: "agent", ...SHOP }),
     ],
+    "a release that its status names": [{ ...chart, status: { releaseName: "cni" } }, agent(releasedAs("cni"))],
+    "a release with its namespace in front": [chart, agent(releasedAs("shop-addon"))],
+    "a label with its namespace in front": [bundle, agent({ labels: { "packs.io/owner": "shop.addon" } })],
+    "an annotation with its kind in front": [bundle, agent({ annotations: { "packs.io/of": "Bundle/shop/addon" } })],
+    "a label's key": [bundle, agent({ labels: { "bundle.packs.io/addon": "" } })],
+    "the recommended labels": [bundle, agent(instanceOf("packs-operator"))],
+    "an id in its status": [{ ...bundle, status: { entries: [{ id: "shop_agent_apps_DaemonSet" }] } }, agent()],
+    "a manifest in its spec": [{ ...bundle, spec: { manifest: agent() } }, agent()],
+    "a control-plane node's name": [held("Host.metal.io", "n"), master()],
+    "the name of a control-plane node in its status": [{ ...host, status: { nodeName: "n" } }, master()],
+    "the id of a control-plane node in its status": [{ ...host, status: { providerId: "metal://1" } }, master()],
+    "a part of a control-plane node's id": [host, master({}, "metal://shop/h/machine")],
+    "a control-plane node's label": [host, master({ "metal.io/host-name": "h" })],
     "the add-on manager's label": [
       withMetadata(bundle, { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } }),
     ],
@@ -54,6 +75,45 @@ describe("a part of the cluster stays, whatever the consent", () => {
       planOfDrain(EVERYTHING, bundle, daemonSet({ name: "agent", ...SHOP, ...release })).members,
       ids(bundle),
     );
+  });
+
+  const strangers = {
+    "another project's label": [bundle, agent({ labels: { "other.io/owner": "shop.addon" } })],
+    "another tool's instance": [bundle, agent(instanceOf("Helm"))],
+    "the marked object's own name": [held("Bundle.packs.io", "agent"), agent({ labels: { "packs.io/id": "x_agent" } })],
+    "a reference in its spec": [
+      { ...bundle, spec: { targetRef: { kind: "DaemonSet", name: "agent", ...SHOP } } },
+      agent(),
+    ],
+    "a backup's list": [held("Backup.packs.io", "b", {}, { status: { items: ["DaemonSet/shop/agent"] } }), agent()],
+    "a node's name, for a database": [held("DBInstance.db.io", "n"), master()],
+    "a node's name, for a machine with another id": [
+      held("Host.metal.io", "n", {}, { spec: { providerID: "metal://2" } }),
+      master(),
+    ],
+    "the node that it runs on": [held("VirtualMachine.virt.io", "vm", {}, { status: { nodeName: "n" } }), master()],
+  };
+  for (const [link, objects] of Object.entries(strangers))
+    test(`but not if the link is only ${link}`, () => {
+      assert.deepEqual(planOfDrain(EVERYTHING, objects).members, ids(objects[0]));
+    });
+
+  test("and so does the host that a control-plane node's machine has claimed", () => {
+    const machine = held("Machine.metal.io", "m", {}, { spec: { providerID: "metal://1" } });
+    const claimedBy = (name: string) => ({ ...host, spec: { consumerRef: { kind: "Machine", name } } });
+    assert.deepEqual(planOfDrain(EVERYTHING, claimedBy("m"), machine, master()).members, []);
+    assert.deepEqual(planOfDrain(EVERYTHING, claimedBy("other"), machine, master()).members, ids(host));
+  });
+
+  test("and so do the Services of the name servers and the API server, which need keep for an unknown finalizer", () => {
+    const [dns, api, app] = [
+      service({ name: "dns", namespace: "kube-system", spec: { ports: [{ port: 53 }] } }),
+      service({ name: "kubernetes", namespace: "default" }),
+      service({ name: "app", ...SHOP }),
+    ].map((one) => finalized(one, "mesh.io/export"));
+    const { members, refusals } = planOfDrain(EVERYTHING, dns, api, app);
+    assert.deepEqual([members, refusals], [ids(app), ids(dns, api).map((id) => `external: ${id}`)]);
+    assert.equal(planOfDrain({ external: "keep" }, dns, api).result, "done");
   });
 
   test("and so does what installed its installer, as with a GitOps tool that no profile knows", () => {
