@@ -1,5 +1,4 @@
 // The format of what `pulumi stack export` prints.
-import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { InputError } from "../objects/input-error";
 import { parseJson } from "../objects/unknown-values";
@@ -11,7 +10,6 @@ const ENCRYPTED = Symbol("encrypted");
 export const SIGNATURE = "4dabf18193072939515e22adb298388d";
 export const SECRET = "1b47061264138c4ac30d75fd1eb44270";
 
-const MAX_MEBIBYTES = 256;
 const MAX_DEPTH = 1000;
 
 /** These make up nearly all of a state, so they are checked without being copied. */
@@ -64,23 +62,6 @@ const checkpointFile = z
 /** One resource of a stack's exported state. Secrets that the export shows are plain values here, so never print one. */
 export type StackResource = z.infer<typeof resource>;
 
-/** Reads an export from a file or a pipe, and stops as soon as it passes the limit. */
-export async function readExport(source: AsyncIterable<Buffer>): Promise<string> {
-  let decoder: StringDecoder | undefined;
-  let [text, bytes] = ["", 0];
-  for await (const chunk of source) {
-    bytes += chunk.length;
-    if (bytes > MAX_MEBIBYTES * 2 ** 20)
-      throw new InputError([`The stack's state passes the limit of ${MAX_MEBIBYTES} MiB.`]);
-    // Windows PowerShell writes UTF-16 when output is redirected.
-    decoder ??= new StringDecoder(chunk[0] === 0xff && chunk[1] === 0xfe ? "utf16le" : "utf8");
-    // Most of an export is indentation, and JSON has no line break within a string. `replace` would save
-    // nothing, because V8 keeps its result as pieces of the original.
-    text += decoder.write(chunk).split(/\n +/).join("\n");
-  }
-  return text;
-}
-
 /** `writtenAt` is in milliseconds since the epoch, or 0 if the state does not say. No error quotes the text, which may hold secrets. */
 export function parseExport(text: string): { resources: StackResource[]; writtenAt: number } {
   const json = parseJson(text.replace(/^\uFEFF/, ""));
@@ -100,10 +81,14 @@ export function hasEncrypted(value: unknown): boolean {
   );
 }
 
+export function assertDepth(depth: number): void {
+  if (depth > MAX_DEPTH) throw new InputError([`The stack's state is nested more than ${MAX_DEPTH} levels deep.`]);
+}
+
 /** Replaces each secret by its value or by `ENCRYPTED`, in place. */
 function reveal(value: unknown, depth: number): unknown {
   if (typeof value !== "object" || value === null) return value;
-  if (depth > MAX_DEPTH) throw new InputError([`The stack's state is nested more than ${MAX_DEPTH} levels deep.`]);
+  assertDepth(depth);
   const fields = value as Record<string, unknown>;
   if (fields[SIGNATURE] === SECRET) {
     return typeof fields.plaintext === "string" ? reveal(parseJson(fields.plaintext), depth + 1) : ENCRYPTED;

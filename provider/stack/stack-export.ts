@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
-import { readExport } from "./export-format";
+import { readExport } from "./read-export";
 import { Stack } from "./stack";
 
 /** An export fails now and then if it reads a checkpoint that is being written, so a failed one is tried again. */

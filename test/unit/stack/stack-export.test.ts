@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { Readable } from "node:stream";
 import { test } from "node:test";
-import { readExport } from "../../../provider/stack/export-format";
+import { readExport } from "../../../provider/stack/read-export";
 import { Stack } from "../../../provider/stack/stack";
 import { exportStack } from "../../../provider/stack/stack-export";
 import { exportOf, resource } from "../../support/stacks";
@@ -55,6 +55,24 @@ test("a state that never ends or is nested too deeply is refused, with its limit
   await assert.rejects(readExport(fs.createReadStream("/dev/zero", { highWaterMark: 2 ** 20 })), /limit of 256 MiB/);
   const deep = exportOf([{ ...bucket, outputs: { a: "DEEP" } }]).replace('"DEEP"', "[".repeat(1e5) + "]".repeat(1e5));
   assert.throws(() => Stack.parse(deep), /nested more than 1000 levels/);
+  await assert.rejects(readExport(Readable.from([Buffer.from(deep)])), /nested more than 1000 levels/);
+});
+
+test("a state reads the same however it is indented or cut, and the bodies of built-in objects are not kept", async () => {
+  const awkward = { text: 'a "}]\\', list: [{ é: "\\" }, "{["] };
+  const outputs = { metadata: { uid: "u", managedFields: [awkward] }, spec: awkward };
+  const resources = [
+    { ...bucket, inputs: awkward, outputs },
+    resource("kubernetes:cluster.x-k8s.io/v1beta1:Cluster", "edge", { outputs }),
+    resource("kubernetes:apps/v1:Deployment", "shop/web", { inputs: awkward, outputs }),
+  ];
+  const whole = Stack.parse(exportOf(resources));
+  for (const indentation of [0, 4]) {
+    const bytes = Buffer.from(JSON.stringify(JSON.parse(exportOf(resources)), undefined, indentation));
+    const read = Stack.parse(await readExport(Readable.from(Array.from(bytes, (byte) => Buffer.of(byte)))));
+    assert.deepEqual(read.resources.slice(0, 2), whole.resources.slice(0, 2));
+    assert.deepEqual([read.resources[2].inputs, read.resources[2].outputs], [{}, { metadata: { uid: "u" } }]);
+  }
 });
 
 test("an export that PowerShell has written as UTF-16 is read", async () => {
