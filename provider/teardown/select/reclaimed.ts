@@ -42,16 +42,16 @@ function isOfMember({ world, builder, earlier }: Context, object: LiveObject): b
 /** The volumes of selected claims, and of claims that an earlier run deleted, which only their names identify. */
 function backingsOfMembers(context: Context): LiveObject[] {
   const { world, target, earlier, policy } = context;
-  const backings = world.all(KIND.volume, KIND.snapshotContent);
-  if (backings.length === 0) return [];
   const names = new Set(target.objects?.map((ref) => refKey(world.scoped(ref))));
   const stems = new Set(policy.volumes === "delete" ? earlier.claimTemplates.map(templateStem) : []);
-  return backings.filter((backing) => {
+  return world.all(KIND.volume, KIND.snapshotContent).filter((backing) => {
     if (isOfMember(context, backing)) return true;
     const ref = dataRefOf(backing);
-    if (ref === undefined || !isReleased(world, backing)) return false;
+    if (ref === undefined) return false;
     const namespace = { group: "", kind: KIND.namespace, name: ref.namespace ?? "" };
-    return names.has(refKey(ref)) || names.has(refKey(namespace)) || stems.has(claimStem(ref) ?? "");
+    const isNamed = names.has(refKey(ref)) || names.has(refKey(namespace)) || stems.has(claimStem(ref) ?? "");
+    // The name is tested first, because looking for the claim has a scan read the claims of its namespace.
+    return isNamed && isReleased(world, backing);
   });
 }
 
