@@ -11,7 +11,7 @@ import { generatedFor } from "./network/load-balancers";
 import { isOwnerGone, isResolvable } from "./owners";
 import { claimsDestroyedWith } from "./storage/claim-templates";
 import { isDestroyedWithClaim } from "./storage/reclaim";
-import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
+import { backingOf } from "./storage/volumes";
 
 /** One step of what a deletion takes along. */
 interface Cascade {
@@ -32,7 +32,7 @@ const TAKEN_BY: Record<Cascade["by"], (world: World, object: LiveObject) => read
   container: contentsOf,
   retention: claimsDestroyedWith,
   reclaim(world, object) {
-    const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : undefined;
+    const backing = backingOf(world, object);
     return backing !== undefined && isDestroyedWithClaim(world, backing) ? [backing] : [];
   },
   prune: prunedWith,

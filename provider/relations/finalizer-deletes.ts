@@ -146,7 +146,7 @@ function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
 
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
 function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
-  if (!isCustom(object) || isKind(object, ...GITOPS_KINDS)) return [];
+  if (isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
   const named = distinct(

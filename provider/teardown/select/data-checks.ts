@@ -38,7 +38,7 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
     else if (policy.volumes !== "delete") yield say.data(object, reason, policy);
   }
   if (policy.volumes !== "delete") yield* unreadData(context, member.object);
-  const volume = isKind(member.object, KIND.claim) ? backingOf(world, member.object) : undefined;
+  const volume = backingOf(world, member.object);
   if (volume !== undefined && leaksItsDisk(world, volume)) yield say.diskWouldLeak(member.object, volume);
 }
 

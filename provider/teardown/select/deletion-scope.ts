@@ -4,7 +4,7 @@ import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { matchesSelector, parseSelector } from "../../objects/selector";
 import type { World } from "../../objects/world";
-import { dataOf, dataRefOf, isVolumeOrContent, volumeOf } from "../../relations/storage/volumes";
+import { dataOf, dataRefOf, volumeOf } from "../../relations/storage/volumes";
 import type { TrackerView } from "./selected-object";
 
 /** What `namespaces` and `labelSelector` let a `delete` policy and a release touch. */
@@ -54,9 +54,9 @@ export class DeletionScope {
   /** A volume or attachment is where its claim is. The labels of a claim that we never saw are unknown. */
   private placeOf(object: LiveObject): { namespace?: string; labels?: LiveObject["labels"] } {
     if (isKind(object, KIND.namespace)) return { namespace: object.name, labels: object.labels };
-    const backing = isVolumeOrContent(object) ? object : volumeOf(this.world, object);
-    const ref = backing && dataRefOf(backing);
-    if (backing === undefined || ref === undefined) return object;
+    const backing = volumeOf(this.world, object) ?? object;
+    const ref = dataRefOf(backing);
+    if (ref === undefined) return object;
     return dataOf(this.world, backing) ?? this.earlier.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
   }
 }

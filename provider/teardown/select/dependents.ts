@@ -215,7 +215,7 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   for (const content of contentsToDrain(context, object)) yield { object: content, reason: within, contained };
   for (const pod of podsUsing(world, object)) yield { object: pod, reason: `mounts claim ${object.name}` };
   for (const pod of podsKeepingAttached(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
-  const data = isVolumeOrContent(object) ? dataOf(world, object) : undefined;
+  const data = dataOf(world, object);
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
 }
 

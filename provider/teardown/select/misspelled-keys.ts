@@ -11,9 +11,9 @@ const servedKeys = perWorld((world) => new Set(world.kinds.flatMap((kind) => [ki
 
 /** A key that matches nothing is no fault by itself, because one program may serve clusters with different add-ons. */
 export function* misspelledKeys(world: World, policy: Policy, object: LiveObject): Iterable<RefusalReason> {
-  const { externalKinds } = policy;
-  const kind = externalKinds && world.kindOf(object);
-  if (!externalKinds || !kind || Object.hasOwn(externalKinds, kindKey(kind))) return;
+  const { externalKinds = {} } = policy;
+  const kind = world.kindOf(object);
+  if (!kind || Object.hasOwn(externalKinds, kindKey(kind))) return;
   for (const [key, consent] of Object.entries(externalKinds)) {
     const meant = consent === "delete" || servedKeys(world).has(key) ? undefined : meantBy(key.toLowerCase(), kind);
     if (meant === undefined || Object.hasOwn(externalKinds, meant)) continue;

@@ -41,12 +41,7 @@ export function judge(
   });
 
   if (tombstone || root.role === "reclaimed" || isTerminating(object)) return verdict("wait");
-  if (
-    root.missingProof === undefined &&
-    isVolumeOrContent(object) &&
-    isDynamic(object) &&
-    !isOrphanedContent(world, object)
-  ) {
+  if (root.missingProof === undefined && isDynamic(object) && !isOrphanedContent(world, object)) {
     const follows = dataOf(world, object) !== undefined || isReleased(world, object);
     return follows ? verdict("wait") : verdict("stay", [toRefusal(say.dynamicVolume(object))]);
   }
