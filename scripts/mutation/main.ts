@@ -16,6 +16,8 @@ const MUTATED = [
   "provider/contract/policy-checks.ts",
 ];
 const TESTS = ["test/unit/{teardown,relations,contract}/**/*.test.ts"];
+/** Tests that run the whole loop or measure growth would take most of the time, and are left out. */
+const SLOW_TEST = /support\/(memory-cluster|counted-world)"/;
 const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
 /** A mutant that is reached this often in one test has made an endless loop. */
@@ -56,7 +58,9 @@ function loadMutatedCopy(only: readonly string[]): Mutant[] {
     const source = mutated.has(file) ? instrument(file, text, mutants) : text;
     fs.writeFileSync(copyOf(file), ts.transpile(source, COMPILER_OPTIONS));
   }
-  for (const file of globSync(TESTS).sort()) createRequire(__filename)(copyOf(file));
+  for (const file of globSync(TESTS).sort()) {
+    if (!SLOW_TEST.test(fs.readFileSync(file, "utf8"))) createRequire(__filename)(copyOf(file));
+  }
   return mutants;
 }
 
