@@ -1,5 +1,5 @@
 import { toLiveObject } from "../../provider/cluster/decode";
-import { groupOf, kindKey, type ApiKind } from "../../provider/objects/object";
+import { groupOf, kindKey, type ApiKind, type LiveObject } from "../../provider/objects/object";
 import { World } from "../../provider/objects/world";
 import type { Json, KubeObject } from "../rig/api";
 import { accountWithRights, manifest, pluralOf } from "../rig/manifests/basics";
@@ -67,4 +67,14 @@ export function widget(name: string, namespace = "shop", group = "acme.io", meta
 /** The object with these fields added to its spec. */
 export function withSpec(object: KubeObject, spec: object): KubeObject {
   return { ...object, spec: { ...object.spec, ...spec } };
+}
+
+/** What a function of `relations/` says about the object, in a cluster that also has the others. */
+export function ask<Answer>(
+  relation: (world: World, object: LiveObject) => Answer,
+  object: KubeObject,
+  ...others: Objects
+): Answer {
+  const world = worldOf(object, ...others);
+  return relation(world, world.byUid(idOf(object)));
 }

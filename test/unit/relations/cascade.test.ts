@@ -1,18 +1,15 @@
 // An object that goes by itself is only waited for, so a wrong "yes" here is a wait that never ends.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { isDeletionPending, tokensOf } from "../../../provider/relations/cascade";
+import { cascadeOf, isDeletionPending, tokensOf } from "../../../provider/relations/cascade";
 import type { KubeObject } from "../../rig/api";
 import { configMap, manifest, secret, serviceAccount } from "../../rig/manifests/basics";
 import { gateway, loadBalancerService } from "../../rig/manifests/networking";
 import { SHOP } from "../../support/selecting";
 import { terminating } from "../../support/rounds";
-import { idOf, ownedBy, widget, worldOf, type Objects } from "../../support/worlds";
+import { ask, finalized, idOf, ownedBy, widget, worldOf, type Objects } from "../../support/worlds";
 
-function isPending(object: KubeObject, ...others: Objects): boolean {
-  const world = worldOf(object, ...others);
-  return isDeletionPending(world, world.byUid(idOf(object)));
-}
+const isPending = (object: KubeObject, ...others: Objects) => ask(isDeletionPending, object, ...others);
 
 const owner = configMap({ name: "owner", ...SHOP });
 const child = configMap({ name: "child", ...SHOP, ...ownedBy(owner) });
@@ -48,4 +45,9 @@ test("a token goes with its ServiceAccount, and not with another object of that 
   const world = worldOf(account, owner, token);
   const counts = [account, owner].map((object) => tokensOf(world, world.byUid(idOf(object))).length);
   assert.deepEqual(counts, [1, 0]);
+});
+
+test("an owner takes its child along, unless it has the orphan finalizer", () => {
+  const ways = [owner, finalized(owner, "orphan")].map((one) => ask(cascadeOf, one, child).map(({ by }) => by));
+  assert.deepEqual(ways, [["owner"], []]);
 });

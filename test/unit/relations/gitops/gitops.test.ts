@@ -2,7 +2,13 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { nameOf } from "../../../../provider/objects/object";
 import { prunedWith } from "../../../../provider/relations/cascade";
-import { gitOpsParentOf, healersOf, pruningAccountOf } from "../../../../provider/relations/gitops/gitops";
+import {
+  gitOpsParentOf,
+  healersOf,
+  labelledFor,
+  pruningAccountOf,
+  pruningFinalizersOf,
+} from "../../../../provider/relations/gitops/gitops";
 import { configMap, crd, deployment, manifest, namespace, serviceAccount, type KubeObject } from "../../../rig";
 import {
   annotated,
@@ -19,7 +25,7 @@ import {
   trackedBy,
 } from "../../../support/gitops-objects";
 import { terminating } from "../../../support/rounds";
-import { idOf, ownedBy, worldOf, type Objects } from "../../../support/worlds";
+import { ask, idOf, ownedBy, worldOf, type Objects } from "../../../support/worlds";
 
 const map = (name: string, metadata = {}) => configMap({ name, namespace: "shop", ...metadata });
 const plain = map("plain");
@@ -198,4 +204,23 @@ test("a kind of the same name in another group is no GitOps parent", () => {
   const other = { ...application([plain]), apiVersion: "app.k8s.io/v1beta1" };
   const world = worldOf(other, plain);
   assert.equal(gitOpsParentOf(world, world.byUid(idOf(other))), undefined);
+});
+
+test("a parent that deploys to another cluster manages none of the objects that have its listed names here", () => {
+  const remote = application([plain], { spec: { destination: { server: "https://other.example.com" } } });
+  assert.deepEqual(ask(gitOpsParentOf, remote, plain).managed, []);
+});
+
+test("an object that is no parent has nothing labelled for it", () => {
+  assert.deepEqual(ask(labelledFor, map("apps"), appliedBy(KUSTOMIZE, plain)), []);
+});
+
+test("a paused Application still counts as pruning, since it cannot go until it is resumed", () => {
+  const paused = annotated(application([plain]), "argocd.argoproj.io/skip-reconcile", "true");
+  assert.deepEqual(ask(prunedWith, paused, plain).map(nameOf), [idOf(plain)]);
+});
+
+test("a parent prunes by the finalizers of its own project, and not by another's", () => {
+  const finalizers = ["finalizers.fluxcd.io", "new.fluxcd.io/prune", "acme.io/audit"];
+  assert.deepEqual(ask(pruningFinalizersOf, kustomization([], { finalizers })), finalizers.slice(0, 2));
 });

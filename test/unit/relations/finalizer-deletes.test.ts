@@ -1,0 +1,82 @@
+// A wrong "no" here loses data in silence, and a wrong "yes" refuses a deletion that harms nothing.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { nameOf } from "../../../provider/objects/object";
+import { claimsAtRiskWith, deletedByController } from "../../../provider/relations/finalizer-deletes";
+import { claimVolume, configMap, crd, deployment, pod, rule, type KubeObject } from "../../rig";
+import { kustomization } from "../../support/gitops-objects";
+import { custom, disk, SHOP } from "../../support/selecting";
+import { ask, controller, finalized, ownedBy, widget, type Objects } from "../../support/worlds";
+
+describe("the claims at risk", () => {
+  const reasonsFor = (object: KubeObject, ...others: Objects) =>
+    ask(claimsAtRiskWith, object, ...others).map(({ reason }) => reason);
+  const database = finalized(widget("db"), "acme.io/cleanup");
+  const labelled = (key: string) => disk("data", "disk.io", { labels: { [key]: "db" } });
+  const mounting = (owner: KubeObject) =>
+    pod({ name: "db-0", ...SHOP, volumes: [claimVolume("data")], ...ownedBy(owner) });
+
+  test("include one whose label names the object's kind, or is a name in its API group", () => {
+    for (const key of ["acme.io/widget", "acme.io/name", "widget.acme.io/name"])
+      assert.deepEqual(reasonsFor(database, labelled(key)), ["is labelled as part of Widget shop/db"], key);
+    assert.deepEqual(reasonsFor(database, labelled("acme.io")), []);
+  });
+
+  test("do not include a labelled one that the object's own pod mounts", () => {
+    assert.deepEqual(reasonsFor(database, labelled("acme.io/widget"), mounting(database)), []);
+  });
+
+  test("do not include a labelled one in use, if the object has no finalizer that could prune it", () => {
+    const postgres = custom("postgresql.acid.zalan.do", "db");
+    const user = deployment({ name: "web", ...SHOP, volumes: [claimVolume("data")] });
+    assert.deepEqual(reasonsFor(postgres, labelled("acid.zalan.do/name"), user), []);
+  });
+
+  test("are none for one of Kubernetes' own kinds, whatever its finalizer is called", () => {
+    const settings = finalized(configMap({ name: "db", ...SHOP }), "acme.io/delete-pvc");
+    assert.deepEqual(reasonsFor(settings, labelled("app.kubernetes.io/instance")), []);
+    assert.deepEqual(ask(deletedByController, settings, mounting(settings), disk("data", "disk.io")), []);
+    const tracking = disk("data", "disk.io", { labels: { "/configmap": "db" } });
+    assert.deepEqual(reasonsFor(settings, tracking), []);
+  });
+
+  test("include a mounted one if the controller may delete claims, unless the catalogue knows its finalizer", () => {
+    const reasonsOf = (object: KubeObject) => {
+      const rights = [rule(object.apiVersion.split("/")[0], "*", "*"), rule("", "persistentvolumeclaims", "delete")];
+      return reasonsFor(object, mounting(object), disk("data", "disk.io"), controller("manager", rights));
+    };
+    assert.match(reasonsOf(database).join(), /Deployment system\/manager may delete claims/);
+    const known = finalized(custom("RestoreSession.stash.appscode.com", "db"), "stash.appscode.com");
+    assert.deepEqual(reasonsOf(known), []);
+  });
+});
+
+describe("the CRDs that an operator deletes with an object", () => {
+  const takenWith = (object: KubeObject, ...others: Objects) => ask(deletedByController, object, ...others).map(nameOf);
+  const installedBy = (name: string, kind: string, more = {}, labels = {}) =>
+    crd({ group: "acme.io", kind, labels: { "app.kubernetes.io/managed-by": name, ...labels }, ...more });
+  const operator = controller("acme", [
+    rule("acme.io", ["widgets", "widgets/status"], "*"),
+    rule("", "configmaps", "update"),
+    rule("apiextensions.k8s.io", "customresourcedefinitions", "delete"),
+  ]);
+  const main = finalized(widget("main"), "acme.io/cleanup", "acme");
+
+  test("do not include one that has an owner, or the object's own", () => {
+    assert.deepEqual(takenWith(main, operator, installedBy("acme", "Part")), [
+      "CustomResourceDefinition parts.acme.io",
+    ]);
+    assert.deepEqual(takenWith(main, operator, installedBy("acme", "Part", ownedBy(operator[2]))), []);
+    assert.deepEqual(takenWith(main, operator, installedBy("acme", "Widget", {}, { "acme.io/widget": "main" })), []);
+  });
+
+  test("are none for one of Kubernetes' own kinds, or for a GitOps parent, which has its own list", () => {
+    const settings = finalized(configMap({ name: "main", ...SHOP }), "acme.io/cleanup", "acme");
+    assert.deepEqual(takenWith(settings, operator, installedBy("acme", "Part")), []);
+    const flux = controller("kustomize-controller", [
+      rule("kustomize.toolkit.fluxcd.io", "*", "*"),
+      rule("apiextensions.k8s.io", "*", "*"),
+    ]);
+    assert.deepEqual(takenWith(kustomization([]), flux, installedBy("kustomize-controller", "Part")), []);
+  });
+});

@@ -1,0 +1,117 @@
+// A controller or driver that cannot work is a refusal only where the deletion would really get stuck on it.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import * as kit from "../../../rig";
+import { manifest, type KubeObject } from "../../../rig";
+import { named, webhookFor } from "../../../support/audit-objects";
+import { CONSENT, planOf, plansOf } from "../../../support/planning";
+import { terminating } from "../../../support/rounds";
+import { disk, held, serving, SHOP } from "../../../support/selecting";
+import { autoscaled, withMetadata } from "../../../support/whole-cluster";
+import {
+  controller,
+  finalized,
+  ownedBy,
+  runningPodOf,
+  widget,
+  withSpec,
+  worldOf,
+  type Objects,
+} from "../../../support/worlds";
+import { refusalsOf } from "./dead-ends-support";
+
+const stopped = (one: KubeObject) => (one.kind === "Deployment" ? withSpec(one, { replicas: 0 }) : one);
+const node = manifest("v1", "Node", { name: "node-1" });
+
+describe("a CSI driver that is stopped", () => {
+  const install = kit.csiDriverInstall({ name: "disk.io", namespace: "csi" });
+  const [data, volume] = disk("data", "disk.io");
+
+  test("refuses a claim over its controller, once, whatever finalizers the driver has put on it", () => {
+    const guarded = finalized(data, "snapshot.storage.kubernetes.io/pvc-as-source-protection", "csi-snapshotter");
+    const { refusals, causes } = planOf(named(guarded), CONSENT, guarded, volume, node, install.map(stopped));
+    assert.deepEqual(refusals, ["controller-scaled-down: PersistentVolumeClaim shop/data"]);
+    assert.match(causes, /^The driver's controller, Deployment csi\/disk-io-controller/);
+  });
+
+  test("is not blamed for another controller that is stopped", () => {
+    const operator = controller("gizmo", [
+      kit.rule("", ["persistentvolumeclaims", "persistentvolumeclaims/finalizers"], "*"),
+    ]);
+    const { causes } = planOf(named(data), CONSENT, held(data), volume, node, install, operator.map(stopped));
+    assert.match(causes, /system\/gizmo/);
+    assert.doesNotMatch(causes, /driver/);
+  });
+
+  test("refuses a pod over its node plugin, unless the pod has no node yet", () => {
+    const idle = install.map((one) => (one.kind === "DaemonSet" ? { ...one, status: { observedGeneration: 1 } } : one));
+    const user = kit.pod({ name: "user", ...SHOP, volumes: [kit.inlineVolume("disk.io")] });
+    const { refusals, causes } = planOf(named(user), CONSENT, withSpec(user, { nodeName: "node-1" }), node, idle);
+    assert.deepEqual(refusals, ["driver-missing: Pod shop/user"]);
+    assert.match(causes, /^The driver's node plugin, DaemonSet csi\/disk-io-node/);
+    assert.deepEqual(refusalsOf(user, node, idle), []);
+  });
+});
+
+describe("a controller that is scaled to zero", () => {
+  const [running, ...rights] = serving("gizmo", "widgets.acme.io");
+  const user = held(widget("a"));
+
+  test("is refused at once before the first deletion, and is waited for after it", () => {
+    const first = held(widget("first"));
+    const before = worldOf(running, rights, node, first);
+    const late = worldOf(stopped(running), rights, node, terminating(first), user);
+    const guard = { served: { groups: ["acme.io"] } };
+    assert.equal(planOf(guard, CONSENT, late).result, "refused");
+    const [, second] = plansOf(guard, CONSENT, before, late);
+    assert.deepEqual([second.refusals, second.result], [["controller-scaled-down: Widget shop/a"], undefined]);
+  });
+});
+
+test("a webhook with no backend is no refusal if its configuration is being deleted", () => {
+  const backend = kit.service({ name: "policy", namespace: "system", spec: { selector: { app: "policy" } } });
+  const configuration = webhookFor("policy", backend);
+  configuration.webhooks[0].rules = [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: ["*"] }];
+  const settings = kit.configMap({ name: "settings", ...SHOP });
+  assert.deepEqual(refusalsOf(settings, configuration), ["webhook-down: ConfigMap shop/settings"]);
+  assert.deepEqual(refusalsOf(settings, terminating(configuration, "a.io/slow")), []);
+});
+
+describe("two budgets over one pod", () => {
+  const { pool, machine, node: launched, install } = autoscaled();
+  const budgets = ["a", "b"].map((name) =>
+    manifest("policy/v1", "PodDisruptionBudget", { name, ...SHOP }, { spec: { selector: {} } }),
+  );
+  const podOn = (nodeName: string) => kit.pod({ name: "web", ...SHOP, podSpec: { nodeName } });
+
+  test("do not keep a node that nothing drains", () => {
+    assert.deepEqual(refusalsOf(node, budgets, podOn("node-1")), []);
+  });
+
+  test("are no refusal once the drain of another node has begun", () => {
+    const other = withMetadata(machine, { name: "other" });
+    const second = withMetadata(launched, { name: "second", ...ownedBy(other) });
+    const refusalsWith = (...more: Objects) =>
+      refusalsOf(pool, machine, launched, install, budgets, podOn("launched"), other, ...more);
+    assert.deepEqual(refusalsWith(second), ["eviction-blocked: Pod shop/web"]);
+    assert.deepEqual(refusalsWith(terminating(second)), []);
+  });
+});
+
+describe("a dependent that runs another CSI driver", () => {
+  const guard = { served: { drivers: ["base.io"] } };
+  const upper = kit.csiDriverInstall({ name: "upper.io", namespace: "csi" }).map((one) => {
+    if (one.kind !== "Deployment") return one;
+    one.spec.template.spec.volumes.push(kit.inlineVolume("base.io"));
+    return { ...one, kind: "StatefulSet" };
+  });
+  const running = runningPodOf(upper.find(({ kind }) => kind === "StatefulSet"));
+  const [data, volume] = disk("data", "upper.io");
+  const refusalsWith = (policy, claim = data) => planOf(guard, policy, upper, running, claim, volume).refusals;
+
+  test("is refused over that driver's users, unless they are going or the policy keeps them", () => {
+    assert.deepEqual(refusalsWith(CONSENT), ["in-use: PersistentVolumeClaim shop/data"]);
+    assert.deepEqual(refusalsWith(CONSENT, terminating(data, "a.io/slow")), []);
+    assert.deepEqual(refusalsWith({ dependents: "delete", volumes: "keep" }), []);
+  });
+});
