@@ -196,6 +196,8 @@ export interface PlannedHook {
 
 /** What a teardown would do, from one live scan. */
 export interface PlanSummary extends Effects {
+  /** Set if the run begins by applying the admission policy that blocks creation. */
+  blocksCreation?: true;
   /** The delete hooks, in their order. */
   hooks?: readonly PlannedHook[];
   /** Steps in one stage do not depend on each other. */

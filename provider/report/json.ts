@@ -30,6 +30,7 @@ export function explanationFields({ findings, healthy, absent, similar = [] }: E
 
 export function planFields(plan: PlanSummary, commands: Commands): object {
   return {
+    blocksCreation: plan.blocksCreation,
     hooks: plan.hooks?.map(({ object, weight, state, isPostDelete }) => ({
       object: toRef(object),
       weight,

@@ -13,6 +13,7 @@ import { abridged, counted, groupsOf, paragraphs, withOthers } from "./words";
 const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
 const MAX_EDGES = 25;
+const BLOCKS_CREATION = "First, an admission policy would block new load balancers, claims and node pools.";
 
 export interface View {
   /** The API server's address. */
@@ -37,6 +38,7 @@ export function renderPlan(plan: PlanSummary, title: string, view: View = {}): s
     headLines(plan, title, view),
     lossLines(plan, ending, limit),
     keptLines("Would be kept:", kept, limit),
+    plan.blocksCreation ? [BLOCKS_CREATION] : [],
     section("Hooks, in this order:", hooks.map(hookLine)),
     ...(view.verbose
       ? [...stages.map(stageLines), section("Why this order:", edgeLines(edges))]

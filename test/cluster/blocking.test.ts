@@ -40,8 +40,9 @@ test("with the documented role, a success leaves a block that stops a CronJob's 
   const cronJob = manifest("batch/v1", "CronJob", { name: "report", ...here }, { spec });
   await rig.api.apply(loadBalancerService({ name: "web", ...here }), cronJob);
 
+  assert.match((await cli("plan --whole-cluster")).stdout, /^First, an admission policy would block new/m);
   const outcome = await json("delete --whole-cluster --context rig --yes", { env });
-  assert.deepEqual([outcome.result, outcome.warnings], ["done", []]);
+  assert.deepEqual([outcome.result, outcome.warnings, outcome.plan.blocksCreation], ["done", [], true]);
   const denial = await denialOf(balancer);
   assert.match(denial, /being torn down by k8s-teardown delete --whole-cluster/);
   for (const verb of ["plan --whole-cluster", "why"]) assert.match((await cli(verb)).output, /is being torn down by/);

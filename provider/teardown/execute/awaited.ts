@@ -10,6 +10,11 @@ import type { Plan } from "../plan/plan";
 import type { KindsToPoll } from "../scan/scope";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 
+/** Whether nothing is left to delete, to refuse or to read. */
+export function isEmpty({ groups, refusals, blockingListFailures }: Plan): boolean {
+  return [groups, refusals, blockingListFailures].every(({ length }) => length === 0);
+}
+
 /** The groups that wait for no other group. */
 export function readyGroups({ groups, depths }: Plan): DeletionGroup[] {
   return groups.filter((deletionGroup) => depths.get(deletionGroup) === 0);

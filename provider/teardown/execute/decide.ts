@@ -8,7 +8,7 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { groupsThatGiveWay } from "../plan/giving-way";
 import type { Round } from "../plan/planner";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
-import { readyGroups } from "./awaited";
+import { isEmpty, readyGroups } from "./awaited";
 import type { Ending, Delay } from "./gates/gate";
 import { assess, type Obstacles } from "./obstacles";
 import type { ReadType } from "./poller";
@@ -110,8 +110,7 @@ function endingOf(
   isRefused: boolean,
   isBlocked: boolean,
 ): Ending | undefined {
-  const isEmpty = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
-  if (isEmpty && !hasHooksToRun && !delays.some(({ delaysEnd }) => delaysEnd)) return { result: "done" };
+  if (isEmpty(plan) && !hasHooksToRun && !delays.some(({ delaysEnd }) => delaysEnd)) return { result: "done" };
   // No change of policy lifts this refusal, and the run can be resumed once the objects are deleted.
   if (isRefused) return { result: plan.refusals.every(({ code }) => code === "not-pruned") ? "blocked" : "refused" };
   return delays.find(({ end }) => end)?.end ?? (isBlocked ? { result: "blocked" } : undefined);

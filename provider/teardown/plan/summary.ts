@@ -31,6 +31,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
   ];
   const { findings, ...ways } = waysOn(refusalsOf(plan), plan, request, earlier);
   return {
+    ...(plan.exceptions.preventsReturn && { blocksCreation: true }),
     ...(hooks.length > 0 && { hooks }),
     stages: Array.from({ length: stages.size }, (_, depth) => (stages.get(depth) ?? []).map(toStep)),
     edges: edges.map(({ before, after, evidence, strength }) => ({

@@ -5,6 +5,7 @@ import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "..
 import { prunableBy, pruningFinalizersOf } from "../../../relations/gitops/gitops";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
+import { isEmpty } from "../awaited";
 import type { Deleter } from "../deleter";
 import { findingAbout } from "../failure";
 import type { Gate, Delay } from "./gate";
@@ -29,8 +30,7 @@ export class ReleasingParents implements Gate {
   }
 
   check({ plan, isScan }: Round, now: number): Delay {
-    const isDrained = [plan.groups, plan.refusals, plan.blockingListFailures].every(({ length }) => length === 0);
-    const parents = isDrained ? plan.exceptions.parentsToRelease() : [];
+    const parents = isEmpty(plan) ? plan.exceptions.parentsToRelease() : [];
     if (parents.length === 0) return {};
     const findings = parents.flatMap((parent) => {
       const { count = 0, error } = this.tries.get(refKey(parent)) ?? {};
