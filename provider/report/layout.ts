@@ -3,8 +3,8 @@ import { stripVTControlCharacters } from "node:util";
 
 /** The width where no terminal gives one. A log is searched by line, so only what is hard to read is broken. */
 const LOG_COLUMNS = 200;
-/** A row that is this long ends with its last whole clause, so that a name and what is said of it stay together. */
-const CLAUSE_COLUMNS = 90;
+/** A row ends with its last whole clause if that fills this share of it, so that a kind and its name stay together. */
+const LEAST_FILL = 0.6;
 
 const COMMAND_START = String.raw`(?:kubectl|k8s-teardown|npx|pulumi|try \{|(?:K8S_TEARDOWN|PULUMI)_\w+=\S*) `;
 const COMMAND = new RegExp(`^ +${COMMAND_START}`);
@@ -31,7 +31,7 @@ export function wrapped(line: string, columns: number): string[] {
   for (const word of words) {
     while (stripVTControlCharacters(row).length + word.length >= columns && row.trim() !== "") {
       const end = row.search(/(?<=[.,;:]) (?!.*[.,;:]( |$))/);
-      const cut = end < CLAUSE_COLUMNS ? row.length : end;
+      const cut = end < columns * LEAST_FILL ? row.length : end;
       rows.push(row.slice(0, cut));
       row = hanging + row.slice(cut + 1);
     }

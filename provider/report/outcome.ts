@@ -30,11 +30,11 @@ export function renderFailure(outcome: Outcome, options: FailureOptions): string
     ...nextSteps(outcome.undo ?? [], options),
   ];
   // A command that resumes, skips the hooks or releases a finalizer goes on to delete these.
-  const left = resume && outcome.left.length > 0 ? [plain(`Still to go: ${byKind(outcome.left, NAMES.usual)}`)] : [];
+  const left = resume && outcome.left.length > 0 ? [plain(byKind(outcome.left, NAMES.usual))] : [];
   const heading = [headline(outcome, plain(options.title)), ...serverLines(options)];
   return paragraphs([
     ...failureParagraphs(outcome, options, { ...options, heading, damage: damage(outcome, options.component) }),
-    [...left, ...lossLines(remaining, () => "that are left, and go on billing", MAX_LEFT)],
+    [...section("Still to go:", left), ...lossLines(remaining, () => "that are left, and go on billing", MAX_LEFT)],
     stepLines(steps),
   ]);
 }

@@ -1,6 +1,6 @@
 // The commands that lift a refusal, each under the words that say what it destroys and what it leaves.
 import type { Effects, Remedy, WayOn } from "../contract/events";
-import { kindKey, nameOf, qualifiedName, type ObjectRef } from "../objects/object";
+import { nameOf, qualifiedName, type ObjectRef } from "../objects/object";
 import { capped, listed } from "../objects/text";
 import { isBilled, keptName, lossGroups, managedLines } from "./outside";
 import { plain } from "./plain-text";
@@ -28,8 +28,9 @@ export function wayParagraphs(
 function headingOf(way: WayOn): string {
   const { dependents, volumes, external, externalKinds = {}, releaseFinalizers } = way.remedy;
   const consents = [external, ...Object.values(externalKinds)];
-  if (volumes === "delete" || destroysData(way)) return "To go on and destroy data:";
-  if (releaseFinalizers) return "To go on by force:";
+  const lead = releaseFinalizers ? "To go on by force" : "To go on";
+  if (volumes === "delete" || destroysData(way)) return `${lead} and destroy data:`;
+  if (releaseFinalizers) return `${lead}:`;
   if (dependents === "keep") return "To go on and leave these, with no controller to clean up after them:";
   return [volumes, ...consents].includes("keep") && !consents.includes("delete")
     ? "To go on and keep these, which then go on billing:"
@@ -49,10 +50,10 @@ export function effectLines(way: Effects & { remedy?: Remedy }, limit: number): 
   );
   const others = way.kept.filter((one) => limit === NAMES.few || !isBilled(one)).map(({ object }) => object);
   const inside = way.deleted.length > 0 ? [byKind(way.deleted, limit)] : [];
-  const outside = `${losses.map(({ noun, lines }) => counted(lines.length, noun)).join(", ")} outside the cluster`;
+  const outside = new Intl.ListFormat("en-GB").format(losses.map(({ noun, lines }) => counted(lines.length, noun)));
   const deletions =
     limit === NAMES.few && losses.length > 0
-      ? [`Deletes ${[outside, ...inside].join(", and ")}`]
+      ? [`Deletes ${[outside, ...inside].join(", with ")}`]
       : [
           ...losses.map(
             ({ noun, isData, lines }) =>
@@ -72,7 +73,9 @@ export function effectLines(way: Effects & { remedy?: Remedy }, limit: number): 
 
 /** `Deployment shop/a, shop/b; Service shop/web; 12 EndpointSlices`. */
 export function byKind(objects: readonly ObjectRef[], limit: number): string {
-  const kinds = groupsOf(objects, kindKey).sort((a, b) => Number(isGenerated(a[0])) - Number(isGenerated(b[0])));
+  const kinds = groupsOf(objects, ({ kind }) => kind).sort(
+    (a, b) => Number(isGenerated(a[0])) - Number(isGenerated(b[0])),
+  );
   return kinds
     .map((like) =>
       (isGenerated(like[0]) && limit !== NAMES.all) || (limit === NAMES.few && like.length > 1)

@@ -9,12 +9,13 @@ import { deadWebhooksOver } from "../../relations/admission/admission";
 import { blockedEvictionsOn, type BlockedEviction } from "../../relations/admission/eviction";
 import { isDeletionPending } from "../../relations/cascade";
 import { controllerOf } from "../../relations/controllers/controller";
-import { isBystanderFinalizer } from "../../relations/facts";
+import { isBystanderFinalizer, isDataKind } from "../../relations/facts";
 import { deletionProtectionsOf } from "../../relations/deletion-protection";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { needsLostWith, needsOf } from "../../relations/needs";
 import { isAutoscaled } from "../../relations/nodes";
-import { backingOf, isReclaimed } from "../../relations/storage/volumes";
+import { volumesPlacedIn } from "../../relations/storage/stores";
+import { backingOf, dataOf, isReclaimed } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import { judgeDeadWebhook } from "../diagnose/admission";
 import { judgeBeforeDeletion, releaseAdvice } from "../diagnose/controllers";
@@ -48,7 +49,7 @@ export function* deadEndsOf(
     if (isKind(object, KIND.namespace)) yield* blockedByApiService(context, object);
     if (isKind(object, KIND.node)) yield* evictionBlocked(context, object);
     const finalizers = controllerFinalizers(object).filter((finalizer) => !isReleasedByPolicy(policy, finalizer));
-    if (finalizers.length > 0) yield* deletionProtection(world, object);
+    if (finalizers.length > 0) yield* [...deletionProtection(world, object), ...storeInUse(context, object)];
     for (const finalizer of finalizers) {
       if (isKind(object, KIND.namespace)) yield* finalizedFromInside(world, object, finalizer);
       if (!isStorageFinalizer(finalizer)) yield* controllerStopped(context, object, finalizer);
@@ -76,6 +77,20 @@ function* takesDriverAlong(
       { text: "Delete the driver's users first, with a CsiDriverGuard or with --csi-driver, then retry." },
     ];
     yield { code: "in-use", object: user, text: `needs ${role}`, cause, advice };
+  }
+}
+
+/**
+ * A storage operator either keeps a pool's finalizer while the pool has volumes, as Rook does, or deletes the pool so
+ * that their claims can never be cleaned up.
+ */
+function* storeInUse({ world, builder }: Context, store: LiveObject): Iterable<RefusalReason> {
+  for (const volume of isDataKind(world, store) ? volumesPlacedIn(world, store) : []) {
+    const claim = dataOf(world, volume);
+    if (claim === undefined || builder.has(claim) || isDeletionPending(world, claim)) continue;
+    const cause = `${nameOf(store)} cannot be cleaned up while it has volumes, and this teardown does not delete them`;
+    const advice = [{ text: "Delete the claims first, with a CsiDriverGuard or with --csi-driver, then retry." }];
+    yield { code: "in-use", object: claim, text: `is stored in ${nameOf(store)}`, cause, advice };
   }
 }
 

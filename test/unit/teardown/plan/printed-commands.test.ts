@@ -54,7 +54,7 @@ async function check<Value>(
 
 /** Each object is named, or is counted beside others of its kind. */
 function assertNamed(gone: Iterable<string>, text: string) {
-  const lists = text.match(/^ *(- Deletes|Still to go:) .*/gm)?.join(";") ?? "";
+  const lists = text.match(/^( *- Deletes|Still to go:\n) .*/gm)?.join(";") ?? "";
   for (const [kind, name] of [...gone].map((id) => id.split(" "))) {
     const named = new RegExp(`\\b${kind} [^;]*(${name}\\b|and \\d+ more)|\\d+ ${kind}`);
     assert.match(lists, named, `${kind} ${name} went, after:\n${text}`);
@@ -177,7 +177,7 @@ test("after an unfinished run, the commands that resume, skip the hooks or relea
   await check(fc.tuple(blueprints, troubles, fc.nat(3)), sorts, async ([blueprint, trouble, writes], followed) => {
     const target = trouble === "failed hook" ? `-f ${file} --hooks run` : blueprint.target;
     const { ways } = await refusalOf(target, clusterOf(blueprint));
-    const command = `${ways.at(-1)?.command ?? `k8s-teardown delete ${target}`} --timeout 200s`;
+    const command = `${ways.at(-1)?.command ?? `k8s-teardown delete ${target}`} --timeout 90s`;
     const failedRun = async () => {
       const [cluster, stop] = [clusterOf(blueprint), new AbortController()];
       const mend = () => {

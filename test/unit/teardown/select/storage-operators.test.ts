@@ -70,6 +70,15 @@ describe("a pool of a kind that is known to be data", () => {
     assert.deepEqual(planWith(marked).refusals, ["kept: PersistentVolumeClaim shop/data"]);
     assert.match(planWith(bound).warnings, /at risk.*shop\/data/);
   });
+
+  test("is not deleted while its finalizer would wait for claims that stay", () => {
+    const pool = finalized(ceph("CephBlockPool", "fast"), "cephblockpool.ceph.rook.io");
+    const { refusals, writes } = planOf(guard, CONSENT, pool, inPool, bound);
+    assert.deepEqual([refusals, writes], [["in-use: PersistentVolumeClaim shop/data"], []]);
+    const both = { served: { ...guard.served, drivers: ["rbd.csi.ceph.com"] } };
+    assert.deepEqual(planOf(both, CONSENT, pool, inPool, bound).writes, ["delete PersistentVolumeClaim shop/data"]);
+    assert.deepEqual(planOf(guard, CONSENT, pool).writes, ["delete CephBlockPool ceph/fast"]);
+  });
 });
 
 describe("a custom resource that is a volume's disk", () => {
