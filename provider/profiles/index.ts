@@ -1,6 +1,7 @@
 import { argoCd } from "./argo-cd";
 import { awsLoadBalancer } from "./aws-load-balancer";
 import { claimDeleters } from "./claim-deleters";
+import { clusterAutoscaler } from "./cluster-autoscaler";
 import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
 import { istio } from "./istio";
@@ -16,6 +17,7 @@ export const PROFILES: readonly Profile[] = [
   argoCd,
   awsLoadBalancer,
   claimDeleters,
+  clusterAutoscaler,
   externalSecrets,
   flux,
   istio,

@@ -20,29 +20,16 @@ export interface Platform {
   hostedFinalizers?: RegExp;
   /** Words in the answer by which it denies a write to its own objects, if that answer looks like a missing right. */
   denial?: string;
-  /** Whether it deletes the balancer, disk or machine of this object. `handle` is the cloud's id of a disk or snapshot. */
-  deletesWithCluster?: (object: LiveObject, handle: string | undefined, nodes: readonly LiveObject[]) => boolean;
+  /** Whether it deletes the balancer or machine of this object. */
+  deletesWithCluster?: (object: LiveObject) => boolean;
+  /** Whether it deletes the nodes' resource group, with every disk, share and snapshot in it. */
+  deletesResourceGroup?: boolean;
   /** Whether what it makes for this Service stays until the Service is deleted, and not only until its Ingresses are. */
   hasStandaloneBackends?: (service: LiveObject) => boolean;
-  /** cluster-autoscaler's name for this cloud, if it makes servers there that belong to no scaling group. */
-  ungroupedAutoscaler?: string;
   sources: readonly string[];
 }
 
 const isNode = (object: LiveObject): boolean => isKind(object, KIND.node);
-const providerIdOf = (node: LiveObject): string | undefined => bodyOf(node, KIND.node).spec?.providerID;
-
-/** A disk's id names its resource group. A file share's starts with it, or with nothing for the nodes' group. */
-function isInNodeResourceGroup(object: LiveObject, handle: string | undefined, nodes: readonly LiveObject[]): boolean {
-  const groupIn = (id = ""): string | undefined => /\/resourceGroups\/([^/]+)\//i.exec(id)?.[1];
-  const driver = bodyOf(object, KIND.volume).spec?.csi?.driver ?? "";
-  const isProvisionedShare = /^(file|blob)\.csi\.azure\.com$/.test(driver) && handle?.includes("#");
-  const group = isProvisionedShare ? handle?.split("#")[0] : groupIn(handle);
-  if (group === undefined) return false;
-  // The label is cut off at 63 characters, so the machines' ids are read too.
-  const ofNodes = nodes.flatMap((node) => [node.labels["kubernetes.azure.com/cluster"], groupIn(providerIdOf(node))]);
-  return group === "" || ofNodes.some((one) => one?.toLowerCase() === group.toLowerCase());
-}
 
 const PACKAGED_CHART = {
   ownMarks: ["objectset.rio.cattle.io/owner-gvk=k3s.cattle.io/v1, Kind=Addon"],
@@ -91,10 +78,10 @@ export const PLATFORMS: readonly Platform[] = [
     nodeMarks: ["kubernetes.azure.com/cluster"],
     ownMarks: ["kubernetes.azure.com/managedby=aks"],
     ownGroups: ["acn.azure.com"],
-    deletesWithCluster: (object, handle, nodes) =>
+    deletesWithCluster: (object) =>
       isNode(object) ||
-      (isKind(object, KIND.service) && bodyOf(object, KIND.service).spec?.loadBalancerClass === undefined) ||
-      isInNodeResourceGroup(object, handle, nodes),
+      (isKind(object, KIND.service) && bodyOf(object, KIND.service).spec?.loadBalancerClass === undefined),
+    deletesResourceGroup: true,
     sources: [
       "https://learn.microsoft.com/en-us/answers/questions/25725/why-are-two-resource-groups-created-with-aks.html",
       "https://learn.microsoft.com/en-us/azure/aks/use-labels",
@@ -114,15 +101,15 @@ export const PLATFORMS: readonly Platform[] = [
   {
     name: "DigitalOcean",
     nodeMarks: ["doks.digitalocean.com/node-id"],
+    ownMarks: ["doks.digitalocean.com/managed=true"],
     deletesWithCluster: (object) => isNode(object) && "doks.digitalocean.com/node-id" in object.labels,
     sources: ["https://docs.digitalocean.com/products/kubernetes/details/managed/"],
   },
   {
     name: "Hetzner",
-    nodeMarks: ["providerID=hcloud://*"],
-    ungroupedAutoscaler: "hetzner",
+    nodeMarks: ["providerID=hcloud://*", "providerID=hrobot://*"],
     sources: [
-      "https://github.com/kubernetes/autoscaler/blob/5c22805bdce82529643a581408e7980217d1204e/cluster-autoscaler/cloudprovider/hetzner/hetzner_node_group.go",
+      "https://github.com/hetznercloud/hcloud-cloud-controller-manager/blob/6485324fbd9701d3422c0cf301fa4535065d9d65/internal/providerid/providerid.go#L13-L24",
     ],
   },
 ];

@@ -25,6 +25,8 @@ export interface Profile {
   balancerFinalizers?: Fact;
   /** Aggregated API groups that store no objects, so that nothing is hidden while one is down. */
   statelessApis?: Fact;
+  /** cluster-autoscaler's names for the clouds on which it resizes a group, whose servers go with that group. */
+  cloudsWithScalingGroups?: Fact;
   platform?: Platform;
   gitOps?: readonly GitOpsTool[];
 }

@@ -8,6 +8,8 @@ import { PROFILES } from "../profiles/index";
 import type { Platform } from "../profiles/platforms";
 import { matchesPattern } from "./controllers/served";
 import { finalizerRowOf } from "./facts";
+import { namesInProfiles } from "./facts";
+import { isControlPlane } from "./nodes";
 import { handleOf } from "./storage/drivers";
 import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
 import { settingsOf, topWorkloads } from "./workloads";
@@ -61,30 +63,47 @@ export function isPlatformsDenial(message: string): boolean {
 
 /** The name of the platform that deletes the object's balancer, disk or machine together with the cluster. */
 export function platformThatDeletes(world: World, object: LiveObject): string | undefined {
-  const subject = (isClaimOrSnapshot(object) ? backingOf(world, object) : undefined) ?? object;
-  return platformsOf(world).find(({ deletesWithCluster }) =>
-    deletesWithCluster?.(subject, handleOf(subject), oneNodeOfEachPool(world)),
+  return platformsOf(world).find(
+    ({ deletesWithCluster, deletesResourceGroup }) =>
+      deletesWithCluster?.(object) || (deletesResourceGroup && isInNodesResourceGroup(world, object)),
   )?.name;
 }
 
-/** Nodes whose ids differ only in their last part say the same about the platform. */
-const oneNodeOfEachPool = perWorld((world) => {
-  const poolOf = (node: LiveObject): string =>
-    bodyOf(node, KIND.node).spec?.providerID?.replace(/[^/]*$/, "") ?? node.name;
-  return [...new Map(world.all(KIND.node).map((node) => [poolOf(node), node])).values()];
+const resourceGroupIn = (id = ""): string | undefined => /\/resourceGroups\/([^/]+)\//i.exec(id)?.[1];
+
+/** A machine's id names its group. Until a node has an id, one of its labels may. */
+const resourceGroupsOfNodes = perWorld((world) => {
+  const names = world
+    .all(KIND.node)
+    .flatMap((node) => resourceGroupIn(bodyOf(node, KIND.node).spec?.providerID) ?? Object.values(node.labels));
+  return new Set(names.map((name) => name.toLowerCase()));
 });
 
-/** The nodes whose servers cluster-autoscaler made one by one. No scaling group holds them, and no object stands for them. */
+/** A disk's id names its resource group. A file share's starts with it, or with nothing for the nodes' group. */
+export function isInNodesResourceGroup(world: World, object: LiveObject): boolean {
+  const backing = (isClaimOrSnapshot(object) ? backingOf(world, object) : undefined) ?? object;
+  const handle = handleOf(backing);
+  const driver = bodyOf(backing, KIND.volume).spec?.csi?.driver ?? "";
+  const isProvisionedShare = /^(file|blob)\.csi\.azure\.com$/.test(driver) && handle?.includes("#");
+  const group = isProvisionedShare ? handle?.split("#")[0] : resourceGroupIn(handle);
+  return group !== undefined && (group === "" || resourceGroupsOfNodes(world).has(group.toLowerCase()));
+}
+
+/** The nodes whose servers cluster-autoscaler may have made one by one, because its cloud is not known to have groups. */
 export function ungroupedNodesOf(world: World): { node: LiveObject; autoscaler: LiveObject }[] {
-  const clouds = distinct(knownPlatforms().map(({ ungroupedAutoscaler }) => ungroupedAutoscaler));
   return topWorkloads(world).flatMap((autoscaler) => {
     const command = settingsOf(autoscaler).join(" ");
-    if (!clouds.includes(/--cloud-provider[= ](\S+)/.exec(command)?.[1] ?? "")) return [];
-    // A group's name ends its flag, and each server is named after its group and a random number.
-    const groups = [...command.matchAll(/--nodes[= ]\S*:([^\s:]+)/g)].map(([, name]) => name);
+    const cloud = /--cloud-provider[= ](\S+)/.exec(command)?.[1];
+    if (cloud === undefined || namesInProfiles("cloudsWithScalingGroups").includes(cloud)) return [];
+    // A group's name ends its flag, and each server is named after its group and a random word.
+    const groups = [...command.toLowerCase().matchAll(/--nodes[= ]\S*:([^\s:]+)/g)].map(([, name]) => name);
+    const isOfGroup = ({ name }: LiveObject): boolean =>
+      groups.some((group) => `-${name.replace(/-([\da-f]+|\w{8,})$/, "")}`.endsWith(`-${group}`));
+    // A cloud controller manager has the first flag too. An autoscaler with groups in a file may have made any worker.
+    if (groups.length === 0 && !/(^|\/)cluster-autoscaler /.test(command)) return [];
     return world
       .all(KIND.node)
-      .filter(({ name }) => groups.includes(name.replace(/-[\da-f]+$/, "")))
+      .filter((node) => (groups.length > 0 ? isOfGroup(node) : !isControlPlane(node)))
       .map((node) => ({ node, autoscaler }));
   });
 }

@@ -24,6 +24,16 @@ export function isLoadBalancer(object: LiveObject): boolean {
   return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
 }
 
+/** As DigitalOcean's, Linode's, Scaleway's and Alibaba Cloud's controllers spell it. */
+const KEEPS_BALANCER = /load-?balancer-(disown|preserve(-lb-on-delete)?|externally-managed)$/;
+
+/** The annotation which tells the controller to let the object go, and to leave its load balancer in the cloud. */
+export function annotationThatKeepsBalancer({ annotations }: LiveObject): string | undefined {
+  return Object.entries(annotations).find(
+    ([key, value]) => KEEPS_BALANCER.test(key) && /^(1|t|true)$/i.test(value),
+  )?.[0];
+}
+
 const defaultIngressClass = perWorld((world) => {
   const defaults = world
     .all(KIND.ingressClass)

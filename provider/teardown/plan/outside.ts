@@ -11,7 +11,7 @@ import { finalizerRowOf } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
-import { isLoadBalancer } from "../../relations/network/load-balancers";
+import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
 import { isPlatformsOwn, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
 import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
@@ -81,7 +81,7 @@ export function diskOf(world: World, object: LiveObject): Disk | undefined {
 }
 
 export function balancerOf(object: LiveObject): Balancer | undefined {
-  if (!isLoadBalancer(object)) return undefined;
+  if (!isLoadBalancer(object) || annotationThatKeepsBalancer(object) !== undefined) return undefined;
   const { loadBalancer, addresses } = (object.body as { status?: AddressStatus } | undefined)?.status ?? {};
   const published = [
     ...(loadBalancer?.ingress ?? []).map(({ hostname, ip }) => hostname ?? ip),

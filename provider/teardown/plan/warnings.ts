@@ -15,7 +15,7 @@ import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
 import { isHosted } from "../../relations/platform";
 import { finalizerRowOf } from "../../relations/facts";
-import { isLoadBalancer } from "../../relations/network/load-balancers";
+import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
 import { judgeBeforeDeletion } from "../diagnose/controllers";
@@ -33,6 +33,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...ownerlessClaimWarnings(plan, request),
     ...recordWarnings(plan, request),
     ...dataWarnings(plan, request),
+    ...keptBalancerWarnings(plan),
     ...absentControllerWarnings(plan, request),
     ...plan.exceptions.warnings(),
     ...cycleWarnings(plan),
@@ -97,6 +98,15 @@ function dataWarnings({ world, groups }: Plan, { policy }: TeardownRequest): Not
       const text = `These claims are at risk: ${listed(objects.map(qualifiedName))}. Each ${reason}.`;
       return { code: "claims-at-risk", text, objects };
     });
+  });
+}
+
+function keptBalancerWarnings({ groups }: Plan): Notice[] {
+  return groups.flatMap(liveMembers).flatMap(({ object }) => {
+    const annotation = isLoadBalancer(object) ? annotationThatKeepsBalancer(object) : undefined;
+    if (annotation === undefined) return [];
+    const text = `The load balancer of ${nameOf(object)} stays and goes on billing, as annotation ${annotation} asks.`;
+    return [{ code: "balancer-stays", text }];
   });
 }
 

@@ -10,7 +10,7 @@ import { cloudIdOf } from "../../../relations/cloud-ids";
 import { hidesInstances } from "../../../relations/containment";
 import { namesInProfiles } from "../../../relations/facts";
 import { matchesPattern } from "../../../relations/controllers/served";
-import { platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
+import { isInNodesResourceGroup, platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
 import { handleOf } from "../../../relations/storage/drivers";
 import { backingOf, dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import type { Refusal } from "../selected-object";
@@ -63,6 +63,19 @@ export function* dataLostWithCluster(
     if (platform === undefined) continue;
     const data = dataOf(world, backing);
     yield [data === undefined || builder.left.has(backing.uid) ? backing : data, platform];
+  }
+}
+
+/** What this teardown would leave in a resource group that nobody knows to outlive the cluster. */
+export function* dataAtRiskWithCluster(
+  world: World,
+  builder: SelectionBuilder,
+  policy: Policy,
+): Iterable<RefusalReason> {
+  for (const backing of policy.volumes === "delete" ? [] : world.all(KIND.volume, KIND.snapshotContent)) {
+    if (builder.has(backing) || externalConsentOf(policy, backing) === "keep") continue;
+    if (isInNodesResourceGroup(world, backing) && platformThatDeletes(world, backing) === undefined)
+      yield say.inNodesResourceGroup(backing, handleOf(backing));
   }
 }
 

@@ -1,10 +1,12 @@
 // What becomes of each object with a controller's finalizer, by its role, the policies and the earlier reads.
 import { externalConsentOf, externalKeyOf, type Consent } from "../../../contract/policy-table";
+import { isKind } from "../../../objects/bodies";
 import { distinct } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { isData } from "../../../relations/data";
-import { isAutoscaled } from "../../../relations/nodes";
+import { controllerFinalizers } from "../../../relations/finalizers";
+import { isAutoscaled, mayWaitForNodes } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { backingsNamedAfter } from "../../../relations/storage/stores";
@@ -20,11 +22,15 @@ import type { LiveStack } from "./stack-objects";
 
 export type Parts = Pick<Context, "world" | "policy" | "earlier" | "builder" | "served" | "deletionScope">;
 
+const NODE_CLASS = "holds the settings of launched nodes";
+
 export class Fates {
   readonly partsOfCluster: Pick<Left, "object" | "reason">[] = [];
   private readonly roles = new Map<LiveObject, FinalizedRole>();
   /** What an earlier read found to go by itself. Its load balancer or volume may be gone by now. */
   private readonly awaited: ReadonlyMap<LiveObject, string>;
+  /** The node classes of an earlier read. Only their pools may have shown what they are, and those go first. */
+  private readonly nodeClasses: ReadonlySet<LiveObject>;
   private readonly kept = new Set<LiveObject>();
 
   constructor(
@@ -32,9 +38,12 @@ export class Fates {
     private readonly stack: LiveStack,
   ) {
     const { world, earlier } = parts;
+    this.nodeClasses = new Set(
+      earlier.former.filter(({ reason }) => reason === NODE_CLASS).map(({ object }) => object),
+    );
     for (const object of world.objects) {
       const role = roleOf(world, object);
-      if (role === undefined) continue;
+      if (role === undefined || this.nodeClasses.has(object)) continue;
       // A controller is recognised by its users, so it must be remembered once those have gone.
       const why = role.type === "cluster" ? undefined : earlier.whyNeeded(object);
       this.roles.set(object, why === undefined ? role : { type: "cluster", finalizer: role.finalizer, why });
@@ -117,7 +126,8 @@ export class Fates {
 
   /** Why this teardown must delete the object, or wait for the deletion that has begun. */
   whyGoes(object: LiveObject): string | undefined {
-    const role = this.roles.get(object) as FinalizedRole;
+    const role = this.roles.get(object);
+    if (role === undefined) return this.whyGoesWithNodes(object);
     const goesByItself =
       role.type === "follows" ? this.leadersOf(object) !== undefined : this.isRemovedByDriver(object);
     return goesByItself && !isTerminating(object) ? undefined : `holds finalizer ${role.finalizer}`;
@@ -159,6 +169,16 @@ export class Fates {
     return named && isData(world, object) && !dataOf(world, object) && !this.isRemovedByDriver(object)
       ? named
       : undefined;
+  }
+
+  private whyGoesWithNodes(object: LiveObject): string | undefined {
+    const { world } = this.parts;
+    const hasFinalizer = controllerFinalizers(object).length > 0;
+    if (isAutoscaled(world, object))
+      return hasFinalizer || isKind(object, KIND.node)
+        ? "holds a machine that would outlive the cluster"
+        : "would launch more nodes";
+    return hasFinalizer && (this.nodeClasses.has(object) || mayWaitForNodes(world, object)) ? NODE_CLASS : undefined;
   }
 
   private isRemovedByDriver(object: LiveObject): boolean {

@@ -46,8 +46,14 @@ export function mustBeKept(object: LiveObject, why: string, outside: Outside): R
 }
 
 export function ungroupedServer(node: LiveObject, id: string | undefined, autoscaler: LiveObject): RefusalReason {
-  const why = `${nameOf(autoscaler)} made its server outside any scaling group. Stop that autoscaler and delete these servers yourself, or they outlive the cluster`;
+  const why = `${nameOf(autoscaler)} may have made its server outside any scaling group. Stop that autoscaler and delete such servers yourself, or they outlive the cluster`;
   return mustBeKept(node, why, { id, removes: "a server" });
+}
+
+export function inNodesResourceGroup(backing: LiveObject, id: string | undefined): RefusalReason {
+  const why =
+    "it is kept. But its storage is in the nodes' resource group, so copy it elsewhere if that group goes with the cluster";
+  return mustBeKept(backing, why, { id });
 }
 
 /** `volumes: "keep"` would not keep it. */

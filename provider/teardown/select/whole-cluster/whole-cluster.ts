@@ -13,7 +13,7 @@ import { keepMarkerOf } from "../../../relations/keep-markers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
 import { livingOwners, withAncestors } from "../../../relations/owners";
-import { platformsOf, platformThatDeletes } from "../../../relations/platform";
+import { isInNodesResourceGroup, platformsOf } from "../../../relations/platform";
 import { dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
@@ -27,7 +27,14 @@ import {
   strandedForPulumi,
   usersOfKeptDisks,
 } from "./clearing";
-import { dataLostWithCluster, isUnserved, serversLeftBehind, unreadApis, withDataDecision } from "./decisions";
+import {
+  dataAtRiskWithCluster,
+  dataLostWithCluster,
+  isUnserved,
+  serversLeftBehind,
+  unreadApis,
+  withDataDecision,
+} from "./decisions";
 import { Fates, type Parts } from "./fates";
 import { nodesFollowedBy } from "./followers";
 import { otherClusterWarnings, parentsInTheWay, releaseWarnings } from "./gitops-parents";
@@ -105,11 +112,12 @@ export class ClusterSelection implements Exceptions {
     // A volume that has a claim shares that claim's fate.
     const unclaimed = world.all(KIND.volume, KIND.snapshotContent).filter((one) => dataOf(world, one) === undefined);
     for (const object of [...world.all(KIND.claim, KIND.snapshot), ...unclaimed]) {
-      const outlives = platformThatDeletes(world, object) === undefined;
-      yield { object, reason: outlives ? "holds storage that would outlive the cluster" : "holds storage" };
+      const isAtRisk = isInNodesResourceGroup(world, object);
+      const where = isAtRisk ? "in the nodes' resource group" : "that would outlive the cluster";
+      yield { object, reason: `holds storage ${where}` };
     }
     for (const object of world.objects) {
-      const reason = this.fates.roleOf(object) ? this.fates.whyGoes(object) : whyGoesWithNodes(world, object);
+      const reason = this.fates.whyGoes(object);
       if (reason !== undefined) yield this.withOwners({ object, reason });
     }
   }
@@ -179,6 +187,7 @@ export class ClusterSelection implements Exceptions {
     const lost = policy.volumes === "delete" ? [] : [...dataLostWithCluster(world, builder)];
     const others = [
       ...lost.map(([object, platform]) => say.lostWithCluster(object, platform)),
+      ...dataAtRiskWithCluster(world, builder, policy),
       ...this.fates.undecided(),
       ...serversLeftBehind(world, policy),
       // Every API was read before the first deletion, and the teardown itself may have stopped one since.
@@ -286,13 +295,4 @@ export class ClusterSelection implements Exceptions {
     else if (policy.dependents === "wait" && !this.stack.deletesNext(object))
       yield inUse(world, object, reason, policy);
   }
-}
-
-function whyGoesWithNodes(world: World, object: LiveObject): string | undefined {
-  const hasFinalizer = controllerFinalizers(object).length > 0;
-  if (isAutoscaled(world, object))
-    return hasFinalizer || isKind(object, KIND.node)
-      ? "holds a machine that would outlive the cluster"
-      : "would launch more nodes";
-  return hasFinalizer && mayWaitForNodes(world, object) ? "holds the settings of launched nodes" : undefined;
 }

@@ -3,12 +3,25 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { platformsOf } from "../../../../provider/relations/platform";
 import { absentControllersIn } from "../../../../provider/stack/guarded-cluster";
+import { lossesOf } from "../../../../provider/teardown/plan/outside";
 import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import type { KubeObject } from "../../../rig/api";
-import { daemonSet, deployment, loadBalancerService, manifest, service } from "../../../rig";
+import {
+  daemonSet,
+  deployment,
+  gateway,
+  GATEWAY_API,
+  loadBalancerService,
+  manifest,
+  rule,
+  service,
+  snapshot,
+  SNAPSHOT_API,
+  storageClass,
+} from "../../../rig";
 import { withoutProfiles } from "../../../support/no-profiles";
 import { custom, disk, SHOP } from "../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
 import { controller, finalized, idOf, ownedBy, worldOf } from "../../../support/worlds";
 
 const GLOBAL = { namespace: undefined };
@@ -69,7 +82,31 @@ const endpointGroup = (owner: KubeObject) =>
   );
 const AKS = { labels: { "kubernetes.azure.com/managedby": "aks" } };
 const aksNode = node({ labels: { "kubernetes.azure.com/cluster": "MC_shop_nightly" } });
+const CLEANUP = "service.kubernetes.io/load-balancer-cleanup";
+const DOKS = { labels: { "doks.digitalocean.com/managed": "true" } };
+const doksNode = node({ labels: { "doks.digitalocean.com/node-id": "1" } }, { providerID: "digitalocean://1" });
+const ciliumGateway = gateway({ name: "public", ...SHOP, className: "cilium" });
+const [doksClaim, doksVolume] = disk("uploads", "dobs.csi.digitalocean.com");
+const doksSnapshot = snapshot({ name: "nightly", ...SHOP, claim: "uploads", snapshotClass: "do-block-storage" });
+const doksContent = manifest(
+  SNAPSHOT_API,
+  "VolumeSnapshotContent",
+  { name: "nightly" },
+  {
+    spec: {
+      driver: "dobs.csi.digitalocean.com",
+      deletionPolicy: "Delete",
+      volumeSnapshotRef: { name: "nightly", ...SHOP, uid: idOf(doksSnapshot) },
+    },
+    status: { snapshotHandle: "snapshot-1" },
+  },
+);
+
 const hetznerNode = node({}, { providerID: "hcloud://1" });
+const [hetznerClaim, hetznerVolume] = disk("uploads", "csi.hetzner.cloud");
+const scaler = (cloud: string, ...args: string[]) =>
+  controller("scaler", [], { args: ["./cluster-autoscaler", `--cloud-provider=${cloud}`, ...args] });
+const BURST = "--nodes=0:5:cpx31:fsn1:Burst";
 
 const MODELS: Record<string, Model> = {
   EKS: {
@@ -152,8 +189,41 @@ const MODELS: Record<string, Model> = {
       }),
     ],
   },
-  DigitalOcean: { node: node({ labels: { "doks.digitalocean.com/node-id": "1" } }) },
-  Hetzner: { node: hetznerNode },
+  // The cloud runs its controllers, and only the driver's half on the nodes has pods.
+  DigitalOcean: {
+    node: doksNode,
+    deleted: [ciliumGateway, doksClaim, doksSnapshot],
+    awaited: [
+      finalized(loadBalancerService({ name: "cilium-gateway-public", ...SHOP, ...ownedBy(ciliumGateway) }), CLEANUP),
+      doksVolume,
+      doksContent,
+    ],
+    spared: [
+      daemonSet({ name: "csi-do-node", ...SYSTEM, ...DOKS }),
+      manifest("storage.k8s.io/v1", "CSIDriver", { name: "dobs.csi.digitalocean.com", ...DOKS }),
+      storageClass({ name: "do-block-storage", provisioner: "dobs.csi.digitalocean.com", ...DOKS }),
+      finalized(
+        manifest(GATEWAY_API, "GatewayClass", { name: "cilium", ...DOKS }),
+        "gateway-exists-finalizer.gateway.networking.k8s.io",
+      ),
+    ],
+  },
+  // The user installs every controller. The autoscaler has made no server yet.
+  Hetzner: {
+    node: hetznerNode,
+    deleted: [finalized(loadBalancerService({ name: "ingress", namespace: "traefik" }), CLEANUP), hetznerClaim],
+    awaited: [hetznerVolume],
+    spared: [
+      ...controller("hcloud-cloud-controller-manager", [rule("", ["services", "services/status", "nodes"], "*")], {
+        ...SYSTEM,
+        args: ["--cloud-provider=hcloud"],
+      }),
+      ...scaler("hetzner", BURST),
+      daemonSet({ name: "hcloud-csi-node", ...SYSTEM }),
+      manifest("storage.k8s.io/v1", "CSIDriver", { name: "csi.hetzner.cloud" }),
+      manifest("v1", "Secret", { name: "hcloud", ...SYSTEM }),
+    ],
+  },
 };
 
 function absentControllersOf(objects: KubeObject[]): string[] {
@@ -263,21 +333,80 @@ describe("a disk that AKS deletes with its node resource group", () => {
     assert.match(left[idOf(volume)], /AKS deletes its storage together with the cluster/);
   });
 
-  test("is not one in another group, or on another platform", () => {
+  test("is not one in another group than the nodes", () => {
     assert.equal(planOfDrain({ volumes: "keep" }, aksNode, claim, stored(diskIn("lasting"))).result, "done");
     assert.equal(planOfDrain({ volumes: "keep" }, node(), claim, stored(inGroup)).result, "done");
   });
+
+  test("is kept on an unknown platform only once the user has answered for its group", () => {
+    const machine = node({}, { providerID: "azure:///subscriptions/0/resourceGroups/MC_shop_nightly/providers/vm/1" });
+    const answer = { externalKinds: { PersistentVolume: "keep" } } as const;
+    for (const one of [aksNode, machine]) {
+      const drain = (options: Options) => withoutProfiles(() => planOfDrain(options, one, claim, stored(inGroup)));
+      const { result, causes, remedy } = drain({ volumes: "keep" });
+      assert.deepEqual([result, remedy], ["refused", { external: "keep" }]);
+      assert.match(causes, /in the nodes' resource group/);
+      assert.equal(drain({ volumes: "keep", ...answer }).result, "done");
+      const kept = drain({ volumes: "keep", ...remedy });
+      assert.equal(kept.result, "done");
+      assert.match(kept.left[idOf(claim)], /holds storage in the nodes' resource group/);
+      assert.deepEqual(drain({ volumes: "delete" }).refusals, []);
+    }
+  });
 });
 
-test("servers that cluster-autoscaler made outside any scaling group are refused until they are kept", () => {
-  const scaler = (cloud: string) =>
-    controller("scaler", [], { args: [`--cloud-provider=${cloud}`, "--nodes=0:5:small:zone:burst"] });
-  const nodes = ["burst-1a2b", "burst-fixed", "main-1a2b"].map((name) => withMetadata(hetznerNode, { name }));
-  const { refusals, causes, remedy, writes } = planOfDrain(EVERYTHING, scaler("hetzner"), nodes, balancer);
+test("a balancer that its controller was told to leave is reported as staying, and not as deleted", () => {
+  const drain = (key: string, value: string) => {
+    const annotated = withMetadata(finalized(balancer, CLEANUP), { annotations: { [key]: value } });
+    const { plan, stages, warnings } = withoutProfiles(() => planOfDrain({}, doksNode, annotated));
+    const { balancers } = lossesOf(plan.world, plan.world.objects);
+    return [stages, balancers.length, /load balancer of Service shop\/web stays/.test(warnings)];
+  };
+  const disown = "service.kubernetes.io/do-loadbalancer-disown";
+  for (const key of [disown, "service.beta.kubernetes.io/linode-loadbalancer-preserve"])
+    assert.deepEqual(drain(key, "true"), [[ids(balancer)], 0, true]);
+  assert.deepEqual(drain(disown, "false"), [[ids(balancer)], 1, false]);
+});
+
+test("a snapshot on DigitalOcean is data, and is kept with its disk", () => {
+  const objects = [doksNode, doksClaim, doksVolume, doksSnapshot, doksContent];
   assert.deepEqual(
-    [refusals, writes, remedy],
-    [["external: Node burst-1a2b"], [], { externalKinds: { Node: "keep" } }],
+    planOfDrain({}, objects).refusals,
+    ids(doksClaim, doksSnapshot).map((id) => `data: ${id}`),
   );
-  assert.match(causes, /Deployment system\/scaler made its server outside any scaling group/);
-  assert.equal(planOfDrain({}, scaler("aws"), nodes).result, "done");
+  const { result, members } = planOfDrain({ volumes: "keep" }, objects);
+  assert.deepEqual([result, members], ["done", []]);
+});
+
+test("Hetzner is recognised by its dedicated servers too", () => {
+  assert.equal(platformsOf(worldOf(node({}, { providerID: "hrobot://1" })))[0]?.name, "Hetzner");
+});
+
+describe("servers that cluster-autoscaler made outside any scaling group", () => {
+  const labels = { "node-role.kubernetes.io/control-plane": "" };
+  const nodes = [
+    ...["burst-1a2b", "burst-fixed", "k8s-shop-burst-qwhzkxlm"].map((name) => withMetadata(hetznerNode, { name })),
+    withMetadata(hetznerNode, { name: "main-1a2b", labels }),
+  ];
+  const made = ["external: Node burst-1a2b", "external: Node k8s-shop-burst-qwhzkxlm"];
+
+  test("are refused until they are kept, also with no profile", () => {
+    const drain = () => planOfDrain(EVERYTHING, scaler("hetzner", BURST), nodes, balancer);
+    for (const { refusals, causes, remedy, writes } of [drain(), withoutProfiles(drain)]) {
+      assert.deepEqual([refusals, writes, remedy], [made, [], { externalKinds: { Node: "keep" } }]);
+      assert.match(causes, /Deployment system\/scaler may have made its server outside any scaling group/);
+    }
+  });
+
+  test("may be any worker if the groups are named in a file", () => {
+    assert.deepEqual(
+      planOfDrain({}, scaler("kamatera"), nodes).refusals,
+      [...made, "external: Node burst-fixed"].sort(),
+    );
+  });
+
+  test("do not exist on a cloud with scaling groups", () => {
+    for (const install of [scaler("aws", BURST), scaler("digitalocean")])
+      assert.equal(planOfDrain({}, install, nodes).result, "done");
+  });
 });

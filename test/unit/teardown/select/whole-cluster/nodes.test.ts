@@ -25,7 +25,7 @@ import {
   requestOf,
   withMetadata,
 } from "../../../../support/whole-cluster";
-import { teardownOf } from "../../../../support/planning";
+import { plansOf, teardownOf } from "../../../../support/planning";
 import { terminating } from "../../../../support/rounds";
 import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
 
@@ -78,7 +78,12 @@ describe("launched nodes", () => {
   test("take along the class that their pool names, with no consent", () => {
     const named = { ...pool, spec: { nodeClassRef: { kind: "CloudNodeClass", name: "small" } } };
     const nodeClass = finalized(custom("CloudNodeClass", "small"), "scale.io/class", "hosted");
-    assert.deepEqual(planOfDrain({}, named, machine, node, nodeClass).stages, [ids(pool), ids(nodeClass)]);
+    const { target, policy } = requestOf({});
+    // Only the pool shows what the class is, and the pool goes first.
+    const reads = [[named, machine, node, nodeClass], [nodeClass], [nodeClass]].map((objects) => worldOf(objects));
+    const [first, , last] = plansOf(target, policy, ...reads);
+    assert.deepEqual(first.stages, [ids(pool), ids(nodeClass)]);
+    assert.deepEqual([last.refusals, last.writes], [[], [`delete ${idOf(nodeClass)}`]]);
   });
 
   test("stay if their autoscaler has no other node", () => {
