@@ -13,6 +13,18 @@ export interface Verdict {
   advice: readonly Advice[];
 }
 
+/** The verdict about these objects, with the chain that leads to them. */
+export function findingOf(verdict: Verdict, chain: Finding["chain"], objects: readonly ObjectRef[]): Finding {
+  const { code, cause, certainty = "evidence", notes = [], advice } = verdict;
+  return { chain, objects: objects.map(toRef), code, cause, certainty, notes, advice };
+}
+
+/** A verdict about like objects that no other object leads to. `text` reads after the name of the first. */
+export function findingAbout(objects: readonly ObjectRef[], text: string, verdict: Verdict): Finding {
+  const chain = objects.slice(0, 1).map((first) => ({ subject: toRef(first), others: objects.length - 1, text }));
+  return findingOf(verdict, chain, objects);
+}
+
 /** A step that runs kubectl on one object. In KIND/NAME form, no name can pass for a flag. */
 export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flags: readonly string[]): Advice {
   const where = object.namespace === undefined ? [] : ["-n", object.namespace];

@@ -12,14 +12,10 @@ export function checkedText(problemOf: (text: string) => string | undefined): z.
   });
 }
 
-/** A string that matches; `meaning` completes "must be". */
-function textLike(pattern: RegExp, meaning: string): z.ZodString {
-  return checkedText((text) => (pattern.test(text) ? undefined : `must be ${meaning}`));
-}
-
-export const namespaceName = textLike(
-  NAMESPACE_NAME,
-  "a namespace's name: at most 63 lower-case letters, digits and dashes",
+export const namespaceName = checkedText((text) =>
+  NAMESPACE_NAME.test(text)
+    ? undefined
+    : "must be a namespace's name: at most 63 lower-case letters, digits and dashes",
 );
 
 const anyText = checkedText(() => undefined);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { CauseCode, Finding, Link } from "../../contract/events";
+import { findingOf } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
 import { nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
@@ -90,7 +91,7 @@ function groupsToRead(path: BlockerPath, evidence: ReadonlyMap<LiveObject, Evide
 
 function judge(input: DiagnosisInput, paths: readonly BlockerPath[]): Judged[] {
   return paths
-    .map((path) => ({ path, finding: findingOf(input, path) }))
+    .map((path) => ({ path, finding: findingAt(input, path) }))
     .sort(({ finding: a }, { finding: b }) => rankOf(a) - rankOf(b) || b.objects.length - a.objects.length);
 }
 
@@ -98,26 +99,21 @@ function endsOf({ levels }: BlockerPath): Group {
   return levels.at(-1)?.map(({ object }) => object) as unknown as Group;
 }
 
-function findingOf(input: DiagnosisInput, path: BlockerPath): Finding {
+function findingAt(input: DiagnosisInput, path: BlockerPath): Finding {
   const objects = endsOf(path);
   const evidence = input.evidence.get(objects[0]) ?? NO_EVIDENCE;
-  const { code, cause, certainty = "evidence", quoted, notes = [], advice } = path.root.judge(objects, evidence);
+  const verdict = path.root.judge(objects, evidence);
+  const { cause, quoted, notes = [] } = verdict;
   const shown = new Set(path.levels[0]?.map(({ object }) => object));
   const unshown = path.tops.filter((top) => !shown.has(top)).map(nameOf);
   const quotes = evidence.reports
     .filter((report) => report !== quoted && !(report.message && cause.endsWith(report.message)))
     .map(({ text }) => text);
-  return {
-    chain: path.levels.map(([lead, ...others]): Link => {
-      return { subject: toRef(lead.object), others: others.length, text: textOf(lead, input.now) };
-    }),
-    objects: objects.map(toRef),
-    code,
-    cause,
-    certainty,
-    notes: [...quotes, ...notes, ...(unshown.length > 0 ? [`This cause also blocks ${listed(unshown)}.`] : [])],
-    advice,
-  };
+  const chain = path.levels.map(([lead, ...others]): Link => {
+    return { subject: toRef(lead.object), others: others.length, text: textOf(lead, input.now) };
+  });
+  const others = unshown.length > 0 ? [`This cause also blocks ${listed(unshown)}.`] : [];
+  return findingOf({ ...verdict, notes: [...quotes, ...notes, ...others] }, chain, objects);
 }
 
 /** Only the top of a chain gives its age. */

@@ -1,6 +1,6 @@
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Advice, Finding } from "../../contract/events";
-import type { Verdict } from "../../contract/verdict";
+import { findingAbout, type Verdict } from "../../contract/verdict";
 import { toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import type { World } from "../../objects/world";
@@ -27,19 +27,11 @@ export async function diagnoseHook(
   failure: HookFailure,
   event = "pre-delete",
 ): Promise<Finding> {
-  const subject = failure.hook;
   const finding = (
     text: string,
     { code = "hook-failed", cause, advice }: Omit<Verdict, "code"> & Partial<Verdict>,
-  ): Finding => ({
-    chain: [{ subject, others: 0, text: `is a ${event} hook, and ${text}` }],
-    objects: [subject],
-    code,
-    cause,
-    certainty: "evidence",
-    notes: [],
-    advice: [...advice, SKIP],
-  });
+  ): Finding =>
+    findingAbout([failure.hook], `is a ${event} hook, and ${text}`, { code, cause, advice: [...advice, SKIP] });
   switch (failure.type) {
     case "failed":
     case "unfinished": {

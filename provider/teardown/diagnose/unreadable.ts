@@ -1,8 +1,8 @@
 import type { Finding } from "../../contract/events";
-import { kubectlOn, type Verdict } from "../../contract/verdict";
+import { findingAbout, kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { KIND, parseKindKey } from "../../objects/kinds";
-import { resourceName, toRef, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
+import { resourceName, type ListFailure, type LiveObject, type ObjectRef } from "../../objects/object";
 import { capitalized, listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { backendOutage } from "../../relations/admission/admission";
@@ -81,14 +81,11 @@ export function unreadableText({ group, kind }: ListFailure): string {
 
 /** For a kind that a teardown answers for but cannot list. `subject` is what cannot go until that kind is known. */
 export function unreadableFinding(world: World, listFailure: ListFailure, subject?: ObjectRef): Finding {
-  const { certainty = "evidence", notes = [], ...verdict } = judgeListFailure(world, listFailure);
+  const verdict = judgeListFailure(world, listFailure);
   const unknown = `${unreadableText(listFailure)} cannot be read`;
-  if (subject === undefined) {
-    const note = `${capitalized(unknown)}, so nothing shows that they are gone.`;
-    return { ...verdict, certainty, notes: [...notes, note], chain: [], objects: [] };
-  }
-  const chain = [{ subject: toRef(subject), others: 0, text: `cannot go while ${unknown}` }];
-  return { ...verdict, certainty, notes, chain, objects: [toRef(subject)] };
+  if (subject !== undefined) return findingAbout([subject], `cannot go while ${unknown}`, verdict);
+  const note = `${capitalized(unknown)}, so nothing shows that they are gone.`;
+  return findingAbout([], "", { ...verdict, notes: [...(verdict.notes ?? []), note] });
 }
 
 /** One finding for each list that failed. A role that lacks several rights is one cause, and gets one finding. */
@@ -98,7 +95,7 @@ export function unreadableFindings(
 ): Finding[] {
   const forbidden = failed.filter(({ listFailure }) => listFailure.cause.type === "forbidden");
   const findingOf = ({ listFailure, subject }: (typeof failed)[number]): Finding =>
-    unreadableFinding(world, listFailure, subject && toRef(subject));
+    unreadableFinding(world, listFailure, subject);
   if (forbidden.length < 2) return failed.map(findingOf);
   const resources = forbidden.map(({ listFailure }) => unlistedName(world, listFailure));
   const all = forbidden.map(findingOf);

@@ -1,8 +1,8 @@
 import type { ClusterError } from "../../cluster/errors/cluster-error";
 import type { Finding } from "../../contract/events";
-import type { Verdict } from "../../contract/verdict";
+import { findingAbout } from "../../contract/verdict";
 import { distinct } from "../../objects/collections";
-import { isTerminating, toRef, type ObjectRef } from "../../objects/object";
+import { isTerminating } from "../../objects/object";
 import { capitalized } from "../../objects/text";
 import { diagnose } from "../diagnose/diagnose";
 import type { EvidenceSource } from "../diagnose/evidence";
@@ -40,13 +40,6 @@ export async function findingsOf(
     ...(stuck.length > 0 ? await diagnose(reader, plan.world, stuck, failures, later) : []),
   ];
   return findings.length > 0 ? findings : [outOfTime(plan, "Time ran out with nothing stuck")];
-}
-
-/** A verdict about like objects that no other object leads to. `text` reads after the name of the first. */
-export function findingAbout(objects: readonly ObjectRef[], text: string, verdict: Verdict): Finding {
-  const { code, cause, certainty = "evidence", notes = [], advice } = verdict;
-  const chain = objects.slice(0, 1).map((first) => ({ subject: toRef(first), others: objects.length - 1, text }));
-  return { chain, objects: objects.map(toRef), code, cause, certainty, notes, advice };
 }
 
 /** For a teardown whose time ran out in the middle of a request, so that its last plan may be out of date. */

@@ -1,4 +1,5 @@
 import type { Advice, Decision, Finding } from "../../contract/events";
+import { findingOf } from "../../contract/verdict";
 import { groupBy } from "../../objects/collections";
 import { kindKey, toRef } from "../../objects/object";
 import { MAX_COMMANDS } from "../diagnose/blocker";
@@ -19,13 +20,13 @@ export function refusalsOf({ world, refusals, blockingListFailures }: Plan): Fin
 }
 
 function toFinding(group: readonly Refusal[]): Finding {
-  const { code, root, object, text, cause, certainty = "evidence", notes = [] } = group[0] as Refusal;
-  const objects = [...new Set(group.map((one) => one.object))].map(toRef);
+  const { root, object, text, ...verdict } = group[0] as Refusal;
+  const objects = [...new Set(group.map((one) => one.object))];
   const roots = new Set(group.map((one) => one.root));
   const above = root === object ? [] : [{ subject: toRef(root), others: roots.size - 1, text: "would have to go" }];
   const chain = [...above, { subject: toRef(object), others: objects.length - 1, text }];
   const decision = decisionOf(group);
-  return { chain, objects, code, cause, certainty, notes, advice: adviceOf(group), ...(decision && { decision }) };
+  return { ...findingOf({ ...verdict, advice: adviceOf(group) }, chain, objects), ...(decision && { decision }) };
 }
 
 /** The first refusal's advice. A kubectl command is about one object, so it is followed by those for the others. */

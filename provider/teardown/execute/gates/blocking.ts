@@ -4,6 +4,7 @@ import { ClusterError } from "../../../cluster/errors/cluster-error";
 import { poll } from "../../../cluster/polling";
 import type { Advice } from "../../../contract/events";
 import type { Notice } from "../../../contract/notices";
+import { findingAbout } from "../../../contract/verdict";
 import { isKind } from "../../../objects/bodies";
 import { distinct } from "../../../objects/collections";
 import { coreKind } from "../../../objects/kind-table";
@@ -25,7 +26,6 @@ import { cameBack } from "../../select/wording";
 import { blockNotice, liftBlock } from "../block/lifting";
 import { BLOCK_EXPIRES, deniedBy, LIFT, manifestsOf, type Denied } from "../block/manifests";
 import type { Deleter } from "../deleter";
-import { findingAbout } from "../failure";
 import { BLOCK } from "../timing";
 import type { Gate, Delay } from "./gate";
 

@@ -1,6 +1,7 @@
 import { attempt } from "../../../cluster/errors/attempt";
 import type { Reader } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
+import { findingAbout } from "../../../contract/verdict";
 import { bodyOf } from "../../../objects/bodies";
 import { sortedBy } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
@@ -11,7 +12,6 @@ import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";
-import { findingAbout } from "../failure";
 import { DELAY } from "../timing";
 import type { Gate, Delay } from "./gate";
 

@@ -1,5 +1,6 @@
 import { elapsed } from "../../../contract/policy-text";
 import type { TeardownRequest } from "../../../contract/request";
+import { findingAbout } from "../../../contract/verdict";
 import type { LiveObject } from "../../../objects/object";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { needsNodes } from "../../../relations/node-needs";
@@ -9,7 +10,6 @@ import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { publicationsOf } from "../../plan/records";
 import { liveMembers, type DeletionGroup } from "../../select/selected-object";
-import { findingAbout } from "../failure";
 import type { Gate, Delay } from "./gate";
 
 interface Sync {

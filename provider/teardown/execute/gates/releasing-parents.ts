@@ -1,13 +1,13 @@
 import type { Reader, Writer, WriteResult } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
 import type { Notice } from "../../../contract/notices";
+import { findingAbout } from "../../../contract/verdict";
 import { isTerminating, nameOf, refKey, type ApiKind, type LiveObject } from "../../../objects/object";
 import { prunableBy, pruningFinalizersOf } from "../../../relations/gitops/gitops";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { isEmpty } from "../awaited";
 import type { Deleter } from "../deleter";
-import { findingAbout } from "../failure";
 import type { Gate, Delay } from "./gate";
 
 /** After this many tries, whatever made the parent is evidently putting its finalizer back. */
