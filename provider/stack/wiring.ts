@@ -95,7 +95,7 @@ export function unheldControllerWarnings(world: World, target: Target, unheld: r
   );
   if (controllers.length === 0) return [];
   return [
-    `The stack holds ${listed(controllers.map(nameOf))}, which seems to be the controller, but this guard does not ` +
+    `The stack has ${listed(controllers.map(nameOf))}, which seems to be the controller, but this guard does not ` +
       "depend on it. A destroy may remove it while the guard still needs it. Put it in the guard's dependsOn, or " +
       "declare it first and call holdStack().",
   ];
@@ -109,7 +109,7 @@ function earlyUserWarnings(world: World, request: TeardownRequest, earlier: read
   );
   if (users.length === 0) return [];
   return [
-    `The stack holds ${listed(users.map(nameOf))}, which needs the controller but is declared before this guard, ` +
+    `The stack has ${listed(users.map(nameOf))}, which needs the controller but is declared before this guard, ` +
       "so Pulumi does not delete it first. A destroy may be refused over it. Declare it after the guard, and call " +
       "coverStack() or give it a dependsOn on the guard.",
   ];

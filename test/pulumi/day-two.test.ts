@@ -195,8 +195,8 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     const { output } = await project.up();
     assertSays(
       output,
-      /warning: The stack holds .*DaemonSet wiring\/.*seems to be the controller, but this guard does not depend on it/,
-      /warning: The stack holds StatefulSet wiring\/early, which needs the controller but is declared before this guard/,
+      /warning: The stack has .*DaemonSet wiring\/.*seems to be the controller, but this guard does not depend on it/,
+      /warning: The stack has StatefulSet wiring\/early, which needs the controller but is declared before this guard/,
     );
     // What a late apply() declares is not known to the guard, and must not be taken for removed.
     assert.doesNotMatch((await project.up(["--expect-no-changes"])).output, /Guard \(disks\):/);

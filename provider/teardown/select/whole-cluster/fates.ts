@@ -120,7 +120,7 @@ export class Fates {
         builder.leave(object, `admission protects it, so it is not deleted: ${object.deletionDenial}`);
       if (role?.type !== "cluster") continue;
       this.partsOfCluster.push({ object, reason: role.why });
-      builder.leave(object, `it holds finalizer ${role.finalizer}, but ${role.why}`);
+      builder.leave(object, `it has finalizer ${role.finalizer}, but ${role.why}`);
     }
   }
 
@@ -130,7 +130,7 @@ export class Fates {
     if (role === undefined) return this.whyGoesWithNodes(object);
     const goesByItself =
       role.type === "follows" ? this.leadersOf(object) !== undefined : this.isRemovedByDriver(object);
-    return goesByItself && !isTerminating(object) ? undefined : `holds finalizer ${role.finalizer}`;
+    return goesByItself && !isTerminating(object) ? undefined : `has finalizer ${role.finalizer}`;
   }
 
   /** Enters what a controller removes after the selected objects. Neither it nor its owner is deleted. */

@@ -191,7 +191,7 @@ describe("an object with a finalizer that the cluster's controllers need", () =>
       assert.deepEqual(members, []);
       assert.equal(
         left[idOf(install)],
-        `it holds finalizer install.io/cleanup, but the cluster's controllers need its ${idOf(objects[0])}`,
+        `it has finalizer install.io/cleanup, but the cluster's controllers need its ${idOf(objects[0])}`,
       );
     });
   }
