@@ -105,7 +105,7 @@ function contentsOf(
     const members = await Promise.all(others.map(engineRecordOf));
     if (members.length < ids.length) {
       const lost = ids.filter((id) => !members.some((member) => member.id === id));
-      await pulumi.log.warn(`${LOST_KINDS}: ${lost.join(", ")}`, component);
+      await pulumi.log.warn([`${LOST_KINDS}:`, ...lost].join("\n  "), component);
     }
     return [...whole.map(installObjects), members.flatMap(objectOf)];
   });

@@ -1,7 +1,7 @@
 import type { ClusterError } from "../cluster/index";
 import { InputError } from "../objects/input-error";
 import { renderJson } from "../report/json";
-import { plain } from "../report/plain-text";
+import { plain, plainLines } from "../report/plain-text";
 import { EXIT, type ExitCode } from "./exit-codes";
 import { printExactly, tell } from "./terminal";
 
@@ -19,7 +19,7 @@ export function reportError(error: unknown, asJson: boolean): ExitCode {
   if (asJson) printExactly(renderJson("Error", { code, problems }));
   else tell(problems.map((problem) => `error: ${plain(problem)}`).join("\n"));
   // A fault of ours: whoever reports it needs the stack.
-  if (code === "internal" && error instanceof Error) tell((error.stack ?? "").split("\n").map(plain).join("\n"));
+  if (code === "internal" && error instanceof Error) tell(plainLines(error.stack ?? ""));
   return EXIT_CODES[code];
 }
 

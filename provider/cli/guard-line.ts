@@ -61,8 +61,8 @@ export function guardAdvice(
     ...(language === "nodejs"
       ? []
       : [
-          "It must depend on the cluster's node groups and add-ons. In case a first update fails, declare a",
-          "ClusterGuardBackstop too, without those dependencies. See docs/languages.md in the repository.",
+          "It must depend on the cluster's node groups and add-ons. In case a first update fails, declare a " +
+            "ClusterGuardBackstop too, without those dependencies. See docs/languages.md in the repository.",
         ]),
   ];
   return { code: code.join("\n"), lines };

@@ -32,10 +32,8 @@ export async function runStackWhy(invocation: Invocation, signal: AbortSignal): 
 
   const codes: ExitCode[] = [];
   for (const cluster of clusters) {
-    if (!isJson)
-      print(
-        plain(`${codes.length > 0 ? "\n" : ""}Cluster ${cluster.identity.server}, of ${cluster.routes[0]?.label}:`),
-      );
+    const heading = plain(`Cluster ${cluster.identity.server}, of ${cluster.routes[0]?.label}:`);
+    if (!isJson) print(codes.length > 0 ? `\n${heading}` : heading);
     const access = { ...search, overrides: {}, mayWrite: () => false };
     const code = await withCluster(cluster, access, async ({ reader }) => {
       const meant = await withBareName(invocationFor(invocation, source, cluster), reader);

@@ -255,6 +255,21 @@ export interface Outcome {
   undo?: readonly Advice[];
 }
 
+/** Teardowns that ran one after the other, as one that ends as the last does. */
+export function joinedOutcome(earlier: readonly Outcome[], last: Outcome): Outcome {
+  const all = [...earlier, last];
+  return {
+    ...last,
+    gone: all.flatMap(({ gone }) => gone),
+    losses: allLosses(all.map(({ losses = {} }) => losses)),
+    written: all.reduce((sum, { written }) => sum + written, 0),
+    hooks: all.flatMap(({ hooks = [] }) => hooks),
+    kept: all.flatMap(({ kept }) => kept),
+    stages: all.flatMap(({ stages }) => stages),
+    seconds: all.reduce((sum, { seconds }) => sum + seconds, 0),
+  };
+}
+
 export type TeardownEvent =
   | { type: "planned"; plan: PlanSummary }
   | { type: "deleted"; object: ObjectRef; policy?: string }

@@ -1,7 +1,7 @@
 import { EngineClient } from "@pulumi/pulumi/proto/engine_grpc_pb";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import { fitted } from "../report/layout";
-import { plain } from "../report/plain-text";
+import { plain, plainLines } from "../report/plain-text";
 import type { Log } from "../stack/host";
 import { grpc } from "./grpc";
 
@@ -19,7 +19,7 @@ function engine(): EngineClient | undefined {
 
 /** Text that Pulumi shows as it is. Pulumi breaks no lines. */
 export function displayable(text: string): string {
-  return fitted(text.split("\n").map(plain).join("\n"));
+  return fitted(plainLines(text));
 }
 
 /** Logs through the gRPC service of the Pulumi engine. */

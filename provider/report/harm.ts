@@ -1,11 +1,12 @@
 // What an update would do to live objects, and the ways on.
-import type { Kept } from "../contract/events";
+import type { Effects, Kept } from "../contract/events";
 import type { Casualty, Harm } from "../contract/removal";
 import { kindKey, nameOf, type ObjectRef } from "../objects/object";
 import { capped } from "../objects/text";
 import { keptLines, section } from "./outside";
 import { plain } from "./plain-text";
 import { shellCommand } from "./shell";
+import { effectLines, NAMES } from "./ways-on";
 import { indented, paragraphs } from "./words";
 
 const MAX_OBJECTS = 20;
@@ -30,8 +31,8 @@ const WORDS: Record<Harm, { heading: string; outcome?: string }> = {
 };
 
 interface WaysOn {
-  /** Objects of one namespace each. `isPlain` says that their deletion would go through with no further consent. */
-  deletions: readonly { objects: readonly ObjectRef[]; isPlain: boolean }[];
+  /** Objects of one namespace each. `effects` are set if their deletion would go through with no further consent. */
+  deletions: readonly { objects: readonly ObjectRef[]; effects?: Effects }[];
   /** What makes a command talk to the same cluster. */
   connectionFlags: readonly string[];
   /** The update again, with consent to these harms. */
@@ -44,15 +45,16 @@ export function renderRefusedUpdate(casualties: readonly Casualty[], waysOn: Way
   const { deletions, connectionFlags, goAhead, replaced } = waysOn;
   const commands = (isPlain: boolean): string[] =>
     deletions
-      .filter((deletion) => deletion.isPlain === isPlain)
-      .map(({ objects }) =>
+      .filter(({ effects }) => (effects !== undefined) === isPlain)
+      .flatMap(({ objects, effects }) => [
+        ...(effects ? effectLines(effects, NAMES.usual) : []),
         shellCommand([
           ...["npx", "k8s-teardown", isPlain ? "delete" : "plan"],
           ...objects.map((object) => `${kindKey(object).toLowerCase()}/${object.name}`),
           ...(objects[0]?.namespace === undefined ? [] : ["-n", objects[0].namespace]),
           ...connectionFlags,
         ]),
-      );
+      ]);
   const harms = harmsIn(casualties);
   return paragraphs([
     ["Refused this update, before Pulumi removes anything."],

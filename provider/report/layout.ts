@@ -7,7 +7,8 @@ const LOG_COLUMNS = 200;
 const LEAST_FILL = 0.6;
 
 const COMMAND_START = String.raw`(?:kubectl|k8s-teardown|npx|pulumi|try \{|(?:K8S_TEARDOWN|PULUMI)_\w+=\S*) `;
-const COMMAND = new RegExp(`^ +${COMMAND_START}`);
+/** The line of code that declares a guard is copied too. */
+const COMMAND = new RegExp(String.raw`^ +(${COMMAND_START}|[\w. ]*ClusterGuard\()`);
 const BEFORE_COMMAND = new RegExp(`(?<=:) (?=${COMMAND_START})`);
 
 /** The text with no line wider than `columns`, except a command, which stays whole on a line of its own to be copied. */

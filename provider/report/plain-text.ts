@@ -11,3 +11,8 @@ export function plain(text: string): string {
     .replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`)
     .replace(PULUMI_DIRECTIVE, "<{ %");
 }
+
+/** The same for a text whose line breaks are ours. */
+export function plainLines(text: string): string {
+  return text.split("\n").map(plain).join("\n");
+}

@@ -105,7 +105,7 @@ function edgeLines(edges: readonly PlannedEdge[]): string[] {
   const entries = groups.map(([{ before, after, evidence, certainty }, ...like]) => {
     const reason = `${evidence}${certainty === "guess" ? " (a guess)" : ""}`;
     const more = like.length > 0 ? `; and ${like.length} more like it` : "";
-    return `${plain(`${sideOf(before)} before ${sideOf(after)}`)}\n    ${plain(reason + more)}`;
+    return `${plain(`${sideOf(before)} before ${sideOf(after)}`)}\n  ${plain(reason + more)}`;
   });
   return capped(entries, MAX_EDGES);
 }

@@ -1,5 +1,5 @@
 // The lasting record of a delete: a message for the log, and an entry of the receipt's JSON.
-import { allLosses, type Outcome } from "../contract/events";
+import { joinedOutcome, type Outcome } from "../contract/events";
 import { elapsed } from "../contract/policy-text";
 import { refKey, type ObjectRef } from "../objects/object";
 import type { Commands } from "./advice";
@@ -51,16 +51,8 @@ export function receiptEntryFields({ running, startedAt, ...entry }: ReceiptEntr
   const left = running?.planned.filter((ref) => !gone.has(refKey(ref))) ?? [];
   const outcomes = [...entry.outcomes, ...(running ? [{ ...NOTHING, ...running, left }] : [])];
   const last = outcomes.at(-1) ?? NOTHING;
-  const sum = (of: (outcome: Outcome) => number): number => outcomes.reduce((total, each) => total + of(each), 0);
-  const whole = {
-    ...last,
-    gone: outcomes.flatMap((each) => each.gone),
-    written: sum(({ written }) => written),
-    seconds: sum(({ seconds }) => seconds),
-    kept: outcomes.flatMap(({ kept }) => kept),
-    losses: allLosses(outcomes.map(({ losses = {} }) => losses)),
-    findings: last.findings.map((finding) => ({ ...finding, advice: [] })),
-  };
+  const findings = last.findings.map((finding) => ({ ...finding, advice: [] }));
+  const whole = joinedOutcome(outcomes.slice(0, -1), { ...last, findings });
   const fields = outcomeFields(whole, NO_COMMANDS);
   return { name, type, urn, cluster, startedAt: startedAt.toISOString(), ...fields, result, warnings, error };
 }

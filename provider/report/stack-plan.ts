@@ -9,7 +9,7 @@ import { causeParagraphs } from "./finding";
 import { lossFields, planFields } from "./json";
 import { flowchart, label, planNodes } from "./mermaid";
 import { balancerLine, diskLine, section, lossLines } from "./outside";
-import { plain } from "./plain-text";
+import { plain, plainLines } from "./plain-text";
 import { renderPlan } from "./plan";
 import { counted, groupsOf, indented, paragraphs } from "./words";
 import { destroysData, effectLines, NAMES } from "./ways-on";
@@ -63,7 +63,7 @@ export function renderStackPlan(preview: StackReport, title: string, verbose = f
     [plain(`Plan for the destroy of ${title}: ${count}.`)],
     ...components.map((component) => [
       plain(`Step ${component.step}: ${labelOf(component)}`),
-      ...indentedText(renderComponentPlan(component, verbose)),
+      ...indented([renderComponentPlan(component, verbose)]),
     ]),
     byPulumi.objects.length === 0
       ? []
@@ -96,7 +96,7 @@ function pulumisLossLines(losses: Losses): string[] {
 function renderComponentPlan(component: ComponentPlan, verbose = false): string {
   const { title, server, result } = component;
   if (result.type === "idle") return plain(`Nothing would be deleted: ${result.reason}.`);
-  if (result.type === "error") return result.error.message.split("\n").map(plain).join("\n");
+  if (result.type === "error") return plainLines(result.error.message);
   return paragraphs([
     [renderPlan(result.plan, title, { server, verbose })],
     warningsOf(component).map((text) => plain(`warning: ${text}`)),
@@ -114,7 +114,7 @@ export function renderStackVerdict({ components, clusters, unchecked, protectedU
     section("These would fail, or could not be previewed:", unknown.map(plain)),
     section(
       "These could not be checked:",
-      unchecked.flatMap(({ label, error }) => `${label}: ${error.message}`.split("\n").map(plain)),
+      unchecked.map(({ label, error }) => plainLines(`${label}: ${error.message}`)),
     ),
     clusters.flatMap(clusterFaults),
     ...refusalParagraphs(components, commands),
@@ -128,7 +128,7 @@ export function refusalParagraphs(components: readonly ComponentPlan[], commands
   return components.filter(isRefused).map((component) => {
     const own = { ...commandsOf(component, commands), rerun: () => undefined };
     const causes = causeParagraphs(planOf(component)?.refusals ?? [], ({ advice }) => nextSteps(advice, own));
-    return [plain(`${labelOf(component)} would refuse:`), ...indentedText(paragraphs(causes))];
+    return section(plain(`${labelOf(component)} would refuse:`), [paragraphs(causes)]);
   });
 }
 
@@ -212,8 +212,4 @@ function warningsOf(component: ComponentPlan): string[] {
 
 function labelOf({ type, name }: ComponentPlan): string {
   return `${type} ${name}`;
-}
-
-function indentedText(text: string): string[] {
-  return text.split("\n").map((line) => line && `  ${line}`);
 }

@@ -25,8 +25,9 @@ export function groupsOf<T>(items: readonly T[], keyOf: (item: T) => string): [T
   return [...groupBy(items, keyOf).values()] as [T, ...T[]][];
 }
 
-export function indented(lines: readonly string[]): string[] {
-  return lines.map((line) => `  ${line}`);
+/** An entry may have several lines. Blank ones stay empty. */
+export function indented(entries: readonly string[]): string[] {
+  return entries.map((entry) => entry.replace(/^(?=.)/gm, "  "));
 }
 
 /** Joins the blocks that have lines, with a blank line between them. */

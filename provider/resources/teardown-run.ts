@@ -156,10 +156,10 @@ function managedAdvice({ findings }: Outcome, { name }: CallContext, run: Teardo
   return (
     run.managedAdvice ?? [
       "What a stack manages is not deleted by the program's policies. There are three usual causes:",
-      `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it.`,
-      "  Pulumi then deletes it first, from the next `pulumi up` on.",
-      "- It has the option deletedWith or retainOnDelete, so Pulumi has forgotten it without deleting it. A dependsOn",
-      "  does not help. If it should go, use the command below.",
+      `- It is in this stack and lacks a dependsOn on ${name}. Add that, or call the guard's coverStack() before it. ` +
+        "Pulumi then deletes it first, from the next `pulumi up` on.",
+      "- It has the option deletedWith or retainOnDelete, so Pulumi has forgotten it without deleting it. A dependsOn " +
+        "does not help. If it should go, use the command below.",
       "- It belongs to another stack. Destroy that one first.",
     ]
   );

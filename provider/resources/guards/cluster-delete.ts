@@ -221,8 +221,8 @@ function outageAdvice(call: CallContext): string[] {
   const { operation, overrides } = call;
   const replay = operation.replay && [...operation.replay, "--refresh"];
   return [
-    "Nothing was deleted. The stack still has the cluster, so this may be an outage. Try again later, or set",
-    `${PREFIX}KUBECONFIG to the path of a kubeconfig that reaches it.`,
+    "Nothing was deleted. The stack still has the cluster, so this may be an outage. Try again later, or set " +
+      `${PREFIX}KUBECONFIG to the path of a kubeconfig that reaches it.`,
     "If the cluster was deleted outside Pulumi, a refresh removes it from the stack, and the guard then lets go:",
     `  ${replay ? replayWith({ ...call, operation: { ...operation, replay } }, overrides.all) : "pulumi refresh"}`,
     ...skipAdvice(call, "If its provider cannot tell that it is gone"),

@@ -1,6 +1,7 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
 import { isDeepStrictEqual } from "node:util";
 import { isFailure } from "../../cluster/errors/cluster-error";
+import type { Effects } from "../../contract/events";
 import { merged, type Settings } from "../../contract/policy-table";
 import type { Casualty, Harm } from "../../contract/removal";
 import { DEFAULT_POLICY, type Target, type TeardownRequest } from "../../contract/request";
@@ -226,17 +227,18 @@ function isOverruled({ stack, removals }: Update, { env }: ReviewCall): boolean 
   });
 }
 
-/** The objects that could be deleted first, by namespace, and whether that would go through with no further consent. */
+/** The objects that could be deleted first, by namespace, with what that does if it needs no further consent. */
 function deletionsOf(
   world: World,
   refused: readonly Casualty[],
-): { objects: Casualty["object"][]; isPlain: boolean }[] {
+): { objects: Casualty["object"][]; effects?: Effects }[] {
   const inTheWay = refused
     .filter(({ harm }) => harm === "destroyed" || harm === "stranded")
     .map(({ object }) => object);
   return [...groupBy(inTheWay, ({ namespace = "" }) => namespace).values()].slice(0, MOST_COMMANDS).map((like) => {
     const objects = like.slice(0, MOST_ARGUMENTS);
-    return { objects, isPlain: planOn(world, { target: { objects }, policy: DEFAULT_POLICY }).refusals.length === 0 };
+    const plan = planOn(world, { target: { objects }, policy: DEFAULT_POLICY });
+    return { objects, effects: plan.refusals.length === 0 ? plan : undefined };
   });
 }
 

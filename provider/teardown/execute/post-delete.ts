@@ -1,7 +1,7 @@
 // Post-delete hooks run once all else is gone, and need their namespaces until then. So they get a teardown of their own.
 import { SYSTEM_CLOCK, type Clock } from "../../cluster/clock";
 import type { Cluster } from "../../cluster/cluster";
-import { allLosses, type Outcome, type TeardownEvent } from "../../contract/events";
+import { allLosses, joinedOutcome, type Outcome, type TeardownEvent } from "../../contract/events";
 import type { TeardownRequest } from "../../contract/request";
 import { refKey, type ObjectRef } from "../../objects/object";
 import { planOn, scanFor } from "../dry-run";
@@ -73,16 +73,7 @@ function progressAfter(
 }
 
 function joined(first: Outcome, last: Outcome): Outcome {
-  return {
-    ...last,
-    // It is too late for a refusal, which says that nothing was deleted.
-    result: last.result === "refused" && first.written > 0 ? "blocked" : last.result,
-    gone: [...first.gone, ...last.gone],
-    losses: allLosses([first.losses ?? {}, last.losses ?? {}]),
-    written: first.written + last.written,
-    hooks: [...(first.hooks ?? []), ...(last.hooks ?? [])],
-    kept: [...first.kept, ...last.kept],
-    stages: [...first.stages, ...last.stages],
-    seconds: first.seconds + last.seconds,
-  };
+  // It is too late for a refusal, which says that nothing was deleted.
+  const result = last.result === "refused" && first.written > 0 ? "blocked" : last.result;
+  return joinedOutcome([first], { ...last, result });
 }

@@ -4,7 +4,7 @@ import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct, groupBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, qualifiedName, toRef, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, qualifiedName, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { claimStem } from "../../relations/storage/claim-templates";
@@ -19,6 +19,8 @@ import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/net
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
 import { judgeBeforeDeletion } from "../diagnose/controllers";
+import { isStorageFinalizer } from "../diagnose/storage";
+import { suspectOf } from "../diagnose/suspects";
 import { notVerified } from "./required-lists";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -119,7 +121,9 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
       `No controller for ${what} is visible. Unless one runs outside the cluster, the delete will not finish.`;
     for (const driver of isDynamic(object) ? driversOf(world, object) : [])
       if (isDriverUnseen(world, driver)) warn(driver, unseen(`CSI driver ${driver}`));
-    for (const finalizer of isCustom(object) || isLoadBalancer(object) ? controllerFinalizers(object) : []) {
+    // Looking for the controller of a built-in kind has every pod read, which is worth it only once the object is stuck.
+    const isAskedAbout = isCustom(object) || isLoadBalancer(object) || isTerminating(object);
+    for (const finalizer of isAskedAbout ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
       else if (isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
@@ -137,6 +141,7 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
 function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {
   if (isHosted(world, object, finalizer) || world.listFailures.length > 0) return false;
   if (isCustom(object)) return controllerOf(world, object, finalizer).candidates.length === 0;
+  if (!isLoadBalancer(object)) return !isStorageFinalizer(finalizer) && !suspectOf(world, object, finalizer);
   // A load balancer's finalizer that the catalogue does not know may well be a cloud's own.
   return (
     finalizerRowOf(world, object, finalizer) !== undefined &&

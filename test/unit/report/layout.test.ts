@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { guardAdvice } from "../../../provider/cli/guard-line";
 import { displayable } from "../../../provider/host/engine-log";
 import { fitted, wrapped } from "../../../provider/report/layout";
 import { shellCommand } from "../../../provider/report/shell";
@@ -38,6 +39,13 @@ for (const [place, width, shown] of [
     }
   });
 }
+
+test("the code that declares a guard stays on one line", () => {
+  for (const runtime of ["nodejs", "python", "go", "dotnet", "java"]) {
+    const { code, lines } = guardAdvice({ routes: [] } as never, runtime);
+    assert.ok(fitted(lines.join("\n"), 30).includes(code), runtime);
+  }
+});
 
 test("in a log, a line breaks between clauses, so that a search for a name finds it whole", () => {
   const text = fitted(wayParagraphs([way], () => "", NAMES.all)[0].join("\n"));

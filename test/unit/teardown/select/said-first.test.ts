@@ -185,6 +185,12 @@ describe("a controller that has left no trace may run outside the cluster, and d
     assert.equal(warningsFor(web("service.kubernetes.io/load-balancer-cleanup")), "");
   });
 
+  test("for a built-in object, once it is terminating", () => {
+    const settings = finalized(kit.configMap({ name: "settings", ...SHOP }), "nobody.example.net/hold");
+    assert.match(warningsFor(deleted(settings)), /No controller for finalizer nobody.example.net\/hold is visible/);
+    assert.equal(warningsFor(settings), "");
+  });
+
   test("for a disk, unless its driver is registered", () => {
     const [data, volume] = disk("data", "disk.io");
     assert.match(warningsFor(data, volume), /No controller for CSI driver disk.io is visible/);
