@@ -53,7 +53,12 @@ function loadMutatedCopy(only: readonly string[]): Mutant[] {
   for (const folder of ["provider", "test"]) {
     fs.cpSync(folder, path.join(COPY, folder), { recursive: true, filter: (file) => !file.endsWith(".ts") });
   }
-  for (const file of globSync(["provider/**/*.ts", "test/{rig,support}/**/*.ts", ...TESTS]).sort()) {
+  for (const file of globSync([
+    "provider/**/*.ts",
+    "test/{rig,support}/**/*.ts",
+    "test/unit/**/*-support.ts",
+    ...TESTS,
+  ]).sort()) {
     const text = fs.readFileSync(file, "utf8").replace('"node:test"', JSON.stringify(path.join(__dirname, "collect")));
     const source = mutated.has(file) ? instrument(file, text, mutants) : text;
     fs.writeFileSync(copyOf(file), ts.transpile(source, COMPILER_OPTIONS));
