@@ -65,7 +65,7 @@ describe("an ordinary update of a stack with a guard", { concurrency: 2 }, () =>
     assertSays(
       await fails(project.pulumi(["preview"])),
       stranding,
-      /npx k8s-teardown delete .*service\/web.* -n charts/,
+      /- Deletes 2 load balancers: [^]*npx k8s-teardown delete .*service\/web.* -n charts/,
     );
     project.setProgram(source());
     project.write(helmChart("bases", without("Database")));

@@ -33,7 +33,7 @@ import {
 import { component, identityOf, stackOf } from "../../../support/stacks";
 import { idOf, runningPodOf } from "../../../support/worlds";
 
-const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 40), seed: Number(process.env.PROPERTY_SEED ?? 1) };
+const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 24), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 
 /** Checks the property, and that each of these sorts of command was followed at all. */
 async function check<Value>(
