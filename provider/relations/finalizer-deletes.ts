@@ -132,12 +132,17 @@ function isTrackingKey(key: string, { group, kind }: LiveObject): boolean {
   return rest.join("") === singular && domainOf(prefix) === domainOf(group);
 }
 
+/** The object's UID, and its name with its namespace. A label's value cannot hold a slash. */
+function exactNamesOf(object: LiveObject): string[] {
+  return [object.uid, ...["/", ".", "_"].map((separator) => qualifiedName(object).replace("/", separator))];
+}
+
 function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
   const marks = marksOf(data);
-  const { namespace, name, uid, group, kind } = object;
+  const { namespace, name, group, kind } = object;
   const isNear =
     data.namespace === undefined || [undefined, data.namespace, ...marks.map(([, value]) => value)].includes(namespace);
-  const names = [uid, qualifiedName(object), ...(isNear ? [name] : [])];
+  const names = [...exactNamesOf(object), ...(isNear ? [name] : [])];
   // A controller that runs Helm names the release after its object, and Helm spares what is marked to be kept.
   const runsHelm = group.startsWith("helm.") && /Release|Chart/.test(kind) && keepMarkerOf(data) === undefined;
   if (runsHelm && helmReleaseOf(data)?.name === name) return true;
@@ -150,7 +155,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
   const named = distinct(
-    [object.name, object.uid, qualifiedName(object)].flatMap((key) => dataByMark(world).get(key) ?? []),
+    [object.name, ...exactNamesOf(object)].flatMap((key) => dataByMark(world).get(key) ?? []),
   );
   if (named.length === 0) return [];
   const controllers = controllersOf(world, object);

@@ -9,7 +9,7 @@ import { controllerOf } from "./controllers/controller";
 import { domainOf } from "./controllers/domains";
 import { controllerFinalizers } from "./finalizers";
 import { livingOwners, withAncestors } from "./owners";
-import { objectsCalled, objectsNamedBy } from "./references";
+import { claimantsOf, objectsNamedBy } from "./references";
 import { isFinished, nodeOf, podsOf } from "./workloads";
 
 /** The custom resource that stands for the node's machine. A finalizer alone is no proof: some tools put one on every node. */
@@ -53,11 +53,7 @@ export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | u
     const { spec, status } = fieldsOf(object);
     const isMachine = MACHINE_KIND.test(object.kind);
     // A physical host has no id of its own. It names the machine that has claimed it.
-    const { kind, name = "", namespace = object.namespace } = spec?.consumerRef ?? {};
-    const consumers = isMachine
-      ? objectsCalled(world, name).filter((one) => one.kind === kind && one.namespace === namespace)
-      : [];
-    const id = [object, ...consumers].map(providerIdOf).find(Boolean);
+    const id = [object, ...(isMachine ? claimantsOf(world, object) : [])].map(providerIdOf).find(Boolean);
     // A virtual machine's `nodeName` is the node that it runs on.
     const named = isMachine && !/Virtual|VM/.test(object.kind) ? (status?.nodeName ?? spec?.nodeName) : undefined;
     // Another cluster's node may have the same name, so a machine with an id must match by that.
@@ -77,7 +73,6 @@ interface MachineFields {
   providerId?: string;
   nodeName?: string;
   nodeRef?: { name?: string };
-  consumerRef?: { kind?: string; name?: string; namespace?: string };
 }
 
 function fieldsOf({ body = {} }: LiveObject): { spec?: MachineFields; status?: MachineFields } {

@@ -92,6 +92,14 @@ export const objectsNamedBy: (world: World, object: LiveObject) => readonly Live
     : [],
 );
 
+/** The objects that the spec points back at. Their finalizers delete what they have made or claimed. */
+export function claimantsOf(world: World, object: LiveObject): LiveObject[] {
+  const spec = isCustom(object) ? (object.body as { spec?: object } | undefined)?.spec : undefined;
+  return Object.entries(spec ?? {})
+    .flatMap(([field, value]) => (BACK_REFERENCE.test(field) ? [...referencesIn(value, "")] : []))
+    .flatMap((reference) => (reference.kind === undefined ? [] : resolve(world, object, reference)));
+}
+
 const usersByUid = perWorld((world) => {
   const users = new Map<string, LiveObject[]>();
   for (const user of world.objects) {

@@ -1,4 +1,5 @@
 // A custom resource can install objects that it does not own. Its finalizer then uninstalls them.
+import { isKind } from "../../objects/bodies";
 import { distinct, indexBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
@@ -11,6 +12,9 @@ import { referencesOf } from "../references";
 import { helmReleaseOf } from "./helm";
 
 export const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
+
+/** Under any other field, a status may name a claim or a custom resource that its object only uses. */
+const INVENTORY_FIELD = /(resource|object)(Ref)?s$|inventory|^(entries|items|id|metadata)$/i;
 
 const isFinalized = (object: LiveObject): boolean => isCustom(object) && controllerFinalizers(object).length > 0;
 
@@ -33,17 +37,16 @@ function namesInMarks(marked: LiveObject): string[] {
 
 /** What can be installed, by each kind of link. Installers may install each other. */
 const installable = perWorld((world) => {
-  const parts = world.all(...SERVER_KINDS, KIND.crd);
-  const all = [...parts, ...world.objects.filter(isFinalized)];
+  const all = [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalized)];
   return {
     byMark: indexBy(all, namesInMarks),
     byInstance: indexBy(all, ({ labels }) => distinct([labels["app.kubernetes.io/instance"]])),
     byRelease: indexBy(all, (one) => distinct([helmReleaseOf(one)?.name])),
-    byName: indexBy(parts, ({ name }) => [name]),
+    byName: indexBy([...all, ...world.all(KIND.claim)], ({ name }) => [name]),
   };
 });
 
-/** The workloads, CRDs and other installers that the object's finalizer may uninstall. */
+/** The workloads, CRDs, claims and finalized custom resources that the object's finalizer may uninstall. */
 export const installedBy: (world: World, object: LiveObject) => readonly LiveObject[] = perObject((world, object) =>
   isFinalized(object)
     ? distinct([...markedBy(world, object), ...releasedBy(world, object), ...listedBy(world, object)])
@@ -82,14 +85,16 @@ function listedBy(world: World, object: LiveObject): LiveObject[] {
   const spec = referencesOf(object);
   const kinds = spec.flatMap(({ field, name }) => (field === "kind" ? name : []));
   const entries = [
-    ...referencesOf(object, "status").map(({ kind, namespace, name }) => distinct([kind, namespace, ...partsOf(name)])),
+    ...referencesOf(object, "status"),
     ...spec.flatMap(({ field, namespace = object.namespace, name }) =>
-      field === "metadata" ? [distinct([...kinds, namespace, name])] : [],
+      field === "metadata" ? kinds.map((kind) => ({ field, kind, namespace, name })) : [],
     ),
   ];
-  return entries.flatMap((parts) =>
-    parts
+  return entries.flatMap(({ field, kind, namespace, name }) => {
+    const parts = distinct([kind, namespace, ...partsOf(name)]);
+    return parts
       .flatMap((part) => installable(world).byName.get(part) ?? [])
-      .filter(({ kind, namespace }) => parts.includes(kind) && (namespace === undefined || parts.includes(namespace))),
-  );
+      .filter((one) => parts.includes(one.kind) && (one.namespace === undefined || parts.includes(one.namespace)))
+      .filter((one) => INVENTORY_FIELD.test(field) || isKind(one, ...SERVER_KINDS, KIND.crd));
+  });
 }

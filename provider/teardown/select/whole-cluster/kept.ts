@@ -1,13 +1,14 @@
 // An object that is kept keeps what would destroy it, and what lives in it.
 import { append, distinct, reach } from "../../../objects/collections";
-import { isCustom } from "../../../objects/kinds";
+import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { cascadeOf } from "../../../relations/cascade";
 import { domainOf } from "../../../relations/controllers/domains";
 import { claimsAtRiskWith } from "../../../relations/finalizer-deletes";
+import { installedBy } from "../../../relations/gitops/installers";
 import { livingOwners } from "../../../relations/owners";
-import { objectsNamedBy } from "../../../relations/references";
+import { claimantsOf, objectsNamedBy } from "../../../relations/references";
 import { isClaimOrSnapshot, workloadsUsing } from "../../../relations/storage/volumes";
 import { claimsStoredIn } from "../data-checks";
 import { roleOf } from "./roles";
@@ -47,10 +48,12 @@ export function keptForTheSakeOf(
 
 function destroyersOf(world: World, object: LiveObject): LiveObject[] {
   const users = isClaimOrSnapshot(object) ? workloadsUsing(world, object) : [];
-  return [...livingOwners(world, object), ...users, ...(links(world).destroyers.get(object) ?? [])];
+  const home = world.find(KIND.namespace, object.namespace);
+  const owners = [object, ...distinct([home])].flatMap((one) => livingOwners(world, one));
+  return [...owners, ...claimantsOf(world, object), ...users, ...(links(world).destroyers.get(object) ?? [])];
 }
 
-/** For the objects that a finalizer may make us delete: the claims that each takes along, and the objects that it names. */
+/** For the objects that a finalizer may make us delete: what each takes along, and the objects that it names. */
 const links = perWorld((world) => {
   const destroyers = new Map<LiveObject, LiveObject[]>();
   const residents = new Map<LiveObject, LiveObject[]>();
@@ -60,7 +63,7 @@ const links = perWorld((world) => {
   for (const object of customs.filter((one) => roleOf(world, one) !== undefined)) {
     const taken = [...cascadeOf(world, object, ["prune", "controller"]), ...claimsAtRiskWith(world, object)];
     const claims = [...taken.map((one) => one.object), ...claimsStoredIn(world, object)];
-    for (const claim of claims) append(destroyers, claim, object);
+    for (const one of [...claims, ...installedBy(world, object)]) append(destroyers, one, object);
     // Some operators use a label of their own, such as `example.io/cluster`, in place of a field.
     const labelled = Object.entries(object.labels)
       .filter(([key]) => domainOf(key) === domainOf(object.group))

@@ -168,6 +168,32 @@ describe("what is kept", () => {
     });
   }
 
+  const parent = held("Stack.stacks.io", "top");
+  const tenant = held("Tenant.stacks.io", "top", { namespace: undefined });
+  const listing = (field: string, { kind, metadata: { name } }) => ({ ...parent, status: { [field]: [{ kind, name, ...SHOP }] } });
+  const keepingBoth = { volumes: "keep", external: "delete", externalKinds: { "cloud.io": "keep" } } as const;
+  const destroyers = {
+    "a back reference": [parent, { ...account, spec: { claimRef: { kind: "Stack", name: "top", ...SHOP } } }],
+    "a label of its project": [parent, withMetadata(account, { labels: { "stacks.io/stack": "top" } })],
+    "a Helm release": [
+      { ...parent, spec: { chart: "db" } },
+      withMetadata(account, { annotations: { "meta.helm.sh/release-name": "top" } }),
+    ],
+    "its list of resources": [listing("resources", account), account],
+    "its list of claims": [listing("resources", claim), claim, volume],
+    "a claim's label": [parent, withMetadata(claim, { labels: { "stacks.io/owner": "shop.top" } }), volume],
+    "a claim's namespace": [tenant, manifest("v1", "Namespace", { name: "shop", ...ownedBy(tenant) }), claim, volume],
+  };
+  for (const [link, objects] of Object.entries(destroyers))
+    test(`keeps what would delete it with no owner reference, if the link is ${link}`, () => {
+      const { members, refusals, left } = planOfDrain(keepingBoth, objects);
+      assert.deepEqual([members, refusals, idOf(objects[0]) in left], [[], [], true]);
+    });
+
+  test("does not keep an object whose status only says that it uses it", () => {
+    assert.deepEqual(planOfDrain(keepingBoth, listing("accountRefs", account), account).members, ids(parent));
+  });
+
   test("is still asked about if nobody has decided about its kind", () => {
     assert.deepEqual(planOfDrain({ volumes: "keep" }, links.owns, volume, broker).refusals, [
       `external: ${idOf(broker)}`,
