@@ -154,9 +154,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
-  const named = distinct(
-    [object.name, ...exactNamesOf(object)].flatMap((key) => dataByMark(world).get(key) ?? []),
-  );
+  const named = distinct([object.name, ...exactNamesOf(object)].flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
   const controllers = controllersOf(world, object);
   const mayPrune =

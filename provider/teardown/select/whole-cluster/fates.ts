@@ -7,10 +7,10 @@ import { isTerminating, kindKey, nameOf, type LiveObject } from "../../../object
 import { isData } from "../../../relations/data";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { isAutoscaled, mayWaitForNodes } from "../../../relations/nodes";
-import { livingOwners } from "../../../relations/owners";
+import { livingOwners, withDescendants } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { backingsNamedAfter } from "../../../relations/storage/stores";
-import { backingOf, dataOf, isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
+import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Context } from "../context";
 import type { Left } from "../selected-object";
 import type { RefusalReason } from "../wording";
@@ -60,16 +60,16 @@ export class Fates {
 
   externalConsentFor(object: LiveObject): Consent {
     if (this.stack.deletesNext(object)) return "delete";
-    return externalConsentOf(this.parts.policy, this.namedDataOf(object) ?? object);
+    return externalConsentOf(this.parts.policy, this.namedByKey(object) ?? object);
   }
 
   /** Why `external` does not let this selected object go. */
   *lackingConsent(object: LiveObject): Iterable<RefusalReason> {
     const role = this.roles.get(object);
     const outside = role?.type === "external" || role?.type === "data" ? role.outside : undefined;
-    const asked = outside === undefined ? this.namedDataOf(object) : object;
+    const asked = outside === undefined ? this.namedByKey(object) : object;
     if (asked === undefined || this.externalConsentFor(object) === "delete") return;
-    yield say.external(asked, role?.finalizer, outside ?? { removes: "its data" }, this.parts.policy);
+    yield say.external(asked, role?.finalizer, outside ?? { removes: "it and all that it holds" }, this.parts.policy);
   }
 
   whyPartOfCluster(object: LiveObject): string | undefined {
@@ -91,11 +91,11 @@ export class Fates {
     for (const object of world.objects) {
       const role = this.roles.get(object);
       const isAskedFor = role?.type === "external" || (role?.type === "data" && !this.isRemovedByDriver(object));
-      if (chosen.has(object) || !(isAskedFor || this.namedDataOf(object))) continue;
+      if (chosen.has(object) || !(isAskedFor || this.namedByKey(object))) continue;
       if (this.externalConsentFor(object) !== "keep") continue;
-      const key = externalKeyOf(policy, this.namedDataOf(object) ?? object);
-      const sign = role === undefined ? "holds data" : `has finalizer ${role.finalizer}`;
-      chosen.set(object, `it ${sign}, but external is "keep"${key ? ` for ${key}` : ""}`);
+      const key = externalKeyOf(policy, this.namedByKey(object) ?? object);
+      const despite = role === undefined ? "" : `it has finalizer ${role.finalizer}, but `;
+      chosen.set(object, `${despite}external is "keep"${key ? ` for ${key}` : ""}`);
     }
     // Whatever these objects own or mount stays with them.
     for (const [object, why] of chosen) builder.leave(object, why, true);
@@ -159,16 +159,20 @@ export class Fates {
   }
 
   /**
-   * The data, or the volume that it takes along, if `externalKinds` has a key for that. Such a key is more exact than
-   * `volumes`, so it can hold its kind back.
+   * The object, or the volume that it takes along, if a key of `externalKinds` holds that back whatever `volumes` and
+   * `dependents` say. A group's key reaches only data and databases, since a group also has balancers and node pools.
    */
-  private namedDataOf(object: LiveObject): LiveObject | undefined {
+  private namedByKey(object: LiveObject): LiveObject | undefined {
     const { world, policy } = this.parts;
     const both = distinct([object, isClaimOrSnapshot(object) ? backingOf(world, object) : undefined]);
     const named = both.find((one) => externalKeyOf(policy, one) !== undefined);
-    return named && isData(world, object) && !dataOf(world, object) && !this.isRemovedByDriver(object)
-      ? named
-      : undefined;
+    if (named === undefined || dataOf(world, object) || this.isRemovedByDriver(object)) return undefined;
+    if (isData(world, object)) return named;
+    if (!isCustom(object) || this.roles.has(object)) return undefined;
+    const hasData = (one: LiveObject): boolean => [one, ...claimsOf(world, one)].some((part) => isData(world, part));
+    const isMeant =
+      externalKeyOf(policy, object) === kindKey(object) || [...withDescendants(world, [object])].some(hasData);
+    return isMeant ? object : undefined;
   }
 
   private whyGoesWithNodes(object: LiveObject): string | undefined {

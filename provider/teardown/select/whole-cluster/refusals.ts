@@ -32,7 +32,7 @@ export function external(
     },
   ];
   const decision: Decision = { policy: "external", key, choices: ["keep", "delete"], ...outside };
-  const text = finalizer === undefined ? "holds data" : `has finalizer ${finalizer}`;
+  const text = finalizer === undefined ? "would be deleted" : `has finalizer ${finalizer}`;
   return { code: "external", object, text, cause, advice, decision };
 }
 

@@ -42,6 +42,27 @@ describe("data", () => {
     });
   }
 
+  test("stays with a database that has no finalizer, if a key names that", () => {
+    const store = custom("Store.db.io", "main");
+    const objects = [store, withMetadata(claim, ownedBy(store)), volume];
+    for (const key of ["db.io", "Store.db.io"]) {
+      const planWith = (consent) => planOfDrain({ ...EVERYTHING, externalKinds: { [key]: consent } }, objects);
+      assert.deepEqual(
+        [planWith("keep").members, Object.keys(planWith("keep").left)],
+        [[], ids(claim, store).reverse()],
+      );
+      assert.deepEqual(planWith("wait").refusals, [`external: ${idOf(store)}`]);
+      assert.deepEqual(planWith("delete").stages, [ids(store)]);
+    }
+  });
+
+  test("is all that a group's key holds back, but a kind's key also keeps the owner of a load balancer", () => {
+    const proxy = custom("Proxy.db.io", "main");
+    const membersWith = (key: string) =>
+      planOfDrain({ externalKinds: { [key]: "keep" } }, proxy, withMetadata(balancer, ownedBy(proxy))).members;
+    assert.deepEqual([membersWith("db.io"), membersWith("Proxy.db.io")], [ids(proxy, balancer), []]);
+  });
+
   const longhorn = (kind: string, name = "theirs") => finalized(custom(`${kind}.longhorn.io`, name), "longhorn.io");
   const sharedBackups = {
     "a backup that Longhorn mirrors from its store": [longhorn("Backup")],
@@ -170,7 +191,10 @@ describe("what is kept", () => {
 
   const parent = held("Stack.stacks.io", "top");
   const tenant = held("Tenant.stacks.io", "top", { namespace: undefined });
-  const listing = (field: string, { kind, metadata: { name } }) => ({ ...parent, status: { [field]: [{ kind, name, ...SHOP }] } });
+  const listing = (field: string, { kind, metadata: { name } }) => ({
+    ...parent,
+    status: { [field]: [{ kind, name, ...SHOP }] },
+  });
   const keepingBoth = { volumes: "keep", external: "delete", externalKinds: { "cloud.io": "keep" } } as const;
   const destroyers = {
     "a back reference": [parent, { ...account, spec: { claimRef: { kind: "Stack", name: "top", ...SHOP } } }],
