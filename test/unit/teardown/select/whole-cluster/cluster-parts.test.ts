@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { accountWithRights, crd, daemonSet, deployment, rule, service } from "../../../../rig";
-import { disk, SHOP } from "../../../../support/selecting";
+import { custom, disk, SHOP } from "../../../../support/selecting";
 import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
 import { finalized, idOf, ownedBy } from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
@@ -97,6 +97,21 @@ describe("a part of the cluster stays, whatever the consent", () => {
     test(`but not if the link is only ${link}`, () => {
       assert.deepEqual(planOfDrain(EVERYTHING, objects).members, ids(objects[0]));
     });
+
+  test("but an installer that may have installed into another cluster is never left in silence", () => {
+    const [knative, karmada, klusterlet] = [
+      ["KnativeServing.operator.knative.dev", "knativeservings.operator.knative.dev"],
+      ["Karmada.operator.karmada.io", "operator.karmada.io/finalizer"],
+      [
+        "Klusterlet.operator.open-cluster-management.io",
+        "operator.open-cluster-management.io/klusterlet-cleanup",
+        "operator.open-cluster-management.io/klusterlet-hosted-cleanup",
+      ],
+    ].map(([kind, ...finalizers]) => custom(kind, "remote", { finalizers }));
+    for (const installer of [knative, karmada, klusterlet])
+      assert.deepEqual(planOfDrain({}, installer).refusals, [`external: ${idOf(installer)}`]);
+    assert.equal(planOfDrain({}, knative, agent(ownedBy(knative))).result, "done");
+  });
 
   test("and so does the host that a control-plane node's machine has claimed", () => {
     const machine = held("Machine.metal.io", "m", {}, { spec: { providerID: "metal://1" } });
