@@ -29,7 +29,9 @@ export function isControlPlane({ labels }: LiveObject): boolean {
 const aboveControlPlane = perWorld((world) => withAncestors(world, world.all(KIND.node).filter(isControlPlane)));
 
 /** Many kinds are named after a node or name one. Only these are taken for its machine on such a weak sign. */
-const MACHINE_KIND = /(Machine|Host|VM)$|^(Compute)?(Instance|Server|Device)$/;
+const MACHINE_KIND = /(Machine|Host|VM)$/;
+/** Databases have these kinds too, and may be named after the project or the resource group in a node's id. */
+const POSSIBLE_MACHINE_KIND = /^(Compute)?(Instance|Server|Device)$/;
 
 /** Each node under its machine's id, its owners, its name, and each name that its id or one of its marks holds. */
 const nodesByLink = perWorld((world) =>
@@ -41,7 +43,8 @@ const nodesByLink = perWorld((world) =>
         /machine$/i.test(key) ? `machine ${domainOf(key)} ${name}` : undefined,
       ]),
     );
-    const inId = (id?.split("/").slice(2) ?? []).map((part) => `in-id ${part}`);
+    const parts = id?.split("/").slice(2) ?? [];
+    const inId = [...parts.map((part) => `in-id ${part}`), ...parts.slice(-1).map((part) => `ends-id ${part}`)];
     return distinct([node.name, id, ...node.owners.map(({ uid }) => uid), ...marks, ...inId]);
   }),
 );
@@ -51,7 +54,7 @@ export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | u
   (world, object) => {
     if (!isCustom(object)) return undefined;
     const { spec, status } = fieldsOf(object);
-    const isMachine = MACHINE_KIND.test(object.kind);
+    const isMachine = [MACHINE_KIND, POSSIBLE_MACHINE_KIND].some((pattern) => pattern.test(object.kind));
     // A physical host has no id of its own. It names the machine that has claimed it.
     const id = [object, ...(isMachine ? claimantsOf(world, object) : [])].map(providerIdOf).find(Boolean);
     // A virtual machine's `nodeName` is the node that it runs on.
@@ -60,8 +63,8 @@ export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | u
     const stated = id ?? status?.nodeRef?.name ?? named;
     const names = stated === undefined ? [qualifiedName(object), object.name] : [qualifiedName(object)];
     const marked = names.map((name) => `${isMachine ? "mark" : "machine"} ${domainOf(object.group)} ${name}`);
-    const namesakes =
-      isMachine && stated === undefined ? [object.name, `in-id ${object.name}`, `in-id ${object.uid}`] : [];
+    const inId = `${MACHINE_KIND.test(object.kind) ? "in-id" : "ends-id"} ${object.name}`;
+    const namesakes = isMachine && stated === undefined ? [object.name, inId, `in-id ${object.uid}`] : [];
     return distinct([object.uid, stated, ...marked, ...namesakes]).flatMap(
       (key) => nodesByLink(world).get(key) ?? [],
     )[0];

@@ -40,6 +40,7 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "the name of a control-plane node in its status": [{ ...host, status: { nodeName: "n" } }, master()],
     "the id of a control-plane node in its status": [{ ...host, status: { providerId: "metal://1" } }, master()],
     "a part of a control-plane node's id": [host, master({}, "metal://shop/h/machine")],
+    "the end of a control-plane node's id": [held("Instance.vm.io", "i"), master({}, "gce://prod/zone/i")],
     "a control-plane node's label": [host, master({ "metal.io/host-name": "h" })],
     "the add-on manager's label": [
       withMetadata(bundle, { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } }),
@@ -87,6 +88,7 @@ describe("a part of the cluster stays, whatever the consent", () => {
     ],
     "a backup's list": [held("Backup.packs.io", "b", {}, { status: { items: ["DaemonSet/shop/agent"] } }), agent()],
     "a node's name, for a database": [held("DBInstance.db.io", "n"), master()],
+    "the project in a node's id, for a database": [held("Instance.db.io", "prod"), master({}, "gce://prod/zone/n")],
     "a node's name, for a machine with another id": [
       held("Host.metal.io", "n", {}, { spec: { providerID: "metal://2" } }),
       master(),
