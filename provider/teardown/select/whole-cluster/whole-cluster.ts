@@ -5,7 +5,6 @@ import { isKind } from "../../../objects/bodies";
 import { groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { ListFailure, LiveObject } from "../../../objects/object";
-import type { World } from "../../../objects/world";
 import { servesBlock } from "../../../relations/admission/block";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, healersOf } from "../../../relations/gitops/gitops";
