@@ -184,15 +184,13 @@ async function describe(reader: Reader, state: GuardState, call: CallContext): P
 async function reportRefusals(reader: Reader, state: GuardState, call: CallContext): Promise<void> {
   const { log, overrides, view } = call;
   const policy = policyOf(state, overrides, true);
-  if (view?.isWholeProgram === false) {
-    const stack = await readOwnStack(call, view.stack);
-    const cluster = storedClusterOf(stack, state);
-    for (const text of cluster ? clusterWiringWarnings(stack, cluster, state, view) : []) log.warn(text);
-  }
+  const exported = view?.isWholeProgram === false ? await readOwnStack(call, view.stack) : undefined;
+  const cluster = exported && storedClusterOf(exported, state);
+  if (view && cluster) for (const text of clusterWiringWarnings(exported, cluster, state, view)) log.warn(text);
   const rough = await planTeardown(reader, { target: { wholeCluster: {} }, policy });
   if (!view || rough.refusals.length + absentControllersIn(rough).length === 0) return;
   // The stack's own objects need no consent. A large state is slow to export, so it is read only when that matters.
-  const stack = await readOwnStack(call, view.stack);
+  const stack = exported ?? (await readOwnStack(call, view.stack));
   const target = { wholeCluster: { stack: stack.objectsByFate(state) } };
   const plan = await planTeardown(reader, { target, policy: { ...policy, uidsInState: stack.uids } });
   const decisions = decisionParagraphs(plan.refusals, "arguments").flat();

@@ -68,9 +68,7 @@ export async function previewObjects(
   if (manifests.length === 0 || hasUnknown([args, connection])) return [];
 
   const ask = async (cluster: Cluster): Promise<string[]> => {
-    const keepsHome = olds.args?.namespace === undefined && olds.connection?.namespace === connection.namespace;
-    const defaultNamespace =
-      args.namespace ?? (keepsHome ? olds.set?.defaultNamespace : undefined) ?? cluster.reader.namespace;
+    const defaultNamespace = newDefaultNamespace(news, olds) ?? cluster.reader.namespace;
     const record = olds.set ?? {
       name,
       stack,
@@ -100,6 +98,15 @@ export async function previewObjects(
   return askBriefly(news, olds, call, ask);
 }
 
+/** Where the update puts objects that name no namespace. It is undefined if only the kubeconfig says. */
+function newDefaultNamespace(
+  { args, connection }: ObjectsInputs,
+  olds: Partial<Pick<ObjectsInputs, "args" | "connection" | "set">>,
+): string | undefined {
+  const isUnchanged = olds.args?.namespace === undefined && olds.connection?.namespace === connection.namespace;
+  return args.namespace ?? (isUnchanged ? olds.set?.defaultNamespace : connection.namespace);
+}
+
 export function pruneActionOf({ args, isProtected }: ObjectsInputs, call: CallContext): PruneOptions["action"] {
   if (call.overrides.skip || args.deletionPolicy === "orphan") return "orphan";
   return isProtected ? "refuse" : "delete";
@@ -110,8 +117,7 @@ async function previewPrune(news: ObjectsInputs, olds: Partial<ObjectsInputs>, c
   const { args, connection } = news;
   const { set } = olds;
   if (!set || !olds.connection || hasUnknown([args, connection, set, news.isProtected])) return [];
-  const keepsHome = olds.args?.namespace === undefined && olds.connection.namespace === connection.namespace;
-  const home = args.namespace ?? (keepsHome ? set.defaultNamespace : connection.namespace);
+  const home = newDefaultNamespace(news, olds);
   const declared = declarationIn(news).manifests.map((manifest) => declaredRef(manifest, home));
   const before = declarationIn(olds).manifests.map((manifest) => declaredRef(manifest, set.defaultNamespace));
   const droppedOf = (keyOf: (ref: ObjectRef) => string): ObjectRef[] => {
@@ -149,7 +155,7 @@ export async function previewDrift(olds: ObjectsState, news: ObjectsInputs, call
   // The record's plan is unknown only in the preview of a change.
   if (!hasUnknown(news.set) || hasUnknown([news.manifests, news.secretFields, news.args, news.connection])) return [];
   if (connectionChanged(olds.connection, news.connection)) return [];
-  const home = news.args.namespace ?? olds.set.defaultNamespace;
+  const home = newDefaultNamespace(news, olds);
   const declared = new Set(declarationIn(news).manifests.map((manifest) => refKey(declaredRef(manifest, home))));
   const staying = olds.resources
     .map(refOf)
