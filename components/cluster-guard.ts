@@ -85,12 +85,13 @@ export class ClusterGuard extends Guard {
       cluster: late,
     });
     this.registerOutputs();
-    this.holdStack().coverStack();
-    warnOfLaterResources(this);
     void late.then(({ parts }) => {
       const [reason, ...others] = likelyClusters(parts).map(({ staysBecause }) => staysBecause);
       if (reason && others.every(Boolean)) void pulumi.log.warn(`This guard will delete nothing: ${reason}.`, this);
     });
+    // These come last, so that they do not take the guard's own pending work for the rest of the program.
+    this.holdStack().coverStack();
+    warnOfLaterResources(this);
   }
 }
 
