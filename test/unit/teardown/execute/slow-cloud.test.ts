@@ -144,7 +144,7 @@ describe("one stuck object", () => {
   /** When the pool and the database are deleted, in a run that the stuck object makes fail. */
   const besideStuck = async (...more: Objects) => {
     const { cluster, drain, db, pool } = slowCloud({ balancers: 0, more });
-    assert.equal((await drain({ volumes: "delete", external: "delete", timeoutSeconds: 200 })).result, "timeout");
+    assert.equal((await drain({ volumes: "delete", external: "delete", timeoutSeconds: 90 })).result, "timeout");
     const [poolAt, dbAt] = [pool, db].map((one) => cluster.timeOf(`delete ${idOf(one)}`));
     return { poolAt, dbAt };
   };
@@ -193,7 +193,7 @@ describe("a disk that is never deleted", () => {
   };
   const poolAt = async (scene: Scene, ...changes: Objects) => {
     const { cluster, drain, pool } = slowCloud({ balancers: 0, ...scene, more: [claim, volume, ...changes] });
-    assert.equal((await drain()).result, "timeout");
+    assert.equal((await drain({ volumes: "delete", timeoutSeconds: 60 })).result, "timeout");
     return cluster.timeOf(`delete ${idOf(pool)}`);
   };
 
