@@ -102,14 +102,14 @@ export function isAutoscaled(world: World, object: LiveObject): boolean {
 }
 
 /** The workloads that may be the one to remove any of the object's finalizers. */
-export function finalizersOf(world: World, object: LiveObject): LiveObject[] {
+export function finalizingWorkloadsOf(world: World, object: LiveObject): LiveObject[] {
   return distinct(
     controllerFinalizers(object).flatMap((finalizer) => controllerOf(world, object, finalizer).workloads),
   );
 }
 
 export const autoscalersOf: (world: World) => readonly LiveObject[] = perWorld((world) =>
-  distinct(world.all(...makerKinds(world)).flatMap((one) => finalizersOf(world, one))),
+  distinct(world.all(...makerKinds(world)).flatMap((one) => finalizingWorkloadsOf(world, one))),
 );
 
 /** The kinds that a pool names as the class of its nodes. */
@@ -126,7 +126,9 @@ export function isNodeClass(world: World, object: LiveObject): boolean {
 /** Whether an autoscaler finalizes this cluster-wide object, which may therefore wait for its nodes. */
 export function mayWaitForNodes(world: World, object: LiveObject): boolean {
   if (!isCustom(object) || object.namespace !== undefined || isAutoscaled(world, object)) return false;
-  return isNodeClass(world, object) || finalizersOf(world, object).some((one) => autoscalersOf(world).includes(one));
+  return (
+    isNodeClass(world, object) || finalizingWorkloadsOf(world, object).some((one) => autoscalersOf(world).includes(one))
+  );
 }
 
 /** The names of the nodes on which the workload has a pod that is not finished or stopping. */

@@ -9,7 +9,7 @@ import { blockedEvictionsOn } from "../../../relations/admission/eviction";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsControllersOf, gitOpsParentOf, GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { needsLostWith } from "../../../relations/needs";
-import { autoscalersOf, finalizersOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
+import { autoscalersOf, finalizingWorkloadsOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
 import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { possiblePlugins } from "../../../relations/storage/csi-plugins";
 import { dataOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
@@ -92,7 +92,7 @@ export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shu
       yield { object, reason: "goes with the stack, and could not be read once its conversion webhook has stopped" };
     } else if (finalizer === undefined || roleOf(world, object) !== undefined) {
       continue;
-    } else if (shutdown.stopsAll(finalizersOf(world, object))) {
+    } else if (shutdown.stopsAll(finalizingWorkloadsOf(world, object))) {
       yield { object, reason: `goes with the stack, and has finalizer ${finalizer}, whose controller stops` };
     } else if (!stack.owns(object) && !isDeletionPending(world, object)) {
       // Pulumi does not know of the object, and may delete its controller first.

@@ -10,7 +10,7 @@ import { finalizerRowOf, isUndeletable } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { installedBy, SERVER_KINDS } from "../../../relations/gitops/installers";
-import { finalizersOf, isControlPlane, nodeOfMachine } from "../../../relations/nodes";
+import { finalizingWorkloadsOf, isControlPlane, nodeOfMachine } from "../../../relations/nodes";
 import { withAncestors, withDescendants } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { objectsNamedBy } from "../../../relations/references";
@@ -54,7 +54,7 @@ const usersByController = perWorld((world) => {
     const backends = isKind(object, ...WEBHOOK_KINDS, KIND.apiService)
       ? servicesCalledFor(world, object).flatMap((service) => backendsOf(world, service))
       : [];
-    for (const workload of [...finalizersOf(world, object), ...backends]) append(users, workload, object);
+    for (const workload of [...finalizingWorkloadsOf(world, object), ...backends]) append(users, workload, object);
   }
   return users;
 });

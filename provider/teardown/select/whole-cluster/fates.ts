@@ -159,7 +159,7 @@ export class Fates {
   }
 
   /**
-   * The object, or the volume that it takes along, if a key of `externalKinds` holds that back whatever `volumes` and
+   * The object, or the volume that it takes along, if a key of `externalKinds` spares that whatever `volumes` and
    * `dependents` say. A group's key reaches only data and databases, since a group also has balancers and node pools.
    */
   private namedByKey(object: LiveObject): LiveObject | undefined {
