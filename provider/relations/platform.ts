@@ -51,6 +51,11 @@ export function isPlatformsOwn(object: LiveObject): boolean {
   return ADDON_MANAGER in object.labels || knownPlatforms().some(claims);
 }
 
+/** Whether a platform puts this very label or annotation on all its own objects. */
+export function isPlatformsMark(key: string, value: string): boolean {
+  return knownPlatforms().some(({ ownMarks }) => ownMarks?.includes(`${key}=${value}`));
+}
+
 /** Whether the Service itself asks the platform for backends, which then outlast every Ingress. */
 export function hasStandaloneBackends(service: LiveObject): boolean {
   return knownPlatforms().some((platform) => platform.hasStandaloneBackends?.(service));

@@ -4,10 +4,12 @@ import { distinct, indexBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import { perObject, perWorld, type World } from "../../objects/world";
+import { crdOf } from "../containment";
 import { domainOf } from "../controllers/domains";
 import { hasWords } from "../controllers/field-managers";
 import { isData } from "../data";
 import { controllerFinalizers } from "../finalizers";
+import { isPlatformsMark } from "../platform";
 import { referencesOf } from "../references";
 import { helmReleaseOf } from "./helm";
 
@@ -24,7 +26,7 @@ const partsOf = (text: string): string[] => text.split(/[:/_,]/);
 /** What the object's labels and annotations may call its installer. Each name comes after its key's project. */
 function namesInMarks(marked: LiveObject): string[] {
   return Object.entries({ ...marked.labels, ...marked.annotations }).flatMap(([key, value]) => {
-    if (/\s|^[{[]/.test(value)) return [];
+    if (/\s|^[{[]/.test(value) || isPlatformsMark(key, value)) return [];
     // A tracking id also holds the name of the marked object itself.
     const parts = partsOf(value).filter((one, index) => index === 0 || ![marked.name, marked.namespace].includes(one));
     // A label's value cannot hold a slash, so a dot may end the namespace. With no value, the key has the name.
@@ -54,13 +56,18 @@ export const installedBy: (world: World, object: LiveObject) => readonly LiveObj
 );
 
 /** A mark counts only if it is from the object's own project. */
-function markedBy(world: World, { group, name, uid }: LiveObject): LiveObject[] {
+function markedBy(world: World, object: LiveObject): LiveObject[] {
+  const { group, name, uid } = object;
   const { byMark, byInstance } = installable(world);
   const project = domainOf(group);
   const isManagedByProject = ({ labels }: LiveObject): boolean =>
     hasWords(labels["app.kubernetes.io/managed-by"] ?? "", project.split(".")[0] ?? "");
+  const marked = [name, uid].flatMap((one) => byMark.get(`${project} ${one}`) ?? []);
+  // The object's own CRD was there first. A mark that it shares with other CRDs says something else, such as "beta".
+  const own = crdOf(world, object);
+  const isOnOwnCrd = marked.some((one) => one === own);
   return [
-    ...[name, uid].flatMap((one) => byMark.get(`${project} ${one}`) ?? []),
+    ...marked.filter((one) => !(isOnOwnCrd && isKind(one, KIND.crd))),
     ...(byInstance.get(name) ?? []).filter(isManagedByProject),
   ];
 }

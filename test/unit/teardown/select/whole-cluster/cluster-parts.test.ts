@@ -32,6 +32,11 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "a release with its namespace in front": [chart, agent(releasedAs("shop-addon"))],
     "a label with its namespace in front": [bundle, agent({ labels: { "packs.io/owner": "shop.addon" } })],
     "an annotation with its kind in front": [bundle, agent({ annotations: { "packs.io/of": "Bundle/shop/addon" } })],
+    "a label on a node agent, which its own CRD has too": [
+      bundle,
+      agent({ labels: { "packs.io/sync": "addon" } }),
+      crd({ group: "packs.io", kind: "Bundle", labels: { "packs.io/sync": "addon" } }),
+    ],
     "a label's key": [bundle, agent({ labels: { "bundle.packs.io/addon": "" } })],
     "the recommended labels": [bundle, agent(instanceOf("packs-operator"))],
     "an id in its status": [{ ...bundle, status: { entries: [{ id: "shop_agent_apps_DaemonSet" }] } }, agent()],
@@ -85,6 +90,14 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "a reference in its spec": [
       { ...bundle, spec: { targetRef: { kind: "DaemonSet", name: "agent", ...SHOP } } },
       agent(),
+    ],
+    "the platform's own label": [
+      held("VirtualNetwork.network.azure.com", "aks"),
+      agent({ labels: { "kubernetes.azure.com/managedby": "aks" } }),
+    ],
+    "a label that its own CRD has too": [
+      held("Database.db.io", "beta"),
+      ...["Database", "Queue"].map((kind) => crd({ group: "db.io", kind, labels: { "db.io/stability": "beta" } })),
     ],
     "a backup's list": [held("Backup.packs.io", "b", {}, { status: { items: ["DaemonSet/shop/agent"] } }), agent()],
     "a node's name, for a database": [held("DBInstance.db.io", "n"), master()],
