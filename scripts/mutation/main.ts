@@ -17,7 +17,7 @@ const MUTATED = [
 ];
 const TESTS = ["test/unit/{teardown,relations,contract}/**/*.test.ts"];
 /** Tests that run the whole loop or measure growth would take most of the time, and are left out. */
-const SLOW_TEST = /support\/(memory-cluster|counted-world)"/;
+const SLOW_TEST = /\btearDown\b|support\/counted-world/;
 const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
 /** A mutant that is reached this often in one test has made an endless loop. */
