@@ -15,9 +15,11 @@ const MUTATED = [
   "provider/relations/**/{cascade,data,finalizer-deletes,gitops,keep-markers,needs,reclaim,stores}.ts",
   "provider/contract/policy-checks.ts",
 ];
-const TESTS = ["test/unit/{teardown,relations,contract}/**/*.test.ts"];
-/** Tests that run the whole loop or measure growth would take most of the time, and are left out. */
-const SLOW_TEST = /\btearDown\b|support\/counted-world/;
+const TESTS = [
+  "test/unit/{teardown,relations,contract}/**/*.test.ts",
+  // These run long loops or large clusters. They would take most of the time, and can only add to the figure.
+  "!**/{gates,growth,loop,printed-commands,slow-cloud,waiting}.test.ts",
+];
 const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
 /** A mutant that is reached this often in one test has made an endless loop. */
@@ -63,9 +65,7 @@ function loadMutatedCopy(only: readonly string[]): Mutant[] {
     const source = mutated.has(file) ? instrument(file, text, mutants) : text;
     fs.writeFileSync(copyOf(file), ts.transpile(source, COMPILER_OPTIONS));
   }
-  for (const file of globSync(TESTS).sort()) {
-    if (!SLOW_TEST.test(fs.readFileSync(file, "utf8"))) createRequire(__filename)(copyOf(file));
-  }
+  for (const file of globSync(TESTS).sort()) createRequire(__filename)(copyOf(file));
   return mutants;
 }
 
