@@ -29,10 +29,13 @@ import { contentsToDrain } from "./own";
 import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
-/** The policy that decides about the object. */
-export function consentFor({ world, policy, exceptions }: Context, object: LiveObject): Consent {
-  const usual = isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? policy.volumes : policy.dependents;
-  return exceptions.consentFor(object, usual);
+function policyFor({ world }: Context, object: LiveObject): "volumes" | "dependents" {
+  return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? "volumes" : "dependents";
+}
+
+/** The value of the policy that decides about the object. */
+export function consentFor(context: Context, object: LiveObject): Consent {
+  return context.exceptions.consentFor(object, context.policy[policyFor(context, object)]);
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
@@ -68,9 +71,9 @@ export function addDependent(context: Context, dependent: Dependent): void {
   if (foreignOwner !== undefined && !isBack && leaveToCrd(context, dependent, top, foreignOwner)) return;
   const missingProof =
     isBack || (foreignOwner !== undefined && earlier.isNewcomer(top)) ? "recreated" : climb.missingProof;
-  if (top !== object)
-    builder.add(top, { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}`, missingProof });
-  builder.add(object, top === object ? { ...entry, missingProof } : entry);
+  const asOwner = { role: "owner", reason: `owns ${nameOf(object)}, which ${reason}` } as const;
+  builder.add(top, { ...(top === object ? entry : asOwner), missingProof });
+  builder.add(object, entry);
 }
 
 /** A volume normally follows its claim. One that stays with its claim must not be left with a finalizer that nothing removes. */
@@ -185,9 +188,8 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   const { world, builder, guarded, deletionScope } = context;
   const abandoned = ownerChain(world, object).find(({ uid }) => builder.left.get(uid)?.abandoned);
   if (abandoned !== undefined) return `${nameOf(abandoned)} is kept`;
-  if (consentFor(context, object) === "keep")
-    return `${isClaimOrSnapshot(object) ? "volumes" : "dependents"} is "keep"`;
-  if (consentFor(context, top) === "keep") return 'dependents is "keep"';
+  const kept = [object, top].find((one) => consentFor(context, one) === "keep");
+  if (kept !== undefined) return `${policyFor(context, kept)} is "keep"`;
   const staying = lastingUsersOf(world, object).find((user) => {
     if (builder.has(user) || isDeletionPending(world, user)) return false;
     const userTop = topOf(context, user).top;

@@ -24,6 +24,8 @@ describe("a claim", () => {
     const scratch = disk("job-scratch", "disk.io", ownedBy(user));
     const { writes, left } = planOf(DRIVER, { dependents: "delete", volumes: "keep" }, user, scratch);
     assert.deepEqual([writes, left], [["delete Pod shop/job"], {}]);
+    const kept = planOf(DRIVER, { dependents: "keep", volumes: "delete" }, user, scratch).left;
+    assert.match(kept[idOf(scratch[0])], /but dependents is "keep"$/);
   });
 
   test("goes although dependents are kept, if its only pod is stopping", () => {
