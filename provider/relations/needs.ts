@@ -68,7 +68,7 @@ function* finalizerNeedsOf(world: World, user: LiveObject): Iterable<Need> {
 
 function* pruningNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   const account = pruningAccountOf(world, user);
-  if (account === undefined || user.finalizers.length === 0) return;
+  if (account === undefined) return;
   const pruned = new Set(prunedWith(world, user));
   if (pruned.size === 0) return;
   const need = { user, via: "pruning-account", grade: "proof", account } as const;

@@ -1,7 +1,5 @@
 import type { Target, TargetRef } from "../../contract/request";
-import { isKind } from "../../objects/bodies";
 import { sortedByName } from "../../objects/collections";
-import { KIND } from "../../objects/kinds";
 import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../objects/stored";
 import type { World } from "../../objects/world";
@@ -48,7 +46,7 @@ export class TargetUids {
     }
     this.live = sortedByName(live);
     this.replaced = [...replaced.values()];
-    for (const object of this.live.filter((one) => isKind(one, KIND.statefulSet) && !keepMarkerOf(one))) {
+    for (const object of this.live.filter((one) => !keepMarkerOf(one))) {
       for (const template of liveClaimTemplates(object)) this.templates.set(templateStem(template), template);
     }
   }

@@ -24,7 +24,7 @@ export function claimsInTheWayOf(world: World, { object }: SelectedObject): { ob
 /** Adds the contents of each Namespace or CRD that is not drained first, and the instances that only go with their CRD. */
 export function addContainerContents({ world, builder, deletionScope, isPlain }: Context): void {
   for (const member of builder.members.values()) {
-    if (member.tombstone || !isKind(member.object, KIND.namespace, KIND.crd)) continue;
+    if (member.tombstone) continue;
     for (const { object: content } of cascadeOf(world, member.object, ["container"])) {
       const isNew = !builder.has(content);
       if (isKind(member.object, KIND.crd) && isUndeletable(world, content))

@@ -57,7 +57,6 @@ function* keptObjectsInTheWayOf(
   { world, builder, deletionScope, guarded }: Context,
   object: LiveObject,
 ): Iterable<RefusalReason> {
-  if (!isKind(object, KIND.namespace, KIND.crd, KIND.claim)) return;
   const text = isClaimOrSnapshot(object) ? `mounts claim ${object.name}` : "would be deleted with it";
   for (const kept of [...contentsOf(world, object), ...podsUsing(world, object)]) {
     if (builder.has(kept)) continue;

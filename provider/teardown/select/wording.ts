@@ -2,8 +2,6 @@ import type { Advice } from "../../contract/events";
 import type { Consent } from "../../contract/policy-table";
 import type { Policy } from "../../contract/request";
 import { kubectlOn } from "../../contract/verdict";
-import { isKind } from "../../objects/bodies";
-import { KIND } from "../../objects/kinds";
 import { nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { missingDriversOf } from "../../relations/storage/csi-plugins";
@@ -44,7 +42,7 @@ function policyText(policy: Policy, key: "dependents" | "volumes", inForce: Cons
 export function inUse(world: World, object: LiveObject, text: string, policy: Policy): RefusalReason {
   const node = nodeOf(object);
   const [missing] = missingDriversOf(world, object);
-  const finished = isKind(object, KIND.pod) && isFinished(object) ? ", although it has finished" : "";
+  const finished = isFinished(object) ? ", although it has finished" : "";
   const absent = missing ? `. CSI driver ${missing} has no running pod on node ${node} to unmount it` : "";
   const cause = `The object is still in use, and ${policyText(policy, "dependents", "wait")}${absent}`;
   return { code: "in-use", object, text: text + finished, cause, advice: [DELETE_DEPENDENTS] };

@@ -12,7 +12,7 @@ import { namesInProfiles } from "../../../relations/facts";
 import { matchesPattern } from "../../../relations/controllers/served";
 import { isInNodesResourceGroup, platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
 import { handleOf } from "../../../relations/storage/drivers";
-import { backingOf, dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
+import { backingOf, dataOf } from "../../../relations/storage/volumes";
 import type { Refusal } from "../selected-object";
 import type { SelectionBuilder } from "../selection-builder";
 import type { RefusalReason } from "../wording";
@@ -35,11 +35,11 @@ export function withDataDecision(
   });
   const decided = [...lost, ...data].map((refusal): Refusal => {
     const { object } = refusal;
-    const backing = isClaimOrSnapshot(object) ? backingOf(world, object) : object;
+    const backing = backingOf(world, object) ?? object;
     const choices = lost.length > 0 ? (["delete"] as const) : (["keep", "delete"] as const);
     const id = handleOf(backing) ?? cloudIdOf(object);
     const advice = lost.length > 0 ? refusal.advice : [KEEP_DATA, ...refusal.advice];
-    return { ...refusal, advice, decision: { policy: "volumes", choices, id, bytes: bytesOf(backing ?? object) } };
+    return { ...refusal, advice, decision: { policy: "volumes", choices, id, bytes: bytesOf(backing) } };
   });
   return [...decided, ...refusals.filter(({ code }) => code !== "data")];
 }

@@ -47,10 +47,14 @@ export function keptForTheSakeOf(
 }
 
 function destroyersOf(world: World, object: LiveObject): LiveObject[] {
-  const users = isClaimOrSnapshot(object) ? workloadsUsing(world, object) : [];
   const home = world.find(KIND.namespace, object.namespace);
   const owners = [object, ...distinct([home])].flatMap((one) => livingOwners(world, one));
-  return [...owners, ...claimantsOf(world, object), ...users, ...(links(world).destroyers.get(object) ?? [])];
+  return [
+    ...owners,
+    ...claimantsOf(world, object),
+    ...workloadsUsing(world, object),
+    ...(links(world).destroyers.get(object) ?? []),
+  ];
 }
 
 /** For the objects that a finalizer may make us delete: what each takes along, and the objects that it names. */

@@ -15,7 +15,6 @@ export class LiveStack {
   readonly deleted: ReadonlySet<LiveObject>;
   readonly retained: ReadonlySet<LiveObject>;
   private readonly forgotten: ReadonlySet<LiveObject>;
-  private spared?: Map<LiveObject, string>;
 
   constructor(
     private readonly world: World,
@@ -36,7 +35,6 @@ export class LiveStack {
 
   /** What the stack retains, the claims of that, and their snapshots. Each comes with the reason why it stays. */
   retainedWithData(): ReadonlyMap<LiveObject, string> {
-    if (this.spared !== undefined) return this.spared;
     const { world } = this;
     const spared = new Map<LiveObject, string>();
     for (const object of this.retained) {
@@ -53,7 +51,7 @@ export class LiveStack {
       if (claim !== undefined && spared.has(claim) && !this.deleted.has(snapshot))
         spared.set(snapshot, `it is a snapshot of ${nameOf(claim)}, which is kept`);
     }
-    return (this.spared = spared);
+    return spared;
   }
 
   /** Whether it is this stack's. A controller may copy the stack's marks to what it makes for one of its objects. */
