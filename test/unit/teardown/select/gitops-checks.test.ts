@@ -36,6 +36,9 @@ describe("a parent that would prune what is still needed", () => {
     assert.deepEqual(refusals.sort(), ["dead-end: PersistentVolumeClaim shop/data", "dead-end: Pod shop/reader"]);
     assert.deepEqual(refusalsOf(kustomization([data, reader]), driver, data, volume, reader), []);
     assert.deepEqual(refusalsOf(kustomization(driver), driver), []);
+    const flux = { served: { groups: [gitOps.KUSTOMIZE] } };
+    const outside = planOf(flux, CONSENT, kustomization(driver), driver, data, volume);
+    assert.deepEqual(outside.refusals, ["dead-end: PersistentVolumeClaim shop/data"]);
   });
 
   test("such as the operator of an object outside it, is refused, and that object is not deleted", () => {
@@ -103,6 +106,10 @@ describe("a parent that would prune what is still needed", () => {
     const webhook = webhookFor("policy", backend);
     const parent = kustomization([backend]);
     assert.deepEqual(refusalsOf(parent, backend, webhook), ["dead-end: ValidatingWebhookConfiguration policy"]);
+    const other = kit.service({ name: "other", ...here });
+    const adviceWith = (one: KubeObject) => planOf(named(parent), CONSENT, parent, backend, other, one).advice;
+    assert.match(adviceWith(webhook), /^Delete it yourself/);
+    assert.match(adviceWith(webhookFor("policy", backend, other)), /^Remove that webhook from it/);
     assert.deepEqual(refusalsOf(kustomization([backend, webhook]), backend, webhook), []);
     assert.deepEqual(planOf(named(parent), { dependents: "keep" }, parent, backend, webhook).refusals, []);
   });

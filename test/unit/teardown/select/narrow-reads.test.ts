@@ -4,12 +4,13 @@ import { test } from "node:test";
 import { NotRead } from "../../../../provider/objects/coverage";
 import { kindKey } from "../../../../provider/objects/object";
 import { World } from "../../../../provider/objects/world";
+import { needsLostWith } from "../../../../provider/relations/needs";
 import * as kit from "../../../rig";
 import { named } from "../../../support/audit-objects";
 import { CONSENT, planOf } from "../../../support/planning";
 import { custom, disk, held, serving, SHOP } from "../../../support/selecting";
 import { ids } from "../../../support/whole-cluster";
-import { controller, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
+import { controller, idOf, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
 
 const OTHER = { namespace: "other" };
 const neighbours = [
@@ -53,4 +54,15 @@ test("nor does a plan whose named objects are partly gone", () => {
 test("the plan of a controller does read the whole cluster", () => {
   const install = controller("local", [kit.rule("acme.io", "*", "*")], SHOP);
   assert.throws(() => planOf(named(install[0]), CONSENT, shopOnly(install)), NotRead);
+});
+
+test("lost needs are looked for across the cluster only for what can provide them", () => {
+  const plugin = kit.csiDriverInstall({ name: "disk.io", ...SHOP }).at(-1);
+  const world = shopOnly(settings, web, plugin);
+  const lostWith = (object, via) => needsLostWith(world, new Set([world.byUid(idOf(object))]), { via: [via] });
+  assert.deepEqual(
+    [lostWith(settings, "finalizer"), lostWith(web, "driver"), lostWith(plugin, "backend")],
+    [[], [], []],
+  );
+  assert.throws(() => lostWith(plugin, "driver"), NotRead);
 });

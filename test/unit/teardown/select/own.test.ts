@@ -97,3 +97,8 @@ test("the child of a target that is still there is no orphan of one that has gon
   const { reasons } = planOf(named(owner, gone), {}, terminating(owner, "a.io/slow"), child);
   assert.equal(reasons[idOf(child)], "goes with ConfigMap shop/owner");
 });
+
+test('manifests give no consent against volumes "keep"', () => {
+  const { refusals } = planOf({ ...named(data), declared: true }, { volumes: "keep" }, data, volume);
+  assert.deepEqual(refusals, [`data: ${idOf(data)}`]);
+});

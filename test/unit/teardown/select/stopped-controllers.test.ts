@@ -6,7 +6,7 @@ import { manifest, type KubeObject } from "../../../rig";
 import { named, webhookFor } from "../../../support/audit-objects";
 import { CONSENT, planOf, plansOf } from "../../../support/planning";
 import { terminating } from "../../../support/rounds";
-import { disk, held, serving, SHOP } from "../../../support/selecting";
+import { custom, disk, held, serving, SHOP } from "../../../support/selecting";
 import { autoscaled, withMetadata } from "../../../support/whole-cluster";
 import {
   controller,
@@ -57,12 +57,26 @@ describe("a controller that is scaled to zero", () => {
   const [running, ...rights] = serving("gizmo", "widgets.acme.io");
   const user = held(widget("a"));
 
+  test("is no refusal if an operator made it, and it is going with that operator's object", () => {
+    const suite = custom("Suite.suites.io", "all", { namespace: "system" });
+    const made = withMetadata(stopped(running), ownedBy(suite));
+    const isRefusedWith = (...objects: KubeObject[]) =>
+      planOf(named(suite, user), CONSENT, objects, rights, node, user).refusals.includes(
+        "controller-scaled-down: Widget shop/a",
+      );
+    assert.deepEqual([isRefusedWith(terminating(suite, "a.io/slow"), made), isRefusedWith(suite, made)], [false, true]);
+    assert.deepEqual(refusalsOf(user, terminating(suite, "a.io/slow"), made, rights, node), [
+      "controller-scaled-down: Widget shop/a",
+    ]);
+  });
+
   test("is refused at once before the first deletion, and is waited for after it", () => {
     const first = held(widget("first"));
     const before = worldOf(running, rights, node, first);
     const late = worldOf(stopped(running), rights, node, terminating(first), user);
     const guard = { served: { groups: ["acme.io"] } };
     assert.equal(planOf(guard, CONSENT, late).result, "refused");
+    assert.equal(planOf(named(user), CONSENT, late).plan.groups[0].ours, false);
     const [, second] = plansOf(guard, CONSENT, before, late);
     assert.deepEqual([second.refusals, second.result], [["controller-scaled-down: Widget shop/a"], undefined]);
   });

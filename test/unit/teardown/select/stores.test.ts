@@ -5,6 +5,7 @@ import { boundClaim, named } from "../../../support/audit-objects";
 import { CONSENT, declared, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated } from "../../../support/gitops-objects";
+import { terminating } from "../../../support/rounds";
 import { finalized, idOf, ownedBy, withSpec } from "../../../support/worlds";
 import { KEEP, refusalsOf } from "./hidden-data-support";
 
@@ -57,6 +58,12 @@ describe("a custom resource that a volume's handle names", () => {
     }
   });
 
+  test("selects its claim even if a pool owns it", () => {
+    const pool = disk("acme.io", "pool");
+    const owned = manifest("acme.io/v1", "Slice", { name: "vol-data", namespace: "storage", ...ownedBy(pool) });
+    assert.ok(planOf(named(owned), CONSENT, owned, pool, ourVolume, bound).members.includes(idOf(bound)));
+  });
+
   test("is not data if it only shares a name with a volume made by hand", () => {
     const byHand = handled("media", { ...volume, metadata: { name: volume.metadata.name } });
     assert.deepEqual(refusalsOf(disk("other.dev", "media"), byHand, bound), []);
@@ -90,4 +97,15 @@ test("a kind that a profile marks is data without any volume, unless the manifes
   const backup = manifest("longhorn.io/v1beta2", "Backup", { name: "nightly", namespace: "storage" });
   assert.deepEqual(refusalsOf(backup), ["data: Backup storage/nightly"]);
   assert.deepEqual(planOf(declared(backup), {}, backup).writes, ["delete Backup storage/nightly"]);
+});
+
+test("a pool is not refused over a volume that has no claim, or whose claim is being deleted", () => {
+  const finalizers = ["cephblockpool.ceph.rook.io"];
+  const pool = manifest("ceph.rook.io/v1", "CephBlockPool", { name: "fast", namespace: "ceph", finalizers });
+  const [bound, plain] = boundClaim("data");
+  const volumeAttributes = { pool: "fast", clusterID: "ceph" };
+  const volume = withSpec(plain, { csi: { driver: "rbd.csi.ceph.com", volumeAttributes } });
+  const refusalsWith = (...claims) => planOf(named(pool), CONSENT, pool, volume, claims).refusals;
+  assert.deepEqual(refusalsWith(bound), [`in-use: ${idOf(bound)}`]);
+  assert.deepEqual([refusalsWith(), refusalsWith(terminating(bound, "a.io/slow"))], [[], []]);
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { accountWithRights, crd, daemonSet, deployment, rule, service } from "../../../../rig";
+import { accountWithRights, configMap, crd, daemonSet, deployment, rule, service } from "../../../../rig";
 import { custom, disk, SHOP } from "../../../../support/selecting";
 import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
 import { finalized, idOf, ownedBy } from "../../../../support/worlds";
@@ -215,8 +215,22 @@ describe("what a network plugin reads", () => {
     assert.equal(planOfDrain({ externalKinds: { "Subnet.net.io": "keep" } }, subnet, plugin).result, "done");
   });
 
+  test("does not include one of Kubernetes' own kinds", () => {
+    const settings = finalized(configMap({ name: "settings", ...SHOP }), "acme.io/cleanup");
+    assert.deepEqual(
+      planOfDrain(EVERYTHING, settings, agent("/etc/cni/net.d", "", "configmaps")).members,
+      ids(settings),
+    );
+  });
+
   test("does not include what another agent reads, or what a right to everything reaches", () => {
     for (const other of [agent("/var/log"), agent("/etc/cni/net.d", "*", "*")])
       assert.deepEqual(planOfDrain(EVERYTHING, subnet, other).writes, [`delete ${idOf(subnet)}`]);
   });
+});
+
+test("the disk of a custom resource that is no part of the cluster goes with the other disks", () => {
+  const site = custom("Site.sites.io", "site");
+  const own = disk("own", "disk.example.com", ownedBy(site));
+  assert.deepEqual(planOfDrain(EVERYTHING, site, own, claim, volume).stages, [ids(site, claim)]);
 });

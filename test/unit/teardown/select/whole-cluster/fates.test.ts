@@ -103,6 +103,12 @@ describe("the refusal of an external object", () => {
     );
   });
 
+  test("is lifted by a keep, and the reason names its key", () => {
+    const reasonWith = (options) => planOfDrain(options, bucket).left[idOf(bucket)];
+    assert.match(reasonWith({ external: "keep" }), /finalizer store\.io\/cleanup, but external is "keep"$/);
+    assert.match(reasonWith({ externalKinds: { "store.io": "keep" } }), /"keep" for store\.io$/);
+  });
+
   test("is keyed by kind for one of Kubernetes' own kinds", () => {
     assert.equal(decisionsOf({}, finalized(kit.job({ name: "a", ...SHOP }), "a.io/b"))[0].key, "Job.batch");
   });
@@ -119,6 +125,7 @@ describe("the decision about data", () => {
   test("reads decimal sizes as well, and has none for what states none", () => {
     assert.equal(decisionsOf({}, claim, sized("2G"))[0].bytes, 2e9);
     assert.equal(decisionsOf({}, claim, sized("unknown"))[0].bytes, undefined);
+    assert.equal(decisionsOf({}, claim, sized("unknown"), disk("more", "disk.example.com")[0])[0].bytes, 2 ** 30);
   });
 
   test("does not offer keep for a claim whose owner the stack deletes in any case", () => {
