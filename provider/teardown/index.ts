@@ -2,7 +2,7 @@
 export { planOn, planTeardown, scanAll, scanFor, worldWithout } from "./dry-run";
 export { blockWarnings, liftBlockOfStack } from "./execute/block/lifting";
 export type { TeardownOptions } from "./execute/loop";
-export { tearDown } from "./execute/post-delete";
+export { tearDown } from "./post-delete";
 export { planRemoval } from "./plan/removal";
 export { controllersAmong, usersAmong } from "./plan/stack-roles";
 export { describeTarget } from "./plan/target-notes";

@@ -1,12 +1,12 @@
 // Post-delete hooks run once all else is gone, and need their namespaces until then. So they get a teardown of their own.
-import { SYSTEM_CLOCK, type Clock } from "../../cluster/clock";
-import type { Cluster } from "../../cluster/cluster";
-import { allLosses, joinedOutcome, type Outcome, type TeardownEvent } from "../../contract/events";
-import type { TeardownRequest } from "../../contract/request";
-import { refKey, type ObjectRef } from "../../objects/object";
-import { planOn, scanFor } from "../dry-run";
-import { hooksToRun, postDeleteOf } from "../plan/hooks";
-import { runLoop, type TeardownOptions } from "./loop";
+import { SYSTEM_CLOCK, type Clock } from "../cluster/clock";
+import type { Cluster } from "../cluster/cluster";
+import { allLosses, joinedOutcome, type Outcome, type TeardownEvent } from "../contract/events";
+import type { TeardownRequest } from "../contract/request";
+import { refKey, type ObjectRef } from "../objects/object";
+import { planOn, scanFor } from "./dry-run";
+import { hooksToRun, postDeleteOf } from "./plan/hooks";
+import { runLoop, type TeardownOptions } from "./execute/loop";
 
 /** Reads, plans and deletes until nothing is left. Only an error of the whole connection is thrown. */
 export async function tearDown(

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { declared } from "../../../../provider/cli/lookup";
-import { configMap, namespace } from "../../../rig/manifests/basics";
-import { job } from "../../../rig/manifests/workloads";
-import { MemoryCluster } from "../../../support/memory-cluster";
-import { disk } from "../../../support/selecting";
+import { declared } from "../../../provider/cli/lookup";
+import { configMap, namespace } from "../../rig/manifests/basics";
+import { job } from "../../rig/manifests/workloads";
+import { MemoryCluster } from "../../support/memory-cluster";
+import { disk } from "../../support/selecting";
 
 const hook = (event) => job({ name: event, namespace: "shop", annotations: { "helm.sh/hook": event } });
 const install = [namespace("shop"), configMap({ name: "settings", namespace: "shop" })];
