@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { platformsOf } from "../../../../provider/relations/platform";
 import { absentControllersIn } from "../../../../provider/stack/guarded-cluster";
-import { lossesOf } from "../../../../provider/teardown/plan/outside";
 import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import type { KubeObject } from "../../../rig/api";
 import {
@@ -21,12 +20,23 @@ import {
 } from "../../../rig";
 import { withoutProfiles } from "../../../support/no-profiles";
 import { custom, disk, SHOP } from "../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
+import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
 import { controller, finalized, idOf, ownedBy, worldOf } from "../../../support/worlds";
+import {
+  aksNode,
+  balancer,
+  BURST,
+  claim,
+  CLEANUP,
+  doksNode,
+  hetznerNode,
+  node,
+  scaler,
+  volume,
+} from "./managed-platforms-support";
 
 const GLOBAL = { namespace: undefined };
 const SYSTEM = { namespace: "kube-system" };
-const node = (metadata = {}, spec = {}) => manifest("v1", "Node", { name: "node-1", ...metadata }, { spec });
 const held = (finalizer: string, ...given: Parameters<typeof custom>) => finalized(custom(...given), finalizer);
 const backend = service({ name: "api", ...SHOP });
 const ingress = (finalizer: string) =>
@@ -39,8 +49,6 @@ const ingress = (finalizer: string) =>
     ),
     finalizer,
   );
-const balancer = loadBalancerService({ name: "web", ...SHOP });
-const [claim, volume] = disk("data", "disk.example.com");
 
 interface Model {
   node: KubeObject;
@@ -81,10 +89,7 @@ const endpointGroup = (owner: KubeObject) =>
     },
   );
 const AKS = { labels: { "kubernetes.azure.com/managedby": "aks" } };
-const aksNode = node({ labels: { "kubernetes.azure.com/cluster": "MC_shop_nightly" } });
-const CLEANUP = "service.kubernetes.io/load-balancer-cleanup";
 const DOKS = { labels: { "doks.digitalocean.com/managed": "true" } };
-const doksNode = node({ labels: { "doks.digitalocean.com/node-id": "1" } }, { providerID: "digitalocean://1" });
 const ciliumGateway = gateway({ name: "public", ...SHOP, className: "cilium" });
 const [doksClaim, doksVolume] = disk("uploads", "dobs.csi.digitalocean.com");
 const doksSnapshot = snapshot({ name: "nightly", ...SHOP, claim: "uploads", snapshotClass: "do-block-storage" });
@@ -101,12 +106,7 @@ const doksContent = manifest(
     status: { snapshotHandle: "snapshot-1" },
   },
 );
-
-const hetznerNode = node({}, { providerID: "hcloud://1" });
 const [hetznerClaim, hetznerVolume] = disk("uploads", "csi.hetzner.cloud");
-const scaler = (cloud: string, ...args: string[]) =>
-  controller("scaler", [], { args: ["./cluster-autoscaler", `--cloud-provider=${cloud}`, ...args] });
-const BURST = "--nodes=0:5:cpx31:fsn1:Burst";
 
 const MODELS: Record<string, Model> = {
   EKS: {
@@ -306,68 +306,6 @@ test("an endpoint group of GKE that would outlast the Ingress goes with its Serv
   }
 });
 
-describe("a disk that AKS deletes with its node resource group", () => {
-  const stored = (volumeHandle: string, persistentVolumeReclaimPolicy = "Delete", driver = "disk.csi.azure.com") => ({
-    ...volume,
-    spec: { ...volume.spec, csi: { driver, volumeHandle }, persistentVolumeReclaimPolicy },
-  });
-  const diskIn = (group: string) => `/subscriptions/0/resourceGroups/${group}/providers/Microsoft.Compute/disks/data`;
-  const inGroup = diskIn("mc_shop_nightly");
-
-  test("cannot be kept, by the policy or by Retain, and the refusal does not offer that", () => {
-    const cases = [
-      [{ volumes: "keep" }, stored(inGroup)],
-      [{ volumes: "keep" }, stored("#account#share", "Delete", "file.csi.azure.com")],
-      [{}, stored(inGroup)],
-      [{ stack: { deleted: [claim] } }, stored(inGroup, "Retain")],
-    ] as const;
-    for (const [options, backing] of cases) {
-      const { result, causes, remedy } = planOfDrain(options, aksNode, claim, backing);
-      assert.deepEqual([result, remedy], ["refused", { volumes: "delete" }]);
-      assert.match(causes, /AKS deletes this storage together with the cluster/);
-    }
-  });
-
-  test("is not said to stay", () => {
-    const { left } = planOfDrain(EVERYTHING, aksNode, claim, stored(inGroup, "Retain"));
-    assert.match(left[idOf(volume)], /AKS deletes its storage together with the cluster/);
-  });
-
-  test("is not one in another group than the nodes", () => {
-    assert.equal(planOfDrain({ volumes: "keep" }, aksNode, claim, stored(diskIn("lasting"))).result, "done");
-    assert.equal(planOfDrain({ volumes: "keep" }, node(), claim, stored(inGroup)).result, "done");
-  });
-
-  test("is kept on an unknown platform only once the user has answered for its group", () => {
-    const machine = node({}, { providerID: "azure:///subscriptions/0/resourceGroups/MC_shop_nightly/providers/vm/1" });
-    const answer = { externalKinds: { PersistentVolume: "keep" } } as const;
-    for (const one of [aksNode, machine]) {
-      const drain = (options: Options) => withoutProfiles(() => planOfDrain(options, one, claim, stored(inGroup)));
-      const { result, causes, remedy } = drain({ volumes: "keep" });
-      assert.deepEqual([result, remedy], ["refused", { external: "keep" }]);
-      assert.match(causes, /in the nodes' resource group/);
-      assert.equal(drain({ volumes: "keep", ...answer }).result, "done");
-      const kept = drain({ volumes: "keep", ...remedy });
-      assert.equal(kept.result, "done");
-      assert.match(kept.left[idOf(claim)], /holds storage in the nodes' resource group/);
-      assert.deepEqual(drain({ volumes: "delete" }).refusals, []);
-    }
-  });
-});
-
-test("a balancer that its controller was told to leave is reported as staying, and not as deleted", () => {
-  const drain = (key: string, value: string) => {
-    const annotated = withMetadata(finalized(balancer, CLEANUP), { annotations: { [key]: value } });
-    const { plan, stages, warnings } = withoutProfiles(() => planOfDrain({}, doksNode, annotated));
-    const { balancers } = lossesOf(plan.world, plan.world.objects);
-    return [stages, balancers.length, /load balancer of Service shop\/web stays/.test(warnings)];
-  };
-  const disown = "service.kubernetes.io/do-loadbalancer-disown";
-  for (const key of [disown, "service.beta.kubernetes.io/linode-loadbalancer-preserve"])
-    assert.deepEqual(drain(key, "true"), [[ids(balancer)], 0, true]);
-  assert.deepEqual(drain(disown, "false"), [[ids(balancer)], 1, false]);
-});
-
 test("a snapshot on DigitalOcean is data, and is kept with its disk", () => {
   const objects = [doksNode, doksClaim, doksVolume, doksSnapshot, doksContent];
   assert.deepEqual(
@@ -380,33 +318,4 @@ test("a snapshot on DigitalOcean is data, and is kept with its disk", () => {
 
 test("Hetzner is recognised by its dedicated servers too", () => {
   assert.equal(platformsOf(worldOf(node({}, { providerID: "hrobot://1" })))[0]?.name, "Hetzner");
-});
-
-describe("servers that cluster-autoscaler made outside any scaling group", () => {
-  const labels = { "node-role.kubernetes.io/control-plane": "" };
-  const nodes = [
-    ...["burst-1a2b", "burst-fixed", "k8s-shop-burst-qwhzkxlm"].map((name) => withMetadata(hetznerNode, { name })),
-    withMetadata(hetznerNode, { name: "main-1a2b", labels }),
-  ];
-  const made = ["external: Node burst-1a2b", "external: Node k8s-shop-burst-qwhzkxlm"];
-
-  test("are refused until they are kept, also with no profile", () => {
-    const drain = () => planOfDrain(EVERYTHING, scaler("hetzner", BURST), nodes, balancer);
-    for (const { refusals, causes, remedy, writes } of [drain(), withoutProfiles(drain)]) {
-      assert.deepEqual([refusals, writes, remedy], [made, [], { externalKinds: { Node: "keep" } }]);
-      assert.match(causes, /Deployment system\/scaler may have made its server outside any scaling group/);
-    }
-  });
-
-  test("may be any worker if the groups are named in a file", () => {
-    assert.deepEqual(
-      planOfDrain({}, scaler("kamatera"), nodes).refusals,
-      [...made, "external: Node burst-fixed"].sort(),
-    );
-  });
-
-  test("do not exist on a cloud with scaling groups", () => {
-    for (const install of [scaler("aws", BURST), scaler("digitalocean")])
-      assert.equal(planOfDrain({}, install, nodes).result, "done");
-  });
 });

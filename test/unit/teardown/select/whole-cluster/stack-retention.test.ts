@@ -1,12 +1,12 @@
 // What a stack retains is never counted as something that Pulumi is about to delete.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { LiveStack } from "../../../../provider/teardown/select/whole-cluster/stack-objects";
-import { configMap, namespace } from "../../../rig/manifests/basics";
-import { labelled } from "../../../support/gitops-objects";
-import { SHOP } from "../../../support/selecting";
-import { refOf } from "../../../support/rounds";
-import { idOf, worldOf } from "../../../support/worlds";
+import { LiveStack } from "../../../../../provider/teardown/select/whole-cluster/stack-objects";
+import { configMap, namespace } from "../../../../rig/manifests/basics";
+import { labelled } from "../../../../support/gitops-objects";
+import { SHOP } from "../../../../support/selecting";
+import { refOf } from "../../../../support/rounds";
+import { idOf, worldOf } from "../../../../support/worlds";
 
 const note = labelled(configMap({ name: "note", ...SHOP }), "app.kubernetes.io/managed-by", "pulumi");
 const shop = namespace("shop");
