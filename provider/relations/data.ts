@@ -16,10 +16,10 @@ export function isData(world: World, object: LiveObject): boolean {
   return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
 }
 
-const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint/;
-/** Such a kind says when, where or how copies are made, and is no copy itself. */
+const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint|(Snap|Dump)$/;
+/** Such a kind says when, where or how copies are made. Before the word for a copy, most of these only say of what. */
 const ABOUT_COPIES =
-  /Schedule|Cron|Policy|Class|Config|Setting|Plan|Selection|Location|Target|Template|Blueprint|Request|Restore(?!Point)/;
+  /Schedule|Cron|Restore(?!Point)|(Policy|Class|Config|Setting|Plan|Selection|Location|Target|Template|Blueprint|Request)(?!.*(Backup|Snap))/;
 
 /** Such a kind is the place that copies are written to, if its API group has copies at all. */
 const STORE = /(Repo|Repository|Vault|BackupStorage|BackupStore|BackupVolume)$/;

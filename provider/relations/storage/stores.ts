@@ -8,14 +8,18 @@ import { domainOf } from "../controllers/domains";
 import { isDataKind } from "../facts";
 import { controllerFinalizers } from "../finalizers";
 import { GITOPS_KINDS } from "../gitops/gitops";
-import { fitsKind } from "../references";
+import { fitsKind, referencesOf } from "../references";
 import { csiPlugins } from "./csi-plugins";
 import { driversOf, handleOf } from "./drivers";
 import { isProvisioned } from "./volumes";
 
 /** The volumes and snapshot contents whose data is in this custom resource. */
 export function backingsStoredIn(world: World, object: LiveObject): readonly LiveObject[] {
-  return distinct([...backingsByHandle(world, object), ...volumesPlacedIn(world, object)]);
+  return distinct([
+    ...backingsByHandle(world, object),
+    ...volumesShownBy(world, object),
+    ...volumesPlacedIn(world, object),
+  ]);
 }
 
 /** Those that the object itself stands for. An earlier part of a handle may only say where a backup was taken from. */
@@ -51,6 +55,25 @@ function backingsByHandle(world: World, object: LiveObject): LiveObject[] {
     (volume) => isFinalized && isProvisioned(volume) && isOfDriversProject(world, object, volume),
   );
   return distinct([...byName, ...(backingsByPart(world).get(object.uid) ?? []), ...namesake]);
+}
+
+/** Attachments, mounts and restores name a volume too, so the kind must say that it is a disk or a part of one. */
+const DISK_KIND = /(Volume|Disk|Replica|Share|File[sS]ystem)$/;
+/** A copy names the volume that it was made from, and does not hold that volume's data. */
+const ORIGIN = /backup|snap|clone|(?<!re)source|parent|origin/i;
+const volumesById = perWorld((world) =>
+  indexBy(world.all(KIND.volume), (volume) =>
+    distinct([handleOf(volume), isProvisioned(volume) ? volume.name : undefined]),
+  ),
+);
+
+/** A disk's object may have a name of its own, and show the volume's handle or generated name in a field or a label. */
+function volumesShownBy(world: World, object: LiveObject): LiveObject[] {
+  if (!mayBeStore(object) || !DISK_KIND.test(object.kind) || controllerFinalizers(object).length === 0) return [];
+  const fields = [...referencesOf(object), ...referencesOf(object, "status")].map(({ field, name }) => [field, name]);
+  return [...fields, ...Object.entries(object.labels), ...Object.entries(object.annotations)].flatMap(
+    ([key = "", value = ""]) => (ORIGIN.test(`${object.kind} ${key}`) ? [] : (volumesById(world).get(value) ?? [])),
+  );
 }
 
 /** The volume's attributes, and the parameters of the class that it was made from. */

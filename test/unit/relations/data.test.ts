@@ -15,6 +15,11 @@ test("a backup or a snapshot of any operator is data", () => {
     assert.equal(counts(finalizedKind(kind)), true, kind);
 });
 
+test("a word before the one for a copy says what was copied", () => {
+  for (const kind of ["ControlPlaneBackup", "ConfigServerBackup", "ClassicSnapshot", "VolumeSnap", "PostgresDump"])
+    assert.equal(counts(finalizedKind(kind)), true, kind);
+});
+
 test("what only schedules, configures or restores backups is not data", () => {
   for (const kind of ["ScheduledBackup", "BackupPolicy", "SnapshotClass", "BackupStorageLocation", "SnapshotRestore"])
     assert.equal(counts(finalizedKind(kind)), false, kind);
