@@ -82,6 +82,8 @@ function belongsInManifest(finalizer: string, { apiVersion, metadata }: Manifest
   if (metadata.annotations?.[LAST_APPLIED]?.includes(JSON.stringify(finalizer))) return true;
   const group = groupOf(apiVersion);
   const project = group.split(".").slice(-2).join(".");
+  // Unrelated projects share these domains, and implement the APIs under them.
+  if (/^(x-)?k8s\.io$/.test(project)) return false;
   return isCustom({ group }) && `.${finalizer.split("/")[0]}`.endsWith(`.${project}`);
 }
 

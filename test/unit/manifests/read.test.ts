@@ -146,6 +146,12 @@ describe("kubectl get output", () => {
     assert.deepEqual(finalizersOf({ name: "a", finalizers }), finalizers);
   });
 
+  it("drops a dump's finalizer that shares no more than a Kubernetes domain with its kind", () => {
+    const metadata = { name: "a", uid: "1", finalizers: ["gateway-exists-finalizer.gateway.networking.k8s.io"] };
+    const objects = [{ apiVersion: "gateway.networking.k8s.io/v1", kind: "GatewayClass", metadata }];
+    assert.deepEqual(readManifests({ objects })[0].metadata, { name: "a" });
+  });
+
   it("keeps an owner and a cluster IP that an author wrote", () => {
     const objects = [{ ...object("a", { ownerReferences }), kind: "Service", spec: { clusterIP: "10.0.0.10" } }];
     assert.deepEqual(readManifests({ objects }), objects);
