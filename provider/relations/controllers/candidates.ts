@@ -102,7 +102,11 @@ export function writersOf(world: World, object: LiveObject): readonly Candidate[
 function mayHaveCopied(object: LiveObject, author: string | undefined, right: number, isNamesake: boolean): boolean {
   if (author === undefined) return false;
   if (right === Right.wildcard && !isNamesake && object.contentManagers?.includes(author)) return true;
-  return author === object.specManager && (object.owners.length > 0 || (right === Right.named && isCustom(object)));
+  if (author !== object.specManager) return false;
+  if (object.owners.length > 0) return true;
+  // A program that leaves the status to an unnamed one is a client of that one, whatever rights it has.
+  const isClient = isDistinctive(author) && object.statusManagers?.some(isDistinctive) === false;
+  return isCustom(object) && (right === Right.named || (right > Right.named && isClient && !isNamesake));
 }
 
 function weigh(world: World, writer: Candidate, object: LiveObject, finalizer?: string): Weighed {
@@ -183,7 +187,9 @@ export function candidatesFor(world: World, object: LiveObject, finalizer?: stri
   const watches = ({ workload }: Candidate): boolean =>
     mayWatch(world, workload, world.kindOf(object) as ApiKind, object.namespace);
   // A helper that may only patch never learns of a deletion, so it gives way to any controller that does.
-  const hasWatcher = writers.some((writer) => writer.right > Right.wildcard && watches(writer));
+  const hasWatcher = writers.some(
+    (writer) => (writer.right > Right.wildcard || isNamedAfter(writer.workload, object.group)) && watches(writer),
+  );
   return (hasWatcher ? writers.filter(watches) : writers)
     .map((writer) => weigh(world, writer, object, finalizer))
     .sort(byEvidence);

@@ -5,9 +5,13 @@ import { hasWords } from "./field-managers";
 
 const COMMON_DOMAINS = /^(k8s\.io|x-k8s\.io|kubernetes\.io|github\.(com|io)|example\.(com|org))$/;
 
+/** Some projects write their domain backwards, as in `io.cilium`. */
+const BACKWARDS = /^(io|com|org)\.(.*\.)?[^.]{4,}$/;
+
 /** `service.k8s.aws/resources` gives `k8s.aws`. Under a domain that many share, one more label is kept. */
 export function domainOf(name: string): string {
-  const labels = (name.split("/")[0] ?? "").split(".");
+  const host = name.split("/")[0] ?? "";
+  const labels = BACKWARDS.test(host) ? host.split(".").reverse() : host.split(".");
   return labels.slice(COMMON_DOMAINS.test(labels.slice(-2).join(".")) ? -3 : -2).join(".");
 }
 

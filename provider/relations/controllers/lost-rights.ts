@@ -8,6 +8,7 @@ import { accountOf, topWorkloads } from "../workloads";
 import { domainOf, isNamedAfter } from "./domains";
 import { Fit, fitOf, hasWords } from "./field-managers";
 import { aggregatedInto, grantOf, grantsOf, Right, rightIn, rightOf } from "./rbac";
+import { isGatewayKind } from "./served";
 
 /** A workload that seems to have set a finalizer, and may no longer remove it. */
 export interface LostRights {
@@ -79,13 +80,17 @@ function signsOfAll(world: World, kind: ApiKind, finalizer: string, manager: str
   return topWorkloads(world).flatMap((workload) => {
     const fit = fitOf(world, workload, manager);
     // Many roles grant a right on Kubernetes' own kinds, so an unbound one needs a name that agrees with the finalizer.
-    if (!isCustom(kind) && fit <= Fit.generic && !isNamedAfter(workload, domainOf(finalizer))) return [];
+    const nameAgrees = fit > Fit.generic || isNamedAfter(workload, domainOf(finalizer));
+    if ((!isCustom(kind) || isGatewayKind(kind)) && !nameAgrees) return [];
+    const isNamesake = isNamedAfter(workload, kind.group);
+    // An install's optional role may grant a plain right on another project's kind.
+    const isItsRole = (one: LiveObject): boolean =>
+      tieBetween(workload, one) > (nameAgrees || isNamesake || rightInRole(one, kind) > Right.named ? 0 : 2);
     const role = [workload.namespace ?? "", ""]
       .flatMap((place) => roles.get(place) ?? [])
-      .find((one) => tieBetween(workload, one) > 0);
+      .find(isItsRole);
     const grants = grantsOf(world, workload);
     const broken = grants.find((grant) => grant.role === undefined)?.binding;
-    const isNamesake = isNamedAfter(workload, kind.group);
     const hasLostRole = broken !== undefined && (isNamesake || fit > Fit.generic);
     const hasLostAll = grants.length === 0 && isNamesake && fit > Fit.none;
     // What an uninstalled operator made shares its names too, but has lost its account as well.

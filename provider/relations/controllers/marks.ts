@@ -38,7 +38,6 @@ export function causesOfMarkOn(world: World, object: LiveObject): LiveObject[] {
   return [
     ...objectsNaming(world, object),
     ...contentsOf(world, object),
-    ...world.ownedBy(object.uid),
     ...names.flatMap((name) => objectsCalled(world, name)),
   ];
 }

@@ -1,13 +1,13 @@
 // Which workload to name as a finalizer's controller, or what shows that there is none any more. Ordering can afford to
 // include every workload that might be the controller, but blaming a healthy neighbour sends the reader the wrong way.
-import { bodyOf } from "../../objects/bodies";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { cached, distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import type { ApiKind, LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { isHosted } from "../platform";
 import { WORKLOAD_KINDS } from "../workloads";
-import type { Candidate } from "./candidates";
+import type { Candidate, Weighed } from "./candidates";
 import { controllerKey, controllerOf, possibleControllersOf } from "./controller";
 import { Fit, fitOf, isDistinctive } from "./field-managers";
 import { controllerWithoutRights, type LostRights } from "./lost-rights";
@@ -15,6 +15,7 @@ import {
   grantsIn,
   grantsToWrite,
   mayBeServedFromOutside,
+  mayWatch,
   RBAC_KINDS,
   Right,
   rightIn,
@@ -44,7 +45,7 @@ const known = perWorld(() => new Map<string, Suspects>());
 
 export function suspectsOf(world: World, object: LiveObject, finalizer: string): Suspects {
   return cached(known(world), controllerKey(object, finalizer), () => {
-    const { best, ties, grade, workloads, deleted } = controllerOf(world, object, finalizer);
+    const { best, ties, contenders, grade, workloads, deleted } = controllerOf(world, object, finalizer);
     const idle = seesControllers(world) ? idleAccountsFor(world, object) : [];
     const account = idle[0] && `${idle[0].namespace}/${idle[0].name}`;
     const leftover = seesControllers(world) ? deleted : undefined;
@@ -55,7 +56,9 @@ export function suspectsOf(world: World, object: LiveObject, finalizer: string):
 
     const managers = distinct([object.finalizerManagers[finalizer], ...(object.statusManagers ?? [])]);
     const fit = Math.max(Fit.none, ...managers.map((manager) => (best ? fitOf(world, best.workload, manager) : 0)));
-    if (best === undefined || (fit <= Fit.generic && isOutranked(world, object, best.workload, idle[0]?.grant))) {
+    const isUnlikely = (one: Weighed): boolean =>
+      isHelper(world, object, one) || isOutranked(world, object, one.workload, idle[0]?.grant);
+    if (best === undefined || (fit <= Fit.generic && isUnlikely(best))) {
       const isCertain = trace !== undefined && isSurelyUninstalled(world, object, finalizer, idle);
       return {
         named: [],
@@ -64,8 +67,14 @@ export function suspectsOf(world: World, object: LiveObject, finalizer: string):
       };
     }
     const isCertain = grade === "proof" && workloads.length === 1 && (fit > Fit.none || !managers.some(isDistinctive));
-    return { named: [best, ...ties], isCertain };
+    // A lone pod with a Role of its own is as often a controller's helper as it is a controller.
+    return { named: isKind(best.workload, KIND.pod) ? contenders : [best, ...ties], isCertain };
   });
+}
+
+/** A Role that lets a workload patch such objects, and not list them, never tells it of a deletion. */
+function isHelper(world: World, object: LiveObject, { workload, isLocal }: Weighed): boolean {
+  return isLocal && !mayWatch(world, workload, world.kindOf(object) as ApiKind, object.namespace);
 }
 
 interface IdleAccount {

@@ -76,6 +76,13 @@ describe("a balancer of a class that has no object in the install", () => {
     assert.equal(guarding(install, serviceOf("mesh"), own), "delete Service shop/web");
   });
 
+  test("is the controller's if the class spells its domain backwards, or is named after its operator", () => {
+    for (const name of ["com.tailnet/bgp", "tailnet-operator"])
+      assert.equal(guarding(install, serviceOf(name)), "delete Service shop/web", name);
+    for (const name of ["com.other/tailnet", "other-operator", "com"])
+      assert.equal(guarding(install, serviceOf(name)), "refuse Service shop/web", name);
+  });
+
   test("is the controller's if its GatewayClass names a controller of that project", () => {
     const gateway = finalized(
       custom("Gateway.gateway.networking.k8s.io", "web", {}, { spec: { gatewayClassName: "edge" } }),
@@ -134,6 +141,17 @@ describe("a mark is expected to go with an object", () => {
       [[], ["in-use: Namespace team"]],
     );
   });
+});
+
+test("a mark is not expected to go with what was made for the marked object", () => {
+  const exposed = heldBy("acme.io/mark", "gizmo", service({ name: "web", ...SHOP }));
+  const made = heldBy("acme.io/x", "gizmo", custom("Widget.acme.io", "a", ownedBy(exposed)));
+  assert.match(guarding(may("gizmo", "widgets/status", "services"), exposed, made), /refuse Service shop\/web/);
+});
+
+test("a dashboard with equal rights does not serve a finalizer that it wrote along with the spec", () => {
+  const object = written(widget("a"), { finalizers: { "acme.io/x": "portal" }, spec: "portal", status: "manager" });
+  assert.equal(guarding(may("gizmo", "widgets/status"), may("portal", "widgets/status"), object), "refuse Widget shop/a");
 });
 
 test("a volume is not refused over a finalizer that a second install may remove", () => {
