@@ -86,9 +86,7 @@ function signsOfAll(world: World, kind: ApiKind, finalizer: string, manager: str
     // An install's optional role may grant a plain right on another project's kind.
     const isItsRole = (one: LiveObject): boolean =>
       tieBetween(workload, one) > (nameAgrees || isNamesake || rightInRole(one, kind) > Right.named ? 0 : 2);
-    const role = [workload.namespace ?? "", ""]
-      .flatMap((place) => roles.get(place) ?? [])
-      .find(isItsRole);
+    const role = [workload.namespace ?? "", ""].flatMap((place) => roles.get(place) ?? []).find(isItsRole);
     const grants = grantsOf(world, workload);
     const broken = grants.find((grant) => grant.role === undefined)?.binding;
     const hasLostRole = broken !== undefined && (isNamesake || fit > Fit.generic);

@@ -77,7 +77,8 @@ export function classAgreesWith(world: World, object: LiveObject, finalizer: str
   const domain = domainOf(finalizer);
   // A class without a domain may be a word of the finalizer's, such as the product's name under its maker's domain.
   const words = [domain, ...finalizer.replace(/\/.*/, "").split(".").slice(0, -1)];
-  if (isKind(object, KIND.service) && words.includes(domainOf(name).replace(/-(operator|controller)$/, ""))) return true;
+  if (isKind(object, KIND.service) && words.includes(domainOf(name).replace(/-(operator|controller)$/, "")))
+    return true;
   const classObject = classObjectOf(world, object) ?? world.find(KIND.ingressClass, name);
   return domainOf(controllerNameOf(classObject) ?? "") === domain;
 }

@@ -151,7 +151,10 @@ test("a mark is not expected to go with what was made for the marked object", ()
 
 test("a dashboard with equal rights does not serve a finalizer that it wrote along with the spec", () => {
   const object = written(widget("a"), { finalizers: { "acme.io/x": "portal" }, spec: "portal", status: "manager" });
-  assert.equal(guarding(may("gizmo", "widgets/status"), may("portal", "widgets/status"), object), "refuse Widget shop/a");
+  assert.equal(
+    guarding(may("gizmo", "widgets/status"), may("portal", "widgets/status"), object),
+    "refuse Widget shop/a",
+  );
 });
 
 test("a volume is not refused over a finalizer that a second install may remove", () => {

@@ -287,7 +287,7 @@ describe("an API that nothing serves", () => {
   });
 
   test("is none if it stores nothing, or if it stops after the teardown has read it", () => {
-    for (const group of ["metrics.k8s.io", "external.metrics.k8s.io", "subresources.kubevirt.io"])
+    for (const group of ["metrics.k8s.io", "external.metrics.k8s.io", "subresources.kubevirt.io", "stats.antrea.io"])
       assert.equal(planOfDrain({}, down(group)).result, "done");
     const { target, policy } = requestOf({});
     assert.equal(plansOf(target, policy, worldOf(balancer), down("extra.io"), down("extra.io"))[2].result, "done");
