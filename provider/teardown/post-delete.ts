@@ -26,14 +26,14 @@ export async function tearDown(
   }));
   const { onEvent = () => undefined } = options;
   onEvent({ type: "planned", plan });
-  const run = (changes: Partial<typeof target>, earlier?: Outcome): Promise<Outcome> => {
+  const run = (changes: Partial<typeof target>, earlier?: Outcome, endsOnceAllowed = false): Promise<Outcome> => {
     const timeoutSeconds = Math.max(1, policy.timeoutSeconds - (clock.now() - startedAt) / 1000);
     const part = { ...request, target: { ...target, ...changes }, policy: { ...policy, timeoutSeconds } };
     const forward = (event: TeardownEvent): void => {
       if (event.type === "planned" || event.type === "finished") return;
       onEvent(event.type === "progress" && earlier ? progressAfter(earlier, event) : event);
     };
-    return runLoop(cluster, part, { ...options, onEvent: forward }, clock);
+    return runLoop(cluster, part, { ...options, onEvent: forward, endsOnceAllowed }, clock);
   };
   const isAmong = (refs: readonly ObjectRef[]): ((ref: ObjectRef) => boolean) => {
     const keys = new Set(refs.map(refKey));
@@ -41,7 +41,10 @@ export async function tearDown(
   };
   const isLater = isAmong(later);
   // A refusal over the hooks' namespaces must come before the first deletion, though they are deleted last.
-  const first = await run(plan.refusals.length > 0 ? {} : { objects: target.objects.filter((ref) => !isLater(ref)) });
+  const waited = plan.refusals.length > 0 ? await run({}, undefined, true) : undefined;
+  const earlier = { objects: target.objects.filter((ref) => !isLater(ref)) };
+  let first = waited ?? (await run(earlier));
+  if (waited?.result === "done") first = joined({ ...waited, kept: [] }, await run(earlier, waited));
 
   const kept = plan.kept.filter(({ object }) => isLater(object));
   const isKept = isAmong(kept.map(({ object }) => object));

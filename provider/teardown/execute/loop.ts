@@ -39,7 +39,13 @@ export interface TeardownOptions {
   checkCluster?: () => Promise<void>;
   /** The objects of a plan that the user has agreed to. The teardown stops before it deletes others. */
   shownUids?: readonly string[];
+  /** The teardown only waits for its refusals to lift, and is done as soon as they have. */
+  endsOnceAllowed?: boolean;
 }
+
+const END_ONCE_ALLOWED: Gate = {
+  check: ({ plan }) => (plan.refusals.length === 0 ? { end: { result: "done" } } : {}),
+};
 
 /** One teardown, which runs the hooks of one event. */
 export function runLoop(
@@ -95,6 +101,7 @@ class Teardown {
     this.gates = [
       ...distinct([this.blocking, this.releasing]),
       ...(options.shownUids ? [new ShownPlan(options.shownUids)] : []),
+      ...(options.endsOnceAllowed ? [END_ONCE_ALLOWED] : []),
       new Provisioning(cluster.reader),
       new LastBalancer(deleter),
       new Publishing(request),

@@ -75,3 +75,16 @@ test("a refusal over the hook's namespace comes before the first write, and skip
     /hooks are not run: Job shop\/post-delete, Job shop\/pre-delete/,
   );
 });
+
+test("a refusal that lifts by itself does not take the hook's namespace before the hook has run", async () => {
+  const data = disk("data", "disk.io");
+  const { cluster, run } = await sceneWith(data);
+  cluster.clock.after(3, () => data.forEach((object) => cluster.remove(object)));
+  assert.equal((await run()).result, "done");
+  assert.deepEqual(
+    stepsIn(cluster)
+      .filter((step) => !step.startsWith("delete Job"))
+      .slice(-2),
+    ["apply Job shop/post-delete", "delete Namespace shop"],
+  );
+});
