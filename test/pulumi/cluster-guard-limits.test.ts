@@ -4,6 +4,7 @@ import { loadBalancerService, namespace, statefulSet, useRig, type Project } fro
 import { cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
 import { assertGone, fails, projectOf, standing, succeeds, UP } from "./declared";
 import { stubNames } from "./guard-support";
+import { inProject } from "./preview-support";
 
 const rig = useRig();
 const here = { namespace: "shop" };
@@ -34,6 +35,7 @@ describe("a ClusterGuard", () => {
       });
       await project.up();
       proxy.stop();
+      assert.match((await inProject(project, "k8s-teardown plan --stack dev")).output, /deleteUnreachable\s+forgets/);
       assert.match((await project.destroy()).output, /The cluster is unreachable\. Forgotten/);
       // The ledger is that of the cluster behind the proxy, so the next delete is the one that fails.
       assert.deepEqual(cloud.refused, ["/NodeGroup/nodes"]);
