@@ -40,6 +40,8 @@ export class World {
     /** Names that were read one by one, where their kind could not be listed. */
     private readonly fetched: ReadonlySet<string> = new Set(),
     private readonly coverage: Coverage = FULL_COVERAGE,
+    /** The URL through which the cluster was read. */
+    readonly server: string = "",
   ) {
     for (const object of objects) this.names.set(refKey(object), object);
     for (const key of [...this.names.keys()].sort()) {
@@ -102,14 +104,15 @@ export class World {
       const namespaces = partial.get(kindKey(kind));
       return namespaces === undefined ? [] : [notRead(kind, [...namespaces])];
     });
-    return new World([...this.names.values()], this.kinds, [...this.listFailures, ...unread], this.fetched);
+    const failures = [...this.listFailures, ...unread];
+    return new World([...this.names.values()], this.kinds, failures, this.fetched, FULL_COVERAGE, this.server);
   }
 
   /** The world as it would be once these objects, and the kinds with these resource names, have gone. */
   without(uids: ReadonlySet<string>, resources: readonly string[]): World {
     const kinds = this.kinds.filter((kind) => !resources.includes(resourceName(kind)));
     const objects = [...this.names.values()].filter(({ uid }) => !uids.has(uid));
-    return new World(objects, kinds, this.listFailures, this.fetched, this.coverage);
+    return new World(objects, kinds, this.listFailures, this.fetched, this.coverage, this.server);
   }
 
   byUid(uid: string): LiveObject | undefined {

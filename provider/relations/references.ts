@@ -55,7 +55,8 @@ export function fitsKind(reference: Reference, target: Pick<LiveObject, "group" 
   if (reference.kind !== undefined) return reference.kind === target.kind;
   const noun = reference.field.replace(/(Key)?(Ref|Reference|Name)s?$/, "").toLowerCase();
   const kind = target.kind.toLowerCase();
-  return [noun, noun.replace(/s$/, "")].some((one) =>
+  // Cluster API calls a zone a failure domain.
+  return [noun, noun.replace(/s$/, ""), noun.replace(/^failuredomain$/, "zone")].some((one) =>
     isCustom(target)
       ? one.endsWith(kind) || (one.length > 3 && kind.endsWith(one))
       : one.endsWith(kind) && isKind(target, ...KINDS_KNOWN_BY_FIELD),

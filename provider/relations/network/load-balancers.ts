@@ -1,4 +1,5 @@
 import { bodyOf, isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import type { LiveObject, ObjectRef } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
@@ -24,8 +25,23 @@ export function isLoadBalancer(object: LiveObject): boolean {
   return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
 }
 
-/** As DigitalOcean's, Linode's, Scaleway's and Alibaba Cloud's controllers spell it. */
-const KEEPS_BALANCER = /load-?balancer-(disown|preserve(-lb-on-delete)?|externally-managed)$/;
+/** A Service and an Ingress publish their addresses under `loadBalancer`, and a Gateway under `addresses`. */
+interface AddressStatus {
+  loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] };
+  addresses?: { value?: string }[];
+}
+
+export function addressesOf(object: LiveObject): string[] {
+  const { loadBalancer, addresses } = (object.body as { status?: AddressStatus } | undefined)?.status ?? {};
+  return distinct([
+    ...(loadBalancer?.ingress ?? []).map(({ hostname, ip }) => hostname ?? ip),
+    ...(addresses ?? []).map(({ value }) => value),
+  ]);
+}
+
+/** As DigitalOcean's, Linode's, Scaleway's, Alibaba Cloud's and Exoscale's controllers spell it. */
+const KEEPS_BALANCER =
+  /load-?balancer-(disown|preserve(-lb-on-delete)?|externally-managed)$|exoscale-loadbalancer-external$/;
 
 /** The annotation which tells the controller to let the object go, and to leave its load balancer in the cloud. */
 export function annotationThatKeepsBalancer({ annotations }: LiveObject): string | undefined {

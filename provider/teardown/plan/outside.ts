@@ -11,18 +11,12 @@ import { finalizerRowOf } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
-import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
+import { addressesOf, annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
 import { isPlatformsOwn, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
 import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type Left } from "../select/selected-object";
 import type { Plan } from "./plan";
-
-/** A Service and an Ingress publish their addresses under `loadBalancer`, and a Gateway under `addresses`. */
-interface AddressStatus {
-  loadBalancer?: { ingress?: { ip?: string; hostname?: string }[] };
-  addresses?: { value?: string }[];
-}
 
 /** What a plan deletes and what it leaves, as users are told of it. */
 export function effectsOf({ world, groups, left }: Plan, { uidsInState }: Policy): Effects {
@@ -82,12 +76,7 @@ export function diskOf(world: World, object: LiveObject): Disk | undefined {
 
 export function balancerOf(object: LiveObject): Balancer | undefined {
   if (!isLoadBalancer(object) || annotationThatKeepsBalancer(object) !== undefined) return undefined;
-  const { loadBalancer, addresses } = (object.body as { status?: AddressStatus } | undefined)?.status ?? {};
-  const published = [
-    ...(loadBalancer?.ingress ?? []).map(({ hostname, ip }) => hostname ?? ip),
-    ...(addresses ?? []).map(({ value }) => value),
-  ];
-  return { object: toRef(object), addresses: distinct(published) };
+  return { object: toRef(object), addresses: addressesOf(object) };
 }
 
 export function toKept(world: World, { object, reason, abandoned }: Left): Kept {

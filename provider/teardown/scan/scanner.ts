@@ -240,6 +240,7 @@ export class Scanner {
       ],
       new Set(kindReaders.flatMap(({ fetched }) => fetched)),
       { partial, seen: this.seen },
+      this.reader.server,
     );
   }
 

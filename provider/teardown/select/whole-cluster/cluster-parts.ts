@@ -16,11 +16,13 @@ import { isPlatformsOwn } from "../../../relations/platform";
 import { objectsNamedBy } from "../../../relations/references";
 import { csiPlugins } from "../../../relations/storage/csi-plugins";
 import { podSpecOf } from "../../../relations/workloads";
+import { isOwnBalancer, OWN_BALANCER } from "./own-balancers";
 
 /** A clause that says why, such as "it is the platform's own". */
 export const whyPartOfCluster: (world: World, object: LiveObject) => string | undefined = perObject((world, object) => {
   const node = nodesStoodFor(world).get(object);
   if (node !== undefined) return `the cluster's own ${nameOf(node)} depends on it`;
+  if (isOwnBalancer(world, object)) return OWN_BALANCER;
   if (isPlatformsOwn(object)) return "it is the platform's own";
   if (neededByControllers(world).has(object)) return "the cluster's controllers need it";
   const tree = reach([object], (one) => [...world.ownedBy(one.uid), ...installedBy(world, one)]);
@@ -41,8 +43,10 @@ const nodesStoodFor = perWorld((world) => {
       (one) => isCustom(one) && (isControlPlane(node) || /(Cluster|ControlPlane)$/.test(one.kind)),
     );
     const below = isControlPlane(node) ? withDescendants(world, [machine]) : [];
-    const settings = above.flatMap((one) => objectsNamedBy(world, one));
-    for (const one of [...above, ...below, ...settings]) if (isCustom(one)) nodes.set(one, node);
+    // What an earlier machine has reached is not walked again.
+    const settingsOf = (one: LiveObject): readonly LiveObject[] => (nodes.has(one) ? [] : objectsNamedBy(world, one));
+    for (const one of reach([...above, ...below], settingsOf))
+      if (isCustom(one) || isKind(one, KIND.secret)) nodes.set(one, node);
   }
   return nodes;
 });
@@ -68,6 +72,7 @@ const neededByControllers = perWorld((world) => {
 
 /** Whether it is a controller, an API, a node agent or a system service for objects outside `tree`. */
 function servesOthers(world: World, object: LiveObject, tree: ReadonlySet<LiveObject>): boolean {
+  if (isOwnBalancer(world, object)) return true;
   if (isKind(object, KIND.daemonSet, KIND.crd, ...GITOPS_KINDS) || csiWorkloads(world).has(object)) return true;
   const isSystem =
     isKind(object, ...SERVER_KINDS) &&

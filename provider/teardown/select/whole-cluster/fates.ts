@@ -16,6 +16,7 @@ import type { Left } from "../selected-object";
 import type { RefusalReason } from "../wording";
 import { whyPartOfCluster } from "./cluster-parts";
 import { keptForTheSakeOf } from "./kept";
+import { isOwnBalancer, OWN_BALANCER } from "./own-balancers";
 import * as say from "./refusals";
 import { roleOf, type FinalizedRole } from "./roles";
 import type { LiveStack } from "./stack-objects";
@@ -118,6 +119,7 @@ export class Fates {
       if (isTerminating(object)) continue;
       if (object.deletionDenial !== undefined)
         builder.leave(object, `admission protects it, so it is not deleted: ${object.deletionDenial}`);
+      if (role === undefined && isOwnBalancer(world, object)) builder.leave(object, OWN_BALANCER);
       if (role?.type !== "cluster") continue;
       this.partsOfCluster.push({ object, reason: role.why });
       builder.leave(object, `it has finalizer ${role.finalizer}, but ${role.why}`);

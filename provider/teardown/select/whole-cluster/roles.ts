@@ -20,6 +20,7 @@ import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import { isClaimOrSnapshot } from "../../../relations/storage/volumes";
 import { whyPartOfCluster } from "./cluster-parts";
 import { balancersFollowedBy, nodesFollowedBy } from "./followers";
+import { isOwnBalancer } from "./own-balancers";
 
 /** What is known of the thing outside the cluster. With neither field, nobody knows whether there is one. */
 export interface Outside {
@@ -44,8 +45,8 @@ const INFRASTRUCTURE_KINDS = [
 ];
 
 /**
- * Undefined for an object that holds nothing outside the cluster. Also for load balancers, claims and launched nodes,
- * and for what those own, which all have rules of their own.
+ * Undefined for an object that holds nothing outside the cluster. Also for claims, launched nodes and the load balancers
+ * that the cluster can do without, and for what those own, which all have rules of their own.
  */
 export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undefined = perObject((world, object) => {
   const finalizers = controllerFinalizers(object).filter((one) => !leavesNothingOutside(world, object, one));
@@ -54,7 +55,8 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
   const listedAs = (role: string | undefined): (typeof rows)[number] | undefined =>
     rows.find((row) => row.role === role);
   const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? rows[0]!;
-  const outside = { id: cloudIdOf(object), removes: listedAs("outside")?.removes };
+  const balancer = isLoadBalancer(object) ? "a load balancer" : undefined;
+  const outside = { id: cloudIdOf(object), removes: listedAs("outside")?.removes ?? balancer };
   const isPlatforms = [...withAncestors(world, [object])].some(isPlatformsOwn);
 
   const why = whyPartOfCluster(world, object);
@@ -84,6 +86,7 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
 });
 
 function hasRulesOfItsOwn(world: World, object: LiveObject): boolean {
+  if (isOwnBalancer(world, object)) return false;
   if (isKind(object, ...INFRASTRUCTURE_KINDS, ...GITOPS_KINDS) || isNodeClass(world, object)) return true;
   if (isClaimOrSnapshot(object) || isReclaimedKind(object)) return true;
   return [...withAncestors(world, [object])].some(

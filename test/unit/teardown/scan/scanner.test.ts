@@ -166,3 +166,9 @@ test("a single answer waits for discovery to show a new CRD", async () => {
   const answer = await new Scanner(reader).scanFor({ namespaces: [], named: [] }, ({ listFailures }) => listFailures);
   assert.deepEqual(answer, []);
 });
+
+test("a scan tells the rules through which URL it read the cluster", async () => {
+  const reader = { ...readerOf(() => worldOf()).reader, server: "https://api.example.com" };
+  const seen = await new Scanner(reader).scan({ namespaces: [], named: [] });
+  assert.deepEqual([seen.server, seen.without(new Set(), []).server], [reader.server, reader.server]);
+});

@@ -75,7 +75,11 @@ test("a balancer that its controller was told to leave is reported as staying, a
     return [stages, balancers.length, /load balancer of Service shop\/web stays/.test(warnings)];
   };
   const disown = "service.kubernetes.io/do-loadbalancer-disown";
-  for (const key of [disown, "service.beta.kubernetes.io/linode-loadbalancer-preserve"])
+  for (const key of [
+    disown,
+    "service.beta.kubernetes.io/linode-loadbalancer-preserve",
+    "service.beta.kubernetes.io/exoscale-loadbalancer-external",
+  ])
     assert.deepEqual(drain(key, "true"), [[ids(balancer)], 0, true]);
   assert.deepEqual(drain(disown, "false"), [[ids(balancer)], 1, false]);
 });

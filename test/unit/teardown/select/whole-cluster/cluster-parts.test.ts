@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { accountWithRights, configMap, crd, daemonSet, deployment, rule, service } from "../../../../rig";
+import { accountWithRights, configMap, crd, daemonSet, deployment, rule, secret, service } from "../../../../rig";
 import { custom, disk, SHOP } from "../../../../support/selecting";
 import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
 import { finalized, idOf, ownedBy } from "../../../../support/worlds";
@@ -135,6 +135,20 @@ describe("a part of the cluster stays, whatever the consent", () => {
     assert.deepEqual(planOfDrain(EVERYTHING, claimedBy("other"), machine, master()).members, ids(host));
   });
 
+  test("and so do the settings and credentials that a control-plane node's machine reaches through others", () => {
+    const naming = (kind: string, name: string) => ({ spec: { ref: { kind, name } } });
+    const machine = held("Machine.metal.io", "m", {}, { spec: { providerID: "metal://1", failureDomain: "east" } });
+    const needed = [
+      held("DeploymentZone.vendor.io", "east"),
+      held("Server.vendor.io", "s", ownedBy(machine), naming("Site", "site")),
+      held("Site.vendor.io", "site", {}, naming("Identity", "login")),
+      held("Identity.vendor.io", "login", {}, naming("Secret", "keys")),
+      finalized(secret({ name: "keys", ...SHOP }), "vendor.io/in-use"),
+    ];
+    const other = held("Site.vendor.io", "other", {}, naming("Identity", "login"));
+    assert.deepEqual(planOfDrain(EVERYTHING, machine, needed, other, master()).members, ids(other));
+  });
+
   test("and so do the Services of the name servers and the API server, which need keep for an unknown finalizer", () => {
     const [dns, api, app] = [
       service({ name: "dns", namespace: "kube-system", spec: { ports: [{ port: 53 }] } }),
@@ -233,4 +247,26 @@ test("the disk of a custom resource that is no part of the cluster goes with the
   const site = custom("Site.sites.io", "site");
   const own = disk("own", "disk.example.com", ownedBy(site));
   assert.deepEqual(planOfDrain(EVERYTHING, site, own, claim, volume).stages, [ids(site, claim)]);
+});
+
+test("a storage cluster that may have made its own cloud drives is not left in silence", () => {
+  const cluster = custom("StorageCluster.core.libopenstorage.org", "px", {
+    finalizers: ["operator.libopenstorage.org/delete"],
+  });
+  const { members, refusals } = planOfDrain(
+    EVERYTHING,
+    cluster,
+    daemonSet({ name: "api", ...SHOP, ...ownedBy(cluster) }),
+  );
+  assert.deepEqual([members, refusals], [[], [`external: ${idOf(cluster)}`]]);
+});
+
+test("a storage pool and a claimed bucket are data, which consent to external objects does not reach", () => {
+  const stores = [
+    ["DiskPool.openebs.io", "openebs.io/diskpool-protection"],
+    ["BucketClaim.objectstorage.k8s.io", "cosi.objectstorage.k8s.io/bucketclaim-protection"],
+    ["Bucket.objectstorage.k8s.io", "cosi.objectstorage.k8s.io/bucket-protection"],
+  ].map(([kind, finalizer]) => finalized(custom(kind, "store"), finalizer));
+  assert.deepEqual(planOfDrain({ external: "delete", volumes: "keep" }, stores).members, []);
+  assert.deepEqual(planOfDrain({ volumes: "delete" }, stores).stages, [ids(stores)]);
 });

@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { World } from "../../../../../provider/objects/world";
+import { manifest, pod, service } from "../../../../rig";
+import { EVERYTHING, ids, planOfDrain, withMetadata, type Options } from "../../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../../../support/worlds";
+import { balancer, decisionsOf, held, node } from "./roles-support";
+
+const IP = "203.0.113.9";
+const status = { loadBalancer: { ingress: [{ ip: IP }] } };
+
+function front(id: string, spec = {}, metadata = {}) {
+  const [namespace, name] = id.split("/");
+  const usual = { type: "LoadBalancer", selector: { app: name }, ports: [{ port: 443 }] };
+  return manifest("v1", "Service", { namespace, name, ...metadata }, { spec: { ...usual, ...spec }, status });
+}
+
+const ingress = (name: string, host: string) =>
+  manifest("networking.k8s.io/v1", "Ingress", { namespace: "edge", name }, { spec: { rules: [{ host }] }, status });
+
+function drainThrough(server: string, options: Options, ...given: Objects) {
+  const { objects, kinds } = worldOf(...given);
+  return planOfDrain(options, new World(objects, kinds, [], undefined, undefined, server));
+}
+
+const master = node("cp");
+const selector = { component: "kube-apiserver" };
+const apiServer = (namespace: string, metadata = {}) =>
+  pod({ name: "kube-apiserver-cp", namespace, labels: selector, ...metadata });
+const [kubernetes, staticPod] = [
+  service({ name: "kubernetes", namespace: "default", spec: { ports: [{ port: 443, targetPort: 6443 }] } }),
+  apiServer("kube-system", ownedBy(master)),
+];
+const copied = { selector: undefined, ports: [{ port: 6443, targetPort: 6443 }] };
+
+describe("a load balancer that the cluster cannot work without", () => {
+  const staying = {
+    "selects the API server's pods": [front("kube-system/api", { selector })],
+    "is the API server's own Service": [front("default/kubernetes")],
+    "is given the endpoints of that Service": [front("default/vip", copied)],
+    "is the cluster's name service": [front("kube-system/kube-dns", { ports: [{ port: 53 }] })],
+    "asks for the server's name": [front("edge/proxy", {}, { annotations: { "dns.io/hostname": "a.io,api.io" } })],
+    "routes the server's name, or carries that route": [ingress("api", "api.io"), front("edge/nginx")],
+  };
+  for (const [how, objects] of Object.entries(staying))
+    test(`stays if it ${how}`, () => {
+      for (const options of [{}, EVERYTHING]) {
+        const rest = [master, staticPod, kubernetes, balancer];
+        const { members, refusals, left } = drainThrough("https://api.io/k8s", options, rest, objects);
+        assert.deepEqual([members, refusals, Object.keys(left).sort()], [ids(balancer), [], ids(objects)]);
+      }
+    });
+
+  test("stays if it has the server's address and port, while the others on that address go", () => {
+    const [api, others] = [front("edge/api", { ports: [{ port: 6443 }] }), [front("edge/web"), ingress("a", "a.io")]];
+    assert.deepEqual(drainThrough(`https://${IP}:6443`, {}, api, others).members, ids(others));
+    assert.deepEqual(drainThrough("https://203.0.113.10:6443", {}, api, others).members, ids(api, others));
+  });
+
+  test("keeps its owners", () => {
+    const gateway = manifest("gateway.networking.k8s.io/v1", "Gateway", { namespace: "edge", name: "api" });
+    for (const owner of [gateway, held("Proxy.edge.io", "api", { namespace: "edge" })]) {
+      const { members, refusals } = drainThrough(
+        `https://${IP}`,
+        EVERYTHING,
+        owner,
+        front("edge/a", {}, ownedBy(owner)),
+      );
+      assert.deepEqual([members, refusals], [[], []]);
+    }
+  });
+
+  test("needs keep if a finalizer shows that it would outlive the cluster, and that keeps no other", () => {
+    for (const finalizer of ["service.kubernetes.io/load-balancer-cleanup", "cloud.io/cleanup"]) {
+      const [api, web] = [front("default/kubernetes"), balancer].map((one) => finalized(one, finalizer));
+      assert.deepEqual(planOfDrain(EVERYTHING, api, web).refusals, [`external: ${idOf(api)}`]);
+      const [{ key, choices }] = decisionsOf({}, api, web);
+      assert.deepEqual(choices, ["keep"]);
+      assert.deepEqual(planOfDrain({ externalKinds: { [key]: "keep" } }, api, web).writes, [`delete ${idOf(web)}`]);
+    }
+  });
+
+  test("is not one for a hosted cluster's API server, or for another name server", () => {
+    const others = [
+      front("tenant/api", { selector }),
+      front("tenant/machines", copied),
+      front("default/database", { ...copied, ports: [{ port: 5432, targetPort: 5432 }] }),
+      withMetadata(front("default/guest", copied), ownedBy(master)),
+      front("kube-system/public-dns", { ports: [{ port: 53 }] }),
+    ];
+    const { members } = planOfDrain({}, master, staticPod, kubernetes, apiServer("tenant"), others);
+    assert.deepEqual(members, ids(others));
+  });
+});
