@@ -1,7 +1,7 @@
 // What the program can read of a ClusterGuard's cluster. Unlike an export of the state, that includes secret outputs.
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterPart } from "../../provider/stack/cluster-binding";
-import { fateBySettings, mayBeClusterPart } from "../../provider/stack/cluster-fate";
+import { fateBySettings, isAccessory, mayBeClusterPart } from "../../provider/stack/cluster-fate";
 import { kubeconfigIn, KUBECONFIG_KEY, mentionsIn } from "../../provider/stack/cluster-outputs";
 import { parseUrn } from "../../provider/stack/urn";
 import {
@@ -54,7 +54,7 @@ export async function partsOf(
       external: !!declared[0]?.id,
     };
     const fate = fateBySettings({ urn, type, outputs, ...settings });
-    const staysBecause = fate?.is === "stays" ? fate.reason : undefined;
+    const staysBecause = fate?.is === "stays" && !isAccessory({ type, inputs: outputs }) ? fate.reason : undefined;
     return [{ urn, id: record.id ?? "", mentions: mentionsIn(outputs), staysBecause }];
   });
   return (await Promise.all(parts)).flat();

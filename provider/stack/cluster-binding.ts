@@ -6,10 +6,10 @@ import { coreKind } from "../objects/kind-table";
 import type { ClusterBinding } from "../objects/stored";
 import { listed } from "../objects/text";
 import { addressIn, authoritiesIn, mentionsIn, type Mentions } from "./cluster-outputs";
-import { clusterPartsOf, mayBeClusterPart } from "./cluster-fate";
+import { clusterPartsOf, isAccessory, mayBeClusterPart } from "./cluster-fate";
 import type { StackResource } from "./export-format";
 import type { Stack } from "./stack";
-import { nameInUrn } from "./urn";
+import { nameInUrn, parseUrn } from "./urn";
 
 /** The API server that a connection leads to. */
 export interface ApiServer {
@@ -102,7 +102,12 @@ export function bindCluster(request: BindingRequest, stack: Stack | undefined): 
     graded.filter(({ match }) => match === wanted).map(({ part }) => part);
   const [proved, alike, others] = [having("proved"), having("private address"), having("another server")];
   const matches = proved.length > 0 ? proved : alike;
-  const binding = bindingTo(matches.length > 0 ? firstOf(matches, stack) : parts, cluster);
+  const makers = matches.filter(
+    ({ urn }) => urn === cluster || !isAccessory(stack?.get(urn) ?? { type: parseUrn(urn).type, inputs: {} }),
+  );
+  // Failing those, a part that fetches the kubeconfig leads to the machines that it depends on.
+  const best = makers.length > 0 ? makers : matches.filter(({ mentions }) => mentions.endpoints.length > 0);
+  const binding = bindingTo(best.length > 0 ? firstOf(best, stack) : parts, cluster);
   if (statedUrl !== undefined) return binding;
 
   // A part that only mentions this server, such as a command that was given its kubeconfig, does not overrule that.

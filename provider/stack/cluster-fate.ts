@@ -21,6 +21,20 @@ type Settings = Pick<StackResource, "urn" | "type" | "outputs" | "external" | "r
 
 const CURE = "Give the guard the resource whose delete removes the cluster, and run `pulumi up` first.";
 
+/** These configure a cluster that runs on other resources, or fetch its credentials. */
+const SETS_UP = /^talos:|^command:remote:|:(\w*Kubeconfig|ClusterSync)$/;
+/** These hold a cluster's address or its certificates. */
+const HOLDS_ADDRESS = /^tls:|:(Eip|\w*I[Pp]|\w*Address|\w*Record(Set)?|LoadBalancer|Secret(Version)?|Parameter)$/;
+
+/** The outputs by which clouds refuse to delete a cluster or a machine. */
+const PROTECTION = /^((delet(e|ion)|destroy|termination)P|p)rotect(ion|ed)$|^disableApiTermination$/;
+
+/** Whether the resource may name a cluster in its outputs, although its delete leaves that cluster running. */
+export function isAccessory({ type, inputs }: Pick<StackResource, "type" | "inputs">): boolean {
+  const { reset } = Object(inputs.onDestroy) as { reset?: unknown };
+  return HOLDS_ADDRESS.test(type) || (SETS_UP.test(type) && inputs.delete === undefined && reset !== true);
+}
+
 /** Providers, Kubernetes objects and this package's resources use a cluster, and do not make it. */
 export function mayBeClusterPart(type: string): boolean {
   return !/^(pulumi|kubernetes):/.test(type) && !isTeardownResource(type);
@@ -46,7 +60,13 @@ export function clusterFate(stack: Stack, cluster: StackResource, operation: Ope
     };
   }
   const spared = reach(guarded, (each) => stack.dependenciesOf(each));
-  const all = clusterPartsOf(stack, cluster);
+  const given = clusterPartsOf(stack, cluster);
+  // What only sets a cluster up shares the fate of the machines or the cluster that it depends on.
+  const beneath = (part: StackResource): StackResource[] =>
+    SETS_UP.test(part.type) && isAccessory(part)
+      ? stack.dependenciesOf(part).filter(({ custom, type }) => custom && mayBeClusterPart(type))
+      : [];
+  const all = [...reach(given, beneath)].filter((part) => !isAccessory(part));
   const parts = all.length > 1 ? all.filter((part) => !deletesNothing(part)) : all;
   const fates = parts.map((part) => partsFate(stack, part, spared, isDestroy));
 
@@ -56,7 +76,7 @@ export function clusterFate(stack: Stack, cluster: StackResource, operation: Ope
     const reason = `nothing in ${name} is known to create a cluster`;
     // A chart may run a virtual cluster.
     const hasObjects = stack.descendantsOf(cluster).some(({ type }) => type.startsWith("kubernetes:"));
-    return hasObjects ? { is: "may-go", reason, cure: CURE } : { is: "stays", reason };
+    return hasObjects || given.some(isAccessory) ? { is: "may-go", reason, cure: CURE } : { is: "stays", reason };
   }
   const [staying, leaving] = [fates.find(({ is }) => is === "stays"), fates.find(({ is }) => is !== "stays")];
   const blocked = fates.find(({ is }) => is === "cannot-go");
@@ -71,8 +91,15 @@ function partsFate(stack: Stack, part: StackResource, spared: Set<StackResource>
     const why = part.protect ? "is protected" : "is needed by a protected resource";
     return { is: "stays", reason: `cluster ${name} ${why}` };
   }
-  const settled = fateBySettings(deleterOf(stack, part));
+  // The option deletedWith skips a delete only if Pulumi removes the other resource in the same operation.
+  const deleter = isDestroy ? deleterOf(stack, part) : part;
+  const settled = fateBySettings(spared.has(deleter) ? part : deleter);
   if (settled) return settled;
+  if (spared.has(deleter)) {
+    // Some releases of Pulumi skip the delete all the same.
+    const reason = `cluster ${name} is deleted with ${nameInUrn(deleter.urn)}, which this destroy leaves`;
+    return { is: "may-go", reason, cure: "Remove its option deletedWith, and run `pulumi up` first." };
+  }
   if (deletesNothing(part)) {
     const reason = `command ${name} has no delete`;
     // A command that depends on other resources may only read the cluster that those make.
@@ -88,12 +115,17 @@ export function fateBySettings({ urn, type, outputs, external, retainOnDelete }:
   const cluster = `cluster ${nameInUrn(urn)}`;
   if (external) return { is: "stays", reason: `${cluster} is only read, with .get()` };
   if (retainOnDelete) return { is: "stays", reason: `${cluster} has the option retainOnDelete` };
-  const { deletionPolicy, deletionProtection = type === "gcp:container/cluster:Cluster", deleteProtection } = outputs;
+  const { deletionPolicy, deletionProtection = type === "gcp:container/cluster:Cluster" } = outputs;
   if (deletionPolicy === "ABANDON") return { is: "stays", reason: `${cluster} has deletionPolicy "ABANDON"` };
+  const protections = Object.entries({ ...outputs, deletionProtection }).filter(([name]) => PROTECTION.test(name));
+  // An encrypted secret is a symbol. Programs load this file, so it may not import the parser that knows which one.
+  if ([deletionPolicy, ...protections.flat()].some((value) => typeof value === "symbol")) {
+    const cure = "Give it that setting as a plain value, and run `pulumi up` first.";
+    return { is: "may-go", reason: `the setting that protects ${cluster} from deletion is a secret`, cure };
+  }
   const switches = [
     { isOn: deletionPolicy === "PREVENT", name: 'deletionPolicy "PREVENT"', off: 'deletionPolicy: "DELETE"' },
-    { isOn: deletionProtection === true, name: "deletionProtection", off: "deletionProtection: false" },
-    { isOn: deleteProtection === true, name: "deleteProtection", off: "deleteProtection: false" },
+    ...protections.map(([name, value]) => ({ isOn: value === true, name, off: `${name}: false` })),
   ];
   const on = switches.find(({ isOn }) => isOn);
   if (!on) return undefined;

@@ -12,24 +12,25 @@ export interface Mentions {
   authorities: string[];
 }
 
-const ENDPOINT_KEY = /^((api|public|private|azurePortal)_?)?(endpoints?|fqdn)$|^api_?server_?(url)?$|^master_?ip$/i;
+const ENDPOINT_KEY =
+  /^((api|public|private|azurePortal)_?)?(endpoints?|fqdn)$|^api_?server_?(url|internet|intranet)?$|^master_?ip$/i;
 /** A command that makes a cluster may print its kubeconfig. */
 export const KUBECONFIG_KEY = /^kube.*config|^stdout$/i;
-/** Databases and DNS records have endpoints too. They have these outputs as well, and no cluster does. */
-const NOT_A_CLUSTERS_KEYS = ["port", "engine", "ttl", "zoneId"];
+/** Databases, DNS records and Talos's own API have endpoints too. They have these outputs as well, and no cluster does. */
+const NOT_A_CLUSTERS_KEYS = ["port", "engine", "ttl", "zoneId", "clientConfiguration"];
 /** Linode's kubeconfig is in base64, and so is the authority within it. */
 const MOST_ENCODINGS = 2;
 
 export function mentionsIn(outputs: Record<string, unknown>): Mentions {
   const mayBeCluster = NOT_A_CLUSTERS_KEYS.every((key) => (outputs[key] ?? "") === "");
   const found = stringsIn(outputs, []).flatMap(({ text, keys }) => {
-    const isEndpoint = keys.some((key) => ENDPOINT_KEY.test(key));
+    const isEndpoint = mayBeCluster && keys.some((key) => ENDPOINT_KEY.test(key));
     const isKubeconfig = KUBECONFIG_KEY.test(keys[0] ?? "");
     return withDecoded(text, MOST_ENCODINGS).map((each) => {
       const addresses = [each, ...(each.match(/https:\/\/[^\s"'\\,]+/g) ?? [])];
       const servers = keys.at(-1) === "server" ? [each] : serversInKubeconfig(each);
       const endpoints = isEndpoint ? [each] : isKubeconfig ? servers : [];
-      return { endpoints: mayBeCluster ? endpoints : [], addresses, authorities: authoritiesIn(each) };
+      return { endpoints, addresses, authorities: authoritiesIn(each) };
     });
   });
   return {

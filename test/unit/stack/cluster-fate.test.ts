@@ -18,14 +18,28 @@ function fateIn(command: string, ...resources) {
 const COMMANDS = ["destroy", "destroy --ignore-protect", "destroy --exclude-protected", "destroy -t urn", "up"];
 
 test("a cluster that is retained, read or abandoned stays, whatever the command", () => {
-  const group = resource("azure:Group", "group", { retainOnDelete: true });
   for (const command of COMMANDS) {
     assert.match(fateIn(command, cluster({ retainOnDelete: true, delete: true })), /^stays: .*retainOnDelete/);
     assert.match(fateIn(command, cluster({ external: true })), /^stays: .*only read/);
     assert.match(fateIn(command, cluster({ outputs: { deletionPolicy: "ABANDON" } })), /^stays: .*ABANDON/);
-    assert.match(fateIn(command, group, cluster({ deletedWith: group.urn })), /^stays/);
     assert.match(fateIn(command, cluster({}, "command:local:Command")), /^stays: .*no delete/);
   }
+});
+
+test("deletedWith passes a cluster's fate on only where Pulumi is known to remove the other resource too", () => {
+  const under = (command, more, own = {}) => {
+    const group = resource("azure:Group", "group", more);
+    return fateIn(command, group, cluster({ deletedWith: group.urn, ...own }));
+  };
+  assert.equal(under("destroy", {}, { outputs: { deletionProtection: true } }), "goes");
+  for (const more of [{ retainOnDelete: true }, { external: true }]) {
+    assert.match(under("destroy", more), /^stays/);
+    for (const command of ["up", "destroy -t urn"]) assert.match(under(command, more), /^may-go/);
+    assert.match(under("up", more, { delete: true }), /^replaced/);
+    assert.match(under("destroy --exclude-protected", { ...more, protect: true }), /^may-go/);
+  }
+  assert.match(under("destroy --exclude-protected", { protect: true }), /^may-go/);
+  assert.match(under("up", {}, { retainOnDelete: true }), /^stays/);
 });
 
 test("a cluster that its cloud protects cannot go, and GKE protects one unless it is told not to", () => {
