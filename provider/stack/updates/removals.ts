@@ -167,14 +167,16 @@ export class Removals {
   }
 
   /** An alias, a new API version or another kind of chart gives an object a new URN, and deletes nothing. */
-  private isRenamed({ urn, id }: StackResource): boolean {
-    const old = partsOf(keyOf(urn));
+  private isRenamed(resource: StackResource): boolean {
+    const key = keyOf(resource.urn);
+    const old = partsOf(key);
     return this.arrivals.some((arrival) => {
-      const { group, kind, name } = partsOf(arrival.key);
+      const { components, group, kind, name } = partsOf(arrival.key);
+      // Without an alias, a resource that moves to another component is a new one, and Pulumi deletes the old one.
+      const isNamesake = components === old.components && group === old.group && name === old.name;
+      if (kind !== old.kind || !(arrival.isAliased === true || isNamesake)) return false;
       // An arrival that has another object, or that a preview creates, has not taken this one's place.
-      const isSameObject = (arrival.id ?? id) === id;
-      const isNamesake = group === old.group && name === old.name;
-      return kind === old.kind && isSameObject && (arrival.isAliased === true || isNamesake);
+      return this.replacementOf(resource, { ...arrival, key }) === "stays";
     });
   }
 }
@@ -194,10 +196,14 @@ function matches(patterns: readonly string[] | undefined, urn: string): boolean 
 }
 
 /** A type is `package:group[/version]:Kind`, and a chart's members are named `[chart:][namespace/]name`. */
-function partsOf(key: string): { group: string; kind: string; name: string } {
-  const { type, name } = parseKey(key);
+function partsOf(key: string): { components: string; group: string; kind: string; name: string } {
+  const { types, type, name } = parseKey(key);
+  const components = types
+    .slice(0, -1)
+    .filter((each) => !each.startsWith("kubernetes:"))
+    .join("$");
   const last = (text: string): string => text.slice(text.lastIndexOf(":") + 1);
-  return { group: type.replace(/(\/[^:]*)?:[^:]*$/, ""), kind: last(type), name: last(name) };
+  return { components, group: type.replace(/(\/[^:]*)?:[^:]*$/, ""), kind: last(type), name: last(name) };
 }
 
 function digestOf(key: string): string {

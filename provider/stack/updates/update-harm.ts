@@ -44,8 +44,11 @@ function deletedAmong(
   { stack, removals }: Update,
   ...changes: Change[]
 ): StackObject[] {
-  return objects.filter(({ resource, fate }) => {
-    if (fate === "retained" || !changes.includes(removals.of(resource))) return false;
+  return objects.filter(({ resource, fate, isComponents }) => {
+    // An update that lifts the option protect may replace the resource at once, while the state still shows the option.
+    const isDeclared = resource.delete === true || removals.entryOf(resource) !== undefined;
+    const isUnprotected = isDeclared && !isComponents && !resource.retainOnDelete;
+    if ((fate === "retained" && !isUnprotected) || !changes.includes(removals.of(resource))) return false;
     // The option deletedWith skips the delete only if the resource that it names goes too.
     const other = stack.get(resource.deletedWith ?? "");
     return other === undefined || removals.of(other) !== "removed";

@@ -1,6 +1,5 @@
 // A guard's check of an update. Pulumi checks every declared resource before it deletes any that the program dropped.
 import { isDeepStrictEqual } from "node:util";
-import { isFailure } from "../../cluster/errors/cluster-error";
 import type { Effects } from "../../contract/events";
 import { merged, type Settings } from "../../contract/policy-table";
 import type { Casualty, Harm } from "../../contract/removal";
@@ -14,7 +13,7 @@ import { kubectlFlags, replayWith, variablesOf, type Circumstances } from "../..
 import { hasUnknown } from "../../policy/validation";
 import { harmWarnings, renderRefusedUpdate, renderUncheckedUpdate, upgradeWarning } from "../../report/harm";
 import { notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
-import { forgetsUnreachable, withCluster } from "../connect";
+import { withCluster } from "../connect";
 import type { StackResource } from "../export-format";
 import type { Host, Log } from "../host";
 import { readOwnStack } from "../own-stack";
@@ -85,9 +84,8 @@ export class UpdateReview {
     } catch (error) {
       const reason = messageOf(error);
       const removes = update ? objectsLeaving(update).length > 0 : mayRemoveObjects(view, record, operation.urns);
-      const isUnreachable = isFailure(error, "unreachable");
-      const isForgotten = isUnreachable && forgetsUnreachable(inputs.connection, call.env);
-      if (removes && !isForgotten && !isConsentedTo("unreadable", inputs, call))
+      // With deleteUnreachable too, the cluster may be back by the time that Pulumi sends its deletes.
+      if (removes && !isConsentedTo("unreadable", inputs, call))
         return [renderUncheckedUpdate(reason, goAheadCommand(["unreadable"], view, update, call))];
       this.warnOnce(call, `Could not check this update: ${reason}`);
       return [];

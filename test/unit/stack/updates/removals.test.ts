@@ -42,6 +42,23 @@ test("a new resource that only shares the name and the kind does not take a drop
   assert.deepEqual(harm([namesake("/v1:", "/v2:", { id: "" }), ...whole], { isPreview: true }), DESTROYED);
 });
 
+test("a namespace that moves into a component is deleted, unless it has an alias", () => {
+  const moved = { ...storedShop, urn: storedShop.urn.replace("::kubernetes:", "::acme:index:App$kubernetes:") };
+  for (const id of [undefined, "shop"]) {
+    assert.deepEqual(harm([entry(moved, { id })], withClaim), DATA);
+    assert.deepEqual(harm([entry(moved, { id, isAliased: true })], withClaim), []);
+  }
+});
+
+test("an alias on a resource that waits for the guard excuses only the object of its name", () => {
+  const named = [entry(storedShop, { objectName: "/shop" })];
+  const aliased = (objectName) => [
+    entry({ ...storedShop, urn: `${storedShop.urn}-2` }, { isAliased: true, objectName }),
+  ];
+  assert.deepEqual(harm(aliased("/other"), { ...withClaim, named }), DATA);
+  assert.deepEqual(harm(aliased("/shop"), { ...withClaim, named }), []);
+});
+
 test("a Release's objects are not taken for removed while a Release for another cluster has the same ones", () => {
   const type = "kubernetes:helm.sh/v3:Release";
   const resourceNames = {
@@ -76,6 +93,13 @@ describe("a replacement", () => {
     const held = [{ ...storedShop, id: "shop-dev", outputs: {} }];
     const scene = { ...withClaim, held, others };
     assert.deepEqual(harm([entry(storedShop, { id: "shop-dev" })], scene), DATA);
+  });
+
+  test("that lifts the option protect deletes the old object, unless that is retained", () => {
+    const replacing = (more) =>
+      harm([entry(storedShop, { id: "shop-dev" })], { ...withClaim, held: [{ ...storedShop, ...more }] });
+    assert.deepEqual(replacing({ protect: true }), DATA);
+    assert.deepEqual(replacing({ protect: true, retainOnDelete: true }), []);
   });
 
   test("is left to the update if a preview does not know the name", () => {

@@ -161,6 +161,8 @@ test("a keep marker protects what goes with a removed namespace, but not what th
 
 test("what the stack retains must not go with a removed namespace", () => {
   const note = custom("Note.notes.io", "a");
-  const others = [managed(note, ROOT, { retainOnDelete: true })];
-  assert.deepEqual(harm([], { ...inShop(note), others }), ["destroyed: Note shop/a"]);
+  for (const option of [{ retainOnDelete: true }, { protect: true }]) {
+    const others = [managed(note, ROOT, option)];
+    assert.deepEqual(harm([], { ...inShop(note), others }), ["destroyed: Note shop/a"]);
+  }
 });

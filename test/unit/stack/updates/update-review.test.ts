@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { ClusterError } from "../../../../provider/cluster/index";
 import { overridesFor } from "../../../../provider/policy/overrides";
 import { operationOf } from "../../../../provider/stack/operation";
 import type { ProgramView } from "../../../../provider/stack/program-view";
@@ -16,11 +17,11 @@ const viewOf = (...resources): ProgramView => ({
 });
 
 /** The problems with an update that now declares these resources, after one that declared the guard and a namespace. */
-async function problemsOf(exportStack, declared, { env = {}, args = {} } = {}) {
+async function problemsOf(exportStack, declared, { env = {}, args = {}, connection = {} } = {}) {
   const operation = operationOf({ args: ["up", "--yes"], joined: false }, env);
   const call = { name: "main", operation, env, overrides: overridesFor("main", env), log: { warn: () => undefined } };
   const reviewed = {
-    inputs: { ...guard.outputs, args },
+    inputs: { ...guard.outputs, args, connection },
     formerUrn: guard.urn,
     target: {},
     view: viewOf(...declared),
@@ -49,6 +50,13 @@ describe("while the state cannot be read", () => {
     assert.equal(await problemsOf(failing, [guard], { env }), "");
     assert.match(await problemsOf(failing, [guard], { args: { dependents: "keep", volumes: "delete" } }), UNCHECKED);
   });
+});
+
+test("deleteUnreachable does not let an update remove objects unchecked during an outage", async () => {
+  const away = () => Promise.reject(new ClusterError("unreachable", "no answer"));
+  const lenient = { connection: { deleteUnreachable: true } };
+  assert.match(await problemsOf(away, [guard], lenient), /could not be checked/);
+  assert.equal(await problemsOf(away, [guard, shop], lenient), "");
 });
 
 test("an export without the guard is no proof that nothing is removed", async () => {
