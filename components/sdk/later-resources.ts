@@ -3,7 +3,7 @@ import { AsyncLocalStorage, createHook } from "node:async_hooks";
 import { declaredBeside, lineageOf, transformLaterChildren } from "./internals";
 
 /** The calls that the running code comes after. They share one store, since each store slows every promise. */
-const callsBefore = new AsyncLocalStorage<readonly unknown[]>();
+const callsBefore = new AsyncLocalStorage<readonly unknown[] | undefined>();
 let isStoreOn = false;
 
 /** The asynchronous resources that run their callback at most once. */
@@ -21,7 +21,10 @@ export function transformLaterResources(
     isAfterCall: boolean,
   ) => pulumi.ResourceTransformationResult | void,
 ): void {
-  if (!isStoreOn) switchOffWhenUnused();
+  if (!isStoreOn) {
+    void leaveSharedContext();
+    switchOffWhenUnused();
+  }
   callsBefore.enterWith([...(callsBefore.getStore() ?? []), transform]);
   const transformation: pulumi.ResourceTransformation = (args) =>
     transform(args, callsBefore.getStore()?.includes(transform) === true) ?? undefined;
@@ -30,6 +33,15 @@ export function transformLaterResources(
   const customResources = declaredBeside(beside).filter((each) => pulumi.CustomResource.isInstance(each));
   for (const parent of new Set([...lineageOf(beside), ...customResources]))
     transformLaterChildren(parent, transformation);
+}
+
+/**
+ * An `await` that began while the store was off has no context of its own, and resumes in the one that the call is about
+ * to mark. This one does too, and takes the mark off before the others that are still waiting can see it.
+ */
+async function leaveSharedContext(): Promise<void> {
+  await Promise.resolve();
+  callsBefore.enterWith(undefined);
 }
 
 /**

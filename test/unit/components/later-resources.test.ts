@@ -12,7 +12,7 @@ async function run(body: string): Promise<string[]> {
     const pulumi = require("@pulumi/pulumi");
     const { setTimeout: sleep } = require("timers/promises");
     const { transformLaterResources } = require(${JSON.stringify(entry)});
-    pulumi.runtime.setMocks({ newResource: () => ({ state: {} }), call: () => ({}) }).then(() => {
+    pulumi.runtime.setMocks({ newResource: () => ({ state: {} }), call: () => ({}) }).then(() => setImmediate(() => {
       const parent = new pulumi.ComponentResource("test:index:Parent", "parent");
       const declare = (name) => new pulumi.ComponentResource("test:index:Child", name, {}, { parent });
       const call = () => transformLaterResources(parent, ({ name }, isAfterCall) => console.log(name, isAfterCall));
@@ -20,7 +20,7 @@ async function run(body: string): Promise<string[]> {
       const isTracking = () => Promise.resolve().then(() => require("async_hooks").executionAsyncId() > 0);
       const untracked = async () => { do await sleep(10); while (await isTracking()); };
       ${body}
-    });`;
+    }));`;
   const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", "-e", script], {
     timeout: 90_000,
   });
@@ -29,7 +29,7 @@ async function run(body: string): Promise<string[]> {
 
 test("promises are tracked until all that follows the call has run, and again from the next call on", async () => {
   const lines = await run(`
-    const slow = sleep(200);
+    const slow = require("fs/promises").readFile(${JSON.stringify(entry)}).then(() => sleep(200));
     slow.then(() => declare("earlier"));
     slow.then(untracked).then(async () => {
       const slower = sleep(200);
@@ -48,4 +48,15 @@ test("a timer that fires again still comes after the call", async () => {
     let count = 0;
     const timer = setInterval(() => ++count === 3 && (declare("third"), clearInterval(timer)), 100);`);
   assert.deepEqual(lines, ["third true"]);
+});
+
+test("a function that was already awaiting does not come after a call that follows an await", async () => {
+  const lines = await run(`
+    sleep(1).then(async () => {
+      void (async () => { await sleep(20); declare("earlier"); })();
+      call();
+      await sleep(100);
+      declare("later");
+    });`);
+  assert.deepEqual(lines.sort(), ["earlier false", "later true"]);
 });
