@@ -16,6 +16,11 @@ export function isData(world: World, object: LiveObject): boolean {
   return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
 }
 
+/** Whether the catalogue says that deleting the object destroys a database. */
+export function isDatabase(world: World, object: LiveObject): boolean {
+  return controllerFinalizers(object).some((one) => finalizerRowOf(world, object, one)?.standsFor === "database");
+}
+
 const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint|(Snap|Dump)$/;
 /** Such a kind says when, where or how copies are made. Before the word for a copy, most of these only say of what. */
 const ABOUT_COPIES =

@@ -5,7 +5,7 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
-import { isData } from "../../relations/data";
+import { isData, isDatabase } from "../../relations/data";
 import { isDataKind } from "../../relations/facts";
 import { claimsAtRiskWith, type AtRisk } from "../../relations/finalizer-deletes";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
@@ -43,8 +43,11 @@ export function* dataChecksOf(context: Context, member: SelectedObject): Iterabl
 }
 
 /** Whether the member is data that no manifest declares. A volume that only follows its claim is judged with that. */
-function needsConsent(context: Context, { object, role }: SelectedObject): boolean {
+function needsConsent(context: Context, { object, role, parent }: SelectedObject): boolean {
   const { world, earlier } = context;
+  // To name a database, or its kind, consents to losing it. To name its namespace does not.
+  const goesWithNamespace = role === "content" || (parent !== undefined && isKind(parent.object, KIND.namespace));
+  if (role !== "target" && goesWithNamespace && isDatabase(world, object)) return true;
   if (!isData(world, object)) return false;
   if (isOrphanedContent(world, object)) {
     // The consent that the manifests gave for a snapshot covers its content.

@@ -4,6 +4,8 @@ import { test } from "node:test";
 import { nameOf } from "../../../../provider/objects/object";
 import { planRemoval } from "../../../../provider/teardown/plan/removal";
 import { claimVolume, configMap, gateway, loadBalancerService, namespace, pod, type KubeObject } from "../../../rig";
+import { crd, manifest } from "../../../rig/manifests/basics";
+import { planOf } from "../../../support/planning";
 import { refOf } from "../../../support/rounds";
 import { disk, held, serving, SHOP } from "../../../support/selecting";
 import { ids } from "../../../support/whole-cluster";
@@ -47,4 +49,15 @@ test("a Gateway takes the balancer that was generated for it", () => {
   const labels = { "gateway.networking.k8s.io/gateway-name": "edge" };
   const proxy = loadBalancerService({ name: "proxy", ...SHOP, labels });
   assert.deepEqual(removalOf([edge], proxy).gone, ids(edge, proxy));
+});
+
+test("a database that goes only because its namespace does is data, and one that is named is meant to go", () => {
+  const finalizers = ["finalizers.rds.services.k8s.aws/DBInstance"];
+  const database = manifest("rds.services.k8s.aws/v1alpha1", "DBInstance", { name: "orders", ...SHOP, finalizers });
+  const definition = crd({ group: "rds.services.k8s.aws", kind: "DBInstance" });
+  assert.deepEqual(removalOf([shop], database, definition).harmed, ["data: DBInstance shop/orders"]);
+  assert.deepEqual(removalOf([shop, database], definition).harmed, []);
+  const refusedUnder = (policy) =>
+    planOf({ objects: [refOf(shop)], drainNamespaces: true }, policy, shop, database, definition).refusals;
+  assert.deepEqual([refusedUnder({}), refusedUnder({ volumes: "delete" })], [["data: DBInstance shop/orders"], []]);
 });
