@@ -9,7 +9,7 @@ import { controllerOf } from "./controllers/controller";
 import { domainOf } from "./controllers/domains";
 import { controllerFinalizers } from "./finalizers";
 import { livingOwners, withAncestors } from "./owners";
-import { claimantsOf, objectsNamedBy } from "./references";
+import { claimantsOf, objectsNamedBy, referencesOf } from "./references";
 import { isFinished, nodeOf, podsOf } from "./workloads";
 
 /** The custom resource that stands for the node's machine. A finalizer alone is no proof: some tools put one on every node. */
@@ -33,6 +33,16 @@ const MACHINE_KIND = /(Machine|Host|VM)$/;
 /** Databases have these kinds too, and may be named after the project or the resource group in a node's id. */
 const POSSIBLE_MACHINE_KIND = /^(Compute)?(Instance|Server|Device)$/;
 
+function mayBeMachine(object: LiveObject): boolean {
+  return isCustom(object) && [MACHINE_KIND, POSSIBLE_MACHINE_KIND].some((pattern) => pattern.test(object.kind));
+}
+
+/** A cloud's operator knows nothing of nodes, and shows only the id that the cloud gave to the server. */
+export function serverIdOf(object: LiveObject): string | undefined {
+  const fields = mayBeMachine(object) ? referencesOf(object, "status") : [];
+  return fields.find(({ field }) => /^(instance|server|uu|oc)?id$/i.test(field))?.name;
+}
+
 /** Each node under its machine's id, its owners, its name, and each name that its id or one of its marks holds. */
 const nodesByLink = perWorld((world) =>
   indexBy(world.all(KIND.node), (node) => {
@@ -40,6 +50,7 @@ const nodesByLink = perWorld((world) =>
     const marks = Object.entries({ ...node.labels, ...node.annotations }).flatMap(([key, name]) =>
       distinct([
         `mark ${domainOf(key)} ${name}`,
+        /(machine|instance|server|device)(-?(name|id))?$/i.test(key) ? `server ${domainOf(key)} ${name}` : undefined,
         /machine$/i.test(key) ? `machine ${domainOf(key)} ${name}` : undefined,
       ]),
     );
@@ -54,7 +65,7 @@ export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | u
   (world, object) => {
     if (!isCustom(object)) return undefined;
     const { spec, status } = fieldsOf(object);
-    const isMachine = [MACHINE_KIND, POSSIBLE_MACHINE_KIND].some((pattern) => pattern.test(object.kind));
+    const isMachine = mayBeMachine(object);
     // A physical host has no id of its own. It names the machine that has claimed it.
     const id = [object, ...(isMachine ? claimantsOf(world, object) : [])].map(providerIdOf).find(Boolean);
     // A virtual machine's `nodeName` is the node that it runs on.
@@ -62,9 +73,13 @@ export const nodeOfMachine: (world: World, object: LiveObject) => LiveObject | u
     // Another cluster's node may have the same name, so a machine with an id must match by that.
     const stated = id ?? status?.nodeRef?.name ?? named;
     const names = stated === undefined ? [qualifiedName(object), object.name] : [qualifiedName(object)];
-    const marked = names.map((name) => `${isMachine ? "mark" : "machine"} ${domainOf(object.group)} ${name}`);
+    const link = MACHINE_KIND.test(object.kind) ? "mark" : isMachine ? "server" : "machine";
+    const marked = names.map((name) => `${link} ${domainOf(object.group)} ${name}`);
+    const serverId = serverIdOf(object);
+    const byServerId = serverId === undefined ? [] : [serverId, `ends-id ${serverId}`];
     const inId = `${MACHINE_KIND.test(object.kind) ? "in-id" : "ends-id"} ${object.name}`;
-    const namesakes = isMachine && stated === undefined ? [object.name, inId, `in-id ${object.uid}`] : [];
+    const namesakes =
+      isMachine && stated === undefined ? [object.name, inId, `in-id ${object.uid}`, ...byServerId] : [];
     return distinct([object.uid, stated, ...marked, ...namesakes]).flatMap(
       (key) => nodesByLink(world).get(key) ?? [],
     )[0];

@@ -26,7 +26,7 @@ const partsOf = (text: string): string[] => text.split(/[:/_,]/);
 /** What the object's labels and annotations may call its installer. Each name comes after its key's project. */
 function namesInMarks(marked: LiveObject): string[] {
   return Object.entries({ ...marked.labels, ...marked.annotations }).flatMap(([key, value]) => {
-    if (/\s|^[{[]/.test(value) || isPlatformsMark(key, value)) return [];
+    if (/\s|^[{[]/.test(value) || /namespace$/i.test(key) || isPlatformsMark(key, value)) return [];
     // A tracking id also holds the name of the marked object itself.
     const parts = partsOf(value).filter((one, index) => index === 0 || ![marked.name, marked.namespace].includes(one));
     // A label's value cannot hold a slash, so a dot may end the namespace. With no value, the key has the name.
@@ -55,6 +55,12 @@ export const installedBy: (world: World, object: LiveObject) => readonly LiveObj
     : [],
 );
 
+/** Whether the installer's spec names a cluster, so that its links to this one may be a coincidence of names. */
+export function mayInstallElsewhere(world: World, object: LiveObject): boolean {
+  const namesCluster = referencesOf(object).some(({ field }) => /^(cluster(Refs?|Namespace)$|kubeconfig)/i.test(field));
+  return namesCluster && installedBy(world, object).length > 0;
+}
+
 /** A mark counts only if it is from the object's own project. */
 function markedBy(world: World, object: LiveObject): LiveObject[] {
   const { group, name, uid } = object;
@@ -66,8 +72,12 @@ function markedBy(world: World, object: LiveObject): LiveObject[] {
   // The object's own CRD was there first. A mark that it shares with other CRDs says something else, such as "beta".
   const own = crdOf(world, object);
   const isOnOwnCrd = marked.some((one) => one === own);
+  // So does a flag that the CRD has, such as `example.io/system: "true"`, wherever it is.
+  const flags = Object.keys(own?.labels ?? {}).filter((key) => key.endsWith(`/${name}`));
+  const isConstant = (one: LiveObject): boolean =>
+    isKind(one, KIND.crd) || flags.some((key) => one.labels[key] === "true");
   return [
-    ...marked.filter((one) => !(isOnOwnCrd && isKind(one, KIND.crd))),
+    ...marked.filter((one) => !(isOnOwnCrd && isConstant(one))),
     ...(byInstance.get(name) ?? []).filter(isManagedByProject),
   ];
 }

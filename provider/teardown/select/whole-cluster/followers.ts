@@ -20,13 +20,14 @@ export function balancersFollowedBy(world: World, object: LiveObject, listed?: s
   const parent = ref && world.at(ref);
   if (parent !== undefined) return [parent];
   if (listed === "outside" || !isCustom(object)) return [];
-  const domains = controllerFinalizers(object).map(domainOf);
-  const isOfOneProject = (balancer: LiveObject): boolean =>
+  const isOf = (domains: string[], balancer: LiveObject): boolean =>
     controllerFinalizers(balancer).some((finalizer) => domains.includes(domainOf(finalizer)));
+  const domains = controllerFinalizers(object).map(domainOf);
+  // A Service can be the backend of several controllers' Ingresses, and can own a standard kind that a user wrote.
+  const ownDomains = domains.filter((domain) => domain === domainOf(object.group));
   return distinct([
-    ...labelledBalancers(world, object).filter((balancer) => listed === "follows" || isOfOneProject(balancer)),
-    // A Service can be the backend of several controllers' Ingresses.
-    ...frontsOfOwner(world, object).filter(isOfOneProject),
+    ...labelledBalancers(world, object).filter((balancer) => listed === "follows" || isOf(domains, balancer)),
+    ...frontsOfOwner(world, object).filter((balancer) => isOf(ownDomains, balancer)),
   ]);
 }
 
@@ -45,13 +46,15 @@ function namesKind(key: string, { kind }: LiveObject): boolean {
   return key.split(/[./_-]|(?=[A-Z])/).some((word) => word.toLowerCase() === kind.toLowerCase());
 }
 
-/** An annotation counts as a label does, and a UID under any key. */
-function labelledBalancers(world: World, { labels, annotations, namespace }: LiveObject): LiveObject[] {
+/** A name counts only in a label or an annotation of the object's own project. A UID counts under any key. */
+function labelledBalancers(world: World, object: LiveObject): LiveObject[] {
+  const { group, labels, annotations, namespace } = object;
+  const domains = [group, ...controllerFinalizers(object)].map(domainOf);
   const marks = { ...annotations, ...labels };
   return Object.entries(marks).flatMap(([key, value]) =>
     [value, `${marks[`${key}space`] ?? namespace}/${value}`]
       .flatMap((name) => balancersByName(world).get(name) ?? [])
-      .filter((balancer) => balancer.uid === value || namesKind(key, balancer)),
+      .filter((balancer) => balancer.uid === value || (domains.includes(domainOf(key)) && namesKind(key, balancer))),
   );
 }
 

@@ -40,7 +40,8 @@ function leadsToApiServer(world: World, service: LiveObject): boolean {
   // Where the API server has no pod, people put a second Service beside its own, and copy the endpoints to that.
   if (service.namespace !== "default" || service.owners.length > 0) return false;
   const [own] = bodyOf(world.find(KIND.service, "kubernetes", "default"), KIND.service).spec?.ports ?? [];
-  return own?.targetPort !== undefined && (ports ?? []).some(({ targetPort }) => targetPort === own.targetPort);
+  // Any web server listens on 443, so that port shows nothing.
+  return (ports ?? []).some(({ targetPort = 443 }) => targetPort !== 443 && targetPort === own?.targetPort);
 }
 
 /** The Ingresses that route the server's name, and the Services that listen where that name or those Ingresses lead. */

@@ -10,10 +10,11 @@ import { isData, mayDestroyOthersBackups } from "../../../relations/data";
 import { finalizerRowOf, leavesNothingOutside } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
+import { mayInstallElsewhere } from "../../../relations/gitops/installers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isReadByNetworkPlugin } from "../../../relations/network/plugins";
 import { isNameService } from "../../../relations/node-needs";
-import { isAutoscaled, isNodeClass } from "../../../relations/nodes";
+import { isAutoscaled, isNodeClass, serverIdOf } from "../../../relations/nodes";
 import { withAncestors } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
@@ -56,7 +57,9 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
     rows.find((row) => row.role === role);
   const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? rows[0]!;
   const balancer = isLoadBalancer(object) ? "a load balancer" : undefined;
-  const outside = { id: cloudIdOf(object), removes: listedAs("outside")?.removes ?? balancer };
+  const isRemote = listedAs(undefined) && mayInstallElsewhere(world, object);
+  const seen = isRemote ? "whatever it installed in another cluster" : balancer;
+  const outside = { id: cloudIdOf(object) ?? serverIdOf(object), removes: listedAs("outside")?.removes ?? seen };
   const isPlatforms = [...withAncestors(world, [object])].some(isPlatformsOwn);
 
   const why = whyPartOfCluster(world, object);

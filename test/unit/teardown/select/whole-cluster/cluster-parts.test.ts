@@ -46,6 +46,7 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "the id of a control-plane node in its status": [{ ...host, status: { providerId: "metal://1" } }, master()],
     "a part of a control-plane node's id": [host, master({}, "metal://shop/h/machine")],
     "the end of a control-plane node's id": [held("Instance.vm.io", "i"), master({}, "gce://prod/zone/i")],
+    "a control-plane node's label for its server": [held("Server.vm.io", "s"), master({ "vm.io/server": "s" })],
     "a control-plane node's label": [host, master({ "metal.io/host-name": "h" })],
     "the add-on manager's label": [
       withMetadata(bundle, { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } }),
@@ -99,6 +100,20 @@ describe("a part of the cluster stays, whatever the consent", () => {
       held("Database.db.io", "beta"),
       ...["Database", "Queue"].map((kind) => crd({ group: "db.io", kind, labels: { "db.io/stability": "beta" } })),
     ],
+    "a flag that its own CRD has too": [
+      held("Database.db.io", "system"),
+      crd({ group: "db.io", kind: "Database", labels: { "db.io/system": "true" } }),
+      agent({ labels: { "db.io/system": "true" } }),
+    ],
+    "a label that names a namespace": [
+      held("Database.db.io", "team"),
+      agent({ labels: { "db.io/scoped-namespace": "team" } }),
+    ],
+    "a node's pool, for a database": [held("Server.sql.cloud.io", "prod"), master({ "k8s.cloud.io/pool": "prod" })],
+    "the id of a server that it only uses": [
+      held("Instance.db.io", "db", {}, { status: { peerId: "8f1c" } }),
+      master({}, "cloud:///8f1c"),
+    ],
     "a backup's list": [held("Backup.packs.io", "b", {}, { status: { items: ["DaemonSet/shop/agent"] } }), agent()],
     "a node's name, for a database": [held("DBInstance.db.io", "n"), master()],
     "the project in a node's id, for a database": [held("Instance.db.io", "prod"), master({}, "gce://prod/zone/n")],
@@ -126,6 +141,21 @@ describe("a part of the cluster stays, whatever the consent", () => {
     for (const installer of [knative, karmada, klusterlet])
       assert.deepEqual(planOfDrain({}, installer).refusals, [`external: ${idOf(installer)}`]);
     assert.equal(planOfDrain({}, knative, agent(ownedBy(knative))).result, "done");
+  });
+
+  test("and neither is an unknown installer that names a cluster, whose release may only share a name", () => {
+    for (const target of [{ clusterRef: { name: "other" } }, { kubeConfigSecret: "other" }]) {
+      const objects = [{ ...chart, spec: { ...chart.spec, ...target } }, agent(release)];
+      const { members, refusals } = planOfDrain(EVERYTHING, objects);
+      assert.deepEqual([members, refusals], [[], [`external: ${idOf(chart)}`]]);
+      assert.equal(planOfDrain({ external: "keep" }, objects).result, "done");
+    }
+  });
+
+  test("and a server that shows only its cloud's id for a control-plane node stays, and needs keep", () => {
+    const [own, other] = ["8f1c", "77ab"].map((id) => held("Server.vm.io", `vm-${id}`, {}, { status: { id } }));
+    const { members, refusals } = planOfDrain(EVERYTHING, own, other, master({}, "cloud:///8f1c"));
+    assert.deepEqual([members, refusals], [ids(other), [`external: ${idOf(own)}`]]);
   });
 
   test("and so does the host that a control-plane node's machine has claimed", () => {

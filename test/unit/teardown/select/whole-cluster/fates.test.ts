@@ -179,7 +179,7 @@ describe("what stays for the sake of kept data", () => {
 describe("an object that the catalogue says is made for a balancer", () => {
   const binding = (metadata = {}) =>
     finalized(custom("TargetGroupBinding.elbv2.k8s.aws", "web", metadata), "elbv2.k8s.aws/resources");
-  const labels = { "example.com/service": "web" };
+  const labels = { "elbv2.k8s.aws/service": "web" };
 
   test("goes after the balancer that its label names, whatever finalizer that has", () => {
     const { stages, reasons } = planOfDrain({}, balancer, binding({ labels }));

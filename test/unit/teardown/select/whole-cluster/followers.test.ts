@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { ingress } from "../../../../rig";
+import { ingress, service } from "../../../../rig";
 import { withAdmission } from "../../../../support/memory-admission";
 import { MemoryCluster } from "../../../../support/memory-cluster";
 import { SHOP } from "../../../../support/selecting";
 import { autoscaled, ids, planOfDrain, requestOf } from "../../../../support/whole-cluster";
-import { finalized, idOf } from "../../../../support/worlds";
+import { finalized, idOf, ownedBy } from "../../../../support/worlds";
 import { held } from "./roles-support";
 
 describe("what a controller made for a load balancer is awaited", () => {
@@ -24,6 +24,20 @@ describe("what a controller made for a load balancer is awaited", () => {
 
   test("but a name that is not said to be a balancer's is no link", () => {
     assert.deepEqual(planWith({ labels: { "edge.io/team": "front" } }).refusals, ["external: Backend shop/made"]);
+  });
+
+  test("and neither is a label that a user or another project has set", () => {
+    for (const key of ["ingress", "tags.monitor.io/ingress"])
+      assert.deepEqual(planWith({ labels: { [key]: "front" } }).refusals, ["external: Backend shop/made"]);
+  });
+
+  test("if its backend owns it, unless its kind is not from that controller's project", () => {
+    const backend = service({ name: "web", ...SHOP });
+    const routing = { ...front, spec: { defaultBackend: { service: { name: "web" } } } };
+    const refusalsFor = (kind: string) =>
+      planOfDrain({}, routing, backend, finalized(held(kind, "web", ownedBy(backend)), "edge.io/cleanup")).refusals;
+    assert.deepEqual(refusalsFor("Endpoints.edge.io"), []);
+    assert.deepEqual(refusalsFor("Export.multicluster.x-k8s.io"), ["external: Export shop/web"]);
   });
 });
 

@@ -80,6 +80,12 @@ describe("a load balancer that the cluster cannot work without", () => {
     }
   });
 
+  test("is not any Service without a selector that leads to the port of HTTPS", () => {
+    const ports = [{ port: 443, targetPort: 443 }];
+    const proxy = front("default/proxy", { ...copied, ports });
+    assert.deepEqual(planOfDrain({}, { ...kubernetes, spec: { ports } }, proxy).members, ids(proxy));
+  });
+
   test("is not one for a hosted cluster's API server, or for another name server", () => {
     const others = [
       front("tenant/api", { selector }),
