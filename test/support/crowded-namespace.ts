@@ -2,8 +2,8 @@
 import type { KubeObject } from "../rig/api";
 import { claimVolume, deployment, loadBalancerService, manifest, service, statefulSet } from "../rig";
 import { custom, disk, SHOP } from "./selecting";
-import { autoscaled, database, operatorOn, withMetadata, type Options } from "./whole-cluster";
-import { finalized, ownedBy, runningPodOf } from "./worlds";
+import { autoscaled, database, operatorOn, type Options } from "./whole-cluster";
+import { finalized, ownedBy, runningPodOf, withMetadata } from "./worlds";
 
 function budgeted(name: string, nodeName: string): KubeObject[] {
   const app = deployment({ name, ...SHOP });

@@ -4,15 +4,11 @@ import { renderExplanation } from "../../provider/report/explanation";
 import { diagnose } from "../../provider/teardown/diagnose/diagnose";
 import type { KubeObject } from "../rig/api";
 import { manifest, namespace, rule, WRITE } from "../rig/manifests/basics";
-import { controller, finalized, idOf, runningPodOf, worldOf, type Objects } from "./worlds";
+import { controller, finalized, idOf, runningPodOf, worldOf, withMetadata, type Objects } from "./worlds";
 
 const NOW = Date.parse("2026-01-01T12:00:00Z");
 
 export const ago = (seconds: number) => new Date(NOW - seconds * 1000).toISOString();
-
-export function withMetadata(object: KubeObject, metadata): KubeObject {
-  return { ...object, metadata: { ...object.metadata, ...metadata } };
-}
 
 export const deleted = (object: KubeObject, seconds = 840) => withMetadata(object, { deletionTimestamp: ago(seconds) });
 

@@ -4,9 +4,9 @@ import { csiDriverInstall } from "../rig/manifests/csi-driver-install";
 import { service } from "../rig/manifests/networking";
 import { claimVolume } from "../rig/manifests/storage";
 import { deployment, job, pod } from "../rig/manifests/workloads";
-import { deleted, operator, stuck, withMetadata } from "./diagnosis";
+import { deleted, operator, stuck } from "./diagnosis";
 import { disk } from "./selecting";
-import { controller, finalized, ownedBy, runningPodOf, widget, worldOf } from "./worlds";
+import { controller, finalized, ownedBy, runningPodOf, widget, worldOf, withMetadata } from "./worlds";
 
 const node = (name: string, metadata = {}) => manifest("v1", "Node", { name, ...metadata });
 const base = [namespace("system"), namespace("shop"), node("node-1")];

@@ -33,10 +33,6 @@ export function planOfDrain(options: Options, ...given: Objects | [World]) {
 
 export const ids = (...objects: Objects): string[] => objects.flat().map(idOf).sort();
 
-export function withMetadata(object: KubeObject, metadata: Json): KubeObject {
-  return { ...object, metadata: { ...object.metadata, ...metadata } };
-}
-
 /** A Widget that stands for something outside the cluster. */
 export function database(name = "database", metadata: Json = {}): KubeObject {
   return finalized(widget(name, "shop", "acme.io", metadata), "acme.io/cleanup", "acme");

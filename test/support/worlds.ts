@@ -78,3 +78,7 @@ export function ask<Answer>(
   const world = worldOf(object, ...others);
   return relation(world, world.byUid(idOf(object)));
 }
+
+export function withMetadata(object: KubeObject, metadata: Json): KubeObject {
+  return { ...object, metadata: { ...object.metadata, ...metadata } };
+}

@@ -13,8 +13,7 @@ import { explain, planTeardown } from "../../../provider/teardown/index";
 import { manifest, namespace } from "../../rig/manifests/basics";
 import { service } from "../../rig/manifests/networking";
 import { pod } from "../../rig/manifests/workloads";
-import { withMetadata } from "../../support/diagnosis";
-import { idOf, ownedBy } from "../../support/worlds";
+import { idOf, ownedBy, withMetadata } from "../../support/worlds";
 
 const root = fs.mkdtempSync(path.join(tmpdir(), "dumps-"));
 after(() => fs.rmSync(root, { recursive: true }));

@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isData, mayDestroyOthersBackups } from "../../../provider/relations/data";
 import { configMap, crd } from "../../rig/manifests/basics";
-import { withMetadata } from "../../support/diagnosis";
 import { custom, SHOP } from "../../support/selecting";
-import { ask, finalized } from "../../support/worlds";
+import { ask, finalized, withMetadata } from "../../support/worlds";
 
 const counts = (object, ...others) => ask(isData, object, ...others);
 const finalizedKind = (kind: string, finalizer = "acme.io/cleanup") =>

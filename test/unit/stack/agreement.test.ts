@@ -10,13 +10,22 @@ import { Removals } from "../../../provider/stack/updates/removals";
 import { harmOf } from "../../../provider/stack/updates/update-harm";
 import { claimVolume, crd, namespace, pod, rule, statefulSet, type KubeObject } from "../../rig";
 import { csiDriverInstall } from "../../rig/manifests/csi-driver-install";
-import { deleted, why, withMetadata } from "../../support/diagnosis";
+import { deleted, why } from "../../support/diagnosis";
 import { kustomization } from "../../support/gitops-objects";
 import { planOf } from "../../support/planning";
 import { refOf } from "../../support/rounds";
 import { custom, disk } from "../../support/selecting";
 import { resource, stackOf } from "../../support/stacks";
-import { controller, finalized, idOf, ownedBy, runningPodOf, withSpec, worldOf } from "../../support/worlds";
+import {
+  controller,
+  finalized,
+  idOf,
+  ownedBy,
+  runningPodOf,
+  withSpec,
+  worldOf,
+  withMetadata,
+} from "../../support/worlds";
 
 const RUNS = { numRuns: Number(process.env.PROPERTY_RUNS ?? 200), seed: Number(process.env.PROPERTY_SEED ?? 1) };
 const DRIVER = "disk.io";

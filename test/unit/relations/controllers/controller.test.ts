@@ -3,8 +3,7 @@ import { describe, test } from "node:test";
 import { controllerOf } from "../../../../provider/relations/controllers/controller";
 import type { KubeObject } from "../../../rig/api";
 import { configMap, manifest, rule, WRITE } from "../../../rig/manifests/basics";
-import { withMetadata } from "../../../support/diagnosis";
-import { controller, idOf, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
+import { controller, idOf, ownedBy, widget, worldOf, withMetadata, type Objects } from "../../../support/worlds";
 
 const RBAC = "rbac.authorization.k8s.io/v1";
 const CLEANUP = "acme.io/cleanup";

@@ -2,9 +2,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ingress } from "../../../rig/manifests/networking";
 import { claimVolume, pod } from "../../../rig";
-import { controller, finalized, ownedBy, widget } from "../../../support/worlds";
+import { controller, finalized, ownedBy, widget, withMetadata } from "../../../support/worlds";
 import { custom } from "../../../support/selecting";
-import { withMetadata } from "../../../support/diagnosis";
 import { component } from "../../../support/stacks";
 import {
   claim,

@@ -3,8 +3,8 @@ import { describe, test } from "node:test";
 import { crd, manifest, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { claim, snapshot, SNAPSHOT_API, SNAPSHOT_GROUP } from "../../../rig/manifests/storage";
 import { job, pod } from "../../../rig/manifests/workloads";
-import { ago, deleted, event, operator, stuck, why, withMetadata } from "../../../support/diagnosis";
-import { finalized, ownedBy, widget } from "../../../support/worlds";
+import { ago, deleted, event, operator, stuck, why } from "../../../support/diagnosis";
+import { finalized, ownedBy, widget, withMetadata } from "../../../support/worlds";
 
 const held = stuck(widget("a"));
 const WAIT_OR_RELEASE = /more time|last resort/;

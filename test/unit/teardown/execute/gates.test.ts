@@ -7,8 +7,8 @@ import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
 import { refOf } from "../../../support/rounds";
-import { autoscaled, planOfDrain, requestOf, withMetadata, type Options } from "../../../support/whole-cluster";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget } from "../../../support/worlds";
+import { autoscaled, planOfDrain, requestOf, type Options } from "../../../support/whole-cluster";
+import { controller, finalized, idOf, ownedBy, runningPodOf, widget, withMetadata } from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const named = (...objects) => ({ objects: objects.map(refOf) });

@@ -7,15 +7,8 @@ import { deployment, statefulSet } from "../../../rig/manifests/workloads";
 import { boundClaim } from "../../../support/audit-objects";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
-import {
-  autoscaled,
-  database,
-  operatorOn,
-  requestOf,
-  withMetadata,
-  type Options,
-} from "../../../support/whole-cluster";
-import { controller, finalized, idOf, runningPodOf, type Objects } from "../../../support/worlds";
+import { autoscaled, database, operatorOn, requestOf, type Options } from "../../../support/whole-cluster";
+import { controller, finalized, idOf, runningPodOf, withMetadata, type Objects } from "../../../support/worlds";
 
 const [BALANCER, DETACH, INSTANCE] = [30, 20, 40];
 const here = { namespace: "shop" };

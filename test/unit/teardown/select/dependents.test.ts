@@ -8,8 +8,8 @@ import { labelled } from "../../../support/gitops-objects";
 import { CONSENT, planOf, plansOf } from "../../../support/planning";
 import { refOf, terminating } from "../../../support/rounds";
 import { custom, disk, fatesOf, guardOf, held, serving, SHOP } from "../../../support/selecting";
-import { ids, withMetadata } from "../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
+import { ids } from "../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf, withMetadata } from "../../../support/worlds";
 
 const DRIVER = { served: { drivers: ["disk.io"] } };
 const WIDGETS = { served: { groups: ["acme.io"] } };

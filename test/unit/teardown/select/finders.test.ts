@@ -18,11 +18,10 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { gateway, ingress, loadBalancerService } from "../../../rig/manifests/networking";
 import { claimVolume, snapshot, SNAPSHOT_API } from "../../../rig/manifests/storage";
 import { pod } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, plansOf } from "../../../support/planning";
 import { custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo } from "../../../support/rounds";
-import { controller, idOf, runningPodOf, widget, worldOf } from "../../../support/worlds";
+import { controller, idOf, runningPodOf, widget, worldOf, withMetadata } from "../../../support/worlds";
 
 const web = { name: "web", ...SHOP };
 const held = (object: KubeObject) => written(object, { finalizers: { "acme.io/cleanup": "gizmo" } });

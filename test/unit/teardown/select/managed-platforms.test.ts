@@ -20,8 +20,8 @@ import {
 } from "../../../rig";
 import { withoutProfiles } from "../../../support/no-profiles";
 import { custom, disk, SHOP } from "../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../support/whole-cluster";
-import { controller, finalized, idOf, ownedBy, worldOf } from "../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain, requestOf } from "../../../support/whole-cluster";
+import { controller, finalized, idOf, ownedBy, worldOf, withMetadata } from "../../../support/worlds";
 import {
   aksNode,
   balancer,

@@ -3,10 +3,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { crd, rule } from "../../../rig/manifests/basics";
 import { named } from "../../../support/audit-objects";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf } from "../../../support/planning";
 import { custom, disk, written } from "../../../support/selecting";
-import { controller, finalized, ownedBy } from "../../../support/worlds";
+import { controller, finalized, ownedBy, withMetadata } from "../../../support/worlds";
 
 const platformOf = (name) => finalized(custom("Platform.virt.io", name), "virt.io/uninstall", "virt-operator");
 const platform = platformOf("main");

@@ -8,8 +8,8 @@ import { annotated } from "../../../support/gitops-objects";
 import { CONSENT, declared, planOf } from "../../../support/planning";
 import { blindTo, terminating } from "../../../support/rounds";
 import { custom, disk, SHOP } from "../../../support/selecting";
-import { ids, withMetadata } from "../../../support/whole-cluster";
-import { idOf, ownedBy, widget, withSpec, worldOf } from "../../../support/worlds";
+import { ids } from "../../../support/whole-cluster";
+import { idOf, ownedBy, widget, withSpec, worldOf, withMetadata } from "../../../support/worlds";
 
 const [data, volume] = disk("data", "disk.io");
 const shop = namespace("shop");

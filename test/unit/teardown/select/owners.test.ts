@@ -7,7 +7,6 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { gateway, ingress, loadBalancerService, service } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf, plansOf } from "../../../support/planning";
 import {
   custom,
@@ -22,7 +21,15 @@ import {
   written,
 } from "../../../support/selecting";
 import { terminating } from "../../../support/rounds";
-import { controller, ownedBy, runningPodOf, widget, worldOf, type Objects } from "../../../support/worlds";
+import {
+  controller,
+  ownedBy,
+  runningPodOf,
+  widget,
+  worldOf,
+  withMetadata,
+  type Objects,
+} from "../../../support/worlds";
 
 const WIDGETS = { served: { crds: ["widgets.acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };

@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { lossesOf } from "../../../../provider/teardown/plan/outside";
 import { withoutProfiles } from "../../../support/no-profiles";
-import { EVERYTHING, ids, planOfDrain, withMetadata, type Options } from "../../../support/whole-cluster";
-import { finalized, idOf } from "../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain, type Options } from "../../../support/whole-cluster";
+import { finalized, idOf, withMetadata } from "../../../support/worlds";
 import {
   aksNode,
   balancer,

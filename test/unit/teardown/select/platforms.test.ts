@@ -6,10 +6,9 @@ import type { KubeObject } from "../../../rig/api";
 import { configMap, crd, manifest, namespace, rule, secret, WRITE } from "../../../rig/manifests/basics";
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { deployment } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf } from "../../../support/planning";
 import { custom, disk, guardOf, setOf, SHOP, written } from "../../../support/selecting";
-import { controller, idOf, ownedBy, runningPodOf, type Objects } from "../../../support/worlds";
+import { controller, idOf, ownedBy, runningPodOf, withMetadata, type Objects } from "../../../support/worlds";
 
 const GLOBAL = { namespace: undefined };
 const served = (object: KubeObject, finalizer: string, manager = "manager") =>

@@ -9,11 +9,10 @@ import { configMap, crd, manifest, namespace, rule, WRITE } from "../../../rig/m
 import { gateway, GATEWAY_GROUP } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf, teardownOf } from "../../../support/planning";
 import { custom, disk, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo, refOf } from "../../../support/rounds";
-import { controller, ownedBy, widget, worldOf } from "../../../support/worlds";
+import { controller, ownedBy, widget, worldOf, withMetadata } from "../../../support/worlds";
 
 type Wording = typeof wording;
 type Worded = {

@@ -7,7 +7,7 @@ import { named, webhookFor } from "../../../support/audit-objects";
 import { CONSENT, planOf, plansOf } from "../../../support/planning";
 import { terminating } from "../../../support/rounds";
 import { custom, disk, held, serving, SHOP } from "../../../support/selecting";
-import { autoscaled, withMetadata } from "../../../support/whole-cluster";
+import { autoscaled } from "../../../support/whole-cluster";
 import {
   controller,
   finalized,
@@ -16,6 +16,7 @@ import {
   widget,
   withSpec,
   worldOf,
+  withMetadata,
   type Objects,
 } from "../../../support/worlds";
 import { refusalsOf } from "./dead-ends-support";

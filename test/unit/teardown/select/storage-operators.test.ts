@@ -4,9 +4,8 @@ import { describe, test } from "node:test";
 import { claimVolume, manifest, pod, type KubeObject } from "../../../rig";
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, declared, planOf } from "../../../support/planning";
-import { finalized, idOf, ownedBy, withSpec } from "../../../support/worlds";
+import { finalized, idOf, ownedBy, withSpec, withMetadata } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
 const CLAIM = "data: PersistentVolumeClaim shop/data";

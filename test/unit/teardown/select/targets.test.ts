@@ -18,11 +18,10 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { gateway, gatewayCrds, loadBalancerService } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf, plansOf, teardownOf } from "../../../support/planning";
 import { custom, disk, fatesOf, guardOf, held, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo, refOf, terminating } from "../../../support/rounds";
-import { controller, ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
+import { controller, ownedBy, widget, worldOf, withMetadata, type Objects } from "../../../support/worlds";
 
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const shop = namespace("shop");

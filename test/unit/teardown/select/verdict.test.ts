@@ -7,11 +7,10 @@ import { configMap, crd, manifest, namespace } from "../../../rig/manifests/basi
 import { service } from "../../../rig/manifests/networking";
 import { claimVolume, inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod, statefulSet } from "../../../rig/manifests/workloads";
-import { withMetadata } from "../../../support/diagnosis";
 import { CONSENT, planOf, plansOf, teardownOf } from "../../../support/planning";
 import { custom, disk, fatesOf, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo, refOf, terminating } from "../../../support/rounds";
-import { ownedBy, widget, worldOf, type Objects } from "../../../support/worlds";
+import { ownedBy, widget, worldOf, withMetadata, type Objects } from "../../../support/worlds";
 
 const WIDGETS = { served: { groups: ["acme.io"] } };
 const DRIVER = { served: { drivers: ["disk.io"] } };

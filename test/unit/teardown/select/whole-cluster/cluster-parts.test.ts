@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { accountWithRights, configMap, crd, daemonSet, deployment, rule, secret, service } from "../../../../rig";
 import { custom, disk, SHOP } from "../../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
-import { finalized, idOf, ownedBy } from "../../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain } from "../../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, withMetadata } from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
 
 const CONTROL_PLANE = { "node-role.kubernetes.io/control-plane": "" };

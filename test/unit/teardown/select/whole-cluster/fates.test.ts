@@ -6,8 +6,17 @@ import * as kit from "../../../../rig";
 import { manifest, type KubeObject } from "../../../../rig";
 import { terminating } from "../../../../support/rounds";
 import { custom, disk, SHOP } from "../../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, withMetadata } from "../../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, runningPodOf, withSpec, worldOf, type Objects } from "../../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain } from "../../../../support/whole-cluster";
+import {
+  finalized,
+  idOf,
+  ownedBy,
+  runningPodOf,
+  withSpec,
+  worldOf,
+  withMetadata,
+  type Objects,
+} from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
 
 const PLATFORMS = { labels: { "addonmanager.kubernetes.io/mode": "Reconcile" } };

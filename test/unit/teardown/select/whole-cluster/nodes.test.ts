@@ -23,11 +23,19 @@ import {
   operatorOn,
   planOfDrain,
   requestOf,
-  withMetadata,
 } from "../../../../support/whole-cluster";
 import { plansOf, teardownOf } from "../../../../support/planning";
 import { terminating } from "../../../../support/rounds";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
+import {
+  controller,
+  finalized,
+  idOf,
+  ownedBy,
+  runningPodOf,
+  widget,
+  worldOf,
+  withMetadata,
+} from "../../../../support/worlds";
 
 const here = { namespace: "shop" };
 const { pool, machine, node, custom, held, install, all: cluster } = autoscaled();

@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../../provider/objects/world";
 import { manifest, pod, service } from "../../../../rig";
-import { EVERYTHING, ids, planOfDrain, withMetadata, type Options } from "../../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, worldOf, type Objects } from "../../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain, type Options } from "../../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, worldOf, withMetadata, type Objects } from "../../../../support/worlds";
 import { balancer, decisionsOf, held, node } from "./roles-support";
 
 const IP = "203.0.113.9";

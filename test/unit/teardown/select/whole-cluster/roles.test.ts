@@ -6,8 +6,8 @@ import { claimVolume, crd, deployment, manifest, service, snapshot, statefulSet 
 import { kustomizationOf } from "../../../../support/audit-objects";
 import { plansOf } from "../../../../support/planning";
 import { custom, disk, SHOP } from "../../../../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf, withMetadata, type Options } from "../../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, runningPodOf, worldOf } from "../../../../support/worlds";
+import { EVERYTHING, ids, planOfDrain, requestOf, type Options } from "../../../../support/whole-cluster";
+import { finalized, idOf, ownedBy, runningPodOf, worldOf, withMetadata } from "../../../../support/worlds";
 import { ARN, balancer, claim, decisionsOf, held, node, volume } from "./roles-support";
 
 describe("data", () => {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { database, EVERYTHING, ids, planOfDrain, requestOf, withMetadata } from "../../../../support/whole-cluster";
+import { database, EVERYTHING, ids, planOfDrain, requestOf } from "../../../../support/whole-cluster";
 import { planOf } from "../../../../support/planning";
 import { refOf } from "../../../../support/rounds";
-import { idOf, ownedBy, runningPodOf, widget } from "../../../../support/worlds";
+import { idOf, ownedBy, runningPodOf, widget, withMetadata } from "../../../../support/worlds";
 import { app, backup, balancer, byPulumi, claim, volume } from "./whole-cluster-support";
 
 describe("the stack's own objects", () => {

@@ -1,6 +1,6 @@
 import { claimVolume, loadBalancerService, snapshot, statefulSet } from "../../../../rig";
 import { boundClaim } from "../../../../support/audit-objects";
-import { withMetadata } from "../../../../support/whole-cluster";
+import { withMetadata } from "../../../../support/worlds";
 
 export const here = { namespace: "shop" };
 export const [claim, volume] = boundClaim("data");

@@ -14,18 +14,10 @@ import {
 } from "../../../../rig";
 import { namespace, pod, secret, service, serviceAccount, snapshot, statefulSet, storageClass } from "../../../../rig";
 import { boundClaim, kustomizationOf, webhookFor } from "../../../../support/audit-objects";
-import {
-  database,
-  EVERYTHING,
-  ids,
-  operatorOn,
-  planOfDrain,
-  requestOf,
-  withMetadata,
-} from "../../../../support/whole-cluster";
+import { database, EVERYTHING, ids, operatorOn, planOfDrain, requestOf } from "../../../../support/whole-cluster";
 import { teardownOf } from "../../../../support/planning";
 import { blindTo, terminating } from "../../../../support/rounds";
-import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf } from "../../../../support/worlds";
+import { finalized, idOf, ownedBy, runningPodOf, widget, worldOf, withMetadata } from "../../../../support/worlds";
 import { app, backup, balancer, byPulumi, claim, here, volume } from "./whole-cluster-support";
 
 describe("a whole cluster's teardown does not delete", () => {
