@@ -114,7 +114,7 @@ export const POLICIES: readonly PolicyRow[] = [
     },
     read(word: string): ReturnType<PolicyRow["read"]> {
       const release = parseRelease(word);
-      return typeof release === "string" ? `is not valid: ${release}` : { releaseFinalizers: [release] };
+      return typeof release === "string" ? `cannot be used: ${release}` : { releaseFinalizers: [release] };
     },
     write: ({ releaseFinalizers = [] }) => releaseFinalizers.map(formatRelease),
     suspend: () => [],

@@ -86,7 +86,10 @@ describe("data", { concurrency: true }, () => {
       hook: ({ path, time }) =>
         path.endsWith("/secrets") && time < (recoversAt ??= time + 5000) ? { status: 500 } : undefined,
     });
-    await assertRefused("kept", proxy, named(owner));
+    // The real clock must run, since the loop would give up on the list if it skipped ahead.
+    const run = await runEngine(proxy, named(owner));
+    assertResult(run, "refused", "kept");
+    assert.equal(run.written, 0);
     await assertAlive(rig, owner, kept);
   });
 

@@ -55,7 +55,8 @@ test("[main] 258 forgotten objects of 263 are one line, and go on release, witho
     reported.findings.map(({ objects }) => objects.length),
     [258],
   );
-  const naming = reported.message.split("\n").filter((line) => /Widget tasks\/task-/.test(line));
+  const [explanation] = reported.message.split("Still to go:");
+  const naming = explanation.split("\n").filter((line) => /Widget tasks\/task-/.test(line));
   assert.equal(naming.length, 1, reported.message);
   assert.match(naming[0], /25[78]/);
   assert.equal(reported.written, 0);
@@ -119,7 +120,7 @@ describe("a release", { concurrency: 5 }, () => {
     assertResult(run, "done");
     assert.deepEqual(await finalizersOf(object), finalizers);
     await assertAlive(rig, configMap({ name: "replaced", namespace: "default" }));
-    assert.doesNotMatch(run.warnings, /c\.example\.com\/released/);
+    assert.doesNotMatch(run.warnings, /Released finalizer/);
   });
 
   test("is not misled by stale answers to cached reads", async () => {
@@ -200,7 +201,7 @@ test("naming a protected finalizer is an input error", async () => {
   for (const name of [...protections, "kubernetes", "orphan", "foregroundDeletion"]) {
     const { code, output } = await cli(`delete configmap/absent --yes --release-finalizer ${name}=1s`);
     assert.equal(code, 2, output);
-    assert.match(output, /is never released: /);
+    assert.match(output, /is\snever\sreleased:/);
   }
   assert.equal(protectedFinalizerProblem("service.kubernetes.io/load-balancer-cleanup"), undefined);
 });

@@ -143,7 +143,7 @@ export class EventRecorder {
       const manager = recreatorOf(object);
       this.warn({
         code: "replaced",
-        text: `${nameOf(object)} is a new object under a target's name, and stays${manager ? `. ${manager} manages it` : ""}.`,
+        text: `${nameOf(object)} is a new object under a target's name, and stays.${manager ? ` It is managed by ${manager}.` : ""}`,
       });
     }
     const kept = [...this.kept.values()];
