@@ -26,12 +26,22 @@ const SETS_UP = /^talos:|^command:remote:|:(\w*Kubeconfig|ClusterSync)$/;
 /** These hold a cluster's address or its certificates. */
 const HOLDS_ADDRESS = /^tls:|:(Eip|\w*I[Pp]|\w*Address|\w*Record(Set)?|LoadBalancer|Secret(Version)?|Parameter)$/;
 
+/** These make a cluster known to another service. */
+const REGISTERS = /^argocd:|:(ConnectedCluster|AttachedCluster|Membership)$/;
+/** Rancher only registers a cluster, unless one of these inputs has it create one. */
+const RANCHER_CREATES = /^(rke|eks|aks|gke|oke)Config/;
+
 /** The outputs by which clouds refuse to delete a cluster or a machine. */
 const PROTECTION = /^((delet(e|ion)|destroy|termination)P|p)rotect(ion|ed)$|^disableApiTermination$/;
 
 /** Whether the resource may name a cluster in its outputs, although its delete leaves that cluster running. */
 export function isAccessory({ type, inputs }: Pick<StackResource, "type" | "inputs">): boolean {
   const { reset } = Object(inputs.onDestroy) as { reset?: unknown };
+  if (type === "rancher2:index/cluster:Cluster") {
+    const isImported = (config: unknown): boolean => (Object(config) as { imported?: unknown }).imported === true;
+    return !Object.entries(inputs).some(([name, config]) => RANCHER_CREATES.test(name) && !isImported(config));
+  }
+  if (REGISTERS.test(type)) return true;
   return HOLDS_ADDRESS.test(type) || (SETS_UP.test(type) && inputs.delete === undefined && reset !== true);
 }
 

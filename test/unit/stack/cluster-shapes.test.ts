@@ -91,6 +91,18 @@ describe("what only names a cluster does not decide its fate:", () => {
       assert.equal(outcome(url, given, [machine(), given]), "may-go");
   });
 
+  test("what only registers a cluster with another service does not show that the cluster goes", () => {
+    const fateOf = (type, inputs = {}) => {
+      const given = { ...naming(type, { kubeConfig: kubeconfig(url) })({}), inputs };
+      return outcome(url, given, [machine(), given]);
+    };
+    const rancher = "rancher2:index/cluster:Cluster";
+    const registrations = ["argocd:index/cluster:Cluster", "azure-native:kubernetes:ConnectedCluster", rancher];
+    for (const type of registrations) assert.equal(fateOf(type), "may-go", type);
+    assert.equal(fateOf(rancher, { eksConfigV2: { imported: true } }), "may-go");
+    assert.equal(fateOf(rancher, { eksConfigV2: { region: "eu-west-1" } }), "goes");
+  });
+
   for (const [title, named] of Object.entries(NAMING)) {
     const ways = {
       "in a component": platform,
