@@ -105,7 +105,7 @@ describe("the package, as a user installs it", { concurrency: 3 }, () => {
     const installed = path.join(dir, "node_modules", NAME);
     const contents = (inside) => fs.readdirSync(path.join(installed, inside)).filter((name) => name !== "node_modules");
     assert.deepEqual(contents("."), ["LICENSE", "README.md", "dist", "package.json"]);
-    assert.deepEqual(contents("dist"), ["components", "index.d.ts", "index.js", "provider"]);
+    assert.deepEqual(contents("dist"), ["chunks", "components", "index.d.ts", "index.js", "provider"]);
     assert.match(fs.readFileSync(path.join(installed, "LICENSE"), "utf8"), /Apache License\s+Version 2\.0/);
 
     const [target, bystander] = await rig.api.apply(
