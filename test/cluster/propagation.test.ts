@@ -92,7 +92,7 @@ describe("propagation", { concurrency: 6 }, () => {
       return hasDeletedChildren && proxy.writes().filter(({ path }) => path.endsWith("/owner"))[1];
     });
     assert.equal(second.body.propagationPolicy, "Background");
-    assert.ok(second.body.preconditions.resourceVersion);
+    assert.equal(second.body.preconditions.resourceVersion, undefined, "the server would answer 409 to that");
   });
 
   test("auto sends one Background DELETE to what owns nothing", async () => {

@@ -79,8 +79,12 @@ export class Deleter {
     if (write.step === "release") return this.writer.removeFinalizer(kind, object, write.finalizer);
     if (write.step === "mark-content")
       return this.writer.relabel(kind, object, { annotations: { [BEING_DELETED]: "yes" } }, "k8s-teardown");
-    // The decision rests on the object as it was read: its owners, keep markers and finalizers.
-    const ifUnchanged = write.step !== "delete" || conflicts < MOST_CONFLICTS;
+    // An owner with no child and no other finalizer left can take nothing along, so its UID is enough. With a
+    // resourceVersion, the API server answers 409 to the DELETE that drops the last finalizer, and it costs two.
+    const isLastStep =
+      write.step === "finish-foreground" && write.member.children.length === 0 && object.finalizers.length === 1;
+    // Any other decision rests on the object as it was read: its owners, keep markers and finalizers.
+    const ifUnchanged = write.step === "delete" ? conflicts < MOST_CONFLICTS : !isLastStep;
     return this.writer.delete(kind, object, { policy: write.policy, ifUnchanged });
   }
 }
