@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { build } from "rolldown";
 import { toYaml, type Project } from "../test/rig";
 import { teardownCommand, type Bench, type Run } from "./bench";
+import { compiled } from "./in-memory";
 import type { Workload } from "./workload";
 
 export interface Contender {
@@ -49,19 +49,12 @@ export const FLOOR: Contender = {
   install: (_, workload) => workload.create(),
 };
 
-/** The floor as one file of JavaScript, so that a process can load it without a compiler. */
-async function floorModule(bench: Bench): Promise<string> {
-  const file = bench.write("floor.cjs", "");
-  await build({ input: path.join(__dirname, "floor.ts"), platform: "node", output: { file, format: "cjs" } });
-  return file;
-}
-
 export const NEW_PROCESS_FLOOR: Contender = {
   name: "Floor in a new Node.js process",
   async install(bench, workload) {
     await workload.create();
     const script = "require(process.argv[1]).removeDeclaredIn(process.argv[2])";
-    return { program: process.execPath, args: ["-e", script, await floorModule(bench), manifestFile(bench, workload)] };
+    return { program: process.execPath, args: ["-e", script, await compiled("floor"), manifestFile(bench, workload)] };
   },
 };
 
@@ -69,7 +62,7 @@ export const DYNAMIC_PROVIDER_FLOOR: Contender = {
   name: "Floor in a dynamic provider: destroy",
   async install(bench, workload) {
     await workload.create();
-    const paths = JSON.stringify({ floor: await floorModule(bench), file: manifestFile(bench, workload) });
+    const paths = JSON.stringify({ floor: await compiled("floor"), file: manifestFile(bench, workload) });
     const project = await bench.rig.project({
       program: `const { dynamic } = require("@pulumi/pulumi");
         const create = async (outs) => ({ id: "apps", outs });
