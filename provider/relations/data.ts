@@ -1,4 +1,5 @@
 // Which objects are data. Only `volumes: "delete"` consents to losing one.
+import { distinct } from "../objects/collections";
 import { isCustom } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 import type { World } from "../objects/world";
@@ -16,9 +17,9 @@ export function isData(world: World, object: LiveObject): boolean {
   return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
 }
 
-/** Whether the catalogue says that deleting the object destroys a database. */
-export function isDatabase(world: World, object: LiveObject): boolean {
-  return controllerFinalizers(object).some((one) => finalizerRowOf(world, object, one)?.standsFor === "database");
+/** What the catalogue says that the object's finalizers remove, in their order. */
+export function standsForInCatalogue(world: World, object: LiveObject): ("database" | "backup" | "cluster")[] {
+  return distinct(controllerFinalizers(object).map((one) => finalizerRowOf(world, object, one)?.standsFor));
 }
 
 const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint|(Snap|Dump)$/;

@@ -1,3 +1,4 @@
+import { isCustom } from "../objects/kinds";
 import type { LiveObject } from "../objects/object";
 
 export const FOREGROUND = "foregroundDeletion";
@@ -33,4 +34,8 @@ export function isCsiFinalizer(finalizer: string): boolean {
 
 export function isSnapshotFinalizer(finalizer: string): boolean {
   return finalizer.startsWith("snapshot.storage.kubernetes.io/");
+}
+
+export function isFinalizedCustom(object: LiveObject): boolean {
+  return isCustom(object) && controllerFinalizers(object).length > 0;
 }

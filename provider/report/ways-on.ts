@@ -1,5 +1,5 @@
 // The commands that lift a refusal, each under the words that say what it destroys and what it leaves.
-import type { Effects, Remedy, WayOn } from "../contract/events";
+import type { Effects, PlanSummary, Remedy, WayOn } from "../contract/events";
 import { nameOf, qualifiedName, type ObjectRef } from "../objects/object";
 import { capped, listed } from "../objects/text";
 import { isBilled, keptName, lossGroups, managedLines } from "./outside";
@@ -11,6 +11,11 @@ const GENERATED = ["ControllerRevision", "Endpoints", "EndpointSlice", "Persiste
 
 /** How many of a sort are named before the rest are counted. */
 export const NAMES = { few: 1, usual: 3, all: Infinity } as const;
+
+/** The ways to carry out a plan: as it is, or else by each change of policy that lifts its refusals. */
+export function waysThrough(plan: PlanSummary): readonly WayOn[] {
+  return plan.refusals.length === 0 ? [{ ...plan, remedy: {} }] : (plan.ways ?? []);
+}
 
 /** One paragraph for each way that this reader can take. */
 export function wayParagraphs(

@@ -6,7 +6,7 @@ import { listed } from "../objects/text";
 import { lossGroups } from "../report/outside";
 import { plain } from "../report/plain-text";
 import { isRefused, liftLines, refusalParagraphs } from "../report/stack-plan";
-import { byKind, destroysData, NAMES, wayParagraphs } from "../report/ways-on";
+import { byKind, destroysData, NAMES, wayParagraphs, waysThrough } from "../report/ways-on";
 import { counted, indented } from "../report/words";
 import type { CommonArgs } from "../policy/common-args";
 import type { CallContext } from "./lifecycle";
@@ -45,7 +45,7 @@ export async function skipOrDrainAdvice(
 ): Promise<{ skip: string; drains: string[][] }> {
   const policy = policyOf(state, overridesFor(call.name, envOf(carried(call))), true);
   const plan = await planUnder(policy).catch(() => undefined);
-  const ways = plan?.refusals.length === 0 ? [{ ...plan, remedy: {} }] : (plan?.ways ?? []);
+  const ways = plan ? waysThrough(plan) : [];
   const fullest = ways.at(-1) ?? plan;
   const staying = fullest?.deleted.length ? fullest.deleted : left;
   const effects = [

@@ -40,11 +40,13 @@ export async function tearDown(
     return (ref) => keys.has(refKey(ref));
   };
   const isLater = isAmong(later);
+  const install = { objects: target.objects.filter((ref) => !isLater(ref)) };
   // A refusal over the hooks' namespaces must come before the first deletion, though they are deleted last.
-  const waited = plan.refusals.length > 0 ? await run({}, undefined, true) : undefined;
-  const earlier = { objects: target.objects.filter((ref) => !isLater(ref)) };
-  let first = waited ?? (await run(earlier));
-  if (waited?.result === "done") first = joined({ ...waited, kept: [] }, await run(earlier, waited));
+  const runOnceAllowed = async (): Promise<Outcome> => {
+    const waited = await run({}, undefined, true);
+    return waited.result === "done" ? joined({ ...waited, kept: [] }, await run(install, waited)) : waited;
+  };
+  const first = await (plan.refusals.length > 0 ? runOnceAllowed() : run(install));
 
   const kept = plan.kept.filter(({ object }) => isLater(object));
   const isKept = isAmong(kept.map(({ object }) => object));

@@ -1,14 +1,14 @@
 // A custom resource can install objects that it does not own. Its finalizer then uninstalls them.
 import { isKind } from "../../objects/bodies";
 import { distinct, indexBy } from "../../objects/collections";
-import { isCustom, KIND } from "../../objects/kinds";
+import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import { perObject, perWorld, type World } from "../../objects/world";
 import { crdOf } from "../containment";
 import { domainOf } from "../controllers/domains";
 import { hasWords } from "../controllers/field-managers";
 import { isData } from "../data";
-import { controllerFinalizers } from "../finalizers";
+import { isFinalizedCustom } from "../finalizers";
 import { isPlatformsMark } from "../platform";
 import { referencesOf } from "../references";
 import { helmReleaseOf } from "./helm";
@@ -17,8 +17,6 @@ export const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
 
 /** Under any other field, a status may name a claim or a custom resource that its object only uses. */
 const INVENTORY_FIELD = /(resource|object)(Ref)?s$|inventory|^(entries|items|id|metadata)$/i;
-
-const isFinalized = (object: LiveObject): boolean => isCustom(object) && controllerFinalizers(object).length > 0;
 
 /** Tools join a kind, a namespace and a name with all sorts of separators. */
 const partsOf = (text: string): string[] => text.split(/[:/_,]/);
@@ -39,7 +37,7 @@ function namesInMarks(marked: LiveObject): string[] {
 
 /** What can be installed, by each kind of link. Installers may install each other. */
 const installable = perWorld((world) => {
-  const all = [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalized)];
+  const all = [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalizedCustom)];
   return {
     byMark: indexBy(all, namesInMarks),
     byInstance: indexBy(all, ({ labels }) => distinct([labels["app.kubernetes.io/instance"]])),
@@ -50,7 +48,7 @@ const installable = perWorld((world) => {
 
 /** The workloads, CRDs, claims and finalized custom resources that the object's finalizer may uninstall. */
 export const installedBy: (world: World, object: LiveObject) => readonly LiveObject[] = perObject((world, object) =>
-  isFinalized(object)
+  isFinalizedCustom(object)
     ? distinct([...markedBy(world, object), ...releasedBy(world, object), ...listedBy(world, object)])
     : [],
 );

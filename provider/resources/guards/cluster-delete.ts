@@ -12,7 +12,7 @@ import { policyOf } from "../../policy/policy";
 import { drainCommand, kubectlFlags, replayWith, skipCommand } from "../../policy/rerun";
 import { plain } from "../../report/plain-text";
 import { shellCommand } from "../../report/shell";
-import { wayParagraphs } from "../../report/ways-on";
+import { wayParagraphs, waysThrough } from "../../report/ways-on";
 import { paragraphs } from "../../report/words";
 import { clusterFate, type ClusterFate } from "../../stack/cluster-fate";
 import { withCluster } from "../../stack/connect";
@@ -185,7 +185,7 @@ function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
     if (isReplaced) return drainCommand({ ...call, wholeDestroy: true }, remedy, releaseFinalizers);
     return shellCommand(["k8s-teardown", "delete", ...stack, ...policyFlags(merged(call.overrides, remedy))]);
   };
-  const ways = plan.refusals.length > 0 ? (plan.ways ?? []) : [{ ...plan, remedy: {} }];
+  const ways = waysThrough(plan);
   const obstacles = [...plan.refusals.map(({ cause }) => `- ${plain(cause)}`), "Once that is mended:", `  ${rerun()}`];
   const drain = ways.length > 0 ? wayParagraphs(ways, rerun) : [["A drain would be refused now:", ...obstacles]];
   const isSameServer = call.inPlaceBeside(state).some(({ type }) => type === state.type);

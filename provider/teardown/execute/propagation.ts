@@ -2,10 +2,10 @@ import type { DeletePolicy } from "../../cluster/cluster";
 import type { Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
-import { isCustom, KIND } from "../../objects/kinds";
+import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { controllerFinalizers, FOREGROUND, ORPHAN } from "../../relations/finalizers";
+import { FOREGROUND, isFinalizedCustom, ORPHAN } from "../../relations/finalizers";
 import { askedPropagation } from "../../relations/owners";
 import { isVolumeOrContent } from "../../relations/storage/volumes";
 import type { Tracker } from "../plan/tracker";
@@ -35,14 +35,10 @@ function policyFor(world: World, member: SelectedObject, mode: Policy["propagati
   // The collector would wait for it as its own child.
   if (member.object.owners.some(({ uid }) => uid === member.object.uid)) return "Background";
   if (mode === "foreground") return "Foreground";
+  // The finalizer of a custom resource may need its children.
   if (tree.some((one) => isFinalizedCustom(one.object) && (one === member || one.children.length > 0)))
     return "Background";
   return tree.length === 1 && seesAllChildren(world, member.object) ? "Background" : "Foreground";
-}
-
-/** Such an object is deleted in the background, because its finalizer may need its children. */
-function isFinalizedCustom(object: LiveObject): boolean {
-  return isCustom(object) && controllerFinalizers(object).length > 0;
 }
 
 function seesAllChildren(world: World, { namespace }: LiveObject): boolean {

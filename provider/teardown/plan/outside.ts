@@ -2,13 +2,11 @@
 import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource, PlanSummary } from "../../contract/events";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
-import { isCustom } from "../../objects/kinds";
 import { toRef, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { cloudIdOf } from "../../relations/cloud-ids";
-import { isData } from "../../relations/data";
-import { finalizerRowOf } from "../../relations/facts";
-import { controllerFinalizers } from "../../relations/finalizers";
+import { isData, standsForInCatalogue } from "../../relations/data";
+import { isFinalizedCustom } from "../../relations/finalizers";
 import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { addressesOf, annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
@@ -48,10 +46,9 @@ export function lossesOf(world: World, objects: readonly LiveObject[]): Losses {
 
 /** A database, a backup or another cluster, or anything else whose id a custom resource with a finalizer shows. */
 function outsideResourceOf(world: World, object: LiveObject): OutsideResource | undefined {
-  const finalizers = controllerFinalizers(object);
   const isNamedElsewhere = isLoadBalancer(object) || isClaimOrSnapshot(object) || isVolumeOrContent(object);
-  if (!isCustom(object) || finalizers.length === 0 || isNamedElsewhere) return undefined;
-  const [listed] = distinct(finalizers.map((finalizer) => finalizerRowOf(world, object, finalizer)?.standsFor));
+  if (!isFinalizedCustom(object) || isNamedElsewhere) return undefined;
+  const [listed] = standsForInCatalogue(world, object);
   const standsFor =
     listed ?? (/Backup|Snapshot|Repo/.test(object.kind) && isData(world, object) ? "backup" : undefined);
   const id = cloudIdOf(object);

@@ -5,7 +5,7 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
-import { isData, isDatabase } from "../../relations/data";
+import { isData, standsForInCatalogue } from "../../relations/data";
 import { isDataKind } from "../../relations/facts";
 import { claimsAtRiskWith, type AtRisk } from "../../relations/finalizer-deletes";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
@@ -47,7 +47,7 @@ function needsConsent(context: Context, { object, role, parent }: SelectedObject
   const { world, earlier } = context;
   // To name a database, or its kind, consents to losing it. To name its namespace does not.
   const goesWithNamespace = role === "content" || (parent !== undefined && isKind(parent.object, KIND.namespace));
-  if (role !== "target" && goesWithNamespace && isDatabase(world, object)) return true;
+  if (role !== "target" && goesWithNamespace && standsForInCatalogue(world, object).includes("database")) return true;
   if (!isData(world, object)) return false;
   if (isOrphanedContent(world, object)) {
     // The consent that the manifests gave for a snapshot covers its content.

@@ -33,8 +33,8 @@ export function phaseOrder(world: World, phases: readonly Phase[], groups: reado
   if (phases.length === 0) return [];
   const stopping = new Stopping(world, groups);
   const groupOf = new Map(groups.map((group) => [group.root.object, group]));
-  const needs = new Map<LiveObject, Need>();
-  const needOf = (root: LiveObject): Need => cached(needs, root, () => stopping.needOf(groupOf.get(root)!));
+  const needs = new Map<LiveObject, NeedEvidence>();
+  const needOf = (root: LiveObject): NeedEvidence => cached(needs, root, () => stopping.needOf(groupOf.get(root)!));
   return phases.flatMap(({ roots, evidence, isForNodes }, index) => {
     if (roots.length === 0) return [];
     // A load balancer may use a Secret for its certificate, and a part of the cluster may be where a volume is stored.
@@ -52,7 +52,7 @@ export function phaseOrder(world: World, phases: readonly Phase[], groups: reado
 }
 
 /** Whether a removal needs something that stops: the API shows that it does, it may without showing it, or it does not. */
-type Need = "seen" | "unseen" | "none";
+type NeedEvidence = "seen" | "unseen" | "none";
 
 /** The plan's nodes and workloads, and which removals depend on them. */
 class Stopping {
@@ -69,7 +69,7 @@ class Stopping {
     this.nodes = nodesGoingWith(world, this.going);
   }
 
-  needOf(group: DeletionGroup): Need {
+  needOf(group: DeletionGroup): NeedEvidence {
     const members = liveMembers(group);
     const mayTakeLong = ({ object }: SelectedObject): boolean =>
       controllerFinalizers(object).length > 0 || driversOf(this.world, object).length > 0;
@@ -82,7 +82,7 @@ class Stopping {
     return needs.includes("seen") ? "seen" : needs.includes("unseen") ? "unseen" : "none";
   }
 
-  private *needsOfFinalizers({ object, role }: SelectedObject): Iterable<Need> {
+  private *needsOfFinalizers({ object, role }: SelectedObject): Iterable<NeedEvidence> {
     const { world } = this;
     // An object is unreadable without its conversion webhook, which may run elsewhere than its controller.
     const crd = isCustom(object) ? crdOf(world, object) : undefined;
@@ -105,12 +105,12 @@ class Stopping {
     }
   }
 
-  private *needsOfStorage(object: LiveObject): Iterable<Need> {
+  private *needsOfStorage(object: LiveObject): Iterable<NeedEvidence> {
     if (this.nodes.has(nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName)) yield "seen";
     for (const driver of driversOf(this.world, object)) yield this.needOfDriver(object, driver);
   }
 
-  private needOfDriver(user: LiveObject, driver: string): Need {
+  private needOfDriver(user: LiveObject, driver: string): NeedEvidence {
     const { world } = this;
     const volume = isKind(user, KIND.claim) ? backingOf(world, user) : user;
     // A disk that is still being made needs the node that was chosen for it.
