@@ -11,12 +11,12 @@ const stages = ["scan", "select", "plan", "diagnose", "execute"].map((stage) => 
 
 /** Each folder, and what it may import. Names are under `provider/`, apart from `components` and `index`. */
 const imports = {
-  components: ["components/sdk", ...pulumi],
+  components: ["components/sdk", ...pulumi, "profiles/pulumi-types"],
   "components/sdk": ["stack/urn"],
   plugin: ["index", "components", "components/sdk", "host", ...pulumi, "objects"],
   host: [...pulumi, "report", "objects"],
   resources: ["stack", "policy", "teardown/index", "applyset", "cluster", "manifests", "report", "contract", "objects"],
-  stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "objects"],
+  stack: ["policy", "teardown/index", "applyset", "cluster", "report", "contract", "profiles/pulumi-types", "objects"],
   policy: ["stack", "report", "contract", "objects"],
   cli: [...pulumi, "policy", "teardown/index", "cluster", "manifests", "recording", "report", ...base],
   recording: ["teardown/index", "cluster", "manifests", "relations", "objects"],

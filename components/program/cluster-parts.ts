@@ -1,7 +1,8 @@
 // What the program can read of a ClusterGuard's cluster. Unlike an export of the state, that includes secret outputs.
 import * as pulumi from "@pulumi/pulumi";
+import { isAccessory } from "../../provider/profiles/pulumi-types";
 import type { ClusterPart } from "../../provider/stack/cluster-binding";
-import { fateBySettings, isAccessory, mayBeClusterPart } from "../../provider/stack/cluster-fate";
+import { fateBySettings, mayBeClusterPart } from "../../provider/stack/cluster-fate";
 import { kubeconfigIn, KUBECONFIG_KEY, mentionsIn } from "../../provider/stack/cluster-outputs";
 import { parseUrn } from "../../provider/stack/urn";
 import {

@@ -3,6 +3,7 @@ import type { Cluster } from "../cluster/cluster";
 import { retryOnConflict } from "../cluster/polling";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
 import type { FieldSet } from "../objects/stored";
+import { isHelmManager } from "../relations/gitops/helm";
 import { appliedFields, fieldsBeyond, isEditor } from "./managed-fields";
 import { ApplyError } from "./session";
 
@@ -26,7 +27,7 @@ export async function endSharedOwnership(
     const ours = appliedFields(live, fieldManager);
     const managedFields = (live.managedFields ?? []).flatMap((entry) => {
       const { manager = "", subresource, fieldsV1 = {} } = entry;
-      if (subresource || !(isEditor(manager) || isPulumiManager(manager) || manager === "helm")) return entry;
+      if (subresource || !(isEditor(manager) || isPulumiManager(manager) || isHelmManager(manager))) return entry;
       const theirs = fieldsBeyond(fieldsV1 as FieldSet, ours);
       return theirs ? { ...entry, fieldsV1: theirs } : [];
     });

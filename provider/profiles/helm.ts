@@ -9,6 +9,10 @@ export const HELM = {
   hook: "helm.sh/hook",
   /** Helm does not mark a hook with its release. By convention, charts put its name in one of these labels. */
   releaseLabels: ["app.kubernetes.io/instance", "release"],
+  /** An uninstall leaves an object that has this annotation. */
+  keepMarker: { key: "helm.sh/resource-policy", value: "keep" },
+  /** The field manager of its writes. */
+  fieldManager: "helm",
   /** Each revision of a release is kept in a Secret or a ConfigMap with these labels. */
   record: { owner: ["owner", "helm"], name: "name", status: "status", modifiedAt: "modifiedAt" },
   sources: [`${SOURCE}/pkg/action/validate.go`, `${SOURCE}/pkg/storage/driver/secrets.go`],

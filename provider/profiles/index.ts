@@ -6,6 +6,7 @@ import { externalSecrets } from "./external-secrets";
 import { flux } from "./flux";
 import { istio } from "./istio";
 import { karpenter } from "./karpenter";
+import { keptBalancers } from "./kept-balancers";
 import { longhorn } from "./longhorn";
 import { PLATFORMS } from "./platforms";
 import type { Profile } from "./profile";
@@ -22,6 +23,7 @@ export const PROFILES: readonly Profile[] = [
   flux,
   istio,
   karpenter,
+  keptBalancers,
   longhorn,
   rook,
   statelessApis,

@@ -23,6 +23,10 @@ export interface Profile {
   parentLabels?: Fact;
   /** The `NAME` of finalizers such as `service.example.com/NAME`, which show that a Service has a balancer. */
   balancerFinalizers?: Fact;
+  /** Annotations that have a controller leave a Service's balancer in the cloud, if their value reads as true. */
+  keepsBalancerIfTrue?: Fact;
+  /** The same, for annotations of which any value counts, even "false". */
+  keepsBalancerIfSet?: Fact;
   /** Aggregated API groups that store no objects, so that nothing is hidden while one is down. */
   statelessApis?: Fact;
   /** cluster-autoscaler's names for the clouds on which it resizes a group, whose servers go with that group. */

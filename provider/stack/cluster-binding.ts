@@ -5,8 +5,9 @@ import { distinct, reach } from "../objects/collections";
 import { coreKind } from "../objects/kind-table";
 import type { ClusterBinding } from "../objects/stored";
 import { listed } from "../objects/text";
+import { isAccessory, isKnownCluster } from "../profiles/pulumi-types";
 import { addressIn, authoritiesIn, mentionsIn, type Mentions } from "./cluster-outputs";
-import { clusterPartsOf, isAccessory, mayBeClusterPart } from "./cluster-fate";
+import { clusterPartsOf, mayBeClusterPart } from "./cluster-fate";
 import type { StackResource } from "./export-format";
 import type { Stack } from "./stack";
 import { nameInUrn, parseUrn } from "./urn";
@@ -39,34 +40,9 @@ export interface BindingRequest {
 
 const MOST_MS_APART = 2 * 60 * 60 * 1000;
 
-/** The types of managed Kubernetes services. Many other types end in "Cluster", and some of these do not. */
-const CLUSTER_TYPES = new RegExp(
-  `^(${[
-    "aws(-native)?:eks(/cluster)?:Cluster",
-    "(gcp|google-native):container(/\\w+)?:(Aws|Azure)?Cluster",
-    "azure-native:containerservice(/\\w+)?:ManagedCluster",
-    "(azure|digitalocean|civo|yandex):[^:]+:KubernetesCluster",
-    "linode:[^:]+:LkeCluster",
-    "oci:ContainerEngine/cluster:Cluster",
-    "vultr:[^:]+:Kubernetes",
-    "scaleway:(index/kubernetesCluster:Kubernetes|kubernetes/cluster:)Cluster",
-    "ovh:CloudProject/kube:Kube",
-    "exoscale:[^:]+:SksCluster",
-    "alicloud:cs/\\w+:(Managed|Serverless)?Kubernetes",
-    "kind:[^:]+:Cluster",
-  ].join("|")})$`,
-);
-const LOCAL_CLUSTER_COMMAND = /\b(kind create cluster|k3d cluster create|minikube start|talosctl cluster create)\b/;
-
 /** Loopback, private and link-local addresses, and names that only a local resolver knows. */
 const PRIVATE_HOST =
   /^(((0|10|127)\.\d+|192\.168|169\.254|172\.(1[6-9]|2\d|3[01])|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7]))\.\d+\.\d+|\[(::1|f[cde].*)\]|[^.[]+|.*\.(local|localhost|internal|svc|lan|default))$/;
-
-/** Whether a resource is known to create a Kubernetes cluster, whatever its outputs say. */
-export function isKnownCluster({ type, inputs }: StackResource): boolean {
-  const { create } = inputs;
-  return CLUSTER_TYPES.test(type) || (type.startsWith("command:") && LOCAL_CLUSTER_COMMAND.test(String(create)));
-}
 
 /** Asks the cluster for its own authority too, since behind a proxy the kubeconfig has only the proxy's. */
 export async function apiServerOf(reader: Reader): Promise<ApiServer> {

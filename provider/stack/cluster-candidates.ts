@@ -2,7 +2,8 @@
 import { distinct, reach } from "../objects/collections";
 import { InputError } from "../objects/input-error";
 import type { Connection } from "../objects/stored";
-import { bindCluster, isKnownCluster, matchOf, type ApiServer } from "./cluster-binding";
+import { isKnownCluster } from "../profiles/pulumi-types";
+import { bindCluster, matchOf, type ApiServer } from "./cluster-binding";
 import { mayBeClusterPart } from "./cluster-fate";
 import { mentionsIn, type Mentions } from "./cluster-outputs";
 import type { StackResource } from "./export-format";

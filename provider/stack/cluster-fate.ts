@@ -1,6 +1,7 @@
 // What an operation does to a cluster. A guard's delete, the preview of a destroy and `delete --stack` all ask here.
 import { reach } from "../objects/collections";
 import { listed } from "../objects/text";
+import { isAccessory, onlySetsUp, PROTECTED_BY_DEFAULT } from "../profiles/pulumi-types";
 import type { StackResource } from "./export-format";
 import type { Operation } from "./operation";
 import type { Stack } from "./stack";
@@ -21,29 +22,8 @@ type Settings = Pick<StackResource, "urn" | "type" | "outputs" | "external" | "r
 
 const CURE = "Give the guard the resource whose delete removes the cluster, and run `pulumi up` first.";
 
-/** These configure a cluster that runs on other resources, or fetch its credentials. */
-const SETS_UP = /^talos:|^command:remote:|:(\w*Kubeconfig|ClusterSync)$/;
-/** These hold a cluster's address or its certificates. */
-const HOLDS_ADDRESS = /^tls:|:(Eip|\w*I[Pp]|\w*Address|\w*Record(Set)?|LoadBalancer|Secret(Version)?|Parameter)$/;
-
-/** These make a cluster known to another service. */
-const REGISTERS = /^argocd:|:(ConnectedCluster|AttachedCluster|Membership)$/;
-/** Rancher only registers a cluster, unless one of these inputs has it create one. */
-const RANCHER_CREATES = /^(rke|eks|aks|gke|oke)Config/;
-
 /** The outputs by which clouds refuse to delete a cluster or a machine. */
 const PROTECTION = /^((delet(e|ion)|destroy|termination)P|p)rotect(ion|ed)$|^disableApiTermination$/;
-
-/** Whether the resource may name a cluster in its outputs, although its delete leaves that cluster running. */
-export function isAccessory({ type, inputs }: Pick<StackResource, "type" | "inputs">): boolean {
-  const { reset } = Object(inputs.onDestroy) as { reset?: unknown };
-  if (type === "rancher2:index/cluster:Cluster") {
-    const isImported = (config: unknown): boolean => (Object(config) as { imported?: unknown }).imported === true;
-    return !Object.entries(inputs).some(([name, config]) => RANCHER_CREATES.test(name) && !isImported(config));
-  }
-  if (REGISTERS.test(type)) return true;
-  return HOLDS_ADDRESS.test(type) || (SETS_UP.test(type) && inputs.delete === undefined && reset !== true);
-}
 
 /** Providers, Kubernetes objects and this package's resources use a cluster, and do not make it. */
 export function mayBeClusterPart(type: string): boolean {
@@ -73,9 +53,7 @@ export function clusterFate(stack: Stack, cluster: StackResource, operation: Ope
   const given = clusterPartsOf(stack, cluster);
   // What only sets a cluster up shares the fate of the machines or the cluster that it depends on.
   const beneath = (part: StackResource): StackResource[] =>
-    SETS_UP.test(part.type) && isAccessory(part)
-      ? stack.dependenciesOf(part).filter(({ custom, type }) => custom && mayBeClusterPart(type))
-      : [];
+    onlySetsUp(part) ? stack.dependenciesOf(part).filter(({ custom, type }) => custom && mayBeClusterPart(type)) : [];
   const all = [...reach(given, beneath)].filter((part) => !isAccessory(part));
   const parts = all.length > 1 ? all.filter((part) => !deletesNothing(part)) : all;
   const fates = parts.map((part) => partsFate(stack, part, spared, isDestroy));
@@ -125,7 +103,7 @@ export function fateBySettings({ urn, type, outputs, external, retainOnDelete }:
   const cluster = `cluster ${nameInUrn(urn)}`;
   if (external) return { is: "stays", reason: `${cluster} is only read, with .get()` };
   if (retainOnDelete) return { is: "stays", reason: `${cluster} has the option retainOnDelete` };
-  const { deletionPolicy, deletionProtection = type === "gcp:container/cluster:Cluster" } = outputs;
+  const { deletionPolicy, deletionProtection = PROTECTED_BY_DEFAULT.includes(type) } = outputs;
   if (deletionPolicy === "ABANDON") return { is: "stays", reason: `${cluster} has deletionPolicy "ABANDON"` };
   const protections = Object.entries({ ...outputs, deletionProtection }).filter(([name]) => PROTECTION.test(name));
   // An encrypted secret is a symbol. Programs load this file, so it may not import the parser that knows which one.

@@ -1,7 +1,7 @@
 // The ways to reach a cluster that a stack's state contains.
 import { groupBy } from "../objects/collections";
 import type { Connection, ClusterGuardState } from "../objects/stored";
-import { isKnownCluster } from "./cluster-binding";
+import { isKnownCluster } from "../profiles/pulumi-types";
 import { mayBeClusterPart } from "./cluster-fate";
 import { kubeconfigIn } from "./cluster-outputs";
 import { hasEncrypted, type StackResource } from "./export-format";

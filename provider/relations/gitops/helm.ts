@@ -31,6 +31,15 @@ export const releaseRecordsIn: (world: World) => ReleaseRecord[] = perWorld((wor
   world.all(KIND.secret, KIND.configMap).flatMap((object) => asReleaseRecord(object) ?? []),
 );
 
+/** Whether `helm uninstall` leaves the object. */
+export function isKeptByHelm({ annotations }: LiveObject): boolean {
+  return annotations[HELM.keepMarker.key]?.trim().toLowerCase() === HELM.keepMarker.value;
+}
+
+export function isHelmManager(fieldManager: string): boolean {
+  return fieldManager === HELM.fieldManager;
+}
+
 export function isHelmHook({ annotations }: LiveObject): boolean {
   return HELM.hook in annotations;
 }

@@ -39,15 +39,16 @@ export function addressesOf(object: LiveObject): string[] {
   ]);
 }
 
-/** As DigitalOcean's, Linode's, Scaleway's, Alibaba Cloud's and Exoscale's controllers spell it. */
-const KEEPS_BALANCER =
-  /load-?balancer-(disown|preserve(-lb-on-delete)?|externally-managed)$|exoscale-loadbalancer-external$/;
+const SAYS_TO_KEEP = /load-?balancer-(disown|preserve(-lb-on-delete)?|externally-managed)$/;
 
 /** The annotation which tells the controller to let the object go, and to leave its load balancer in the cloud. */
 export function annotationThatKeepsBalancer({ annotations }: LiveObject): string | undefined {
-  return Object.entries(annotations).find(
-    ([key, value]) => KEEPS_BALANCER.test(key) && /^(1|t|true)$/i.test(value),
-  )?.[0];
+  const keeps = ([key, value]: [string, string]): boolean =>
+    /^(1|t|true)$/i.test(value) && (SAYS_TO_KEEP.test(key) || namesInProfiles("keepsBalancerIfTrue").includes(key));
+  return (
+    Object.entries(annotations).find(keeps)?.[0] ??
+    namesInProfiles("keepsBalancerIfSet").find((key) => annotations[key])
+  );
 }
 
 const defaultIngressClass = perWorld((world) => {

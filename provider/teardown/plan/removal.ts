@@ -14,7 +14,7 @@ import { goesBy } from "../../relations/controllers/field-managers";
 import { mayServe } from "../../relations/controllers/rbac";
 import { isData } from "../../relations/data";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { keepMarkerOf } from "../../relations/keep-markers";
+import { isKeptByHelm } from "../../relations/gitops/helm";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { handleOf } from "../../relations/storage/drivers";
 import { backingOf, claimsOf, dataOf, isVolumeOrContent, workloadsUsing } from "../../relations/storage/volumes";
@@ -31,7 +31,7 @@ export function liveObjectsAt(world: World, refs: readonly PlainRef[]): LiveObje
     refs.map((ref) => {
       const object = world.at(ref);
       if (object === undefined || (ref.uid ?? object.uid) !== object.uid) return undefined;
-      return ref.isHelms && keepMarkerOf(object)?.key === "helm.sh/resource-policy" ? undefined : object;
+      return ref.isHelms && isKeptByHelm(object) ? undefined : object;
     }),
   );
 }

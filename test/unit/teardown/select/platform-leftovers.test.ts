@@ -70,18 +70,23 @@ describe("a disk that AKS deletes with its node resource group", () => {
 test("a balancer that its controller was told to leave is reported as staying, and not as deleted", () => {
   const drain = (key: string, value: string) => {
     const annotated = withMetadata(finalized(balancer, CLEANUP), { annotations: { [key]: value } });
-    const { plan, stages, warnings } = withoutProfiles(() => planOfDrain({}, doksNode, annotated));
+    const { plan, stages, warnings } = planOfDrain({}, doksNode, annotated);
     const { balancers } = lossesOf(plan.world, plan.world.objects);
     return [stages, balancers.length, /load balancer of Service shop\/web stays/.test(warnings)];
   };
   const disown = "service.kubernetes.io/do-loadbalancer-disown";
-  for (const key of [
-    disown,
-    "service.beta.kubernetes.io/linode-loadbalancer-preserve",
-    "service.beta.kubernetes.io/exoscale-loadbalancer-external",
-  ])
-    assert.deepEqual(drain(key, "true"), [[ids(balancer)], 0, true]);
+  const stays = [[ids(balancer)], 0, true];
+  for (const key of [disown, "example.com/loadbalancer-preserve"])
+    assert.deepEqual(
+      withoutProfiles(() => drain(key, "true")),
+      stays,
+    );
+  assert.deepEqual(drain("service.beta.kubernetes.io/exoscale-loadbalancer-external", "true"), stays);
   assert.deepEqual(drain(disown, "false"), [[ids(balancer)], 1, false]);
+  // Alibaba Cloud's controller only asks whether the annotation has a value.
+  const preserve = "service.beta.kubernetes.io/alibaba-cloud-loadbalancer-preserve-lb-on-delete";
+  assert.deepEqual(drain(preserve, "false"), stays);
+  assert.deepEqual(drain(preserve, ""), [[ids(balancer)], 1, false]);
 });
 
 describe("servers that cluster-autoscaler made outside any scaling group", () => {
