@@ -1,10 +1,11 @@
 import type { Reader } from "../cluster/cluster";
 import { poll } from "../cluster/polling";
+import { isKind } from "../objects/bodies";
 import { KindTable } from "../objects/kind-table";
-import { KIND } from "../objects/kinds";
-import { kindKey, nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
+import { nameOf, refKey, type LiveObject, type ObjectRef } from "../objects/object";
 import type { AppliedObject, LastApplied } from "../objects/stored";
 import { listed } from "../objects/text";
+import { addressesOf, asksForBalancer, isLoadBalancer, LOAD_BALANCER_KINDS } from "../relations/network/load-balancers";
 import type { ApplyStep } from "./apply-order";
 import { readAsDeclared } from "./live-objects";
 import { declaredRef } from "./refs";
@@ -14,7 +15,6 @@ import { listing, type Session } from "./session";
 /** How long a controller gets to show, by its finalizer, that it is making a load balancer. */
 const CLAIM_MS = 10_000;
 const ADDRESS_MS = 180_000;
-const MAY_HAVE_ADDRESS: readonly string[] = [KIND.service, KIND.ingress, KIND.gateway];
 
 export interface Statuses {
   resources: AppliedObject[];
@@ -22,17 +22,12 @@ export interface Statuses {
   secretStatuses: Record<number, object>;
 }
 
-interface Addressed {
-  spec?: { type?: string };
-  status?: { loadBalancer?: { ingress?: unknown[] }; addresses?: unknown[] };
-}
-
 export function refOf({ apiVersion, kind, namespace, name }: AppliedObject): ObjectRef {
   return declaredRef({ apiVersion, kind, metadata: { namespace, name } });
 }
 
-function hasLoadBalancer(ref: ObjectRef, { spec }: Addressed): boolean {
-  return kindKey(ref) === KIND.service ? spec?.type === "LoadBalancer" : MAY_HAVE_ADDRESS.includes(kindKey(ref));
+function mayHaveAddress(ref: ObjectRef): boolean {
+  return isKind(ref, ...Object.values(LOAD_BALANCER_KINDS));
 }
 
 /** Reads the status of load balancer Services, Ingresses, Gateways and objects with `pulumi.com/waitFor`. */
@@ -44,17 +39,17 @@ export async function readStatuses(
   const isAwaited = (ref: ObjectRef): boolean => last?.objects[refKey(ref)]?.awaited === true;
   const wanted = objects
     .map((object) => ({ ref: refOf(object), manifest: object }))
-    .filter(({ ref }) => isAwaited(ref) || MAY_HAVE_ADDRESS.includes(kindKey(ref)));
+    .filter(({ ref }) => isAwaited(ref) || mayHaveAddress(ref));
   const live =
     wanted.length > 0 ? await readAsDeclared(reader, new KindTable(await reader.discover()), wanted) : undefined;
   const secretStatuses: Statuses["secretStatuses"] = {};
   const resources = objects.map(({ apiVersion, kind, namespace, name }, index): AppliedObject => {
     const entry = { apiVersion, kind, ...(namespace !== undefined && { namespace }), name };
     const ref = refOf(entry);
-    const body: Addressed | undefined = live?.get(refKey(ref))?.body;
-    if (!body || !(isAwaited(ref) || hasLoadBalancer(ref, body))) return entry;
-    const status = body.status ?? {};
-    const secrets = hasLoadBalancer(ref, body) ? [] : (last?.secrets ?? []);
+    const object = live?.get(refKey(ref));
+    if (!object || !(isAwaited(ref) || isLoadBalancer(object))) return entry;
+    const { status = {} } = object.body as { status?: object };
+    const secrets = isLoadBalancer(object) ? [] : (last?.secrets ?? []);
     if (!textsIn(status).some((text) => secrets.some((secret) => text.includes(secret)))) return { ...entry, status };
     secretStatuses[index] = status;
     return { ...entry, statusIsSecret: true };
@@ -72,14 +67,9 @@ export async function awaitAddresses(
   steps: readonly ApplyStep[],
   timeoutSeconds: number | undefined,
 ): Promise<void> {
-  const objects = steps.filter(
-    ({ ref, manifest, waitFor }) => !waitFor.length && hasLoadBalancer(ref, manifest as object),
-  );
+  const objects = steps.filter(({ ref, manifest, waitFor }) => !waitFor.length && asksForBalancer(ref, manifest));
   const limitMs = 1000 * (timeoutSeconds ?? Math.max(...objects.map((step) => step.timeoutSeconds ?? Infinity)));
-  const lacksAddress = ({ body }: LiveObject): boolean => {
-    const { status } = (body ?? {}) as Addressed;
-    return !(status?.loadBalancer?.ingress ?? status?.addresses)?.length;
-  };
+  const lacksAddress = (object: LiveObject): boolean => addressesOf(object).length === 0;
   const start = Date.now();
   const isOver = (lacking: LiveObject[]): boolean => {
     const patience = lacking.some(({ finalizers }) => finalizers.length > 0) ? ADDRESS_MS : CLAIM_MS;

@@ -1,7 +1,7 @@
 import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
-import type { LiveObject, ObjectRef } from "../../objects/object";
+import type { GroupKind, LiveObject, ObjectRef } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { namesInProfiles } from "../facts";
 import { controllerFinalizers } from "../finalizers";
@@ -13,16 +13,21 @@ export const LOAD_BALANCER_KINDS = {
   gateway: KIND.gateway,
 } as const;
 
+/** Whether the kind and the spec alone show a load balancer, so that a manifest can be asked too. */
+export function asksForBalancer(kind: GroupKind, body: object | undefined): boolean {
+  if (!isKind(kind, KIND.service)) return isKind(kind, KIND.ingress, KIND.gateway);
+  return (body as { spec?: { type?: unknown } } | undefined)?.spec?.type === "LoadBalancer";
+}
+
 export function isLoadBalancer(object: LiveObject): boolean {
-  if (!isKind(object, KIND.service)) return isKind(object, KIND.ingress, KIND.gateway);
-  const { spec, status } = bodyOf(object, KIND.service);
-  if (spec?.type === "LoadBalancer") return true;
+  if (asksForBalancer(object, object.body)) return true;
+  if (!isKind(object, KIND.service)) return false;
   // Some controllers also make a load balancer for a Service of another type, if an annotation asks for one.
   const finalizers = controllerFinalizers(object);
-  const annotations = spec?.type === "NodePort" ? Object.keys(object.annotations) : [];
+  const annotations = bodyOf(object, KIND.service).spec?.type === "NodePort" ? Object.keys(object.annotations) : [];
   const mentions = [...finalizers, ...annotations].some((name) => /load-?balancer/i.test(name));
   const isNamedForServices = finalizers.some((name) => kindNamedIn(name, "balancerFinalizers") === KIND.service);
-  return finalizers.length > 0 && (mentions || isNamedForServices || Boolean(status?.loadBalancer?.ingress?.length));
+  return finalizers.length > 0 && (mentions || isNamedForServices || addressesOf(object).length > 0);
 }
 
 /** A Service and an Ingress publish their addresses under `loadBalancer`, and a Gateway under `addresses`. */
