@@ -5,7 +5,7 @@ import { nameOf } from "../objects/object";
 import type { State } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { World } from "../objects/world";
-import { controllersAmong, usersAmong } from "../teardown/index";
+import { controllersAmong, exceptionsFor, usersAmong } from "../teardown/index";
 import { INSTALL_KINDS, nodeGroupFaults } from "./node-groups";
 import { type ProgramView } from "./program-view";
 import { type Stack } from "./stack";
@@ -20,7 +20,7 @@ export type WiringCheck = (world: World, request: TeardownRequest) => string[];
 /** During an update, when the state does not yet show what the guard and the resources after it depend on. */
 export function wiringWarnings(world: World, request: TeardownRequest, stack: Stack, view: ProgramView): string[] {
   // A ClusterGuard holds all that comes before it, and may delete what its own stack manages.
-  if (request.target.wholeCluster) return [];
+  if (exceptionsFor(request.target).coversCluster) return [];
   const declared = new Map(view.resources.map((each) => [each.key, each]));
   const hasMembers = (urn: string): boolean => declared.get(keyOf(urn))?.members !== undefined;
   const held = dependenciesInView(stack, view, ({ urn }) => hasMembers(urn));

@@ -7,6 +7,7 @@ export { planRemoval } from "./plan/removal";
 export { controllersAmong, usersAmong } from "./plan/stack-roles";
 export { describeTarget } from "./plan/target-notes";
 export { usersOf } from "./select/guarded";
+export { exceptionsFor } from "./select/target-exceptions";
 export { notVerified } from "./plan/required-lists";
 export { explain, type Question } from "./why";
 export { DryRuns } from "./scan/dry-runs";

@@ -6,7 +6,7 @@ import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { planRemoval, usersOf } from "../../teardown/index";
+import { exceptionsFor, planRemoval, usersOf } from "../../teardown/index";
 import type { Stack } from "../stack";
 import type { StackObject } from "../stack-objects";
 import { isHarmless, type Change, type Removals } from "./removals";
@@ -108,7 +108,7 @@ function removalOf(world: World, target: Target, update: Update, leaving: readon
       reason: "goes too, although the stack retains or protects it",
     }));
   const removal = { ...planned, casualties: [...planned.casualties, ...retained] };
-  if (target.wholeCluster !== undefined) return removal;
+  if (exceptionsFor(target).coversCluster) return removal;
   const heldLeaving = leaving.filter(({ resource }) => held.has(resource.urn));
   if (heldLeaving.length === 0) {
     const users = new Set(usersOf(world, target).map(refKey));

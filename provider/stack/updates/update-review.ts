@@ -12,7 +12,7 @@ import { overridesFor } from "../../policy/overrides";
 import { kubectlFlags, replayWith, variablesOf, type Circumstances } from "../../policy/rerun";
 import { hasUnknown } from "../../policy/validation";
 import { harmWarnings, renderRefusedUpdate, renderUncheckedUpdate, upgradeWarning } from "../../report/harm";
-import { notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
+import { exceptionsFor, notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
 import { withCluster } from "../connect";
 import type { StackResource } from "../export-format";
 import type { Host, Log } from "../host";
@@ -191,7 +191,7 @@ async function scanRecordedCluster(
     withCluster({ connection, identity }, access, ({ reader }) => scanAll(reader, [request]));
   return scan(inputs.connection).catch((error: Error) => {
     if (error.name !== "WrongClusterError" || isDeepStrictEqual(inputs.connection, formerConnection)) throw error;
-    return target.wholeCluster ? undefined : scan(formerConnection);
+    return exceptionsFor(target).coversCluster ? undefined : scan(formerConnection);
   });
 }
 

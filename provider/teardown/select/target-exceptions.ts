@@ -6,6 +6,8 @@ import { ClusterSelection } from "./whole-cluster/whole-cluster";
 
 /** Every way in which a target differs from the usual rules. */
 interface TargetExceptions {
+  /** Whether its guard answers for every object of one cluster, and for no other cluster. */
+  coversCluster?: boolean;
   /** Whether a scan finds out by dry runs what admission protects. That needs the whole cluster read. */
   triesDeletions?: boolean;
   /** Set if the run blocks creation and releases GitOps parents. The block carries the stack's name. */
@@ -16,5 +18,5 @@ interface TargetExceptions {
 
 export function exceptionsFor({ wholeCluster }: Target): TargetExceptions {
   if (wholeCluster === undefined) return { on: () => NO_EXCEPTIONS };
-  return { triesDeletions: true, block: wholeCluster, on: (parts) => new ClusterSelection(parts, wholeCluster) };
+  return { coversCluster: true, triesDeletions: true, block: wholeCluster, on: (parts) => new ClusterSelection(parts, wholeCluster) };
 }
