@@ -1,13 +1,16 @@
 // Whether something that stays would remove a finalizer once its likely controller is gone.
+import { isKind } from "../../objects/bodies";
 import { cached, distinct } from "../../objects/collections";
-import { isCustom } from "../../objects/kinds";
+import { isCustom, KIND } from "../../objects/kinds";
 import { kindKey, nameOf, type ApiKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
+import { controllerFinalizers } from "../finalizers";
+import { isLoadBalancer } from "../network/load-balancers";
 import { workloadBody } from "../workloads";
 import { isTwin, managersFor, type Candidate } from "./candidates";
 import { controllerOf, possibleControllersOf } from "./controller";
 import { Fit, fitOf, isDistinctive, leasesOf } from "./field-managers";
-import { mayBeServedFromOutside, Right } from "./rbac";
+import { mayBeServedFromOutside, mayServe, Right } from "./rbac";
 
 const managerCache = perWorld(() => new Map<string, string[]>());
 
@@ -33,12 +36,30 @@ function isSeenToWrite(world: World, rival: Candidate, going: Candidate, manager
   return (isTwin(rival, going) && fit(rival) > Fit.none) || (renewsLease(rival) && !renewsLease(going));
 }
 
+type IsGoing = (workload: LiveObject) => boolean;
+
+function stays({ workload }: Candidate, isGoing: IsGoing): boolean {
+  return !isGoing(workload) && workloadBody(workload).spec?.replicas !== 0;
+}
+
+/**
+ * Whether a workload stays that has the rights to serve the object. It is no successor until it is seen to write, which
+ * one that an update has just added cannot have done. Where a class or a driver says who serves, rights count for nothing.
+ */
+export function hasRival(world: World, object: LiveObject, isGoing: IsGoing): boolean {
+  const kind = world.kindOf(object);
+  if (kind === undefined || !isCustom(kind) || isLoadBalancer(object) || isKind(object, KIND.snapshot)) return false;
+  return controllerOf(world, object, controllerFinalizers(object)[0]).candidates.some(
+    (rival) => stays(rival, isGoing) && mayServe(world, rival.workload, kind),
+  );
+}
+
 /** Names what stays and would remove the finalizer, although one of its possible controllers is going. */
 export function successorOf(
   world: World,
   object: LiveObject,
   finalizer: string,
-  isGoing: (workload: LiveObject) => boolean,
+  isGoing: IsGoing,
 ): string | undefined {
   const possible = possibleControllersOf(world, object, finalizer);
   const going = possible.find(({ workload }) => isGoing(workload));
@@ -52,8 +73,7 @@ export function successorOf(
   const equals = contenders.filter(({ isLocal }) => isLocal === contenders[0]?.isLocal);
   const successor = (equals.some((one) => one === going) ? equals : possible).find(
     (rival) =>
-      !isGoing(rival.workload) &&
-      workloadBody(rival.workload).spec?.replicas !== 0 &&
+      stays(rival, isGoing) &&
       ((isMereUser && rival.right >= Right.group) ||
         managers.some((manager) => isSeenToWrite(world, rival, going, manager))),
   );

@@ -54,7 +54,15 @@ export function hasWorkingController(world: World, object: LiveObject, finalizer
 /** Whether the cluster shows already that nobody will remove the finalizer once the object is deleted. */
 export function willNotFinalize(world: World, object: LiveObject, finalizer: string): boolean {
   const suspect = suspectOf(world, object, finalizer);
-  return suspect ? suspect.trouble !== undefined : seesControllers(world) && !isHosted(world, object, finalizer);
+  return suspect ? suspect.trouble !== undefined : isControllerUnseen(world, object, finalizer);
+}
+
+/** Whether the finalizer's controller should run in the cluster, and no workload seems to be it. */
+export function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {
+  if (isHosted(world, object, finalizer)) return false;
+  // A load balancer's finalizer that the catalogue does not know may well be a cloud's own.
+  if (isLoadBalancer(object) && finalizerRowOf(world, object, finalizer) === undefined) return false;
+  return suspectOf(world, object, finalizer) === undefined && seesControllers(world);
 }
 
 /**

@@ -9,16 +9,15 @@ import { nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/ob
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { containersOf, crdOf } from "../../relations/containment";
-import { controllerOf } from "../../relations/controllers/controller";
 import { goesBy } from "../../relations/controllers/field-managers";
-import { mayServe } from "../../relations/controllers/rbac";
+import { hasRival } from "../../relations/controllers/successors";
 import { isData } from "../../relations/data";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { isKeptByHelm } from "../../relations/gitops/helm";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { handleOf } from "../../relations/storage/drivers";
 import { backingOf, claimsOf, dataOf, isVolumeOrContent, workloadsUsing } from "../../relations/storage/volumes";
-import { topWorkloadsAmong, workloadBody } from "../../relations/workloads";
+import { topWorkloadsAmong } from "../../relations/workloads";
 import { backendsLostWith } from "../select/dependents";
 import { isOwn, lineOf, liveMembers, type Refusal, type SelectedObject } from "../select/selected-object";
 import { balancerOf, diskOf, toKept } from "./outside";
@@ -115,23 +114,13 @@ function* casualtiesOfControllers({ world, dependents }: Plan, members: Members)
     if (weak === "await" || isKind(object, KIND.attachment, KIND.pod) || dataOf(world, object) !== undefined) continue;
     const isStranded = weak !== "warn" && !isMarkedFor && needsCleanUp(world, object) && !isControllersOwn(object);
     if (!isStranded) yield { object, harm: "suspected", reason };
-    else yield { object, harm: "stranded", reason, mayBeTakenOver: mayBeTakenOver(world, object, members) };
+    else yield { object, harm: "stranded", reason, mayBeTakenOver: hasRival(world, object, (one) => members.has(one)) };
   }
 }
 
 /** Without its controller, such an object cannot be deleted, or leaves something behind outside the cluster. */
 function needsCleanUp(world: World, object: LiveObject): boolean {
   return isData(world, object) || isLoadBalancer(object) || controllerFinalizers(object).length > 0;
-}
-
-/** Where a class or a driver says who serves the object, the finders have looked for a successor already. */
-function mayBeTakenOver(world: World, object: LiveObject, members: Members): boolean {
-  const kind = world.kindOf(object);
-  if (kind === undefined || !isCustom(kind) || isLoadBalancer(object) || isKind(object, KIND.snapshot)) return false;
-  return controllerOf(world, object, controllerFinalizers(object)[0]).candidates.some(
-    ({ workload }) =>
-      !members.has(workload) && workloadBody(workload).spec?.replicas !== 0 && mayServe(world, workload, kind),
-  );
 }
 
 function dataLeftBy({ world, left }: Plan, members: Members): Kept[] {

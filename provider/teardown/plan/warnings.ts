@@ -4,23 +4,19 @@ import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct, groupBy } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
-import { isTerminating, nameOf, qualifiedName, toRef, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, qualifiedName, toRef } from "../../objects/object";
 import { listed } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { claimStem } from "../../relations/storage/claim-templates";
 import { possiblePlugins } from "../../relations/storage/csi-plugins";
 import { driversOf, driversOnNode, handleOf } from "../../relations/storage/drivers";
-import { controllerOf, possibleControllersOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
-import { isHosted } from "../../relations/platform";
-import { finalizerRowOf } from "../../relations/facts";
 import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
 import { leaksItsDisk } from "../../relations/storage/reclaim";
 import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
-import { judgeBeforeDeletion } from "../diagnose/controllers";
+import { isControllerUnseen, judgeBeforeDeletion } from "../diagnose/controllers";
 import { isStorageFinalizer } from "../diagnose/storage";
-import { suspectOf } from "../diagnose/suspects";
 import { notVerified } from "./required-lists";
 import { liveMembers } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -126,7 +122,7 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
     for (const finalizer of isAskedAbout ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
-      else if (isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
+      else if (!isStorageFinalizer(finalizer) && isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
@@ -136,17 +132,6 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
         text: `Finalizer ${finalizer} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
       });
   return [...notices.values()];
-}
-
-function isControllerUnseen(world: World, object: LiveObject, finalizer: string): boolean {
-  if (isHosted(world, object, finalizer) || world.listFailures.length > 0) return false;
-  if (isCustom(object)) return controllerOf(world, object, finalizer).candidates.length === 0;
-  if (!isLoadBalancer(object)) return !isStorageFinalizer(finalizer) && !suspectOf(world, object, finalizer);
-  // A load balancer's finalizer that the catalogue does not know may well be a cloud's own.
-  return (
-    finalizerRowOf(world, object, finalizer) !== undefined &&
-    possibleControllersOf(world, object, finalizer).length === 0
-  );
 }
 
 /** A driver that the cloud runs has no workload either, but it has a CSIDriver object or is registered on a node. */

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { warningsOf } from "../../../../provider/teardown/plan/warnings";
 import { grant, manifest, rule, WRITE } from "../../../rig/manifests/basics";
-import { deleted, why } from "../../../support/diagnosis";
+import { deleted, operator, why } from "../../../support/diagnosis";
 import { planOfDrain, requestOf } from "../../../support/whole-cluster";
 import { finalized } from "../../../support/worlds";
 
@@ -25,6 +25,11 @@ async function verdictsAmong(...others) {
 
 test("Karpenter is absent on a cluster that no platform runs", async () => {
   assert.deepEqual(await verdictsAmong(), { plan: ["controller-absent"], why: ["controller-unseen"] });
+});
+
+test("a workload with every right is not taken for Karpenter, by the plan or by why", async () => {
+  const pipeline = operator("pipeline", [rule("*", "*", "*")]);
+  assert.deepEqual(await verdictsAmong(pipeline), { plan: ["controller-absent"], why: ["controller-unseen"] });
 });
 
 for (const [name, mark] of Object.entries({
