@@ -4,7 +4,7 @@ import { append, distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
-import { callersLosingBackends } from "./admission/webhooks";
+import { backendsOf, callersLosingBackends } from "./admission/webhooks";
 import { prunedWith } from "./cascade";
 import { containersOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
@@ -12,6 +12,7 @@ import { subjectsOf } from "./controllers/rbac";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
 import { pruningAccountOf } from "./gitops/gitops";
 import { classObjectOf } from "./network/classes";
+import { serversOf } from "./servers";
 import { csiPlugins, isCsiPlugin } from "./storage/csi-plugins";
 import { driversOf } from "./storage/drivers";
 import { accountOf, WORKLOAD_KINDS } from "./workloads";
@@ -21,7 +22,7 @@ export interface Need {
   user: LiveObject;
   providers: readonly LiveObject[];
   /** The user of a `backend` is an APIService, or a configuration with a fail-closed webhook. */
-  via: "finalizer" | "driver" | "class" | "backend" | "pruning-account";
+  via: "finalizer" | "driver" | "class" | "server" | "backend" | "pruning-account";
   /** Only proof may select an object. A sign may order, wait, warn or refuse. */
   grade: "proof" | "sign";
   /** What a provider is to the user, such as "its CSI driver". */
@@ -47,7 +48,7 @@ export function bindingsOfPruningAccount(world: World, parent: LiveObject): Live
 
 /** What the object needs in order to go. A backend is needed in order to stay, and only `needsLostWith` gives those. */
 export function needsOf(world: World, user: LiveObject): Need[] {
-  const needs = [...finalizerNeedsOf(world, user), ...pruningNeedsOf(world, user), ...driverNeedsOf(world, user)];
+  const needs = [finalizerNeedsOf, pruningNeedsOf, driverNeedsOf, serverNeedsOf].flatMap((of) => [...of(world, user)]);
   return needs.filter(({ providers }) => providers.length > 0);
 }
 
@@ -91,6 +92,13 @@ function* driverNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   }
 }
 
+function* serverNeedsOf(world: World, user: LiveObject): Iterable<Need> {
+  for (const { server, role, grade } of serversOf(world, user).filter(({ isNeeded }) => isNeeded)) {
+    const providers = isKind(server, KIND.service) ? backendsOf(world, server) : [server];
+    yield { user, providers, via: "server", grade, role };
+  }
+}
+
 function byProvider(needs: readonly Need[]): Map<LiveObject, Need[]> {
   const index = new Map<LiveObject, Need[]>();
   for (const need of needs) for (const provider of need.providers) append(index, provider, need);
@@ -105,6 +113,8 @@ const driverNeeds = perWorld((world) =>
   byProvider(world.all(KIND.pod, KIND.claim, KIND.snapshot).flatMap((user) => [...driverNeedsOf(world, user)])),
 );
 
+const serverNeeds = perWorld((world) => byProvider(world.objects.flatMap((user) => [...serverNeedsOf(world, user)])));
+
 const PROVIDER_KINDS = [
   ...WORKLOAD_KINDS,
   KIND.account,
@@ -115,7 +125,7 @@ const PROVIDER_KINDS = [
 ];
 
 interface LossOptions {
-  /** Only these needs are looked for. Those of a finalizer or a class have the whole cluster read. */
+  /** Only these needs are looked for. Those of a finalizer, a class or a server have the whole cluster read. */
   via?: readonly Need["via"][];
   /** The keys of objects that the teardown has deleted already. */
   gone?: ReadonlySet<string>;
@@ -130,6 +140,7 @@ export function needsLostWith(world: World, going: ReadonlySet<LiveObject>, { vi
     ...(isAsked("finalizer", "class", "pruning-account") ? providers : []).flatMap(
       (provider) => finalizedNeeds(world).get(provider) ?? [],
     ),
+    ...(isAsked("server") ? providers : []).flatMap((provider) => serverNeeds(world).get(provider) ?? []),
     ...(isAsked("driver") ? plugins : []).flatMap((plugin) => driverNeeds(world).get(plugin) ?? []),
   ]).filter((need) => isAsked(need.via) && need.providers.every((provider) => going.has(provider)));
   const backends = (isAsked("backend") ? callersLosingBackends(world, going, gone) : []).map((loss): Need => ({

@@ -55,12 +55,7 @@ export function hasRival(world: World, object: LiveObject, isGoing: IsGoing): bo
 }
 
 /** Names what stays and would remove the finalizer, although one of its possible controllers is going. */
-export function successorOf(
-  world: World,
-  object: LiveObject,
-  finalizer: string,
-  isGoing: IsGoing,
-): string | undefined {
+export function successorOf(world: World, object: LiveObject, finalizer: string, isGoing: IsGoing): string | undefined {
   const possible = possibleControllersOf(world, object, finalizer);
   const going = possible.find(({ workload }) => isGoing(workload));
   if (going === undefined) return undefined;

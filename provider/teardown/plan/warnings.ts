@@ -122,7 +122,8 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
     for (const finalizer of isAskedAbout ? controllerFinalizers(object) : []) {
       const cause = judgeBeforeDeletion(world, object, finalizer)?.cause;
       if (cause !== undefined) warn(finalizer, `Finalizer ${finalizer} may never be removed. ${cause}.`);
-      else if (!isStorageFinalizer(finalizer) && isControllerUnseen(world, object, finalizer)) warn(finalizer, unseen(`finalizer ${finalizer}`));
+      else if (!isStorageFinalizer(finalizer) && isControllerUnseen(world, object, finalizer))
+        warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
   for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)

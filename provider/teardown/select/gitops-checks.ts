@@ -100,6 +100,8 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
     if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
     const user = byObject.get(need.user);
+    // A server may go while its users stay, as it does in a plain delete.
+    if (need.via === "server" && user === undefined) continue;
     const providers = need.providers.map((provider) => byObject.get(provider) as SelectedObject);
     // The order rules see to a user that gets a DELETE of its own.
     const isSafe = user

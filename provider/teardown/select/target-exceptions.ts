@@ -18,5 +18,10 @@ interface TargetExceptions {
 
 export function exceptionsFor({ wholeCluster }: Target): TargetExceptions {
   if (wholeCluster === undefined) return { on: () => NO_EXCEPTIONS };
-  return { coversCluster: true, triesDeletions: true, block: wholeCluster, on: (parts) => new ClusterSelection(parts, wholeCluster) };
+  return {
+    coversCluster: true,
+    triesDeletions: true,
+    block: wholeCluster,
+    on: (parts) => new ClusterSelection(parts, wholeCluster),
+  };
 }

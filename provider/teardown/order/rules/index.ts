@@ -8,10 +8,10 @@ import { usersBeforeDriver } from "./csi-drivers";
 import { declaredOrder } from "./depends-on";
 import { finalizedBeforeController } from "./finalizers";
 import { parentsBeforeGenerated } from "./generated";
-import { podsBeforeNetworkPlugin, podsBeforeNetworkPolicies, usersBeforeVolumeServer } from "./pods";
-import { objectsBeforePublisher } from "./publishers";
+import { podsBeforeNetworkPlugin, podsBeforeNetworkPolicies } from "./pods";
 import { finalizedObjectsFirst, objectsBeforeTheirFinalizers, usersBeforeWhatTheyName } from "./references";
 import { parentsBeforePruningAccount, parentsBeforeWhatTheyPutBack } from "./gitops";
+import { usersBeforeServers } from "./servers";
 import { volumesBeforeTheirStorage } from "./stored-data";
 import { volumeOrder } from "./volumes";
 import { configurationsBeforeBackends } from "./webhooks";
@@ -34,8 +34,7 @@ const RULES: readonly OrderRule[] = [
   usersBeforeWhatTheyName,
   podsBeforeNetworkPlugin,
   podsBeforeNetworkPolicies,
-  usersBeforeVolumeServer,
-  objectsBeforePublisher,
+  usersBeforeServers,
   objectsBeforeTheirFinalizers,
   finalizedObjectsFirst,
 ];

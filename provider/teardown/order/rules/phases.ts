@@ -3,15 +3,13 @@ import { cached, groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { backendsOf, servicesCalledFor } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
-import { crdOf } from "../../../relations/containment";
 import { workloadsNeededBy } from "../../../relations/controllers/controller";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { isData } from "../../../relations/data";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
+import { needsOf, type Need } from "../../../relations/needs";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
-import { publishersOf } from "../../../relations/network/publishers";
 import { needsNodes } from "../../../relations/node-needs";
 import { nodesGoingWith, nodesUnder } from "../../../relations/nodes";
 import { withDescendants } from "../../../relations/owners";
@@ -22,7 +20,6 @@ import type { Phase } from "../../select/exceptions";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../../select/selected-object";
 import { Strength, type Relation } from "../relation";
 import { mayStoreInCluster, pluginsServing } from "./csi-drivers";
-import { serversOfVolume } from "./pods";
 import { mayStartPods, reachableFrom, serversIn } from "./references";
 
 /**
@@ -75,19 +72,24 @@ class Stopping {
       controllerFinalizers(object).length > 0 || driversOf(this.world, object).length > 0;
     // It costs nothing to wait for what goes at once, and such an object may just have got a finalizer.
     if (!members.some(mayTakeLong)) return "seen";
-    const needs = members.flatMap((member) => [
-      ...this.needsOfFinalizers(member),
-      ...this.needsOfStorage(member.object),
+    const needs = members.flatMap(({ object }) => needsOf(this.world, object));
+    if (needs.some((need) => this.isInterrupted(need))) return "seen";
+    const guesses = members.flatMap((member) => [
+      ...this.guessesForFinalizers(member),
+      ...this.guessesForStorage(member.object),
     ]);
-    return needs.includes("seen") ? "seen" : needs.includes("unseen") ? "unseen" : "none";
+    return guesses.includes("seen") ? "seen" : guesses.includes("unseen") ? "unseen" : "none";
   }
 
-  private *needsOfFinalizers({ object, role }: SelectedObject): Iterable<NeedEvidence> {
+  private isInterrupted({ user, providers, via }: Need): boolean {
+    // A pod needs only the plugin on its own node, and whether that node goes is asked below.
+    if (via === "driver" && isKind(user, KIND.pod)) return false;
+    return providers.some((provider) => isKind(provider, ...WORKLOAD_KINDS) && this.interrupts(provider));
+  }
+
+  /** Beyond the known needs: a controller that is only possible, and whatever a finalizer may call or start. */
+  private *guessesForFinalizers({ object, role }: SelectedObject): Iterable<NeedEvidence> {
     const { world } = this;
-    // An object is unreadable without its conversion webhook, which may run elsewhere than its controller.
-    const crd = isCustom(object) ? crdOf(world, object) : undefined;
-    const converters = crd ? servicesCalledFor(world, crd).flatMap((service) => backendsOf(world, service)) : [];
-    if ([...converters, ...publishersOf(world, object)].some((one) => this.interrupts(one))) yield "seen";
     const isRecordOfBalancer = role === "reclaimed" && isCustom(object) && !isData(world, object);
     const isForBalancer = isLoadBalancer(object) || isRecordOfBalancer;
     for (const finalizer of controllerFinalizers(object).filter((one) => !isCsiFinalizer(one))) {
@@ -105,12 +107,12 @@ class Stopping {
     }
   }
 
-  private *needsOfStorage(object: LiveObject): Iterable<NeedEvidence> {
+  private *guessesForStorage(object: LiveObject): Iterable<NeedEvidence> {
     if (this.nodes.has(nodeOf(object) ?? bodyOf(object, KIND.attachment).spec?.nodeName)) yield "seen";
-    for (const driver of driversOf(this.world, object)) yield this.needOfDriver(object, driver);
+    for (const driver of driversOf(this.world, object)) yield this.guessForDriver(object, driver);
   }
 
-  private needOfDriver(user: LiveObject, driver: string): NeedEvidence {
+  private guessForDriver(user: LiveObject, driver: string): NeedEvidence {
     const { world } = this;
     const volume = isKind(user, KIND.claim) ? backingOf(world, user) : user;
     // A disk that is still being made needs the node that was chosen for it.
@@ -122,8 +124,6 @@ class Stopping {
     ]);
     // A volume that is tied to anything narrower than a zone is on a node.
     if (places.some(({ key = "" }) => !/zone|region/i.test(key))) return "seen";
-    const servers = serversOfVolume(world, volume).flatMap((service) => backendsOf(world, service));
-    if (servers.some((one) => this.interrupts(one))) return "seen";
     const isNeeded = ({ workload }: { workload: LiveObject }): boolean =>
       this.interrupts(workload) || mayStartPods(world, workload) || mayStoreInCluster(world, workload);
     if (pluginsServing(world, driver).some((plugin) => plugin.role === "controller" && isNeeded(plugin))) return "seen";

@@ -1,15 +1,11 @@
-import { bodyOf } from "../../../objects/bodies";
-import { append, distinct, groupBy } from "../../../objects/collections";
-import { KIND } from "../../../objects/kinds";
-import { nameOf, type LiveObject } from "../../../objects/object";
+import { groupBy } from "../../../objects/collections";
+import { nameOf } from "../../../objects/object";
 import type { World } from "../../../objects/world";
-import { servicesAddressedIn } from "../../../relations/network/addresses";
 import { networkPlugins } from "../../../relations/network/plugins";
 import { crdOf } from "../../../relations/containment";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { kindsReadBy, kindsWrittenBy } from "../../../relations/controllers/rbac";
-import { relatedWorkloadsOf, withBackends } from "../../../relations/controllers/related-workloads";
-import { backingOf, claimsOf } from "../../../relations/storage/volumes";
+import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { podSpecOf, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 
@@ -41,41 +37,5 @@ export function* podsBeforeNetworkPolicies(_world: World, scope: Scope): Iterabl
   for (const [namespace, needed] of groupBy(policies, (policy) => policy.namespace)) {
     const users = workloads.get(namespace) ?? [];
     yield { users, needed, evidence: "a network policy applies until the pods are gone", strength: Strength.reference };
-  }
-}
-
-/** The Services that a volume's source gives as its server, by name or by cluster IP. */
-function serversOf(world: World, sources: readonly (object | undefined)[], namespace?: string): LiveObject[] {
-  return sources
-    .flatMap((source): [string, unknown][] => Object.entries(source ?? {}))
-    .flatMap(([field, text]) =>
-      typeof text === "string" ? servicesAddressedIn(world, text, { field, namespace }) : [],
-    );
-}
-
-export function serversOfVolume(world: World, volume: LiveObject | undefined): LiveObject[] {
-  const { nfs, iscsi, csi } = bodyOf(volume, KIND.volume).spec ?? {};
-  return serversOf(world, [nfs, iscsi, csi?.volumeAttributes]);
-}
-
-/** An unmount hangs once the file server is gone, and so does the driver's deletion of the volume. */
-export function* usersBeforeVolumeServer(world: World, scope: Scope): Iterable<Relation> {
-  const usersByServer = new Map<LiveObject, LiveObject[]>();
-  const note = (user: LiveObject, servers: LiveObject[]): void => {
-    for (const server of distinct(servers)) append(usersByServer, server, user);
-  };
-  for (const workload of scope.of(...WORKLOAD_KINDS)) {
-    const inline = (podSpecOf(workload).volumes ?? []).flatMap((one) => [
-      one.nfs,
-      one.iscsi,
-      one.csi?.volumeAttributes,
-    ]);
-    const mounted = claimsOf(world, workload).flatMap((claim) => serversOfVolume(world, backingOf(world, claim)));
-    note(workload, [...serversOf(world, inline, workload.namespace), ...mounted]);
-  }
-  for (const volume of scope.of(KIND.volume)) note(volume, serversOfVolume(world, volume));
-  for (const [server, users] of usersByServer) {
-    const evidence = `${nameOf(server)} is the server of its volume`;
-    yield { users, needed: withBackends(world, server), evidence, strength: Strength.reference };
   }
 }

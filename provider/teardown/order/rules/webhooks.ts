@@ -1,10 +1,8 @@
 import { bodyOf, isKind } from "../../../objects/bodies";
-import { groupBy } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import { type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";
 import { deadWebhooksOver } from "../../../relations/admission/admission";
-import { crdOf } from "../../../relations/containment";
 import { withBackends } from "../../../relations/controllers/related-workloads";
 import { servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { Strength, type Relation, type Scope } from "../relation";
@@ -18,14 +16,9 @@ function obstructedBy(world: World, scope: Scope, configuration: LiveObject): Li
   );
 }
 
-/** The Services that the API server calls for the object, their backends, and what those run with. */
-function answeringFor(world: World, object: LiveObject): LiveObject[] {
-  return servicesCalledFor(world, object).flatMap((service) => withBackends(world, service));
-}
-
 export function* configurationsBeforeBackends(world: World, scope: Scope): Iterable<Relation> {
   for (const object of scope.of(...WEBHOOK_KINDS, KIND.apiService)) {
-    const needed = answeringFor(world, object);
+    const needed = servicesCalledFor(world, object).flatMap((service) => withBackends(world, service));
     yield { users: [object], needed, evidence: "the API server calls this backend", strength: Strength.service };
   }
   for (const configuration of scope.of(...WEBHOOK_KINDS)) {
@@ -35,11 +28,6 @@ export function* configurationsBeforeBackends(world: World, scope: Scope): Itera
       evidence: "its webhook has no backend, and refuses changes to it",
       strength: Strength.support,
     };
-  }
-  // Instances need the conversion webhook even where their CRD stays.
-  for (const [crd, users] of groupBy(scope.objects, (one) => (isKind(one, KIND.crd) ? one : crdOf(world, one)))) {
-    const needed = answeringFor(world, crd);
-    yield { users, needed, evidence: `it is the conversion webhook of ${crd.name}`, strength: Strength.service };
   }
   for (const apiService of scope.of(KIND.apiService)) {
     const { group, service } = bodyOf(apiService, KIND.apiService).spec ?? {};

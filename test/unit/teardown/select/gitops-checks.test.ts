@@ -70,6 +70,28 @@ describe("a parent that would prune what is still needed", () => {
     assert.deepEqual(refusalsOf(kustomization([edge, plain]), edge, plain), []);
   });
 
+  test("such as a file server together with a pod that mounts it, is refused", () => {
+    const spec = { selector: { app: "files" } };
+    const files = [kit.service({ name: "files", ...here, spec }), kit.deployment({ name: "files", ...here })];
+    const volumes = [{ name: "share", nfs: { server: "files.shop.svc" } }];
+    const unplaced = kit.pod({ name: "reader", ...here, volumes });
+    const reader = { ...unplaced, spec: { ...unplaced.spec, nodeName: "worker" } };
+    assert.deepEqual(refusalsOf(kustomization([...files, reader]), files, reader), ["dead-end: Pod shop/reader"]);
+    assert.deepEqual(refusalsOf(kustomization([reader]), files, reader), []);
+    assert.deepEqual(refusalsOf(kustomization([...files, unplaced]), files, unplaced), []);
+  });
+
+  test("such as a DNS publisher together with what it publishes, is refused unless it never deletes", () => {
+    const annotations = { "records.example.com/hostname": "www.example.test" };
+    const web = kit.loadBalancerService({ name: "web", ...here, annotations });
+    const publisher = (policy: string) =>
+      controller("dns", [rule("", "services", kit.READ)], { args: ["--source=service", `--policy=${policy}`] });
+    const [syncing, upserting] = [publisher("sync"), publisher("upsert-only")];
+    assert.deepEqual(refusalsOf(kustomization([...syncing, web]), syncing, web), ["dead-end: Service shop/web"]);
+    assert.deepEqual(refusalsOf(kustomization([...upserting, web]), upserting, web), []);
+    assert.deepEqual(refusalsOf(kustomization(syncing), syncing, web), []);
+  });
+
   test("goes after a user that is a target itself", () => {
     const parent = kustomization(operator);
     const { refusals, writes } = planOf(named(parent, served), {}, parent, operator, served);
