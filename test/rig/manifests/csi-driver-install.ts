@@ -11,6 +11,10 @@ export interface CsiDriverInstallOptions {
   snapshots?: boolean;
   /** Added nodes that the node plugin runs on too. */
   nodes?: string[];
+  /** The platform runs the controller plugin outside the cluster. */
+  hosted?: boolean;
+  /** The node plugin is part of every node's image, and has no pod. */
+  builtIn?: boolean;
 }
 
 export function csiDriverNames(driver: string) {
@@ -43,7 +47,7 @@ export function csiDriverInstall(options: CsiDriverInstallOptions): KubeObject[]
   const sidecars = ["csi-provisioner", attachRequired && "csi-attacher", snapshots && "csi-snapshotter"];
   const snapshotClass = { driver: name, deletionPolicy: "Delete" };
 
-  return [
+  const all = [
     manifest(
       "storage.k8s.io/v1",
       "CSIDriver",
@@ -91,4 +95,6 @@ export function csiDriverInstall(options: CsiDriverInstallOptions): KubeObject[]
       },
     }),
   ];
+  const podless = [options.hosted && controller, options.builtIn && node];
+  return all.filter(({ metadata }) => !podless.includes(metadata.name));
 }

@@ -1,5 +1,5 @@
 import { ref, tolerate, type Api, type KubeObject } from "../api";
-import { accountWithRights, crd, manifest, ownedBy, rule, WRITE } from "../manifests/basics";
+import { accountWithRights, crd, manifest, ownedBy, pluralOf, rule, WRITE } from "../manifests/basics";
 import { deployment } from "../manifests/workloads";
 import { Controller, describe, isTerminating, setFinalizer } from "./controller";
 import { Node } from "./node";
@@ -10,6 +10,10 @@ export interface AutoscalerOptions {
   namespace: string;
   /** How long a machine takes to end once its node is empty. */
   terminateMs?: number;
+  /** Other names for its API group and its kinds. */
+  api?: { group: string; pool: string; machine: string };
+  /** It runs outside the cluster, and its manifests are only the CRDs. */
+  podless?: boolean;
 }
 
 /**
@@ -18,44 +22,50 @@ export interface AutoscalerOptions {
  */
 export class Autoscaler extends Controller {
   readonly manifests: KubeObject[];
-  private readonly group = `${this.name}.example.com`;
-  private readonly apiVersion = `${this.group}/v1`;
-  private readonly finalizer = `${this.group}/termination`;
+  private readonly kinds: { pool: string; machine: string };
+  private readonly apiVersion: string;
+  private readonly finalizer: string;
 
   constructor(
     world: World,
     readonly options: AutoscalerOptions,
   ) {
-    const { name, namespace } = options;
-    super(world, name, { name });
-    this.manifests = [
-      ...["Pool", "Machine"].map((kind) => crd({ group: this.group, kind, scope: "Cluster" })),
+    const { name, namespace, podless } = options;
+    super(world, name, { name }, podless);
+    const { group, ...kinds } = options.api ?? { group: `${name}.example.com`, pool: "Pool", machine: "Machine" };
+    this.kinds = kinds;
+    this.apiVersion = `${group}/v1`;
+    this.finalizer = `${group}/termination`;
+    const crds = Object.values(kinds).map((kind) => crd({ group, kind, scope: "Cluster" }));
+    const resources = Object.values(kinds).flatMap((kind) => [pluralOf({ kind }), `${pluralOf({ kind })}/status`]);
+    const install = [
       ...accountWithRights(name, namespace, [
-        rule(this.group, ["pools", "pools/status", "machines", "machines/status"], WRITE),
+        rule(group, resources, WRITE),
         rule("", ["nodes", "pods"], WRITE),
         rule("", "pods/eviction", "create"),
       ]),
       deployment({ name, namespace, account: name }),
     ];
+    this.manifests = podless ? crds : [...crds, ...install];
   }
 
   /** Pods that are given this name as their `node` run on the pool's node. */
   pool(name: string): KubeObject {
-    return manifest(this.apiVersion, "Pool", { name }, { spec: {} });
+    return manifest(this.apiVersion, this.kinds.pool, { name }, { spec: {} });
   }
 
   protected reconcile(api: Api): void {
     const { world } = this;
     const pods = world.mirror.list("v1", "Pod");
-    for (const pool of world.mirror.list(this.apiVersion, "Pool")) {
+    for (const pool of world.mirror.list(this.apiVersion, this.kinds.pool)) {
       const { name } = pool.metadata;
       const isWanted = pods.some(
         ({ spec }) => !spec.nodeName && spec.nodeSelector?.["kubernetes.io/hostname"] === name,
       );
-      if (isWanted && !isTerminating(pool) && !world.mirror.get(this.apiVersion, "Machine", name))
+      if (isWanted && !isTerminating(pool) && !world.mirror.get(this.apiVersion, this.kinds.machine, name))
         world.work(`machine ${name}`, () => this.launch(api, pool));
     }
-    for (const machine of world.mirror.list(this.apiVersion, "Machine")) {
+    for (const machine of world.mirror.list(this.apiVersion, this.kinds.machine)) {
       const { name, uid } = machine.metadata;
       const node = world.mirror.get("v1", "Node", name);
       const hosted = pods.filter(({ spec }) => spec.nodeName === name);
@@ -74,7 +84,7 @@ export class Autoscaler extends Controller {
     const { name } = pool.metadata;
     const finalizers = [this.finalizer];
     const machine = await api.create(
-      manifest(this.apiVersion, "Machine", { name, finalizers, ownerReferences: [ownedBy(pool)] }),
+      manifest(this.apiVersion, this.kinds.machine, { name, finalizers, ownerReferences: [ownedBy(pool)] }),
     );
     const node = await new Node(this.world, name).register({ dedicated: true });
     await api.patch(node.object, { metadata: { finalizers, ownerReferences: [ownedBy(machine)] } });

@@ -39,7 +39,8 @@ export function describe({ kind, metadata: { namespace, name } }: KubeObject): s
 /** How a controller ties an object to something outside the cluster. */
 export interface Duty {
   finalizer: string;
-  entry: EntryKind;
+  /** Without one, the finalizer stands for nothing that could leak. */
+  entry?: EntryKind;
   status?: Json;
   finalizeMs?: number;
   /** Runs first when it finalizes. If it throws, the object stays. */
@@ -69,11 +70,19 @@ export abstract class AddOn {
   }
 }
 
-/** Works only while a pod of its workload runs, and with the rights of that pod's account. */
+/**
+ * Works only while a pod of its workload runs, and with the rights of that pod's account. A `podless` one runs outside
+ * the cluster, as an administrator.
+ */
 export abstract class Controller extends AddOn {
   private readonly settled = new Set<string>();
 
-  constructor(world: World, name: string, workload: Workload) {
+  constructor(
+    world: World,
+    name: string,
+    workload: Workload,
+    private readonly podless = false,
+  ) {
     super(world, name, workload);
     world.add(() => {
       const api = this.client();
@@ -92,6 +101,7 @@ export abstract class Controller extends AddOn {
   protected lostMemory?(): void;
 
   protected client(): Api | undefined {
+    if (this.podless) return this.world.api.as({ fieldManager: this.workload.name });
     const pod = this.pod();
     if (!pod) return undefined;
     const [namespace, account] = [pod.metadata.namespace, pod.spec.serviceAccountName];
@@ -116,7 +126,7 @@ export abstract class Controller extends AddOn {
       if (holds(object, finalizer) && this.settled.has(key)) return;
       world.work(key, async () => {
         await setFinalizer(api, object, finalizer, true);
-        world.ledger.add(entry);
+        if (kind) world.ledger.add(entry);
         if (status) await api.patch(object, { status }, "status").catch(tolerate(422)); // a real CRD may refuse it
         this.settled.add(key);
       });

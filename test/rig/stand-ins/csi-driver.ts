@@ -10,6 +10,8 @@ import type { World } from "./world";
 export interface CsiDriverOptions extends CsiDriverInstallOptions, NodePluginOptions {
   /** The disk exists from the start of this time, and its PersistentVolume only at the end. */
   provisionMs?: number;
+  /** What a cloud puts before a disk's name to make its id. */
+  handlePrefix?: string;
   deleteMs?: number;
   detachMs?: number;
   /** Fails every detach with this message. */
@@ -50,7 +52,7 @@ export class CsiDriver extends Controller {
     world: World,
     readonly options: CsiDriverOptions,
   ) {
-    super(world, options.name, options.workload ?? { name: csiDriverNames(options.name).controller });
+    super(world, options.name, options.workload ?? { name: csiDriverNames(options.name).controller }, options.hosted);
     this.nodePlugin = new NodePlugin(world, options);
     this.nodeWorkload = this.nodePlugin.workload;
     this.manifests = csiDriverInstall(options);
@@ -104,7 +106,7 @@ export class CsiDriver extends Controller {
     const storageClass = this.world.mirror.get("storage.k8s.io/v1", "StorageClass", claim.spec.storageClassName);
     if (!storageClass) return;
 
-    const handle = `vol-${uid.replaceAll("-", "").slice(0, 12)}`;
+    const handle = `${this.options.handlePrefix ?? ""}vol-${uid.replaceAll("-", "").slice(0, 12)}`;
     const migrated = storageClass.provisioner === IN_TREE.plugin;
     const metadata = {
       name: volumeName,

@@ -14,6 +14,7 @@ export interface NodePluginOptions {
   /** The plugin stays in the CSINode when its pod goes, as it does after a crash. */
   killed?: boolean;
   nodeWorkload?: Workload;
+  builtIn?: boolean;
 }
 
 /** Tells the nodes where a CSI driver runs. `NodeVolumes` does the mounting for it. */
@@ -35,10 +36,10 @@ export class NodePlugin {
   }
 
   servesNode(node: string): boolean {
-    return this.pods().some((pod) => pod.spec.nodeName === node && isServing(this.world, pod));
+    return this.options.builtIn || this.pods().some((pod) => pod.spec.nodeName === node && isServing(this.world, pod));
   }
 
   running(): boolean {
-    return this.pods().some((pod) => isServing(this.world, pod));
+    return this.options.builtIn || this.pods().some((pod) => isServing(this.world, pod));
   }
 }

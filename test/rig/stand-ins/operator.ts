@@ -41,7 +41,7 @@ export class Operator extends Controller {
     world: World,
     readonly options: OperatorOptions,
   ) {
-    super(world, options.name, options.workload ?? { name: options.name });
+    super(world, options.name, options.workload ?? { name: options.name }, options.podless);
     this.group = operatorNames(options).group;
     this.finalizer = options.finalizer ?? `${this.group}/cleanup`;
     this.manifests = operatorInstall(options);
@@ -52,10 +52,6 @@ export class Operator extends Controller {
   resource(options: Metadata & { kind?: string; spec?: Json }): KubeObject {
     const { apiVersion, kind } = this.ownKinds().find(({ kind }) => kind === (options.kind ?? kind))!;
     return manifest(apiVersion, kind, options, { spec: options.spec ?? {} });
-  }
-
-  protected override client(): Api | undefined {
-    return this.options.podless ? this.world.api.as({ fieldManager: this.workload.name }) : super.client();
   }
 
   protected reconcile(api: Api): void {
