@@ -14,3 +14,16 @@ export const clusterAutoscaler: Profile = {
     ],
   },
 };
+
+/** The cloud and the node groups in a command line, if it is cluster-autoscaler's. */
+export function autoscalerSettingsIn(command: string): { cloud?: string; groups: string[] } | undefined {
+  const groups = [...command.toLowerCase().matchAll(/--nodes[= ]\S*:([^\s:]+)/g)].map(([, name = ""]) => name);
+  // A cloud controller manager has the flag --cloud-provider too.
+  if (groups.length === 0 && !/(^|\/)cluster-autoscaler /.test(command)) return undefined;
+  return { cloud: /--cloud-provider[= ](\S+)/.exec(command)?.[1], groups };
+}
+
+/** It names each server after its group and a random word. */
+export function isServerOfGroup(server: string, group: string): boolean {
+  return `-${server.replace(/-([\da-f]+|\w{8,})$/, "")}`.endsWith(`-${group}`);
+}

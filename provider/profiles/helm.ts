@@ -13,6 +13,10 @@ export const HELM = {
   keepMarker: { key: "helm.sh/resource-policy", value: "keep" },
   /** The field manager of its writes. */
   fieldManager: "helm",
+  /** Helm names its field manager after the program that runs it, which for a `Release` is Pulumi's provider. */
+  pulumisFieldManager: /^pulumi-resource-kubernetes(\.exe)?$/,
+  /** A release's status from the start of its uninstall until the end. */
+  uninstalling: "uninstalling",
   /** Each revision of a release is kept in a Secret or a ConfigMap with these labels. */
   record: { owner: ["owner", "helm"], name: "name", status: "status", modifiedAt: "modifiedAt" },
   sources: [`${SOURCE}/pkg/action/validate.go`, `${SOURCE}/pkg/storage/driver/secrets.go`],

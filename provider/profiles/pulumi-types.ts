@@ -30,6 +30,10 @@ const REGISTERS = /^argocd:|:(ConnectedCluster|AttachedCluster|Membership)$/;
 /** Rancher only registers a cluster, unless one of these inputs has it create one. */
 const RANCHER_CREATES = /^(rke|eks|aks|gke|oke)Config/;
 
+/** Node groups and a cloud's add-ons, on which a cluster's controllers run. */
+export const NODE_GROUP_TYPES =
+  /(addon|extension|nodegroup(v\d)?|nodepool|agentpool|fargateprofile|autoscaling\S*:\w*group)$/i;
+
 /** A cluster of one of these types is protected unless its output `deletionProtection` says otherwise. */
 export const PROTECTED_BY_DEFAULT: readonly string[] = ["gcp:container/cluster:Cluster"];
 

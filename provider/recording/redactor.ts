@@ -30,7 +30,7 @@ const MESSAGE_FIELD = /message|error|reason|description/i;
 const REFERENCE_FIELD = anyOf("name namespace (?!user)\\w+(Name|Namespace) [\\w./-]*secret-name(space)?");
 /** The annotations, fields, flags and variables whose values a rule reads. A flag's or variable's name follows a `=`. */
 const SETTING = anyOf(`
-  argocd\\.argoproj\\.io/(tracking-id|sync-options|hook) config\\.kubernetes\\.io/depends-on [\\w.-]+/([\\w-]*machine|hostname)
+  argocd\\.argoproj\\.io/(tracking-id|sync-options|hook) config\\.kubernetes\\.io/depends-on [\\w.-]+/[\\w-]*(machine|hostname)
   ([\\w.]+\\.)?kubernetes\\.io/(ingress\\.class|migrated-to|provisioned-by|storage-provisioner|storage-class) meta\\.helm\\.sh/.+
   syncOptions entries\\.id =-[a-z.-]*-(class|service-account) =--?(sources?|cloud-provider|nodes|policy|interval)
   =\\w*DNS_(POLICY|INTERVAL)`);

@@ -1,7 +1,7 @@
 // Facts that the cluster does not show. They come from a profile, or from an annotation on a CRD.
 import { cached } from "../objects/collections";
 import { KIND } from "../objects/kinds";
-import { kindKey, resourceName, type GroupKind, type LiveObject } from "../objects/object";
+import { kindKey, resourceName, type GroupKind } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { catalogue, type FinalizerRow } from "../profiles/catalogue";
 import { PROFILES } from "../profiles/index";
@@ -73,9 +73,4 @@ export function finalizerRowOf(world: World, kind: GroupKind, finalizer: string)
 export function leavesNothingOutside(world: World, kind: GroupKind, finalizer: string): boolean {
   if (isInClusterFinalizer(world, finalizer) || isBystanderFinalizer(world, finalizer)) return true;
   return finalizerRowOf(world, kind, finalizer)?.role === "inside";
-}
-
-/** The annotation by which the pod tells an autoscaler not to evict it. */
-export function evictionBlockerOf({ annotations }: LiveObject): string | undefined {
-  return namesInProfiles("evictionBlockers").find((key) => (annotations[key] ?? "false") !== "false");
 }

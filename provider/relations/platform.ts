@@ -4,11 +4,12 @@ import { distinct } from "../objects/collections";
 import { KIND, parseKindKey } from "../objects/kinds";
 import type { GroupKind, LiveObject } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
+import { resourceGroupIn } from "../profiles/cloud-ids";
+import { autoscalerSettingsIn, isServerOfGroup } from "../profiles/cluster-autoscaler";
 import { PROFILES } from "../profiles/index";
 import type { Platform } from "../profiles/platforms";
 import { matchesPattern } from "./controllers/served";
-import { finalizerRowOf } from "./facts";
-import { namesInProfiles } from "./facts";
+import { finalizerRowOf, namesInProfiles } from "./facts";
 import { isControlPlane } from "./nodes";
 import { handleOf } from "./storage/drivers";
 import { backingOf, isClaimOrSnapshot } from "./storage/volumes";
@@ -74,8 +75,6 @@ export function platformThatDeletes(world: World, object: LiveObject): string | 
   )?.name;
 }
 
-const resourceGroupIn = (id = ""): string | undefined => /\/resourceGroups\/([^/]+)\//i.exec(id)?.[1];
-
 /** A machine's id names its group. Until a node has an id, one of its labels may. */
 const resourceGroupsOfNodes = perWorld((world) => {
   const names = world
@@ -84,31 +83,23 @@ const resourceGroupsOfNodes = perWorld((world) => {
   return new Set(names.map((name) => name.toLowerCase()));
 });
 
-/** A disk's id names its resource group. A file share's starts with it, or with nothing for the nodes' group. */
 export function isInNodesResourceGroup(world: World, object: LiveObject): boolean {
   const backing = (isClaimOrSnapshot(object) ? backingOf(world, object) : undefined) ?? object;
-  const handle = handleOf(backing);
-  const driver = bodyOf(backing, KIND.volume).spec?.csi?.driver ?? "";
-  const isProvisionedShare = /^(file|blob)\.csi\.azure\.com$/.test(driver) && handle?.includes("#");
-  const group = isProvisionedShare ? handle?.split("#")[0] : resourceGroupIn(handle);
+  const group = resourceGroupIn(handleOf(backing), bodyOf(backing, KIND.volume).spec?.csi?.driver);
   return group !== undefined && (group === "" || resourceGroupsOfNodes(world).has(group.toLowerCase()));
 }
 
 /** The nodes whose servers cluster-autoscaler may have made one by one, because its cloud is not known to have groups. */
 export function ungroupedNodesOf(world: World): { node: LiveObject; autoscaler: LiveObject }[] {
   return topWorkloads(world).flatMap((autoscaler) => {
-    const command = settingsOf(autoscaler).join(" ");
-    const cloud = /--cloud-provider[= ](\S+)/.exec(command)?.[1];
+    const { cloud, groups = [] } = autoscalerSettingsIn(settingsOf(autoscaler).join(" ")) ?? {};
     if (cloud === undefined || namesInProfiles("cloudsWithScalingGroups").includes(cloud)) return [];
-    // A group's name ends its flag, and each server is named after its group and a random word.
-    const groups = [...command.toLowerCase().matchAll(/--nodes[= ]\S*:([^\s:]+)/g)].map(([, name]) => name);
-    const isOfGroup = ({ name }: LiveObject): boolean =>
-      groups.some((group) => `-${name.replace(/-([\da-f]+|\w{8,})$/, "")}`.endsWith(`-${group}`));
-    // A cloud controller manager has the first flag too. An autoscaler with groups in a file may have made any worker.
-    if (groups.length === 0 && !/(^|\/)cluster-autoscaler /.test(command)) return [];
+    // An autoscaler that has its groups in a file may have made any worker.
     return world
       .all(KIND.node)
-      .filter((node) => (groups.length > 0 ? isOfGroup(node) : !isControlPlane(node)))
+      .filter((node) =>
+        groups.length > 0 ? groups.some((group) => isServerOfGroup(node.name, group)) : !isControlPlane(node),
+      )
       .map((node) => ({ node, autoscaler }));
   });
 }

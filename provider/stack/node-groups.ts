@@ -1,10 +1,10 @@
 import { listed } from "../objects/text";
+import { NODE_GROUP_TYPES } from "../profiles/pulumi-types";
 import { mayBeClusterPart } from "./cluster-fate";
 import type { StackResource } from "./export-format";
 import type { Stack } from "./stack";
 import { nameInUrn, parseUrn } from "./urn";
 
-const TYPES = /(addon|extension|nodegroup(v\d)?|nodepool|agentpool|fargateprofile|autoscaling\S*:\w*group)$/i;
 const NAMES = /(^|[-_])(node[-_]?(group|pool)s?|nodes|workers)$/i;
 
 /** Kinds that come with a controller, and hardly ever with a mere user of one. */
@@ -14,7 +14,7 @@ export const INSTALL_KINDS =
 /** Whether a cloud resource seems to be a node group or an add-on, without which a cluster's controllers stop. */
 export function mayRunControllers({ type, name }: { type: string; name: string }): boolean {
   // A dynamic resource or a command has no telling type, so the name that the program gave it counts too.
-  return mayBeClusterPart(type) && (TYPES.test(type) || NAMES.test(name));
+  return mayBeClusterPart(type) && (NODE_GROUP_TYPES.test(type) || NAMES.test(name));
 }
 
 /**

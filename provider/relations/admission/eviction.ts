@@ -5,7 +5,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import { matchesSelector } from "../../objects/selector";
 import { perNamespace, perWorld, type World } from "../../objects/world";
-import { evictionBlockerOf } from "../facts";
+import { namesInProfiles } from "../facts";
 import { isFinished, nodeOf, podSpecOf } from "../workloads";
 
 /** One reason why a pod cannot be evicted. */
@@ -21,6 +21,14 @@ export interface BlockedEviction {
 
 /** Autoscalers each have their own annotation for this, under their own domain. */
 const OPT_OUT = /\/do-not-(disrupt|evict)$/;
+
+/** The annotation by which the pod tells an autoscaler not to evict it. Those in a profile take other values too. */
+function evictionBlockerOf({ annotations }: LiveObject): string | undefined {
+  return (
+    namesInProfiles("evictionBlockers").find((key) => (annotations[key] ?? "false") !== "false") ??
+    Object.keys(annotations).find((key) => OPT_OUT.test(key) && annotations[key] === "true")
+  );
+}
 
 const podsByNode = perWorld((world) => groupBy(world.all(KIND.pod), nodeOf));
 
@@ -59,9 +67,7 @@ export function blockedEvictionsOn(world: World, nodes: readonly LiveObject[]): 
       if (budgets.length > 1 || forbidsNow(budget, pod)) found.push({ pod, budgets, grade: "proof" });
       else if (fallsShort(budget)) found.push({ pod, budgets, grade: hasRoomFor(pod) ? "sign" : "proof" });
     }
-    const annotation =
-      evictionBlockerOf(pod) ??
-      Object.keys(pod.annotations).find((key) => OPT_OUT.test(key) && pod.annotations[key] === "true");
+    const annotation = evictionBlockerOf(pod);
     if (annotation !== undefined) found.push({ pod, budgets: [], annotation, grade: "proof" });
     return found;
   });

@@ -9,7 +9,7 @@ export interface ReleaseRecord {
   /** The Secret or ConfigMap that stores it. */
   object: LiveObject;
   name: string;
-  status?: string;
+  isUninstalling: boolean;
   modifiedAt: number;
 }
 
@@ -24,7 +24,12 @@ export function asReleaseRecord(object: LiveObject): ReleaseRecord | undefined {
   const { owner, name, status, modifiedAt } = HELM.record;
   if (labels[owner[0]] !== owner[1] || !isKind(object, KIND.secret, KIND.configMap)) return undefined;
   const modified = Number(labels[modifiedAt]) * 1000 || createdAt;
-  return { object, name: labels[name] ?? "", status: labels[status], modifiedAt: modified };
+  return {
+    object,
+    name: labels[name] ?? "",
+    isUninstalling: labels[status] === HELM.uninstalling,
+    modifiedAt: modified,
+  };
 }
 
 export const releaseRecordsIn: (world: World) => ReleaseRecord[] = perWorld((world) =>

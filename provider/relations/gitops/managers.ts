@@ -1,11 +1,9 @@
 import { KIND, parseKindKey } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { HELM } from "../../profiles/helm";
 import { describeGitOpsParentOf } from "./gitops";
 import { isHelmHook, mayBeHookOf, releaseRecordsIn } from "./helm";
-
-/** Helm takes its field manager's name from the program that runs it, which for a `Release` is Pulumi's provider. */
-const RELEASE_MANAGER = /^pulumi-resource-kubernetes(\.exe)?$/;
 
 /**
  * The stack or set in whose state the object is, where it may be protected. Importing an object writes nothing to it,
@@ -21,7 +19,7 @@ export function managingStackOf(
   const named = owner && stack ? `${owner} of stack ${stack}` : undefined;
   if ("applyset.kubernetes.io/part-of" in labels || "applyset.kubernetes.io/id" in labels) return named ?? "a set";
   const isPulumis = (manager: string): boolean => {
-    if (RELEASE_MANAGER.test(manager)) return !isHookOfUninstalledRelease(world, object);
+    if (HELM.pulumisFieldManager.test(manager)) return !isHookOfUninstalledRelease(world, object);
     // What a set has let go of keeps that set's field manager.
     if (manager.startsWith("pulumi-teardown-")) return false;
     // A controller may copy the annotation to what it makes, but does not write under that name.
@@ -40,7 +38,7 @@ export function managingStackOf(
 function isHookOfUninstalledRelease(world: World, object: LiveObject): boolean {
   if (!isHelmHook(object) || world.listFailureFor(parseKindKey(KIND.secret), object.namespace)) return false;
   return !releaseRecordsIn(world).some(
-    (record) => record.object.managers.some((one) => RELEASE_MANAGER.test(one)) && mayBeHookOf(object, record),
+    (record) => record.object.managers.some((one) => HELM.pulumisFieldManager.test(one)) && mayBeHookOf(object, record),
   );
 }
 

@@ -3,6 +3,7 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { kindKey, type GroupKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
+import { EXTERNAL_DNS } from "../../profiles/external-dns";
 import { hasNamedRight, namesRight, workloadsGranted } from "../controllers/rbac";
 import { containersIn, repositoryOf, settingsOf, workloadBody } from "../workloads";
 
@@ -22,11 +23,12 @@ function watchersOf(world: World, object: GroupKind): LiveObject[] {
   );
 }
 
-/** Whether the workload is told to publish objects of this kind. The records of a route go when its Gateway does. */
+/** Whether the workload is told to publish objects of this kind. */
 function hasSource(workload: LiveObject, object: GroupKind): boolean {
   const isSource = (source: string): boolean =>
-    source.endsWith(object.kind.toLowerCase()) || (kindKey(object) === KIND.gateway && source.startsWith("gateway-"));
-  return optionsOf(workload, "source").some(isSource) || optionsOf(workload, "sources").some(isSource);
+    source.endsWith(object.kind.toLowerCase()) ||
+    (kindKey(object) === KIND.gateway && source.startsWith(EXTERNAL_DNS.routeSourcePrefix));
+  return EXTERNAL_DNS.options.kinds.some((name) => optionsOf(workload, name).some(isSource));
 }
 
 /** Whether an annotation such as `NAME.example.com/hostname` is addressed to a program called NAME. */
@@ -70,7 +72,7 @@ export function hostNamesOf(object: LiveObject): string[] {
   return [...annotated, ...(bodyOf(object, KIND.ingress).spec?.rules ?? []).flatMap(({ host }) => host ?? [])];
 }
 
-/** The values of an option, as `--name=VALUE`, `--name VALUE` or a variable such as `EXTERNAL_DNS_NAME`. A bare flag is `true`. */
+/** The values of an option, as `--name=VALUE`, `--name VALUE` or a variable. A bare flag is `true`. */
 function optionsOf(workload: LiveObject, name: string): string[] {
   const words = settingsOf(workload).flatMap((setting) => setting.split(/[=\s]+/));
   const flags = words.flatMap((word, index) => {
@@ -79,17 +81,28 @@ function optionsOf(workload: LiveObject, name: string): string[] {
     return next === undefined || next.startsWith("-") ? "true" : next;
   });
   const variables = containersIn(workload).flatMap(({ env = [] }) => env);
-  const variable = variables.find((one) => one.name?.endsWith(`DNS_${name.toUpperCase()}`));
+  const variable = variables.find((one) => one.name?.endsWith(EXTERNAL_DNS.variablePrefix + name.toUpperCase()));
   return flags.length > 0 ? flags : (variable?.value?.trim().split(/\s+/) ?? []);
 }
 
-/**
- * How a publisher syncs, going by the options of external-dns:
- * https://github.com/kubernetes-sigs/external-dns/blob/066a11e2158f87689a01f0ff39493037da958171/pkg/apis/externaldns/types.go
- */
-export function syncOf(publisher: LiveObject): { keepsBecause?: string; interval?: string; followsEvents: boolean } {
-  const [policy, interval, events] = ["policy", "interval", "events"].map((name) => optionsOf(publisher, name).at(-1));
-  const sync = { interval, followsEvents: events === "true" };
-  if (policy?.endsWith("-only")) return { ...sync, keepsBecause: `has the policy ${policy}, which never deletes` };
+interface Sync {
+  /** Why it will not remove any record. */
+  keepsBecause?: string;
+  interval?: string;
+  /** The interval if none is given. One that follows events needs no longer than this either. */
+  usualSeconds: number;
+  followsEvents: boolean;
+}
+
+export function syncOf(publisher: LiveObject): Sync {
+  const { options, neverDeletes, defaultIntervalSeconds: usualSeconds } = EXTERNAL_DNS;
+  const given = (name: string): string | undefined => optionsOf(publisher, name).at(-1);
+  const sync = {
+    interval: given(options.interval),
+    usualSeconds,
+    followsEvents: given(options.followsEvents) === "true",
+  };
+  const policy = given(options.policy) ?? "";
+  if (neverDeletes.test(policy)) return { ...sync, keepsBecause: `has the policy ${policy}, which never deletes` };
   return workloadBody(publisher).spec?.replicas === 0 ? { ...sync, keepsBecause: "is scaled to 0" } : sync;
 }

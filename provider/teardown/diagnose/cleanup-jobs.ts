@@ -8,6 +8,7 @@ import { endingsOf } from "../../objects/text";
 import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { asReleaseRecord, mayBeHookOf, releaseRecordsIn } from "../../relations/gitops/helm";
+import { isDeleteHook } from "../../relations/gitops/hooks";
 import {
   isFinished,
   nodeOf,
@@ -22,7 +23,6 @@ import { complaintIn, isRecent, timeSince } from "./reports";
 import { isClosed, nodeOutage } from "./workload-trouble";
 
 const CLEANUP_NAME = /clean|delete|uninstall|finaliz|teardown|destroy|remov|purge|deprovision/;
-const DELETE_HOOK = /(pre|post)-?delete/i;
 
 /** Jobs and bare pods that have not succeeded, and that nobody is deleting. */
 const openJobs = perWorld(
@@ -49,8 +49,8 @@ const jobsByMention = perWorld((world) => {
   return jobs;
 });
 
-function hasDeleteHookAnnotation({ annotations }: LiveObject): boolean {
-  return Object.entries(annotations).some(([key, value]) => key.endsWith("/hook") && DELETE_HOOK.test(value));
+function hasDeleteHookAnnotation(job: LiveObject): boolean {
+  return isDeleteHook({ metadata: job });
 }
 
 /** The clean-up Jobs that a terminating object's controller is waiting for. `mentioned` is what its reports name. */
@@ -74,7 +74,7 @@ export function cleanupBlockers(
   const jobs = [...mentioned, ...world.ownedBy(object.uid), ...labelled].filter(
     (job) => openJobs(world).has(job) && isItsCleanup(job),
   );
-  const hooks = releasesOf(world, object).flatMap((record) => hooksOf(world, record));
+  const hooks = uninstallsOf(world, object).flatMap((record) => openHooksOf(world, record));
   return distinct([...sortedByName(jobs), ...hooks]).map((job) => jobBlocker(input, text, job));
 }
 
@@ -86,7 +86,7 @@ const uninstallingReleases = perWorld((world) => {
 });
 
 export function isUninstalling(world: World, record: LiveObject): boolean {
-  return asReleaseRecord(record)?.status === "uninstalling" && !isDeletionPending(world, record);
+  return asReleaseRecord(record)?.isUninstalling === true && !isDeletionPending(world, record);
 }
 
 export function uninstallStart(record: LiveObject): number {
@@ -94,14 +94,14 @@ export function uninstallStart(record: LiveObject): number {
 }
 
 /** A controller that runs Helm names the release after its object, sometimes with a namespace in front. */
-function releasesOf(world: World, object: LiveObject): LiveObject[] {
+function uninstallsOf(world: World, object: LiveObject): LiveObject[] {
   const records = uninstallingReleases(world).get(object.name) ?? [];
   return records.filter(({ namespace }) => namespace === (object.namespace ?? namespace));
 }
 
 const openHooks = perWorld((world) => sortedByName([...openJobs(world)].filter(hasDeleteHookAnnotation)));
 
-function hooksOf(world: World, record: LiveObject): LiveObject[] {
+function openHooksOf(world: World, record: LiveObject): LiveObject[] {
   const release = asReleaseRecord(record);
   return openHooks(world).filter((job) => release && mayBeHookOf(job, release));
 }
@@ -116,7 +116,7 @@ export function uninstallBlockers(input: DiagnosisInput, record: LiveObject): Bl
   const skip = {
     text: "As a last resort, add --no-hooks. That leaves behind whatever the hook would have cleaned up.",
   };
-  const hooks = hooksOf(input.world, record).map((job) => {
+  const hooks = openHooksOf(input.world, record).map((job) => {
     const { root, via } = jobBlocker(input, text, job);
     const judge: typeof root.judge = (objects, evidence) => {
       const verdict = root.judge(objects, evidence);

@@ -9,7 +9,6 @@ import { allPublishers, hostNamesOf, publishedAmong, syncOf } from "../../relati
 import type { Exceptions } from "../select/exceptions";
 import { liveMembers, type DeletionGroup, type Refusal } from "../select/selected-object";
 
-const USUAL_INTERVAL_SECONDS = 60;
 /** The sync itself takes time, after the interval has passed. */
 const SYNC_SECONDS = 10;
 
@@ -36,11 +35,11 @@ export function publicationsOf({ world, groups, exceptions }: Selected, { target
   // In a whole cluster, a publisher with no object may still have to remove the records of one that has just gone.
   const idle = (stopsAllWorkloads ? allPublishers(world) : []).map((one): [LiveObject, LiveObject[]] => [one, []]);
   return [...new Map([...idle, ...publishedAmong(world, going)])].map(([publisher, objects]) => {
-    const { keepsBecause, interval, followsEvents } = syncOf(publisher);
+    const { keepsBecause, interval, usualSeconds, followsEvents } = syncOf(publisher);
     const goes = stopsAllWorkloads || going.has(publisher) || install.has(refKey(publisher));
     if (keepsBecause !== undefined || !goes) return { publisher, objects, keepsBecause };
-    const seconds = parseDuration(interval ?? "") ?? USUAL_INTERVAL_SECONDS;
-    const longest = followsEvents ? USUAL_INTERVAL_SECONDS : Infinity;
+    const seconds = parseDuration(interval ?? "") ?? usualSeconds;
+    const longest = followsEvents ? usualSeconds : Infinity;
     return { publisher, objects, needsSeconds: Math.min(seconds, longest) + SYNC_SECONDS };
   });
 }
