@@ -136,10 +136,11 @@ export interface Balancer {
   addresses: readonly string[];
 }
 
-/** An object that stands for something outside the cluster, other than a disk, a load balancer or a node. */
+/** An object that is data or stands for something outside the cluster, other than a disk, a load balancer or a node. */
 export interface OutsideResource {
   object: ObjectRef;
-  standsFor?: "database" | "backup" | "cluster";
+  /** `data` is any other data, such as a topic, a bucket or a storage pool. */
+  standsFor?: "database" | "backup" | "cluster" | "data";
   /** Such as an ARN or a self link. */
   id?: string;
 }

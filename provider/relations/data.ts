@@ -22,6 +22,13 @@ export function standsForInCatalogue(world: World, object: LiveObject): ("databa
   return distinct(controllerFinalizers(object).map((one) => finalizerRowOf(world, object, one)?.standsFor));
 }
 
+/** What is lost with a custom resource. Data that is not known to be a database, a backup or a cluster is `"data"`. */
+export function standsFor(world: World, object: LiveObject): "database" | "backup" | "cluster" | "data" | undefined {
+  const [listed] = standsForInCatalogue(world, object);
+  if (!isData(world, object)) return listed === "backup" ? undefined : listed;
+  return listed ?? (COPY.test(object.kind) || STORE.test(object.kind) ? "backup" : "data");
+}
+
 const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint|(Snap|Dump)$/;
 /** Such a kind says when, where or how copies are made. Before the word for a copy, most of these only say of what. */
 const ABOUT_COPIES =

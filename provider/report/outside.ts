@@ -43,6 +43,7 @@ export function lossGroups({ disks = [], balancers = [], outside = [] }: Partial
     { noun: "database", isData: true, lines: standingFor("database") },
     { noun: "backup", isData: true, lines: standingFor("backup") },
     { noun: "other cluster", isData: true, lines: standingFor("cluster") },
+    { noun: "data store", isData: true, lines: standingFor("data") },
     { noun: "load balancer", isData: false, lines: balancers.map(balancerLine) },
     { noun: "external object", isData: false, lines: standingFor(undefined) },
   ].filter(({ lines }) => lines.length > 0);

@@ -10,7 +10,7 @@ import {
 import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { groupBy } from "../../objects/collections";
-import { kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
+import { isTerminating, kindKey, nameOf, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isProvisioning } from "../../relations/storage/volumes";
@@ -225,8 +225,11 @@ class LossRecorder {
 
   record(world: World, left: readonly LiveObject[], gone: readonly LiveObject[]): void {
     for (const { uid } of gone) this.gone.add(uid);
+    const going = new Set(left);
     for (const object of left) {
-      const losses = lossesOf(world, [object]);
+      const losses = lossesOf(world, [object], going);
+      // What shows an object to be data, such as its finalizer or its volume, may go before the object does.
+      if (isTerminating(object)) losses.outside = this.known.get(object.uid)?.outside ?? losses.outside;
       // A controller clears a load balancer's addresses before it removes its finalizer.
       if (losses.balancers[0]?.addresses.length !== 0 || !this.known.has(object.uid))
         this.known.set(object.uid, losses);

@@ -2,16 +2,18 @@
 import type { Balancer, Disk, Effects, Kept, Losses, OutsideResource, PlanSummary } from "../../contract/events";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
+import { isCustom } from "../../objects/kinds";
 import { toRef, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { cloudIdOf } from "../../relations/cloud-ids";
-import { isData, standsForInCatalogue } from "../../relations/data";
+import { standsFor } from "../../relations/data";
 import { isFinalizedCustom } from "../../relations/finalizers";
 import { managingStackOf } from "../../relations/gitops/managers";
 import { handleOf } from "../../relations/storage/drivers";
 import { addressesOf, annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
 import { isPlatformsOwn, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
+import { backingsNamedAfter } from "../../relations/storage/stores";
 import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type Left } from "../select/selected-object";
 import type { Plan } from "./plan";
@@ -35,24 +37,33 @@ export function effectsOfDeleting(
   return { ...lossesOf(world, objects), deleted: objects.map(toRef), managed };
 }
 
-/** What goes outside the cluster when these objects go. */
-export function lossesOf(world: World, objects: readonly LiveObject[]): Losses {
+/** What is lost when these objects go. `going` is all that goes with them. */
+export function lossesOf(
+  world: World,
+  objects: readonly LiveObject[],
+  going: ReadonlySet<LiveObject> = new Set(objects),
+): Losses {
   return {
     disks: distinct(objects.map((object) => diskOf(world, object))),
     balancers: distinct(objects.map(balancerOf)),
-    outside: distinct(objects.map((object) => outsideResourceOf(world, object))),
+    outside: distinct(objects.map((object) => outsideResourceOf(world, object, going))),
   };
 }
 
-/** A database, a backup or another cluster, or anything else whose id a custom resource with a finalizer shows. */
-function outsideResourceOf(world: World, object: LiveObject): OutsideResource | undefined {
+/** A custom resource that is data, a database or another cluster, or that has a finalizer and shows a cloud's id. */
+function outsideResourceOf(
+  world: World,
+  object: LiveObject,
+  going: ReadonlySet<LiveObject>,
+): OutsideResource | undefined {
   const isNamedElsewhere = isLoadBalancer(object) || isClaimOrSnapshot(object) || isVolumeOrContent(object);
-  if (!isFinalizedCustom(object) || isNamedElsewhere) return undefined;
-  const [listed] = standsForInCatalogue(world, object);
-  const standsFor =
-    listed ?? (/Backup|Snapshot|Repo/.test(object.kind) && isData(world, object) ? "backup" : undefined);
-  const id = cloudIdOf(object);
-  return (standsFor ?? id) === undefined ? undefined : { object: toRef(object), standsFor, id };
+  if (!isCustom(object) || isNamedElsewhere) return undefined;
+  const what = standsFor(world, object);
+  // A driver may keep an object of its own for each disk, and the disk must not be counted twice.
+  const isListedDisk = (volume: LiveObject): boolean => going.has(volume) && diskOf(world, volume) !== undefined;
+  if (what === "data" && backingsNamedAfter(world, object).some(isListedDisk)) return undefined;
+  const id = isFinalizedCustom(object) ? cloudIdOf(object) : undefined;
+  return (what ?? id) === undefined ? undefined : { object: toRef(object), standsFor: what, id };
 }
 
 /** The platform that deletes the cluster, and the objects of the plan whose cloud resources it deletes with it. */
