@@ -2,11 +2,10 @@
 import { isKind } from "../objects/bodies";
 import { distinct, indexBy } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
-import { kindKey, nameOf, qualifiedName, type LiveObject } from "../objects/object";
+import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import { perObject, perWorld, type World } from "../objects/world";
 import { crdOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
-import { domainOf } from "./controllers/domains";
 import { goesBy } from "./controllers/field-managers";
 import { hasNamedRight } from "./controllers/rbac";
 import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
@@ -14,6 +13,7 @@ import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
 import { helmReleaseOf } from "./gitops/helm";
 import { keepMarkerOf } from "./keep-markers";
+import { labelValuesFor, namesInLabels, Naming, namingOf, wordsIn } from "./labels";
 import { withDescendants } from "./owners";
 import { volumesPlacedIn } from "./storage/stores";
 import {
@@ -52,10 +52,6 @@ export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
     ...claimsInReachOf(world, object),
   ];
   return [...new Map(all.map((atRisk) => [atRisk.object, atRisk])).values()];
-}
-
-function wordsIn(text: string): string[] {
-  return text.split(/[^a-zA-Z]+|(?<=[a-z])(?=[A-Z])/).map((word) => word.toLowerCase());
 }
 
 /** Such as `example.com/delete-pvc`. A noun in the domain alone, as in `storage.example.com/cleanup`, says nothing. */
@@ -107,46 +103,22 @@ function mayDeleteClaims(world: World, workload: LiveObject): boolean {
   return mayDelete(world, workload, "", "persistentvolumeclaims");
 }
 
-const marksOf = ({ labels, annotations }: LiveObject): [string, string][] => [
-  ...Object.entries(labels),
-  ...Object.entries(annotations),
-];
 const dataByMark = perWorld((world) =>
   // Controllers copy labels to the objects that they own, and those go with their owner.
   indexBy(
     world.all(KIND.claim, KIND.snapshot).filter(({ owners }) => owners.length === 0),
-    (data) => marksOf(data).map(([, value]) => value),
+    (data) => namesInLabels(world, data),
   ),
 );
 
 /** An object of such a kind labels a claim to say where its contents came from or went, and not that it manages it. */
 const RECORD_KINDS = /Backup|Restore|Snapshot|Clone|Migration|Import|Export/;
-const OWNER_WORDS = /^(name|uid|id|owner|parent|part|of|managed|by|app|instance|release|tracking)$/;
 
-/** Whether a label's key says that its value is an object of this kind, as `example.com/bundle` does for a Bundle. */
-function isTrackingKey(key: string, { group, kind }: LiveObject): boolean {
-  const [prefix = "", name = ""] = key.split("/");
-  const singular = kind.toLowerCase();
-  const rest = wordsIn(name).filter((word) => !OWNER_WORDS.test(word));
-  if (rest.length === 0) return name !== "" && (prefix === group || prefix === `${singular}.${group}`);
-  return rest.join("") === singular && domainOf(prefix) === domainOf(group);
-}
-
-/** The object's UID, and its name with its namespace. A label's value cannot hold a slash. */
-function exactNamesOf(object: LiveObject): string[] {
-  return [object.uid, ...["/", ".", "_"].map((separator) => qualifiedName(object).replace("/", separator))];
-}
-
-function isLabelledAsPartOf(data: LiveObject, object: LiveObject): boolean {
-  const marks = marksOf(data);
-  const { namespace, name, group, kind } = object;
-  const isNear =
-    data.namespace === undefined || [undefined, data.namespace, ...marks.map(([, value]) => value)].includes(namespace);
-  const names = [...exactNamesOf(object), ...(isNear ? [name] : [])];
+function isLabelledAsPartOf(world: World, data: LiveObject, object: LiveObject): boolean {
+  const { name, group, kind } = object;
   // A controller that runs Helm names the release after its object, and Helm spares what is marked to be kept.
   const runsHelm = group.startsWith("helm.") && /Release|Chart/.test(kind) && keepMarkerOf(data) === undefined;
-  if (runsHelm && helmReleaseOf(data)?.name === name) return true;
-  return marks.some(([key, value]) => names.includes(value) && isTrackingKey(key, object));
+  return (runsHelm && helmReleaseOf(data)?.name === name) || namingOf(world, data, object) === Naming.sure;
 }
 
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
@@ -154,7 +126,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
-  const named = distinct([object.name, ...exactNamesOf(object)].flatMap((key) => dataByMark(world).get(key) ?? []));
+  const named = distinct(labelValuesFor(object).flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
   const controllers = controllersOf(world, object);
   const mayPrune =
@@ -167,7 +139,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
     const isIdle =
       isKind(data, KIND.claim) && data.namespace === object.namespace && workloadsUsing(world, data).length === 0;
     if (isIdle && deletesItsClaims(world, object)) return true;
-    return mayPrune && !ofWorkloads.has(data) && isLabelledAsPartOf(data, object);
+    return mayPrune && !ofWorkloads.has(data) && isLabelledAsPartOf(world, data, object);
   });
 }
 
@@ -196,38 +168,35 @@ function claimsInNamespacesOf(world: World, object: LiveObject): AtRisk[] {
   return world
     .all(KIND.namespace)
     .filter(({ name }) => name !== object.namespace && !SYSTEM_NAMESPACES.includes(name))
-    .filter((namespace) => isNamedAfter(namespace, object))
+    .filter((one) => `-${one.name}-`.includes(`-${object.name}-`) || namingOf(world, one, object) >= Naming.name)
     .flatMap(({ name }) => world.inNamespace(name))
     .filter((content) => isClaimOrSnapshot(content) && !isEphemeralClaim(world, content))
     .map((claim) => ({ object: claim, reason }));
 }
 
-function isNamedAfter({ name, labels, annotations }: LiveObject, object: LiveObject): boolean {
-  const ownAnnotations = Object.entries(annotations).filter(([key]) => key.includes(`${object.group}/`));
-  const values = [...Object.values(labels), ...ownAnnotations.map(([, value]) => value)];
-  return `-${name}-`.includes(`-${object.name}-`) || values.includes(object.name) || values.includes(object.uid);
-}
-
-/** The CRDs that a workload has installed, as their label or their field manager says. */
-const crdsInstalledBy = perObject((world, workload): LiveObject[] =>
-  mayDelete(world, workload, "apiextensions.k8s.io", "customresourcedefinitions")
-    ? world
-        .all(KIND.crd)
-        .filter(
-          ({ owners, labels, specManager }) =>
-            owners.length === 0 &&
-            [labels["app.kubernetes.io/managed-by"], specManager].some((name) => goesBy(world, workload, name)),
-        )
-    : [],
-);
+/** The CRDs that the workload may delete: by each name in their labels, and those that it has installed itself. */
+const crdsOf = perObject((world, workload) => {
+  const hasRight = mayDelete(world, workload, "apiextensions.k8s.io", "customresourcedefinitions");
+  const crds = hasRight ? world.all(KIND.crd).filter(({ owners }) => owners.length === 0) : [];
+  const installed = crds.filter(({ labels, specManager }) => {
+    const keys = Object.keys(labels).filter((key) => /(managed|created|installed)-?by$/i.test(key));
+    return [...keys.map((key) => labels[key]), specManager].some((name) => goesBy(world, workload, name));
+  });
+  return { installed, byName: indexBy(crds, (crd) => namesInLabels(world, crd)) };
+});
 
 /** Some operators install their product's CRDs for one object, and delete them again when they finalize it. */
 function crdsDeletedByController(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
-  const installed = distinct(controllersOf(world, object)).flatMap((one) => crdsInstalledBy(world, one));
-  if (installed.length === 0) return [];
+  const reached = distinct(controllersOf(world, object)).map((one) => crdsOf(world, one));
+  const installed = reached.flatMap((one) => one.installed);
+  const named = reached.flatMap(({ byName }) => labelValuesFor(object).flatMap((name) => byName.get(name) ?? []));
+  if (installed.length + named.length === 0) return [];
   const own = crdOf(world, object);
   // An operator that has installed the object's own CRD did so when it started, and not for this object.
   const isForAll = world.all(kindKey(object)).length === 1 && !installed.some((crd) => crd === own);
-  return installed.filter((crd) => crd !== own && (isForAll || isLabelledAsPartOf(crd, object)));
+  // That CRD was there first, so a label that it has too says something else, such as "beta".
+  const least = named.some((crd) => crd === own) ? Naming.sure : Naming.project;
+  const labelled = named.filter((crd) => namingOf(world, crd, object) >= least);
+  return distinct([...(isForAll ? installed : []), ...labelled]).filter((crd) => crd !== own);
 }

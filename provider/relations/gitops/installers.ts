@@ -9,8 +9,8 @@ import { domainOf } from "../controllers/domains";
 import { hasWords } from "../controllers/field-managers";
 import { isData } from "../data";
 import { isFinalizedCustom } from "../finalizers";
-import { isPlatformsMark } from "../platform";
-import { referencesOf } from "../references";
+import { labelValuesFor, namesInLabels, Naming, namingOf, partsOf } from "../labels";
+import { referencesOf, type Reference } from "../references";
 import { helmReleaseOf } from "./helm";
 
 export const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
@@ -18,55 +18,43 @@ export const SERVER_KINDS = [KIND.deployment, KIND.statefulSet, KIND.daemonSet];
 /** Under any other field, a status may name a claim or a custom resource that its object only uses. */
 const INVENTORY_FIELD = /(resource|object)(Ref)?s$|inventory|^(entries|items|id|metadata)$/i;
 
-/** Tools join a kind, a namespace and a name with all sorts of separators. */
-const partsOf = (text: string): string[] => text.split(/[:/_,]/);
-
-/** What the object's labels and annotations may call its installer. Each name comes after its key's project. */
-function namesInMarks(marked: LiveObject): string[] {
-  return Object.entries({ ...marked.labels, ...marked.annotations }).flatMap(([key, value]) => {
-    if (/\s|^[{[]/.test(value) || /namespace$/i.test(key) || isPlatformsMark(key, value)) return [];
-    // A tracking id also holds the name of the marked object itself.
-    const parts = partsOf(value).filter((one, index) => index === 0 || ![marked.name, marked.namespace].includes(one));
-    // A label's value cannot hold a slash, so a dot may end the namespace. With no value, the key has the name.
-    const names = ["", "true"].includes(value)
-      ? partsOf(key).slice(1)
-      : [value, value.replace(/^[^.]*\./, ""), ...parts];
-    return names.map((name) => `${domainOf(key)} ${name}`);
-  });
-}
-
 /** What can be installed, by each kind of link. Installers may install each other. */
 const installable = perWorld((world) => {
   const all = [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalizedCustom)];
   return {
-    byMark: indexBy(all, namesInMarks),
+    byMark: indexBy(all, (one) => namesInLabels(world, one)),
     byInstance: indexBy(all, ({ labels }) => distinct([labels["app.kubernetes.io/instance"]])),
     byRelease: indexBy(all, (one) => distinct([helmReleaseOf(one)?.name])),
     byName: indexBy([...all, ...world.all(KIND.claim)], ({ name }) => [name]),
   };
 });
 
-/** The workloads, CRDs, claims and finalized custom resources that the object's finalizer may uninstall. */
-export const installedBy: (world: World, object: LiveObject) => readonly LiveObject[] = perObject((world, object) =>
-  isFinalizedCustom(object)
-    ? distinct([...markedBy(world, object), ...releasedBy(world, object), ...listedBy(world, object)])
-    : [],
-);
+/** A link that is not sure may be a coincidence of names. */
+type Link = [installed: LiveObject, isSure: boolean];
 
-/** Whether the installer's spec names a cluster, so that its links to this one may be a coincidence of names. */
-export function mayInstallElsewhere(world: World, object: LiveObject): boolean {
-  const namesCluster = referencesOf(object).some(({ field }) => /^(cluster(Refs?|Namespace)$|kubeconfig)/i.test(field));
-  return namesCluster && installedBy(world, object).length > 0;
+const linksOf = perObject((world, object): Link[] => {
+  if (!isFinalizedCustom(object)) return [];
+  const listed = listedBy(world, object).map((one): Link => [one, true]);
+  const links = [...markedBy(world, object), ...releasedBy(world, object), ...listed];
+  // An installer whose spec names a cluster may have installed its objects there.
+  const isRemote = ({ field }: Reference): boolean => /^(cluster(Refs?|Namespace)$|kubeconfig)/i.test(field);
+  return links.length > 0 && referencesOf(object).some(isRemote) ? links.map(([one]) => [one, false]) : links;
+});
+
+/** The workloads, CRDs, claims and finalized custom resources that the object's finalizer may uninstall. */
+export function installedBy(world: World, object: LiveObject, { surely = false } = {}): LiveObject[] {
+  return distinct(linksOf(world, object).flatMap(([one, isSure]) => (isSure || !surely ? one : [])));
 }
 
 /** A mark counts only if it is from the object's own project. */
-function markedBy(world: World, object: LiveObject): LiveObject[] {
-  const { group, name, uid } = object;
+function markedBy(world: World, object: LiveObject): Link[] {
+  const { group, name } = object;
   const { byMark, byInstance } = installable(world);
-  const project = domainOf(group);
   const isManagedByProject = ({ labels }: LiveObject): boolean =>
-    hasWords(labels["app.kubernetes.io/managed-by"] ?? "", project.split(".")[0] ?? "");
-  const marked = [name, uid].flatMap((one) => byMark.get(`${project} ${one}`) ?? []);
+    hasWords(labels["app.kubernetes.io/managed-by"] ?? "", domainOf(group).split(".")[0] ?? "");
+  const marked = distinct(labelValuesFor(object).flatMap((value) => byMark.get(value) ?? [])).filter(
+    (one) => one !== object && namingOf(world, one, object) >= Naming.project,
+  );
   // The object's own CRD was there first. A mark that it shares with other CRDs says something else, such as "beta".
   const own = crdOf(world, object);
   const isOnOwnCrd = marked.some((one) => one === own);
@@ -74,22 +62,27 @@ function markedBy(world: World, object: LiveObject): LiveObject[] {
   const flags = Object.keys(own?.labels ?? {}).filter((key) => key.endsWith(`/${name}`));
   const isConstant = (one: LiveObject): boolean =>
     isKind(one, KIND.crd) || flags.some((key) => one.labels[key] === "true");
+  const labelled = marked.filter((one) => !(isOnOwnCrd && isConstant(one)));
   return [
-    ...marked.filter((one) => !(isOnOwnCrd && isConstant(one))),
-    ...(byInstance.get(name) ?? []).filter(isManagedByProject),
+    ...labelled.map((one): Link => [one, namingOf(world, one, object) >= Naming.likely]),
+    ...(byInstance.get(name) ?? []).filter(isManagedByProject).map((one): Link => [one, true]),
   ];
 }
 
 /** A release is named in the spec or the status, or after the object, which may have a namespace put in front. */
-function releasedBy(world: World, object: LiveObject): LiveObject[] {
+function releasedBy(world: World, object: LiveObject): Link[] {
   const references = [...referencesOf(object), ...referencesOf(object, "status")];
-  const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)];
-  if (!words.some((word) => /helm|chart/i.test(word))) return [];
+  const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)].join();
+  if (!/helm|chart/i.test(words)) return [];
   const valuesOf = (pattern: RegExp): string[] =>
     references.flatMap(({ field, name }) => (pattern.test(field) ? name : []));
   const prefixed = distinct([object.namespace, ...valuesOf(/namespace$/i)]).map((one) => `${one}-${object.name}`);
-  return [object.name, ...prefixed, ...valuesOf(/release(Name)?$/i)].flatMap(
-    (name) => installable(world).byRelease.get(name) ?? [],
+  const stated = valuesOf(/release(Name)?$/i);
+  const charts = valuesOf(/^chart(Name|Ref)?$/i).flatMap((chart) => partsOf(chart));
+  // A dashboard has charts too. So the object must also speak of Helm, state the release, or be named after its chart.
+  const isSure = /helm/i.test(words) || charts.includes(object.name);
+  return [object.name, ...prefixed, ...stated].flatMap((release) =>
+    (installable(world).byRelease.get(release) ?? []).map((one): Link => [one, isSure || stated.includes(release)]),
   );
 }
 

@@ -20,18 +20,29 @@ import { isOwnBalancer, OWN_BALANCER } from "./own-balancers";
 
 /** A clause that says why, such as "it is the platform's own". */
 export const whyPartOfCluster: (world: World, object: LiveObject) => string | undefined = perObject((world, object) => {
+  const why = whySurelyPartOfCluster(world, object);
+  const part = why === undefined ? partInstalledBy(world, object, { surely: false }) : undefined;
+  return part === undefined ? why : `it may have installed ${nameOf(part)}, which the cluster's controllers need`;
+});
+
+/** The same, but not for a mere coincidence of names. */
+export function whySurelyPartOfCluster(world: World, object: LiveObject): string | undefined {
   const node = nodesStoodFor(world).get(object);
   if (node !== undefined) return `the cluster's own ${nameOf(node)} depends on it`;
   if (isOwnBalancer(world, object)) return OWN_BALANCER;
   if (isPlatformsOwn(object)) return "it is the platform's own";
   if (neededByControllers(world).has(object)) return "the cluster's controllers need it";
-  const tree = reach([object], (one) => [...world.ownedBy(one.uid), ...installedBy(world, one)]);
-  const part = [...tree].find((one) => servesOthers(world, one, tree));
+  const part = partInstalledBy(world, object, { surely: true });
   if (part !== undefined) return `the cluster's controllers need ${part === object ? "it" : `its ${nameOf(part)}`}`;
   if (isUndeletable(world, object)) return "its controller lets it go only with its CRD";
   const rows = controllerFinalizers(object).map((finalizer) => finalizerRowOf(world, object, finalizer));
   return rows.some((row) => row?.role === "cluster") ? "it installs or configures a part of the cluster" : undefined;
-});
+}
+
+function partInstalledBy(world: World, object: LiveObject, how: { surely: boolean }): LiveObject | undefined {
+  const tree = reach([object], (one) => [...world.ownedBy(one.uid), ...installedBy(world, one, how)]);
+  return [...tree].find((one) => servesOthers(world, one, tree));
+}
 
 /** The control plane's machines with their owners and settings, and any object for this whole cluster. Each has a node. */
 const nodesStoodFor = perWorld((world) => {

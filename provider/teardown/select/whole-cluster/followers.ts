@@ -1,11 +1,12 @@
 // A controller makes objects of its own for a load balancer or a node, and removes them after it. Nobody else should delete them.
 import { bodyOf, isKind } from "../../../objects/bodies";
-import { append, distinct } from "../../../objects/collections";
+import { append, distinct, indexBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { qualifiedName, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { domainOf } from "../../../relations/controllers/domains";
 import { controllerFinalizers } from "../../../relations/finalizers";
+import { labelValuesFor, namesInLabels, Naming, namingOf } from "../../../relations/labels";
 import { generatedFor, isLoadBalancer, LOAD_BALANCER_KINDS } from "../../../relations/network/load-balancers";
 import { isAutoscaled } from "../../../relations/nodes";
 import { livingOwners } from "../../../relations/owners";
@@ -31,32 +32,30 @@ export function balancersFollowedBy(world: World, object: LiveObject, listed?: s
   ]);
 }
 
-/** By namespace and name, by UID, and by the last part of each finalizer, which is the group's name if balancers are shared. */
-const balancersByName = perWorld((world) => {
-  const balancers = new Map<string, LiveObject[]>();
-  for (const balancer of world.all(...Object.values(LOAD_BALANCER_KINDS)).filter(isLoadBalancer)) {
-    const groups = controllerFinalizers(balancer).map((finalizer) => finalizer.split("/")[1]);
-    for (const name of distinct([qualifiedName(balancer), balancer.uid, ...groups])) append(balancers, name, balancer);
-  }
-  return balancers;
-});
-
-/** Whether the key of a label says that it names this kind, as `ingress.example.com/group` and `nodeName` do. */
-function namesKind(key: string, { kind }: LiveObject): boolean {
-  return key.split(/[./_-]|(?=[A-Z])/).some((word) => word.toLowerCase() === kind.toLowerCase());
+/** If load balancers are shared, the last part of their finalizer is the name of their group. */
+function groupsOf(balancer: LiveObject): string[] {
+  return distinct(controllerFinalizers(balancer).map((finalizer) => finalizer.split("/")[1]));
 }
 
-/** A name counts only in a label or an annotation of the object's own project. A UID counts under any key. */
+/** A name alone is left out, since every namespace may have a balancer of that name. */
+const balancersByName = perWorld((world) =>
+  indexBy(world.all(...Object.values(LOAD_BALANCER_KINDS)).filter(isLoadBalancer), (balancer) => [
+    ...labelValuesFor(balancer).filter((value) => value !== balancer.name),
+    ...groupsOf(balancer),
+  ]),
+);
+
+/** Only a sure label counts, since an object that is awaited by mistake would never go. */
 function labelledBalancers(world: World, object: LiveObject): LiveObject[] {
-  const { group, labels, annotations, namespace } = object;
-  const domains = [group, ...controllerFinalizers(object)].map(domainOf);
-  const marks = { ...annotations, ...labels };
-  return Object.entries(marks).flatMap(([key, value]) =>
-    [value, `${marks[`${key}space`] ?? namespace}/${value}`]
-      .flatMap((name) => balancersByName(world).get(name) ?? [])
-      .filter((balancer) => balancer.uid === value || (domains.includes(domainOf(key)) && namesKind(key, balancer))),
+  const names = namesInLabels(world, object);
+  const homes = distinct([object.namespace, ...names.filter((name) => homesOfBalancers(world).has(name))]);
+  const keys = [...names, ...homes.flatMap((home) => names.map((name) => `${home}/${name}`))];
+  return distinct(keys.flatMap((key) => balancersByName(world).get(key) ?? [])).filter(
+    (balancer) => namingOf(world, object, balancer, groupsOf(balancer)) === Naming.sure,
   );
 }
+
+const homesOfBalancers = perWorld((world) => new Set([...balancersByName(world).values()].flat().map(({ namespace }) => namespace)));
 
 /**
  * The launched node for which a controller of the object's own project has labelled it. What has an owner or a
@@ -64,10 +63,9 @@ function labelledBalancers(world: World, object: LiveObject): LiveObject[] {
  */
 export function nodesFollowedBy(world: World, object: LiveObject): LiveObject[] {
   if (!isCustom(object) || object.namespace !== undefined || object.owners.length > 0) return [];
-  return Object.entries(object.labels).flatMap(([key, value]) => {
-    const node = domainOf(key) === domainOf(object.group) ? world.find(KIND.node, value) : undefined;
-    return node && namesKind(key, node) && isAutoscaled(world, node) ? node : [];
-  });
+  return distinct(namesInLabels(world, object).map((name) => world.find(KIND.node, name))).filter(
+    (node) => namingOf(world, object, node) === Naming.sure && isAutoscaled(world, node),
+  );
 }
 
 const ingressesByBackend = perWorld((world) => {

@@ -4,9 +4,9 @@ import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { cascadeOf } from "../../../relations/cascade";
-import { domainOf } from "../../../relations/controllers/domains";
 import { claimsAtRiskWith } from "../../../relations/finalizer-deletes";
 import { installedBy } from "../../../relations/gitops/installers";
+import { namesInLabels, Naming, namingOf } from "../../../relations/labels";
 import { livingOwners } from "../../../relations/owners";
 import { claimantsOf, objectsNamedBy } from "../../../relations/references";
 import { isClaimOrSnapshot, workloadsUsing } from "../../../relations/storage/volumes";
@@ -69,10 +69,10 @@ const links = perWorld((world) => {
     const claims = [...taken.map((one) => one.object), ...claimsStoredIn(world, object)];
     for (const one of [...claims, ...installedBy(world, object)]) append(destroyers, one, object);
     // Some operators use a label of their own, such as `example.io/cluster`, in place of a field.
-    const labelled = Object.entries(object.labels)
-      .filter(([key]) => domainOf(key) === domainOf(object.group))
-      .flatMap(([, name]) => byName.get(`${object.namespace}/${name}`) ?? [])
-      .filter((home) => home.group === object.group && kindKey(home) !== kindKey(object));
+    const labelled = namesInLabels(world, object)
+      .flatMap((name) => byName.get(`${object.namespace}/${name}`) ?? [])
+      .filter((home) => home.group === object.group && kindKey(home) !== kindKey(object))
+      .filter((home) => namingOf(world, object, home) >= Naming.project);
     for (const home of distinct([...objectsNamedBy(world, object), ...labelled])) append(residents, home, object);
   }
   return { destroyers, residents };

@@ -5,6 +5,7 @@ import { qualifiedName, type LiveObject } from "../../../objects/object";
 import { matchesSelector } from "../../../objects/selector";
 import { perWorld, type World } from "../../../objects/world";
 import { addressesOf, isLoadBalancer } from "../../../relations/network/load-balancers";
+import { isNameService } from "../../../relations/node-needs";
 import { withAncestors } from "../../../relations/owners";
 
 export const OWN_BALANCER = "it leads to the cluster's own API server or name servers";
@@ -14,12 +15,19 @@ export function isOwnBalancer(world: World, object: LiveObject): boolean {
   return isLoadBalancer(object) && ownBalancers(world).has(object);
 }
 
+/** Whether it is the Service through which pods reach the API server or their name servers. */
+export function isClusterService(world: World, object: LiveObject): boolean {
+  if (!isKind(object, KIND.service)) return false;
+  if (["default/kubernetes", "kube-system/kube-dns"].includes(qualifiedName(object))) return true;
+  if (!isNameService(object) || !isLoadBalancer(object)) return isNameService(object);
+  // A name server with a load balancer answers the outside, unless it is the only one that has Kubernetes' label.
+  const labelled = world.allIn(["kube-system"], KIND.service).filter((one) => isNameService(one) && one.labels["k8s-app"] === "kube-dns");
+  return labelled.length === 1 && labelled[0] === object;
+}
+
 const ownBalancers = perWorld((world) => {
   const services = world.all(KIND.service).filter(isLoadBalancer);
-  const own = services.filter(
-    (one) =>
-      ["default/kubernetes", "kube-system/kube-dns"].includes(qualifiedName(one)) || leadsToApiServer(world, one),
-  );
+  const own = services.filter((one) => isClusterService(world, one) || leadsToApiServer(world, one));
   // A Gateway owns the Service that is its load balancer.
   return withAncestors(world, [...own, ...carriersOfConnection(world, services)]);
 });

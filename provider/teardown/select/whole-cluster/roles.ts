@@ -1,7 +1,7 @@
 // What an object with a controller's finalizer stands for. It gets the first role that fits.
 import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
-import { qualifiedName, type LiveObject } from "../../../objects/object";
+import type { LiveObject } from "../../../objects/object";
 import { perObject, type World } from "../../../objects/world";
 import { WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { cloudIdOf } from "../../../relations/cloud-ids";
@@ -10,18 +10,16 @@ import { isData, mayDestroyOthersBackups } from "../../../relations/data";
 import { finalizerRowOf, leavesNothingOutside } from "../../../relations/facts";
 import { controllerFinalizers } from "../../../relations/finalizers";
 import { GITOPS_KINDS } from "../../../relations/gitops/gitops";
-import { mayInstallElsewhere } from "../../../relations/gitops/installers";
 import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isReadByNetworkPlugin } from "../../../relations/network/plugins";
-import { isNameService } from "../../../relations/node-needs";
 import { isAutoscaled, isNodeClass, serverIdOf } from "../../../relations/nodes";
 import { withAncestors } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import { isClaimOrSnapshot } from "../../../relations/storage/volumes";
-import { whyPartOfCluster } from "./cluster-parts";
+import { whyPartOfCluster, whySurelyPartOfCluster } from "./cluster-parts";
 import { balancersFollowedBy, nodesFollowedBy } from "./followers";
-import { isOwnBalancer } from "./own-balancers";
+import { isClusterService, isOwnBalancer } from "./own-balancers";
 
 /** What is known of the thing outside the cluster. With neither field, nobody knows whether there is one. */
 export interface Outside {
@@ -57,14 +55,20 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
     rows.find((row) => row.role === role);
   const { finalizer } = listedAs("outside") ?? listedAs(undefined) ?? rows[0]!;
   const balancer = isLoadBalancer(object) ? "a load balancer" : undefined;
-  const isRemote = listedAs(undefined) && mayInstallElsewhere(world, object);
-  const seen = isRemote ? "whatever it installed in another cluster" : balancer;
-  const outside = { id: cloudIdOf(object) ?? serverIdOf(object), removes: listedAs("outside")?.removes ?? seen };
+  const outside = { id: cloudIdOf(object) ?? serverIdOf(object), removes: listedAs("outside")?.removes ?? balancer };
   const isPlatforms = [...withAncestors(world, [object])].some(isPlatformsOwn);
 
+  // A sign is enough to spare the object, but not to leave behind in silence whatever it stands for.
+  const spared = (why: string, removes = "whatever its finalizer removes"): FinalizedRole => {
+    return { type: "cluster", finalizer, why, outside: { ...outside, removes: outside.removes ?? removes } };
+  };
+
   const why = whyPartOfCluster(world, object);
-  const needsKeep = !isPlatforms && (outside.id ?? outside.removes) !== undefined;
-  if (why !== undefined) return { type: "cluster", finalizer, why, outside: needsKeep ? outside : undefined };
+  if (why !== undefined) {
+    if (!isPlatforms && whySurelyPartOfCluster(world, object) === undefined) return spared(why);
+    const needsKeep = !isPlatforms && (outside.id ?? outside.removes) !== undefined;
+    return { type: "cluster", finalizer, why, outside: needsKeep ? outside : undefined };
+  }
   if (finalizers.some((one) => mayDestroyOthersBackups(world, object, one))) {
     const removes = outside.removes ?? "backups, which other clusters may have made";
     return { type: "data", finalizer, outside: { ...outside, removes } };
@@ -77,14 +81,9 @@ export const roleOf: (world: World, object: LiveObject) => FinalizedRole | undef
   if (isListedFollower || leaders.length > 0) return { type: "follows", finalizer, leaders };
   if (isPlatforms) return { type: "cluster", finalizer, why: "its owner is the platform's own" };
   // Pods cannot stop without their network. Some plugins also hold a cloud's interfaces, so the user must say "keep".
-  if (isCustom(object) && listedAs(undefined) && isReadByNetworkPlugin(world, object)) {
-    const removes = outside.removes ?? "whatever the network plugin made for it";
-    return { type: "cluster", finalizer, why: "the network plugin reads it", outside: { ...outside, removes } };
-  }
-  if (isNameService(object) || (isKind(object, KIND.service) && qualifiedName(object) === "default/kubernetes")) {
-    const removes = outside.removes ?? "whatever its finalizer stands for";
-    return { type: "cluster", finalizer, why: "the controllers call it", outside: { ...outside, removes } };
-  }
+  if (isCustom(object) && listedAs(undefined) && isReadByNetworkPlugin(world, object))
+    return spared("the network plugin reads it", "whatever the network plugin made for it");
+  if (isClusterService(world, object)) return spared("the controllers call it");
   return { type: "external", finalizer, outside };
 });
 

@@ -32,11 +32,9 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "a release with its namespace in front": [chart, agent(releasedAs("shop-addon"))],
     "a label with its namespace in front": [bundle, agent({ labels: { "packs.io/owner": "shop.addon" } })],
     "an annotation with its kind in front": [bundle, agent({ annotations: { "packs.io/of": "Bundle/shop/addon" } })],
-    "a label on a node agent, which its own CRD has too": [
-      bundle,
-      agent({ labels: { "packs.io/sync": "addon" } }),
-      crd({ group: "packs.io", kind: "Bundle", labels: { "packs.io/sync": "addon" } }),
-    ],
+    "a label in another namespace": [bundle, agent({ namespace: "kube-system", labels: { "packs.io/bundle": "addon" } })],
+    "its UID under any key": [bundle, agent({ annotations: { "other.io/source": idOf(bundle) } })],
+    "a release, if it speaks of Helm": [held("Addon.helm.packs.io", "addon"), agent(release)],
     "a label's key": [bundle, agent({ labels: { "bundle.packs.io/addon": "" } })],
     "the recommended labels": [bundle, agent(instanceOf("packs-operator"))],
     "an id in its status": [{ ...bundle, status: { entries: [{ id: "shop_agent_apps_DaemonSet" }] } }, agent()],
@@ -72,6 +70,40 @@ describe("a part of the cluster stays, whatever the consent", () => {
       }
     });
   }
+
+  const dashboard = held("Dashboard.graphs.io", "addon", {}, { spec: { panels: [{ chart: "line" }] } });
+  const coincidences = {
+    "a release of its name, and a field called chart": [dashboard, agent(release)],
+    "a release of its name, and a kind called Chart": [held("Chart.graphs.io", "addon"), agent(release)],
+    "a label of its project that does not say its kind": [bundle, agent({ labels: { "packs.io/tier": "addon" } })],
+    "such a label on its own CRD too": [
+      bundle,
+      agent({ labels: { "packs.io/sync": "addon" } }),
+      crd({ group: "packs.io", kind: "Bundle", labels: { "packs.io/sync": "addon" } }),
+    ],
+    "such a label, beside a sure link to its own application": [
+      bundle,
+      agent({ labels: { "packs.io/tier": "addon" } }),
+      deployment({ name: "app", ...SHOP, labels: { "packs.io/bundle": "addon" } }),
+    ],
+    "such a release of something that it owns": [
+      bundle,
+      withMetadata(dashboard, ownedBy(bundle)),
+      agent(release),
+    ],
+  };
+  for (const [link, objects] of Object.entries(coincidences))
+    test(`but it needs keep if the link is only ${link}`, () => {
+      for (const options of [{}, EVERYTHING]) {
+        const { members, refusals } = planOfDrain(options, objects);
+        assert.deepEqual([members, refusals.includes(`external: ${idOf(objects[0])}`)], [[], true]);
+      }
+      assert.equal(planOfDrain({ external: "keep" }, objects).result, "done");
+    });
+
+  test("and such a coincidence asks for nothing if there is proof as well", () => {
+    assert.equal(planOfDrain({}, dashboard, agent({ ...release, ...ownedBy(dashboard) })).result, "done");
+  });
 
   test("but an application's release is none, and neither is the namesake of a release", () => {
     assert.deepEqual(

@@ -14,6 +14,11 @@ describe("what a controller made for a load balancer is awaited", () => {
   const links = {
     "a label in camel case": { labels: { "edge.io/ingressName": "front" } },
     "an annotation": { annotations: { "edge.io/ingress": "shop/front" } },
+    "a label with the namespace in front": { labels: { "edge.io/owning-ingress": "shop.front" } },
+    "a label of another namespace that says this one": {
+      namespace: "edge",
+      labels: { "edge.io/ingress": "front", "edge.io/home": "shop" },
+    },
     "a UID": { labels: { "edge.io/owner": idOf(front) } },
   };
   for (const [link, metadata] of Object.entries(links))
@@ -23,7 +28,8 @@ describe("what a controller made for a load balancer is awaited", () => {
     });
 
   test("but a name that is not said to be a balancer's is no link", () => {
-    assert.deepEqual(planWith({ labels: { "edge.io/team": "front" } }).refusals, ["external: Backend shop/made"]);
+    for (const key of ["edge.io/team", "edge.io/ingress-class"])
+      assert.deepEqual(planWith({ labels: { [key]: "front" } }).refusals, ["external: Backend shop/made"]);
   });
 
   test("and neither is a label that a user or another project has set", () => {

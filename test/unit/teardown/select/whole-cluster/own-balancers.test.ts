@@ -31,6 +31,7 @@ const [kubernetes, staticPod] = [
   service({ name: "kubernetes", namespace: "default", spec: { ports: [{ port: 443, targetPort: 6443 }] } }),
   apiServer("kube-system", ownedBy(master)),
 ];
+const [DNS, DNS_LABEL] = [{ ports: [{ port: 53 }] }, { labels: { "k8s-app": "kube-dns" } }];
 const copied = { selector: undefined, ports: [{ port: 6443, targetPort: 6443 }] };
 
 describe("a load balancer that the cluster cannot work without", () => {
@@ -39,6 +40,7 @@ describe("a load balancer that the cluster cannot work without", () => {
     "is the API server's own Service": [front("default/kubernetes")],
     "is given the endpoints of that Service": [front("default/vip", copied)],
     "is the cluster's name service": [front("kube-system/kube-dns", { ports: [{ port: 53 }] })],
+    "is that service under another name": [front("kube-system/coredns", DNS, DNS_LABEL)],
     "asks for the server's name": [front("edge/proxy", {}, { annotations: { "dns.io/hostname": "a.io,api.io" } })],
     "routes the server's name, or carries that route": [ingress("api", "api.io"), front("edge/nginx")],
   };
@@ -84,6 +86,12 @@ describe("a load balancer that the cluster cannot work without", () => {
     const ports = [{ port: 443, targetPort: 443 }];
     const proxy = front("default/proxy", { ...copied, ports });
     assert.deepEqual(planOfDrain({}, { ...kubernetes, spec: { ports } }, proxy).members, ids(proxy));
+  });
+
+  test("is not a copy of the name service that is open to the outside", () => {
+    const inner = front("kube-system/coredns", { ...DNS, type: "ClusterIP" }, DNS_LABEL);
+    const copy = front("kube-system/public", DNS, DNS_LABEL);
+    assert.deepEqual(planOfDrain({}, inner, copy).members, ids(copy));
   });
 
   test("is not one for a hosted cluster's API server, or for another name server", () => {
