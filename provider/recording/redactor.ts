@@ -32,7 +32,7 @@ const REFERENCE_FIELD = anyOf("name namespace (?!user)\\w+(Name|Namespace) [\\w.
 const SETTING = anyOf(`
   argocd\\.argoproj\\.io/(tracking-id|sync-options|hook) config\\.kubernetes\\.io/depends-on [\\w.-]+/[\\w-]*(machine|hostname)
   ([\\w.]+\\.)?kubernetes\\.io/(ingress\\.class|migrated-to|provisioned-by|storage-provisioner|storage-class) meta\\.helm\\.sh/.+
-  syncOptions entries\\.id =-[a-z.-]*-(class|service-account) =--?(sources?|cloud-provider|nodes|policy|interval)
+  hostnames syncOptions entries\\.id =-[a-z.-]*-(class|service-account) =--?(sources?|cloud-provider|nodes|policy|interval)
   =\\w*DNS_(POLICY|INTERVAL)`);
 /** A password may happen to be an object's name or a common word. */
 const CREDENTIAL_FIELD = /(pass(word|wd|phrase)?|pwd?|token|credentials?|key|pin)$|(^|[-_.])secret$/i;

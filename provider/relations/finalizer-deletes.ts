@@ -12,6 +12,7 @@ import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
 import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
 import { helmReleaseOf } from "./gitops/helm";
+import { claimsListedBy, releasesOf } from "./gitops/installers";
 import { keepMarkerOf } from "./keep-markers";
 import { labelValuesFor, namesInLabels, Naming, namingOf, wordsIn } from "./labels";
 import { withDescendants } from "./owners";
@@ -44,9 +45,11 @@ export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
   const hasNoList = gitOps?.prunes === true && !gitOps.paused && gitOps.listed.length === 0;
   const pruned = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
   const labelled = [...pruned.filter(isClaimOrSnapshot), ...claimsTrackedBy(world, object)];
+  const listed = isKind(object, ...GITOPS_KINDS) ? [] : claimsListedBy(world, object);
   const stored = distinct(volumesPlacedIn(world, object).map((volume) => dataOf(world, volume)));
   const all = [
     ...labelled.map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
+    ...listed.map((claim) => ({ object: claim, reason: `is listed as part of ${nameOf(object)}` })),
     ...stored.map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` })),
     ...claimsInNamespacesOf(world, object),
     ...claimsInReachOf(world, object),
@@ -114,19 +117,14 @@ const dataByMark = perWorld((world) =>
 /** An object of such a kind labels a claim to say where its contents came from or went, and not that it manages it. */
 const RECORD_KINDS = /Backup|Restore|Snapshot|Clone|Migration|Import|Export/;
 
-function isLabelledAsPartOf(world: World, data: LiveObject, object: LiveObject): boolean {
-  const { name, group, kind } = object;
-  // A controller that runs Helm names the release after its object, and Helm spares what is marked to be kept.
-  const runsHelm = group.startsWith("helm.") && /Release|Chart/.test(kind) && keepMarkerOf(data) === undefined;
-  return (runsHelm && helmReleaseOf(data)?.name === name) || namingOf(world, data, object) === Naming.sure;
-}
-
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
 function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
-  const named = distinct(labelValuesFor(object).flatMap((key) => dataByMark(world).get(key) ?? []));
+  const runsHelm = object.group.startsWith("helm.") && /Release|Chart/.test(object.kind);
+  const releases = runsHelm ? releasesOf(object).map(({ name }) => name) : [];
+  const named = distinct([...labelValuesFor(object), ...releases].flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
   const controllers = controllersOf(world, object);
   const mayPrune =
@@ -139,7 +137,9 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
     const isIdle =
       isKind(data, KIND.claim) && data.namespace === object.namespace && workloadsUsing(world, data).length === 0;
     if (isIdle && deletesItsClaims(world, object)) return true;
-    return mayPrune && !ofWorkloads.has(data) && isLabelledAsPartOf(world, data, object);
+    // Helm spares what is marked to be kept.
+    const isOfRelease = releases.some((name) => name === helmReleaseOf(data)?.name) && keepMarkerOf(data) === undefined;
+    return mayPrune && !ofWorkloads.has(data) && (isOfRelease || namingOf(world, data, object) === Naming.sure);
   });
 }
 

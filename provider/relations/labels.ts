@@ -52,9 +52,14 @@ const mentionsIn = perObject((_world, { labels, annotations, name: own, namespac
   return groupBy(mentions, ({ name }) => name);
 });
 
-/** Whatever in the object's labels and annotations may be a name. An index of these finds the objects for `namingOf`. */
-export function namesInLabels(world: World, object: LiveObject): string[] {
-  return [...mentionsIn(world, object).keys()];
+/**
+ * Whatever in the object's labels and annotations may be a name. An index of these finds the objects for `namingOf`.
+ * With `project`, each name also comes after its key's project, since common names would crowd an index.
+ */
+export function namesInLabels(world: World, object: LiveObject, { project = false } = {}): string[] {
+  const mentions = mentionsIn(world, object);
+  const qualified = project ? [...mentions.values()].flat().map(({ key, name }) => `${domainOf(key)} ${name}`) : [];
+  return [...mentions.keys(), ...qualified];
 }
 
 /** What a label may call the object. A label's value cannot hold a slash, so other signs join it to its namespace. */

@@ -1,6 +1,6 @@
 // A custom resource can install objects that it does not own. Its finalizer then uninstalls them.
 import { isKind } from "../../objects/bodies";
-import { distinct, indexBy } from "../../objects/collections";
+import { distinct, groupBy, indexBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import { perObject, perWorld, type World } from "../../objects/world";
@@ -22,7 +22,7 @@ const INVENTORY_FIELD = /(resource|object)(Ref)?s$|inventory|^(entries|items|id|
 const installable = perWorld((world) => {
   const all = [...world.all(...SERVER_KINDS, KIND.crd), ...world.objects.filter(isFinalizedCustom)];
   return {
-    byMark: indexBy(all, (one) => namesInLabels(world, one)),
+    byMark: indexBy(all, (one) => namesInLabels(world, one, { project: true })),
     byInstance: indexBy(all, ({ labels }) => distinct([labels["app.kubernetes.io/instance"]])),
     byRelease: indexBy(all, (one) => distinct([helmReleaseOf(one)?.name])),
     byName: indexBy([...all, ...world.all(KIND.claim)], ({ name }) => [name]),
@@ -34,8 +34,11 @@ type Link = [installed: LiveObject, isSure: boolean];
 
 const linksOf = perObject((world, object): Link[] => {
   if (!isFinalizedCustom(object)) return [];
-  const listed = listedBy(world, object).map((one): Link => [one, true]);
-  const links = [...markedBy(world, object), ...releasedBy(world, object), ...listed];
+  const listed = listedBy(world, object, installable(world).byName).map((one): Link => [one, true]);
+  const released = releasesOf(object).flatMap(({ name, isSure }) =>
+    (installable(world).byRelease.get(name) ?? []).map((one): Link => [one, isSure]),
+  );
+  const links = [...markedBy(world, object), ...released, ...listed];
   // An installer whose spec names a cluster may have installed its objects there.
   const isRemote = ({ field }: Reference): boolean => /^(cluster(Refs?|Namespace)$|kubeconfig)/i.test(field);
   return links.length > 0 && referencesOf(object).some(isRemote) ? links.map(([one]) => [one, false]) : links;
@@ -46,19 +49,21 @@ export function installedBy(world: World, object: LiveObject, { surely = false }
   return distinct(linksOf(world, object).flatMap(([one, isSure]) => (isSure || !surely ? one : [])));
 }
 
-/** A mark counts only if it is from the object's own project. */
+/** A name counts only in a label or an annotation of the object's own project. */
 function markedBy(world: World, object: LiveObject): Link[] {
-  const { group, name } = object;
+  const { group, name, uid } = object;
   const { byMark, byInstance } = installable(world);
+  const project = domainOf(group);
   const isManagedByProject = ({ labels }: LiveObject): boolean =>
-    hasWords(labels["app.kubernetes.io/managed-by"] ?? "", domainOf(group).split(".")[0] ?? "");
-  const marked = distinct(labelValuesFor(object).flatMap((value) => byMark.get(value) ?? [])).filter(
+    hasWords(labels["app.kubernetes.io/managed-by"] ?? "", project.split(".")[0] ?? "");
+  const keys = [uid, ...labelValuesFor(object).map((value) => `${project} ${value}`)];
+  const marked = distinct(keys.flatMap((key) => byMark.get(key) ?? [])).filter(
     (one) => one !== object && namingOf(world, one, object) >= Naming.project,
   );
   // The object's own CRD was there first. A mark that it shares with other CRDs says something else, such as "beta".
   const own = crdOf(world, object);
   const isOnOwnCrd = marked.some((one) => one === own);
-  // So does a flag that the CRD has, such as `example.io/system: "true"`, wherever it is.
+  // If that CRD has a flag such as `example.io/system: "true"`, the flag names no object called "system" anywhere.
   const flags = Object.keys(own?.labels ?? {}).filter((key) => key.endsWith(`/${name}`));
   const isConstant = (one: LiveObject): boolean =>
     isKind(one, KIND.crd) || flags.some((key) => one.labels[key] === "true");
@@ -69,27 +74,35 @@ function markedBy(world: World, object: LiveObject): Link[] {
   ];
 }
 
-/** A release is named in the spec or the status, or after the object, which may have a namespace put in front. */
-function releasedBy(world: World, object: LiveObject): Link[] {
+/** The Helm releases that the object may stand for. One is named in its spec or status, or after it. */
+export function releasesOf(object: LiveObject): { name: string; isSure: boolean }[] {
   const references = [...referencesOf(object), ...referencesOf(object, "status")];
   const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)].join();
   if (!/helm|chart/i.test(words)) return [];
   const valuesOf = (pattern: RegExp): string[] =>
     references.flatMap(({ field, name }) => (pattern.test(field) ? name : []));
   const prefixed = distinct([object.namespace, ...valuesOf(/namespace$/i)]).map((one) => `${one}-${object.name}`);
-  const stated = valuesOf(/release(Name)?$/i);
-  const charts = valuesOf(/^chart(Name|Ref)?$/i).flatMap((chart) => partsOf(chart));
-  // A dashboard has charts too. So the object must also speak of Helm, state the release, or be named after its chart.
-  const isSure = /helm/i.test(words) || charts.includes(object.name);
-  return [object.name, ...prefixed, ...stated].flatMap((release) =>
-    (installable(world).byRelease.get(release) ?? []).map((one): Link => [one, isSure || stated.includes(release)]),
-  );
+  // A dashboard has charts too. So a namesake must also speak of Helm, or be named after its chart.
+  const isSure =
+    /helm/i.test(words) ||
+    valuesOf(/^chart(Name|Ref)?$/i)
+      .flatMap(partsOf)
+      .includes(object.name);
+  return [
+    ...[object.name, ...prefixed].map((name) => ({ name, isSure })),
+    ...valuesOf(/release(Name)?$/i).map((name) => ({ name, isSure: true })),
+  ];
+}
+
+const claimsByName = perWorld((world) => groupBy(world.all(KIND.claim), ({ name }) => name));
+
+/** The claims among `installedBy`, for which the rest of the cluster need not be read. */
+export function claimsListedBy(world: World, object: LiveObject): LiveObject[] {
+  return isFinalizedCustom(object) ? listedBy(world, object, claimsByName(world)) : [];
 }
 
 /** The status lists them, or the spec holds their manifests. A mere reference in the spec installs nothing. */
-function listedBy(world: World, object: LiveObject): LiveObject[] {
-  // A backup lists what it has copied.
-  if (isData(world, object)) return [];
+function listedBy(world: World, object: LiveObject, byName: ReadonlyMap<string, LiveObject[]>): LiveObject[] {
   const spec = referencesOf(object);
   const kinds = spec.flatMap(({ field, name }) => (field === "kind" ? name : []));
   const entries = [
@@ -98,11 +111,13 @@ function listedBy(world: World, object: LiveObject): LiveObject[] {
       field === "metadata" ? kinds.map((kind) => ({ field, kind, namespace, name })) : [],
     ),
   ];
-  return entries.flatMap(({ field, kind, namespace, name }) => {
+  const listed = entries.flatMap(({ field, kind, namespace, name }) => {
     const parts = distinct([kind, namespace, ...partsOf(name)]);
     return parts
-      .flatMap((part) => installable(world).byName.get(part) ?? [])
+      .flatMap((part) => byName.get(part) ?? [])
       .filter((one) => parts.includes(one.kind) && (one.namespace === undefined || parts.includes(one.namespace)))
       .filter((one) => INVENTORY_FIELD.test(field) || isKind(one, ...SERVER_KINDS, KIND.crd));
   });
+  // A backup lists what it has copied.
+  return listed.length > 0 && isData(world, object) ? [] : listed;
 }

@@ -5,6 +5,7 @@ import { kindKey, type GroupKind, type LiveObject } from "../../objects/object";
 import { perWorld, type World } from "../../objects/world";
 import { EXTERNAL_DNS } from "../../profiles/external-dns";
 import { hasNamedRight, namesRight, workloadsGranted } from "../controllers/rbac";
+import { referencesOf } from "../references";
 import { containersIn, repositoryOf, settingsOf, workloadBody } from "../workloads";
 
 const HOST_ANNOTATION = /(host|domain)(name)?s?$/i;
@@ -64,12 +65,18 @@ export function publishedAmong(world: World, objects: Iterable<LiveObject>): Map
   return published;
 }
 
-/** The host names that an object's annotations and an Ingress's rules ask for. */
+export const ROUTE_KINDS = ["HTTPRoute", "TLSRoute"].map((kind) => `${kind}.gateway.networking.k8s.io`);
+
+/** The host names that an object's annotations, an Ingress's rules or a Gateway's route ask for. */
 export function hostNamesOf(object: LiveObject): string[] {
   const annotated = Object.entries(object.annotations).flatMap(([key, value]) =>
     HOST_ANNOTATION.test(key) ? value.split(",").map((name) => name.trim()) : [],
   );
-  return [...annotated, ...(bodyOf(object, KIND.ingress).spec?.rules ?? []).flatMap(({ host }) => host ?? [])];
+  const ofRoute = isKind(object, ...ROUTE_KINDS)
+    ? referencesOf(object).filter(({ field }) => field === "hostnames")
+    : [];
+  const ofRules = (bodyOf(object, KIND.ingress).spec?.rules ?? []).flatMap(({ host }) => host ?? []);
+  return [...annotated, ...ofRules, ...ofRoute.map(({ name }) => name)];
 }
 
 /** The values of an option, as `--name=VALUE`, `--name VALUE` or a variable. A bare flag is `true`. */

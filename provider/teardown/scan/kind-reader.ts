@@ -14,9 +14,10 @@ import {
   type ObjectRef,
 } from "../../objects/object";
 import { GITOPS_KINDS } from "../../relations/gitops/gitops";
+import { ROUTE_KINDS } from "../../relations/network/publishers";
 import type { AwaitedNames, ScanScope, WatchPoint } from "./scope";
 
-const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS]);
+const WHOLE_KINDS = new Set<string>([...Object.values(WHOLE), ...GITOPS_KINDS, ...ROUTE_KINDS]);
 
 /** A kind with no more objects than this is read throughout the cluster, which takes one request, as a namespace does. */
 const FEW_OBJECTS = 100;

@@ -22,6 +22,24 @@ describe("the claims at risk", () => {
     assert.deepEqual(reasonsFor(database, labelled("acme.io")), []);
   });
 
+  test("include one of the Helm release that the object's spec names", () => {
+    const spec = { releaseName: "shop" };
+    const chart = finalized(custom("Chart.helm.packs.io", "addon-1", {}, { spec }), "helm.packs.io/uninstall");
+    const of = (release: string) => disk("data", "disk.io", { annotations: { "meta.helm.sh/release-name": release } });
+    assert.deepEqual(reasonsFor(chart, of("shop")), ["is labelled as part of Chart shop/addon-1"]);
+    assert.deepEqual(reasonsFor(chart, of("other")), []);
+  });
+
+  test("include one that the object's status lists or whose manifest it holds, and not one that it only names", () => {
+    const [claim] = disk("data", "disk.io");
+    const ref = { kind: "PersistentVolumeClaim", name: "data", ...SHOP };
+    for (const fields of [{ status: { resources: [ref] } }, { spec: { manifest: claim } }])
+      assert.deepEqual(reasonsFor({ ...database, ...fields }, claim), ["is listed as part of Widget shop/db"]);
+    for (const fields of [{ status: { source: ref } }, { spec: { claimRefs: [ref] } }])
+      assert.deepEqual(reasonsFor({ ...database, ...fields }, claim), []);
+    assert.deepEqual(reasonsFor({ ...widget("db"), status: { resources: [ref] } }, claim), []);
+  });
+
   test("do not include a labelled one that the object's own pod mounts", () => {
     assert.deepEqual(reasonsFor(database, labelled("acme.io/widget"), mounting(database)), []);
   });

@@ -17,6 +17,7 @@ import { nodeOf } from "../../../relations/workloads";
 import type { Dependent } from "../finders/finder";
 import type { SelectionBuilder } from "../selection-builder";
 import type { RefusalReason } from "../wording";
+import { proxiesOfConnection } from "./own-balancers";
 import * as say from "./refusals";
 import { roleOf } from "./roles";
 import type { LiveStack } from "./stack-objects";
@@ -98,6 +99,14 @@ export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shu
       // Pulumi does not know of the object, and may delete its controller first.
       yield { object, reason: `has finalizer ${finalizer}, and would block a namespace or CRD of the stack` };
     }
+  }
+}
+
+/** The proxies of this very connection that would be deleted, or would lose all their nodes. */
+export function* deadEndsOfConnection(world: World, shutdown: Shutdown): Iterable<RefusalReason> {
+  for (const hop of proxiesOfConnection(world)) {
+    const running = hop.filter((proxy) => nodesUnder(world, proxy).length > 0);
+    if (shutdown.stopsAll(running)) yield say.proxyOfConnection(running[0] as LiveObject, world.server);
   }
 }
 

@@ -55,7 +55,9 @@ function labelledBalancers(world: World, object: LiveObject): LiveObject[] {
   );
 }
 
-const homesOfBalancers = perWorld((world) => new Set([...balancersByName(world).values()].flat().map(({ namespace }) => namespace)));
+const homesOfBalancers = perWorld(
+  (world) => new Set([...balancersByName(world).values()].flat().map(({ namespace }) => namespace)),
+);
 
 /**
  * The launched node for which a controller of the object's own project has labelled it. What has an owner or a

@@ -14,8 +14,9 @@ import { claimsStoredIn } from "../data-checks";
 import { roleOf } from "./roles";
 
 /**
- * What must stay for the sake of these objects, each with a clause that says why. `isMeantToGo` tells the objects that
- * the user has asked by their very kind to delete. Those may leave a kept object that they live in, unless it has a claim.
+ * What must stay for the sake of these objects, each with a clause that says why. `isMeantToGo` is true where the user
+ * has set an object's own `Kind.group` to "delete". Such an object goes even if it lives in a kept one, unless that
+ * one is kept for the sake of a claim.
  */
 export function keptForTheSakeOf(
   world: World,

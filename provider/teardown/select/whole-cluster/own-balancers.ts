@@ -1,12 +1,18 @@
-// Deleting one of these load balancers would cut off the teardown itself, or the controllers that it waits for.
+// Losing one of these load balancers or proxies would cut off the teardown itself, or the controllers that it waits for.
 import { bodyOf, isKind } from "../../../objects/bodies";
+import { distinct } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import { qualifiedName, type LiveObject } from "../../../objects/object";
 import { matchesSelector } from "../../../objects/selector";
 import { perWorld, type World } from "../../../objects/world";
+import { backendsOf } from "../../../relations/admission/webhooks";
+import { namesRight, workloadsGranted } from "../../../relations/controllers/rbac";
 import { addressesOf, isLoadBalancer } from "../../../relations/network/load-balancers";
+import { hostNamesOf, ROUTE_KINDS } from "../../../relations/network/publishers";
 import { isNameService } from "../../../relations/node-needs";
 import { withAncestors } from "../../../relations/owners";
+import { objectsNamedBy } from "../../../relations/references";
+import { settingsOf } from "../../../relations/workloads";
 
 export const OWN_BALANCER = "it leads to the cluster's own API server or name servers";
 
@@ -21,7 +27,9 @@ export function isClusterService(world: World, object: LiveObject): boolean {
   if (["default/kubernetes", "kube-system/kube-dns"].includes(qualifiedName(object))) return true;
   if (!isNameService(object) || !isLoadBalancer(object)) return isNameService(object);
   // A name server with a load balancer answers the outside, unless it is the only one that has Kubernetes' label.
-  const labelled = world.allIn(["kube-system"], KIND.service).filter((one) => isNameService(one) && one.labels["k8s-app"] === "kube-dns");
+  const labelled = world
+    .allIn(["kube-system"], KIND.service)
+    .filter((one) => isNameService(one) && one.labels["k8s-app"] === "kube-dns");
   return labelled.length === 1 && labelled[0] === object;
 }
 
@@ -29,7 +37,7 @@ const ownBalancers = perWorld((world) => {
   const services = world.all(KIND.service).filter(isLoadBalancer);
   const own = services.filter((one) => isClusterService(world, one) || leadsToApiServer(world, one));
   // A Gateway owns the Service that is its load balancer.
-  return withAncestors(world, [...own, ...carriersOfConnection(world, services)]);
+  return withAncestors(world, [...own, ...Object.values(carriersOfConnection(world)).flat()]);
 });
 
 /** The kubelet runs this cluster's own API server. That of a hosted cluster belongs to a workload. */
@@ -52,27 +60,52 @@ function leadsToApiServer(world: World, service: LiveObject): boolean {
   return (ports ?? []).some(({ targetPort = 443 }) => targetPort !== 443 && targetPort === own?.targetPort);
 }
 
-/** The Ingresses that route the server's name, and the Services that listen where that name or those Ingresses lead. */
-function carriersOfConnection(world: World, services: readonly LiveObject[]): LiveObject[] {
-  // A dump has no URL.
-  if (!URL.canParse(world.server)) return [];
-  const url = new URL(world.server);
-  const host = url.hostname.replace(/^\[|\]$/g, "");
-  const port = Number(url.port || (url.protocol === "http:" ? 80 : 443));
-  const routes = world
-    .all(KIND.ingress)
-    .filter((one) => [80, 443].includes(port) && bodyOf(one, KIND.ingress).spec?.rules?.some((to) => to.host === host));
-  const addresses = new Set([host, ...routes.flatMap(addressesOf)]);
-  // Services can share an address, so the port must match too.
-  const listens = (service: LiveObject): boolean =>
-    [...addressesOf(service), ...dnsNamesOf(service)].some((address) => addresses.has(address)) &&
-    (bodyOf(service, KIND.service).spec?.ports ?? []).some((one) => one.port === port);
-  return [...routes, ...services.filter(listens)];
+/** A dump has no URL, so its host is empty and nothing leads there. */
+function serverOf(world: World): { host: string; port: number; hasPath: boolean } {
+  const { hostname = "", port, protocol, pathname = "/" } = URL.parse(world.server) ?? {};
+  const host = hostname.replace(/^\[|\]$/g, "");
+  return { host, port: Number(port || (protocol === "http:" ? 80 : 443)), hasPath: pathname !== "/" };
 }
 
-/** The names that an annotation asks a DNS controller to point at the Service. */
-function dnsNamesOf({ annotations }: LiveObject): string[] {
-  return Object.entries(annotations).flatMap(([key, names]) =>
-    key.endsWith("hostname") ? names.split(",").map((name) => name.trim().replace(/\.$/, "")) : [],
-  );
+/** The routes of the server's name, what they name, and the Services that listen where that name or those routes lead. */
+const carriersOfConnection = perWorld((world): Record<"routes" | "named" | "fronts", LiveObject[]> => {
+  const { host, port } = serverOf(world);
+  const hostsOf = (object: LiveObject): string[] =>
+    distinct(hostNamesOf(object).map((name) => name.replace(/\.$/, "") || undefined));
+  // An Ingress is served only on the ports of the web.
+  const routes = world
+    .all(...([80, 443].includes(port) ? [KIND.ingress] : []), ...ROUTE_KINDS)
+    .filter((route) => hostsOf(route).includes(host));
+  const named = routes.flatMap((route) => [...objectsNamedBy(world, route), ...servicesBehind(world, route, host)]);
+  const addresses = new Set([host, ...[...routes, ...named].flatMap(addressesOf)]);
+  // Services can share an address, so the port must match too.
+  const listens = (service: LiveObject): boolean =>
+    [...addressesOf(service), ...hostsOf(service)].some((address) => addresses.has(address)) &&
+    (bodyOf(service, KIND.service).spec?.ports ?? []).some((one) => one.port === port);
+  return { routes, named, fronts: world.all(KIND.service).filter(isLoadBalancer).filter(listens) };
+});
+
+function servicesBehind(world: World, ingress: LiveObject, host: string): LiveObject[] {
+  const rules = (bodyOf(ingress, KIND.ingress).spec?.rules ?? []).filter((rule) => rule.host === host);
+  const names = rules.flatMap(({ http }) => http?.paths ?? []).map(({ backend }) => backend?.service?.name);
+  return distinct(names.map((name) => world.find(KIND.service, name, ingress.namespace)));
+}
+
+/**
+ * The agents that dial out to the server's host and pass its requests on. Such an agent acts as each user, and has
+ * that host in its settings. So has many an administrator's tool, unless the URL has a path, as no API server's does.
+ */
+function agentsOfConnection(world: World): LiveObject[] {
+  const { host, hasPath } = serverOf(world);
+  const rights = [{ group: "", resource: "users" }, ...(hasPath ? [{ group: "*", resource: "*" }] : [])];
+  return workloadsGranted(world, (grant) =>
+    rights.some((right) => namesRight(grant, { ...right, verbs: ["impersonate"] })),
+  ).filter((agent) => host !== "" && settingsOf(agent).some((setting) => setting.split(/[^\w.-]/).includes(host)));
+}
+
+/** The workloads that carry this connection, hop by hop. Any one workload of a hop is enough. */
+export function proxiesOfConnection(world: World): LiveObject[][] {
+  const { fronts, named } = carriersOfConnection(world);
+  const behind = (services: LiveObject[]): LiveObject[] => services.flatMap((service) => backendsOf(world, service));
+  return [behind(fronts), behind(named), agentsOfConnection(world)];
 }

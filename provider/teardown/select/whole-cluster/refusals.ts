@@ -90,6 +90,17 @@ export function autoscalerOnItsNodes(autoscaler: LiveObject): RefusalReason {
   return { code: "dead-end", object: autoscaler, text: "can run only on nodes that it launched", cause, advice };
 }
 
+export function proxyOfConnection(proxy: LiveObject, server: string): RefusalReason {
+  const cause =
+    "It would stop before the teardown could see its work done, and nothing could reach the cluster afterwards";
+  const advice = [
+    {
+      text: "Connect to the API server directly, or run it on a node that no controller launched and with no claim. Then retry.",
+    },
+  ];
+  return { code: "dead-end", object: proxy, text: `carries the connection to ${server}`, cause, advice };
+}
+
 export function retainedPod(pod: LiveObject, node: string): RefusalReason {
   const cause = "The stack retains it, and nothing would make it again after its eviction";
   const advice = [{ text: "Move it to a node that no controller launched, or stop retaining it. Then retry." }];

@@ -21,6 +21,7 @@ import { inUse, kept, type RefusalReason } from "../wording";
 import {
   blockersOfDrain,
   callersLosingTheirBackend,
+  deadEndsOfConnection,
   deadEndsOfNodes,
   Shutdown,
   strandedForPulumi,
@@ -126,7 +127,8 @@ export class ClusterSelection implements Exceptions {
     const { world, builder, earlier } = this.parts;
     const shutdown = new Shutdown(world, builder);
     const callers = [...callersLosingTheirBackend(world, shutdown)];
-    // A controller puts these back for as long as it runs. A caller is deleted again once the nodes have taken it along.
+    // A controller puts these back for as long as it runs, so they are left. Once the nodes are gone, so is that
+    // controller, and a webhook or an APIService with no backend is deleted one more time.
     const lastChance = new Set(shutdown.nodes.size > 0 ? [] : callers.map(({ object }) => object));
     const putBack = world
       .all(KIND.disruptionBudget, KIND.validatingWebhooks, KIND.mutatingWebhooks, KIND.apiService)
@@ -189,6 +191,7 @@ export class ClusterSelection implements Exceptions {
       ...dataAtRiskWithCluster(world, builder, policy),
       ...this.fates.undecided(),
       ...serversLeftBehind(world, policy),
+      ...deadEndsOfConnection(world, new Shutdown(world, builder)),
       // Every API was read before the first deletion, and the teardown itself may have stopped one since.
       ...(earlier.hasDeleted ? [] : unreadApis(world, policy)),
     ].map((reason) => ({ ...reason, root: reason.object, patient: reason.code === "unreadable" }));

@@ -32,7 +32,10 @@ describe("a part of the cluster stays, whatever the consent", () => {
     "a release with its namespace in front": [chart, agent(releasedAs("shop-addon"))],
     "a label with its namespace in front": [bundle, agent({ labels: { "packs.io/owner": "shop.addon" } })],
     "an annotation with its kind in front": [bundle, agent({ annotations: { "packs.io/of": "Bundle/shop/addon" } })],
-    "a label in another namespace": [bundle, agent({ namespace: "kube-system", labels: { "packs.io/bundle": "addon" } })],
+    "a label in another namespace": [
+      bundle,
+      agent({ namespace: "kube-system", labels: { "packs.io/bundle": "addon" } }),
+    ],
     "its UID under any key": [bundle, agent({ annotations: { "other.io/source": idOf(bundle) } })],
     "a release, if it speaks of Helm": [held("Addon.helm.packs.io", "addon"), agent(release)],
     "a label's key": [bundle, agent({ labels: { "bundle.packs.io/addon": "" } })],
@@ -86,11 +89,7 @@ describe("a part of the cluster stays, whatever the consent", () => {
       agent({ labels: { "packs.io/tier": "addon" } }),
       deployment({ name: "app", ...SHOP, labels: { "packs.io/bundle": "addon" } }),
     ],
-    "such a release of something that it owns": [
-      bundle,
-      withMetadata(dashboard, ownedBy(bundle)),
-      agent(release),
-    ],
+    "such a release of something that it owns": [bundle, withMetadata(dashboard, ownedBy(bundle)), agent(release)],
   };
   for (const [link, objects] of Object.entries(coincidences))
     test(`but it needs keep if the link is only ${link}`, () => {
@@ -331,4 +330,22 @@ test("a storage pool and a claimed bucket are data, which consent to external ob
   ].map(([kind, finalizer]) => finalized(custom(kind, "store"), finalizer));
   assert.deepEqual(planOfDrain({ external: "delete", volumes: "keep" }, stores).members, []);
   assert.deepEqual(planOfDrain({ volumes: "delete" }, stores).stages, [ids(stores)]);
+});
+
+test("k0s's charts and Koperator's brokers ask for nothing, and its topics are data", () => {
+  const KAFKA = "kafka.banzaicloud.io";
+  const [chart, brokers, user, topic] = [
+    ["Chart.helm.k0sproject.io", "helm.k0sproject.io/uninstall-helm-release"],
+    [`KafkaCluster.${KAFKA}`, ...["finalizer", "topics", "users"].map((part) => `${part}.kafkaclusters.${KAFKA}`)],
+    [`KafkaUser.${KAFKA}`, `finalizer.kafkausers.${KAFKA}`],
+    [`KafkaTopic.${KAFKA}`, `finalizer.kafkatopics.${KAFKA}`],
+  ].map(([kind, ...finalizers]) => custom(kind, "app", { finalizers }));
+  assert.deepEqual(planOfDrain({}, chart, brokers, user, topic).refusals, [`data: ${idOf(topic)}`]);
+  assert.deepEqual(planOfDrain({ external: "delete", volumes: "keep" }, chart, brokers, user, topic).members, []);
+});
+
+test("Submariner's entries in its broker are not left in silence", () => {
+  const submariner = finalized(custom("Submariner.submariner.io", "main"), "controllers.submariner.io/cleanup");
+  const gateway = daemonSet({ name: "gateway", ...SHOP, ...ownedBy(submariner) });
+  assert.deepEqual(planOfDrain({}, submariner, gateway).refusals, [`external: ${idOf(submariner)}`]);
 });

@@ -1,9 +1,19 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../../provider/objects/world";
-import { manifest, pod, service } from "../../../../rig";
-import { EVERYTHING, ids, planOfDrain, type Options } from "../../../../support/whole-cluster";
-import { finalized, idOf, ownedBy, worldOf, withMetadata, type Objects } from "../../../../support/worlds";
+import { claimVolume, deployment, manifest, pod, rule, service, statefulSet } from "../../../../rig";
+import { disk } from "../../../../support/selecting";
+import { autoscaled, EVERYTHING, ids, planOfDrain, type Options } from "../../../../support/whole-cluster";
+import {
+  controller,
+  finalized,
+  idOf,
+  ownedBy,
+  runningPodOf,
+  worldOf,
+  withMetadata,
+  type Objects,
+} from "../../../../support/worlds";
 import { balancer, decisionsOf, held, node } from "./roles-support";
 
 const IP = "203.0.113.9";
@@ -104,5 +114,77 @@ describe("a load balancer that the cluster cannot work without", () => {
     ];
     const { members } = planOfDrain({}, master, staticPod, kubernetes, apiServer("tenant"), others);
     assert.deepEqual(members, ids(others));
+  });
+});
+
+describe("a proxy that carries the teardown's own connection", () => {
+  const EDGE = { namespace: "edge" };
+  const proxy = deployment({ name: "proxy", ...EDGE });
+  const selecting = { selector: proxy.spec.template.metadata.labels };
+  const inner = front("edge/inner", { ...selecting, type: "ClusterIP" });
+  const paths = [{ backend: { service: { name: "inner" } } }];
+  const routing = { ...ingress("api", "api.io"), spec: { rules: [{ host: "api.io", http: { paths } }] } };
+  const GATEWAY_API = "gateway.networking.k8s.io/v1";
+  const gateway = manifest(
+    GATEWAY_API,
+    "Gateway",
+    { name: "web", ...EDGE },
+    { status: { addresses: [{ value: IP }] } },
+  );
+  const route = manifest(
+    GATEWAY_API,
+    "HTTPRoute",
+    { name: "api", ...EDGE },
+    {
+      spec: {
+        hostnames: ["api.io"],
+        parentRefs: [{ kind: "Gateway", name: "web" }],
+        rules: [{ backendRefs: [{ kind: "Service", name: "inner" }] }],
+      },
+    },
+  );
+  const dialling = (url: string, right) =>
+    controller("agent", [right], {
+      podSpec: { containers: [{ name: "agent", image: "agent", args: [`--to=${url}`] }] },
+    });
+  const [IMPERSONATES, ADMINISTERS] = [rule("", "users", "impersonate"), rule("*", "*", "*")];
+  const refusalsOn = (nodes: string[], server: string, [workload, ...rest], options: Options = {}) => {
+    const pods = nodes.map((name) => withMetadata(runningPodOf(workload, name), { name: `proxy-on-${name}` }));
+    return drainThrough(server, options, autoscaled().all, workload, pods, rest).refusals;
+  };
+
+  const ways = {
+    "behind a load balancer": [`https://${IP}`, [proxy, front("edge/api", selecting)]],
+    "behind an Ingress": ["https://api.io", [proxy, inner, routing]],
+    "that serves that Ingress": ["https://api.io", [proxy, routing, front("edge/nginx", selecting)]],
+    "behind a Gateway's route": ["https://api.io", [proxy, inner, gateway, route]],
+    "that dials out and acts as each user": ["https://api.io", dialling("wss://api.io:443", IMPERSONATES)],
+    "that dials out to a hub of clusters": ["https://api.io/clusters/a", dialling("https://api.io", ADMINISTERS)],
+  };
+  for (const [how, [server, objects]] of Object.entries(ways))
+    test(`is a dead end only if all its nodes go: one ${how}`, () => {
+      assert.deepEqual(refusalsOn(["launched"], server, objects), [`dead-end: ${idOf(objects[0])}`]);
+      assert.deepEqual(refusalsOn(["launched", "fixed"], server, objects), []);
+      assert.deepEqual(refusalsOn([], server, objects), []);
+      assert.deepEqual(refusalsOn(["launched"], "https://direct.io", objects), []);
+      assert.deepEqual(refusalsOn(["launched"], server, objects, { dependents: "keep" }), []);
+    });
+
+  test("is a dead end if it would go for the sake of its claim", () => {
+    const stateful = statefulSet({ name: "proxy", ...EDGE, volumes: [claimVolume("data")] });
+    const objects = [stateful, inner, routing, ...disk("data", "disk.io", EDGE)];
+    assert.deepEqual(refusalsOn(["fixed"], "https://api.io", objects, EVERYTHING), [`dead-end: ${idOf(stateful)}`]);
+    assert.deepEqual(refusalsOn(["fixed"], "https://api.io", objects, { volumes: "keep" }), []);
+  });
+
+  test("is not a tool that only calls the same server", () => {
+    assert.deepEqual(refusalsOn(["launched"], "https://api.io", dialling("https://api.io", ADMINISTERS)), []);
+    const runner = dialling("https://api.io", rule("", "pods", "*"));
+    assert.deepEqual(refusalsOn(["launched"], "https://api.io/clusters/a", runner), []);
+  });
+
+  test("keeps the Gateway of its route, and that Gateway's Service", () => {
+    const { members } = drainThrough("https://api.io", {}, gateway, route, front("edge/envoy"), balancer);
+    assert.deepEqual(members, ids(balancer));
   });
 });
