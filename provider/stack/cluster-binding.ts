@@ -8,7 +8,6 @@ import { listed } from "../objects/text";
 import { isAccessory, isKnownCluster } from "../profiles/pulumi-types";
 import { addressIn, authoritiesIn, mentionsIn, type Mentions } from "./cluster-outputs";
 import { clusterPartsOf, mayBeClusterPart } from "./cluster-fate";
-import type { StackResource } from "./export-format";
 import type { Stack } from "./stack";
 import { nameInUrn, parseUrn } from "./urn";
 
@@ -86,7 +85,8 @@ export function bindCluster(request: BindingRequest, stack: Stack | undefined): 
   const binding = bindingTo(best.length > 0 ? firstOf(best, stack) : parts, cluster);
   if (statedUrl !== undefined) return binding;
 
-  // A part that only mentions this server, such as a command that was given its kubeconfig, does not overrule that.
+  // The connection is wrong if a part gives another server as its own. That holds even if a second part mentions this
+  // server, as a command that was given its kubeconfig does.
   if (others.length > 0 && matches.every(({ mentions }) => mentions.endpoints.length === 0)) {
     const named = listed(others.flatMap(({ mentions }) => mentions.endpoints));
     const lines = [`  cluster ${name} is at:  ${named}`, `  the connection leads to: ${server.url}`];

@@ -75,7 +75,8 @@ export function chooseAmong(
   { candidates, named, used, given }: Clues,
   { server: reached, routes }: { server: ApiServer; routes: readonly Route[] },
 ): Choice {
-  // Any cluster may be as old as a resource, such as the current context's, or a second one that the stack connects to.
+  // A cluster's age is a sign only if the stack has just this one fixed connection. Otherwise an unrelated cluster, such
+  // as that of the current context, could happen to be as old as the resource.
   const isTheOnlyOne = used.every((route) => routes.includes(route)) && (given !== undefined || routes.some(isFixed));
   const server = isTheOnlyOne ? reached : { ...reached, createdAt: undefined };
   const connection = routes.flatMap((route) => (isFixed(route) && route.resource?.urn) || []);

@@ -73,7 +73,7 @@ export function callersLosingBackends(
     if (going.has(service)) return [service];
     const backends = backendsOf(world, service);
     if (backends.length > 0) return backends.every((backend) => going.has(backend)) ? backends : undefined;
-    // The caller was deleted for the sake of its backend, which put it back and has gone since.
+    // The teardown deleted this caller, and its backend created it again before going too. Its Service now selects nothing.
     return wasPutBack && bodyOf(service, KIND.service).spec?.selector !== undefined ? [] : undefined;
   };
   return world.all(...WEBHOOK_KINDS, KIND.apiService).flatMap((user) => {

@@ -43,7 +43,7 @@ export function controllerWithoutRights(
   const kind = world.kindOf(object);
   const manager = object.finalizerManagers[finalizer];
   const theirs = entitled ? fitOf(world, entitled, manager) : -1;
-  // Nothing can fit better than a workload's own name, and the search has every workload read.
+  // The search below has every workload read. It is in vain if the field manager is the entitled workload's own name.
   if (kind === undefined || theirs === Fit.name) return undefined;
   const theirRight = entitled ? rightOf(world, entitled, kind, object.namespace) : Right.none;
   // A workload that still has the right gives way only to a better fit, or to a role that grants the right more plainly.

@@ -113,8 +113,8 @@ function isSurelyUninstalled(world: World, object: LiveObject, finalizer: string
 }
 
 /**
- * An operator has every right that it hands to the controllers that it makes. So once such a controller is deleted,
- * only the plainer right of its idle account shows that the operator is not the one to blame.
+ * Whether an account that no workload uses has a more direct right on the object than this workload. An operator has
+ * every right that it gives to the controllers that it makes, so it would otherwise be blamed once one of them is deleted.
  */
 function isOutranked(world: World, object: LiveObject, workload: LiveObject, idle: Grant | undefined): boolean {
   const kind = world.kindOf(object);

@@ -240,7 +240,10 @@ function deletionsOf(
   });
 }
 
-/** It names every guard that stays, since each would refuse in its turn. For one that goes, the variables mean more. */
+/**
+ * The command names every guard that stays, since each would refuse in its turn. It leaves out a guard that the update
+ * removes, because there the same variables would also consent to what that guard's delete destroys.
+ */
 function goAheadCommand(
   harms: readonly Harm[],
   view: ProgramView,

@@ -1,13 +1,15 @@
-import { isTerminating } from "../../objects/object";
+import { distance } from "fastest-levenshtein";
+import type { Policy } from "../../contract/request";
+import { isTerminating, kindKey, resourceName, type ApiKind, type LiveObject } from "../../objects/object";
+import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isOrphanedContent } from "../../relations/storage/reclaim";
-import { dataOf, isClaimOrSnapshot, isDynamic, isVolumeOrContent, isReleased } from "../../relations/storage/volumes";
+import { dataOf, isClaimOrSnapshot, isDynamic, isReleased, isVolumeOrContent } from "../../relations/storage/volumes";
 import { managerOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
 import { withoutProof } from "./missing-proof";
-import { misspelledKeys } from "./misspelled-keys";
 import { safetyChecksOf } from "./safety-checks";
 import { isOwn, type DeletionGroup, type Refusal, type SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
@@ -112,4 +114,36 @@ function isPatient(context: Context, root: SelectedObject, { code, object }: Ref
   if (code === "in-use" || code === "managed" || code === "came-back" || code === "unreadable") return true;
   if (root.role === "content") return code === "data" && object === root.object;
   return consentFor(context, root.object) !== "delete";
+}
+
+const MOST_EDITS = 2;
+
+const servedKeys = perWorld((world) => new Set(world.kinds.flatMap((kind) => [kind.group, kindKey(kind)])));
+
+/**
+ * A key of `externalKinds` that is meant to keep a database, and has a slip in it, must not let that database be deleted.
+ * A key that matches nothing is no fault by itself, because one program may serve clusters with different add-ons.
+ */
+function* misspelledKeys(world: World, policy: Policy, object: LiveObject): Iterable<RefusalReason> {
+  const { externalKinds = {} } = policy;
+  const kind = world.kindOf(object);
+  if (!kind || Object.hasOwn(externalKinds, kindKey(kind))) return;
+  for (const [key, consent] of Object.entries(externalKinds)) {
+    const meant = consent === "delete" || servedKeys(world).has(key) ? undefined : meantBy(key.toLowerCase(), kind);
+    if (meant === undefined || Object.hasOwn(externalKinds, meant)) continue;
+    yield {
+      code: "kept",
+      object,
+      text: "would be deleted",
+      cause: `The external policy "${consent}" is given for ${key}, which the cluster does not serve`,
+      advice: [{ text: `If ${meant} is meant, write that. If it is not, give ${meant} a policy of its own.` }],
+    };
+  }
+}
+
+/** The key for this kind that the text is close to, as a typing slip, as kubectl's spelling, or as a part of it. */
+function meantBy(text: string, kind: ApiKind): string | undefined {
+  const isNear = (name: string): boolean => distance(text, name.toLowerCase()) <= MOST_EDITS;
+  if ([kindKey(kind), resourceName(kind)].some(isNear) || text === kind.kind.toLowerCase()) return kindKey(kind);
+  return kind.group !== "" && (isNear(kind.group) || `.${kind.group}.`.includes(`.${text}.`)) ? kind.group : undefined;
 }
