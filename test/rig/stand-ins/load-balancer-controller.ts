@@ -71,13 +71,14 @@ export class LoadBalancerController extends Controller {
   private reconcileIngress(api: Api, ingress: KubeObject): void {
     const ingressClass = this.world.mirror.get("networking.k8s.io/v1", "IngressClass", ingress.spec.ingressClassName);
     if (ingressClass?.spec.controller !== this.names.ingressController) return;
-    const { name, namespace, uid } = ingress.metadata;
-    const finalizer = `ingress.${this.names.domain}/resources`;
-    // As on AWS, only labels tie a binding to its Ingress.
-    const labels = {
-      [`ingress.${this.names.domain}/stack-name`]: name,
-      [`ingress.${this.names.domain}/stack-namespace`]: namespace,
-    };
+    const { name, namespace, uid, annotations } = ingress.metadata;
+    const group = annotations?.["alb.ingress.kubernetes.io/group.name"];
+    const domain = `ingress.${this.names.domain}`;
+    const finalizer = group ? `group.${domain}/${group}` : `${domain}/resources`;
+    // As on AWS, only labels tie a binding to its Ingress, or to the group that shares a balancer.
+    const labels = group
+      ? { [`${domain}/stack`]: group }
+      : { [`${domain}/stack-name`]: name, [`${domain}/stack-namespace`]: namespace };
     const spec = { serviceRef: { name, port: 80 }, targetGroupARN: `target-group/${uid}` };
     const binding = manifest(this.bindingApiVersion, "TargetGroupBinding", { name, namespace, labels }, { spec });
     if (holds(ingress, finalizer)) this.generate(api, ingress, binding);
