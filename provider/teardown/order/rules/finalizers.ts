@@ -3,6 +3,7 @@ import { append, groupBy } from "../../../objects/collections";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
+import { cloudIdOf } from "../../../relations/cloud-ids";
 import { crdOf } from "../../../relations/containment";
 import { goesBy } from "../../../relations/controllers/field-managers";
 import {
@@ -17,6 +18,8 @@ import { podDependenciesOf } from "../../../relations/controllers/pod-dependenci
 import { kindsReadBy, kindsWrittenBy, RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { workingConfigurationsOf } from "../../../relations/admission/webhooks";
+import { isHosted } from "../../../relations/platform";
+import { claimsOf } from "../../../relations/storage/volumes";
 import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 import { lastNodeOf } from "./workloads";
@@ -54,15 +57,28 @@ export function* finalizedBeforeController(world: World, scope: Scope): Iterable
   }
   yield* beforeControllers(world, scope, served);
   for (const [controller, users] of made) yield beforeMaker(world, scope, users, controller);
-  for (const [finalizer, users] of unserved) {
-    yield {
-      users,
-      needed: scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS),
-      evidence: `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`,
-      strength: Strength.guess,
-    };
-  }
+  yield* beforeUnknownControllers(world, scope, unserved);
   yield* beforeControllers(world, scope, [...usersWithoutFinalizer(world, scope)]);
+}
+
+/** `unserved` has the objects whose controller was not found, by finalizer. */
+function* beforeUnknownControllers(
+  world: World,
+  scope: Scope,
+  unserved: ReadonlyMap<string, LiveObject[]>,
+): Iterable<Relation> {
+  if (unserved.size === 0) return;
+  const all = scope.of(...WORKLOAD_KINDS, ...CREDENTIAL_KINDS);
+  const withClaims = all.filter((one) => claimsOf(world, one).length > 0).map((one) => scope.deletedWith(one));
+  const stateful = new Set([...new Set(withClaims)].flat());
+  const stateless = all.filter((one) => !stateful.has(one));
+  for (const [finalizer, users] of unserved) {
+    const evidence = `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`;
+    // The controller of something in a cloud has no disk and calls only that cloud, so the disks need not wait for it.
+    const isInCloud = (user: LiveObject): boolean => isHosted(world, user, finalizer) || cloudIdOf(user) !== undefined;
+    for (const [inCloud, some] of groupBy(users, isInCloud))
+      yield { users: some, needed: inCloud ? stateless : all, evidence, strength: Strength.guess };
+  }
 }
 
 /**

@@ -7,7 +7,7 @@ import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { loadBalancerInstall } from "../../../rig/manifests/load-balancer-install";
 import { ingress, loadBalancerService, service } from "../../../rig/manifests/networking";
 import { operatorInstall } from "../../../rig/manifests/operator-install";
-import { claim, storageClass } from "../../../rig/manifests/storage";
+import { claim, claimVolume, storageClass } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { relationsOf } from "../../../support/relations";
 import { controller, finalized, ownedBy, runningPodOf, widget } from "../../../support/worlds";
@@ -56,6 +56,22 @@ describe("a finalized object", () => {
     );
     const operator = controller("acme", [rule("", ["services", "services/status"], WRITE)]);
     relationsOf(balancer, operator, app, key).needs(balancer, [app, key], /no controller/);
+  });
+
+  test("of something in a cloud needs no workload with a disk, unless that may update it", () => {
+    const web = loadBalancerService({ ...at, name: "web" });
+    const balancer = finalized(web, "service.kubernetes.io/load-balancer-cleanup", "cloud-provider");
+    const bucket = { ...finalized(widget("b"), "acme.io/cleanup"), status: { arn: "arn:aws:s3:::uploads" } };
+    const [data, volumes] = [claim({ ...at, name: "data", storageClass: "disk" }), [claimVolume("data")]];
+    const db = deployment({ ...at, name: "db", volumes });
+    const writer = controller("edge", [rule("", ["services", "services/status"], WRITE)], { ...at, volumes });
+    const { needs, ignores } = relationsOf(balancer, definition, instance, bucket, data, db, writer, app);
+    for (const user of [balancer, bucket]) {
+      ignores(user, [db]);
+      needs(user, [app], /no controller/);
+    }
+    needs(balancer, [writer[0]], /serves it/);
+    needs(instance, [db], /no controller/);
   });
 
   test("of a built-in kind needs the writer that its field manager names, and no other", () => {
