@@ -125,11 +125,19 @@ class PlatformScene {
   async assertDrains(meanwhile?: (command: ReturnType<Rig["run"]>) => Promise<void>): Promise<string> {
     const { rig } = this;
     const untouched = await standing(rig, this.staying);
-    const command = this.command.cli(`${DRAIN} --volumes delete`);
+    const proxy = await rig.proxy();
+    const command = this.command.cli(`${DRAIN} --volumes delete --kubeconfig ${proxy.kubeconfigPath}`);
     await meanwhile?.(command);
     const { code, output } = await command;
     assert.deepEqual([code, rig.ledger.format()], [0, "(empty)"], output);
-    assert.doesNotMatch(output, /warning/i);
+    assert.doesNotMatch(output, /^warning: (?!Kept )/m);
+    // The command does the garbage collector's work, so it may delete what a deleted owner leaves. The rest is awaited.
+    const { deleted, awaited = [] } = this.platform;
+    for (const { apiVersion, kind, metadata } of awaited) {
+      if (metadata.ownerReferences?.some(({ uid }) => ids(deleted).includes(uid))) continue;
+      const path = `${await rig.api.collection(apiVersion, kind, metadata.namespace)}/${metadata.name}`;
+      assert.ok(!proxy.writes().some((write) => write.path === path), `${path} was written to`);
+    }
 
     for (const [object, { denials }] of this.returning)
       await until(async () => denials.get(idOf(object))?.includes("being torn down") || rig.api.exists(object));

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { claim, ref, snapshot, storageClass, until } from "../rig";
 import { untilLedgerHas } from "../support/cluster-scene";
-import { addOnBalancers, AKS, appRouting, autoProvisioning } from "../support/platforms/aks";
+import { AKS, aksAddOns } from "../support/platforms/aks";
 import { DIGITALOCEAN } from "../support/platforms/digitalocean";
 import { autoBinding, autoIngress, autoNodeClass, AWS_BALANCERS, cniNode, EKS, EKS_AUTO_MODE } from "../support/platforms/eks";
 import { defaultBackend, GKE, gkeIngress, network, networkParameters } from "../support/platforms/gke";
@@ -68,19 +68,18 @@ test("GKE: endpoint groups that outlive their Ingress are awaited, and the defau
   scene.onFinalize(networkParameters, async () => assert.ok(!(await rig.api.exists(network))));
   await scene.assertAsksOnlyAboutData();
 
-  // GKE's collector runs every two minutes. Here it runs once the command has nothing else left to wait for.
+  // GKE's collector runs every two minutes. Here it runs once all else has gone and the command waits for it.
   await scene.assertDrains(async (drain) => {
     await untilLedgerHas(rig, { "load-balancer": 0, disk: 0, external: 2 });
-    const said = drain.output().length;
-    await until(() => drain.ended() || /ServiceNetworkEndpointGroup/.test(drain.output().slice(said)));
-    if (!drain.ended()) for (const group of GKE.awaited) scene.controller("glbc").collects(group, gkeIngress);
+    await until(() => drain.ended() || /^waiting for ServiceNetworkEndpointGroup/m.test(drain.output()));
+    for (const group of drain.ended() ? [] : GKE.awaited) scene.controller("glbc").collects(group, gkeIngress);
   });
 });
 
 test("AKS: a disk in the node resource group cannot be kept, and what the add-ons put back stays away", async (t) => {
   const scene = await platformScene(t, AKS);
   const { rig, driver } = scene;
-  await scene.putsBack("aks-add-ons", appRouting, ...addOnBalancers, ...autoProvisioning);
+  await scene.putsBack("aks-add-ons", ...aksAddOns);
   await scene.assertAsksOnlyAboutData();
 
   const keeping = await scene.refusal("--volumes keep");

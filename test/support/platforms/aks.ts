@@ -1,4 +1,3 @@
-import { deployment } from "../../rig/manifests/workloads";
 import { custom } from "../selecting";
 import { finalized, ownedBy } from "../worlds";
 import { cloudBalancer, GLOBAL, node, SYSTEM, type Platform } from "./platform";
@@ -10,15 +9,14 @@ const worker = node({ labels: { "kubernetes.azure.com/cluster": "MC_shop_nightly
 /** The start of the id of a disk in that resource group. */
 export const disksIn = (group: string) => `/subscriptions/0/resourceGroups/${group}/providers/Microsoft.Compute/disks/`;
 
-export const appRouting = custom("NginxIngressController.approuting.kubernetes.azure.com", "default", GLOBAL);
-const nginx = { name: "nginx", namespace: "app-routing-system", ...OWN, ...ownedBy(appRouting) };
-export const addOnBalancers = [
-  cloudBalancer(nginx),
-  cloudBalancer({ name: "mesh", namespace: "aks-istio-ingress", ...OWN }),
-];
+const appRouting = custom("NginxIngressController.approuting.kubernetes.azure.com", "default", GLOBAL);
 
 const nodeClassRef = { group: "karpenter.azure.com", kind: "AKSNodeClass", name: "default" };
-export const autoProvisioning = [
+
+/** What AKS applies again and again: application routing, the mesh's gateway and node auto-provisioning. */
+export const aksAddOns = [
+  appRouting,
+  cloudBalancer({ name: "mesh", namespace: "aks-istio-ingress", ...OWN }),
   custom("NodePool.karpenter.sh", "default", GLOBAL, { spec: { template: { spec: { nodeClassRef } } } }),
   finalized(
     custom("AKSNodeClass.karpenter.azure.com", "default", GLOBAL),
@@ -33,9 +31,8 @@ export const AKS: Platform = {
   driver: { name: "disk.csi.azure.com", ...SYSTEM, hosted: true, marks: OWN, handlePrefix: disksIn("mc_shop_nightly") },
   spared: [
     finalized(custom("NodeNetworkConfig.acn.azure.com", "node-1", { ...SYSTEM, ...ownedBy(worker) }), NETWORKING, "dnc"),
-    appRouting,
-    deployment(nginx),
   ],
   known: [finalized(custom("OverlayExtensionConfig.acn.azure.com", "gateway", SYSTEM), NETWORKING, "dnc")],
-  deleted: [cloudBalancer(), ...addOnBalancers, ...autoProvisioning],
+  deleted: [cloudBalancer(), ...aksAddOns],
+  awaited: [cloudBalancer({ name: "nginx", namespace: "app-routing-system", ...OWN, ...ownedBy(appRouting) })],
 };

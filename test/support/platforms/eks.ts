@@ -1,4 +1,4 @@
-import { manifest } from "../../rig/manifests/basics";
+import { grant, manifest, rule, WRITE } from "../../rig/manifests/basics";
 import { loadBalancerInstall } from "../../rig/manifests/load-balancer-install";
 import { loadBalancerService } from "../../rig/manifests/networking";
 import { daemonSet, deployment } from "../../rig/manifests/workloads";
@@ -16,6 +16,12 @@ function binding(name: string, labels = {}) {
   return finalized(object, "elbv2.k8s.aws/resources", balancers);
 }
 
+const gatewayRights = grant({ name: "aws-gateway" }, [rule("gateway.k8s.aws", "*", WRITE)], {
+  kind: "ServiceAccount",
+  name: balancers,
+  ...SYSTEM,
+});
+
 export const cniNode = finalized(
   custom("CNINode.vpcresources.k8s.aws", "node-1", { ...GLOBAL, ...ownedBy(worker) }),
   "networking.k8s.aws/resource-cleanup",
@@ -26,7 +32,7 @@ export const EKS: Platform = {
   name: "EKS",
   node: worker,
   driver: { name: "ebs.csi.aws.com", ...SYSTEM },
-  spared: [...loadBalancerInstall(AWS_BALANCERS), daemonSet({ name: "aws-node", ...SYSTEM }), cniNode, backend],
+  spared: [...loadBalancerInstall(AWS_BALANCERS), ...gatewayRights, daemonSet({ name: "aws-node", ...SYSTEM }), cniNode, backend],
   known: [
     finalized(
       manifest("networking.k8s.io/v1", "NetworkPolicy", { name: "closed", ...SHOP }, { spec: { podSelector: {} } }),
