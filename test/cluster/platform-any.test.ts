@@ -95,7 +95,10 @@ test("consent is by kind: a refusal fits one screen, and a plan names the databa
   assert.equal(code, 0, output);
   await untouched();
   assert.deepEqual(
-    rig.ledger.entries().map(({ about }) => about).sort(),
+    rig.ledger
+      .entries()
+      .map(({ about }) => about)
+      .sort(),
     ["Cluster shop/edge", "DBInstance shop/orders", "ExternalSecret shop/password"],
   );
 });

@@ -5,7 +5,15 @@ import { claim, ref, snapshot, storageClass, until } from "../rig";
 import { untilLedgerHas } from "../support/cluster-scene";
 import { AKS, aksAddOns } from "../support/platforms/aks";
 import { DIGITALOCEAN } from "../support/platforms/digitalocean";
-import { autoBinding, autoIngress, autoNodeClass, AWS_BALANCERS, cniNode, EKS, EKS_AUTO_MODE } from "../support/platforms/eks";
+import {
+  autoBinding,
+  autoIngress,
+  autoNodeClass,
+  AWS_BALANCERS,
+  cniNode,
+  EKS,
+  EKS_AUTO_MODE,
+} from "../support/platforms/eks";
 import { defaultBackend, GKE, gkeIngress, network, networkParameters } from "../support/platforms/gke";
 import { HETZNER } from "../support/platforms/hetzner";
 import { OPENSHIFT, routerBalancer } from "../support/platforms/openshift";

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
+import { World } from "../../provider/objects/world";
 import { Strength } from "../../provider/teardown/order/relation";
 import { relate } from "../../provider/teardown/order/rules/index";
 import type { KubeObject } from "../rig/api";
 import { idOf, worldOf, type Objects } from "./worlds";
 
 /** The relations among these objects, all of them in scope, apart from the precaution that relates nearly all. */
-export function relationsOf(...objects: Objects) {
-  const world = worldOf(...objects);
+export function relationsOf(...given: Objects | [World]) {
+  const world = given[0] instanceof World ? given[0] : worldOf(...(given as Objects));
   const relations = relate(
     world,
     world.objects.map((object) => [object]),

@@ -30,7 +30,11 @@ export const AKS: Platform = {
   node: worker,
   driver: { name: "disk.csi.azure.com", ...SYSTEM, hosted: true, marks: OWN, handlePrefix: disksIn("mc_shop_nightly") },
   spared: [
-    finalized(custom("NodeNetworkConfig.acn.azure.com", "node-1", { ...SYSTEM, ...ownedBy(worker) }), NETWORKING, "dnc"),
+    finalized(
+      custom("NodeNetworkConfig.acn.azure.com", "node-1", { ...SYSTEM, ...ownedBy(worker) }),
+      NETWORKING,
+      "dnc",
+    ),
   ],
   known: [finalized(custom("OverlayExtensionConfig.acn.azure.com", "gateway", SYSTEM), NETWORKING, "dnc")],
   deleted: [cloudBalancer(), ...aksAddOns],

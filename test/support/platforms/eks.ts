@@ -32,7 +32,13 @@ export const EKS: Platform = {
   name: "EKS",
   node: worker,
   driver: { name: "ebs.csi.aws.com", ...SYSTEM },
-  spared: [...loadBalancerInstall(AWS_BALANCERS), ...gatewayRights, daemonSet({ name: "aws-node", ...SYSTEM }), cniNode, backend],
+  spared: [
+    ...loadBalancerInstall(AWS_BALANCERS),
+    ...gatewayRights,
+    daemonSet({ name: "aws-node", ...SYSTEM }),
+    cniNode,
+    backend,
+  ],
   known: [
     finalized(
       manifest("networking.k8s.io/v1", "NetworkPolicy", { name: "closed", ...SHOP }, { spec: { podSelector: {} } }),

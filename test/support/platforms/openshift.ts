@@ -9,7 +9,12 @@ const OPERATOR = { namespace: "openshift-ingress-operator" };
 
 const machine = (name: string, metadata = {}) =>
   finalized(
-    custom("Machine.machine.openshift.io", name, { ...MACHINES, ...metadata }, { spec: { providerID: `aws:///i-${name}` } }),
+    custom(
+      "Machine.machine.openshift.io",
+      name,
+      { ...MACHINES, ...metadata },
+      { spec: { providerID: `aws:///i-${name}` } },
+    ),
     "machine.machine.openshift.io",
     "machine-api-controllers",
   );
@@ -48,7 +53,10 @@ export const OPENSHIFT: Platform = {
     ingressController,
     router,
     finalized(
-      custom("DNSRecord.ingress.operator.openshift.io", "default-wildcard", { ...OPERATOR, ...ownedBy(ingressController) }),
+      custom("DNSRecord.ingress.operator.openshift.io", "default-wildcard", {
+        ...OPERATOR,
+        ...ownedBy(ingressController),
+      }),
       "operator.openshift.io/ingress-dns",
       "ingress-operator",
     ),

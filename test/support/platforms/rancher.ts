@@ -14,7 +14,9 @@ function chart(name: string): KubeObject {
 }
 
 /** Nothing but these annotations ties an object to its HelmChart. */
-const inRelease = (name: string) => ({ annotations: { [RELEASE]: name, "meta.helm.sh/release-namespace": "kube-system" } });
+const inRelease = (name: string) => ({
+  annotations: { [RELEASE]: name, "meta.helm.sh/release-namespace": "kube-system" },
+});
 const packaged = (name: string) => ({ name, ...SYSTEM, ...inRelease(name) });
 
 export const releaseOf = (object: KubeObject): string | undefined => object.metadata.annotations?.[RELEASE];

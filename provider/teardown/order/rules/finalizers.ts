@@ -18,6 +18,7 @@ import { podDependenciesOf } from "../../../relations/controllers/pod-dependenci
 import { kindsReadBy, kindsWrittenBy, RBAC_KINDS } from "../../../relations/controllers/rbac";
 import { relatedWorkloadsOf } from "../../../relations/controllers/related-workloads";
 import { workingConfigurationsOf } from "../../../relations/admission/webhooks";
+import { leavesNothingOutside } from "../../../relations/facts";
 import { isHosted } from "../../../relations/platform";
 import { claimsOf } from "../../../relations/storage/volumes";
 import { topWorkloads, WORKLOAD_KINDS } from "../../../relations/workloads";
@@ -74,11 +75,17 @@ function* beforeUnknownControllers(
   const stateless = all.filter((one) => !stateful.has(one));
   for (const [finalizer, users] of unserved) {
     const evidence = `no controller of finalizer ${finalizer} was found, so any workload or credential may be needed`;
-    // The controller of something in a cloud has no disk and calls only that cloud, so the disks need not wait for it.
-    const isInCloud = (user: LiveObject): boolean => isHosted(world, user, finalizer) || cloudIdOf(user) !== undefined;
-    for (const [inCloud, some] of groupBy(users, isInCloud))
-      yield { users: some, needed: inCloud ? stateless : all, evidence, strength: Strength.guess };
+    for (const [onlyCloud, some] of groupBy(users, (user) => needsOnlyCloud(world, user, finalizer)))
+      yield { users: some, needed: onlyCloud ? stateless : all, evidence, strength: Strength.guess };
   }
+}
+
+/** Whether a controller that was not found has no disk and calls only a cloud, so that disks need not wait for it. */
+function needsOnlyCloud(world: World, object: LiveObject, finalizer: string): boolean {
+  // A platform also uninstalls Helm releases, whose hooks may call a database.
+  if (isHosted(world, object, finalizer)) return !leavesNothingOutside(world, object, finalizer);
+  // A controller in the cluster may keep its state on a disk, and only the roles show that there is no such controller.
+  return cloudIdOf(object) !== undefined && world.canList(RBAC_KINDS);
 }
 
 /**

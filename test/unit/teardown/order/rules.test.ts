@@ -10,7 +10,9 @@ import { operatorInstall } from "../../../rig/manifests/operator-install";
 import { claim, claimVolume, storageClass } from "../../../rig/manifests/storage";
 import { deployment } from "../../../rig/manifests/workloads";
 import { relationsOf } from "../../../support/relations";
-import { controller, finalized, ownedBy, runningPodOf, widget } from "../../../support/worlds";
+import { blindTo } from "../../../support/rounds";
+import { custom } from "../../../support/selecting";
+import { controller, finalized, ownedBy, runningPodOf, widget, worldOf } from "../../../support/worlds";
 
 const at = { namespace: "shop" };
 const only = (objects: KubeObject[], ...kinds: string[]) => objects.filter(({ kind }) => kinds.includes(kind));
@@ -32,6 +34,9 @@ test("instances go before their CRD, contents before their namespace, and an ann
 describe("a finalized object", () => {
   const app = deployment({ name: "app", namespace: "blog" });
   const key = secret({ name: "key", namespace: "blog" });
+  const bucket = { ...finalized(widget("b"), "acme.io/cleanup"), status: { arn: "arn:aws:s3:::uploads" } };
+  const [data, volumes] = [claim({ ...at, name: "data", storageClass: "disk" }), [claimVolume("data")]];
+  const db = deployment({ ...at, name: "db", volumes });
 
   test("needs its server, which needs its account, RBAC and Secret", () => {
     const [, ...install] = operatorInstall({ name: "acme", namespace: "system", group: "acme.io", needsSecret: true });
@@ -61,9 +66,6 @@ describe("a finalized object", () => {
   test("of something in a cloud needs no workload with a disk, unless that may update it", () => {
     const web = loadBalancerService({ ...at, name: "web" });
     const balancer = finalized(web, "service.kubernetes.io/load-balancer-cleanup", "cloud-provider");
-    const bucket = { ...finalized(widget("b"), "acme.io/cleanup"), status: { arn: "arn:aws:s3:::uploads" } };
-    const [data, volumes] = [claim({ ...at, name: "data", storageClass: "disk" }), [claimVolume("data")]];
-    const db = deployment({ ...at, name: "db", volumes });
     const writer = controller("edge", [rule("", ["services", "services/status"], WRITE)], { ...at, volumes });
     const { needs, ignores } = relationsOf(balancer, definition, instance, bucket, data, db, writer, app);
     for (const user of [balancer, bucket]) {
@@ -72,6 +74,15 @@ describe("a finalized object", () => {
     }
     needs(balancer, [writer[0]], /serves it/);
     needs(instance, [db], /no controller/);
+  });
+
+  test("needs a workload with a disk if that may be its controller, or the database of a chart's hooks", () => {
+    const operator = controller("terraform", serving, { ...at, volumes });
+    const unread = blindTo(worldOf(definition, bucket, data, operator), "ClusterRoleBinding", { denied: true });
+    relationsOf(unread).needs(bucket, [operator[0]], /no controller/);
+
+    const chart = finalized(custom("HelmChart.helm.cattle.io", "shop"), "wrangler.cattle.io/on-helm-chart-remove");
+    relationsOf(chart, data, db).needs(chart, [db], /no controller/);
   });
 
   test("of a built-in kind needs the writer that its field manager names, and no other", () => {
