@@ -126,11 +126,12 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   const releases = runsHelm ? releasesOf(object).map(({ name }) => name) : [];
   const named = distinct([...labelValuesFor(object), ...releases].flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
-  const controllers = controllersOf(world, object);
+  // A workload's lack of the right clears the object only if that workload is known to be its controller.
+  const isKnown = controllerFinalizers(object).some((one) => controllerOf(world, object, one).grade !== "none");
   const mayPrune =
     isFinalized &&
     !RECORD_KINDS.test(object.kind) &&
-    (controllers.length === 0 || controllers.some((one) => mayDeleteClaims(world, one)));
+    (!isKnown || controllersOf(world, object).some((one) => mayDeleteClaims(world, one)));
   const ofWorkloads = new Set(claimsUnder(world, [object]));
   return named.filter((data) => {
     // A database that is paused, or has been scaled in, has claims that no workload names.

@@ -6,7 +6,7 @@ import { claimsAtRiskWith, deletedByController } from "../../../provider/relatio
 import { claimVolume, configMap, crd, deployment, pod, rule, type KubeObject } from "../../rig";
 import { kustomization } from "../../support/gitops-objects";
 import { custom, disk, SHOP } from "../../support/selecting";
-import { ask, controller, finalized, ownedBy, widget, type Objects } from "../../support/worlds";
+import { ask, controller, finalized, ownedBy, widget, withMetadata, type Objects } from "../../support/worlds";
 
 describe("the claims at risk", () => {
   const reasonsFor = (object: KubeObject, ...others: Objects) =>
@@ -38,6 +38,25 @@ describe("the claims at risk", () => {
     for (const fields of [{ status: { source: ref } }, { spec: { claimRefs: [ref] } }])
       assert.deepEqual(reasonsFor({ ...database, ...fields }, claim), []);
     assert.deepEqual(reasonsFor({ ...widget("db"), status: { resources: [ref] } }, claim), []);
+  });
+
+  describe("of an object whose status an unknown program writes", () => {
+    const written = withMetadata(database, {
+      managedFields: [{ manager: "bundler", subresource: "status", fieldsV1: { "f:status": {} } }],
+    });
+
+    test("include a labelled one, although a dashboard that may edit the object may not delete claims", () => {
+      const dashboard = controller("dashboard", [rule("acme.io", "widgets", "patch")]);
+      assert.deepEqual(reasonsFor(written, labelled("acme.io/widget"), dashboard), [
+        "is labelled as part of Widget shop/db",
+      ]);
+    });
+
+    test("include a mounted one if a workload that may be its controller may delete claims", () => {
+      const unproven = controller("acme", [rule("*", "*", "*")]);
+      const [reason] = reasonsFor(written, disk("data", "disk.io"), mounting(written), unproven);
+      assert.match(reason, /Deployment system\/acme may delete claims/);
+    });
   });
 
   test("do not include a labelled one that the object's own pod mounts", () => {
