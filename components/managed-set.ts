@@ -49,7 +49,7 @@ export interface ManagedSetArgs extends OwningArgs {
   /**
    * Whether the set's delete runs Helm's and Argo CD's pre-delete and post-delete hooks in the manifests. A hook of a
    * delete, a rollback or a test is never applied.
-   * @default "skip"
+   * @default none is run, and the delete is refused if one has credentials with which to clean up outside the cluster
    */
   hooks?: pulumi.Input<"skip" | "run">;
 }
@@ -113,7 +113,8 @@ export class ManagedSet extends TeardownComponent {
         // A digest would confirm a guess at a secret.
         digest: pulumi.secret(packed.apply(({ digest }) => digest)),
         keys: pulumi.unsecret(packed.apply(({ keys }) => keys)),
-        ...(settings.hooks != null && { hookManifests: pulumi.secret(packed.apply(({ hooks }) => hooks)) }),
+        // A secret that holds nothing would still be a change to the state of a set with no hooks.
+        hookManifests: pulumi.unsecret(packed).apply(({ hooks }) => hooks && pulumi.secret(hooks)),
       },
       options: { additionalSecretOutputs: ["digest", "hookManifests"] },
     });

@@ -40,6 +40,7 @@ export type CauseCode =
   | "other-cluster"
   | "protected"
   | "dead-end"
+  | "hook-skipped"
   | "unreadable"
   // Obstacles
   | "admission-denied"

@@ -89,6 +89,8 @@ export const POLICIES: readonly PolicyRow[] = [
   },
   {
     ...choice("hooks", ["skip", "run"]),
+    // Unset is not the same as "skip", which also passes over a hook that may clean up outside the cluster.
+    default: undefined,
     onlyFor: "set",
     variable: "HOOKS",
     flag: policyFlag("--hooks", "for the delete hooks in the manifests of -f"),

@@ -10,7 +10,7 @@ export { helmReleaseOf } from "../relations/gitops/helm";
 export { isDeleteHook, isPartOfInstall } from "../relations/gitops/hooks";
 
 /** The settings that always have a value. */
-type Defaulted = Required<Omit<Settings, "externalKinds" | "settleSeconds">>;
+type Defaulted = Required<Omit<Settings, "externalKinds" | "hooks" | "settleSeconds">>;
 
 /** What a teardown may do, with defaults and overrides applied. */
 export interface Policy extends Defaulted, Omit<Settings, keyof Defaulted> {

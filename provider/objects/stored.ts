@@ -61,7 +61,7 @@ export interface SetInputsOf<Args> extends Inputs<Args>, OwningInputs {
   digest: string;
   /** Object keys, with a namespace only where the manifest names one. */
   keys: string[];
-  /** The pre-delete and post-delete hooks to run, as JSON. */
+  /** The pre-delete and post-delete hooks to run or to check, as JSON. */
   hookManifests?: string;
 }
 

@@ -14,6 +14,7 @@ const MAX_FOLDS = 12;
 const MAX_NAMES = 3;
 const MAX_EDGES = 25;
 const BLOCKS_CREATION = "First, an admission policy would block new load balancers, claims and node pools.";
+const RECORDS_HOOKS = "An annotation on the objects that go last would record that the hooks have succeeded.";
 
 export interface View {
   /** The API server's address. */
@@ -40,6 +41,7 @@ export function renderPlan(plan: PlanSummary, title: string, view: View = {}): s
     keptLines("Would be kept:", kept, limit),
     plan.blocksCreation ? [BLOCKS_CREATION] : [],
     section("Hooks, in this order:", hooks.map(hookLine)),
+    hooks.some(({ state }) => state === "due" || state === "running") ? [RECORDS_HOOKS] : [],
     ...(view.verbose
       ? [...stages.map(stageLines), section("Why this order:", edgeLines(edges))]
       : [section("Would be deleted:", foldStage(stages.flat(), 0).map(kindLine))]),

@@ -31,12 +31,13 @@ export function wayParagraphs(
 }
 
 function headingOf(way: WayOn): string {
-  const { dependents, volumes, external, externalKinds = {}, releaseFinalizers } = way.remedy;
+  const { dependents, volumes, external, externalKinds = {}, hooks, releaseFinalizers } = way.remedy;
   const consents = [external, ...Object.values(externalKinds)];
   const lead = releaseFinalizers ? "To go on by force" : "To go on";
   if (volumes === "delete" || destroysData(way)) return `${lead} and destroy data:`;
   if (releaseFinalizers) return `${lead}:`;
   if (dependents === "keep") return "To go on and leave these, with no controller to clean up after them:";
+  if (hooks) return `To go on and ${hooks} the hooks:`;
   return [volumes, ...consents].includes("keep") && !consents.includes("delete")
     ? "To go on and keep these, which then go on billing:"
     : "To go on and delete these:";
@@ -94,8 +95,10 @@ export function isGenerated({ kind }: ObjectRef): boolean {
   return GENERATED.includes(kind);
 }
 
-function forcedBy({ keepMarkers, releaseFinalizers = [] }: Remedy = {}): string[] {
+function forcedBy({ hooks, keepMarkers, releaseFinalizers = [] }: Remedy = {}): string[] {
   return [
+    ...(hooks === "run" ? ["Runs the delete hooks, which may destroy more than is listed here"] : []),
+    ...(hooks === "skip" ? ["Runs no delete hook, so what they clean up may go on billing"] : []),
     ...(keepMarkers === "ignore" ? ["Deletes what is marked to be kept"] : []),
     ...releaseFinalizers.map(({ name }) => `Removes finalizer ${name} by force, so what it guards may leak`),
   ];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import { configMap, job, namespace, useRig } from "../rig";
+import { configMap, job, namespace, serviceAccount, useRig } from "../rig";
 import { assertGone, fails, inventories, printedCommand, projectOf, redeclare, standing, succeeds } from "./declared";
 
 const rig = useRig();
@@ -65,4 +65,19 @@ it("no hook of a delete, a rollback or a test is applied, and post-delete hooks 
   await project.up();
   assert.match(await succeeds(project.destroy()), /post-delete hook Job afterwards\/post-delete/);
   await assertGone(rig, [home]);
+});
+
+it("a set with no choice of hooks refuses to pass over one that has a cloud's identity, until it is told to", async () => {
+  const place = { name: "purge", namespace: "default" };
+  const account = serviceAccount({ ...place, annotations: { "eks.amazonaws.com/role-arn": "arn:aws:iam::1:role/x" } });
+  const hook = job({ ...place, account: "purge", annotations: { "helm.sh/hook": "pre-delete" } });
+  const project = await projectOf(rig, { bucket: { objects: [account, hook] } });
+  await project.up();
+  const untouched = await standing(rig, [account]);
+
+  const output = await fails(project.destroy());
+  assert.match(output, /Job default\/purge may clean up outside the cluster[^]*give the set hooks: "run"/);
+  await untouched();
+  await succeeds(project.shell(printedCommand(output, "HOOKS")));
+  await assertGone(rig, [account, hook]);
 });

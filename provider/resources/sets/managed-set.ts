@@ -59,7 +59,7 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
   async planDelete(state, { reader, policy }) {
     const title = `ManagedSet ${state.name}`;
     if (state.args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
-    const hooks = state.args.hooks === "run" ? hooksOf(state) : [];
+    const hooks = state.args.hooks === "skip" ? [] : hooksOf(state);
     const rules = { ...policy, deletesData: true };
     const { target, parents } = await planSetDeletion(reader, state.set, state.declared, rules, hooks);
     return { title, request: { target, policy }, alsoDeletes: parents };

@@ -20,7 +20,7 @@ export interface PackedManifests {
   containsSecret?: boolean;
   /** `SecretFields`, as JSON. */
   secretFields?: string;
-  /** The manifests of the hooks that a delete runs, as JSON. */
+  /** The manifests of the hooks that a delete runs or checks, as JSON. It is unset if nothing speaks of hooks. */
   hooks?: string;
   warning?: string;
 }
@@ -58,7 +58,7 @@ export function packManifests(
     keys: entries.map(([key]) => key),
     // A Secret may also sit inside another object, as in a template.
     containsSecret: text.includes('"kind":"Secret"'),
-    hooks: JSON.stringify(hooks === "run" ? deleteHooks : []),
+    hooks: hooks == null && !names ? undefined : JSON.stringify(hooks === "skip" ? [] : deleteHooks),
     warning:
       hooks == null && names
         ? `These hooks will not run when the set is deleted, so what they clean up may be left: ${names}. Set hooks: "run", or "skip" to silence this.`

@@ -2,11 +2,9 @@ import type { Notice } from "../../contract/notices";
 import type { Policy } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import { isCustom } from "../../objects/kinds";
-import { isTerminating, refKey, type LiveObject } from "../../objects/object";
+import { refKey, type LiveObject } from "../../objects/object";
 import { generatedFor, isLoadBalancer } from "../../relations/network/load-balancers";
-import { lacksDeletionMark } from "../../relations/storage/reclaim";
-import { isReclaimed } from "../../relations/storage/volumes";
-import type { Plan } from "../plan/plan";
+import { isDueToBeMarked, type Plan } from "../plan/plan";
 import type { Round } from "../plan/planner";
 import { isOwn, type DeletionGroup } from "../select/selected-object";
 import type { Write } from "./write";
@@ -35,20 +33,6 @@ export function writesOf(
     writes: [...collection, ...deletes, ...releases.flatMap(({ writes }) => writes)],
     withheld: releases.flatMap(({ withheld }) => withheld),
   };
-}
-
-/** If someone else has deleted the content already, the mark is what destroys the snapshot, so it needs consent. */
-function isDueToBeMarked(
-  { world, deletionScope }: Plan,
-  { root, action, hazards }: DeletionGroup,
-  policy: Policy,
-): boolean {
-  const { object, tombstone } = root;
-  if (tombstone || !lacksDeletionMark(world, object)) return false;
-  if (!isTerminating(object)) return action === "delete";
-  return (
-    hazards.length === 0 && deletionScope.contains(object) && (policy.volumes === "delete" || !isReclaimed(object))
-  );
 }
 
 /**

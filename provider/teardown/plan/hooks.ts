@@ -1,13 +1,11 @@
 // A teardown stores nothing between runs, so whether a hook has run is read from the cluster.
 import { createHash } from "node:crypto";
 import type { PlannedHook } from "../../contract/events";
-import type { Notice } from "../../contract/notices";
 import type { TeardownRequest } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { groupOf, isTerminating, nameOf, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
-import { listed } from "../../objects/text";
+import { groupOf, isTerminating, refKey, toRef, type LiveObject, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { resultOf, runsToCompletion } from "../../relations/workloads";
 import { isDeleteHook, weightOf, type DeleteEvent } from "../../relations/gitops/hooks";
@@ -80,7 +78,7 @@ export function postDeleteOf(world: World, request: TeardownRequest): { hooks: P
 }
 
 /** Among hooks of one weight, Jobs and Pods come last, because they may need the others. */
-function inOrder(world: World, manifests: readonly Manifest[]): Omit<Hook, "state">[] {
+export function inOrder(world: World, manifests: readonly Manifest[]): Omit<Hook, "state">[] {
   const rank = (ref: ObjectRef): number => (isKind(ref, KIND.namespace) ? 0 : runsToCompletion(ref) ? 2 : 1);
   return manifests
     .map((manifest) => {
@@ -103,21 +101,6 @@ export function successRecordOf(
   const at = new Date(Math.max(clusterNow, newestOf(targets.map(({ root }) => root.object)))).toISOString();
   const carriers = targets.filter((group) => !earlier.has(group)).map(({ root }) => root.object);
   return { value: `${at} ${digestOf(hooks)}`, carriers };
-}
-
-export function skippedHooksWarning(
-  world: World,
-  { target, policy }: TeardownRequest,
-  { targets }: TrackerView,
-): Notice | undefined {
-  if (policy.hooks === "run" || target.declared === undefined) return undefined;
-  // A set that skips its hooks has stored no manifest of them, but it may have applied one that serves the install too.
-  const hooks = target.hooks
-    ? inOrder(world, target.hooks).map(({ object }) => object)
-    : targets.filter((metadata) => isDeleteHook({ metadata })).map(toRef);
-  const jobsFirst = hooks.toSorted((a, b) => Number(runsToCompletion(b)) - Number(runsToCompletion(a)));
-  const text = `These delete hooks are not run: ${listed(jobsFirst.map(nameOf))}. What they clean up may be left, or may block the delete. To run them, use --hooks run, or hooks: "run" on a ManagedSet.`;
-  return hooks.length === 0 ? undefined : { code: "hooks-skipped", text, objects: jobsFirst };
 }
 
 function newestOf(objects: readonly LiveObject[]): number {

@@ -1,3 +1,4 @@
+import type { Policy } from "../../contract/request";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -5,6 +6,8 @@ import { isTerminating, nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { WEBHOOK_KINDS, webhooksOf } from "../../relations/admission/webhooks";
+import { lacksDeletionMark } from "../../relations/storage/reclaim";
+import { isReclaimed } from "../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";
@@ -12,10 +15,11 @@ import { relate } from "../order/rules/index";
 import { phaseOrder } from "../order/rules/phases";
 import type { SelectionRequest } from "../select/context";
 import { select, type Selection } from "../select/select";
-import type { SelectedObject, TrackerView } from "../select/selected-object";
+import type { DeletionGroup, SelectedObject, TrackerView } from "../select/selected-object";
 import { audited } from "./audit";
 import { slowPublishers } from "./records";
 import { blockingListFailuresOf, type BlockingListFailure } from "./required-lists";
+import { undecidedHooks } from "./skipped-hooks";
 import { Tracker } from "./tracker";
 
 /** What is left of a teardown and in which order, as one World shows it. */
@@ -37,14 +41,31 @@ export function plan(world: World, request: SelectionRequest, earlier: Tracker =
     ...finalizersBeforeNewcomers(members, earlier),
     ...phaseOrder(world, selection.exceptions.phasesOf(selection.groups), selection.groups),
   ];
-  const tooSlow = earlier.hasDeleted || request.isPlain ? [] : slowPublishers({ ...selection, world }, request);
+  const atStart =
+    earlier.hasDeleted || request.isPlain
+      ? []
+      : [...slowPublishers({ ...selection, world }, request), ...undecidedHooks(world, request, selection)];
   return {
     ...selection,
-    refusals: [...selection.refusals, ...tooSlow],
+    refusals: [...selection.refusals, ...atStart],
     ...order(selection.groups, withReturningCallersLast(relations, members, earlier)),
     world,
     blockingListFailures: blockingListFailuresOf(world, request, selection, earlier),
   };
+}
+
+/** If someone else has deleted the content already, the mark is what destroys the snapshot, so it needs consent. */
+export function isDueToBeMarked(
+  { world, deletionScope }: Plan,
+  { root, action, hazards }: DeletionGroup,
+  policy: Policy,
+): boolean {
+  const { object, tombstone } = root;
+  if (tombstone || !lacksDeletionMark(world, object)) return false;
+  if (!isTerminating(object)) return action === "delete";
+  return (
+    hazards.length === 0 && deletionScope.contains(object) && (policy.volumes === "delete" || !isReclaimed(object))
+  );
 }
 
 function beforeOwner([child, owner]: [SelectedObject, SelectedObject]): Relation {

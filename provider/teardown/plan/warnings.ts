@@ -13,13 +13,13 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
 import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
-import { leaksItsDisk } from "../../relations/storage/reclaim";
+import { BEING_DELETED, leaksItsDisk } from "../../relations/storage/reclaim";
 import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
 import { isControllerUnseen, judgeBeforeDeletion } from "../diagnose/controllers";
 import { isStorageFinalizer } from "../diagnose/storage";
 import { notVerified } from "./required-lists";
 import { liveMembers } from "../select/selected-object";
-import type { Plan } from "./plan";
+import { isDueToBeMarked, type Plan } from "./plan";
 import { recordWarnings } from "./records";
 import { describeTarget } from "./target-notes";
 
@@ -33,6 +33,7 @@ export function warningsOf(plan: Plan, request: TeardownRequest): Notice[] {
     ...dataWarnings(plan, request),
     ...keptBalancerWarnings(plan),
     ...absentControllerWarnings(plan, request),
+    ...otherWriteWarnings(plan, request),
     ...plan.exceptions.warnings(),
     ...cycleWarnings(plan),
     notVerified(plan.world),
@@ -126,13 +127,22 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
         warn(finalizer, unseen(`finalizer ${finalizer}`));
     }
   }
-  for (const { name: finalizer, afterSeconds } of policy.releaseFinalizers)
-    if (notices.has(finalizer))
-      notices.set(finalizer, {
-        code: "will-release",
-        text: `Finalizer ${finalizer} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
-      });
+  for (const { name } of policy.releaseFinalizers) notices.delete(name);
   return [...notices.values()];
+}
+
+/** The writes of a run that are no deletions. Those for hooks, the block and GitOps parents are said with those. */
+function otherWriteWarnings(plan: Plan, { policy }: TeardownRequest): Notice[] {
+  const finalizers = new Set(plan.groups.flatMap(liveMembers).flatMap(({ object }) => object.finalizers));
+  const releases = policy.releaseFinalizers
+    .filter(({ name }) => finalizers.has(name))
+    .map(({ name, afterSeconds }) => ({
+      code: "will-release",
+      text: `Finalizer ${name} will be released from each object that has been terminating for ${elapsed(afterSeconds)}.`,
+    }));
+  const marked = plan.groups.filter((group) => isDueToBeMarked(plan, group, policy)).map(({ root }) => root.object);
+  const text = `${listed(marked.map(nameOf))} will get the annotation ${BEING_DELETED}, without which a driver ignores the deletion of a content whose snapshot is gone.`;
+  return marked.length === 0 ? releases : [...releases, { code: "will-mark", text }];
 }
 
 /** A driver that the cloud runs has no workload either, but it has a CSIDriver object or is registered on a node. */

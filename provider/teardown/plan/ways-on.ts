@@ -150,8 +150,8 @@ class Trials {
   }
 }
 
-function keeps({ dependents, volumes, external, externalKinds = {} }: Remedy = {}): boolean {
-  return [dependents, volumes, external, ...Object.values(externalKinds)].includes("keep");
+function keeps({ dependents, volumes, external, externalKinds = {}, hooks }: Remedy = {}): boolean {
+  return hooks === "skip" || [dependents, volumes, external, ...Object.values(externalKinds)].includes("keep");
 }
 
 function includes(whole: Remedy, part: Remedy): boolean {

@@ -22,7 +22,7 @@ const destroy = (external) => ({
 test("the defaults delete nothing by policy and force nothing", () => {
   assert.deepEqual(merged(DEFAULT_POLICY), {
     ...{ dependents: "wait", volumes: "wait", external: "wait", outOfScope: "refuse", keepMarkers: "respect" },
-    ...{ hooks: "skip", propagation: "auto", timeoutSeconds: 600, releaseFinalizers: [] },
+    ...{ propagation: "auto", timeoutSeconds: 600, releaseFinalizers: [] },
   });
 });
 

@@ -94,5 +94,6 @@ test("a set never applies a hook that no install needs", () => {
     ["settings", "shared"],
     ["after", "shared", "wipe"],
   ]);
-  assert.deepEqual(namesOf(undefined), [["settings", "shared"], []]);
+  assert.deepEqual(namesOf(undefined), namesOf("run"), "the delete checks the hooks that nobody has decided on");
+  assert.deepEqual(namesOf("skip"), [["settings", "shared"], []]);
 });
