@@ -1,6 +1,7 @@
 import { assertSameCluster, identify } from "../cluster/identity";
 import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
+import { noticeText } from "../report/advice";
 import { outcomeFields, planFields, renderJson } from "../report/json";
 import { renderFailure, renderSuccess, renderUndo } from "../report/outcome";
 import { lossGroups } from "../report/outside";
@@ -130,7 +131,8 @@ class DeleteRun {
     if (event.type !== "finished") this.receipt?.observe(event);
     if (event.type === "progress") this.display.update(event);
     else if (event.type === "warning") this.warn(event.notice.text);
-    else if (event.type === "info") this.display.say(plain(event.notice.text));
+    else if (event.type === "info")
+      this.display.say(plain(noticeText(event.notice, commandsFor(this.job.invocation).kubectlFlags)));
     else if (event.type === "disconnected") this.disconnected = event;
     else if (event.type === "planned" && !this.plan) this.show(event.plan);
   }

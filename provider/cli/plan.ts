@@ -2,6 +2,7 @@ import type { Reader } from "../cluster/index";
 import type { PlanSummary } from "../contract/events";
 import { nameOf, refKey } from "../objects/object";
 import { listed } from "../objects/text";
+import { noticeText } from "../report/advice";
 import { planFields, renderJson } from "../report/json";
 import { renderMermaid } from "../report/mermaid";
 import { renderPlan, renderRefusedPlan } from "../report/plan";
@@ -17,7 +18,11 @@ export async function runPlan(job: Job, reader: Reader): Promise<ExitCode> {
   const [planned, blocks] = await Promise.all([planTeardown(reader, { ...job, isRecorded }), blockWarnings(reader)]);
   const plan = isRecorded ? withChecksNotRun(planned) : planned;
   const commands = commandsFor(job.invocation);
-  const warnings = [...blocks.map(({ text }) => text), ...lookupWarnings(job), ...planWarnings(job, plan)];
+  const warnings = [
+    ...blocks.map((one) => noticeText(one, commands.kubectlFlags)),
+    ...lookupWarnings(job),
+    ...planWarnings(job, plan),
+  ];
   const { output, verbose } = job.invocation.flags;
   const view = { server: reader.server, verbose };
   const isRefused = plan.refusals.length > 0;

@@ -5,7 +5,7 @@ import { merged } from "../contract/policy-table";
 import { InputError } from "../objects/input-error";
 import type { Connection } from "../objects/stored";
 import { envOf, overridesFor, PREFIX } from "../policy/overrides";
-import { kubectlFlags, variablesOf } from "../policy/rerun";
+import { commandFlags, variablesOf } from "../policy/rerun";
 import { lacksSecrets } from "../stack/destroy-preview/plan-destroy";
 import { type Search, type StackCluster } from "../stack/find-clusters";
 import { readExport } from "../stack/read-export";
@@ -54,13 +54,10 @@ export function invocationFor(
   const resource = cluster.made?.resource;
   const isUnique = resource && resourcesNamed(stack, nameInUrn(resource.urn)).every((each) => each === resource);
   const name = resource && (isUnique ? nameInUrn(resource.urn) : resource.urn);
-  // A connection that picks another cluster than its context's cannot be spelled with this command's flags, so it gets the placeholder.
-  const { kubeconfig, context, cluster: other } = cluster.connection;
-  const connection = other === undefined ? { kubeconfig, context } : { kubeconfig: "" };
   return {
     ...invocation,
     flags: { ...invocation.flags, cluster: name },
-    kubectlFlags: kubectlFlags(connection, { overrides: {}, env: search.env }),
+    kubectlFlags: commandFlags(cluster.connection, { overrides: {}, env: search.env }),
   };
 }
 

@@ -7,7 +7,7 @@ import { DEFAULT_POLICY, overridden } from "../contract/request";
 import { InputError } from "../objects/input-error";
 import { NAMESPACE_NAME, type ObjectRef } from "../objects/object";
 import { nearest } from "../objects/text";
-import { nextSteps, type NextStep } from "../report/advice";
+import { nextSteps, noticeText, type NextStep } from "../report/advice";
 import { renderExplanation } from "../report/explanation";
 import { explanationFields, renderJson } from "../report/json";
 import { counted, groupsOf } from "../report/words";
@@ -16,7 +16,7 @@ import { EXIT, failureCode, type ExitCode } from "./exit-codes";
 import type { Invocation } from "./invocation";
 import type { Job } from "./job";
 import { kindsNamed, similarKinds } from "./kind-names";
-import { commandsForObjects } from "./rerun";
+import { commandsFor, commandsForObjects } from "./rerun";
 import { print, printExactly, tell, warningLine } from "./terminal";
 import { withoutAdviceOnRights } from "./unrecorded";
 
@@ -54,7 +54,8 @@ export async function runWhy(job: Job, reader: Reader): Promise<ExitCode> {
     olderThanSeconds: olderThan,
   });
   const explanation = invocation.flags.from === undefined ? explained : withoutAdviceOnRights(explained);
-  const warnings = [...job.warnings, ...explanation.warnings.map(({ text }) => text)];
+  const { kubectlFlags } = commandsFor(invocation);
+  const warnings = [...job.warnings, ...explanation.warnings.map((one) => noticeText(one, kubectlFlags))];
   const steps = new Map<Finding, NextStep[]>();
   for (const finding of explanation.findings) steps.set(finding, await stepsFor(finding, invocation, reader));
   const stepsOf = (finding: Finding): NextStep[] => steps.get(finding) ?? [];

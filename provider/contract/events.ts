@@ -1,4 +1,5 @@
 import type { ObjectRef } from "../objects/object";
+import type { KubectlArguments } from "./kubectl";
 import type { Notice } from "./notices";
 import type { Settings } from "./policy-table";
 import type { PinnedRef } from "./request";
@@ -14,11 +15,10 @@ export interface Link {
 /** A step that the reader can take. A command is an argument list, which the printer quotes. */
 export interface Advice {
   text: string;
-  /** Arguments of kubectl. */
-  kubectl?: readonly string[];
-  /** The object that kubectl deletes. */
-  deletes?: ObjectRef;
-  /** What that deletion does, together with the others under the same text. Unset if only those objects go. */
+  kubectl?: KubectlArguments;
+  /** The objects that the command deletes. */
+  deletes?: readonly ObjectRef[];
+  /** What that deletion does, together with the others under the same text. Unset if only the objects that they name go. */
   effects?: Effects;
   /** Run the teardown again with this change of policy. */
   remedy?: Remedy;

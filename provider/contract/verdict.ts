@@ -1,5 +1,6 @@
 import { kindKey, toRef, type ObjectRef } from "../objects/object";
 import type { Advice, CauseCode, Finding } from "./events";
+import type { KubectlArguments } from "./kubectl";
 
 /** Why something cannot go, and what to do about it. A refusal is a verdict with a subject, and so is a finding. */
 export interface Verdict {
@@ -26,10 +27,15 @@ export function findingAbout(objects: readonly ObjectRef[], text: string, verdic
 }
 
 /** A step that runs kubectl on one object. In KIND/NAME form, no name can pass for a flag. */
-export function kubectlOn(text: string, verb: string, object: ObjectRef, ...flags: readonly string[]): Advice {
+export function kubectlOn(
+  text: string,
+  verb: KubectlArguments[0],
+  object: ObjectRef,
+  ...flags: readonly string[]
+): Advice {
   const where = object.namespace === undefined ? [] : ["-n", object.namespace];
-  const kubectl = [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags];
-  return { text, kubectl, ...(verb === "delete" && { deletes: toRef(object) }) };
+  const kubectl: KubectlArguments = [verb, `${kindKey(object).toLowerCase()}/${object.name}`, ...where, ...flags];
+  return { text, kubectl, ...(verb === "delete" && { deletes: [toRef(object)] }) };
 }
 
 /** The advice without its command. */

@@ -8,6 +8,10 @@ import { shellCommand } from "../report/shell";
 import { replayedVariables, type Operation } from "../stack/operation";
 import { envOf, OVERRIDABLE, PREFIX, settingsIn, type Overrides, type Variables } from "./overrides";
 
+/** These stand in a printed command for what only the user knows. */
+const SOME_KUBECONFIG = "KUBECONFIG_OF_THIS_CLUSTER";
+export const SOME_CONTEXT = "CONTEXT_OF_THE_CLUSTER";
+
 /** What a printed Pulumi command must know of the call that prints it. */
 export interface Circumstances {
   /** The component's name. */
@@ -103,10 +107,16 @@ export function kubectlFlags(
   const { context, cluster } = connection;
   const given = overrides.kubeconfig ?? connection.kubeconfig;
   const isAmbient = given === undefined || given === env.KUBECONFIG;
-  const kubeconfig = isAmbient ? undefined : existsSync(given) ? resolve(given) : "KUBECONFIG_OF_THIS_CLUSTER";
+  const kubeconfig = isAmbient ? undefined : existsSync(given) ? resolve(given) : SOME_KUBECONFIG;
   return Object.entries({ kubeconfig, context, cluster }).flatMap(([flag, value]) =>
     value === undefined ? [] : [`--${flag}`, value],
   );
+}
+
+/** The same for k8s-teardown. It has no flag that picks another cluster than the context's, so that gets placeholders. */
+export function commandFlags(connection: Connection, call: Parameters<typeof kubectlFlags>[1]): string[] {
+  if (connection.cluster === undefined) return kubectlFlags(connection, call);
+  return ["--kubeconfig", SOME_KUBECONFIG, ...(connection.context === undefined ? [] : ["--context", SOME_CONTEXT])];
 }
 
 /** Outside a whole destroy, the overrides that had no effect are not repeated. */

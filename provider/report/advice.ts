@@ -1,4 +1,5 @@
 import type { Advice, Effects, Remedy } from "../contract/events";
+import type { Notice } from "../contract/notices";
 import { refKey } from "../objects/object";
 import { capped } from "../objects/text";
 import { plain } from "./plain-text";
@@ -31,6 +32,11 @@ export function nextSteps(advice: readonly Advice[], { rerun, kubectlFlags = [] 
     const command = rerun(remedy);
     return command === undefined ? [] : { text, command };
   });
+}
+
+/** The notice, followed by its command if it has one. */
+export function noticeText({ text, kubectl }: Notice, kubectlFlags: readonly string[] = []): string {
+  return kubectl ? `${text} ${shellCommand(["kubectl", ...kubectlFlags, ...kubectl])}` : text;
 }
 
 /** Each text once, with what its commands do and the commands under it. */

@@ -3,6 +3,7 @@ import type { Cluster, Reader } from "../cluster/index";
 import type { Outcome, PlanSummary, TeardownEvent } from "../contract/events";
 import type { PinnedRef, Policy, Target, TeardownRequest } from "../contract/request";
 import type { State } from "../objects/stored";
+import { noticeText } from "../report/advice";
 import { renderFailure, renderUndo } from "../report/outcome";
 import { renderReceipt } from "../report/receipt";
 import { statusLine } from "../report/status";
@@ -39,6 +40,7 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
   call.receipt.start(state.identity.server);
   const allowed = { ...policyOf(state, call.overrides, call.wholeDestroy), suspended: suspensionOf(state, call) };
   const { target, policy } = await withStackState(cluster.reader, call, run, allowed);
+  const flags = kubectlFlags(state.connection, call);
   const outcome = await tearDown(
     cluster,
     { target, policy, leftovers },
@@ -47,10 +49,10 @@ export async function runTeardown(cluster: Cluster, call: CallContext, run: Tear
       checkCluster: () => assertSameCluster(cluster.reader, state.identity),
       onEvent: (event) => {
         if (event.type === "progress") call.log.status(statusLine(event), statusLine({ ...event, seconds: 0 }));
-        if (event.type === "info") call.log.info(event.notice.text);
+        if (event.type === "info") call.log.info(noticeText(event.notice, flags));
         if (event.type === "warning") call.log.warn(event.notice.text);
         if (event.type === "disconnected" && event.undo.length > 0)
-          call.log.warn(renderUndo(event.undo, { kubectlFlags: kubectlFlags(state.connection, call) }));
+          call.log.warn(renderUndo(event.undo, { kubectlFlags: flags }));
         call.receipt.observe(event);
         run.onEvent?.(event);
       },

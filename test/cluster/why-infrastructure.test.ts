@@ -279,7 +279,7 @@ describe("why names an API that does not answer, and its advice clears it", () =
 
     const found = await why("crd/shapes.convert.example.com", "webhook-down");
     assert.match(found.words, /conversion webhook of shapes\.convert\.example\.com has no backend[^]*strategy None/);
-    await rig.api.patch(definition, { spec: { conversion: { strategy: "None", webhook: null } } });
+    await take(found, /^kubectl patch customresourcedefinition/);
     await rig.api.gone(definition);
   });
 });

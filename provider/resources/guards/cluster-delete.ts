@@ -9,7 +9,7 @@ import { capitalized, listed } from "../../objects/text";
 import type { CommonArgs } from "../../policy/common-args";
 import { PREFIX } from "../../policy/overrides";
 import { policyOf } from "../../policy/policy";
-import { drainCommand, kubectlFlags, replayWith, skipCommand } from "../../policy/rerun";
+import { commandFlags, drainCommand, replayWith, skipCommand, SOME_CONTEXT } from "../../policy/rerun";
 import { plain } from "../../report/plain-text";
 import { shellCommand } from "../../report/shell";
 import { wayParagraphs, waysThrough } from "../../report/ways-on";
@@ -148,7 +148,7 @@ export async function deleteClusterGuard(
   const work = async (cluster: Cluster): Promise<void> => {
     const view = { reader: cluster.reader, stack, policy, operation };
     const planned = await plannedDeleteOf(state, view, limit).catch((error: Error) => {
-      throw withAdvice(error, state, call);
+      throw withAdvice(error, state, call, cluster);
     });
     if ("idleBecause" in planned) return call.log.info(`Nothing was deleted: ${planned.idleBecause}.`);
     const run = { state, stack, target: planned.request.target, title: planned.title, managedAdvice: MANAGED_ADVICE };
@@ -165,7 +165,7 @@ function stillAnswers(state: GuardState, call: CallContext): Promise<boolean> {
   );
 }
 
-function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
+function withAdvice(error: Error, state: GuardState, call: CallContext, { context }: Cluster): Error {
   if (error instanceof UnprovedClusterError) {
     const mend =
       "Nothing was deleted. Correct the guard's connection, or give it the argument server, and run `pulumi up`.";
@@ -180,6 +180,8 @@ function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
     return refusal([error.message, ...byHandAdvice(state.connection, call)], error);
 
   const stack = ["--stack", call.operation.stack ?? parseUrn(state.logUrn).stack, "--cluster", clusterName];
+  // The command would otherwise use the stored connection, which the user has had to replace.
+  if (call.overrides.kubeconfig !== undefined) stack.push(...commandFlags({ context }, call));
   const rerun = (remedy: Remedy = {}): string => {
     const { releaseFinalizers } = policyOf(state, call.overrides, true);
     if (isReplaced) return drainCommand({ ...call, wholeDestroy: true }, remedy, releaseFinalizers);
@@ -200,11 +202,11 @@ function withAdvice(error: Error, state: GuardState, call: CallContext): Error {
 }
 
 /** For when the state cannot show which resource is the cluster, so that `delete --stack` would refuse too. */
-function byHandAdvice({ kubeconfig, context = "CONTEXT_OF_THE_CLUSTER" }: Connection, call: CallContext): string[] {
+function byHandAdvice({ context = SOME_CONTEXT, ...others }: Connection, call: CallContext): string[] {
   return [
     "",
     "If the cluster is meant to go, drain it by hand. This shows the plan, and asks before it deletes:",
-    `  ${shellCommand(["k8s-teardown", "delete", "--whole-cluster", ...kubectlFlags({ kubeconfig, context }, call)])}`,
+    `  ${shellCommand(["k8s-teardown", "delete", "--whole-cluster", ...commandFlags({ ...others, context }, call)])}`,
     ...skipAdvice(call, "After that, or if the cluster stays"),
   ];
 }

@@ -9,6 +9,8 @@ import { messageOf } from "../../objects/unknown-values";
 import { checkedText, commonArgs, externalArgs } from "../../policy/common-args";
 import { policyOf } from "../../policy/policy";
 import { hasUnknown } from "../../policy/validation";
+import { kubectlFlags } from "../../policy/rerun";
+import { noticeText } from "../../report/advice";
 import { decisionParagraphs } from "../../report/decisions";
 import { plain } from "../../report/plain-text";
 import { apiServerOf, bindCluster } from "../../stack/cluster-binding";
@@ -169,7 +171,8 @@ async function liftOrMentionBlock({ connection, logUrn }: Inputs, call: CallCont
       !view?.isPreview &&
       (await liftBlockOfStack(cluster, stackLabelOf(logUrn)).catch((error: Error) => log.warn(error.message)));
     if (isLifted) return log.info("Lifted the block on creation that an earlier destroy of this stack had left.");
-    for (const { text } of await blockWarnings(cluster.reader)) log.warn(text);
+    for (const block of await blockWarnings(cluster.reader))
+      log.warn(noticeText(block, kubectlFlags(connection, call)));
   }).catch(() => {
     // A cluster that does not answer yet has no block, and the guard itself reports a connection that does not work.
   });

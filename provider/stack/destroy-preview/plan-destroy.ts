@@ -10,6 +10,8 @@ import type { CommonArgs } from "../../policy/common-args";
 import { overridesFor, PREFIX } from "../../policy/overrides";
 import { policyOf } from "../../policy/policy";
 import { stackCommands } from "../../policy/stack-commands";
+import { kubectlFlags } from "../../policy/rerun";
+import { noticeText } from "../../report/advice";
 import type { StackPreview } from "../../report/stack-plan";
 import { blockWarnings, scanAll } from "../../teardown/index";
 import { forgetsUnreachable, withCluster } from "../connect";
@@ -69,7 +71,7 @@ interface Site extends Subject {
 
 /** Whether a preview needs a part of this state that is encrypted. */
 export function lacksSecrets({ args, connection, hookManifests }: Partial<State & { hookManifests: string }>): boolean {
-  return hasEncrypted([args, connection, args?.hooks === "run" && hookManifests]);
+  return hasEncrypted([args, connection, args?.hooks !== "skip" && hookManifests]);
 }
 
 /** It writes nothing. A component or a cluster that cannot be previewed gets an error, and the others go on. */
@@ -181,7 +183,8 @@ async function scan(group: readonly (Part | Site)[], stack: Stack, options: Dest
 
 async function prepare(subject: Part | Site, reader: Reader, stack: Stack, options: DestroyOptions): Promise<void> {
   if ("cluster" in subject) {
-    subject.warnings = (await blockWarnings(reader)).map(({ text }) => text);
+    const flags = kubectlFlags(subject.cluster.connection, { overrides: {}, env: options.env });
+    subject.warnings = (await blockWarnings(reader)).map((block) => noticeText(block, flags));
     return;
   }
   const { env, operation, planDelete } = options;

@@ -9,7 +9,7 @@ import type { Inputs } from "../../objects/stored";
 import { messageOf } from "../../objects/unknown-values";
 import type { World } from "../../objects/world";
 import { overridesFor } from "../../policy/overrides";
-import { kubectlFlags, replayWith, variablesOf, type Circumstances } from "../../policy/rerun";
+import { commandFlags, replayWith, variablesOf, type Circumstances } from "../../policy/rerun";
 import { hasUnknown } from "../../policy/validation";
 import { harmWarnings, renderRefusedUpdate, renderUncheckedUpdate, upgradeWarning } from "../../report/harm";
 import { exceptionsFor, notVerified, planOn, planRemoval, scanAll } from "../../teardown/index";
@@ -134,7 +134,7 @@ export class UpdateReview {
     const refused = casualties.filter((casualty) => !isAllowed(casualty));
     if (refused.length > 0) {
       const goAhead = goAheadCommand(distinct(refused.map(({ harm }) => harm)), view, update, call);
-      const connectionFlags = kubectlFlags(inputs.connection, call);
+      const connectionFlags = commandFlags(inputs.connection, call);
       const replaced = replacedAlready(update);
       return [
         renderRefusedUpdate(refused, { deletions: deletionsOf(world, refused), connectionFlags, goAhead, replaced }),

@@ -3,9 +3,10 @@ import { kubectlOn, type Verdict } from "../../contract/verdict";
 import { bodyOf } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { nameOf, type LiveObject } from "../../objects/object";
+import { nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed, named } from "../../objects/text";
 import type { World } from "../../objects/world";
+import { podsToDrainFrom } from "../../relations/admission/eviction";
 import { csiPlugins, missingDriversOf } from "../../relations/storage/csi-plugins";
 import { driversOf, driversOnNode, handleOf } from "../../relations/storage/drivers";
 import { grantOf } from "../../relations/controllers/rbac";
@@ -75,10 +76,17 @@ export function deadNode(world: World, text: string, name: string): Blocker {
     const cause = `Node ${name} ${outage}`;
     if (!node)
       return { code: "node-dead", cause, advice: [{ text: "Kubernetes removes the node's pods within minutes." }] };
-    const taint = ["taint", "node", name, "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute"];
+    const taint = [
+      "taint",
+      "node",
+      name,
+      "node.kubernetes.io/out-of-service=nodeshutdown:NoExecute",
+      "--overwrite",
+    ] as const;
     const force =
-      "Only if the machine is powered off, mark it out of service. One that still runs could corrupt its disks:";
-    return { code: "node-dead", cause, advice: [{ text: "Bring the node back." }, { text: force, kubectl: taint }] };
+      "Only if the machine is powered off, mark it out of service, which deletes its pods. One that still runs could corrupt its disks:";
+    const mark = { text: force, kubectl: taint, deletes: podsToDrainFrom(world, node).map(toRef) };
+    return { code: "node-dead", cause, advice: [{ text: "Bring the node back." }, mark] };
   });
 }
 

@@ -2,7 +2,7 @@
 import { kubectlOn } from "../../contract/verdict";
 import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
-import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, toRef, type LiveObject } from "../../objects/object";
 import { listed } from "../../objects/text";
 import type { World } from "../../objects/world";
 import { isSnapshotFinalizer } from "../../relations/finalizers";
@@ -77,7 +77,7 @@ export function orphanedContentBlockers(world: World, content: LiveObject): Bloc
         code: "snapshot-orphaned",
         cause: `${listed(contents.map((one) => nameOf(dataRefOf(one) ?? one)))} no longer exists, and the snapshot controller never deletes a content whose snapshot is gone`,
         advice: shown.flatMap((one) => [
-          kubectlOn(mark, "annotate", one, `${BEING_DELETED}=yes`, "--overwrite"),
+          { ...kubectlOn(mark, "annotate", one, `${BEING_DELETED}=yes`, "--overwrite"), deletes: [toRef(one)] },
           ...(isDeleted ? [] : [kubectlOn(mark, "delete", one)]),
         ]),
       };

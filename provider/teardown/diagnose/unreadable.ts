@@ -59,9 +59,11 @@ export function judgeListFailure(world: World, listFailure: ListFailure): Verdic
       ...(crd
         ? [
             kubectlOn(
-              "If the backend is gone for good, set spec.conversion to strategy None, with no webhook:",
-              "edit",
+              "If the backend is gone for good, set the conversion to strategy None. Objects are then served unconverted:",
+              "patch",
               crd,
+              "--type=merge",
+              '--patch={"spec":{"conversion":{"strategy":"None","webhook":null}}}',
             ),
           ]
         : []),

@@ -42,7 +42,7 @@ export const troubleOf: (world: World, workload: LiveObject) => Trouble | undefi
     return { code: "controller-scaled-down", state: "is scaled to zero", advice };
   }
   if (world.at(account) === undefined && world.listFailureAt(account) === undefined && !isLeaving(world, workload)) {
-    const kubectl = ["create", "serviceaccount", account.name, "-n", namespace ?? "default"];
+    const kubectl = ["create", "serviceaccount", account.name, "-n", namespace ?? "default"] as const;
     const text = "Restore the account, with any annotations that it had, then restart the controller's pods:";
     return { code: "controller-unauthorized", state: `has lost its ${nameOf(account)}`, advice: { text, kubectl } };
   }

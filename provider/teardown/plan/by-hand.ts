@@ -1,11 +1,13 @@
-// A `kubectl delete` that a finding advises is planned like any other deletion, so that its text can say what goes.
+// Whatever a finding advises to delete with kubectl is planned like any other deletion, so that its text can say what goes.
 import type { Advice, Effects, Finding } from "../../contract/events";
 import { wordsOf } from "../../contract/verdict";
+import { isKind } from "../../objects/bodies";
 import { cached, distinct } from "../../objects/collections";
-import type { ObjectRef } from "../../objects/object";
+import { KIND } from "../../objects/kinds";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { isData } from "../../relations/data";
+import { claimsOf } from "../../relations/storage/volumes";
 import { effectsOfDeleting } from "./outside";
 import { liveObjectsAt, planRemoval } from "./removal";
 
@@ -23,8 +25,8 @@ export function withPlannedDeletes(world: World, findings: readonly Finding[]): 
       const { text, deletes } = advice;
       if (deletes === undefined) return advice;
       if (!isPlanned) return wordsOf(advice);
-      const refs = distinct(finding.advice.map((one) => (one.text === text ? one.deletes : undefined)));
-      const effects = cached(byText, text, () => effectsBeyond(world, refs, finding));
+      const like = finding.advice.filter((one) => one.text === text);
+      const effects = cached(byText, text, () => effectsBeyond(world, like, finding));
       return effects ? { ...advice, effects } : advice;
     };
     return { ...finding, advice: finding.advice.map(planned) };
@@ -32,9 +34,14 @@ export function withPlannedDeletes(world: World, findings: readonly Finding[]): 
 }
 
 /** It is undefined if the commands do no more than they say. */
-function effectsBeyond(world: World, refs: readonly ObjectRef[], { chain, objects }: Finding): Effects | undefined {
-  // Data that is terminating goes as soon as the obstacle is deleted.
-  const freed = liveObjectsAt(world, [...chain.map(({ subject }) => subject), ...objects]).filter(
+function effectsBeyond(world: World, commands: readonly Advice[], { chain, objects }: Finding): Effects | undefined {
+  const refs = commands.flatMap(({ deletes = [] }) => deletes);
+  const named = commands.filter(({ kubectl }) => kubectl?.[0] === "delete");
+  // Data that is terminating goes as soon as the obstacle is deleted, or a pod that mounts it.
+  const mounted = liveObjectsAt(world, planRemoval(world, refs, { declared: true }).objects).flatMap((one) =>
+    isKind(one, KIND.pod) ? claimsOf(world, one) : [],
+  );
+  const freed = liveObjectsAt(world, [...chain.map(({ subject }) => subject), ...objects, ...mounted]).filter(
     (object) => isData(world, object) && isDeletionPending(world, object),
   );
   const { uids, casualties, kept } = planRemoval(world, [...refs, ...freed], { declared: true });
@@ -42,5 +49,5 @@ function effectsBeyond(world: World, refs: readonly ObjectRef[], { chain, object
   const effects = { ...effectsOfDeleting(world, distinct(uids.map((uid) => world.byUid(uid)))), kept, harmed };
   const { deleted, disks, balancers, outside = [], managed = [] } = effects;
   const isPlain = [disks, balancers, outside, managed, kept, harmed].every(({ length }) => length === 0);
-  return isPlain && deleted.length <= refs.length ? undefined : effects;
+  return isPlain && deleted.length <= named.length ? undefined : effects;
 }

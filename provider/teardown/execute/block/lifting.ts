@@ -7,8 +7,8 @@ import { BLOCK_BINDING, BLOCK_NAME, BLOCK_POLICY } from "../../../relations/admi
 import { BLOCK_EXPIRES, BLOCK_STACK, LIFT, tearingDown } from "./manifests";
 
 export function blockNotice(stack: string | undefined, expires: string): Notice {
-  const text = `${tearingDown(stack)}. Until ${expires}, a policy denies new load balancers, claims and node pools, and the return of what was deleted. If the cluster is to stay, run: kubectl ${LIFT.join(" ")}`;
-  return { code: "creation-blocked", text };
+  const text = `${tearingDown(stack)}. Until ${expires}, a policy denies new load balancers, claims and node pools, and the return of what was deleted. If the cluster is to stay, run:`;
+  return { code: "creation-blocked", text, kubectl: LIFT };
 }
 
 /** The warning about a block that is in force. There is none if the role may not read it. */

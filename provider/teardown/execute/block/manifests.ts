@@ -9,7 +9,12 @@ import { BLOCK_BINDING, BLOCK_NAME, BLOCK_POLICY } from "../../../relations/admi
 export const BLOCK_STACK = "pulumi-kubernetes-teardown/blocked-by-stack";
 export const BLOCK_EXPIRES = "pulumi-kubernetes-teardown/expires";
 /** The arguments of kubectl that lift a block. */
-export const LIFT = ["delete", `${BLOCK_BINDING.singular},${BLOCK_POLICY.singular}`, BLOCK_NAME, "--ignore-not-found"];
+export const LIFT = [
+  "delete",
+  `${BLOCK_BINDING.singular},${BLOCK_POLICY.singular}`,
+  BLOCK_NAME,
+  "--ignore-not-found",
+] as const;
 
 /** CEL parses no expression of over 100,000 characters, and a key has up to 700. */
 const KEYS_PER_LIST = 140;

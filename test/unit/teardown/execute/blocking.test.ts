@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
+import { noticeText } from "../../../../provider/report/advice";
 import { blockWarnings, liftBlockOfStack } from "../../../../provider/teardown/index";
 import { loadBalancerService } from "../../../rig/manifests/networking";
 import { claimVolume } from "../../../rig/manifests/storage";
@@ -38,8 +39,11 @@ describe("a whole cluster's block", () => {
     assert.deepEqual(writesOf(cluster), [`apply ${BLOCK}`, `apply ${BINDING}`, "delete Service shop/web"]);
     assert.ok(cluster.timeOf("delete Service shop/web") >= cluster.timeOf(`apply ${BINDING}`) + 1);
     assert.deepEqual([run.result, run.written, run.warnings, run.seconds < 6], ["done", 1, "", true]);
-    const [{ text }] = await blockWarnings(cluster.reader);
-    assert.match(text, /by stack shop\/prod\. Until 2030-01-01T02:10:00.*kubectl delete validatingadmissionpolicy/);
+    const [block] = await blockWarnings(cluster.reader);
+    assert.match(
+      noticeText(block),
+      /by stack shop\/prod\. Until 2030-01-01T02:10:00.*kubectl delete validatingadmissionpolicy/,
+    );
 
     assert.equal(await liftBlockOfStack(cluster, "shop/staging"), false);
     assert.ok(cluster.get(BINDING));
