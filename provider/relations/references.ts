@@ -1,7 +1,7 @@
 import { bodyOf, isKind } from "../objects/bodies";
 import { append, distinct, groupBy } from "../objects/collections";
-import { isCustom, KIND } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import { isCustom, KIND, parseKindKey } from "../objects/kinds";
+import type { LiveObject, ObjectRef } from "../objects/object";
 import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { servicesAddressedIn } from "./network/addresses";
 import { classObjectOf } from "./network/classes";
@@ -121,6 +121,13 @@ export function storageNamedBy(world: World, storageClass: LiveObject): LiveObje
   return Object.entries(bodyOf(storageClass, KIND.storageClass).parameters ?? {})
     .flatMap(([field, name]) => resolve(world, storageClass, { field, name }))
     .filter(isCustom);
+}
+
+/** The Secrets that a CSI driver is handed, as a class's parameters or a volume's or content's annotations name them. */
+export function secretsNamedIn(settings: Readonly<Record<string, string>>): ObjectRef[] {
+  return Object.entries(settings)
+    .filter(([key, name]) => key.endsWith("-secret-name") && name && settings[`${key}space`])
+    .map(([key, name]) => ({ ...parseKindKey(KIND.secret), namespace: settings[`${key}space`], name }));
 }
 
 /** Whether the kind or the finalizer's name suggests that the finalizer only waits until nothing uses the object. */

@@ -1,6 +1,6 @@
 // What a stuck object names, what names it, and what its controller's reports name.
 import type { Advice } from "../../contract/events";
-import { bodyOf, isKind, type ServiceRef } from "../../objects/bodies";
+import { bodyOf, isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { nameOf, qualifiedName, refKey, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
@@ -10,7 +10,8 @@ import { controllerOf } from "../../relations/controllers/controller";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { domainOf } from "../../relations/controllers/domains";
 import { containersOf } from "../../relations/containment";
-import { fitsKind, objectsCalled, referencesOf, type Reference } from "../../relations/references";
+import { fitsKind, objectsCalled, referencesOf, secretsNamedIn, type Reference } from "../../relations/references";
+import { isVolumeOrContent } from "../../relations/storage/volumes";
 import type { Group } from "./blocker";
 import { soundsLikeWaiting, type Report } from "./reports";
 
@@ -51,15 +52,8 @@ export function missingReferences(
 /** An Ingress's class, and the Secret that a driver is handed to delete a disk or a snapshot. */
 function builtInReferencesOf(object: LiveObject): ObjectRef[] {
   const ingressClass = bodyOf(object, KIND.ingress).spec?.ingressClassName;
-  const secrets = Object.entries(object.annotations)
-    .filter(([key]) => key.endsWith("deletion-secret-name"))
-    .map(([key, name]): ServiceRef => ({ name, namespace: object.annotations[`${key}space`] }));
-  return [
-    ...(ingressClass ? [{ ...parseKindKey(KIND.ingressClass), name: ingressClass }] : []),
-    ...secrets.flatMap(({ name, namespace }) =>
-      name && namespace ? { ...parseKindKey(KIND.secret), namespace, name } : [],
-    ),
-  ];
+  if (ingressClass) return [{ ...parseKindKey(KIND.ingressClass), name: ingressClass }];
+  return isVolumeOrContent(object) ? secretsNamedIn(object.annotations) : [];
 }
 
 /** Where a name with no namespace may be looked up: beside the object or its controller, or in a namespace that its spec gives. */

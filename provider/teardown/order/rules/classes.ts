@@ -7,6 +7,7 @@ import { classesNamedBy, classObjectOf } from "../../../relations/network/classe
 import { parametersRefOf } from "../../../relations/network/load-balancers";
 import { csiPlugins } from "../../../relations/storage/csi-plugins";
 import { controllerFinalizers } from "../../../relations/finalizers";
+import { secretsNamedIn } from "../../../relations/references";
 import { WORKLOAD_KINDS } from "../../../relations/workloads";
 import { Strength, type Relation, type Scope } from "../relation";
 
@@ -32,21 +33,15 @@ function secretsOfVolume(world: World, volume: LiveObject): (LiveObject | undefi
     .map(([, ref]) => ref as ServiceRef);
   return [
     ...refs.map((ref) => world.find(KIND.secret, ref.name, ref.namespace)),
-    ...secretsIn(world, volume.annotations),
+    ...secretsNamedIn(volume.annotations).map((ref) => world.at(ref)),
   ];
-}
-
-function secretsIn(world: World, settings: Readonly<Record<string, string>>): (LiveObject | undefined)[] {
-  return Object.entries(settings)
-    .filter(([key]) => key.endsWith("-secret-name"))
-    .map(([key, name]) => world.find(KIND.secret, name, settings[`${key}space`]));
 }
 
 /** The parameters object, or the credentials, that a class names. */
 function settingsOfClass(world: World, classObject: LiveObject): (LiveObject | undefined)[] {
   const ref = parametersRefOf(classObject);
-  if (ref !== undefined) return [world.at(ref)];
-  return secretsIn(world, bodyOf(classObject, KIND.storageClass).parameters ?? {});
+  const refs = ref ? [ref] : secretsNamedIn(bodyOf(classObject, KIND.storageClass).parameters ?? {});
+  return refs.map((one) => world.at(one));
 }
 
 export function* usersBeforeClasses(world: World, scope: Scope): Iterable<Relation> {
