@@ -16,14 +16,17 @@ export function findService(world: World, ref: ServiceRef | null | undefined): L
   return world.find(KIND.service, ref?.name, ref?.namespace);
 }
 
-/** The Services that the API server calls for a webhook configuration, an APIService or a CRD's conversion. */
+/** The calls that the API server makes for a webhook configuration, an APIService or a CRD's conversion. */
+export function callsOf(object: LiveObject): Pick<Webhook, "clientConfig" | "failurePolicy">[] {
+  if (isKind(object, ...WEBHOOK_KINDS)) return webhooksOf(object);
+  const service =
+    bodyOf(object, KIND.apiService).spec?.service ??
+    bodyOf(object, KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
+  return service ? [{ clientConfig: { service } }] : [];
+}
+
 export function servicesCalledFor(world: World, object: LiveObject): LiveObject[] {
-  const refs = [
-    ...webhooksOf(object).map(({ clientConfig }) => clientConfig?.service),
-    bodyOf(object, KIND.apiService).spec?.service,
-    bodyOf(object, KIND.crd).spec?.conversion?.webhook?.clientConfig?.service,
-  ];
-  return distinct(refs.map((ref) => findService(world, ref)));
+  return distinct(callsOf(object).map(({ clientConfig }) => findService(world, clientConfig?.service)));
 }
 
 export const backendsOf: (world: World, service: LiveObject) => readonly LiveObject[] = perObject((world, service) => {
@@ -77,9 +80,7 @@ export function callersLosingBackends(
     return wasPutBack && bodyOf(service, KIND.service).spec?.selector !== undefined ? [] : undefined;
   };
   return world.all(...WEBHOOK_KINDS, KIND.apiService).flatMap((user) => {
-    const calls: Webhook[] = isKind(user, KIND.apiService)
-      ? [{ clientConfig: { service: bodyOf(user, KIND.apiService).spec?.service } }]
-      : webhooksOf(user);
+    const calls = callsOf(user);
     const lost = calls.filter(({ clientConfig }) => lossOf(user, clientConfig?.service) !== undefined);
     if (lost.every(({ failurePolicy }) => failurePolicy === "Ignore")) return [];
     const providers = distinct(lost.flatMap(({ clientConfig }) => lossOf(user, clientConfig?.service) ?? []));

@@ -10,7 +10,7 @@ import { controllerFinalizers } from "../../../relations/finalizers";
 import { gitOpsControllersOf, gitOpsParentOf, GITOPS_KINDS } from "../../../relations/gitops/gitops";
 import { needsLostWith } from "../../../relations/needs";
 import { autoscalersOf, finalizingWorkloadsOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
-import { backendsOf, findService, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
+import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { possiblePlugins } from "../../../relations/storage/csi-plugins";
 import { dataOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf } from "../../../relations/workloads";
@@ -44,8 +44,8 @@ export class Shutdown {
     return workloads.length > 0 && workloads.every(stops);
   }
 
-  stopsService(service: LiveObject | undefined): boolean {
-    return service !== undefined && (this.builder.has(service) || this.stopsAll(backendsOf(this.world, service)));
+  stopsService(service: LiveObject): boolean {
+    return this.builder.has(service) || this.stopsAll(backendsOf(this.world, service));
   }
 }
 
@@ -88,8 +88,8 @@ export function* strandedForPulumi(world: World, stack: LiveStack, shutdown: Shu
   for (const object of world.objects) {
     if (!isCustom(object) || isKind(object, ...GITOPS_KINDS) || !stack.takesAlong(object)) continue;
     const [finalizer] = controllerFinalizers(object);
-    const conversion = bodyOf(crdOf(world, object), KIND.crd).spec?.conversion?.webhook?.clientConfig?.service;
-    if (shutdown.stopsService(findService(world, conversion))) {
+    const crd = crdOf(world, object);
+    if (crd && servicesCalledFor(world, crd).some((service) => shutdown.stopsService(service))) {
       yield { object, reason: "goes with the stack, and could not be read once its conversion webhook has stopped" };
     } else if (finalizer === undefined || roleOf(world, object) !== undefined) {
       continue;
