@@ -15,6 +15,7 @@ import { classObjectOf } from "./network/classes";
 import { serversOf } from "./servers";
 import { csiPlugins, isCsiPlugin } from "./storage/csi-plugins";
 import { driversOf } from "./storage/drivers";
+import { controllerPluginsFor } from "./storage/sidecars";
 import { accountOf, WORKLOAD_KINDS } from "./workloads";
 
 /** `user` cannot go cleanly unless one of `providers` is still there. */
@@ -84,11 +85,11 @@ function* pruningNeedsOf(world: World, user: LiveObject): Iterable<Need> {
 
 /** A pod needs the driver's node plugin in order to unmount, and a claim or snapshot its controller. */
 function* driverNeedsOf(world: World, user: LiveObject): Iterable<Need> {
-  const half = isKind(user, KIND.pod) ? "node" : "controller";
   for (const driver of isKind(user, KIND.pod, KIND.claim, KIND.snapshot) ? driversOf(world, user) : []) {
-    const plugins = csiPlugins(world).filter((plugin) => plugin.driver === driver && plugin.role === half);
-    const providers = plugins.map(({ workload }) => workload);
-    yield { user, providers, via: "driver", grade: "proof", role: `its CSI driver ${driver}` };
+    const plugins = csiPlugins(world).filter((plugin) => plugin.driver === driver);
+    const onNodes = plugins.filter(({ role }) => role === "node").map(({ workload }) => workload);
+    for (const providers of isKind(user, KIND.pod) ? [onNodes] : controllerPluginsFor(world, user, plugins))
+      yield { user, providers, via: "driver", grade: "proof", role: `its CSI driver ${driver}` };
   }
 }
 

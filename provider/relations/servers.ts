@@ -9,7 +9,8 @@ import { crdOf } from "./containment";
 import { controllerFinalizers } from "./finalizers";
 import { servicesAddressedIn } from "./network/addresses";
 import { publishersOf, syncOf } from "./network/publishers";
-import { backingOf, claimsOf, isReclaimed } from "./storage/volumes";
+import { isDestroyedWithClaim } from "./storage/reclaim";
+import { backingOf, claimsOf } from "./storage/volumes";
 import { isFinished, nodeOf, podSpecOf, WORKLOAD_KINDS } from "./workloads";
 
 export interface Server {
@@ -62,7 +63,9 @@ function fileServersOf(world: World, user: LiveObject): Server[] {
     server,
     role: "the server of its volume",
     grade: "sign",
-    isNeeded: isWorkload ? nodeOf(user) !== undefined && !isFinished(user) : volumes.some(isReclaimed),
+    isNeeded: isWorkload
+      ? nodeOf(user) !== undefined && !isFinished(user)
+      : volumes.some((volume) => isDestroyedWithClaim(world, volume)),
   }));
 }
 

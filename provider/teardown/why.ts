@@ -18,10 +18,10 @@ import { capitalized, listed, nearest } from "../objects/text";
 import type { World } from "../objects/world";
 import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
+import { isDestroyedWithClaim } from "../relations/storage/reclaim";
 import {
   dataRefOf,
   isClaimOrSnapshot,
-  isReclaimed,
   isReleased,
   isVolumeOrContent,
   podsKeepingAttached,
@@ -155,7 +155,7 @@ function homeOf(world: World, object: LiveObject): string | undefined {
 
 function shouldBeGone(world: World, object: LiveObject): boolean {
   if (isDeletionPending(world, object) || isUninstalling(world, object)) return true;
-  if (isVolumeOrContent(object)) return isReclaimed(object) && isReleased(world, object);
+  if (isVolumeOrContent(object)) return isDestroyedWithClaim(world, object) && isReleased(world, object);
   const volume = volumeOf(world, object);
   return volume !== undefined && podsKeepingAttached(world, object).length === 0 && isReleased(world, volume);
 }

@@ -4,6 +4,7 @@ import { World } from "../../provider/objects/world";
 import type { Json, KubeObject } from "../rig/api";
 import { manifest, rule, WRITE } from "../rig/manifests/basics";
 import { claim } from "../rig/manifests/storage";
+import { deployment } from "../rig/manifests/workloads";
 import { CONSENT, planOf } from "./planning";
 import { refOf } from "./rounds";
 import { controller, idOf, worldOf, type Objects } from "./worlds";
@@ -63,6 +64,15 @@ export function disk(name: string, driver: string, metadata: Json = {}): [claim:
   const annotations = { "pv.kubernetes.io/provisioned-by": driver };
   return [data, manifest("v1", "PersistentVolume", { name, annotations }, { spec })];
 }
+
+/** A Deployment that runs one sidecar, such as `provisioner`, on the driver's socket. */
+export const sidecarOf = (driver: string, sidecar: string) =>
+  deployment({
+    name: `csi-${sidecar}`,
+    namespace: "system",
+    volumes: [{ name: "socket", hostPath: { path: `/var/lib/kubelet/plugins/${driver}` } }],
+    podSpec: { containers: [{ name: "main", image: `registry.example.com/csi-${sidecar}:v5` }] },
+  });
 
 /** With a finalizer that this field manager has set. */
 export const held = (object: KubeObject, author = "gizmo") =>

@@ -60,6 +60,12 @@ export function runningPodOf(workload: KubeObject, nodeName = "node-1"): KubeObj
   return { ...pod({ name: `${name}-0`, namespace, podSpec, ...ownedBy(workload) }), status: { phase: "Running" } };
 }
 
+/** The pod, with a container that waits for this reason. */
+export function waiting(pod: KubeObject, reason = "CrashLoopBackOff"): KubeObject {
+  const phase = reason === "CrashLoopBackOff" ? "Running" : "Pending";
+  return { ...pod, status: { phase, containerStatuses: [{ name: "main", state: { waiting: { reason } } }] } };
+}
+
 export function widget(name: string, namespace = "shop", group = "acme.io", metadata: Json = {}): KubeObject {
   return manifest(`${group}/v1`, "Widget", { name, namespace, ...metadata });
 }

@@ -38,6 +38,12 @@ const hostPathsOf = (workload: LiveObject): string[] =>
 const wordsIn = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
 const only = <Item>(items: readonly Item[]): Item | undefined => (items.length === 1 ? items[0] : undefined);
 
+export type Sidecar = "provisioner" | "attacher" | "snapshotter";
+
+export function runsSidecar(workload: LiveObject, sidecar: Sidecar): boolean {
+  return containersIn(workload).some(({ name, image }) => `${name} ${image}`.includes(sidecar));
+}
+
 const registers = (workload: LiveObject): boolean =>
   hostPathsOf(workload).some((path) => path.includes("plugins_registry"));
 

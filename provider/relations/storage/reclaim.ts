@@ -3,9 +3,8 @@ import { bodyOf, isKind } from "../../objects/bodies";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { csiPlugins, possiblePlugins } from "./csi-plugins";
+import { csiPlugins, possiblePlugins, runsSidecar } from "./csi-plugins";
 import { isDynamic, isReclaimed, isReleased, isVolumeOrContent } from "./volumes";
-import { containersIn } from "../workloads";
 
 /** Each of these keeps a deleted volume in the API until its disk is gone. */
 const RECLAIM_FINALIZERS = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
@@ -30,9 +29,7 @@ export function isDestroyedWithClaim(world: World, backing: LiveObject): boolean
 function runsWithoutProvisioner(world: World, driver: string): boolean {
   const isClassed = world.all(KIND.storageClass).some((one) => bodyOf(one, KIND.storageClass).provisioner === driver);
   if (isClassed || !csiPlugins(world).some((plugin) => plugin.driver === driver)) return false;
-  return !possiblePlugins(world, driver)
-    .flatMap(({ workload }) => containersIn(workload))
-    .some(({ name, image }) => `${name} ${image}`.includes("provisioner"));
+  return !possiblePlugins(world, driver).some(({ workload }) => runsSidecar(workload, "provisioner"));
 }
 
 /** A provisioner ignores a volume that was deleted before its claim, unless its own finalizer is on it. */

@@ -10,15 +10,10 @@ import { isDriverMissing, possiblePlugins } from "../../relations/storage/csi-pl
 import { driversOf, handleOf } from "../../relations/storage/drivers";
 import { CLAIM_PROTECTION, isCsiFinalizer, isSnapshotFinalizer } from "../../relations/finalizers";
 import { ownerChain } from "../../relations/owners";
-import {
-  attachmentsOf,
-  dataOf,
-  isReclaimed,
-  podsKeepingAttached,
-  podsUsing,
-  volumeOf,
-} from "../../relations/storage/volumes";
-import { containersIn, isFinished, nodeOf, repositoryOf, WORKLOAD_KINDS } from "../../relations/workloads";
+import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
+import { controllerPluginsFor } from "../../relations/storage/sidecars";
+import { attachmentsOf, dataOf, podsKeepingAttached, podsUsing, volumeOf } from "../../relations/storage/volumes";
+import { isFinished, nodeOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import {
   blockedBy,
   MAX_COMMANDS,
@@ -104,7 +99,7 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
   if (data !== undefined && isVolume) return blockedBy("waits for its claim to go", [data]);
   const attachments = attachmentsOf(world, backing);
   if (attachments.length > 0) return blockedBy("is still attached", attachments);
-  if (isReclaimed(backing)) {
+  if (isDestroyedWithClaim(world, backing)) {
     return pluginBlockers(input, `waits for its ${isVolume ? "disk" : "snapshot"} to be deleted`, backing);
   }
   const finalizers = isTerminating(backing) ? backing.finalizers.filter(isCsiFinalizer) : [];
@@ -114,7 +109,7 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
 export function backingStatus(world: World, backing: LiveObject): Status {
   if (dataOf(world, backing) !== undefined) return [Urgency.queued, "its claim goes first"];
   if (attachmentsOf(world, backing).length > 0) return [Urgency.queued, "it is still attached"];
-  if (!isReclaimed(backing)) return [Urgency.work, "its driver has yet to let go of it"];
+  if (!isDestroyedWithClaim(world, backing)) return [Urgency.work, "its driver has yet to let go of it"];
   return [Urgency.work, `its driver has yet to delete the ${isKind(backing, KIND.volume) ? "disk" : "snapshot"}`];
 }
 
@@ -186,16 +181,10 @@ function judgeControllerPlugin(input: DiagnosisInput, driver: string, objects: G
   const isCsi = !driver.includes("/");
   const candidates = isCsi ? possiblePlugins(world, driver).filter(({ role }) => role === "controller") : [];
   const sure = candidates.filter((plugin) => plugin.driver === driver);
-  const plugins = (sure.length > 0 ? sure : candidates).map(({ workload }) => workload);
-  // Some drivers run each sidecar in a workload of its own, and only one of them does this work.
-  const sidecar = isKind(first, KIND.attachment)
-    ? /attacher/
-    : isKind(first, KIND.volume)
-      ? /provisioner/
-      : /snapshotter/;
-  const fitting = plugins.filter((one) => containersIn(one).some((container) => sidecar.test(repositoryOf(container))));
-  const equals = fitting.length > 0 ? fitting : plugins;
-  const workload = equals.find((one) => troubleOf(world, one) === undefined) ?? equals[0];
+  const needed = controllerPluginsFor(world, first, sure.length > 0 ? sure : candidates).map(
+    (equals) => equals.find((one) => troubleOf(world, one) === undefined) ?? equals[0],
+  );
+  const workload = needed.find((one) => one && troubleOf(world, one)) ?? needed[0];
   const handles = listed(objects.map((one) => handleOf(volumeOf(world, one) ?? one)));
   const { message } = bodyOf(first, KIND.volume).status ?? {};
   const missing = missingReferences(world, objects);

@@ -8,7 +8,8 @@ import { deadWebhooksOver } from "../../relations/admission/admission";
 import { cascadeOf, isDeletionPending } from "../../relations/cascade";
 import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
+import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
+import { isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
 import { rooted, type DiagnosisInput, type RootBlocker } from "./blocker";
 import { controllerBlocker, willNotFinalize } from "./controllers";
@@ -57,7 +58,7 @@ function goingWith(world: World, object: LiveObject): LiveObject[] {
 function blockersAwaiting(input: DiagnosisInput, object: LiveObject, known: ReadonlySet<string>): RootBlocker[] {
   const { world } = input;
   if (isVolumeOrContent(object)) {
-    return (isReclaimed(object) ? driversOf(world, object) : []).flatMap((driver) => {
+    return (isDestroyedWithClaim(world, object) ? driversOf(world, object) : []).flatMap((driver) => {
       const blocker = pluginBlocker(input, "will be stuck next, waiting for its driver", driver);
       const { code } = blocker.root.judge([object], NO_EVIDENCE);
       // A driver with no visible controller may be run by the cloud, and one that is reinstalled brings both of its halves.

@@ -2,7 +2,8 @@ import { isKind } from "../../../objects/bodies";
 import { cached } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
 import type { LiveObject } from "../../../objects/object";
-import { attachmentsOf, backingOf, isDynamic } from "../../../relations/storage/volumes";
+import { isDestroyedWithClaim } from "../../../relations/storage/reclaim";
+import { attachmentsOf, backingOf } from "../../../relations/storage/volumes";
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
 import { readyGroups } from "../awaited";
@@ -26,7 +27,8 @@ export class Detaching implements Gate {
     );
     const delayed = readyGroups(plan).filter(({ action, root: { object } }) => {
       const volume = action === "delete" && isKind(object, KIND.claim) ? backingOf(world, object) : undefined;
-      if (volume === undefined || !isDynamic(volume) || !attachmentsOf(world, volume).some(isDetaching)) return false;
+      if (!volume || !isDestroyedWithClaim(world, volume) || !attachmentsOf(world, volume).some(isDetaching))
+        return false;
       return now - cached(this.since, object.uid, () => now) < this.longestMs;
     });
     const objects = delayed.map(({ root }) => root.object);
