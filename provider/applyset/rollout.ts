@@ -1,4 +1,5 @@
 import { ClusterError, endsConnection, isFailure } from "../cluster/errors/cluster-error";
+import { SYSTEM_CLOCK } from "../cluster/clock";
 import { poll } from "../cluster/polling";
 import { DEFAULT_POLICY } from "../contract/request";
 import { KindTable } from "../objects/kind-table";
@@ -78,10 +79,10 @@ export class Rollout {
 
   async run(): Promise<void> {
     const { timeoutSeconds, onWait } = this.options;
-    const start = Date.now();
+    const start = SYSTEM_CLOCK.now();
     const limitOf = (step: ApplyStep): number => timeoutSeconds ?? step.timeoutSeconds ?? DEFAULT_POLICY.timeoutSeconds;
     const isLate = (step: ApplyStep): boolean =>
-      Date.now() - (timeoutSeconds === undefined ? (this.firstTried.get(step) ?? start) : start) >=
+      SYSTEM_CLOCK.now() - (timeoutSeconds === undefined ? (this.firstTried.get(step) ?? start) : start) >=
       limitOf(step) * 1000;
     const advance = async (): Promise<"ready" | "moved" | "waiting"> => {
       const readyBefore = this.ready.size;
@@ -117,7 +118,7 @@ export class Rollout {
         .filter((step) => step.stage === stage && !this.applied.has(step.key) && !this.ready.has(step.key))
         .filter(({ after }) => after.every((key) => this.ready.has(key)));
       if (due.length === 0) continue;
-      for (const step of due) if (!this.firstTried.has(step)) this.firstTried.set(step, Date.now());
+      for (const step of due) if (!this.firstTried.has(step)) this.firstTried.set(step, SYSTEM_CLOCK.now());
       // A fail-closed webhook that is registered before its own pods are made would refuse them.
       if (stage === EXTENSION_STAGE && !due.every((step) => this.postponed.has(step))) await this.awaitStart();
       await inParallel(await this.admit(due), ([step, kind]) => this.apply(step, kind));
@@ -184,7 +185,7 @@ export class Rollout {
 
   private startWaiting(step: ApplyStep): void {
     if (!this.isAwaited(step) && !isDefinition(step.ref)) return void this.ready.add(step.key);
-    this.firstTried.set(step, Date.now());
+    this.firstTried.set(step, SYSTEM_CLOCK.now());
     this.unready.set(step, { state: "starting", message: "Applied" });
   }
 

@@ -1,3 +1,4 @@
+import { SYSTEM_CLOCK } from "../cluster/clock";
 import type { Reader } from "../cluster/cluster";
 import { poll } from "../cluster/polling";
 import { isKind } from "../objects/bodies";
@@ -70,10 +71,10 @@ export async function awaitAddresses(
   const objects = steps.filter(({ ref, manifest, waitFor }) => !waitFor.length && asksForBalancer(ref, manifest));
   const limitMs = 1000 * (timeoutSeconds ?? Math.max(...objects.map((step) => step.timeoutSeconds ?? Infinity)));
   const lacksAddress = (object: LiveObject): boolean => addressesOf(object).length === 0;
-  const start = Date.now();
+  const start = SYSTEM_CLOCK.now();
   const isOver = (lacking: LiveObject[]): boolean => {
     const patience = lacking.some(({ finalizers }) => finalizers.length > 0) ? ADDRESS_MS : CLAIM_MS;
-    if (lacking.length === 0 || Date.now() - start >= Math.min(patience, limitMs)) return true;
+    if (lacking.length === 0 || SYSTEM_CLOCK.now() - start >= Math.min(patience, limitMs)) return true;
     log.status(`Waiting for an address for ${listed(lacking.map(nameOf))}`);
     return false;
   };

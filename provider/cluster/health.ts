@@ -1,4 +1,5 @@
 import { backOff } from "./backoff";
+import type { Clock } from "./clock";
 import { ClusterError, type Failure } from "./errors/cluster-error";
 import type { Reply } from "./http-client";
 import { judgeError, statusText } from "./errors/status-errors";
@@ -19,6 +20,7 @@ export class Health {
     private readonly askReadiness: () => Promise<Reply>,
     private readonly patienceMs: number,
     private readonly signal: AbortSignal,
+    private readonly clock: Clock,
   ) {}
 
   /** The check in progress, if any. */
@@ -26,7 +28,7 @@ export class Health {
     return this.checking;
   }
 
-  /** Waits until the server is up, and tells whether it was down. The time limit counts from `since`, a `performance.now()`. */
+  /** Waits until the server is up, and tells whether it was down. The time limit counts from `since`. */
   whenUp(since: number): Promise<boolean> {
     return (this.checking ??= this.poll(since).finally(() => (this.checking = undefined)));
   }
@@ -35,12 +37,12 @@ export class Health {
     for (let attempt = 1; ; attempt++) {
       const state = await this.probe();
       if (state === "up") return attempt > 1;
-      if (performance.now() - since >= this.patienceMs) {
+      if (this.clock.now() - since >= this.patienceMs) {
         if (state === "starting") return false;
-        const seconds = Math.round((performance.now() - since) / 1000);
+        const seconds = Math.round((this.clock.now() - since) / 1000);
         throw new ClusterError(state.failure, `cannot reach ${this.server}: ${state.down} (tried for ${seconds}s)`);
       }
-      await backOff(attempt, this.signal);
+      await backOff(this.clock, attempt, this.signal);
     }
   }
 
@@ -51,8 +53,8 @@ export class Health {
       const { status } = await this.askReadiness();
       if (status === 200) this.unreadySince = undefined;
       if (status === 500 || status === 403) {
-        this.unreadySince ??= performance.now();
-        return performance.now() - this.unreadySince < STARTUP_MS ? "starting" : "up";
+        this.unreadySince ??= this.clock.now();
+        return this.clock.now() - this.unreadySince < STARTUP_MS ? "starting" : "up";
       }
       if (status < 500) return "up";
       down = `it answers ${statusText(status)}`;

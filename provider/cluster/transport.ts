@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
 import { backOff } from "./backoff";
+import { SYSTEM_CLOCK, type Clock } from "./clock";
 import { ClusterError, endsConnection } from "./errors/cluster-error";
 import { Credentials } from "./login/credentials";
 import { Health } from "./health";
@@ -17,6 +18,7 @@ export interface TransportOptions {
   patienceSeconds?: number;
   /** How long a credential plugin or an identity provider may take. A person may have to sign in. @default 300 */
   loginSeconds?: number;
+  clock?: Clock;
 }
 
 export interface Call<T> extends Message {
@@ -62,8 +64,10 @@ const SLOW_MS = 3000;
 class OpenCalls {
   private readonly calls = new Set<OpenCall>();
 
+  constructor(private readonly clock: Clock) {}
+
   async during<T>(action: string, work: (open: OpenCall) => Promise<T>): Promise<T> {
-    const open = { action, begunAt: performance.now() };
+    const open = { action, begunAt: this.clock.now() };
     this.calls.add(open);
     try {
       return await work(open);
@@ -75,7 +79,7 @@ class OpenCalls {
   trouble(): string | undefined {
     const calls = [...this.calls];
     const failing = calls.find(({ reason }) => reason !== undefined);
-    const worst = failing ?? calls.find(({ begunAt }) => performance.now() - begunAt >= SLOW_MS);
+    const worst = failing ?? calls.find(({ begunAt }) => this.clock.now() - begunAt >= SLOW_MS);
     return worst && `cannot ${worst.action}: ${worst.reason ?? "no answer came in time"}`;
   }
 }
@@ -83,7 +87,8 @@ class OpenCalls {
 /** Sends requests, a limited number at a time, until each has an answer or a reason to give up. */
 export class Transport {
   readonly server: string;
-  readonly openCalls = new OpenCalls();
+  readonly openCalls: OpenCalls;
+  private readonly clock: Clock;
   private readonly closing = new AbortController();
   private readonly signal = this.closing.signal;
   private readonly limit = pLimit(CONCURRENCY);
@@ -103,14 +108,16 @@ export class Transport {
     const { signal } = this;
     setMaxListeners(0, signal);
     this.server = connection.endpoint.server;
+    this.clock = options.clock ?? SYSTEM_CLOCK;
+    this.openCalls = new OpenCalls(this.clock);
     this.patienceMs = (options.patienceSeconds ?? 45) * 1000;
     this.firstAnswerMs = Math.min(FIRST_ANSWER_MS, Math.max(this.patienceMs, QUICK_ANSWER_MS));
     this.httpClient = new HttpClient(connection.endpoint, signal);
     const timeoutMs = (options.loginSeconds ?? 300) * 1000;
-    this.credentials = new Credentials(connection, reload, { signal, timeoutMs }, this.patienceMs);
+    this.credentials = new Credentials(connection, reload, { signal, timeoutMs }, this.patienceMs, this.clock);
     const readiness: Message = { method: "GET", path: "/readyz", headers: {} };
     const askReadiness = (): Promise<Reply> => this.once(readiness, { signal, silenceMs: QUICK_ANSWER_MS });
-    this.health = new Health(this.server, askReadiness, this.patienceMs, signal);
+    this.health = new Health(this.server, askReadiness, this.patienceMs, signal, this.clock);
     if (options.signal?.aborted) this.close();
     options.signal?.addEventListener("abort", () => this.close(), { signal });
   }
@@ -131,11 +138,11 @@ export class Transport {
   }
 
   whenReady(): Promise<unknown> {
-    return this.guard(() => this.health.whenUp(performance.now()));
+    return this.guard(() => this.health.whenUp(this.clock.now()));
   }
 
   now(): number {
-    return this.clockOffset === undefined ? Date.now() : Math.floor(performance.now() + this.clockOffset);
+    return this.clockOffset === undefined ? Date.now() : Math.floor(this.clock.now() + this.clockOffset);
   }
 
   close(): void {
@@ -158,7 +165,7 @@ export class Transport {
   }
 
   private async persist<T>(call: Call<T>, open: OpenCall): Promise<T> {
-    const begunAt = performance.now();
+    const begunAt = this.clock.now();
     let failures = 0;
     let failingSince = begunAt;
     let unauthorized = 0;
@@ -167,28 +174,28 @@ export class Transport {
       await this.health.pending;
       this.signal.throwIfAborted();
       const credential = await this.credentials.current();
-      const sentAt = performance.now();
+      const sentAt = this.clock.now();
       const outcome = await this.attempt(call, credential, silenceMs);
       if ("result" in outcome) return outcome.result;
       open.reason = outcome.reason;
-      if (performance.now() - sentAt >= silenceMs * 0.99) silenceMs = this.firstAnswerMs * 3;
+      if (this.clock.now() - sentAt >= silenceMs * 0.99) silenceMs = this.firstAnswerMs * 3;
 
       if (outcome.failure === "unauthenticated" && ++unauthorized < MOST_UNAUTHORIZED) {
-        await backOff(unauthorized ** 2, this.signal);
+        await backOff(this.clock, unauthorized ** 2, this.signal);
         this.credentials.discard(credential);
         continue;
       }
       if (!outcome.retry) throw this.errorFor(call, outcome);
-      const since = Math.max(sentAt, performance.now() - this.firstAnswerMs);
+      const since = Math.max(sentAt, this.clock.now() - this.firstAnswerMs);
       const wasDown = outcome.retry === "outage" && (await this.health.whenUp(since));
-      const now = performance.now();
+      const now = this.clock.now();
       failures = wasDown ? 0 : failures + 1;
       if (failures === 1) failingSince = now;
       const isSpent = this.isSpent(call, outcome, failures, now - failingSince);
       if ((call.impatient ? !wasDown : isSpent) || now - begunAt > 3 * Math.max(this.patienceMs, FIRST_ANSWER_MS)) {
         throw this.errorFor(call, outcome);
       }
-      await backOff(wasDown ? 1 : attempt, this.signal, outcome.retryAfterMs);
+      await backOff(this.clock, wasDown ? 1 : attempt, this.signal, outcome.retryAfterMs);
       const settled = await call.recheck?.((inner) => this.persist(inner, { ...open }));
       if (settled !== undefined) return settled;
     }
@@ -221,7 +228,7 @@ export class Transport {
       if (result === undefined) {
         return { failure: "failed", reason: "the answer is cut short, or is not the API server's", retry: "outage" };
       }
-      this.setClock(reply);
+      this.noteServerTime(reply);
       return { result };
     }
     const attemptFailure = judgeReply(reply, {
@@ -234,8 +241,8 @@ export class Transport {
   }
 
   /** A Date header is rounded down and arrives late, so the one that gives the latest time is the most accurate. */
-  private setClock({ headers }: Reply): void {
-    const offset = Date.parse(headers.date ?? "") - performance.now();
+  private noteServerTime({ headers }: Reply): void {
+    const offset = Date.parse(headers.date ?? "") - this.clock.now();
     if (offset > (this.clockOffset ?? -Infinity)) this.clockOffset = offset;
   }
 

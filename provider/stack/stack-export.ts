@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { setTimeout } from "node:timers/promises";
+import { SYSTEM_CLOCK } from "../cluster/clock";
 import { readExport } from "./read-export";
 import { Stack } from "./stack";
 
@@ -35,8 +35,10 @@ export async function exportStack(
   for (let tries = 0; ; tries++) {
     const { printed, failure } = await run(pulumi, ["stack", "export", ...flags, "--non-interactive"], options);
     if (failure === undefined) return Stack.parse(printed);
-    if (tries === PAUSES_MS.length) throw new Error(failure);
-    await setTimeout(PAUSES_MS[tries], undefined, { signal: options.signal });
+    const pauseMs = PAUSES_MS[tries];
+    if (pauseMs === undefined) throw new Error(failure);
+    await SYSTEM_CLOCK.sleep(pauseMs, options.signal);
+    options.signal.throwIfAborted();
   }
 }
 

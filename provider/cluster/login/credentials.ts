@@ -1,5 +1,5 @@
 import type { RequestOptions } from "node:https";
-import { setTimeout } from "node:timers/promises";
+import type { Clock } from "../clock";
 import { ClusterError } from "../errors/cluster-error";
 import { type PluginLimits, runPlugin } from "./exec-plugin";
 import type { Credential } from "../http-client";
@@ -26,6 +26,7 @@ export class Credentials {
     private readonly limits: PluginLimits,
     /** How long to keep trying to replace a credential that the server no longer accepts. */
     private readonly retryMs: number,
+    private readonly clock: Clock,
   ) {}
 
   async current(): Promise<Credential> {
@@ -51,15 +52,16 @@ export class Credentials {
 
   /** A first login that fails is reported at once. A failed renewal is tried again, so that it does not end a teardown. */
   private async fetch(): Promise<Credential> {
-    const giveUpAt = performance.now() + this.retryMs;
+    const giveUpAt = this.clock.now() + this.retryMs;
     for (let waitMs = FIRST_RETRY_MS; ; waitMs *= 2) {
       try {
         return await fetchCredential(this.connection, this.limits);
       } catch (error) {
         if (this.cached) return { ...this.cached, renewAt: Date.now() + RENEW_EARLY_MS };
-        if (!this.hasSignedIn || performance.now() + waitMs > giveUpAt) throw error;
+        if (!this.hasSignedIn || this.clock.now() + waitMs > giveUpAt) throw error;
       }
-      await setTimeout(waitMs, undefined, { signal: this.limits.signal });
+      await this.clock.sleep(waitMs, this.limits.signal);
+      this.limits.signal.throwIfAborted();
       this.reread();
     }
   }

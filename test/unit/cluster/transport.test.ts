@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import timers from "node:timers/promises";
 import { HttpClient } from "../../../provider/cluster/http-client";
 import { openCluster } from "../../../provider/cluster/index";
 import { configMap } from "../../rig/manifests/basics";
@@ -22,12 +21,10 @@ const failure = (code: string) => Promise.reject(Object.assign(new Error(code), 
 /** Lists a kind on the fake clock. Each exchange is answered by `server`, and no socket is opened. */
 async function list(t, server: (exchange: { clock: FakeClock; path: string; silenceMs: number }) => unknown) {
   const clock = new FakeClock();
-  t.mock.method(performance, "now", () => clock.now());
-  t.mock.method(timers, "setTimeout", (ms, _, { signal }) => clock.sleep(ms, signal));
   const { mock } = t.mock.method(HttpClient.prototype, "exchange", async ({ path }, _, { silenceMs }) =>
     server({ clock, path, silenceMs }),
   );
-  const cluster = await openCluster({ kubeconfig: KUBECONFIG });
+  const cluster = await openCluster({ kubeconfig: KUBECONFIG }, { clock });
   const outcome = await cluster.reader.list(KIND).catch((error) => error);
   cluster.close();
   return { outcome, seconds: clock.now() / 1000, requests: mock.callCount() };
@@ -52,6 +49,12 @@ for (const [what, server] of Object.entries({
     assert.ok(seconds >= 45 && seconds < 60 && requests < 60, `${requests} requests in ${seconds} s`);
   });
 }
+
+test("a request that is throttled is sent again once its Retry-After has passed, and no sooner", async (t) => {
+  const throttled = { ...answer(429, {}), headers: { "retry-after": "3" } };
+  const { outcome, seconds, requests } = await list(t, ({ clock }) => (clock.now() === 0 ? throttled : EMPTY_LIST));
+  assert.deepEqual([outcome.objects, requests, Math.floor(seconds)], [[], 2, 3]);
+});
 
 test("a kind behind a dead conversion webhook fails within ten seconds", async (t) => {
   const status = {
