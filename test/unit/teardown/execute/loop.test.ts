@@ -61,3 +61,12 @@ test("a request that is never answered ends the run five seconds after its timeo
   const run = await cluster.tearDown(target(settings), { timeoutSeconds: 30 });
   assert.deepEqual([run.result, Math.floor(run.seconds), run.written], ["timeout", 35, 1]);
 });
+
+test("a watch that ends at once is opened again only every ten seconds", async (t) => {
+  const cluster = new MemoryCluster(database);
+  const { mock } = t.mock.method(cluster.reader, "watch", async () => "ended");
+  cluster.finalizeAfter(95, database);
+  assert.equal((await cluster.tearDown(target(database))).result, "done");
+  const opened = mock.calls.filter((call) => call.arguments[0].kind === "Widget").length;
+  assert.ok(opened >= 8 && opened <= 10, `${opened}`);
+});

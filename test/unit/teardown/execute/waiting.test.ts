@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { ClusterError } from "../../../../provider/cluster/errors/cluster-error";
 import { configMap, manifest } from "../../../rig/manifests/basics";
 import { inlineVolume } from "../../../rig/manifests/storage";
 import { deployment, pod } from "../../../rig/manifests/workloads";
@@ -83,4 +84,30 @@ test("a controller that has no pod gets the whole timeout to remove its finalize
   cluster.finalizeAfter(590, database);
   const { result, seconds } = await cluster.tearDown(named(database));
   assert.deepEqual([result, Math.floor(seconds)], ["done", 590]);
+});
+
+test("a finalizer is released once its own object has been terminating for afterSeconds, and no sooner", async () => {
+  const [old, forgotten, served] = ["old", "forgotten", "served"].map((name) => finalized(widget(name), "acme.io/x"));
+  const cluster = new MemoryCluster(old, forgotten, served);
+  cluster.delete(old);
+  cluster.finalizeAfter(50, served);
+  await cluster.clock.sleep(100_000);
+  const releaseFinalizers = [{ name: "acme.io/x", afterSeconds: 60 }];
+  assert.equal((await cluster.tearDown(named(old, forgotten, served), { releaseFinalizers })).result, "done");
+  const [first, second, never] = [old, forgotten, served].map((one) => cluster.timeOf(`release ${idOf(one)}`));
+  assert.ok(first < 101 && second >= 160 && second < 164 && never === undefined, `${[first, second, never]}`);
+});
+
+test("a list that fails is waited for, but for no more than ten seconds", async () => {
+  const owner = configMap({ name: "owner", ...here });
+  const failingFor = async (seconds: number) => {
+    const cluster = new MemoryCluster(owner);
+    cluster.intercept = (request) => {
+      if (request === "list ConfigMap" && cluster.clock.now() < seconds * 1000) throw new ClusterError("failed", "500");
+    };
+    const run = await cluster.tearDown(named(owner));
+    return [run.result, run.seconds < 13];
+  };
+  assert.deepEqual(await failingFor(8), ["done", true]);
+  assert.deepEqual(await failingFor(Infinity), ["blocked", true]);
 });

@@ -4,7 +4,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 
-const entry = path.resolve(__dirname, "../../../components/sdk/later-resources.ts");
+const entry = path.resolve(__dirname, "../../../../components/sdk/later-resources.ts");
 
 /** The test runner tracks promises itself, so each program runs in a process of its own. */
 async function run(body: string): Promise<string[]> {

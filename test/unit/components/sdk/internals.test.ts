@@ -3,10 +3,10 @@ import { ResourceMonitorClient } from "@pulumi/pulumi/proto/resource_grpc_pb";
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { test } from "node:test";
-import { assertInternals, peek, urnOf } from "../../../components/sdk/internals";
+import { assertInternals, peek, urnOf } from "../../../../components/sdk/internals";
 
 const KUBECONFIG = "clusters: [{ cluster: { server: https://main.example.com } }]\ncontexts: []";
-const load = () => createRequire(__filename)("../../../index");
+const load = () => createRequire(__filename)("../../../../index");
 
 test("importing the package replaces nothing in the SDK", () => {
   const surfaces = [ResourceMonitorClient.prototype, pulumi.Resource.prototype, pulumi.runtime];
