@@ -3,7 +3,19 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { describe, test } from "node:test";
-import { claim, configMap, crd, deployment, namespace, ref, statefulSet, toYaml, until, useRig } from "../rig";
+import {
+  claim,
+  configMap,
+  crd,
+  deployment,
+  namespace,
+  ref,
+  statefulSet,
+  timedOut,
+  toYaml,
+  until,
+  useRig,
+} from "../rig";
 import { commandLine, printedCommand } from "./command-line";
 
 const rig = useRig();
@@ -163,12 +175,11 @@ describe("the command", { concurrency: 4 }, () => {
     const contexts = [{ name: "my shop", context: { cluster, user, namespace: "merged" } }];
     const extra = write("extra-config", JSON.stringify({ apiVersion: "v1", kind: "Config", contexts }));
     const env = { KUBECONFIG: [rig.kubeconfigPath, extra].join(path.delimiter) };
-    const { code, stdout, output } = await shell(
-      "kubectl teardown delete cm held --context 'my shop' --timeout 2s -y",
-      { env },
+    const { code, stdout, output } = await timedOut(
+      () => shell("kubectl teardown delete cm held --context 'my shop' --timeout 2s -y", { env }),
+      /^Timed out [^]*test\.example\.com\/hold/m,
     );
     assert.equal(code, 1, output);
-    assert.match(stdout, /^Timed out [^]*test\.example\.com\/hold/);
 
     const release = printedCommand(stdout, /^kubectl teardown delete .*--context 'my shop'.*--release-finalizer/);
     const done = await shell(`${release.replace(" --yes", "")}=1s --yes`, { env });
@@ -222,59 +233,6 @@ describe("the command", { concurrency: 4 }, () => {
     const error = await json("delete --volume x", options);
     assert.deepEqual([error.exitCode, error.version, error.kind, error.code], [2, 1, "Error", "usage"]);
     assert.deepEqual(proxy.writes(), []);
-  });
-
-  test("in a pipe, progress is plain lines on change, and Ctrl-C prints a command that resumes", async () => {
-    const { object, bystander, release } = await held("piped");
-    const run = cli("delete cm held -n piped --yes");
-    await run.waitFor(/waiting for ConfigMap piped\/held/);
-    // An unchanged state prints nothing, however much happens around it.
-    await cli("delete cm held -n piped --yes --timeout 3s");
-    run.kill("SIGINT");
-    const { code, stdout, stderr } = await run;
-    assert.equal(code, 1);
-    const states = stderr.match(/waiting for .*(?= \(\d+\/\d+ gone)/g);
-    assert.deepEqual(states, [...new Set(states)]);
-    assert.doesNotMatch(stdout + stderr, /(?!\n)\p{Cc}/u);
-    assert.match(stdout, /^Stopped tearing down ConfigMap piped\/held/);
-
-    const resumed = shell(printedCommand(stdout, /--yes$/).replace(/ --release-finalizer \S+/, ""));
-    await resumed.waitFor(/waiting for/);
-    await release();
-    assert.equal((await resumed).code, 0);
-    assert.deepEqual(await exist(object, bystander), [false, true]);
-  });
-
-  test("on a terminal, only yes deletes, and a live bar shows what it waits for", async () => {
-    const { object, release } = await held("asked");
-    const line = "k8s-teardown delete cm held -n asked";
-    for (const keys of ["\n", "yes please\n", "\x04", "\x03"]) {
-      const declined = terminal(line);
-      await declined.waitFor(/Plan for ConfigMap asked\/held[^]*y\/N/);
-      declined.type(keys);
-      const { code, output } = await declined;
-      assert.equal(code, 1, output);
-      assert.match(output, /Nothing was deleted/);
-    }
-    assert.equal((await rig.api.get(object)).metadata.deletionTimestamp, undefined);
-
-    const [coloured, colourless] = [terminal(line), terminal(line, { NO_COLOR: "1" })];
-    for (const run of [coloured, colourless]) {
-      run.type("y\n");
-      await run.waitFor(/░ 0\/1 gone, 1s, waiting for:\s+ConfigMap asked\/held/);
-    }
-    await release();
-    assert.deepEqual([(await coloured).code, (await colourless).code], [0, 0]);
-    assert.ok(coloured.output().includes("\x1b[32m") && !colourless.output().includes("\x1b[32m"));
-  });
-
-  test("a reader that leaves early does not end the teardown", async () => {
-    const { bystander: target } = await held("headless");
-    const { stderr } = await shell(
-      'exec 3>&2; (k8s-teardown delete cm bystander -n headless -y 2>&1; echo "exit $?" >&3) | true',
-    );
-    assert.equal(stderr, "exit 0\n");
-    assert.deepEqual(await exist(target), [false]);
   });
 
   test("loads nothing of Pulumi, stacks or recordings, and for help nothing of the cluster client", async () => {

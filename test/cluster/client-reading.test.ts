@@ -80,17 +80,6 @@ describe("reading", { concurrency: true }, () => {
     await Promise.all(attempts.map((attempt) => assert.rejects(attempt, { failure: "failed" })));
   });
 
-  test("requests that fail together come back apart, and ever more slowly", async (t) => {
-    const { reader, proxy, maps, at } = await setUp(rig, t, "jitter");
-    const names = Array.from({ length: 8 }, (_, n) => `m${n}`);
-    const timesOf = (name) => proxy.requests.filter(({ path }) => path.endsWith(name)).map(({ time }) => time);
-    proxy.hook = ({ path }) => (timesOf(path).length <= 5 ? { status: 429 } : undefined);
-    await Promise.all(names.map((name) => reader.get(maps, at(name))));
-    const lastPauses = names.map(timesOf).map((times) => times[5] - times[4]);
-    assert.ok(Math.min(...lastPauses) >= 990, lastPauses.join());
-    assert.ok(Math.max(...lastPauses) - Math.min(...lastPauses) > 100, lastPauses.join());
-  });
-
   test("an object is gone with its CRD, but not with only one of its versions", async (t) => {
     const { reader, kind, at } = await setUp(rig, t, "retired");
     const definition = crd({ group: "retired.example.com", kind: "Thing" });

@@ -7,7 +7,7 @@ import { coreKind } from "../../provider/objects/kind-table";
 import { tearDown } from "../../provider/teardown/index";
 import { configMap, crd, deployment, namespace, ownedBy, pod, ref, secret, service, until, useRig } from "../rig";
 import { addCrowd, listsOfPods, UNSCHEDULED } from "../support/crowd";
-import { assertAlive, assertGone, assertResult, named, runEngine } from "./engine";
+import { assertAlive, assertGone, assertResult, hasWaited, named, runEngine } from "./engine";
 
 const rig = useRig({ node: false });
 const bucket = ref("cloud.example.com/v1", "Bucket", "logs");
@@ -67,7 +67,7 @@ describe("beside a crowd of pods and Secrets", () => {
     const stuck = pod({ name: "stuck", namespace: "shop", finalizers: ["example.com/hold"], podSpec: UNSCHEDULED });
     await rig.api.create(stuck);
     const proxy = await rig.proxy();
-    assertResult(await runEngine(proxy, named(stuck), { timeoutSeconds: 6 }), "timeout");
+    assertResult(await runEngine(proxy, named(stuck), { timeoutWhen: hasWaited }), "timeout");
     assert.equal(listsOfPods(proxy, "crowd"), 1);
     await rig.api.patch(stuck, { metadata: { finalizers: [] } });
   });

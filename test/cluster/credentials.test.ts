@@ -157,7 +157,7 @@ describe("a teardown connects", { concurrency: 4 }, () => {
     const live = await rig.api.get(widget);
     const script = (name, body) => exec(save(name, `#!/bin/sh\n${body}\n`), { args: ["--client-secret=s3cr3t"] });
     const pem = Buffer.from("-----BEGIN PRIVATE KEY-----\ns3cr3t\n-----END PRIVATE KEY-----\n").toString("base64");
-    const cases: [object, RegExp][] = [
+    const cases: [user: object, message: RegExp, loginSeconds?: number][] = [
       [{ token: "s3cr3t" }, /does not accept the credentials/],
       [{ token: "s3cr3t\nmore" }, /line break/],
       [{ tokenFile: "/no/token" }, /token file \/no\/token cannot be read/],
@@ -168,10 +168,10 @@ describe("a teardown connects", { concurrency: 4 }, () => {
       ],
       [script("fails", "echo s3cr3t; exit 7"), /fails failed \(exit code 7\)/],
       [script("babbles", "echo '{\"token\": s3cr3t'"), /did not print an ExecCredential/],
-      [script("hangs", "echo s3cr3t; exec sleep 600"), /gave no answer within 5s/],
+      [script("hangs", "echo s3cr3t; exec sleep 600"), /gave no answer within 1s/, 1],
     ];
-    const refusals = cases.map(([user, message]) =>
-      assert.rejects(runWith(kubeconfigOf(rig, { user }), target, { loginSeconds: 5 }), (error: Error) => {
+    const refusals = cases.map(([user, message, loginSeconds]) =>
+      assert.rejects(runWith(kubeconfigOf(rig, { user }), target, { loginSeconds }), (error: Error) => {
         assert.equal(error["failure"], "unauthenticated", error.message);
         assert.match(error.message, message);
         assert.doesNotMatch(inspect(error), /s3cr3t/);

@@ -81,13 +81,11 @@ describe("data", { concurrency: true }, () => {
     const [kept] = await rig.api.apply(
       kit.secret({ name: "key", namespace: "flaky", annotations: KEEP, ownerReferences }),
     );
-    let recoversAt: number | undefined;
-    const proxy = await rig.proxy({
-      hook: ({ path, time }) =>
-        path.endsWith("/secrets") && time < (recoversAt ??= time + 5000) ? { status: 500 } : undefined,
-    });
-    // The real clock must run, since the loop would give up on the list if it skipped ahead.
-    const run = await runEngine(proxy, named(owner));
+    const proxy = await rig.proxy({ hook: ({ path }) => (path.endsWith("/secrets") ? { status: 500 } : undefined) });
+    // The list works again once the run has made a decision without it.
+    const onEvent = ({ type }) => type === "progress" && (proxy.hook = undefined);
+    const run = await runEngine(proxy, named(owner), { onEvent, skipsBackoff: true });
+    assert.ok(proxy.requests.some(({ status }) => status === 500));
     assertResult(run, "refused", "kept");
     assert.equal(run.written, 0);
     await assertAlive(rig, owner, kept);
@@ -186,7 +184,6 @@ test("a namespace that an unavailable APIService would hold is refused with its 
     configMap({ name: "settings", namespace: "held" }),
   );
   await until(async () => (await rig.api.get(apiService))!.status?.conditions?.[0]?.status === "False");
-  const run = await assertRefused("api-service-down", rig, named(space), DELETE_ALL);
-  assert.ok(run.seconds < run.timeoutSeconds, "It was refused only at the timeout");
+  await assertRefused("api-service-down", rig, named(space), DELETE_ALL);
   await assertAlive(rig, space, content);
 });

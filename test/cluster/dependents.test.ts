@@ -14,10 +14,12 @@ import {
   ownedBy,
   pod,
   ref,
+  service,
   statefulSet,
   until,
   useRig,
 } from "../rig";
+import { webhookFor } from "../support/audit-objects";
 import { assertAlive, assertGone, assertResult, named, runEngine, writesOf, type RunOptions } from "./engine";
 import { boundVolume, DELETE_ALL, driverScene } from "./volumes-scene";
 
@@ -184,6 +186,24 @@ describe("a guard's dependents", { concurrency: 6 }, () => {
     await mount(1, statefulSet({ name: "db", ...here, whenDeleted: "Delete" }));
     await assertRefuses({ dependents: "delete" }, "data", /retention\/data-db-0/);
     await assertRefuses({ dependents: "delete", volumes: "keep" }, undefined, /retention\/data-db-0/);
+  });
+
+  test("that are a fail-closed webhook's backend go after that webhook, and leave no request failing", async () => {
+    const { using, mount, drain, assertDrained } = await usersScene("admitting");
+    const backend = service({ name: "policy", ...using, spec: { selector: { app: "policy" } } });
+    await mount(1, deployment({ name: "policy", ...using }), backend, webhookFor("policy", backend));
+    const template = { spec: { containers: [{ name: "main", image: "web" }] } };
+    const probe = manifest("v1", "PodTemplate", { name: "probe" }, { template });
+    const isAdmitted = () =>
+      rig.api.request("POST", "/api/v1/namespaces/admitting/podtemplates?dryRun=All", probe).catch(() => false);
+    // The rig's pods serve nothing, so the webhook fails each request for as long as it is registered.
+    await until(async () => !(await isAdmitted()));
+
+    const proxy = await rig.proxy();
+    assertResult(await drain(DELETE_ALL, proxy), "done");
+    assert.match(writesOf(proxy).join(), /^DELETE validatingwebhookconfigurations\/policy.*DELETE deployments\/policy/);
+    await assertDrained();
+    await until(isAdmitted);
   });
 
   test("stay, with a warning, under `keep`", async () => {

@@ -72,10 +72,8 @@ describe("GitOps", { concurrency: true }, () => {
         configMap({ name: "untracked", namespace: name }),
       );
       const parent = await parentOf(name, [tracked]);
-      const [stuck] = await Promise.all([
-        runEngine(rig, named(parent), { timeoutSeconds: 12 }),
-        finalize(parent, [tracked]),
-      ]);
+      const timeoutWhen = (events) => events.some(({ type }) => type === "gone");
+      const [stuck] = await Promise.all([runEngine(rig, named(parent), { timeoutWhen }), finalize(parent, [tracked])]);
       assertResult(stuck, "timeout");
       assert.deepEqual(stuck.left, refsOf(tracked));
       await assertAlive(rig, bystander);
@@ -117,8 +115,9 @@ describe("GitOps", { concurrency: true }, () => {
 
 describe("a kind that cannot be listed is unknown, never empty", { concurrency: true }, () => {
   async function assertUnreadable(access: { kubeconfig: string }, group: string, cause: RegExp) {
-    const run = await runEngine(access, { served: { groups: [group] } }, { dependents: "delete", timeoutSeconds: 25 });
-    assert.notEqual(run.result, "done");
+    const options = { dependents: "delete", skipsPatience: true, skipsBackoff: true } as const;
+    const run = await runEngine(access, { served: { groups: [group] } }, options);
+    assert.match(run.result, /refused|blocked/, run.message);
     assert.match(run.message, cause);
     assert.equal(run.written, 0);
   }

@@ -1,9 +1,18 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import type { TeardownEvent } from "../../provider/contract/events";
 import type { KubeObject, Operator, OperatorOptions } from "../rig";
 import { configMap, crd, namespace, pod, ref, secret, until, useRig } from "../rig";
-import { assertAlive, assertGone, assertResult, named, refsOf, runEngine, writesOf } from "./engine";
+import {
+  assertAlive,
+  assertGone,
+  assertResult,
+  hasWaited,
+  named,
+  refsOf,
+  runEngine,
+  waitsIn,
+  writesOf,
+} from "./engine";
 
 const rig = useRig();
 const DELETE = { dependents: "delete" } as const;
@@ -22,7 +31,6 @@ async function served(operator: Operator, ...objects: KubeObject[]) {
 }
 
 const usersOf = ({ group }: Operator) => ({ served: { groups: [group] } });
-const waits = (events: TeardownEvent[]) => events.filter((event) => event.type === "progress");
 
 describe("draining", { concurrency: 6 }, () => {
   test("by default, a live instance is refused and nothing is written", async () => {
@@ -131,7 +139,7 @@ describe("draining", { concurrency: 6 }, () => {
     const operator = await operatorFor("needy", { children: () => [child], needsChildren: true, finalizeMs: 2000 });
     await served(operator, operator.resource({ name: "w", namespace: "needy" }));
     await until(() => rig.api.exists(child));
-    assertResult(await runEngine(rig, usersOf(operator), { ...DELETE, timeoutSeconds: 60 }), "done");
+    assertResult(await runEngine(rig, usersOf(operator), DELETE), "done");
     assert.deepEqual(operator.entries(), []);
     await assertGone(rig, child);
   });
@@ -141,15 +149,16 @@ describe("draining", { concurrency: 6 }, () => {
     const operator = await operatorFor("rebuilds", { children: () => [child], recreate: "always", finalizeMs: 1500 });
     const parents = await served(operator, operator.resource({ name: "w", namespace: "rebuilds" }));
     await until(() => rig.api.exists(child));
-    assertResult(await runEngine(rig, usersOf(operator), { ...DELETE, timeoutSeconds: 60 }), "done");
+    assertResult(await runEngine(rig, usersOf(operator), DELETE), "done");
     await assertGone(rig, parents, child);
   });
 
-  test("a slow controller with no pod is waited for, with the elapsed time, and is not called dead", async () => {
-    const operator = await operatorFor("podless", { podless: true, finalizeMs: 600_000 });
+  test("a slow controller with no pod is waited for, and is not called dead", async () => {
+    const operator = await operatorFor("podless", { podless: true, finalizeMs: Infinity });
     const [widget] = await served(operator, operator.resource({ name: "w", namespace: "podless" }));
     await rig.api.delete(widget);
-    const onEvent = (event) => event.waiting?.length > 0 && event.seconds > 3 && (operator.options.finalizeMs = 0);
+    const events = [];
+    const onEvent = (event) => events.push(event) && hasWaited(events) && (operator.options.finalizeMs = 0);
     const run = await runEngine(rig, usersOf(operator), { onEvent });
     assertResult(run, "done");
     assert.deepEqual(operator.entries(), []);
@@ -180,12 +189,12 @@ describe("a finalizer that nobody serves", { concurrency: true }, () => {
 
   test("[main] is named at once, and fails at the timeout before the CRD is deleted", async () => {
     const { definition, proxy } = await deadlock("deadlock");
-    const run = await runEngine(proxy, named(definition), { ...DELETE, timeoutSeconds: 10 });
+    const run = await runEngine(proxy, named(definition), { ...DELETE, timeoutWhen: hasWaited });
     assertResult(run, "timeout");
     assert.match(run.message, /deadlock\/stuck/);
     assert.match(run.message, /deadlock\.example\.com\/unserved/);
-    const afterDelete = waits(run.events.slice(run.events.findIndex(({ type }) => type === "deleted")));
-    const naming = afterDelete.findIndex(({ waiting }) =>
+    const afterDelete = waitsIn(run.events.slice(run.events.findIndex(({ type }) => type === "deleted")));
+    const naming = afterDelete.findIndex((waiting) =>
       waiting.some(({ example, reason }) => example.name === "stuck" && reason.includes("/unserved")),
     );
     assert.ok(naming === 0 || naming === 1, JSON.stringify(afterDelete));
@@ -197,7 +206,7 @@ describe("a finalizer that nobody serves", { concurrency: true }, () => {
     const { definition, instance, proxy } = await deadlock("too-late");
     await rig.api.delete(definition);
     await until(async () => (await rig.api.get(instance))?.metadata.deletionTimestamp);
-    const run = await runEngine(proxy, named(definition), { timeoutSeconds: 10 });
+    const run = await runEngine(proxy, named(definition), { timeoutWhen: hasWaited });
     assertResult(run, "timeout");
     assert.match(run.message, /too-late\/stuck/);
     assert.match(run.message, /too-late\.example\.com\/unserved/);

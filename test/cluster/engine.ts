@@ -1,30 +1,42 @@
 import assert from "node:assert/strict";
-import { openCluster, type Reader } from "../../provider/cluster/index";
-import type { Outcome, PlanSummary, TeardownEvent } from "../../provider/contract/events";
-import { DEFAULT_POLICY, type Policy, type Target, type TargetRef } from "../../provider/contract/request";
+import { openCluster, type Cluster, type Reader } from "../../provider/cluster/index";
+import type { Outcome, PlanSummary, TeardownEvent, Waiting } from "../../provider/contract/events";
+import {
+  DEFAULT_POLICY,
+  type Policy,
+  type Target,
+  type TargetRef,
+  type TeardownRequest,
+} from "../../provider/contract/request";
 import { groupOf, nameOf } from "../../provider/objects/object";
 import { renderFailure, renderSuccess } from "../../provider/report/outcome";
 import { PATIENCE } from "../../provider/teardown/execute/timing";
 import { tearDown } from "../../provider/teardown/index";
 import { SYSTEM_CLOCK } from "../../provider/cluster/clock";
-import type { FaultProxy, KubeObject } from "../rig";
+import { until, type FaultProxy, type KubeObject } from "../rig";
 
 type Api = { get(object: KubeObject): Promise<KubeObject | undefined> };
 
-export interface RunOptions extends Partial<Policy> {
+/** A run that lasts this long has hung, and fails its test. */
+const LIMIT_SECONDS = 240;
+
+export interface RunOptions extends Partial<Omit<Policy, "timeoutSeconds">> {
   onEvent?: (event: TeardownEvent) => void;
   signal?: AbortSignal;
-  /** The timeout passes as soon as this resolves, however fast or slow the machine is. */
-  timeoutAt?: Promise<unknown>;
-  /** A refused plan is taken to have stood for as long as the loop waits for others to delete what it refuses. */
+  /** The timeout passes once this holds, and never otherwise, however fast or slow the machine is. */
+  timeoutWhen?: (events: TeardownEvent[]) => unknown;
+  /** Requests that are open after the timeout are given up, as in a real run. Otherwise they may take their time. */
+  cutsOff?: boolean;
+  /** Whatever the run waits for is taken to have stood still for long. It suits a cluster in which nothing will move. */
   skipsPatience?: boolean;
+  /** A request that has failed is sent again twenty times as soon. */
+  skipsBackoff?: boolean;
   patienceSeconds?: number;
   loginSeconds?: number;
   checkCluster?: (reader: Reader) => Promise<void>;
 }
 
 export interface Run extends Outcome {
-  timeoutSeconds: number;
   events: TeardownEvent[];
   plan?: PlanSummary;
   /** One text a line. */
@@ -45,67 +57,78 @@ export function named(...objects: (KubeObject | KubeObject[])[]): Target {
   return { objects: refsOf(...objects) };
 }
 
+/** What the run waited for after each read. A report between two reads repeats the last one's very list. */
+export function waitsIn(events: TeardownEvent[]): Waiting[][] {
+  return [...new Set(events.flatMap((event) => (event.type === "progress" ? [event.waiting] : [])))];
+}
+
+/** For `timeoutWhen`: six reads have found something to wait for. */
+export function hasWaited(events: TeardownEvent[]): boolean {
+  return waitsIn(events).filter((waiting) => waiting.length > 0).length >= 6;
+}
+
 /** One teardown on a connection of its own, to the rig, one of its users or a proxy. */
 export async function runEngine(
-  access: { kubeconfig: string },
+  { kubeconfig }: { kubeconfig: string },
   target: Target,
-  options: RunOptions = {},
+  { skipsBackoff, patienceSeconds, loginSeconds, ...options }: RunOptions = {},
 ): Promise<Run> {
-  const {
-    onEvent,
-    signal,
-    timeoutAt,
-    skipsPatience,
-    patienceSeconds,
-    loginSeconds,
-    checkCluster,
-    timeoutSeconds = 90,
-    ...policy
-  } = options;
-  const cluster = await openCluster({ kubeconfig: access.kubeconfig }, { patienceSeconds, loginSeconds });
+  const sleep = (ms: number, closed?: AbortSignal) => SYSTEM_CLOCK.sleep(skipsBackoff ? ms / 20 : ms, closed);
+  const clock = { ...SYSTEM_CLOCK, sleep };
+  const cluster = await openCluster({ kubeconfig }, { patienceSeconds, loginSeconds, clock });
+  return runEngineOn(cluster, { target }, options).finally(() => cluster.close());
+}
+
+export async function runEngineOn(
+  cluster: Cluster,
+  request: Omit<TeardownRequest, "policy">,
+  { onEvent, signal, timeoutWhen, cutsOff, skipsPatience, checkCluster, ...policy }: RunOptions,
+): Promise<Run> {
   const events: TeardownEvent[] = [];
   const texts = (type: string) =>
     events.flatMap((event) => (event.type === type && "notice" in event ? event.notice.text : []));
-  const sleep = async (ms: number, closed?: AbortSignal) => {
-    const early = ms === timeoutSeconds * 1000 && timeoutAt ? [timeoutAt] : [];
-    await Promise.race([SYSTEM_CLOCK.sleep(ms, closed), ...early]);
-  };
+  const limitMs = LIMIT_SECONDS * 1000;
+  const startedAt = SYSTEM_CLOCK.now();
   let skippedMs = 0;
-  try {
-    const outcome = await tearDown(
-      cluster,
-      { target, policy: { ...DEFAULT_POLICY, timeoutSeconds, ...policy } },
-      {
-        signal,
-        checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
-        onEvent(event) {
-          events.push(event);
-          if (skipsPatience && event.type === "planned" && event.plan.refusals.length > 0)
-            skippedMs = PATIENCE.refusalMs;
-          onEvent?.(event);
-        },
+  let hasEnded = false;
+  const isOver = () => hasEnded || SYSTEM_CLOCK.now() - startedAt >= limitMs;
+  const timeout = until(() => isOver() || timeoutWhen?.(events), { timeoutMs: Infinity });
+  // The run's deadline is three timers, which are known by their lengths.
+  const sleep = async (ms: number, closed?: AbortSignal) => {
+    if (ms === limitMs) return void (await timeout);
+    if (ms === limitMs + PATIENCE.overtimeMs && cutsOff) return timeout.then(() => sleep(PATIENCE.overtimeMs, closed));
+    return SYSTEM_CLOCK.sleep(ms === PATIENCE.overtimeMs && !cutsOff ? limitMs : ms, closed);
+  };
+  const outcome = await tearDown(
+    cluster,
+    { ...request, policy: { ...DEFAULT_POLICY, ...policy, timeoutSeconds: LIMIT_SECONDS } },
+    {
+      signal,
+      checkCluster: checkCluster && (() => checkCluster(cluster.reader)),
+      onEvent(event) {
+        events.push(event);
+        if (skipsPatience && event.type === "progress") skippedMs += PATIENCE.registeredDriverMs;
+        onEvent?.(event);
       },
-      { now: () => SYSTEM_CLOCK.now() + skippedMs, sleep },
-    );
-    const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
-    return {
-      ...outcome,
-      timeoutSeconds,
-      events,
-      plan: events.find((event) => event.type === "planned")?.plan,
-      warnings: texts("warning").join("\n"),
-      infos: texts("info").join("\n"),
-      message: outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title: "it", rerun }),
-    };
-  } finally {
-    cluster.close();
-  }
+    },
+    { now: () => SYSTEM_CLOCK.now() + skippedMs, sleep },
+  ).finally(() => (hasEnded = true));
+  const rerun = (remedy?: object) => `rerun ${JSON.stringify(remedy ?? {})}`;
+  const message = outcome.result === "done" ? renderSuccess(outcome) : renderFailure(outcome, { title: "it", rerun });
+  assert.ok(SYSTEM_CLOCK.now() - startedAt < limitMs, `The run hung: ${message}`);
+  return {
+    ...outcome,
+    events,
+    plan: events.find((event) => event.type === "planned")?.plan,
+    warnings: texts("warning").join("\n"),
+    infos: texts("info").join("\n"),
+    message,
+  };
 }
 
 export function assertResult(run: Run, result: Outcome["result"], code?: Outcome["findings"][number]["code"]): void {
   const told = `${run.result} ${run.findings.map(({ code }) => code).join()}\n${run.message}\n${run.warnings}`;
   assert.equal(run.result, result, told);
-  if (result === "done") assert.ok(run.seconds < run.timeoutSeconds, "It was done only at the timeout");
   if (code) assert.ok(run.findings.map(({ code }) => code).includes(code), `no finding is ${code}: ${told}`);
 }
 

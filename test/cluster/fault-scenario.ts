@@ -29,7 +29,7 @@ export async function installPlatform(rig: Rig, name: string) {
     apps,
     objects,
     tearDown: (access: Access, options?: RunOptions) =>
-      runEngine(access, { ...named(objects), declared: true }, { volumes: "delete", timeoutSeconds: 150, ...options }),
+      runEngine(access, { ...named(objects), declared: true }, { volumes: "delete", skipsBackoff: true, ...options }),
     async assertGone() {
       assert.deepEqual([...driver.entries(), ...operator.entries()], []);
       await assertGone(rig, objects);

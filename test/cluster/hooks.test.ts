@@ -116,10 +116,12 @@ describe("pre-delete hooks", { concurrency: 4 }, () => {
     const stalled = job({ name: "stalled", ...here, annotations: hook(), behaviour: "missing-secret" });
     const settings = configMap({ name: "settings", ...here });
     const { proxy, writes } = await chart("stalled", [settings], [stalled]);
-    const timeoutAt = until(async () => (await rig.api.list("v1", "Pod", here))[0]?.status.containerStatuses, {
-      timeoutMs: 90_000,
-    });
-    const run = await runEngine(proxy, { ...named(settings, stalled), hooks: [stalled] }, { hooks: "run", timeoutAt });
+    const timeoutWhen = async () => (await rig.api.list("v1", "Pod", here))[0]?.status.containerStatuses;
+    const run = await runEngine(
+      proxy,
+      { ...named(settings, stalled), hooks: [stalled] },
+      { hooks: "run", timeoutWhen },
+    );
     assertResult(run, "timeout", "hook-failed");
     assert.match(run.findings[0].cause, /^Pod stalled\/stalled-\w+ cannot start/);
     assert.deepEqual(writes(), ["PATCH jobs/stalled"]);

@@ -59,7 +59,7 @@ describe("an annotation", { concurrency: true }, () => {
       kit.service({ name: "balanced", ...here, spec, annotations, finalizers: ["cloud.io/x"] }),
       kit.service({ name: "plain", ...here, spec }),
     );
-    const policy = { dependents: "delete", namespaces: ["ports"], outOfScope: "ignore", timeoutSeconds: 40 } as const;
+    const policy = { dependents: "delete", namespaces: ["ports"], outOfScope: "ignore" } as const;
     const running = runEngine(rig, { served: { classes: "all" } }, policy);
     await until(async () => (await rig.api.get(balanced)).metadata.deletionTimestamp);
     await rig.api.patch(balanced, { metadata: { finalizers: null } });

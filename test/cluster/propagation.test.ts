@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   configMap,
   crd,
@@ -170,8 +169,8 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
       const { owner, child, proxy } = await family(`after-${first.toLowerCase()}`);
       await rig.api.patch(child, { metadata: { finalizers: [SLOW] } });
       await rig.api.delete(owner, { propagationPolicy: first });
-      const timeoutAt = until(async () => (await rig.api.get(child)).metadata.deletionTimestamp, { timeoutMs: 60_000 });
-      const run = await runEngine(proxy, named(owner), { timeoutAt });
+      const timeoutWhen = async () => (await rig.api.get(child)).metadata.deletionTimestamp;
+      const run = await runEngine(proxy, named(owner), { timeoutWhen });
       assertResult(run, "timeout");
       assert.match(run.message, /\/child[^]*example\.com\/slow/);
       assert.deepEqual(policiesSent(proxy, "owner"), []);
@@ -199,20 +198,29 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
 
   test("lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {
     const here = { namespace: "revisions" };
-    const [, db] = await rig.api.apply(namespace("revisions"), statefulSet({ name: "db", ...here, stopMs: 8000 }));
+    const [, db] = await rig.api.apply(namespace("revisions"), statefulSet({ name: "db", ...here }));
     await running("revisions", 1);
+    const [member] = await podsIn("revisions");
+    await rig.api.patch(member, { metadata: { finalizers: [SLOW] } });
     const revisions = [];
+    const proxy = await rig.proxy();
+    const reads = () => proxy.requests.filter(({ path, watch }) => path.endsWith("/controllerrevisions") && !watch);
     const controller = async () => {
-      // The pause is this stand-in's pace. No assertion depends on how many revisions it makes.
-      for (; (await podsIn("revisions")).length > 0; await sleep(500)) {
+      await until(async () => (await rig.api.get(member)).metadata.deletionTimestamp);
+      // Each of five reads finds a new revision, where three new children of another kind would be a livelock.
+      while (revisions.length < 5) {
         const metadata = { name: `r${revisions.length}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
         const revision = manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} });
         revisions.push(await rig.api.create(revision));
+        const seen = reads().length;
+        await until(() => reads().length > seen);
       }
+      assert.deepEqual(policiesSent(proxy, "db"), ["Foreground"]);
+      await release(member);
       await rig.api.gone(db);
       await Promise.all(revisions.map(release));
     };
-    const [run] = await Promise.all([runEngine(rig, named(db)), controller()]);
+    const [run] = await Promise.all([runEngine(proxy, named(db)), controller()]);
     assertResult(run, "done");
     assert.deepEqual(await rig.api.list("apps/v1", "ControllerRevision", here), []);
     assert.equal(run.warnings, "");

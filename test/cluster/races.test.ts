@@ -57,12 +57,14 @@ describe("a cluster that changes during a teardown", { concurrency: 6 }, () => {
   });
 
   test("a claim that is made anew under its name survives the wait for the old disk", async () => {
-    const { driver, here } = await driverScene(rig, "reborn", { deleteMs: 4000 });
+    const { driver, here } = await driverScene(rig, "reborn", { deleteMs: Infinity });
     const [old] = await rig.api.apply(claim({ name: "data", ...here }));
     const volume = await boundVolume(rig, old);
     const running = runEngine(rig, named(old), { volumes: "delete" });
     await rig.api.gone(old);
     const fresh = await rig.api.apply(claim({ name: "data", ...here }));
+    await boundVolume(rig, fresh[0]);
+    driver.options.deleteMs = 0;
     assertResult(await running, "done");
     await assertGone(rig, volume);
     await assertAlive(rig, fresh);

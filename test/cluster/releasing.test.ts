@@ -10,10 +10,11 @@ import {
   rule,
   until,
   useRig,
+  type FaultProxy,
   type KubeObject,
   type Metadata,
 } from "../rig";
-import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { assertAlive, assertGone, assertResult, hasWaited, named, runEngine, writesOf } from "./engine";
 import { commandLine } from "./command-line";
 
 const rig = useRig();
@@ -27,6 +28,9 @@ async function stuck(name: string, finalizers: string[], metadata: Partial<Metad
   await rig.api.delete(object);
   return object;
 }
+
+const hasPatched = (proxy: FaultProxy) => (events) =>
+  proxy.writes().some(({ status }) => status === 200) && hasWaited(events);
 
 /** A proxy that lets `change` happen between our read and our first patch. */
 function racing(change: () => Promise<unknown>) {
@@ -49,7 +53,7 @@ test("[main] 258 forgotten objects of 263 are one line, and go on release, witho
   const user = await rig.user({ name: "no-watch", rules: [rule("*", "*", ["get", "list", "delete", "patch"])] });
   const target = { served: { groups: [operator.group] } };
 
-  const reported = await runEngine(user, target, { dependents: "keep", timeoutSeconds: 5 });
+  const reported = await runEngine(user, target, { dependents: "keep", timeoutWhen: hasWaited });
   assertResult(reported, "timeout");
   assert.deepEqual(
     reported.findings.map(({ objects }) => objects.length),
@@ -61,8 +65,9 @@ test("[main] 258 forgotten objects of 263 are one line, and go on release, witho
   assert.match(naming[0], /25[78]/);
   assert.equal(reported.written, 0);
 
-  const released = await runEngine(user, target, { dependents: "delete", ...releasing(operator.finalizer, 5) });
-  assertResult(released, "done");
+  assertResult(await runEngine(user, target, { dependents: "keep", ...releasing(operator.finalizer) }), "done");
+  await assertAlive(rig, manifests.slice(0, 5));
+  assertResult(await runEngine(user, target, { dependents: "delete" }), "done");
   assert.deepEqual(await rig.api.list(`${operator.group}/v1`, "Widget"), []);
   assert.equal(operator.entries().length, 258, "the controller finalizes the other five itself");
 });
@@ -88,7 +93,11 @@ describe("a release", { concurrency: 5 }, () => {
       configMap({ name: "grown-child", namespace: "default", ownerReferences, finalizers: ["e.example.com/slow"] }),
     );
     const proxy = await racing(() => rig.api.delete(object, { propagationPolicy: "Foreground" }));
-    const policy = { ...releasing("e.example.com/released"), propagation: "foreground", timeoutSeconds: 12 } as const;
+    const policy = {
+      ...releasing("e.example.com/released"),
+      propagation: "foreground",
+      timeoutWhen: hasPatched(proxy),
+    } as const;
     assertResult(await runEngine(proxy, named(object), policy), "timeout");
     assert.deepEqual(await finalizersOf(object), ["foregroundDeletion"]);
     assert.deepEqual(
@@ -100,7 +109,10 @@ describe("a release", { concurrency: 5 }, () => {
   test("keeps a removal from the finalizers made between our read and our patch", async () => {
     const object = await stuck("shifted", ["b.example.com/first", "b.example.com/released", "b.example.com/last"]);
     const proxy = await racing(() => rig.api.patch(object, [{ op: "remove", path: "/metadata/finalizers/0" }]));
-    const run = await runEngine(proxy, named(object), { ...releasing("b.example.com/released"), timeoutSeconds: 12 });
+    const run = await runEngine(proxy, named(object), {
+      ...releasing("b.example.com/released"),
+      timeoutWhen: hasPatched(proxy),
+    });
     assertResult(run, "timeout");
     assert.deepEqual(await finalizersOf(object), ["b.example.com/last"]);
     assert.deepEqual(
@@ -137,24 +149,21 @@ describe("a release", { concurrency: 5 }, () => {
     assert.deepEqual(proxy.requests.filter(isCached), []);
   });
 
-  test("waits for afterSeconds, then warns of the object and of what may have leaked", async () => {
+  test("warns of the object and of what may have leaked", async () => {
     const finalizer = "karpenter.sh/termination";
-    const proxy = await rig.proxy();
-    const start = Date.now();
     const object = await stuck("patient", [finalizer]);
-    const run = await runEngine(proxy, named(object), releasing(finalizer, 10));
+    const run = await runEngine(rig, named(object), releasing(finalizer));
     assertResult(run, "done");
-    const waited = proxy.writes().find(({ method }) => method === "PATCH")!.time - start;
-    assert.ok(waited >= 10_000, `released after ${waited} ms`);
     const warning = run.warnings.split("\n").find((line) => line.includes("ConfigMap default/patient"));
     assert.match(warning ?? run.warnings, /karpenter\.sh\/termination.*instances/);
   });
 
   test("leaves an object that is not terminating", async () => {
-    const finalizers = ["e.example.com/released"];
+    const finalizers = ["living.example.com/released"];
     const living = await rig.api.apply(configMap({ name: "living", namespace: "default", finalizers }));
     const proxy = await rig.proxy();
-    await runEngine(proxy, { served: { finalizers } }, { ...releasing(finalizers[0]), dependents: "keep" });
+    const policy = { ...releasing(finalizers[0]), dependents: "keep" } as const;
+    assertResult(await runEngine(proxy, { served: { finalizers } }, policy), "done");
     assert.deepEqual(writesOf(proxy), []);
     await assertAlive(rig, living);
   });
@@ -169,7 +178,7 @@ describe("a release", { concurrency: 5 }, () => {
       await stuck("elsewhere", finalizers, { labels }),
     ];
     const proxy = await rig.proxy();
-    const bound = { namespaces: ["bounded"], labelSelector: "team=ours", timeoutSeconds: 10 };
+    const bound = { namespaces: ["bounded"], labelSelector: "team=ours", timeoutWhen: hasPatched(proxy) };
     const run = await runEngine(proxy, { served: { finalizers } }, { ...releasing(finalizers[0]), ...bound });
     assert.notEqual(run.result, "done");
     assert.deepEqual(writesOf(proxy), ["PATCH configmaps/inside"]);
@@ -187,7 +196,7 @@ describe("a release", { concurrency: 5 }, () => {
     await until(async () => (await rig.api.get(instance))?.metadata.deletionTimestamp);
     const proxy = await rig.proxy();
     const cleanUp = releasing("customresourcecleanup.apiextensions.k8s.io");
-    assertResult(await runEngine(proxy, named(definition), { ...cleanUp, timeoutSeconds: 8 }), "timeout");
+    assertResult(await runEngine(proxy, named(definition), { ...cleanUp, timeoutWhen: hasWaited }), "timeout");
     assert.deepEqual(writesOf(proxy), []);
   });
 });

@@ -4,17 +4,19 @@ import { fieldManagerOf } from "../../provider/applyset/owner";
 import { declaredRef } from "../../provider/applyset/refs";
 import { applySetId, ownerOf } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";
-import { DEFAULT_POLICY } from "../../provider/contract/request";
 import { refKey } from "../../provider/objects/object";
-import { tearDown } from "../../provider/teardown/index";
 import { applySet, deleteSet, findDrift, previewSet } from "../../provider/applyset/index";
-import { configMap, namespace, ref, type Access, type Rig } from "../rig";
+import { configMap, deployment, namespace, ref, type Access, type Rig } from "../rig";
+import { runEngineOn } from "./engine";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
 export const KEEP = { "helm.sh/resource-policy": "keep" };
 
 export const maps = (home: string, ...names: string[]) =>
   names.map((name) => configMap({ name, namespace: home, data: { key: "ours" } }));
+
+export const web = (namespace, image, more = {}) =>
+  deployment({ name: "web", namespace, replicas: 0, podSpec: { containers: [{ name: "main", image }] }, ...more });
 
 /** Drives sets and namespaces as their Pulumi resources do, without the cost of Pulumi. */
 export function useSets(rig: Rig) {
@@ -31,8 +33,7 @@ export function useSets(rig: Rig) {
       log: { status: say, info: say, warn: say },
       tearDown: async (target, onFinished, leftovers) => {
         const onEvent = (event) => event.type === "warning" && say(event.notice.text);
-        const request = { target, leftovers, policy: { ...DEFAULT_POLICY, timeoutSeconds: 90, ...policy } };
-        const outcome = await tearDown(cluster, request, { onEvent });
+        const outcome = await runEngineOn(cluster, { target, leftovers }, { ...policy, onEvent });
         onFinished?.(outcome);
         if (outcome.result !== "done") throw new Error(`${outcome.result}: ${JSON.stringify(outcome.findings)}`);
         return outcome;

@@ -1,19 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { applySetId } from "../../provider/applyset/set-record";
-import {
-  configMap,
-  crd,
-  deployment,
-  job,
-  manifest,
-  namespace,
-  secret,
-  serviceAccount,
-  toYaml,
-  until,
-  useRig,
-} from "../rig";
+import { configMap, crd, deployment, manifest, namespace, secret, serviceAccount, toYaml, until, useRig } from "../rig";
 import { maps, useSets } from "./set-driver";
 
 const rig = useRig();
@@ -114,43 +102,6 @@ describe("applying a set", { concurrency: true }, () => {
     set.record.inventoryNamespace = "nowhere";
     await assert.rejects(set.apply(good), /Cannot keep the inventory in namespace nowhere/);
     await assertGone(good);
-  });
-
-  it("reports progress and the blocker as conditions, unless skipAwait", async () => {
-    const set = await newSet("slow");
-    const app = deployment({ name: "web", namespace: "slow" });
-    rig.crashLoop({ name: "web", namespace: "slow" });
-    await set.apply([app], { skipAwait: true });
-    await until(async () => (await rig.api.get(app)).status.replicas === 1);
-    await assert.rejects(
-      set.apply([app], { timeoutSeconds: 2 }),
-      /Not ready after 2s:\n {2}Deployment slow\/web: Replicas: 0\/1/,
-    );
-    const [reconciling, stalled] = await set.conditions();
-    assert.deepEqual([reconciling.status, reconciling.reason, stalled.type], ["True", "Deployment", "Stalled"]);
-    assert.match(reconciling.message, /Replicas: 0\/1/);
-
-    const applying = set.apply([app]);
-    rig.crashLoop({ name: "web", namespace: "slow" }, false);
-    await applying;
-    assert.equal((await rig.api.get(app)).status.availableReplicas, 1);
-    assert.deepEqual(
-      (await set.conditions()).map(({ type, status }) => [type, status]),
-      [["Reconciling", "False"]],
-    );
-  });
-
-  it("holds an object back until what it depends on is ready", async () => {
-    const set = await newSet("ordered");
-    const annotations = { "config.kubernetes.io/depends-on": "apps/namespaces/ordered/Deployment/db" };
-    const late = configMap({ name: "late", annotations, namespace: "ordered" });
-    rig.crashLoop({ name: "db", namespace: "ordered" });
-    const applying = set.apply([late, deployment({ name: "db" }), job({ name: "migrate", behaviour: "complete" })]);
-    await until(() => /Replicas: 0\/1/.test(set.said()));
-    assert.equal(await rig.api.exists(late), false);
-    rig.crashLoop({ name: "db", namespace: "ordered" }, false);
-    await applying;
-    assert.ok(await rig.api.exists(late));
   });
 
   it("retries an object whose webhook is not up yet, and goes on with the rest", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 import { claim, configMap, crd, manifest, namespace, ownedBy, ref, statefulSet, until, useRig } from "../rig";
+import { hasWaited } from "./engine";
 import { KEEP, maps, PART_OF, useSets } from "./set-driver";
 
 const rig = useRig();
@@ -32,13 +33,13 @@ describe("pruning and deleting a set", { concurrency: true }, () => {
       await rig.api.apply({ ...object, metadata: { ...object.metadata, ownerReferences } });
     }
     await rig.api.patch(grandchild, { metadata: { finalizers: ["test.example.com/hold"] } });
-    const policy = { propagation: "background", timeoutSeconds: 5 };
+    const policy = { propagation: "background", timeoutWhen: hasWaited };
     const isStuck = () =>
       set.delete({ policy }).then(
         () => assert.fail("It succeeded"),
         ({ message }) => /grandchild/.test(message),
       );
-    await until(async () => (await isStuck()) && !(await rig.api.exists(child)), { timeoutMs: 90_000 });
+    await until(async () => (await isStuck()) && !(await rig.api.exists(child)));
     assert.ok(await isStuck());
     await rig.api.patch(grandchild, { metadata: { finalizers: null } });
     await set.delete();
@@ -145,7 +146,10 @@ describe("pruning and deleting a set", { concurrency: true }, () => {
 
     await rig.api.patch(object, { metadata: { finalizers: ["example.com/hold"] } });
     await rig.api.delete(object);
-    await assert.rejects(set.delete({ ...halfBlind, policy: { timeoutSeconds: 2 } }), /timeout.*example.com\/hold/);
+    await assert.rejects(
+      set.delete({ ...halfBlind, policy: { timeoutWhen: hasWaited } }),
+      /timeout.*example.com\/hold/,
+    );
     await rig.api.patch(object, { metadata: { finalizers: null } });
     await set.delete(halfBlind);
   });

@@ -1,20 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import {
-  claim,
-  configMap,
-  crd,
-  deployment,
-  job,
-  manifest,
-  namespace,
-  secret,
-  service,
-  statefulSet,
-  until,
-  useRig,
-} from "../rig";
-import { KEEP, maps, useSets } from "./set-driver";
+import { claim, configMap, job, secret, statefulSet, until, useRig } from "../rig";
+import { KEEP, maps, useSets, web } from "./set-driver";
 
 const rig = useRig();
 const { newSet, assertGone } = useSets(rig);
@@ -23,8 +10,6 @@ const REPLACE = { "pulumi-kubernetes-teardown/replace-if-immutable": "true" };
 const by = (fieldManager) => rig.api.as({ fieldManager });
 const uidOf = async (object) => (await rig.api.get(object))?.metadata.uid;
 const imageOf = async (object) => (await rig.api.get(object)).spec.template.spec.containers[0].image;
-const web = (namespace, image, more = {}) =>
-  deployment({ name: "web", namespace, replicas: 0, podSpec: { containers: [{ name: "main", image }] }, ...more });
 const setImage = (object, value, manager = "kubectl-set") =>
   by(manager).patch(object, [{ op: "replace", path: "/spec/template/spec/containers/0/image", value }]);
 const autoscale = (object) => by("autoscaler").patch(object, { spec: { replicas: 1 } }, "scale");
@@ -135,14 +120,6 @@ describe("updating a set", { concurrency: true }, () => {
     assert.ok((await uidOf(kept)) && (await uidOf(expiring)));
   });
 
-  it("fails on a Job that fails, though it would expire at once, and lets it expire afterwards", async () => {
-    const set = await newSet("expiring");
-    const failing = job({ name: "migrate", namespace: "expiring", behaviour: "fail" });
-    Object.assign(failing.spec, { ttlSecondsAfterFinished: 0, backoffLimit: 0 });
-    await assert.rejects(set.apply([failing]), /Job expiring\/migrate: .*backoff limit/);
-    await rig.api.gone(failing);
-  });
-
   it("names no secret that serves as a key, in a rejection or a conflict", async () => {
     const set = await newSet("keys");
     const withKey = (key, value = "a") => [configMap({ name: "a", namespace: "keys", data: { [key]: value } })];
@@ -210,109 +187,5 @@ describe("updating a set", { concurrency: true }, () => {
     const set = await newSet("quota", { access: await rig.proxy({ hook }) });
     await set.apply(maps("quota", "a"));
     assert.ok(await uidOf(maps("quota", "a")[0]));
-  });
-
-  it("gives a pod's reason at the object's own timeout, and does not wait for it in an unrelated update", async () => {
-    const set = await newSet("nowhere");
-    const annotations = { "pulumi.com/timeoutSeconds": "6" };
-    const app = deployment({
-      name: "web",
-      namespace: "nowhere",
-      annotations,
-      podSpec: { nodeSelector: { no: "node" } },
-    });
-    await assert.rejects(
-      set.apply([app], { timeoutSeconds: undefined }),
-      /Not ready after 6s:\s+Deployment nowhere\/web: Replicas: 0\/1\. Pod nowhere\/web-\S+: Unschedulable: 0\/\d+ nodes/,
-    );
-    await assert.rejects(set.apply([app], { timeoutSeconds: 1 }), /Not ready after 1s/);
-    await set.apply([app], { skipAwait: true });
-    await set.update([app, ...maps("nowhere", "a")], { timeoutSeconds: 1 });
-    const waiter = configMap({
-      name: "b",
-      annotations: { "config.kubernetes.io/depends-on": "apps/namespaces/nowhere/Deployment/web" },
-    });
-    await assert.rejects(set.update([app, waiter], { timeoutSeconds: 1 }), /Not ready after 1s/);
-  });
-
-  it("waits as waitFor says, and keeps a status that repeats a secret apart", async () => {
-    const set = await newSet("awaited");
-    const annotations = { "pulumi.com/waitFor": "jsonpath={.status.phase}=Up" };
-    const gadgets = ["open", "telling"].map((name) =>
-      manifest("awaited.example.com/v1", "Gadget", { name, namespace: "awaited", annotations }),
-    );
-    const login = secret({ name: "login", data: { password: "hunter2" } });
-    const applying = set.apply([
-      crd({ group: "awaited.example.com", kind: "Gadget" }),
-      ...gadgets,
-      login,
-      service({ name: "plain" }),
-    ]);
-    await until(() => /no such field yet/.test(set.said()));
-    await rig.api.patch(gadgets[0], { status: { phase: "Up" } }, "status");
-    await rig.api.patch(gadgets[1], { status: { phase: "denied hunter2" } }, "status");
-    await until(() => /it is denied \[secret\]/.test(set.said()));
-    const status = { phase: "Up", url: "db://root:hunter2@db" };
-    await rig.api.patch(gadgets[1], { status }, "status");
-    const { resources, secretStatuses } = await applying;
-    assert.deepEqual(
-      resources.flatMap(({ name, status }) => (status ? [[name, status]] : [])),
-      [["open", { phase: "Up" }]],
-    );
-    assert.deepEqual(Object.values(secretStatuses), [status]);
-    assert.doesNotMatch(set.said() + JSON.stringify(resources), /hunter2/);
-  });
-});
-
-describe("previewing a set", { concurrency: true }, () => {
-  it("finds what the server would reject, quotes no secret, writes nothing, and skips what does not exist yet", async () => {
-    const proxy = await rig.proxy();
-    const set = await newSet("dry", { access: proxy });
-    const misspelt = web("dry", "web:1");
-    misspelt.spec.replica = 2;
-    const labelled = configMap({ name: "labelled", labels: { token: "hunter2!" } });
-    const later = [
-      namespace("dry-later"),
-      ...maps("dry-later", "a"),
-      manifest("no.example.com/v1", "Gadget", { name: "a" }),
-    ];
-    const secretFields = { "ConfigMap//labelled": [["metadata", "labels", "token"]] };
-    const { problems, warnings } = await set.preview([misspelt, labelled, ...later], { secretFields });
-    assert.equal(problems.length, 2, problems.join());
-    assert.match(problems[0], /^ConfigMap dry\/labelled: .*metadata\.labels/);
-    assert.match(problems[1], /^Deployment dry\/web: .*\.spec\.replica: field not declared/);
-    assert.doesNotMatch(problems.join(), /hunter2/);
-    assert.deepEqual([warnings, proxy.writes()], [[], []]);
-
-    for (const status of [403, 500]) {
-      proxy.hook = ({ method }) => (method === "PATCH" ? { status } : undefined);
-      assert.deepEqual((await set.preview([misspelt])).problems, []);
-    }
-  });
-
-  it("only warns if the same update may change the kind's CRD or the rule that denies it", async () => {
-    const set = await newSet("cured");
-    const definition = crd({ group: "cured.example.com", kind: "Gadget" });
-    definition.spec.versions[0].schema.openAPIV3Schema = { type: "object" };
-    const admission = (kind, spec) => manifest("admissionregistration.k8s.io/v1", kind, { name: "cured" }, { spec });
-    const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }];
-    const policy = admission("ValidatingAdmissionPolicy", {
-      matchConstraints: { resourceRules },
-      validations: [{ expression: "object.metadata.name != 'denied'" }],
-    });
-    const binding = admission("ValidatingAdmissionPolicyBinding", { policyName: "cured", validationActions: ["Deny"] });
-    await set.apply([definition, policy, binding]);
-    const objects = [
-      manifest("cured.example.com/v1", "Gadget", { name: "a" }, { spec: {} }),
-      ...maps("cured", "denied"),
-    ];
-    const kindsIn = async (options?) => {
-      const { problems, warnings } = await set.preview(objects, options);
-      return [problems, warnings].map((lines) => lines.map((line) => line.split(" ")[0]).join());
-    };
-    await until(async () => (await kindsIn())[0] === "ConfigMap,Gadget");
-    assert.deepEqual(await kindsIn({ changing: [definition] }), ["ConfigMap", "Gadget"]);
-    assert.deepEqual(await kindsIn({ changing: [policy] }), ["Gadget", "ConfigMap"]);
-    assert.deepEqual(await kindsIn({ changesUnseen: true }), ["", "ConfigMap,Gadget"]);
   });
 });

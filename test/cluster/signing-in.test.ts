@@ -5,7 +5,7 @@ import { describe, test } from "node:test";
 import { identify } from "../../provider/cluster/identity";
 import { openCluster } from "../../provider/cluster/index";
 import { coreKind } from "../../provider/objects/kind-table";
-import { configMap, rule, useRig } from "../rig";
+import { configMap, rule, until, useRig } from "../rig";
 import { kubeconfigOf, oidcIssuer, selfSigned, serve } from "../support/connections";
 import { commandLine } from "./command-line";
 import { assertAlive } from "./engine";
@@ -97,9 +97,12 @@ describe("connecting", { concurrency: true }, () => {
     const remove = (status) => {
       front.hook = (request) =>
         request.method === "DELETE" ? { status, headers: { location: back.server + request.path } } : undefined;
-      return cli(`delete configmap/moved --yes --timeout 5s --kubeconfig ${front.kubeconfigPath}`);
+      return cli(`delete configmap/moved --yes --kubeconfig ${front.kubeconfigPath}`);
     };
-    assert.notEqual((await remove(302)).code, 0);
+    const redirected = remove(302);
+    await until(() => front.writes().length > 1 || back.requests.length > 0);
+    redirected.kill("SIGINT");
+    assert.notEqual((await redirected).code, 0);
     assert.deepEqual(back.requests, []);
     await assertAlive(rig, object);
     await remove(307);

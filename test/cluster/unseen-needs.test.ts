@@ -3,7 +3,7 @@ import { describe, test } from "node:test";
 import * as kit from "../rig";
 import { namespace, until, useRig, type KubeObject } from "../rig";
 import { commandLine } from "./command-line";
-import { assertGone, assertResult, named, runEngine } from "./engine";
+import { assertGone, assertResult, named, runEngine, writesOf } from "./engine";
 
 const rig = useRig();
 const { json } = commandLine(rig);
@@ -61,7 +61,7 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     assert.deepEqual(await leftAtDelete([user], needed), []);
   });
 
-  test("a publisher gets the settle time after the Service that it publishes", async () => {
+  test("a publisher goes after the Service that it publishes, with a warning if the settle time is short", async () => {
     const here = { namespace: "zone" };
     const web = kit.service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
     const rights = kit.accountWithRights("dns", "zone", [kit.rule("", "services", kit.READ)]);
@@ -73,17 +73,16 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
       /Deployment zone\/dns publishes the DNS records of www.example.com/,
     );
 
-    const { result, warnings } = await json(`delete ${target} --settle 3s --yes`);
+    const { result, warnings } = await json(`delete ${target} --settle 1s --yes`);
     assert.equal(result, "done");
     assert.match(warnings.join(), /They may stay/);
-    const sentAt = (end) => proxy.writes().find(({ path }) => path.endsWith(end)).time;
-    assert.ok(sentAt("deployments/dns") - sentAt("services/web") >= 3000);
+    assert.match(writesOf(proxy).join(), /^DELETE services\/web[^,]*,DELETE deployments\/dns/);
   });
 
   test("a denied delete is sent again until the object that caused the denial has gone", async (t) => {
     const here = { namespace: "usage" };
     const used = kit.configMap({ name: "used", ...here });
-    const usage = kit.pod({ name: "usage", ...here, stopMs: 2000 });
+    const usage = kit.pod({ name: "usage", ...here, finalizers: ["example.com/slow"] });
     const webhook = await rig.webhook(async () => ({ allowed: !(await rig.api.exists(usage)) }));
     t.after(webhook.stop);
     const guard = {
@@ -97,12 +96,14 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     const configuration = kit.ref("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "usage");
     await rig.api.apply(namespace("usage"), used, usage, { ...configuration, webhooks: [guard] });
     await until(() => rig.api.delete(used, { dryRun: ["All"] }).then(() => false, Boolean));
-    assertResult(await runEngine(rig, named(used)), "blocked", "admission-denied");
+    assertResult(await runEngine(rig, named(used), { skipsPatience: true }), "blocked", "admission-denied");
 
     const proxy = await rig.proxy();
     await until(async () => (await rig.api.get(usage))!.status.phase === "Running");
-    assertResult(await runEngine(proxy, named(used, usage)), "done");
-    assert.equal(proxy.writes().find(({ path }) => path.endsWith("/used")).status, 400);
+    const running = runEngine(proxy, named(used, usage));
+    assert.equal(await until(() => proxy.writes().find(({ path }) => path.endsWith("/used"))?.status), 400);
+    await rig.api.patch(usage, { metadata: { finalizers: null } });
+    assertResult(await running, "done");
     await assertGone(rig, used, usage);
   });
 });

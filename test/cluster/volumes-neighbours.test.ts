@@ -26,7 +26,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
     const involvedObject = { kind: data.kind, name: "data", namespace: "never", uid: data.metadata.uid };
     const failure = { involvedObject, type: "Warning", reason: "ProvisioningFailed", message: "quota exceeded" };
     await rig.api.create(manifest("v1", "Event", { name: "failure", ...here }, failure));
-    const run = await drain({ volumes: "delete", timeoutSeconds: 600, signal: AbortSignal.timeout(90_000) });
+    const run = await drain({ volumes: "delete", skipsPatience: true });
     assertResult(run, "done");
     assert.match(run.warnings, /never\/data was deleted before it had a volume/);
     await assertGone(rig, data);
@@ -163,7 +163,7 @@ describe("what lies next to a volume", { concurrency: 6 }, () => {
         fresh = await rig.api.apply(statefulSet({ name: "db", ...here }));
       },
     });
-    assertResult(await runEngine(proxy, named(old), { volumes: "delete", timeoutSeconds: 60 }), "done");
+    assertResult(await runEngine(proxy, named(old), { volumes: "delete" }), "done");
     await assertAlive(rig, fresh, data);
   });
 

@@ -178,10 +178,14 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
 
   test("at the timeout names what is left and why, and the next run resumes", async () => {
     const detachError = "the volume is busy";
-    const { driver, here, drain, mount, assertDrained } = await driverScene(rig, "stuck", { detachError });
+    const { driver, here, drain, mount, claims, assertDrained } = await driverScene(rig, "stuck", { detachError });
     await mount(1, statefulSet({ name: "db", ...here }));
 
-    const run = await drain({ ...DELETE_ALL, timeoutSeconds: 25 });
+    const timeoutWhen = async () => {
+      const attachments = await rig.api.list("storage.k8s.io/v1", "VolumeAttachment");
+      return attachments.some(({ status }) => status.detachError) && (await claims()).length === 0;
+    };
+    const run = await drain({ ...DELETE_ALL, timeoutWhen });
     assertResult(run, "timeout", "detach-error");
     assert.match(run.message, /VolumeAttachment[^]*the volume is busy/);
     assert.deepEqual(run.left.map(({ kind }) => kind).sort(), ["PersistentVolume", "VolumeAttachment"]);
@@ -201,7 +205,7 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
       await until(async () => (await rig.api.list("v1", "Pod", { namespace: `${name}-system` })).length === 0);
       await rig.api.delete(db);
 
-      const run = await drain({ ...DELETE_ALL, timeoutSeconds: 100 });
+      const run = await drain({ ...DELETE_ALL, skipsPatience: true });
       assertResult(run, "blocked", "driver-missing");
       for (const word of [`${name}/db-0`, "node-1", driver.options.name]) assert.match(run.message, RegExp(word));
       assert.equal(driver.entries("mount").length, 1);

@@ -9,10 +9,11 @@ import {
   namespace,
   ownedBy,
   rule,
+  timedOut,
   until,
   useRig,
 } from "../rig";
-import { whyScenario } from "./why-scenario";
+import { assertSaidFirst, whyScenario } from "./why-scenario";
 
 const rig = useRig();
 const { cli, json, held, why, take, served, podsGone } = whyScenario(rig);
@@ -32,20 +33,22 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     });
     await rig.api.delete(owner);
     assert.deepEqual((await why("cm/bystander -n outlived", "controller-unseen")).path, ["ConfigMap held"]);
-    assert.equal((await json("delete cm/bystander -n outlived --timeout 2s -y")).result, "timeout");
+    await timedOut(() => cli("delete cm/bystander -n outlived --timeout 2s -y"), /Timed out[^]*outlived\/held/);
     await release();
     assert.match((await cli("why -n outlivd")).stdout, /^Namespace outlivd does not exist/);
   });
 
   test("a controller that was uninstalled, under a terminating namespace and CRD [main]", async () => {
-    const { operator, widget, part } = await served("missing");
+    const { operator, widget, part, target } = await served("missing");
     await rig.api.delete(part("Deployment"));
     await podsGone("missing-system");
+    const { refusals } = await json(`plan ${target}`);
     await rig.api.delete(namespace("missing"));
     await rig.api.delete(operator.crds[0]);
 
     const found = await why("ns/missing", "controller-missing");
     assert.deepEqual(found.path, ["Namespace missing", "Widget missing"]);
+    assertSaidFirst(refusals, found);
     assert.match(found.chain[1].text, /finalizer missing\.example\.com\/cleanup/);
     assert.match(found.words, /missing-system\/missing[^]*Install the controller again[^]*last resort/);
     const ofCrd = await why("crd/widgets.missing.example.com", "controller-missing");

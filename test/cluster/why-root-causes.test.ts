@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { job, manifest, ownedBy, pod, until, useRig } from "../rig";
-import { whyScenario } from "./why-scenario";
+import { crd, job, manifest, ownedBy, pod, until, useRig } from "../rig";
+import { assertSaidFirst, whyScenario } from "./why-scenario";
 
 const rig = useRig();
 const { cli, json, held, why, take, served } = whyScenario(rig);
@@ -65,6 +65,38 @@ describe("why goes to the root", { concurrency: 3 }, () => {
     assert.match(found.cause, /^PodDisruptionBudget default\/resolver allows no disruption/);
     await take(found, /^kubectl delete pod\/resolver/);
     await rig.api.gone(resolver);
+  });
+
+  test("from a node to two budgets that allow a disruption each, over which a plan refuses its pool", async () => {
+    await rig.addNode("launched");
+    const node = manifest("v1", "Node", { name: "launched" });
+    const finalizers = ["pools.example.net/termination"];
+    const definitions = ["Pool", "Machine"].map((kind) => crd({ group: "pools.example.net", kind, scope: "Cluster" }));
+    await rig.api.apply(definitions);
+    const [pool] = await rig.api.apply(manifest("pools.example.net/v1", "Pool", { name: "general" }));
+    const [machine] = await rig.api.apply(
+      manifest("pools.example.net/v1", "Machine", { name: "launched", finalizers, ownerReferences: [ownedBy(pool)] }),
+    );
+    await rig.api.patch(node, { metadata: { finalizers, ownerReferences: [ownedBy(machine)] } });
+    const web = pod({ name: "web", namespace: "default", node: "launched" });
+    const spec = { minAvailable: 0, selector: { matchLabels: web.metadata.labels } };
+    const budgets = ["a", "b"].map((name) =>
+      manifest("policy/v1", "PodDisruptionBudget", { name, namespace: "default" }, { spec }),
+    );
+    // A change to a pod updates only one of its budgets, so the pod must be ready before they are made.
+    await rig.api.apply(web);
+    await until(async () => (await rig.api.get(web)).status.phase === "Running");
+    await rig.api.apply(budgets);
+    for (const budget of budgets) await until(async () => (await rig.api.get(budget)).status.disruptionsAllowed === 1);
+    const eviction = manifest("policy/v1", "Eviction", { name: "web", namespace: "default" });
+    await assert.rejects(
+      rig.api.request("POST", "/api/v1/namespaces/default/pods/web/eviction", eviction),
+      /more than one PodDisruptionBudget/,
+    );
+
+    const { refusals } = await json("plan pools.pools.example.net/general --dependents delete");
+    await rig.api.delete(node);
+    assertSaidFirst(refusals, await why("node/launched", "eviction-blocked"));
   });
 
   test("a bare name is a namespace, and a mistyped one gets a suggestion and no all-clear", async () => {

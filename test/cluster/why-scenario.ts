@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
-import { until, type KubeObject, type OperatorOptions, type Rig } from "../rig";
+import { until, type Json, type KubeObject, type OperatorOptions, type Rig } from "../rig";
 import { commandLine } from "./command-line";
+
+/** The plan's only refusal, before the deletion, gave the cause that `why` finds after it. */
+export function assertSaidFirst(refusals: Json[], { code, cause }: Json): void {
+  assert.deepEqual(
+    refusals.map((refusal) => [refusal.code, refusal.cause]),
+    [[code, cause]],
+  );
+}
 
 /** What the tests of `why` share: building a stuck state, asking, and following the advice. */
 export function whyScenario(rig: Rig) {

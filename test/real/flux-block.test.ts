@@ -56,9 +56,10 @@ test("Flux cannot put a load balancer back until the block is lifted, and withou
       await until(async () => (await rig.api.get(POLICY)) && !(await rig.api.get(web)));
       await untilDenied();
     };
-    const timeoutAt = whenDenied();
-    assertResult(await runEngine(rig, { wholeCluster: {} }, { dependents: "delete", timeoutAt }), "timeout");
-    await timeoutAt;
+    const denied = whenDenied();
+    const timeoutWhen = () => denied.then(() => true);
+    assertResult(await runEngine(rig, { wholeCluster: {} }, { dependents: "delete", timeoutWhen }), "timeout");
+    await denied;
     await untilPutBack();
 
     const run = cli(DRAIN);

@@ -17,5 +17,5 @@ export type { CsiDriver, CsiDriverOptions } from "./stand-ins/csi-driver";
 export type { LoadBalancerController, LoadBalancerOptions } from "./stand-ins/load-balancer-controller";
 export type { Operator, OperatorOptions } from "./stand-ins/operator";
 export { checkout } from "./tools";
-export { until } from "./until";
+export { timedOut, until } from "./until";
 export { useRig } from "./use-rig";

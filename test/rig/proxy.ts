@@ -38,6 +38,8 @@ export interface FaultProxy extends Access {
   /** A dry run is no write. */
   writes(): ProxiedRequest[];
   dropWatches(): void;
+  /** How many connections clients have open. */
+  connections(): Promise<number>;
   stop(): void;
 }
 
@@ -99,6 +101,7 @@ export async function startProxy(plane: ControlPlane, options: ProxyOptions): Pr
     requests: [],
     writes: () => proxy.requests.filter(({ method, query }) => method !== "GET" && !query.dryRun),
     dropWatches: () => watches.forEach((watch) => watch.destroy()),
+    connections: server.connections,
     stop() {
       server.stop();
       plainAgent.destroy();

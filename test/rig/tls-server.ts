@@ -2,9 +2,10 @@ import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import https from "node:https";
 import type { AddressInfo } from "node:net";
+import { promisify } from "node:util";
 import type { Authority } from "./certificates";
 
-export type TlsServer = { url: string; stop(): void };
+export type TlsServer = { url: string; connections(): Promise<number>; stop(): void };
 
 /** Serves on loopback, with a certificate that the rig's kubeconfigs trust. */
 export async function serveTls(
@@ -23,6 +24,7 @@ export async function serveTls(
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `https://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    connections: promisify(server.getConnections.bind(server)),
     stop: () => server.close().closeAllConnections(),
   };
 }

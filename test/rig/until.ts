@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 
 type Truthy<T> = Exclude<T, false | null | undefined | 0 | "">;
@@ -14,5 +15,21 @@ export async function until<T>(
     if (value) return value as Truthy<T>;
     if (Date.now() > deadline) throw timeout;
     await sleep(pauseMs);
+  }
+}
+
+/**
+ * Runs a command that must fail at a short timeout, in these words. On a slow machine its time may run out before it
+ * has come so far, and then it is run again. Any other ending fails at once.
+ */
+export async function timedOut<Result extends { code: number | null; output: string }>(
+  command: () => PromiseLike<Result>,
+  words: RegExp,
+): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    const result = await command();
+    assert.notEqual(result.code, 0, result.output);
+    if (words.test(result.output)) return result;
+    assert.match(result.output, tries < 5 ? /Timed out|--timeout ran out|Not ready after/ : words);
   }
 }

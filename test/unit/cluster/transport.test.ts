@@ -27,6 +27,7 @@ async function list(t, server: (exchange: { clock: FakeClock; path: string; sile
   const cluster = await openCluster({ kubeconfig: KUBECONFIG }, { clock });
   const outcome = await cluster.reader.list(KIND).catch((error) => error);
   cluster.close();
+  mock.restore();
   return { outcome, seconds: clock.now() / 1000, requests: mock.callCount() };
 }
 
@@ -54,6 +55,17 @@ test("a request that is throttled is sent again once its Retry-After has passed,
   const throttled = { ...answer(429, {}), headers: { "retry-after": "3" } };
   const { outcome, seconds, requests } = await list(t, ({ clock }) => (clock.now() === 0 ? throttled : EMPTY_LIST));
   assert.deepEqual([outcome.objects, requests, Math.floor(seconds)], [[], 2, 3]);
+});
+
+test("requests that fail alike come back apart, and ever more slowly", async (t) => {
+  const lastPauses = new Set<number>();
+  for (let n = 0; n < 8; n++) {
+    const times: number[] = [];
+    await list(t, ({ clock }) => (times.push(clock.now()) <= 5 ? answer(429, {}) : EMPTY_LIST));
+    assert.ok(times[1] - times[0] <= 150 && times[5] - times[4] >= 1000, times.join());
+    lastPauses.add(times[5] - times[4]);
+  }
+  assert.ok(lastPauses.size > 1);
 });
 
 test("a kind behind a dead conversion webhook fails within ten seconds", async (t) => {
