@@ -8,7 +8,8 @@ import type { FieldSet, Owner } from "../objects/stored";
 import { listed } from "../objects/text";
 import type { DeclaredObject } from "./apply-order";
 import { appliedFields, fieldName, isEditor, isListed, pathsIn, withoutFields } from "./managed-fields";
-import { applyAsOwner, DOMAIN, withMark } from "./owner";
+import { DOMAIN } from "../objects/own-marks";
+import { applyAsOwner, withMark } from "./owner";
 import { redacted, withEncodedData } from "./secrets";
 import { ApplyError } from "./session";
 

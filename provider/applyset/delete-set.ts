@@ -6,7 +6,7 @@ import { refKey, type LiveObject } from "../objects/object";
 import type { Inventory, SetRecord } from "../objects/stored";
 import { deletionTarget, isSystemNamespace, type DeletionRules, type Leaving } from "./deletion-target";
 import { recall, recallClaims } from "./inventory";
-import { PART_OF } from "./owner";
+import { PART_OF } from "../objects/own-marks";
 import { ApplySetParent, inventoryIn, readParents } from "./parent";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
 import { declaredRef, parseRefKey } from "./refs";

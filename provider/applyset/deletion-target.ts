@@ -10,7 +10,7 @@ import { liveClaimTemplates } from "../relations/storage/claim-templates";
 import { keepMarkerOf } from "../relations/keep-markers";
 import { addClaims } from "./inventory";
 import { readObjects } from "./live-objects";
-import { PART_OF } from "./owner";
+import { PART_OF } from "../objects/own-marks";
 import { parseRefKey } from "./refs";
 import { idsOf } from "./set-record";
 

@@ -7,7 +7,8 @@ import { describeConflict, describeEdits, type FieldEdit } from "./apply-object"
 import { recall } from "./inventory";
 import { readObjects } from "./live-objects";
 import { appliedFields, fieldName, hasField, isEditor, isListed, managersOfField, pathsIn } from "./managed-fields";
-import { hasOwnerLabel, PART_OF } from "./owner";
+import { PART_OF } from "../objects/own-marks";
+import { hasOwnerLabel } from "./owner";
 import { inventoryIn, readParents } from "./parent";
 import { nameOfKey, parseRefKey, scopedKey } from "./refs";
 import { idsOf } from "./set-record";

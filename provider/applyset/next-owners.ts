@@ -3,8 +3,8 @@ import type { LiveObject } from "../objects/object";
 import type { KindTable } from "../objects/kind-table";
 import type { Owner } from "../objects/stored";
 import { listIfAllowed } from "./live-objects";
-import { ownerNamedIn, PART_OF } from "./owner";
-import { APPLY_SET_ID, CONFIG_MAP, FIELD_MANAGER, inventoryIn } from "./parent";
+import { APPLY_SET_ID, ownerNamedIn, PART_OF } from "../objects/own-marks";
+import { CONFIG_MAP, FIELD_MANAGER, inventoryIn } from "./parent";
 import { scopedKey } from "./refs";
 
 /** A component that declares objects, and so keeps them alive when another lets go. */

@@ -6,13 +6,13 @@ import { isTerminating, nameOf, refKey, type LiveObject } from "../objects/objec
 import { coreKind, KindTable } from "../objects/kind-table";
 import type { Owner } from "../objects/stored";
 import { findNextOwners } from "./next-owners";
+import { NAMESPACE_ID } from "../objects/own-marks";
 import {
   applyAsOwner,
   belongsToStack,
   describeOwner,
   hasOwnerLabel,
   NAMESAKE,
-  NAMESPACE_ID,
   namesStack,
   transfer,
   type StackMembership,

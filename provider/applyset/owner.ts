@@ -1,30 +1,14 @@
-import { createHash } from "node:crypto";
 import type { ApplyOptions, Cluster, MetadataChange } from "../cluster/cluster";
 import { retryOnConflict } from "../cluster/polling";
 import type { Manifest } from "../objects/manifest";
 import { nameOf, type ApiKind, type LiveObject } from "../objects/object";
+import { NAMESPACE_ID, OWNER, ownerNamedIn, PART_OF, STACK } from "../objects/own-marks";
 import type { Owner } from "../objects/stored";
 import { helmReleaseOf } from "../relations/gitops/helm";
 import { ApplyError } from "./session";
 
-export const DOMAIN = "pulumi-kubernetes-teardown";
-export const PART_OF = "applyset.kubernetes.io/part-of";
-export const NAMESPACE_ID = `${DOMAIN}/namespace-id`;
-const OWNER = `${DOMAIN}/owner`;
-const STACK = `${DOMAIN}/stack`;
-
-/** One for each stack, so that its components take objects from each other without a conflict. */
-export function fieldManagerOf(stack: string): string {
-  return `pulumi-teardown-${createHash("sha256").update(stack).digest("hex").slice(0, 12)}`;
-}
-
 export function ownerAnnotations({ title, stack }: Pick<Owner, "title" | "stack">): Record<string, string> {
   return { [OWNER]: title, [STACK]: stack };
-}
-
-export function ownerNamedIn({ annotations }: LiveObject): Pick<Owner, "title" | "stack"> | undefined {
-  const [title, stack] = [annotations[OWNER], annotations[STACK]];
-  return title && stack ? { title, stack } : undefined;
 }
 
 export function hasOwnerLabel({ labels }: LiveObject): boolean {

@@ -7,13 +7,13 @@ import type { Inventory, SetRecord } from "../objects/stored";
 import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent } from "./inventory";
 import { coreKind } from "../objects/kind-table";
 import { decodeLeftovers } from "./leftovers";
-import { DOMAIN, ownerAnnotations } from "./owner";
+import { APPLY_SET_ID, DOMAIN } from "../objects/own-marks";
+import { ownerAnnotations } from "./owner";
 import { parseRefKey } from "./refs";
 import { ApplyError } from "./session";
 import { ownerOf } from "./set-record";
 
 export const CONFIG_MAP = coreKind("ConfigMap", true);
-export const APPLY_SET_ID = "applyset.kubernetes.io/id";
 /** Finds the parents of one stack's sets. */
 export const FIELD_MANAGER = `${DOMAIN}/field-manager`;
 const MAX_MESSAGE = 2000;

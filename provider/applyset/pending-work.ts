@@ -4,7 +4,7 @@ import type { Entries, LastApplied, Owner } from "../objects/stored";
 import type { ApplyStep } from "./apply-order";
 import { fieldDrift, type Drift } from "./drift";
 import { digestOf } from "./last-applied";
-import { ownerNamedIn } from "./owner";
+import { ownerNamedIn } from "../objects/own-marks";
 import { namespaceRef } from "./refs";
 
 /** What the stack's state says about the last apply that succeeded. */

@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from "node:crypto";
 import type { Owner, SetRecord } from "../objects/stored";
-import { PART_OF } from "./owner";
+import { PART_OF } from "../objects/own-marks";
 
 /** Random, so that a renamed or replaced set never shares its predecessor's inventory. */
 export function newParentName(setName: string): string {

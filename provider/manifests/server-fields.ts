@@ -1,6 +1,7 @@
 import { isCustom } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
 import { groupOf } from "../objects/object";
+import { PART_OF } from "../objects/own-marks";
 import { isMapping, type Mapping } from "./plain-data";
 
 const SERVER_METADATA = [
@@ -36,7 +37,7 @@ export function dropServerFields(manifest: Manifest): void {
   delete manifest.status;
   drop(metadata, SERVER_METADATA);
   drop(metadata.annotations, [LAST_APPLIED]);
-  drop(metadata.labels, ["applyset.kubernetes.io/part-of"]);
+  drop(metadata.labels, [PART_OF]);
   for (const field of ["namespace", "labels", "annotations", "finalizers"]) {
     if (Object.keys(metadata[field] ?? {}).length === 0) delete metadata[field];
   }

@@ -4,6 +4,7 @@ import { isRecord } from "../objects/unknown-values";
 import { isKind } from "../objects/bodies";
 import { isCustom, KIND } from "../objects/kinds";
 import type { LiveObject, OwnerRef } from "../objects/object";
+import { DOMAIN } from "../objects/own-marks";
 import type { World } from "../objects/world";
 import { webhooksOf } from "../relations/admission/webhooks";
 import { cloudIdOf } from "../relations/cloud-ids";
@@ -86,7 +87,7 @@ export class Redactor {
     const isPlain = !isCustom(object) || /^(snapshot\.storage|gateway\.networking)\.k8s\.io$/.test(object.group);
     const place = { object, cloudId: cloudIdOf(object), field: "", isPlain, isStatus: isKind(object, KIND.event) };
     const annotations = Object.entries(object.annotations).map(([field, value]) => {
-      const isOurs = field.startsWith("pulumi-kubernetes-teardown/");
+      const isOurs = field.startsWith(`${DOMAIN}/`);
       const kept = isOurs ? value : this.text(value, { ...place, field, isPlain: false, isStatus: false });
       return [field, kept ?? REDACTED] as const;
     });

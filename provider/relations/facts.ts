@@ -5,10 +5,9 @@ import { kindKey, resourceName, type GroupKind } from "../objects/object";
 import { perWorld, type World } from "../objects/world";
 import { catalogue, type FinalizerRow } from "../profiles/catalogue";
 import { PROFILES } from "../profiles/index";
+import { DOMAIN } from "../objects/own-marks";
 import type { Profile } from "../profiles/profile";
 import { matchesPattern } from "./controllers/served";
-
-const PREFIX = "pulumi-kubernetes-teardown/";
 
 type FactName = Exclude<keyof Profile, "gitOps" | "platform">;
 
@@ -21,7 +20,7 @@ function aboutKind(fact: FactName, annotation: string): (world: World, kind: Gro
   const namesIn = perWorld(() => namesInProfiles(fact));
   return (world, kind, seemsSo = false) => {
     const served = world.kindOf(kind);
-    const stated = world.find(KIND.crd, served && resourceName(served))?.annotations[PREFIX + annotation];
+    const stated = world.find(KIND.crd, served && resourceName(served))?.annotations[`${DOMAIN}/${annotation}`];
     return stated === undefined
       ? seemsSo || matchesPattern(namesIn(world), kindKey(kind))
       : stated.trim().toLowerCase() !== "false";
@@ -30,7 +29,9 @@ function aboutKind(fact: FactName, annotation: string): (world: World, kind: Gro
 
 function aboutFinalizer(annotation: string, fact?: FactName): (world: World, finalizer: string) => boolean {
   const namesIn = perWorld((world) => {
-    const stated = world.all(KIND.crd).flatMap(({ annotations }) => annotations[PREFIX + annotation]?.split(",") ?? []);
+    const stated = world
+      .all(KIND.crd)
+      .flatMap(({ annotations }) => annotations[`${DOMAIN}/${annotation}`]?.split(",") ?? []);
     return [...(fact ? namesInProfiles(fact) : []), ...stated.map((name) => name.trim())];
   });
   return (world, finalizer) => matchesPattern(namesIn(world), finalizer);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after } from "node:test";
-import { fieldManagerOf } from "../../provider/applyset/owner";
+import { fieldManagerOf } from "../../provider/objects/own-marks";
 import { declaredRef } from "../../provider/applyset/refs";
 import { applySetId, ownerOf } from "../../provider/applyset/set-record";
 import { openCluster } from "../../provider/cluster/index";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { fieldManagerOf, NAMESPACE_ID } from "../../provider/applyset/owner";
+import { fieldManagerOf, NAMESPACE_ID } from "../../provider/objects/own-marks";
 import { readManifests } from "../../provider/manifests/read";
 import { applyNamespace, deleteNamespace } from "../../provider/applyset/index";
 import {

@@ -1,5 +1,6 @@
 import { KIND, parseKindKey } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
+import { APPLY_SET_ID, NAMESPACE_ID, ownerNamedIn, PART_OF, SET_MANAGER_PREFIX } from "../../objects/own-marks";
 import type { World } from "../../objects/world";
 import { HELM } from "../../profiles/helm";
 import { describeGitOpsParentOf } from "./gitops";
@@ -15,13 +16,13 @@ export function managingStackOf(
   uidsInState?: ReadonlySet<string>,
 ): string | undefined {
   const { labels, annotations, managers } = object;
-  const [owner, stack] = ["owner", "stack"].map((key) => annotations[`pulumi-kubernetes-teardown/${key}`]);
-  const named = owner && stack ? `${owner} of stack ${stack}` : undefined;
-  if ("applyset.kubernetes.io/part-of" in labels || "applyset.kubernetes.io/id" in labels) return named ?? "a set";
+  const owner = ownerNamedIn(object);
+  const named = owner && `${owner.title} of stack ${owner.stack}`;
+  if (PART_OF in labels || APPLY_SET_ID in labels) return named ?? "a set";
   const isPulumis = (manager: string): boolean => {
     if (HELM.pulumisFieldManager.test(manager)) return !isHookOfUninstalledRelease(world, object);
     // What a set has let go of keeps that set's field manager.
-    if (manager.startsWith("pulumi-teardown-")) return false;
+    if (manager.startsWith(SET_MANAGER_PREFIX)) return false;
     // A controller may copy the annotation to what it makes, but does not write under that name.
     return manager.startsWith("pulumi") || manager === annotations["pulumi.com/patchFieldManager"];
   };
@@ -29,7 +30,7 @@ export function managingStackOf(
     uidsInState?.has(object.uid) ||
     labels["app.kubernetes.io/managed-by"] === "pulumi" ||
     "pulumi.com/autonamed" in annotations ||
-    "pulumi-kubernetes-teardown/namespace-id" in labels ||
+    NAMESPACE_ID in labels ||
     managers.some(isPulumis);
   return byPulumi ? (named ?? "a Pulumi stack") : undefined;
 }

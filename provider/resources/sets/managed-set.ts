@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { deleteSet, planSetDeletion, stillListed } from "../../applyset/index";
-import { fieldManagerOf } from "../../applyset/owner";
+import { fieldManagerOf } from "../../objects/own-marks";
 import { parseRefKey } from "../../applyset/refs";
 import { newParentName } from "../../applyset/set-record";
 import type { Manifest } from "../../objects/manifest";

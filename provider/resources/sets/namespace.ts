@@ -1,5 +1,6 @@
 import { applyNamespace, deleteNamespace, namespaceTarget, readNamespace } from "../../applyset/index";
-import { fieldManagerOf, hasOwnerLabel, NAMESPACE_ID } from "../../applyset/owner";
+import { fieldManagerOf, NAMESPACE_ID } from "../../objects/own-marks";
+import { hasOwnerLabel } from "../../applyset/owner";
 import type { Cluster } from "../../cluster/index";
 import { DEFAULT_POLICY } from "../../contract/request";
 import { isTerminating, type LiveObject } from "../../objects/object";

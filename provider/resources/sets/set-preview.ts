@@ -3,7 +3,7 @@ import { changesBetween } from "../../applyset/changes";
 import { findDrift, previewSet } from "../../applyset/index";
 import { decodeLastApplied } from "../../applyset/last-applied";
 import { declaredObject } from "../../applyset/members";
-import { fieldManagerOf, PART_OF } from "../../applyset/owner";
+import { fieldManagerOf, PART_OF } from "../../objects/own-marks";
 import type { PruneOptions } from "../../applyset/pruner";
 import { declaredRef } from "../../applyset/refs";
 import { listing } from "../../applyset/session";

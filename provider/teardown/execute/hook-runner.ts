@@ -5,14 +5,13 @@ import { ClusterError } from "../../cluster/errors/cluster-error";
 import { poll, retryOnConflict } from "../../cluster/polling";
 import { withoutTimeToLive, type Manifest } from "../../objects/manifest";
 import { isTerminating, nameOf, type ApiKind, type LiveObject, type ObjectRef } from "../../objects/object";
+import { TEARDOWN_MANAGER } from "../../objects/own-marks";
 import { resultOf, runsToCompletion } from "../../relations/workloads";
 import type { HookFailure } from "../diagnose/hooks";
 import { HOOK_STARTED, HOOKS_DONE, successRecordOf, type Hook } from "../plan/hooks";
 import type { Round } from "../plan/planner";
 import type { Deleter } from "./deleter";
 import type { EventRecorder } from "./event-recorder";
-
-const FIELD_MANAGER = "pulumi-kubernetes-teardown-hooks";
 
 /**
  * Runs hooks one after the other. It ignores their deletion policies: a hook stays until the teardown deletes
@@ -81,7 +80,7 @@ export class HookRunner {
       if (await this.until(kind, live, () => false)) return { ...at, type: "not-replaced" };
     }
     if (this.stop.aborted) return { ...at, type: "out-of-time" };
-    const options = { fieldManager: FIELD_MANAGER, force: true, sensitive: this.areSecret };
+    const options = { fieldManager: TEARDOWN_MANAGER, force: true, sensitive: this.areSecret };
     const created = await this.deleter.sendFor(object, (writer) =>
       writer.apply(kind, prepared(manifest, object), options),
     );
@@ -113,7 +112,7 @@ export class HookRunner {
         retryOnConflict(
           object,
           () => this.reader.get(kind, object),
-          (live) => writer.relabel(kind, live, { annotations: { [HOOKS_DONE]: value } }, FIELD_MANAGER),
+          (live) => writer.relabel(kind, live, { annotations: { [HOOKS_DONE]: value } }, TEARDOWN_MANAGER),
         ),
       );
       if (result === "conflict") return new ClusterError("failed", "it keeps changing");

@@ -11,6 +11,7 @@ import { coreKind } from "../../../objects/kind-table";
 import { isCustom, KIND } from "../../../objects/kinds";
 import type { Manifest } from "../../../objects/manifest";
 import { kindKey, refKey, type ApiKind, type LiveObject } from "../../../objects/object";
+import { TEARDOWN_MANAGER } from "../../../objects/own-marks";
 import type { World } from "../../../objects/world";
 import { BLOCK_BINDING, BLOCK_NAME, BLOCK_POLICY, servesBlock } from "../../../relations/admission/block";
 import { isKnownNodeMaker } from "../../../relations/facts";
@@ -29,7 +30,6 @@ import type { Deleter } from "../deleter";
 import { BLOCK } from "../timing";
 import type { Gate, Delay } from "./gate";
 
-const FIELD_MANAGER = "k8s-teardown";
 const POLICY_REF = { ...BLOCK_POLICY, name: BLOCK_NAME };
 
 /**
@@ -98,7 +98,7 @@ export class Blocking implements Gate {
     const { expires, clock } = this;
     const stack = this.run.stackName;
     const { policy, binding, probe } = manifestsOf({ ...denied, stack, expires }, round.plan.world.kinds);
-    const options = { fieldManager: FIELD_MANAGER, force: true };
+    const options = { fieldManager: TEARDOWN_MANAGER, force: true };
     const apply = (kind: ApiKind, manifest: Manifest): Promise<LiveObject | ClusterError> =>
       this.deleter.sendFor({ ...kind, name: BLOCK_NAME }, (writer) => writer.apply(kind, manifest, options));
     let answer = await apply(BLOCK_POLICY, policy);
