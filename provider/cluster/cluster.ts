@@ -100,8 +100,6 @@ export interface Writer {
   removeFinalizer(kind: ApiKind, object: LiveObject, finalizer: string): Promise<WriteResult>;
   /** Sets labels and annotations, or removes those that are null, under a UID and resourceVersion test. */
   relabel(kind: ApiKind, object: LiveObject, change: MetadataChange, fieldManager: string): Promise<WriteResult>;
-  /** A JSON merge patch, under a UID test. */
-  patch(kind: ApiKind, object: LiveObject, patch: { metadata?: object }, fieldManager: string): Promise<WriteResult>;
   /** Server-side apply, at the manifest's own version. Answers with metadata only, `managedFields` included. */
   apply(kind: ApiKind, manifest: Manifest, options: ApplyOptions): Promise<LiveObject>;
 }

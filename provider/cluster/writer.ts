@@ -53,16 +53,6 @@ export class LiveWriter implements Writer {
     return this.change(kind, object, { ...metadataPatch(object, change), fieldManager });
   }
 
-  async patch(
-    kind: ApiKind,
-    object: LiveObject,
-    patch: { metadata?: object },
-    fieldManager: string,
-  ): Promise<WriteResult> {
-    const body = { ...patch, metadata: { ...patch.metadata, uid: object.uid } };
-    return this.change(kind, object, { method: "PATCH", body, fieldManager });
-  }
-
   async apply(kind: ApiKind, manifest: Manifest, options: ApplyOptions): Promise<LiveObject> {
     const { fieldManager, force, dryRun, sensitive } = options;
     const version = manifest.apiVersion.slice(manifest.apiVersion.indexOf("/") + 1);

@@ -146,7 +146,6 @@ export class MemoryCluster implements Cluster {
         metadata: { finalizers: object.finalizers.filter((one) => one !== finalizer) },
       }),
     relabel: (_, object, metadata) => this.change("relabel", object, true, { metadata }),
-    patch: (_, object, patch) => this.change("patch", object, false, patch),
     apply: async (kind, manifest: KubeObject, { dryRun }) => {
       await this.request(`${dryRun ? "dry-run" : "apply"} ${idOf(manifest)}`, manifest);
       if (dryRun) return toLiveObject(kind, manifest);
