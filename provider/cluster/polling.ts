@@ -1,5 +1,5 @@
 import type { LiveObject } from "../objects/object";
-import { SYSTEM_CLOCK, type Clock } from "./clock";
+import { LONGEST_TIMER_MS, SYSTEM_CLOCK, type Clock } from "./clock";
 import type { WriteResult } from "./cluster";
 
 /** Most changes show at once, so the first pause is short. Each later one is a fifth longer, so a change is seen soon. */
@@ -29,6 +29,17 @@ export async function poll<Value>(
     await clock.sleep(Math.min(pauseMs, endsAt - clock.now()), stop);
     if (stop?.aborted) return value;
   }
+}
+
+/** The work's result, or undefined if it takes longer than this. The work itself is not stopped. */
+export function within<Result>(
+  ms: number,
+  work: Promise<Result>,
+  clock: Clock = SYSTEM_CLOCK,
+): Promise<Result | undefined> {
+  const settled = new AbortController();
+  const late = clock.sleep(Math.min(ms, LONGEST_TIMER_MS), settled.signal).then(() => undefined);
+  return Promise.race([work, late]).finally(() => settled.abort());
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { Reader } from "../../cluster/cluster";
+import { within } from "../../cluster/polling";
 import { isKind } from "../../objects/bodies";
 import { cached } from "../../objects/collections";
 import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
@@ -34,8 +35,8 @@ export class EvidenceReader {
   async about(object: LiveObject): Promise<Evidence> {
     const now = this.reader.now();
     const containers = containersOf(this.world, object).filter(isTerminating);
-    const [events, { spec, status }, ...around] = await Promise.all([
-      orElse(this.eventsOf(object), []),
+    const [events = [], { spec, status }, ...around] = await Promise.all([
+      briefly(this.eventsOf(object)),
       this.whole(object),
       ...containers.map(async (one) => reportsOn(one, (await this.whole(one)).status, [], now)),
     ]);
@@ -55,7 +56,7 @@ export class EvidenceReader {
     return cached(this.bodies, object, async () => {
       const kind = this.world.kindOf(object);
       if (kind === undefined || !(isCustom(object) || isKind(object, KIND.namespace, KIND.crd))) return {};
-      const live = await orElse(this.reader.get(kind, object, { full: true }), undefined);
+      const live = await briefly(this.reader.get(kind, object, { full: true }));
       return (live?.uid === object.uid ? live.body : undefined) ?? {};
     });
   }
@@ -72,9 +73,6 @@ function isRoutine(conditionType: string): boolean {
   return /^(Namespace\w+Remaining|Terminating)$/.test(conditionType);
 }
 
-function orElse<Value>(read: Promise<Value>, fallback: Value): Promise<Value> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve(fallback), PATIENCE_MS);
-    void read.then(resolve, () => resolve(fallback)).finally(() => clearTimeout(timer));
-  });
+function briefly<Value>(read: Promise<Value>): Promise<Value | undefined> {
+  return within(PATIENCE_MS, read).catch(() => undefined);
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { poll, retryOnConflict } from "../../../provider/cluster/polling";
+import { poll, retryOnConflict, within } from "../../../provider/cluster/polling";
 import { FakeClock } from "../../support/fake-clock";
 import { widget, worldOf } from "../../support/worlds";
 
@@ -14,6 +14,16 @@ test("a poll reads at once, ends within two seconds of a change, and makes its l
   const late = await until(100_000);
   assert.ok(late >= 100_000 && late <= 102_000, `${late}`);
   assert.equal(await until(Infinity, 3000), 3000);
+});
+
+test("work that is given a limit yields its result or its error, and nothing once the limit has passed", async () => {
+  const clock = new FakeClock();
+  const taking = (ms: number) => clock.sleep(ms).then(() => "answer");
+  assert.deepEqual([await within(5000, taking(1000), clock), clock.now()], ["answer", 1000]);
+  assert.deepEqual([await within(5000, taking(9000), clock), clock.now()], [undefined, 6000]);
+  await assert.rejects(within(5000, Promise.reject(new Error("refused")), clock), /refused/);
+  // Node.js would fire so long a timer at once.
+  assert.equal(await within(2 ** 40, new Promise((resolve) => setTimeout(resolve, 20, "answer"))), "answer");
 });
 
 test("a write that conflicts is repeated on a fresh read, but never on another object of that name", async () => {

@@ -1,7 +1,7 @@
 import type { Clock } from "../../../cluster/clock";
 import type { Cluster } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
-import { poll } from "../../../cluster/polling";
+import { poll, within } from "../../../cluster/polling";
 import type { Advice } from "../../../contract/events";
 import type { Notice } from "../../../contract/notices";
 import { findingAbout } from "../../../contract/verdict";
@@ -80,15 +80,8 @@ export class Blocking implements Gate {
     if (!this.deleter.hasChanged(POLICY_REF) || (hasSucceeded && this.placed)) return [];
     // An interrupt has closed the teardown's own connection.
     const cluster = this.cluster.reopen();
-    const late = new AbortController();
-    const isLifted = await Promise.race([
-      liftBlock(cluster, BLOCK_EXPIRES, this.expires).then(
-        () => true,
-        () => false,
-      ),
-      this.clock.sleep(BLOCK.liftingMs, late.signal),
-    ]);
-    late.abort();
+    const lifting = liftBlock(cluster, BLOCK_EXPIRES, this.expires).then(() => true);
+    const isLifted = await within(BLOCK.liftingMs, lifting, this.clock).catch(() => false);
     cluster.close();
     const text = `Creation is still blocked, until ${this.expires}. If the cluster is to stay, lift that:`;
     return isLifted ? [] : [{ text, kubectl: LIFT }];
