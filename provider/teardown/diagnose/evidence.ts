@@ -7,7 +7,7 @@ import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { containersOf } from "../../relations/containment";
 import type { Evidence } from "./blocker";
-import { reportsOn } from "./reports";
+import { lastSeen, reportsOn } from "./reports";
 
 /** All that a diagnosis needs of a connection. */
 export type EvidenceSource = Pick<Reader, "now" | "get" | "list">;
@@ -36,7 +36,7 @@ export class EvidenceReader {
     const now = this.reader.now();
     const containers = containersOf(this.world, object).filter(isTerminating);
     const [events = [], { spec, status }, ...around] = await Promise.all([
-      briefly(this.eventsOf(object)),
+      briefly(eventsAbout(this.reader, this.world, object, { impatient: true })),
       this.whole(object),
       ...containers.map(async (one) => reportsOn(one, (await this.whole(one)).status, [], now)),
     ]);
@@ -60,13 +60,18 @@ export class EvidenceReader {
       return (live?.uid === object.uid ? live.body : undefined) ?? {};
     });
   }
+}
 
-  private async eventsOf({ uid, namespace = "default" }: LiveObject): Promise<LiveObject[]> {
-    const kind = this.world.kindOf(parseKindKey(KIND.event));
-    if (kind === undefined) return [];
-    const fieldSelector = `involvedObject.uid=${uid}`;
-    return (await this.reader.list(kind, { namespace, fieldSelector, full: true, impatient: true })).objects;
-  }
+/** The Events about an object, with the one that was seen last at the end. */
+export async function eventsAbout(
+  reader: Pick<Reader, "list">,
+  world: World,
+  { uid, namespace = "default" }: LiveObject,
+  { impatient = false } = {},
+): Promise<LiveObject[]> {
+  const kind = world.kindOf(parseKindKey(KIND.event));
+  const options = { namespace, fieldSelector: `involvedObject.uid=${uid}`, full: true, impatient };
+  return kind ? (await reader.list(kind, options)).objects.sort((a, b) => lastSeen(a) - lastSeen(b)) : [];
 }
 
 function isRoutine(conditionType: string): boolean {

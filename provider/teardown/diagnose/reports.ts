@@ -90,9 +90,7 @@ function eventReports(object: LiveObject, events: readonly LiveObject[]): Report
   const isCured = (event: LiveObject): boolean =>
     bodyOf(event, KIND.event).reason === "FailedScheduling" && nodeOf(object) !== undefined;
   // Trouble that the object had while it lived says nothing about its deletion.
-  const recent = events
-    .filter((event) => lastSeen(event) >= (start ?? 0) && !isCured(event))
-    .sort((a, b) => lastSeen(a) - lastSeen(b));
+  const recent = events.filter((event) => lastSeen(event) >= (start ?? 0) && !isCured(event));
   return (start === undefined ? ["Warning"] : ["Warning", "Normal"]).flatMap((type): Report[] => {
     const event = recent.findLast((one) => bodyOf(one, KIND.event).type === type);
     const { reason = "", message = "" } = bodyOf(event, KIND.event);
@@ -106,7 +104,7 @@ function eventReports(object: LiveObject, events: readonly LiveObject[]): Report
   });
 }
 
-function lastSeen(event: LiveObject): number {
+export function lastSeen(event: LiveObject): number {
   const { lastTimestamp, series } = fieldsOf(event.body);
   return Math.max(event.createdAt, timeOf(fieldsOf(series).lastObservedTime ?? lastTimestamp) ?? 0);
 }

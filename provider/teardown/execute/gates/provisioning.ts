@@ -3,11 +3,11 @@ import type { Reader } from "../../../cluster/cluster";
 import { ClusterError } from "../../../cluster/errors/cluster-error";
 import { findingAbout } from "../../../contract/verdict";
 import { bodyOf } from "../../../objects/bodies";
-import { sortedBy } from "../../../objects/collections";
-import { KIND, parseKindKey } from "../../../objects/kinds";
+import { KIND } from "../../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../../objects/object";
 import { driversOf } from "../../../relations/storage/drivers";
 import { isProvisioning } from "../../../relations/storage/volumes";
+import { eventsAbout } from "../../diagnose/evidence";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers } from "../../select/selected-object";
@@ -58,12 +58,8 @@ export class Provisioning implements Gate {
   }
 
   private async mayStillBind({ world, specs, exceptions }: Plan, claim: LiveObject): Promise<boolean> {
-    const kind = world.kindOf(parseKindKey(KIND.event));
-    const options = { namespace: claim.namespace, fieldSelector: `involvedObject.uid=${claim.uid}`, full: true };
-    const listing = kind && (await attempt(this.reader.list(kind, options)));
-    const bodies =
-      listing instanceof ClusterError ? [] : (listing?.objects ?? []).map((one) => bodyOf(one, KIND.event));
-    const events = sortedBy(bodies, ({ lastTimestamp }) => lastTimestamp ?? "");
+    const read = await attempt(eventsAbout(this.reader, world, claim));
+    const events = read instanceof ClusterError ? [] : read.map((one) => bodyOf(one, KIND.event));
     const warning = events.findLast(({ type }) => type === "Warning");
     if (warning !== undefined) return STILL_WORKING.test(warning.message ?? "");
     if (events.some(({ reason }) => reason === "Provisioning")) return true;

@@ -207,9 +207,12 @@ describe("a claim whose disk is being made", () => {
 
   test("is kept in any teardown while the last word of its provisioner is that it is at work", async () => {
     const failed = event("Warning", "ProvisioningFailed", "quota exceeded");
+    // The newer API for Events records a repetition here, and sets no lastTimestamp.
+    const series = { lastObservedTime: "2030-01-01T00:02:00Z" };
     for (const events of [
       [event("Normal", "Provisioning")],
       [event("Warning", "ProvisioningFailed", "DeadlineExceeded", 2), failed],
+      [{ ...event("Warning", "Slow", "DeadlineExceeded"), lastTimestamp: null, series }, failed],
     ])
       assert.equal((await new MemoryCluster(pending(), events).tearDown(named(pending()), DELETE)).result, "timeout");
   });
