@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
+import type { ConfigMapContent } from "../objects/bodies";
 import { InputError } from "../objects/input-error";
 import type { KindTable } from "../objects/kind-table";
 import type { ClaimTemplate, Entries, Inventory } from "../objects/stored";
@@ -10,11 +11,6 @@ const PLAIN_BYTES = 64 * 1024;
 /** A ConfigMap holds 1 MiB; the rest is for the conditions. */
 const MAX_STORED_BYTES = 1000 * 1024;
 const MAX_UNPACKED_BYTES = 64 * 1024 * 1024;
-
-export interface ConfigMapContent {
-  data?: Record<string, string>;
-  binaryData?: Record<string, string>;
-}
 
 const entries = z.record(z.string(), z.string());
 const schema = z.object({

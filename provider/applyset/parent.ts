@@ -1,10 +1,11 @@
 import type { Cluster, Reader } from "../cluster/cluster";
 import { ClusterError, isFailure } from "../cluster/errors/cluster-error";
 import type { PinnedRef } from "../contract/request";
+import type { ConfigMapContent } from "../objects/bodies";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import type { Inventory, SetRecord } from "../objects/stored";
-import { decodeInventory, encodeInventory, inventoryText, type ConfigMapContent } from "./inventory";
+import { decodeInventory, encodeInventory, inventoryText } from "./inventory";
 import { coreKind } from "../objects/kind-table";
 import { decodeLeftovers } from "./leftovers";
 import { APPLY_SET_ID, DOMAIN } from "../objects/own-marks";

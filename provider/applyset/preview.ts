@@ -1,5 +1,6 @@
 import type { Cluster } from "../cluster/cluster";
 import { ClusterError } from "../cluster/errors/cluster-error";
+import { bodyOf } from "../objects/bodies";
 import { KindTable } from "../objects/kind-table";
 import { isCustom, KIND, parseKindKey } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
@@ -121,8 +122,8 @@ async function changesAdmission({ reader }: Cluster, kinds: KindTable, request: 
   if (request.changesUnseen || refs.some(isRule)) return true;
   const binding = kinds.served(parseKindKey(KIND.admissionPolicyBinding));
   const bindings = binding && (await listIfAllowed(reader, binding, { full: true }).catch(ignoreClusterError));
-  return (bindings ?? []).some(({ body }) => {
-    const { paramRef } = (body as { spec?: { paramRef?: { name?: string } } }).spec ?? {};
+  return (bindings ?? []).some((one) => {
+    const { paramRef } = bodyOf(one, KIND.admissionPolicyBinding).spec ?? {};
     // Parameters without a name are chosen by a selector, and could be any of the objects.
     return paramRef && refs.some(({ name }) => name === (paramRef.name ?? name));
   });

@@ -1,5 +1,5 @@
 import type { Reader } from "../cluster/cluster";
-import { bodyOf, type SelectorBody } from "../objects/bodies";
+import { bodyOf, type ReadinessBody, type SelectorBody } from "../objects/bodies";
 import { coreKind } from "../objects/kind-table";
 import { KIND } from "../objects/kinds";
 import { isTerminating, kindKey, nameOf, type GroupKind, type LiveObject } from "../objects/object";
@@ -10,36 +10,8 @@ import { ignoreClusterError } from "./parent";
 /** `starting`: its controller has not made its pods yet. `failed`: waiting will not help. */
 export type Readiness = { state: "ready" } | { state: "starting" | "waiting" | "failed"; message: string };
 
-type Counts = Partial<
-  Record<
-    | "observedGeneration"
-    | "replicas"
-    | "readyReplicas"
-    | "availableReplicas"
-    | "updatedReplicas"
-    | "desiredNumberScheduled"
-    | "currentNumberScheduled"
-    | "updatedNumberScheduled"
-    | "numberAvailable"
-    | "succeeded",
-    number
-  >
->;
-
-interface Spec {
-  replicas?: number;
-  completions?: number;
-  paused?: boolean;
-  suspend?: boolean;
-  updateStrategy?: { type?: string; rollingUpdate?: { partition?: number } };
-}
-
-interface Status extends Counts {
-  phase?: string;
-  conditions?: { type: string; status: string; reason?: string; message?: string }[];
-}
-
-type Rule = (spec: Spec, status: Status) => Readiness;
+type Status = NonNullable<ReadinessBody["status"]>;
+type Rule = (spec: NonNullable<ReadinessBody["spec"]>, status: Status) => Readiness;
 
 const READY: Readiness = { state: "ready" };
 
@@ -125,7 +97,7 @@ export function hasReadiness(kind: GroupKind): boolean {
 /** `object` is a whole object, not only its metadata. */
 export function readinessOf(object: LiveObject): Readiness {
   const key = kindKey(object);
-  const { spec = {}, status = {} } = (object.body ?? {}) as { spec?: Spec; status?: Status };
+  const { spec = {}, status = {} } = (object.body ?? {}) as ReadinessBody;
   if (OBSERVED.has(key) && (status.observedGeneration ?? 0) < (object.generation ?? 0)) {
     return { state: "starting", message: "Not seen by its controller yet" };
   }
@@ -137,7 +109,7 @@ const POD = coreKind("Pod", true);
 /** Why a workload's newest troubled pod does not run. A workload's own status gives only counts. */
 export async function podProblemOf(reader: Reader, workload: LiveObject): Promise<string | undefined> {
   if (kindKey(workload) === KIND.pod) return problemOf(workload);
-  const { spec } = (workload.body ?? {}) as { spec?: { selector?: SelectorBody } };
+  const { spec } = (workload.body ?? {}) as ReadinessBody;
   if (!hasReadiness(workload) || !spec?.selector) return undefined;
   const selector: SelectorBody =
     kindKey(workload) === KIND.replicationController

@@ -1,3 +1,4 @@
+import type { LazyBodies } from "../objects/bodies";
 import type { KindTable } from "../objects/kind-table";
 import { KIND, parseKindKey } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
@@ -33,16 +34,9 @@ export function isDefinition(kind: GroupKind): boolean {
   return kindKey(kind) === KIND.crd;
 }
 
-interface DefinitionSpec {
-  group?: string;
-  scope?: string;
-  names?: { kind?: string; plural?: string };
-  versions?: { name?: string; served?: boolean }[];
-}
-
 /** The kind that a CustomResourceDefinition will serve. A malformed one is left for the API server to reject. */
 export function kindDefinedBy(definition: Manifest): ApiKind {
-  const { group = "", scope, names, versions } = (definition.spec ?? {}) as DefinitionSpec;
+  const { group = "", scope, names, versions } = (definition as LazyBodies[typeof KIND.crd]).spec ?? {};
   const { kind = "", plural = "" } = names ?? {};
   const version = (Array.isArray(versions) && versions.find(({ served }) => served)?.name) || "";
   return { group, version, kind, plural, singular: "", shortNames: [], namespaced: scope !== "Cluster", verbs: [] };

@@ -1,4 +1,5 @@
 import { jsonpath, type JSONPathQuery, type JSONValue } from "json-p3";
+import type { Condition } from "../objects/bodies";
 import type { Manifest } from "../objects/manifest";
 import { kindKey, type LiveObject } from "../objects/object";
 import type { FieldSet } from "../objects/stored";
@@ -14,7 +15,7 @@ export type Expectation =
 
 interface Status {
   observedGeneration?: number;
-  conditions?: { type?: string; status?: string; reason?: string; message?: string; observedGeneration?: number }[];
+  conditions?: Condition[];
 }
 
 /** Reads the annotation as pulumi-kubernetes does: one expression, or a JSON list of them. A string is a problem. */

@@ -19,12 +19,20 @@ export type Rule = Wire<k8s.V1PolicyRule>;
 export type ServiceRef = Wire<k8s.AdmissionregistrationV1ServiceReference>;
 export type AdmissionRule = Wire<k8s.V1NamedRuleWithOperations>;
 export type SelectorBody = Wire<k8s.V1LabelSelector>;
+export type Condition = Wire<k8s.V1Condition>;
+export type ConfigMapContent = Pick<k8s.V1ConfigMap, "data" | "binaryData">;
 export type Webhook = Wire<k8s.V1ValidatingWebhook>;
 
 /** The fields of all workload kinds together, so that one rule can read any of them. */
 export type WorkloadBody = Wire<{
   spec: k8s.V1StatefulSetSpec & k8s.V1JobSpec & k8s.V1CronJobSpec;
   status: k8s.V1DeploymentStatus;
+}>;
+
+/** The fields of all the kinds whose status says whether they are ready. */
+export type ReadinessBody = Wire<{
+  spec: k8s.V1DeploymentSpec & k8s.V1StatefulSetSpec & k8s.V1JobSpec;
+  status: k8s.V1DeploymentStatus & k8s.V1DaemonSetStatus & k8s.V1JobStatus & Pick<k8s.V1PodStatus, "phase">;
 }>;
 
 type ParametersRef = Wire<k8s.V1IngressClassParametersReference> & { group?: string };
@@ -103,7 +111,7 @@ export function bodyOf<Key extends keyof AnyBodies>(
 }
 
 /** One of the conditions in the status of a built-in object. */
-export function conditionOf(object: LiveObject, type: string): Wire<k8s.V1Condition> | undefined {
+export function conditionOf(object: LiveObject, type: string): Condition | undefined {
   const { status } = (object.body ?? {}) as Wire<{ status: { conditions: k8s.V1Condition[] } }>;
   return status?.conditions?.find((condition) => condition.type === type);
 }
