@@ -1,5 +1,6 @@
 // A refusal that asks for consent lists the decisions and not the objects, so that its size does not grow with the cluster's.
 import type { Decision, Finding } from "../contract/events";
+import { distinct } from "../objects/collections";
 import { nameOf, qualifiedName } from "../objects/object";
 import { capped, listed } from "../objects/text";
 import { plain } from "./plain-text";
@@ -55,10 +56,11 @@ function externalLines(findings: readonly Asked[], { external }: Answers): strin
   const count = findings.reduce((sum, { objects }) => sum + objects.length, 0);
   const width = Math.max(...findings.slice(0, MAX_GROUPS + 1).map(({ decision }) => decision.key?.length ?? 0));
   const rows = findings.map((one) => `${(one.decision.key ?? "").padEnd(width)}  ${groupText(one)}`);
+  const choices = distinct(findings.flatMap(({ decision }) => decision.choices));
   return [
     `${counted(count, "object")} may hold something outside the cluster.`,
     ...capped(rows, MAX_GROUPS),
-    `Answer for each group with ${external("keep")} or ${external("delete")}.`,
+    `Answer for each group with ${choices.map(external).join(" or ")}.`,
   ];
 }
 
