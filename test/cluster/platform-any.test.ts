@@ -1,14 +1,19 @@
 // What a whole cluster's teardown promises on any platform.
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
-import { assertGone, standing } from "../pulumi/declared";
+import { assertGone, fails, standing, succeeds } from "../pulumi/declared";
 import {
+  claim,
   crd,
   deployment,
   grant,
+  job,
   loadBalancerService,
   manifest,
   namespace,
+  ownedBy,
+  READ,
+  rule,
   startRig,
   statefulSet,
   until,
@@ -16,7 +21,7 @@ import {
 } from "../rig";
 import { application, APPLICATIONS, untilLedgerHas } from "../support/cluster-scene";
 import { CLEANUP, SYSTEM } from "../support/platforms/platform";
-import { SHOP } from "../support/selecting";
+import { custom, SHOP } from "../support/selecting";
 import { commandLine, printedCommand } from "./command-line";
 import { DRAIN } from "./platform-scene";
 
@@ -58,13 +63,14 @@ test("a disk goes while a load balancer and an operator's object are stuck, and 
   assert.deepEqual([code, rig.ledger.format()], [0, "(empty)"], output);
 });
 
-test("consent is by kind: a refusal fits one screen, and a plan names the database and the cluster that go", async (t) => {
+test("consent is by kind: a refusal fits one screen, and a plan names the database, backup and cluster that go", async (t) => {
   const { rig, cli } = await cluster(t);
   const operatorOf = (kind: string, group: string, finalizer = `finalizers.${group}/${kind}`) =>
     rig.install(rig.operator({ name: kind.toLowerCase(), ...SYSTEM, group, kinds: [{ kind }], finalizer }));
-  const [databases, clusters, buckets, widgets, secrets] = await Promise.all([
+  const [databases, clusters, backups, buckets, widgets, secrets] = await Promise.all([
     operatorOf("DBInstance", "rds.services.k8s.aws"),
     operatorOf("Cluster", "eks.services.k8s.aws"),
+    operatorOf("Repository", "stash.appscode.com", "stash"),
     operatorOf("Bucket", "s3.services.k8s.aws"),
     operatorOf("Widget", "example.com"),
     operatorOf("ExternalSecret", "external-secrets.io", "externalsecrets.external-secrets.io/externalsecret-cleanup"),
@@ -85,13 +91,16 @@ test("consent is by kind: a refusal fits one screen, and a plan names the databa
   assert.doesNotMatch(refusal.output, /ExternalSecret/, "the catalogue says that it holds nothing outside");
   printedCommand(refusal.output, /--external keep/);
 
-  const { stdout } = await cli("plan --whole-cluster --external delete");
+  const [backup] = await rig.api.apply(backups.resource({ name: "nightly", ...SHOP }));
+  await untilLedgerHas(rig, { external: 34 });
+  const { stdout } = await cli("plan --whole-cluster --external delete --volumes delete");
+  assert.match(stdout, /^Backups.*\n +Repository shop\/nightly/m);
   assert.match(stdout, /^Databases.*\n +DBInstance shop\/orders/m);
   assert.match(stdout, /^Other clusters.*\n +Cluster shop\/edge/m);
 
-  const untouched = await standing(rig, [orders, edge, password]);
+  const untouched = await standing(rig, [orders, edge, password, backup]);
   const consent = "--external delete --external rds.services.k8s.aws=keep --external Cluster.eks.services.k8s.aws=keep";
-  const { code, output } = await cli(`${DRAIN} ${consent}`);
+  const { code, output } = await cli(`${DRAIN} ${consent} --volumes keep`);
   assert.equal(code, 0, output);
   await untouched();
   assert.deepEqual(
@@ -99,7 +108,7 @@ test("consent is by kind: a refusal fits one screen, and a plan names the databa
       .entries()
       .map(({ about }) => about)
       .sort(),
-    ["Cluster shop/edge", "DBInstance shop/orders", "ExternalSecret shop/password"],
+    ["Cluster shop/edge", "DBInstance shop/orders", "ExternalSecret shop/password", "Repository shop/nightly"],
   );
 });
 
@@ -125,6 +134,61 @@ test("an Argo CD that runs elsewhere cannot put a balancer back, and a paused Ap
   // Terraform deletes the Application next, and waits for it to go.
   await rig.api.delete(paused);
   await assertGone(rig, [paused]);
+});
+
+test("a budget on a fixed node blocks no later drain of that node", async (t) => {
+  const { rig, cli } = await cluster(t);
+  const app = deployment({ name: "app", ...SHOP });
+  const spec = { selector: { matchLabels: { app: "app" } }, minAvailable: 1 };
+  const [, budget] = await rig.api.apply(app, manifest("policy/v1", "PodDisruptionBudget", app.metadata, { spec }));
+  await until(async () => (await rig.api.get(budget)).status?.currentHealthy === 1);
+  const [{ metadata }] = await rig.api.list("v1", "Pod");
+  const eviction = manifest("policy/v1", "Eviction", { name: metadata.name, ...SHOP });
+  const evict = () => rig.api.request("POST", `/api/v1/namespaces/shop/pods/${metadata.name}/eviction`, eviction);
+  await assert.rejects(evict(), /disruption budget/);
+
+  await succeeds(cli(DRAIN));
+  // eksctl evicts each pod before it deletes a node group.
+  await evict();
+});
+
+test("a block lasts until two hours after the deadline, and lets a finalizer make its last backup", async (t) => {
+  const { rig, cli, release } = await cluster(t);
+  const driver = await rig.install(rig.csiDriver({ name: "disk.example.com", ...SYSTEM }));
+  await rig.api.apply(crd({ group: "example.com", kind: "Widget" }));
+  const [widget] = await rig.api.apply(custom("Widget.example.com", "main", { finalizers: ["example.com/backup"] }));
+
+  const startedAt = Date.now();
+  const drain = cli(`${DRAIN} --volumes delete --external delete --timeout 30m`);
+  await until(async () => drain.ended() || (await rig.api.get(widget)).metadata.deletionTimestamp);
+  const disk = (metadata = {}) => claim({ name: "backup", ...SHOP, storageClass: driver.storageClass, ...metadata });
+  const denial = await rig.api.apply(disk()).then(() => assert.fail(drain.output()), String);
+  const deadline = Date.parse(/until (\S+Z)/.exec(denial)[1]) - 2 * 3_600_000;
+  // The API server tells its time in whole seconds.
+  assert.ok(deadline > startedAt + 1_798_000 && deadline < Date.now() + 1_802_000, denial);
+
+  const made = { ownerReferences: [ownedBy(widget, false)] };
+  const backup = await rig.api.apply(disk(made), job({ name: "backup", ...SHOP, ...made }));
+  await untilLedgerHas(rig, { disk: 1 });
+  await release(widget);
+  await succeeds(drain);
+  assert.equal(rig.ledger.format(), "(empty)");
+  await assertGone(rig, backup);
+});
+
+test("with no right to block creation, a load balancer that comes back in the quiet time is a failure", async (t) => {
+  const { rig, cli } = await cluster(t);
+  const user = await rig.user({ name: "narrow", rules: [rule("*", "*", [...READ, "delete"])] });
+  const balancer = loadBalancerService({ name: "web", ...SHOP });
+  await rig.api.apply(balancer);
+
+  const proxy = await rig.proxy({ as: user });
+  proxy.hook = async ({ time }) => {
+    const deletion = proxy.writes().find(({ method }) => method === "DELETE");
+    if (deletion && time > deletion.time + 8000) await rig.api.apply(balancer);
+  };
+  const output = await fails(cli(`${DRAIN} --kubeconfig ${proxy.kubeconfigPath}`));
+  assert.match(output, /watches for 10 quiet seconds[^]*came back/);
 });
 
 test("Kubernetes' role admin, which reads neither nodes nor volumes, is one cause and writes nothing", async (t) => {

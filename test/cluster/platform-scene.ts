@@ -1,19 +1,18 @@
 import assert from "node:assert/strict";
 import type { TestContext } from "node:test";
-import { openCluster } from "../../provider/cluster/index";
 import { groupOf } from "../../provider/objects/object";
-import { World } from "../../provider/objects/world";
-import { scanAll } from "../../provider/teardown/index";
 import { assertGone, standing } from "../pulumi/declared";
 import { crd, namespace, ownedBy, snapshotCrds, startRig, statefulSet, until, type KubeObject, type Rig } from "../rig";
 import { holds } from "../rig/stand-ins/controller";
 import { PlatformController } from "../rig/stand-ins/platform-controller";
-import { withoutProfiles } from "../support/no-profiles";
+import { switchProfilesOff } from "../support/no-profiles";
 import { driverOf, type Platform } from "../support/platforms/platform";
 import { SHOP } from "../support/selecting";
-import { EVERYTHING, ids, planOfDrain, requestOf } from "../support/whole-cluster";
+import { liftBlock } from "../support/stand-in-cluster";
+import { ids } from "../support/whole-cluster";
 import { idOf } from "../support/worlds";
 import { commandLine } from "./command-line";
+import { assertResult, runEngine } from "./engine";
 
 export const DRAIN = "delete --whole-cluster --context rig --yes";
 
@@ -28,8 +27,8 @@ interface SceneOptions {
 export async function platformScene(t: TestContext, platform: Platform, options: SceneOptions = {}) {
   const rig = await startRig({ node: !options.pool });
   t.after(() => rig.stop());
-  const scene = new PlatformScene(rig, platform);
-  await scene.setUp(options);
+  const scene = new PlatformScene(rig, platform, options.pool);
+  await scene.setUp(options.standIns);
   return scene;
 }
 
@@ -46,6 +45,7 @@ class PlatformScene {
   constructor(
     readonly rig: Rig,
     private readonly platform: Platform,
+    private readonly pool?: string,
   ) {
     const { spared = [], known = [], deleted, awaited = [] } = platform;
     this.command = commandLine(rig);
@@ -54,29 +54,17 @@ class PlatformScene {
     this.going = [...deleted, ...awaited];
   }
 
-  async setUp({ pool, standIns }: SceneOptions): Promise<void> {
-    const { rig, platform, driver } = this;
+  async setUp(standIns: SceneOptions["standIns"]): Promise<void> {
+    const { rig, platform } = this;
     const objects = [...this.staying, ...this.going];
-    const { labels, annotations } = platform.node.metadata;
-    const marks = { metadata: { labels, annotations }, spec: platform.node.spec };
-    if (!pool) this.staying.push(await rig.api.patch(platform.node, marks));
+    if (!this.pool) this.staying.push(await this.mark(platform.node.metadata.name));
     const namespaces = new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []));
     await rig.api.apply([...namespaces].map((name) => namespace(name)));
     await rig.api.apply(platform.driver.snapshots ? snapshotCrds() : [], crdsFor(objects));
     const served = await standIns?.(rig);
-
-    for (const object of objects) await rig.api.apply(await this.manifestOf(object));
-    const finalized = objects.filter(({ metadata }) => metadata.finalizers);
-    for (const object of finalized) if (!served?.test(object.metadata.finalizers[0])) this.serve(object);
-    await rig.api.apply(statefulSet({ name: "db", ...SHOP, node: pool, storageClass: driver.storageClass }));
-    for (const object of finalized) {
-      const isServed = async () =>
-        holds(await rig.api.get(object), object.metadata.finalizers[0]) &&
-        (!this.going.includes(object) || rig.ledger.entries().some(({ about }) => about === idOf(object)));
-      await until(isServed, { what: `the controller of ${idOf(object)}` });
-    }
-    await until(() => driver.entries("mount").length === 1);
-    if (pool) await rig.api.patch({ ...platform.node, metadata: { name: pool } }, marks);
+    for (const object of objects.filter(({ metadata }) => metadata.finalizers))
+      if (!served?.test(object.metadata.finalizers[0])) this.serve(object);
+    await this.create(objects);
   }
 
   controller(name: string): PlatformController {
@@ -105,20 +93,9 @@ class PlatformScene {
     return outcome;
   }
 
-  /** With no flag, the only decision is about data. With every consent and no profile, nothing of the platform goes. */
   async assertAsksOnlyAboutData(): Promise<void> {
     const { findings } = await this.refusal();
     assert.deepEqual([...new Set(findings.map(({ code }) => code))], ["data"], JSON.stringify(findings));
-
-    const cluster = await openCluster({ kubeconfig: this.rig.kubeconfig });
-    const { objects, kinds } = await scanAll(cluster.reader, [requestOf(EVERYTHING)]).finally(() => cluster.close());
-    const { members } = withoutProfiles(() => planOfDrain(EVERYTHING, new World(objects, kinds)));
-    const parts = ids(this.staying.filter((one) => !this.platform.known?.includes(one)));
-    assert.ok(members.includes("PersistentVolumeClaim shop/data-db-0"), members.join());
-    assert.deepEqual(
-      parts.filter((id) => members.includes(id)),
-      [],
-    );
   }
 
   /** Drains with consent to lose data and no other. `meanwhile` gets the running command. */
@@ -144,6 +121,49 @@ class PlatformScene {
     await assertGone(rig, this.going);
     await untouched();
     return output;
+  }
+
+  /** Fills the drained cluster again, and drains it with every consent and by the general rules alone. */
+  async assertDrainsWithoutProfiles(): Promise<void> {
+    const { rig, platform } = this;
+    await liftBlock(rig);
+    await this.create(this.going);
+    const spared = this.staying.filter((one) => !platform.known?.includes(one));
+    const untouched = await standing(rig, spared);
+    const drain = (externalKinds = {}) => {
+      const consent = { dependents: "delete", volumes: "delete", external: "delete", externalKinds } as const;
+      const switchOn = switchProfilesOff();
+      return runEngine(rig, { wholeCluster: {} }, { ...consent, skipsPatience: true }).finally(switchOn);
+    };
+    // Without a profile, a part of the cluster that shows a cloud's id is refused until the user says that it stays.
+    let run = await drain();
+    if (run.result === "refused")
+      run = await drain(Object.fromEntries(run.findings.map(({ decision }) => [decision?.key, "keep"])));
+    assertResult(run, "done");
+    assert.equal(rig.ledger.format(), "(empty)", run.message);
+    await untouched();
+  }
+
+  /** Makes these objects and the application, and waits until their controllers have done their work. */
+  private async create(objects: KubeObject[]): Promise<void> {
+    const { rig, driver, pool } = this;
+    for (const object of objects) await rig.api.apply(await this.manifestOf(object));
+    await rig.api.apply(statefulSet({ name: "db", ...SHOP, node: pool, storageClass: driver.storageClass }));
+    for (const object of objects.filter(({ metadata }) => metadata.finalizers)) {
+      const isServed = async () =>
+        holds(await rig.api.get(object), object.metadata.finalizers[0]) &&
+        (!this.going.includes(object) || rig.ledger.entries().some(({ about }) => about === idOf(object)));
+      await until(isServed, { what: `the controller of ${idOf(object)}` });
+    }
+    await until(() => driver.entries("mount").length === 1);
+    if (pool) await this.mark(pool);
+  }
+
+  /** Makes the node of that name one of the platform's. */
+  private mark(name: string): Promise<KubeObject> {
+    const { node } = this.platform;
+    const { labels, annotations } = node.metadata;
+    return this.rig.api.patch({ ...node, metadata: { name } }, { metadata: { labels, annotations }, spec: node.spec });
   }
 
   private serve(object: KubeObject): void {

@@ -36,6 +36,7 @@ test("EKS: the bindings of a grouped Ingress need no consent, and a node's CNINo
   await scene.putsBack("vpc-resource-controller", cniNode);
   await scene.assertAsksOnlyAboutData();
   await scene.assertDrains();
+  await scene.assertDrainsWithoutProfiles();
 });
 
 test("EKS Auto Mode: the nodes and their class go last, and nothing is missing for having no pod", async (t) => {
@@ -67,6 +68,7 @@ test("EKS Auto Mode: the nodes and their class go last, and nothing is missing f
     lastToGo.map(({ kind }) => kind),
     ["machine", "machine", "external"],
   );
+  await scene.assertDrainsWithoutProfiles();
 });
 
 test("GKE: endpoint groups that outlive their Ingress are awaited, and the default backend and network stay", async (t) => {
@@ -82,6 +84,7 @@ test("GKE: endpoint groups that outlive their Ingress are awaited, and the defau
     await until(() => drain.ended() || /^waiting for ServiceNetworkEndpointGroup/m.test(drain.output()));
     for (const group of drain.ended() ? [] : GKE.awaited) scene.controller("glbc").collects(group, gkeIngress);
   });
+  await scene.assertDrainsWithoutProfiles();
 });
 
 test("AKS: a disk in the node resource group cannot be kept, and what the add-ons put back stays away", async (t) => {
@@ -110,6 +113,7 @@ test("AKS: a disk in the node resource group cannot be kept, and what the add-on
 
   const output = await scene.assertDrains();
   assert.match(output, new RegExp(`${volume.metadata.name}[^]*AKS deletes its storage together with the cluster`));
+  await scene.assertDrainsWithoutProfiles();
 });
 
 for (const platform of [K3S, RKE2]) {
@@ -121,6 +125,7 @@ for (const platform of [K3S, RKE2]) {
     }
     await scene.assertAsksOnlyAboutData();
     await scene.assertDrains();
+    await scene.assertDrainsWithoutProfiles();
   });
 }
 
@@ -129,6 +134,7 @@ test("OpenShift: no Machine is deleted, and the operator cannot put the router's
   await scene.putsBack("ingress-operator", routerBalancer);
   await scene.assertAsksOnlyAboutData();
   await scene.assertDrains();
+  await scene.assertDrainsWithoutProfiles();
 });
 
 test("DigitalOcean: a Gateway's load balancer and a snapshot go, through controllers that have no pod", async (t) => {
@@ -139,6 +145,7 @@ test("DigitalOcean: a Gateway's load balancer and a snapshot go, through control
   await scene.assertAsksOnlyAboutData();
   assert.deepEqual(subjectsOf(await scene.refusal()), ["PersistentVolumeClaim data-db-0", "VolumeSnapshot nightly"]);
   await scene.assertDrains();
+  await scene.assertDrainsWithoutProfiles();
 });
 
 test("Hetzner: a server that cluster-autoscaler made is named before the first write", async (t) => {
@@ -148,8 +155,11 @@ test("Hetzner: a server that cluster-autoscaler made is named before the first w
   const refusal = await scene.refusal("--volumes delete --external delete");
   assert.deepEqual(subjectsOf(refusal), ["Node burst-1a2b3c"]);
   assert.equal(refusal.findings[0].decision.id, "hcloud://2");
+  const { output } = await scene.command.cli("plan --whole-cluster --volumes delete");
+  assert.match(output, /Answer for each group with --external GROUP=keep\./);
 
   await rig.api.delete(server);
   await scene.assertAsksOnlyAboutData();
   await scene.assertDrains();
+  await scene.assertDrainsWithoutProfiles();
 });
