@@ -1,3 +1,4 @@
+import { POLICIES } from "../contract/policy-table";
 import { InputError } from "../objects/input-error";
 import { guardWords } from "./guard-target";
 import type { Flags, TargetForm, Verb } from "./invocation";
@@ -12,7 +13,8 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
   // For why, a stack only supplies the connections.
   if (hasStack && verb !== "why") return ofStack(words[0] ?? guardFlag, flags);
   if (flags.wholeCluster) return wholeCluster(verb, flags, words[0] ?? guardFlag);
-  if (flags.external ?? flags.externalKinds) refuse("--external goes only with --whole-cluster or --stack.");
+  const misplaced = POLICIES.find(({ onlyFor, write }) => onlyFor === "cluster" && write(flags).length > 0);
+  if (misplaced?.flag) refuse(`${misplaced.flag.name} goes only with --whole-cluster or --stack.`);
   if ([words[0], filename, guardFlag].filter((form) => form !== undefined).length > 1) {
     refuse(
       `Give one target: objects, -f or ${guardFlag ?? "--controller"}.${filename && words[0] ? " Each file needs its own -f." : ""}`,

@@ -43,6 +43,8 @@ export interface PolicyRow {
   write: (settings: Settings) => string[];
   /** What a word counts as outside a whole destroy, where nothing may be deleted by policy or forced. */
   suspend?: (word: string) => string[];
+  /** What a command with these settings risks beyond the objects that its plan lists. */
+  risks?: (settings: Settings) => string[];
 }
 
 const CONSENTS = ["wait", "keep", "delete"] as const;
@@ -86,6 +88,7 @@ export const POLICIES: readonly PolicyRow[] = [
     variable: "KEEP_MARKERS",
     flag: policyFlag("--keep-markers", "for helm.sh/resource-policy: keep and its like"),
     suspend: () => ["respect"],
+    risks: ({ keepMarkers }) => (keepMarkers === "ignore" ? ["Deletes what is marked to be kept"] : []),
   },
   {
     ...choice("hooks", ["skip", "run"]),
@@ -94,6 +97,10 @@ export const POLICIES: readonly PolicyRow[] = [
     onlyFor: "set",
     variable: "HOOKS",
     flag: policyFlag("--hooks", "for the delete hooks in the manifests of -f"),
+    risks: ({ hooks }) => [
+      ...(hooks === "run" ? ["Runs the delete hooks, which may destroy more than is listed here"] : []),
+      ...(hooks === "skip" ? ["Runs no delete hook, so what they clean up may go on billing"] : []),
+    ],
   },
   {
     ...choice("propagation", ["auto", "foreground", "background"]),
@@ -120,6 +127,8 @@ export const POLICIES: readonly PolicyRow[] = [
     },
     write: ({ releaseFinalizers = [] }) => releaseFinalizers.map(formatRelease),
     suspend: () => [],
+    risks: ({ releaseFinalizers = [] }) =>
+      releaseFinalizers.map(({ name }) => `Removes finalizer ${name} by force, so what it guards may leak`),
   },
   {
     ...duration("settleSeconds", { mayBeZero: true }),
@@ -186,6 +195,11 @@ export function groupOfExternalKey(key: string): string {
 export function externalConsentOf(settings: Settings, kind: GroupKind): Consent {
   const key = externalKeyOf(settings, kind);
   return (key === undefined ? settings.external : settings.externalKinds?.[key]) ?? "wait";
+}
+
+/** Whether any policy has this value, for all kinds or for some. */
+export function hasConsent(settings: Settings, consent: Consent): boolean {
+  return POLICIES.some(({ values, write }) => values && write(settings).some((word) => word.endsWith(consent)));
 }
 
 /** Later layers win. Consents by kind and finalizer releases add up, and whatever is not a policy is left out. */

@@ -1,5 +1,6 @@
 // The commands that lift a refusal, each under the words that say what it destroys and what it leaves.
 import type { Effects, PlanSummary, Remedy, WayOn } from "../contract/events";
+import { hasConsent, POLICIES } from "../contract/policy-table";
 import { nameOf, qualifiedName, type ObjectRef } from "../objects/object";
 import { capped, listed } from "../objects/text";
 import { isBilled, keptName, lossGroups, managedLines } from "./outside";
@@ -31,14 +32,13 @@ export function wayParagraphs(
 }
 
 function headingOf(way: WayOn): string {
-  const { dependents, volumes, external, externalKinds = {}, hooks, releaseFinalizers } = way.remedy;
-  const consents = [external, ...Object.values(externalKinds)];
+  const { dependents, volumes, hooks, releaseFinalizers } = way.remedy;
   const lead = releaseFinalizers ? "To go on by force" : "To go on";
   if (volumes === "delete" || destroysData(way)) return `${lead} and destroy data:`;
   if (releaseFinalizers) return `${lead}:`;
   if (dependents === "keep") return "To go on and leave these, with no controller to clean up after them:";
   if (hooks) return `To go on and ${hooks} the hooks:`;
-  return [volumes, ...consents].includes("keep") && !consents.includes("delete")
+  return hasConsent(way.remedy, "keep") && !hasConsent({ ...way.remedy, dependents: undefined }, "delete")
     ? "To go on and keep these, which then go on billing:"
     : "To go on and delete these:";
 }
@@ -73,7 +73,7 @@ export function effectLines(way: Effects & { remedy?: Remedy }, limit: number): 
     ...deletions,
     ...managedLines(way, limit),
     ...capped(way.harmed?.map(({ object, reason }) => `${nameOf(object)} ${reason}`) ?? [], limit),
-    ...forcedBy(way.remedy),
+    ...POLICIES.flatMap(({ risks }) => risks?.(way.remedy ?? {}) ?? []),
   ].map((line) => plain(`- ${line}`));
 }
 
@@ -93,13 +93,4 @@ export function byKind(objects: readonly ObjectRef[], limit: number): string {
 
 export function isGenerated({ kind }: ObjectRef): boolean {
   return GENERATED.includes(kind);
-}
-
-function forcedBy({ hooks, keepMarkers, releaseFinalizers = [] }: Remedy = {}): string[] {
-  return [
-    ...(hooks === "run" ? ["Runs the delete hooks, which may destroy more than is listed here"] : []),
-    ...(hooks === "skip" ? ["Runs no delete hook, so what they clean up may go on billing"] : []),
-    ...(keepMarkers === "ignore" ? ["Deletes what is marked to be kept"] : []),
-    ...releaseFinalizers.map(({ name }) => `Removes finalizer ${name} by force, so what it guards may leak`),
-  ];
 }

@@ -1,7 +1,7 @@
 // A command is offered only if its plan goes through, so each change of policy that a refusal suggests is planned here.
 import { isDeepStrictEqual } from "node:util";
 import type { Advice, Finding, Remedy, WayOn } from "../../contract/events";
-import { groupOfExternalKey, merged, POLICIES, settingsFrom } from "../../contract/policy-table";
+import { groupOfExternalKey, hasConsent, merged, POLICIES, settingsFrom } from "../../contract/policy-table";
 import { overridden, type Policy, type TeardownRequest } from "../../contract/request";
 import { isUnread, wordsOf } from "../../contract/verdict";
 import { cached, distinct } from "../../objects/collections";
@@ -150,8 +150,8 @@ class Trials {
   }
 }
 
-function keeps({ dependents, volumes, external, externalKinds = {}, hooks }: Remedy = {}): boolean {
-  return hooks === "skip" || [dependents, volumes, external, ...Object.values(externalKinds)].includes("keep");
+function keeps(remedy: Remedy = {}): boolean {
+  return remedy.hooks === "skip" || hasConsent(remedy, "keep");
 }
 
 function includes(whole: Remedy, part: Remedy): boolean {

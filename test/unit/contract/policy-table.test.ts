@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { parseArguments } from "../../../provider/cli/arguments";
 import { commandsFor } from "../../../provider/cli/rerun";
-import { externalConsentOf, merged, POLICIES } from "../../../provider/contract/policy-table";
+import { externalConsentOf, hasConsent, merged, POLICIES } from "../../../provider/contract/policy-table";
 import { DEFAULT_POLICY } from "../../../provider/contract/request";
 import { overrideProblems, overridesFor } from "../../../provider/policy/overrides";
 import { policyOf } from "../../../provider/policy/policy";
@@ -29,6 +29,15 @@ test("the defaults delete nothing by policy and force nothing", () => {
 test("every value of every policy reads back as it is printed", () => {
   for (const { values = [], read, write } of POLICIES)
     for (const word of values) assert.deepEqual(write(read(word)), [word]);
+});
+
+test("a row says where its flag may stand, and whether its value keeps something", () => {
+  for (const { values = [], read, flag, onlyFor } of POLICIES) {
+    for (const word of values) assert.equal(hasConsent(read(word), "keep"), word === "keep");
+    if (onlyFor === "cluster") assert.throws(() => parse(`plan ns/a ${flag.name} ${values[0]}`), /only with --whole/);
+  }
+  assert.ok(hasConsent({ externalKinds: { "rds.aws": "keep" } }, "keep"));
+  assert.ok(!hasConsent({ externalKinds: { "rds.keep": "delete" } }, "keep"));
 });
 
 test("the more exact consent wins, as flags, as a variable and as arguments", () => {
