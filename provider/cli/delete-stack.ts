@@ -138,7 +138,8 @@ function connected<T>(
 }
 
 function jobFor(cluster: MadeCluster, invocation: Invocation, source: NamedStack): Job {
-  const { target, policy } = drainOf(source.stack, cluster, source.search.env);
+  // The destroy that follows does not get this command's flags.
+  const { target, policy } = drainOf(source.stack, cluster, source.search.env, process.env);
   const { flags } = invocation;
   return {
     invocation: invocationFor(invocation, source, cluster),

@@ -1,13 +1,6 @@
 // What follows from plain DELETE requests, such as those that Pulumi's Kubernetes provider sends.
 import type { ObjectRef } from "../objects/object";
 import type { Kept, Losses } from "./events";
-import type { TargetRef } from "./request";
-
-/** An object that gets a plain DELETE request. */
-export interface PlainRef extends TargetRef {
-  /** It is part of a Helm release, so Helm spares it if it is marked to be kept. */
-  isHelms?: boolean;
-}
 
 /**
  * - `data`: it is data, and goes or may go.

@@ -56,6 +56,18 @@ export interface TargetRef extends ObjectRef {
   uid?: string;
 }
 
+/** An object that gets a plain DELETE request. */
+export interface PlainRef extends TargetRef {
+  /** It is part of a Helm release, so Helm spares it if it is marked to be kept. */
+  isHelms?: boolean;
+  /** The name of that release. */
+  release?: string;
+  /** It is declared by a set, which spares what its policies keep. All references of one set share this object. */
+  set?: DeclaringSet;
+}
+
+export type DeclaringSet = Pick<Policy, "volumes" | "keepMarkers"> & Pick<ObjectsTarget, "labelled">;
+
 /** What a teardown must see gone. Components and the command differ only in this. */
 export type Target =
   | Without<ObjectsTarget, UsersTarget & ClusterTarget>
@@ -112,10 +124,10 @@ export interface WholeCluster {
 }
 
 export interface StackObjects {
-  /** Pulumi deletes these next, so deleting them first takes no consent. */
-  deleted: readonly TargetRef[];
-  /** These have the option `deletedWith`. Pulumi only forgets them, so they follow the policies. */
-  forgotten: readonly TargetRef[];
+  /** Pulumi deletes these next, unless Helm or their set spares them, so deleting them first takes no consent. */
+  deleted: readonly PlainRef[];
+  /** These have the option `deletedWith`, or their component is skipped. Pulumi only forgets them, so they follow the policies. */
+  forgotten: readonly PlainRef[];
   /** These are never deleted, and neither is what they own or mount. */
   retained: readonly TargetRef[];
 }

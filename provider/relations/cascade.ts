@@ -8,7 +8,7 @@ import { deletedByController } from "./finalizer-deletes";
 import { ORPHAN } from "./finalizers";
 import { prunableBy, pruningObstacleOf } from "./gitops/gitops";
 import { generatedFor } from "./network/load-balancers";
-import { isOwnerGone, isResolvable } from "./owners";
+import { hasLetGo, isOwnerGone, isResolvable, sparesChildren } from "./owners";
 import { claimsDestroyedWith } from "./storage/claim-templates";
 import { isDestroyedWithClaim } from "./storage/reclaim";
 import { backingOf } from "./storage/volumes";
@@ -46,6 +46,29 @@ export function cascadeOf(
   ways: readonly Cascade["by"][] = Object.keys(TAKEN_BY) as Cascade["by"][],
 ): Cascade[] {
   return ways.flatMap((by) => TAKEN_BY[by](world, object).map((taken) => ({ object: taken, by })));
+}
+
+/** These objects and all that they take along in these ways, each with the one of them that it goes with. */
+export function goneWith(
+  world: World,
+  deleted: ReadonlySet<LiveObject>,
+  ways: readonly Cascade["by"][],
+): Map<LiveObject, LiveObject> {
+  const gone = new Map([...deleted].map((object) => [object, object]));
+  const cascading = new Set<string>();
+  for (const [object, root] of gone) {
+    // Whoever sends the DELETE honours an annotation that spares the children, but the garbage collector does not.
+    if (!(object === root ? sparesChildren(object) : object.finalizers.includes(ORPHAN))) cascading.add(object.uid);
+    for (const { object: taken, by } of cascadeOf(world, object, ways)) {
+      if (!gone.has(taken) && (by !== "owner" || losesAllOwners(world, taken, cascading))) gone.set(taken, root);
+    }
+  }
+  return gone;
+}
+
+/** Whether the garbage collector deletes the child once the objects with these UIDs have gone. */
+export function losesAllOwners(world: World, child: LiveObject, going: ReadonlySet<string>): boolean {
+  return child.owners.every((owner) => going.has(owner.uid) || hasLetGo(world, child, owner));
 }
 
 /** What a GitOps parent deletes when it is deleted. */

@@ -1,7 +1,7 @@
 // Which objects are data. Only `volumes: "delete"` consents to losing one.
 import { distinct } from "../objects/collections";
 import { isCustom } from "../objects/kinds";
-import type { LiveObject } from "../objects/object";
+import type { LiveObject, ObjectRef } from "../objects/object";
 import type { World } from "../objects/world";
 import { finalizerRowOf, leavesNothingOutside, isDataKind } from "./facts";
 import { controllerFinalizers } from "./finalizers";
@@ -15,6 +15,11 @@ export function isData(world: World, object: LiveObject): boolean {
   if (!isCustom(object)) return false;
   const isFinalizedAsData = controllerFinalizers(object).some((finalizer) => destroysData(world, object, finalizer));
   return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
+}
+
+/** Whether an object that cannot be read may be data, going by its kind alone. */
+export function mayBeData(world: World, ref: ObjectRef): boolean {
+  return isClaimOrSnapshot(ref) || (isCustom(ref) && isDataKind(world, ref, isCopy(ref)));
 }
 
 /** What the catalogue says that the object's finalizers remove, in their order. */
@@ -34,6 +39,8 @@ const COPY = /Backup|Snapshot|RestorePoint|RecoveryPoint|(Snap|Dump)$/;
 const ABOUT_COPIES =
   /Schedule|Cron|Restore(?!Point)|(Policy|Class|Config|Setting|Plan|Selection|Location|Target|Template|Blueprint|Request)(?!.*(Backup|Snap))/;
 
+const isCopy = ({ kind }: ObjectRef): boolean => COPY.test(kind) && !ABOUT_COPIES.test(kind);
+
 /** Such a kind is the place that copies are written to, if its API group has copies at all. */
 const STORE = /(Repo|Repository|Vault|BackupStorage|BackupStore|BackupVolume)$/;
 
@@ -49,6 +56,5 @@ function destroysData(world: World, object: LiveObject, finalizer: string): bool
   if (row?.role === "data" || row?.standsFor === "backup") return true;
   if (leavesNothingOutside(world, object, finalizer)) return false;
   if (mayDestroyOthersBackups(world, object, finalizer)) return true;
-  const isCopy = COPY.test(object.kind) && !ABOUT_COPIES.test(object.kind);
-  return isCopy || /(delete|remove|purge)\W?(\w+\W)?(backup|snapshot)/i.test(finalizer);
+  return isCopy(object) || /(delete|remove|purge)\W?(\w+\W)?(backup|snapshot)/i.test(finalizer);
 }

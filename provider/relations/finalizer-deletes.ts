@@ -8,6 +8,7 @@ import { crdOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
 import { goesBy } from "./controllers/field-managers";
 import { hasNamedRight } from "./controllers/rbac";
+import { isData } from "./data";
 import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
 import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
@@ -17,15 +18,7 @@ import { keepMarkerOf } from "./keep-markers";
 import { labelValuesFor, namesInLabels, Naming, namingOf, wordsIn } from "./labels";
 import { withDescendants } from "./owners";
 import { volumesPlacedIn } from "./storage/stores";
-import {
-  backingOf,
-  claimsOf,
-  dataOf,
-  isClaimOrSnapshot,
-  isEphemeralClaim,
-  isReclaimed,
-  workloadsUsing,
-} from "./storage/volumes";
+import { backingOf, claimsOf, dataOf, isEphemeralClaim, isReclaimed, workloadsUsing } from "./storage/volumes";
 
 /** The claims and CRDs that the object's controller is expected to delete with it. */
 export function deletedByController(world: World, object: LiveObject): LiveObject[] {
@@ -38,13 +31,13 @@ export interface AtRisk {
   reason: string;
 }
 
-/** The claims and snapshots that only a sign ties to the object. They are never selected, but may not survive it. */
+/** The claims and other data that only a sign ties to the object. They are never selected, but may not survive it. */
 export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
   if (!isCustom(object)) return [];
   const gitOps = gitOpsParentOf(world, object);
   const hasNoList = gitOps?.prunes === true && !gitOps.paused && gitOps.listed.length === 0;
   const pruned = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
-  const labelled = [...pruned.filter(isClaimOrSnapshot), ...claimsTrackedBy(world, object)];
+  const labelled = [...pruned.filter((one) => isData(world, one)), ...claimsTrackedBy(world, object)];
   const listed = isKind(object, ...GITOPS_KINDS) ? [] : claimsListedBy(world, object);
   const stored = distinct(volumesPlacedIn(world, object).map((volume) => dataOf(world, volume)));
   const all = [
@@ -159,7 +152,7 @@ function claimsInReachOf(world: World, object: LiveObject): AtRisk[] {
     .map((claim) => ({ object: claim, reason }));
 }
 
-/** The claims in namespaces that are named or labelled after the object, if its controller may delete namespaces. */
+/** The data in namespaces that are named or labelled after the object, if its controller may delete namespaces. */
 function claimsInNamespacesOf(world: World, object: LiveObject): AtRisk[] {
   const controller = controllersOf(world, object).find((one) =>
     hasNamedRight(world, one, { group: "", resource: "namespaces", verbs }),
@@ -171,7 +164,7 @@ function claimsInNamespacesOf(world: World, object: LiveObject): AtRisk[] {
     .filter(({ name }) => name !== object.namespace && !SYSTEM_NAMESPACES.includes(name))
     .filter((one) => `-${one.name}-`.includes(`-${object.name}-`) || namingOf(world, one, object) >= Naming.name)
     .flatMap(({ name }) => world.inNamespace(name))
-    .filter((content) => isClaimOrSnapshot(content) && !isEphemeralClaim(world, content))
+    .filter((content) => isData(world, content))
     .map((claim) => ({ object: claim, reason }));
 }
 

@@ -107,8 +107,16 @@ export async function findClusters(
   };
 }
 
-/** What it takes to drain the cluster now: its guard's policies, or else those of a guard with no arguments. */
-export function drainOf(stack: Stack, cluster: StackCluster, env: NodeJS.ProcessEnv): TeardownRequest {
+/**
+ * What it takes to drain the cluster now: its guard's policies, or else those of a guard with no arguments. The stack's
+ * other components run later, under `destroyEnv`.
+ */
+export function drainOf(
+  stack: Stack,
+  cluster: StackCluster,
+  env: NodeJS.ProcessEnv,
+  destroyEnv = env,
+): TeardownRequest {
   const { guard, made } = cluster;
   const state = (guard?.outputs ?? { args: { dependents: "delete" } }) as Pick<State<CommonArgs>, "args">;
   if (hasEncrypted(state.args))
@@ -116,7 +124,10 @@ export function drainOf(stack: Stack, cluster: StackCluster, env: NodeJS.Process
   const overrides = overridesFor(nameInUrn((guard ?? made?.resource)?.urn ?? ""), env);
   return {
     target: {
-      wholeCluster: { stack: stack.objectsByFate(cluster), stackName: made && stackLabelOf(made.resource.urn) },
+      wholeCluster: {
+        stack: stack.objectsByFate(cluster, destroyEnv),
+        stackName: made && stackLabelOf(made.resource.urn),
+      },
     },
     policy: { ...policyOf(state, overrides, true), uidsInState: stack.uids },
   };

@@ -1,9 +1,12 @@
 // Which Kubernetes objects a resource of a stack stands for.
 import { z } from "zod";
 import { namespaceRef, parseRefKey } from "../applyset/refs";
-import type { PlainRef } from "../contract/removal";
+import { idsOf } from "../applyset/set-record";
+import type { DeclaringSet, PlainRef } from "../contract/request";
 import { groupOf, toRef, type ObjectRef } from "../objects/object";
-import type { ClusterIdentity } from "../objects/stored";
+import { PART_OF } from "../objects/own-marks";
+import type { ClusterIdentity, SetRecord } from "../objects/stored";
+import type { Overrides } from "../policy/overrides";
 import { hasEncrypted, type StackResource } from "./export-format";
 import { isTeardownResource } from "./stub";
 
@@ -28,11 +31,15 @@ export interface StackObject {
 }
 
 const releaseOutputs = z.object({
+  name: z.string().optional().catch(undefined),
   namespace: z.string().optional().catch(undefined),
   resourceNames: z.record(z.string(), z.array(z.string())).catch({}),
 });
 
-export function objectsOf(resource: StackResource, resourceFate: Fate): StackObject[] {
+/** What the environment asks of a component, as far as that changes which objects it deletes. */
+type Overridden = Partial<Pick<Overrides, "skip" | "volumes" | "keepMarkers">>;
+
+export function objectsOf(resource: StackResource, resourceFate: Fate, overrides: Overridden = {}): StackObject[] {
   if (!resource.custom || resource.external) return [];
   const fate = resourceFate === "deleted" ? "deleted" : resourceFate === "deleted-with" ? "forgotten" : "retained";
   if (!isTeardownResource(resource.type))
@@ -41,10 +48,10 @@ export function objectsOf(resource: StackResource, resourceFate: Fate): StackObj
   const { args, identity } = resource.outputs;
   // A policy that is an encrypted secret may be "orphan".
   const { deletionPolicy = "delete" } = Object(args) as { deletionPolicy?: unknown };
-  return componentRefsOf(resource).map((ref) => ({
+  return componentRefsOf(resource, overrides).map((ref) => ({
     resource,
     ref,
-    fate: deletionPolicy === "delete" ? fate : "retained",
+    fate: deletionPolicy !== "delete" ? "retained" : overrides.skip && fate === "deleted" ? "forgotten" : fate,
     isComponents: true,
     identity: hasEncrypted(identity) ? undefined : (identity as ClusterIdentity),
   }));
@@ -53,10 +60,12 @@ export function objectsOf(resource: StackResource, resourceFate: Fate): StackObj
 function providerRefsOf({ type, id, outputs }: StackResource): PlainRef[] {
   if (type === RELEASE) {
     // A Release lists `[namespace/]name` under `Kind[.group]/apiVersion`.
-    const { namespace, resourceNames } = releaseOutputs.parse(outputs);
+    const { name: release, namespace, resourceNames } = releaseOutputs.parse(outputs);
     return Object.entries(resourceNames).flatMap(([key, ids]) => {
       const [, kind = "", apiVersion = ""] = /^([^./]*)[^/]*\/(.*)$/.exec(key) ?? [];
-      return ids.filter(Boolean).map((each) => ({ ...refOf(apiVersion, kind, each, namespace), isHelms: true }));
+      return ids
+        .filter(Boolean)
+        .map((each) => ({ ...refOf(apiVersion, kind, each, namespace), isHelms: true, release }));
     });
   }
   const [, apiVersion, kind] = /^kubernetes:([^:]+):(\w+)(?<!Patch)$/.exec(type) ?? [];
@@ -65,11 +74,24 @@ function providerRefsOf({ type, id, outputs }: StackResource): PlainRef[] {
   return [{ ...refOf(apiVersion.replace(/^core\//, ""), kind, id), uid: textOf(uid) }];
 }
 
-function componentRefsOf({ outputs: { type, args, declared, uid } }: StackResource): PlainRef[] {
-  if (type === "ManagedSet" && Array.isArray(declared))
-    return declared.filter((key) => typeof key === "string").map(parseRefKey);
+function componentRefsOf({ outputs }: StackResource, overrides: Overridden): PlainRef[] {
+  const { type, args, declared, uid } = outputs;
+  if (type === "ManagedSet" && Array.isArray(declared)) {
+    const set = declaringSetOf(outputs, overrides);
+    return declared.filter((key) => typeof key === "string").map((key) => ({ ...parseRefKey(key), set }));
+  }
   const name = textOf((args as { metadata?: { name?: unknown } } | undefined)?.metadata?.name);
   return type === "Namespace" && name !== undefined ? [{ ...namespaceRef(name), uid: textOf(uid) }] : [];
+}
+
+/** A policy that is an encrypted secret may be the one that keeps. */
+function declaringSetOf({ args, set }: { args?: unknown; set?: SetRecord }, overrides: Overridden): DeclaringSet {
+  const { volumes, keepMarkers } = Object(args) as Partial<DeclaringSet>;
+  return {
+    volumes: overrides.volumes ?? (hasEncrypted(volumes) ? "keep" : (volumes ?? "wait")),
+    keepMarkers: overrides.keepMarkers ?? (keepMarkers === "ignore" ? "ignore" : "respect"),
+    labelled: set === undefined || hasEncrypted(set) ? undefined : { key: PART_OF, values: idsOf(set) },
+  };
 }
 
 function textOf(value: unknown): string | undefined {

@@ -1,11 +1,12 @@
 import type { StackObjects, TargetRef } from "../contract/request";
 import { cached, distinct, groupBy, reach } from "../objects/collections";
 import type { State } from "../objects/stored";
+import { overridesFor, type Overrides } from "../policy/overrides";
 import { parseExport, type StackResource } from "./export-format";
 import { objectsOf, type StackObject, type Fate } from "./stack-objects";
 import { BACKSTOP, isTeardownResource } from "./stub";
 import { inSameCluster, isGuardOf } from "./successors";
-import { providerUrnIn } from "./urn";
+import { nameInUrn, providerUrnIn } from "./urn";
 
 /** A stack's state, and what follows from it for a destroy. */
 export class Stack {
@@ -86,9 +87,14 @@ export class Stack {
     return deletedWith !== undefined && this.byUrn.has(deletedWith) ? "deleted-with" : "deleted";
   }
 
-  /** The stack's objects as a teardown of that cluster needs them. */
-  objectsByFate(cluster: Pick<State, "identity">): StackObjects {
-    const here = this.objects.filter(({ identity }) => identity === undefined || inSameCluster({ identity }, cluster));
+  /** The stack's objects as a teardown of that cluster needs them. `env` is that of the destroy, with its overrides. */
+  objectsByFate(cluster: Pick<State, "identity">, env: NodeJS.ProcessEnv = {}): StackObjects {
+    const components = new Set(this.components);
+    const overridesOf = (each: StackResource): Overrides | undefined =>
+      components.has(each) ? overridesFor(nameInUrn(each.urn), env) : undefined;
+    const here = this.resources
+      .flatMap((each) => objectsOf(each, this.fateOf(each), overridesOf(each)))
+      .filter(({ identity }) => identity === undefined || inSameCluster({ identity }, cluster));
     const having = (wanted: StackObject["fate"]): TargetRef[] =>
       here.filter(({ fate }) => fate === wanted).map(({ ref }) => ref);
     return { deleted: having("deleted"), forgotten: having("forgotten"), retained: having("retained") };

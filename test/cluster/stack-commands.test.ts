@@ -7,6 +7,7 @@ import { standing, succeeds } from "../pulumi/declared";
 import { assertHides, assertSays } from "../pulumi/preview-support";
 import { claim, loadBalancerService, namespace, until, useRig } from "../rig";
 import { exportOf, resource, urn, component } from "../support/stacks";
+import { liftBlock } from "../support/stand-in-cluster";
 import { commandLine, printedCommand } from "./command-line";
 import { UNIDENTIFIED } from "../../provider/cluster/identity";
 
@@ -168,6 +169,19 @@ test("why --stack uses the stack's connection, and prints no command that would 
     commands.length > 0 && commands.every((line) => /--kubeconfig KUBECONFIG_OF_THIS_CLUSTER/.test(line)),
     output,
   );
+});
+
+test("delete --stack does not report a disk as kept when Pulumi deletes its namespace next", async () => {
+  const cluster = eks();
+  const shop = await managed(namespace("shop"));
+  const keeping = (owned) =>
+    cli(`delete ${stack(cluster, provider(cluster), owned)} --volumes keep --dependents keep --yes`, NO_KUBECONFIG);
+  const { code, output } = await keeping(shop);
+  assert.equal(code, 1, output);
+  assertSays(output, /shop\/data\b[^]*Pulumi\s+deletes\s+Namespace\s+shop\s+next[^]*retainOnDelete/);
+  assert.match(await succeeds(keeping({ ...shop, retainOnDelete: true })), /Kept PersistentVolumeClaim shop\/data/);
+  await liftBlock(rig);
+  assert.equal(driver.entries("disk").length, 1);
 });
 
 test("delete --stack refuses data, asks for the cluster's name, and spares what the stack retains", async () => {

@@ -68,7 +68,7 @@ class UndrainedError extends Error {
 /** The preview of a destroy and the delete both decide here. `limit` may withhold the drain that a fate calls for. */
 export async function plannedDeleteOf(
   state: GuardState,
-  { reader, stack, policy, operation = WHOLE_DESTROY }: DestroyView,
+  { reader, stack, policy, env, operation = WHOLE_DESTROY }: DestroyView,
   limit = (fate: ClusterFate): ClusterFate => fate,
 ): Promise<PlannedDelete> {
   const isSettled = whyIdle(stack, state, operation) !== undefined;
@@ -81,7 +81,7 @@ export async function plannedDeleteOf(
   if (fate.is === "stays") return { title, idleBecause: fate.reason };
   if (fate.is === "cannot-go") throw cannotGo(fate);
 
-  const objects = (operation.protection === "ignore" ? stack.unprotected() : stack).objectsByFate(state);
+  const objects = (operation.protection === "ignore" ? stack.unprotected() : stack).objectsByFate(state, env);
   const request = {
     target: { wholeCluster: { stack: objects, stackName: stackLabelOf(cluster?.urn ?? state.logUrn) } },
     policy,
@@ -146,7 +146,7 @@ export async function deleteClusterGuard(
   };
   const policy = { ...policyOf(state, call.overrides, true), uidsInState: stack.uids };
   const work = async (cluster: Cluster): Promise<void> => {
-    const view = { reader: cluster.reader, stack, policy, operation };
+    const view = { reader: cluster.reader, stack, policy, env: call.env, operation };
     const planned = await plannedDeleteOf(state, view, limit).catch((error: Error) => {
       throw withAdvice(error, state, call, cluster);
     });

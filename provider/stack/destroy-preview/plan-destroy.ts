@@ -190,7 +190,7 @@ async function prepare(subject: Part | Site, reader: Reader, stack: Stack, optio
   const { env, operation, planDelete } = options;
   const state = subject.state!;
   const policy = { ...policyOf(state, overridesFor(state.name, env), true), uidsInState: stack.uids };
-  const planned = await planDelete(state, { reader, stack, policy, operation });
+  const planned = await planDelete(state, { reader, stack, policy, env, operation });
   subject.title = planned.title;
   if ("request" in planned) Object.assign(subject, { request: planned.request, alsoDeletes: planned.alsoDeletes });
   else subject.result = { type: "idle", reason: planned.idleBecause };

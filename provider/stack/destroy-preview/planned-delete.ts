@@ -1,7 +1,6 @@
 // What the preview of a destroy asks of each of the package's resources.
 import type { Reader } from "../../cluster/index";
-import type { PlainRef } from "../../contract/removal";
-import type { Policy, TeardownRequest } from "../../contract/request";
+import type { PlainRef, Policy, TeardownRequest } from "../../contract/request";
 import type { Operation } from "../operation";
 import type { Stack } from "../stack";
 
@@ -12,6 +11,8 @@ export interface DestroyView {
   stack: Stack;
   /** The resource's arguments and overrides, joined as a whole destroy joins them. */
   policy: Policy;
+  /** It has the overrides of the stack's other components too. */
+  env?: NodeJS.ProcessEnv;
   /** By default, a destroy with no flags. */
   operation?: Operation;
 }

@@ -1,7 +1,7 @@
 // Plays a destroy through on one scan of each cluster, in the order in which Pulumi deletes.
 import { allLosses, type PlanSummary } from "../../contract/events";
-import type { Casualty, PlainRef, Removal } from "../../contract/removal";
-import type { TeardownRequest } from "../../contract/request";
+import type { Casualty, Removal } from "../../contract/removal";
+import type { PlainRef, TeardownRequest } from "../../contract/request";
 import type { StackPlan } from "../../contract/stack-plan";
 import { distinct, groupBy } from "../../objects/collections";
 import type { World } from "../../objects/world";

@@ -1,6 +1,6 @@
 // What the removals of an update do to live objects, and how sure that is.
-import type { Casualty, PlainRef, Removal } from "../../contract/removal";
-import type { Target } from "../../contract/request";
+import type { Casualty, Removal } from "../../contract/removal";
+import type { PlainRef, Target } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
@@ -78,8 +78,10 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
   );
   const mayGoToo = goingWith(deletedAmong(stack.objects, update, "unknown", "likely"));
   // The stack's own objects are updated after the guard, and may move to a controller that the update adds.
+  // That goes for those that Helm or a set would spare too.
   const { mayAddController } = removals;
-  const mayMove = goingWith(mayAddController ? stack.objects : []);
+  const declared = stack.objects.map((each) => ({ ...each, ref: { ...toRef(each.ref), uid: each.ref.uid } }));
+  const mayMove = goingWith(mayAddController ? declared : []);
   const hasUnseenSuccessor = isPreview && (mayAddController || keepsPartOfChart(update));
   const casualties = found.flatMap((casualty) => {
     const { object, harm, mayBeTakenOver } = casualty;

@@ -8,8 +8,9 @@ import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { isData } from "../../relations/data";
 import { claimsOf } from "../../relations/storage/volumes";
+import { liveObjectsAt } from "../select/own";
 import { effectsOfDeleting } from "./outside";
-import { liveObjectsAt, planRemoval } from "./removal";
+import { planRemoval } from "./removal";
 
 /** Each plan may read the whole World, so the findings beyond these keep their words and lose the command. */
 const MOST_PLANNED = 20;

@@ -1,7 +1,7 @@
 // Plans plain DELETE requests, which drain nothing first: what they take along, and which objects they harm.
 import type { Kept } from "../../contract/events";
-import type { Casualty, Harm, PlainRef, Removal } from "../../contract/removal";
-import { DEFAULT_POLICY } from "../../contract/request";
+import type { Casualty, Harm, Removal } from "../../contract/removal";
+import { DEFAULT_POLICY, type PlainRef } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
 import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
@@ -13,27 +13,16 @@ import { goesBy } from "../../relations/controllers/field-managers";
 import { hasRival } from "../../relations/controllers/successors";
 import { isData } from "../../relations/data";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { isKeptByHelm } from "../../relations/gitops/helm";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { handleOf } from "../../relations/storage/drivers";
 import { backingOf, claimsOf, dataOf, isVolumeOrContent, workloadsUsing } from "../../relations/storage/volumes";
 import { topWorkloadsAmong } from "../../relations/workloads";
 import { backendsLostWith } from "../select/dependents";
+import { liveObjectsAt } from "../select/own";
 import { isOwn, lineOf, liveMembers, type Refusal, type SelectedObject } from "../select/selected-object";
 import { balancerOf, diskOf, toKept } from "./outside";
 import { plan, type Plan } from "./plan";
 import { Tracker } from "./tracker";
-
-/** A reference with a UID that the cluster does not have is to another cluster's object, or to one that is gone. */
-export function liveObjectsAt(world: World, refs: readonly PlainRef[]): LiveObject[] {
-  return distinct(
-    refs.map((ref) => {
-      const object = world.at(ref);
-      if (object === undefined || (ref.uid ?? object.uid) !== object.uid) return undefined;
-      return ref.isHelms && isKeptByHelm(object) ? undefined : object;
-    }),
-  );
-}
 
 /** With `declared`, data among the objects themselves is meant to go, as it is in a destroy. */
 export function planRemoval(world: World, refs: readonly PlainRef[], { declared }: { declared: boolean }): Removal {

@@ -1,6 +1,5 @@
 // Which of a stack's objects are a guard's controller, and which are its users. The warnings about a program's order use it.
-import type { PlainRef } from "../../contract/removal";
-import type { Target, TeardownRequest } from "../../contract/request";
+import type { PlainRef, Target, TeardownRequest } from "../../contract/request";
 import { distinct } from "../../objects/collections";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
@@ -13,8 +12,8 @@ import { topWorkloadsAmong } from "../../relations/workloads";
 import { kindsInGroups, kindsOfCrds } from "../select/finders/custom-resources";
 import { FINDERS } from "../select/finders/index";
 import { guardedBy } from "../select/guarded";
+import { liveObjectsAt } from "../select/own";
 import { plan } from "./plan";
-import { liveObjectsAt } from "./removal";
 
 /** Those of the objects that seem to be controllers of what the target names. It rests on signs, so it may only warn. */
 export function controllersAmong(world: World, refs: readonly PlainRef[], target: Target): LiveObject[] {

@@ -6,7 +6,8 @@ import { isTerminating, refKey, type LiveObject } from "../../objects/object";
 import type { ClaimTemplate } from "../../objects/stored";
 import type { World } from "../../objects/world";
 import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
-import { askedPropagation, hasLetGo, sparesChildren } from "../../relations/owners";
+import { losesAllOwners } from "../../relations/cascade";
+import { askedPropagation, sparesChildren } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import { isClaimOrSnapshot, isProvisioning } from "../../relations/storage/volumes";
 import { isUnsettled } from "../../relations/workloads";
@@ -254,9 +255,7 @@ export class Tracker implements TrackerView {
     const dueAt = ({ goneAt = 0, lingerMs }: Trace): number => goneAt + lingerMs;
     const hasOrphans = ({ object }: Trace): boolean =>
       !sparesChildren(object) &&
-      world
-        .ownedBy(object.uid)
-        .some((child) => child.owners.every((owner) => owner.uid === object.uid || hasLetGo(world, child, owner)));
+      world.ownedBy(object.uid).some((child) => losesAllOwners(world, child, new Set([object.uid])));
     const pending = [...this.unverified].filter(
       (trace) => (isScan ? dueAt(trace) > startedAt : dueAt(trace) > now) || hasOrphans(trace),
     );

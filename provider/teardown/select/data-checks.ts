@@ -5,7 +5,7 @@ import { isCustom, KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { prunedWith } from "../../relations/cascade";
-import { isData, standsForInCatalogue } from "../../relations/data";
+import { isData, mayBeData, standsForInCatalogue } from "../../relations/data";
 import { isDataKind } from "../../relations/facts";
 import { claimsAtRiskWith, type AtRisk } from "../../relations/finalizer-deletes";
 import { gitOpsParentOf } from "../../relations/gitops/gitops";
@@ -16,7 +16,6 @@ import {
   backingOf,
   dataOf,
   dataRefOf,
-  isClaimOrSnapshot,
   isReclaimed,
   isVolumeOrContent,
   workloadsUsing,
@@ -112,7 +111,7 @@ function* unreadData({ world, policy }: Context, object: LiveObject): Iterable<R
   // A parent deletes a namespace with whatever is in it by then.
   const tracked =
     [...prunedWith(world, object), ...unread].find((ref) => isKind(ref, KIND.namespace)) ??
-    unread.find(isClaimOrSnapshot);
+    unread.find((ref) => mayBeData(world, ref));
   if (tracked !== undefined) yield say.data(object, `tracks ${nameOf(tracked)}`, policy);
 
   if (world.listFailures.length === 0 || !mayTakeClaims(object)) return;

@@ -25,7 +25,7 @@ import { managerOf, type Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import type { Dependent } from "./finders/finder";
 import { needsDraining } from "./guarded";
-import { contentsToDrain } from "./own";
+import { contentsToDrain, objectAt } from "./own";
 import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
@@ -170,8 +170,8 @@ function addTerminating(context: Context, { object, reason, weak }: Dependent): 
 /** Call it before anything is selected. Whatever these objects own then stays with them. */
 export function leaveRetained({ world, builder, guarded, target }: Context): void {
   for (const ref of target.retained ?? []) {
-    const object = world.at(ref);
-    if (object === undefined || (ref.uid ?? object.uid) !== object.uid || !guarded.install.has(object)) continue;
+    const object = objectAt(world, ref);
+    if (object === undefined || !guarded.install.has(object)) continue;
     if (needsDraining(world, guarded, object)) builder.leave(object, "the stack retains it", true);
   }
 }

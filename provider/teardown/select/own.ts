@@ -1,21 +1,25 @@
+import type { PlainRef, Policy } from "../../contract/request";
 import { isKind } from "../../objects/bodies";
+import { distinct, groupBy } from "../../objects/collections";
 import { KIND, parseKindKey, SYSTEM_NAMESPACES } from "../../objects/kinds";
 import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
 import { isDeletionPending, tokensOf } from "../../relations/cascade";
 import { claimsFrom } from "../../relations/storage/claim-templates";
 import { containersOf, contentsOf } from "../../relations/containment";
 import { isData } from "../../relations/data";
 import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { isKeptByHelm } from "../../relations/gitops/helm";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { withDescendants } from "../../relations/owners";
-import { isClaimOrSnapshot } from "../../relations/storage/volumes";
 import type { Context } from "./context";
 
 /** Enters the target's objects, and the contents of the namespaces that it drains. */
 export function addOwn(context: Context): void {
-  const { builder, earlier, target } = context;
-  abandonKept(context);
+  const { world, builder, earlier, target, policy } = context;
+  for (const [object, reason] of keptAmong(world, target.abandonKept ? earlier.targets : [], policy))
+    builder.leave(object, reason, true);
   const targets = earlier.targets.filter(({ uid }) => !builder.left.has(uid));
   for (const object of targets) builder.add(object, { role: "target", reason: "is a target" });
   for (const namespace of target.drainNamespaces ? targets.filter((one) => isKind(one, KIND.namespace)) : []) {
@@ -34,7 +38,7 @@ export function contentsToDrain({ world, earlier, target }: Context, container: 
   if (!isKind(container, KIND.namespace)) return contentsOf(world, container);
   if (SYSTEM_NAMESPACES.includes(container.name)) return [];
   const isPlain = (object: LiveObject): boolean =>
-    !isClaimOrSnapshot(object) &&
+    !isData(world, object) &&
     keepMarkerOf(object) === undefined &&
     controllerFinalizers(object).length === 0 &&
     driversOf(world, object).length === 0;
@@ -48,23 +52,49 @@ function grantsAccess(object: LiveObject): boolean {
   return isToken || isKind(object, KIND.account, KIND.role, KIND.roleBinding);
 }
 
-/** Leaves behind each target that is to be kept, and the targets whose deletion would take it along. */
-function abandonKept(context: Context): void {
-  const { world, builder, earlier, target } = context;
-  const own = new Set(target.abandonKept ? earlier.targets : []);
-  for (const object of own) {
-    const reason = whyKept(context, object);
-    if (reason === undefined) continue;
-    builder.leave(object, reason, true);
-    for (const kept of withDescendants(world, [object])) {
-      const accounts = [...own].filter((account) => tokensOf(world, account).includes(kept));
-      const needed = [...containersOf(world, kept).filter((container) => own.has(container)), ...accounts];
-      for (const container of needed) builder.leave(container, `${nameOf(object)} is kept, and needs it`, true);
-    }
-  }
+/** A reference with a UID that the cluster does not have is to another cluster's object, or to one that is gone. */
+export function objectAt(world: World, ref: PlainRef): LiveObject | undefined {
+  const object = world.at(ref);
+  if (object === undefined || (ref.uid ?? object.uid) !== object.uid) return undefined;
+  const { labelled } = ref.set ?? {};
+  return labelled === undefined || labelled.values.includes(object.labels[labelled.key] ?? "") ? object : undefined;
 }
 
-function whyKept({ world, policy }: Context, object: LiveObject): string | undefined {
+/** The objects that get a DELETE when their resources are deleted. Helm and a set each spare some of theirs. */
+export function liveObjectsAt(world: World, refs: readonly PlainRef[]): LiveObject[] {
+  const kept = new Map(
+    [...groupBy(refs, ({ set }) => set)].flatMap(([set, members]) => [
+      ...keptAmong(world, distinct(members.map((ref) => objectAt(world, ref))), set),
+    ]),
+  );
+  return distinct(
+    refs.map((ref) => {
+      const object = objectAt(world, ref);
+      return object && (ref.isHelms ? isKeptByHelm(object) : ref.set && kept.has(object)) ? undefined : object;
+    }),
+  );
+}
+
+type Keeping = Pick<Policy, "volumes" | "keepMarkers">;
+
+/** Those of the objects that are to be kept, and those whose deletion would take one along. Each comes with the reason. */
+function keptAmong(world: World, objects: readonly LiveObject[], policy: Keeping): Map<LiveObject, string> {
+  const own = new Set(objects);
+  const reasons = new Map<LiveObject, string>();
+  for (const object of own) {
+    const reason = whyKept(world, object, policy);
+    if (reason === undefined) continue;
+    if (!reasons.has(object)) reasons.set(object, reason);
+    for (const kept of withDescendants(world, [object])) {
+      const accounts = objects.filter((account) => tokensOf(world, account).includes(kept));
+      for (const needed of [...containersOf(world, kept).filter((container) => own.has(container)), ...accounts])
+        if (!reasons.has(needed)) reasons.set(needed, `${nameOf(object)} is kept, and needs it`);
+    }
+  }
+  return reasons;
+}
+
+function whyKept(world: World, object: LiveObject, policy: Keeping): string | undefined {
   const marker = policy.keepMarkers === "ignore" ? undefined : keepMarkerOf(object);
   if (marker !== undefined) return `it is marked ${marker.key}: ${marker.value}`;
   const isKeptData = policy.volumes === "keep" && !isTerminating(object) && isData(world, object);

@@ -2,10 +2,10 @@ import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
 import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { cascadeOf } from "../../relations/cascade";
+import { cascadeOf, losesAllOwners } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
-import { hasLetGo, sparesChildren } from "../../relations/owners";
+import { sparesChildren } from "../../relations/owners";
 import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
 
@@ -91,7 +91,7 @@ export class SelectionBuilder {
       if (this.cascading.has(object.uid)) continue;
       if (!object.finalizers.includes(ORPHAN)) this.cascading.add(object.uid);
       for (const { object: child } of cascadeOf(this.world, object, ["owner"])) {
-        if (this.hasOnlyDoomedOwners(child)) queue.add(this.take(member, child));
+        if (losesAllOwners(this.world, child, this.cascading)) queue.add(this.take(member, child));
       }
       for (const taken of this.takeUnowned(member)) queue.add(taken);
     }
@@ -108,10 +108,6 @@ export class SelectionBuilder {
         if (by === "controller") taken.isPresumed = true;
         return taken;
       });
-  }
-
-  private hasOnlyDoomedOwners(child: LiveObject): boolean {
-    return child.owners.every((owner) => this.cascading.has(owner.uid) || hasLetGo(this.world, child, owner));
   }
 
   private take(parent: SelectedObject, object: LiveObject): SelectedObject {

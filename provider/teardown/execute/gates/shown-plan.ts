@@ -2,7 +2,8 @@ import { isKind } from "../../../objects/bodies";
 import { isCustom, KIND } from "../../../objects/kinds";
 import { isTerminating, nameOf } from "../../../objects/object";
 import { listed } from "../../../objects/text";
-import { isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
+import { isData } from "../../../relations/data";
+import { isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { liveMembers, type SelectedObject } from "../../select/selected-object";
@@ -49,6 +50,7 @@ function isNewLoss(plan: Plan, member: SelectedObject): boolean {
   return isLastingData(plan, member) || (parent === undefined && (role === "dependent" || role === "owner"));
 }
 
-function isLastingData({ world }: Plan, { object }: SelectedObject): boolean {
-  return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object);
+/** A volume, or a driver's record of one, only follows its claim, and may appear after that was shown. */
+function isLastingData({ world }: Plan, { object, role }: SelectedObject): boolean {
+  return role !== "reclaimed" && isData(world, object);
 }

@@ -3,11 +3,13 @@ import type { Advice } from "../../../contract/events";
 import { externalConsentOf } from "../../../contract/policy-table";
 import type { Policy } from "../../../contract/request";
 import { bodyOf, isKind } from "../../../objects/bodies";
+import { distinct } from "../../../objects/collections";
 import { KIND } from "../../../objects/kinds";
-import { groupOfCrd, type ListFailure, type LiveObject } from "../../../objects/object";
+import { groupOfCrd, nameOf, type ListFailure, type LiveObject } from "../../../objects/object";
 import type { World } from "../../../objects/world";
 import { cloudIdOf } from "../../../relations/cloud-ids";
 import { hidesInstances } from "../../../relations/containment";
+import { isData } from "../../../relations/data";
 import { namesInProfiles } from "../../../relations/facts";
 import { matchesPattern } from "../../../relations/controllers/served";
 import { isInNodesResourceGroup, platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
@@ -17,23 +19,29 @@ import type { Refusal } from "../selected-object";
 import type { SelectionBuilder } from "../selection-builder";
 import type { RefusalReason } from "../wording";
 import * as say from "./refusals";
+import type { LiveStack } from "./stack-objects";
 
 const KEEP_DATA: Advice = { text: "To keep this data, which goes on billing:", remedy: { volumes: "keep" } };
 
-/** Makes one decision of all the refusals about data. `isDoomed` tells the roots that Pulumi deletes in any case. */
-export function withDataDecision(
-  world: World,
-  refusals: readonly Refusal[],
-  isDoomed: (root: LiveObject) => boolean,
-): Refusal[] {
+/** Makes one decision of all the refusals about data. */
+export function withDataDecision(world: World, refusals: readonly Refusal[], stack: LiveStack): Refusal[] {
   const data = refusals.filter(({ code }) => code === "data");
+  // The stack's own data is not among the refusals, but `keep` would be refused over it too.
+  const declared = [...stack.deleted].filter((object) => isData(world, object));
+  const [ofDeclared] = distinct(declared.map((object) => stack.destroyerOf(object)));
   // One policy decides about all data, so `keep` is offered only if it keeps all of it.
   const lost = data.flatMap((refusal) => {
     const platform = platformThatDeletes(world, refusal.object);
     if (platform !== undefined) return [{ ...refusal, ...say.lostWithCluster(refusal.object, platform) }];
-    return isDoomed(refusal.root) ? [refusal] : [];
+    const { root, object } = refusal;
+    // The drain deletes such a root under any policy, and with it the claim, even if the disk stays.
+    const isDoomed = stack.deletesNext(root) && !isData(world, root);
+    const destroyer = stack.destroyerOf(object) ?? (isDoomed ? stack.destroyerOf(root) : undefined);
+    return destroyer ? [say.lostWithStack(refusal, destroyer)] : [];
   });
-  const decided = [...lost, ...data].map((refusal): Refusal => {
+  if (lost.length === 0 && ofDeclared) lost.push(...data.map((refusal) => say.lostWithStack(refusal, ofDeclared)));
+  const named = new Set(lost.map(({ object }) => object));
+  const decided = [...lost, ...data.filter(({ object }) => !named.has(object))].map((refusal): Refusal => {
     const { object } = refusal;
     const backing = backingOf(world, object) ?? object;
     const choices = lost.length > 0 ? (["delete"] as const) : (["keep", "delete"] as const);
@@ -63,6 +71,19 @@ export function* dataLostWithCluster(
     if (platform === undefined) continue;
     const data = dataOf(world, backing);
     yield [data === undefined || builder.left.has(backing.uid) ? backing : data, platform];
+  }
+}
+
+/** Says of each object that the drain leaves, and that does not outlast the destroy, what deletes it. */
+export function reportLaterLosses(world: World, builder: SelectionBuilder, stack: LiveStack): void {
+  for (const left of builder.left.values()) {
+    const destroyer = stack.destroyerOf(left.object);
+    if (destroyer === left.object) left.reason += ". Pulumi deletes it next";
+    else if (destroyer) left.reason += `. Pulumi deletes ${nameOf(destroyer)} next, which may take it along`;
+  }
+  for (const [object, platform] of dataLostWithCluster(world, builder)) {
+    const reason = `it is not deleted here, but ${platform} deletes its storage together with the cluster`;
+    builder.left.set(object.uid, { object, reason, abandoned: false });
   }
 }
 

@@ -13,7 +13,7 @@ import { backingsNamedAfter } from "../../../relations/storage/stores";
 import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
 import type { Context } from "../context";
 import type { Left } from "../selected-object";
-import type { RefusalReason } from "../wording";
+import { data, type RefusalReason } from "../wording";
 import { whyPartOfCluster } from "./cluster-parts";
 import { keptForTheSakeOf } from "./kept";
 import { isOwnBalancer, OWN_BALANCER } from "./own-balancers";
@@ -70,7 +70,10 @@ export class Fates {
     const outside = role?.type === "external" || role?.type === "data" ? role.outside : undefined;
     const asked = outside === undefined ? this.namedByKey(object) : object;
     if (asked === undefined || this.externalConsentFor(object) === "delete") return;
-    yield say.external(asked, role?.finalizer, outside ?? { removes: "it and all that it holds" }, this.parts.policy);
+    const { policy } = this.parts;
+    const refusal = say.external(asked, role?.finalizer, outside ?? { removes: "it and all that it holds" }, policy);
+    const destroyer = this.stack.destroyerOf(object);
+    yield destroyer ? say.lostWithStack(refusal, destroyer) : refusal;
   }
 
   whyPartOfCluster(object: LiveObject): string | undefined {
@@ -103,12 +106,12 @@ export class Fates {
 
     const custom = [...this.roles].flatMap(([object, { type }]) => (type === "data" ? [object] : []));
     const claims = world.all(KIND.claim, KIND.snapshot).filter((one) => !isEphemeralClaim(world, one));
-    const data = policy.volumes === "keep" ? [...claims, ...custom] : [];
+    const keptData = policy.volumes === "keep" ? [...claims, ...custom] : [];
     for (const object of policy.volumes === "keep" ? custom : [])
       builder.leave(object, 'it holds data, but volumes is "keep"');
 
     const isMeantToGo = (object: LiveObject): boolean => policy.externalKinds?.[kindKey(object)] === "delete";
-    for (const [object, why] of keptForTheSakeOf(world, [...chosen.keys(), ...data], isMeantToGo)) {
+    for (const [object, why] of keptForTheSakeOf(world, [...chosen.keys(), ...keptData], isMeantToGo)) {
       if (this.stack.deletesNext(object) || isTerminating(object) || this.roles.get(object)?.type === "cluster")
         continue;
       this.kept.add(object);
@@ -155,9 +158,34 @@ export class Fates {
       const consent = builder.left.get(object.uid)?.abandoned ? "keep" : externalConsentOf(policy, object);
       if (role.type === "cluster" && role.outside !== undefined && consent !== "keep")
         yield say.mustBeKept(object, role.why, role.outside);
-      if (role.type === "external" && this.kept.has(object) && consent === "wait")
-        yield say.external(object, role.finalizer, role.outside, policy);
+      if (role.type === "external" && this.kept.has(object) && consent === "wait") yield* this.lackingConsent(object);
     }
+  }
+
+  /** The data and the external objects that the drain leaves, and that Pulumi would then destroy without consent. */
+  *lostWithStack(): Iterable<RefusalReason> {
+    const { world, builder, policy } = this.parts;
+    const retained = this.stack.retainedWithData();
+    for (const { object } of builder.left.values()) {
+      const destroyer = builder.has(object) || isTerminating(object) ? undefined : this.stack.destroyerOf(object);
+      const type = this.roles.get(object)?.type;
+      if (destroyer === undefined || type === "cluster") continue;
+      if (type !== "external" && !isData(world, object) && !this.namedByKey(object)) continue;
+      const why = retained.get(object);
+      if (why !== undefined) {
+        yield say.lostWithStack(say.keptInCascade(object, `is kept, because ${why}`, why), destroyer);
+        continue;
+      }
+      yield* this.lackingConsent(object);
+      // An external object that stays with kept data may have its part of that, as a queue has on its broker's disk.
+      const holdsData = isData(world, object) || (this.kept.has(object) && policy.volumes === "keep");
+      if (holdsData && policy.volumes !== "delete" && !this.isDeclared(object))
+        yield data(object, `would go with ${nameOf(destroyer)}`, policy);
+    }
+  }
+
+  isDeclared(object: LiveObject): boolean {
+    return this.stack.deleted.has(object) && this.parts.policy.volumes !== "keep";
   }
 
   /**

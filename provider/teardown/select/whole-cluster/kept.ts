@@ -1,9 +1,10 @@
 // An object that is kept keeps what would destroy it, and what lives in it.
 import { append, distinct, reach } from "../../../objects/collections";
-import { isCustom, KIND } from "../../../objects/kinds";
+import { isCustom } from "../../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../../objects/object";
 import { perWorld, type World } from "../../../objects/world";
 import { cascadeOf } from "../../../relations/cascade";
+import { containersOf } from "../../../relations/containment";
 import { claimsAtRiskWith } from "../../../relations/finalizer-deletes";
 import { installedBy } from "../../../relations/gitops/installers";
 import { namesInLabels, Naming, namingOf } from "../../../relations/labels";
@@ -48,13 +49,12 @@ export function keptForTheSakeOf(
 }
 
 function destroyersOf(world: World, object: LiveObject): LiveObject[] {
-  const home = world.find(KIND.namespace, object.namespace);
-  const owners = [object, ...distinct([home])].flatMap((one) => livingOwners(world, one));
+  const above = [object, ...containersOf(world, object)];
   return [
-    ...owners,
+    ...above.flatMap((one) => livingOwners(world, one)),
     ...claimantsOf(world, object),
     ...workloadsUsing(world, object),
-    ...(links(world).destroyers.get(object) ?? []),
+    ...above.flatMap((one) => links(world).destroyers.get(one) ?? []),
   ];
 }
 

@@ -63,6 +63,16 @@ export function lostWithCluster(object: LiveObject, platform: string): RefusalRe
   return { code: "data", object, text: "would not outlive the cluster", cause, advice };
 }
 
+/** The same refusal where keeping the object is no answer, because Pulumi deletes `destroyer` after the drain. */
+export function lostWithStack<Reason extends RefusalReason>(refusal: Reason, destroyer: LiveObject): Reason {
+  const cause = `Pulumi deletes ${nameOf(destroyer)} next, so not all of this can be kept until its resource has the option retainOnDelete`;
+  const retain = { text: "To lose nothing, give that resource the option, run `pulumi up`, and retry." };
+  const deletes = ({ remedy }: Advice): boolean =>
+    [remedy?.volumes, ...Object.values(remedy?.externalKinds ?? {})].includes("delete");
+  const decision = refusal.decision && { ...refusal.decision, choices: ["delete"] as const };
+  return { ...refusal, cause, advice: [retain, ...refusal.advice.filter(deletes)], decision };
+}
+
 /** `source` is the APIService or the CRD of the objects that cannot be listed. */
 export function unreadApi(source: LiveObject, group: string, reason: string): RefusalReason {
   const cause = `Objects of ${group} may hold something outside the cluster, and cannot be read: ${reason}`;

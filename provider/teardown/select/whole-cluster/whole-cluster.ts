@@ -13,7 +13,7 @@ import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
 import { livingOwners, withAncestors } from "../../../relations/owners";
 import { isInNodesResourceGroup, platformsOf } from "../../../relations/platform";
-import { dataOf, isClaimOrSnapshot } from "../../../relations/storage/volumes";
+import { dataOf } from "../../../relations/storage/volumes";
 import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
 import { rootOf, type DeletionGroup, type Left, type Refusal, type SelectedObject } from "../selected-object";
@@ -31,6 +31,7 @@ import {
   dataAtRiskWithCluster,
   dataLostWithCluster,
   isUnserved,
+  reportLaterLosses,
   serversLeftBehind,
   unreadApis,
   withDataDecision,
@@ -149,11 +150,7 @@ export class ClusterSelection implements Exceptions {
   addLast(): void {
     this.fates.awaitFollowers();
     this.addBudgetsOfFixedNodes();
-    const { world, builder } = this.parts;
-    for (const [object, platform] of dataLostWithCluster(world, builder)) {
-      const reason = `it is not deleted here, but ${platform} deletes its storage together with the cluster`;
-      builder.left.set(object.uid, { object, reason, abandoned: false });
-    }
+    reportLaterLosses(this.parts.world, this.parts.builder, this.stack);
   }
 
   /** `usual` is the `dependents` or `volumes` policy, whichever applies to the object. */
@@ -190,20 +187,17 @@ export class ClusterSelection implements Exceptions {
       ...lost.map(([object, platform]) => say.lostWithCluster(object, platform)),
       ...dataAtRiskWithCluster(world, builder, policy),
       ...this.fates.undecided(),
+      ...this.fates.lostWithStack(),
       ...serversLeftBehind(world, policy),
       ...deadEndsOfConnection(world, new Shutdown(world, builder)),
       // Every API was read before the first deletion, and the teardown itself may have stopped one since.
       ...(earlier.hasDeleted ? [] : unreadApis(world, policy)),
     ].map((reason) => ({ ...reason, root: reason.object, patient: reason.code === "unreadable" }));
-    return withDataDecision(
-      world,
-      [...usual, ...others],
-      (root) => this.stack.deletesNext(root) && !isClaimOrSnapshot(root),
-    );
+    return withDataDecision(world, [...usual, ...others], this.stack);
   }
 
   isDeclared(object: LiveObject): boolean {
-    return this.stack.deleted.has(object) && this.parts.policy.volumes !== "keep";
+    return this.fates.isDeclared(object);
   }
 
   managerOf(object: LiveObject): string | undefined {

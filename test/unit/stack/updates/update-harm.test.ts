@@ -103,6 +103,17 @@ test("a CRD that is dropped together with a set destroys the instances that the 
   assert.deepEqual(harm(whole, { others: [set("orphan")] }), DESTROYED);
 });
 
+test("an object that a dropped set keeps does not count as going with it", () => {
+  const kept = withMetadata(instance, { name: "kept", annotations: { "helm.sh/resource-policy": "keep" } });
+  const declared = ["production", "kept"].map((name) => `Widget.acme.io/shop/${name}`);
+  const harmUnder = (args) =>
+    harm([entry(storedCrd)], {
+      others: [component("ManagedSet", "s", { args, declared }, { parent: ROOT.urn })],
+      live: [kept],
+    });
+  assert.deepEqual([harmUnder({}), harmUnder({ keepMarkers: "ignore" })], [["stranded: Widget shop/kept"], []]);
+});
+
 test("an unrelated new workload does not excuse the update itself", () => {
   const [app] = controller("shop", []);
   assert.deepEqual(harm([entry(storedCrd), entry(managed(app))], { live: [app] }), STRANDED);
