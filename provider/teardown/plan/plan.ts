@@ -1,11 +1,11 @@
 import type { Policy } from "../../contract/request";
-import { bodyOf, isKind } from "../../objects/bodies";
+import { isKind } from "../../objects/bodies";
 import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, nameOf } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { WEBHOOK_KINDS, webhooksOf } from "../../relations/admission/webhooks";
+import { callsOf, WEBHOOK_KINDS } from "../../relations/admission/webhooks";
 import { lacksDeletionMark } from "../../relations/storage/reclaim";
 import { isReclaimed } from "../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
@@ -103,12 +103,9 @@ function withReturningCallersLast(
   );
   if (returning.length === 0) return relations;
   const reversed = returning.map((caller): Relation => {
-    const services = [
-      ...webhooksOf(caller).map(({ clientConfig }) => clientConfig?.service),
-      bodyOf(caller, KIND.apiService).spec?.service,
-    ];
+    const homes = callsOf(caller).map(({ clientConfig }) => clientConfig?.service?.namespace);
     const users = objects.filter(
-      (one) => isKind(one, ...WORKLOAD_KINDS) && services.some((service) => service?.namespace === one.namespace),
+      (one) => isKind(one, ...WORKLOAD_KINDS) && homes.includes(one.namespace),
     );
     return { users, needed: [caller], evidence: "its backend keeps putting it back", strength: Strength.guess };
   });

@@ -13,8 +13,8 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { controllerFinalizers } from "../../relations/finalizers";
 import { claimsAtRiskWith } from "../../relations/finalizer-deletes";
 import { annotationThatKeepsBalancer, isLoadBalancer } from "../../relations/network/load-balancers";
-import { BEING_DELETED, leaksItsDisk } from "../../relations/storage/reclaim";
-import { isDynamic, workloadsUsing } from "../../relations/storage/volumes";
+import { BEING_DELETED, isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
+import { workloadsUsing } from "../../relations/storage/volumes";
 import { isControllerUnseen, judgeBeforeDeletion } from "../diagnose/controllers";
 import { isStorageFinalizer } from "../diagnose/storage";
 import { notVerified } from "./required-lists";
@@ -116,7 +116,7 @@ function absentControllerWarnings({ world, groups }: Plan, { policy }: TeardownR
     const warn = (key: string, text: string): unknown => notices.set(key, { code: "controller-absent", text });
     const unseen = (what: string): string =>
       `No controller for ${what} is visible. Unless one runs outside the cluster, the delete will not finish.`;
-    for (const driver of isDynamic(object) ? driversOf(world, object) : [])
+    for (const driver of isDestroyedWithClaim(world, object) ? driversOf(world, object) : [])
       if (isDriverUnseen(world, driver)) warn(driver, unseen(`CSI driver ${driver}`));
     // Looking for the controller of a built-in kind has every pod read, which is worth it only once the object is stuck.
     const isAskedAbout = isCustom(object) || isLoadBalancer(object) || isTerminating(object);

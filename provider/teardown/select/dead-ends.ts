@@ -14,8 +14,9 @@ import { deletionProtectionsOf } from "../../relations/deletion-protection";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { needsLostWith, needsOf } from "../../relations/needs";
 import { isAutoscaled } from "../../relations/nodes";
+import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { volumesPlacedIn } from "../../relations/storage/stores";
-import { backingOf, dataOf, isReclaimed } from "../../relations/storage/volumes";
+import { backingOf, dataOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import { judgeDeadWebhook } from "../diagnose/admission";
 import { judgeBeforeDeletion, releaseAdvice } from "../diagnose/controllers";
@@ -145,7 +146,7 @@ function* controllerStopped(context: Context, object: LiveObject, finalizer: str
 /** A pod cannot unmount without its driver's node plugin, and a disk is not deleted without the driver's controller. */
 function* driverStopped(world: World, object: LiveObject): Iterable<RefusalReason> {
   const backing = backingOf(world, object);
-  const needsDriver = backing ? isReclaimed(backing) : nodeOf(object) !== undefined && !isFinished(object);
+  const needsDriver = backing ? isDestroyedWithClaim(world, backing) : nodeOf(object) !== undefined && !isFinished(object);
   for (const { via, providers, role } of needsDriver ? needsOf(world, object) : []) {
     const trouble = via === "driver" && areAllStopped(world, providers) && troubleOf(world, providers[0] as LiveObject);
     if (!trouble) continue;

@@ -19,12 +19,17 @@ describe("a volume made by hand, with the policy Delete", () => {
   const withoutProvisioner = [nodePlugin, withSpec(sidecarOf(DRIVER, "attacher"), { replicas: 0 })];
 
   test("is not stuck, and needs no driver, if nothing provisions for its driver", async () => {
-    const { left } = planOf(named(data), CONSENT, data, byHand, withoutProvisioner);
+    const { left, refusals } = planOf(named(data), CONSENT, data, byHand, withoutProvisioner);
     assert.match(left[idOf(byHand)], /^no provisioner deletes it/);
+    assert.deepEqual(refusals, []);
     const { findings } = await explain(new MemoryCluster(byHand, withoutProvisioner).reader, {});
     assert.deepEqual(findings, []);
     const { text } = await why(deleted(finalized(data, "a.io/slow")), byHand, withoutProvisioner);
     assert.doesNotMatch(text, /PersistentVolume data/);
+  });
+
+  test("draws the warning about an absent driver if the plan counts on its disk being deleted", () => {
+    assert.match(planOf(named(data), CONSENT, data, byHand).warnings, /No controller for CSI driver disk.io/);
   });
 
   test("is detached before its claim is deleted", async () => {
