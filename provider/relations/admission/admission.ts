@@ -1,5 +1,5 @@
 // Which admission webhooks and policies stand between a request and an object.
-import { bodyOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
+import { bodyOf, conditionOf, isKind, type AdmissionRule, type ServiceRef, type Webhook } from "../../objects/bodies";
 import { cached } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../../objects/object";
@@ -7,7 +7,8 @@ import { matchesSelector } from "../../objects/selector";
 import { perWorld, type World } from "../../objects/world";
 import { BLOCK_NAME } from "./block";
 import { backendsOf, findService, WEBHOOK_KINDS, webhooksOf } from "./webhooks";
-import { isRunning, runningPodsOf } from "../workloads";
+import { isWorking } from "../running";
+import { isRunning, podsOf } from "../workloads";
 
 export type AdmittedOperation = "DELETE" | "UPDATE";
 type Selectors = Pick<Webhook, "namespaceSelector" | "objectSelector">;
@@ -38,10 +39,12 @@ export function backendOutage(world: World, ref: ServiceRef | null | undefined):
   const matchLabels = bodyOf(service, KIND.service).spec?.selector ?? {};
   // A Service with no selector may have its endpoints outside the cluster.
   if (Object.keys(matchLabels).length === 0) return undefined;
-  const serves = (pod: LiveObject): boolean => isRunning(pod) && matchesSelector({ matchLabels }, pod.labels);
+  // A Service sends requests to a pod for as long as that is ready, whatever has become of its node.
+  const answers = (pod: LiveObject): boolean =>
+    conditionOf(pod, "Ready")?.status === "True" ? isRunning(pod) : isWorking(world, pod);
   const isServed =
-    backendsOf(world, service).some((backend) => runningPodsOf(world, backend).length > 0) ||
-    world.inNamespace(ref.namespace ?? "").some((one) => isKind(one, KIND.pod) && serves(one));
+    backendsOf(world, service).some((backend) => podsOf(world, backend).some(answers)) ||
+    world.allIn([ref.namespace], KIND.pod).some((pod) => matchesSelector({ matchLabels }, pod.labels) && answers(pod));
   return isServed ? undefined : `${nameOf(service)} has no running pod`;
 }
 

@@ -6,7 +6,7 @@ import { kindKey, nameOf, type ApiKind, type LiveObject } from "../../objects/ob
 import { perWorld, type World } from "../../objects/world";
 import { controllerFinalizers } from "../finalizers";
 import { isLoadBalancer } from "../network/load-balancers";
-import { workloadBody } from "../workloads";
+import { canTakeOver } from "../running";
 import { isTwin, managersFor, type Candidate } from "./candidates";
 import { controllerOf, possibleControllersOf } from "./controller";
 import { Fit, fitOf, isDistinctive, leasesOf } from "./field-managers";
@@ -38,8 +38,8 @@ function isSeenToWrite(world: World, rival: Candidate, going: Candidate, manager
 
 type IsGoing = (workload: LiveObject) => boolean;
 
-function stays({ workload }: Candidate, isGoing: IsGoing): boolean {
-  return !isGoing(workload) && workloadBody(workload).spec?.replicas !== 0;
+function takesOver(world: World, { workload }: Candidate, all: readonly Candidate[], isGoing: IsGoing): boolean {
+  return !isGoing(workload) && canTakeOver(world, workload, all.map((one) => one.workload).filter(isGoing));
 }
 
 /**
@@ -49,9 +49,8 @@ function stays({ workload }: Candidate, isGoing: IsGoing): boolean {
 export function hasRival(world: World, object: LiveObject, isGoing: IsGoing): boolean {
   const kind = world.kindOf(object);
   if (kind === undefined || !isCustom(kind) || isLoadBalancer(object) || isKind(object, KIND.snapshot)) return false;
-  return controllerOf(world, object, controllerFinalizers(object)[0]).candidates.some(
-    (rival) => stays(rival, isGoing) && mayServe(world, rival.workload, kind),
-  );
+  const { candidates } = controllerOf(world, object, controllerFinalizers(object)[0]);
+  return candidates.some((one) => mayServe(world, one.workload, kind) && takesOver(world, one, candidates, isGoing));
 }
 
 /** Names what stays and would remove the finalizer, although one of its possible controllers is going. */
@@ -68,7 +67,7 @@ export function successorOf(world: World, object: LiveObject, finalizer: string,
   const equals = contenders.filter(({ isLocal }) => isLocal === contenders[0]?.isLocal);
   const successor = (equals.some((one) => one === going) ? equals : possible).find(
     (rival) =>
-      stays(rival, isGoing) &&
+      takesOver(world, rival, possible, isGoing) &&
       ((isMereUser && rival.right >= Right.group) ||
         managers.some((manager) => isSeenToWrite(world, rival, going, manager))),
   );

@@ -7,7 +7,8 @@ import type { GitOpsTool, Tracking } from "../../profiles/profile";
 import { domainOf } from "../controllers/domains";
 import { leavesNothingOutside } from "../facts";
 import { controllerFinalizers } from "../finalizers";
-import { containersIn, repositoryOf, settingsOf, topWorkloads, workloadBody } from "../workloads";
+import { isScaledToZero } from "../running";
+import { containersIn, repositoryOf, settingsOf, topWorkloads } from "../workloads";
 
 const TOOLS = new Map(PROFILES.flatMap(({ gitOps = [] }) => gitOps).map((tool) => [tool.kind, tool]));
 
@@ -152,7 +153,7 @@ export function otherClusterOf(world: World, parent: LiveObject): string | undef
 const healedBy = perObject((world, parent): ReadonlySet<LiveObject> => {
   const { managed, tool, remote, createsNamespace, obsolete = [] } = readParent(world, parent);
   const controllers = gitOpsControllersOf(world, parent);
-  const isScaledDown = controllers.length > 0 && controllers.every((one) => workloadBody(one).spec?.replicas === 0);
+  const isScaledDown = controllers.length > 0 && controllers.every(isScaledToZero);
   if (isScaledDown || pruningObstacleOf(world, parent) !== undefined) return new Set();
   const objects =
     remote === undefined

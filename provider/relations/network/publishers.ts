@@ -6,7 +6,8 @@ import { perWorld, type World } from "../../objects/world";
 import { EXTERNAL_DNS } from "../../profiles/external-dns";
 import { hasNamedRight, namesRight, workloadsGranted } from "../controllers/rbac";
 import { referencesOf } from "../references";
-import { containersIn, repositoryOf, settingsOf, workloadBody } from "../workloads";
+import { isScaledToZero } from "../running";
+import { containersIn, repositoryOf, settingsOf } from "../workloads";
 
 const HOST_ANNOTATION = /(host|domain)(name)?s?$/i;
 
@@ -111,5 +112,5 @@ export function syncOf(publisher: LiveObject): Sync {
   };
   const policy = given(options.policy) ?? "";
   if (neverDeletes.test(policy)) return { ...sync, keepsBecause: `has the policy ${policy}, which never deletes` };
-  return workloadBody(publisher).spec?.replicas === 0 ? { ...sync, keepsBecause: "is scaled to 0" } : sync;
+  return isScaledToZero(publisher) ? { ...sync, keepsBecause: "is scaled to 0" } : sync;
 }

@@ -18,9 +18,9 @@ import {
   topWorkloads,
   workloadBody,
 } from "../../relations/workloads";
+import { isClosed, nodeOutage } from "../../relations/running";
 import { rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { complaintIn, isRecent, timeSince } from "./reports";
-import { isClosed, nodeOutage } from "./workload-trouble";
 
 const CLEANUP_NAME = /clean|delete|uninstall|finaliz|teardown|destroy|remov|purge|deprovision/;
 

@@ -14,6 +14,7 @@ import { finalizerRowOf } from "../../relations/facts";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { isHosted } from "../../relations/platform";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
+import { areAllStopped, isClosed } from "../../relations/running";
 import {
   rooted,
   Urgency,
@@ -29,7 +30,7 @@ import { quotedRefusal } from "./refused-writes";
 import { complaintIn, deletionStart, isMoving, isRecent } from "./reports";
 import { judgeRunning } from "./running-controller";
 import { blame, suspectOf } from "./suspects";
-import { areAllStopped, isClosed, troubleOf } from "./workload-trouble";
+import { troubleOf } from "./workload-trouble";
 
 const CLOSED_NAMESPACE = /because it is being terminated|NamespaceTerminating/;
 /** A cloud's own controllers have been seen to take this long. */

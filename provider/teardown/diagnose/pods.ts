@@ -12,8 +12,9 @@ import { driversOf, driversOnNode, handleOf } from "../../relations/storage/driv
 import { grantOf } from "../../relations/controllers/rbac";
 import { backingOf, claimsOf, volumeOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
+import { isClosed, nodeOutage } from "../../relations/running";
 import { rooted, Urgency, type Blocker, type DiagnosisInput, type Group, type Status } from "./blocker";
-import { isClosed, nodeOutage, troubleOf } from "./workload-trouble";
+import { troubleOf } from "./workload-trouble";
 
 /** Kubelet takes a moment after the grace period to kill the containers and to unmount. */
 const OVERDUE_MS = 30_000;

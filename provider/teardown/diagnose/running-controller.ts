@@ -8,11 +8,11 @@ import { listed } from "../../objects/text";
 import { policiesOver } from "../../relations/admission/admission";
 import { isDeletionPending } from "../../relations/cascade";
 import { objectsNaming, waitsForUsers } from "../../relations/references";
+import { isClosed } from "../../relations/running";
 import type { DiagnosisInput, Evidence, Group } from "./blocker";
 import { missingReferences, objectsAwaitedIn } from "./references";
 import { complaintIn, deletionStart, isMoving, timeSince } from "./reports";
 import { blame, type Suspect } from "./suspects";
-import { isClosed } from "./workload-trouble";
 
 const NOTABLE_SILENCE_MS = 10_000;
 /** Many controllers can be told to leave one object alone, each under its own domain. Most then skip its deletion too. */

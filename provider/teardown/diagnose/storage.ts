@@ -14,6 +14,7 @@ import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { controllerPluginsFor } from "../../relations/storage/sidecars";
 import { attachmentsOf, dataOf, podsKeepingAttached, podsUsing, volumeOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf, WORKLOAD_KINDS } from "../../relations/workloads";
+import { nodeOutage } from "../../relations/running";
 import {
   blockedBy,
   MAX_COMMANDS,
@@ -32,7 +33,7 @@ import { missingReferences } from "./references";
 import { complaintIn, isMoving } from "./reports";
 import { logAdvice } from "./running-controller";
 import { orphanedContentBlockers } from "./snapshots";
-import { nodeOutage, troubleOf } from "./workload-trouble";
+import { troubleOf } from "./workload-trouble";
 
 export function isStorageFinalizer(finalizer: string): boolean {
   return isCsiFinalizer(finalizer) || isSnapshotFinalizer(finalizer);

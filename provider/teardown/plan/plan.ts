@@ -17,7 +17,7 @@ import type { SelectionRequest } from "../select/context";
 import { select, type Selection } from "../select/select";
 import type { DeletionGroup, SelectedObject, TrackerView } from "../select/selected-object";
 import { audited } from "./audit";
-import { slowPublishers } from "./records";
+import { latePublishers } from "./records";
 import { blockingListFailuresOf, type BlockingListFailure } from "./required-lists";
 import { undecidedHooks } from "./skipped-hooks";
 import { Tracker } from "./tracker";
@@ -44,7 +44,7 @@ export function plan(world: World, request: SelectionRequest, earlier: Tracker =
   const atStart =
     earlier.hasDeleted || request.isPlain
       ? []
-      : [...slowPublishers({ ...selection, world }, request), ...undecidedHooks(world, request, selection)];
+      : [...latePublishers({ ...selection, world }, request), ...undecidedHooks(world, request, selection)];
   return {
     ...selection,
     refusals: [...selection.refusals, ...atStart],
@@ -104,9 +104,7 @@ function withReturningCallersLast(
   if (returning.length === 0) return relations;
   const reversed = returning.map((caller): Relation => {
     const homes = callsOf(caller).map(({ clientConfig }) => clientConfig?.service?.namespace);
-    const users = objects.filter(
-      (one) => isKind(one, ...WORKLOAD_KINDS) && homes.includes(one.namespace),
-    );
+    const users = objects.filter((one) => isKind(one, ...WORKLOAD_KINDS) && homes.includes(one.namespace));
     return { users, needed: [caller], evidence: "its backend keeps putting it back", strength: Strength.guess };
   });
   const kept = relations.map((relation) =>

@@ -18,12 +18,13 @@ import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { volumesPlacedIn } from "../../relations/storage/stores";
 import { backingOf, dataOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
+import { areAllStopped } from "../../relations/running";
 import { judgeDeadWebhook } from "../diagnose/admission";
 import { judgeBeforeDeletion, releaseAdvice } from "../diagnose/controllers";
 import { judgeEviction } from "../diagnose/node-drain";
 import { isStorageFinalizer } from "../diagnose/storage";
 import { deadApiServices, judgeApiService } from "../diagnose/unreadable";
-import { areAllStopped, troubleOf } from "../diagnose/workload-trouble";
+import { troubleOf } from "../diagnose/workload-trouble";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
 import { consentFor } from "./dependents";
@@ -146,7 +147,9 @@ function* controllerStopped(context: Context, object: LiveObject, finalizer: str
 /** A pod cannot unmount without its driver's node plugin, and a disk is not deleted without the driver's controller. */
 function* driverStopped(world: World, object: LiveObject): Iterable<RefusalReason> {
   const backing = backingOf(world, object);
-  const needsDriver = backing ? isDestroyedWithClaim(world, backing) : nodeOf(object) !== undefined && !isFinished(object);
+  const needsDriver = backing
+    ? isDestroyedWithClaim(world, backing)
+    : nodeOf(object) !== undefined && !isFinished(object);
   for (const { via, providers, role } of needsDriver ? needsOf(world, object) : []) {
     const trouble = via === "driver" && areAllStopped(world, providers) && troubleOf(world, providers[0] as LiveObject);
     if (!trouble) continue;

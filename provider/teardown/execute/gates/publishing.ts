@@ -2,10 +2,13 @@ import { elapsed } from "../../../contract/policy-text";
 import type { TeardownRequest } from "../../../contract/request";
 import { findingAbout } from "../../../contract/verdict";
 import type { LiveObject } from "../../../objects/object";
+import { isDeletionPending } from "../../../relations/cascade";
 import { podDependenciesOf } from "../../../relations/controllers/pod-dependencies";
 import { needsNodes } from "../../../relations/node-needs";
 import { nodesGoingWith } from "../../../relations/nodes";
+import { areAllStopped } from "../../../relations/running";
 import { podsOf } from "../../../relations/workloads";
+import { troubleOf } from "../../diagnose/workload-trouble";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
 import { publicationsOf } from "../../plan/records";
@@ -18,6 +21,8 @@ interface Sync {
   waitMs: number;
   /** When it has had its time after the last of them that went. */
   until: number;
+  /** Set from when one of them goes until a scan shows that the publisher has run for its time. */
+  state?: "syncing" | "stopped";
 }
 
 /** Keeps a DNS publisher running, and the teardown from ending, for one of its intervals after each of its objects. */
@@ -27,7 +32,7 @@ export class Publishing implements Gate {
 
   constructor(private readonly request: TeardownRequest) {}
 
-  check({ plan, gone, startedAt }: Round, now: number): Delay {
+  check({ plan, gone, startedAt, isScan }: Round, now: number): Delay {
     const { settleSeconds, timeoutSeconds } = this.request.policy;
     for (const { publisher, objects, needsSeconds } of publicationsOf(plan, this.request)) {
       if (needsSeconds === undefined) continue;
@@ -40,9 +45,17 @@ export class Publishing implements Gate {
       this.syncs.set(publisher.uid, sync);
     }
     const waiting = [...this.syncs].flatMap(([uid, sync]) => {
-      if (sync.waitMs > 0 && gone.some((one) => sync.objects.has(one.uid))) sync.until = now + sync.waitMs;
       const publisher = plan.world.byUid(uid);
-      return publisher && startedAt < sync.until ? { publisher, until: sync.until } : [];
+      if (publisher === undefined || sync.waitMs === 0) return [];
+      const hasLostOne = gone.some((one) => sync.objects.has(one.uid));
+      const isStopped =
+        sync.state && !isDeletionPending(plan.world, publisher) && areAllStopped(plan.world, [publisher]);
+      // A publisher that has stopped gets its time again once it runs.
+      if (hasLostOne || isStopped || sync.state === "stopped") {
+        sync.until = now + sync.waitMs;
+        sync.state = isStopped ? "stopped" : "syncing";
+      } else if (isScan && startedAt >= sync.until) sync.state = undefined;
+      return startedAt < sync.until ? { publisher, until: sync.until } : [];
     });
     if (waiting.length === 0) return {};
     const objects = waiting.map(({ publisher }) => publisher);
@@ -55,6 +68,7 @@ export class Publishing implements Gate {
         code: "in-progress",
         cause: "Time ran out before its next sync",
         advice: [
+          ...objects.flatMap((publisher) => troubleOf(plan.world, publisher)?.advice ?? []),
           {
             text: `Leave it running for another ${elapsed((Math.max(...waiting.map(({ until }) => until)) - now) / 1000)}, then resume.`,
           },

@@ -3,7 +3,7 @@ import { KIND, parseKindKey } from "../../../objects/kinds";
 import { csiPlugins, isCsiPlugin, type Plugin } from "../../../relations/storage/csi-plugins";
 import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/storage/drivers";
 import { namesIn } from "../../../relations/controllers/install";
-import { runningPodsOf } from "../../../relations/workloads";
+import { canTakeOver } from "../../../relations/running";
 import { ofKinds, unmatchedIn, type DependentFinder } from "./finder";
 
 /** The pods, claims, snapshots and volumes of the CSI drivers with these names. */
@@ -11,14 +11,13 @@ export const csiDrivers: DependentFinder<readonly string[]> = {
   inferFrom(world, install) {
     const plugins = [...install.workloads].some(isCsiPlugin) ? csiPlugins(world) : [];
     const isOurs = ({ workload }: Plugin): boolean => install.workloads.has(workload);
-    const runs = ({ workload }: Plugin): boolean => runningPodsOf(world, workload).length > 0;
     const hasSuccessor = (plugin: Plugin): boolean =>
       plugins.some(
         (other) =>
           !isOurs(other) &&
           other.driver === plugin.driver &&
           other.role === plugin.role &&
-          (runs(other) || !runs(plugin)),
+          canTakeOver(world, other.workload, [plugin.workload]),
       );
     // A guard answers for its node plugin's users even beside a second plugin, since the socket path names the driver.
     const own = plugins.filter(isOurs).filter((one) => !hasSuccessor(one) || (!install.leaving && one.role === "node"));

@@ -6,9 +6,20 @@ import { gateway, GATEWAY_GROUP, ingress, loadBalancerService } from "../../../r
 import { claim, storageClass } from "../../../rig/manifests/storage";
 import { withAdmission } from "../../../support/memory-admission";
 import { MemoryCluster } from "../../../support/memory-cluster";
+import { planOf } from "../../../support/planning";
 import { refOf } from "../../../support/rounds";
 import { autoscaled, planOfDrain, requestOf, type Options } from "../../../support/whole-cluster";
-import { controller, finalized, idOf, ownedBy, runningPodOf, widget, withMetadata } from "../../../support/worlds";
+import {
+  controller,
+  finalized,
+  idOf,
+  ownedBy,
+  runningPodOf,
+  waiting,
+  widget,
+  withMetadata,
+  withSpec,
+} from "../../../support/worlds";
 
 const here = { namespace: "shop" };
 const named = (...objects) => ({ objects: objects.map(refOf) });
@@ -154,6 +165,63 @@ describe("a DNS publisher", () => {
     assert.deepEqual([result, findings[0].cause, cluster.writes], ["refused", "The timeout is too short for that", []]);
     const { refusals, remedy } = planOfDrain({}, web, publisherOn("fixed", "--interval=1h"));
     assert.deepEqual([refusals, remedy], [["dead-end: Deployment system/dns"], { timeoutSeconds: 4210 }]);
+  });
+
+  describe("that does not run", () => {
+    const node = manifest("v1", "Node", { name: "fixed" });
+    const [workload, ...others] = publisherOn("fixed", "--interval=5s");
+    const pod = others.pop();
+    const run = (target, objects, policy = {}) => {
+      const cluster = new MemoryCluster(web, node, others, objects);
+      return cluster.tearDown(target, policy).then((outcome) => ({ ...outcome, writes: cluster.writes }));
+    };
+
+    test("is a refusal before the first write if it crashes, and goes too", async () => {
+      const { result, findings, writes } = await run(named(web, workload), [workload, waiting(pod)]);
+      assert.deepEqual([result, findings[0].code, writes], ["refused", "controller-crashing", []]);
+      assert.match(findings[0].cause, /keeps failing to start \(CrashLoopBackOff\)/);
+    });
+
+    test("is only reported if it stays, is scaled to zero, never deletes or gets no time", async () => {
+      const [keeping] = publisherOn("fixed", "--policy=upsert-only");
+      for (const { result, warnings } of [
+        await run(named(web), [workload, waiting(pod)]),
+        await run(named(web, workload), withSpec(workload, { replicas: 0 })),
+        await run(named(web, workload), [keeping, waiting(pod)]),
+        await run(named(web, workload), [workload, waiting(pod)], { settleSeconds: 0 }),
+      ]) {
+        assert.equal(result, "done");
+        assert.match(warnings, /The DNS records of www.example.com, shop.example.com are left, because/);
+      }
+    });
+
+    test("is neither refused nor reported while its pod is only starting", () => {
+      const { refusals, warnings } = planOf(
+        named(web, workload),
+        {},
+        web,
+        node,
+        others,
+        workload,
+        waiting(pod, "ContainerCreating"),
+      );
+      assert.deepEqual(refusals, []);
+      assert.match(warnings, /It gets 15s/);
+    });
+
+    test("gets its time again after a crash during the run, and fails the run if it does not recover", async () => {
+      for (const recovers of [true, false]) {
+        const cluster = new MemoryCluster(web, node, others, workload, pod);
+        cluster.onDelete(web, () => cluster.put(waiting(pod)));
+        if (recovers) cluster.clock.after(60, () => cluster.patch(pod, { status: { containerStatuses: [] } }));
+        const { result } = await cluster.tearDown(named(web, workload));
+        assert.equal(result === "done", recovers);
+        assert.ok(
+          recovers ? deletedAt(cluster, workload) >= 75 : deletedAt(cluster, workload) === undefined,
+          `${deletedAt(cluster, workload)}`,
+        );
+      }
+    });
   });
 
   test("is itself deleted after that interval, and delays nothing if it stays", async () => {

@@ -21,7 +21,7 @@ import { pod } from "../../../rig/manifests/workloads";
 import { CONSENT, plansOf } from "../../../support/planning";
 import { custom, disk, fatesOf, guardOf, setOf, SHOP, written } from "../../../support/selecting";
 import { blindTo } from "../../../support/rounds";
-import { controller, idOf, runningPodOf, widget, worldOf, withMetadata } from "../../../support/worlds";
+import { controller, idOf, runningPodOf, waiting, widget, worldOf, withMetadata } from "../../../support/worlds";
 
 const web = { name: "web", ...SHOP };
 const held = (object: KubeObject) => written(object, { finalizers: { "acme.io/cleanup": "gizmo" } });
@@ -214,12 +214,16 @@ describe("an install", () => {
   test("that is a driver's plugin drains nothing if another of that driver and role takes over", () => {
     const plugin = kindOf(driver, "DaemonSet");
     const pluginOf = (name: string) => kindOf(csiDriverInstall({ name, namespace: "new" }), "DaemonSet");
-    const next = pluginOf("disk.io");
-    const fates = (...others: KubeObject[]) => fatesOf(setOf(plugin), [driver, data, others]);
+    const accounts = csiDriverInstall({ name: "disk.io", namespace: "new" }).filter(
+      ({ kind }) => kind === "ServiceAccount",
+    );
+    const [next, node] = [pluginOf("disk.io"), manifest("v1", "Node", { name: "node-1" })];
+    const fates = (...others: KubeObject[]) => fatesOf(setOf(plugin), [driver, data, accounts, node, others]);
     assert.deepEqual(fates(next), []);
     assert.deepEqual(fatesOf(guardOf(plugin), [driver, data, next]), DRAINED);
     assert.deepEqual(fates(next, runningPodOf(next), runningPodOf(plugin)), []);
-    assert.deepEqual(fates(next, runningPodOf(plugin)), DRAINED);
+    assert.deepEqual(fates(next, waiting(runningPodOf(next), "ContainerCreating"), runningPodOf(plugin)), []);
+    assert.deepEqual(fates(next, waiting(runningPodOf(next)), runningPodOf(plugin)), DRAINED);
     assert.deepEqual(fates(pluginOf("other.io")), DRAINED);
   });
 });

@@ -13,6 +13,7 @@ import {
   finalized,
   ownedBy,
   runningPodOf,
+  waiting,
   widget,
   withSpec,
   worldOf,
@@ -90,6 +91,47 @@ test("a webhook with no backend is no refusal if its configuration is being dele
   const settings = kit.configMap({ name: "settings", ...SHOP });
   assert.deepEqual(refusalsOf(settings, configuration), ["webhook-down: ConfigMap shop/settings"]);
   assert.deepEqual(refusalsOf(settings, terminating(configuration, "a.io/slow")), []);
+});
+
+test("a webhook whose only pod is on a node that is not ready has no backend, once that pod is not ready either", () => {
+  const workload = kit.deployment({ name: "policy", namespace: "system" });
+  const selector = workload.spec.selector.matchLabels;
+  const configuration = webhookFor("policy", kit.service({ name: "policy", namespace: "system" }));
+  configuration.webhooks[0].rules = [{ apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: ["*"] }];
+  const backend = [workload, kit.service({ name: "policy", namespace: "system", spec: { selector } })];
+  const ready = (object: KubeObject, status: string) => ({
+    ...object,
+    status: { ...object.status, conditions: [{ type: "Ready", status }] },
+  });
+  const refusalsWith = (ofNode: string, ofPod: string) => {
+    const objects = [configuration, ...backend, ready(node, ofNode), ready(runningPodOf(workload), ofPod)];
+    const settings = kit.configMap({ name: "settings", ...SHOP });
+    return planOf(named(settings), CONSENT, settings, objects).plan.refusals.map(({ code, patient }) => [
+      code,
+      patient,
+    ]);
+  };
+  // A patient refusal counts only once it has lasted, so a node that is back within seconds stops nothing.
+  assert.deepEqual(refusalsWith("Unknown", "False"), [["webhook-down", true]]);
+  assert.deepEqual([refusalsWith("Unknown", "True"), refusalsWith("True", "False")], [[], []]);
+});
+
+test("a second install that crashes takes over from no controller, and one that is starting does", () => {
+  const rules = [kit.rule("acme.io", ["widgets", "widgets/status"], "*")];
+  const containers = [{ name: "manager", image: "registry.example.com/gizmo:1.0" }];
+  const [old, next] = ["old", "next"].map((name) => controller(name, rules, { podSpec: { containers } }));
+  const isSpared = (reason: string) =>
+    !planOf(
+      named(old[0]),
+      CONSENT,
+      old,
+      runningPodOf(old[0]),
+      next,
+      waiting(runningPodOf(next[0]), reason),
+      node,
+      held(widget("a")),
+    ).members.includes("Widget shop/a");
+  assert.deepEqual([isSpared("CrashLoopBackOff"), isSpared("ContainerCreating")], [false, true]);
 });
 
 describe("two budgets over one pod", () => {
