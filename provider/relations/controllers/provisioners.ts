@@ -2,7 +2,7 @@
 import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { csiPlugins } from "../storage/csi-plugins";
+import { csiPlugins, type Plugin } from "../storage/csi-plugins";
 import { driversOf } from "../storage/drivers";
 import { isDynamic } from "../storage/volumes";
 import { goesBy } from "./field-managers";
@@ -18,9 +18,12 @@ export function volumesPossiblyProvisionedBy(world: World, workload: LiveObject)
   const plugins = csiPlugins(world);
   const own = plugins.find((plugin) => plugin.workload === workload && plugin.role === "controller");
   if (own?.driver !== undefined) return [];
+  // A node plugin deletes no disk. One in another namespace is taken for that of a driver whose controller the cloud runs.
+  const mayBeOwn = (plugin: Plugin): boolean =>
+    own !== undefined && plugin.role === "node" && plugin.workload.namespace === workload.namespace;
   return world.all(KIND.volume).filter((volume) => {
     const [driver = ""] = driversOf(world, volume);
-    if (!isDynamic(volume) || plugins.some((plugin) => plugin.driver === driver)) return false;
+    if (!isDynamic(volume) || plugins.some((plugin) => plugin.driver === driver && !mayBeOwn(plugin))) return false;
     // Every CSI driver's sidecar writes under the same field manager, so that tells only a plain provisioner.
     return own === undefined ? goesBy(world, workload, volume.specManager) : !driver.includes("/");
   });

@@ -244,6 +244,8 @@ describe("a guard does not pass with a warning and leave disks behind", () => {
     const fates = (...others) => fatesOf(guardOf(install), [install, disk("data", "disk.io"), ...others]);
     assert.deepEqual(fates(), REFUSED);
     assert.deepEqual(fates(csiDriverInstall({ name: "disk.io", namespace: "csi" })), []);
+    const nodePluginIn = (namespace: string) => csiDriverInstall({ name: "disk.io", namespace, hosted: true });
+    assert.deepEqual([fates(nodePluginIn("system")), fates(nodePluginIn("csi"))], [REFUSED, []]);
   });
 
   test("if it stands before a provisioner that does not use CSI, and that made the volume", () => {
