@@ -1,4 +1,4 @@
-// A user's machine, on which the real provider and `delete --stack` open kubeconfigs that lead to a cluster in memory.
+// A user's machine, on which the real provider and the command open kubeconfigs that lead to a cluster in memory.
 import assert from "node:assert/strict";
 import { AsyncLocalStorage } from "node:async_hooks";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -7,6 +7,7 @@ import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { parseArguments } from "../../provider/cli/arguments";
 import { runStackDelete } from "../../provider/cli/delete-stack";
+import { runStackPlan } from "../../provider/cli/plan-stack";
 import { SYSTEM_CLOCK } from "../../provider/cluster/clock";
 import { ClusterError, openCluster } from "../../provider/cluster/index";
 import { LiveReader } from "../../provider/cluster/reader";
@@ -85,16 +86,21 @@ export class Machine {
     };
   }
 
-  /** Runs a printed `delete --stack dev`, with the state in place of Pulumi's export, and with its question answered. */
-  async deleteStack(line: string, resources: object[]) {
+  /** Runs `plan` or `delete` with `--stack dev`. The state takes the place of Pulumi's export, and the question is answered. */
+  onStack(line: string, resources: object[]) {
     const file = join(this.folder, "stack.json");
     writeFileSync(file, exportOf(resources));
-    assert.match(line, /^k8s-teardown delete --stack dev /);
-    const words = wordsOf(`${line.replace("--stack dev", `--stack-file ${file}`)} --yes`).slice(1);
+    assert.match(line, /^k8s-teardown (plan|delete) --stack(-file)? /);
+    const [, verb, ...words] = wordsOf(line.replace("--stack dev", `--stack-file ${file}`));
+    const [run, ...answer] = verb === "plan" ? [runStackPlan] : [runStackDelete, "--yes"];
+    const invocation = parseArguments([verb, ...words, ...answer], ["k8s-teardown"]);
+    return this.outputOf(() => run(invocation as never, new AbortController().signal));
+  }
+
+  /** What a verb of the command prints, and its exit code. */
+  async outputOf(verb: () => Promise<number>) {
     const lines: string[] = [];
-    const code = await this.printed.run(lines, () =>
-      runStackDelete(parseArguments(words, ["k8s-teardown"]) as never, new AbortController().signal),
-    );
+    const code = await this.printed.run(lines, verb);
     return { code, output: lines.join("") };
   }
 
@@ -103,7 +109,7 @@ export class Machine {
     const line = command
       .replace(/KUBECONFIG_OF_THIS_CLUSTER|(?<==)PATH\b/, this.kubeconfigs.main)
       .replace("CONTEXT_OF_THE_CLUSTER", "c");
-    if (/\bpulumi |--stack /.test(line)) return line;
+    if (/\bpulumi |--stack/.test(line)) return line;
     const words = wordsOf(line);
     const [kubeconfig, context] = ["--kubeconfig", "--context"].map((flag) =>
       words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined,

@@ -1,6 +1,7 @@
 // Follows what a guard prints when it refuses an update, may not drain its cluster, or cannot connect.
 import fc from "fast-check";
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { recordOf } from "../../../../provider/stack/updates/removals";
 import { keyOf } from "../../../../provider/stack/urn";
@@ -56,6 +57,7 @@ test("a refused update goes through after each command that it prints, and loses
     "VOLUMES=delete",
     "DEPENDENTS=keep",
     "KEEP_MARKERS=ignore",
+    "To go ahead unchecked",
   ];
   await check(values, sorts, async ([blueprint, { variables, connection }], followed) => {
     for (const [id, dropped] of Object.entries(DROPPED)) {
@@ -65,12 +67,22 @@ test("a refused update goes through after each command that it prints, and loses
         ...{ stack: "dev", isPreview: false, isWholeProgram: true, hasAllHeld: true },
         resources: declared.map(({ urn }) => ({ key: keyOf(urn), isCertain: true })),
       });
-      const update = (line: string, cluster: Generated) => {
+      const update = (
+        line: string,
+        cluster: Generated,
+        state: object[] | Error = [root, { ...dropped, parent: root.urn }, guard],
+      ) => {
         machine.reaches(cluster);
         const olds = { ...guard.outputs, __declared: recordOf(viewOf(dropped, guard)).join(" ") };
         const news = { ...guard.outputs, program: JSON.stringify(viewOf(guard)) };
-        return machine.pulumi(line, [root, { ...dropped, parent: root.urn }, guard]).check(olds, news);
+        return machine.pulumi(line, state).check(olds, news);
       };
+      const outage = new Error("the backend is down");
+      for (const { text, commands } of offersIn(await update(`${variables}pulumi up`, clusterOf(blueprint), outage))) {
+        followed.push(text);
+        assert.match(text, /may destroy data/);
+        assert.equal(await update(commands[0], clusterOf(blueprint), outage), undefined);
+      }
       const message = (await update(`${variables}pulumi up`, clusterOf(blueprint))) ?? "";
       for (const { text, commands } of offersIn(message))
         for (const command of commands) {
@@ -132,7 +144,7 @@ test("a cluster is drained by the command that its guard prints, and Pulumi can 
         continue;
       }
       if (command.startsWith("k8s-teardown")) {
-        const { code, output } = await machine.deleteStack(command, resources);
+        const { code, output } = await machine.onStack(command, resources);
         assert.equal(code, 0, `${message}\n\n${output}`);
         const keeps = output.match(/K8S_TEARDOWN_\w+=\S*keep/g) ?? [];
         assert.equal(await deleteGuard([...keeps, variables + line].join(" ")), undefined, output);
@@ -140,6 +152,24 @@ test("a cluster is drained by the command that its guard prints, and Pulumi can 
       assertNamed(cluster.goneAt.keys(), text);
       assert.equal(/destroy data/.test(text), disksGone(cluster).length > 0, text);
       if (command.includes("SKIP=")) assert.match(message, /drain it|drained first[^]*leak[^]*SKIP=/);
+    }
+  });
+});
+
+test("a cluster with no guard is drained by each command that the plan of its stack prints", async (t) => {
+  const machine = new Machine(t);
+  const outputs = { kubeconfig: readFileSync(machine.kubeconfigs.main, "utf8").replace('"current"', '"c"') };
+  const resources = [root, { ...main, outputs }];
+  await check(blueprints, ["--stack-file", "--volumes keep", "--volumes delete"], async (blueprint, followed) => {
+    machine.reaches(clusterOf(blueprint));
+    const plan = await machine.onStack("k8s-teardown plan --stack dev", resources);
+    for (const { text, commands } of offersIn(plan.output)) {
+      followed.push(...commands);
+      const cluster = machine.reaches(clusterOf(blueprint));
+      const { code, output } = await machine.onStack(commands[0], resources);
+      assert.equal(code, 0, `${plan.output}\n\n${output}`);
+      assertNamed(cluster.goneAt.keys(), text);
+      assert.equal(/destroy data/.test(text), disksGone(cluster).length > 0, text);
     }
   });
 });

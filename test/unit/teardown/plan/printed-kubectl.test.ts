@@ -2,16 +2,17 @@
 import fc from "fast-check";
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { runWhy } from "../../../../provider/cli/why";
 import { KUBECTL_VERBS } from "../../../../provider/contract/kubectl";
-import { nextSteps, noticeText } from "../../../../provider/report/advice";
-import { renderExplanation } from "../../../../provider/report/explanation";
+import { noticeText } from "../../../../provider/report/advice";
 import { renderUndo } from "../../../../provider/report/outcome";
 import { ClusterError } from "../../../../provider/cluster/index";
-import { blockWarnings, explain } from "../../../../provider/teardown/index";
+import { blockWarnings } from "../../../../provider/teardown/index";
 import { blueprints, clusterOf, OBSTACLES, WHOLE, type Generated } from "../../../support/generated-clusters";
 import { BINDING, BLOCK, withAdmission } from "../../../support/memory-admission";
 import { kubectl } from "../../../support/memory-kubectl";
-import { assertNamed, check, disksGone, offersIn, refusalOf, run } from "../../../support/printed-commands";
+import { Machine } from "../../../support/memory-machine";
+import { assertNamed, check, disksGone, jobOf, offersIn, refusalOf, run } from "../../../support/printed-commands";
 
 /** The obstacles with no target here are put to `why`. */
 const TARGETS: Partial<Record<(typeof OBSTACLES)[number], string>> = {
@@ -27,14 +28,16 @@ const TARGETS: Partial<Record<(typeof OBSTACLES)[number], string>> = {
   "deletion protection": "namespace/shop",
 };
 
-async function offersFor(obstacle: string, cluster: Generated) {
+async function offersFor(machine: Machine, obstacle: string, cluster: Generated) {
+  machine.reaches(cluster);
   const target = TARGETS[obstacle];
   if (target) return offersIn((await refusalOf(`${target} --dependents delete --volumes delete`, cluster)).message);
-  const stepsOf = ({ advice }) => nextSteps(advice, { rerun: () => undefined });
-  return offersIn(renderExplanation(await explain(cluster.reader, {}), stepsOf, ""));
+  const job = await jobOf("k8s-teardown why --older-than 0s", cluster);
+  return offersIn((await machine.outputOf(() => runWhy(job, cluster.reader))).output);
 }
 
-test("kubectl advice removes its cause, and deletes nothing that its text did not name", async () => {
+test("kubectl advice removes its cause, and deletes nothing that its text did not name", async (t) => {
+  const machine = new Machine(t);
   const forms = [
     'suspend":true',
     'suspend":false',
@@ -42,6 +45,7 @@ test("kubectl advice removes its cause, and deletes nothing that its text did no
     "conversion",
     "create namespace",
     "create serviceaccount",
+    "--release-finalizer",
   ];
   const deleted = ["kustomization", "statefulset", "volumesnapshotcontent", "apiservice"].map((one) => `delete ${one}`);
   const sorts = [...KUBECTL_VERBS.map((verb) => `kubectl ${verb} `), ...forms, ...deleted];
@@ -49,7 +53,7 @@ test("kubectl advice removes its cause, and deletes nothing that its text did no
   await check(fc.tuple(blueprints, obstacles), sorts, async ([generated, some], followed) => {
     for (const obstacle of some) {
       const blueprint = { ...generated, obstacle };
-      for (const { text, commands } of await offersFor(obstacle, clusterOf(blueprint))) {
+      for (const { text, commands } of await offersFor(machine, obstacle, clusterOf(blueprint))) {
         const cluster = clusterOf(blueprint);
         followed.push(...commands);
         if (commands[0].startsWith("k8s-teardown")) {
@@ -66,7 +70,7 @@ test("kubectl advice removes its cause, and deletes nothing that its text did no
         );
         const isDataLost = disksGone(cluster).length > 0 || gone.some((id) => id.startsWith("VolumeSnapshotContent"));
         assert.equal(/- Destroys|That destroys/.test(text), isDataLost, text);
-        const again = (await offersFor(obstacle, cluster)).flatMap((offer) => offer.commands);
+        const again = (await offersFor(machine, obstacle, cluster)).flatMap((offer) => offer.commands);
         assert.ok(!again.includes(commands[0]), `the cause is still there after:\n${text}${commands.join("\n")}`);
       }
     }
