@@ -3,7 +3,7 @@ import { isKind } from "../objects/bodies";
 import { distinct, indexBy } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
-import { perObject, perWorld, type World } from "../objects/world";
+import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { crdOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
 import { goesBy } from "./controllers/field-managers";
@@ -44,6 +44,7 @@ export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
     ...labelled.map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
     ...listed.map((claim) => ({ object: claim, reason: `is listed as part of ${nameOf(object)}` })),
     ...stored.map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` })),
+    ...claimsOfPartsOf(world, object),
     ...claimsInNamespacesOf(world, object),
     ...claimsInReachOf(world, object),
   ];
@@ -110,6 +111,15 @@ const dataByMark = perWorld((world) =>
 /** An object of such a kind labels a claim to say where its contents came from or went, and not that it manages it. */
 const RECORD_KINDS = /Backup|Restore|Snapshot|Clone|Migration|Import|Export/;
 
+/** Whether the object's finalizer may delete the objects of that resource which are labelled for it. */
+function mayPrune(world: World, object: LiveObject, group: string, resource: string): boolean {
+  const finalizers = controllerFinalizers(object);
+  if (finalizers.length === 0 || RECORD_KINDS.test(object.kind)) return false;
+  // A workload's lack of the right clears the object only if that workload is known to be its controller.
+  const isKnown = finalizers.some((one) => controllerOf(world, object, one).grade !== "none");
+  return !isKnown || controllersOf(world, object).some((one) => mayDelete(world, one, group, resource));
+}
+
 /** The claims and snapshots that only a label ties to the object, although no profile says what its controller prunes. */
 function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
@@ -119,12 +129,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   const releases = runsHelm ? releasesOf(object).map(({ name }) => name) : [];
   const named = distinct([...labelValuesFor(object), ...releases].flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
-  // A workload's lack of the right clears the object only if that workload is known to be its controller.
-  const isKnown = controllerFinalizers(object).some((one) => controllerOf(world, object, one).grade !== "none");
-  const mayPrune =
-    isFinalized &&
-    !RECORD_KINDS.test(object.kind) &&
-    (!isKnown || controllersOf(world, object).some((one) => mayDeleteClaims(world, one)));
+  const mayPruneClaims = mayPrune(world, object, "", "persistentvolumeclaims");
   const ofWorkloads = new Set(claimsUnder(world, [object]));
   return named.filter((data) => {
     // A database that is paused, or has been scaled in, has claims that no workload names.
@@ -133,8 +138,37 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
     if (isIdle && deletesItsClaims(world, object)) return true;
     // Helm spares what is marked to be kept.
     const isOfRelease = releases.some((name) => name === helmReleaseOf(data)?.name) && keepMarkerOf(data) === undefined;
-    return mayPrune && !ofWorkloads.has(data) && (isOfRelease || namingOf(world, data, object) === Naming.sure);
+    return mayPruneClaims && !ofWorkloads.has(data) && (isOfRelease || namingOf(world, data, object) === Naming.sure);
   });
+}
+
+function claimDeletersByMark(world: World, objects: readonly LiveObject[]): Map<string, LiveObject[]> {
+  const ownerless = objects.filter((one) => one.owners.length === 0 && deletesItsClaims(world, one));
+  return indexBy(ownerless, (one) => namesInLabels(world, one));
+}
+
+const claimDeletersIn = perNamespace((world, namespace) => claimDeletersByMark(world, world.objectsIn([namespace])));
+const knownClaimDeleters = perWorld((world) =>
+  claimDeletersByMark(
+    world,
+    world.all(...world.kinds.filter((kind) => isKnownToDeleteClaims(world, kind)).map(kindKey)),
+  ),
+);
+
+/** An operator may make another operator's databases for the object, tie them to it by labels alone, and delete them with it. */
+function claimsOfPartsOf(world: World, object: LiveObject): AtRisk[] {
+  if (controllerFinalizers(object).length === 0 || isKind(object, ...GITOPS_KINDS)) return [];
+  // To find a part of any other kind outside the object's namespace, the whole cluster would have to be read.
+  const indexes = [knownClaimDeleters(world), ...(object.namespace ? [claimDeletersIn(world, object.namespace)] : [])];
+  const named = distinct(labelValuesFor(object).flatMap((name) => indexes.flatMap((index) => index.get(name) ?? [])));
+  return named
+    .filter((part) => part !== object && namingOf(world, part, object) === Naming.sure)
+    .filter((part) => mayPrune(world, object, part.group, world.kindOf(part)?.plural ?? ""))
+    .flatMap((part) => {
+      const reason = `goes with ${nameOf(part)}, which is labelled as part of ${nameOf(object)}`;
+      const claims = [...claimsDeletedByController(world, part), ...claimsTrackedBy(world, part)];
+      return claims.map((claim) => ({ object: claim, reason }));
+    });
 }
 
 /** The claims of the object's workloads, if its controller may delete claims and nothing says that it does not. */

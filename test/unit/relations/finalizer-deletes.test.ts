@@ -22,6 +22,32 @@ describe("the claims at risk", () => {
     assert.deepEqual(reasonsFor(database, labelled("acme.io")), []);
   });
 
+  test("include those of a database that is labelled as the object's part, and that deletes its claims", () => {
+    const ring = finalized(custom("K8ssandraCluster.k8ssandra.io", "ring"), "k8ssandracluster.k8ssandra.io/finalizer");
+    const partOf = (name: string) => ({ "k8ssandra.io/cluster-name": name, "k8ssandra.io/cluster-namespace": "shop" });
+    const withClaim = (part: KubeObject) => {
+      const { namespace } = part.metadata;
+      return [part, withMetadata(mounting(part), { namespace }), disk("data", "disk.io", { namespace })[0]];
+    };
+    const datacenter = (metadata) => withClaim(custom("CassandraDatacenter.cassandra.datastax.com", "dc", metadata));
+    for (const namespace of ["shop", "east"])
+      assert.deepEqual(reasonsFor(ring, datacenter({ namespace, labels: partOf("ring") })), [
+        `goes with CassandraDatacenter ${namespace}/dc, which is labelled as part of K8ssandraCluster shop/ring`,
+      ]);
+    const unknown = (finalizer: string) =>
+      withClaim(finalized(widget("db", "shop", "acme.io", { labels: partOf("ring") }), finalizer));
+    assert.equal(reasonsFor(ring, unknown("acme.io/delete-pvc")).length, 1);
+
+    assert.deepEqual(reasonsFor(ring, unknown("acme.io/cleanup")), []);
+    for (const labels of [partOf("other"), { team: "ring" }])
+      assert.deepEqual(reasonsFor(ring, datacenter({ labels })), []);
+    const serves = rule("k8ssandra.io", "k8ssandraclusters/status", "update");
+    const under = (...rules) =>
+      reasonsFor(ring, datacenter({ labels: partOf("ring") }), controller("manager", [serves, ...rules]));
+    assert.deepEqual(under(), []);
+    assert.equal(under(rule("cassandra.datastax.com", "cassandradatacenters", "delete")).length, 1);
+  });
+
   test("include one of the Helm release that the object's spec names", () => {
     const spec = { releaseName: "shop" };
     const chart = finalized(custom("Chart.helm.packs.io", "addon-1", {}, { spec }), "helm.packs.io/uninstall");
