@@ -10,6 +10,7 @@ import {
   daemonSet,
   deployment,
   job,
+  loadBalancerService,
   manifest,
   namespace,
   pod,
@@ -174,4 +175,19 @@ it("a namespace that kubectl exported is adopted where it stands, and made again
   assert.equal((await existing(objects)).length, objects.length);
   assert.deepEqual(await content(), before);
   await until(async () => (await rig.api.get(objects[7])).status.phase === "Bound");
+});
+
+it("a load balancer that kubectl exported is made without its cloud's finalizer, so its set can be deleted", async () => {
+  const set = await newSet("dumped");
+  const [dumped] = await rig.api.apply(loadBalancerService({ name: "web", namespace: "dumped" }));
+  await rig.api.patch(dumped, { metadata: { finalizers: ["gke.networking.io/l4-ilb-v1"] } });
+  const { stdout } = await rig.run("kubectl", ["get", "service/web", "-n", "dumped", "-o", "yaml"]);
+  await rig.api.patch(dumped, { metadata: { finalizers: null } });
+  await rig.api.delete(dumped);
+
+  assert.match(stdout, /l4-ilb-v1/);
+  await set.apply(readManifests({ yaml: stdout }), { skipAwait: true });
+  assert.equal((await rig.api.get(dumped)).metadata.finalizers, undefined);
+  await set.delete();
+  await assertGone([dumped]);
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { claim, helmChart, useRig } from "../rig";
+import { claim, deployment, helmChart, until, useRig } from "../rig";
 import { fails, standing, succeeds, UP } from "./declared";
 import { commandMatching, program } from "./guard-support";
 import { assertSays } from "./preview-support";
@@ -65,4 +65,28 @@ test("an update loses data only with consent to that, whether it removes or repl
   const agreed = await succeeds(project.shell(commandMatching(refusal, /K8S_TEARDOWN_VOLUMES=delete/)));
   assertSays(agreed, /warning: This update destroys this data/);
   assert.equal(await rig.api.get(inShop), undefined);
+});
+
+test("an update that replaces a CRD with instances, or a controller by one with no rights, is refused", async () => {
+  const operator = rig.operator({ name: "bases" });
+  const source = program(`
+    const install = group("install", data.install);
+    new teardown.ControllerGuard("bases", { controller: install });`);
+  const project = await rig.project({ program: source, data: { install: operator.manifests } });
+  await project.up();
+  const [instance] = await rig.api.apply(operator.resource({ name: "production", namespace: "default" }));
+  await until(() => operator.entries().length === 1);
+  const untouched = await standing(rig, [instance, ...operator.manifests]);
+
+  const { urn } = project.resources().find(({ type }) => type.endsWith(":CustomResourceDefinition"));
+  assertSays(
+    await fails(project.pulumi(["preview", "--replace", urn])),
+    /destroys these live objects:\n +Widget default\/production/,
+  );
+
+  const successor = deployment({ name: "successor", namespace: "default" });
+  const install = operator.manifests.map((one) => (one.kind === "Deployment" ? successor : one));
+  project.write({ "data.json": JSON.stringify({ install }) });
+  assertSays(await fails(project.pulumi(UP)), /must clean up after these live objects:\n +Widget default\/production/);
+  await untouched();
 });
