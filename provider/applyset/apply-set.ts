@@ -18,6 +18,7 @@ import {
   type FieldRules,
 } from "./apply-object";
 import { orderMembers, type ApplyStep, type DeclaredObject } from "./apply-order";
+import { replacementTarget } from "./deletion-target";
 import { endSharedOwnership } from "./earlier-tools";
 import { addClaims, encodeInventory, recall, recallClaims } from "./inventory";
 import { lastAppliedOf } from "./last-applied";
@@ -111,8 +112,7 @@ export async function applySet(
     return live;
   };
   const replace = async (step: ApplyStep, kind: ApiKind, cause: ImmutableError): Promise<LiveObject> => {
-    const { action, deletesData } = request.pruning;
-    const refusal = whyNotReplace(step, action === "delete");
+    const refusal = whyNotReplace(step, request.pruning.action === "delete");
     if (refusal) throw new ApplyError(`${cause.message} ${refusal}`, { cause });
     await assertCreatable(cluster, kind, step, owner);
     const old = existing.get(step.key) ?? (await cluster.reader.get(kind, step.ref));
@@ -121,7 +121,7 @@ export async function applySet(
       inventory.objects[step.key] = "";
       await parent.save(inventory);
       log.info(`Replacing ${nameOf(step.ref)}: ${cause.message}`);
-      if (old) await session.tearDown({ objects: [{ ...toRef(old), uid: old.uid }], declared: deletesData });
+      if (old) await session.tearDown(replacementTarget([{ ...toRef(old), uid: old.uid }], request.pruning));
     });
     return apply(step, kind);
   };

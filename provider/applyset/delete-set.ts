@@ -4,12 +4,12 @@ import { KindTable } from "../objects/kind-table";
 import type { Manifest } from "../objects/manifest";
 import { refKey, type LiveObject } from "../objects/object";
 import type { Inventory, SetRecord } from "../objects/stored";
-import { deletionTarget, isSystemNamespace, type DeletionRules, type Leaving } from "./deletion-target";
+import { deletionTarget, type DeletionRules, type Leaving } from "./deletion-target";
 import { recall, recallClaims } from "./inventory";
 import { PART_OF } from "../objects/own-marks";
 import { ApplySetParent, inventoryIn, readParents } from "./parent";
 import { oneAtATime, removeObjects, type PruneOptions } from "./pruner";
-import { declaredRef, parseRefKey } from "./refs";
+import { declaredRef, parseRefKey, scopedKey } from "./refs";
 import type { Session } from "./session";
 import { ownerOf } from "./set-record";
 
@@ -48,13 +48,34 @@ export async function planSetDeletion(
   rules: DeletionRules,
   hooks: readonly Manifest[],
 ): Promise<{ target: Target; parents: LiveObject[] }> {
+  const { leaving, parents } = await readAll(reader, record, declared, hooks);
+  const refs = Object.keys(leaving.entries).map(parseRefKey);
+  return { target: (await deletionTarget(reader, leaving, refs, rules)) ?? { objects: [] }, parents };
+}
+
+/** What an update that declares `after` in place of `before` would prune. Both hold keys. */
+export async function readDropped(
+  reader: Reader,
+  record: SetRecord,
+  before: readonly string[],
+  after: readonly string[],
+): Promise<Leaving> {
+  const { leaving } = await readAll(reader, record, before, []);
+  const staying = new Set(after.map((key) => scopedKey(leaving.kinds, key)));
+  const dropped = <Value>(byKey: Record<string, Value>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(byKey).filter(([key]) => key in leaving.entries && !staying.has(key)));
+  return { ...leaving, entries: dropped(leaving.entries), claims: dropped(leaving.claims) };
+}
+
+async function readAll(
+  reader: Reader,
+  record: SetRecord,
+  declared: readonly string[],
+  hooks: readonly Manifest[],
+): Promise<{ leaving: Leaving; parents: LiveObject[] }> {
   const [{ current, former }, discovery] = await Promise.all([readParents(reader, record), reader.discover()]);
   const parents = [...(current ? [current] : []), ...former];
-  const leaving = allOf(record, new KindTable(discovery), parents.map(inventoryIn), declared, hooks);
-  const refs = Object.keys(leaving.entries)
-    .map(parseRefKey)
-    .filter((ref) => !isSystemNamespace(ref));
-  return { target: (await deletionTarget(reader, leaving, refs, rules)) ?? { objects: [] }, parents };
+  return { leaving: allOf(record, new KindTable(discovery), parents.map(inventoryIn), declared, hooks), parents };
 }
 
 function allOf(

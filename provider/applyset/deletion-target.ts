@@ -1,6 +1,6 @@
-// What the engine is asked to delete for a set. A delete, a prune and the preview of a destroy share it.
+// What the engine is asked to delete for a set. A delete, a prune, a replacement and their previews share it.
 import type { Reader } from "../cluster/cluster";
-import type { Policy, Target } from "../contract/request";
+import type { Policy, Target, TargetRef } from "../contract/request";
 import type { KindTable } from "../objects/kind-table";
 import { KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
@@ -60,9 +60,10 @@ export async function deletionTarget(
     else addClaims(claims, key, liveClaimTemplates(object));
   }
   const claimTemplates = Object.values(claims).flat();
-  if (refs.length === 0 && claimTemplates.length === 0) return undefined;
+  const going = refs.filter((ref) => !isSystemNamespace(ref));
+  if (going.length === 0 && claimTemplates.length === 0) return undefined;
   return {
-    objects: refs.map((ref) => ({ ...ref, uid: entries[refKey(ref)] || undefined })),
+    objects: going.map((ref) => ({ ...ref, uid: entries[refKey(ref)] || undefined })),
     labelled: { key: PART_OF, values: ids },
     declared: deletesData,
     abandonKept: true,
@@ -70,4 +71,9 @@ export async function deletionTarget(
     hooks: hooks?.length ? hooks : undefined,
     secretHooks: true,
   };
+}
+
+/** Objects that are deleted in order to be created again. One that is to be kept is refused, since it is in the way. */
+export function replacementTarget(objects: readonly TargetRef[], { deletesData }: DeletionRules): SetTarget {
+  return { objects, declared: deletesData };
 }

@@ -1,5 +1,5 @@
 export { applySet } from "./apply-set";
-export { deleteSet, planSetDeletion } from "./delete-set";
+export { deleteSet, planSetDeletion, readDropped } from "./delete-set";
 export { findDrift, stillListed } from "./drift";
 export { previewSet } from "./preview";
 export { readStatuses } from "./statuses";

@@ -37,13 +37,13 @@ export interface PreviewRequest extends FieldRules {
   changesUnseen: boolean;
 }
 
-/** Each line starts with an object's name. */
+/** Each problem and warning starts with an object's name. */
 export interface Preview {
   /** The update will fail on these. */
   problems: string[];
   /** The update may fail on these, or may itself be what cures them. */
   warnings: string[];
-  replacements: string[];
+  replacements: ObjectRef[];
   /** The objects that exist, and that no component of the stack owns yet. */
   strangers: LiveObject[];
 }
@@ -67,7 +67,7 @@ export async function previewSet(cluster: Cluster, request: PreviewRequest): Pro
     // The apply waits for this one to go, so its fields have no bearing on the new one.
     if (live && isTerminating(live)) return;
     try {
-      if (await needsReplacing(cluster, kinds.served(ref)!, object, request)) preview.replacements.push(nameOf(ref));
+      if (await needsReplacing(cluster, kinds.served(ref)!, object, request)) preview.replacements.push(ref);
     } catch (error) {
       if (!(error instanceof ClusterError || error instanceof ApplyError)) throw error;
       const line = `${nameOf(ref)}: ${error.message}`;
@@ -84,7 +84,7 @@ export async function previewSet(cluster: Cluster, request: PreviewRequest): Pro
       }
     }
   });
-  for (const lines of [preview.problems, preview.warnings, preview.replacements]) lines.sort();
+  for (const lines of [preview.problems, preview.warnings]) lines.sort();
   return preview;
 }
 

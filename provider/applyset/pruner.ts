@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import type { Reader } from "../cluster/cluster";
 import type { Outcome } from "../contract/events";
 import { KIND } from "../objects/kinds";
 import type { Manifest } from "../objects/manifest";
@@ -48,60 +49,93 @@ export async function removeObjects(
   pruneRequest: PruneRequest,
   options: PruneOptions,
 ): Promise<void> {
-  const removal = new Pruner(session, pruneRequest);
-  if (options.peers) await removal.handOver(options.peers());
+  const { reader } = session.cluster;
+  const { nextOwners, taken, refs } = await findSuccessors(reader, pruneRequest, options);
+  const removal = new Pruner(session, pruneRequest, refs);
+  await removal.handOver(nextOwners);
+  await removal.leaveToPulumi(taken);
   if (options.action === "orphan") return removal.orphan();
-  if (options.takenOver) await removal.leaveToPulumi(options.takenOver);
-  if (options.action === "refuse") await removal.refuse();
+  if (options.action === "refuse") await refuseDeletion(reader, pruneRequest, refs);
   return removal.delete(options);
 }
 
-class Pruner {
-  private readonly ids: string[];
-  private refs: ObjectRef[];
-  private hooks: readonly Manifest[];
+/** What `removeObjects` would ask of the engine, if anything. It only reads, and refuses as that does. */
+export async function removalTarget(
+  reader: Reader,
+  leaving: Leaving,
+  options: PruneOptions,
+): Promise<SetTarget | undefined> {
+  if (options.action === "orphan") return undefined;
+  const { refs } = await findSuccessors(reader, leaving, options);
+  if (options.action === "refuse") await refuseDeletion(reader, leaving, refs);
+  return deletionTarget(reader, leaving, refs, options);
+}
 
+interface Succession {
+  /** The components that take objects over, by each object's key. */
+  nextOwners: Map<string, Owner>;
+  /** The objects that Pulumi's own resources have taken over. */
+  taken: LiveObject[];
+  /** The objects that nothing takes over. */
+  refs: ObjectRef[];
+}
+
+/** It only reads the cluster. A StatefulSet that has a successor is removed from `claims`. */
+async function findSuccessors(
+  reader: Reader,
+  leaving: Leaving,
+  { action, peers, takenOver }: PruneOptions,
+): Promise<Succession> {
+  const { record, kinds, entries, claims } = leaving;
+  const search = { fieldManager: record.fieldManager, ids: idsOf(record), namespaces: [record.inventoryNamespace] };
+  const nextOwners = peers
+    ? await findNextOwners(reader, kinds, { ...search, peers: peers() })
+    : new Map<string, Owner>();
+  const rest = Object.keys(entries)
+    .filter((key) => !nextOwners.has(key))
+    .map(parseRefKey);
+  const taken = takenOver && action !== "orphan" ? await takenOver(await readOwn(reader, leaving, rest)) : [];
+  const takenKeys = new Set(taken.map(refKey));
+  for (const key of [...nextOwners.keys(), ...takenKeys]) delete claims[key];
+  return { nextOwners, taken, refs: rest.filter((ref) => !takenKeys.has(refKey(ref))) };
+}
+
+/** An object that is terminating already cannot be saved, so it is no reason to refuse. */
+async function refuseDeletion(reader: Reader, leaving: Leaving, refs: readonly ObjectRef[]): Promise<void> {
+  const standing = (await readOwn(reader, leaving, refs)).filter((object) => !isTerminating(object));
+  if (standing.length > 0) throw new DeletionRefusedError(standing.map(nameOf).sort());
+}
+
+async function readOwn(
+  reader: Reader,
+  { record, kinds, entries }: Leaving,
+  refs: readonly ObjectRef[],
+): Promise<LiveObject[]> {
+  const ids = idsOf(record);
+  return [...(await readObjects(reader, kinds, refs)).values()].filter((object) => isSetsOwn(object, entries, ids));
+}
+
+class Pruner {
   constructor(
     private readonly session: Session,
     private readonly pruneRequest: PruneRequest,
-  ) {
-    this.ids = idsOf(pruneRequest.record);
-    this.refs = Object.keys(pruneRequest.entries).map(parseRefKey);
-    this.hooks = pruneRequest.hooks ?? [];
-  }
+    /** The objects that nothing takes over. */
+    private readonly refs: readonly ObjectRef[],
+  ) {}
 
-  async handOver(peers: readonly NextOwner[]): Promise<void> {
-    const { record, kinds } = this.pruneRequest;
-    const search = { fieldManager: record.fieldManager, ids: this.ids, peers, namespaces: [record.inventoryNamespace] };
-    const nextOwners = await findNextOwners(this.session.cluster.reader, kinds, search);
-    const handed = await this.readOwn(this.refs.filter((ref) => nextOwners.has(refKey(ref))));
+  async handOver(nextOwners: ReadonlyMap<string, Owner>): Promise<void> {
+    const refs = Object.keys(this.pruneRequest.entries)
+      .filter((key) => nextOwners.has(key))
+      .map(parseRefKey);
+    const handed = await readOwn(this.session.cluster.reader, this.pruneRequest, refs);
     await this.relabel(handed, nextOwners);
     const lines = handed.map((object) => `${nameOf(object)}, to ${nextOwners.get(refKey(object))?.title}`);
     if (lines.length > 0) this.session.log.info(listing("Handed over:", lines));
-    this.forget(new Set(nextOwners.keys()));
   }
 
-  async leaveToPulumi(takenOver: NonNullable<PruneOptions["takenOver"]>): Promise<void> {
-    const taken = await this.abandon(await takenOver(await this.readOwn(this.refs)));
+  async leaveToPulumi(objects: readonly LiveObject[]): Promise<void> {
+    const taken = await this.abandon(objects);
     if (taken.length > 0) this.session.log.info(listing(LEFT_TO_PULUMI, taken.map(nameOf).sort()));
-    this.forget(new Set(taken.map(refKey)));
-  }
-
-  /** These objects have a new owner, so nothing is uninstalled, and no hook may run. */
-  private forget(keys: ReadonlySet<string>): void {
-    const others = this.refs.filter((ref) => !keys.has(refKey(ref)));
-    if (this.hooks.length > 0 && others.length < this.refs.length) {
-      this.session.log.info("The hooks are not run, because another component takes over objects of this set.");
-      this.hooks = [];
-    }
-    this.refs = others;
-    for (const key of keys) delete this.pruneRequest.claims[key];
-  }
-
-  /** An object that is terminating already cannot be saved, so it is no reason to refuse. */
-  async refuse(): Promise<void> {
-    const standing = (await this.readOwn(this.refs)).filter((object) => !isTerminating(object));
-    if (standing.length > 0) throw new DeletionRefusedError(standing.map(nameOf).sort());
   }
 
   async orphan(): Promise<void> {
@@ -112,17 +146,27 @@ class Pruner {
   }
 
   async delete(rules: DeletionRules): Promise<void> {
-    await this.leaveSystemNamespaces();
-    const leaving = { ...this.pruneRequest, hooks: this.hooks };
-    const target = await deletionTarget(this.session.cluster.reader, leaving, this.refs, rules);
+    const { cluster, log } = this.session;
+    for (const object of await this.abandon(this.refs.filter(isSystemNamespace)))
+      log.info(`${nameOf(object)} stays: it is one of Kubernetes' own.`);
+    const leaving = { ...this.pruneRequest, hooks: this.hooksToRun() };
+    const target = await deletionTarget(cluster.reader, leaving, this.refs, rules);
     if (!target) return;
     await this.pruneRequest.beforeDeleting();
     await this.tearDown(target);
   }
 
+  /** If objects have a new owner, nothing is uninstalled, and no hook may run. */
+  private hooksToRun(): readonly Manifest[] {
+    const { entries, hooks = [] } = this.pruneRequest;
+    if (hooks.length === 0 || this.refs.length === Object.keys(entries).length) return hooks;
+    this.session.log.info("The hooks are not run, because another component takes over objects of this set.");
+    return [];
+  }
+
   private async tearDown(target: SetTarget): Promise<void> {
     const { parent } = this.pruneRequest;
-    const termination = reconciling("Termination", `Deleting ${this.refs.length} objects`);
+    const termination = reconciling("Termination", `Deleting ${target.objects.length} objects`);
     let reported = parent.reportWith(parent.leftovers, termination);
     const onFinished = (finished: Outcome): void => {
       if (finished.result === "done") return;
@@ -131,12 +175,6 @@ class Pruner {
     const outcome = await this.session.tearDown(target, onFinished, parent.leftovers).finally(() => reported);
     await this.abandon(outcome.kept.filter(({ abandoned }) => abandoned).map(({ object }) => object));
     await this.warnOfSurvivors(target.objects, outcome).catch(ignoreClusterError);
-  }
-
-  private async leaveSystemNamespaces(): Promise<void> {
-    const own = await this.abandon(this.refs.filter(isSystemNamespace));
-    for (const object of own) this.session.log.info(`${nameOf(object)} stays: it is one of Kubernetes' own.`);
-    this.refs = this.refs.filter((ref) => !isSystemNamespace(ref));
   }
 
   private async warnOfSurvivors(refs: readonly ObjectRef[], { gone, kept }: Outcome): Promise<void> {
@@ -153,7 +191,7 @@ class Pruner {
 
   /** Namespaces and CRDs are unlabelled first. Otherwise a rerun could delete one, with the unlabelled objects in it. */
   private async abandon(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
-    const own = await this.readOwn(refs);
+    const own = await readOwn(this.session.cluster.reader, this.pruneRequest, refs);
     const isContainer = (object: LiveObject): boolean => kindKey(object) === KIND.namespace || isDefinition(object);
     await this.relabel(own.filter(isContainer));
     await this.relabel(own.filter((object) => !isContainer(object)));
@@ -166,11 +204,6 @@ class Pruner {
       const change = { to: nextOwners?.get(refKey(object)), fieldManager: record.fieldManager };
       return transfer(this.session.cluster, kinds.served(object)!, object, change);
     });
-  }
-
-  private async readOwn(refs: readonly ObjectRef[]): Promise<LiveObject[]> {
-    const objects = await readObjects(this.session.cluster.reader, this.pruneRequest.kinds, refs);
-    return [...objects.values()].filter((object) => isSetsOwn(object, this.pruneRequest.entries, this.ids));
   }
 }
 

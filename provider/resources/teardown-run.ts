@@ -34,12 +34,13 @@ export interface TeardownRun {
   onEvent?: (event: TeardownEvent) => void;
 }
 
+type Subject = Pick<TeardownRun, "state" | "target" | "stack">;
+
 /** Runs a delete or a prune, with its progress on the resource's row. Anything short of done is thrown as one message. */
 export async function runTeardown(cluster: Cluster, call: CallContext, run: TeardownRun): Promise<Outcome> {
   const { state, title, leftovers } = run;
   call.receipt.start(state.identity.server);
-  const allowed = { ...policyOf(state, call.overrides, call.wholeDestroy), suspended: suspensionOf(state, call) };
-  const { target, policy } = await withStackState(cluster.reader, call, run, allowed);
+  const { target, policy } = await withStackState(cluster.reader, call, run, allowedIn(call, run));
   const flags = kubectlFlags(state.connection, call);
   const outcome = await tearDown(
     cluster,
@@ -76,8 +77,7 @@ async function failureText(
   const isRefusedDestroy = outcome.result === "refused" && operation.kind === "destroy" && operation.whole;
   const later = isRefusedDestroy ? await laterRefusals(call, state) : [];
   const destroyed = { ...run, target: asDestroyed(run.target) };
-  const planUnder = async (allowed: Policy): Promise<PlanSummary> =>
-    planTeardown(reader, await withStackState(reader, call, destroyed, allowed));
+  const planUnder = (allowed: Policy): Promise<PlanSummary> => planRun(reader, call, destroyed, allowed);
   const { skip = run.skipAdvice, drains = [] } =
     wholeDestroy || run.skipAdvice ? {} : await skipOrDrainAdvice(call, destroyed, outcome, planUnder);
   const lead = wholeDestroy ? [...managedAdvice(outcome, call, run), ...restraintWarning(call)].join("\n") : skip;
@@ -91,6 +91,20 @@ async function failureText(
   });
   // The commands that delete nothing come first, since a hurried reader runs the first one.
   return paragraphs([[failure], ...drains, ...later]);
+}
+
+/** What `runTeardown` would do now. */
+export async function planRun(
+  reader: Reader,
+  call: CallContext,
+  run: Subject,
+  policy: Policy = allowedIn(call, run),
+): Promise<PlanSummary> {
+  return planTeardown(reader, await withStackState(reader, call, run, policy));
+}
+
+function allowedIn(call: CallContext, { state }: Subject): Policy {
+  return { ...policyOf(state, call.overrides, call.wholeDestroy), suspended: suspensionOf(state, call) };
 }
 
 /** The target as a whole destroy has it. */
@@ -111,7 +125,7 @@ export function sparingRetained(target: Target, stack: Stack, guard: Pick<State,
 async function withStackState(
   reader: Reader,
   call: CallContext,
-  run: TeardownRun,
+  run: Subject,
   policy: Policy,
 ): Promise<TeardownRequest> {
   const { target, state } = run;

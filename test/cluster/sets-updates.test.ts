@@ -150,7 +150,10 @@ describe("updating a set", { concurrency: true }, () => {
     });
     await assert.rejects(set.update([version("", REPLACE)]), /image: Required value/);
     await assert.rejects(set.update([version("m:2", REPLACE)], { action: "orphan" }), /cannot replace/);
-    assert.deepEqual((await set.preview([version("m:2", REPLACE)])).replacements, ["Job fixed/migrate"]);
+    assert.deepEqual(
+      (await set.preview([version("m:2", REPLACE)])).replacements.map(({ name }) => name),
+      ["migrate"],
+    );
     assert.equal(await uidOf(version("")), uid);
 
     await set.update([version("m:2", { ...REPLACE, ...KEEP })]);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
-import { claim, configMap, namespace, until, useRig } from "../rig";
+import { claim, configMap, crd, manifest, namespace, statefulSet, until, useRig } from "../rig";
 import { assertGone, fails, namespaceComponent, projectOf, redeclare, standing, succeeds, UP } from "./declared";
 
 const rig = useRig();
@@ -21,14 +21,15 @@ describe("what a set lets go of", { concurrency: true }, () => {
     const kept = await standing(rig, [home, second, third]);
 
     redeclare(project, { app: { objects: [home, second, third] } });
-    assert.match(await fails(project.pulumi(["up", "--yes"])), /will be refused[^]*PersistentVolumeClaim shop\/first/);
+    const refused = await fails(project.pulumi(["up", "--yes"]));
+    assert.match(refused, /will be refused[^]*Claim shop\/first[^]*volumes: "keep"[^]*volumes: "delete"/);
     await untouched();
 
     redeclare(project, { app: { objects: [home, first, second, third] } });
     await project.up();
     redeclare(project, { app: { objects: [home, second, third], volumes: "delete" } });
     const output = await succeeds(project.pulumi(["up", "--yes"]));
-    assert.match(output, new RegExp(`destroys the data of:\\s+.* shop/first, on disk ${volume.spec.csi.volumeHandle}`));
+    assert.match(output, new RegExp(`destroys the data of:\\s+${volume.spec.csi.volumeHandle} of .* shop/first`));
     await assertGone(rig, [first, volume]);
 
     redeclare(project, { app: { objects: [home, third], volumes: "keep" } });
@@ -37,9 +38,68 @@ describe("what a set lets go of", { concurrency: true }, () => {
     await kept();
   });
 
+  it("a preview says what the update will refuse or destroy, among what it drops and what it replaces", async () => {
+    const here = { namespace: "default" };
+    const topics = crd({
+      group: "queue.io",
+      kind: "Topic",
+      annotations: { "pulumi-kubernetes-teardown/data": "true" },
+    });
+    const size = {
+      type: "integer",
+      "x-kubernetes-validations": [{ rule: "self == oldSelf", message: "is immutable" }],
+    };
+    topics.spec.versions[0].schema.openAPIV3Schema.properties = { spec: { type: "object", properties: { size } } };
+    const annotations = { "pulumi-kubernetes-teardown/replace-if-immutable": "true" };
+    const topic = (name, size?) => manifest("queue.io/v1", "Topic", { name, ...here, annotations }, { spec: { size } });
+    const database = statefulSet({ name: "db", ...here, storageClass: "none", whenDeleted: "Delete" });
+    const data = claim({ name: "data-db-0", ...here, storageClass: "none" });
+    const declare = (size: number, first: object[]) => ({
+      kinds: { objects: [topics] },
+      dropping: { objects: first, volumes: "delete", skipAwait: true },
+      careful: { objects: [topic("spared", size)], after: ["kinds"] },
+      consenting: { objects: [topic("lost", size)], volumes: "delete", after: ["kinds"] },
+    });
+    const project = await projectOf(rig, declare(1, [database]));
+    await project.up();
+    await until(async () => (await rig.api.get(data))?.metadata.ownerReferences);
+    const untouched = await standing(rig, [database, data, topic("spared")]);
+
+    redeclare(project, declare(2, []));
+    const preview = await succeeds(project.pulumi(["preview"]));
+    const saidOf = (set: string) => preview.split(/^ {2}(?=\S)/m).find((part) => part.includes(`(${set}):`)) ?? preview;
+    assert.match(saidOf("dropping"), /will be refused[^]*Claim default\/data-db-0/);
+    assert.doesNotMatch(saidOf("dropping"), /destroys the data|Give the set/);
+    assert.match(
+      saidOf("careful"),
+      /will be refused[^]*Destroys 1 data store: Topic default\/spared[^]*volumes: "delete"/,
+    );
+    assert.doesNotMatch(saidOf("careful"), /volumes: "keep"/);
+    assert.match(saidOf("consenting"), /destroys the data of:\s+Topic default\/lost/);
+
+    await fails(project.pulumi([...UP, "--continue-on-error"]));
+    await untouched();
+    assert.equal((await rig.api.get(topic("lost"))).spec.size, 2);
+  });
+
+  it("a preview also covers what an update that failed has applied", async () => {
+    const [settings, here] = [configMap({ name: "before-failure", namespace: "default" }), { namespace: "default" }];
+    const data = claim({ name: "half-way", ...here, storageClass: "none" });
+    const invalid = manifest("apps/v1", "Deployment", { name: "invalid", ...here });
+    const project = await projectOf(rig, { app: { objects: [settings] } });
+    await project.up();
+    redeclare(project, { app: { objects: [settings, data, invalid] } });
+    await fails(project.pulumi(UP));
+
+    redeclare(project, { app: { objects: [settings] } });
+    assert.match(await succeeds(project.pulumi(["preview"])), /will be refused[^]*Claim default\/half-way/);
+    assert.match(await fails(project.pulumi(UP)), /Refused to tear down[^]*Claim default\/half-way/);
+  });
+
   it("removing a set in an update spares its claim, and a protected set prunes nothing", async () => {
     const data = claim({ name: "uploads", namespace: "default", storageClass: "none" });
-    const settings = configMap({ name: "settings", namespace: "default" });
+    const annotations = { "helm.sh/resource-policy": "keep" };
+    const settings = configMap({ name: "settings", namespace: "default", annotations });
     const project = await projectOf(rig, { app: { objects: [data, settings] } });
     await project.up();
     const untouched = await standing(rig, [data, settings]);

@@ -2,17 +2,16 @@ import { describeChanges, describeMove } from "../../applyset/changes";
 import { applySet, findDrift, readStatuses } from "../../applyset/index";
 import { decodeLastApplied, encodeLastApplied } from "../../applyset/last-applied";
 import type { PreviousApply } from "../../applyset/pending-work";
-import type { PruneOptions } from "../../applyset/pruner";
 import { DeletionRefusedError, listing } from "../../applyset/session";
 import { refOf, type Statuses } from "../../applyset/statuses";
 import { refKey } from "../../objects/object";
 import { assertRetained, membershipIn } from "./adoption";
 import type { CallContext, Lifecycle } from "../lifecycle";
-import { applyTimeoutSeconds, sessionOf, updateOptions } from "./owning";
+import { applyTimeoutSeconds, sessionOf } from "./owning";
 import { setArgs, type SetArgs } from "./owning-args";
 import { skipCommand } from "../../policy/rerun";
 import { declarationIn } from "./set-manifests";
-import { previewDrift, previewObjects, PROTECTED, pruneActionOf } from "./set-preview";
+import { previewDrift, previewObjects, PROTECTED, pruningOf } from "./set-preview";
 import { inputsChanged, type ObjectsInputs, type ObjectsState } from "../state";
 import { hasUnknown } from "../../policy/validation";
 import { withCluster } from "../../stack/connect";
@@ -94,7 +93,6 @@ async function apply(
     `  ${skipCommand(call)}`,
   ].join("\n");
   const { last, ...statuses } = await withCluster(inputs, call, (cluster) => {
-    const pruning: PruneOptions = { ...updateOptions(inputs, call), action: pruneActionOf(inputs, call) };
     const session = sessionOf(cluster, call, {
       state: inputs,
       title: `the objects that ManagedSet ${name} drops or replaces`,
@@ -107,7 +105,7 @@ async function apply(
       ignoreFields: args.ignoreFields,
       skipAwait: args.skipAwait ?? false,
       timeoutSeconds: applyTimeoutSeconds(inputs, verb, call),
-      pruning,
+      pruning: pruningOf(inputs, call),
       previous,
       isInStack: membershipIn(stack, call),
       beforeAdopting: (objects) => assertRetained(objects, stack, call),

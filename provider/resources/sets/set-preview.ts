@@ -1,29 +1,32 @@
+import { isDeepStrictEqual } from "node:util";
 import { orderMembers } from "../../applyset/apply-order";
 import { changesBetween } from "../../applyset/changes";
-import { findDrift, previewSet } from "../../applyset/index";
+import { replacementTarget } from "../../applyset/deletion-target";
+import { findDrift, previewSet, readDropped } from "../../applyset/index";
 import { decodeLastApplied } from "../../applyset/last-applied";
 import { declaredObject } from "../../applyset/members";
-import { fieldManagerOf, PART_OF } from "../../objects/own-marks";
-import type { PruneOptions } from "../../applyset/pruner";
+import { removalTarget, type PruneOptions } from "../../applyset/pruner";
 import { declaredRef } from "../../applyset/refs";
-import { listing } from "../../applyset/session";
-import { idsOf, ownerOf } from "../../applyset/set-record";
+import { DeletionRefusedError, listing } from "../../applyset/session";
+import { ownerOf } from "../../applyset/set-record";
 import { refOf } from "../../applyset/statuses";
 import { isFailure } from "../../cluster/errors/cluster-error";
 import type { Cluster } from "../../cluster/index";
+import type { PlanSummary } from "../../contract/events";
+import { distinct } from "../../objects/collections";
 import { InputError } from "../../objects/input-error";
 import { isCustom } from "../../objects/kinds";
 import type { Manifest } from "../../objects/manifest";
-import { KindTable } from "../../objects/kind-table";
 import { nameOf, refKey, type ObjectRef } from "../../objects/object";
+import { fieldManagerOf } from "../../objects/own-marks";
 import { capped } from "../../objects/text";
-import { policyOf } from "../../policy/policy";
-import { planTeardown } from "../../teardown/index";
-import { updateDeletesData } from "./owning";
+import { updateOptions } from "./owning";
 import { assertRetained } from "./adoption";
 import type { CallContext, PreviewHints } from "../lifecycle";
+import { warnOfLosses } from "./set-losses";
 import { declarationIn } from "./set-manifests";
 import { connectionChanged, type ObjectsInputs, type ObjectsState } from "../state";
+import { planRun } from "../teardown-run";
 import { hasUnknown } from "../../policy/validation";
 import { withCluster, withNewCluster } from "../../stack/connect";
 
@@ -39,7 +42,7 @@ const update = { changing: [] as Manifest[], changesUnseen: false };
 /** The sets whose cluster has not answered in this preview, by URN. */
 const unanswered = new Set<string>();
 
-/** The problems that the cluster finds with what an update adds or changes. With no cluster there are none. */
+/** The problems that the cluster finds with what an update adds, changes or drops. With no cluster there are none. */
 export async function previewObjects(
   news: ObjectsInputs,
   olds: Partial<ObjectsInputs>,
@@ -50,8 +53,8 @@ export async function previewObjects(
   const isKnown = !hasUnknown([news.manifests, news.secretFields, olds.manifests]);
   if (followsOthers || !isKnown) update.changesUnseen = true;
   if (!isKnown) return [];
-  const refused = await previewPrune(news, olds, call);
-  if (refused.length > 0 || news.manifests === olds.manifests) return refused;
+  // The record changes with the manifests, and is ahead of these inputs after an update that failed.
+  if (news.manifests === olds.manifests && isDeepStrictEqual(news.set, olds.set)) return [];
 
   const { manifests: all, secretFields = {} } = declarationIn(news);
   const { added, changed, removed } = changesBetween(declarationIn(olds).manifests, all, args.namespace);
@@ -65,9 +68,9 @@ export async function previewObjects(
   } catch (error) {
     return problemsIn(error);
   }
-  if (manifests.length === 0 || hasUnknown([args, connection])) return [];
+  if ((manifests.length === 0 && !olds.set) || hasUnknown([args, connection])) return [];
 
-  const ask = async (cluster: Cluster): Promise<string[]> => {
+  const ask = async (cluster: Cluster, identity: ObjectsInputs["identity"]): Promise<string[]> => {
     const defaultNamespace = newDefaultNamespace(news, olds) ?? cluster.reader.namespace;
     const record = olds.set ?? {
       name,
@@ -84,15 +87,17 @@ export async function previewObjects(
       owner: ownerOf(record),
       adopt: args.adopt ?? false,
       ignoreFields: args.ignoreFields,
-      mayDelete: pruneActionOf(news, call) === "delete",
+      mayDelete: pruningOf(news, call).action === "delete",
     });
-    if (replacements.length > 0) call.log.warn(["To be deleted and created again:", ...replacements].join("\n  "));
+    const replaced = replacements.map(nameOf).sort();
+    if (replaced.length > 0) call.log.warn(["To be deleted and created again:", ...replaced].join("\n  "));
     if (warnings.length > 0) call.log.warn(listing("The cluster as it is now would not accept:", warnings));
     const unretained = args.adopt ? await assertRetained(strangers, stack, call).then(() => [], problemsIn) : [];
     const mayBeCured = problems.length > 0 && manifests.some((manifest) => isCustom(declaredRef(manifest)));
     const advice =
       "If another resource changes a CRD or an admission rule in this update, add it to the set's dependsOn.";
-    return [...capped(problems), ...(mayBeCured ? [advice] : []), ...unretained];
+    const refused = await previewDeletions(cluster, { ...news, identity }, olds, call, replacements);
+    return [...capped(problems), ...(mayBeCured ? [advice] : []), ...unretained, ...refused];
   };
 
   return askBriefly(news, olds, call, ask);
@@ -107,47 +112,42 @@ function newDefaultNamespace(
   return args.namespace ?? (isUnchanged ? olds.set?.defaultNamespace : connection.namespace);
 }
 
-export function pruneActionOf({ args, isProtected }: ObjectsInputs, call: CallContext): PruneOptions["action"] {
-  if (call.overrides.skip || args.deletionPolicy === "orphan") return "orphan";
-  return isProtected ? "refuse" : "delete";
+/** What the update may do with the objects that it drops or replaces. */
+export function pruningOf(inputs: ObjectsInputs, call: CallContext): PruneOptions {
+  const orphans = call.overrides.skip || inputs.args.deletionPolicy === "orphan";
+  return { ...updateOptions(inputs, call), action: orphans ? "orphan" : inputs.isProtected ? "refuse" : "delete" };
 }
 
-/** Plans the prune. It warns of the data that is at stake, and returns what a protected set will refuse. */
-async function previewPrune(news: ObjectsInputs, olds: Partial<ObjectsInputs>, call: CallContext): Promise<string[]> {
-  const { args, connection } = news;
-  const { set } = olds;
-  if (!set || !olds.connection || hasUnknown([args, connection, set, news.isProtected])) return [];
-  const home = newDefaultNamespace(news, olds);
-  const declared = declarationIn(news).manifests.map((manifest) => declaredRef(manifest, home));
-  const before = declarationIn(olds).manifests.map((manifest) => declaredRef(manifest, set.defaultNamespace));
-  const droppedOf = (keyOf: (ref: ObjectRef) => string): ObjectRef[] => {
-    const staying = new Set(declared.map(keyOf));
-    return before.filter((ref) => !staying.has(keyOf(ref)));
+/** Plans the prune and the replacements. It warns of what they lose, and returns what a protected set will refuse. */
+async function previewDeletions(
+  { reader }: Cluster,
+  news: ObjectsInputs,
+  olds: Partial<ObjectsInputs>,
+  call: CallContext,
+  replacements: readonly ObjectRef[],
+): Promise<string[]> {
+  if (hasUnknown([olds.set, news.isProtected])) return [];
+  const keysOf = (inputs: Partial<ObjectsInputs>, home?: string): string[] =>
+    declarationIn(inputs).manifests.map((manifest) => refKey(declaredRef(manifest, home)));
+  const after = keysOf(news, newDefaultNamespace(news, olds) ?? reader.namespace);
+  const record = hasUnknown(news.set) ? olds.set : news.set;
+  const dropped = record && (await readDropped(reader, record, keysOf(olds, olds.set?.defaultNamespace), after));
+  const plansOf = async (inputs: ObjectsInputs): Promise<PlanSummary[]> => {
+    const pruning = pruningOf(inputs, call);
+    const prunes = dropped && Object.keys(dropped.entries).length > 0;
+    const targets = distinct([
+      replacements.length > 0 ? replacementTarget(replacements, pruning) : undefined,
+      prunes ? await removalTarget(reader, dropped, pruning) : undefined,
+    ]);
+    return Promise.all(targets.map((target) => planRun(reader, call, { state: inputs, target })));
   };
-  const action = pruneActionOf(news, call);
-  if (action === "orphan" || droppedOf(refKey).length === 0) return [];
-
-  return askBriefly(news, olds, call, async ({ reader }) => {
-    const kinds = new KindTable(await reader.discover());
-    const objects = droppedOf((ref) => refKey(kinds.scoped(ref)));
-    const target = { objects, labelled: { key: PART_OF, values: idsOf(set) }, abandonKept: true };
-    const { stages, refusals, disks } = await planTeardown(reader, {
-      target,
-      policy: policyOf(news, call.overrides, false),
-    });
-    const going = stages.flat().map(({ object }) => nameOf(object));
-    if (action === "refuse") return going.length > 0 ? [`${listing("Refused to delete:", going)}\n${PROTECTED}`] : [];
-
-    const handles = new Map(disks.map(({ object, claim = object, handle = object.name }) => [refKey(claim), handle]));
-    const data = refusals
-      .flatMap(({ code, objects }) => (code === "data" ? objects : []))
-      .map((ref) => nameOf(ref) + (handles.has(refKey(ref)) ? `, on disk ${handles.get(refKey(ref))}` : ""));
-    const heading = updateDeletesData(args, call)
-      ? "Unless another set takes them over first, this update destroys the data of:"
-      : 'Unless another set takes these over first, this update will be refused. Set volumes: "keep" to leave their data, or "delete" to destroy it:';
-    if (data.length > 0) call.log.warn([heading, ...data].join("\n  "));
+  try {
+    await warnOfLosses(news, call, plansOf);
     return [];
-  });
+  } catch (error) {
+    if (error instanceof DeletionRefusedError) return [`${error.message}\n${PROTECTED}`];
+    throw error;
+  }
 }
 
 /** An update that applies anything also restores the set's other objects, so its preview names them without a refresh. */
@@ -178,20 +178,20 @@ async function askBriefly(
   { connection, logUrn }: ObjectsInputs,
   olds: Partial<Pick<ObjectsInputs, "connection" | "identity">>,
   call: CallContext,
-  ask: (cluster: Cluster) => Promise<string[]>,
+  ask: (cluster: Cluster, identity: ObjectsInputs["identity"]) => Promise<string[]>,
 ): Promise<string[]> {
   if (unanswered.has(logUrn)) return [];
   const impatience = new AbortController();
   const connecting = setTimeout(() => impatience.abort(), CONNECT_MS);
   const brief = { ...call, signal: AbortSignal.any([call.signal, impatience.signal, AbortSignal.timeout(PREVIEW_MS)]) };
   const identity = olds.connection && !connectionChanged(olds.connection, connection) ? olds.identity : undefined;
-  const work = (cluster: Cluster): Promise<string[]> => {
+  const work: typeof ask = (...opened): Promise<string[]> => {
     clearTimeout(connecting);
-    return ask(cluster);
+    return ask(...opened);
   };
   try {
     return await (identity
-      ? withCluster({ connection, identity }, brief, work)
+      ? withCluster({ connection, identity }, brief, (cluster) => work(cluster, identity))
       : withNewCluster(connection, brief, work));
   } catch (error) {
     unanswered.add(logUrn);
