@@ -185,7 +185,10 @@ test("with no right to block creation, a load balancer that comes back in the qu
   const proxy = await rig.proxy({ as: user });
   proxy.hook = async ({ time }) => {
     const deletion = proxy.writes().find(({ method }) => method === "DELETE");
-    if (deletion && time > deletion.time + 8000) await rig.api.apply(balancer);
+    if (!deletion || time < deletion.time + 8000) return;
+    // It comes back only once, which a run that was still deleting would put right.
+    proxy.hook = undefined;
+    await rig.api.apply(balancer);
   };
   const output = await fails(cli(`${DRAIN} --kubeconfig ${proxy.kubeconfigPath}`));
   assert.match(output, /watches for 10 quiet seconds[^]*came back/);
