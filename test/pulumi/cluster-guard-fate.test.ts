@@ -3,7 +3,7 @@ import { before, describe, test } from "node:test";
 import { until, useRig } from "../rig";
 import { balancersIn, standInProject, untilBackstopIn } from "../support/stand-in-cluster";
 import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
-import { inProject } from "./preview-support";
+import { byName, inProject, namesOf, objectsIn, previewDestroy, receiptIn } from "./preview-support";
 
 const [rig, second] = [useRig(), useRig()];
 const guard = (more = "") => `new teardown.ClusterGuard("g", { cluster, ${more} });`;
@@ -135,6 +135,24 @@ test("[main] --exclude-protected drains the cluster that goes, after its rename,
       () => false,
     ),
   );
+});
+
+test("after the cluster's resource is renamed, both previews show the drain that the destroy then does", async () => {
+  const service = await balancerInA();
+  const project = await projectOf(`const cluster = cloud("main", at.a); ${guard()}`);
+  await project.up();
+  await succeeds(project.pulumi(["state", "rename", "--yes", project.urnOf("main"), "renamed"]));
+
+  const plan = await inProject(project, "k8s-teardown plan --stack dev -o json");
+  const preview = await succeeds(previewDestroy(project));
+  const destroy = await project.destroy([], { K8S_TEARDOWN_RECEIPT: "receipt.json" });
+  assert.deepEqual([plan.code, destroy.code], [0, 0], plan.output + destroy.output);
+  const planned = namesOf(objectsIn(byName(JSON.parse(plan.stdout).components).g.plan));
+  assert.ok(planned.includes("Service default/web"), plan.output);
+  assert.deepEqual(namesOf(receiptIn(project, "receipt.json").components.flatMap(({ gone }) => gone)), planned);
+  assert.match(preview, /cloud resources of cluster renamed[^]*Service default\/web/);
+  assert.deepEqual(project.deleted(), ["main"]);
+  await assertGone(rig, [service]);
 });
 
 test("[main] one of two clusters is targeted or dropped only once the printed command has drained it", async () => {

@@ -45,7 +45,7 @@ function bothClusters() {
 }
 
 describe("a guard's connection", { concurrency: 3 }, () => {
-  test("an unreachable cluster fails within a minute, and is forgotten only with deleteUnreachable", async () => {
+  test("an unreachable cluster is waited for once, and is forgotten only with deleteUnreachable", async () => {
     const proxy = await rig.proxy({});
     const project = await guardsOnly(
       rig,
@@ -58,7 +58,8 @@ describe("a guard's connection", { concurrency: 3 }, () => {
     proxy.hook = () => "reset";
     const seen = proxy.requests.length;
     const output = await fails(project.destroy(["--continue-on-error"]));
-    assert.ok(proxy.requests.at(-1).time - proxy.requests[seen].time < 60_000);
+    // Most retries are a second or more apart, so each guard can make about 50 in the 45 seconds that it waits.
+    assert.ok(proxy.requests.length - seen < 110, `${proxy.requests.length - seen} requests`);
     assert.match(output, /lenient deleting.*warning: The cluster is unreachable/);
     assert.match(output, /cannot reach https:/);
     assert.deepEqual(stubNames(project), ["strict"]);
@@ -202,7 +203,7 @@ describe("a guard's connection", { concurrency: 3 }, () => {
       await destroy;
     };
     assert.equal((await destroy).signal, "SIGKILL");
-    await until(() => Date.now() - proxy.requests.at(-1).time > 5000, { what: "the provider to fall silent" });
+    await until(async () => (await proxy.connections()) === 0, { what: "the provider to hang up" });
     assert.deepEqual(proxy.writes(), []);
     await untouched();
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { claim, configMap, helmChart, namespace, useRig } from "../rig";
+import { claim, configMap, helmChart, namespace, until, useRig } from "../rig";
 import { assertGone, fails, projectOf, standing, succeeds } from "./declared";
 import { drainingGuard, program } from "./guard-support";
 
@@ -43,6 +43,30 @@ describe("what a stack manages", { concurrency: 2 }, () => {
     await untouched();
     for (const name of ["imported", "renamed", "forgotten"]) assert.match(output, new RegExp(`spared/${name}`));
     assert.match(output, /option deletedWith or retainOnDelete, so Pulumi has forgotten it/);
+  });
+
+  test("an object that it retains is spared under a flag that we do not know, while another stack is selected", async () => {
+    const operator = rig.operator({ name: "flagged", namespace: "default" });
+    await rig.api.apply(operator.crds);
+    const [retained, dropped] = ["retained", "dropped"].map((name) =>
+      operator.resource({ name, namespace: "default" }),
+    );
+    const project = await rig.project({
+      data: { install: [...operator.manifests.filter((one) => !operator.crds.includes(one)), retained, dropped] },
+      program: program(`
+        const retain = ({ name, props, opts }) => ({ props, opts: { ...opts, retainOnDelete: name.endsWith("/retained") } });
+        new teardown.ControllerGuard("g", { controller: group("install", data.install, { transforms: [retain] }) });`),
+    });
+    await project.up();
+    await until(() => operator.entries().length === 2);
+    const untouched = await standing(rig, [retained]);
+    await succeeds(project.pulumi(["stack", "init", "other"]));
+
+    // This stands for a flag of a later CLI. Pulumi accepts it, and our table of flags lacks it.
+    const flags = ["--help=false", "--stack", "dev"];
+    await succeeds(project.destroy(flags, { K8S_TEARDOWN_DESTROY: "g" }));
+    await untouched();
+    await assertGone(rig, [dropped]);
   });
 
   test("a hook that a Release leaves behind is drained", async () => {

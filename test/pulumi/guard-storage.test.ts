@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { checkout, helmChart, namespace, statefulSet, until, useRig } from "../rig";
+import { checkout, helmChart, namespace, statefulSet, timedOut, until, useRig } from "../rig";
 import { assertGone, fails, standing, succeeds } from "./declared";
 import { commandMatching, driverInUse, program, stubs } from "./guard-support";
 
@@ -139,8 +139,10 @@ describe("pulumi destroy of a CSI driver and its app", { concurrency: 3 }, () =>
     const project = await deploy(slow, stack({ driver: "slow.example.com", volumes: "delete" }));
     const untouched = await standing(rig, slow.driver.manifests);
 
-    const output = await fails(project.destroy([], { K8S_TEARDOWN_TIMEOUT: "10s" }));
-    assert.match(output, /Timed out after[^]*VolumeAttachment[^]*the cloud is busy/);
+    await timedOut(
+      () => project.destroy([], { K8S_TEARDOWN_TIMEOUT: "10s" }),
+      /Timed out after[^]*VolumeAttachment[^]*the cloud is busy/,
+    );
     await untouched();
 
     slow.driver.options.detachError = undefined;

@@ -12,6 +12,7 @@ import {
   namespace,
   secret,
   toYaml,
+  timedOut,
   until,
   useRig,
   type Json,
@@ -190,8 +191,8 @@ describe("a set in daily use", () => {
     declare({
       nowhere: deployment({ name: "nowhere", ...here, annotations, podSpec: { nodeSelector: { no: "node" } } }),
     });
-    assert.match(
-      await fails(project.pulumi(UP)),
+    await timedOut(
+      () => project.pulumi(UP),
       /Not ready after 5s:\s+Deployment daily\/nowhere: .*Unschedulable: 0\/1 nodes/,
     );
     await succeeds(project.destroy());

@@ -12,6 +12,7 @@ import {
   namespace,
   statefulSet,
   toYaml,
+  timedOut,
   until,
   useRig,
 } from "../rig";
@@ -128,8 +129,8 @@ describe("destroying sets", { concurrency: 3 }, () => {
     await until(() => stuck.entries().length === 1 && healthy.entries().length === 1);
     const spared = await standing(rig, needed);
 
-    assert.match(
-      await fails(project.destroy([], { K8S_TEARDOWN_TIMEOUT: "20s" })),
+    await timedOut(
+      () => project.destroy([], { K8S_TEARDOWN_TIMEOUT: "20s" }),
       /Widget stuck\/held[^]*stuck\.example\.com\/cleanup/,
     );
     await spared();

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { claim, deployment, helmChart, until, useRig } from "../rig";
+import { claim, crd, deployment, helmChart, manifest, namespace, ownedBy, statefulSet, until, useRig } from "../rig";
 import { fails, standing, succeeds, UP } from "./declared";
 import { commandMatching, program } from "./guard-support";
-import { assertSays } from "./preview-support";
+import { assertSays, inProject } from "./preview-support";
 
 const rig = useRig();
 
@@ -88,5 +88,52 @@ test("an update that replaces a CRD with instances, or a controller by one with 
   const install = operator.manifests.map((one) => (one.kind === "Deployment" ? successor : one));
   project.write({ "data.json": JSON.stringify({ install }) });
   assertSays(await fails(project.pulumi(UP)), /must clean up after these live objects:\n +Widget default\/production/);
+  await untouched();
+});
+
+test("an update, plan and plan --stack agree on a topic, an orphaned instance and a disk that an operator deletes", async () => {
+  const driver = await rig.install(rig.csiDriver({ name: "agreed.example.com", namespace: "kube-system" }));
+  const here = { namespace: "bases", storageClass: driver.storageClass };
+  const database = manifest("db.example.com/v1", "Database", {
+    name: "db",
+    namespace: "bases",
+    finalizers: ["db.example.com/delete-pvc"],
+  });
+  const gadget = manifest("orphaned.example.com/v1", "Gadget", { name: "kept", namespace: "default" });
+  await rig.api.apply(
+    namespace("bases"),
+    crd({ group: "db.example.com", kind: "Database" }),
+    crd({ group: "kafka.strimzi.io", kind: "KafkaTopic" }),
+  );
+  const guard = 'new teardown.OperatorGuard("guard", { groups: ["orphaned.example.com"] }, { dependsOn });';
+  const project = await rig.project({
+    data: { objs: [crd({ group: "orphaned.example.com", kind: "Gadget" }), namespace("streams"), database], gadget },
+    program: program(`
+      const dependsOn = [group("install", data.objs)];
+      new teardown.ManagedSet("set", { objects: [data.gadget], deletionPolicy: "orphan" }, { dependsOn });
+      ${guard}`),
+  });
+  await project.up();
+  const ownerReferences = [ownedBy(await rig.api.get(database))];
+  const [topic, data] = await rig.api.apply(
+    manifest("kafka.strimzi.io/v1", "KafkaTopic", { name: "orders", namespace: "streams" }),
+    claim({ name: "data-db-0", ...here, labels: { app: "db" } }),
+    statefulSet({ name: "db", ...here, replicas: 0, ownerReferences }),
+  );
+  await until(async () => (await rig.api.get(data)).status.phase === "Bound");
+  const disk = new RegExp(driver.entries("disk")[0].id);
+  const untouched = await standing(rig, [topic, gadget, data]);
+
+  for (const target of ["databases.db.example.com/db -n bases --volumes delete", "--stack dev"])
+    assertSays((await inProject(project, `k8s-teardown plan ${target}`)).stdout, disk);
+  project.setProgram(program(`const dependsOn = []; ${guard}`));
+  const refusal = await fails(project.pulumi(UP));
+  assertSays(
+    refusal,
+    /destroys these live objects:\n +Gadget default\/kept goes with CustomResourceDefinition/,
+    /destroys this data:\n(.*\n)*? +KafkaTopic streams\/orders /,
+    /destroys this data:\n(.*\n)*? +PersistentVolumeClaim bases\/data-db-0 /,
+  );
+  assert.doesNotMatch(refusal, /leaves these behind/);
   await untouched();
 });

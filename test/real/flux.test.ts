@@ -72,9 +72,11 @@ describe("the real kustomize-controller", () => {
 
   describe("with its apps", { concurrency: true }, () => {
     test("control: Flux spares three kinds of object, and kubectl returns before the rest has stopped", async () => {
-      const { target, spared, pods } = await partlySpared("plain", 30_000);
+      const { target, spared, pods } = await partlySpared("plain", 0);
+      const slow = await rig.api.patch((await pods())[0], { metadata: { finalizers: ["example.com/slow"] } });
       await kubectl(`delete ${target}`);
       assert.equal((await pods()).length, 1);
+      await rig.api.patch(slow, { metadata: { finalizers: null } });
       await assertAlive(rig, spared);
     });
 
