@@ -108,7 +108,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   isForgetful = false;
   const killed = cli(deleting("--volumes delete --external delete --yes"));
   const isDraining = async () => (await rig.api.get(ref("v1", "Node", "launched")))?.metadata.deletionTimestamp;
-  await until(isDraining, { timeoutMs: 60_000 }).catch(() => assert.fail(killed.output()));
+  await until(isDraining).catch(() => assert.fail(killed.output()));
   killed.kill();
   await killed;
   const { exitCode, result } = await json(deleting("--volumes delete --external delete --yes"));

@@ -18,7 +18,7 @@ export function whyScenario(rig: Rig) {
   async function why(args: string, code: string) {
     let answer;
     const ask = async () => (answer = await json(`why ${args}`)).findings?.[0]?.code === code;
-    await until(ask, { timeoutMs: 45_000 }).catch(() => assert.fail(`No ${code}: ${JSON.stringify(answer, null, 1)}`));
+    await until(ask).catch(() => assert.fail(`No ${code}: ${JSON.stringify(answer, null, 1)}`));
     assert.equal(answer.exitCode, 1);
     const [finding, ...others] = answer.findings;
     const path = finding.chain.map(

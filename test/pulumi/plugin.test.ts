@@ -171,7 +171,7 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     const removal = `
         teardown.OperatorGuard("kept", groups=["example.com"], opts=ResourceOptions(retain_on_delete=True))`;
     project.write(pythonFiles("moving", removal));
-    const refusal = await fails(project.pulumi(UP, { K8S_TEARDOWN_TIMEOUT: "3s" }));
+    const refusal = await fails(project.pulumi(UP));
     assert.match(refusal, /This is an update, which never drains[^]*K8S_TEARDOWN_SKIP=storage-c/);
     assert.match(refusal, /has the option retainOnDelete/);
     await usersUntouched();
