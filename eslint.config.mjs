@@ -75,6 +75,20 @@ const importTable = {
   }),
 };
 
+/** The file that exports each name. One process lints all files, so this sees the whole source. */
+const exporters = new Map();
+
+const uniqueExports = {
+  create: (context) => ({
+    "ExportNamedDeclaration > [id], ExportNamedDeclaration > VariableDeclaration > VariableDeclarator"({ id }) {
+      const first = exporters.get(id.name) ?? context.filename;
+      exporters.set(id.name, first);
+      if (first !== context.filename)
+        context.report({ node: id, message: `${tableName(first)} exports ${id.name} too.` });
+    },
+  }),
+};
+
 export default defineConfig(
   { ignores: ["dist", "temp", "**/node_modules"] },
   js.configs.recommended,
@@ -90,7 +104,7 @@ export default defineConfig(
   },
   {
     files: source,
-    plugins: { project: { rules: { "import-table": importTable } } },
-    rules: { "project/import-table": "error" },
+    plugins: { project: { rules: { "import-table": importTable, "unique-exports": uniqueExports } } },
+    rules: { "project/import-table": "error", "project/unique-exports": "error" },
   },
 );

@@ -79,7 +79,7 @@ const LOST_KINDS =
 function installObjects(controller: unknown): pulumi.Output<unknown[]> {
   if (!pulumi.Resource.isInstance(controller)) return pulumi.output([controller]);
   const { resources, resourceNames, namespace, apiVersion, kind, metadata } = controller as KubernetesOutputs;
-  if (isOutput(resources)) return contentsOf(controller, resources);
+  if (isOutput(resources)) return controllerEntriesOf(controller, resources);
   if (isOutput(resourceNames)) {
     return pulumi.all([resourceNames, namespace]).apply(([names, home]) => releaseObjects(names ?? {}, home));
   }
@@ -92,7 +92,7 @@ function installObjects(controller: unknown): pulumi.Output<unknown[]> {
 }
 
 /** A member whose type the SDK has no class for arrives as its bare id. */
-function contentsOf(
+function controllerEntriesOf(
   component: pulumi.Resource,
   resources: pulumi.Output<object | undefined>,
 ): pulumi.Output<unknown[]> {

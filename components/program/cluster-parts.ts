@@ -31,7 +31,7 @@ export interface DeclaredPart extends ClusterPart {
 }
 
 /** `registeredWithin` gives the URNs within a component of this program, whose children may still be on their way. */
-export async function partsOf(
+export async function declaredPartsOf(
   cluster: unknown,
   registeredWithin: (component: pulumi.Resource) => Promise<string[]>,
 ): Promise<DeclaredPart[]> {

@@ -4,7 +4,7 @@ import type { TeardownArgs } from "../args";
 import type { ComponentSetup, ResourceSetup } from "../component";
 import { stackName } from "../owning";
 import { isRemote, peek, toOutput, urnOf } from "../sdk/internals";
-import { kubeconfigOf, partIdsOf, partsOf, type DeclaredPart } from "./cluster-parts";
+import { kubeconfigOf, partIdsOf, declaredPartsOf, type DeclaredPart } from "./cluster-parts";
 import type { ResolvedConnection } from "./connection";
 import type { EarlierResources } from "./earlier-resources";
 
@@ -40,7 +40,7 @@ export class GivenCluster {
     // Once the kubeconfig is known, the part of a component that makes it has been declared.
     await origin.promise();
     const connection = await Promise.all([...providers, ...(await origin.allResources())].map(urnOf));
-    const parts = await partsOf(await peek(this.cluster).promise(), (component) => earlier.within(component));
+    const parts = await declaredPartsOf(await peek(this.cluster).promise(), (component) => earlier.within(component));
     return { parts, connection };
   }
 

@@ -102,7 +102,7 @@ function awaitedWith(resource: pulumi.Resource): pulumi.Resource[] {
 async function letFinish(earlier: readonly pulumi.Resource[]): Promise<void> {
   const relevant = earlier.filter((each) => isKubernetesResource(each) || isTeardownResource(typeOf(each)));
   let isFinished = relevant.length === 0;
-  const finishing = relevant.map((each) => outputOf(each, "resources")?.promise() ?? urnOf(each));
+  const finishing = relevant.map((each) => knownOutputOf(each, "resources")?.promise() ?? urnOf(each));
   void Promise.allSettled(finishing).then(() => (isFinished = true));
   let deadline = performance.now() + MOST_WAIT_MS;
   for (const each of finishing)
@@ -128,8 +128,8 @@ async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<
   const [listed, hasNames, id, objectName] = !isKubernetes
     ? []
     : await Promise.all([
-        soFar(outputOf(resource, "resources")?.promise()),
-        soFar(outputOf(resource, "resourceNames")?.isKnown),
+        soFar(knownOutputOf(resource, "resources")?.promise()),
+        soFar(knownOutputOf(resource, "resourceNames")?.isKnown),
         soFar(idOf(resource)),
         soFar(objectNameOf(resource)),
       ]);
@@ -158,7 +158,7 @@ async function factsOf(resource: pulumi.Resource, turn: Promise<void>): Promise<
 
 /** A preview does not know the ID of a resource that it creates or replaces. */
 async function idOf(resource: pulumi.Resource): Promise<string | undefined> {
-  const id = outputOf(resource, "id");
+  const id = knownOutputOf(resource, "id");
   if (id === undefined) return undefined;
   return (await id.isKnown) ? String(await id.promise()) : pulumi.runtime.isDryRun() ? "" : undefined;
 }
@@ -176,7 +176,7 @@ async function objectNameOf(resource: pulumi.Resource): Promise<Facts["objectNam
   return `${namespace}/${name}`;
 }
 
-function outputOf(resource: pulumi.Resource, name: string): ReturnType<typeof peek> | undefined {
+function knownOutputOf(resource: pulumi.Resource, name: string): ReturnType<typeof peek> | undefined {
   const value: unknown = isKubernetesResource(resource) ? Reflect.get(resource, name) : undefined;
   return isOutput(value) ? peek(value) : undefined;
 }

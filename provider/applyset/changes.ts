@@ -80,7 +80,7 @@ function changedFields(path: string, from: unknown, to: unknown): string[] {
     const change = from === undefined ? "added" : to === undefined ? "removed" : "changed";
     return [`${path && `${path}: `}[secret] ${change}`];
   }
-  const children = childrenOf(from, to);
+  const children = pairedEntries(from, to);
   if (children) {
     const [olds, news] = children;
     const steps = [...new Set([...news.keys(), ...olds.keys()])];
@@ -101,8 +101,8 @@ function changedFields(path: string, from: unknown, to: unknown): string[] {
 }
 
 /** The entries of two maps or of two lists. Items are paired by name where all have one, as containers do. */
-function childrenOf(from: unknown, to: unknown): [Map<string, unknown>, Map<string, unknown>] | undefined {
-  const both = <T>(a: T, b: T, entries: (value: T) => [string, unknown][]): ReturnType<typeof childrenOf> => [
+function pairedEntries(from: unknown, to: unknown): [Map<string, unknown>, Map<string, unknown>] | undefined {
+  const both = <T>(a: T, b: T, entries: (value: T) => [string, unknown][]): ReturnType<typeof pairedEntries> => [
     new Map(entries(a)),
     new Map(entries(b)),
   ];

@@ -20,7 +20,7 @@ import { envOf } from "../policy/overrides";
 import { variablesOf } from "../policy/rerun";
 import { isWithin } from "../stack/cluster-candidates";
 
-const nameOf = ({ made }: MadeCluster): string => nameInUrn(made.resource.urn);
+const clusterNameOf = ({ made }: MadeCluster): string => nameInUrn(made.resource.urn);
 
 export async function runStackDelete(invocation: Invocation, signal: AbortSignal): Promise<ExitCode> {
   const { flags } = invocation;
@@ -32,9 +32,11 @@ export async function runStackDelete(invocation: Invocation, signal: AbortSignal
   const chosen = going.filter(({ made }) => isAskedFor(source, made.resource));
   assertIdentified(source, { clusters, chosen, unreached });
   if (flags.output === "json" && chosen.length > 1)
-    throw new InputError([`-o json reports on one cluster. Name one with --cluster: ${listed(chosen.map(nameOf))}.`]);
+    throw new InputError([
+      `-o json reports on one cluster. Name one with --cluster: ${listed(chosen.map(clusterNameOf))}.`,
+    ]);
 
-  const problems = refusalsOf(source, chosen);
+  const problems = reasonsNotToDrain(source, chosen);
   if (problems.length > 0) {
     if (flags.output === "json") printExactly(renderJson("Error", { code: "refused", problems }));
     else print([...problems.map(plain), "Nothing was deleted."].join("\n"));
@@ -53,7 +55,7 @@ export async function runStackDelete(invocation: Invocation, signal: AbortSignal
   try {
     for (const cluster of await refusedFirst(chosen, invocation, source)) {
       left.delete(cluster);
-      const subject = { name: nameOf(cluster), urn: cluster.made.resource.urn };
+      const subject = { name: clusterNameOf(cluster), urn: cluster.made.resource.urn };
       const code = await withReceipt(flags, subject, (receipt) =>
         connected(cluster, source, (live) => runDelete(jobFor(cluster, invocation, source), live, signal, receipt)),
       );
@@ -67,7 +69,11 @@ export async function runStackDelete(invocation: Invocation, signal: AbortSignal
     return EXIT.done;
   } finally {
     if (left.size > 0)
-      tell(warningLine(`The destroy also deletes ${listed([...left].map(nameOf))}, which this run has not drained.`));
+      tell(
+        warningLine(
+          `The destroy also deletes ${listed([...left].map(clusterNameOf))}, which this run has not drained.`,
+        ),
+      );
   }
 }
 
@@ -90,8 +96,8 @@ function assertIdentified(
     .filter(({ made }) => !made.isProved)
     .map(
       (cluster) =>
-        `Nothing proves that resource ${nameOf(cluster)} is the cluster at ${cluster.identity.server}. ` +
-        `If it is, so that the destroy deletes that cluster, add --cluster ${nameOf(cluster)}.`,
+        `Nothing proves that resource ${clusterNameOf(cluster)} is the cluster at ${cluster.identity.server}. ` +
+        `If it is, so that the destroy deletes that cluster, add --cluster ${clusterNameOf(cluster)}.`,
     );
   if (isUnknown && source.stack.resources.some(({ custom }) => custom)) {
     const servers = listed(clusters.map(({ identity }) => identity.server));
@@ -104,7 +110,7 @@ function assertIdentified(
 }
 
 /** A drained cluster that then stays is the worst outcome, so the destroy must be able to delete it. */
-function refusalsOf({ stack, search }: NamedStack, chosen: readonly MadeCluster[]): string[] {
+function reasonsNotToDrain({ stack, search }: NamedStack, chosen: readonly MadeCluster[]): string[] {
   const ofFates = chosen.flatMap(({ made: { fate } }) => {
     if (fate.is === "cannot-go") return `The destroy cannot finish, because ${fate.reason}. ${fate.cure}`;
     return fate.is === "goes" ? [] : `It is not known whether the destroy deletes the cluster: ${fate.reason}.`;
@@ -113,7 +119,7 @@ function refusalsOf({ stack, search }: NamedStack, chosen: readonly MadeCluster[
   if (ofFates.length > 0 || names.length === 0 || chosen.length === 0 || search.named) return ofFates;
   return [
     `A plain destroy cannot finish, because the stack protects ${listed(names)}. If the cluster goes all the same, ` +
-      `as with --exclude-protected, name it with --cluster: ${listed(chosen.map(nameOf))}.`,
+      `as with --exclude-protected, name it with --cluster: ${listed(chosen.map(clusterNameOf))}.`,
   ];
 }
 
@@ -143,7 +149,7 @@ function jobFor(cluster: MadeCluster, invocation: Invocation, source: NamedStack
   const { flags } = invocation;
   return {
     invocation: invocationFor(invocation, source, cluster),
-    title: `the cloud resources of cluster ${nameOf(cluster)}`,
+    title: `the cloud resources of cluster ${clusterNameOf(cluster)}`,
     target,
     // Some policies have a flag and no variable.
     policy: overridden(policy, merged(flags)),

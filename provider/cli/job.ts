@@ -30,7 +30,13 @@ export async function prepareJob(invocation: Invocation, reader: Reader, signal:
   const lookup = await find(invocation, reader, signal);
   const { selection, flags } = invocation;
   const title = selection.type === "users" ? guardTitle(flags) : titleOf(lookup.target);
-  return { ...lookup, invocation, title, policy: policyOf(invocation, lookup.target), leftovers: flags.leftover };
+  return {
+    ...lookup,
+    invocation,
+    title,
+    policy: policyFromFlags(invocation, lookup.target),
+    leftovers: flags.leftover,
+  };
 }
 
 async function find({ selection, flags }: Invocation, reader: Reader, signal: AbortSignal): Promise<Lookup> {
@@ -69,7 +75,7 @@ async function readFiles(paths: readonly string[], defaultNamespace: string, sig
   return readManifests({ files: files.length > 0 ? files : undefined, stdin, defaultNamespace });
 }
 
-function policyOf({ flags }: Invocation, { served, objects = [], wholeCluster }: Target): Policy {
+function policyFromFlags({ flags }: Invocation, { served, objects = [], wholeCluster }: Target): Policy {
   const isCrd = ({ group, kind }: ObjectRef): boolean =>
     group === "apiextensions.k8s.io" && kind === "CustomResourceDefinition";
   // These two reach into every namespace, so that -n can only mean a bound.

@@ -22,7 +22,7 @@ export function selectionOf(verb: Verb, words: readonly string[], flags: Flags):
   }
   if (flags.hooks === "run" && !filename) refuse("--hooks run needs -f: the hooks are read from the manifests.");
   const isListing = all === true || selector !== undefined;
-  if (words.length > 0) return objectsOf(verb, words, flags, isListing);
+  if (words.length > 0) return objectsTargetOf(verb, words, flags, isListing);
   if (isListing) refuse(`${all ? "--all" : "-l"} needs a kind before it, as in: pvc ${all ? "--all" : "-l app=db"}`);
   if (filename && allNamespaces) refuse("-A does not go with -f: each object is in its own namespace.");
   if (filename) return { type: "files", paths: filename };
@@ -54,7 +54,7 @@ function wholeCluster(verb: Verb, flags: Flags, otherTarget: string | undefined)
   return { type: "cluster" };
 }
 
-function objectsOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): TargetForm {
+function objectsTargetOf(verb: Verb, words: readonly string[], flags: Flags, isListing: boolean): TargetForm {
   const [first = "", ...names] = words;
   const kinds = first.split(",");
   let objects = kinds.flatMap((kind) => names.map((name) => ({ kind, name })));

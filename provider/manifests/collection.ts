@@ -82,7 +82,7 @@ function isList({ apiVersion, kind, metadata, items }: Mapping): boolean {
 
 /** These fields become parts of a URL, so they may hold nothing that would change its path. */
 const API_VERSION = /^(?:[a-z\d][a-z\d.-]*\/)?[a-z][a-z\d-]*$/;
-const KIND = /^[a-z][a-z\d-]*$/i;
+const KIND_NAME = /^[a-z][a-z\d-]*$/i;
 const NAME = /^(?!\.\.?$|\s)[^/%\p{Cc}\p{Cs}]+(?<!\s)$/u;
 const NAME_RULE = 'cannot be "." or "..", start or end with a space, or contain "/", "%" or a control character';
 
@@ -98,7 +98,7 @@ function shapeProblems(object: Mapping, source: Mapping, locate: Locate): string
   };
 
   check("apiVersion", object.apiVersion, API_VERSION, "must look like v1 or apps/v1");
-  check("kind", object.kind, KIND, "must be ASCII letters, digits and dashes only, like ConfigMap");
+  check("kind", object.kind, KIND_NAME, "must be ASCII letters, digits and dashes only, like ConfigMap");
   const metadata = isMapping(object.metadata) ? object.metadata : {};
   if (isBlank(metadata.name) && metadata.generateName) {
     const place = locate(source.metadata, "generateName");

@@ -33,7 +33,7 @@ export function overrideProblems(env: NodeJS.ProcessEnv): string[] {
   const given = variablesIn(env);
   const known = [...NAMES, RECEIPT];
   const problems = OVERRIDABLE.flatMap((row) => {
-    const faults = wordsIn(given, row)
+    const faults = valuesOfVariable(given, row)
       .map(row.read)
       .filter((read) => typeof read === "string");
     // Only the program can ask for hooks, since it must store their manifests first.
@@ -65,10 +65,10 @@ export function overridesFor(name: string, env: NodeJS.ProcessEnv): Overrides {
 }
 
 export function settingsIn(variables: Variables): Settings {
-  return merged(...OVERRIDABLE.map((row) => settingsFrom(row, wordsIn(variables, row))));
+  return merged(...OVERRIDABLE.map((row) => settingsFrom(row, valuesOfVariable(variables, row))));
 }
 
-function wordsIn(variables: Variables, { variable, isList }: (typeof OVERRIDABLE)[number]): string[] {
+function valuesOfVariable(variables: Variables, { variable, isList }: (typeof OVERRIDABLE)[number]): string[] {
   const text = variables[variable];
   if (text === undefined) return [];
   return isList ? text.split(",").map((word) => word.trim()) : [text];

@@ -19,5 +19,11 @@ export const HELM = {
   uninstalling: "uninstalling",
   /** Each revision of a release is kept in a Secret or a ConfigMap with these labels. */
   record: { owner: ["owner", "helm"], name: "name", status: "status", modifiedAt: "modifiedAt" },
+  /** By convention, a kind whose controller runs Helm has such a group and name, as Flux's and k3s's do. */
+  runnerKind: /(Release|Chart)\w*\.helm\./,
+  /** A kind, finalizer or field with this word surely speaks of Helm. */
+  ownWord: /helm/i,
+  /** One with this word may, although a dashboard has charts too. */
+  likelyWord: /chart/i,
   sources: [`${SOURCE}/pkg/action/validate.go`, `${SOURCE}/pkg/storage/driver/secrets.go`],
 } as const;

@@ -13,7 +13,9 @@ export function isData(world: World, object: LiveObject): boolean {
   if (isClaimOrSnapshot(object)) return !isEphemeralClaim(world, object);
   if (isVolumeOrContent(object)) return true;
   if (!isCustom(object)) return false;
-  const isFinalizedAsData = controllerFinalizers(object).some((finalizer) => destroysData(world, object, finalizer));
+  const isFinalizedAsData = controllerFinalizers(object).some((finalizer) =>
+    finalizerDestroysData(world, object, finalizer),
+  );
   return isDataKind(world, object, isFinalizedAsData) || backingsStoredIn(world, object).length > 0;
 }
 
@@ -51,7 +53,7 @@ export function mayDestroyOthersBackups(world: World, object: LiveObject, finali
   return STORE.test(object.kind) && world.kinds.some(({ group, kind }) => group === object.group && COPY.test(kind));
 }
 
-function destroysData(world: World, object: LiveObject, finalizer: string): boolean {
+function finalizerDestroysData(world: World, object: LiveObject, finalizer: string): boolean {
   const row = finalizerRowOf(world, object, finalizer);
   if (row?.role === "data" || row?.standsFor === "backup") return true;
   if (leavesNothingOutside(world, object, finalizer)) return false;

@@ -4,6 +4,7 @@ import { distinct, indexBy } from "../objects/collections";
 import { isCustom, KIND, SYSTEM_NAMESPACES } from "../objects/kinds";
 import { kindKey, nameOf, type LiveObject } from "../objects/object";
 import { perNamespace, perObject, perWorld, type World } from "../objects/world";
+import { HELM } from "../profiles/helm";
 import { crdOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
 import { goesBy } from "./controllers/field-managers";
@@ -13,12 +14,19 @@ import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
 import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
 import { helmReleaseOf } from "./gitops/helm";
-import { claimsListedBy, releasesOf } from "./gitops/installers";
+import { claimsListedBy, helmReleasesOf } from "./gitops/installers";
 import { keepMarkerOf } from "./keep-markers";
 import { labelValuesFor, namesInLabels, Naming, namingOf, wordsIn } from "./labels";
 import { withDescendants } from "./owners";
 import { volumesPlacedIn } from "./storage/stores";
-import { backingOf, claimsOf, dataOf, isEphemeralClaim, isReclaimed, workloadsUsing } from "./storage/volumes";
+import {
+  backingOf,
+  claimsOf,
+  claimOrSnapshotOf,
+  isEphemeralClaim,
+  hasDeletePolicy,
+  workloadsUsing,
+} from "./storage/volumes";
 
 /** The claims and CRDs that the object's controller is expected to delete with it. */
 export function deletedByController(world: World, object: LiveObject): LiveObject[] {
@@ -39,7 +47,7 @@ export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
   const pruned = hasNoList ? labelledFor(world, object).filter((one) => !gitOps.tool.skips(one, object)) : [];
   const labelled = [...pruned.filter((one) => isData(world, one)), ...claimsTrackedBy(world, object)];
   const listed = isKind(object, ...GITOPS_KINDS) ? [] : claimsListedBy(world, object);
-  const stored = distinct(volumesPlacedIn(world, object).map((volume) => dataOf(world, volume)));
+  const stored = distinct(volumesPlacedIn(world, object).map((volume) => claimOrSnapshotOf(world, volume)));
   const all = [
     ...labelled.map((claim) => ({ object: claim, reason: `is labelled as part of ${nameOf(object)}` })),
     ...listed.map((claim) => ({ object: claim, reason: `is listed as part of ${nameOf(object)}` })),
@@ -125,8 +133,7 @@ function claimsTrackedBy(world: World, object: LiveObject): LiveObject[] {
   if (isKind(object, ...GITOPS_KINDS)) return [];
   const isFinalized = controllerFinalizers(object).length > 0;
   if (!isFinalized && !deletesItsClaims(world, object)) return [];
-  const runsHelm = object.group.startsWith("helm.") && /Release|Chart/.test(object.kind);
-  const releases = runsHelm ? releasesOf(object).map(({ name }) => name) : [];
+  const releases = HELM.runnerKind.test(kindKey(object)) ? helmReleasesOf(object).map(({ name }) => name) : [];
   const named = distinct([...labelValuesFor(object), ...releases].flatMap((key) => dataByMark(world).get(key) ?? []));
   if (named.length === 0) return [];
   const mayPruneClaims = mayPrune(world, object, "", "persistentvolumeclaims");
@@ -181,7 +188,7 @@ function claimsInReachOf(world: World, object: LiveObject): AtRisk[] {
   return claimsUnder(world, [object])
     .filter((claim) => {
       const volume = backingOf(world, claim);
-      return volume === undefined || isReclaimed(volume);
+      return volume === undefined || hasDeletePolicy(volume);
     })
     .map((claim) => ({ object: claim, reason }));
 }

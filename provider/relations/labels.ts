@@ -30,7 +30,7 @@ interface Mention {
 }
 
 /** Tools join a kind, a namespace and a name with all sorts of separators. */
-export const partsOf = (text: string): string[] => text.split(/[:/_,]/);
+export const segmentsOf = (text: string): string[] => text.split(/[:/_,]/);
 
 const mentionsIn = perObject((_world, { labels, annotations, name: own, namespace: home }) => {
   const all = { ...annotations, ...labels };
@@ -38,9 +38,9 @@ const mentionsIn = perObject((_world, { labels, annotations, name: own, namespac
     // Prose and JSON mention many things.
     if (/\s|^[{[]/.test(text)) return [{ key, name: text }];
     // With no value, the key has the name.
-    const inKey = ["", "true"].includes(text) ? partsOf(key).slice(1) : undefined;
+    const inKey = ["", "true"].includes(text) ? segmentsOf(key).slice(1) : undefined;
     return (inKey ?? text.split(",")).flatMap((value) => {
-      const parts = partsOf(value);
+      const parts = segmentsOf(value);
       const inner = parts.map((name, index) => ({ key, name, namespace: parts[index - 1] }));
       // A tracking id starts with its tool's object, and ends with the labelled object itself.
       const others = inner.filter(

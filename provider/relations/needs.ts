@@ -3,15 +3,16 @@ import { isKind } from "../objects/bodies";
 import { append, distinct } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
-import { perWorld, type World } from "../objects/world";
+import { perObject, perWorld, type World } from "../objects/world";
 import { backendsOf, callersLosingBackends } from "./admission/webhooks";
 import { prunedWith } from "./cascade";
 import { containersOf } from "./containment";
 import { controllerOf } from "./controllers/controller";
 import { subjectsOf } from "./controllers/rbac";
 import { controllerFinalizers, isCsiFinalizer } from "./finalizers";
-import { pruningAccountOf } from "./gitops/gitops";
+import { GITOPS_KINDS, pruningAccountOf } from "./gitops/gitops";
 import { classObjectOf } from "./network/classes";
+import { canTakeOver } from "./running";
 import { serversOf } from "./servers";
 import { csiPlugins, isCsiPlugin } from "./storage/csi-plugins";
 import { driversOf } from "./storage/drivers";
@@ -68,19 +69,30 @@ function* finalizerNeedsOf(world: World, user: LiveObject): Iterable<Need> {
   }
 }
 
-function* pruningNeedsOf(world: World, user: LiveObject): Iterable<Need> {
+const pruningNeedsOf = perObject((world, user): Need[] => {
   const account = pruningAccountOf(world, user);
-  if (account === undefined) return;
+  if (account === undefined) return [];
   const pruned = new Set(prunedWith(world, user));
-  if (pruned.size === 0) return;
+  if (pruned.size === 0) return [];
   const need = { user, via: "pruning-account", grade: "proof", account } as const;
   // The controller looks for the account once, before it starts to prune, and it deletes namespaces last.
   const goesLast = (object: LiveObject): boolean =>
     !pruned.has(object) && containersOf(world, object).some((container) => pruned.has(container));
   const accounts = distinct([world.at(account)]).filter((one) => !pruned.has(one) && !goesLast(one));
-  yield { ...need, providers: accounts, role: "the ServiceAccount that it prunes with" };
   const bindings = bindingsOfPruningAccount(world, user);
-  if (!bindings.some(goesLast)) yield { ...need, providers: bindings, role: "the binding that lets it prune" };
+  return [
+    { ...need, providers: accounts, role: "the ServiceAccount that it prunes with" },
+    { ...need, providers: bindings.some(goesLast) ? [] : bindings, role: "the binding that lets it prune" },
+  ];
+});
+
+/** A parent whose account goes does not hang. It prunes nothing, which is harmless if its objects go with their namespace. */
+function losesNothing(world: World, { user, account }: Need, going: ReadonlySet<LiveObject>): boolean {
+  if (account === undefined) return false;
+  return [account, ...prunedWith(world, user)].every((object) => {
+    const namespace = world.find(KIND.namespace, object.namespace);
+    return namespace !== undefined && going.has(namespace);
+  });
 }
 
 /** A pod needs the driver's node plugin in order to unmount, and a claim or snapshot its controller. */
@@ -107,8 +119,19 @@ function byProvider(needs: readonly Need[]): Map<LiveObject, Need[]> {
 }
 
 const finalizedNeeds = perWorld((world) =>
-  byProvider(world.objects.flatMap((user) => [...finalizerNeedsOf(world, user), ...pruningNeedsOf(world, user)])),
+  byProvider(world.objects.flatMap((user) => [...finalizerNeedsOf(world, user)])),
 );
+
+function pruningNeedsMetBy(world: World, provider: LiveObject): Need[] {
+  if (!isKind(provider, KIND.account, KIND.roleBinding, KIND.clusterRoleBinding)) return [];
+  // A parent prunes only as an account of its own namespace, so no other need be read.
+  const parents = isKind(provider, KIND.account)
+    ? world.allIn([provider.namespace], ...GITOPS_KINDS)
+    : world.all(...GITOPS_KINDS);
+  return parents
+    .flatMap((parent) => pruningNeedsOf(world, parent))
+    .filter(({ providers }) => providers.includes(provider));
+}
 
 const driverNeeds = perWorld((world) =>
   byProvider(world.all(KIND.pod, KIND.claim, KIND.snapshot).flatMap((user) => [...driverNeedsOf(world, user)])),
@@ -132,18 +155,25 @@ interface LossOptions {
   gone?: ReadonlySet<string>;
 }
 
-/** The needs that nothing else meets once all of these objects are gone. The user may be among the objects. */
+/** The needs that nothing else meets once these objects are gone, with the providers among them. The user may be one too. */
 export function needsLostWith(world: World, going: ReadonlySet<LiveObject>, { via, gone }: LossOptions = {}): Need[] {
   const isAsked = (...ways: Need["via"][]): boolean => via === undefined || ways.some((way) => via.includes(way));
   const providers = [...going].filter((object) => isKind(object, ...PROVIDER_KINDS));
   const plugins = providers.filter((object) => isKind(object, ...WORKLOAD_KINDS) && isCsiPlugin(object));
-  const lost = distinct([
-    ...(isAsked("finalizer", "class", "pruning-account") ? providers : []).flatMap(
+  const affected = distinct([
+    ...(isAsked("finalizer", "class") ? providers : []).flatMap(
       (provider) => finalizedNeeds(world).get(provider) ?? [],
     ),
+    ...(isAsked("pruning-account") ? providers : []).flatMap((provider) => pruningNeedsMetBy(world, provider)),
     ...(isAsked("server") ? providers : []).flatMap((provider) => serverNeeds(world).get(provider) ?? []),
     ...(isAsked("driver") ? plugins : []).flatMap((plugin) => driverNeeds(world).get(plugin) ?? []),
-  ]).filter((need) => isAsked(need.via) && need.providers.every((provider) => going.has(provider)));
+  ]).filter((need) => isAsked(need.via) && !losesNothing(world, need, going));
+  const lost = affected.flatMap((need) => {
+    const leaving = need.providers.filter((provider) => going.has(provider));
+    const isMetBy = (provider: LiveObject): boolean =>
+      !going.has(provider) && (!isKind(provider, ...WORKLOAD_KINDS) || canTakeOver(world, provider, leaving));
+    return need.providers.some(isMetBy) ? [] : { ...need, providers: leaving };
+  });
   const backends = (isAsked("backend") ? callersLosingBackends(world, going, gone) : []).map((loss): Need => ({
     ...loss,
     via: "backend",

@@ -132,7 +132,7 @@ const stored = z.looseObject({
 
 type Stored = z.infer<typeof stored>;
 
-const isFinished = ({ result }: Stored): boolean => result === "done" || result === "forgotten";
+const hasEnded = ({ result }: Stored): boolean => result === "done" || result === "forgotten";
 
 /**
  * The entries to keep. A receipt whose run finished is replaced by the next run. One that did not is the only record of
@@ -145,7 +145,7 @@ function entriesOf(path: string, run: string): Stored[] {
     const earlier = z.object({ run: z.string(), components: z.array(stored) }).parse(JSON.parse(text));
     const entries = earlier.components.map((entry) => ({ ...entry, run: entry.run ?? earlier.run }));
     if (earlier.run === run) return entries;
-    return entries.every(isFinished) ? [] : entries.filter(({ changed }) => changed);
+    return entries.every(hasEnded) ? [] : entries.filter(({ changed }) => changed);
   } catch {
     return [];
   }
@@ -153,7 +153,7 @@ function entriesOf(path: string, run: string): Stored[] {
 
 function isResumedBy(earlier: Stored, later: Stored): boolean {
   return (
-    !isFinished(earlier) && (["name", "type", "urn", "cluster"] as const).every((key) => earlier[key] === later[key])
+    !hasEnded(earlier) && (["name", "type", "urn", "cluster"] as const).every((key) => earlier[key] === later[key])
   );
 }
 
@@ -164,7 +164,7 @@ function added(earlier: Stored, later: Stored): Stored {
     [...earlier[key], ...later[key]],
   ]);
   // A run that ends before its plan has learnt nothing of what is left.
-  const knowsNothing = !isFinished(later) && later.left.length === 0;
+  const knowsNothing = !hasEnded(later) && later.left.length === 0;
   return {
     ...later,
     ...(Object.fromEntries(lists) as Partial<Stored>),

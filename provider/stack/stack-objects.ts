@@ -65,13 +65,13 @@ function providerRefsOf({ type, id, outputs }: StackResource): PlainRef[] {
       const [, kind = "", apiVersion = ""] = /^([^./]*)[^/]*\/(.*)$/.exec(key) ?? [];
       return ids
         .filter(Boolean)
-        .map((each) => ({ ...refOf(apiVersion, kind, each, namespace), isHelms: true, release }));
+        .map((each) => ({ ...refFromId(apiVersion, kind, each, namespace), isHelms: true, release }));
     });
   }
   const [, apiVersion, kind] = /^kubernetes:([^:]+):(\w+)(?<!Patch)$/.exec(type) ?? [];
   if (!apiVersion || !kind || !id) return [];
   const { uid } = Object(outputs.metadata) as { uid?: unknown };
-  return [{ ...refOf(apiVersion.replace(/^core\//, ""), kind, id), uid: textOf(uid) }];
+  return [{ ...refFromId(apiVersion.replace(/^core\//, ""), kind, id), uid: textOf(uid) }];
 }
 
 function componentRefsOf({ outputs }: StackResource, overrides: Overridden): PlainRef[] {
@@ -98,7 +98,7 @@ function textOf(value: unknown): string | undefined {
   return typeof value === "string" ? value : undefined;
 }
 
-function refOf(apiVersion: string, kind: string, id: string, home?: string): ObjectRef {
+function refFromId(apiVersion: string, kind: string, id: string, home?: string): ObjectRef {
   const slash = id.indexOf("/");
   const namespace = slash < 0 ? home || undefined : id.slice(0, slash);
   return toRef({ group: groupOf(apiVersion), kind, namespace, name: id.slice(slash + 1) });

@@ -20,7 +20,7 @@ import { isDeletionPending } from "../relations/cascade";
 import { contentsOf } from "../relations/containment";
 import { isDestroyedWithClaim } from "../relations/storage/reclaim";
 import {
-  dataRefOf,
+  claimOrSnapshotRefOf,
   isClaimOrSnapshot,
   isReleased,
   isVolumeOrContent,
@@ -111,7 +111,7 @@ function remainsOf(world: World, ref: ObjectRef): readonly LiveObject[] {
   const isChild = ({ owners, namespace }: LiveObject): boolean =>
     owners.some((owner) => owner.name === ref.name && refKey(world.scoped({ ...owner, namespace })) === refKey(ref));
   return [
-    ...backings.filter((backing) => refKey(dataRefOf(backing) ?? backing) === refKey(ref)),
+    ...backings.filter((backing) => refKey(claimOrSnapshotRefOf(backing) ?? backing) === refKey(ref)),
     ...world.objects.filter(isChild),
   ];
 }
@@ -150,7 +150,7 @@ function similarTo(world: World, ref: ObjectRef): LiveObject[] {
 /** A volume or an attachment counts as being in its claim's namespace. */
 function homeOf(world: World, object: LiveObject): string | undefined {
   if (isKind(object, KIND.namespace)) return object.name;
-  return object.namespace ?? dataRefOf(volumeOf(world, object) ?? object)?.namespace;
+  return object.namespace ?? claimOrSnapshotRefOf(volumeOf(world, object) ?? object)?.namespace;
 }
 
 function shouldBeGone(world: World, object: LiveObject): boolean {

@@ -5,7 +5,7 @@ import type { Account, Endpoint } from "./kubeconfig";
 import { isTrue } from "./kubeconfig-files";
 import { codeOf, isRecord, parseJson } from "../../objects/unknown-values";
 
-interface Plugin {
+interface ExecPlugin {
   apiVersion?: string;
   command?: string;
   args?: unknown;
@@ -35,8 +35,8 @@ const MAX_OUTPUT_CHARACTERS = 1_000_000;
  * the plugin's output in its errors. Here its standard output and its arguments, which hold secrets, are never shown.
  */
 export async function runPlugin(account: Account, endpoint: Endpoint, limits: PluginLimits): Promise<PluginCredential> {
-  const plugin = account.exec as Plugin;
-  const output = parseJson(await outputOf(plugin, account.folder, endpoint, limits));
+  const plugin = account.exec as ExecPlugin;
+  const output = parseJson(await stdoutOf(plugin, account.folder, endpoint, limits));
   const status = isRecord(output) && isRecord(output.status) ? output.status : {};
   const [token, cert, key, expiry] = ["token", "clientCertificateData", "clientKeyData", "expirationTimestamp"].map(
     (field) => (typeof status[field] === "string" && status[field]) || undefined,
@@ -45,7 +45,7 @@ export async function runPlugin(account: Account, endpoint: Endpoint, limits: Pl
   return { token, cert, key, expiresAt: Date.parse(expiry ?? "") || undefined };
 }
 
-function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: PluginLimits): Promise<string> {
+function stdoutOf(plugin: ExecPlugin, folder: string, endpoint: Endpoint, limits: PluginLimits): Promise<string> {
   const { command } = plugin;
   if (typeof command !== "string" || command === "") throw failure(plugin, "has no command");
   const interactive = plugin.interactiveMode !== "Never" && process.stdin.isTTY === true;
@@ -86,7 +86,7 @@ function outputOf(plugin: Plugin, folder: string, endpoint: Endpoint, limits: Pl
   });
 }
 
-function environment(plugin: Plugin, endpoint: Endpoint, interactive: boolean): NodeJS.ProcessEnv {
+function environment(plugin: ExecPlugin, endpoint: Endpoint, interactive: boolean): NodeJS.ProcessEnv {
   const env = { ...process.env };
   for (const { name, value } of Array.isArray(plugin.env) ? plugin.env.filter(isRecord) : []) {
     const text = (value ?? "") as string | number | boolean;
@@ -109,7 +109,7 @@ function environment(plugin: Plugin, endpoint: Endpoint, interactive: boolean): 
   return env;
 }
 
-function failure({ command }: Plugin, problem: string): ClusterError {
+function failure({ command }: ExecPlugin, problem: string): ClusterError {
   const name = typeof command === "string" && command !== "" ? ` ${command}` : "";
   return new ClusterError("unauthenticated", `the kubeconfig's credential plugin${name} ${problem}`);
 }

@@ -89,7 +89,7 @@ export function loadConnection(spec: ConnectionSpec, ambient: Ambient = thisProc
     context: contextName,
     endpoint,
     // Like kubectl, send no credential over plain HTTP, which is how `kubectl proxy` listens.
-    account: accountOf(user, endpoint.server.startsWith("https:")),
+    account: userEntryOf(user, endpoint.server.startsWith("https:")),
     namespace: spec.namespace || (nameFrom(context.namespace) ?? fallback),
   };
 }
@@ -156,7 +156,7 @@ function endpointOf({ name, fields, folder }: Entry, user: Entry, env: NodeJS.Pr
   };
 }
 
-function accountOf({ name, fields, folder, file }: Entry, isSecure: boolean): Account {
+function userEntryOf({ name, fields, folder, file }: Entry, isSecure: boolean): Account {
   if (!isSecure) return { name, folder, impersonation: impersonation(fields) };
   requireText(fields, `user "${name}"`, /^(token|tokenFile|client-.*|username|password|as|as-uid)$/);
   const [user] = newUsers([{ name: name || "unnamed", user: fields }], { onInvalidEntry: "filter" });

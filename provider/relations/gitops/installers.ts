@@ -4,12 +4,13 @@ import { distinct, groupBy, indexBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { kindKey, type LiveObject } from "../../objects/object";
 import { perObject, perWorld, type World } from "../../objects/world";
+import { HELM } from "../../profiles/helm";
 import { crdOf } from "../containment";
 import { domainOf } from "../controllers/domains";
 import { hasWords } from "../controllers/field-managers";
 import { isData } from "../data";
 import { isFinalizedCustom } from "../finalizers";
-import { labelValuesFor, namesInLabels, Naming, namingOf, partsOf } from "../labels";
+import { labelValuesFor, namesInLabels, Naming, namingOf, segmentsOf } from "../labels";
 import { referencesOf, type Reference } from "../references";
 import { helmReleaseOf } from "./helm";
 
@@ -35,7 +36,7 @@ type Link = [installed: LiveObject, isSure: boolean];
 const linksOf = perObject((world, object): Link[] => {
   if (!isFinalizedCustom(object)) return [];
   const listed = listedBy(world, object, installable(world).byName).map((one): Link => [one, true]);
-  const released = releasesOf(object).flatMap(({ name, isSure }) =>
+  const released = helmReleasesOf(object).flatMap(({ name, isSure }) =>
     (installable(world).byRelease.get(name) ?? []).map((one): Link => [one, isSure]),
   );
   const links = [...markedBy(world, object), ...released, ...listed];
@@ -75,18 +76,18 @@ function markedBy(world: World, object: LiveObject): Link[] {
 }
 
 /** The Helm releases that the object may stand for. One is named in its spec or status, or after it. */
-export function releasesOf(object: LiveObject): { name: string; isSure: boolean }[] {
+export function helmReleasesOf(object: LiveObject): { name: string; isSure: boolean }[] {
   const references = [...referencesOf(object), ...referencesOf(object, "status")];
   const words = [kindKey(object), ...object.finalizers, ...references.map(({ field }) => field)].join();
-  if (!/helm|chart/i.test(words)) return [];
+  if (!HELM.ownWord.test(words) && !HELM.likelyWord.test(words)) return [];
   const valuesOf = (pattern: RegExp): string[] =>
     references.flatMap(({ field, name }) => (pattern.test(field) ? name : []));
   const prefixed = distinct([object.namespace, ...valuesOf(/namespace$/i)]).map((one) => `${one}-${object.name}`);
   // A dashboard has charts too. So a namesake must also speak of Helm, or be named after its chart.
   const isSure =
-    /helm/i.test(words) ||
+    HELM.ownWord.test(words) ||
     valuesOf(/^chart(Name|Ref)?$/i)
-      .flatMap(partsOf)
+      .flatMap(segmentsOf)
       .includes(object.name);
   return [
     ...[object.name, ...prefixed].map((name) => ({ name, isSure })),
@@ -112,7 +113,7 @@ function listedBy(world: World, object: LiveObject, byName: ReadonlyMap<string, 
     ),
   ];
   const listed = entries.flatMap(({ field, kind, namespace, name }) => {
-    const parts = distinct([kind, namespace, ...partsOf(name)]);
+    const parts = distinct([kind, namespace, ...segmentsOf(name)]);
     return parts
       .flatMap((part) => byName.get(part) ?? [])
       .filter((one) => parts.includes(one.kind) && (one.namespace === undefined || parts.includes(one.namespace)))

@@ -35,7 +35,7 @@ const describes = (pattern: RegExp, container: Container): boolean =>
   pattern.test(container.name ?? "") || pattern.test(repositoryOf(container).split("/").pop() ?? "");
 const hostPathsOf = (workload: LiveObject): string[] =>
   (podSpecOf(workload).volumes ?? []).flatMap(({ hostPath }) => hostPath?.path ?? []);
-const wordsIn = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
+const wordsOfDriverName = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
 const only = <Item>(items: readonly Item[]): Item | undefined => (items.length === 1 ? items[0] : undefined);
 
 export type Sidecar = "provisioner" | "attacher" | "snapshotter";
@@ -72,8 +72,10 @@ function identifyNodePlugin(world: World, workload: LiveObject, folders: string[
   const evidence = `it mounts the kubelet plugin path ${folders.join(", ")}`;
   // A dotted folder is a driver's whole name; a short one only hints at it.
   const dotted = folders.find((folder) => folder.includes("."));
-  const words = folders.flatMap(wordsIn);
-  const alike = known.filter((name) => words.length > 0 && words.every((word) => wordsIn(name).includes(word)));
+  const words = folders.flatMap(wordsOfDriverName);
+  const alike = known.filter(
+    (name) => words.length > 0 && words.every((word) => wordsOfDriverName(name).includes(word)),
+  );
   return { driver: dotted ?? (registers(workload) ? only(alike) : undefined), evidence };
 }
 

@@ -4,7 +4,7 @@ import { KIND } from "../../objects/kinds";
 import { isTerminating, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { csiPlugins, possiblePlugins, runsSidecar } from "./csi-plugins";
-import { isDynamic, isReclaimed, isReleased, isVolumeOrContent } from "./volumes";
+import { isDynamic, hasDeletePolicy, isReleased, isVolumeOrContent } from "./volumes";
 
 /** Each of these keeps a deleted volume in the API until its disk is gone. */
 const RECLAIM_FINALIZERS = ["external-provisioner.volume.kubernetes.io/finalizer", "kubernetes.io/pv-controller"];
@@ -21,7 +21,7 @@ const hasReclaimFinalizer = ({ finalizers }: LiveObject): boolean =>
 export function isDestroyedWithClaim(world: World, backing: LiveObject): boolean {
   if (isDynamic(backing)) return true;
   const driver = bodyOf(backing, KIND.volume).spec?.csi?.driver ?? backing.annotations["pv.kubernetes.io/migrated-to"];
-  if (driver === undefined || !isReclaimed(backing)) return false;
+  if (driver === undefined || !hasDeletePolicy(backing)) return false;
   return hasReclaimFinalizer(backing) || !runsWithoutProvisioner(world, driver);
 }
 
@@ -41,7 +41,7 @@ export function leaksItsDisk(world: World, volume: LiveObject): boolean {
 /** The snapshot controller never deletes a content whose VolumeSnapshot has gone, whatever its deletion policy. */
 export function isOrphanedContent(world: World, backing: LiveObject): boolean {
   const isLive = isKind(backing, KIND.snapshotContent) && !isTerminating(backing);
-  return isLive && isReclaimed(backing) && isReleased(world, backing);
+  return isLive && hasDeletePolicy(backing) && isReleased(world, backing);
 }
 
 /** The snapshot controller puts this on a content while it deletes the snapshot. */

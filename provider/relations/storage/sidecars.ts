@@ -28,3 +28,10 @@ export function controllerPluginsFor(world: World, object: LiveObject, plugins: 
   const different = new Map(lists.map((workloads) => [workloads.map(({ uid }) => uid).join(), workloads]));
   return different.size > 0 ? [...different.values()] : [all];
 }
+
+/** Whether the others provision and attach in its place, if it does. Without those two, the driver is as good as gone. */
+export function runVitalSidecarsOf(others: readonly LiveObject[], workload: LiveObject): boolean {
+  return (["provisioner", "attacher"] as const)
+    .filter((sidecar) => runsSidecar(workload, sidecar))
+    .every((sidecar) => others.some((other) => runsSidecar(other, sidecar)));
+}

@@ -77,7 +77,7 @@ function volumesShownBy(world: World, object: LiveObject): LiveObject[] {
 }
 
 /** The volume's attributes, and the parameters of the class that it was made from. */
-function settingsOf(world: World, volume: LiveObject): [string, string][] {
+function volumeParametersOf(world: World, volume: LiveObject): [string, string][] {
   const { csi, storageClassName } = bodyOf(volume, KIND.volume).spec ?? {};
   const storageClass = world.find(KIND.storageClass, storageClassName);
   const parameters = storageClass && bodyOf(storageClass, KIND.storageClass).parameters;
@@ -88,7 +88,7 @@ function settingsOf(world: World, volume: LiveObject): [string, string][] {
 }
 
 const volumesBySetting = perWorld((world) =>
-  indexBy(world.all(KIND.volume), (volume) => settingsOf(world, volume).map(([, value]) => value)),
+  indexBy(world.all(KIND.volume), (volume) => volumeParametersOf(world, volume).map(([, value]) => value)),
 );
 
 /** The volumes that name the object as their pool or their cluster, in a setting such as `pool` or `clusterID`. */
@@ -106,7 +106,7 @@ export function volumesPlacedIn(world: World, object: LiveObject): LiveObject[] 
   const belongsWith = (volume: LiveObject): boolean => {
     const drivers = driversOf(world, volume);
     if (isOfDriversProject(world, object, volume)) return true;
-    if (isKnownStore && settingsOf(world, volume).some(([, value]) => value === namespace)) return true;
+    if (isKnownStore && volumeParametersOf(world, volume).some(([, value]) => value === namespace)) return true;
     return (
       !SYSTEM_NAMESPACES.includes(namespace ?? "") &&
       csiPlugins(world).some(
@@ -116,6 +116,6 @@ export function volumesPlacedIn(world: World, object: LiveObject): LiveObject[] 
   };
   const keys = distinct([...names, isKnownStore ? namespace : undefined]);
   return distinct(keys.flatMap((key) => volumesBySetting(world).get(key) ?? [])).filter(
-    (volume) => settingsOf(world, volume).some(isNamedBy) && belongsWith(volume),
+    (volume) => volumeParametersOf(world, volume).some(isNamedBy) && belongsWith(volume),
   );
 }

@@ -6,7 +6,7 @@ import { perNamespace, perWorld, type World } from "../../objects/world";
 import { claimsOfStatefulSet } from "./claim-templates";
 import { nodeOf, podSpecOf, WORKLOAD_KINDS } from "../workloads";
 
-// A VolumeSnapshot is to its content what a claim is to its PersistentVolume, so "data" and "backing" cover both.
+// A VolumeSnapshot is to its content what a claim is to its PersistentVolume. A "backing" is a volume or a content.
 
 export function isClaimOrSnapshot(ref: ObjectRef): boolean {
   return isKind(ref, KIND.claim, KIND.snapshot);
@@ -59,7 +59,7 @@ export function lastingUsersOf(world: World, claim: LiveObject): LiveObject[] {
 }
 
 /** The claim or snapshot that a backing object is, or was, bound to. */
-export function dataRefOf(backing: LiveObject): (ObjectRef & { uid?: string }) | undefined {
+export function claimOrSnapshotRefOf(backing: LiveObject): (ObjectRef & { uid?: string }) | undefined {
   const ref =
     bodyOf(backing, KIND.volume).spec?.claimRef ?? bodyOf(backing, KIND.snapshotContent).spec?.volumeSnapshotRef;
   if (ref?.name === undefined) return undefined;
@@ -67,21 +67,23 @@ export function dataRefOf(backing: LiveObject): (ObjectRef & { uid?: string }) |
   return { ...kind, namespace: ref.namespace, name: ref.name, uid: ref.uid };
 }
 
-export function dataOf(world: World, backing: LiveObject): LiveObject | undefined {
-  const ref = dataRefOf(backing);
+export function claimOrSnapshotOf(world: World, backing: LiveObject): LiveObject | undefined {
+  const ref = claimOrSnapshotRefOf(backing);
   const data = ref && world.at(ref);
   return ref?.uid === undefined || data?.uid === ref.uid ? data : undefined;
 }
 
 /** Whether the claim or snapshot that it was bound to is gone. */
 export function isReleased(world: World, backing: LiveObject): boolean {
-  const ref = dataRefOf(backing);
-  return ref?.uid !== undefined && dataOf(world, backing) === undefined && world.listFailureAt(ref) === undefined;
+  const ref = claimOrSnapshotRefOf(backing);
+  return (
+    ref?.uid !== undefined && claimOrSnapshotOf(world, backing) === undefined && world.listFailureAt(ref) === undefined
+  );
 }
 
 const backingsByData = perWorld((world) =>
   groupBy(world.all(KIND.volume, KIND.snapshotContent), (backing) => {
-    const ref = dataRefOf(backing);
+    const ref = claimOrSnapshotRefOf(backing);
     return ref && refKey(ref);
   }),
 );
@@ -90,11 +92,11 @@ const backingsByData = perWorld((world) =>
 export function backingOf(world: World, data: LiveObject): LiveObject | undefined {
   return backingsByData(world)
     .get(refKey(data))
-    ?.find((backing) => (dataRefOf(backing)?.uid ?? data.uid) === data.uid);
+    ?.find((backing) => (claimOrSnapshotRefOf(backing)?.uid ?? data.uid) === data.uid);
 }
 
 /** Whether the disk or snapshot is destroyed once its claim is gone. */
-export function isReclaimed(backing: LiveObject): boolean {
+export function hasDeletePolicy(backing: LiveObject): boolean {
   const policy =
     bodyOf(backing, KIND.volume).spec?.persistentVolumeReclaimPolicy ??
     bodyOf(backing, KIND.snapshotContent).spec?.deletionPolicy;
@@ -108,7 +110,7 @@ export function isProvisioned({ annotations }: LiveObject): boolean {
 
 /** Deleting such an object can leak its disk. It goes by itself after its claim. */
 export function isDynamic(backing: LiveObject): boolean {
-  return (isKind(backing, KIND.snapshotContent) || isProvisioned(backing)) && isReclaimed(backing);
+  return (isKind(backing, KIND.snapshotContent) || isProvisioned(backing)) && hasDeletePolicy(backing);
 }
 
 /** Whether a provisioner may be making the claim's disk right now, so that a volume could appear after it is gone. */
@@ -132,7 +134,7 @@ export function attachmentsOf(world: World, volume: LiveObject | undefined): rea
 /** The pods for whose sake the volume is attached to that node. */
 export function podsKeepingAttached(world: World, attachment: LiveObject): LiveObject[] {
   const volume = volumeOf(world, attachment);
-  const claim = volume && dataOf(world, volume);
+  const claim = volume && claimOrSnapshotOf(world, volume);
   const node = bodyOf(attachment, KIND.attachment).spec?.nodeName;
   return claim === undefined ? [] : podsUsing(world, claim).filter((pod) => nodeOf(pod) === node);
 }

@@ -29,7 +29,7 @@ const entry = z
     }
   });
 
-function installOf(controller: readonly z.infer<typeof entry>[]): ObjectRef[] {
+function installRefsOf(controller: readonly z.infer<typeof entry>[]): ObjectRef[] {
   const refs = controller.map(({ apiVersion, kind, namespace, name }) =>
     apiVersion === undefined
       ? toRef({ group: "apps", kind: controllerKindOf(kind) ?? kind, namespace, name })
@@ -40,9 +40,9 @@ function installOf(controller: readonly z.infer<typeof entry>[]): ObjectRef[] {
 
 export const controllerGuard = guardLifecycle({
   args: commonArgs.extend({ controller: z.array(entry).min(1, "must hold at least one Kubernetes object") }),
-  target: ({ controller }) => ({ install: installOf(controller) }),
+  target: ({ controller }) => ({ install: installRefsOf(controller) }),
   title: ({ controller }) => {
-    const [first, ...others] = installOf(controller).filter(({ kind }) => Object.hasOwn(CONTROLLER_KINDS, kind));
+    const [first, ...others] = installRefsOf(controller).filter(({ kind }) => Object.hasOwn(CONTROLLER_KINDS, kind));
     if (!first) return "the controller";
     return `the controller in ${withOthers(first, others.length)}`;
   },

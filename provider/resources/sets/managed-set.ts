@@ -59,7 +59,7 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
   async planDelete(state, { reader, policy }) {
     const title = `ManagedSet ${state.name}`;
     if (state.args.deletionPolicy === "orphan") return { title, idleBecause: ORPHANS };
-    const hooks = state.args.hooks === "skip" ? [] : hooksOf(state);
+    const hooks = state.args.hooks === "skip" ? [] : storedHooksOf(state);
     const rules = { ...policy, deletesData: true };
     const { target, parents } = await planSetDeletion(reader, state.set, state.declared, rules, hooks);
     return { title, request: { target, policy }, alsoDeletes: parents };
@@ -67,12 +67,12 @@ export const managedSet: Lifecycle<SetArgs, SetState> = {
 
   async delete(state, call) {
     await deleteOwned(state, call, `ManagedSet ${state.name}`, (session, options) =>
-      deleteSet(session, state.set, state.declared, options, hooksOf(state)),
+      deleteSet(session, state.set, state.declared, options, storedHooksOf(state)),
     );
   },
 };
 
-function hooksOf({ hookManifests = "[]", set }: SetState): Manifest[] {
+function storedHooksOf({ hookManifests = "[]", set }: SetState): Manifest[] {
   return (JSON.parse(hookManifests) as Manifest[]).map(({ metadata, ...hook }) => ({
     ...hook,
     metadata: { ...metadata, namespace: metadata.namespace || set.defaultNamespace },

@@ -33,18 +33,18 @@ export function recordOf({ resources }: ProgramView): string[] {
     ({ key, isCertain, isHeld, isMember }) =>
       (isCertain || isHeld || isMember) &&
       parseKey(key).type.startsWith("kubernetes:") &&
-      !isHarmless(partsOf(key).kind),
+      !isHarmless(identityIn(key).kind),
   );
   return [
     // This tells a program with no Kubernetes resources from a record of release 0.2.0, which has only plain digests.
     ".",
-    ...resources.filter(({ isCertain }) => isCertain).map(({ key }) => digestOf(key)),
-    ...objects.map(({ key, objectName }) => `${digestOf(key)}.${objectName ? digestOf(objectName) : ""}`),
+    ...resources.filter(({ isCertain }) => isCertain).map(({ key }) => keyDigestOf(key)),
+    ...objects.map(({ key, objectName }) => `${keyDigestOf(key)}.${objectName ? keyDigestOf(objectName) : ""}`),
   ].sort();
 }
 
 /** The digests of the names that the record has for each Kubernetes resource, by the digest of its key. */
-function namesIn(record: readonly string[]): Map<string, string[]> {
+function nameDigestsIn(record: readonly string[]): Map<string, string[]> {
   const pairs = record.map((entry) => entry.split(".")).filter(([key, name]) => key && name !== undefined);
   return new Map(
     [...groupBy(pairs, ([key]) => key)].map(([key, like]) => [key, like.flatMap(([, name]) => name || [])]),
@@ -52,14 +52,14 @@ function namesIn(record: readonly string[]): Map<string, string[]> {
 }
 
 function hasNewName({ key, objectName }: DeclaredResource, names: ReadonlyMap<string, string[]>): boolean {
-  return Boolean(objectName && names.get(digestOf(key))?.some((name) => name !== digestOf(objectName)));
+  return Boolean(objectName && names.get(keyDigestOf(key))?.some((name) => name !== keyDigestOf(objectName)));
 }
 
 /** Whether the update may remove or replace a Kubernetes resource. It is for when the state cannot be read. */
 export function mayRemoveObjects(view: ProgramView, record: readonly string[], flags: UrnFlags = {}): boolean {
   if (record.length === 0 || flags.replace !== undefined) return true;
-  const declared = new Map(view.resources.map((each) => [digestOf(each.key), each]));
-  const names = namesIn(record);
+  const declared = new Map(view.resources.map((each) => [keyDigestOf(each.key), each]));
+  const names = nameDigestsIn(record);
   return [...(record.includes(".") ? names.keys() : record)].some((digest) => {
     const entry = declared.get(digest);
     return entry === undefined || (names.has(digest) && (entry.id === "" || hasNewName(entry, names)));
@@ -89,7 +89,7 @@ export class Removals {
   ) {
     this.declared = new Map(view.resources.map((each) => [each.key, each]));
     this.recorded = new Set(earlier.record);
-    this.names = namesIn(earlier.record);
+    this.names = nameDigestsIn(earlier.record);
     const stored = new Set(stack.resources.map(({ urn }) => keyOf(urn)));
     this.arrivals = view.resources.filter(({ key }) => !stored.has(key));
   }
@@ -106,7 +106,7 @@ export class Removals {
   /** What the program declares for the first time. During an update, the state may have some of that already. */
   get additions(): DeclaredResource[] {
     const isNew = ({ key, isCertain }: DeclaredResource): boolean =>
-      isCertain === true && this.recorded.size > 0 && !this.recorded.has(digestOf(key));
+      isCertain === true && this.recorded.size > 0 && !this.recorded.has(keyDigestOf(key));
     return [...this.arrivals, ...this.view.resources.filter(isNew)];
   }
 
@@ -115,8 +115,8 @@ export class Removals {
     const isReplaced = (resource: StackResource): boolean =>
       this.entryOf(resource) !== undefined && this.of(resource) !== "stays";
     return (
-      this.additions.some(({ key }) => MAY_RUN_PODS.test(partsOf(key).kind)) ||
-      this.stack.resources.some((each) => SERVES_OTHERS.test(partsOf(keyOf(each.urn)).kind) && isReplaced(each))
+      this.additions.some(({ key }) => MAY_RUN_PODS.test(identityIn(key).kind)) ||
+      this.stack.resources.some((each) => SERVES_OTHERS.test(identityIn(keyOf(each.urn)).kind) && isReplaced(each))
     );
   }
 
@@ -153,7 +153,7 @@ export class Removals {
       if (this.inProgram(parent) !== "unknown") return this.inProgram(parent);
     }
     const { isWholeProgram, hasAllHeld } = this.view;
-    if (this.recorded.has(digestOf(keyOf(resource.urn)))) return isWholeProgram ? "removed" : "likely";
+    if (this.recorded.has(keyDigestOf(keyOf(resource.urn)))) return isWholeProgram ? "removed" : "likely";
     if (!isWholeProgram || !this.earlier.held.has(resource.urn)) return "unknown";
     return hasAllHeld ? "removed" : "likely";
   }
@@ -169,9 +169,9 @@ export class Removals {
   /** An alias, a new API version or another kind of chart gives an object a new URN, and deletes nothing. */
   private isRenamed(resource: StackResource): boolean {
     const key = keyOf(resource.urn);
-    const old = partsOf(key);
+    const old = identityIn(key);
     return this.arrivals.some((arrival) => {
-      const { components, group, kind, name } = partsOf(arrival.key);
+      const { components, group, kind, name } = identityIn(arrival.key);
       // Without an alias, a resource that moves to another component is a new one, and Pulumi deletes the old one.
       const isNamesake = components === old.components && group === old.group && name === old.name;
       if (kind !== old.kind || !(arrival.isAliased === true || isNamesake)) return false;
@@ -196,7 +196,7 @@ function matches(patterns: readonly string[] | undefined, urn: string): boolean 
 }
 
 /** A type is `package:group[/version]:Kind`, and a chart's members are named `[chart:][namespace/]name`. */
-function partsOf(key: string): { components: string; group: string; kind: string; name: string } {
+function identityIn(key: string): { components: string; group: string; kind: string; name: string } {
   const { types, type, name } = parseKey(key);
   const components = types
     .slice(0, -1)
@@ -206,6 +206,6 @@ function partsOf(key: string): { components: string; group: string; kind: string
   return { components, group: type.replace(/(\/[^:]*)?:[^:]*$/, ""), kind: last(type), name: last(name) };
 }
 
-function digestOf(key: string): string {
+function keyDigestOf(key: string): string {
   return createHash("sha256").update(key).digest("base64url").slice(0, 10);
 }

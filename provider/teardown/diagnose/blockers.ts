@@ -19,7 +19,7 @@ import {
   VOLUME_PROTECTION,
 } from "../../relations/finalizers";
 import { objectsNaming, waitsForUsers } from "../../relations/references";
-import { backingOf, isReclaimed, isVolumeOrContent } from "../../relations/storage/volumes";
+import { backingOf, hasDeletePolicy, isVolumeOrContent } from "../../relations/storage/volumes";
 import { deadWebhookBlocker } from "./admission";
 import { blockedBy, rooted, type Blocker, type DiagnosisInput, type Evidence, type RootBlocker } from "./blocker";
 import { cleanupBlockers, isUninstalling, uninstallBlockers } from "./cleanup-jobs";
@@ -74,7 +74,7 @@ function storageBlockers(input: DiagnosisInput, object: LiveObject): Blocker[] {
   if (isKind(object, KIND.attachment)) return attachmentBlockers(input, object);
   if (isVolumeOrContent(object)) return backingBlockers(input, object);
   const content = isKind(object, KIND.snapshot) ? backingOf(world, object) : undefined;
-  const isGoing = content !== undefined && isTerminating(content) && isReclaimed(content);
+  const isGoing = content !== undefined && isTerminating(content) && hasDeletePolicy(content);
   return isGoing && driversOf(world, content).length > 0 ? blockedBy("waits for its content to go", [content]) : [];
 }
 

@@ -60,7 +60,7 @@ export async function diagnose(
   const input = { world, now: reader.now(), failures, evidence };
   const current = distinct(objects.map((object) => world.byUid(object.uid) ?? object));
   const evidenceReader = new EvidenceReader(reader, world);
-  let judged = judge(input, walk(input, current));
+  let judged = judgePaths(input, walk(input, current));
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const unread = judged.slice(0, MAX_CAUSES_READ).flatMap(({ path }) => groupsToRead(path, evidence));
     const found = await Promise.all(
@@ -71,7 +71,7 @@ export async function diagnose(
       }),
     );
     if (found.every((about) => isDeepStrictEqual(about, NO_EVIDENCE))) break;
-    judged = judge(input, walk(input, current));
+    judged = judgePaths(input, walk(input, current));
   }
   // Where a real obstacle is known, what merely waits behind it is not worth a finding of its own.
   const blocked = new Set(judged.flatMap(({ path, finding }) => (finding.code === "in-progress" ? [] : path.tops)));
@@ -79,7 +79,7 @@ export async function diagnose(
     ({ path, finding }) => finding.code !== "in-progress" || path.tops.some((top) => !blocked.has(top)),
   );
   const known = new Set(present.map(({ path }) => path.root.key));
-  const upcoming = judge(input, upcomingPaths(input, current, later, known));
+  const upcoming = judgePaths(input, upcomingPaths(input, current, later, known));
   return [...present, ...upcoming].map(({ finding }) => finding);
 }
 
@@ -89,7 +89,7 @@ function groupsToRead(path: BlockerPath, evidence: ReadonlyMap<LiveObject, Evide
   return rest.length < MAX_READ_EACH ? [first, ...rest].map((object) => [object]) : [[first, ...rest]];
 }
 
-function judge(input: DiagnosisInput, paths: readonly BlockerPath[]): Judged[] {
+function judgePaths(input: DiagnosisInput, paths: readonly BlockerPath[]): Judged[] {
   return paths
     .map((path) => ({ path, finding: findingAt(input, path) }))
     .sort(({ finding: a }, { finding: b }) => rankOf(a) - rankOf(b) || b.objects.length - a.objects.length);

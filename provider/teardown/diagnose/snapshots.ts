@@ -8,7 +8,7 @@ import type { World } from "../../objects/world";
 import { isSnapshotFinalizer } from "../../relations/finalizers";
 import { handleOf } from "../../relations/storage/drivers";
 import { BEING_DELETED, isOrphanedContent, lacksDeletionMark } from "../../relations/storage/reclaim";
-import { dataRefOf, isReclaimed } from "../../relations/storage/volumes";
+import { claimOrSnapshotRefOf, hasDeletePolicy } from "../../relations/storage/volumes";
 import { blockedBy, MAX_COMMANDS, rooted, type Blocker, type RootCause } from "./blocker";
 
 /** A claim stays while a snapshot of it is not ready, and a snapshot stays while a claim is being restored from it. */
@@ -64,7 +64,7 @@ function pinnedBy(text: string, pins: readonly LiveObject[], state: string, judg
 export function orphanedContentBlockers(world: World, content: LiveObject): Blocker[] {
   const isDeleted = isTerminating(content);
   if (!(isDeleted ? lacksDeletionMark(world, content) : isOrphanedContent(world, content))) return [];
-  const isLost = isReclaimed(content);
+  const isLost = hasDeletePolicy(content);
   return [
     rooted("has outlived its VolumeSnapshot", `orphaned ${isDeleted} ${isLost}`, (contents) => {
       const shown = contents.slice(0, MAX_COMMANDS);
@@ -75,7 +75,7 @@ export function orphanedContentBlockers(world: World, content: LiveObject): Bloc
       const mark = `If the content may go, mark it for its driver${isDeleted ? "" : " and delete it"}. ${effect}:`;
       return {
         code: "snapshot-orphaned",
-        cause: `${listed(contents.map((one) => nameOf(dataRefOf(one) ?? one)))} no longer exists, and the snapshot controller never deletes a content whose snapshot is gone`,
+        cause: `${listed(contents.map((one) => nameOf(claimOrSnapshotRefOf(one) ?? one)))} no longer exists, and the snapshot controller never deletes a content whose snapshot is gone`,
         advice: shown.flatMap((one) => [
           { ...kubectlOn(mark, "annotate", one, `${BEING_DELETED}=yes`, "--overwrite"), deletes: [toRef(one)] },
           ...(isDeleted ? [] : [kubectlOn(mark, "delete", one)]),

@@ -12,7 +12,13 @@ import { CLAIM_PROTECTION, isCsiFinalizer, isSnapshotFinalizer } from "../../rel
 import { ownerChain } from "../../relations/owners";
 import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { controllerPluginsFor } from "../../relations/storage/sidecars";
-import { attachmentsOf, dataOf, podsKeepingAttached, podsUsing, volumeOf } from "../../relations/storage/volumes";
+import {
+  attachmentsOf,
+  claimOrSnapshotOf,
+  podsKeepingAttached,
+  podsUsing,
+  volumeOf,
+} from "../../relations/storage/volumes";
 import { isFinished, nodeOf, WORKLOAD_KINDS } from "../../relations/workloads";
 import { nodeOutage } from "../../relations/running";
 import {
@@ -93,7 +99,7 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
   const { world } = input;
   const orphaned = orphanedContentBlockers(world, backing);
   if (orphaned.length > 0) return orphaned;
-  const data = dataOf(world, backing);
+  const data = claimOrSnapshotOf(world, backing);
   const isVolume = isKind(backing, KIND.volume);
   // A snapshot waits for its content, whereas a volume waits for its claim.
   if (data !== undefined && !isDeletionPending(world, data)) return [stillBound(world)];
@@ -108,7 +114,7 @@ export function backingBlockers(input: DiagnosisInput, backing: LiveObject): Blo
 }
 
 export function backingStatus(world: World, backing: LiveObject): Status {
-  if (dataOf(world, backing) !== undefined) return [Urgency.queued, "its claim goes first"];
+  if (claimOrSnapshotOf(world, backing) !== undefined) return [Urgency.queued, "its claim goes first"];
   if (attachmentsOf(world, backing).length > 0) return [Urgency.queued, "it is still attached"];
   if (!isDestroyedWithClaim(world, backing)) return [Urgency.work, "its driver has yet to let go of it"];
   return [Urgency.work, `its driver has yet to delete the ${isKind(backing, KIND.volume) ? "disk" : "snapshot"}`];
@@ -116,7 +122,7 @@ export function backingStatus(world: World, backing: LiveObject): Status {
 
 function stillBound(world: World): Blocker {
   return rooted("is still bound", "bound", (backings) => {
-    const claims = distinct(backings.map((backing) => dataOf(world, backing)));
+    const claims = distinct(backings.map((backing) => claimOrSnapshotOf(world, backing)));
     const text = "The volume keeps working until its claim is deleted. If you want the data gone, delete the claim:";
     return {
       code: "claim-pinned",

@@ -5,7 +5,7 @@ import { isTerminating, kindKey, type LiveObject, type ObjectRef } from "../../o
 import { possiblePlugins } from "../../relations/storage/csi-plugins";
 import { driversOf } from "../../relations/storage/drivers";
 import { FOREGROUND } from "../../relations/finalizers";
-import { dataRefOf, volumeOf } from "../../relations/storage/volumes";
+import { claimOrSnapshotRefOf, volumeOf } from "../../relations/storage/volumes";
 import type { Plan } from "../plan/plan";
 import type { KindsToPoll } from "../scan/scope";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
@@ -36,7 +36,7 @@ export function kindsToPollOf({ world, groups, depths }: Plan, alsoAwaited: read
         for (const { workload } of possiblePlugins(world, driver)) add(KIND.pod, workload.namespace);
       // A new pod can take up a volume while it is waited for.
       const volume = volumeOf(world, object);
-      const claim = isKind(object, KIND.claim) ? object : volume && dataRefOf(volume);
+      const claim = isKind(object, KIND.claim) ? object : volume && claimOrSnapshotRefOf(volume);
       if (claim !== undefined) add(KIND.pod, claim.namespace);
     }
   }

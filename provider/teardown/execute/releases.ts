@@ -10,7 +10,7 @@ import { DELAY } from "./timing";
 import type { Write } from "./write";
 
 /** The finalizers of a group that are due for release, by the cluster's clock, and why some never will be. */
-export function releasesOf(
+export function dueReleasesOf(
   plan: Plan,
   deletionGroup: DeletionGroup,
   releases: readonly FinalizerRelease[],

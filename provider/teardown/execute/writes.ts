@@ -9,7 +9,7 @@ import type { Round } from "../plan/planner";
 import { isOwn, type DeletionGroup } from "../select/selected-object";
 import type { Write } from "./write";
 import { collectorWrites, rootPolicy } from "./propagation";
-import { releasesOf } from "./releases";
+import { dueReleasesOf } from "./releases";
 
 /** The writes that the plan calls for now, and why some releases are not among them. Only `startable` groups may begin. */
 export function writesOf(
@@ -27,7 +27,7 @@ export function writesOf(
     return action === "delete" ? [{ step: "delete", member: root, policy: rootPolicy(world, root, policy) }] : [];
   });
   const releasable = refusals.length === 0 && policy.releaseFinalizers.length > 0 ? startable : [];
-  const releases = releasable.map((group) => releasesOf(plan, group, policy.releaseFinalizers, clusterNow));
+  const releases = releasable.map((group) => dueReleasesOf(plan, group, policy.releaseFinalizers, clusterNow));
   const collection = groups.flatMap((group) => [...collectorWrites(world, group, policy, tracker)]);
   return {
     writes: [...collection, ...deletes, ...releases.flatMap(({ writes }) => writes)],

@@ -49,14 +49,14 @@ export function audited(world: World, request: TeardownRequest, selection: Selec
     awaited.push(
       ...returned
         .filter(({ object, wasOurs }) => wasOurs && !isFreshClaim(object) && !isHarmless(object))
-        .map(({ object }) => putBack(world, object)),
+        .map(({ object }) => awaitedAgain(world, object)),
     );
   }
   awaited.push(
     ...halfDeadWebhooks(world, request, selection, tracker).filter(({ object }) => !settled.has(object.uid)),
   );
 
-  const groups = awaited.flatMap((one) => groupOf(world, one, settled) ?? []);
+  const groups = awaited.flatMap((one) => deletionGroupOf(world, one, settled) ?? []);
   const left = [
     ...dropped.map(({ object, reason }) => leave(object, `it was in the plan (it ${reason}), but is no longer`)),
     ...returned
@@ -108,7 +108,7 @@ function isFreshClaim(object: LiveObject): boolean {
   return isKind(object, KIND.claim) && object.owners.length === 0 && describeGitOpsParentOf(object) === undefined;
 }
 
-function putBack(world: World, object: LiveObject): Awaited {
+function awaitedAgain(world: World, object: LiveObject): Awaited {
   const reason = "was deleted";
   if (isDeletionPending(world, object)) return { object, reason };
   return { object, reason, refusal: { ...cameBack(object, reason, recreatorOf(object)), patient: false } };
@@ -133,7 +133,11 @@ function halfDeadWebhooks(
 }
 
 /** The object with all that it owns, unless an earlier group has it. Each of them is added to `settled`. */
-function groupOf(world: World, { object, reason, refusal }: Awaited, settled: Set<string>): DeletionGroup | undefined {
+function deletionGroupOf(
+  world: World,
+  { object, reason, refusal }: Awaited,
+  settled: Set<string>,
+): DeletionGroup | undefined {
   if (settled.has(object.uid)) return undefined;
   settled.add(object.uid);
   const root: SelectedObject = { object, role: "cascade", reason, children: [] };

@@ -41,7 +41,7 @@ export function hooksOf(
   const isUninstalled = installed.length === 0 && objects.some((ref) => !keys.has(refKey(world.scoped(ref))));
   // What ran before the newest of the objects was created ran for an earlier install.
   const installedAt = newestOf(installed);
-  const digest = digestOf(hooks);
+  const digest = hooksDigestOf(hooks);
   const isRecorded = targets.some(({ annotations }) => {
     const [at = "", recorded] = annotations[HOOKS_DONE]?.split(" ") ?? [];
     return recorded === digest && Date.parse(at) >= installedAt;
@@ -100,7 +100,7 @@ export function successRecordOf(
   const targets = groups.filter(isTarget);
   const at = new Date(Math.max(clusterNow, newestOf(targets.map(({ root }) => root.object)))).toISOString();
   const carriers = targets.filter((group) => !earlier.has(group)).map(({ root }) => root.object);
-  return { value: `${at} ${digestOf(hooks)}`, carriers };
+  return { value: `${at} ${hooksDigestOf(hooks)}`, carriers };
 }
 
 function newestOf(objects: readonly LiveObject[]): number {
@@ -108,7 +108,7 @@ function newestOf(objects: readonly LiveObject[]): number {
 }
 
 /** Only names go into it, since a digest of the manifests would confirm a guess at a secret. */
-function digestOf(hooks: readonly Pick<Hook, "object">[]): string {
+function hooksDigestOf(hooks: readonly Pick<Hook, "object">[]): string {
   const keys = hooks.map(({ object }) => refKey(object)).sort();
   return createHash("sha256").update(keys.join("\n")).digest("hex").slice(0, 16);
 }

@@ -3,7 +3,12 @@ import type { TeardownRequest } from "../../contract/request";
 import { KIND, parseKindKey } from "../../objects/kinds";
 import { isTerminating, refKey, toRef, type ObjectRef } from "../../objects/object";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { dataOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
+import {
+  claimOrSnapshotOf,
+  claimOrSnapshotRefOf,
+  isClaimOrSnapshot,
+  isVolumeOrContent,
+} from "../../relations/storage/volumes";
 import { liveMembers, type DeletionGroup, type SelectedObject } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -22,7 +27,7 @@ export function leftoversOf(
     isNamed({ ...parseKindKey(KIND.namespace), name: ref?.namespace ?? "" });
 
   const hasBegun = ({ action, root }: DeletionGroup): boolean => {
-    const data = isVolumeOrContent(root.object) ? dataOf(world, root.object) : undefined;
+    const data = isVolumeOrContent(root.object) ? claimOrSnapshotOf(world, root.object) : undefined;
     if (data !== undefined) return isTerminating(data) || touched.has(data.uid);
     return action === "wait" || touched.has(root.object.uid) || root.role === "cascade";
   };
@@ -36,7 +41,7 @@ export function leftoversOf(
   const isFound = ({ object, role }: SelectedObject): boolean => {
     // A guard's finders select a controller's users, and their volumes, again.
     if (target.objects === undefined) return role !== "cascade";
-    const data = dataRefOf(object);
+    const data = claimOrSnapshotRefOf(object);
     const isChild = object.owners.some((owner) => isNamed({ ...owner, namespace: object.namespace }));
     return isChild || isInNamed(object) || isNamed(data) || isInNamed(data);
   };

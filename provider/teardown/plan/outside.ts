@@ -14,7 +14,7 @@ import { addressesOf, annotationThatKeepsBalancer, isLoadBalancer } from "../../
 import { isPlatformsOwn, platformThatDeletes } from "../../relations/platform";
 import { isDestroyedWithClaim, leaksItsDisk } from "../../relations/storage/reclaim";
 import { backingsNamedAfter } from "../../relations/storage/stores";
-import { backingOf, dataRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
+import { backingOf, claimOrSnapshotRefOf, isClaimOrSnapshot, isVolumeOrContent } from "../../relations/storage/volumes";
 import { liveMembers, type Left } from "../select/selected-object";
 import type { Plan } from "./plan";
 
@@ -78,7 +78,7 @@ export function platformOf({ world, groups, left, exceptions }: Plan): Pick<Plan
 export function diskOf(world: World, object: LiveObject): Disk | undefined {
   if (!isVolumeOrContent(object) || !isDestroyedWithClaim(world, object) || leaksItsDisk(world, object))
     return undefined;
-  const claim = dataRefOf(object);
+  const claim = claimOrSnapshotRefOf(object);
   return { object: toRef(object), handle: handleOf(object), claim: claim && toRef(claim) };
 }
 

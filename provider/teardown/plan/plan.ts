@@ -7,7 +7,7 @@ import type { World } from "../../objects/world";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { callsOf, WEBHOOK_KINDS } from "../../relations/admission/webhooks";
 import { lacksDeletionMark } from "../../relations/storage/reclaim";
-import { isReclaimed } from "../../relations/storage/volumes";
+import { hasDeletePolicy } from "../../relations/storage/volumes";
 import { WORKLOAD_KINDS } from "../../relations/workloads";
 import { order, type Order } from "../order/order";
 import { Strength, type Relation } from "../order/relation";
@@ -64,7 +64,7 @@ export function isDueToBeMarked(
   if (tombstone || !lacksDeletionMark(world, object)) return false;
   if (!isTerminating(object)) return action === "delete";
   return (
-    hazards.length === 0 && deletionScope.contains(object) && (policy.volumes === "delete" || !isReclaimed(object))
+    hazards.length === 0 && deletionScope.contains(object) && (policy.volumes === "delete" || !hasDeletePolicy(object))
   );
 }
 

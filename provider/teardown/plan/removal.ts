@@ -15,7 +15,13 @@ import { isData } from "../../relations/data";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { handleOf } from "../../relations/storage/drivers";
-import { backingOf, claimsOf, dataOf, isVolumeOrContent, workloadsUsing } from "../../relations/storage/volumes";
+import {
+  backingOf,
+  claimsOf,
+  claimOrSnapshotOf,
+  isVolumeOrContent,
+  workloadsUsing,
+} from "../../relations/storage/volumes";
 import { topWorkloadsAmong } from "../../relations/workloads";
 import { backendsLostWith } from "../select/dependents";
 import { liveObjectsAt } from "../select/own";
@@ -100,7 +106,8 @@ function* casualtiesOfControllers({ world, dependents }: Plan, members: Members)
   for (const { object, reason, weak, isMarkedFor } of dependents) {
     // A disk is deleted some time after its claim, so its driver must outlast this deletion.
     if (isMeantToGo(object) && backingOf(world, object) === undefined) continue;
-    if (weak === "await" || isKind(object, KIND.attachment, KIND.pod) || dataOf(world, object) !== undefined) continue;
+    if (weak === "await" || isKind(object, KIND.attachment, KIND.pod) || claimOrSnapshotOf(world, object) !== undefined)
+      continue;
     const isStranded = weak !== "warn" && !isMarkedFor && needsCleanUp(world, object) && !isControllersOwn(object);
     if (!isStranded) yield { object, harm: "suspected", reason };
     else yield { object, harm: "stranded", reason, mayBeTakenOver: hasRival(world, object, (one) => members.has(one)) };

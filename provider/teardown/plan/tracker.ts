@@ -11,7 +11,14 @@ import { askedPropagation, sparesChildren } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import { isClaimOrSnapshot, isProvisioning } from "../../relations/storage/volumes";
 import { isUnsettled } from "../../relations/workloads";
-import type { DeletionGroup, Left, Role, SelectedObject, Tombstone, TrackerView } from "../select/selected-object";
+import type {
+  DeletionGroup,
+  Left,
+  Membership,
+  SelectedObject,
+  Tombstone,
+  TrackerView,
+} from "../select/selected-object";
 import { TargetUids } from "./target-uids";
 
 /** One read. Times are by our own clock. */
@@ -118,7 +125,7 @@ export class Tracker implements TrackerView {
   }
 
   /** Other objects under the names of those that are gone. `wasOurs` says that we deleted the old one for its own sake. */
-  get returned(): { object: LiveObject; role: Role; wasOurs: boolean }[] {
+  get returned(): { object: LiveObject; role: Membership; wasOurs: boolean }[] {
     return [...this.lastGone.values()].flatMap(({ object: old, role }) => {
       const object = this.reading?.world.at(old);
       return object ? [{ object, role, wasOurs: role !== "cascade" && this.wasDeleted(old) }] : [];

@@ -14,9 +14,9 @@ import { ownerChain } from "../../relations/owners";
 import { isOrphanedContent, leaksItsDisk } from "../../relations/storage/reclaim";
 import {
   backingOf,
-  dataOf,
-  dataRefOf,
-  isReclaimed,
+  claimOrSnapshotOf,
+  claimOrSnapshotRefOf,
+  hasDeletePolicy,
   isVolumeOrContent,
   workloadsUsing,
 } from "../../relations/storage/volumes";
@@ -50,12 +50,13 @@ function needsConsent(context: Context, { object, role, parent }: SelectedObject
   if (!isData(world, object)) return false;
   if (isOrphanedContent(world, object)) {
     // The consent that the manifests gave for a snapshot covers its content.
-    const snapshot = earlier.recall(dataRefOf(object)?.uid ?? "");
+    const snapshot = earlier.recall(claimOrSnapshotRefOf(object)?.uid ?? "");
     return ![object, snapshot].some((one) => one !== undefined && isDeclared(context, one));
   }
   if (isVolumeOrContent(object))
     return (
-      role === "cascade" || (isOfDeletingSet(context, object) && !isDeclared(context, object) && isReclaimed(object))
+      role === "cascade" ||
+      (isOfDeletingSet(context, object) && !isDeclared(context, object) && hasDeletePolicy(object))
     );
   const claims = claimsStoredIn(world, object);
   return claims.length === 0 ? !isDeclared(context, object) : !claims.every((claim) => isDeclared(context, claim));
@@ -80,7 +81,7 @@ function isInManifests({ world, target, policy, builder }: Context, object: Live
 
 /** The claims and snapshots whose data this custom resource is. */
 export function claimsStoredIn(world: World, object: LiveObject): LiveObject[] {
-  return distinct(backingsStoredIn(world, object).map((backing) => dataOf(world, backing)));
+  return distinct(backingsStoredIn(world, object).map((backing) => claimOrSnapshotOf(world, backing)));
 }
 
 function reasonOf(world: World, { object, reason }: SelectedObject): string {

@@ -16,7 +16,7 @@ import { needsLostWith, needsOf } from "../../relations/needs";
 import { isAutoscaled } from "../../relations/nodes";
 import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { volumesPlacedIn } from "../../relations/storage/stores";
-import { backingOf, dataOf } from "../../relations/storage/volumes";
+import { backingOf, claimOrSnapshotOf } from "../../relations/storage/volumes";
 import { isFinished, nodeOf } from "../../relations/workloads";
 import { areAllStopped } from "../../relations/running";
 import { judgeDeadWebhook } from "../diagnose/admission";
@@ -88,7 +88,7 @@ function* takesDriverAlong(
  */
 function* storeInUse({ world, builder }: Context, store: LiveObject): Iterable<RefusalReason> {
   for (const volume of isDataKind(world, store) ? volumesPlacedIn(world, store) : []) {
-    const claim = dataOf(world, volume);
+    const claim = claimOrSnapshotOf(world, volume);
     if (claim === undefined || builder.has(claim) || isDeletionPending(world, claim)) continue;
     const cause = `${nameOf(store)} cannot be cleaned up while it has volumes, and this teardown does not delete them`;
     const advice = [{ text: "Delete the claims first, with a CsiDriverGuard or with --csi-driver, then retry." }];

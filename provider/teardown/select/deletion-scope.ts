@@ -4,7 +4,7 @@ import { KIND } from "../../objects/kinds";
 import type { LiveObject } from "../../objects/object";
 import { matchesSelector, parseSelector } from "../../objects/selector";
 import type { World } from "../../objects/world";
-import { dataOf, dataRefOf, volumeOf } from "../../relations/storage/volumes";
+import { claimOrSnapshotOf, claimOrSnapshotRefOf, volumeOf } from "../../relations/storage/volumes";
 import type { TrackerView } from "./selected-object";
 
 /** What `namespaces` and `labelSelector` let a `delete` policy and a release touch. */
@@ -55,9 +55,9 @@ export class DeletionScope {
   private placeOf(object: LiveObject): { namespace?: string; labels?: LiveObject["labels"] } {
     if (isKind(object, KIND.namespace)) return { namespace: object.name, labels: object.labels };
     const backing = volumeOf(this.world, object) ?? object;
-    const ref = dataRefOf(backing);
+    const ref = claimOrSnapshotRefOf(backing);
     if (ref === undefined) return object;
-    return dataOf(this.world, backing) ?? this.earlier.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
+    return claimOrSnapshotOf(this.world, backing) ?? this.earlier.recall(ref.uid ?? "") ?? { namespace: ref.namespace };
   }
 }
 

@@ -7,12 +7,12 @@ import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { causesOfMarkOn } from "../../relations/controllers/marks";
-import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
+import { describeGitOpsParentOf, GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { needsLostWith, type Need } from "../../relations/needs";
 import { ownerChain, withDescendants } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import {
-  dataOf,
+  claimOrSnapshotOf,
   isClaimOrSnapshot,
   isEphemeralClaim,
   isVolumeOrContent,
@@ -81,7 +81,7 @@ export function addFinalizedVolume(context: Context, dependent: Dependent): void
   const { world, builder } = context;
   const { object, weak } = dependent;
   if (weak !== "refuse" || !isVolumeOrContent(object)) return;
-  if (!builder.left.has(dataOf(world, object)?.uid ?? "")) addDependent(context, dependent);
+  if (!builder.left.has(claimOrSnapshotOf(world, object)?.uid ?? "")) addDependent(context, dependent);
 }
 
 function goesWithCrd({ parent, object }: SelectedObject): boolean {
@@ -104,8 +104,9 @@ function topOf({ world, builder, guarded, served, exceptions }: Context, object:
 }
 
 /** A sign never leads to a deletion. It leads to a refusal, or to a note that the object is left. */
-function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: Dependent): void {
+function addUnproven(context: Context, dependent: Dependent): void {
   const { world, builder, deletionScope, policy } = context;
+  const { object, reason, weak, isMarkedFor, isBeyondConsent } = dependent;
   if (deletionScope.ignores(object)) {
     if (weak === "refuse") builder.ignored.add(object.uid);
     return;
@@ -122,7 +123,8 @@ function addUnproven(context: Context, { object, reason, weak, isMarkedFor }: De
   const cause = isMarkedFor && causesOfMarkOn(world, object).find((one) => goes(one) && isMarkedFor(one));
   if (cause !== undefined)
     return leave(`. The controller should remove that once ${nameOf(cause)} and its like are gone`);
-  builder.add(object, { role: "dependent", reason, missingProof: isMarkedFor ? "marked" : "weak-evidence" });
+  const missingProof = isMarkedFor ? "marked" : isBeyondConsent ? "beyond-consent" : "weak-evidence";
+  builder.add(object, { role: "dependent", reason, missingProof });
 }
 
 /**
@@ -217,7 +219,7 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   for (const content of contentsToDrain(context, object)) yield { object: content, reason: within, contained };
   for (const pod of podsUsing(world, object)) yield { object: pod, reason: `mounts claim ${object.name}` };
   for (const pod of podsKeepingAttached(world, object)) yield { object: pod, reason: `uses ${nameOf(object)}` };
-  const data = dataOf(world, object);
+  const data = claimOrSnapshotOf(world, object);
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
 }
 
@@ -233,6 +235,16 @@ export function backendsLostWith(
   const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
   const gone = new Set([...earlier.goneKeys, ...named]);
   return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
+}
+
+/** The objects that lose a part which no finder answers for: a driver's snapshotter, or the account that a parent prunes as. */
+export function usersOfParts({ world, served }: Context, own: ReadonlySet<LiveObject>): Dependent[] {
+  // An update replaces a binding whenever its role changes, so losing one says nothing.
+  const parts = [...own].filter((object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding));
+  const lost = needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] });
+  return lost
+    .filter(({ user }) => !served.has(user) && (!own.has(user) || isKind(user, ...GITOPS_KINDS)))
+    .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse", isBeyondConsent: true }));
 }
 
 /** The claims that an earlier run was waiting for. Their link to the target has been deleted already. */

@@ -4,7 +4,7 @@ import { kubectlOn } from "../../contract/verdict";
 import { isKind } from "../../objects/bodies";
 import { reach } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
-import { isTerminating, nameOf, type LiveObject, type ObjectRef } from "../../objects/object";
+import { isTerminating, nameOf, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { claimsOfStatefulSet } from "../../relations/storage/claim-templates";
@@ -98,7 +98,6 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
   const lost = pruned.size === 0 ? [] : needsLostWith(world, pruned);
   for (const need of lost.filter(({ via }) => via !== "backend")) {
     if (need.finalizer !== undefined && isReleasedByPolicy(policy, need.finalizer)) continue;
-    if (need.account !== undefined && losesNothing(world, need.user, need.account, pruned)) continue;
     const user = byObject.get(need.user);
     // A server may go while its users stay, as it does in a plain delete.
     if (need.via === "server" && user === undefined) continue;
@@ -119,14 +118,6 @@ export function* prunesWhatIsNeeded(context: Context, members: readonly Selected
     ];
     yield { code: "dead-end", object, text: "would be left behind", cause, advice };
   }
-}
-
-/** A parent whose account goes does not hang. It prunes nothing, which is harmless if its objects go with their namespace. */
-function losesNothing(world: World, parent: LiveObject, account: ObjectRef, pruned: ReadonlySet<LiveObject>): boolean {
-  return [world.at(account), ...prunableBy(world, parent)].every((object) => {
-    const namespace = world.find(KIND.namespace, object?.namespace);
-    return namespace !== undefined && pruned.has(namespace);
-  });
 }
 
 /** The nearest GitOps parent that takes the member along. */
@@ -158,7 +149,7 @@ function prunedTooEarly(world: World, { user, providers, role, grade }: Need, pa
   return { code: "dead-end", object: user, text, cause, advice };
 }
 
-/** A pod that stays mounts a claim that a controller is going to delete. The claim would never go. */
+/** A pod that stays mounts a claim that a controller is going to delete. The claim would never go, once that pod has a node. */
 export function* pinnedClaims(
   { world, builder }: Context,
   members: readonly SelectedObject[],

@@ -30,6 +30,12 @@ export function withoutProof(
         },
         deleteByHand("Or delete each one yourself, then retry:", object),
       );
+    case "beyond-consent":
+      return refusal(
+        "in-use",
+        "The object could no longer be cleaned up, and consent to delete the target does not reach it",
+        deleteByHand("Delete each one yourself, then retry:", object),
+      );
     case "marked":
       return refusal(
         "in-use",

@@ -9,9 +9,9 @@ import { backingsNamedAfter } from "../../relations/storage/stores";
 import { isDestroyedWithClaim, isOrphanedContent } from "../../relations/storage/reclaim";
 import {
   attachmentsOf,
-  dataOf,
-  dataRefOf,
-  isReclaimed,
+  claimOrSnapshotOf,
+  claimOrSnapshotRefOf,
+  hasDeletePolicy,
   isReleased,
   isVolumeOrContent,
   podsKeepingAttached,
@@ -34,7 +34,7 @@ export function addReclaimed(context: Context, selected: Iterable<LiveObject>): 
 }
 
 function isOfMember({ world, builder, earlier }: Context, object: LiveObject): boolean {
-  const uid = dataRefOf(object)?.uid ?? dataOf(world, object)?.uid ?? "";
+  const uid = claimOrSnapshotRefOf(object)?.uid ?? claimOrSnapshotOf(world, object)?.uid ?? "";
   if (isVolumeOrContent(object)) return builder.members.has(uid) || earlier.recall(uid) !== undefined;
   return earlier.recall(object.uid) !== undefined || podsKeepingAttached(world, object).some((pod) => builder.has(pod));
 }
@@ -46,7 +46,7 @@ function backingsOfMembers(context: Context): LiveObject[] {
   const stems = new Set(policy.volumes === "delete" ? earlier.claimTemplates.map(templateStem) : []);
   return world.all(KIND.volume, KIND.snapshotContent).filter((backing) => {
     if (isOfMember(context, backing)) return true;
-    const ref = dataRefOf(backing);
+    const ref = claimOrSnapshotRefOf(backing);
     if (ref === undefined) return false;
     const namespace = { group: "", kind: KIND.namespace, name: ref.namespace ?? "" };
     const isNamed = names.has(refKey(ref)) || names.has(refKey(namespace)) || stems.has(claimStem(ref) ?? "");
@@ -56,9 +56,9 @@ function backingsOfMembers(context: Context): LiveObject[] {
 }
 
 function addBacking({ world, builder, policy }: Context, backing: LiveObject): void {
-  const data = dataOf(world, backing);
+  const data = claimOrSnapshotOf(world, backing);
   if (data !== undefined && !builder.has(data)) return;
-  const ref = dataRefOf(backing);
+  const ref = claimOrSnapshotRefOf(backing);
   if (ref !== undefined && isOrphanedContent(world, backing)) {
     const reason = `belonged to ${nameOf(ref)}, which is gone`;
     if (policy.volumes === "keep") builder.leave(backing, `it ${reason}, but volumes is "keep"`);
@@ -76,7 +76,11 @@ function addBacking({ world, builder, policy }: Context, backing: LiveObject): v
     backingsNamedAfter(world, object).includes(backing),
   )?.object;
   if (store !== undefined) return builder.leave(backing, `nothing deletes it, but its data goes with ${nameOf(store)}`);
-  const why = !isReclaimed(backing) ? "its policy is Retain" : ref ? "no provisioner deletes it" : "it has no claim";
+  const why = !hasDeletePolicy(backing)
+    ? "its policy is Retain"
+    : ref
+      ? "no provisioner deletes it"
+      : "it has no claim";
   builder.leave(backing, `${why}, so ${handleOf(backing) ?? "its storage"} stays`);
 }
 

@@ -10,7 +10,7 @@ import { gitOpsParentOf } from "../../relations/gitops/gitops";
 import { isCsiPlugin } from "../../relations/storage/csi-plugins";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import { backingsNamedAfter, isOfDriversProject } from "../../relations/storage/stores";
-import { dataOf } from "../../relations/storage/volumes";
+import { claimOrSnapshotOf } from "../../relations/storage/volumes";
 import { topWorkloadsAmong, WORKLOAD_KINDS } from "../../relations/workloads";
 import type { Context, SelectionRequest } from "./context";
 import { DeletionScope } from "./deletion-scope";
@@ -21,6 +21,7 @@ import {
   claimsLeftEarlier,
   dependentsOfMember,
   leaveRetained,
+  usersOfParts,
 } from "./dependents";
 import type { Exceptions } from "./exceptions";
 import type { Dependent } from "./finders/finder";
@@ -102,6 +103,9 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
+  const deprived = usersOfParts(context, own);
+  dependents.push(...deprived);
+  admit(deprived);
   admit(usersOfNearNames(world, target.served ?? {}));
   if (exceptions.coversAllUsers) find({ classes: "all" });
   admit(exceptions.dependents());
@@ -197,7 +201,7 @@ function addRemembered({ builder, earlier }: Context, reclaimed: LiveObject[]): 
 function claimsInTheWayOf(world: World, { object }: SelectedObject): { object: LiveObject; reason: string }[] {
   // A driver may keep helper objects under the disk's name. The disk owns them.
   const isHelper = object.owners.some(({ name }) => name === object.name);
-  return distinct(backingsNamedAfter(world, object).map((backing) => dataOf(world, backing)))
+  return distinct(backingsNamedAfter(world, object).map((backing) => claimOrSnapshotOf(world, backing)))
     .filter((claim) => isDataKind(world, object) || (!isHelper && isOfDriversProject(world, object, claim)))
     .map((claim) => ({ object: claim, reason: `is stored in ${nameOf(object)}` }));
 }

@@ -10,12 +10,12 @@ import type { ClaimTemplate } from "../../objects/stored";
  * - `cascade`: goes with its parent.
  * - `reclaimed`: a volume or attachment, which goes by itself after its claim or pod.
  */
-export type Role = "target" | "content" | "dependent" | "owner" | "cascade" | "reclaimed";
+export type Membership = "target" | "content" | "dependent" | "owner" | "cascade" | "reclaimed";
 
 /** An object that the teardown answers for. */
 export interface SelectedObject {
   object: LiveObject;
-  role: Role;
+  role: Membership;
   /** Reads after the object's name. */
   reason: string;
   /** Why no policy may delete it, although it must go. */
@@ -34,11 +34,18 @@ export interface SelectedObject {
 }
 
 export type MissingProof =
-  "weak-evidence" | "marked" | "stranded" | "recreated" | "several-owners" | "unreadable-owner" | "orphaning-owner";
+  | "weak-evidence"
+  | "beyond-consent"
+  | "marked"
+  | "stranded"
+  | "recreated"
+  | "several-owners"
+  | "unreadable-owner"
+  | "orphaning-owner";
 
 export interface Tombstone {
   object: LiveObject;
-  role: Role;
+  role: Membership;
   /** Whether we may delete what it leaves behind. */
   ours: boolean;
 }

@@ -6,13 +6,13 @@ import { cascadeOf, losesAllOwners } from "../../relations/cascade";
 import { containersOf } from "../../relations/containment";
 import { controllerFinalizers, ORPHAN } from "../../relations/finalizers";
 import { sparesChildren } from "../../relations/owners";
-import { rootOf, type Left, type Role, type SelectedObject } from "./selected-object";
+import { rootOf, type Left, type Membership, type SelectedObject } from "./selected-object";
 import { wouldRecreate } from "./top-owner";
 
 type Entry = Pick<SelectedObject, "role" | "reason" | "missingProof" | "tombstone">;
 
 /** A later role says more about a member than an earlier one. */
-const ROLES: readonly Role[] = ["cascade", "reclaimed", "owner", "dependent", "content", "target"];
+const ROLES: readonly Membership[] = ["cascade", "reclaimed", "owner", "dependent", "content", "target"];
 
 /** The members of one teardown as they are found, each with all that Kubernetes would delete with it. */
 export class SelectionBuilder {

@@ -5,7 +5,13 @@ import { perWorld, type World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { recreatorOf } from "../../relations/gitops/managers";
 import { isOrphanedContent } from "../../relations/storage/reclaim";
-import { dataOf, isClaimOrSnapshot, isDynamic, isReleased, isVolumeOrContent } from "../../relations/storage/volumes";
+import {
+  claimOrSnapshotOf,
+  isClaimOrSnapshot,
+  isDynamic,
+  isReleased,
+  isVolumeOrContent,
+} from "../../relations/storage/volumes";
 import { managerOf, type Context } from "./context";
 import { deadEndsOf } from "./dead-ends";
 import { consentFor } from "./dependents";
@@ -44,7 +50,7 @@ export function judge(
 
   if (tombstone || root.role === "reclaimed" || isTerminating(object)) return verdict("wait");
   if (root.missingProof === undefined && isDynamic(object) && !isOrphanedContent(world, object)) {
-    const follows = dataOf(world, object) !== undefined || isReleased(world, object);
+    const follows = claimOrSnapshotOf(world, object) !== undefined || isReleased(world, object);
     return follows ? verdict("wait") : verdict("stay", [toRefusal(say.dynamicVolume(object))]);
   }
   if (isDeletionPending(world, object) && !(ours && isOwn(root))) return verdict("wait");

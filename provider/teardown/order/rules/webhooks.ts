@@ -1,4 +1,4 @@
-import { bodyOf, isKind } from "../../../objects/bodies";
+import { bodyOf } from "../../../objects/bodies";
 import { KIND } from "../../../objects/kinds";
 import { type LiveObject } from "../../../objects/object";
 import { type World } from "../../../objects/world";

@@ -10,7 +10,7 @@ import { successorOf } from "../../../relations/controllers/successors";
 import { controllerFinalizers, isCsiFinalizer } from "../../../relations/finalizers";
 import { classAgreesWith } from "../../../relations/network/classes";
 import { volumesPossiblyProvisionedBy } from "../../../relations/controllers/provisioners";
-import { dataOf } from "../../../relations/storage/volumes";
+import { claimOrSnapshotOf } from "../../../relations/storage/volumes";
 import { topWorkloads } from "../../../relations/workloads";
 import type { Dependent, DependentFinder } from "./finder";
 
@@ -102,7 +102,7 @@ function* byProvisioner(world: World, spec: Controllers): Iterable<Dependent> {
   for (const workload of spec.workloads) {
     for (const volume of volumesPossiblyProvisionedBy(world, workload)) {
       const reason = `has a disk that ${nameOf(workload)} seems to have provisioned`;
-      yield { object: dataOf(world, volume) ?? volume, reason, weak: "refuse" };
+      yield { object: claimOrSnapshotOf(world, volume) ?? volume, reason, weak: "refuse" };
     }
   }
 }

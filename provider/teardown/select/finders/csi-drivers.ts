@@ -2,6 +2,7 @@ import { distinct } from "../../../objects/collections";
 import { KIND, parseKindKey } from "../../../objects/kinds";
 import { csiPlugins, isCsiPlugin, type Plugin } from "../../../relations/storage/csi-plugins";
 import { DRIVER_USER_KINDS, driversOf, knownDrivers } from "../../../relations/storage/drivers";
+import { runVitalSidecarsOf } from "../../../relations/storage/sidecars";
 import { namesIn } from "../../../relations/controllers/install";
 import { canTakeOver } from "../../../relations/running";
 import { ofKinds, unmatchedIn, type DependentFinder } from "./finder";
@@ -11,14 +12,13 @@ export const csiDrivers: DependentFinder<readonly string[]> = {
   inferFrom(world, install) {
     const plugins = [...install.workloads].some(isCsiPlugin) ? csiPlugins(world) : [];
     const isOurs = ({ workload }: Plugin): boolean => install.workloads.has(workload);
-    const hasSuccessor = (plugin: Plugin): boolean =>
-      plugins.some(
-        (other) =>
-          !isOurs(other) &&
-          other.driver === plugin.driver &&
-          other.role === plugin.role &&
-          canTakeOver(world, other.workload, [plugin.workload]),
-      );
+    const hasSuccessor = ({ workload, driver, role }: Plugin): boolean => {
+      const others = plugins
+        .filter((other) => !isOurs(other) && other.driver === driver && other.role === role)
+        .map((other) => other.workload)
+        .filter((other) => canTakeOver(world, other, [workload]));
+      return others.length > 0 && runVitalSidecarsOf(others, workload);
+    };
     // A guard answers for its node plugin's users even beside a second plugin, since the socket path names the driver.
     const own = plugins.filter(isOurs).filter((one) => !hasSuccessor(one) || (!install.leaving && one.role === "node"));
     return distinct([...namesIn(install, KIND.csiDriver), ...own.map(({ driver }) => driver)]);

@@ -18,6 +18,8 @@ export interface Dependent {
    * `refuse` refuses, `warn` reports it as left, and `await` says nothing.
    */
   weak?: "refuse" | "warn" | "await";
+  /** Set if it surely needs the target, but the target is only a part of what serves it, such as one sidecar. */
+  isBeyondConsent?: boolean;
   /**
    * Set if the controller only marks the object with a finalizer, and does not serve it. It tells the objects that may
    * be the cause of that mark: once they are gone, the controller is expected to remove it.

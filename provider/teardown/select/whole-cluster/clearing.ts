@@ -12,7 +12,7 @@ import { needsLostWith } from "../../../relations/needs";
 import { autoscalersOf, finalizingWorkloadsOf, nodesGoingWith, nodesUnder } from "../../../relations/nodes";
 import { backendsOf, servicesCalledFor, WEBHOOK_KINDS } from "../../../relations/admission/webhooks";
 import { possiblePlugins } from "../../../relations/storage/csi-plugins";
-import { dataOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
+import { claimOrSnapshotOf, podsKeepingAttached, volumeOf } from "../../../relations/storage/volumes";
 import { nodeOf } from "../../../relations/workloads";
 import type { Dependent } from "../finders/finder";
 import type { SelectionBuilder } from "../selection-builder";
@@ -74,7 +74,7 @@ export function* usersOfKeptDisks(world: World, shutdown: Shutdown, builder: Sel
   for (const attachment of world.all(KIND.attachment)) {
     const { attacher = "", nodeName } = bodyOf(attachment, KIND.attachment).spec ?? {};
     const volume = volumeOf(world, attachment);
-    const claim = volume && dataOf(world, volume);
+    const claim = volume && claimOrSnapshotOf(world, volume);
     if (claim === undefined || builder.has(claim) || !shutdown.nodes.has(nodeName)) continue;
     const controllers = possiblePlugins(world, attacher).filter(({ role }) => role === "controller");
     if (!shutdown.stopsAll(controllers.map(({ workload }) => workload))) continue;

@@ -14,7 +14,7 @@ import { namesInProfiles } from "../../../relations/facts";
 import { matchesPattern } from "../../../relations/controllers/served";
 import { isInNodesResourceGroup, platformThatDeletes, ungroupedNodesOf } from "../../../relations/platform";
 import { handleOf } from "../../../relations/storage/drivers";
-import { backingOf, dataOf } from "../../../relations/storage/volumes";
+import { backingOf, claimOrSnapshotOf } from "../../../relations/storage/volumes";
 import type { Refusal } from "../selected-object";
 import type { SelectionBuilder } from "../selection-builder";
 import type { RefusalReason } from "../wording";
@@ -69,7 +69,7 @@ export function* dataLostWithCluster(
   for (const backing of world.all(KIND.volume, KIND.snapshotContent)) {
     const platform = builder.has(backing) ? undefined : platformThatDeletes(world, backing);
     if (platform === undefined) continue;
-    const data = dataOf(world, backing);
+    const data = claimOrSnapshotOf(world, backing);
     yield [data === undefined || builder.left.has(backing.uid) ? backing : data, platform];
   }
 }

@@ -10,7 +10,13 @@ import { isAutoscaled, mayWaitForNodes } from "../../../relations/nodes";
 import { livingOwners, withDescendants } from "../../../relations/owners";
 import { isPlatformsOwn } from "../../../relations/platform";
 import { backingsNamedAfter } from "../../../relations/storage/stores";
-import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, isEphemeralClaim } from "../../../relations/storage/volumes";
+import {
+  backingOf,
+  claimsOf,
+  claimOrSnapshotOf,
+  isClaimOrSnapshot,
+  isEphemeralClaim,
+} from "../../../relations/storage/volumes";
 import type { Context } from "../context";
 import type { Left } from "../selected-object";
 import { data, type RefusalReason } from "../wording";
@@ -196,7 +202,7 @@ export class Fates {
     const { world, policy } = this.parts;
     const both = distinct([object, isClaimOrSnapshot(object) ? backingOf(world, object) : undefined]);
     const named = both.find((one) => externalKeyOf(policy, one) !== undefined);
-    if (named === undefined || dataOf(world, object) || this.isRemovedByDriver(object)) return undefined;
+    if (named === undefined || claimOrSnapshotOf(world, object) || this.isRemovedByDriver(object)) return undefined;
     if (isData(world, object)) return named;
     if (!isCustom(object) || this.roles.has(object)) return undefined;
     const hasData = (one: LiveObject): boolean => [one, ...claimsOf(world, one)].some((part) => isData(world, part));

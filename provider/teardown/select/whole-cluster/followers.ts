@@ -33,7 +33,7 @@ export function balancersFollowedBy(world: World, object: LiveObject, listed?: s
 }
 
 /** If load balancers are shared, the last part of their finalizer is the name of their group. */
-function groupsOf(balancer: LiveObject): string[] {
+function balancerGroupsOf(balancer: LiveObject): string[] {
   return distinct(controllerFinalizers(balancer).map((finalizer) => finalizer.split("/")[1]));
 }
 
@@ -41,7 +41,7 @@ function groupsOf(balancer: LiveObject): string[] {
 const balancersByName = perWorld((world) =>
   indexBy(world.all(...Object.values(LOAD_BALANCER_KINDS)).filter(isLoadBalancer), (balancer) => [
     ...labelValuesFor(balancer).filter((value) => value !== balancer.name),
-    ...groupsOf(balancer),
+    ...balancerGroupsOf(balancer),
   ]),
 );
 
@@ -51,7 +51,7 @@ function labelledBalancers(world: World, object: LiveObject): LiveObject[] {
   const homes = distinct([object.namespace, ...names.filter((name) => homesOfBalancers(world).has(name))]);
   const keys = [...names, ...homes.flatMap((home) => names.map((name) => `${home}/${name}`))];
   return distinct(keys.flatMap((key) => balancersByName(world).get(key) ?? [])).filter(
-    (balancer) => namingOf(world, object, balancer, groupsOf(balancer)) === Naming.sure,
+    (balancer) => namingOf(world, object, balancer, balancerGroupsOf(balancer)) === Naming.sure,
   );
 }
 

@@ -12,7 +12,13 @@ import { helmReleaseOf } from "../../../relations/gitops/helm";
 import { managingStackOf } from "../../../relations/gitops/managers";
 import { withAncestors, withDescendants } from "../../../relations/owners";
 import { isDestroyedWithClaim } from "../../../relations/storage/reclaim";
-import { backingOf, claimsOf, dataOf, isClaimOrSnapshot, isVolumeOrContent } from "../../../relations/storage/volumes";
+import {
+  backingOf,
+  claimsOf,
+  claimOrSnapshotOf,
+  isClaimOrSnapshot,
+  isVolumeOrContent,
+} from "../../../relations/storage/volumes";
 import { liveObjectsAt, objectAt } from "../own";
 
 type Gone = ReadonlyMap<LiveObject, LiveObject>;
@@ -63,7 +69,7 @@ export class LiveStack {
     const spared = new Map<LiveObject, string>();
     for (const object of this.retained) {
       const data = [...withDescendants(world, [object])].flatMap((one) => [
-        dataOf(world, one),
+        claimOrSnapshotOf(world, one),
         ...claimsOf(world, one),
       ]);
       for (const one of distinct(data)) spared.set(one, `it holds data of ${nameOf(object)}, which the stack retains`);

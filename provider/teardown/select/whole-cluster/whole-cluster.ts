@@ -13,7 +13,7 @@ import { isLoadBalancer } from "../../../relations/network/load-balancers";
 import { isAutoscaled, isControlPlane, mayWaitForNodes, nodeOfMachine } from "../../../relations/nodes";
 import { livingOwners, withAncestors } from "../../../relations/owners";
 import { isInNodesResourceGroup, platformsOf } from "../../../relations/platform";
-import { dataOf } from "../../../relations/storage/volumes";
+import { claimOrSnapshotOf } from "../../../relations/storage/volumes";
 import type { Exceptions, Phase } from "../exceptions";
 import type { Dependent } from "../finders/finder";
 import { rootOf, type DeletionGroup, type Left, type Refusal, type SelectedObject } from "../selected-object";
@@ -111,7 +111,9 @@ export class ClusterSelection implements Exceptions {
   *dependents(): Iterable<Dependent> {
     const { world } = this.parts;
     // A volume that has a claim shares that claim's fate.
-    const unclaimed = world.all(KIND.volume, KIND.snapshotContent).filter((one) => dataOf(world, one) === undefined);
+    const unclaimed = world
+      .all(KIND.volume, KIND.snapshotContent)
+      .filter((one) => claimOrSnapshotOf(world, one) === undefined);
     for (const object of [...world.all(KIND.claim, KIND.snapshot), ...unclaimed]) {
       const isAtRisk = isInNodesResourceGroup(world, object);
       const where = isAtRisk ? "in the nodes' resource group" : "that would outlive the cluster";

@@ -219,7 +219,8 @@ describe("a backend", () => {
   });
 
   test("that runs keeps its webhook for the objects it serves; a dead one's webhook goes first", () => {
-    const working = relationsOf(backend, runningPodOf(backend[0]), configuration, definition, instance);
+    const node = manifest("v1", "Node", { name: "node-1" });
+    const working = relationsOf(backend, node, runningPodOf(backend[0]), configuration, definition, instance);
     assert.equal(working.between(instance, configuration)?.strength, Strength.guess);
     working.ignores(configuration, [instance]);
     const dead = relationsOf(backend, configuration, definition, instance);

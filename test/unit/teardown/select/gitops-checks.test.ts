@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { planRemoval } from "../../../../provider/teardown/plan/removal";
 import * as kit from "../../../rig";
 import { claimVolume, configMap, manifest, namespace, rule, type KubeObject } from "../../../rig";
 import { boundClaim, named, webhookFor } from "../../../support/audit-objects";
 import { CONSENT, planOf } from "../../../support/planning";
 import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, kustomization } from "../../../support/gitops-objects";
+import { refOf } from "../../../support/rounds";
 import { guardOf } from "../../../support/selecting";
-import { controller, finalized, ownedBy, widget } from "../../../support/worlds";
+import { controller, finalized, ownedBy, widget, worldOf } from "../../../support/worlds";
 import { CLEANUP, here, operator, refusalsOf, releasing, served } from "./dead-ends-support";
 
 const APPS = "Kustomization shop/apps";
@@ -162,5 +164,37 @@ describe("a parent that would prune what is still needed", () => {
       assert.deepEqual(refusalsOf(tenant(shop, far), all), []);
       assert.deepEqual(refusalsOf(tenant(...rights, settings), all), [`dead-end: ${APPS}`]);
     });
+  });
+});
+
+describe("the ServiceAccount that a parent prunes as", () => {
+  const [account, role, binding] = kit.accountWithRights("tenant", "shop", [rule("*", "*", "*")]);
+  const [inside, outside] = ["shop", "blog"].map((namespace) => configMap({ name: "settings", namespace }));
+  const parentOf = (object: KubeObject, prune = true) =>
+    kustomization([object], { spec: { serviceAccountName: "tenant", prune } });
+  const shop = namespace("shop");
+  const clusterWith = (parent: KubeObject) => worldOf(shop, account, role, binding, inside, outside, parent);
+  const harmOf = (parent: KubeObject, ...removed: KubeObject[]) =>
+    planRemoval(clusterWith(parent), removed.map(refOf), { declared: false }).casualties.map(
+      ({ harm, reason }) => `${harm}: ${reason}`,
+    );
+  const parent = parentOf(outside);
+
+  test("is not deleted while the parent stays, and no consent deletes the parent for its sake", () => {
+    assert.deepEqual(planOf(named(account), CONSENT, clusterWith(parent)).refusals, [`in-use: ${APPS}`]);
+    for (const removed of [account, shop])
+      assert.deepEqual(harmOf(parent, removed), ["stranded: needs the ServiceAccount that it prunes with"]);
+  });
+
+  test("may go after the parent, under keep, or if the parent would prune nothing that stays", () => {
+    const refusalsFor = (target, policy, one = parent) => planOf(target, policy, clusterWith(one)).refusals;
+    assert.deepEqual(refusalsFor(named(account, parent), CONSENT), []);
+    assert.deepEqual(refusalsFor(named(account), { dependents: "keep" }), []);
+    assert.deepEqual(refusalsFor(named(account), CONSENT, parentOf(outside, false)), []);
+    assert.deepEqual([harmOf(parent, account, parent), harmOf(parentOf(inside), shop)], [[], []]);
+  });
+
+  test("may lose a binding, which an update replaces whenever its role changes", () => {
+    assert.deepEqual(harmOf(parent, binding), []);
   });
 });

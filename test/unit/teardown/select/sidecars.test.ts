@@ -1,13 +1,16 @@
 // Some CSI drivers run each sidecar in a Deployment of its own. One of those is then no substitute for another.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { nameOf } from "../../../../provider/objects/object";
+import { planRemoval } from "../../../../provider/teardown/plan/removal";
 import * as kit from "../../../rig";
 import type { KubeObject } from "../../../rig";
 import { named } from "../../../support/audit-objects";
 import { deleted, why } from "../../../support/diagnosis";
 import { CONSENT, planOf } from "../../../support/planning";
-import { disk, sidecarOf } from "../../../support/selecting";
-import { runningPodOf, withMetadata, withSpec } from "../../../support/worlds";
+import { refOf } from "../../../support/rounds";
+import { disk, guardOf, SHOP, sidecarOf } from "../../../support/selecting";
+import { runningPodOf, withMetadata, withSpec, worldOf, type Objects } from "../../../support/worlds";
 
 const DRIVER = "disk.io";
 const sidecars = ["provisioner", "attacher", "snapshotter", "resizer"].map((name) => sidecarOf(DRIVER, name));
@@ -25,6 +28,7 @@ const driverWithout = (...stopped: KubeObject[]) => [
 
 const [data, volume] = disk("data", DRIVER);
 const onceAttached = withMetadata(volume, { finalizers: ["external-attacher/disk-io"] });
+const snapshot = kit.snapshot({ name: "nightly", ...SHOP, claim: "data", snapshotClass: "disk" });
 
 describe("a sidecar that is stopped", () => {
   const causesOf = (backing: KubeObject, ...stopped: KubeObject[]) =>
@@ -47,5 +51,48 @@ describe("a sidecar that is stopped", () => {
       const { text } = await why(deleted(onceAttached), driverWithout(stopped).slice(1));
       assert.match(text, new RegExp(`${stopped.metadata.name}, is scaled to zero`));
     }
+  });
+});
+
+describe("a sidecar that is removed alone", () => {
+  const [CLAIM, SNAPSHOT] = ["PersistentVolumeClaim shop/data", "VolumeSnapshot shop/nightly"];
+  /** What `delete` refuses over. An update must find the same objects stranded. */
+  function usersOf(sidecar: KubeObject, ...more: Objects): string[] {
+    const world = worldOf(driverWithout(), data, onceAttached, snapshot, ...more);
+    const { refusals } = planOf(named(sidecar), {}, world).plan;
+    const refused = [...new Set(refusals.map(({ object }) => nameOf(object)))];
+    const { casualties } = planRemoval(world, [refOf(sidecar)], { declared: false });
+    assert.deepEqual(
+      casualties.map(({ harm, object }) => `${harm}: ${nameOf(object)}`).sort(),
+      refused.map((one) => `stranded: ${one}`).sort(),
+    );
+    return refused.sort();
+  }
+
+  test("takes the driver from all its users if it provisions or attaches", () => {
+    assert.deepEqual(usersOf(provisioner), [CLAIM, SNAPSHOT]);
+    assert.deepEqual(usersOf(attacher), [CLAIM, SNAPSHOT]);
+    assert.equal(planOf(guardOf(provisioner), {}, driverWithout(), data, volume).refusals.length, 1);
+  });
+
+  test("strands only snapshots if it is the snapshotter, and no consent then deletes a claim", () => {
+    assert.deepEqual(usersOf(snapshotter), [SNAPSHOT]);
+    const { members } = planOf(named(snapshotter), CONSENT, driverWithout(), data, volume, snapshot);
+    assert.equal(members.includes(CLAIM), false);
+    assert.deepEqual(
+      planOf(named(snapshotter, snapshot), CONSENT, driverWithout(), data, volume, snapshot).refusals,
+      [],
+    );
+  });
+
+  test("strands nothing if it is the resizer, or if another workload runs the same sidecar", () => {
+    assert.deepEqual(usersOf(resizer), []);
+    const second = withMetadata(provisioner, { name: "second" });
+    assert.deepEqual(usersOf(provisioner, second, runningPodOf(second)), []);
+  });
+
+  test("has no successor in one whose only pod is on a node that is gone", () => {
+    const second = { ...withMetadata(provisioner, { name: "second" }), status: { observedGeneration: 1 } };
+    assert.deepEqual(usersOf(provisioner, second, runningPodOf(second, "lost")), [CLAIM, SNAPSHOT]);
   });
 });
