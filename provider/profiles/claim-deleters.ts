@@ -20,4 +20,10 @@ export const claimDeleters: Profile = {
       "https://github.com/zilliztech/milvus-operator/blob/a6dcc6386adfa195780315ee0f2d2fcf5086fb23/pkg/controllers/milvus.go#L97",
     ],
   },
+  bundlesReleases: {
+    names: ["Milvus.milvus.io"],
+    sources: [
+      "https://github.com/zilliztech/milvus-operator/blob/a6dcc6386adfa195780315ee0f2d2fcf5086fb23/pkg/controllers/milvus.go#L97",
+    ],
+  },
 };

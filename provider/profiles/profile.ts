@@ -11,6 +11,8 @@ export interface Profile {
   undeletable?: Fact;
   /** Kinds whose controller deletes the claims of an object's workloads along with the object. */
   deletesClaims?: Fact;
+  /** Kinds whose controller installs Helm releases named `NAME-PART` for an object, and may delete their claims with it. */
+  bundlesReleases?: Fact;
   /** Finalizers that a controller puts on someone else's object, and removes when its own object goes. */
   bystanderFinalizers?: Fact;
   /** Kinds that launch nodes, or that stand for a node's machine. */

@@ -43,6 +43,7 @@ type FinalizerFact = ReturnType<typeof aboutFinalizer>;
 export const isDataKind: KindFact = aboutKind("data", "data");
 export const isUndeletable: KindFact = aboutKind("undeletable", "undeletable");
 export const isKnownToDeleteClaims: KindFact = aboutKind("deletesClaims", "deletes-claims");
+export const bundlesReleases: KindFact = aboutKind("bundlesReleases", "deletes-claims");
 export const isKnownNodeMaker: KindFact = aboutKind("nodeMakers", "node-maker");
 export const isKnownNodeClass: KindFact = aboutKind("nodeClasses", "node-class");
 export const isBystanderFinalizer: FinalizerFact = aboutFinalizer("bystander-finalizers", "bystanderFinalizers");

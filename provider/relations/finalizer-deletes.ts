@@ -10,7 +10,7 @@ import { controllerOf } from "./controllers/controller";
 import { goesBy } from "./controllers/field-managers";
 import { hasNamedRight } from "./controllers/rbac";
 import { isData } from "./data";
-import { finalizerRowOf, isKnownToDeleteClaims } from "./facts";
+import { bundlesReleases, finalizerRowOf, isKnownToDeleteClaims } from "./facts";
 import { controllerFinalizers } from "./finalizers";
 import { GITOPS_KINDS, gitOpsParentOf, labelledFor } from "./gitops/gitops";
 import { helmReleaseOf } from "./gitops/helm";
@@ -55,6 +55,7 @@ export function claimsAtRiskWith(world: World, object: LiveObject): AtRisk[] {
     ...claimsOfPartsOf(world, object),
     ...claimsInNamespacesOf(world, object),
     ...claimsInReachOf(world, object),
+    ...claimsOfBundledReleases(world, object),
   ];
   return [...new Map(all.map((atRisk) => [atRisk.object, atRisk])).values()];
 }
@@ -178,12 +179,32 @@ function claimsOfPartsOf(world: World, object: LiveObject): AtRisk[] {
     });
 }
 
+/** Somebody has read the source of a finalizer that the catalogue has, and would have noted that it deletes claims. */
+function hasUnknownFinalizer(world: World, object: LiveObject): boolean {
+  return controllerFinalizers(object).some((finalizer) => !finalizerRowOf(world, object, finalizer));
+}
+
+/** An operator may install a database's dependencies as Helm releases, such as `db-etcd`, and delete their claims with it. */
+function claimsOfBundledReleases(world: World, object: LiveObject): AtRisk[] {
+  if (controllerFinalizers(object).length === 0 || object.namespace === undefined) return [];
+  const seemsSo =
+    hasUnknownFinalizer(world, object) && controllersOf(world, object).some((one) => mayDeleteClaims(world, one));
+  if (!bundlesReleases(world, object, seemsSo)) return [];
+  // The part's name is one word, so `db-test-etcd` belongs to `db-test`. So does `db-test`, if there is such an object.
+  const isBundled = (release = ""): boolean =>
+    release.replace(/-[a-z]+$/, "") === object.name &&
+    world.find(kindKey(object), release, object.namespace) === undefined;
+  return world.allIn([object.namespace], KIND.claim).flatMap((claim) => {
+    const release = HELM.releaseLabels.map((key) => claim.labels[key]).find(isBundled);
+    const reason = `belongs to Helm release ${release}, which seems to be part of ${nameOf(object)}`;
+    return release === undefined ? [] : { object: claim, reason };
+  });
+}
+
 /** The claims of the object's workloads, if its controller may delete claims and nothing says that it does not. */
 function claimsInReachOf(world: World, object: LiveObject): AtRisk[] {
   const controller = controllersOf(world, object).find((one) => mayDeleteClaims(world, one));
-  // Somebody has read the source of a finalizer that the catalogue has, and would have noted that it deletes claims.
-  const isUnknown = controllerFinalizers(object).some((finalizer) => !finalizerRowOf(world, object, finalizer));
-  if (controller === undefined || !isKnownToDeleteClaims(world, object, isUnknown)) return [];
+  if (controller === undefined || !isKnownToDeleteClaims(world, object, hasUnknownFinalizer(world, object))) return [];
   const reason = `is used by ${nameOf(object)}, and ${nameOf(controller)} may delete claims when it finalizes that`;
   return claimsUnder(world, [object])
     .filter((claim) => {

@@ -85,6 +85,21 @@ describe("the claims at risk", () => {
     });
   });
 
+  test("include those of a Helm release that is named as the object's part, if its operator bundles releases", () => {
+    const milvus = finalized(custom("Milvus.milvus.io", "db"), "milvus.milvus.io/finalizer");
+    const of = (release: string, key = "release") => disk("data", "disk.io", { labels: { [key]: release } });
+    assert.deepEqual(reasonsFor(milvus, of("db-etcd", "app.kubernetes.io/instance")), [
+      "belongs to Helm release db-etcd, which seems to be part of Milvus shop/db",
+    ]);
+    assert.equal(reasonsFor(milvus, of("db-minio")).length, 1);
+    for (const release of ["db-test-etcd", "dbx-etcd", "etcd"]) assert.deepEqual(reasonsFor(milvus, of(release)), []);
+    assert.deepEqual(reasonsFor(milvus, of("db-test"), custom("Milvus.milvus.io", "db-test")), []);
+    const mayDelete = (resource: string) =>
+      controller("acme", [rule("acme.io", "widgets", "update"), rule("", resource, "delete")]);
+    assert.equal(reasonsFor(database, of("db-etcd"), mayDelete("persistentvolumeclaims")).length, 1);
+    assert.deepEqual(reasonsFor(database, of("db-etcd"), mayDelete("pods")), []);
+  });
+
   test("do not include a labelled one that the object's own pod mounts", () => {
     assert.deepEqual(reasonsFor(database, labelled("acme.io/widget"), mounting(database)), []);
   });
