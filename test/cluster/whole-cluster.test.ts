@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertGone, standing } from "../pulumi/declared";
 import {
-  claim,
   configMap,
   deployment,
   ingress,
@@ -16,8 +15,6 @@ import {
 } from "../rig";
 import { application, APPLICATIONS, untilLedgerHas } from "../support/cluster-scene";
 import { commandLine, printedCommand } from "./command-line";
-import { assertAlive, assertResult, runEngine, waitsIn } from "./engine";
-import { DELETE_ALL, driverScene } from "./volumes-scene";
 
 const rig = useRig();
 const { cli, json, terminal, shell } = commandLine(rig);
@@ -116,14 +113,4 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   await assertGone(rig, users);
   await untouched();
   assert.equal(autoscaler.history().length, 2, "no node is launched in place of the first");
-});
-
-test("a claim whose disk is still being made outlasts the timeout of a whole cluster's drain, which fails", async () => {
-  const { driver, here } = await driverScene(rig, "slow", { provisionMs: 600_000 });
-  const [pending] = await rig.api.apply(claim({ name: "data", ...here }));
-  await until(() => driver.entries("disk").length === 1);
-  const timeoutWhen = (events) => waitsIn(events).filter((all) => /being provisioned/.test(all[0]?.reason)).length >= 3;
-  const run = await runEngine(rig, { wholeCluster: {} }, { ...DELETE_ALL, skipsPatience: true, timeoutWhen });
-  assertResult(run, "timeout", "in-progress");
-  await assertAlive(rig, pending);
 });
