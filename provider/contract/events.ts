@@ -205,7 +205,7 @@ export interface PlanSummary extends Effects {
   /** Steps in one stage do not depend on each other. */
   stages: readonly (readonly PlannedStep[])[];
   edges: readonly PlannedEdge[];
-  /** The UID of every object in the stages. */
+  /** The UID of every object in the stages, and of the GitOps parents that are deleted after them. */
   uids: readonly string[];
   /** For a whole cluster on a known platform, the objects of this plan whose cloud resources go with the cluster anyway. */
   platform?: { name: string; deletedWithCluster: readonly ObjectRef[] };

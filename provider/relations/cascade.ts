@@ -39,12 +39,10 @@ const TAKEN_BY: Record<Cascade["by"], (world: World, object: LiveObject) => read
   controller: deletedByController,
 };
 
+const ALL_WAYS = Object.keys(TAKEN_BY) as Cascade["by"][];
+
 /** What is deleted next when this object is, in all of these ways or in some. Asking for fewer ways lets a scan read less. */
-export function cascadeOf(
-  world: World,
-  object: LiveObject,
-  ways: readonly Cascade["by"][] = Object.keys(TAKEN_BY) as Cascade["by"][],
-): Cascade[] {
+export function cascadeOf(world: World, object: LiveObject, ways: readonly Cascade["by"][] = ALL_WAYS): Cascade[] {
   return ways.flatMap((by) => TAKEN_BY[by](world, object).map((taken) => ({ object: taken, by })));
 }
 
@@ -52,13 +50,14 @@ export function cascadeOf(
 export function goneWith(
   world: World,
   deleted: ReadonlySet<LiveObject>,
-  ways: readonly Cascade["by"][],
+  ways: readonly Cascade["by"][] = ALL_WAYS,
 ): Map<LiveObject, LiveObject> {
   const gone = new Map([...deleted].map((object) => [object, object]));
   const cascading = new Set<string>();
   for (const [object, root] of gone) {
     // Whoever sends the DELETE honours an annotation that spares the children, but the garbage collector does not.
-    if (!(object === root ? sparesChildren(object) : object.finalizers.includes(ORPHAN))) cascading.add(object.uid);
+    const isYetToBeSent = object === root && !isTerminating(object);
+    if (!(isYetToBeSent ? sparesChildren(object) : object.finalizers.includes(ORPHAN))) cascading.add(object.uid);
     for (const { object: taken, by } of cascadeOf(world, object, ways)) {
       if (!gone.has(taken) && (by !== "owner" || losesAllOwners(world, taken, cascading))) gone.set(taken, root);
     }

@@ -1,11 +1,10 @@
 // What will block a deletion next. Without this, the user repairs one cause, waits, and only then hears of the next.
 import { isKind } from "../../objects/bodies";
-import { groupBy, reach, sortedByName } from "../../objects/collections";
+import { groupBy, sortedByName } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { isTerminating, kindKey, type LiveObject } from "../../objects/object";
-import type { World } from "../../objects/world";
 import { deadWebhooksOver } from "../../relations/admission/admission";
-import { cascadeOf, isDeletionPending } from "../../relations/cascade";
+import { goneWith } from "../../relations/cascade";
 import { driversOf } from "../../relations/storage/drivers";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
@@ -24,11 +23,11 @@ export function upcomingPaths(
   later: readonly LiveObject[],
   known: ReadonlySet<string>,
 ): BlockerPath[] {
-  const going = reach([...stuck, ...later], (object) => goingWith(input.world, object));
+  const going = goneWith(input.world, new Set([...stuck, ...later]));
   // Where one Namespace or CRD is the subject, these causes are listed under it like the present ones.
   const [container, another] = stuck.filter((one) => isKind(one, KIND.namespace, KIND.crd) && isTerminating(one));
-  const inside = reach(container && !another ? [container] : [], (object) => goingWith(input.world, object));
-  const ends = sortedByName([...going].filter((object) => !isTerminating(object)))
+  const inside = goneWith(input.world, new Set(container && !another ? [container] : []));
+  const ends = sortedByName([...going.keys()].filter((object) => !isTerminating(object)))
     .flatMap((object) => blockersAwaiting(input, object, known).map((blocker) => ({ object, ...blocker })))
     .filter(({ root }) => !known.has(root.key));
   return [...groupBy(ends, ({ root, object }) => `${root.key} ${kindKey(object)}`).values()].flatMap(
@@ -47,12 +46,6 @@ export function upcomingPaths(
       return [{ root: { key: first.root.key, judge }, levels, tops: [] }];
     },
   );
-}
-
-function goingWith(world: World, object: LiveObject): LiveObject[] {
-  return cascadeOf(world, object)
-    .filter((taken) => taken.by !== "owner" || isDeletionPending(world, taken.object))
-    .map((taken) => taken.object);
 }
 
 function blockersAwaiting(input: DiagnosisInput, object: LiveObject, known: ReadonlySet<string>): RootBlocker[] {

@@ -22,6 +22,7 @@ const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
 export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker): PlanSummary {
   const { groups, depths, edges } = plan;
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
+  const parents = plan.exceptions.parentsToRelease().filter((parent) => plan.exceptions.goesWithStack(parent));
   const stages = groupBy(
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),
@@ -43,7 +44,7 @@ export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker
     })),
     ...effectsOf(plan, request.policy),
     ...platformOf(plan),
-    uids: objects.map(({ uid }) => uid),
+    uids: [...objects, ...parents].map(({ uid }) => uid),
     refusals: findings,
     ...ways,
     warnings: [

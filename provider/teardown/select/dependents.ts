@@ -4,6 +4,7 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
+import { isData } from "../../relations/data";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { causesOfMarkOn } from "../../relations/controllers/marks";
@@ -29,7 +30,9 @@ import { contentsToDrain, objectAt } from "./own";
 import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
-function policyFor({ world }: Context, object: LiveObject): "volumes" | "dependents" {
+/** `volumes` alone can keep any data. To delete a custom resource that is data takes `dependents` too. */
+function policyFor({ world, policy }: Context, object: LiveObject): "volumes" | "dependents" {
+  if (isCustom(object) && policy.volumes === "keep" && isData(world, object)) return "volumes";
   return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? "volumes" : "dependents";
 }
 

@@ -8,14 +8,15 @@ import { nameOf } from "../../../provider/objects/object";
 import { Walk } from "../../../provider/stack/destroy-preview/walk";
 import { Removals } from "../../../provider/stack/updates/removals";
 import { harmOf } from "../../../provider/stack/updates/update-harm";
-import { claimVolume, crd, namespace, pod, rule, statefulSet, type KubeObject } from "../../rig";
+import { claimVolume, configMap, crd, namespace, pod, rule, statefulSet, type KubeObject } from "../../rig";
 import { csiDriverInstall } from "../../rig/manifests/csi-driver-install";
 import { deleted, why } from "../../support/diagnosis";
-import { kustomization } from "../../support/gitops-objects";
+import { kustomization, kustomizeController } from "../../support/gitops-objects";
 import { planOf } from "../../support/planning";
 import { refOf } from "../../support/rounds";
 import { custom, disk } from "../../support/selecting";
 import { resource, stackOf } from "../../support/stacks";
+import { requestOf } from "../../support/whole-cluster";
 import {
   controller,
   finalized,
@@ -35,7 +36,7 @@ const apps = fc.array(
     home: fc.constantFrom("shop", "blog"),
     group: fc.constantFrom("alpha.io", "beta.io"),
     /** What ties the app's claim to it. */
-    tie: fc.constantFrom("owner", "finalizer", "retention", "prune", "none"),
+    tie: fc.constantFrom("owner", "finalizer", "retention", "prune", "pruned owner", "none"),
     isRetained: fc.boolean(),
     hasBackup: fc.boolean(),
     isRemoved: fc.boolean(),
@@ -63,15 +64,19 @@ function build({ apps, alsoRemoved }: Blueprint) {
     const database = served("Database", tie === "finalizer" ? "delete-pvc" : "cleanup");
     const below = ownedBy(database);
     const set = statefulSet({ name, ...here, storageClass: "disk", whenDeleted: "Delete", ...below });
-    const metadata = { ...here, labels: set.spec.selector.matchLabels, ...(tie === "owner" && below) };
+    const holder = configMap({ name, ...here });
+    const owner = { owner: below, "pruned owner": ownedBy(holder) }[tie];
+    const metadata = { ...here, labels: set.spec.selector.matchLabels, ...owner };
     const [claim, deletable] = disk(`data-${name}-0`, DRIVER, metadata);
     const volume = isRetained ? withSpec(deletable, { persistentVolumeReclaimPolicy: "Retain" }) : deletable;
     const mounting = pod({ name, ...here, volumes: [claimVolume(claim.metadata.name)], ...below });
-    const child = { retention: set, prune: kustomization([claim], { name, ...here, ...below }) }[tie] ?? mounting;
+    const pruning = (object: KubeObject) => kustomization([object], { name, ...here, ...below });
+    const child = { retention: set, prune: pruning(claim), "pruned owner": pruning(holder) }[tie] ?? mounting;
+    const holders = tie === "pruned owner" ? [holder] : [];
     const backups = hasBackup ? [served("Backup", "cleanup", below)] : [];
-    takes.set(database, [child, ...backups, ...(tie === "none" ? [] : [claim])]);
+    takes.set(database, [child, ...holders, ...backups, ...(tie === "none" ? [] : [claim])]);
     takes.set(claim, isRetained ? [] : [volume]);
-    parts.push(database, child, claim, volume, ...backups);
+    parts.push(database, child, claim, volume, ...holders, ...backups);
     if (isRemoved) removed.push(database);
   }
   takes.set(
@@ -184,4 +189,37 @@ test("they agree on which objects need a controller", async () => {
   });
   await fc.assert(property, RUNS);
   assert.ok(withUsers >= RUNS.numRuns / 4, `only ${withUsers} cases had users`);
+});
+
+test("what a drain keeps from a GitOps parent's pruning is not among what Pulumi deletes next", () => {
+  const [claim, volume] = disk("data", DRIVER);
+  const [parent, flux] = [kustomization([claim]), kustomizeController()];
+  const world = worldOf(parent, claim, volume, flux, runningPodOf(flux[0]), namespace("shop"));
+  const outputs = { metadata: { uid: idOf(parent) } };
+  const declared = resource("kubernetes:kustomize.toolkit.fluxcd.io/v1:Kustomization", "shop/apps", { outputs });
+  const guard = resource("test:index:Guard", "guard", { dependencies: [declared.urn] });
+  const stack = stackOf(declared, guard);
+  const scan = { world, objects: stack.objects };
+  const request = requestOf({ volumes: "keep", stack: { deleted: [parent] } });
+  assert.deepEqual(namesOf(new Walk(stack, [scan], []).byPulumi.disks), ids([volume]));
+
+  const walk = new Walk(stack, [scan], [{ resource: stack.get(guard.urn), state: {} as never, request, scan }]);
+  assert.deepEqual(namesOf(walk.plans.get(stack.get(guard.urn)).plan.kept), ids([claim]));
+  assert.deepEqual(walk.byPulumi.disks, []);
+});
+
+test("a guard and a whole cluster's drain both leave a backup under volumes: keep, and it keeps its CRD", () => {
+  const operator = operatorOf("alpha.io");
+  const definition = crd({ group: "alpha.io", kind: "Backup" });
+  const backup = finalized(custom("Backup.alpha.io", "nightly"), "alpha.io/cleanup", managerOf("alpha.io"));
+  const world = worldOf(operator, runningPodOf(operator[0]), backup, definition, namespace("shop"));
+  const policy = { dependents: "delete", volumes: "keep" } as const;
+  for (const target of [{ served: { groups: ["alpha.io"] } }, { wholeCluster: {} }]) {
+    const { refusals, left, writes } = planOf(target, policy, world);
+    assert.deepEqual([refusals, Object.keys(left), writes], [[], ids([backup]), []]);
+  }
+  for (const container of [definition, namespace("shop")])
+    assert.deepEqual(planOf({ objects: [refOf(container)], drainNamespaces: true }, policy, world).refusals, [
+      `data: ${idOf(backup)}`,
+    ]);
 });
