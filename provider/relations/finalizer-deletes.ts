@@ -17,7 +17,7 @@ import { helmReleaseOf } from "./gitops/helm";
 import { claimsListedBy, helmReleasesOf } from "./gitops/installers";
 import { keepMarkerOf } from "./keep-markers";
 import { labelValuesFor, namesInLabels, Naming, namingOf, wordsIn } from "./labels";
-import { withDescendants } from "./owners";
+import { withAncestors, withDescendants } from "./owners";
 import { volumesPlacedIn } from "./storage/stores";
 import {
   backingOf,
@@ -188,16 +188,20 @@ function hasUnknownFinalizer(world: World, object: LiveObject): boolean {
 function claimsOfBundledReleases(world: World, object: LiveObject): AtRisk[] {
   if (controllerFinalizers(object).length === 0 || object.namespace === undefined) return [];
   const seemsSo =
-    hasUnknownFinalizer(world, object) && controllersOf(world, object).some((one) => mayDeleteClaims(world, one));
+    !RECORD_KINDS.test(object.kind) &&
+    hasUnknownFinalizer(world, object) &&
+    controllersOf(world, object).some((one) => mayDeleteClaims(world, one));
   if (!bundlesReleases(world, object, seemsSo)) return [];
   // The part's name is one word, so `db-test-etcd` belongs to `db-test`. So does `db-test`, if there is such an object.
   const isBundled = (release = ""): boolean =>
     release.replace(/-[a-z]+$/, "") === object.name &&
     world.find(kindKey(object), release, object.namespace) === undefined;
+  const isAnothers = (claim: LiveObject): boolean =>
+    [...withAncestors(world, [claim, ...workloadsUsing(world, claim)])].some((one) => isCustom(one) && one !== object);
   return world.allIn([object.namespace], KIND.claim).flatMap((claim) => {
     const release = HELM.releaseLabels.map((key) => claim.labels[key]).find(isBundled);
     const reason = `belongs to Helm release ${release}, which seems to be part of ${nameOf(object)}`;
-    return release === undefined ? [] : { object: claim, reason };
+    return release === undefined || isAnothers(claim) ? [] : { object: claim, reason };
   });
 }
 

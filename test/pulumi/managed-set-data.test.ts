@@ -111,6 +111,12 @@ describe("what a set lets go of", { concurrency: true }, () => {
     redeclare(project, { app: { objects: [data], volumes: "delete", options: { protect: true } } });
     for (const command of [["preview"], UP])
       assert.match(await fails(project.pulumi(command)), /ConfigMap default\/settings\s+(- )?The set is protected/);
+
+    redeclare(project, {
+      heir: { objects: [settings] },
+      app: { objects: [data], after: ["heir"], options: { protect: true } },
+    });
+    assert.match(await succeeds(project.pulumi(["up", "--yes"])), /Unless another resource takes them over first/);
     await untouched();
   });
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Stack } from "../../provider/stack/stack";
 import { loadBalancerService, namespace, statefulSet, until, useRig } from "../rig";
+import { untilLedgerHas } from "../support/cluster-scene";
 import { balancersIn, untilBackstopIn } from "../support/stand-in-cluster";
 import { assertGone, fails, printedCommand, standing, succeeds, UP } from "./declared";
 import { pythonProject, workerOf } from "./plugin-support";
@@ -118,6 +119,11 @@ test("[main] the manual's backstop keeps the cluster after a failed first update
 
 test("a Python ClusterGuard finds its cluster in a component, warns of unheld nodes, and follows a replacement", async () => {
   const service = await (await balancersIn(rig))();
+  const kinds = [{ kind: "Bucket" }, { kind: "Queue" }];
+  const store = await rig.install(rig.operator({ name: "store", namespace: "kube-system", kinds }));
+  const [bucket, queue] = kinds.map(({ kind }) => store.resource({ kind, name: "uploads", namespace: "default" }));
+  await rig.api.apply(bucket, queue);
+  await untilLedgerHas(rig, { external: 2 });
   const project = await pythonProject(rig, {
     kubernetesProvider: false,
     env: { KUBECONFIG: undefined, KUBECONFIG_TEXT: rig.kubeconfig, VERSION: "1" },
@@ -140,19 +146,19 @@ test("a Python ClusterGuard finds its cluster in a component, warns of unheld no
       platform.register_outputs({"kubeconfig": main.kubeconfig})
       CloudResource("nodes", {}, depends_on=[main])
       add_on = CloudResource("add-on", {}, depends_on=[main])
-      teardown.ClusterGuard(
-          "g", cluster=platform, external_kinds={"example.com": "keep"}, opts=ResourceOptions(depends_on=[db, add_on]))`,
+      consent = {"store.example.com": "keep", "Queue.store.example.com": "delete"}
+      teardown.ClusterGuard("g", cluster=platform, external_kinds=consent, opts=ResourceOptions(depends_on=[db, add_on]))`,
   });
   assert.match(await succeeds(project.pulumi(["up", "--yes"])), /Guards cluster main at/);
   assert.ok(!JSON.stringify(project.state()).includes(rig.token));
-  assert.deepEqual(workerOf(project, "g").outputs.args.externalKinds, { "example.com": "keep" });
   const { output } = await project.up(["--expect-no-changes"]);
   assertSays(output, /does not depend on nodes/, /Declare a ClusterGuardBackstop too/);
 
-  const untouched = await standing(rig, [service]);
+  const [untouched, kept] = [await standing(rig, [service, queue]), await standing(rig, [bucket])];
   const refusal = await fails(project.pulumi(UP, { VERSION: "2" }));
   assert.match(refusal, /main has been replaced[^]*the same API server/);
   await untouched();
   await succeeds(project.shell(printedCommand(refusal, "DESTROY"), { VERSION: "2" }));
-  await assertGone(rig, [service]);
+  await assertGone(rig, [service, queue]);
+  await kept();
 });

@@ -33,6 +33,9 @@ const PLUGIN_FOLDER = /[/\\](?:csi-)?plugins[/\\]([^/\\]+)/;
 
 const describes = (pattern: RegExp, container: Container): boolean =>
   pattern.test(container.name ?? "") || pattern.test(repositoryOf(container).split("/").pop() ?? "");
+/** Provisioners that predate CSI go by the same names, as `nfs-subdir-external-provisioner` does, and never mention it. */
+const isControllerSidecar = (container: Container): boolean =>
+  describes(CONTROLLER_SIDECAR, container) && /csi/i.test(JSON.stringify(container));
 const hostPathsOf = (workload: LiveObject): string[] =>
   (podSpecOf(workload).volumes ?? []).flatMap(({ hostPath }) => hostPath?.path ?? []);
 const wordsOfDriverName = (name: string): string[] => name.split(/[-._]/).filter((word) => word !== "csi");
@@ -105,7 +108,7 @@ export const csiPlugins: (world: World) => readonly Plugin[] = perWorld((world) 
   const controllers: LiveObject[] = [];
   for (const workload of topWorkloads(world)) {
     const folders = pluginFolders(workload);
-    const hasSidecars = containersIn(workload).some((container) => describes(CONTROLLER_SIDECAR, container));
+    const hasSidecars = containersIn(workload).some(isControllerSidecar);
     if (folders.length > 0 && (registers(workload) || !hasSidecars)) {
       nodePlugins.push({ workload, role: "node", ...identifyNodePlugin(world, workload, folders) });
     }
@@ -148,5 +151,5 @@ export function missingDriversOf(world: World, pod: LiveObject): string[] {
 
 /** Whether `csiPlugins` has the workload. Its own spec shows that, so the cluster's workloads need not be read. */
 export function isCsiPlugin(workload: LiveObject): boolean {
-  return pluginFolders(workload).length > 0 || containersIn(workload).some((one) => describes(CONTROLLER_SIDECAR, one));
+  return pluginFolders(workload).length > 0 || containersIn(workload).some(isControllerSidecar);
 }

@@ -59,6 +59,8 @@ export async function previewObjects(
   const { manifests: all, secretFields = {} } = declarationIn(news);
   const { added, changed, removed } = changesBetween(declarationIn(olds).manifests, all, args.namespace);
   const manifests = [...added.values(), ...Array.from(changed.values(), ({ after }) => after)];
+  // In a preview, an earlier set has not yet taken over what this one drops.
+  const mayHaveSuccessor = update.changesUnseen || update.changing.length > 0;
   for (const manifest of [...manifests, ...removed.values()]) update.changing.push(manifest);
   try {
     orderMembers(
@@ -96,8 +98,13 @@ export async function previewObjects(
     const mayBeCured = problems.length > 0 && manifests.some((manifest) => isCustom(declaredRef(manifest)));
     const advice =
       "If another resource changes a CRD or an admission rule in this update, add it to the set's dependsOn.";
+    const found = [...capped(problems), ...(mayBeCured ? [advice] : []), ...unretained];
+    // Planning the deletions may run out of time, which must not lose the problems that are known already.
+    if (found.length > 0) return found;
     const refused = await previewDeletions(cluster, { ...news, identity }, olds, call, replacements);
-    return [...capped(problems), ...(mayBeCured ? [advice] : []), ...unretained, ...refused];
+    if (!mayHaveSuccessor) return refused;
+    for (const refusal of refused) call.log.warn(`Unless another resource takes them over first: ${refusal}`);
+    return [];
   };
 
   return askBriefly(news, olds, call, ask);

@@ -120,6 +120,10 @@ export class Removals {
     );
   }
 
+  get addsAccount(): boolean {
+    return this.additions.some(({ key }) => identityIn(key).kind === "ServiceAccount");
+  }
+
   private inProgram(resource: StackResource): Change {
     return cached(this.known, resource, () => {
       const entry = this.entryOf(resource);

@@ -6,6 +6,7 @@ import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
+import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { exceptionsFor, planRemoval, usersOf } from "../../teardown/index";
 import type { Stack } from "../stack";
 import type { StackObject } from "../stack-objects";
@@ -22,6 +23,7 @@ export interface Update {
 }
 
 const isWorkload = ({ ref }: StackObject): boolean => isKind(ref, KIND.deployment, KIND.daemonSet, KIND.statefulSet);
+const isGitOpsParent = ({ ref }: StackObject): boolean => isKind(ref, ...GITOPS_KINDS);
 const refsOf = (objects: readonly StackObject[]): PlainRef[] => objects.map(({ ref }) => ref);
 
 /** The objects that may go with a plain DELETE request. A set's own delete and prune check what they harm. */
@@ -81,7 +83,9 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
   // That goes for those that Helm or a set would spare too.
   const { mayAddController } = removals;
   const declared = stack.objects.map((each) => ({ ...each, ref: { ...toRef(each.ref), uid: each.ref.uid } }));
-  const mayMove = goingWith(mayAddController ? declared : []);
+  // If no workload goes, a GitOps parent can only lose the account that it prunes as, and it may move to a new one.
+  const parents = removals.addsAccount && !leaving.some(isWorkload) ? declared.filter(isGitOpsParent) : [];
+  const mayMove = goingWith(mayAddController ? declared : parents);
   const hasUnseenSuccessor = isPreview && (mayAddController || keepsPartOfChart(update));
   const casualties = found.flatMap((casualty) => {
     const { object, harm, mayBeTakenOver } = casualty;

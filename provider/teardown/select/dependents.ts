@@ -8,7 +8,7 @@ import { isData } from "../../relations/data";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { causesOfMarkOn } from "../../relations/controllers/marks";
-import { describeGitOpsParentOf, GITOPS_KINDS } from "../../relations/gitops/gitops";
+import { describeGitOpsParentOf } from "../../relations/gitops/gitops";
 import { needsLostWith, type Need } from "../../relations/needs";
 import { ownerChain, withDescendants } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
@@ -31,14 +31,14 @@ import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./select
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
 /** `volumes` alone can keep any data. To delete a custom resource that is data takes `dependents` too. */
-function policyFor({ world, policy }: Context, object: LiveObject): "volumes" | "dependents" {
+export function decidingPolicy({ world, policy }: Context, object: LiveObject): "volumes" | "dependents" {
   if (isCustom(object) && policy.volumes === "keep" && isData(world, object)) return "volumes";
   return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? "volumes" : "dependents";
 }
 
 /** The value of the policy that decides about the object. */
 export function consentFor(context: Context, object: LiveObject): Consent {
-  return context.exceptions.consentFor(object, context.policy[policyFor(context, object)]);
+  return context.exceptions.consentFor(object, context.policy[decidingPolicy(context, object)]);
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
@@ -194,7 +194,7 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   const abandoned = ownerChain(world, object).find(({ uid }) => builder.left.get(uid)?.abandoned);
   if (abandoned !== undefined) return `${nameOf(abandoned)} is kept`;
   const kept = [object, top].find((one) => consentFor(context, one) === "keep");
-  if (kept !== undefined) return `${policyFor(context, kept)} is "keep"`;
+  if (kept !== undefined) return `${decidingPolicy(context, kept)} is "keep"`;
   const staying = lastingUsersOf(world, object).find((user) => {
     if (builder.has(user) || isDeletionPending(world, user)) return false;
     const userTop = topOf(context, user).top;
@@ -226,27 +226,31 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
 }
 
+/** It leaves out what a GitOps parent prunes, which has a check of its own. */
+function deletedAmong(members: Iterable<SelectedObject>): LiveObject[] {
+  return [...members]
+    .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one))
+    .map(({ object }) => object);
+}
+
 /** The APIServices and fail-closed webhooks whose backend is among the members, or was deleted by this run or an earlier one. */
 export function backendsLostWith(
   { world, target, earlier }: Pick<Context, "world" | "target" | "earlier">,
   members: Iterable<SelectedObject>,
 ): Need[] {
-  // What a GitOps parent prunes has a check of its own.
-  const going = [...members]
-    .filter(({ object }) => isKind(object, KIND.service, ...WORKLOAD_KINDS))
-    .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
+  const going = deletedAmong(members).filter((object) => isKind(object, KIND.service, ...WORKLOAD_KINDS));
   const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
   const gone = new Set([...earlier.goneKeys, ...named]);
-  return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
+  return needsLostWith(world, new Set(going), { via: ["backend"], gone });
 }
 
 /** The objects that lose a part which no finder answers for: a driver's snapshotter, or the account that a parent prunes as. */
-export function usersOfParts({ world, served }: Context, own: ReadonlySet<LiveObject>): Dependent[] {
+export function usersOfParts({ world, builder, guarded, served }: Context): Dependent[] {
+  const going = [...guarded.install, ...deletedAmong(builder.members.values())];
   // An update replaces a binding whenever its role changes, so losing one says nothing.
-  const parts = [...own].filter((object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding));
-  const lost = needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] });
-  return lost
-    .filter(({ user }) => !served.has(user) && (!own.has(user) || isKind(user, ...GITOPS_KINDS)))
+  const parts = going.filter((object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding));
+  return needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] })
+    .filter(({ user }) => !served.has(user))
     .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse", isBeyondConsent: true }));
 }
 

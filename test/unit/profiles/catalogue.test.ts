@@ -27,7 +27,7 @@ function roleOf(kindKey: string, finalizer: string) {
 }
 
 test("every row has the catalogue's form, and links to a fixed commit", () => {
-  assert.ok(catalogue().length > 100);
+  assert.ok(new Set(catalogue().map(({ project }) => project)).size > 100);
   for (const one of catalogue()) assert.ok(row.safeParse(one).success, JSON.stringify(one));
 });
 

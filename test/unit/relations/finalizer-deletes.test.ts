@@ -98,6 +98,18 @@ describe("the claims at risk", () => {
       controller("acme", [rule("acme.io", "widgets", "update"), rule("", resource, "delete")]);
     assert.equal(reasonsFor(database, of("db-etcd"), mayDelete("persistentvolumeclaims")).length, 1);
     assert.deepEqual(reasonsFor(database, of("db-etcd"), mayDelete("pods")), []);
+
+    const backup = finalized(custom("Backup.acme.io", "db"), "acme.io/cleanup");
+    const ofBackups = controller("acme", [
+      rule("acme.io", "backups", "update"),
+      rule("", "persistentvolumeclaims", "delete"),
+    ]);
+    assert.deepEqual(reasonsFor(backup, of("db-etcd"), ofBackups), []);
+    const cache = custom("Redis.cache.io", "db-cache");
+    assert.deepEqual(
+      reasonsFor(database, of("db-cache"), mayDelete("persistentvolumeclaims"), cache, mounting(cache)),
+      [],
+    );
   });
 
   test("do not include a labelled one that the object's own pod mounts", () => {

@@ -218,8 +218,8 @@ test("a guard and a whole cluster's drain both leave a backup under volumes: kee
     const { refusals, left, writes } = planOf(target, policy, world);
     assert.deepEqual([refusals, Object.keys(left), writes], [[], ids([backup]), []]);
   }
-  for (const container of [definition, namespace("shop")])
-    assert.deepEqual(planOf({ objects: [refOf(container)], drainNamespaces: true }, policy, world).refusals, [
-      `data: ${idOf(backup)}`,
-    ]);
+  for (const [code, container] of Object.entries({ kept: definition, data: namespace("shop") })) {
+    const { refusals, remedy } = planOf({ objects: [refOf(container)], drainNamespaces: true }, policy, world);
+    assert.deepEqual([refusals, remedy], [[`${code}: ${idOf(backup)}`], { volumes: "delete" }]);
+  }
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { ingress } from "../../../rig/manifests/networking";
-import { claimVolume, pod } from "../../../rig";
+import { accountWithRights, claimVolume, configMap, pod } from "../../../rig";
+import { kustomization } from "../../../support/gitops-objects";
 import { controller, finalized, ownedBy, widget, withMetadata } from "../../../support/worlds";
 import { custom } from "../../../support/selecting";
 import { component } from "../../../support/stacks";
@@ -175,4 +176,16 @@ test("what the stack retains must not go with a removed namespace", () => {
     const others = [managed(note, ROOT, option)];
     assert.deepEqual(harm([], { ...inShop(note), others }), ["destroyed: Note shop/a"]);
   }
+});
+
+test("a GitOps parent of the stack may move to a ServiceAccount that the update adds, and another's may not", () => {
+  const [[old], [next]] = ["tenant", "deployer"].map((name) => accountWithRights(name, "shop", []));
+  const settings = configMap({ name: "settings", namespace: "blog" });
+  const parent = kustomization([settings], { spec: { serviceAccountName: "tenant" } });
+  const scene = { held: [managed(old)], live: [old, parent, settings] };
+  const [declared, added] = [entry(managed(parent)), entry(managed(next))];
+  const ours = { ...scene, others: [managed(parent)] };
+  assert.deepEqual(harm([declared, added], ours), ["suspected: Kustomization shop/apps"]);
+  assert.deepEqual(harm([declared], ours), ["stranded: Kustomization shop/apps"]);
+  assert.deepEqual(harm([added], scene), ["stranded: Kustomization shop/apps"]);
 });

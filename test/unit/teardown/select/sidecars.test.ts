@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { nameOf } from "../../../../provider/objects/object";
+import { isCsiPlugin } from "../../../../provider/relations/storage/csi-plugins";
 import { planRemoval } from "../../../../provider/teardown/plan/removal";
 import * as kit from "../../../rig";
 import type { KubeObject } from "../../../rig";
@@ -10,7 +11,7 @@ import { deleted, why } from "../../../support/diagnosis";
 import { CONSENT, planOf } from "../../../support/planning";
 import { refOf } from "../../../support/rounds";
 import { disk, guardOf, SHOP, sidecarOf } from "../../../support/selecting";
-import { runningPodOf, withMetadata, withSpec, worldOf, type Objects } from "../../../support/worlds";
+import { controller, runningPodOf, withMetadata, withSpec, worldOf, type Objects } from "../../../support/worlds";
 
 const DRIVER = "disk.io";
 const sidecars = ["provisioner", "attacher", "snapshotter", "resizer"].map((name) => sidecarOf(DRIVER, name));
@@ -85,6 +86,36 @@ describe("a sidecar that is removed alone", () => {
     );
   });
 
+  test("strands a snapshot that the same update removes, whose content goes later", () => {
+    const content = kit.manifest(
+      "snapshot.storage.k8s.io/v1",
+      "VolumeSnapshotContent",
+      { name: "content" },
+      { spec: { driver: DRIVER, deletionPolicy: "Delete", volumeSnapshotRef: { name: "nightly", ...SHOP } } },
+    );
+    const bound = { ...snapshot, status: { boundVolumeSnapshotContentName: "content" } };
+    const world = worldOf(driverWithout(), data, volume, bound, content);
+    const { casualties } = planRemoval(world, [snapshotter, bound].map(refOf), { declared: true });
+    assert.deepEqual(
+      casualties.map(({ harm, object }) => `${harm}: ${nameOf(object)}`),
+      [`stranded: ${SNAPSHOT}`],
+    );
+  });
+
+  test("is needed as much if a guard stands before it, or if it goes as a dependent", () => {
+    const world = [driverWithout(), data, volume, snapshot];
+    const refusedBy = (target, ...more: Objects) =>
+      planOf(target, CONSENT, ...more).plan.refusals.map(({ object }) => nameOf(object));
+    assert.deepEqual(refusedBy(guardOf(snapshotter), ...world), [SNAPSHOT]);
+    assert.deepEqual(refusedBy(guardOf(resizer), ...world), []);
+
+    const [scratch, other] = disk("scratch", "other.io", { namespace: "system" });
+    const mounting = { ...structuredClone(snapshotter), kind: "StatefulSet" };
+    mounting.spec.template.spec.volumes.push(kit.claimVolume("scratch"));
+    const others = [...rest, provisioner, runningPodOf(provisioner), data, volume, snapshot];
+    assert.deepEqual(refusedBy(named(scratch), others, scratch, other, mounting, runningPodOf(mounting)), [SNAPSHOT]);
+  });
+
   test("strands nothing if it is the resizer, or if another workload runs the same sidecar", () => {
     assert.deepEqual(usersOf(resizer), []);
     const second = withMetadata(provisioner, { name: "second" });
@@ -95,4 +126,15 @@ describe("a sidecar that is removed alone", () => {
     const second = { ...withMetadata(provisioner, { name: "second" }), status: { observedGeneration: 1 } };
     assert.deepEqual(usersOf(provisioner, second, runningPodOf(second, "lost")), [CLAIM, SNAPSHOT]);
   });
+});
+
+test("a provisioner that only has a sidecar's name is no part of a CSI driver", () => {
+  const rights = [kit.rule("", "persistentvolumes", "*"), kit.rule("", "persistentvolumeclaims", "*")];
+  const isPlugin = (name: string, args?: string[]) => {
+    const install = controller(name, rights, { args });
+    return isCsiPlugin(worldOf(install).at(refOf(install[0])));
+  };
+  assert.equal(isPlugin("nfs-subdir-external-provisioner"), false);
+  assert.equal(isPlugin("ose-csi-external-provisioner"), true);
+  assert.equal(isPlugin("external-provisioner", ["--csi-address=/run/driver.sock"]), true);
 });
