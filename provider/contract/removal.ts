@@ -20,6 +20,8 @@ export interface Casualty {
   reason: string;
   /** A workload that stays has the rights to serve it, although it has not been seen to. */
   mayBeTakenOver?: boolean;
+  /** It is a GitOps parent that keeps its controller, and loses the ServiceAccount that it prunes as. */
+  losesOnlyAccount?: boolean;
 }
 
 export interface Removal extends Losses {

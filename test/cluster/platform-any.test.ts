@@ -1,7 +1,7 @@
 // What a whole cluster's teardown promises on any platform.
 import assert from "node:assert/strict";
 import { test, type TestContext } from "node:test";
-import { assertGone, fails, standing, succeeds } from "../pulumi/declared";
+import { assertGone, standing, succeeds } from "../pulumi/declared";
 import {
   claim,
   crd,

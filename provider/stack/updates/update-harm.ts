@@ -6,7 +6,6 @@ import { groupBy } from "../../objects/collections";
 import { KIND } from "../../objects/kinds";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import type { World } from "../../objects/world";
-import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { exceptionsFor, planRemoval, usersOf } from "../../teardown/index";
 import type { Stack } from "../stack";
 import type { StackObject } from "../stack-objects";
@@ -23,7 +22,6 @@ export interface Update {
 }
 
 const isWorkload = ({ ref }: StackObject): boolean => isKind(ref, KIND.deployment, KIND.daemonSet, KIND.statefulSet);
-const isGitOpsParent = ({ ref }: StackObject): boolean => isKind(ref, ...GITOPS_KINDS);
 const refsOf = (objects: readonly StackObject[]): PlainRef[] => objects.map(({ ref }) => ref);
 
 /** The objects that may go with a plain DELETE request. A set's own delete and prune check what they harm. */
@@ -79,20 +77,21 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
     deletedAmong(stack.objects, update, "removed").filter(({ isComponents }) => isComponents),
   );
   const mayGoToo = goingWith(deletedAmong(stack.objects, update, "unknown", "likely"));
-  // The stack's own objects are updated after the guard, and may move to a controller that the update adds.
+  // The stack's own objects are updated after the guard, and may move to a controller or an account that it adds.
   // That goes for those that Helm or a set would spare too.
   const { mayAddController } = removals;
   const declared = stack.objects.map((each) => ({ ...each, ref: { ...toRef(each.ref), uid: each.ref.uid } }));
-  // If no workload goes, a GitOps parent can only lose the account that it prunes as, and it may move to a new one.
-  const parents = removals.addsAccount && !leaving.some(isWorkload) ? declared.filter(isGitOpsParent) : [];
-  const mayMove = goingWith(mayAddController ? declared : parents);
+  const mayGetSuccessor = ({ losesOnlyAccount }: Casualty): boolean =>
+    mayAddController || (losesOnlyAccount === true && removals.addsAccount);
+  const isDeclared = goingWith(found.some(mayGetSuccessor) ? declared : []);
   const hasUnseenSuccessor = isPreview && (mayAddController || keepsPartOfChart(update));
   const casualties = found.flatMap((casualty) => {
     const { object, harm, mayBeTakenOver } = casualty;
     // Data is lost whoever else deletes it too.
     if (harm === "data" || harm === "marked" || harm === "unreadable") return casualty;
     if (goesWithSet(object)) return [];
-    const mayBeServed = hasUnseenSuccessor || (mayAddController && mayBeTakenOver === true) || mayMove(object);
+    const mayMove = mayGetSuccessor(casualty) && isDeclared(object);
+    const mayBeServed = hasUnseenSuccessor || (mayAddController && mayBeTakenOver === true) || mayMove;
     const isExcused = mayGoToo(object) || (harm === "stranded" && mayBeServed);
     return isExcused && !isFinal(casualty) ? suspected(casualty) : casualty;
   });

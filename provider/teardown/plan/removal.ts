@@ -13,6 +13,7 @@ import { goesBy } from "../../relations/controllers/field-managers";
 import { hasRival } from "../../relations/controllers/successors";
 import { isData } from "../../relations/data";
 import { controllerFinalizers } from "../../relations/finalizers";
+import { GITOPS_KINDS } from "../../relations/gitops/gitops";
 import { isLoadBalancer } from "../../relations/network/load-balancers";
 import { handleOf } from "../../relations/storage/drivers";
 import {
@@ -109,8 +110,13 @@ function* casualtiesOfControllers({ world, dependents }: Plan, members: Members)
     if (weak === "await" || isKind(object, KIND.attachment, KIND.pod) || claimOrSnapshotOf(world, object) !== undefined)
       continue;
     const isStranded = weak !== "warn" && !isMarkedFor && needsCleanUp(world, object) && !isControllersOwn(object);
-    if (!isStranded) yield { object, harm: "suspected", reason };
-    else yield { object, harm: "stranded", reason, mayBeTakenOver: hasRival(world, object, (one) => members.has(one)) };
+    if (!isStranded) {
+      yield { object, harm: "suspected", reason };
+      continue;
+    }
+    const mayBeTakenOver = hasRival(world, object, (one) => members.has(one));
+    const losesOnlyAccount = going.length === 0 && isKind(object, ...GITOPS_KINDS);
+    yield { object, harm: "stranded", reason, mayBeTakenOver, losesOnlyAccount };
   }
 }
 
