@@ -9,8 +9,9 @@ import { groupOf, isTerminating, refKey, toRef, type LiveObject, type ObjectRef 
 import type { World } from "../../objects/world";
 import { resultOf, runsToCompletion } from "../../relations/workloads";
 import { isDeleteHook, weightOf, type DeleteEvent } from "../../relations/gitops/hooks";
+import type { Order } from "../order/order";
+import type { Selection } from "../select/select";
 import type { DeletionGroup, TrackerView } from "../select/selected-object";
-import type { Plan } from "./plan";
 
 /** Tells a hook that a teardown created from one that was applied with the install, and so ran at the wrong time. */
 export const HOOK_STARTED = "pulumi-kubernetes-teardown/hook-started";
@@ -25,7 +26,7 @@ export interface Hook extends PlannedHook {
 
 /** The hooks in their order. `areOver` says that none is left to run, and that their success needs no recording. */
 export function hooksOf(
-  { world, left }: Plan,
+  { world, left }: Selection & { world: World },
   request: TeardownRequest,
   { targets }: TrackerView,
 ): { hooks: Hook[]; areOver: boolean } {
@@ -91,7 +92,7 @@ export function inOrder(world: World, manifests: readonly Manifest[]): Omit<Hook
 
 /** The value of `HOOKS_DONE`, and the targets to put it on: one of them is there for as long as any target is. */
 export function successRecordOf(
-  { groups, edges }: Plan,
+  { groups, edges }: Selection & Order,
   hooks: readonly Hook[],
   clusterNow: number,
 ): { value: string; carriers: LiveObject[] } {
