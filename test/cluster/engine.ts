@@ -31,6 +31,8 @@ export interface RunOptions extends Partial<Omit<Policy, "timeoutSeconds">> {
   skipsPatience?: boolean;
   /** A request that has failed is sent again twenty times as soon. */
   skipsBackoff?: boolean;
+  /** The connection's clock stands still, so a request is given up only by its count of failures, however slow the machine is. */
+  countsFailures?: boolean;
   patienceSeconds?: number;
   loginSeconds?: number;
   checkCluster?: (reader: Reader) => Promise<void>;
@@ -71,10 +73,10 @@ export function hasWaited(events: TeardownEvent[]): boolean {
 export async function runEngine(
   { kubeconfig }: { kubeconfig: string },
   target: Target,
-  { skipsBackoff, patienceSeconds, loginSeconds, ...options }: RunOptions = {},
+  { skipsBackoff, countsFailures, patienceSeconds, loginSeconds, ...options }: RunOptions = {},
 ): Promise<Run> {
   const sleep = (ms: number, closed?: AbortSignal) => SYSTEM_CLOCK.sleep(skipsBackoff ? ms / 20 : ms, closed);
-  const clock = { ...SYSTEM_CLOCK, sleep };
+  const clock = { now: countsFailures ? () => 0 : SYSTEM_CLOCK.now, sleep };
   const cluster = await openCluster({ kubeconfig }, { patienceSeconds, loginSeconds, clock });
   return runEngineOn(cluster, { target }, options).finally(() => cluster.close());
 }

@@ -60,7 +60,7 @@ async function survives(name: string, hook: Hook) {
       return fault;
     },
   });
-  const outcome = await platform.tearDown(proxy);
+  const outcome = await platform.tearDown(proxy, { countsFailures: true });
   assertResult(outcome, "done");
   await platform.assertGone();
   assert.ok(injected.size > 0, "no fault was injected");
@@ -221,7 +221,8 @@ describe("a teardown under faults", { concurrency: 8 }, () => {
       });
       let identity;
       const checkCluster = async (reader) => assertSameCluster(reader, (identity ??= await identify(reader)));
-      assertResult(await runEngine(proxy, named(objects), { checkCluster, skipsBackoff: true }), "done");
+      const options = { checkCluster, skipsBackoff: true, countsFailures: true };
+      assertResult(await runEngine(proxy, named(objects), options), "done");
       assert.ok(failures > 6);
       await assertGone(rig, objects);
     });
