@@ -4,7 +4,6 @@ import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
-import { isData } from "../../relations/data";
 import { isUndeletable } from "../../relations/facts";
 import { controllerFinalizers } from "../../relations/finalizers";
 import { causesOfMarkOn } from "../../relations/controllers/marks";
@@ -30,15 +29,17 @@ import { contentsToDrain, objectAt } from "./own";
 import { isLeftToController, isOwn, rootOf, type SelectedObject } from "./selected-object";
 import { topOwnerOf, wouldRecreate, type Top } from "./top-owner";
 
-/** `volumes` alone can keep any data. To delete a custom resource that is data takes `dependents` too. */
-export function decidingPolicy({ world, policy }: Context, object: LiveObject): "volumes" | "dependents" {
-  if (isCustom(object) && policy.volumes === "keep" && isData(world, object)) return "volumes";
+/**
+ * A custom resource that is data is no exception, so `volumes: "keep"` refuses over it and does not leave it. Its CRD
+ * usually goes with its controller, and would destroy it after all.
+ */
+function policyFor({ world }: Context, object: LiveObject): "volumes" | "dependents" {
   return isClaimOrSnapshot(object) && !isEphemeralClaim(world, object) ? "volumes" : "dependents";
 }
 
 /** The value of the policy that decides about the object. */
 export function consentFor(context: Context, object: LiveObject): Consent {
-  return context.exceptions.consentFor(object, context.policy[decidingPolicy(context, object)]);
+  return context.exceptions.consentFor(object, context.policy[policyFor(context, object)]);
 }
 
 /** Enters an object that needs the target as a member, or as one that is left or ignored. */
@@ -194,7 +195,7 @@ function whyLeft(context: Context, object: LiveObject, top: LiveObject): string 
   const abandoned = ownerChain(world, object).find(({ uid }) => builder.left.get(uid)?.abandoned);
   if (abandoned !== undefined) return `${nameOf(abandoned)} is kept`;
   const kept = [object, top].find((one) => consentFor(context, one) === "keep");
-  if (kept !== undefined) return `${decidingPolicy(context, kept)} is "keep"`;
+  if (kept !== undefined) return `${policyFor(context, kept)} is "keep"`;
   const staying = lastingUsersOf(world, object).find((user) => {
     if (builder.has(user) || isDeletionPending(world, user)) return false;
     const userTop = topOf(context, user).top;
@@ -226,30 +227,28 @@ export function* dependentsOfMember(context: Context, member: SelectedObject): I
   if (data !== undefined) yield { object: data, reason: `is bound to ${nameOf(object)}` };
 }
 
-/** It leaves out what a GitOps parent prunes, which has a check of its own. */
-function deletedAmong(members: Iterable<SelectedObject>): LiveObject[] {
-  return [...members]
-    .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one))
-    .map(({ object }) => object);
-}
-
 /** The APIServices and fail-closed webhooks whose backend is among the members, or was deleted by this run or an earlier one. */
 export function backendsLostWith(
   { world, target, earlier }: Pick<Context, "world" | "target" | "earlier">,
   members: Iterable<SelectedObject>,
 ): Need[] {
-  const going = deletedAmong(members).filter((object) => isKind(object, KIND.service, ...WORKLOAD_KINDS));
+  // What a GitOps parent prunes has a check of its own.
+  const going = [...members]
+    .filter(({ object }) => isKind(object, KIND.service, ...WORKLOAD_KINDS))
+    .filter((one) => !one.tombstone && one.role !== "reclaimed" && !isLeftToController(one));
   const named = (target.objects ?? []).map((ref) => refKey(world.scoped(ref)));
   const gone = new Set([...earlier.goneKeys, ...named]);
-  return needsLostWith(world, new Set(going), { via: ["backend"], gone });
+  return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
 }
 
 /** The objects that lose a part which no finder answers for: a driver's snapshotter, or the account that a parent prunes as. */
-export function usersOfParts({ world, builder, guarded, served }: Context): Dependent[] {
-  const going = [...guarded.install, ...deletedAmong(builder.members.values())];
+export function usersOfParts({ world, guarded, served }: Context, own: ReadonlySet<LiveObject>): Dependent[] {
   // An update replaces a binding whenever its role changes, so losing one says nothing.
-  const parts = going.filter((object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding));
-  return needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] })
+  const parts = [...own, ...guarded.install].filter(
+    (object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding),
+  );
+  const lost = needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] });
+  return lost
     .filter(({ user }) => !served.has(user))
     .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse", isBeyondConsent: true }));
 }

@@ -9,7 +9,6 @@ import { backingsStoredIn } from "../../relations/storage/stores";
 import { keepMarkerOf } from "../../relations/keep-markers";
 import { isClaimOrSnapshot, lastingUsersOf, podsUsing } from "../../relations/storage/volumes";
 import type { Context } from "./context";
-import { decidingPolicy } from "./dependents";
 import { claimsStoredIn, dataChecksOf, unselectedAtRisk } from "./data-checks";
 import type { SelectedObject } from "./selected-object";
 import type { RefusalReason } from "./wording";
@@ -54,14 +53,16 @@ function* markerBearersOf(context: Context, member: SelectedObject): Iterable<At
 }
 
 /** Objects that must stay, although this one would take them along or cannot go while they exist. */
-function* keptObjectsInTheWayOf(context: Context, object: LiveObject): Iterable<RefusalReason> {
-  const { world, builder, deletionScope, guarded } = context;
+function* keptObjectsInTheWayOf(
+  { world, builder, deletionScope, guarded }: Context,
+  object: LiveObject,
+): Iterable<RefusalReason> {
   const text = isClaimOrSnapshot(object) ? `mounts claim ${object.name}` : "would be deleted with it";
   for (const kept of [...contentsOf(world, object), ...podsUsing(world, object)]) {
     if (builder.has(kept)) continue;
     const left = builder.left.get(kept.uid);
     if (guarded.install.has(kept) || guarded.workloads.has(kept)) yield say.isController(kept);
-    else if (left !== undefined) yield say.kept(kept, text, left.reason, decidingPolicy(context, kept));
+    else if (left !== undefined) yield say.kept(kept, text, left.reason);
     else if (builder.ignored.has(kept.uid)) yield say.outOfScope(kept, text, deletionScope.describe());
   }
 }

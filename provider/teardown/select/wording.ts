@@ -74,13 +74,8 @@ export function marked(object: LiveObject, text: string, { key, value }: KeepMar
   return { code: "kept", object, text, cause: `The object is marked ${key}: ${value}`, advice };
 }
 
-export function kept(
-  object: LiveObject,
-  text: string,
-  reason: string,
-  policy: "dependents" | "volumes" = "dependents",
-): RefusalReason {
-  const advice = [policy === "volumes" ? DELETE_DATA : DELETE_DEPENDENTS];
+export function kept(object: LiveObject, text: string, reason: string): RefusalReason {
+  const advice = [isClaimOrSnapshot(object) ? DELETE_DATA : DELETE_DEPENDENTS];
   return { code: "kept", object, text, cause: `The object is kept: ${reason}`, advice };
 }
 

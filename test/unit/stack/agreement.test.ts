@@ -208,18 +208,18 @@ test("what a drain keeps from a GitOps parent's pruning is not among what Pulumi
   assert.deepEqual(walk.byPulumi.disks, []);
 });
 
-test("a guard and a whole cluster's drain both leave a backup under volumes: keep, and it keeps its CRD", () => {
+test("under volumes: keep, a whole cluster's drain leaves a backup, and a guard refuses, since the CRD goes next", () => {
   const operator = operatorOf("alpha.io");
   const definition = crd({ group: "alpha.io", kind: "Backup" });
   const backup = finalized(custom("Backup.alpha.io", "nightly"), "alpha.io/cleanup", managerOf("alpha.io"));
   const world = worldOf(operator, runningPodOf(operator[0]), backup, definition, namespace("shop"));
   const policy = { dependents: "delete", volumes: "keep" } as const;
-  for (const target of [{ served: { groups: ["alpha.io"] } }, { wholeCluster: {} }]) {
-    const { refusals, left, writes } = planOf(target, policy, world);
-    assert.deepEqual([refusals, Object.keys(left), writes], [[], ids([backup]), []]);
-  }
-  for (const [code, container] of Object.entries({ kept: definition, data: namespace("shop") })) {
-    const { refusals, remedy } = planOf({ objects: [refOf(container)], drainNamespaces: true }, policy, world);
-    assert.deepEqual([refusals, remedy], [[`${code}: ${idOf(backup)}`], { volumes: "delete" }]);
+  const { refusals, left, writes } = planOf({ wholeCluster: {} }, policy, world);
+  assert.deepEqual([refusals, Object.keys(left), writes], [[], ids([backup]), []]);
+
+  const containers = [definition, namespace("shop")].map((one) => ({ objects: [refOf(one)], drainNamespaces: true }));
+  for (const target of [{ served: { groups: ["alpha.io"] } }, ...containers]) {
+    const { refusals, writes } = planOf(target, policy, world);
+    assert.deepEqual([refusals, writes], [[`data: ${idOf(backup)}`], []]);
   }
 });
