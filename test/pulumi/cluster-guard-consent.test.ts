@@ -34,7 +34,8 @@ test("a ClusterGuard takes consent by kind from its arguments and the variable, 
   assert.match(output, /A destroy would now stop and ask[^]*store\.example\.com/);
   const refusal = await fails(project.destroy());
   assert.match(refusal, /store\.example\.com/);
-  for (const text of [output, refusal]) assert.doesNotMatch(text, /default\/(orders|app)/);
+  for (const text of [output, refusal]) assert.doesNotMatch(text, /sql\.example\.com/);
+  assert.match(refusal, /Leaves Database default\/orders\s+- Deletes Bucket default\/uploads, Login default\/app/);
   assert.equal(rig.ledger.entries().length, 4);
 
   const env = { K8S_TEARDOWN_EXTERNAL: "Bucket.store.example.com=keep,Queue.store.example.com=delete" };

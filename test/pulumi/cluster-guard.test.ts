@@ -96,7 +96,12 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   assert.equal(rig.ledger.history().length, changes);
   assert.match(refusal, /Nothing was deleted[^]*2 claims hold .*shop\/data-db-0 and 1 more[^]*1 Widget: shop\/logs/);
   const [keeping, command, ...others] = refusal.match(/K8S_TEARDOWN_.* pulumi destroy --.*/g);
-  assert.match(keeping, /VOLUMES=keep K8S_TEARDOWN_EXTERNAL=keep /);
+  // Pulumi deletes the Widgets' CRD next, so only the disks can be kept.
+  assert.match(keeping, /VOLUMES=keep K8S_TEARDOWN_EXTERNAL=buckets.example.com=delete /);
+  assert.match(
+    refusal.slice(refusal.indexOf("To go on"), refusal.indexOf(keeping)),
+    /Leaves 2 PersistentVolumeClaims[^]*2 Widgets/,
+  );
   assert.match(command, /VOLUMES=delete K8S_TEARDOWN_EXTERNAL=buckets.example.com=delete /);
   assert.deepEqual(others, []);
 
