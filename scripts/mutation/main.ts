@@ -18,7 +18,7 @@ const MUTATED = [
 const TESTS = [
   "test/unit/{teardown,relations,contract}/**/*.test.ts",
   // These run long loops or large clusters. They would take most of the time, and can only add to the figure.
-  "!**/{gates,growth,loop,printed-commands,slow-cloud,waiting}.test.ts",
+  "!**/{gates,growth,loop,printed-*,slow-cloud,waiting}.test.ts",
 ];
 const COPY = "temp/mutation";
 const REQUIRED_SHARE = 0.9;
