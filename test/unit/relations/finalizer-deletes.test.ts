@@ -39,6 +39,8 @@ describe("the claims at risk", () => {
     assert.equal(reasonsFor(ring, unknown("acme.io/delete-pvc")).length, 1);
 
     assert.deepEqual(reasonsFor(ring, unknown("acme.io/cleanup")), []);
+    const owner = configMap({ name: "owner", ...SHOP });
+    assert.deepEqual(reasonsFor(ring, owner, datacenter({ labels: partOf("ring"), ...ownedBy(owner) })), []);
     for (const labels of [partOf("other"), { team: "ring" }])
       assert.deepEqual(reasonsFor(ring, datacenter({ labels })), []);
     const serves = rule("k8ssandra.io", "k8ssandraclusters/status", "update");
@@ -91,7 +93,8 @@ describe("the claims at risk", () => {
     assert.deepEqual(reasonsFor(milvus, of("db-etcd", "app.kubernetes.io/instance")), [
       "belongs to Helm release db-etcd, which seems to be part of Milvus shop/db",
     ]);
-    assert.equal(reasonsFor(milvus, of("db-minio")).length, 1);
+    assert.equal(reasonsFor(milvus, of("db-minio"), mounting(milvus)).length, 1);
+    assert.deepEqual(reasonsFor(custom("Milvus.milvus.io", "db"), of("db-minio")), []);
     for (const release of ["db-test-etcd", "dbx-etcd", "etcd"]) assert.deepEqual(reasonsFor(milvus, of(release)), []);
     assert.deepEqual(reasonsFor(milvus, of("db-test"), custom("Milvus.milvus.io", "db-test")), []);
     const mayDelete = (resource: string) =>
@@ -99,6 +102,12 @@ describe("the claims at risk", () => {
     assert.equal(reasonsFor(database, of("db-etcd"), mayDelete("persistentvolumeclaims")).length, 1);
     assert.deepEqual(reasonsFor(database, of("db-etcd"), mayDelete("pods")), []);
 
+    const scaler = finalized(custom("ScaledObject.keda.sh", "db"), "finalizer.keda.sh");
+    const keda = controller("keda", [
+      rule("keda.sh", "scaledobjects", "update"),
+      rule("", "persistentvolumeclaims", "delete"),
+    ]);
+    assert.deepEqual(reasonsFor(scaler, of("db-etcd"), keda), []);
     const backup = finalized(custom("Backup.acme.io", "db"), "acme.io/cleanup");
     const ofBackups = controller("acme", [
       rule("acme.io", "backups", "update"),

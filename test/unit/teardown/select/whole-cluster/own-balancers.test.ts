@@ -188,3 +188,34 @@ describe("a proxy that carries the teardown's own connection", () => {
     assert.deepEqual(members, ids(balancer));
   });
 });
+
+describe("a load balancer that only resembles one of the cluster's own goes", () => {
+  const gone = (server: string, ...objects: Objects) => drainThrough(server, {}, master, ...objects).members;
+
+  test("if it is one of two name servers with Kubernetes' label, or the one without that label", () => {
+    const [first, second] = ["one", "two"].map((name) => front(`kube-system/${name}`, DNS, DNS_LABEL));
+    assert.deepEqual(gone("https://api.io", first, second), ids(first, second));
+    const [unlabelled, metrics] = [front("kube-system/public", DNS), front("kube-system/metrics", {}, DNS_LABEL)];
+    assert.deepEqual(gone("https://api.io", first, unlabelled, metrics), ids(unlabelled, metrics));
+  });
+
+  test("if it selects another static pod, or an API server that a workload runs", () => {
+    const api = front("kube-system/api", { selector });
+    const hosted = statefulSet({ name: "tenant", namespace: "kube-system" });
+    for (const pods of [
+      [withMetadata(staticPod, { name: "etcd-cp" })],
+      [hosted, apiServer("kube-system", ownedBy(hosted))],
+    ])
+      assert.deepEqual(gone("https://api.io", api, pods), ids(api));
+  });
+
+  test("if it is an Ingress for the server's name, and the server is not on a port of the web", () => {
+    const route = ingress("api", "api.io");
+    assert.deepEqual(gone("https://api.io:6443", route), ids(route));
+  });
+
+  test("if it listens on the port of HTTPS, and the connection is plain HTTP", () => {
+    const [secure, plain] = [front("edge/secure"), front("edge/plain", { ports: [{ port: 80 }] })];
+    assert.deepEqual(gone(`http://${IP}`, secure, plain), ids(secure));
+  });
+});
