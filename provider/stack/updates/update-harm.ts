@@ -79,10 +79,10 @@ export function harmOf(world: World, target: Target, update: Update): Pick<Remov
   const mayGoToo = goingWith(deletedAmong(stack.objects, update, "unknown", "likely"));
   // The stack's own objects are updated after the guard, and may move to a controller or an account that it adds.
   // That goes for those that Helm or a set would spare too.
-  const { mayAddController } = removals;
+  const { mayAddController, addsAccount } = removals;
   const declared = stack.objects.map((each) => ({ ...each, ref: { ...toRef(each.ref), uid: each.ref.uid } }));
   const mayGetSuccessor = ({ losesOnlyAccount }: Casualty): boolean =>
-    mayAddController || (losesOnlyAccount === true && removals.addsAccount);
+    mayAddController || (losesOnlyAccount === true && addsAccount);
   const isDeclared = goingWith(found.some(mayGetSuccessor) ? declared : []);
   const hasUnseenSuccessor = isPreview && (mayAddController || keepsPartOfChart(update));
   const casualties = found.flatMap((casualty) => {

@@ -3,6 +3,7 @@ import type { TeardownRequest } from "../../contract/request";
 import { distinct, groupBy, sortedBy, sortedByName } from "../../objects/collections";
 import { refKey, toRef, type ObjectRef } from "../../objects/object";
 import { Strength } from "../order/relation";
+import { parentsToDelete } from "../select/exceptions";
 import { liveMembers, type DeletionGroup } from "../select/selected-object";
 import { effectsOf, platformOf } from "./outside";
 import { hooksOf, postDeleteOf } from "./hooks";
@@ -22,7 +23,7 @@ const refsOf = (groups: readonly DeletionGroup[]): ObjectRef[] =>
 export function summarize(plan: Plan, request: TeardownRequest, earlier: Tracker): PlanSummary {
   const { groups, depths, edges } = plan;
   const objects = groups.flatMap(liveMembers).map(({ object }) => object);
-  const parents = plan.exceptions.parentsToRelease().filter((parent) => plan.exceptions.goesWithStack(parent));
+  const parents = parentsToDelete(plan.exceptions);
   const stages = groupBy(
     sortedBy(groups, ({ root }) => refKey(root.object)),
     (deletionGroup) => depths.get(deletionGroup),

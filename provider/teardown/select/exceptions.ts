@@ -96,3 +96,8 @@ export const NO_EXCEPTIONS: Exceptions = {
   causes: () => false,
   phasesOf: () => [],
 };
+
+/** The GitOps parents that the teardown deletes last, after it has removed their pruning finalizer. */
+export function parentsToDelete(exceptions: Exceptions): LiveObject[] {
+  return exceptions.parentsToRelease().filter((parent) => exceptions.goesWithStack(parent));
+}

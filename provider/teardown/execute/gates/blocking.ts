@@ -22,6 +22,7 @@ import { isAutoscaled } from "../../../relations/nodes";
 import { isReclaimedKind } from "../../../relations/storage/reclaim";
 import type { Plan } from "../../plan/plan";
 import type { Round } from "../../plan/planner";
+import { parentsToDelete } from "../../select/exceptions";
 import { liveMembers } from "../../select/selected-object";
 import { cameBack } from "../../select/wording";
 import { blockNotice, liftBlock } from "../block/lifting";
@@ -146,7 +147,7 @@ function toDeny(plan: Plan, earlier: Denied): Denied {
   const deleted = groups.flatMap(({ root }) =>
     root.role === "reclaimed" || isAlwaysAllowed(root.object) ? [] : root.object,
   );
-  const parents = plan.exceptions.parentsToRelease().filter((parent) => plan.exceptions.goesWithStack(parent));
+  const parents = parentsToDelete(plan.exceptions);
   const claimOwners = groups.flatMap((group) => {
     const objects = liveMembers(group).map(({ object }) => object);
     const isAtWork = (one: LiveObject): boolean =>
