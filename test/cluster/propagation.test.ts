@@ -202,16 +202,19 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     await running("revisions", 1);
     const [member] = await podsIn("revisions");
     await rig.api.patch(member, { metadata: { finalizers: [SLOW] } });
-    const revisions = [];
+    const addRevision = (n: number) => {
+      const metadata = { name: `r${n}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
+      return rig.api.create(manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} }));
+    };
+    // A poll reads only the kinds that it waits for, so one revision is held from the start.
+    const revisions = [await addRevision(0)];
     const proxy = await rig.proxy();
     const reads = () => proxy.requests.filter(({ path, watch }) => path.endsWith("/controllerrevisions") && !watch);
     const controller = async () => {
       await until(async () => (await rig.api.get(member)).metadata.deletionTimestamp);
       // Each of five reads finds a new revision, where three new children of another kind would be a livelock.
-      while (revisions.length < 5) {
-        const metadata = { name: `r${revisions.length}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
-        const revision = manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} });
-        revisions.push(await rig.api.create(revision));
+      while (revisions.length <= 5) {
+        revisions.push(await addRevision(revisions.length));
         const seen = reads().length;
         await until(() => reads().length > seen);
       }
