@@ -33,7 +33,8 @@ async function assertDeletes(target: string): Promise<void> {
   assert.equal(code, 0, output);
 }
 
-describe("a guard's target on the command line", { concurrency: 2 }, () => {
+// Each test adds a CRD, and a plan for a finalizer is refused if a kind appears during a slow scan. So they take turns.
+describe("a guard's target on the command line", () => {
   before(() => rig.api.apply(gatewayCrds()));
 
   test("names an operator's objects in five ways, and spares the operator and a foreign owner", async () => {

@@ -151,23 +151,6 @@ describe("the command", { concurrency: 4 }, () => {
     assert.match(typo.stderr, /Did you mean deployments\.apps\?/);
   });
 
-  test("takes an ambiguous kind as kubectl does, and shows the group", async () => {
-    const groups = ["b.twin.example.com", "a.twin.example.com"];
-    const twins = groups.map((group) => ({
-      apiVersion: `${group}/v1`,
-      kind: "Twin",
-      metadata: { name: "t", namespace: "default" },
-    }));
-    await rig.api.apply(
-      groups.map((group) => crd({ group, kind: "Twin" })),
-      twins,
-    );
-    const chosen = JSON.parse((await shell("kubectl get twin t -o json")).stdout).apiVersion.split("/")[0];
-    const { stdout, stderr } = await cli("plan twin t");
-    assert.ok(stdout.includes(`Twin.${chosen} default/t`), stdout);
-    assert.match(stderr, /"twin" is taken as twins\..*, not twins\./);
-  });
-
   test("merges KUBECONFIG, uses the context's namespace, and runs as a kubectl plugin", async () => {
     const { object, bystander } = await held("merged");
     await rig.api.delete(object);
@@ -256,4 +239,22 @@ describe("the command", { concurrency: 4 }, () => {
     assert.doesNotMatch(help.stderr, /provider\/cluster\//);
     assert.match((await cli("--version")).stdout, /^\d+\.\d+\.\d+\n$/);
   });
+});
+
+// A namespace's plan is refused if a kind appears during a slow scan, so no other test runs beside this one.
+test("the command takes an ambiguous kind as kubectl does, and shows the group", async () => {
+  const groups = ["b.twin.example.com", "a.twin.example.com"];
+  const twins = groups.map((group) => ({
+    apiVersion: `${group}/v1`,
+    kind: "Twin",
+    metadata: { name: "t", namespace: "default" },
+  }));
+  await rig.api.apply(
+    groups.map((group) => crd({ group, kind: "Twin" })),
+    twins,
+  );
+  const chosen = JSON.parse((await shell("kubectl get twin t -o json")).stdout).apiVersion.split("/")[0];
+  const { stdout, stderr } = await cli("plan twin t");
+  assert.ok(stdout.includes(`Twin.${chosen} default/t`), stdout);
+  assert.match(stderr, /"twin" is taken as twins\..*, not twins\./);
 });

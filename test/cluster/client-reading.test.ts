@@ -30,6 +30,11 @@ describe("reading", { concurrency: true }, () => {
     assert.match(aggregated.listFailures[0].reason, /APIService v1\.dead\.example\.com/);
     assert.ok(proxy.requests.some(({ path, status }) => path === "/api" && status === 304));
 
+    // The older form of discovery shows a CRD's version only once another controller has made an APIService for it.
+    await until(async () => {
+      const { groups } = await rig.api.request("GET", "/apis");
+      return groups.find(({ name }) => name === group)?.versions.length === 2;
+    });
     proxy.hook = ({ headers }) => {
       headers.accept = "application/json";
       delete headers["if-none-match"];

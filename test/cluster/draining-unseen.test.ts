@@ -113,7 +113,8 @@ describe("GitOps", { concurrency: true }, () => {
   }
 });
 
-describe("a kind that cannot be listed is unknown, never empty", { concurrency: true }, () => {
+// A list that fails holds every deletion in its reach, so these tests run one at a time.
+describe("a kind that cannot be listed is unknown, never empty", () => {
   async function assertUnreadable(access: { kubeconfig: string }, group: string, cause: RegExp) {
     const options = { dependents: "delete", skipsPatience: true, skipsBackoff: true } as const;
     const run = await runEngine(access, { served: { groups: [group] } }, options);
@@ -124,6 +125,8 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
 
   test("for want of a right", async () => {
     await rig.api.apply(crd({ group: "forbidden.example.com", kind: "Widget" }));
+    // Until its CRD is established, the kind has no objects, and there is nothing to list.
+    await until(() => rig.api.collection("forbidden.example.com/v1", "Widget").catch(() => false));
     const rules = [rule(["", "apps", "apiextensions.k8s.io"], "*", READ)];
     const user = await rig.user({ name: "no-widgets", rules });
     await assertUnreadable(user, "forbidden.example.com", /list[^]*widgets/);
@@ -155,15 +158,19 @@ describe("a kind that cannot be listed is unknown, never empty", { concurrency: 
     assert.deepEqual(await Promise.all(["unconverted", "default"].map(isBlocked)), [false, true]);
     // While this list fails, it could hide a keep marker, and would hold the next test's deletion.
     await rig.api.patch(definition, { spec: { conversion: { strategy: "None", webhook: null } } });
+    await until(() => rig.api.list(`${group}/v2`, "Widget").then(Boolean, () => false));
   });
 
-  test("behind a dead APIService, which fails no guard of other kinds", async () => {
+  test("behind a dead APIService, which fails no guard of other kinds", async (t) => {
     const group = "aggregated.example.com";
     const backend = { namespace: "default", name: "aggregated" };
     const spec = { group, version: "v1", service: backend, groupPriorityMinimum: 100, versionPriority: 1 };
     const apiService = manifest("apiregistration.k8s.io/v1", "APIService", { name: `v1.${group}` }, { spec });
     await rig.api.apply(service(backend), apiService);
-    await until(async () => JSON.stringify(await rig.api.request("GET", "/apis")).includes(group));
+    // The engine reads aggregated discovery, which shows a group later than the plain list of groups does.
+    const { reader, close } = await openCluster({ kubeconfig: rig.kubeconfig });
+    t.after(close);
+    await until(async () => (await reader.discover()).listFailures.some((failure) => failure.group === group));
     await assertUnreadable(rig, group, /aggregated\.example\.com[^]*(APIService|unavailable|503)|APIService/i);
 
     const web = await rig.api.apply(ingress({ name: "web", namespace: "default", className: "healthy" }));

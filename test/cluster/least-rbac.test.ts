@@ -45,7 +45,9 @@ test("each component does its work with only its documented role", async () => {
 });
 
 test("with the role that reads everything, a plan leaves nothing unverified", async () => {
-  const { kubeconfigPath } = await userOf("read-all");
+  const { api, kubeconfigPath } = await userOf("read-all");
+  // The authorizer learns of a role and its binding a moment after they are written.
+  await until(() => api.list("v1", "Namespace").catch(() => false));
   await rig.api.apply(namespace("planned"));
   const plan = await commandLine(rig).json("plan ns/planned", { env: { KUBECONFIG: kubeconfigPath } });
   assert.deepEqual([plan.exitCode, plan.warnings], [0, []]);

@@ -50,7 +50,15 @@ describe("load balancers", { concurrency: 5 }, () => {
       await rig.api.gone(...balancers);
       return controller.hasSharedGroup;
     };
-    assert.equal(await groupAfter(() => Promise.all(balancers.map((one) => rig.api.delete(one)))), true);
+    // Neither balancer goes before the controller can see both deletions, however far apart they reach it.
+    const deleteTogether = async () => {
+      const { deleteMs } = controller.options;
+      controller.options.deleteMs = Infinity;
+      await Promise.all(balancers.map((one) => rig.api.delete(one)));
+      await until(() => balancers.every((one) => rig.world.mirror.find(one).metadata.deletionTimestamp));
+      controller.options.deleteMs = deleteMs;
+    };
+    assert.equal(await groupAfter(deleteTogether), true);
     const guard = { served: { classes: { ...NO_CLASSES, loadBalancer: [className] } } };
     assert.equal(await groupAfter(async () => assertResult(await runEngine(rig, guard, DELETE), "done")), false);
   });
