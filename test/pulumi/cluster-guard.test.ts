@@ -9,13 +9,13 @@ import {
   service,
   statefulSet,
   toleration,
-  until,
   useRig,
+  type Command,
 } from "../rig";
 import { webhookFor } from "../support/audit-objects";
 import { application, APPLICATIONS, cloudProgram, cloudProject, untilLedgerHas } from "../support/cluster-scene";
 import { liftBlock } from "../support/stand-in-cluster";
-import { fails, standing, succeeds } from "./declared";
+import { fails, standing, succeeds, untilReached } from "./declared";
 
 const rig = useRig();
 const [system, here] = [{ namespace: "kube-system" }, { namespace: "shop" }];
@@ -105,12 +105,16 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   assert.match(command, /VOLUMES=delete K8S_TEARDOWN_EXTERNAL=buckets.example.com=delete /);
   assert.deepEqual(others, []);
 
-  const killed = project.shell(command);
-  await until(
-    async () => (await rig.api.get(operator.resource({ name: "logs", ...here })))?.metadata.deletionTimestamp,
-  );
-  killed.kill();
-  await killed;
+  const logs = operator.resource({ name: "logs", ...here });
+  /** The operator holds the Widget until then, so that the destroy is killed half way however slow the machine is. */
+  const killWhen = async (destroy: Command, condition: () => unknown) => {
+    operator.options.forgets = ({ metadata }) => metadata.name === logs.metadata.name;
+    await untilReached(destroy, condition);
+    destroy.kill();
+    await destroy;
+    operator.options.forgets = undefined;
+  };
+  await killWhen(project.shell(command), async () => (await rig.api.get(logs))?.metadata.deletionTimestamp);
   await succeeds(project.pulumi(["cancel", "--yes"]));
   await succeeds(project.shell(command));
   assert.deepEqual(
@@ -132,8 +136,6 @@ test("one line empties the ledger, after a refusal and a kill, and without it th
   data.apps.shift();
   const unguarded = (await up("")).project.destroy();
   // The destroy then hangs on the operator's CRD, with no operator left to remove its users' finalizers.
-  await until(() => !operator.running());
-  unguarded.kill();
-  await unguarded;
+  await killWhen(unguarded, () => !operator.running());
   assert.match(rig.ledger.format(), /Widget shop\/logs/);
 });

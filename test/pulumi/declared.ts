@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Json, KubeObject, Project, ProjectOptions, Rig } from "../rig";
+import { until, type Command, type Json, type KubeObject, type Project, type ProjectOptions, type Rig } from "../rig";
 
 /** A component's arguments, with the names of earlier components that it depends on and its other options. */
 type Declaration = { type?: "ManagedSet" | "Namespace"; after?: string[]; options?: Json } & Json;
@@ -36,6 +36,15 @@ export async function fails(command: Promise<{ code: number | null; output: stri
   assert.notEqual(code, 0, output);
   assert.doesNotMatch(output, /^\s+at .*\.[jt]s:\d+/m);
   return output;
+}
+
+/** Waits for a state that a running command brings about, which can take minutes under load. Fails if it ends first. */
+export async function untilReached(command: Command, condition: () => unknown): Promise<void> {
+  const isReached = async () => {
+    assert.ok(!command.ended(), `The command ended before ${condition}:\n${command.output()}`);
+    return condition();
+  };
+  await until(isReached, { timeoutMs: 300_000, what: String(condition) });
 }
 
 export const UP = ["up", "--yes", "--skip-preview"];

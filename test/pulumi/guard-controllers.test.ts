@@ -9,6 +9,7 @@ import {
   namespace,
   pod,
   secret,
+  timedOut,
   toYaml,
   until,
   useRig,
@@ -248,15 +249,14 @@ describe("pulumi destroy of operators and load balancer controllers", { concurre
     await until(() => operator.entries().length === 3);
     const [installed, spared] = [await standing(rig, operator.manifests), await standing(rig, [gadget])];
 
-    const output = await fails(project.destroy(["--continue-on-error"]));
-    assert.match(
-      output,
-      /OperatorGuard operator deleting.* waiting.*deadlock\/stuck.*nobody.example.org\/hold \(.* gone, \ds\)/,
-    );
-    assert.match(output, /Timed out after[^]*Widget deadlock\/stuck[^]*nobody.example.org\/hold/);
+    const atOnce =
+      /OperatorGuard operator deleting.* waiting.*deadlock\/stuck.*nobody.example.org\/hold \(.* gone, \ds\)/;
+    const atTheEnd = /Timed out after[^]*Widget deadlock\/stuck[^]*nobody.example.org\/hold/;
+    const both = new RegExp(`${atOnce.source}[^]*${atTheEnd.source}`);
+    await fails(timedOut(() => project.destroy(["--continue-on-error"]), both));
     await installed();
 
-    const release = { K8S_TEARDOWN_RELEASE_FINALIZERS: "nobody.example.org/hold=1s" };
+    const release = { K8S_TEARDOWN_RELEASE_FINALIZERS: "nobody.example.org/hold=1s", K8S_TEARDOWN_TIMEOUT: "5m" };
     assert.match(await succeeds(project.destroy([], release)), /warning: .*nobody.example.org\/hold/);
     assert.equal(operator.entries().length, 1);
     await assertGone(rig, [operator.crds[0]]);

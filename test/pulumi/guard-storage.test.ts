@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { checkout, helmChart, namespace, statefulSet, timedOut, until, useRig } from "../rig";
-import { assertGone, fails, standing, succeeds } from "./declared";
+import { assertGone, fails, standing, succeeds, untilReached } from "./declared";
 import { commandMatching, driverInUse, program, stubs } from "./guard-support";
 
 const rig = useRig();
@@ -83,7 +83,7 @@ describe("pulumi destroy of a CSI driver and its app", { concurrency: 3 }, () =>
   });
 
   test("[main] with a guard the ledger ends empty, and the state holds no code, path or credential", async () => {
-    const [guarded, spared] = [await storage("guarded", { deleteMs: 1500 }), await bystanders("guarded")];
+    const [guarded, spared] = [await storage("guarded", { deleteMs: 600_000 }), await bystanders("guarded")];
     const project = await deploy(guarded, stack({ driver: "guarded.example.com", volumes: "delete" }));
 
     const [{ inputs, outputs }] = stubs(project);
@@ -93,11 +93,16 @@ describe("pulumi destroy of a CSI driver and its app", { concurrency: 3 }, () =>
     for (const path of [checkout, project.dir]) assert.ok(!JSON.stringify([inputs, outputs]).includes(path));
     assert.ok(!JSON.stringify(project.state()).includes(rig.token));
 
-    const output = await succeeds(project.destroy());
+    // The disks stay until the guard has said that it waits for them.
+    const destroy = project.destroy();
+    await untilReached(destroy, () =>
+      /CsiDriverGuard storage deleting.*waiting for PersistentVolume/.test(destroy.output()),
+    );
+    guarded.driver.options.deleteMs = 1500;
+    await succeeds(destroy);
     assert.deepEqual(guarded.driver.entries(), []);
     await assertGone(rig, guarded.driver.manifests);
     assert.deepEqual(project.resources(), []);
-    assert.match(output, /CsiDriverGuard storage deleting.*waiting for PersistentVolume/);
     await spared();
   });
 

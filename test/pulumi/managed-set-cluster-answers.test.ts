@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
 import { configMap, gateway, gatewayCrds, ingress, manifest, namespace, until, useRig } from "../rig";
-import { fails, projectOf, redeclare, succeeds } from "./declared";
+import { fails, projectOf, redeclare, succeeds, untilReached, UP } from "./declared";
 
 const rig = useRig();
 
@@ -14,7 +14,8 @@ it("a set's resources have the addresses of its Ingresses and Gateways", async (
   );
   const objects = [
     ingress({ ...here, className: balancers.ingressClass }),
-    gateway({ ...here, className: balancers.gatewayClass }),
+    // Without a finalizer that shows a controller at work, the set would wait only seconds for an address.
+    gateway({ ...here, className: balancers.gatewayClass, finalizers: ["example.com/balancer"] }),
   ];
   const project = await rig.project({
     data: { objects },
@@ -24,10 +25,11 @@ it("a set's resources have the addresses of its Ingresses and Gateways", async (
       exports.resources = new teardown.ManagedSet("front", require("./data.json")).resources;`,
   });
   const addresses = [{ type: "Hostname", value: "gateway.balancer.test" }];
-  const up = project.up();
-  await until(() => rig.api.exists(objects[1]));
+  const up = project.pulumi(UP);
+  await untilReached(up, () => rig.api.exists(objects[1]));
+  await until(async () => (await rig.api.get(objects[0]))?.status.loadBalancer.ingress);
   await rig.api.patch(objects[1], { status: { addresses } }, "status");
-  await up;
+  await succeeds(up);
   const { resources } = project.resources().find(({ type }) => type === "pulumi:pulumi:Stack").outputs;
   const statusOf = (wanted) => resources.find(({ kind }) => kind === wanted).status;
   assert.equal(statusOf("Ingress").loadBalancer.ingress[0].hostname, "front.balancer.test");

@@ -13,12 +13,11 @@ import {
   secret,
   toYaml,
   timedOut,
-  until,
   useRig,
   type Json,
   type Project,
 } from "../rig";
-import { assertGone, fails, inventories, standing, succeeds, UP } from "./declared";
+import { assertGone, fails, inventories, standing, succeeds, untilReached, UP } from "./declared";
 
 const rig = useRig();
 
@@ -98,7 +97,7 @@ describe("a set in daily use", () => {
 
     const up = project.pulumi(["up", "--yes"]);
     const isWaiting = async () => (await inventories(rig, "daily"))[0]?.data.conditions?.includes("no such field yet");
-    await Promise.race([until(isWaiting, { timeoutMs: 180_000 }), succeeds(up)]);
+    await untilReached(up, isWaiting);
     await rig.api.patch(objects.gadget, { status: { phase: "Up" } }, "status");
     await succeeds(up);
     assert.equal(losses, 3);

@@ -25,6 +25,7 @@ import {
   redeclare,
   standing,
   succeeds,
+  untilReached,
   UP,
 } from "./declared";
 
@@ -182,9 +183,9 @@ describe("destroying sets", { concurrency: 3 }, () => {
     rig.crashLoop({ name: "web", namespace: "killed" });
     const project = await projectOf(rig, { killed: { objects } }, { name: "killed" });
     const up = project.pulumi(UP);
-    await until(async () => (await inventories(rig, "killed"))[0]?.data.conditions?.includes("Replicas: 0/1"), {
-      timeoutMs: 90_000,
-    });
+    await untilReached(up, async () =>
+      (await inventories(rig, "killed"))[0]?.data.conditions?.includes("Replicas: 0/1"),
+    );
     up.kill();
     await up;
     await succeeds(project.pulumi(["cancel", "--yes"]));

@@ -81,8 +81,11 @@ describe("Namespace", { concurrency: 3 }, () => {
     const project = await rig.project({ program });
     await project.up();
     const { driver, operator } = await fill("control");
+    // The namespace controller takes the kinds in any order and at its own pace, so the clean-up must outlast it.
+    operator.options.finalizeMs = driver.options.unmountMs = 600_000;
     const { code, output } = await project.destroy();
     assert.notEqual(code, 0, output);
+    await until(() => !driver.running() && !operator.running(), { what: "the controllers to stop" });
     assert.equal((await rig.api.get(namespace("control"))).status.phase, "Terminating");
     assert.deepEqual([driver.entries("disk").length, operator.entries().length], [2, 1]);
   });

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { describe, test } from "node:test";
 import { checkout, claim, configMap, helmChart, namespace, secret, toYaml, until, useRig } from "../rig";
-import { assertGone, fails, standing, succeeds, UP } from "./declared";
+import { assertGone, fails, standing, succeeds, untilReached, UP } from "./declared";
 import { driverInUse, program } from "./guard-support";
 import { linkPlugin, pythonEnv, pythonFiles, pythonProject, withPython, workerOf, yamlProject } from "./plugin-support";
 
@@ -103,7 +103,9 @@ describe("the plugin, under Pulumi's own language hosts", { concurrency: 2 }, ()
     assert.ok(!install().includes("ConfigMap dropped") && install().includes("Widget own"), String(install()));
 
     const destroy = project.destroy();
-    await destroy.waitFor(/ControllerGuard operator .*waiting for Widget default\/slow.*gone/);
+    await untilReached(destroy, () =>
+      /ControllerGuard operator .*waiting for Widget default\/slow.*gone/.test(destroy.output()),
+    );
     destroy.kill("SIGINT");
     const stopped = await fails(destroy);
     assert.match(stopped, /Stopped tearing down/);

@@ -140,7 +140,8 @@ describe("the real kustomize-controller", () => {
     });
 
     test("a Kustomization that holds a driver and its users is refused, where kubectl exits 0 and leaks", async () => {
-      const own = await rig.real.csiDriver({ name: "together.example.com", namespace: "together" });
+      // The garbage collector may reach the user's pod before the driver's, so the unmount must outlast the driver.
+      const own = await rig.real.csiDriver({ name: "together.example.com", namespace: "together", unmountMs: 600_000 });
       const db = statefulSet({ name: "db", namespace: "together", storageClass: own.storageClass });
       const { target, kustomization } = await deploy("together", [...own.manifests, db]);
       const { data, id } = await diskOfSet(db);

@@ -85,6 +85,10 @@ describe("the real CSI sidecars and snapshot controller", { concurrency: true },
 
   test("control: kubectl deletes a claim that is still attached, so the provisioner fails and backs off", async () => {
     const { objects, volume } = await mountedClaim("hasty");
+    // The attachment is held, so that it is still there however late the provisioner looks.
+    const attachments = await rig.api.list("storage.k8s.io/v1", "VolumeAttachment");
+    const attachment = attachments.find(({ spec }) => spec.source.persistentVolumeName === volume.metadata.name);
+    await rig.api.patch(attachment, [{ op: "add", path: "/metadata/finalizers/-", value: "example.com/slow" }]);
     await kubectl("delete", objects);
     assert.match(await until(async () => (await failedDeletes(volume))[0]), /still attached/);
   });
