@@ -111,6 +111,40 @@ describe("propagation", { concurrency: 6 }, () => {
       await assertGone(rig, slow);
     });
   }
+
+  test("auto lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {
+    const here = { namespace: "revisions" };
+    const [, db] = await rig.api.apply(namespace("revisions"), statefulSet({ name: "db", ...here }));
+    // A change of status between the scan and the DELETE would be a conflict, and cost a second DELETE.
+    await until(async () => (await rig.api.get(db)).status.availableReplicas === 1);
+    const [member] = await podsIn("revisions");
+    await rig.api.patch(member, { metadata: { finalizers: [SLOW] } });
+    const addRevision = (n: number) => {
+      const metadata = { name: `r${n}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
+      return rig.api.create(manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} }));
+    };
+    // A poll reads only the kinds that it waits for, so one revision is held from the start.
+    const revisions = [await addRevision(0)];
+    const proxy = await rig.proxy();
+    const reads = () => proxy.requests.filter(({ path, watch }) => path.endsWith("/controllerrevisions") && !watch);
+    const controller = async () => {
+      await until(async () => (await rig.api.get(member)).metadata.deletionTimestamp);
+      // Each of five reads finds a new revision, where three new children of another kind would be a livelock.
+      while (revisions.length <= 5) {
+        revisions.push(await addRevision(revisions.length));
+        const seen = reads().length;
+        await until(() => reads().length > seen);
+      }
+      assert.deepEqual(policiesSent(proxy, "db"), ["Foreground"]);
+      await release(member);
+      await rig.api.gone(db);
+      await Promise.all(revisions.map(release));
+    };
+    const [run] = await Promise.all([runEngine(proxy, named(db)), controller()]);
+    assertResult(run, "done");
+    assert.deepEqual(await rig.api.list("apps/v1", "ControllerRevision", here), []);
+    assert.equal(run.warnings, "");
+  });
 });
 
 describe("doing the collector's work", { concurrency: 6 }, () => {
@@ -120,7 +154,8 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
     const operator = await rig.install(rig.operator(options));
     const state = configMap({ name: "state", namespace: "needy" });
     const [widget] = await rig.api.apply(operator.resource({ name: "widget", namespace: "needy" }));
-    await until(() => rig.api.exists(state));
+    // A status that is written after the scan would cost a second DELETE.
+    await until(async () => (await rig.api.get(widget)).status && rig.api.exists(state));
     const proxy = await rig.proxy();
     assertResult(await runEngine(proxy, named(widget)), "done");
     await assertGone(rig, widget, state);
@@ -194,39 +229,6 @@ describe("doing the collector's work", { concurrency: 6 }, () => {
       assert.deepEqual(await podsIn("scaling"), []);
       return status.observedGeneration;
     });
-  });
-
-  test("lets a StatefulSet go before its revisions, and does not take new ones for a livelock", async () => {
-    const here = { namespace: "revisions" };
-    const [, db] = await rig.api.apply(namespace("revisions"), statefulSet({ name: "db", ...here }));
-    await running("revisions", 1);
-    const [member] = await podsIn("revisions");
-    await rig.api.patch(member, { metadata: { finalizers: [SLOW] } });
-    const addRevision = (n: number) => {
-      const metadata = { name: `r${n}`, ...here, ownerReferences: [ownedBy(db)], finalizers: [SLOW] };
-      return rig.api.create(manifest("apps/v1", "ControllerRevision", metadata, { revision: 9, data: {} }));
-    };
-    // A poll reads only the kinds that it waits for, so one revision is held from the start.
-    const revisions = [await addRevision(0)];
-    const proxy = await rig.proxy();
-    const reads = () => proxy.requests.filter(({ path, watch }) => path.endsWith("/controllerrevisions") && !watch);
-    const controller = async () => {
-      await until(async () => (await rig.api.get(member)).metadata.deletionTimestamp);
-      // Each of five reads finds a new revision, where three new children of another kind would be a livelock.
-      while (revisions.length <= 5) {
-        revisions.push(await addRevision(revisions.length));
-        const seen = reads().length;
-        await until(() => reads().length > seen);
-      }
-      assert.deepEqual(policiesSent(proxy, "db"), ["Foreground"]);
-      await release(member);
-      await rig.api.gone(db);
-      await Promise.all(revisions.map(release));
-    };
-    const [run] = await Promise.all([runEngine(proxy, named(db)), controller()]);
-    assertResult(run, "done");
-    assert.deepEqual(await rig.api.list("apps/v1", "ControllerRevision", here), []);
-    assert.equal(run.warnings, "");
   });
 
   test("ends a livelock with a Background DELETE, and says so", async () => {

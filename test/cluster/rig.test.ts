@@ -88,8 +88,13 @@ describe("the rig", { concurrency: true }, () => {
 
   test("a namespace that holds a driver and its app gets stuck, even with an instant unmount", async () => {
     const { driver, pod } = await mountedClaim("together", { unmountMs: 0 });
+    // A namespace's pods are deleted one by one, so the app takes until the driver's turn to stop.
+    const stopsIn = (ms: string | null) => rig.api.patch(pod, { metadata: { annotations: { [kit.STOP_MS]: ms } } });
+    await stopsIn("Infinity");
     await rig.api.delete(kit.namespace("together"));
-    await until(async () => (await phase(pod)) !== "Running" && driver.nodePods().length === 0);
+    await until(() => driver.nodePods().length === 0);
+    await stopsIn(null);
+    await until(async () => (await phase(pod)) !== "Running");
     await aPodComesAndGoes("default");
     assert.equal(await phase(pod), "Succeeded");
     assert.equal(driver.entries("mount").length, 1);
@@ -111,6 +116,8 @@ describe("the rig", { concurrency: true }, () => {
       kit.snapshot({ name: "backup", namespace, claim: "old", snapshotClass: driver.snapshotClass }),
     );
     await until(() => driver.entries("mount").length === 3 && driver.entries("snapshot").length === 1);
+    // No pod waits for the Retain disk, and a claim that is deleted too early never gets one.
+    await until(() => driver.entries("disk").length === 3);
     assert.equal(driver.entries("attachment").length, 2);
     const { volumeName } = (await rig.api.get(users[0]!))!.spec;
     assert.ok((await rig.api.get(ref("v1", "PersistentVolume", volumeName)))!.spec.awsElasticBlockStore);

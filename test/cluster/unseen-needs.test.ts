@@ -65,7 +65,10 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     const here = { namespace: "zone" };
     const web = kit.service({ name: "web", ...here, annotations: { "dns.example.com/hostname": "www.example.com" } });
     const rights = kit.accountWithRights("dns", "zone", [kit.rule("", "services", kit.READ)]);
-    await rig.api.apply(namespace("zone"), rights, kit.deployment({ name: "dns", ...here, account: "dns" }), web);
+    const publisher = kit.deployment({ name: "dns", ...here, account: "dns" });
+    await rig.api.apply(namespace("zone"), rights, publisher, web);
+    // Of a publisher with no running pod, the plan says that it leaves its records.
+    await until(async () => (await rig.api.get(publisher))!.status.availableReplicas === 1);
     const proxy = await rig.proxy();
     const target = `svc/web deploy/dns -n zone --kubeconfig ${proxy.kubeconfigPath}`;
     assert.match(
@@ -96,7 +99,7 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     const configuration = kit.ref("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "usage");
     await rig.api.apply(namespace("usage"), used, usage, { ...configuration, webhooks: [guard] });
     await until(() => rig.api.delete(used, { dryRun: ["All"] }).then(() => false, Boolean));
-    assertResult(await runEngine(rig, named(used), { skipsPatience: true }), "blocked", "admission-denied");
+    assertResult(await runEngine(rig, named(used)), "blocked", "admission-denied");
 
     const proxy = await rig.proxy();
     await until(async () => (await rig.api.get(usage))!.status.phase === "Running");

@@ -36,7 +36,7 @@ test("--whole-cluster refuses a command line that leaves the cluster or the targ
 
 test("--whole-cluster refuses by default, asks for the context, and resumes after Ctrl-C and a kill", async () => {
   const system = { namespace: "kube-system" };
-  const autoscaler = await rig.install(rig.autoscaler({ name: "scaler", ...system, terminateMs: 1500 }));
+  const autoscaler = await rig.install(rig.autoscaler({ name: "scaler", ...system, terminateMs: Infinity }));
   const driver = await rig.install(rig.csiDriver({ name: "disk.example.com", ...system, nodes: ["launched"] }));
   const balancers = await rig.install(rig.loadBalancerController({ name: "balancers", ...system }));
   let isForgetful = true;
@@ -95,7 +95,10 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   // A run that loses its credentials has no outcome to report, and says how to lift its block.
   const proxy = await rig.proxy();
   const expiring = cli(deleting(`--volumes delete --external delete --yes --kubeconfig ${proxy.kubeconfigPath}`));
-  await until(() => proxy.writes().some(({ status }) => status === 200));
+  // The first run may have left nothing to delete, so this waits for the denied dry run that shows the block in force.
+  await until(() =>
+    proxy.requests.some(({ method, query, status }) => method === "PATCH" && query.dryRun && status >= 400),
+  );
   proxy.hook = () => ({ status: 401 });
   const lift = printedCommand((await expiring).output, /^ *kubectl.* delete validatingadmissionpolicy/);
   proxy.hook = undefined;
@@ -108,6 +111,7 @@ test("--whole-cluster refuses by default, asks for the context, and resumes afte
   await until(isDraining).catch(() => assert.fail(killed.output()));
   killed.kill();
   await killed;
+  autoscaler.options.terminateMs = 1500;
   const { exitCode, result } = await json(deleting("--volumes delete --external delete --yes"));
   assert.deepEqual([exitCode, result, rig.ledger.format()], [0, "done", "(empty)"]);
   await assertGone(rig, users);

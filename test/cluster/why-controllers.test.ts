@@ -170,7 +170,10 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     const left = configMap({ name: "left", namespace: "forced", finalizers: ["forced.example.net/hold"] });
     await rig.api.apply(namespace("forced"), left);
     await rig.api.delete(namespace("forced"));
-    await until(async () => (await rig.api.get(left)).metadata.deletionTimestamp);
+    // The status names the finalizer only once all other contents are deleted. They would be stranded too.
+    await until(async () =>
+      JSON.stringify((await rig.api.get(namespace("forced"))).status).includes("forced.example.net/hold"),
+    );
     await rig.api.request("PUT", "/api/v1/namespaces/forced/finalize", {
       ...namespace("forced"),
       spec: { finalizers: [] },

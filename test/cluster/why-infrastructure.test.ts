@@ -60,7 +60,11 @@ describe("why names the cause, and its advice clears it", { concurrency: 5 }, ()
     // Timestamps are whole seconds, and the pods' early scheduling warnings must predate the deletion.
     const second = Math.floor(Date.now() / 1000);
     await until(() => Date.now() / 1000 >= second + 1);
+    // A namespace's pods are deleted one by one, and none may unmount before the driver's turn has come.
+    driver.options.unmountMs = Infinity;
     await rig.api.delete(namespace("shop"));
+    await until(() => driver.nodePods().length === 0);
+    driver.options.unmountMs = undefined;
     await podsGone("shop", "app!=db");
 
     const found = await why("ns/shop", "driver-missing");
