@@ -120,6 +120,18 @@ describe("the real kustomize-controller", () => {
       await assertGone(rig, web);
     });
 
+    test("a tenant's account is not deleted while its Kustomization stays, by name or with a dependent", async () => {
+      const { account, kustomization } = await tenant("staying");
+      const finalizers = ["example.com/team"];
+      const [team] = await rig.api.apply(kit.configMap({ name: "team", namespace: "staying", finalizers }));
+      await rig.api.patch(account, { metadata: { ownerReferences: [kit.ownedBy(team)] } });
+      for (const target of ["serviceaccount/staying -n staying", `--finalizer ${finalizers[0]}`]) {
+        const { findings } = await teardown("refused", `${target} ${EVERYTHING}`);
+        assert.match(JSON.stringify(findings), /needs the ServiceAccount that it prunes with/);
+      }
+      await assertAlive(rig, team, account, kustomization);
+    });
+
     test("a Kustomization whose account is gone is refused, since Flux would prune nothing", async () => {
       const { account, kustomization, target, web } = await tenant("orphaned");
       await rig.api.delete(account);

@@ -12,7 +12,7 @@ import { controllerOf } from "../../relations/controllers/controller";
 import { isBystanderFinalizer, isDataKind } from "../../relations/facts";
 import { deletionProtectionsOf } from "../../relations/deletion-protection";
 import { controllerFinalizers } from "../../relations/finalizers";
-import { needsLostWith, needsOf } from "../../relations/needs";
+import { needsOf } from "../../relations/needs";
 import { isAutoscaled } from "../../relations/nodes";
 import { isDestroyedWithClaim } from "../../relations/storage/reclaim";
 import { volumesPlacedIn } from "../../relations/storage/stores";
@@ -27,9 +27,8 @@ import { deadApiServices, judgeApiService } from "../diagnose/unreadable";
 import { troubleOf } from "../diagnose/workload-trouble";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
-import { consentFor } from "./dependents";
 import { pinnedClaims, prunesWhatIsNeeded, putBack, wouldNotPrune } from "./gitops-checks";
-import { isOwn, type SelectedObject } from "./selected-object";
+import type { SelectedObject } from "./selected-object";
 import type { SelectionBuilder } from "./selection-builder";
 import type { RefusalReason } from "./wording";
 
@@ -43,7 +42,6 @@ export function* deadEndsOf(
   yield* putBack(context, root);
   yield* prunesWhatIsNeeded(context, members);
   yield* pinnedClaims(context, members);
-  yield* takesDriverAlong(context, root, members);
   for (const { object } of members.filter((member) => !isTerminating(member.object))) {
     yield* wouldNotPrune(context, object);
     yield* webhookDown(context, object);
@@ -56,29 +54,6 @@ export function* deadEndsOf(
       if (isKind(object, KIND.namespace)) yield* finalizedFromInside(world, object, finalizer);
       if (!isStorageFinalizer(finalizer)) yield* controllerStopped(context, object, finalizer);
     }
-  }
-}
-
-/** A dependent may run a CSI driver. The consent to delete it does not reach that driver's users, which it would strand. */
-function* takesDriverAlong(
-  context: Context,
-  root: SelectedObject,
-  members: readonly SelectedObject[],
-): Iterable<RefusalReason> {
-  const { world, builder, exceptions } = context;
-  // The finders select the users of the target's own drivers, and a GitOps parent has a check of its own.
-  if (exceptions.coversAllUsers || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
-  for (const { user, role } of needsLostWith(world, new Set(members.map(({ object }) => object)), {
-    via: ["driver"],
-  })) {
-    const isAccountedFor = builder.has(user) || builder.left.has(user.uid) || builder.ignored.has(user.uid);
-    if (isAccountedFor || isDeletionPending(world, user)) continue;
-    if (consentFor(context, user) === "keep") continue;
-    const cause = `${nameOf(root.object)} runs that driver, and would be deleted first`;
-    const advice = [
-      { text: "Delete the driver's users first, with a CsiDriverGuard or with --csi-driver, then retry." },
-    ];
-    yield { code: "in-use", object: user, text: `needs ${role}`, cause, advice };
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Consent } from "../../contract/policy-table";
 import { isKind } from "../../objects/bodies";
+import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
 import { isDeletionPending } from "../../relations/cascade";
@@ -241,16 +242,30 @@ export function backendsLostWith(
   return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
 }
 
-/** The objects that lose a part which no finder answers for: a driver's snapshotter, or the account that a parent prunes as. */
-export function usersOfParts({ world, guarded, served }: Context, own: ReadonlySet<LiveObject>): Dependent[] {
+/**
+ * The objects that lose a part which no finder answers for: a driver's snapshotter, a driver that a dependent runs, or
+ * the account that a parent prunes as. The consent to delete the part does not reach them.
+ */
+export function usersOfParts(context: Context, own: ReadonlySet<LiveObject>): Dependent[] {
+  const { world, builder, guarded, served, exceptions } = context;
+  const rootsOfOthers = new Map<LiveObject, LiveObject>();
+  for (const member of exceptions.coversAllUsers ? [] : builder.members.values()) {
+    // What a GitOps parent prunes has a check of its own, and a deletion that has begun cannot be taken back.
+    if (own.has(member.object) || member.tombstone || isLeftToController(member)) continue;
+    const root = rootOf(member).object;
+    if (!isDeletionPending(world, root)) rootsOfOthers.set(member.object, root);
+  }
   // An update replaces a binding whenever its role changes, so losing one says nothing.
-  const parts = [...own, ...guarded.install].filter(
+  const parts = [...own, ...guarded.install, ...rootsOfOthers.keys()].filter(
     (object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding),
   );
-  const lost = needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] });
-  return lost
+  return needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] })
     .filter(({ user }) => !served.has(user))
-    .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse", isBeyondConsent: true }));
+    .map(({ user, role, providers }) => {
+      const [root] = distinct(providers.map((provider) => rootsOfOthers.get(provider)));
+      const reason = root === undefined ? `needs ${role}` : `needs ${role}, which goes with ${nameOf(root)}`;
+      return { object: user, reason, weak: "refuse", isBeyondConsent: true };
+    });
 }
 
 /** The claims that an earlier run was waiting for. Their link to the target has been deleted already. */

@@ -103,9 +103,6 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
-  const deprived = usersOfParts(context, own);
-  dependents.push(...deprived);
-  admit(deprived);
   admit(usersOfNearNames(world, target.served ?? {}));
   if (exceptions.coversAllUsers) find({ classes: "all" });
   admit(exceptions.dependents());
@@ -133,6 +130,9 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
     const alsoGoing = new Set(topWorkloadsAmong(world, others));
     if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
+  const deprived = usersOfParts(context, own);
+  dependents.push(...deprived);
+  admit(deprived);
   addContainerContents(context);
   addGenerated(context);
   addStranded(context);

@@ -9,7 +9,7 @@ import * as gitOps from "../../../support/gitops-objects";
 import { annotated, application, kustomization } from "../../../support/gitops-objects";
 import { refOf } from "../../../support/rounds";
 import { guardOf } from "../../../support/selecting";
-import { controller, finalized, ownedBy, widget, worldOf } from "../../../support/worlds";
+import { controller, finalized, ownedBy, widget, withMetadata, worldOf } from "../../../support/worlds";
 import { CLEANUP, here, operator, refusalsOf, releasing, served } from "./dead-ends-support";
 
 const APPS = "Kustomization shop/apps";
@@ -192,6 +192,22 @@ describe("the ServiceAccount that a parent prunes as", () => {
     assert.deepEqual(refusalsFor(named(account), { dependents: "keep" }), []);
     assert.deepEqual(refusalsFor(named(account), CONSENT, parentOf(outside, false)), []);
     assert.deepEqual([harmOf(parent, account, parent), harmOf(parentOf(inside), shop)], [[], []]);
+  });
+
+  test("is not deleted with a dependent that owns it, unless the parent goes too or prunes nothing", () => {
+    const team = finalized(widget("team"), CLEANUP);
+    const target = { served: { groups: ["acme.io"] } };
+    const worldWith = (one: KubeObject) =>
+      worldOf(shop, operator, team, withMetadata(account, ownedBy(team)), role, binding, outside, one);
+    const { refusals, writes, said } = planOf(target, CONSENT, worldWith(parent));
+    assert.deepEqual([refusals, writes], [[`in-use: ${APPS}`], []]);
+    assert.match(said, /needs the ServiceAccount that it prunes with, which goes with Widget shop\/team/);
+    assert.deepEqual(planOf(target, CONSENT, worldWith(parentOf(outside, false))).writes, ["delete Widget shop/team"]);
+
+    // An owner of both may remove them in the right order. If it does not, the run fails over what was not pruned.
+    const together = planOf(target, CONSENT, worldWith(withMetadata(parent, ownedBy(team))));
+    assert.deepEqual(together.writes, ["delete Widget shop/team"]);
+    assert.ok(together.members.includes("ConfigMap blog/settings"));
   });
 
   test("may lose a binding, which an update replaces whenever its role changes", () => {

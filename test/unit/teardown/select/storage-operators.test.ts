@@ -124,7 +124,7 @@ describe("a dependent that runs a CSI driver", () => {
       pod({ name: "app", namespace: "shop", volumes: [claimVolume("data")] }),
     );
     assert.deepEqual([writes, refusals], [[], ["in-use: Pod shop/app"]]);
-    assert.match(said, /DaemonSet .* runs that driver/);
+    assert.match(said, /needs its CSI driver .*, which goes with DaemonSet [^]*--csi-driver/);
   });
 
   test("goes if the driver has no users, or if its claims are to be kept", () => {
