@@ -1,8 +1,10 @@
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { lstatSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import { InputError } from "../objects/input-error";
+import { replaceFile } from "../objects/replace-file";
 import { messageOf } from "../objects/unknown-values";
 import { renderJson } from "../report/json";
 import { receiptEntryFields, type ReceiptEntry } from "../report/receipt";
@@ -98,13 +100,23 @@ export class Receipt {
     const others = entries.filter((other) => other !== this.resumed);
     const components = [...others, this.resumed ? added(this.resumed, own) : own];
     try {
-      writeFileSync(path, `${renderJson("Receipt", { run, components })}\n`);
+      save(path, `${renderJson("Receipt", { run, components })}\n`);
     } catch (cause) {
       const { code } = cause as NodeJS.ErrnoException;
       const why = code === "ENOENT" ? "its folder does not exist" : code === "EISDIR" ? "that is a folder" : code;
       throw new InputError([`The receipt cannot be written to ${resolve(path)}: ${why}.`], { cause });
     }
   }
+}
+
+/** A kill in the middle of a write must not lose what the file said before. */
+function save(path: string, text: string): void {
+  try {
+    if (lstatSync(path).isFile()) return replaceFile(path, text, `${path}.${randomUUID()}`);
+  } catch {
+    // The file may be new, or mounted into a container, or in a folder that may not be written.
+  }
+  writeFileSync(path, text);
 }
 
 /** It changes when the entry has something new to say, and is quick to work out. */

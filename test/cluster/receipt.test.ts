@@ -50,8 +50,7 @@ test("a receipt outlasts a kill, names what still bills after a failure, and is 
   const finalize = (one) => rig.api.patch(one, { metadata: { finalizers: null } });
   const isDeleted = async (one) => (await rig.api.get(one)).metadata.deletionTimestamp;
   const file = path.join(rig.dir, "resumed.json");
-  // A running command empties the file for a moment each time that it writes it.
-  const entry = () => JSON.parse(fs.readFileSync(file, "utf8") || "{}").components?.at(-1) ?? {};
+  const entry = () => JSON.parse(fs.readFileSync(file, "utf8")).components.at(-1);
   const addressesIn = (key: string) => JSON.stringify(entry()[key] ?? []).match(/\w+(?=\.example\.com)/g);
   const line = `delete services --all -n edge --yes --receipt ${file}`;
 

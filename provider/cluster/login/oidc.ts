@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync } from "node:fs";
 import { ClusterError } from "../errors/cluster-error";
 import type { PluginLimits } from "./exec-plugin";
 import { HttpClient, type Message } from "../http-client";
@@ -6,6 +6,7 @@ import { type Account, readPem } from "./kubeconfig";
 import { nameFrom } from "./kubeconfig-files";
 import { proxyFor } from "./proxy";
 import { judgeError, statusText } from "../errors/status-errors";
+import { replaceFile } from "../../objects/replace-file";
 import { isRecord, parseJson } from "../../objects/unknown-values";
 
 type Tokens = Record<"id-token" | "refresh-token", string>;
@@ -135,16 +136,8 @@ function save(file: string, old: Tokens, fresh: Tokens): void {
       (whole, key: string, name: keyof Tokens, _, value) =>
         value === old[name] ? key + JSON.stringify(fresh[name]) : whole,
     );
-    // kubectl takes this name as its lock, and the rename means that no reader sees half a file.
-    const lock = `${path}.lock`;
-    writeFileSync(lock, "", { flag: "wx", mode: statSync(path).mode });
-    try {
-      writeFileSync(lock, text, "latin1");
-      renameSync(lock, path);
-    } catch {
-      // The disk may be full, or the kubeconfig a mount point. The copy holds tokens, and would lock kubectl out.
-      rmSync(lock);
-    }
+    // kubectl takes this name as its lock.
+    replaceFile(path, Buffer.from(text, "latin1"), `${path}.lock`);
   } catch {
     // The kubeconfig may be read-only. The new tokens still serve this run.
   }

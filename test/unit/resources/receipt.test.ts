@@ -67,6 +67,26 @@ test("a resumed run adds to the entry, and the run after a finished one starts a
   assert.deepEqual(entriesIn(file).map(summaryOf), [["done", false, [], []]]);
 });
 
+test("a write leaves the earlier text whole until the new one takes its place, with the same permissions", async () => {
+  const { cluster, file } = await timedOut("whole.json");
+  fs.chmodSync(file, 0o600);
+  const [earlier, reader] = [fs.readFileSync(file, "utf8"), fs.openSync(file, "r")];
+  await deleteWithReceipt(cluster, file, "https://b");
+  assert.equal(fs.readFileSync(reader, "utf8"), earlier);
+  fs.closeSync(reader);
+  assert.deepEqual([entriesIn(file).length, fs.statSync(file).mode & 0o777], [2, 0o600]);
+  assert.equal(fs.readdirSync(folder).filter((name) => name.startsWith("whole.json")).length, 1);
+});
+
+test("a receipt that cannot be replaced, or that is a link, is written where it is", async () => {
+  const [link, target] = ["link.json", "target.json"].map((name) => path.join(folder, name));
+  fs.symlinkSync(target, link);
+  await timedOut("link.json");
+  // A name this long leaves no room for that of a copy.
+  const { file } = await timedOut("x".repeat(250));
+  for (const written of [target, file]) assert.equal(entriesIn(written)[0].result, "timeout");
+});
+
 test("a run on another cluster keeps the unfinished entry apart", async () => {
   const { file } = await timedOut("two.json");
   await deleteWithReceipt(new MemoryCluster(), file, "https://b");
