@@ -24,9 +24,11 @@ export async function poll<Value>(
 ): Promise<Value> {
   const endsAt = clock.now() + forMs;
   for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(pauseMs * 1.2, LONGEST_PAUSE_MS)) {
+    // A slow read shows how things stood when it began, so the last one must begin after the limit.
+    const isLast = clock.now() >= endsAt;
     const value = await read();
-    if (isDone(value) || clock.now() >= endsAt) return value;
-    await clock.sleep(Math.min(pauseMs, endsAt - clock.now()), stop);
+    if (isDone(value) || isLast) return value;
+    await clock.sleep(Math.max(0, Math.min(pauseMs, endsAt - clock.now())), stop);
     if (stop?.aborted) return value;
   }
 }

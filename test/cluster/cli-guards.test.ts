@@ -33,7 +33,7 @@ async function assertDeletes(target: string): Promise<void> {
   assert.equal(code, 0, output);
 }
 
-// Each test adds a CRD, and a plan for a finalizer is refused if a kind appears during a slow scan. So they take turns.
+// Each test adds a CRD, and a plan for a finalizer is refused if kinds keep appearing as it scans. So they take turns.
 describe("a guard's target on the command line", () => {
   before(() => rig.api.apply(gatewayCrds()));
 

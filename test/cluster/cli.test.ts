@@ -241,7 +241,7 @@ describe("the command", { concurrency: 4 }, () => {
   });
 });
 
-// A namespace's plan is refused if a kind appears during a slow scan, so no other test runs beside this one.
+// A namespace's plan is refused if kinds keep appearing as it scans, so no other test runs beside this one.
 test("the command takes an ambiguous kind as kubectl does, and shows the group", async () => {
   const groups = ["b.twin.example.com", "a.twin.example.com"];
   const twins = groups.map((group) => ({

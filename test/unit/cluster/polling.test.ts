@@ -16,6 +16,16 @@ test("a poll reads at once, ends within two seconds of a change, and makes its l
   assert.equal(await until(Infinity, 3000), 3000);
 });
 
+test("a poll whose first read outlasts its limit reads once more, and no more", async () => {
+  const clock = new FakeClock();
+  const read = async () => {
+    const begunAt = clock.now();
+    await clock.sleep(5000);
+    return begunAt;
+  };
+  assert.equal(await poll(read, () => false, { forMs: 3000, clock }), 5000);
+});
+
 test("work that is given a limit yields its result or its error, and nothing once the limit has passed", async () => {
   const clock = new FakeClock();
   const taking = (ms: number) => clock.sleep(ms).then(() => "answer");
