@@ -28,8 +28,12 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     await succeeds(project.pulumi(["stack", "import", "--file", "stack.json"]));
     const [disk] = own.ledger.entries(undefined, "disk");
 
+    const unanswered = [];
+    proxy.hook = () => void unanswered.push(proxy.requests.filter(({ status }) => status === undefined).length);
     const json = await inProject(project, "k8s-teardown plan --stack dev -o json");
     assert.equal(json.code, 0, json.output);
+    // Each component has a kubeconfig, and so a scan, of its own. One scan has at most 32 requests open.
+    assert.ok(Math.max(...unanswered) < 64, `${Math.max(...unanswered)} requests were open at once`);
     const preview = JSON.parse(json.stdout);
     assert.deepEqual([preview.version, preview.kind, preview.refused], [1, "StackPlan", false]);
     const text = await succeeds(

@@ -1,9 +1,10 @@
 // What `pulumi destroy` of a stack would do, found by reading its state and its clusters.
+import pLimit, { type LimitFunction } from "p-limit";
 import { isFailure } from "../../cluster/errors/cluster-error";
 import { ClusterError, type Reader } from "../../cluster/index";
 import type { TeardownRequest } from "../../contract/request";
 import type { ComponentPlan, StackPlan } from "../../contract/stack-plan";
-import { distinct, groupBy } from "../../objects/collections";
+import { cached, distinct, groupBy } from "../../objects/collections";
 import { InputError } from "../../objects/input-error";
 import type { State } from "../../objects/stored";
 import type { CommonArgs } from "../../policy/common-args";
@@ -82,7 +83,8 @@ export async function planDestroy(stack: Stack, options: DestroyOptions): Promis
     return { cluster, state: { ...cluster, name: "" }, request: drainOf(stack, cluster, env), warnings: [] };
   });
   const groups = groupBy([...parts, ...sites], ({ state }) => state && accessKey(state, env));
-  await Promise.all([...groups.values()].map((group) => scan(group, stack, options)));
+  const queues = new Map<string, LimitFunction>();
+  await Promise.all([...groups.values()].map((group) => scan(group, stack, options, queues)));
 
   const teardowns = parts.filter((part): part is Part & Teardown => part.result === undefined);
   const walk = new Walk(stack, distinct([...parts, ...sites].map(({ scan }) => scan)), teardowns);
@@ -153,7 +155,13 @@ function accessKey({ name, connection, identity }: NonNullable<Subject["state"]>
   ]);
 }
 
-async function scan(group: readonly (Part | Site)[], stack: Stack, options: DestroyOptions): Promise<void> {
+/** The scans of one server take turns in its queue. Together they would send it many times the limit of requests. */
+async function scan(
+  group: readonly (Part | Site)[],
+  stack: Stack,
+  options: DestroyOptions,
+  queues: Map<string, LimitFunction>,
+): Promise<void> {
   const { env, signal } = options;
   const first = group[0]!.state!;
   const access = {
@@ -169,7 +177,8 @@ async function scan(group: readonly (Part | Site)[], stack: Stack, options: Dest
       await Promise.all(
         group.map((each) => prepare(each, reader, stack, options).catch((error) => (each.result = failed(error)))),
       );
-      const world = await scanAll(reader, distinct(group.map(({ request }) => request)));
+      const inTurn = cached(queues, reader.server, () => pLimit(1));
+      const world = await inTurn(scanAll, reader, distinct(group.map(({ request }) => request)));
       const scan = { world, objects: objectsIn(stack, first, options.clusters ?? []) };
       for (const each of group) each.scan = scan;
     });
