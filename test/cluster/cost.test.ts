@@ -20,9 +20,6 @@ describe("beside a crowd of pods and Secrets", () => {
       crd({ group: "cloud.example.com", kind: "Bucket", scope: "Cluster" }),
       crd({ group: "cloud.example.com", kind: "Queue" }),
     );
-    // A scan reads only the kinds that are served when it begins.
-    for (const kind of ["Bucket", "Queue"])
-      await until(() => rig.api.collection(bucket.apiVersion, kind).catch(() => false));
   });
 
   test("an app's teardown reads neither the crowd beside it nor a cluster-scoped custom kind", async () => {

@@ -125,8 +125,6 @@ describe("a kind that cannot be listed is unknown, never empty", () => {
 
   test("for want of a right", async () => {
     await rig.api.apply(crd({ group: "forbidden.example.com", kind: "Widget" }));
-    // Until its CRD is established, the kind has no objects, and there is nothing to list.
-    await until(() => rig.api.collection("forbidden.example.com/v1", "Widget").catch(() => false));
     const rules = [rule(["", "apps", "apiextensions.k8s.io"], "*", READ)];
     const user = await rig.user({ name: "no-widgets", rules });
     await assertUnreadable(user, "forbidden.example.com", /list[^]*widgets/);

@@ -191,7 +191,7 @@ test("[main] a first update that fails leaves a guard that keeps the cluster unt
     const database = cloud("database", { fails: true }, { dependsOn: [cluster] });
     new teardown.ClusterGuard("g", { cluster }, { dependsOn: [database] });`);
   const update = project.pulumi(UP);
-  await untilBackstopIn(project);
+  await untilBackstopIn(project, update);
   project.write({ "fail-now": "" });
   assert.match(await fails(update), /no capacity/);
 

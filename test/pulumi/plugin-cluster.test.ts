@@ -96,7 +96,7 @@ test("[main] the manual's backstop keeps the cluster after a failed first update
   });
   const types = () => project.resources().map(({ type }) => type);
   const update = project.pulumi(UP, { FAIL: "" });
-  await untilBackstopIn(project);
+  await untilBackstopIn(project, update);
   project.write({ "fail-now": "" });
   assert.match((await update).output, /no capacity/);
   assert.ok(!types().some((type) => type.endsWith(":ClusterGuard")), "the SDK has sent nothing of the guard itself");

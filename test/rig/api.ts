@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import https from "node:https";
-import { text } from "node:stream/consumers";
+import { json, text } from "node:stream/consumers";
 import { until } from "./until";
 
 // eslint-disable-next-line @typescript-eslint/no-explicit-any -- tests reach freely into objects of any kind
@@ -76,6 +76,7 @@ export class Api {
     });
   }
 
+  /** It returns once discovery shows the kinds of any CRDs among them, which a scan would otherwise miss. */
   async apply(...objects: (KubeObject | KubeObject[])[]): Promise<KubeObject[]> {
     const applied = [];
     for (const object of objects.flat()) {
@@ -87,6 +88,9 @@ export class Api {
           "application/apply-patch+yaml",
         );
       applied.push(await this.onceAccepted(send));
+    }
+    for (const crd of applied.filter(({ kind }) => kind === "CustomResourceDefinition")) {
+      await until(() => this.isDiscovered(crd), { what: `discovery to show ${crd.metadata.name}` });
     }
     return applied;
   }
@@ -117,12 +121,19 @@ export class Api {
     throw new ApiError(response.statusCode!, answer.message ?? `${method} ${path}: ${response.statusCode} ${raw}`);
   }
 
-  open(method: string, path: string, body?: Json, contentType = "application/json"): Promise<IncomingMessage> {
+  open(
+    method: string,
+    path: string,
+    body?: Json,
+    contentType = "application/json",
+    accept?: string,
+  ): Promise<IncomingMessage> {
     const { server, agent, token, user } = this.connection;
     const payload = body === undefined ? "" : JSON.stringify(body);
     const headers = {
       "content-type": contentType,
       "content-length": Buffer.byteLength(payload),
+      ...(accept && { accept }),
       ...(token && { authorization: `Bearer ${token}` }),
       ...(user && { "impersonate-user": user }),
     };
@@ -144,6 +155,20 @@ export class Api {
     const resource = this.kinds.get(`${apiVersion}/${kind}`);
     if (!resource) throw new ApiError(404, `${apiVersion} has no kind ${kind}`);
     return `${base}${resource.namespaced && namespace ? `/namespaces/${namespace}` : ""}/${resource.name}`;
+  }
+
+  private async isDiscovered({ spec }: KubeObject): Promise<boolean> {
+    // Kubernetes 1.29 serves aggregated discovery only as a beta.
+    const aggregated = ["v2", "v2beta1"]
+      .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
+      .join();
+    const { items }: Json = await json(await this.open("GET", "/apis", undefined, undefined, aggregated));
+    const shown = items.find(({ metadata }: Json) => metadata.name === spec.group)?.versions ?? [];
+    const isShown = ({ name }: Json) =>
+      shown
+        .find(({ version }: Json) => version === name)
+        ?.resources?.some(({ resource }: Json) => resource === spec.names.plural);
+    return spec.versions.filter(({ served }: Json) => served).every(isShown);
   }
 
   private async pathOf({ apiVersion, kind, metadata }: KubeObject): Promise<string> {

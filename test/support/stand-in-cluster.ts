@@ -1,7 +1,8 @@
 // A cloud whose resources do what their inputs say, for the tests of a ClusterGuard's cluster.
 import fs from "node:fs";
 import path from "node:path";
-import { loadBalancerService, until, type Project, type ProjectOptions, type Rig } from "../rig";
+import { untilReached } from "../pulumi/declared";
+import { loadBalancerService, until, type Command, type Project, type ProjectOptions, type Rig } from "../rig";
 
 /** A new `version` replaces the resource. Its outputs repeat its inputs. A refresh drops it once the file `gone` exists. */
 const PROVIDER = `const fs = require("fs");
@@ -64,8 +65,8 @@ export async function liftBlock(rig: Rig): Promise<void> {
 }
 
 /** For an update that is still running, whose checkpoint may be half written. */
-export function untilBackstopIn(project: Project) {
-  return until(() => {
+export function untilBackstopIn(project: Project, update: Command) {
+  return untilReached(update, () => {
     try {
       return project.resources().some(({ custom, type }) => custom && type.endsWith("Backstop"));
     } catch {

@@ -80,7 +80,13 @@ export class Operator extends Controller {
       for (const child of children) {
         const key = `${object.metadata.uid} ${describe(child)}`;
         if (this.world.mirror.find(child) || (recreate === "never" && this.made.has(key))) continue;
-        this.world.work(key, () => api.create(child).then(() => this.made.add(key)));
+        this.world.work(key, async () => {
+          // The mirror may have seen the child go before it sees the parent go.
+          const live = await api.get(object);
+          if (live === undefined || (isTerminating(live) && recreate !== "always")) return;
+          await api.create(child);
+          this.made.add(key);
+        });
       }
     }
     if (terminating && forgets?.(object)) return;
