@@ -1,8 +1,7 @@
 // Data that an operator keeps in its own objects, or deletes with them.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { claim, crd, manifest, ownedBy, rule, statefulSet, until, useRig, type KubeObject } from "../rig";
-import { setUp } from "./client-scene";
+import { claim, crd, manifest, namespace, ownedBy, rule, statefulSet, until, useRig, type KubeObject } from "../rig";
 import { assertResult, named, runEngine } from "./engine";
 import { DELETE_ALL } from "./volumes-scene";
 
@@ -29,12 +28,9 @@ async function claimOn(home: string, csi: object): Promise<KubeObject> {
   return data;
 }
 
-// A scan passes over a new kind until discovery shows it, so the tests that make a CRD wait for that with `kind`.
 describe("consent to delete dependents does not reach", { concurrency: true }, () => {
-  test("an object whose UID is a volume's handle", async (t) => {
-    const { kind } = await setUp(rig, t, "lvm");
-    await rig.api.apply(crd({ group: "lvm.example.com", kind: "Slice" }));
-    await kind("Slice.lvm.example.com");
+  test("an object whose UID is a volume's handle", async () => {
+    await rig.api.apply(namespace("lvm"), crd({ group: "lvm.example.com", kind: "Slice" }));
     const [slice] = await rig.api.apply(manifest("lvm.example.com/v1", "Slice", { name: "a", namespace: "lvm" }));
     await claimOn("lvm", { driver: "disk.example.net", volumeHandle: slice.metadata.uid });
     assert.match(await refusalOf(named(slice), "data"), /holds the data of PersistentVolumeClaim lvm\/data/);
@@ -50,8 +46,7 @@ describe("consent to delete dependents does not reach", { concurrency: true }, (
     assert.deepEqual(operator.entries(), []);
   });
 
-  test("the claims in the CRDs that an operator removes with its own object", async (t) => {
-    const { kind } = await setUp(rig, t, "default");
+  test("the claims in the CRDs that an operator removes with its own object", async () => {
     const rules = [rule("apiextensions.k8s.io", "customresourcedefinitions", "*")];
     const operator = await rig.install(rig.operator({ name: "virt-operator", kinds: [{ kind: "Platform" }], rules }));
     const labels = { "app.kubernetes.io/managed-by": "virt-operator" };
@@ -60,17 +55,14 @@ describe("consent to delete dependents does not reach", { concurrency: true }, (
       operator.resource(here),
       crd({ group: "vm.example.com", kind: "Guest", labels }),
     );
-    await kind("Guest.vm.example.com");
     const [guest] = await rig.api.apply(manifest("vm.example.com/v1", "Guest", here));
     await rig.api.apply(claim({ ...here, storageClass: "none", ownerReferences: [ownedBy(guest)] }));
     await until(() => operator.entries().length === 1);
     assert.match(await refusalOf(named(platform), "data"), /PersistentVolumeClaim default\/guest/);
   });
 
-  test("the claims in a storage pool, whose keep markers outlast even consent to lose data", async (t) => {
-    const { kind } = await setUp(rig, t, "ceph");
-    await rig.api.apply(crd({ group: "ceph.rook.io", kind: "CephBlockPool" }));
-    await kind("CephBlockPool.ceph.rook.io");
+  test("the claims in a storage pool, whose keep markers outlast even consent to lose data", async () => {
+    await rig.api.apply(namespace("ceph"), crd({ group: "ceph.rook.io", kind: "CephBlockPool" }));
     await rig.api.apply(manifest("ceph.rook.io/v1", "CephBlockPool", { name: "fast", namespace: "ceph" }));
     const volumeAttributes = { pool: "fast", clusterID: "ceph" };
     const data = await claimOn("ceph", { driver: "rbd.csi.ceph.com", volumeHandle: "0001", volumeAttributes });
@@ -80,14 +72,12 @@ describe("consent to delete dependents does not reach", { concurrency: true }, (
     assert.match(await refusalOf(guard, "kept", DELETE_ALL), /PersistentVolumeClaim ceph\/data/);
   });
 
-  test("the claims of a database that only labels tie to the object", async (t) => {
-    const { kind } = await setUp(rig, t, "rings");
+  test("the claims of a database that only labels tie to the object", async () => {
     const group = "db.example.com";
     const rules = [rule(group, "databases", "delete")];
     const operator = await rig.install(rig.operator({ name: "rings", kinds: [{ kind: "Ring" }], rules }));
     const here = { name: "db", namespace: "rings" };
-    await rig.api.apply(crd({ group, kind: "Database" }));
-    await kind(`Database.${group}`);
+    await rig.api.apply(namespace("rings"), crd({ group, kind: "Database" }));
     const marks = { labels: { [`${operator.group}/ring`]: "db" }, finalizers: [`${group}/delete-pvc`] };
     const [ring, database] = await rig.api.apply(
       operator.resource(here),
@@ -99,5 +89,18 @@ describe("consent to delete dependents does not reach", { concurrency: true }, (
     );
     await until(() => operator.entries().length === 1);
     assert.match(await refusalOf(named(ring), "data"), /rings\/data-db-0 goes with Database rings\/db/);
+  });
+
+  test("the claims of a Helm release that an operator bundles with its object", async () => {
+    const rules = [rule("", "persistentvolumeclaims", "delete")];
+    const operator = await rig.install(rig.operator({ name: "vectors", kinds: [{ kind: "Index" }], rules }));
+    const claimOf = (release: string) =>
+      claim({ name: release, namespace: "vectors", storageClass: "none", labels: { release } });
+    await rig.api.apply(namespace("vectors"), claimOf("db-etcd"), claimOf("other-etcd"));
+    const [index] = await rig.api.apply(operator.resource({ name: "db", namespace: "vectors" }));
+    await until(() => operator.entries().length === 1);
+    const message = await refusalOf(named(index), "data");
+    assert.match(message, /vectors\/db-etcd belongs to Helm release db-etcd/);
+    assert.doesNotMatch(message, /other-etcd/);
   });
 });

@@ -2,8 +2,10 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as kit from "../rig";
 import { namespace, until, useRig, type KubeObject } from "../rig";
+import { sidecarOf } from "../support/selecting";
 import { commandLine } from "./command-line";
-import { assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { assertAlive, assertGone, assertResult, named, runEngine, writesOf } from "./engine";
+import { DELETE_ALL } from "./volumes-scene";
 
 const rig = useRig();
 const { json } = commandLine(rig);
@@ -109,4 +111,24 @@ describe("needs that no owner reference shows", { concurrency: true }, () => {
     assertResult(await running, "done");
     await assertGone(rig, used, usage);
   });
+});
+
+test("a driver's snapshotter is not deleted while a snapshot needs it, though its resizer is", async () => {
+  const driver = "split.example.com";
+  const sidecars = ["provisioner", "snapshotter", "resizer"].map((name) => sidecarOf(driver, name));
+  const [, snapshotter, resizer] = sidecars;
+  const install = kit.csiDriverInstall({ name: driver, namespace: "system", hosted: true });
+  const policy = { driver, deletionPolicy: "Delete" };
+  const snapshot = kit.snapshot({ name: "nightly", namespace: "default", claim: "data", snapshotClass: "split" });
+  await rig.api.apply(namespace("system"), kit.snapshotCrds(), install, sidecars);
+  await rig.api.apply(kit.manifest(kit.SNAPSHOT_API, "VolumeSnapshotClass", { name: "split" }, policy), snapshot);
+
+  const refused = await runEngine(rig, named(snapshotter), { ...DELETE_ALL, skipsPatience: true });
+  assertResult(refused, "refused", "in-use");
+  assert.match(refused.message, /VolumeSnapshot default\/nightly needs its CSI driver split\.example\.com/);
+  assertResult(await runEngine(rig, named(resizer)), "done");
+  await assertAlive(rig, snapshotter, snapshot);
+
+  assertResult(await runEngine(rig, named(snapshotter, snapshot), DELETE_ALL), "done");
+  await assertGone(rig, snapshotter, snapshot);
 });

@@ -57,3 +57,17 @@ it("a preview fails over an admission rule's denial, and only warns if the same 
   redeclare(project, { rules: { objects: [...rulesAgainst("another"), denied] } });
   assert.match(await succeeds(project.pulumi(["preview"])), /would not accept:\s+ConfigMap default\/denied/);
 });
+
+it("a preview fails over what the server rejects, even if the set's deletions could not be planned", async () => {
+  const proxy = await rig.proxy();
+  const declared = (object) => ({ app: { objects: [object], kubeconfig: proxy.kubeconfig } });
+  const project = await projectOf(rig, declared(configMap({ name: "old", namespace: "default" })), { name: "plans" });
+  await project.up();
+  // Only the plan of a deletion reads pods, and expired credentials end the connection.
+  proxy.hook = ({ path }) => (path.endsWith("/pods") ? { status: 401 } : undefined);
+
+  redeclare(project, declared(configMap({ name: "new", namespace: "default" })));
+  assert.match(await succeeds(project.pulumi(["preview"])), /Not checked against the cluster/);
+  redeclare(project, declared(configMap({ name: "new", namespace: "default", finalizers: ["no_domain"] })));
+  assert.match(await fails(project.pulumi(["preview"])), /ConfigMap default\/new: .*finalizers/);
+});
