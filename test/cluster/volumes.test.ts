@@ -185,7 +185,8 @@ describe("draining a CSI driver", { concurrency: 6 }, () => {
       const attachments = await rig.api.list("storage.k8s.io/v1", "VolumeAttachment");
       return attachments.some(({ status }) => status.detachError) && (await claims()).length === 0;
     };
-    const run = await drain({ ...DELETE_ALL, timeoutWhen });
+    // The claim is held back for half the timeout while its volume is attached.
+    const run = await drain({ ...DELETE_ALL, timeoutWhen, skipsPatience: true });
     assertResult(run, "timeout", "detach-error");
     assert.match(run.message, /VolumeAttachment[^]*the volume is busy/);
     assert.deepEqual(run.left.map(({ kind }) => kind).sort(), ["PersistentVolume", "VolumeAttachment"]);
