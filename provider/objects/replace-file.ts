@@ -1,9 +1,12 @@
-import { renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 
 /** Renames a new copy over the file, so that neither a reader nor a kill meets half of it. The copy must not exist yet. */
 export function replaceFile(path: string, content: string | Buffer, copy: string): void {
-  writeFileSync(copy, "", { flag: "wx", mode: statSync(path).mode });
+  const { mode } = statSync(path);
+  writeFileSync(copy, "", { flag: "wx", mode });
   try {
+    // The umask has narrowed the mode that the copy was made with.
+    chmodSync(copy, mode);
     writeFileSync(copy, content);
     renameSync(copy, path);
   } catch (error) {

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { lstatSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, lstatSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import type { Outcome, TeardownEvent } from "../contract/events";
 import { InputError } from "../objects/input-error";
 import { replaceFile } from "../objects/replace-file";
-import { messageOf } from "../objects/unknown-values";
+import { codeOf, messageOf } from "../objects/unknown-values";
 import { renderJson } from "../report/json";
 import { receiptEntryFields, type ReceiptEntry } from "../report/receipt";
 
@@ -112,9 +112,11 @@ export class Receipt {
 /** A kill in the middle of a write must not lose what the file said before. */
 function save(path: string, text: string): void {
   try {
+    accessSync(path, constants.W_OK);
     if (lstatSync(path).isFile()) return replaceFile(path, text, `${path}.${randomUUID()}`);
-  } catch {
-    // The file may be new, or mounted into a container, or in a folder that may not be written.
+  } catch (error) {
+    // The file may be new, mounted into a container, or in a read-only folder. On a full disk it must stay as it is.
+    if (codeOf(error) === "ENOSPC") throw error;
   }
   writeFileSync(path, text);
 }

@@ -69,12 +69,12 @@ test("a resumed run adds to the entry, and the run after a finished one starts a
 
 test("a write leaves the earlier text whole until the new one takes its place, with the same permissions", async () => {
   const { cluster, file } = await timedOut("whole.json");
-  fs.chmodSync(file, 0o600);
+  fs.chmodSync(file, 0o660);
   const [earlier, reader] = [fs.readFileSync(file, "utf8"), fs.openSync(file, "r")];
   await deleteWithReceipt(cluster, file, "https://b");
   assert.equal(fs.readFileSync(reader, "utf8"), earlier);
   fs.closeSync(reader);
-  assert.deepEqual([entriesIn(file).length, fs.statSync(file).mode & 0o777], [2, 0o600]);
+  assert.deepEqual([entriesIn(file).length, fs.statSync(file).mode & 0o777], [2, 0o660]);
   assert.equal(fs.readdirSync(folder).filter((name) => name.startsWith("whole.json")).length, 1);
 });
 
