@@ -1,9 +1,9 @@
 // What must keep working until an object is gone. The order rules add guesses of their own to these needs.
 import { isKind } from "../objects/bodies";
-import { append, distinct } from "../objects/collections";
+import { append, distinct, groupBy } from "../objects/collections";
 import { KIND } from "../objects/kinds";
 import type { LiveObject, ObjectRef } from "../objects/object";
-import { perObject, perWorld, type World } from "../objects/world";
+import { perNamespace, perObject, perWorld, type World } from "../objects/world";
 import { backendsOf, callersLosingBackends } from "./admission/webhooks";
 import { prunedWith } from "./cascade";
 import { containersOf } from "./containment";
@@ -122,11 +122,15 @@ const finalizedNeeds = perWorld((world) =>
   byProvider(world.objects.flatMap((user) => [...finalizerNeedsOf(world, user)])),
 );
 
+/** A parent prunes only as an account of its own namespace, so no other need be read. */
+const parentsByAccount = perNamespace((world, namespace) =>
+  groupBy(world.allIn([namespace], ...GITOPS_KINDS), (parent) => pruningAccountOf(world, parent)?.name),
+);
+
 function pruningNeedsMetBy(world: World, provider: LiveObject): Need[] {
   if (!isKind(provider, KIND.account, KIND.roleBinding, KIND.clusterRoleBinding)) return [];
-  // A parent prunes only as an account of its own namespace, so no other need be read.
   const parents = isKind(provider, KIND.account)
-    ? world.allIn([provider.namespace], ...GITOPS_KINDS)
+    ? (parentsByAccount(world, provider.namespace).get(provider.name) ?? [])
     : world.all(...GITOPS_KINDS);
   return parents
     .flatMap((parent) => pruningNeedsOf(world, parent))

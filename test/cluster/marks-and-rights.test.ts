@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as kit from "../rig";
 import { crd, manifest, namespace, rule, until, useRig } from "../rig";
-import { assertAlive, assertResult, named, refsOf, runEngine } from "./engine";
+import { assertAlive, assertResult, hasWaited, named, refsOf, runEngine } from "./engine";
 
 const rig = useRig();
 
@@ -94,4 +94,28 @@ describe("an RBAC rule", { concurrency: true }, () => {
     await assertRefused("in-use", named(install));
     await assertAlive(rig, install, widget);
   });
+});
+
+test("the pod of a claim that a controller only marks stays, although someone else deletes that claim", async () => {
+  const here = await home("marking");
+  const rights = kit.accountWithRights("gizmo", "marking", [rule("", "persistentvolumeclaims", kit.WRITE)]);
+  const gizmo = kit.deployment({ name: "gizmo", ...here, account: "gizmo" });
+  const data = kit.claim({ name: "data", ...here, storageClass: "none" });
+  const reader = kit.pod({ name: "reader", ...here, volumes: [kit.claimVolume("data")] });
+  await rig.api.apply(rights, gizmo, data, reader);
+  await rig.api
+    .as({ fieldManager: "gizmo" })
+    .patch(data, [{ op: "add", path: "/metadata/finalizers/-", value: "acme.io/cleanup" }]);
+
+  // The claim is deleted between the read that refuses over it and the next one.
+  const proxy = await rig.proxy();
+  const onEvent = (event) => {
+    if (event.type === "planned") proxy.hook = () => rig.api.delete(data);
+  };
+  const guard = { install: refsOf(rights, gizmo) };
+  const run = await runEngine(proxy, guard, { dependents: "delete", onEvent, timeoutWhen: hasWaited });
+  assert.match(JSON.stringify(run.plan.refusals), /only marks/);
+  assertResult(run, "timeout");
+  assert.equal(run.written, 0);
+  await assertAlive(rig, reader);
 });

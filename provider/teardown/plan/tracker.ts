@@ -184,9 +184,9 @@ export class Tracker implements TrackerView {
       const ours = deletionGroup.ours && askedPropagation(root.object) === undefined;
       for (const member of members) {
         if (member.tombstone) continue;
-        const { object, role, reason } = member;
+        const { object, role, reason, missingProof } = member;
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
-        this.living.add(Object.assign(trace, { object, role, reason, ours }));
+        this.living.add(Object.assign(trace, { object, role, reason, missingProof, ours }));
         if (member.prunedBy) trace.pruning = { parent: member.prunedBy, tracking: describeGitOpsParentOf(object) };
         if (provisioning.has(member)) trace.lingerMs = LATE_VOLUME_MS;
         // Deleting an object raises its generation, so that only a sight before that says whether it had settled.

@@ -27,8 +27,9 @@ import { deadApiServices, judgeApiService } from "../diagnose/unreadable";
 import { troubleOf } from "../diagnose/workload-trouble";
 import type { Context } from "./context";
 import { isReleasedByPolicy } from "./deletion-scope";
+import { consentFor, partsLostWith } from "./dependents";
 import { pinnedClaims, prunesWhatIsNeeded, putBack, wouldNotPrune } from "./gitops-checks";
-import type { SelectedObject } from "./selected-object";
+import { isOwn, type SelectedObject } from "./selected-object";
 import type { SelectionBuilder } from "./selection-builder";
 import type { RefusalReason } from "./wording";
 
@@ -42,6 +43,7 @@ export function* deadEndsOf(
   yield* putBack(context, root);
   yield* prunesWhatIsNeeded(context, members);
   yield* pinnedClaims(context, members);
+  yield* takesPartAlong(context, root, members);
   for (const { object } of members.filter((member) => !isTerminating(member.object))) {
     yield* wouldNotPrune(context, object);
     yield* webhookDown(context, object);
@@ -54,6 +56,32 @@ export function* deadEndsOf(
       if (isKind(object, KIND.namespace)) yield* finalizedFromInside(world, object, finalizer);
       if (!isStorageFinalizer(finalizer)) yield* controllerStopped(context, object, finalizer);
     }
+  }
+}
+
+/**
+ * A dependent may run a CSI driver, or own the account that a GitOps parent prunes as. The consent to delete it does not
+ * reach their users, which it would strand. They are not entered as dependents, since a dependent may be left in place.
+ */
+function* takesPartAlong(
+  context: Context,
+  root: SelectedObject,
+  members: readonly SelectedObject[],
+): Iterable<RefusalReason> {
+  const { world, builder, exceptions } = context;
+  // The finders select the users of the target's own drivers, and a GitOps parent has a check of its own.
+  if (exceptions.coversAllUsers || isOwn(root) || members.some(({ prunedBy }) => prunedBy !== undefined)) return;
+  const going = members.map(({ object }) => object);
+  for (const { user, role, via } of partsLostWith(world, going)) {
+    const isAccountedFor = builder.has(user) || builder.left.has(user.uid) || builder.ignored.has(user.uid);
+    if (isAccountedFor || isDeletionPending(world, user)) continue;
+    if (consentFor(context, user) === "keep") continue;
+    const [does, wayOn] =
+      via === "driver"
+        ? ["runs that driver", "Delete the driver's users first, with a CsiDriverGuard or with --csi-driver"]
+        : ["takes that account along", "Give it another account, or delete it first, which prunes its objects"];
+    const cause = `${nameOf(root.object)} ${does}, and would be deleted first`;
+    yield { code: "in-use", object: user, text: `needs ${role}`, cause, advice: [{ text: `${wayOn}, then retry.` }] };
   }
 }
 

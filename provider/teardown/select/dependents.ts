@@ -1,8 +1,8 @@
 import type { Consent } from "../../contract/policy-table";
 import { isKind } from "../../objects/bodies";
-import { distinct } from "../../objects/collections";
 import { isCustom, KIND } from "../../objects/kinds";
 import { nameOf, refKey, type LiveObject } from "../../objects/object";
+import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
 import { isUndeletable } from "../../relations/facts";
@@ -242,30 +242,26 @@ export function backendsLostWith(
   return needsLostWith(world, new Set(going.map(({ object }) => object)), { via: ["backend"], gone });
 }
 
-/**
- * The objects that lose a part which no finder answers for: a driver's snapshotter, a driver that a dependent runs, or
- * the account that a parent prunes as. The consent to delete the part does not reach them.
- */
-export function usersOfParts(context: Context, own: ReadonlySet<LiveObject>): Dependent[] {
-  const { world, builder, guarded, served, exceptions } = context;
-  const rootsOfOthers = new Map<LiveObject, LiveObject>();
-  for (const member of exceptions.coversAllUsers ? [] : builder.members.values()) {
-    // What a GitOps parent prunes has a check of its own, and a deletion that has begun cannot be taken back.
-    if (own.has(member.object) || member.tombstone || isLeftToController(member)) continue;
-    const root = rootOf(member).object;
-    if (!isDeletionPending(world, root)) rootsOfOthers.set(member.object, root);
-  }
+/** The needs for a part of a CSI driver, or for the account that a GitOps parent prunes as, that these objects take along. */
+export function partsLostWith(world: World, going: readonly LiveObject[]): Need[] {
   // An update replaces a binding whenever its role changes, so losing one says nothing.
-  const parts = [...own, ...guarded.install, ...rootsOfOthers.keys()].filter(
-    (object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding),
-  );
-  return needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] })
+  const parts = going.filter((object) => !isKind(object, KIND.roleBinding, KIND.clusterRoleBinding));
+  return needsLostWith(world, new Set(parts), { via: ["driver", "pruning-account"] });
+}
+
+/** The objects that lose a part of the target which no finder answers for, such as a driver's snapshotter. */
+export function usersOfParts({ world, guarded, served }: Context, own: ReadonlySet<LiveObject>): Dependent[] {
+  return partsLostWith(world, [...own, ...guarded.install])
     .filter(({ user }) => !served.has(user))
-    .map(({ user, role, providers }) => {
-      const [root] = distinct(providers.map((provider) => rootsOfOthers.get(provider)));
-      const reason = root === undefined ? `needs ${role}` : `needs ${role}, which goes with ${nameOf(root)}`;
-      return { object: user, reason, weak: "refuse", isBeyondConsent: true };
-    });
+    .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse", isBeyondConsent: true }));
+}
+
+/** A user that is being deleted still needs the part that a member takes along, so it is waited for. */
+export function goingUsersOfParts({ world, builder }: Context): Dependent[] {
+  const going = [...builder.members.values()].map(({ object }) => object);
+  return partsLostWith(world, going)
+    .filter(({ user }) => isDeletionPending(world, user))
+    .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse" }));
 }
 
 /** The claims that an earlier run was waiting for. Their link to the target has been deleted already. */

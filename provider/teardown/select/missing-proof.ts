@@ -35,7 +35,6 @@ export function withoutProof(
         "in-use",
         "The object could no longer be cleaned up, and consent to delete the target does not reach it",
         deleteByHand("Delete each one yourself, then retry:", object),
-        ...driversOf(world, object).map((driver) => ({ text: `Or drain all the driver's users ${byDriver(driver)}.` })),
       );
     case "marked":
       return refusal(
@@ -85,9 +84,5 @@ function howToName(world: World, object: LiveObject): string {
   ];
   const [driver] = driversOf(world, object);
   if (ways.length > 0) return `with ${ways.join(" or ")} (in a program, an OperatorGuard)`;
-  return driver ? byDriver(driver) : "in the guard by their class";
-}
-
-function byDriver(driver: string): string {
-  return `with --csi-driver ${driver} (in a program, a CsiDriverGuard)`;
+  return driver ? `with --csi-driver ${driver} (in a program, a CsiDriverGuard)` : "in the guard by their class";
 }

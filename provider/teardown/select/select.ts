@@ -20,6 +20,7 @@ import {
   backendsLostWith,
   claimsLeftEarlier,
   dependentsOfMember,
+  goingUsersOfParts,
   leaveRetained,
   usersOfParts,
 } from "./dependents";
@@ -34,6 +35,7 @@ import {
   isOwn,
   type DeletionGroup,
   type Left,
+  type Membership,
   type Refusal,
   type SelectedObject,
   type TrackerView,
@@ -103,6 +105,9 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
   addRemembered(context, reclaimed);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
+  const deprived = usersOfParts(context, own);
+  dependents.push(...deprived);
+  admit(deprived);
   admit(usersOfNearNames(world, target.served ?? {}));
   if (exceptions.coversAllUsers) find({ classes: "all" });
   admit(exceptions.dependents());
@@ -130,9 +135,7 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
     const alsoGoing = new Set(topWorkloadsAmong(world, others));
     if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
-  const deprived = usersOfParts(context, own);
-  dependents.push(...deprived);
-  admit(deprived);
+  if (!exceptions.coversAllUsers) admit(goingUsersOfParts(context));
   addContainerContents(context);
   addGenerated(context);
   addStranded(context);
@@ -189,10 +192,14 @@ function ownAndBelow({ members }: SelectionBuilder): Set<SelectedObject> {
  * as a deleted CRD or claim, may no longer be in the cluster.
  */
 function addRemembered({ builder, earlier }: Context, reclaimed: LiveObject[]): void {
+  // Someone else's deletion proves nothing. What lacked proof is waited for, and what blocks it is not deleted.
+  const roleNow = ({ role, missingProof }: Pick<SelectedObject, "role" | "missingProof">): Membership =>
+    missingProof === undefined ? role : "reclaimed";
   for (const tombstone of earlier.tombstones)
-    builder.add(tombstone.object, { role: tombstone.role, reason: "is gone", tombstone });
-  for (const { object, role, reason } of earlier.former) {
-    if (isTerminating(object)) builder.add(object, { role, reason });
+    builder.add(tombstone.object, { role: roleNow(tombstone), reason: "is gone", tombstone });
+  for (const member of earlier.former) {
+    const { object, role, reason } = member;
+    if (isTerminating(object)) builder.add(object, { role: roleNow(member), reason });
     else if (role === "reclaimed" && isReclaimedKind(object)) reclaimed.push(object);
   }
 }

@@ -43,9 +43,7 @@ export type MissingProof =
   | "unreadable-owner"
   | "orphaning-owner";
 
-export interface Tombstone {
-  object: LiveObject;
-  role: Membership;
+export interface Tombstone extends Pick<SelectedObject, "object" | "role" | "missingProof"> {
   /** Whether we may delete what it leaves behind. */
   ours: boolean;
 }
@@ -81,7 +79,7 @@ export interface TrackerView {
   readonly targets: readonly LiveObject[];
   readonly tombstones: readonly Tombstone[];
   /** Earlier members that still exist. */
-  readonly former: readonly Pick<SelectedObject, "object" | "role" | "reason">[];
+  readonly former: readonly Pick<SelectedObject, "object" | "role" | "reason" | "missingProof">[];
   readonly claimTemplates: readonly ClaimTemplate[];
   /** The `refKey` of each member that has gone. */
   readonly goneKeys: ReadonlySet<string>;

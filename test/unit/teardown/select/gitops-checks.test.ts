@@ -201,7 +201,7 @@ describe("the ServiceAccount that a parent prunes as", () => {
       worldOf(shop, operator, team, withMetadata(account, ownedBy(team)), role, binding, outside, one);
     const { refusals, writes, said } = planOf(target, CONSENT, worldWith(parent));
     assert.deepEqual([refusals, writes], [[`in-use: ${APPS}`], []]);
-    assert.match(said, /needs the ServiceAccount that it prunes with, which goes with Widget shop\/team/);
+    assert.match(said, /Widget shop\/team takes that account along/);
     assert.deepEqual(planOf(target, CONSENT, worldWith(parentOf(outside, false))).writes, ["delete Widget shop/team"]);
 
     // An owner of both may remove them in the right order. If it does not, the run fails over what was not pruned.

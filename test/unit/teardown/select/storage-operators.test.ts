@@ -5,6 +5,7 @@ import { claimVolume, manifest, pod, type KubeObject } from "../../../rig";
 import { csiDriverInstall } from "../../../rig/manifests/csi-driver-install";
 import { boundClaim, named } from "../../../support/audit-objects";
 import { CONSENT, declared, planOf } from "../../../support/planning";
+import { refOf, terminating } from "../../../support/rounds";
 import { finalized, idOf, ownedBy, withSpec, withMetadata } from "../../../support/worlds";
 
 const KEEP = { dependents: "delete", volumes: "keep" } as const;
@@ -124,7 +125,23 @@ describe("a dependent that runs a CSI driver", () => {
       pod({ name: "app", namespace: "shop", volumes: [claimVolume("data")] }),
     );
     assert.deepEqual([writes, refusals], [[], ["in-use: Pod shop/app"]]);
-    assert.match(said, /needs its CSI driver .*, which goes with DaemonSet [^]*--csi-driver/);
+    assert.match(said, /DaemonSet .* runs that driver/);
+  });
+
+  test("is refused too over a claim that would otherwise be left in place, such as one of the guarded install", () => {
+    const held = install.map((one) => (one.kind === "Deployment" ? finalized(one, "acme.io/hold") : one));
+    const target = { served: { finalizers: ["acme.io/hold"] }, install: [refOf(bound)] };
+    const { writes, refusals } = planOf(target, CONSENT, held, volume, bound);
+    assert.deepEqual([writes, refusals], [[], ["in-use: PersistentVolumeClaim shop/data"]]);
+  });
+
+  test("waits for a user that is being deleted, if it only goes with a dependent", () => {
+    const held = install.map((one) => (one.kind === "Deployment" ? finalized(one, "acme.io/hold") : one));
+    const planWith = (...users) => planOf({ served: { finalizers: ["acme.io/hold"] } }, CONSENT, held, ...users);
+    const { writes, refusals, members } = planWith(volume, terminating(bound));
+    assert.deepEqual([writes, refusals], [[], []]);
+    assert.ok(members.includes(idOf(volume)));
+    assert.match(planWith().writes.join(), /^delete Deployment/);
   });
 
   test("goes if the driver has no users, or if its claims are to be kept", () => {
