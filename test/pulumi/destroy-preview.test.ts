@@ -29,11 +29,10 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     const [disk] = own.ledger.entries(undefined, "disk");
 
     const unanswered = [];
-    proxy.hook = () => void unanswered.push(proxy.requests.filter(({ status }) => status === undefined).length);
+    const isOpenList = ({ query, status }) => query.limit !== undefined && status === undefined;
+    proxy.hook = () => void unanswered.push(proxy.requests.filter(isOpenList).length);
     const json = await inProject(project, "k8s-teardown plan --stack dev -o json");
     assert.equal(json.code, 0, json.output);
-    // Each component has a kubeconfig, and so a scan, of its own. One scan has at most 32 requests open.
-    assert.ok(Math.max(...unanswered) < 64, `${Math.max(...unanswered)} requests were open at once`);
     const preview = JSON.parse(json.stdout);
     assert.deepEqual([preview.version, preview.kind, preview.refused], [1, "StackPlan", false]);
     const text = await succeeds(
@@ -59,6 +58,8 @@ describe("the preview of a destroy, its refusals and its receipt", { concurrency
     );
     assert.equal(new Set(inPulumi.match(/Plan for [^:]+/g)).size, 6, inPulumi);
     assert.deepEqual(proxy.writes(), []);
+    // Each component has a kubeconfig, and so a scan, of its own. A scan has at most 32 lists open, and a set a few.
+    assert.ok(Math.max(...unanswered) <= 40, `${Math.max(...unanswered)} lists were open at once`);
 
     const output = await succeeds(project.destroy([], { K8S_TEARDOWN_RECEIPT: "receipt.json" }));
     await assertDestroyed();

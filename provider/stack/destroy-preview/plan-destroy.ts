@@ -47,6 +47,12 @@ export interface DestroyOptions {
 /** Someone is waiting for a preview, and would rather hear at once that a cluster does not answer. */
 const PATIENCE_SECONDS = 5;
 
+/**
+ * The scans of one server take turns, since together they would send it many times the limit of requests. Pulumi asks
+ * for several previews at once, so the queues belong to the process.
+ */
+const queues = new Map<string, LimitFunction>();
+
 type Result = ComponentPlan["result"];
 
 /** What needs a scan: one of the package's resources, or a cluster. The scan fills in the rest. */
@@ -83,8 +89,7 @@ export async function planDestroy(stack: Stack, options: DestroyOptions): Promis
     return { cluster, state: { ...cluster, name: "" }, request: drainOf(stack, cluster, env), warnings: [] };
   });
   const groups = groupBy([...parts, ...sites], ({ state }) => state && accessKey(state, env));
-  const queues = new Map<string, LimitFunction>();
-  await Promise.all([...groups.values()].map((group) => scan(group, stack, options, queues)));
+  await Promise.all([...groups.values()].map((group) => scan(group, stack, options)));
 
   const teardowns = parts.filter((part): part is Part & Teardown => part.result === undefined);
   const walk = new Walk(stack, distinct([...parts, ...sites].map(({ scan }) => scan)), teardowns);
@@ -155,13 +160,7 @@ function accessKey({ name, connection, identity }: NonNullable<Subject["state"]>
   ]);
 }
 
-/** The scans of one server take turns in its queue. Together they would send it many times the limit of requests. */
-async function scan(
-  group: readonly (Part | Site)[],
-  stack: Stack,
-  options: DestroyOptions,
-  queues: Map<string, LimitFunction>,
-): Promise<void> {
+async function scan(group: readonly (Part | Site)[], stack: Stack, options: DestroyOptions): Promise<void> {
   const { env, signal } = options;
   const first = group[0]!.state!;
   const access = {
