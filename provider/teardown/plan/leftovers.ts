@@ -57,8 +57,8 @@ export function leftoversOf(
 /** Anything else goes as soon as the garbage collector reaches it. */
 function mayLinger({ root }: DeletionGroup, member: SelectedObject): boolean {
   const { object, prunedBy } = member;
-  // A rerun would take a claim that was only waited for as its own, and delete its pods. It waits for the volume.
-  if (root.role === "reclaimed" && isClaimOrSnapshot(object)) return false;
+  // A rerun deletes a claim that is left and not terminating, which must not happen to one that was only waited for.
+  if (root.role === "reclaimed" && isClaimOrSnapshot(object)) return isTerminating(object);
   if (isVolumeOrContent(object) || isClaimOrSnapshot(object) || controllerFinalizers(object).length > 0) return true;
   return isTerminating(object) || prunedBy !== undefined || (member === root && root.role === "cascade");
 }

@@ -146,7 +146,7 @@ export class Tracker implements TrackerView {
     for (const object of this.leftovers.filter(({ uid }) => !this.traces.has(uid))) {
       const role = isReclaimedKind(object) ? "reclaimed" : "cascade";
       const trace = this.meet({ object, role, reason: "was left by an earlier run", children: [] }, now);
-      this.living.add(Object.assign(trace, { isLeftover: true }));
+      this.living.add(Object.assign(trace, { isLeftover: true, isOnlyAwaited: true }));
     }
     const gone = (this.newlyGone = reading.isRetry ? [...this.newlyGone] : []);
     for (const trace of this.living) {
@@ -184,9 +184,11 @@ export class Tracker implements TrackerView {
       const ours = deletionGroup.ours && askedPropagation(root.object) === undefined;
       for (const member of members) {
         if (member.tombstone) continue;
-        const { object, role, reason, missingProof } = member;
+        const { object, role, reason } = member;
         const trace = this.traces.get(object.uid) ?? this.meet(member, now);
-        this.living.add(Object.assign(trace, { object, role, reason, missingProof, ours }));
+        this.living.add(
+          Object.assign(trace, { object, role, reason, ours, isOnlyAwaited: this.isOnlyAwaited(member) }),
+        );
         if (member.prunedBy) trace.pruning = { parent: member.prunedBy, tracking: describeGitOpsParentOf(object) };
         if (provisioning.has(member)) trace.lingerMs = LATE_VOLUME_MS;
         // Deleting an object raises its generation, so that only a sight before that says whether it had settled.
@@ -244,8 +246,24 @@ export class Tracker implements TrackerView {
     return this.firstSeenAt(object) > (this.refills.get(object.namespace)?.[MOST_REFILLS - 1] ?? Infinity);
   }
 
+  /** A cascade takes after its parent, which is recorded first. One that has lost its parent stays what it was. */
+  private isOnlyAwaited({ object, role, missingProof, prunedBy, isPresumed, parent }: SelectedObject): boolean {
+    if (role !== "cascade") return role === "reclaimed" || missingProof !== undefined;
+    if (prunedBy !== undefined || isPresumed === true) return true;
+    return this.traces.get((parent?.object ?? object).uid)?.isOnlyAwaited ?? false;
+  }
+
   private meet({ object, role, reason, parent }: SelectedObject, now: number): Trace {
-    const trace: Trace = { object, role, reason, ours: false, firstSeenAt: now, lingerMs: 0, lateReads: 0 };
+    const trace: Trace = {
+      object,
+      role,
+      reason,
+      ours: false,
+      isOnlyAwaited: false,
+      firstSeenAt: now,
+      lingerMs: 0,
+      lateReads: 0,
+    };
     this.traces.set(object.uid, trace);
     if (!this.firstUids.has(refKey(object))) this.firstUids.set(refKey(object), object.uid);
     const owner = this.traces.get(parent?.object.uid ?? "");

@@ -1,7 +1,7 @@
 import type { Consent } from "../../contract/policy-table";
 import { isKind } from "../../objects/bodies";
 import { isCustom, KIND } from "../../objects/kinds";
-import { nameOf, refKey, type LiveObject } from "../../objects/object";
+import { isTerminating, nameOf, refKey, type LiveObject } from "../../objects/object";
 import type { World } from "../../objects/world";
 import { isDeletionPending } from "../../relations/cascade";
 import { crdOf } from "../../relations/containment";
@@ -264,10 +264,13 @@ export function goingUsersOfParts({ world, builder }: Context): Dependent[] {
     .map(({ user, role }) => ({ object: user, reason: `needs ${role}`, weak: "refuse" }));
 }
 
-/** The claims that an earlier run was waiting for. Their link to the target has been deleted already. */
+/**
+ * The claims that an earlier run had yet to delete. Their link to the target has been deleted already. One that is
+ * terminating may be someone else's deletion, and is only waited for.
+ */
 export function claimsLeftEarlier({ earlier }: Context): Dependent[] {
   // What a GitOps tool applied is that tool's to delete.
   return earlier.leftovers
-    .filter((one) => isClaimOrSnapshot(one) && !describeGitOpsParentOf(one))
+    .filter((one) => isClaimOrSnapshot(one) && !isTerminating(one) && !describeGitOpsParentOf(one))
     .map((object) => ({ object, reason: "was left by an earlier run" }));
 }

@@ -37,6 +37,7 @@ import {
   type Left,
   type Membership,
   type Refusal,
+  type Remembered,
   type SelectedObject,
   type TrackerView,
 } from "./selected-object";
@@ -102,7 +103,7 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
     addContainerContents(context);
   }
   const own = new Set([...ownAndBelow(builder)].map(({ object }) => object));
-  addRemembered(context, reclaimed);
+  addRemembered(context, reclaimed, false);
   const inferred = own.size > 0 ? servedBy(world, installOf(world, own, { leaving: true })) : guarded.inferred;
   find(...distinct([target.served, inferred]));
   const deprived = usersOfParts(context, own);
@@ -136,6 +137,8 @@ export function select(world: World, request: SelectionRequest, earlier: Tracker
     if (alsoGoing.size > 0) find({ controllers: { ...controllers, alsoGoing } });
   }
   if (!exceptions.coversAllUsers) admit(goingUsersOfParts(context));
+  // What is only awaited enters after the search for dependents, so that nothing is selected for its sake.
+  addRemembered(context, reclaimed, true);
   addContainerContents(context);
   addGenerated(context);
   addStranded(context);
@@ -191,15 +194,15 @@ function ownAndBelow({ members }: SelectionBuilder): Set<SelectedObject> {
  * Keeps the objects that an earlier read selected and that are still terminating. The evidence for selecting them, such
  * as a deleted CRD or claim, may no longer be in the cluster.
  */
-function addRemembered({ builder, earlier }: Context, reclaimed: LiveObject[]): void {
-  // Someone else's deletion proves nothing. What lacked proof is waited for, and what blocks it is not deleted.
-  const roleNow = ({ role, missingProof }: Pick<SelectedObject, "role" | "missingProof">): Membership =>
-    missingProof === undefined ? role : "reclaimed";
-  for (const tombstone of earlier.tombstones)
-    builder.add(tombstone.object, { role: roleNow(tombstone), reason: "is gone", tombstone });
-  for (const member of earlier.former) {
+function addRemembered({ builder, earlier }: Context, reclaimed: LiveObject[], onlyAwaited: boolean): void {
+  const isDue = ({ isOnlyAwaited }: Remembered): boolean => isOnlyAwaited === onlyAwaited;
+  // Someone else's deletion does not supply the proof that a dependent lacked.
+  const roleOf = ({ role }: Remembered): Membership => (onlyAwaited && role !== "cascade" ? "reclaimed" : role);
+  for (const tombstone of earlier.tombstones.filter(isDue))
+    builder.add(tombstone.object, { role: roleOf(tombstone), reason: "is gone", tombstone });
+  for (const member of earlier.former.filter(isDue)) {
     const { object, role, reason } = member;
-    if (isTerminating(object)) builder.add(object, { role: roleNow(member), reason });
+    if (isTerminating(object)) builder.add(object, { role: roleOf(member), reason });
     else if (role === "reclaimed" && isReclaimedKind(object)) reclaimed.push(object);
   }
 }

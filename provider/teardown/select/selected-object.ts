@@ -8,7 +8,7 @@ import type { ClaimTemplate } from "../../objects/stored";
  * - `target`, `content`: the teardown's own. They go.
  * - `dependent`: needs the target. `owner`: is above a dependent. These two go only by policy.
  * - `cascade`: goes with its parent.
- * - `reclaimed`: a volume or attachment, which goes by itself after its claim or pod.
+ * - `reclaimed`: goes without a write of ours, as a volume does after its claim. It is only waited for.
  */
 export type Membership = "target" | "content" | "dependent" | "owner" | "cascade" | "reclaimed";
 
@@ -43,7 +43,13 @@ export type MissingProof =
   | "unreadable-owner"
   | "orphaning-owner";
 
-export interface Tombstone extends Pick<SelectedObject, "object" | "role" | "missingProof"> {
+/** A member of an earlier read. */
+export interface Remembered extends Pick<SelectedObject, "object" | "role" | "reason"> {
+  /** It lacked proof, or was a controller's to delete, or went with such an object. Nothing is selected for its sake. */
+  isOnlyAwaited: boolean;
+}
+
+export interface Tombstone extends Remembered {
   /** Whether we may delete what it leaves behind. */
   ours: boolean;
 }
@@ -79,7 +85,7 @@ export interface TrackerView {
   readonly targets: readonly LiveObject[];
   readonly tombstones: readonly Tombstone[];
   /** Earlier members that still exist. */
-  readonly former: readonly Pick<SelectedObject, "object" | "role" | "reason" | "missingProof">[];
+  readonly former: readonly Remembered[];
   readonly claimTemplates: readonly ClaimTemplate[];
   /** The `refKey` of each member that has gone. */
   readonly goneKeys: ReadonlySet<string>;

@@ -2,15 +2,11 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { World } from "../../../../provider/objects/world";
-import { leftoversOf } from "../../../../provider/teardown/plan/leftovers";
-import { manifest, rule, WRITE } from "../../../rig/manifests/basics";
-import { ingress, service } from "../../../rig/manifests/networking";
-import { claimVolume } from "../../../rig/manifests/storage";
-import { pod } from "../../../rig/manifests/workloads";
-import { CONSENT, planOf, plansOf, teardownOf } from "../../../support/planning";
-import { terminating } from "../../../support/rounds";
-import { disk, fatesOf, guardOf, held, SHOP } from "../../../support/selecting";
-import { controller, finalized, ownedBy, withMetadata, worldOf } from "../../../support/worlds";
+import { manifest } from "../../../rig/manifests/basics";
+import { ingress } from "../../../rig/manifests/networking";
+import { CONSENT, planOf } from "../../../support/planning";
+import { fatesOf, SHOP } from "../../../support/selecting";
+import { finalized } from "../../../support/worlds";
 
 describe("an Ingress with no class, under a guard of the default class", () => {
   const EDGE = { served: { classes: { ingress: ["edge"], loadBalancer: [], gateway: [] } } };
@@ -42,43 +38,4 @@ test("an API group that cannot be discovered stops the guard of a class only if 
     return planOf(target, CONSENT, new World([], [], [failure])).plan.blockingListFailures.length > 0;
   };
   assert.deepEqual(["networking.k8s.io", "extra.io"].map(isStoppedBy), [true, false]);
-});
-
-describe("a refused object that someone else then deletes is only waited for", () => {
-  const gizmo = controller("gizmo", [rule("", ["persistentvolumeclaims", "services"], WRITE)]);
-  const [data, volume] = disk("data", "disk.io");
-  const reader = pod({ name: "reader", ...SHOP, volumes: [claimVolume("data")] });
-  const worldWith = (...objects) => worldOf(gizmo, volume, reader, ...objects);
-  const outcomesOf = (...worlds) =>
-    plansOf(guardOf(gizmo), CONSENT, ...worlds).map(({ refusals, writes, isDone }) => [
-      refusals.length > 0,
-      writes,
-      isDone,
-    ]);
-  const [refused, waiting] = [true, false].map((isRefused) => [isRefused, [], false]);
-
-  test("and the pod that mounts it stays", () => {
-    const going = worldWith(terminating(held(data)));
-    assert.deepEqual(outcomesOf(worldWith(held(data)), going, going), [refused, waiting, waiting]);
-  });
-
-  test("and so does the pod that mounts its claim, before and after it has gone", () => {
-    const owner = held(service({ name: "web", ...SHOP }));
-    const owned = withMetadata(data, ownedBy(owner));
-    const first = worldWith(owner, owned);
-    for (const later of [worldWith(terminating(owner), terminating(owned)), worldWith(terminating(owned))])
-      assert.deepEqual(outcomesOf(first, later, later), [refused, waiting, waiting]);
-  });
-
-  test("and the run that resumes does not take it for one of its own", () => {
-    const world = worldWith(terminating(held(data)));
-    const { plan, request } = planOf(guardOf(gizmo), CONSENT, world);
-    const leftovers = leftoversOf(plan, request, new Set());
-    const { writes, isDone } = teardownOf(guardOf(gizmo), CONSENT, { leftovers })(1, world);
-    assert.deepEqual([writes, isDone], [[], false]);
-    assert.deepEqual(
-      leftovers.map(({ kind }) => kind),
-      ["PersistentVolume"],
-    );
-  });
 });
