@@ -11,13 +11,14 @@ import { askedPropagation, sparesChildren } from "../../relations/owners";
 import { isReclaimedKind } from "../../relations/storage/reclaim";
 import { isClaimOrSnapshot, isProvisioning } from "../../relations/storage/volumes";
 import { isUnsettled } from "../../relations/workloads";
-import type {
-  DeletionGroup,
-  Left,
-  Membership,
-  SelectedObject,
-  Tombstone,
-  TrackerView,
+import {
+  isTakenByController,
+  type DeletionGroup,
+  type Left,
+  type Membership,
+  type SelectedObject,
+  type Tombstone,
+  type TrackerView,
 } from "../select/selected-object";
 import { TargetUids } from "./target-uids";
 
@@ -247,9 +248,10 @@ export class Tracker implements TrackerView {
   }
 
   /** A cascade takes after its parent, which is recorded first. One that has lost its parent stays what it was. */
-  private isOnlyAwaited({ object, role, missingProof, prunedBy, isPresumed, parent }: SelectedObject): boolean {
+  private isOnlyAwaited(member: SelectedObject): boolean {
+    const { object, role, missingProof, parent } = member;
     if (role !== "cascade") return role === "reclaimed" || missingProof !== undefined;
-    if (prunedBy !== undefined || isPresumed === true) return true;
+    if (isTakenByController(member)) return true;
     return this.traces.get((parent?.object ?? object).uid)?.isOnlyAwaited ?? false;
   }
 

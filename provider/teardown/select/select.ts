@@ -33,6 +33,7 @@ import { addGenerated, addReclaimed } from "./reclaimed";
 import {
   isLeftToController,
   isOwn,
+  isTakenByController,
   type DeletionGroup,
   type Left,
   type Membership,
@@ -186,7 +187,7 @@ function driversOfServed({ world, builder, served }: Context): readonly string[]
 
 /** The target's own members, with their cascades, but not what a controller is left to delete. */
 function ownAndBelow({ members }: SelectionBuilder): Set<SelectedObject> {
-  const isTakenAlong = (child: SelectedObject): boolean => !isLeftToController({ ...child, parent: undefined });
+  const isTakenAlong = (child: SelectedObject): boolean => !isTakenByController(child);
   return reach([...members.values()].filter(isOwn), ({ children }) => children.filter(isTakenAlong));
 }
 

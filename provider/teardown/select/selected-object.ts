@@ -115,10 +115,15 @@ export function isOwn({ role }: Pick<SelectedObject, "role">): boolean {
   return role === "target" || role === "content";
 }
 
+/** Whether the controller of its parent, and not Kubernetes, is to delete it with that parent. */
+export function isTakenByController({ role, prunedBy, isPresumed }: SelectedObject): boolean {
+  return role === "cascade" && (prunedBy !== undefined || isPresumed === true);
+}
+
 /** Whether only a controller's cascade selected it. The teardown then deletes neither it nor what depends on it. */
 export function isLeftToController(member: SelectedObject): boolean {
   for (let one: SelectedObject | undefined = member; one?.role === "cascade"; one = one.parent) {
-    if (one.prunedBy !== undefined || one.isPresumed === true) return true;
+    if (isTakenByController(one)) return true;
   }
   return false;
 }

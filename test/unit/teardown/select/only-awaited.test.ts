@@ -43,6 +43,14 @@ describe("once someone else deletes an object that was refused for lack of proof
     assertOnlyWaits([owner, owned], [terminating(owned)]);
   });
 
+  test("such as its claim, if that is orphaned before the rerun", () => {
+    const world = worldOf(gizmo, volume, terminating(owner), withMetadata(data, ownedBy(owner)));
+    const [{ plan, request }] = plansOf(guardOf(gizmo), CONSENT, world);
+    const rerun = teardownOf(guardOf(gizmo), CONSENT, { leftovers: leftoversOf(plan, request, new Set()) });
+    const { writes, stages } = rerun(1, worldOf(gizmo, volume, data));
+    assert.deepEqual([writes, stages], [[], []]);
+  });
+
   test("such as the claim that is stored in its child", () => {
     const slice = manifest("disk.io/v1", "Slice", { name: "vol-data", ...SHOP, ...ownedBy(owner) });
     assertOnlyWaits([owner, slice, data], [terminating(owner), slice, data]);
